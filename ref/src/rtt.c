@@ -1,0 +1,51 @@
+#include "rtt.h"
+
+#include "number.h"
+
+#define FIRST_TIMEOUT (10 * SRD_MS)
+
+enum {
+    PATIENCE_FADES_OVER = 1024, /* samples */
+    MAX_PATIENCE_IN_RTTS = 8,
+};
+
+void srd_rtt_sample(struct srd_rtt *rtt, srd_time sample)
+{
+    if (rtt->smoothed == 0) {
+        rtt->smoothed = sample;
+        rtt->variation = sample / 2;
+        return;
+    }
+    srd_time error = srd_max(sample, rtt->smoothed) - srd_min(sample, rtt->smoothed);
+
+    /* RFC 6298's gains assume a sample each round trip. With one for each packet, the variation
+     * needs a longer memory. */
+    rtt->variation = (15 * rtt->variation + error) / 16;
+    rtt->smoothed = (7 * rtt->smoothed + sample) / 8;
+    rtt->patience -= rtt->patience / PATIENCE_FADES_OVER;
+}
+
+void srd_rtt_on_spurious_loss(struct srd_rtt *rtt, srd_time sample)
+{
+    srd_time lateness = sample - srd_min(sample, rtt->smoothed);
+
+    lateness = srd_min(lateness + lateness / 4, MAX_PATIENCE_IN_RTTS * rtt->smoothed);
+    rtt->patience = srd_max(rtt->patience, lateness);
+}
+
+srd_time srd_rtt_timeout(const struct srd_rtt *rtt, const struct srd_config *config,
+                         srd_time path_rtt)
+{
+    if (rtt->smoothed == 0)
+        return srd_min(srd_max(FIRST_TIMEOUT, config->rto_min), config->rto_max);
+    srd_time expected = srd_max(rtt->smoothed, path_rtt);
+    srd_time margin = srd_max(srd_max(4 * rtt->variation, rtt->patience), expected / 4);
+    srd_time timeout = srd_max(expected + margin + rtt->peer_ack_delay, config->rto_min);
+
+    return srd_min(timeout, srd_max(config->rto_max, 2 * expected)); /* SRD-SEQ-7 */
+}
+
+srd_time srd_rtt_reorder_window(const struct srd_rtt *rtt)
+{
+    return srd_max(rtt->smoothed / 4 + 2 * rtt->variation, rtt->patience) + rtt->peer_ack_delay;
+}

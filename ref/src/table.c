@@ -1,0 +1,99 @@
+#include "table.h"
+
+#include "number.h"
+
+#include <string.h>
+
+static const struct srd_address no_address;
+
+void srd_table_init(struct srd_table *table, struct srd_heap *heap, uint64_t secret)
+{
+    *table = (struct srd_table){
+        .heap = heap,
+        .secret = secret,
+        .bucket_count = SRD_TABLE_FIRST_BUCKETS,
+        .buckets = table->first_buckets,
+    };
+}
+
+static struct srd_entry **bucket(const struct srd_table *table, const struct srd_address *address,
+                                 uint64_t number)
+{
+    uint64_t ip[2];
+    uint64_t hash = srd_mix(table->secret ^ number) ^ address->port;
+
+    memcpy(ip, address->ip, sizeof ip);
+    hash = srd_mix(srd_mix(hash) ^ ip[0]);
+    hash = srd_mix(hash ^ ip[1]);
+    return &table->buckets[hash & (table->bucket_count - 1)];
+}
+
+static bool has_key(const struct srd_entry *entry, const struct srd_address *address,
+                    uint64_t number)
+{
+    return entry->number == number && entry->address.port == address->port &&
+           memcmp(entry->address.ip, address->ip, sizeof address->ip) == 0;
+}
+
+struct srd_entry *srd_table_find(const struct srd_table *table, const struct srd_address *address,
+                                 uint64_t number)
+{
+    if (!address)
+        address = &no_address;
+    struct srd_entry *entry = *bucket(table, address, number);
+
+    while (entry && !has_key(entry, address, number))
+        entry = entry->next;
+    return entry;
+}
+
+static void link_entry(struct srd_table *table, struct srd_entry *entry)
+{
+    struct srd_entry **head = bucket(table, &entry->address, entry->number);
+
+    entry->next = *head;
+    *head = entry;
+}
+
+static void grow(struct srd_table *table)
+{
+    struct srd_entry **old = table->buckets;
+    size_t old_count = table->bucket_count;
+    struct srd_entry **buckets = srd_heap_get(table->heap, 2 * old_count * sizeof(void *));
+
+    if (!buckets)
+        return;
+    table->buckets = buckets;
+    table->bucket_count = 2 * old_count;
+    for (size_t i = 0; i < old_count; i++) {
+        while (old[i]) {
+            struct srd_entry *entry = old[i];
+
+            old[i] = entry->next;
+            link_entry(table, entry);
+        }
+    }
+    if (old != table->first_buckets)
+        srd_heap_put(table->heap, old);
+}
+
+void srd_table_add(struct srd_table *table, struct srd_entry *entry,
+                   const struct srd_address *address, uint64_t number)
+{
+    if (table->count >= table->bucket_count)
+        grow(table);
+    entry->address = address ? *address : no_address;
+    entry->number = number;
+    link_entry(table, entry);
+    table->count++;
+}
+
+void srd_table_remove(struct srd_table *table, struct srd_entry *entry)
+{
+    struct srd_entry **link = bucket(table, &entry->address, entry->number);
+
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = entry->next;
+    table->count--;
+}

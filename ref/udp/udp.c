@@ -1,0 +1,243 @@
+#include <srd/udp.h>
+
+#include "process_env.h"
+#include "sockaddr.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BATCH = 32,
+    BATCHES_FOR_A_POLL = 8, /* so that a flood cannot keep the caller away from its CQs */
+    /* Above any packet, whatever a later extension adds to its header. */
+    DATAGRAM_ROOM = SRD_MAX_PACKET + 256,
+    RECEIVE_BUFFER_WISH = 8 << 20,
+};
+
+struct srd_udp {
+    struct srd_device *device;
+    struct srd_address address;
+    int service_socket;
+    uint32_t path_count;
+    int path_sockets[SRD_MAX_PATHS];
+    struct srd_datagram outgoing;
+    uint8_t incoming[BATCH][DATAGRAM_ROOM];
+};
+
+srd_time srd_udp_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (srd_time)now.tv_sec * SRD_SECOND + (srd_time)now.tv_nsec;
+}
+
+void srd_udp_config_init(struct srd_config *config)
+{
+    *config = (struct srd_config)SRD_CONFIG_DEFAULT;
+    config->mtu = 1500;
+    config->rto_min = 5 * SRD_MS;
+    config->queue_delay = SRD_MS;
+}
+
+int srd_udp_config_toward(struct srd_config *config, const struct srd_address *peer)
+{
+    union srd_sockaddr name;
+    socklen_t length = srd_sockaddr_from(peer, &name);
+    bool v4 = srd_address_is_ipv4(peer);
+    int fd = socket(name.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int mtu = 0;
+    socklen_t mtu_size = sizeof mtu;
+    int error;
+
+    if (fd < 0)
+        return errno;
+    if (connect(fd, &name.any, length) != 0 ||
+        getsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_MTU : IPV6_MTU, &mtu, &mtu_size) != 0)
+        error = errno;
+    else
+        error = srd_socket_address(fd, &config->address);
+    close(fd);
+    if (error)
+        return error;
+    config->address.port = 0;
+    config->mtu = (uint32_t)mtu;
+    return 0;
+}
+
+/* SRD-PKT-4 */
+static int forbid_fragments(int fd, bool v4)
+{
+    int mode = v4 ? IP_PMTUDISC_DO : IPV6_PMTUDISC_DO;
+
+    return setsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER,
+                      &mode, sizeof mode);
+}
+
+/* `*fd` is the caller's to close, even on failure. The kernel caps the buffer's size. */
+static int open_socket(const struct srd_address *address, int receive_buffer, int *fd)
+{
+    union srd_sockaddr name;
+    socklen_t length = srd_sockaddr_from(address, &name);
+
+    *fd = socket(name.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (*fd < 0 || forbid_fragments(*fd, srd_address_is_ipv4(address)) != 0 ||
+        setsockopt(*fd, SOL_SOCKET, SO_RCVBUF, &receive_buffer, sizeof receive_buffer) != 0 ||
+        bind(*fd, &name.any, length) != 0)
+        return errno;
+    return 0;
+}
+
+static bool is_wildcard(const struct srd_address *address)
+{
+    static const uint8_t zeros[sizeof address->ip];
+    size_t prefix = srd_address_is_ipv4(address) ? 12 : 0;
+
+    return memcmp(address->ip + prefix, zeros, sizeof zeros - prefix) == 0;
+}
+
+static int start(struct srd_udp *udp, struct srd_config config)
+{
+    struct srd_address any_port = config.address;
+    int error = open_socket(&config.address, RECEIVE_BUFFER_WISH, &udp->service_socket);
+
+    if (!error)
+        error = srd_socket_address(udp->service_socket, &udp->address);
+    config.address = udp->address;
+    if (!error)
+        error = srd_device_create(&config, &srd_process_env, &udp->device);
+    any_port.port = 0;
+    while (!error && udp->path_count < config.paths)
+        error = open_socket(&any_port, 0, &udp->path_sockets[udp->path_count++]);
+    return error;
+}
+
+int srd_udp_open(const struct srd_config *config, struct srd_udp **udp)
+{
+    if (is_wildcard(&config->address))
+        return EINVAL;
+    struct srd_udp *opened = calloc(1, sizeof *opened);
+
+    if (!opened)
+        return ENOMEM;
+    int error = start(opened, *config);
+
+    if (error)
+        srd_udp_close(opened);
+    else
+        *udp = opened;
+    return error;
+}
+
+void srd_udp_close(struct srd_udp *udp)
+{
+    if (!udp)
+        return;
+    for (uint32_t i = 0; i < udp->path_count; i++) {
+        if (udp->path_sockets[i] >= 0)
+            close(udp->path_sockets[i]);
+    }
+    if (udp->service_socket >= 0)
+        close(udp->service_socket);
+    srd_device_destroy(udp->device);
+    free(udp);
+}
+
+struct srd_device *srd_udp_device(const struct srd_udp *udp)
+{
+    return udp->device;
+}
+
+const struct srd_address *srd_udp_address(const struct srd_udp *udp)
+{
+    return &udp->address;
+}
+
+static void send_all(struct srd_udp *udp)
+{
+    struct srd_datagram *datagram = &udp->outgoing;
+
+    while (srd_device_output(udp->device, srd_udp_now(), datagram)) {
+        union srd_sockaddr name;
+        socklen_t length = srd_sockaddr_from(&datagram->to, &name);
+
+        (void)sendto(udp->path_sockets[datagram->path], datagram->bytes, datagram->size, 0,
+                     &name.any, length);
+    }
+}
+
+/* Gives the number of datagrams, or -1 with errno set. */
+static int receive_batch(struct srd_udp *udp)
+{
+    union srd_sockaddr names[BATCH];
+    struct iovec buffers[BATCH];
+    struct mmsghdr messages[BATCH];
+
+    for (size_t i = 0; i < BATCH; i++) {
+        buffers[i] = (struct iovec){udp->incoming[i], DATAGRAM_ROOM};
+        messages[i].msg_hdr = (struct msghdr){
+            .msg_name = &names[i],
+            .msg_namelen = sizeof names[i],
+            .msg_iov = &buffers[i],
+            .msg_iovlen = 1,
+        };
+    }
+    int count = recvmmsg(udp->service_socket, messages, BATCH, 0, NULL);
+
+    if (count < 0)
+        return errno == EAGAIN || errno == EINTR ? 0 : -1;
+    srd_time now = srd_udp_now();
+
+    for (int i = 0; i < count; i++) {
+        struct srd_address from = srd_sockaddr_address(&names[i]);
+
+        srd_device_input(udp->device, now, from.ip, udp->incoming[i], messages[i].msg_len);
+    }
+    return count;
+}
+
+/* Takes in before it sends, so that no timer fires for a reply that is already here. */
+static int exchange(struct srd_udp *udp)
+{
+    int count = BATCH;
+
+    for (int i = 0; i < BATCHES_FOR_A_POLL && count == BATCH; i++)
+        count = receive_batch(udp);
+    if (count < 0)
+        return errno;
+    send_all(udp);
+    return 0;
+}
+
+/* Anything that might have completed a WR shows in one of these. */
+static uint64_t activity(const struct srd_udp *udp)
+{
+    const struct srd_counters *counters = srd_device_counters(udp->device);
+
+    return counters->rx_pkts + counters->tx_pkts + counters->unresponsive_remote_events;
+}
+
+int srd_udp_poll(struct srd_udp *udp, srd_time timeout)
+{
+    uint64_t before = activity(udp);
+    int error = exchange(udp);
+
+    if (error || timeout == 0 || activity(udp) != before)
+        return error;
+    srd_time now = srd_udp_now();
+    srd_time deadline = srd_device_deadline(udp->device);
+    srd_time wait = deadline > now ? deadline - now : 0;
+
+    if (wait > timeout)
+        wait = timeout;
+    struct timespec limit = {(time_t)(wait / SRD_SECOND), (long)(wait % SRD_SECOND)};
+    struct pollfd readable = {.fd = udp->service_socket, .events = POLLIN};
+
+    if (ppoll(&readable, 1, &limit, NULL) < 0 && errno != EINTR)
+        return errno;
+    return exchange(udp);
+}
