@@ -31,3 +31,4 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 add_subdirectory(ref)
+add_subdirectory(conformance)

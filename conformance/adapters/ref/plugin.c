@@ -1,0 +1,223 @@
+/* The device's life, its clock and its packets. */
+#include "adapter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_DYNAMIC_PORT = 49152,
+};
+
+static void *allocate(void *context, size_t size)
+{
+    (void)context;
+    return malloc(size);
+}
+
+static void release(void *context, void *block)
+{
+    (void)context;
+    free(block);
+}
+
+static uint64_t draw(void *context)
+{
+    struct adapter *adapter = context;
+    uint64_t high = g_rand_int(adapter->dice);
+
+    return high << 32 | g_rand_int(adapter->dice);
+}
+
+static struct srdlab_timers timers_of(const struct srd_config *config)
+{
+    return (struct srdlab_timers){
+        .deadline = config->deadline,
+        .idle = config->idle,
+        .rto_max = config->rto_max,
+        .ack_delay = config->ack_delay,
+        .rnr_min = config->rnr_min,
+        .rnr_max = config->rnr_max,
+    };
+}
+
+static void hello(struct srdlab_reply *reply)
+{
+    const struct srd_config config = SRD_CONFIG_DEFAULT;
+
+    reply->protocol = SRDLAB_PROTOCOL;
+    reply->name = "libsrd";
+    reply->timers = timers_of(&config);
+    reply->capabilities = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
+                          SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
+                          SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS;
+}
+
+static void reset(struct adapter *adapter)
+{
+    srd_device_destroy(g_steal_pointer(&adapter->device));
+    g_hash_table_remove_all(adapter->memory);
+    g_hash_table_remove_all(adapter->peers_by_ah);
+    g_hash_table_remove_all(adapter->qps);
+    g_hash_table_remove_all(adapter->peers);
+    g_hash_table_remove_all(adapter->regions);
+    g_hash_table_remove_all(adapter->buffers);
+    adapter->last_block = 0;
+}
+
+static struct srd_config config_for(const struct srdlab_request *request)
+{
+    struct srd_config config = SRD_CONFIG_DEFAULT;
+
+    config.address = to_srd(&request->address);
+    config.mtu = (uint32_t)MIN(request->mtu, UINT32_MAX);
+    config.max_contexts = 256; /* few enough for a scenario to fill */
+    struct srd_config wished = config;
+
+    wished.deadline = request->timers.deadline;
+    wished.idle = request->timers.idle;
+    wished.rto_max = request->timers.rto_max;
+    wished.ack_delay = request->timers.ack_delay;
+    wished.rnr_min = request->timers.rnr_min;
+    wished.rnr_max = request->timers.rnr_max;
+    return srd_config_problem(&wished) ? config : wished;
+}
+
+static const char *configure(struct adapter *adapter, const struct srdlab_request *request,
+                             struct srdlab_reply *reply)
+{
+    const guint32 seed[] = {(guint32)request->seed, (guint32)(request->seed >> 32)};
+    struct srd_config config = config_for(request);
+    struct srd_env env = {adapter, allocate, release, draw, verbs_read_memory, verbs_write_memory};
+    struct srdlab_request first_qp = {
+        .number = SRDLAB_NONE, .qkey = request->qkey, .rnr_retry = SRD_RNR_FOREVER};
+
+    reset(adapter);
+    if (srd_config_problem(&config))
+        return srd_config_problem(&config);
+    g_rand_set_seed_array(adapter->dice, seed, G_N_ELEMENTS(seed));
+    adapter->first_port =
+        (uint32_t)g_rand_int_range(adapter->dice, FIRST_DYNAMIC_PORT, UINT16_MAX - SRD_MAX_PATHS);
+    if (srd_device_create(&config, &env, &adapter->device) ||
+        srd_pd_create(adapter->device, NULL, &adapter->pd) ||
+        srd_cq_create(adapter->device, SRD_MAX_CQ_DEPTH, &adapter->cq)) {
+        reset(adapter);
+        return "out of memory";
+    }
+    reply->timers = timers_of(&config);
+    return verbs_operation(SRDLAB_CREATE_QP)(adapter, &first_qp, reply);
+}
+
+static const char *read_counter(const struct adapter *adapter, const char *name, uint64_t *value)
+{
+    const struct srd_counters *counters = srd_device_counters(adapter->device);
+#define NAMED(counter) {#counter, counters->counter},
+    const struct {
+        const char *name;
+        uint64_t value;
+    } all[] = {SRD_COUNTERS(NAMED)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if (strcmp(all[i].name, name) == 0) {
+            *value = all[i].value;
+            return NULL;
+        }
+    }
+    return "no such counter";
+}
+
+/* Emits all that is due at adapter->now, and gives whether there was anything. */
+static bool emit_due(struct adapter *adapter, struct srdlab_reply *reply)
+{
+    struct srd_datagram *datagram = &adapter->datagram;
+    bool any = false;
+
+    while (srd_device_output(adapter->device, adapter->now, datagram)) {
+        struct srdlab_event sent = {
+            .event = SRDLAB_SENT,
+            .address = to_srdlab(&datagram->to),
+            .source_port = adapter->first_port + datagram->path,
+            .data = {datagram->bytes, datagram->size},
+        };
+
+        reply->emit(reply, &sent);
+        any = true;
+    }
+    return verbs_emit_completions(adapter, reply) > 0 || any;
+}
+
+static const char *carry_out(struct adapter *adapter, const struct srdlab_request *request,
+                             struct srdlab_reply *reply)
+{
+    operation_fn *operation = verbs_operation(request->op);
+
+    if (request->op == SRDLAB_CONFIGURE)
+        return configure(adapter, request, reply);
+    if (!adapter->device)
+        return "not configured";
+    if (operation)
+        return operation(adapter, request, reply);
+    if (request->op == SRDLAB_COUNTER)
+        return read_counter(adapter, request->name, &reply->value);
+    if (request->op == SRDLAB_PACKET)
+        srd_device_input(adapter->device, request->now, request->address.ip, request->data.data,
+                         request->data.size);
+    return NULL;
+}
+
+static void call(void *instance, const struct srdlab_request *request, struct srdlab_reply *reply)
+{
+    struct adapter *adapter = instance;
+
+    if (request->op == SRDLAB_HELLO) {
+        hello(reply);
+        return;
+    }
+    if (request->op == SRDLAB_RESET) {
+        reset(adapter);
+        return;
+    }
+    reply->error = carry_out(adapter, request, reply);
+    if (reply->error)
+        return;
+    adapter->now = request->now;
+    while (!emit_due(adapter, reply) && request->op == SRDLAB_ADVANCE && adapter->now < request->until)
+        adapter->now = MIN(srd_device_deadline(adapter->device), request->until);
+    reply->now = adapter->now;
+    reply->next = MIN(srd_device_deadline(adapter->device), SRDLAB_NEVER);
+}
+
+static GHashTable *table_new(GDestroyNotify free_entry)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, free_entry, NULL);
+}
+
+static void *open_adapter(void)
+{
+    struct adapter *adapter = g_new0(struct adapter, 1);
+
+    adapter->dice = g_rand_new_with_seed(0);
+    adapter->qps = table_new(g_free);
+    adapter->peers = table_new(g_free);
+    adapter->regions = table_new(g_free);
+    adapter->buffers = table_new(g_free);
+    adapter->peers_by_ah = table_new(NULL);
+    adapter->memory = table_new(NULL);
+    return adapter;
+}
+
+static void close_adapter(void *instance)
+{
+    struct adapter *adapter = instance;
+
+    reset(adapter);
+    g_rand_free(adapter->dice);
+    g_hash_table_unref(adapter->qps);
+    g_hash_table_unref(adapter->peers);
+    g_hash_table_unref(adapter->regions);
+    g_hash_table_unref(adapter->buffers);
+    g_hash_table_unref(adapter->peers_by_ah);
+    g_hash_table_unref(adapter->memory);
+    g_free(adapter);
+}
+
+const struct srdlab_plugin srdlab_plugin = {SRDLAB_PROTOCOL, open_adapter, call, close_adapter};

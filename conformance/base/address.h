@@ -1,0 +1,37 @@
+/* Addresses as text, and hash tables keyed by an address and a number. */
+#ifndef BASE_ADDRESS_H
+#define BASE_ADDRESS_H
+
+#include "base/units.h"
+
+#include <srdlab/iut.h>
+
+bool address_is_ipv4(const struct srdlab_address *address);
+bool address_equal(const struct srdlab_address *a, const struct srdlab_address *b);
+uint64_t address_hash(const struct srdlab_address *address);
+
+/* From the four bytes of an IPv4 address or the sixteen of an IPv6 one. */
+struct srdlab_address address_from(const uint8_t *ip, size_t size, uint16_t port);
+
+/* "192.0.2.1:7373" or "[2001:db8::1]:7373" */
+struct label address_show(const struct srdlab_address *address);
+bool address_parse(const char *text, struct srdlab_address *address);
+
+/* The largest UDP payload that a packet of that IP MTU holds. */
+uint64_t address_udp_room(const struct srdlab_address *address, uint64_t mtu);
+
+/* The first member of whatever goes into a key_table. Without an address it is all zeros. */
+struct key {
+    struct srdlab_address address;
+    uint64_t number;
+};
+
+/* It owns its entries. Add them with g_hash_table_add. */
+GHashTable *key_table_new(GDestroyNotify free_entry);
+void *key_table_find(GHashTable *table, const struct srdlab_address *address, uint64_t number);
+
+/* Finds the entry, or adds a zeroed one of that size. */
+void *key_table_get(GHashTable *table, const struct srdlab_address *address, uint64_t number,
+                    size_t size);
+
+#endif

@@ -1,0 +1,42 @@
+/* Text files as people save them, and text from outside made safe to show. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* The file as UTF-8 with "\n" line ends. It may have a byte-order mark, be UTF-16 or Windows-1252,
+ * and end lines in any way. Errors name the file. */
+char *text_read(const char *path, GError **error);
+
+/* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
+bool text_write(const char *path, const char *text, GError **error);
+
+/* Calls `take` with the words of each line that has any. Words part at white space and end at a "#"
+ * that begins one, except between double quotes, which they keep. Errors get "NAME:LINE: ". */
+typedef bool text_line_fn(void *context, unsigned line, char **words, GError **error);
+bool text_each_line(const char *name, const char *text, text_line_fn *take, void *context,
+                    GError **error);
+
+/* Keywords and units are compared without regard to case. A NULL word is no keyword. */
+bool text_is(const char *word, const char *keyword);
+
+/* The word's index in a NULL-terminated list, or -1. */
+int text_index(const char *word, const char *const *keywords);
+
+/* Valid UTF-8 without control characters but newline and tab: other bytes become "\xNN". */
+char *text_printable(const char *bytes, size_t size);
+
+/* As one word for a POSIX shell, quoted only if need be. */
+char *text_shell_word(const char *text);
+
+char *text_hex(const uint8_t *bytes, size_t size);
+
+/* NULL unless it is pairs of hexadecimal digits. */
+GBytes *text_unhex(const char *digits, size_t length);
+
+/* Each loop over a GLib array would otherwise spell this cast out. */
+#define AT(array, type, index) (&g_array_index(array, type, index))
+
+#endif

@@ -1,0 +1,34 @@
+/* Numbers with units. Times are nanoseconds. Errors quote the word. */
+#ifndef BASE_UNITS_H
+#define BASE_UNITS_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+#define NEVER UINT64_MAX
+
+/* Decimal, or hexadecimal after "0x". */
+bool units_count(const char *word, uint64_t most, uint64_t *count, GError **error);
+
+/* "200us", "1.5ms", "2s", up to a day. A bare number is in `bare_unit`, or an error if that is 0. */
+bool units_time(const char *word, uint64_t bare_unit, uint64_t *time, GError **error);
+
+/* "5%" or "5", as 0.05. */
+bool units_probability(const char *word, double *probability, GError **error);
+
+/* Bits a second, from the units of tc(8): "100mbit", "1gibit", "5mbps" (bytes). */
+bool units_rate(const char *word, uint64_t *rate, GError **error);
+
+/* Short text by value, so that it can stand in a printf call. */
+struct label {
+    char text[64];
+};
+
+/* "412 us" */
+struct label units_show_time(uint64_t time);
+
+#endif

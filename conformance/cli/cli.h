@@ -1,0 +1,25 @@
+/* The srdlab command: options in, library calls, an exit status out. */
+#ifndef CLI_H
+#define CLI_H
+
+#include "base/error.h"
+
+/* Each takes the words from its own name on, and gives the exit status. If that is for want of a
+ * verdict, there may be an error to print. */
+typedef int command_fn(char ***words, GError **error);
+command_fn command_run;
+command_fn command_replay;
+command_fn command_list;
+command_fn command_serve;
+
+/* Takes the options out of `words`. `entries` is a list of tables that ends with NULL. */
+bool cli_parse(char ***words, const char *arguments, const char *summary,
+               const GOptionEntry *const *entries, GError **error);
+
+/* A path counted from the folder of the running program. */
+char *cli_beside_program(const char *relative);
+
+/* The folder of the shipped suite. */
+char *cli_share(void);
+
+#endif

@@ -1,0 +1,98 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    command_fn *run;
+    const char *summary;
+} commands[] = {
+    {"run", command_run, "test an implementation with the suite, or with your scenarios"},
+    {"replay", command_replay, "play one side of a capture against an implementation"},
+    {"list", command_list, "show the tests and the requirements"},
+    {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
+};
+
+bool cli_parse(char ***words, const char *arguments, const char *summary,
+               const GOptionEntry *const *entries, GError **error)
+{
+    g_autoptr(GOptionContext) context = g_option_context_new(arguments);
+    g_autoptr(GError) cause = NULL;
+
+    g_option_context_set_summary(context, summary);
+    for (; *entries; entries++)
+        g_option_context_add_main_entries(context, *entries, NULL);
+    return g_option_context_parse_strv(context, words, &cause) ||
+           fail(error, "%s; see '%s --help'", cause->message, g_get_prgname());
+}
+
+char *cli_beside_program(const char *relative)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
+
+    return g_canonicalize_filename(relative, g_path_is_absolute(folder) ? folder : NULL);
+}
+
+char *cli_share(void)
+{
+    return cli_beside_program("../share/srdlab");
+}
+
+static void print_usage(FILE *stream)
+{
+    (void)fputs("Usage: srdlab COMMAND [OPTION...]\n\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        (void)fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    (void)fputs("\nEach takes --help. Exit status: 0 conforms, 1 does not, 2 no verdict.\n", stream);
+}
+
+static int dispatch(char ***words, GError **error)
+{
+    const char *name = **words;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_strcmp0(name, commands[i].name) == 0) {
+            g_autofree char *program = g_strconcat("srdlab ", name, NULL);
+
+            g_set_prgname(program);
+            return commands[i].run(words, error);
+        }
+    }
+    if (text_is(name, "--version")) {
+        puts("srdlab " SRDLAB_VERSION);
+        return 0;
+    }
+    bool wants_help = text_is(name, "--help") || text_is(name, "-h") || text_is(name, "help");
+
+    print_usage(wants_help ? stdout : stderr);
+    if (name && !wants_help)
+        fail(error, "there is no command '%s'", name);
+    return wants_help ? 0 : NO_VERDICT;
+}
+
+int main(int argc, char **argv)
+{
+    g_auto(GStrv) words = g_strdupv(argv + (argc > 0));
+    g_autoptr(GError) error = NULL;
+
+    /* Only this category: numbers and the system's messages go into reports. */
+    (void)setlocale(LC_CTYPE, "");
+    int status = dispatch(&words, &error);
+
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        fail(&error, "cannot write to standard output: %s", g_strerror(errno));
+    if (!error)
+        return status;
+    g_autofree char *printable = text_printable(error->message, strlen(error->message));
+    g_autoptr(GString) message = g_string_new(printable);
+
+    g_string_replace(message, "\n", "\n    | ", 0);
+    (void)fprintf(stderr, "srdlab: %s\n", message->str);
+    return NO_VERDICT;
+}

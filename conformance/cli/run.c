@@ -1,0 +1,136 @@
+#include "cli/trial.h"
+
+#include "base/text.h"
+#include "report/report.h"
+#include "runner/suite.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+struct choice {
+    char **filters;
+    char *shard;
+    char *profile;
+    char *fabric;
+};
+
+static bool check_kind(const struct choice *choice, GError **error)
+{
+    if (choice->profile && !text_is(choice->profile, "wire"))
+        return fail(error, "this srdlab has only the profile 'wire', not '%s'", choice->profile);
+    if (choice->fabric && !text_is(choice->fabric, "sim"))
+        return fail(error, "this srdlab has only the fabric 'sim', not '%s'", choice->fabric);
+    return true;
+}
+
+static bool load(GPtrArray *suite, char **paths, GError **error)
+{
+    g_autofree char *share = cli_share();
+
+    if (!*paths)
+        return suite_add_shipped(suite, share, error);
+    for (; *paths; paths++) {
+        if (strcmp(*paths, "--") != 0 && !suite_add_path(suite, *paths, share, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_named(const struct test *test, const char *filter)
+{
+    return strcmp(filter, test->name) == 0 || fnmatch(filter, test->name, FNM_LEADING_DIR) == 0;
+}
+
+static bool apply_filters(GPtrArray *suite, char **filters, GError **error)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+
+    for (char **filter = filters; *filter; filter++) {
+        bool matched = false;
+
+        for (guint i = 0; i < suite->len; i++) {
+            if (is_named(suite->pdata[i], *filter)) {
+                g_hash_table_add(chosen, suite->pdata[i]);
+                matched = true;
+            }
+        }
+        if (!matched)
+            return fail(error, "no test matches '%s'; see 'srdlab list'", *filter);
+    }
+    for (guint i = suite->len; i-- > 0;) {
+        if (!g_hash_table_contains(chosen, suite->pdata[i]))
+            g_ptr_array_remove_index(suite, i);
+    }
+    return true;
+}
+
+/* The scripted peer sits right at the IUT, with no network to impair. */
+static bool keep_network_tests(GPtrArray *suite, GError **error)
+{
+    guint before = suite->len;
+
+    for (guint i = suite->len; i-- > 0;) {
+        if (!((const struct test *)suite->pdata[i])->scenario->has_network)
+            g_ptr_array_remove_index(suite, i);
+    }
+    if (suite->len > 0 && suite->len < before)
+        printf("Leaving out %u scripted tests, which have no network to impair.\n", before - suite->len);
+    return suite->len > 0 || fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
+}
+
+static bool apply_shard(GPtrArray *suite, const char *shard, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(shard, "/", 2);
+    uint64_t index = 0;
+    uint64_t count = 0;
+
+    if (!parts[0] || !parts[1] || !units_count(parts[1], UINT32_MAX, &count, NULL) ||
+        !units_count(parts[0], count, &index, NULL) || index == 0)
+        return fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
+    for (guint i = suite->len; i-- > 0;) {
+        if (i % count != index - 1)
+            g_ptr_array_remove_index(suite, i);
+    }
+    return suite->len > 0 || fail(error, "shard %s has no test", shard);
+}
+
+static bool choose(GPtrArray *suite, const struct choice *choice, const struct trial *trial, GError **error)
+{
+    return (!choice->filters || apply_filters(suite, choice->filters, error)) &&
+           (!(trial->netem || trial->trace) || keep_network_tests(suite, error)) &&
+           (!choice->shard || apply_shard(suite, choice->shard, error));
+}
+
+int command_run(char ***words, GError **error)
+{
+    struct trial trial = {0};
+    struct choice choice = {0};
+    g_autofree GOptionEntry *shared = trial_entries(&trial);
+    const GOptionEntry own[] = {
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.filters,
+         "Only the tests, or groups, that match; may be repeated", "GLOB"},
+        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &choice.shard, "Only the I-th of N equal parts, from 1", "I/N"},
+        {"netem", 0, 0, G_OPTION_ARG_FILENAME, &trial.netem,
+         "Run the network tests with this impairment added", "'SPEC'"},
+        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trial.trace,
+         "Run the network tests with this per-packet trace added", "FILE"},
+        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &choice.profile, "What the IUT speaks", "wire"},
+        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &choice.fabric, "What carries its packets", "sim"},
+        {0},
+    };
+    g_autoptr(GPtrArray) suite = suite_new();
+    int status = NO_VERDICT;
+
+    if (cli_parse(words, "[SCENARIO...]",
+                  "Tests an implementation with the shipped suite, or with the scenario files and "
+                  "folders given.",
+                  (const GOptionEntry *[]){shared, own, NULL}, error) &&
+        check_kind(&choice, error) && load(suite, *words + 1, error) && choose(suite, &choice, &trial, error))
+        status = trial_run(&trial, suite, error);
+    trial_clear(&trial);
+    g_strfreev(choice.filters);
+    g_free(choice.shard);
+    g_free(choice.profile);
+    g_free(choice.fabric);
+    return status;
+}

@@ -1,0 +1,169 @@
+/* The adapter protocol as a C plugin. spec/adapter.md defines it: each member here is the JSON
+ * member of the same name there. This header needs nothing else of srdlab.
+ *
+ * Pointers in a request hold until `call` returns, those in an event until `emit` returns, and those
+ * in a reply until the instance's next call. Instances share one thread and no state. Structs only
+ * grow at their end. */
+#ifndef SRDLAB_IUT_H
+#define SRDLAB_IUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SRDLAB_PROTOCOL 1
+
+/* An optional number that is absent. */
+#define SRDLAB_NONE UINT64_MAX
+
+/* As `next`: no timer is running. */
+#define SRDLAB_NEVER ((UINT64_C(1) << 53) - 1)
+
+enum srdlab_op {
+    SRDLAB_HELLO,
+    SRDLAB_CONFIGURE,
+    SRDLAB_RESET,
+    SRDLAB_CONNECT,
+    SRDLAB_SEND,
+    SRDLAB_PACKET,
+    SRDLAB_ADVANCE,
+    SRDLAB_DISCONNECT,
+    SRDLAB_RECV,
+    SRDLAB_CREATE_QP,
+    SRDLAB_DESTROY_QP,
+    SRDLAB_FAIL_QP,
+    SRDLAB_REGISTER,
+    SRDLAB_DEREGISTER,
+    SRDLAB_PEEK,
+    SRDLAB_WRITE,
+    SRDLAB_READ,
+    SRDLAB_COUNTER,
+};
+
+enum srdlab_capability {
+    SRDLAB_CAN_IMMEDIATE = 1 << 0,
+    SRDLAB_CAN_RECEIVES = 1 << 1,
+    SRDLAB_CAN_QPS = 1 << 2,
+    SRDLAB_CAN_AHS = 1 << 3,
+    SRDLAB_CAN_WRITE = 1 << 4,
+    SRDLAB_CAN_READ = 1 << 5,
+    SRDLAB_CAN_UNSOLICITED = 1 << 6,
+    SRDLAB_CAN_UD = 1 << 7,
+    SRDLAB_CAN_COUNTERS = 1 << 8,
+};
+
+/* An IPv4 address is held as ::ffff:a.b.c.d. */
+struct srdlab_address {
+    uint8_t ip[16];
+    uint16_t port;
+};
+
+struct srdlab_bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* In nanoseconds, like every time here. */
+struct srdlab_timers {
+    uint64_t deadline;
+    uint64_t idle;
+    uint64_t rto_max;
+    uint64_t ack_delay;
+    uint64_t rnr_min;
+    uint64_t rnr_max;
+    uint64_t latency;
+};
+
+struct srdlab_request {
+    enum srdlab_op op;
+    uint64_t protocol;
+    uint64_t now;
+    uint64_t until;
+    struct srdlab_address address;
+    uint64_t seed;
+    uint64_t mtu;
+    struct srdlab_timers timers;
+    uint64_t id;
+    uint64_t qp;
+    uint64_t peer;
+    uint64_t region;
+    uint64_t number;
+    uint64_t rnr_retry;
+    uint64_t dest_qp;
+    uint64_t qkey;
+    uint64_t immediate;
+    uint64_t remote_address;
+    uint64_t rkey;
+    uint64_t offset;
+    uint64_t length;
+    bool unreliable;
+    bool unsolicited;
+    bool readable;
+    bool writable;
+    struct srdlab_bytes data;
+    const char *name;
+};
+
+enum srdlab_event_type {
+    SRDLAB_SENT,
+    SRDLAB_COMPLETED,
+    SRDLAB_RECEIVED,
+};
+
+/* Set `id`, `peer`, `immediate` and `written` to SRDLAB_NONE where they are absent. */
+struct srdlab_event {
+    enum srdlab_event_type event;
+    struct srdlab_address address;
+    uint64_t source_port;
+    uint64_t id;
+    uint64_t qp;
+    uint64_t status;
+    uint64_t src_qp;
+    uint64_t peer;
+    uint64_t immediate;
+    uint64_t written;
+    struct srdlab_bytes data;
+};
+
+/* It comes with every optional member absent. */
+struct srdlab_reply {
+    void (*emit)(struct srdlab_reply *reply, const struct srdlab_event *event);
+    void *owner; /* the caller's */
+
+    const char *error;
+    bool again;
+    uint64_t now;
+    uint64_t next;
+    uint64_t protocol;
+    const char *name;
+    const char *profile;
+    const char *clock;
+    const char *completions;
+    uint64_t capabilities;
+    struct srdlab_timers timers;
+    uint64_t number;
+    uint64_t rkey;
+    uint64_t remote_address;
+    uint64_t value;
+    struct srdlab_bytes data;
+};
+
+struct srdlab_plugin {
+    uint64_t protocol; /* SRDLAB_PROTOCOL */
+    void *(*open)(void);
+    void (*call)(void *instance, const struct srdlab_request *request, struct srdlab_reply *reply);
+    void (*close)(void *instance);
+};
+
+/* The one symbol that a plugin exports. */
+extern const struct srdlab_plugin srdlab_plugin;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

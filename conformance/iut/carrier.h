@@ -1,0 +1,26 @@
+/* The two ways to reach an IUT. */
+#ifndef IUT_CARRIER_H
+#define IUT_CARRIER_H
+
+#include "base/error.h"
+
+#include <srdlab/iut.h>
+
+struct carrier {
+    /* An error's message goes on from "the IUT". */
+    bool (*call)(struct carrier *carrier, const struct srdlab_request *request,
+                 struct srdlab_reply *reply, GError **error);
+    char *(*last_words)(struct carrier *carrier);
+    void (*close)(struct carrier *carrier);
+};
+
+/* See channel_open for `target`. */
+struct carrier *carrier_open_json(const char *target, uint64_t timeout, GError **error);
+
+/* The plugin runs in this process. `pulse`, unless NULL, counts the calls. */
+struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, GError **error);
+
+/* It stays loaded. */
+const struct srdlab_plugin *carrier_load_plugin(const char *path, GError **error);
+
+#endif

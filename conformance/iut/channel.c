@@ -1,0 +1,261 @@
+#include "iut/channel.h"
+
+#include "base/text.h"
+#include "iut/keeper.h"
+#include "iut/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    BLOCK = 1 << 16,
+    LAST_WORDS_SIZE = 2048,
+    STATUS_WAIT_MS = 1000,
+    CONNECT_SECONDS = 10,
+    QUOTE_SIZE = 80,
+};
+
+struct channel {
+    struct kept kept; /* for a socket there is no keeper, line or errors */
+    bool errors_ended;
+    GString *incoming;
+    GString *last_words;
+};
+
+static int connect_to(int family, const struct sockaddr *name, socklen_t length)
+{
+    int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
+    int on = 1;
+
+    if (fd < 0)
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (family != AF_UNIX)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    if (connect(fd, name, length) == 0)
+        return fd;
+    int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
+
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* This and the next give a socket, or -1 and the cause. */
+static int connect_unix(const char *path, const char **cause)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    int fd = -1;
+
+    errno = ENAMETOOLONG;
+    if (g_strlcpy(name.sun_path, path, sizeof name.sun_path) < sizeof name.sun_path)
+        fd = connect_to(AF_UNIX, (const struct sockaddr *)&name, sizeof name);
+    *cause = g_strerror(errno);
+    return fd;
+}
+
+static int connect_tcp(const char *place, const char **cause)
+{
+    const char *colon = strrchr(place, ':');
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    struct addrinfo *found;
+    int fd = -1;
+
+    *cause = "it is not of the form tcp:HOST:PORT";
+    if (!colon)
+        return -1;
+    g_autofree char *host = g_strndup(place, (size_t)(colon - place));
+    int problem = getaddrinfo(g_strstrip(g_strdelimit(host, "[]", ' ')), colon + 1, &hints, &found);
+
+    if (problem) {
+        *cause = gai_strerror(problem);
+        return -1;
+    }
+    for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next)
+        fd = connect_to(each->ai_family, each->ai_addr, each->ai_addrlen);
+    *cause = g_strerror(errno);
+    freeaddrinfo(found);
+    return fd;
+}
+
+static bool start(const char *target, struct kept *kept, GError **error)
+{
+    const char *cause;
+    int fd;
+
+    if (g_str_has_prefix(target, "unix:"))
+        fd = connect_unix(target + strlen("unix:"), &cause);
+    else if (g_str_has_prefix(target, "tcp:"))
+        fd = connect_tcp(target + strlen("tcp:"), &cause);
+    else
+        return keeper_start(target, kept, error);
+    *kept = (struct kept){.line = -1, .input = fd, .output = fd, .errors = -1};
+    return fd >= 0 || fail(error, "cannot connect to %s: %s", target, cause);
+}
+
+struct channel *channel_open(const char *target, GError **error)
+{
+    struct kept kept;
+
+    (void)signal(SIGPIPE, SIG_IGN);
+    if (!start(target, &kept, error))
+        return NULL;
+    struct channel *channel = g_new0(struct channel, 1);
+
+    channel->kept = kept;
+    channel->errors_ended = kept.errors < 0;
+    channel->incoming = g_string_new(NULL);
+    channel->last_words = g_string_new(NULL);
+    fcntl(kept.input, F_SETFL, O_NONBLOCK);
+    if (kept.errors >= 0)
+        fcntl(kept.errors, F_SETFL, O_NONBLOCK);
+    return channel;
+}
+
+void channel_close(struct channel *channel)
+{
+    if (channel->kept.keeper)
+        keeper_stop(&channel->kept);
+    else
+        close(channel->kept.input);
+    g_string_free(channel->incoming, true);
+    g_string_free(channel->last_words, true);
+    g_free(channel);
+}
+
+static ssize_t read_into(GString *text, int fd)
+{
+    size_t before = text->len;
+
+    g_string_set_size(text, before + BLOCK);
+    ssize_t size = read(fd, text->str + before, BLOCK);
+
+    g_string_truncate(text, before + (size_t)MAX(size, 0));
+    return size;
+}
+
+static void read_errors(struct channel *channel)
+{
+    GString *words = channel->last_words;
+
+    if (!channel->errors_ended && read_into(words, channel->kept.errors) == 0)
+        channel->errors_ended = true;
+    if (words->len > LAST_WORDS_SIZE)
+        g_string_erase(words, 0, (gssize)(words->len - LAST_WORDS_SIZE));
+}
+
+char *channel_last_words(struct channel *channel)
+{
+    read_errors(channel);
+    if (channel->last_words->len == 0)
+        return NULL;
+    return g_strchomp(text_printable(channel->last_words->str, channel->last_words->len));
+}
+
+static bool fail_as_gone(const struct channel *channel, GError **error)
+{
+    int status;
+
+    if (!channel->kept.keeper)
+        return fail_as(error, ERROR_IUT_BROKE, "closed the connection");
+    if (!keeper_status(&channel->kept, STATUS_WAIT_MS, &status))
+        return fail_as(error, ERROR_IUT_BROKE, "closed its standard output");
+    g_autofree char *how = keeper_describe_status(status);
+
+    return fail_as(error, ERROR_IUT_BROKE, "%s", how);
+}
+
+static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError **error)
+{
+    const GString *incoming = channel->incoming;
+    g_autofree char *start = text_printable(incoming->str, MIN(incoming->len, QUOTE_SIZE));
+    int status;
+
+    /* Something that it started may be holding its output open. */
+    if (channel->kept.keeper && keeper_status(&channel->kept, 0, &status) && status != 0)
+        return fail_as_gone(channel, error);
+    if (incoming->len > 0)
+        return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s", start,
+                       units_show_time(timeout).text);
+    return fail_as(error, ERROR_IUT_HUNG, "gave no reply within %s (is its output flushed?)",
+                   units_show_time(timeout).text);
+}
+
+/* Blank lines and a byte-order mark mean nothing. */
+static void drop_leading_blanks(GString *text)
+{
+    size_t mark = g_str_has_prefix(text->str, "\xEF\xBB\xBF") ? 3 : 0;
+
+    g_string_erase(text, 0, (gssize)(mark + strspn(text->str + mark, " \t\r\n")));
+}
+
+/* Sets `whole` once a line has ended. */
+static bool read_output(struct channel *channel, bool *whole, GError **error)
+{
+    GString *incoming = channel->incoming;
+    ssize_t size = read_into(incoming, channel->kept.output);
+
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return true;
+    if (size <= 0)
+        return fail_as_gone(channel, error);
+    drop_leading_blanks(incoming);
+    size_t fresh = MIN((size_t)size, incoming->len);
+
+    *whole = memchr(incoming->str + incoming->len - fresh, '\n', fresh) != NULL;
+    return incoming->len <= PROTOCOL_MAX_LINE ||
+           fail_as(error, ERROR_IUT_BROKE, "flooded its output: %d MiB without a line end",
+                   PROTOCOL_MAX_LINE >> 20);
+}
+
+/* If it takes no more, what it has written or how it ended says why. */
+static size_t write_some(const struct channel *channel, const char *text, size_t size)
+{
+    ssize_t written = write(channel->kept.input, text, size);
+
+    if (written < 0)
+        return errno == EAGAIN || errno == EINTR ? 0 : size;
+    return (size_t)written;
+}
+
+const GString *channel_exchange(struct channel *channel, const char *line, uint64_t timeout,
+                                GError **error)
+{
+    g_autofree char *request = g_strconcat(line, "\n", NULL);
+    size_t size = strlen(request);
+    size_t written = write_some(channel, request, size);
+    int64_t deadline = g_get_monotonic_time() + (int64_t)(timeout / MICROSECOND);
+    bool whole = false;
+
+    g_string_truncate(channel->incoming, 0);
+    while (!whole) {
+        int64_t left = deadline - g_get_monotonic_time();
+        struct pollfd watch[] = {
+            {.fd = channel->kept.output, .events = POLLIN},
+            {.fd = written < size ? channel->kept.input : -1, .events = POLLOUT},
+            {.fd = channel->errors_ended ? -1 : channel->kept.errors, .events = POLLIN},
+        };
+
+        if (left <= 0) {
+            fail_as_late(channel, timeout, error);
+            return NULL;
+        }
+        poll(watch, G_N_ELEMENTS(watch), (int)(left / G_TIME_SPAN_MILLISECOND + 1));
+        if (watch[1].revents)
+            written += write_some(channel, request + written, size - written);
+        if (watch[2].revents)
+            read_errors(channel);
+        if (watch[0].revents && !read_output(channel, &whole, error))
+            return NULL;
+    }
+    return channel->incoming;
+}

@@ -1,0 +1,21 @@
+/* Lines to and from an IUT that cannot be trusted to read, to write, or to stop. */
+#ifndef IUT_CHANNEL_H
+#define IUT_CHANNEL_H
+
+#include "base/units.h"
+
+struct channel;
+
+/* `target` is "unix:PATH", "tcp:HOST:PORT" or a shell command. Ignores SIGPIPE from then on. */
+struct channel *channel_open(const char *target, GError **error);
+void channel_close(struct channel *channel);
+
+/* Sends a line and gives the one that comes back within `timeout`, valid until the next call.
+ * An error's message goes on from "the IUT". */
+const GString *channel_exchange(struct channel *channel, const char *line, uint64_t timeout,
+                                GError **error);
+
+/* The end of its standard error so far, made printable; or NULL. */
+char *channel_last_words(struct channel *channel);
+
+#endif

@@ -1,0 +1,191 @@
+#include "iut/iut.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "iut/carrier.h"
+#include "iut/protocol.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define BROKE(error, ...) fail_as(error, ERROR_IUT_BROKE, __VA_ARGS__)
+
+enum {
+    MAX_UDP_PAYLOAD = 65507,
+    MAX_BYTES_IN_A_REPLY = 4 * PROTOCOL_MAX_LINE,
+};
+
+struct iut {
+    struct carrier *carrier;
+    struct iut_identity identity;
+    GArray *outputs;
+    size_t output_bytes;
+    bool flooded;
+};
+
+static void clear_output(void *pointer)
+{
+    g_bytes_unref(((struct iut_output *)pointer)->bytes);
+}
+
+static void collect(struct srdlab_reply *reply, const struct srdlab_event *event)
+{
+    struct iut *iut = reply->owner;
+
+    iut->output_bytes += event->data.size;
+    iut->flooded |= iut->outputs->len == PROTOCOL_MAX_EVENTS || iut->output_bytes > MAX_BYTES_IN_A_REPLY;
+    if (iut->flooded)
+        return;
+    struct iut_output output = {*event, g_bytes_new(event->data.data, event->data.size)};
+
+    output.event.data.data = g_bytes_get_data(output.bytes, NULL);
+    g_array_append_val(iut->outputs, output);
+}
+
+static bool check_event(const struct srdlab_event *event, GError **error)
+{
+    if ((unsigned)event->event > SRDLAB_RECEIVED)
+        return BROKE(error, "gave an event of an unknown kind");
+    if (event->event == SRDLAB_SENT && (event->source_port == 0 || event->source_port > UINT16_MAX))
+        return BROKE(error, "sent a datagram from port %" PRIu64, event->source_port);
+    if (event->event == SRDLAB_SENT && event->data.size > MAX_UDP_PAYLOAD)
+        return BROKE(error, "sent a datagram of %zu bytes, more than UDP holds", event->data.size);
+    if (event->event == SRDLAB_RECEIVED && event->status == 0 &&
+        (event->address.port == 0 || event->src_qp > UINT16_MAX))
+        return BROKE(error, "gave a \"received\" event without \"address\" or \"src_qp\"");
+    return true;
+}
+
+static bool check_clock(const struct iut *iut, const struct srdlab_request *request,
+                        struct srdlab_reply *reply, GError **error)
+{
+    if (request->op != SRDLAB_ADVANCE)
+        reply->now = request->now;
+    else if (reply->now < request->now || reply->now > request->until)
+        return BROKE(error, "gave a \"now\" that is not between %" PRIu64 " and %" PRIu64,
+                     request->now, request->until);
+    else if (reply->now < request->until && iut->outputs->len == 0)
+        return BROKE(error, "stopped before \"until\" without an event");
+    return true;
+}
+
+static bool check_timers(const struct srdlab_timers *timers, GError **error)
+{
+    uint64_t all = timers->deadline | timers->idle | timers->rto_max | timers->ack_delay |
+                   timers->rnr_min | timers->rnr_max | timers->latency;
+
+    return all <= SRDLAB_NEVER || BROKE(error, "gave a timer of 2^53 ns or more");
+}
+
+static bool check_reply(const struct iut *iut, const struct srdlab_request *request,
+                        struct srdlab_reply *reply, GError **error)
+{
+    if (reply->error) {
+        g_autofree char *text = text_printable(reply->error, strlen(reply->error));
+
+        return fail(error, "refused: %.500s", text);
+    }
+    if (iut->flooded)
+        return BROKE(error, "flooded: more than %d events, or %d MiB, in one reply",
+                     PROTOCOL_MAX_EVENTS, MAX_BYTES_IN_A_REPLY >> 20);
+    for (guint i = 0; i < iut->outputs->len; i++) {
+        if (!check_event(&AT(iut->outputs, struct iut_output, i)->event, error))
+            return false;
+    }
+    if (reply->number > UINT16_MAX || reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
+        return BROKE(error, "gave a \"number\", \"rkey\" or \"remote_address\" that is too large");
+    if (request->op == SRDLAB_PEEK && reply->data.size != request->length)
+        return BROKE(error, "gave %zu bytes of %" PRIu64, reply->data.size, request->length);
+    return check_timers(&reply->timers, error) && check_clock(iut, request, reply, error);
+}
+
+static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GError **error)
+{
+    g_autofree char *last_words = iut->carrier->last_words(iut->carrier);
+
+    fail_as(error, (enum error_code)cause->code, "on '%s', the IUT %s%s%s", protocol_op_name(op),
+            cause->message, last_words ? "\nits standard error ends with:\n" : "",
+            last_words ? last_words : "");
+}
+
+const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
+                       struct srdlab_reply *reply, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    g_array_set_size(iut->outputs, 0);
+    iut->output_bytes = 0;
+    *reply = protocol_blank_reply();
+    reply->emit = collect;
+    reply->owner = iut;
+    if (iut->carrier->call(iut->carrier, request, reply, &cause) &&
+        check_reply(iut, request, reply, &cause))
+        return iut->outputs;
+    explain(iut, request->op, cause, error);
+    return NULL;
+}
+
+static bool has_default(const char *member, const char *value, const char *wanted, GError **error)
+{
+    if (!value || text_is(value, wanted))
+        return true;
+    g_autofree char *text = text_printable(value, strlen(value));
+
+    return fail(error, "the IUT declares \"%s\":\"%.40s\", and this srdlab tests only \"%s\"", member,
+                text, wanted);
+}
+
+static bool greet(struct iut *iut, GError **error)
+{
+    struct srdlab_request hello = protocol_blank_request(SRDLAB_HELLO);
+    struct srdlab_reply reply;
+
+    hello.protocol = SRDLAB_PROTOCOL;
+    if (!iut_call(iut, &hello, &reply, error))
+        return false;
+    if (reply.protocol != SRDLAB_PROTOCOL)
+        return fail(error, "the IUT speaks adapter protocol %" PRIu64 ", and this srdlab speaks %d",
+                    reply.protocol, SRDLAB_PROTOCOL);
+    if (!reply.name)
+        return fail(error, "the IUT's hello has no name");
+    iut->identity.name = g_strdelimit(text_printable(reply.name, strlen(reply.name)), "\n", ' ');
+    iut->identity.capabilities = reply.capabilities;
+    iut->identity.timers = reply.timers;
+    return has_default("profile", reply.profile, "wire", error) &&
+           has_default("clock", reply.clock, "stepped", error) &&
+           has_default("completions", reply.completions, "each", error);
+}
+
+struct iut *iut_open(const struct iut_target *target, GError **error)
+{
+    struct carrier *carrier = target->plugin
+                                  ? carrier_open_plugin(target->plugin, target->pulse, error)
+                                  : carrier_open_json(target->command, target->timeout, error);
+
+    if (!carrier)
+        return NULL;
+    struct iut *iut = g_new0(struct iut, 1);
+
+    iut->carrier = carrier;
+    iut->outputs = g_array_new(false, false, sizeof(struct iut_output));
+    g_array_set_clear_func(iut->outputs, clear_output);
+    if (greet(iut, error))
+        return iut;
+    iut_close(iut);
+    return NULL;
+}
+
+void iut_close(struct iut *iut)
+{
+    if (!iut)
+        return;
+    iut->carrier->close(iut->carrier);
+    g_array_unref(iut->outputs);
+    g_free(iut->identity.name);
+    g_free(iut);
+}
+
+const struct iut_identity *iut_identity(const struct iut *iut)
+{
+    return &iut->identity;
+}

@@ -1,0 +1,75 @@
+#include "iut/carrier.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+
+struct plugin_carrier {
+    struct carrier base;
+    const struct srdlab_plugin *plugin;
+    void *instance;
+    volatile uint64_t *pulse;
+};
+
+const struct srdlab_plugin *carrier_load_plugin(const char *path, GError **error)
+{
+    /* Without a slash, dlopen would search the system's libraries and not this folder. */
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    void *library = dlopen(absolute, RTLD_NOW | RTLD_LOCAL);
+    const struct srdlab_plugin *plugin = library ? dlsym(library, "srdlab_plugin") : NULL;
+
+    if (!plugin)
+        fail(error, "cannot load the plugin: %s", dlerror());
+    else if (plugin->protocol != SRDLAB_PROTOCOL)
+        fail(error, "%s is for adapter protocol %" PRIu64 ", and this srdlab speaks %d", path,
+             plugin->protocol, SRDLAB_PROTOCOL);
+    else if (!plugin->open || !plugin->call || !plugin->close)
+        fail(error, "%s: srdlab_plugin lacks open, call or close", path);
+    else
+        return plugin;
+    return NULL;
+}
+
+static bool call(struct carrier *carrier, const struct srdlab_request *request,
+                 struct srdlab_reply *reply, GError **error)
+{
+    struct plugin_carrier *self = (struct plugin_carrier *)carrier;
+
+    (void)error;
+    if (self->pulse)
+        ++*self->pulse;
+    self->plugin->call(self->instance, request, reply);
+    return true;
+}
+
+static char *last_words(struct carrier *carrier)
+{
+    (void)carrier;
+    return NULL;
+}
+
+static void close_carrier(struct carrier *carrier)
+{
+    struct plugin_carrier *self = (struct plugin_carrier *)carrier;
+
+    self->plugin->close(self->instance);
+    g_free(self);
+}
+
+struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, GError **error)
+{
+    const struct srdlab_plugin *plugin = carrier_load_plugin(path, error);
+    void *instance = plugin ? plugin->open() : NULL;
+
+    if (!instance) {
+        if (plugin)
+            fail(error, "%s: the plugin's open() gave NULL", path);
+        return NULL;
+    }
+    struct plugin_carrier *self = g_new0(struct plugin_carrier, 1);
+
+    self->base = (struct carrier){call, last_words, close_carrier};
+    self->plugin = plugin;
+    self->instance = instance;
+    self->pulse = pulse;
+    return &self->base;
+}

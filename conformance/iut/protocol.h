@@ -1,0 +1,42 @@
+/* The adapter protocol's names, and its messages as JSON: spec/adapter.md as a table. */
+#ifndef IUT_PROTOCOL_H
+#define IUT_PROTOCOL_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <srdlab/iut.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+enum {
+    PROTOCOL_MAX_LINE = 64 << 20,
+    PROTOCOL_MAX_EVENTS = 1 << 16,
+};
+
+const char *protocol_op_name(enum srdlab_op op);
+
+/* By bit of enum srdlab_capability; ends with NULL. */
+extern const char *const protocol_capability_names[];
+
+/* With every optional member absent. */
+struct srdlab_request protocol_blank_request(enum srdlab_op op);
+struct srdlab_reply protocol_blank_reply(void);
+
+/* Strings in the results are made valid. A reply's `events` are the caller's to add. */
+json_t *protocol_write_request(const struct srdlab_request *request);
+json_t *protocol_write_reply(enum srdlab_op op, const struct srdlab_reply *reply);
+json_t *protocol_write_event(const struct srdlab_event *event);
+json_t *protocol_write_capabilities(uint64_t bits);
+
+/* The results point into the JSON, and into GBytes that these add to `keep`. Errors name the member.
+ * Reading a reply calls its `emit` for each event. */
+bool protocol_read_request(const json_t *json, struct srdlab_request *request, GPtrArray *keep,
+                           GError **error);
+bool protocol_read_reply(const json_t *json, enum srdlab_op op, struct srdlab_reply *reply,
+                         GPtrArray *keep, GError **error);
+
+/* A JSON string from bytes of any kind. */
+json_t *protocol_text(const char *text);
+
+#endif

@@ -1,0 +1,66 @@
+#include "iut/serve.h"
+
+#include "iut/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void collect(struct srdlab_reply *reply, const struct srdlab_event *event)
+{
+    /* One too many is enough for the runner to see a flood. */
+    if (json_array_size(reply->owner) <= PROTOCOL_MAX_EVENTS)
+        json_array_append_new(reply->owner, protocol_write_event(event));
+}
+
+static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const char *line,
+                      size_t size)
+{
+    json_error_t problem;
+    g_autoptr(json_t) json = json_loadb(line, size, 0, &problem);
+    g_autoptr(json_t) events = json_array();
+    g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_autoptr(GError) error = NULL;
+    struct srdlab_request request;
+    struct srdlab_reply reply = protocol_blank_reply();
+
+    if (!json || !protocol_read_request(json, &request, keep, &error))
+        return json_pack("{so}", "error", protocol_text(error ? error->message : problem.text));
+    reply.emit = collect;
+    reply.owner = events;
+    plugin->call(instance, &request, &reply);
+    json_t *result = protocol_write_reply(request.op, &reply);
+
+    if (json_array_size(events) > 0)
+        json_object_set(result, "events", events);
+    return result;
+}
+
+int serve(const struct srdlab_plugin *plugin)
+{
+    FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
+    char *line = NULL;
+    size_t room = 0;
+    ssize_t size;
+
+    if (!replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
+        perror("standard output");
+        return 2;
+    }
+    (void)setvbuf(stdout, NULL, _IONBF, 0);
+    void *instance = plugin->open();
+
+    while (instance && (size = getline(&line, &room, stdin)) > 0) {
+        g_autoptr(json_t) reply = answer(plugin, instance, line, (size_t)size);
+        g_autofree char *text = json_dumps(reply, JSON_COMPACT);
+
+        if (fprintf(replies, "%s\n", text) < 0 || fflush(replies) != 0)
+            break;
+    }
+    free(line);
+    if (instance)
+        plugin->close(instance);
+    else
+        g_printerr("the plugin's open() gave NULL\n");
+    return fclose(replies) == 0 && instance ? 0 : 2;
+}

@@ -1,0 +1,11 @@
+/* Puts a plugin behind the JSON Lines carrier, so that one adapter serves both. */
+#ifndef IUT_SERVE_H
+#define IUT_SERVE_H
+
+#include <srdlab/iut.h>
+
+/* Answers standard input on standard output until the input ends, and gives an exit status. What
+ * the plugin itself prints goes to standard error. */
+int serve(const struct srdlab_plugin *plugin);
+
+#endif

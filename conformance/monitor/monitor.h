@@ -1,0 +1,58 @@
+/* The monitor is the spec as code. It is told what hosts did and what reached them, and reports each
+ * requirement that this breaks. It accepts whatever the spec allows, and knows no implementation.
+ *
+ * Each host is judged on its own view: that a packet was sent never implies that it arrived. The
+ * monitor does no I/O, and its memory is bounded by what is outstanding. */
+#ifndef MONITOR_H
+#define MONITOR_H
+
+#include "requirements/requirements.h"
+
+#include <srdlab/iut.h>
+
+/* What an observer could see of a host. A rule that needs more is counted as not checkable. */
+enum sight {
+    SIGHT_PACKETS = 1, /* every packet, at the host itself, since it started */
+    SIGHT_CALLS = 2,   /* every call and completion */
+    SIGHT_ALL = SIGHT_PACKETS | SIGHT_CALLS,
+};
+
+/* A call that the host took (an arriving packet is one), or an output of the host, or with neither
+ * the passing of time. A host's first event is `configure`, with timers and capabilities in the
+ * reply; a later one is a restart. */
+struct event {
+    unsigned host; /* small numbers */
+    enum sight sight;
+    uint64_t earliest;
+    uint64_t latest; /* never falls for one host */
+    uint64_t frame;  /* of a packet, for messages */
+    const struct srdlab_request *request;
+    const struct srdlab_reply *reply;
+    const struct srdlab_event *output;
+};
+
+struct violation {
+    const struct requirement *requirement;
+    unsigned host;
+    uint64_t time;
+    uint64_t frame; /* 0 if no packet shows it */
+    const char *message;
+};
+
+struct tally {
+    uint64_t checked; /* times that the rule was put to the test */
+    uint64_t not_checkable;
+};
+
+struct monitor;
+typedef void monitor_report_fn(void *context, const struct violation *violation);
+
+struct monitor *monitor_new(monitor_report_fn *report, void *context);
+void monitor_free(struct monitor *monitor);
+
+/* Reports what the event breaks, and whatever fell due before it and did not happen. */
+void monitor_feed(struct monitor *monitor, const struct event *event);
+
+struct tally monitor_tally(const struct monitor *monitor, const struct requirement *requirement);
+
+#endif

@@ -1,0 +1,78 @@
+#include "monitor/view.h"
+
+enum {
+    MAX_NAMES_REMEMBERED = 1 << 16,
+};
+
+static struct tally *tally_of(struct view *view, const char *rule)
+{
+    struct tally *tally = g_hash_table_lookup(view->bench->tallies, rule);
+
+    if (!tally) {
+        tally = g_new0(struct tally, 1);
+        g_hash_table_insert(view->bench->tallies, (char *)rule, tally);
+    }
+    return tally;
+}
+
+void view_cannot_check(struct view *view, const char *rule)
+{
+    tally_of(view, rule)->not_checkable++;
+}
+
+bool view_verdict(struct view *view, const char *rule, enum sight needed, char *complaint)
+{
+    bool holds = !complaint;
+
+    if ((view->sight & needed) != needed) {
+        view_cannot_check(view, rule);
+    } else {
+        tally_of(view, rule)->checked++;
+        if (!holds) {
+            struct violation violation = {
+                requirements_find(rule), view->host, view->now, view->frame, complaint,
+            };
+
+            view->bench->report(view->bench->context, &violation);
+        }
+    }
+    g_free(complaint);
+    return holds;
+}
+
+void view_due(struct view *view, uint64_t time, agenda_fn *check, void *subject, uint64_t detail)
+{
+    struct agenda_item duty = {
+        .time = MAX(time + view->slack, view->now),
+        .run = check,
+        .subject = subject,
+        .detail = detail,
+    };
+
+    agenda_add(view->duties, duty);
+}
+
+bool view_must_know(const struct view *view, uint64_t time)
+{
+    return time != NEVER && view->now > time + view->slack;
+}
+
+void view_should_ignore(struct view *view, const char *rule)
+{
+    view->ignored_by = rule;
+    view->ignored_at = view->now;
+}
+
+const char *view_blame(const struct view *view, const char *rule)
+{
+    return view->ignored_by && !view_must_know(view, view->ignored_at) ? view->ignored_by : rule;
+}
+
+bool view_is_fresh(struct view *view, uint64_t name)
+{
+    if (key_table_find(view->used_names, NULL, name))
+        return false;
+    if (g_hash_table_size(view->used_names) < MAX_NAMES_REMEMBERED)
+        key_table_get(view->used_names, NULL, name, sizeof(struct key));
+    return true;
+}

@@ -1,0 +1,69 @@
+#include "report/report.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static const char *const file_names[] = {"junit.xml", "report.json"};
+
+const char *report_text(const json_t *object, const char *member)
+{
+    const char *text = json_string_value(json_object_get(object, member));
+
+    return text ? text : "";
+}
+
+long long report_number(const json_t *object, const char *member)
+{
+    return json_integer_value(json_object_get(object, member));
+}
+
+json_t *report_new(json_t *run)
+{
+    return json_pack("{si so s{si si si si si} s[]}", "format", 1, "run", run, "summary", "pass", 0, "fail",
+                     0, "warn", 0, "unsupported", 0, "error", 0, "tests");
+}
+
+void report_add(json_t *report, json_t *result)
+{
+    json_t *count = json_object_get(json_object_get(report, "summary"), report_text(result, "verdict"));
+
+    json_integer_set(count, json_integer_value(count) + 1);
+    json_array_append_new(json_object_get(report, "tests"), result);
+}
+
+enum conclusion report_conclusion(const json_t *report)
+{
+    const json_t *summary = json_object_get(report, "summary");
+
+    if (report_number(summary, "fail") > 0)
+        return DOES_NOT_CONFORM;
+    if (report_number(summary, "error") > 0 || report_number(summary, "pass") + report_number(summary, "warn") == 0)
+        return NO_VERDICT;
+    return CONFORMS;
+}
+
+bool report_prepare(const char *folder, GError **error)
+{
+    if (g_mkdir_with_parents(folder, 0777) != 0 || access(folder, W_OK) != 0)
+        return fail(error, "cannot write in the folder '%s': %s", folder, g_strerror(errno));
+    for (size_t i = 0; i < G_N_ELEMENTS(file_names); i++) {
+        g_autofree char *path = g_build_filename(folder, file_names[i], NULL);
+
+        if (unlink(path) != 0 && errno != ENOENT)
+            return fail(error, "cannot replace %s: %s", path, g_strerror(errno));
+    }
+    return true;
+}
+
+bool report_save(const json_t *report, const char *folder, GError **error)
+{
+    g_autofree char *junit_path = g_build_filename(folder, file_names[0], NULL);
+    g_autofree char *json_path = g_build_filename(folder, file_names[1], NULL);
+    g_autofree char *junit = report_junit(report);
+    g_autofree char *dump = json_dumps(report, JSON_INDENT(2));
+    g_autofree char *json = g_strconcat(dump, "\n", NULL);
+
+    return text_write(junit_path, junit, error) && text_write(json_path, json, error);
+}

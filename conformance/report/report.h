@@ -1,0 +1,44 @@
+/* Reports. The JSON one is the source of the others; docs/reports.md describes it. */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* What a process that ran the tests exits with. */
+enum conclusion {
+    CONFORMS = 0,
+    DOES_NOT_CONFORM = 1,
+    NO_VERDICT = 2,
+};
+
+/* Takes `run`, an object that says what was tested and how. */
+json_t *report_new(json_t *run);
+
+/* Takes the result. */
+void report_add(json_t *report, json_t *result);
+
+enum conclusion report_conclusion(const json_t *report);
+
+/* Makes the folder, and removes earlier reports so that they cannot pass for this run's. */
+bool report_prepare(const char *folder, GError **error);
+
+/* report.json and junit.xml. */
+bool report_save(const json_t *report, const char *folder, GError **error);
+
+char *report_junit(const json_t *report);
+
+/* A result's violations or reason, and how to look into it, as indented lines. `folder` holds its
+ * capture, and may be NULL. */
+char *report_details(const json_t *result, const char *folder);
+
+void report_print_result(FILE *terminal, const json_t *result, const char *folder);
+void report_print_summary(FILE *terminal, const json_t *report);
+
+/* A member that is absent counts as "" or 0. */
+const char *report_text(const json_t *object, const char *member);
+long long report_number(const json_t *object, const char *member);
+
+#endif

@@ -1,0 +1,108 @@
+/* Results as text for people. */
+#include "report/report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+/* Later lines stand further in, so that an IUT's text cannot pass for one of ours. */
+static void add_line(GString *text, const char *label, const char *line)
+{
+    g_autoptr(GString) indented = g_string_new(line);
+
+    g_string_replace(indented, "\n", "\n    | ", 0);
+    g_string_append_printf(text, "  %s%s\n", label, indented->str);
+}
+
+static void add_violation(GString *text, const json_t *violation)
+{
+    const char *id = report_text(violation, "requirement");
+    long long frame = report_number(violation, "frame");
+    g_autoptr(GString) when = g_string_new("at ");
+
+    if (*id)
+        g_string_append_printf(text, "  %s: %s\n", id, report_text(violation, "text"));
+    g_string_append(when, units_show_time((uint64_t)report_number(violation, "time_ns")).text);
+    if (frame > 0)
+        g_string_append_printf(when, ", frame %lld", frame);
+    g_string_append(when, ": ");
+    add_line(text, when->str, report_text(violation, "message"));
+}
+
+static void add_file(GString *text, const char *label, const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder ? folder : "", name, NULL);
+
+    if (*name)
+        add_line(text, label, path);
+}
+
+char *report_details(const json_t *result, const char *folder)
+{
+    const json_t *violations = json_object_get(result, "violations");
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(violations); i++)
+        add_violation(text, json_array_get(violations, i));
+    if (*report_text(result, "reason"))
+        add_line(text, "", report_text(result, "reason"));
+    if (json_array_size(violations) > 0)
+        add_line(text, "again: ", report_text(result, "again"));
+    add_file(text, "transcript: ", folder, report_text(result, "transcript"));
+    add_file(text, "capture: ", folder, report_text(result, "capture"));
+    return g_string_free(text, false);
+}
+
+void report_print_result(FILE *terminal, const json_t *result, const char *folder)
+{
+    const json_t *first = json_array_get(json_object_get(result, "violations"), 0);
+    g_autofree char *verdict = g_ascii_strup(report_text(result, "verdict"), -1);
+    g_autofree char *details = report_details(result, folder);
+
+    (void)fprintf(terminal, "%s %s", verdict, report_text(result, "name"));
+    if (report_number(first, "line") > 0)
+        (void)fprintf(terminal, "  (%s:%lld)", report_text(result, "file"), report_number(first, "line"));
+    (void)fprintf(terminal, "\n%s", details);
+}
+
+/* Tests are grouped by the first part of their names. */
+static void print_groups(FILE *terminal, const json_t *tests)
+{
+    json_t *groups = json_object();
+    const char *name;
+    json_t *group;
+
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        const json_t *result = json_array_get(tests, i);
+        const char *test = report_text(result, "name");
+        g_autofree char *prefix = g_strndup(test, strcspn(test, "/"));
+
+        if (!json_object_get(groups, prefix))
+            json_object_set_new(groups, prefix, json_object());
+        group = json_object_get(groups, prefix);
+        json_object_set_new(group, "all", json_integer(report_number(group, "all") + 1));
+        if (text_is(report_text(result, "verdict"), "pass"))
+            json_object_set_new(group, "pass", json_integer(report_number(group, "pass") + 1));
+    }
+    json_object_foreach (groups, name, group) {
+        if (json_object_size(groups) > 1)
+            (void)fprintf(terminal, "  %-14s %3lld of %3lld passed\n", name, report_number(group, "pass"),
+                          report_number(group, "all"));
+    }
+    json_decref(groups);
+}
+
+void report_print_summary(FILE *terminal, const json_t *report)
+{
+    static const char *const conclusions[] = {"conforms", "does not conform", "gets no verdict"};
+    const json_t *summary = json_object_get(report, "summary");
+    enum conclusion conclusion = report_conclusion(report);
+
+    print_groups(terminal, json_object_get(report, "tests"));
+    (void)fprintf(terminal, "%s %s%s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error\n",
+                  report_text(json_object_get(report, "run"), "name"), conclusions[conclusion],
+                  conclusion == CONFORMS ? " in the tests that ran" : "", report_number(summary, "pass"),
+                  report_number(summary, "fail"), report_number(summary, "warn"),
+                  report_number(summary, "unsupported"), report_number(summary, "error"));
+}

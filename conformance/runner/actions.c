@@ -1,0 +1,197 @@
+#include "runner/actions.h"
+
+#include "runner/clock.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_REGION_SIZE = 4096,
+};
+
+/* So that no later packet can race with the call. */
+static void let_it_act(struct world *world, const struct host *host)
+{
+    if (host->timers.latency > 0)
+        clock_wait(world, host->timers.latency + 1);
+}
+
+static void post(struct script *script, struct host *host, struct srdlab_request *request)
+{
+    struct srdlab_reply reply;
+
+    if (world_call(script->world, host, request, &reply) && reply.again)
+        script_error(script, ERROR_UNSUPPORTED, "the IUT's queue is too short for this test");
+}
+
+static void aim_rdma(struct script *script, struct srdlab_request *request)
+{
+    const struct record *region = script_record(script, K_REGION);
+    uint64_t base = region ? record_get(region, F_ADDRESS) : PEER_ADDRESS(request->id);
+
+    request->remote_address = script_number(script, F_ADDRESS, base) + script_number(script, K_OFFSET, 0);
+    request->rkey = script_number(script, F_RKEY, region ? record_get(region, F_RKEY) : PEER_RKEY);
+    if (request->remote_address > INT64_MAX)
+        script_error(script, ERROR_INPUT, "a WR's address is below 2^63");
+}
+
+void action_post(struct script *script)
+{
+    static const enum srdlab_op ops[] = {SRDLAB_SEND, SRDLAB_WRITE, SRDLAB_READ};
+    static const enum wire_type types[] = {WIRE_SEND, WIRE_WRITE, WIRE_READ};
+    unsigned which = script->step->verb - DO_POST_SEND;
+    struct world *world = script->world;
+    struct host *host = script_actor(script);
+    struct host *to = script_addressee(script, host);
+    struct srdlab_request request = protocol_blank_request(ops[which]);
+    struct record *wr = record_new(world, host, types[which]);
+
+    request.id = ++world->last_handle;
+    request.qp = script_handle(script, script_record(script, K_QP), host);
+    request.peer = world_connect(world, host, to);
+    request.dest_qp = script_number(script, F_DEST_QP, to->iut ? to->first_qp : PEER_QP);
+    request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
+    request.immediate = script_number(script, F_IMMEDIATE, SRDLAB_NONE);
+    if (request.op != SRDLAB_SEND)
+        aim_rdma(script, &request);
+    if (request.op == SRDLAB_READ) {
+        request.length = script_number(script, K_SIZE, DEFAULT_SIZE);
+        record_set_data(wr, pattern_at(request.remote_address, request.length));
+    } else {
+        record_set_data(wr, script_payload(script, DEFAULT_SIZE));
+        request.data = wr->packet.body;
+    }
+    wr->handle = request.id;
+    record_set(wr, F_ADDRESS, request.remote_address);
+    record_set(wr, F_RKEY, request.rkey);
+    post(script, host, &request);
+    script_bind(script, wr);
+}
+
+void action_post_recv(struct script *script)
+{
+    struct world *world = script->world;
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_RECV);
+    struct record *wr = record_new(world, host, ABOUT_RECEIVED);
+    uint64_t count = host_can(host, SRDLAB_CAN_RECEIVES) ? script_number(script, K_COUNT, 1) : 0;
+
+    request.qp = script_handle(script, script_record(script, K_QP), host);
+    request.length = script_number(script, K_SIZE, WIRE_MAX_BODY);
+    for (; count > 0 && !world_stopped(world); count--) {
+        request.id = ++world->last_handle;
+        post(script, host, &request);
+    }
+    wr->handle = request.id;
+    record_set(wr, K_SIZE, request.length);
+    script_bind(script, wr);
+    let_it_act(world, host);
+}
+
+void action_create_qp(struct script *script)
+{
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_CREATE_QP);
+    struct srdlab_reply reply;
+    struct record *qp = record_new(script->world, host, 0);
+
+    request.qp = ++script->world->last_handle;
+    request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
+    request.number = script_number(script, K_NUMBER, SRDLAB_NONE);
+    request.rnr_retry = script_number(script, K_RNR_RETRY, WIRE_RNR_FOREVER);
+    request.unreliable = script_number(script, K_UNRELIABLE, false);
+    request.unsolicited = script_number(script, K_UNSOLICITED, false);
+    world_call(script->world, host, &request, &reply);
+    qp->handle = request.qp;
+    record_set(qp, K_NUMBER, reply.number);
+    record_set(qp, F_QKEY, request.qkey);
+    script_bind(script, qp);
+    let_it_act(script->world, host);
+}
+
+struct record *region_create(struct script *script, struct host *host, GBytes *data, bool readable,
+                             bool writable)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_REGISTER);
+    struct srdlab_reply reply;
+    struct record *region = record_new(script->world, host, 0);
+
+    if (!host_can(host, SRDLAB_CAN_READ | SRDLAB_CAN_WRITE))
+        script_error(script, ERROR_UNSUPPORTED, "the IUT has no RDMA");
+    record_set_data(region, data);
+    request.region = ++script->world->last_handle;
+    request.data = region->packet.body;
+    request.readable = readable;
+    request.writable = writable;
+    world_call(script->world, host, &request, &reply);
+    region->handle = request.region;
+    record_set(region, F_ADDRESS, reply.remote_address);
+    record_set(region, F_RKEY, reply.rkey);
+    return region;
+}
+
+void action_create_region(struct script *script)
+{
+    struct host *host = script_actor(script);
+
+    script_bind(script, region_create(script, host, script_payload(script, DEFAULT_REGION_SIZE),
+                                      script_number(script, K_READABLE, true),
+                                      script_number(script, K_WRITABLE, true)));
+    let_it_act(script->world, host);
+}
+
+char *region_compare(struct world *world, const struct record *region, uint64_t offset,
+                     struct srdlab_bytes wanted)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_PEEK);
+    struct srdlab_reply reply;
+
+    request.region = region->handle;
+    request.offset = offset;
+    request.length = wanted.size;
+    if (!world_call(world, region->host, &request, &reply))
+        return NULL;
+    for (size_t i = 0; i < wanted.size; i++) {
+        if (reply.data.data[i] != wanted.data[i])
+            return g_strdup_printf("byte %" PRIu64 " of the region is 0x%02x, and should be 0x%02x",
+                                   offset + i, reply.data.data[i], wanted.data[i]);
+    }
+    return NULL;
+}
+
+void action_end_target(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct record *target = script_named(script, step->target);
+    struct srdlab_request request =
+        protocol_blank_request(step->verb == DO_FAIL ? SRDLAB_FAIL_QP : SRDLAB_DESTROY_QP);
+
+    request.qp = script_handle(script, target, target->host);
+    request.region = request.qp;
+    if (names_at(script->scenario->names, step->target)->sort == IS_REGION)
+        request.op = SRDLAB_DEREGISTER;
+    target->destroyed = step->verb == DO_DESTROY;
+    world_call(script->world, target->host, &request, NULL);
+    let_it_act(script->world, target->host);
+}
+
+void action_connect(struct script *script)
+{
+    struct host *host = script_actor(script);
+
+    world_connect(script->world, host, script_addressee(script, host));
+    let_it_act(script->world, host);
+}
+
+void action_disconnect(struct script *script)
+{
+    struct host *host = script_actor(script);
+    uint64_t *handle = &host->peers[script_addressee(script, host)->index];
+    struct srdlab_request request = protocol_blank_request(SRDLAB_DISCONNECT);
+
+    if (*handle == 0)
+        script_error(script, ERROR_INPUT, "there is no AH for that host");
+    request.peer = *handle;
+    *handle = 0;
+    world_call(script->world, host, &request, NULL);
+    let_it_act(script->world, host);
+}

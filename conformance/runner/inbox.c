@@ -1,0 +1,206 @@
+#include "runner/inbox.h"
+
+#include "runner/clock.h"
+#include "wire/describe.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_PACKETS = 4096,
+};
+
+struct inbox {
+    GQueue packets;
+    GQueue completions;
+    uint64_t serial;
+    uint64_t action_serial;
+};
+
+struct search {
+    struct inbox *inbox;
+    const struct match *match;
+    uint64_t searched; /* up to this serial */
+    GQueue *queue;
+    GList *found;
+};
+
+struct inbox *inbox_new(void)
+{
+    return g_new0(struct inbox, 1);
+}
+
+void inbox_forget_packets(struct inbox *inbox)
+{
+    g_queue_clear_full(&inbox->packets, record_unref);
+}
+
+void inbox_free(struct inbox *inbox)
+{
+    inbox_forget_packets(inbox);
+    g_queue_clear_full(&inbox->completions, record_unref);
+    g_free(inbox);
+}
+
+void inbox_add(struct inbox *inbox, struct record *record)
+{
+    record->serial = ++inbox->serial;
+    g_queue_push_tail(record->about < WIRE_TYPE_END ? &inbox->packets : &inbox->completions,
+                      record_ref(record));
+    if (inbox->packets.length > MAX_PACKETS)
+        record_unref(g_queue_pop_head(&inbox->packets));
+}
+
+uint64_t inbox_serial(const struct inbox *inbox)
+{
+    return inbox->serial;
+}
+
+void inbox_note_action(struct inbox *inbox)
+{
+    inbox->action_serial = inbox->serial;
+}
+
+uint64_t inbox_patience(const struct script *script)
+{
+    const struct srdlab_timers *timers = &script->world->hosts[HOST_IUT].timers;
+
+    return 4 * timers->rto_max + 2 * timers->rnr_max;
+}
+
+static bool search_queue(struct search *search, GQueue *queue)
+{
+    GList *link = queue->tail;
+
+    search->queue = queue;
+    for (; link && ((const struct record *)link->data)->serial > search->searched; link = link->prev) {
+        if (match_holds(search->match, link->data))
+            search->found = link;
+    }
+    return search->found != NULL;
+}
+
+static bool search_news(void *context)
+{
+    struct search *search = context;
+    unsigned about = search->match->about;
+    bool wants_completion = about == ABOUT_COMPLETION || about == ABOUT_RECEIVED;
+
+    if (!wants_completion && search_queue(search, &search->inbox->packets))
+        return true;
+    if ((wants_completion || about == ABOUT_ANYTHING) && search_queue(search, &search->inbox->completions))
+        return true;
+    search->searched = search->inbox->serial;
+    return false;
+}
+
+static void describe(GString *text, const struct record *record)
+{
+    if (record->about < WIRE_TYPE_END) {
+        wire_describe(text, &record->packet, record->first_psn);
+    } else {
+        g_string_append_printf(text, "%s with status=%s",
+                               record->about == ABOUT_RECEIVED ? "a receive completion" : "a completion",
+                               wire_status_name(record_get(record, K_STATUS)).text);
+        if (record->packet.body.size > 0) {
+            g_string_append(text, " data=");
+            wire_describe_bytes(text, record->packet.body);
+        }
+    }
+    g_string_append_printf(text, " at %s", units_show_time(record_get(record, K_TIME)).text);
+}
+
+/* The latest thing of the wanted kind, by preference one of the wanted WR. */
+static const struct record *nearest(const struct inbox *inbox, const struct match *match)
+{
+    bool wants_completion = match->about == ABOUT_COMPLETION || match->about == ABOUT_RECEIVED;
+    const struct record *found = NULL;
+
+    for (const GList *link = wants_completion ? inbox->completions.tail : inbox->packets.tail; link;
+         link = link->prev) {
+        const struct record *record = link->data;
+
+        if (!match_concerns(match, record) || record->serial <= match->after_serial)
+            continue;
+        if (wants_completion && match->wr && record->handle == match->wr->handle)
+            return record;
+        found = found ? found : record;
+    }
+    return found;
+}
+
+static char *describe_absence(struct script *script, const struct match *match, const char *what,
+                              uint64_t waited)
+{
+    const struct record *near = nearest(script->inbox, match);
+    GString *text = g_string_new(NULL);
+
+    g_string_append_printf(text, "%s did not come within %s; ", what, units_show_time(waited).text);
+    g_string_append(text, near ? "the nearest was " : "nor did anything of that kind");
+    if (near)
+        describe(text, near);
+    return g_string_free(text, false);
+}
+
+struct record *inbox_await(struct script *script, const struct match *match,
+                           const struct requirement *rule, const char *what)
+{
+    struct world *world = script->world;
+    const struct host *host = match->host ? match->host : &world->hosts[HOST_IUT];
+    struct search search = {script->inbox, match, .searched = match->after_serial};
+    uint64_t patience = script_number(script, K_WITHIN, inbox_patience(script));
+
+    if (!clock_run(world, world->now + patience + host->timers.latency + 1, search_news, &search)) {
+        g_autofree char *absence = describe_absence(script, match, what, patience);
+
+        if (script->step->mood == MAY_HAPPEN)
+            script_error(script, ERROR_UNSUPPORTED, "%s", absence);
+        script_judge(script, rule, host, g_steal_pointer(&absence));
+        return NULL;
+    }
+    struct record *record = search.found->data;
+
+    if (script->step->mood != MAY_HAPPEN)
+        script_judge(script, rule, host, NULL);
+    /* One ACK gives many verdicts. */
+    if (match->about == ABOUT_VERDICT)
+        return record_ref(record);
+    g_queue_delete_link(search.queue, search.found);
+    return record;
+}
+
+static void expect_absence(struct script *script, const struct match *match)
+{
+    struct world *world = script->world;
+    const struct host *host = &world->hosts[HOST_IUT];
+    struct search search = {script->inbox, match, .searched = script->inbox->action_serial};
+    uint64_t duration = script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
+
+    if (!clock_run(world, world->now + duration, search_news, &search)) {
+        script_judge(script, script->step->rule, host, NULL);
+        return;
+    }
+    const struct record *record = search.found->data;
+    GString *text = g_string_new(NULL);
+
+    g_string_append_printf(text, "against '%s', the IUT gave ", script->step->text);
+    describe(text, record);
+    script_judge(script, script->step->rule, record->host, g_string_free(text, false));
+}
+
+void inbox_expect(struct script *script)
+{
+    const struct statement *step = script->step;
+    g_autofree char *what = g_strdup_printf("'%s'", strchr(step->text, ' ') + 1);
+    struct match match;
+
+    match_init(&match, script);
+    if (step->mood == MUST_NOT_HAPPEN) {
+        expect_absence(script, &match);
+    } else {
+        if (step->about >= ABOUT_COMPLETION && !script_has(script, K_STATUS))
+            match_require(&match, K_STATUS, EQUAL, STATUS_SUCCESS);
+        script_bind(script, inbox_await(script, &match, step->rule, what));
+    }
+    match_clear(&match);
+}

@@ -1,0 +1,19 @@
+/* Plays a scenario's steps against IUTs that have said hello. */
+#ifndef RUNNER_PLAY_H
+#define RUNNER_PLAY_H
+
+#include "runner/script.h"
+
+struct play_options {
+    uint64_t seed;
+    bool keep_journal;
+    /* Added to a scenario's own network, in both directions. Either may be NULL. */
+    const struct netem *netem;
+    const struct trace *trace;
+};
+
+/* The outcome is in the script and its world. The IUTs are left reset, unless one is broken. */
+struct script *play(const struct scenario *scenario, struct iut **iuts, const struct play_options *options);
+void play_free(struct script *script);
+
+#endif

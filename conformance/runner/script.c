@@ -1,0 +1,184 @@
+#include "runner/script.h"
+
+#include <inttypes.h>
+
+void script_error(struct script *script, enum error_code code, const char *format, ...)
+{
+    va_list arguments;
+
+    if (world_stopped(script->world))
+        return;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    fail_as(&script->world->error, code, "%s:%u: %s", script->scenario->file, script->step->line, text);
+}
+
+void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
+                  char *complaint)
+{
+    struct world *world = script->world;
+    uint64_t *count = g_hash_table_lookup(script->checks, rule);
+
+    if (world_stopped(world)) {
+        g_free(complaint);
+        return;
+    }
+    if (!count) {
+        count = g_new0(uint64_t, 1);
+        g_hash_table_insert(script->checks, (void *)rule, count);
+    }
+    ++*count;
+    if (!complaint)
+        return;
+    script->has_ended = true;
+    world_find(world, (struct finding){rule, host, world->now, .message = complaint});
+}
+
+struct record *script_named(struct script *script, unsigned name)
+{
+    if (script->records[name])
+        return script->records[name];
+    script_error(script, ERROR_INPUT, "the step that binds '%s' has not run",
+                 names_at(script->scenario->names, name)->text);
+    return script->records[HOST_IUT];
+}
+
+static uint64_t variable(const struct script *script, uint64_t which)
+{
+    const struct world *world = script->world;
+    const struct host *host = &world->hosts[HOST_IUT];
+    const struct fabric_counts *fabric = fabric_counts(world->fabric);
+    const uint64_t values[] = {
+        [V_DEADLINE] = host->timers.deadline,
+        [V_IDLE] = host->timers.idle,
+        [V_RTO_MAX] = host->timers.rto_max,
+        [V_ACK_DELAY] = host->timers.ack_delay,
+        [V_RNR_MIN] = host->timers.rnr_min,
+        [V_RNR_MAX] = host->timers.rnr_max,
+        [V_LATENCY] = host->timers.latency,
+        [V_NOW] = world->now,
+        [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
+        [V_MAX_SEND] = wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
+        [V_DROPPED] = fabric->dropped,
+        [V_DUPLICATED] = fabric->duplicated,
+        [V_CORRUPTED] = fabric->corrupted,
+        [V_REORDERED] = fabric->reordered,
+    };
+
+    if (which >= V_PATH)
+        return fabric->forward[which - V_PATH];
+    return which >= V_POSTED && which <= V_RESENT ? world->counts[which] : values[which];
+}
+
+static uint64_t value_of(void *context, const struct operand *operand)
+{
+    struct script *script = context;
+
+    if (operand->kind == OPERAND_VARIABLE)
+        return variable(script, operand->value);
+    if (operand->value < script->scenario->hosts) {
+        const struct host *host = &script->world->hosts[operand->value];
+
+        return host->iut ? host->first_qp : PEER_QP;
+    }
+    return record_get(script_named(script, (unsigned)operand->value), operand->key);
+}
+
+uint64_t script_evaluate(struct script *script, const struct expression *expression)
+{
+    return expression_value(expression, value_of, script);
+}
+
+bool script_has(const struct script *script, unsigned key)
+{
+    return statement_argument(script->step, key) != NULL;
+}
+
+uint64_t script_value(struct script *script, const struct argument *argument)
+{
+    unsigned key = argument->key;
+    uint64_t value = script_evaluate(script, argument->number);
+
+    if (value <= key_max(key) || (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)))
+        return value;
+    script_error(script, ERROR_INPUT, "%s is at most %" PRIu64 ", and comes to %" PRIu64, key_name(key),
+                 key_max(key), value);
+    return 0;
+}
+
+uint64_t script_number(struct script *script, unsigned key, uint64_t otherwise)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return argument ? script_value(script, argument) : otherwise;
+}
+
+struct record *script_record(struct script *script, unsigned key)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return argument ? script_named(script, argument->name) : NULL;
+}
+
+GBytes *script_bytes(struct script *script, unsigned key)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    if (!argument)
+        return NULL;
+    if (argument->bytes)
+        return g_bytes_ref(argument->bytes);
+    struct srdlab_bytes data = script_named(script, argument->name)->packet.body;
+
+    return g_bytes_new(data.data, data.size);
+}
+
+GBytes *script_payload(struct script *script, uint64_t default_size)
+{
+    GBytes *data = script_bytes(script, K_DATA);
+
+    return data ? data
+                : pattern_new(++script->world->last_handle, script_number(script, K_SIZE, default_size));
+}
+
+struct host *script_host(struct script *script, unsigned key, unsigned otherwise)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return &script->world->hosts[argument ? argument->name : otherwise];
+}
+
+struct host *script_actor(struct script *script)
+{
+    const struct record *qp = script_record(script, K_QP);
+
+    return script_host(script, K_ON, qp ? qp->host->index : HOST_IUT);
+}
+
+struct host *script_addressee(struct script *script, const struct host *actor)
+{
+    return script_host(script, K_TO, actor->index == 0 ? 1 : 0);
+}
+
+uint64_t script_handle(struct script *script, const struct record *record, const struct host *host)
+{
+    if (!record)
+        return 0;
+    if (record->host != host || record->host_starts != host->starts || record->destroyed)
+        script_error(script, ERROR_INPUT, "that QP or region is another host's, or is gone");
+    return record->handle;
+}
+
+void script_bind(struct script *script, struct record *record)
+{
+    unsigned name = script->step->binds;
+
+    if (name == NO_NAME) {
+        record_unref(record);
+        return;
+    }
+    record_unref(script->records[name]);
+    script->records[name] = record;
+}

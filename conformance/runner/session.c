@@ -1,0 +1,178 @@
+#include "runner/session.h"
+
+#include "runner/isolate.h"
+#include "runner/play.h"
+
+enum {
+    /* Each costs the whole timeout, so a run gives up after this many. */
+    MAX_HANGS = 3,
+};
+
+struct session {
+    struct session_options options;
+    struct iut_identity identity;
+    struct iut *iuts[MAX_HOSTS]; /* kept from test to test */
+    unsigned hangs;
+};
+
+struct job {
+    struct session *session;
+    const struct test *test;
+};
+
+static void close_iuts(struct session *session)
+{
+    for (unsigned i = 0; i < MAX_HOSTS; i++)
+        iut_close(g_steal_pointer(&session->iuts[i]));
+}
+
+static bool open_iuts(struct session *session, const struct iut_target *target, unsigned count,
+                      GError **error)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (!session->iuts[i])
+            session->iuts[i] = iut_open(target, error);
+        if (!session->iuts[i])
+            return false;
+    }
+    return true;
+}
+
+static struct iut_target command_of(const struct session *session)
+{
+    return (struct iut_target){session->options.target.command, .timeout = session->options.target.timeout};
+}
+
+struct session *session_open(const struct session_options *options, GError **error)
+{
+    struct session *session = g_new0(struct session, 1);
+
+    session->options = *options;
+    struct iut_target command = command_of(session);
+
+    if (!open_iuts(session, &command, 1, error)) {
+        g_free(session);
+        return NULL;
+    }
+    session->identity = *iut_identity(session->iuts[0]);
+    session->identity.name = g_strdup(session->identity.name);
+    if (options->target.plugin)
+        close_iuts(session);
+    return session;
+}
+
+void session_close(struct session *session)
+{
+    close_iuts(session);
+    g_free(session->identity.name);
+    g_free(session);
+}
+
+const struct iut_identity *session_identity(const struct session *session)
+{
+    return &session->identity;
+}
+
+static uint64_t seed_for(uint64_t seed, const char *name)
+{
+    for (; *name; name++)
+        seed = dice_mix(seed, (unsigned char)*name);
+    return seed;
+}
+
+static void keep_evidence(const struct session_options *options, json_t *result, const struct world *world)
+{
+    bool is_wanted = options->keep || !(result_is(result, "pass") || result_is(result, "unsupported"));
+    g_autoptr(GError) error = NULL;
+
+    if (options->out && is_wanted && !result_save_evidence(result, world, options->out, &error))
+        json_object_set_new(result, "unsaved", protocol_text(error->message));
+}
+
+static json_t *run_on(struct session *session, const struct iut_target *target, const struct test *test)
+{
+    const struct session_options *options = &session->options;
+    const struct scenario *scenario = test->scenario;
+    struct play_options how = {seed_for(options->seed, test->name), options->out != NULL, options->netem,
+                               options->trace};
+    g_autoptr(GError) error = NULL;
+
+    if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
+        session->hangs += error->code == ERROR_IUT_HUNG;
+        error->code = ERROR_INPUT;
+        g_prefix_error(&error, "cannot start another instance: ");
+        return result_of_error(test, error);
+    }
+    struct script *script = play(scenario, session->iuts, &how);
+    json_t *result = result_of_play(test, script);
+
+    if (target->pulse)
+        *target->pulse = ISOLATE_RESTING;
+    keep_evidence(options, result, script->world);
+    if (script->world->error && script->world->error->code == ERROR_IUT_HUNG)
+        session->hangs++;
+    if (script->world->broken)
+        close_iuts(session);
+    play_free(script);
+    return result;
+}
+
+static json_t *run_in_child(void *context, volatile uint64_t *pulse)
+{
+    const struct job *job = context;
+    struct iut_target target = job->session->options.target;
+
+    target.pulse = pulse;
+    json_t *result = run_on(job->session, &target, job->test);
+
+    *pulse = 0;
+    close_iuts(job->session);
+    return result;
+}
+
+/* A plugin that goes down leaves no transcript, so the test is played again with the plugin behind
+ * the JSON carrier, which can tell at which request it happened. */
+static json_t *run_plugin(struct session *session, const struct test *test)
+{
+    struct job job = {session, test};
+    struct iut_target command = command_of(session);
+    g_autoptr(GError) error = NULL;
+    json_t *result = isolate(run_in_child, &job, command.timeout, &error);
+
+    if (result)
+        return result;
+    unsigned hangs = session->hangs + (error->code == ERROR_IUT_HUNG);
+
+    result = run_on(session, &command, test);
+    close_iuts(session);
+    session->hangs = hangs;
+    if (result_is(result, "fail"))
+        return result;
+    json_decref(result);
+    return result_of_error(test, error);
+}
+
+static bool can_run(const struct session *session, const struct test *test, GError **error)
+{
+    uint64_t missing = test->scenario->capabilities & ~session->identity.capabilities;
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (unsigned bit = 0; protocol_capability_names[bit]; bit++) {
+        if (missing >> bit & 1)
+            g_string_append_printf(names, " %s", protocol_capability_names[bit]);
+    }
+    if (missing)
+        return fail_as(error, ERROR_UNSUPPORTED, "the IUT does not declare:%s", names->str);
+    return session->hangs < MAX_HANGS || fail(error, "not run, since the IUT hung %d times", MAX_HANGS);
+}
+
+json_t *session_run(struct session *session, const struct test *test)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!can_run(session, test, &error))
+        return result_of_error(test, error);
+    if (session->options.target.plugin)
+        return run_plugin(session, test);
+    return run_on(session, &session->options.target, test);
+}

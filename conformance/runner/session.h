@@ -1,0 +1,29 @@
+/* Runs tests one after another against one implementation, starting instances of it as needed. */
+#ifndef RUNNER_SESSION_H
+#define RUNNER_SESSION_H
+
+#include "iut/iut.h"
+#include "runner/result.h"
+
+struct session_options {
+    /* For a plugin, `command` serves it in a process of its own, to look into a crash. */
+    struct iut_target target;
+    uint64_t seed;
+    const struct netem *netem; /* these three may be NULL */
+    const struct trace *trace;
+    const char *out; /* the folder for transcripts and captures */
+    bool keep;       /* of tests that passed too */
+};
+
+struct session;
+
+/* An IUT that does not get through hello is an error. */
+struct session *session_open(const struct session_options *options, GError **error);
+void session_close(struct session *session);
+
+const struct iut_identity *session_identity(const struct session *session);
+
+/* A test depends only on the seed and its own name, not on which others run. */
+json_t *session_run(struct session *session, const struct test *test);
+
+#endif

@@ -1,0 +1,204 @@
+#include "runner/suite.h"
+
+#include "base/text.h"
+#include "capture/replay.h"
+
+#include <string.h>
+
+enum {
+    MAX_FOLDER_DEPTH = 16,
+};
+
+/* A folder of tests. Shipped ones are shown and selected by name, so that reports do not depend on
+ * where srdlab is installed. */
+struct source {
+    GPtrArray *suite;
+    const char *root;
+    const char *traces;
+    bool is_shipped;
+};
+
+static void free_test(void *pointer)
+{
+    struct test *test = pointer;
+
+    g_free(test->name);
+    g_free(test->selection);
+    scenario_free(test->scenario);
+    g_free(test);
+}
+
+GPtrArray *suite_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_test);
+}
+
+/* Takes the scenario, which is NULL after an error, and the selection. */
+static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, char *selection,
+                GError **error)
+{
+    struct test *test = g_new(struct test, 1);
+
+    *test = (struct test){g_strdelimit(text_printable(name, strlen(name)), "\n\t", ' '), scenario, selection};
+    g_ptr_array_add(suite, test);
+    for (guint i = 0; scenario && i + 1 < suite->len; i++) {
+        const struct test *other = suite->pdata[i];
+
+        if (strcmp(other->name, test->name) == 0)
+            return fail(error, "%s and %s would both be the test '%s'; name a folder that holds both",
+                        other->scenario->file, scenario->file, test->name);
+    }
+    return scenario != NULL;
+}
+
+static char *without_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot && dot > path && !strchr(dot, '/') ? g_strndup(path, (size_t)(dot - path)) : g_strdup(path);
+}
+
+/* So that a path is not taken for an option. */
+static char *path_word(const char *path)
+{
+    g_autofree char *plain = g_strconcat(*path == '-' ? "./" : "", path, NULL);
+
+    return text_shell_word(plain);
+}
+
+static char *filter_words(const char *command, const char *name)
+{
+    g_autofree char *word = text_shell_word(name);
+
+    return g_strdup_printf("%s --filter %s", command, word);
+}
+
+static bool add_file(const struct source *source, const char *path, const char *relative, GError **error)
+{
+    g_autofree char *name = without_extension(relative);
+    g_autofree char *shown = source->is_shipped ? g_build_filename("scenarios", relative, NULL) : g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *text = text_read(path, error);
+    g_autofree char *root = path_word(source->root);
+    g_autofree char *command = source->is_shipped ? g_strdup("run") : g_strconcat("run ", root, NULL);
+    const char *const folders[] = {folder, source->traces, NULL};
+
+    return text && add(source->suite, name, scenario_parse(shown, text, folders, error),
+                       path == source->root ? g_strdup(command) : filter_words(command, name), error);
+}
+
+static int by_text(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+/* Sorted, without hidden files. NULL on error. */
+static GPtrArray *list_folder(const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) folder = g_dir_open(path, 0, &cause);
+    const char *entry;
+
+    if (!folder) {
+        fail(error, "%s", cause->message);
+        return NULL;
+    }
+    GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
+
+    while ((entry = g_dir_read_name(folder))) {
+        if (*entry != '.')
+            g_ptr_array_add(entries, g_strdup(entry));
+    }
+    g_ptr_array_sort(entries, by_text);
+    return entries;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_FOLDER_DEPTH */
+static bool add_folder(const struct source *source, const char *relative, unsigned depth, GError **error)
+{
+    g_autofree char *folder = g_build_filename(source->root, relative, NULL);
+    g_autoptr(GPtrArray) entries = list_folder(folder, error);
+    bool added = entries && (depth < MAX_FOLDER_DEPTH ||
+                             fail(error, "%s: folders nest more than %d deep", folder, MAX_FOLDER_DEPTH));
+
+    for (guint i = 0; added && i < entries->len; i++) {
+        g_autofree char *inner = g_build_filename(relative, entries->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(source->root, inner, NULL);
+
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            added = add_folder(source, inner, depth + 1, error);
+        else if (text_is(strrchr(inner, '.'), ".srd"))
+            added = add_file(source, path, inner, error);
+    }
+    return added;
+}
+
+bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GError **error)
+{
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
+    g_autofree char *base = g_path_get_basename(path);
+    struct source source = {suite, path, traces, false};
+    guint before = suite->len;
+
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return add_file(&source, path, base, error);
+    return add_folder(&source, "", 0, error) &&
+           (suite->len > before || fail(error, "%s: the folder has no .srd file", path));
+}
+
+bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrArray *notes,
+                        GError **error)
+{
+    static const char *const no_folders[] = {NULL};
+    struct flow *flow = flow_load(path, error);
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *stem = without_extension(base);
+    g_autofree char *word = path_word(path);
+    bool added = flow != NULL;
+
+    for (unsigned role = ROLE_RECEIVER; added && role <= ROLE_SENDER; role *= 2) {
+        if (!(roles & role))
+            continue;
+        const char *role_name = role == ROLE_SENDER ? "sender" : "receiver";
+        g_autofree char *name = g_strdup_printf("replay/%s/%s", stem, role_name);
+        g_autofree char *shown = g_strdup_printf("%s as %s", base, role_name);
+        g_autofree char *text = role == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
+
+        added = add(suite, name, scenario_parse(shown, text, no_folders, error),
+                    notes ? g_strdup_printf("replay %s --role %s", word, role_name) : filter_words("run", name),
+                    error);
+    }
+    for (guint i = 0; added && notes && i < flow->notes->len; i++)
+        g_ptr_array_add(notes, g_strdup_printf("%s: %s", path, (const char *)flow->notes->pdata[i]));
+    if (flow)
+        flow_free(flow);
+    return added;
+}
+
+bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
+{
+    g_autofree char *scenarios = g_build_filename(share, "scenarios", NULL);
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
+    g_autofree char *captures = g_build_filename(share, "captures", NULL);
+    struct source source = {suite, scenarios, traces, true};
+    g_autoptr(GPtrArray) entries = add_folder(&source, "", 0, error) ? list_folder(captures, error) : NULL;
+    bool added = entries != NULL;
+
+    for (guint i = 0; added && i < entries->len; i++) {
+        g_autofree char *path = g_build_filename(captures, entries->pdata[i], NULL);
+
+        if (g_str_has_suffix(path, ".pcap"))
+            added = suite_add_capture(suite, path, ROLE_RECEIVER | ROLE_SENDER, NULL, error);
+    }
+    return added;
+}
+
+json_t *suite_requirement_ids(const struct test *test)
+{
+    const GPtrArray *rules = test->scenario->rules;
+    json_t *ids = json_array();
+
+    for (guint i = 0; i < rules->len; i++)
+        json_array_append_new(ids, json_string(((const struct requirement *)rules->pdata[i])->id));
+    return ids;
+}

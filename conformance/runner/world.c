@@ -1,0 +1,299 @@
+#include "runner/world.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* How much an IUT may put out before it counts as flooding: far more than any need. */
+enum {
+    OUTPUTS_TO_BEGIN_WITH = 50000,
+    OUTPUTS_FOR_A_PACKET_OF_WORK = 50,
+    OUTPUTS_FOR_A_MILLISECOND = 20,
+    SMALLEST_PIECE = 256,
+};
+
+/* From the ranges for documentation. The sibling is a second device at the peer's IP address. */
+static struct srdlab_address address_of(const struct scenario *scenario, unsigned host)
+{
+    bool is_sibling = !scenario->has_network && host == HOST_SIBLING;
+    uint8_t number = (uint8_t)(1 + (is_sibling ? HOST_PEER : host));
+    const uint8_t v4[] = {192, 0, 2, number};
+    const uint8_t v6[] = {0x20, 0x01, 0x0D, 0xB8, [15] = number};
+    /* The ports differ, so that no IUT gets by with assuming its own. */
+    uint16_t port = (uint16_t)(WIRE_DEFAULT_PORT + host);
+
+    return scenario->ipv6 ? address_from(v6, sizeof v6, port) : address_from(v4, sizeof v4, port);
+}
+
+void world_find(struct world *world, struct finding finding)
+{
+    const struct requirement *rule = finding.requirement;
+
+    finding.line = world->line;
+    world->has_failed |= !rule || rule->is_must;
+    for (guint i = 0; i < world->findings->len; i++) {
+        if (AT(world->findings, struct finding, i)->requirement == rule) {
+            g_free(finding.message);
+            return;
+        }
+    }
+    if (world->journal)
+        journal_note(world->journal, finding.time, "BROKEN %s: %s", rule ? rule->id : "expectation",
+                     finding.message);
+    g_array_append_val(world->findings, finding);
+}
+
+static void on_violation(void *context, const struct violation *violation)
+{
+    struct world *world = context;
+    const struct host *host = &world->hosts[violation->host];
+    struct finding finding = {
+        .requirement = violation->requirement,
+        .host = host,
+        .time = violation->time,
+        .frame = violation->frame,
+    };
+
+    if (world->scenario->has_network)
+        finding.message = g_strdup_printf("the IUT on host %s %s", host->name, violation->message);
+    else
+        finding.message = g_strconcat("the IUT ", violation->message, NULL);
+    world_find(world, finding);
+}
+
+static void on_arrival(void *context, unsigned host, const struct srdlab_address *from, GBytes *data)
+{
+    struct world *world = context;
+    struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
+
+    world_deliver(world, &world->hosts[host], from, datagram);
+}
+
+static void clear_finding(void *pointer)
+{
+    g_free(((struct finding *)pointer)->message);
+}
+
+struct world *world_new(const struct world_options *options)
+{
+    const struct scenario *scenario = options->scenario;
+    struct world *world = g_new0(struct world, 1);
+    struct srdlab_address addresses[MAX_HOSTS];
+
+    world->scenario = scenario;
+    world->dice.state = options->seed;
+    world->agenda = agenda_new(options->observer);
+    world->monitor = monitor_new(on_violation, world);
+    world->journal = options->keep_journal ? journal_new() : NULL;
+    world->observe = options->observe;
+    world->observer = options->observer;
+    world->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
+    world->findings = g_array_new(false, false, sizeof(struct finding));
+    g_array_set_clear_func(world->findings, clear_finding);
+    for (unsigned i = 0; i < scenario->hosts; i++) {
+        addresses[i] = address_of(scenario, i);
+        world->hosts[i].index = i;
+        world->hosts[i].name = names_at(scenario->names, i)->text;
+        world->hosts[i].address = addresses[i];
+        world->hosts[i].iut = scenario->has_network || i == HOST_IUT ? options->iuts[i] : NULL;
+    }
+    struct fabric_options fabric = {
+        .agenda = world->agenda,
+        .seed = dice_next(&world->dice),
+        .paths = scenario->paths,
+        .hosts = scenario->has_network ? scenario->hosts : 1, /* a lone IUT can reach itself */
+        .addresses = addresses,
+        .deliver = on_arrival,
+        .context = world,
+    };
+
+    world->fabric = fabric_new(&fabric);
+    return world;
+}
+
+void world_free(struct world *world)
+{
+    agenda_free(world->agenda);
+    fabric_free(world->fabric);
+    if (world->journal)
+        journal_free(world->journal);
+    monitor_free(world->monitor);
+    g_array_unref(world->findings);
+    g_clear_error(&world->error);
+    g_free(world);
+}
+
+static struct event event_at(const struct host *host, uint64_t time)
+{
+    return (struct event){.host = host->index, .sight = SIGHT_ALL, .earliest = time, .latest = time};
+}
+
+void world_tick(struct world *world)
+{
+    for (unsigned i = 0; i < world->scenario->hosts && !world_stopped(world); i++) {
+        struct event tick = event_at(&world->hosts[i], world->now);
+
+        if (world->hosts[i].starts > 0)
+            monitor_feed(world->monitor, &tick);
+    }
+}
+
+static void count_output(struct world *world, struct host *host, const struct srdlab_event *event)
+{
+    struct wire_packet packet;
+
+    if (event->event == SRDLAB_COMPLETED) {
+        world->counts[event->status == STATUS_SUCCESS ? V_SUCCEEDED : V_FAILED]++;
+        host->pending--;
+    } else if (event->event == SRDLAB_RECEIVED) {
+        world->counts[V_DELIVERED] += event->status == STATUS_SUCCESS;
+    } else if (!wire_decode(event->data, &packet) && wire_is_data(packet.type)) {
+        world->counts[V_SENT]++;
+        world->counts[V_RESENT] += packet.f[F_ATTEMPT] > 0;
+    }
+}
+
+static void take_output(struct world *world, struct host *host, const struct iut_output *output)
+{
+    const struct srdlab_event *sent = output->event.event == SRDLAB_SENT ? &output->event : NULL;
+    struct event event = event_at(host, host->clock);
+
+    event.output = &output->event;
+    event.frame = sent ? ++host->frames : 0;
+    if (world->journal)
+        journal_output(world->journal, host->name, host->clock, event.frame, output);
+    monitor_feed(world->monitor, &event);
+    if (world_stopped(world))
+        return;
+    count_output(world, host, &output->event);
+    if (sent && (world->scenario->has_network || address_equal(&sent->address, &host->address)))
+        fabric_send(world->fabric, host->clock, host->index, (uint16_t)sent->source_port,
+                    &sent->address, output->bytes);
+    world->observe(world->observer, host, output);
+}
+
+static void note_call(struct world *world, struct host *host, const struct srdlab_request *request,
+                      struct srdlab_reply *reply)
+{
+    struct event event = event_at(host, request->now);
+    enum srdlab_op op = request->op;
+
+    if (op == SRDLAB_CONFIGURE) {
+        if (reply->timers.deadline == 0)
+            reply->timers = iut_identity(host->iut)->timers;
+        reply->capabilities = iut_identity(host->iut)->capabilities;
+    }
+    if (op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ) {
+        world->counts[V_POSTED]++;
+        host->pending++;
+    }
+    if (op != SRDLAB_PACKET || !world->scenario->has_network)
+        world->outputs_allowed += OUTPUTS_FOR_A_PACKET_OF_WORK *
+                                  (1 + (request->data.size + request->length * (op == SRDLAB_READ)) / SMALLEST_PIECE);
+    event.request = request;
+    event.reply = reply;
+    event.frame = op == SRDLAB_PACKET ? host->frames : 0;
+    monitor_feed(world->monitor, &event);
+}
+
+static void check_for_flood(struct world *world, const struct host *host)
+{
+    if (world_stopped(world) ||
+        world->outputs <= world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
+        return;
+    fail_as(&world->error, ERROR_IUT_BROKE,
+            "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
+            world->outputs, units_show_time(world->now).text);
+    world->broken = host;
+}
+
+bool world_call(struct world *world, struct host *host, struct srdlab_request *request,
+                struct srdlab_reply *reply)
+{
+    struct srdlab_reply unwanted;
+    enum srdlab_op op = request->op;
+
+    reply = reply ? reply : &unwanted;
+    *reply = protocol_blank_reply();
+    if (world_stopped(world))
+        return false;
+    request->now = MAX(world->now, host->clock);
+    host->frames += op == SRDLAB_PACKET;
+    if (world->journal && op != SRDLAB_ADVANCE)
+        journal_call(world->journal, host->name, op == SRDLAB_PACKET ? host->frames : 0, request);
+    const GArray *outputs = iut_call(host->iut, request, reply, &world->error);
+
+    if (!outputs) {
+        world->broken = host;
+        return false;
+    }
+    host->clock = reply->now;
+    host->next = reply->next;
+    host->empty_wakes = op == SRDLAB_ADVANCE && outputs->len == 0 ? host->empty_wakes + 1 : 0;
+    if (op == SRDLAB_RESET)
+        return true;
+    if (op != SRDLAB_ADVANCE && !reply->again)
+        note_call(world, host, request, reply);
+    for (guint i = 0; i < outputs->len && !world_stopped(world); i++)
+        take_output(world, host, AT(outputs, struct iut_output, i));
+    world->outputs += outputs->len;
+    check_for_flood(world, host);
+    return !world_stopped(world);
+}
+
+static struct srdlab_timers wished_timers(struct srdlab_timers own, const struct srdlab_timers *wish)
+{
+    own.deadline = wish->deadline ? wish->deadline : own.deadline;
+    own.idle = wish->idle ? wish->idle : own.idle;
+    own.rto_max = wish->rto_max ? wish->rto_max : own.rto_max;
+    own.ack_delay = wish->ack_delay ? wish->ack_delay : own.ack_delay;
+    own.rnr_min = wish->rnr_min ? wish->rnr_min : own.rnr_min;
+    own.rnr_max = wish->rnr_max ? wish->rnr_max : own.rnr_max;
+    return own;
+}
+
+bool world_start(struct world *world, struct host *host)
+{
+    struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
+    struct srdlab_request configure = protocol_blank_request(SRDLAB_CONFIGURE);
+    struct srdlab_reply reply;
+
+    configure.address = host->address;
+    configure.seed = dice_next(&world->dice) % SRDLAB_NEVER;
+    configure.mtu = world->scenario->mtu;
+    configure.qkey = DEFAULT_QKEY;
+    configure.timers = wished_timers(iut_identity(host->iut)->timers, &world->scenario->timers);
+    if (host->starts > 0 && !world_call(world, host, &reset, NULL))
+        return false;
+    host->pending = 0;
+    if (!world_call(world, host, &configure, &reply))
+        return false;
+    host->starts++;
+    host->timers = reply.timers;
+    host->first_qp = reply.number;
+    memset(host->peers, 0, sizeof host->peers);
+    return true;
+}
+
+uint64_t world_connect(struct world *world, struct host *host, const struct host *to)
+{
+    struct srdlab_request connect = protocol_blank_request(SRDLAB_CONNECT);
+
+    if (host->peers[to->index] == 0) {
+        connect.peer = host->peers[to->index] = ++world->last_handle;
+        connect.address = to->address;
+        world_call(world, host, &connect, NULL);
+    }
+    return host->peers[to->index];
+}
+
+void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
+                   struct srdlab_bytes datagram)
+{
+    struct srdlab_request packet = protocol_blank_request(SRDLAB_PACKET);
+
+    packet.address = *from;
+    packet.data = datagram;
+    world_call(world, host, &packet, NULL);
+}
