@@ -30,5 +30,6 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
+include(cmake/Tests.cmake)
 add_subdirectory(ref)
 add_subdirectory(conformance)

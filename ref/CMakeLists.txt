@@ -14,3 +14,12 @@ target_link_libraries(srd-udp PUBLIC srd)
 add_executable(srd-copy examples/copy.c)
 target_compile_definitions(srd-copy PRIVATE _GNU_SOURCE)
 target_link_libraries(srd-copy PRIVATE srd-udp)
+
+add_library(srd-rig STATIC EXCLUDE_FROM_ALL tests/rig.c)
+target_include_directories(srd-rig PUBLIC src tests)
+target_link_libraries(srd-rig PUBLIC srd)
+
+add_executable(srd-scale EXCLUDE_FROM_ALL bench/scale.c)
+target_link_libraries(srd-scale PRIVATE srd-rig)
+
+srd_unit_tests(ref tests srd-rig srd-udp PkgConfig::ISAL)

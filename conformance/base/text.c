@@ -206,7 +206,8 @@ char *text_hex(const uint8_t *bytes, size_t size)
     return text;
 }
 
-/* GLib's is a call into the library for each digit, and payloads are most of an adapter's traffic. */
+/* GLib's is a call into the library for each digit, and payloads are most of an adapter's traffic.
+ */
 static int digit_value(char digit)
 {
     unsigned decimal = (unsigned)digit - '0';

@@ -45,9 +45,20 @@ static bool quantity(const char *word, const struct unit *units, double *value)
 bool units_time(const char *word, uint64_t bare_unit, uint64_t *time, GError **error)
 {
     const struct unit units[] = {
-        {"ns", 1},     {"us", 1e3},  {"µs", 1e3},   {"μs", 1e3},   {"usec", 1e3},
-        {"usecs", 1e3}, {"ms", 1e6},  {"msec", 1e6}, {"msecs", 1e6}, {"s", 1e9},
-        {"sec", 1e9},  {"secs", 1e9}, {bare_unit ? "" : NULL, (double)bare_unit}, {0},
+        {"ns", 1},
+        {"us", 1e3},
+        {"µs", 1e3},
+        {"μs", 1e3},
+        {"usec", 1e3},
+        {"usecs", 1e3},
+        {"ms", 1e6},
+        {"msec", 1e6},
+        {"msecs", 1e6},
+        {"s", 1e9},
+        {"sec", 1e9},
+        {"secs", 1e9},
+        {bare_unit ? "" : NULL, (double)bare_unit},
+        {0},
     };
     double value = 0;
 

@@ -14,7 +14,8 @@
 /* Decimal, or hexadecimal after "0x". */
 bool units_count(const char *word, uint64_t most, uint64_t *count, GError **error);
 
-/* "200us", "1.5ms", "2s", up to a day. A bare number is in `bare_unit`, or an error if that is 0. */
+/* "200us", "1.5ms", "2s", up to a day. A bare number is in `bare_unit`, or an error if that is 0.
+ */
 bool units_time(const char *word, uint64_t bare_unit, uint64_t *time, GError **error);
 
 /* "5%" or "5", as 0.05. */

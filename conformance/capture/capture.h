@@ -24,8 +24,8 @@ typedef void capture_fn(void *context, const struct datagram *datagram);
 
 /* Reads pcap or pcapng with one link type: Ethernet with any VLAN tags, Linux cooked, loopback or
  * raw IP. Other traffic is passed over. */
-bool capture_read(const char *path, capture_fn *take, void *context, struct capture_summary *summary,
-                  GError **error);
+bool capture_read(const char *path, capture_fn *take, void *context,
+                  struct capture_summary *summary, GError **error);
 
 /* Writes an array of struct datagram as pcap of raw IP, with nanoseconds. */
 bool capture_write(const char *path, const GArray *datagrams, GError **error);

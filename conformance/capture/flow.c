@@ -77,8 +77,8 @@ static void choose_direction(struct flow *flow, const GPtrArray *packets)
 
     for (guint i = 0; i < packets->len; i++) {
         const struct captured *captured = packets->pdata[i];
-        struct pair *pair =
-            key_table_get(pairs, &captured->sender, address_hash(&captured->receiver), sizeof *pair);
+        struct pair *pair = key_table_get(pairs, &captured->sender,
+                                          address_hash(&captured->receiver), sizeof *pair);
 
         pair->data_packets += wire_is_data(captured->base.packet.type);
         if (pair->data_packets > most) {
@@ -106,7 +106,8 @@ static void note_data(struct flow *flow, struct flow_packet *data)
     data->context->largest_lag = MAX(data->context->largest_lag, f[F_LAG]);
 }
 
-static void note_verdicts(struct flow *flow, const struct flow_packet *reply, struct wire_range range)
+static void note_verdicts(struct flow *flow, const struct flow_packet *reply,
+                          struct wire_range range)
 {
     const uint64_t *f = reply->packet.f;
 
@@ -229,7 +230,8 @@ struct flow *flow_load(const char *path, GError **error)
     note_count(flow, summary.cut_short, "UDP datagrams that the snap length cut");
     if (summary.ends_early)
         g_ptr_array_add(flow->notes, g_strdup_printf("the file is cut short or damaged after frame "
-                                                     "%" PRIu64, summary.frames));
+                                                     "%" PRIu64,
+                                                     summary.frames));
     if (is_usable(flow, path, packets->len, &summary, error))
         return flow;
     flow_free(flow);

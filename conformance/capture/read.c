@@ -126,8 +126,8 @@ static void read_frames(pcap_t *file, const struct link_form *form, capture_fn *
     summary->ends_early = result != PCAP_ERROR_BREAK;
 }
 
-bool capture_read(const char *path, capture_fn *take, void *context, struct capture_summary *summary,
-                  GError **error)
+bool capture_read(const char *path, capture_fn *take, void *context,
+                  struct capture_summary *summary, GError **error)
 {
     char cause[PCAP_ERRBUF_SIZE];
     pcap_t *file = pcap_open_offline_with_tstamp_precision(path, PCAP_TSTAMP_PRECISION_NANO, cause);

@@ -95,7 +95,8 @@ static void append_target(GString *text, const struct wire_packet *packet, uint6
 
 static struct numbered *floor_of(struct compiler *compiler, const struct flow_packet *packet)
 {
-    return key_table_get(compiler->floors, NULL, packet->packet.f[F_TOKEN], sizeof(struct numbered));
+    return key_table_get(compiler->floors, NULL, packet->packet.f[F_TOKEN],
+                         sizeof(struct numbered));
 }
 
 static void compile_data(struct compiler *compiler, const struct flow_packet *data)
@@ -119,15 +120,16 @@ static void compile_data(struct compiler *compiler, const struct flow_packet *da
         prepare(compiler, data, verdict);
         g_ptr_array_add(compiler->unanswered, data->psn);
     }
-    struct label qp = verdict == STATUS_BAD_QP ? (struct label){""} : qp_for(compiler, packet, "dest_qp");
+    struct label qp =
+        verdict == STATUS_BAD_QP ? (struct label){""} : qp_for(compiler, packet, "dest_qp");
 
-    g_string_append_printf(text,
-                           "at %" PRIu64 "ns\ninject %s context=c%u psn=%+" PRId64 " floor=%+" PRId64
-                           " port=%u path=%" PRIu64 " attempt=%" PRIu64 " src_qp=%" PRIu64 "%s",
-                           data->time, wire_type_name(packet->type), data->context->number,
-                           (int64_t)relative(data, F_PSN), (int64_t)relative(data, F_FLOOR),
-                           data->source_port, packet->f[F_PATH], packet->f[F_ATTEMPT],
-                           packet->f[F_SRC_QP], qp.text);
+    g_string_append_printf(
+        text,
+        "at %" PRIu64 "ns\ninject %s context=c%u psn=%+" PRId64 " floor=%+" PRId64
+        " port=%u path=%" PRIu64 " attempt=%" PRIu64 " src_qp=%" PRIu64 "%s",
+        data->time, wire_type_name(packet->type), data->context->number,
+        (int64_t)relative(data, F_PSN), (int64_t)relative(data, F_FLOOR), data->source_port,
+        packet->f[F_PATH], packet->f[F_ATTEMPT], packet->f[F_SRC_QP], qp.text);
     append_target(text, packet, verdict);
     replay_append_content(text, packet);
     g_string_append_printf(text, "  # frame %" PRIu64 "\n", data->frame);
@@ -147,10 +149,11 @@ static void compile_answer(struct compiler *compiler, const struct flow_packet *
         g_ptr_array_remove_index(compiler->unanswered, i);
         if (psn->answer && data->packet.type != WIRE_READ &&
             data->packet.f[F_PSN] >= floor_of(compiler, data)->number)
-            g_string_append_printf(
-                compiler->text, "expect verdict context=c%u psn=%+" PRId64 " is=%s  # frame %" PRIu64 "\n",
-                data->context->number, (int64_t)relative(data, F_PSN),
-                wire_verdict_name(staged_verdict(psn)).text, psn->answer->frame);
+            g_string_append_printf(compiler->text,
+                                   "expect verdict context=c%u psn=%+" PRId64
+                                   " is=%s  # frame %" PRIu64 "\n",
+                                   data->context->number, (int64_t)relative(data, F_PSN),
+                                   wire_verdict_name(staged_verdict(psn)).text, psn->answer->frame);
     }
 }
 

@@ -35,7 +35,8 @@ static uint64_t content_of(const struct wire_packet *packet)
 {
     uint64_t digest = crc64_ecma_refl(packet->f[F_IMMEDIATE], packet->body.data, packet->body.size);
 
-    return dice_mix(digest + packet->f[F_ADDRESS], packet->f[F_SRC_QP] << 16 | packet->f[F_DEST_QP]);
+    return dice_mix(digest + packet->f[F_ADDRESS],
+                    packet->f[F_SRC_QP] << 16 | packet->f[F_DEST_QP]);
 }
 
 static GPtrArray *find_messages(const struct flow *flow)
@@ -121,7 +122,8 @@ static void compile_completions(GString *text, const GPtrArray *ended, guint *ne
         if (psn->answer->frame >= frame)
             return;
         g_string_append_printf(
-            text, "expect completion wr=m%u status=%s within=deadline+%u*rnr_max  # frame %" PRIu64 "\n",
+            text,
+            "expect completion wr=m%u status=%s within=deadline+%u*rnr_max  # frame %" PRIu64 "\n",
             message->number, wire_status_name(status).text, 2 * ended->len, psn->answer->frame);
     }
 }

@@ -61,7 +61,8 @@ static void dump(pcap_dumper_t *file, const struct datagram *datagram)
     uint16_t size = (uint16_t)(sizeof(struct udphdr) + datagram->payload.size);
     struct udphdr udp = {0};
     /* The 0xFFFF of a mapped address adds nothing to a ones' complement sum. */
-    uint32_t sum = add_words(size + (uint32_t)IPPROTO_UDP, datagram->from.ip, sizeof datagram->from.ip);
+    uint32_t sum =
+        add_words(size + (uint32_t)IPPROTO_UDP, datagram->from.ip, sizeof datagram->from.ip);
 
     udp.uh_sport = htons(datagram->from.port);
     udp.uh_dport = htons(datagram->to.port);

@@ -17,8 +17,9 @@ static json_t *describe_test(const struct test *test)
 static json_t *describe_requirement(const struct requirement *requirement)
 {
     return json_pack("{ss ss ss ss ss ss}", "id", requirement->id, "level",
-                     requirement->is_must ? "MUST" : "SHOULD", "profile", requirement->profile, "origin",
-                     requirement->origin, "page", requirement->page, "text", requirement->text);
+                     requirement->is_must ? "MUST" : "SHOULD", "profile", requirement->profile,
+                     "origin", requirement->origin, "page", requirement->page, "text",
+                     requirement->text);
 }
 
 static void print_json(const GPtrArray *suite, const GPtrArray *requirements)
@@ -28,7 +29,8 @@ static void print_json(const GPtrArray *suite, const GPtrArray *requirements)
     for (guint i = 0; i < suite->len; i++)
         json_array_append_new(json_object_get(list, "tests"), describe_test(suite->pdata[i]));
     for (guint i = 0; i < requirements->len; i++)
-        json_array_append_new(json_object_get(list, "requirements"), describe_requirement(requirements->pdata[i]));
+        json_array_append_new(json_object_get(list, "requirements"),
+                              describe_requirement(requirements->pdata[i]));
     json_dumpf(list, stdout, JSON_INDENT(2));
     putchar('\n');
 }

@@ -49,7 +49,8 @@ static void print_usage(FILE *stream)
     (void)fputs("Usage: srdlab COMMAND [OPTION...]\n\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         (void)fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
-    (void)fputs("\nEach takes --help. Exit status: 0 conforms, 1 does not, 2 no verdict.\n", stream);
+    (void)fputs("\nEach takes --help. Exit status: 0 conforms, 1 does not, 2 no verdict.\n",
+                stream);
 }
 
 static int dispatch(char ***words, GError **error)

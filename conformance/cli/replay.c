@@ -15,7 +15,8 @@ static int print_scenario(const char *path, unsigned roles, GError **error)
 
     if (!flow)
         return NO_VERDICT;
-    g_autofree char *text = roles == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
+    g_autofree char *text =
+        roles == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
 
     (void)fputs(text, stdout);
     flow_free(flow);
@@ -38,7 +39,8 @@ static bool check_words(char **words, const char *role, unsigned *roles, GError 
 {
     static const char *const names[] = {"receiver", "sender", NULL};
 
-    *roles = role ? (unsigned)(text_index(role, names) + ROLE_RECEIVER) : ROLE_RECEIVER | ROLE_SENDER;
+    *roles =
+        role ? (unsigned)(text_index(role, names) + ROLE_RECEIVER) : ROLE_RECEIVER | ROLE_SENDER;
     if (*roles == 0)
         return fail(error, "--role takes receiver or sender, not '%s'", role);
     return g_strv_length(words) == 2 || fail(error, "give one capture; see 'srdlab replay --help'");
@@ -51,17 +53,21 @@ int command_replay(char ***words, GError **error)
     gboolean print = false;
     g_autofree GOptionEntry *shared = trial_entries(&trial);
     const GOptionEntry own[] = {
-        {"role", 0, 0, G_OPTION_ARG_FILENAME, &role, "The IUT's side (default: each in turn)", "receiver|sender"},
-        {"print", 0, 0, G_OPTION_ARG_NONE, &print, "Print the scenario for that role, and run nothing", NULL},
+        {"role", 0, 0, G_OPTION_ARG_FILENAME, &role, "The IUT's side (default: each in turn)",
+         "receiver|sender"},
+        {"print", 0, 0, G_OPTION_ARG_NONE, &print,
+         "Print the scenario for that role, and run nothing", NULL},
         {0},
     };
     unsigned roles = 0;
     int status = NO_VERDICT;
 
-    if (cli_parse(words, "CAPTURE", "Plays one side of a pcap or pcapng file against an implementation.",
+    if (cli_parse(words, "CAPTURE",
+                  "Plays one side of a pcap or pcapng file against an implementation.",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
         check_words(*words, role, &roles, error))
-        status = print ? print_scenario((*words)[1], roles, error) : play_capture(&trial, (*words)[1], roles, error);
+        status = print ? print_scenario((*words)[1], roles, error)
+                       : play_capture(&trial, (*words)[1], roles, error);
     trial_clear(&trial);
     return status;
 }

@@ -74,8 +74,10 @@ static bool keep_network_tests(GPtrArray *suite, GError **error)
             g_ptr_array_remove_index(suite, i);
     }
     if (suite->len > 0 && suite->len < before)
-        printf("Leaving out %u scripted tests, which have no network to impair.\n", before - suite->len);
-    return suite->len > 0 || fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
+        printf("Leaving out %u scripted tests, which have no network to impair.\n",
+               before - suite->len);
+    return suite->len > 0 ||
+           fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
 }
 
 static bool apply_shard(GPtrArray *suite, const char *shard, GError **error)
@@ -94,7 +96,8 @@ static bool apply_shard(GPtrArray *suite, const char *shard, GError **error)
     return suite->len > 0 || fail(error, "shard %s has no test", shard);
 }
 
-static bool choose(GPtrArray *suite, const struct choice *choice, const struct trial *trial, GError **error)
+static bool choose(GPtrArray *suite, const struct choice *choice, const struct trial *trial,
+                   GError **error)
 {
     return (!choice->filters || apply_filters(suite, choice->filters, error)) &&
            (!(trial->netem || trial->trace) || keep_network_tests(suite, error)) &&
@@ -109,7 +112,8 @@ int command_run(char ***words, GError **error)
     const GOptionEntry own[] = {
         {"filter", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.filters,
          "Only the tests, or groups, that match; may be repeated", "GLOB"},
-        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &choice.shard, "Only the I-th of N equal parts, from 1", "I/N"},
+        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &choice.shard,
+         "Only the I-th of N equal parts, from 1", "I/N"},
         {"netem", 0, 0, G_OPTION_ARG_FILENAME, &trial.netem,
          "Run the network tests with this impairment added", "'SPEC'"},
         {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trial.trace,
@@ -125,7 +129,8 @@ int command_run(char ***words, GError **error)
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
-        check_kind(&choice, error) && load(suite, *words + 1, error) && choose(suite, &choice, &trial, error))
+        check_kind(&choice, error) && load(suite, *words + 1, error) &&
+        choose(suite, &choice, &trial, error))
         status = trial_run(&trial, suite, error);
     trial_clear(&trial);
     g_strfreev(choice.filters);

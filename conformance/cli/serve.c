@@ -8,10 +8,11 @@ int command_serve(char ***words, GError **error)
 {
     const struct srdlab_plugin *plugin = NULL;
 
-    if (!cli_parse(words, "PLUGIN",
-                   "Speaks the adapter protocol on standard input and output, for a plugin. As --iut, "
-                   "this lets a debugger or valgrind run the plugin.",
-                   (const GOptionEntry *[]){NULL}, error))
+    if (!cli_parse(
+            words, "PLUGIN",
+            "Speaks the adapter protocol on standard input and output, for a plugin. As --iut, "
+            "this lets a debugger or valgrind run the plugin.",
+            (const GOptionEntry *[]){NULL}, error))
         return NO_VERDICT;
     if (g_strv_length(*words) == 2)
         plugin = carrier_load_plugin((*words)[1], error);

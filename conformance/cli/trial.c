@@ -25,15 +25,19 @@ GOptionEntry *trial_entries(struct trial *trial)
     /* As file names, which GLib passes on byte for byte. */
     const GOptionEntry entries[] = {
         {"iut", 0, 0, G_OPTION_ARG_FILENAME, &trial->iut,
-         "The adapter: a shell command, unix:PATH or tcp:HOST:PORT (default: the reference)", "CMD"},
-        {"plugin", 0, 0, G_OPTION_ARG_FILENAME, &trial->plugin, "The adapter as a C plugin", "FILE"},
+         "The adapter: a shell command, unix:PATH or tcp:HOST:PORT (default: the reference)",
+         "CMD"},
+        {"plugin", 0, 0, G_OPTION_ARG_FILENAME, &trial->plugin, "The adapter as a C plugin",
+         "FILE"},
         {"iut-timeout", 0, 0, G_OPTION_ARG_FILENAME, &trial->timeout,
          "Real time allowed for one reply (default: 10s)", "TIME"},
-        {"seed", 0, 0, G_OPTION_ARG_FILENAME, &trial->seed, "The same seed gives the same run (default: 1)", "N"},
+        {"seed", 0, 0, G_OPTION_ARG_FILENAME, &trial->seed,
+         "The same seed gives the same run (default: 1)", "N"},
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &trial->out,
          "Write reports here, and a transcript and capture of each failure", "DIR"},
         {"keep", 0, 0, G_OPTION_ARG_NONE, &trial->keep, "With --out: of every test", NULL},
-        {"verbose", 'v', 0, G_OPTION_ARG_NONE, &trial->verbose, "Show passed and unsupported tests too", NULL},
+        {"verbose", 'v', 0, G_OPTION_ARG_NONE, &trial->verbose,
+         "Show passed and unsupported tests too", NULL},
         {0},
     };
 
@@ -82,9 +86,10 @@ static json_t *describe_run(const struct trial *trial, const struct session *ses
     const struct iut_identity *identity = session_identity(session);
     json_t *capabilities = protocol_write_capabilities(identity->capabilities);
 
-    return json_pack("{ss ss so ss ss sI so* so*}", "srdlab", SRDLAB_VERSION, "name", identity->name,
-                     "capabilities", capabilities, "profile", "wire", "fabric", "sim", "seed",
-                     (json_int_t)seed, "netem", trial->netem ? protocol_text(trial->netem) : NULL, "trace",
+    return json_pack("{ss ss so ss ss sI so* so*}", "srdlab", SRDLAB_VERSION, "name",
+                     identity->name, "capabilities", capabilities, "profile", "wire", "fabric",
+                     "sim", "seed", (json_int_t)seed, "netem",
+                     trial->netem ? protocol_text(trial->netem) : NULL, "trace",
                      trial->trace ? protocol_text(trial->trace) : NULL);
 }
 
@@ -138,8 +143,8 @@ static bool in_option(const char *name, bool parsed, GError **error)
     return parsed;
 }
 
-static bool read_options(const struct trial *trial, struct session_options *options, struct netem *netem,
-                         GError **error)
+static bool read_options(const struct trial *trial, struct session_options *options,
+                         struct netem *netem, GError **error)
 {
     uint64_t *timeout = &options->target.timeout;
 
@@ -147,9 +152,11 @@ static bool read_options(const struct trial *trial, struct session_options *opti
         return fail(error, "give --iut or --plugin, not both");
     if (trial->keep && !trial->out)
         return fail(error, "--keep needs --out");
-    if (trial->seed && !in_option("seed", units_count(trial->seed, SRDLAB_NEVER, &options->seed, error), error))
+    if (trial->seed &&
+        !in_option("seed", units_count(trial->seed, SRDLAB_NEVER, &options->seed, error), error))
         return false;
-    if (trial->timeout && !in_option("iut-timeout", units_time(trial->timeout, SECOND, timeout, error), error))
+    if (trial->timeout &&
+        !in_option("iut-timeout", units_time(trial->timeout, SECOND, timeout, error), error))
         return false;
     if (*timeout == 0)
         return fail(error, "--iut-timeout cannot be 0");

@@ -273,7 +273,8 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
         .source_port = source_port,
     };
 
-    while (packet.to < fabric->options.hosts && !address_equal(&fabric->hosts[packet.to].address, to))
+    while (packet.to < fabric->options.hosts &&
+           !address_equal(&fabric->hosts[packet.to].address, to))
         packet.to++;
     if (packet.to == fabric->options.hosts || ip_size(&packet) > fabric->mtu) {
         fabric->counts.dropped++;

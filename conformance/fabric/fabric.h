@@ -4,8 +4,8 @@
  *     host -- uplink --+--- path 1 ---+-- downlink -- host
  *                       '--  ...   --'
  *
- * A hash of the 5-tuple picks the path. Each path has a forward direction, from any host to one of a
- * higher index, and a reverse one. All hosts share them, like the uplinks between two racks. */
+ * A hash of the 5-tuple picks the path. Each path has a forward direction, from any host to one of
+ * a higher index, and a reverse one. All hosts share them, like the uplinks between two racks. */
 #ifndef FABRIC_H
 #define FABRIC_H
 

@@ -184,8 +184,8 @@ static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError
     if (channel->kept.keeper && keeper_status(&channel->kept, 0, &status) && status != 0)
         return fail_as_gone(channel, error);
     if (incoming->len > 0)
-        return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s", start,
-                       units_show_time(timeout).text);
+        return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s",
+                       start, units_show_time(timeout).text);
     return fail_as(error, ERROR_IUT_HUNG, "gave no reply within %s (is its output flushed?)",
                    units_show_time(timeout).text);
 }

@@ -33,7 +33,8 @@ static void collect(struct srdlab_reply *reply, const struct srdlab_event *event
     struct iut *iut = reply->owner;
 
     iut->output_bytes += event->data.size;
-    iut->flooded |= iut->outputs->len == PROTOCOL_MAX_EVENTS || iut->output_bytes > MAX_BYTES_IN_A_REPLY;
+    iut->flooded |=
+        iut->outputs->len == PROTOCOL_MAX_EVENTS || iut->output_bytes > MAX_BYTES_IN_A_REPLY;
     if (iut->flooded)
         return;
     struct iut_output output = {*event, g_bytes_new(event->data.data, event->data.size)};
@@ -131,8 +132,8 @@ static bool has_default(const char *member, const char *value, const char *wante
         return true;
     g_autofree char *text = text_printable(value, strlen(value));
 
-    return fail(error, "the IUT declares \"%s\":\"%.40s\", and this srdlab tests only \"%s\"", member,
-                text, wanted);
+    return fail(error, "the IUT declares \"%s\":\"%.40s\", and this srdlab tests only \"%s\"",
+                member, text, wanted);
 }
 
 static bool greet(struct iut *iut, GError **error)

@@ -1,7 +1,7 @@
 /* Runs a shell command so that nothing of it outlives us.
  *
- * A small keeper process stands between. It adopts the command's orphans, and ends them all when its
- * line to us closes, which happens however we end: on kill -9 too. */
+ * A small keeper process stands between. It adopts the command's orphans, and ends them all when
+ * its line to us closes, which happens however we end: on kill -9 too. */
 #ifndef IUT_KEEPER_H
 #define IUT_KEEPER_H
 

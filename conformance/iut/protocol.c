@@ -258,7 +258,8 @@ static const char *read_bytes(const json_t *json, struct srdlab_bytes *bytes, GP
 static const char *read_timers(const json_t *json, struct srdlab_timers *timers)
 {
     for (const struct member *timer = timer_members; timer->name; timer++) {
-        if (read_number(json_object_get(json, timer->name), (void *)((char *)timers + timer->offset)))
+        if (read_number(json_object_get(json, timer->name),
+                        (void *)((char *)timers + timer->offset)))
             return "an object with deadline, idle, rto_max, ack_delay, rnr_min, rnr_max and "
                    "latency in whole nanoseconds";
     }
@@ -268,7 +269,8 @@ static const char *read_timers(const json_t *json, struct srdlab_timers *timers)
 static const char *read_capabilities(const json_t *json, uint64_t *bits)
 {
     for (size_t i = 0; i < json_array_size(json); i++) {
-        int index = text_index(json_string_value(json_array_get(json, i)), protocol_capability_names);
+        int index =
+            text_index(json_string_value(json_array_get(json, i)), protocol_capability_names);
 
         if (index >= 0)
             *bits |= UINT64_C(1) << index;

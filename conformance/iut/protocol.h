@@ -29,8 +29,8 @@ json_t *protocol_write_reply(enum srdlab_op op, const struct srdlab_reply *reply
 json_t *protocol_write_event(const struct srdlab_event *event);
 json_t *protocol_write_capabilities(uint64_t bits);
 
-/* The results point into the JSON, and into GBytes that these add to `keep`. Errors name the member.
- * Reading a reply calls its `emit` for each event. */
+/* The results point into the JSON, and into GBytes that these add to `keep`. Errors name the
+ * member. Reading a reply calls its `emit` for each event. */
 bool protocol_read_request(const json_t *json, struct srdlab_request *request, GPtrArray *keep,
                            GError **error);
 bool protocol_read_reply(const json_t *json, enum srdlab_op op, struct srdlab_reply *reply,

@@ -22,8 +22,8 @@ static void judge_success(struct view *view, const struct wr *wr, struct srdlab_
 
 static void judge_silence(struct view *view, const struct wr *wr, uint64_t status)
 {
-    bool waited = wr_timed_out(view, wr) ||
-                  (!wr->unresolved.head && sender_opening_expired(view, wr->peer));
+    bool waited =
+        wr_timed_out(view, wr) || (!wr->unresolved.head && sender_opening_expired(view, wr->peer));
 
     JUDGE(view, "SRD-WR-5", waited, "failed WR %" PRIu64 " as %s before the deadline",
           wr->key.number, wire_status_name(status).text);

@@ -1,5 +1,6 @@
-/* The monitor is the spec as code. It is told what hosts did and what reached them, and reports each
- * requirement that this breaks. It accepts whatever the spec allows, and knows no implementation.
+/* The monitor is the spec as code. It is told what hosts did and what reached them, and reports
+ * each requirement that this breaks. It accepts whatever the spec allows, and knows no
+ * implementation.
  *
  * Each host is judged on its own view: that a packet was sent never implies that it arrived. The
  * monitor does no I/O, and its memory is bounded by what is outstanding. */

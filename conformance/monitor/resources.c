@@ -203,7 +203,8 @@ void resources_judge_source(struct view *view, const struct srdlab_event *receiv
 {
     uint64_t handle = handle_of(view->resources->ah_addresses, &received->address, 0);
 
-    if (!(view->capabilities & SRDLAB_CAN_AHS) || !view_must_know(view, view->resources->changed_at))
+    if (!(view->capabilities & SRDLAB_CAN_AHS) ||
+        !view_must_know(view, view->resources->changed_at))
         return;
     JUDGE(view, "SRD-RCV-8", received->peer == handle,
           "named %s in the completion of a message from %s, for which it has %s",

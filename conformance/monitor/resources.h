@@ -58,7 +58,8 @@ void resources_use_receive(struct view *view, struct qp *qp, const struct srdlab
 /* `grant` is that of the packet's context. Each forecast is judged or dropped, once. */
 struct forecast forecast_make(struct view *view, const struct seen *seen,
                               const struct wire_packet *grant);
-void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict, const char *psn);
+void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict,
+                    const char *psn);
 void forecast_drop(struct forecast *forecast);
 
 #endif

@@ -158,7 +158,8 @@ void sender_sent_open(struct view *view, const struct seen *open)
 
     if (is_first || (f[F_ATTEMPT] == 0 && !in_turn && opening->used))
         JUDGE(view, "SRD-CTX-2", view_is_fresh(view, f[F_NONCE]),
-              "began an opening with the nonce 0x%" PRIx64 ", which it had used before", f[F_NONCE]);
+              "began an opening with the nonce 0x%" PRIx64 ", which it had used before",
+              f[F_NONCE]);
     JUDGE(view, "SRD-CTX-3", in_turn || opening->used,
           "sent an OPEN with attempt %" PRIu64 " after %" PRIu64 " transmissions", f[F_ATTEMPT],
           opening->attempts);
@@ -171,7 +172,8 @@ void sender_sent_open(struct view *view, const struct seen *open)
     opening->port = open->port;
     opening->last_sent = view->now;
     silence_on_sent(view, &opening->silence);
-    view_due(view, view->now + 2 * view->timers.rto_max, check_repeated, opening, opening->attempts);
+    view_due(view, view->now + 2 * view->timers.rto_max, check_repeated, opening,
+             opening->attempts);
 }
 
 static void add_context(struct view *view, struct opening *opening, const struct seen *grant)

@@ -91,7 +91,8 @@ static void judge_grant_terms(struct view *view, const struct outbound *context,
           PSN(context, packet->f[F_PSN]), PSN(context, packet->f[F_FLOOR]), terms[F_WINDOW]);
 }
 
-static struct flight *add_flight(struct view *view, struct outbound *context, const struct seen *data)
+static struct flight *add_flight(struct view *view, struct outbound *context,
+                                 const struct seen *data)
 {
     const struct wire_packet *packet = &data->packet;
     struct flight *flight = g_new0(struct flight, 1);
@@ -112,7 +113,8 @@ static struct flight *add_flight(struct view *view, struct outbound *context, co
     return flight;
 }
 
-static struct flight *judge_new(struct view *view, struct outbound *context, const struct seen *data)
+static struct flight *judge_new(struct view *view, struct outbound *context,
+                                const struct seen *data)
 {
     uint64_t psn = data->packet.f[F_PSN];
     uint64_t half_idle = context->grant.f[F_IDLE_MS] * MILLISECOND / 2;
@@ -120,9 +122,10 @@ static struct flight *judge_new(struct view *view, struct outbound *context, con
     if (!JUDGE(view, "SRD-SEQ-1", psn == context->next_psn, "sent PSN %s, and the next is %s",
                PSN(context, psn), PSN(context, context->next_psn)))
         return NULL;
-    JUDGE(view, "SRD-CTX-8", !view_must_know(view, context->answered_sent + half_idle),
-          "assigned PSN %s, though its last answered packet left at %s and half the idle time is %s",
-          PSN(context, psn), TIME(context->answered_sent), TIME(half_idle));
+    JUDGE(
+        view, "SRD-CTX-8", !view_must_know(view, context->answered_sent + half_idle),
+        "assigned PSN %s, though its last answered packet left at %s and half the idle time is %s",
+        PSN(context, psn), TIME(context->answered_sent), TIME(half_idle));
     struct flight *flight = add_flight(view, context, data);
 
     work_on_new_flight(view, flight, data);
@@ -183,13 +186,14 @@ void sequence_sent(struct view *view, const struct seen *data)
     const uint64_t *f = data->packet.f;
     struct outbound *context = sender_context_of_data(view, data);
 
-    if (!context || !JUDGE(view, "SRD-CTX-6", !view_must_know(view, context->reset_at),
-                           "sent %s in a context that was reset at %s", TYPE(data),
-                           TIME(context->reset_at)))
+    if (!context ||
+        !JUDGE(view, "SRD-CTX-6", !view_must_know(view, context->reset_at),
+               "sent %s in a context that was reset at %s", TYPE(data), TIME(context->reset_at)))
         return;
     judge_grant_terms(view, context, &data->packet);
     bool is_new = f[F_PSN] >= context->next_psn || f[F_PSN] < context->grant.f[F_PSN];
-    struct flight *flight = is_new ? judge_new(view, context, data) : judge_resent(view, context, data);
+    struct flight *flight =
+        is_new ? judge_new(view, context, data) : judge_resent(view, context, data);
 
     if (!flight)
         return;

@@ -97,8 +97,8 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
     const struct arrival *arrival = AT(slot->arrivals, struct arrival, 0);
 
     view->frame = arrival->frame;
-    JUDGE(view, arrival->is_read ? "SRD-RDMA-7" : "SRD-ACK-1", !arrival->owed || psn < context->floor,
-          "had sent no %s for PSN %s, which arrived at %s",
+    JUDGE(view, arrival->is_read ? "SRD-RDMA-7" : "SRD-ACK-1",
+          !arrival->owed || psn < context->floor, "had sent no %s for PSN %s, which arrived at %s",
           arrival->is_read ? "RESPONSE" : "verdict", PSN(context, psn), TIME(arrival->at));
     view->frame = 0;
     g_array_remove_index(slot->arrivals, 0);
@@ -196,7 +196,8 @@ static void judge_range(struct view *view, struct inbound *context, struct wire_
         struct slot *slot = find_slot(context, psn);
 
         if (!slot || !slot->has_message) {
-            JUDGE(view, "SRD-ACK-4", false, "showed PSN %s as %s, and no SEND or WRITE with it had arrived",
+            JUDGE(view, "SRD-ACK-4", false,
+                  "showed PSN %s as %s, and no SEND or WRITE with it had arrived",
                   PSN(context, psn), VERDICT(range.verdict));
             return;
         }

@@ -127,7 +127,8 @@ static void add_wr(struct view *view, const struct srdlab_request *request, enum
         index_message(view, wr, request);
         return;
     }
-    wr->bytes = type == WIRE_READ ? g_malloc0(wr->length) : g_memdup2(request->data.data, wr->length);
+    wr->bytes =
+        type == WIRE_READ ? g_malloc0(wr->length) : g_memdup2(request->data.data, wr->length);
     wr->rdma_link.data = wr;
     g_queue_push_tail_link(&wr->peer->rdma, &wr->rdma_link);
 }
@@ -341,7 +342,8 @@ void work_on_new_flight(struct view *view, struct flight *flight, const struct s
         view_cannot_check(view, "SRD-WR-7");
         return;
     }
-    struct wr *wr = flight->type == WIRE_SEND ? find_message(view, data) : find_rdma(view, flight, data);
+    struct wr *wr =
+        flight->type == WIRE_SEND ? find_message(view, data) : find_rdma(view, flight, data);
 
     if (!wr)
         return;

@@ -23,7 +23,7 @@ struct wr {
     /* Its packets cannot be told from another WR's, so its own fate cannot be checked. */
     bool has_twin;
 
-    GQueue unresolved; /* flights, oldest first */
+    GQueue unresolved;  /* flights, oldest first */
     GPtrArray *flights; /* all that still point here */
     const struct outbound *context;
     GArray *spans; /* of bytes that have a PSN in that context; sorted */

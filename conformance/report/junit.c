@@ -25,8 +25,8 @@ static void add_outcome(GString *xml, const json_t *result)
     g_autofree char *details = report_details(result, NULL);
 
     if (text_is(verdict, "fail"))
-        add(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>", report_text(first, "requirement"),
-            report_text(first, "message"), details);
+        add(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>",
+            report_text(first, "requirement"), report_text(first, "message"), details);
     else if (text_is(verdict, "error"))
         add(xml, "<error message=\"%s\"/>", report_text(result, "reason"));
     else if (text_is(verdict, "unsupported"))
@@ -41,9 +41,12 @@ char *report_junit(const json_t *report)
     const json_t *tests = json_object_get(report, "tests");
     GString *xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
 
-    add(xml, "  <testsuite name=\"srdlab: %s\" tests=\"%zu\" failures=\"%lld\" errors=\"%lld\" skipped=\"%lld\">\n",
+    add(xml,
+        "  <testsuite name=\"srdlab: %s\" tests=\"%zu\" failures=\"%lld\" errors=\"%lld\" "
+        "skipped=\"%lld\">\n",
         report_text(json_object_get(report, "run"), "name"), json_array_size(tests),
-        report_number(summary, "fail"), report_number(summary, "error"), report_number(summary, "unsupported"));
+        report_number(summary, "fail"), report_number(summary, "error"),
+        report_number(summary, "unsupported"));
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
         const char *name = report_text(result, "name");

@@ -21,13 +21,14 @@ long long report_number(const json_t *object, const char *member)
 
 json_t *report_new(json_t *run)
 {
-    return json_pack("{si so s{si si si si si} s[]}", "format", 1, "run", run, "summary", "pass", 0, "fail",
-                     0, "warn", 0, "unsupported", 0, "error", 0, "tests");
+    return json_pack("{si so s{si si si si si} s[]}", "format", 1, "run", run, "summary", "pass", 0,
+                     "fail", 0, "warn", 0, "unsupported", 0, "error", 0, "tests");
 }
 
 void report_add(json_t *report, json_t *result)
 {
-    json_t *count = json_object_get(json_object_get(report, "summary"), report_text(result, "verdict"));
+    json_t *count =
+        json_object_get(json_object_get(report, "summary"), report_text(result, "verdict"));
 
     json_integer_set(count, json_integer_value(count) + 1);
     json_array_append_new(json_object_get(report, "tests"), result);
@@ -39,7 +40,8 @@ enum conclusion report_conclusion(const json_t *report)
 
     if (report_number(summary, "fail") > 0)
         return DOES_NOT_CONFORM;
-    if (report_number(summary, "error") > 0 || report_number(summary, "pass") + report_number(summary, "warn") == 0)
+    if (report_number(summary, "error") > 0 ||
+        report_number(summary, "pass") + report_number(summary, "warn") == 0)
         return NO_VERDICT;
     return CONFORMS;
 }

@@ -62,7 +62,8 @@ void report_print_result(FILE *terminal, const json_t *result, const char *folde
 
     (void)fprintf(terminal, "%s %s", verdict, report_text(result, "name"));
     if (report_number(first, "line") > 0)
-        (void)fprintf(terminal, "  (%s:%lld)", report_text(result, "file"), report_number(first, "line"));
+        (void)fprintf(terminal, "  (%s:%lld)", report_text(result, "file"),
+                      report_number(first, "line"));
     (void)fprintf(terminal, "\n%s", details);
 }
 
@@ -87,8 +88,8 @@ static void print_groups(FILE *terminal, const json_t *tests)
     }
     json_object_foreach (groups, name, group) {
         if (json_object_size(groups) > 1)
-            (void)fprintf(terminal, "  %-14s %3lld of %3lld passed\n", name, report_number(group, "pass"),
-                          report_number(group, "all"));
+            (void)fprintf(terminal, "  %-14s %3lld of %3lld passed\n", name,
+                          report_number(group, "pass"), report_number(group, "all"));
     }
     json_decref(groups);
 }
@@ -100,9 +101,10 @@ void report_print_summary(FILE *terminal, const json_t *report)
     enum conclusion conclusion = report_conclusion(report);
 
     print_groups(terminal, json_object_get(report, "tests"));
-    (void)fprintf(terminal, "%s %s%s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error\n",
-                  report_text(json_object_get(report, "run"), "name"), conclusions[conclusion],
-                  conclusion == CONFORMS ? " in the tests that ran" : "", report_number(summary, "pass"),
-                  report_number(summary, "fail"), report_number(summary, "warn"),
-                  report_number(summary, "unsupported"), report_number(summary, "error"));
+    (void)fprintf(
+        terminal, "%s %s%s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error\n",
+        report_text(json_object_get(report, "run"), "name"), conclusions[conclusion],
+        conclusion == CONFORMS ? " in the tests that ran" : "", report_number(summary, "pass"),
+        report_number(summary, "fail"), report_number(summary, "warn"),
+        report_number(summary, "unsupported"), report_number(summary, "error"));
 }

@@ -28,7 +28,8 @@ static void aim_rdma(struct script *script, struct srdlab_request *request)
     const struct record *region = script_record(script, K_REGION);
     uint64_t base = region ? record_get(region, F_ADDRESS) : PEER_ADDRESS(request->id);
 
-    request->remote_address = script_number(script, F_ADDRESS, base) + script_number(script, K_OFFSET, 0);
+    request->remote_address =
+        script_number(script, F_ADDRESS, base) + script_number(script, K_OFFSET, 0);
     request->rkey = script_number(script, F_RKEY, region ? record_get(region, F_RKEY) : PEER_RKEY);
     if (request->remote_address > INT64_MAX)
         script_error(script, ERROR_INPUT, "a WR's address is below 2^63");

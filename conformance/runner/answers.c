@@ -65,8 +65,9 @@ void answers_add(struct script *script)
     order->after = script_number(script, K_AFTER, DEFAULT_ROUND_TRIP);
     order->verdict = script_number(script, F_VERDICT, WIRE_ACCEPTED);
     for (unsigned field = 0; field < WIRE_FIELD_END; field++)
-        order->terms[field] =
-            order->match.about == WIRE_OPEN ? script_number(script, field, SRDLAB_NONE) : SRDLAB_NONE;
+        order->terms[field] = order->match.about == WIRE_OPEN
+                                  ? script_number(script, field, SRDLAB_NONE)
+                                  : SRDLAB_NONE;
     g_queue_push_tail(&script->answers->orders, order);
 }
 
@@ -84,7 +85,8 @@ static void send_now(void *script, void *reply, uint64_t unused)
 
 static void send_after(struct script *script, struct record *reply, uint64_t delay)
 {
-    struct agenda_item item = {script->world->now + delay, send_now, reply, .free_subject = record_unref};
+    struct agenda_item item = {script->world->now + delay, send_now, reply,
+                               .free_subject = record_unref};
 
     agenda_add(script->world->agenda, item);
 }

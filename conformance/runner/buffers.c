@@ -63,8 +63,8 @@ bool buffers_observe(struct script *script, struct buffers *buffers, const struc
 
     if (!g_hash_table_remove(buffers->ids, &(struct key){.number = received->id}))
         return false;
-    agenda_add(script->world->agenda,
-               (struct agenda_item){host->clock + pool->repost_after, repost, pool, .detail = host->starts});
+    agenda_add(script->world->agenda, (struct agenda_item){host->clock + pool->repost_after, repost,
+                                                           pool, .detail = host->starts});
     return true;
 }
 

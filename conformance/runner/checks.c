@@ -18,9 +18,11 @@ void check_memory(struct script *script)
     struct srdlab_bytes first = region->packet.body;
     uint64_t offset = script_number(script, K_OFFSET, 0);
     g_autoptr(GBytes) data = script_bytes(script, K_DATA);
-    uint64_t size = data ? g_bytes_get_size(data) : script_number(script, K_SIZE, first.size - offset);
+    uint64_t size =
+        data ? g_bytes_get_size(data) : script_number(script, K_SIZE, first.size - offset);
 
-    if (offset > first.size || size > first.size - offset || region->host_starts != region->host->starts) {
+    if (offset > first.size || size > first.size - offset ||
+        region->host_starts != region->host->starts) {
         script_error(script, ERROR_INPUT, "those bytes lie outside the region, or it is gone");
         return;
     }
@@ -45,10 +47,13 @@ void check_counter(struct script *script)
 
         if (argument->key != K_VALUE)
             continue;
-        bool holds = comparison_holds(reply.value, argument->comparison, script_value(script, argument));
+        bool holds =
+            comparison_holds(reply.value, argument->comparison, script_value(script, argument));
 
         script_judge(script, step->rule, host,
-                     holds ? NULL : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text, reply.value));
+                     holds ? NULL
+                           : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text,
+                                             reply.value));
     }
 }
 
@@ -79,7 +84,8 @@ static bool has_moved(void *context)
     return completed(drain->script->world) != drain->completed || is_drained(drain->script);
 }
 
-/* However slow the network, some WR ends within this: its context retires, and its opening fails. */
+/* However slow the network, some WR ends within this: its context retires, and its opening fails.
+ */
 void check_drained(struct script *script)
 {
     struct world *world = script->world;
@@ -93,7 +99,8 @@ void check_drained(struct script *script)
 
     if (script->network_is_foreign && is_drained(script) && world->counts[V_SUCCEEDED] == 0 &&
         world->counts[V_FAILED] > 0)
-        script_error(script, ERROR_INPUT, "no WR got through the added impairment, so little was tested");
+        script_error(script, ERROR_INPUT,
+                     "no WR got through the added impairment, so little was tested");
     script_judge(script, requirements_find("SRD-WR-1"), busy ? busy : first,
                  is_drained(script)
                      ? NULL
@@ -107,11 +114,13 @@ void check_comparison(struct script *script)
     uint64_t left = script_evaluate(script, step->left);
     uint64_t right = script_evaluate(script, step->right);
     bool holds = comparison_holds(left, step->comparison, right);
-    g_autofree char *complaint = g_strdup_printf("'%s' does not hold: it comes to %" PRIu64 " %s %" PRIu64,
-                                                 step->text, left, comparison_sign(step->comparison), right);
+    g_autofree char *complaint =
+        g_strdup_printf("'%s' does not hold: it comes to %" PRIu64 " %s %" PRIu64, step->text, left,
+                        comparison_sign(step->comparison), right);
 
     /* A scenario's figures are about its own network. */
-    if (script->network_is_foreign && (expression_has_counts(step->left) || expression_has_counts(step->right)))
+    if (script->network_is_foreign &&
+        (expression_has_counts(step->left) || expression_has_counts(step->right)))
         return;
     if (step->verb == DO_CHECK)
         script_judge(script, step->rule, &script->world->hosts[HOST_IUT],

@@ -59,8 +59,8 @@ bool clock_run(struct world *world, uint64_t until, clock_condition_fn *holds, v
     bool held = false;
 
     if (until >= SRDLAB_NEVER && !world_stopped(world))
-        fail(&world->error, "%s:%u: that is more than 100 days of virtual time", world->scenario->file,
-             world->line);
+        fail(&world->error, "%s:%u: that is more than 100 days of virtual time",
+             world->scenario->file, world->line);
     while (!world_stopped(world) && !(held = holds && holds(context))) {
         uint64_t due = agenda_next(world->agenda);
 

@@ -1,5 +1,5 @@
-/* The runner's clock. Steps only ever wait through this, and never assume an instant reply, so it is
- * the one place that knows that time is virtual and the IUTs are stepped. */
+/* The runner's clock. Steps only ever wait through this, and never assume an instant reply, so it
+ * is the one place that knows that time is virtual and the IUTs are stepped. */
 #ifndef RUNNER_CLOCK_H
 #define RUNNER_CLOCK_H
 
@@ -7,8 +7,8 @@
 
 typedef bool clock_condition_fn(void *context);
 
-/* Lets the world run until the condition holds, and then gives true; or until that time, or until the
- * test stops. The condition may be NULL. */
+/* Lets the world run until the condition holds, and then gives true; or until that time, or until
+ * the test stops. The condition may be NULL. */
 bool clock_run(struct world *world, uint64_t until, clock_condition_fn *holds, void *context);
 
 /* Lets that long pass. False if the test has stopped. */

@@ -73,7 +73,8 @@ static bool search_queue(struct search *search, GQueue *queue)
     GList *link = queue->tail;
 
     search->queue = queue;
-    for (; link && ((const struct record *)link->data)->serial > search->searched; link = link->prev) {
+    for (; link && ((const struct record *)link->data)->serial > search->searched;
+         link = link->prev) {
         if (match_holds(search->match, link->data))
             search->found = link;
     }
@@ -88,7 +89,8 @@ static bool search_news(void *context)
 
     if (!wants_completion && search_queue(search, &search->inbox->packets))
         return true;
-    if ((wants_completion || about == ABOUT_ANYTHING) && search_queue(search, &search->inbox->completions))
+    if ((wants_completion || about == ABOUT_ANYTHING) &&
+        search_queue(search, &search->inbox->completions))
         return true;
     search->searched = search->inbox->serial;
     return false;
@@ -100,7 +102,8 @@ static void describe(GString *text, const struct record *record)
         wire_describe(text, &record->packet, record->first_psn);
     } else {
         g_string_append_printf(text, "%s with status=%s",
-                               record->about == ABOUT_RECEIVED ? "a receive completion" : "a completion",
+                               record->about == ABOUT_RECEIVED ? "a receive completion"
+                                                               : "a completion",
                                wire_status_name(record_get(record, K_STATUS)).text);
         if (record->packet.body.size > 0) {
             g_string_append(text, " data=");
@@ -174,7 +177,8 @@ static void expect_absence(struct script *script, const struct match *match)
     struct world *world = script->world;
     const struct host *host = &world->hosts[HOST_IUT];
     struct search search = {script->inbox, match, .searched = script->inbox->action_serial};
-    uint64_t duration = script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
+    uint64_t duration =
+        script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
 
     if (!clock_run(world, world->now + duration, search_news, &search)) {
         script_judge(script, script->step->rule, host, NULL);

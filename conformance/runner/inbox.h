@@ -1,5 +1,5 @@
-/* What the IUTs have done that no expectation has claimed yet. An expectation takes the oldest thing
- * that suits it, so several in a row are met in any order. */
+/* What the IUTs have done that no expectation has claimed yet. An expectation takes the oldest
+ * thing that suits it, so several in a row are met in any order. */
 #ifndef RUNNER_INBOX_H
 #define RUNNER_INBOX_H
 

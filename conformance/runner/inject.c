@@ -55,9 +55,11 @@ static void place_in_context(struct script *script, struct record *packet)
     f[F_PSN] = is_reply(type) ? f[F_FLOOR] : peer_next_psn(script, f[F_TOKEN]);
 }
 
-static struct record *begin(struct script *script, enum wire_type type, const struct record *trigger)
+static struct record *begin(struct script *script, enum wire_type type,
+                            const struct record *trigger)
 {
-    const struct record *model = script_record(script, script_has(script, K_COPY) ? K_COPY : K_LIKE);
+    const struct record *model =
+        script_record(script, script_has(script, K_COPY) ? K_COPY : K_LIKE);
     const struct record *context = script_record(script, K_CONTEXT);
     const struct record *known = trigger ? trigger : model;
 
@@ -101,7 +103,8 @@ static void set_body(struct script *script, struct record *packet)
 
     if (ranges)
         set_ranges(script, packet, ranges->ranges);
-    else if (script_has(script, K_DATA) || script_has(script, K_SIZE) || (has_message && !packet->bytes))
+    else if (script_has(script, K_DATA) || script_has(script, K_SIZE) ||
+             (has_message && !packet->bytes))
         record_set_data(packet, script_payload(script, DEFAULT_SIZE));
     else if (type == WIRE_RESPONSE && packet->packet.f[F_VERDICT] != WIRE_ACCEPTED)
         record_set_data(packet, g_bytes_new(NULL, 0));
@@ -115,7 +118,8 @@ static void set_fields(struct script *script, struct record *packet)
         const struct argument *argument = AT(arguments, struct argument, i);
 
         if (argument->key <= K_PORT)
-            record_set(packet, argument->key, peer_value(script, argument, is_reply(packet->packet.type)));
+            record_set(packet, argument->key,
+                       peer_value(script, argument, is_reply(packet->packet.type)));
     }
     /* Last, since `immediate` sets a flag too. */
     packet->packet.f[F_FLAGS] = script_number(script, F_FLAGS, packet->packet.f[F_FLAGS]);
@@ -210,7 +214,8 @@ void inject_packet(struct script *script)
 
 void inject_raw(struct script *script)
 {
-    struct record *packet = peer_draft(script, WIRE_UD, script_host(script, K_FROM, HOST_PEER), NULL);
+    struct record *packet =
+        peer_draft(script, WIRE_UD, script_host(script, K_FROM, HOST_PEER), NULL);
     g_autoptr(GBytes) datagram = script_payload(script, 0);
 
     set_fields(script, packet);

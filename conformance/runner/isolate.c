@@ -27,7 +27,8 @@ struct child {
     GString *last_words;
 };
 
-static _Noreturn void run_job(const struct child *child, int printed, isolate_fn *job, void *context)
+static _Noreturn void run_job(const struct child *child, int printed, isolate_fn *job,
+                              void *context)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
@@ -63,7 +64,8 @@ static bool has_ended(const struct child *child)
 {
     siginfo_t info = {0};
 
-    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
 }
 
 /* False if it hung. */
@@ -103,9 +105,11 @@ static json_t *collect(struct child *child, uint64_t timeout, GError **error)
 
     if (result)
         return result;
-    g_autofree char *how = ended ? keeper_describe_status(status)
-                                 : g_strdup_printf("did not return within %s", units_show_time(timeout).text);
-    g_autofree char *words = g_strchomp(text_printable(child->last_words->str, child->last_words->len));
+    g_autofree char *how =
+        ended ? keeper_describe_status(status)
+              : g_strdup_printf("did not return within %s", units_show_time(timeout).text);
+    g_autofree char *words =
+        g_strchomp(text_printable(child->last_words->str, child->last_words->len));
 
     fail_as(error, ended ? ERROR_IUT_BROKE : ERROR_IUT_HUNG, "the plugin %s%s%s", how,
             *words ? "\nits standard error ends with:\n" : "", words);
@@ -115,7 +119,8 @@ static json_t *collect(struct child *child, uint64_t timeout, GError **error)
 json_t *isolate(isolate_fn *job, void *context, uint64_t timeout, GError **error)
 {
     g_autoptr(GString) last_words = g_string_new(NULL);
-    void *page = mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *page =
+        mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct child child = {-1, memfd_create("result", MFD_CLOEXEC), -1, page, last_words};
     int printed[2] = {-1, -1};
     json_t *result = NULL;

@@ -1,4 +1,5 @@
-/* Runs a job in a child process, so that a plugin which crashes, exits or hangs takes only that down. */
+/* Runs a job in a child process, so that a plugin which crashes, exits or hangs takes only that
+ * down. */
 #ifndef RUNNER_ISOLATE_H
 #define RUNNER_ISOLATE_H
 

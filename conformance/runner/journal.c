@@ -77,7 +77,8 @@ void journal_call(struct journal *journal, const char *host, uint64_t frame,
 {
     GBytes *bytes = g_bytes_new(request->data.data, request->data.size);
 
-    add(journal, &(struct entry){ENTRY_CALL, host, request->now, frame, bytes, .request = *request});
+    add(journal,
+        &(struct entry){ENTRY_CALL, host, request->now, frame, bytes, .request = *request});
 }
 
 void journal_output(struct journal *journal, const char *host, uint64_t time, uint64_t frame,
@@ -103,7 +104,8 @@ void journal_note(struct journal *journal, uint64_t time, const char *format, ..
 
 static struct srdlab_bytes bytes_of(const struct entry *entry)
 {
-    return (struct srdlab_bytes){g_bytes_get_data(entry->bytes, NULL), g_bytes_get_size(entry->bytes)};
+    return (struct srdlab_bytes){g_bytes_get_data(entry->bytes, NULL),
+                                 g_bytes_get_size(entry->bytes)};
 }
 
 static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
@@ -115,8 +117,8 @@ static void describe_packet(GString *text, const struct entry *entry, GHashTable
     if (entry->kind == ENTRY_CALL)
         g_string_append_printf(text, "<- %s ", address_show(&entry->request.address).text);
     else
-        g_string_append_printf(text, "-> %s port=%" PRIu64 " ", address_show(&entry->event.address).text,
-                               entry->event.source_port);
+        g_string_append_printf(text, "-> %s port=%" PRIu64 " ",
+                               address_show(&entry->event.address).text, entry->event.source_port);
     if (problem) {
         g_string_append_printf(text, "malformed (%s) ", problem);
         wire_describe_bytes(text, bytes_of(entry));

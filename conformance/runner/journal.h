@@ -12,7 +12,8 @@ void journal_call(struct journal *journal, const char *host, uint64_t frame,
                   const struct srdlab_request *request);
 void journal_output(struct journal *journal, const char *host, uint64_t time, uint64_t frame,
                     const struct iut_output *output);
-void journal_note(struct journal *journal, uint64_t time, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void journal_note(struct journal *journal, uint64_t time, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 char *journal_transcript(const struct journal *journal);
 

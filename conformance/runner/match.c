@@ -12,7 +12,8 @@ struct condition {
 
 struct match match_new(unsigned about)
 {
-    return (struct match){.about = about, .conditions = g_array_new(false, false, sizeof(struct condition))};
+    return (struct match){.about = about,
+                          .conditions = g_array_new(false, false, sizeof(struct condition))};
 }
 
 void match_require(struct match *match, unsigned key, enum comparison comparison, uint64_t value)
@@ -46,8 +47,8 @@ static void require_arguments(struct match *match, struct script *script)
 
         if (!statement_matches_on(step, argument->key))
             continue;
-        struct condition condition = {argument->key, argument->comparison, script_value(script, argument),
-                                      argument->number->relative};
+        struct condition condition = {argument->key, argument->comparison,
+                                      script_value(script, argument), argument->number->relative};
 
         g_array_append_val(match->conditions, condition);
     }
@@ -64,7 +65,8 @@ void match_init(struct match *match, struct script *script)
     const struct record *of = script_record(script, K_OF);
     unsigned peer_key = step->about == ABOUT_RECEIVED ? K_FROM : K_TO;
 
-    *match = match_new(step->verb == DO_ANSWER && step->about == WIRE_GRANT ? WIRE_OPEN : step->about);
+    *match =
+        match_new(step->verb == DO_ANSWER && step->about == WIRE_GRANT ? WIRE_OPEN : step->about);
     match->host = script_has(script, K_ON) ? script_host(script, K_ON, 0) : NULL;
     match->peer = script_has(script, peer_key) ? script_host(script, peer_key, 0) : NULL;
     match->qp = qp ? record_ref(qp) : NULL;

@@ -84,7 +84,8 @@ void peer_use_context(struct script *script, const struct record *grant, bool iu
 uint64_t peer_token(struct script *script, bool iut_sends)
 {
     static const unsigned keys[] = {K_CONTEXT, K_OF, K_LIKE, K_COPY};
-    const struct host *host = script_host(script, script_has(script, K_FROM) ? K_FROM : K_TO, HOST_PEER);
+    const struct host *host =
+        script_host(script, script_has(script, K_FROM) ? K_FROM : K_TO, HOST_PEER);
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (script_has(script, keys[i]))
@@ -114,7 +115,8 @@ uint64_t peer_next_psn(const struct script *script, uint64_t token)
 
 uint64_t peer_psn(struct script *script, const struct expression *expression, bool iut_sends)
 {
-    uint64_t first = expression->relative ? peer_first_psn(script, peer_token(script, iut_sends)) : 0;
+    uint64_t first =
+        expression->relative ? peer_first_psn(script, peer_token(script, iut_sends)) : 0;
 
     if (first == NEVER)
         script_error(script, ERROR_INPUT, "a relative PSN needs a context that a GRANT began");
@@ -137,7 +139,8 @@ uint64_t peer_last_injected(const struct script *script, uint64_t token, uint64_
 
 const struct wire_packet *peer_grant_for(const struct script *script, const struct record *open)
 {
-    const struct opening *opening = key_table_find(script->peer->openings, NULL, record_get(open, F_NONCE));
+    const struct opening *opening =
+        key_table_find(script->peer->openings, NULL, record_get(open, F_NONCE));
 
     return opening ? &opening->grant : NULL;
 }
@@ -182,7 +185,8 @@ struct record *peer_draft(struct script *script, enum wire_type type, struct hos
     if (type == WIRE_GRANT)
         draft_grant(world, f);
     if (type == WIRE_RESPONSE && trigger)
-        record_set_data(draft, pattern_at(record_get(trigger, F_ADDRESS), record_get(trigger, F_EXTENT)));
+        record_set_data(draft,
+                        pattern_at(record_get(trigger, F_ADDRESS), record_get(trigger, F_EXTENT)));
     return draft;
 }
 

@@ -184,7 +184,8 @@ static void reset_hosts(struct world *world)
     }
 }
 
-struct script *play(const struct scenario *scenario, struct iut **iuts, const struct play_options *options)
+struct script *play(const struct scenario *scenario, struct iut **iuts,
+                    const struct play_options *options)
 {
     const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     struct script *script = g_new0(struct script, 1);

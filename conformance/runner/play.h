@@ -13,7 +13,8 @@ struct play_options {
 };
 
 /* The outcome is in the script and its world. The IUTs are left reset, unless one is broken. */
-struct script *play(const struct scenario *scenario, struct iut **iuts, const struct play_options *options);
+struct script *play(const struct scenario *scenario, struct iut **iuts,
+                    const struct play_options *options);
 void play_free(struct script *script);
 
 #endif

@@ -44,7 +44,8 @@ void record_set(struct record *record, unsigned key, uint64_t value)
     } else if (key == F_IMMEDIATE) {
         record->packet.f[F_FLAGS] |= WIRE_IMMEDIATE;
     }
-    *(key < WIRE_FIELD_END ? &record->packet.f[key] : &record->members[key - WIRE_FIELD_END]) = value;
+    *(key < WIRE_FIELD_END ? &record->packet.f[key] : &record->members[key - WIRE_FIELD_END]) =
+        value;
 }
 
 void record_set_data(struct record *record, GBytes *bytes)
@@ -64,7 +65,8 @@ static struct host *host_at(struct world *world, const struct srdlab_address *ad
     return NULL;
 }
 
-struct record *record_of_output(struct world *world, struct host *host, const struct iut_output *output)
+struct record *record_of_output(struct world *world, struct host *host,
+                                const struct iut_output *output)
 {
     const struct srdlab_event *event = &output->event;
     struct wire_packet packet = {.body = event->data};

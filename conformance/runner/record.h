@@ -11,7 +11,7 @@ struct record {
     struct host *peer;    /* the other end, if it is one of the hosts */
     uint64_t handle;      /* of a QP, region or WR */
     uint64_t qp;
-    uint64_t serial; /* in the order seen */
+    uint64_t serial;    /* in the order seen */
     uint64_t first_psn; /* of a packet's context, or NEVER */
     bool destroyed;
 
@@ -26,7 +26,8 @@ struct record *record_ref(struct record *record);
 void record_unref(void *record); /* takes NULL */
 
 /* NULL for a packet that is malformed. */
-struct record *record_of_output(struct world *world, struct host *host, const struct iut_output *output);
+struct record *record_of_output(struct world *world, struct host *host,
+                                const struct iut_output *output);
 
 /* An absent `immediate` is SRDLAB_NONE. */
 uint64_t record_get(const struct record *record, unsigned key);

@@ -12,8 +12,8 @@ static json_t *result_new(const struct test *test)
     const struct scenario *scenario = test->scenario;
 
     return json_pack("{ss ss ss ss so s[] s{}}", "name", test->name, "verdict", "pass", "title",
-                     scenario->title, "file", scenario->file, "requirements", suite_requirement_ids(test), "violations",
-                     "checked");
+                     scenario->title, "file", scenario->file, "requirements",
+                     suite_requirement_ids(test), "violations", "checked");
 }
 
 static void set_verdict(json_t *result, const char *verdict)
@@ -28,9 +28,9 @@ static void add_finding(json_t *result, const struct finding *finding)
     json_t *violation =
         json_pack("{ss? ss ss? so ss? sI sI si}", "requirement", rule ? rule->id : NULL, "level",
                   is_must ? "MUST" : "SHOULD", "text", rule ? rule->text : NULL, "message",
-                  protocol_text(finding->message), "host", finding->host ? finding->host->name : NULL,
-                  "time_ns", (json_int_t)finding->time, "frame", (json_int_t)finding->frame, "line",
-                  finding->line);
+                  protocol_text(finding->message), "host",
+                  finding->host ? finding->host->name : NULL, "time_ns", (json_int_t)finding->time,
+                  "frame", (json_int_t)finding->frame, "line", finding->line);
 
     json_array_append_new(json_object_get(result, "violations"), violation);
     if (!result_is(result, "fail"))
@@ -68,12 +68,14 @@ static bool add_checks(json_t *result, const struct script *script)
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
         const uint64_t *expected = g_hash_table_lookup(script->checks, rule);
-        uint64_t count = monitor_tally(script->world->monitor, rule).checked + (expected ? *expected : 0);
+        uint64_t count =
+            monitor_tally(script->world->monitor, rule).checked + (expected ? *expected : 0);
 
         if (count == 0)
             continue;
         any |= rule != timers;
-        json_object_set_new(json_object_get(result, "checked"), rule->id, json_integer((json_int_t)count));
+        json_object_set_new(json_object_get(result, "checked"), rule->id,
+                            json_integer((json_int_t)count));
     }
     return any;
 }
@@ -95,7 +97,8 @@ json_t *result_of_play(const struct test *test, const struct script *script)
     return result;
 }
 
-bool result_save_evidence(json_t *result, const struct world *world, const char *folder, GError **error)
+bool result_save_evidence(json_t *result, const struct world *world, const char *folder,
+                          GError **error)
 {
     const char *name = json_string_value(json_object_get(result, "name"));
     const struct host *host = world->broken ? world->broken : &world->hosts[HOST_IUT];
@@ -107,10 +110,10 @@ bool result_save_evidence(json_t *result, const struct world *world, const char 
 
     if (world->findings->len > 0)
         host = AT(world->findings, struct finding, 0)->host;
-    g_autofree char *text = g_strdup_printf("# %s: %s. The capture is host %s's view.\n%s%s%s", name,
-                                            json_string_value(json_object_get(result, "verdict")), host->name,
-                                            events, world->error ? world->error->message : "",
-                                            world->error ? "\n" : "");
+    g_autofree char *text =
+        g_strdup_printf("# %s: %s. The capture is host %s's view.\n%s%s%s", name,
+                        json_string_value(json_object_get(result, "verdict")), host->name, events,
+                        world->error ? world->error->message : "", world->error ? "\n" : "");
 
     if (!text_write(transcript_path, text, error) ||
         !journal_write_capture(world->journal, host->name, &host->address, capture_path, error))

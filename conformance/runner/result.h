@@ -1,5 +1,6 @@
-/* A test's result is its entry in report.json; docs/reports.md describes the members. Being JSON from
- * the start, it can come from another process, and every report is made from the same thing. */
+/* A test's result is its entry in report.json; docs/reports.md describes the members. Being JSON
+ * from the start, it can come from another process, and every report is made from the same thing.
+ */
 #ifndef RUNNER_RESULT_H
 #define RUNNER_RESULT_H
 
@@ -14,6 +15,7 @@ json_t *result_of_play(const struct test *test, const struct script *script);
 bool result_is(const json_t *result, const char *verdict);
 
 /* Writes NAME.txt and NAME.pcap in the folder, and names them in the result. */
-bool result_save_evidence(json_t *result, const struct world *world, const char *folder, GError **error);
+bool result_save_evidence(json_t *result, const struct world *world, const char *folder,
+                          GError **error);
 
 #endif

@@ -12,7 +12,8 @@ void script_error(struct script *script, enum error_code code, const char *forma
     g_autofree char *text = g_strdup_vprintf(format, arguments);
 
     va_end(arguments);
-    fail_as(&script->world->error, code, "%s:%u: %s", script->scenario->file, script->step->line, text);
+    fail_as(&script->world->error, code, "%s:%u: %s", script->scenario->file, script->step->line,
+            text);
 }
 
 void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
@@ -60,7 +61,8 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_LATENCY] = host->timers.latency,
         [V_NOW] = world->now,
         [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
-        [V_MAX_SEND] = wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
+        [V_MAX_SEND] =
+            wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
         [V_DROPPED] = fabric->dropped,
         [V_DUPLICATED] = fabric->duplicated,
         [V_CORRUPTED] = fabric->corrupted,
@@ -103,8 +105,8 @@ uint64_t script_value(struct script *script, const struct argument *argument)
 
     if (value <= key_max(key) || (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)))
         return value;
-    script_error(script, ERROR_INPUT, "%s is at most %" PRIu64 ", and comes to %" PRIu64, key_name(key),
-                 key_max(key), value);
+    script_error(script, ERROR_INPUT, "%s is at most %" PRIu64 ", and comes to %" PRIu64,
+                 key_name(key), key_max(key), value);
     return 0;
 }
 
@@ -140,7 +142,8 @@ GBytes *script_payload(struct script *script, uint64_t default_size)
     GBytes *data = script_bytes(script, K_DATA);
 
     return data ? data
-                : pattern_new(++script->world->last_handle, script_number(script, K_SIZE, default_size));
+                : pattern_new(++script->world->last_handle,
+                              script_number(script, K_SIZE, default_size));
 }
 
 struct host *script_host(struct script *script, unsigned key, unsigned otherwise)

@@ -1,7 +1,8 @@
 /* A scenario as it runs: its names, and the values of the current step's arguments.
  *
- * A value that cannot be had stops the test with an error that gives file and line, and the function
- * gives something harmless. So a step reads straight through, and its calls to the world do nothing. */
+ * A value that cannot be had stops the test with an error that gives file and line, and the
+ * function gives something harmless. So a step reads straight through, and its calls to the world
+ * do nothing. */
 #ifndef RUNNER_SCRIPT_H
 #define RUNNER_SCRIPT_H
 

@@ -40,7 +40,8 @@ static bool open_iuts(struct session *session, const struct iut_target *target, 
 
 static struct iut_target command_of(const struct session *session)
 {
-    return (struct iut_target){session->options.target.command, .timeout = session->options.target.timeout};
+    return (struct iut_target){session->options.target.command,
+                               .timeout = session->options.target.timeout};
 }
 
 struct session *session_open(const struct session_options *options, GError **error)
@@ -80,21 +81,24 @@ static uint64_t seed_for(uint64_t seed, const char *name)
     return seed;
 }
 
-static void keep_evidence(const struct session_options *options, json_t *result, const struct world *world)
+static void keep_evidence(const struct session_options *options, json_t *result,
+                          const struct world *world)
 {
-    bool is_wanted = options->keep || !(result_is(result, "pass") || result_is(result, "unsupported"));
+    bool is_wanted =
+        options->keep || !(result_is(result, "pass") || result_is(result, "unsupported"));
     g_autoptr(GError) error = NULL;
 
     if (options->out && is_wanted && !result_save_evidence(result, world, options->out, &error))
         json_object_set_new(result, "unsaved", protocol_text(error->message));
 }
 
-static json_t *run_on(struct session *session, const struct iut_target *target, const struct test *test)
+static json_t *run_on(struct session *session, const struct iut_target *target,
+                      const struct test *test)
 {
     const struct session_options *options = &session->options;
     const struct scenario *scenario = test->scenario;
-    struct play_options how = {seed_for(options->seed, test->name), options->out != NULL, options->netem,
-                               options->trace};
+    struct play_options how = {seed_for(options->seed, test->name), options->out != NULL,
+                               options->netem, options->trace};
     g_autoptr(GError) error = NULL;
 
     if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
@@ -163,7 +167,8 @@ static bool can_run(const struct session *session, const struct test *test, GErr
     }
     if (missing)
         return fail_as(error, ERROR_UNSUPPORTED, "the IUT does not declare:%s", names->str);
-    return session->hangs < MAX_HANGS || fail(error, "not run, since the IUT hung %d times", MAX_HANGS);
+    return session->hangs < MAX_HANGS ||
+           fail(error, "not run, since the IUT hung %d times", MAX_HANGS);
 }
 
 json_t *session_run(struct session *session, const struct test *test)

@@ -83,7 +83,8 @@ void streams_free(struct streams *streams)
 static struct srdlab_request request_for(struct world *world, const struct slot *slot)
 {
     const struct stream *stream = slot->stream;
-    const struct record *region = slot->op == STREAM_READ ? stream->read_region : stream->write_region;
+    const struct record *region =
+        slot->op == STREAM_READ ? stream->read_region : stream->write_region;
     struct srdlab_request request = protocol_blank_request(SRDLAB_WRITE);
 
     if (slot->op == STREAM_SEND || slot->op == STREAM_READ)
@@ -99,7 +100,8 @@ static struct srdlab_request request_for(struct world *world, const struct slot 
     if (slot->op == STREAM_WRITE_IMMEDIATE)
         request.immediate = (uint32_t)slot->id;
     if (slot->op != STREAM_SEND) {
-        request.remote_address = region ? record_get(region, F_ADDRESS) + slot->offset : PEER_ADDRESS(slot->id);
+        request.remote_address =
+            region ? record_get(region, F_ADDRESS) + slot->offset : PEER_ADDRESS(slot->id);
         request.rkey = region ? record_get(region, F_RKEY) : PEER_RKEY;
     }
     return request;
@@ -124,8 +126,9 @@ static bool post_one(struct script *script, struct stream *stream)
     slot->size = stream->size + dice_next(&world->dice) % (stream->max_size - stream->size + 1);
     slot->target_starts = stream->to->starts;
     if (stream->op == STREAM_MIX && slot->op == STREAM_SEND)
-        slot->size = MIN(slot->size, wire_room(WIRE_SEND, address_udp_room(&stream->to->address,
-                                                                           world->scenario->mtu)));
+        slot->size =
+            MIN(slot->size,
+                wire_room(WIRE_SEND, address_udp_room(&stream->to->address, world->scenario->mtu)));
     struct srdlab_request request = request_for(world, slot);
     g_autoptr(GBytes) data = pattern_new(slot->id, slot->op == STREAM_READ ? 0 : slot->size);
 
@@ -196,9 +199,10 @@ void streams_add(struct script *script)
     stream->depth = script_number(script, K_DEPTH, DEFAULT_DEPTH);
     if (stream->depth == 0 || stream->max_size < stream->size ||
         (stream->op != STREAM_SEND && stream->depth * stream->max_size > MAX_REGION)) {
-        script_error(script, ERROR_INPUT,
-                     "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
-                     "RDMA at most 16 MiB in all");
+        script_error(
+            script, ERROR_INPUT,
+            "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
+            "RDMA at most 16 MiB in all");
         return;
     }
     stream->slots = g_new0(struct slot, stream->depth);
@@ -209,7 +213,8 @@ void streams_add(struct script *script)
     set_up_target(script, stream);
     if (stream->op != STREAM_WRITE && stream->op != STREAM_READ && stream->to->iut)
         buffers_add(script, script->streams->buffers, stream->to,
-                    script_number(script, K_BUFFERS, 2 * stream->depth), script_number(script, K_REPOST, 0));
+                    script_number(script, K_BUFFERS, 2 * stream->depth),
+                    script_number(script, K_REPOST, 0));
     schedule(script, stream, script->world->now + stream->to->timers.latency);
 }
 
@@ -223,11 +228,13 @@ static void finish(void *owner, void *subject, uint64_t id)
 
     if (slot->id != id)
         return;
-    if (wrote && !slot->tainted && stream->write_region && slot->target_starts == stream->to->starts) {
+    if (wrote && !slot->tainted && stream->write_region &&
+        slot->target_starts == stream->to->starts) {
         g_autoptr(GBytes) data = pattern_new(slot->id, slot->size);
 
-        script_judge(script, requirements_find("SRD-RDMA-2"), stream->to,
-                     region_compare(script->world, stream->write_region, slot->offset, bytes_view(data)));
+        script_judge(
+            script, requirements_find("SRD-RDMA-2"), stream->to,
+            region_compare(script->world, stream->write_region, slot->offset, bytes_view(data)));
     }
     release(script, slot);
     schedule(script, stream, script->world->now);
@@ -237,25 +244,28 @@ static void check_read(struct script *script, const struct slot *slot, struct sr
 {
     g_autoptr(GBytes) wanted = pattern_at(slot->offset, slot->size);
 
-    script_judge(script, requirements_find("SRD-RDMA-7"), slot->stream->to,
-                 bytes_equal(data, bytes_view(wanted))
-                     ? NULL
-                     : g_strdup_printf("READ %" PRIu64 " got other bytes than the region holds", slot->id));
+    script_judge(
+        script, requirements_find("SRD-RDMA-7"), slot->stream->to,
+        bytes_equal(data, bytes_view(wanted))
+            ? NULL
+            : g_strdup_printf("READ %" PRIu64 " got other bytes than the region holds", slot->id));
 }
 
 bool streams_observe(struct script *script, struct host *host, const struct srdlab_event *event)
 {
     if (event->event == SRDLAB_RECEIVED)
         return buffers_observe(script, script->streams->buffers, host, event);
-    struct slot *slot =
-        event->event == SRDLAB_COMPLETED ? g_hash_table_lookup(script->streams->pending, &event->id) : NULL;
+    struct slot *slot = event->event == SRDLAB_COMPLETED
+                            ? g_hash_table_lookup(script->streams->pending, &event->id)
+                            : NULL;
 
     if (!slot)
         return false;
     slot->tainted |= event->status != STATUS_SUCCESS;
     if (slot->op == STREAM_READ && event->status == STATUS_SUCCESS && slot->stream->read_region)
         check_read(script, slot, event->data);
-    agenda_add(script->world->agenda, (struct agenda_item){host->clock, finish, slot, .detail = slot->id});
+    agenda_add(script->world->agenda,
+               (struct agenda_item){host->clock, finish, slot, .detail = slot->id});
     return true;
 }
 

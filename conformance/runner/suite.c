@@ -39,13 +39,15 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
 {
     struct test *test = g_new(struct test, 1);
 
-    *test = (struct test){g_strdelimit(text_printable(name, strlen(name)), "\n\t", ' '), scenario, selection};
+    *test = (struct test){g_strdelimit(text_printable(name, strlen(name)), "\n\t", ' '), scenario,
+                          selection};
     g_ptr_array_add(suite, test);
     for (guint i = 0; scenario && i + 1 < suite->len; i++) {
         const struct test *other = suite->pdata[i];
 
         if (strcmp(other->name, test->name) == 0)
-            return fail(error, "%s and %s would both be the test '%s'; name a folder that holds both",
+            return fail(error,
+                        "%s and %s would both be the test '%s'; name a folder that holds both",
                         other->scenario->file, scenario->file, test->name);
     }
     return scenario != NULL;
@@ -55,7 +57,8 @@ static char *without_extension(const char *path)
 {
     const char *dot = strrchr(path, '.');
 
-    return dot && dot > path && !strchr(dot, '/') ? g_strndup(path, (size_t)(dot - path)) : g_strdup(path);
+    return dot && dot > path && !strchr(dot, '/') ? g_strndup(path, (size_t)(dot - path))
+                                                  : g_strdup(path);
 }
 
 /* So that a path is not taken for an option. */
@@ -73,18 +76,22 @@ static char *filter_words(const char *command, const char *name)
     return g_strdup_printf("%s --filter %s", command, word);
 }
 
-static bool add_file(const struct source *source, const char *path, const char *relative, GError **error)
+static bool add_file(const struct source *source, const char *path, const char *relative,
+                     GError **error)
 {
     g_autofree char *name = without_extension(relative);
-    g_autofree char *shown = source->is_shipped ? g_build_filename("scenarios", relative, NULL) : g_strdup(path);
+    g_autofree char *shown =
+        source->is_shipped ? g_build_filename("scenarios", relative, NULL) : g_strdup(path);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *text = text_read(path, error);
     g_autofree char *root = path_word(source->root);
-    g_autofree char *command = source->is_shipped ? g_strdup("run") : g_strconcat("run ", root, NULL);
+    g_autofree char *command =
+        source->is_shipped ? g_strdup("run") : g_strconcat("run ", root, NULL);
     const char *const folders[] = {folder, source->traces, NULL};
 
-    return text && add(source->suite, name, scenario_parse(shown, text, folders, error),
-                       path == source->root ? g_strdup(command) : filter_words(command, name), error);
+    return text &&
+           add(source->suite, name, scenario_parse(shown, text, folders, error),
+               path == source->root ? g_strdup(command) : filter_words(command, name), error);
 }
 
 static int by_text(const void *first, const void *second)
@@ -114,12 +121,14 @@ static GPtrArray *list_folder(const char *path, GError **error)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_FOLDER_DEPTH */
-static bool add_folder(const struct source *source, const char *relative, unsigned depth, GError **error)
+static bool add_folder(const struct source *source, const char *relative, unsigned depth,
+                       GError **error)
 {
     g_autofree char *folder = g_build_filename(source->root, relative, NULL);
     g_autoptr(GPtrArray) entries = list_folder(folder, error);
-    bool added = entries && (depth < MAX_FOLDER_DEPTH ||
-                             fail(error, "%s: folders nest more than %d deep", folder, MAX_FOLDER_DEPTH));
+    bool added =
+        entries && (depth < MAX_FOLDER_DEPTH ||
+                    fail(error, "%s: folders nest more than %d deep", folder, MAX_FOLDER_DEPTH));
 
     for (guint i = 0; added && i < entries->len; i++) {
         g_autofree char *inner = g_build_filename(relative, entries->pdata[i], NULL);
@@ -147,7 +156,7 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
 }
 
 bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrArray *notes,
-                        GError **error)
+                       GError **error)
 {
     static const char *const no_folders[] = {NULL};
     struct flow *flow = flow_load(path, error);
@@ -162,14 +171,17 @@ bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrA
         const char *role_name = role == ROLE_SENDER ? "sender" : "receiver";
         g_autofree char *name = g_strdup_printf("replay/%s/%s", stem, role_name);
         g_autofree char *shown = g_strdup_printf("%s as %s", base, role_name);
-        g_autofree char *text = role == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
+        g_autofree char *text =
+            role == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
 
         added = add(suite, name, scenario_parse(shown, text, no_folders, error),
-                    notes ? g_strdup_printf("replay %s --role %s", word, role_name) : filter_words("run", name),
+                    notes ? g_strdup_printf("replay %s --role %s", word, role_name)
+                          : filter_words("run", name),
                     error);
     }
     for (guint i = 0; added && notes && i < flow->notes->len; i++)
-        g_ptr_array_add(notes, g_strdup_printf("%s: %s", path, (const char *)flow->notes->pdata[i]));
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s: %s", path, (const char *)flow->notes->pdata[i]));
     if (flow)
         flow_free(flow);
     return added;
@@ -181,7 +193,8 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     g_autofree char *traces = g_build_filename(share, "traces", NULL);
     g_autofree char *captures = g_build_filename(share, "captures", NULL);
     struct source source = {suite, scenarios, traces, true};
-    g_autoptr(GPtrArray) entries = add_folder(&source, "", 0, error) ? list_folder(captures, error) : NULL;
+    g_autoptr(GPtrArray) entries =
+        add_folder(&source, "", 0, error) ? list_folder(captures, error) : NULL;
     bool added = entries != NULL;
 
     for (guint i = 0; added && i < entries->len; i++) {

@@ -62,7 +62,8 @@ static void on_violation(void *context, const struct violation *violation)
     world_find(world, finding);
 }
 
-static void on_arrival(void *context, unsigned host, const struct srdlab_address *from, GBytes *data)
+static void on_arrival(void *context, unsigned host, const struct srdlab_address *from,
+                       GBytes *data)
 {
     struct world *world = context;
     struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
@@ -126,7 +127,8 @@ void world_free(struct world *world)
 
 static struct event event_at(const struct host *host, uint64_t time)
 {
-    return (struct event){.host = host->index, .sight = SIGHT_ALL, .earliest = time, .latest = time};
+    return (struct event){
+        .host = host->index, .sight = SIGHT_ALL, .earliest = time, .latest = time};
 }
 
 void world_tick(struct world *world)
@@ -189,8 +191,9 @@ static void note_call(struct world *world, struct host *host, const struct srdla
         host->pending++;
     }
     if (op != SRDLAB_PACKET || !world->scenario->has_network)
-        world->outputs_allowed += OUTPUTS_FOR_A_PACKET_OF_WORK *
-                                  (1 + (request->data.size + request->length * (op == SRDLAB_READ)) / SMALLEST_PIECE);
+        world->outputs_allowed +=
+            OUTPUTS_FOR_A_PACKET_OF_WORK *
+            (1 + (request->data.size + request->length * (op == SRDLAB_READ)) / SMALLEST_PIECE);
     event.request = request;
     event.reply = reply;
     event.frame = op == SRDLAB_PACKET ? host->frames : 0;
@@ -200,7 +203,8 @@ static void note_call(struct world *world, struct host *host, const struct srdla
 static void check_for_flood(struct world *world, const struct host *host)
 {
     if (world_stopped(world) ||
-        world->outputs <= world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
+        world->outputs <=
+            world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
         return;
     fail_as(&world->error, ERROR_IUT_BROKE,
             "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
@@ -242,7 +246,8 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
     return !world_stopped(world);
 }
 
-static struct srdlab_timers wished_timers(struct srdlab_timers own, const struct srdlab_timers *wish)
+static struct srdlab_timers wished_timers(struct srdlab_timers own,
+                                          const struct srdlab_timers *wish)
 {
     own.deadline = wish->deadline ? wish->deadline : own.deadline;
     own.idle = wish->idle ? wish->idle : own.idle;

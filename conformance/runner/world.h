@@ -1,5 +1,5 @@
-/* One test's hosts and what joins them. Every call to an IUT goes through here, and so to the monitor
- * and the journal. Once the test has stopped, for any reason, all of these do nothing. */
+/* One test's hosts and what joins them. Every call to an IUT goes through here, and so to the
+ * monitor and the journal. Once the test has stopped, for any reason, all of these do nothing. */
 #ifndef RUNNER_WORLD_H
 #define RUNNER_WORLD_H
 
@@ -20,9 +20,9 @@ struct host {
     struct iut *iut; /* NULL for one that the scenario plays */
     struct srdlab_timers timers;
     uint64_t starts;
-    uint64_t first_qp;          /* its number */
-    uint64_t peers[MAX_HOSTS];  /* the handle of its AH for each host, or 0 */
-    uint64_t pending;           /* send WRs */
+    uint64_t first_qp;         /* its number */
+    uint64_t peers[MAX_HOSTS]; /* the handle of its AH for each host, or 0 */
+    uint64_t pending;          /* send WRs */
     uint64_t frames;
 
     uint64_t clock;

@@ -7,7 +7,8 @@ const char *const stream_op_names[] = {"send", "write", "write_immediate", "read
 
 struct expression *value_parse(struct parser *parser, const char *text, bool is_time)
 {
-    g_autofree struct expression *value = expression_parse(text, parser->scenario->names, parser->error);
+    g_autofree struct expression *value =
+        expression_parse(text, parser->scenario->names, parser->error);
     uint64_t constant;
 
     if (!value)
@@ -36,7 +37,8 @@ static bool parse_number(struct parser *parser, const char *text, struct argumen
     if (!expression_is_constant(argument->number, &value) || value <= key_max(key))
         return true;
     return (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)) ||
-           fail(parser->error, "%s is at most %" PRIu64 ", not %s", key_name(key), key_max(key), text);
+           fail(parser->error, "%s is at most %" PRIu64 ", not %s", key_name(key), key_max(key),
+                text);
 }
 
 static GBytes *unquote(const char *text)
@@ -66,7 +68,8 @@ static bool parse_bytes(struct parser *parser, const char *text, struct argument
             return true;
     }
     if (!argument->bytes)
-        return fail(parser->error, "%s takes \"text\", 0x and pairs of hexadecimal digits, or NAME.data",
+        return fail(parser->error,
+                    "%s takes \"text\", 0x and pairs of hexadecimal digits, or NAME.data",
                     key_name(argument->key));
     return g_bytes_get_size(argument->bytes) <= key_max(argument->key) ||
            fail(parser->error, "%s has at most %" PRIu64 " bytes", key_name(argument->key),
@@ -124,8 +127,9 @@ static bool parse_name(struct parser *parser, const char *text, struct argument 
                     key_name(argument->key), sort_phrase(wanted), text);
     enum sort sort = names_at(names, argument->name)->sort;
 
-    return sort == wanted || fail(parser->error, "%s takes %s, and '%s' is %s",
-                                  key_name(argument->key), sort_phrase(wanted), text, sort_phrase(sort));
+    return sort == wanted ||
+           fail(parser->error, "%s takes %s, and '%s' is %s", key_name(argument->key),
+                sort_phrase(wanted), text, sort_phrase(sort));
 }
 
 static bool parse_value(struct parser *parser, const char *text, struct argument *argument)
@@ -141,7 +145,8 @@ static bool parse_value(struct parser *parser, const char *text, struct argument
     case IS_WORD:
         argument->word = g_ascii_strdown(text, -1);
         return argument->key != K_OP || text_index(text, stream_op_names) >= 0 ||
-               fail(parser->error, "op is send, write, write_immediate, read or mix, not '%s'", text);
+               fail(parser->error, "op is send, write, write_immediate, read or mix, not '%s'",
+                    text);
     default:
         return parse_name(parser, text, argument);
     }

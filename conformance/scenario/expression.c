@@ -52,7 +52,8 @@ static bool read_literal(const char *word, struct operand *operand, GError **err
     if (is_count)
         return units_count(word, UINT64_MAX, &operand->value, error);
     return units_time(word, 0, &operand->value, NULL) ||
-           fail(error, "'%s' is neither a whole number nor a time such as 200us, 1.5ms or 2s", word);
+           fail(error, "'%s' is neither a whole number nor a time such as 200us, 1.5ms or 2s",
+                word);
 }
 
 static bool read_member(const char *word, const struct names *names, struct operand *operand,
@@ -158,7 +159,8 @@ uint64_t expression_value(const struct expression *expression, operand_fn *value
 
     for (unsigned i = 0; i < expression->count; i++) {
         const struct operand *operand = &expression->operands[i];
-        uint64_t value = operand->kind == OPERAND_LITERAL ? operand->value : value_of(context, operand);
+        uint64_t value =
+            operand->kind == OPERAND_LITERAL ? operand->value : value_of(context, operand);
 
         if (operand->sign == '*') {
             term *= value;

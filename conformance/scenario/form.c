@@ -21,17 +21,19 @@ static const struct form {
     uint64_t capabilities;
 } forms[] = {
     {"post", "send", DO_POST_SEND, 0, POST_KEYS " data immediate", IS_WR, false, 0},
-    {"post", "write", DO_POST_WRITE, 0, RDMA_KEYS " data immediate", IS_WR, false, SRDLAB_CAN_WRITE},
+    {"post", "write", DO_POST_WRITE, 0, RDMA_KEYS " data immediate", IS_WR, false,
+     SRDLAB_CAN_WRITE},
     {"post", "read", DO_POST_READ, 0, RDMA_KEYS, IS_WR, false, SRDLAB_CAN_READ},
     {"post", "recv", DO_POST_RECV, 0, "on qp size count", IS_WR, false, 0},
-    {"create", "qp", DO_CREATE_QP, 0, "on qkey number rnr_retry unreliable unsolicited", IS_QP, false,
-     SRDLAB_CAN_QPS},
-    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable", IS_REGION, false, 0},
+    {"create", "qp", DO_CREATE_QP, 0, "on qkey number rnr_retry unreliable unsolicited", IS_QP,
+     false, SRDLAB_CAN_QPS},
+    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable", IS_REGION, false,
+     0},
     {"connect", NULL, DO_CONNECT, 0, "on to", BINDS_NOTHING, false, 0},
     {"disconnect", NULL, DO_DISCONNECT, 0, "on to", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
     {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
-    {"stream", NULL, DO_STREAM, 0, "on to qp dest_qp op count size max_size depth every buffers repost",
-     BINDS_NOTHING, false, 0},
+    {"stream", NULL, DO_STREAM, 0,
+     "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
     {"open", NULL, DO_OPEN, WIRE_OPEN, "from port", IS_PACKET, true, 0},
     {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port after within", IS_PACKET, true, 0},
     {"inject", "raw", DO_INJECT_RAW, 0, "from port data size", BINDS_NOTHING, true, 0},
@@ -46,7 +48,8 @@ static const struct form {
     {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port", IS_PACKET, true, 0},
     {"expect", "verdict", DO_EXPECT, ABOUT_VERDICT, "to context of psn is", IS_PACKET, true, 0},
-    {"expect", "completion", DO_EXPECT, ABOUT_COMPLETION, "on qp wr status size data", IS_EVENT, false, 0},
+    {"expect", "completion", DO_EXPECT, ABOUT_COMPLETION, "on qp wr status size data", IS_EVENT,
+     false, 0},
     {"expect", "received", DO_EXPECT, ABOUT_RECEIVED,
      "on from qp wr of status size data immediate src_qp written ah", IS_EVENT, false, 0},
     {"expect", "nothing", DO_EXPECT, ABOUT_ANYTHING, "", BINDS_NOTHING, false, 0},
@@ -61,7 +64,8 @@ static bool fits(const struct form *form, const char *subject)
 {
     if (!form->subject)
         return true;
-    return text_is(form->subject, "TYPE") ? wire_type_named(subject) != 0 : text_is(subject, form->subject);
+    return text_is(form->subject, "TYPE") ? wire_type_named(subject) != 0
+                                          : text_is(subject, form->subject);
 }
 
 static const struct form *find_form(struct parser *parser, const char *verb, const char *subject)
@@ -126,8 +130,8 @@ static bool check_host(struct parser *parser, const struct statement *statement,
     return true;
 }
 
-static bool add_argument(struct parser *parser, const struct form *form, struct statement *statement,
-                         const char *word)
+static bool add_argument(struct parser *parser, const struct form *form,
+                         struct statement *statement, const char *word)
 {
     GArray *arguments = statement->arguments;
 
@@ -186,7 +190,8 @@ static uint64_t capabilities_of_op(int op)
 }
 
 /* A scenario need not say what it plainly uses. */
-static uint64_t capabilities_used(const struct statement *statement, const struct argument *argument)
+static uint64_t capabilities_used(const struct statement *statement,
+                                  const struct argument *argument)
 {
     switch (argument->key) {
     case F_IMMEDIATE:
@@ -224,7 +229,8 @@ static bool bind(struct parser *parser, const struct form *form, struct statemen
     return statement->binds != NO_NAME;
 }
 
-static const struct form *parse_head(struct parser *parser, struct statement *statement, char ***words)
+static const struct form *parse_head(struct parser *parser, struct statement *statement,
+                                     char ***words)
 {
     const char *verb = *(*words)++;
 
@@ -239,7 +245,8 @@ static const struct form *parse_head(struct parser *parser, struct statement *st
 
     if (!form)
         return NULL;
-    if (statement->mood != MUST_HAPPEN && (form->does != DO_EXPECT || form->about == ABOUT_ANYTHING)) {
+    if (statement->mood != MUST_HAPPEN &&
+        (form->does != DO_EXPECT || form->about == ABOUT_ANYTHING)) {
         fail(parser->error, "'%s' goes only with a plain 'expect'", form->subject);
         return NULL;
     }
@@ -259,13 +266,16 @@ bool form_parse(struct parser *parser, struct statement *statement, char **words
     if (!form)
         return false;
     if (form->needs_peer && scenario->has_network)
-        return fail(parser->error, "this needs the scripted peer, which a scenario with 'hosts' lacks");
+        return fail(parser->error,
+                    "this needs the scripted peer, which a scenario with 'hosts' lacks");
     for (; *words && !text_is(*words, "as"); words++) {
         if (!add_argument(parser, form, statement, *words))
             return false;
     }
     scenario->capabilities |= form->capabilities;
     for (guint i = 0; i < statement->arguments->len; i++)
-        scenario->capabilities |= capabilities_used(statement, AT(statement->arguments, struct argument, i));
-    return check_complete(parser, statement) && (!*words || bind(parser, form, statement, words + 1));
+        scenario->capabilities |=
+            capabilities_used(statement, AT(statement->arguments, struct argument, i));
+    return check_complete(parser, statement) &&
+           (!*words || bind(parser, form, statement, words + 1));
 }

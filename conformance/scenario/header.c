@@ -14,8 +14,9 @@ static bool take_one_count(struct parser *parser, char **words, uint64_t least, 
 {
     if (words[0] && !words[1] && units_count(words[0], most, count, NULL) && *count >= least)
         return true;
-    return fail(parser->error, "this takes one number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT,
-                least, most);
+    return fail(parser->error,
+                "this takes one number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, least,
+                most);
 }
 
 static bool parse_format(struct parser *parser, char **words)

@@ -46,14 +46,16 @@ static bool parse_trace(struct parser *parser, struct statement *statement, char
     g_autofree char *file = g_strndup(words[0] + quotes, length - 2 * quotes);
     g_autofree char *path = g_strdup(file);
 
-    for (const char *const *folder = parser->folders; *folder && !g_path_is_absolute(file); folder++) {
+    for (const char *const *folder = parser->folders; *folder && !g_path_is_absolute(file);
+         folder++) {
         g_free(path);
         path = g_build_filename(*folder, file, NULL);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             break;
     }
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return fail(parser->error, "there is no trace '%s' beside the scenario or in the suite", file);
+        return fail(parser->error, "there is no trace '%s' beside the scenario or in the suite",
+                    file);
     statement->trace = trace_load(path, parser->error);
     return statement->trace != NULL;
 }
@@ -77,7 +79,8 @@ bool network_parse(struct parser *parser, struct statement *statement, char **wo
         return parse_path(parser, place, &words) && parse_trace(parser, statement, words);
     bool is_host_link = text_is(*words, "uplink") || text_is(*words, "downlink");
 
-    if (!(is_host_link ? parse_host_link(parser, place, &words) : parse_path(parser, place, &words)))
+    if (!(is_host_link ? parse_host_link(parser, place, &words)
+                       : parse_path(parser, place, &words)))
         return false;
     statement->netem = g_new(struct netem, 1);
     return netem_parse(words, statement->netem, parser->error);

@@ -26,7 +26,8 @@ static bool parse_one_value(struct parser *parser, struct statement *statement, 
     bool is_time = statement->verb != DO_REPEAT;
 
     if (!words[0] || words[1])
-        return fail(parser->error, "this takes one %s, without spaces", is_time ? "time" : "number");
+        return fail(parser->error, "this takes one %s, without spaces",
+                    is_time ? "time" : "number");
     statement->left = value_parse(parser, words[0], is_time);
     return statement->left != NULL;
 }
@@ -92,14 +93,21 @@ static const struct {
     enum verb verb;
     bool (*parse)(struct parser *parser, struct statement *statement, char **words);
 } steps[] = {
-    {"netem", DO_NETEM, network_parse},      {"trace", DO_TRACE, network_parse},
-    {"pathmtu", DO_PATH_MTU, network_parse}, {"heal", DO_HEAL, network_parse},
-    {"destroy", DO_DESTROY, parse_target},   {"fail", DO_FAIL, parse_target},
-    {"check", DO_CHECK, parse_comparison},   {"assume", DO_ASSUME, parse_comparison},
-    {"wait", DO_WAIT, parse_one_value},      {"at", DO_AT, parse_one_value},
-    {"forget", DO_FORGET, parse_bare},       {"mark", DO_MARK, parse_bare},
+    {"netem", DO_NETEM, network_parse},
+    {"trace", DO_TRACE, network_parse},
+    {"pathmtu", DO_PATH_MTU, network_parse},
+    {"heal", DO_HEAL, network_parse},
+    {"destroy", DO_DESTROY, parse_target},
+    {"fail", DO_FAIL, parse_target},
+    {"check", DO_CHECK, parse_comparison},
+    {"assume", DO_ASSUME, parse_comparison},
+    {"wait", DO_WAIT, parse_one_value},
+    {"at", DO_AT, parse_one_value},
+    {"forget", DO_FORGET, parse_bare},
+    {"mark", DO_MARK, parse_bare},
     {"until", DO_UNTIL, parse_until},
-    {"repeat", DO_REPEAT, parse_repeat},     {"end", DO_END, parse_end},
+    {"repeat", DO_REPEAT, parse_repeat},
+    {"end", DO_END, parse_end},
 };
 
 static struct statement *add_statement(struct parser *parser, unsigned line, char **words)
@@ -155,7 +163,8 @@ static bool check_whole(const struct parser *parser, const char *file, GError **
     if (parser->nesting > 0)
         return fail(error, "%s:%u: 'repeat' has no 'end'", file,
                     statement_at(parser, parser->open_repeats[parser->nesting - 1])->line);
-    return parser->scenario->statements->len > 0 || fail(error, "%s:1: the scenario has no steps", file);
+    return parser->scenario->statements->len > 0 ||
+           fail(error, "%s:1: the scenario has no steps", file);
 }
 
 struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,

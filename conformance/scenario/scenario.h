@@ -93,8 +93,9 @@ struct statement {
     unsigned about;
     enum mood mood;
     GArray *arguments;
-    unsigned binds;  /* a name, or NO_NAME */
-    unsigned target; /* a name; for repeat the index of its end, and for until and end of their repeat */
+    unsigned binds; /* a name, or NO_NAME */
+    unsigned
+        target; /* a name; for repeat the index of its end, and for until and end of their repeat */
 
     struct expression *left; /* also the one value of wait, at, repeat and pathmtu */
     struct expression *right;

@@ -14,9 +14,10 @@ static const char *const type_names[] = {"OPEN",  "GRANT", "RESET",    "ACK", "S
 
 /* By number; 16 and 17 are not in use. */
 static const char *const status_names[STATUS_END + 1] = {
-    "success",  "flushed",  "internal",     "unsupported",  "invalid_ah", "invalid_lkey",
-    "too_long", "bad_rkey", "reset",        "bad_qp",       "rnr",        "too_short",
-    "bad_response", "unresponsive", "no_ah", "unreachable", "16", "17", "mismatch",
+    "success",      "flushed",   "internal",     "unsupported",  "invalid_ah",
+    "invalid_lkey", "too_long",  "bad_rkey",     "reset",        "bad_qp",
+    "rnr",          "too_short", "bad_response", "unresponsive", "no_ah",
+    "unreachable",  "16",        "17",           "mismatch",
 };
 
 const char *wire_type_name(enum wire_type type)

@@ -196,8 +196,8 @@ bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *v
 static void clear_reserved(struct wire_packet *packet)
 {
     uint64_t *f = packet->f;
-    bool immediate = is_one_of(packet->type, OF(SEND) | OF(WRITE) | OF(UD)) &&
-                     f[F_FLAGS] & WIRE_IMMEDIATE;
+    bool immediate =
+        is_one_of(packet->type, OF(SEND) | OF(WRITE) | OF(UD)) && f[F_FLAGS] & WIRE_IMMEDIATE;
 
     f[F_FLAGS] &= packet->type == WIRE_WRITE ? WIRE_IMMEDIATE | WIRE_UNSOLICITED : WIRE_IMMEDIATE;
     if (!immediate) {

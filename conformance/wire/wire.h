@@ -107,7 +107,8 @@ bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packe
 /* Sets version, type, hlen and length to what suits the packet's type and body. */
 void wire_frame(struct wire_packet *packet, size_t extension_size);
 
-/* Writes the type's fields as they are, valid or not, then `extension`, the body and a right CRC. */
+/* Writes the type's fields as they are, valid or not, then `extension`, the body and a right CRC.
+ */
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension);
 
 /* Rewrites the CRC after a change. */

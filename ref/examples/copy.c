@@ -95,7 +95,8 @@ static uint64_t await_slot(struct endpoint *self)
 static void post_send(struct endpoint *self, uint32_t ah, uint64_t slot, uint64_t offset,
                       size_t size)
 {
-    struct srd_sge sge = {(uintptr_t)&self->slots[slot], (uint32_t)(sizeof offset + size), self->key};
+    struct srd_sge sge = {(uintptr_t)&self->slots[slot], (uint32_t)(sizeof offset + size),
+                          self->key};
     struct srd_send_wr wr = {
         .id = slot,
         .opcode = SRD_OP_SEND,

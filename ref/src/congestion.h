@@ -3,7 +3,8 @@
  * Once each round trip it asks whether most samples were slow, which means a queue on every path.
  * If so, the limit drops to what the measured delivery rate carries in the target round-trip time;
  * if not, it grows. Loss counts only when it is heavy, since a little is what a bad path or a noisy
- * link causes. The rate is the limit spread over a round trip, so a limit below one packet works. */
+ * link causes. The rate is the limit spread over a round trip, so a limit below one packet works.
+ */
 #ifndef SRD_CONGESTION_H
 #define SRD_CONGESTION_H
 

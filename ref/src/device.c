@@ -27,8 +27,8 @@ static void trim(struct srd_device *device, struct srd_timer *timer)
 static void init_containers(struct srd_device *device)
 {
     struct srd_table *tables[] = {
-        &device->qps,   &device->regions, &device->ahs,      &device->ahs_by_address,
-        &device->peers, &device->lanes,   &device->outbound, &device->gates,
+        &device->qps,     &device->regions,  &device->ahs,      &device->ahs_by_address,
+        &device->peers,   &device->lanes,    &device->outbound, &device->gates,
         &device->inbound, &device->openings,
     };
     struct srd_list *lists[] = {

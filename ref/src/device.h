@@ -34,7 +34,7 @@ struct srd_device {
     struct srd_list responses;
     size_t reply_count;
     uint32_t last_reply_path;
-    struct srd_list ready;  /* outbound contexts that may have a packet to send */
+    struct srd_list ready; /* outbound contexts that may have a packet to send */
     struct srd_list ud_wrs;
     unsigned turn; /* among responses, ready and ud_wrs */
 

@@ -30,7 +30,8 @@ struct srd_flight {
 };
 
 /* Gives the WR's next `size` bytes the context's next PSN. NULL if memory ran out. */
-struct srd_flight *srd_flight_create(struct srd_outbound *context, struct srd_wr *wr, uint32_t size);
+struct srd_flight *srd_flight_create(struct srd_outbound *context, struct srd_wr *wr,
+                                     uint32_t size);
 
 /* NULL if that PSN is resolved. It has been sent. */
 struct srd_flight *srd_flight_find(const struct srd_outbound *context, uint64_t psn);

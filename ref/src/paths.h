@@ -1,6 +1,6 @@
 /* A context's paths. They take turns; one that loses a packet or is much slower than the others
- * sits out some turns and then gets a single packet as a probe (SRD-PATH-6, SRD-PATH-7). Counting in
- * turns and not in time keeps probes a fixed share of the traffic at any speed. */
+ * sits out some turns and then gets a single packet as a probe (SRD-PATH-6, SRD-PATH-7). Counting
+ * in turns and not in time keeps probes a fixed share of the traffic at any speed. */
 #ifndef SRD_PATHS_H
 #define SRD_PATHS_H
 
@@ -29,7 +29,8 @@ struct srd_paths *srd_paths_create(struct srd_device *device);
 uint32_t srd_paths_pick(struct srd_paths *paths, struct srd_device *device, uint32_t size);
 
 /* The path for a retransmission, never `previous` (SRD-PATH-4). */
-uint32_t srd_paths_pick_other(struct srd_paths *paths, struct srd_device *device, uint32_t previous);
+uint32_t srd_paths_pick_other(struct srd_paths *paths, struct srd_device *device,
+                              uint32_t previous);
 
 void srd_path_on_loss(struct srd_path *path);
 

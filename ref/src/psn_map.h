@@ -1,7 +1,7 @@
 /* A sliding window's worth of values by PSN: the sender's flights, or the receiver's verdicts.
  *
- * It is a ring of 64 pages of 64 slots, and holds only the pages in use, so an empty map is one null
- * pointer. All the PSNs in a map and in a call lie within SRD_MAX_WINDOW of each other. */
+ * It is a ring of 64 pages of 64 slots, and holds only the pages in use, so an empty map is one
+ * null pointer. All the PSNs in a map and in a call lie within SRD_MAX_WINDOW of each other. */
 #ifndef SRD_PSN_MAP_H
 #define SRD_PSN_MAP_H
 

@@ -119,8 +119,8 @@ void srd_reply_ack(struct srd_device *device, struct srd_inbound *context,
     context->unsent_ack = ack;
 }
 
-/* A first transmission is answered on the path that it names, which gives each of the sender's paths
- * a fixed round trip. If that failed, any other will do (SRD-PATH-5). */
+/* A first transmission is answered on the path that it names, which gives each of the sender's
+ * paths a fixed round trip. If that failed, any other will do (SRD-PATH-5). */
 static void send_reply(struct srd_device *device, struct srd_reply *reply,
                        struct srd_packet *packet, struct srd_datagram *datagram)
 {

@@ -57,7 +57,8 @@ int srd_udp_config_toward(struct srd_config *config, const struct srd_address *p
     if (fd < 0)
         return errno;
     if (connect(fd, &name.any, length) != 0 ||
-        getsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_MTU : IPV6_MTU, &mtu, &mtu_size) != 0)
+        getsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_MTU : IPV6_MTU, &mtu, &mtu_size) !=
+            0)
         error = errno;
     else
         error = srd_socket_address(fd, &config->address);

@@ -55,7 +55,8 @@ size_t verbs_emit_completions(struct adapter *adapter, struct srdlab_reply *repl
 
 /* For srd_env. Device addresses are made up, so that a run does not depend on malloc. */
 bool verbs_read_memory(void *adapter, void *owner, uint64_t address, void *to, size_t size);
-bool verbs_write_memory(void *adapter, void *owner, uint64_t address, const void *from, size_t size);
+bool verbs_write_memory(void *adapter, void *owner, uint64_t address, const void *from,
+                        size_t size);
 
 struct srd_address to_srd(const struct srdlab_address *address);
 struct srdlab_address to_srdlab(const struct srd_address *address);

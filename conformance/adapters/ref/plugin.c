@@ -180,7 +180,8 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     if (reply->error)
         return;
     adapter->now = request->now;
-    while (!emit_due(adapter, reply) && request->op == SRDLAB_ADVANCE && adapter->now < request->until)
+    while (!emit_due(adapter, reply) && request->op == SRDLAB_ADVANCE &&
+           adapter->now < request->until)
         adapter->now = MIN(srd_device_deadline(adapter->device), request->until);
     reply->now = adapter->now;
     reply->next = MIN(srd_device_deadline(adapter->device), SRDLAB_NEVER);

@@ -207,8 +207,8 @@ static const char *end_peer(struct adapter *adapter, const struct srdlab_request
 
 /* WRs */
 
-static int post_send(struct srd_qp *qp, const struct srdlab_request *request, const struct peer *peer,
-                     const struct srd_sge *sge)
+static int post_send(struct srd_qp *qp, const struct srdlab_request *request,
+                     const struct peer *peer, const struct srd_sge *sge)
 {
     struct srd_send_wr wr = {
         .id = request->id,
@@ -239,9 +239,10 @@ static const char *post(struct adapter *adapter, const struct srdlab_request *re
     if (!buffer)
         return qp ? "cannot register that buffer" : "no such QP";
     struct srd_sge sge = entry_of(buffer);
-    int error = request->op == SRDLAB_RECV
-                    ? srd_post_recv(qp->qp, request->id, &sge, 1)
-                    : post_send(qp->qp, request, g_hash_table_lookup(adapter->peers, &request->peer), &sge);
+    int error =
+        request->op == SRDLAB_RECV
+            ? srd_post_recv(qp->qp, request->id, &sge, 1)
+            : post_send(qp->qp, request, g_hash_table_lookup(adapter->peers, &request->peer), &sge);
 
     if (error)
         drop_buffer(adapter, buffer);

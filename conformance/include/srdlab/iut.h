@@ -1,9 +1,9 @@
 /* The adapter protocol as a C plugin. spec/adapter.md defines it: each member here is the JSON
  * member of the same name there. This header needs nothing else of srdlab.
  *
- * Pointers in a request hold until `call` returns, those in an event until `emit` returns, and those
- * in a reply until the instance's next call. Instances share one thread and no state. Structs only
- * grow at their end. */
+ * Pointers in a request hold until `call` returns, those in an event until `emit` returns, and
+ * those in a reply until the instance's next call. Instances share one thread and no state. Structs
+ * only grow at their end. */
 #ifndef SRDLAB_IUT_H
 #define SRDLAB_IUT_H
 

@@ -1,0 +1,40 @@
+"""Running the built programs as a user would."""
+import json
+import os
+import pathlib
+import shlex
+import subprocess
+import sys
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("SRDLAB_BUILD", ROOT / "build/gcc"))
+SRDLAB = BUILD / "bin/srdlab"
+REFERENCE = BUILD / "bin/srd-ref-iut"
+PLUGIN = BUILD / "lib/srd-ref.so"
+COPY = BUILD / "bin/srd-copy"
+ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
+                   ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
+
+
+def srdlab(*arguments, status, env=None, cwd=None):
+    """Checks the exit status, and gives standard output and error together."""
+    done = subprocess.run([SRDLAB, *map(str, arguments)], env={**ENVIRONMENT, **(env or {})},
+                          cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600)
+    output = done.stdout.decode()
+    assert done.returncode == status, output
+    return output
+
+
+def report(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes()
+            for path in folder.rglob("*") if path.is_file()}
+
+
+def altered(code):
+    """An --iut command: the reference behind a proxy that runs `code` on each exchange."""
+    proxy = pathlib.Path(__file__).with_name("proxy.py")
+    return shlex.join([sys.executable, str(proxy), str(REFERENCE), code])

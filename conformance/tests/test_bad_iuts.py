@@ -1,0 +1,115 @@
+"""An IUT that misbehaves is named for what it did, gets no pass, and leaves nothing behind."""
+import os
+import pathlib
+import signal
+import subprocess
+import time
+
+import pytest
+
+from lab import BUILD, SRDLAB, altered, report, srdlab
+
+QUICK = "--iut-timeout", "3s"
+
+
+@pytest.mark.parametrize("command, said", [
+    ("no-such-adapter", ["was not found", "no-such-adapter"]),
+    ("true", ["exited with status 0"]),
+    ("echo cannot load >&2; exit 3", ["exited with status 3", "| cannot load"]),
+    ("kill -SEGV $$", ["signal 11"]),
+    ("exec >&-; sleep 60", ["closed its standard output"]),
+    ("sleep 60", ["gave no reply within 3 s"]),
+    ("printf '{'; sleep 60", ["did not end the line"]),
+    ("yes noise >&2", ["gave no reply", "| noise"]),
+    ("yes", ["wrote 'y'", "not JSON"]),
+    ("cat /dev/zero", ["flooded"]),
+    (r"printf '\033[2J\377\n'", [r"wrote '\x1B[2J\xFF'"]),
+    ("cat", ['"name" is missing']),
+    ("echo '[]'", ["not a JSON object"]),
+    (altered("reply['protocol'] = 2"), ["adapter protocol 2"]),
+    (altered("reply['clock'] = 'wall'"), ['tests only "stepped"']),
+])
+def test_before_hello_there_is_no_verdict(command, said):
+    output = srdlab("run", "--iut", command, *QUICK, status=2)
+    assert all(words in output for words in said), output
+
+
+@pytest.mark.parametrize("code, said", [
+    ("if op == 'packet': sys.exit('last words')", ["'packet'", "status 1", "| last words"]),
+    ("if op == 'reset': os.abort()", ["on 'reset'", "signal 6"]),
+    ("if op == 'send': time.sleep(60)", ["on 'send'", "gave no reply"]),
+    ("if op == 'send': print('debug: sending')", ["debug: sending", "standard error"]),
+    ("if op == 'send': events *= 70000", ["flooded"]),
+    ("if op == 'send': events[0]['data'] = 'xyz'", ['"data" is not', "hexadecimal"]),
+    ("if op == 'send': events[0]['source_port'] = 70000", ["from port 70000"]),
+    ("if op == 'configure': del reply['number']", ['"number" is missing']),
+    ("if op == 'advance': reply['now'] += 10**12", ['"now" that is not between']),
+    ("if op == 'advance' and not events: reply['now'] = request['now']", ["without an event"]),
+])
+def test_after_hello_it_fails(code, said, tmp_path):
+    output = srdlab("run", "--iut", altered(code), "--filter", "contexts/first-message", *QUICK,
+                    "--out", tmp_path, status=1)
+    assert all(words in output for words in said), output
+    assert report(tmp_path)["tests"][0]["violations"][0]["requirement"] == "SRD-IUT-1"
+
+
+def test_a_refusal_is_an_error_and_no_failure():
+    iut = altered("if op == 'configure': reply['error'] = 'no licence'")
+    assert "refused: no licence" in srdlab("run", "--iut", iut, "--filter", "ud", status=2)
+
+
+def test_a_crash_spoils_only_its_own_test(tmp_path):
+    srdlab("run", "--iut", altered("if op == 'send': os.abort()"), "--filter", "ud",
+           "--out", tmp_path, status=1)
+    assert {test["name"] for test in report(tmp_path)["tests"]
+            if test["verdict"] != "pass"} == {"ud/send"}
+
+
+@pytest.mark.parametrize("how, said", [
+    ("crash", "signal 6"), ("exit", "status 0"), ("hang", "no reply"), ("flood", "flooded")])
+def test_a_plugin_cannot_take_the_run_down(how, said, tmp_path):
+    output = srdlab("run", "--plugin", BUILD / "lib/unruly.so", "--filter", "contexts/open", *QUICK,
+                    "--out", tmp_path, env={"UNRULY": how}, status=1)
+    assert said in output and "on 'packet'" in output
+    assert how == "flood" or f"about to {how}" in output
+    assert (tmp_path / "contexts/open.pcap").exists()
+
+
+def test_a_run_gives_up_on_an_iut_that_keeps_hanging(tmp_path):
+    output = srdlab("run", "--plugin", BUILD / "lib/unruly.so", "--filter", "packets",
+                    "--iut-timeout", "1s", "--out", tmp_path, env={"UNRULY": "hang"}, status=1)
+    assert "remaining tests were not run" in output
+    assert output.count("gave no reply") == 3
+
+
+def test_a_file_that_is_no_plugin():
+    assert "cannot load the plugin" in srdlab("run", "--plugin", __file__, status=2)
+
+
+def is_running(pid):
+    try:
+        return " Z " not in pathlib.Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+def await_true(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])
+def test_no_process_is_left_behind(ending, tmp_path):
+    pids = tmp_path / "pids"
+    command = ("trap '' TERM INT HUP; setsid sleep 300 & "
+               f"echo $$ $! >{pids}.new; mv {pids}.new {pids}; sleep 300")
+    with subprocess.Popen([SRDLAB, "run", "--iut", command, *([] if ending else QUICK)]) as run:
+        await_true(pids.exists)
+        if ending:
+            os.kill(run.pid, ending)
+    started = pids.read_text().split()
+    if ending:
+        await_true(lambda: not any(map(is_running, started)))
+    assert len(started) == 2 and not any(map(is_running, started))

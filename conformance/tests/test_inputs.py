@@ -1,0 +1,88 @@
+"""Scenarios, traces and options as people write them."""
+import re
+
+import pytest
+
+from lab import PLUGIN, srdlab
+
+SCENARIO = '''# Größe
+hosts a b
+netem forward path 1 delay 200us 50us loss 5% rate 100mbit
+trace reverse t.trace
+post recv on=b
+post send data="Mixed Case" as m
+expect received on=b data="Mixed Case" within=1s
+stream count=20 op=write every=10us
+expect drained
+'''
+TRACE = "# Größe\n3 pass\ndrop\n2 delay 1.5ms duplicate 20us\n"
+
+
+def shout(text):
+    return re.sub(r'"[^"]*"|t\.trace|(\w+)', lambda word: word[1].upper() if word[1] else word[0],
+                  text)
+
+
+SAVINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "latin-1": lambda text: text.encode("latin-1"),
+    "tabs": lambda text: re.sub(r" (?!Case)", "\t ", text).encode(),
+    "no-break spaces": lambda text: re.sub(r" (?!Case)", "\xa0", text).encode(),
+    "blank lines": lambda text: text.replace("\n", "  \n\n \t\n").encode(),
+    "no last line end": lambda text: text.rstrip().encode(),
+    "upper case": lambda text: shout(text).encode(),
+}
+
+
+def capture_of(folder, save):
+    folder.mkdir()
+    (folder / "s.srd").write_bytes(save(SCENARIO))
+    (folder / "t.trace").write_bytes(save(TRACE))
+    srdlab("run", folder / "s.srd", "--plugin", PLUGIN, "--out", folder, "--keep", status=0)
+    return (folder / "s.pcap").read_bytes()
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_how_a_file_was_saved_changes_nothing(saving, tmp_path):
+    assert capture_of(tmp_path / "a", SAVINGS[saving]) == capture_of(tmp_path / "b", str.encode)
+
+
+@pytest.mark.parametrize("scenario, trace, said", [
+    (b"open\r\n\r\nexpcet grant\r\n", b"", "s.srd:3: 'expcet' is not a statement"),
+    (b"\x7fELF\x02\x01\x00\x00\x00", b"", "s.srd:1: not a text file"),
+    (b"hosts a b\ntrace t", b"pass\ndelay 5", "t:2: '5' is not a time"),
+    (b"hosts a b\ntrace t", b"delay 1,5ms", "t:1: '1,5ms' is not a time"),
+    (b"hosts a b\ntrace t", b"0 drop", "t:1: a line is a count"),
+    (b"hosts a b\ntrace t", b"drop corrupt", "t:1: nothing else can happen"),
+    (b"hosts a b\ntrace t", b"# empty", "t:1: the trace has no packets"),
+    (b"\ninject send", b"", "s.srd:2: this needs a context"),
+    (b"open as c\ninject send path=c.window*256", b"", "s.srd:2: path is at most 255"),
+    (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP or region"),
+])
+def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
+    (tmp_path / "s.srd").write_bytes(scenario)
+    (tmp_path / "t").write_bytes(trace)
+    assert said in srdlab("run", tmp_path / "s.srd", status=2)
+
+
+@pytest.mark.parametrize("arguments, said", [
+    ([], "Usage"),
+    (["walk"], "no command 'walk'"),
+    (["run", "--frobnicate"], "--frobnicate"),
+    (["run", "gone.srd"], "gone.srd: No such file"),
+    (["run", "--filter", "nothing*"], "no test matches"),
+    (["run", "--seed", "-1"], "--seed: '-1'"),
+    (["run", "--shard", "0/2"], "--shard takes"),
+    (["run", "--netem", "loss lots"], "--netem: 'lots'"),
+    (["run", "--netem", "loss 1%", "--filter", "ud"], "need a test with 'hosts'"),
+    (["run", "--fabric", "netem"], "only the fabric 'sim'"),
+    (["run", "--profile", "service"], "only the profile 'wire'"),
+    (["run", "--out", "/dev/null/x"], "cannot write in the folder"),
+    (["replay"], "give one capture"),
+    (["replay", __file__], "cannot read it as pcap"),
+])
+def test_bad_usage(arguments, said, tmp_path):
+    assert said in srdlab(*arguments, cwd=tmp_path, status=2)

@@ -1,0 +1,45 @@
+# shellcheck shell=bash disable=SC2034
+# What ./dev needs, by Debian's names, and how it gets it.
+
+BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
+    libpcap-dev)
+TEST_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev llvm libcriterion-dev shellcheck flake8
+    mypy python3-pytest tcpdump iproute2 nftables)
+
+is_debian() {
+    grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release
+}
+
+# A name may be one that another package provides.
+missing_packages() {
+    local installed package
+    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}, ${Provides},\n' |
+        grep '^installed ')
+    for package in "$@"; do
+        grep -Fq -e " $package," -e " $package (" <<<"$installed" || echo "$package"
+    done
+}
+
+need() {
+    local missing as_root=()
+    if ! is_debian; then
+        echo "This is not Debian, so nothing is installed. Have the equivalents of these packages:" >&2
+        echo "    $*" >&2
+        return
+    fi
+    mapfile -t missing < <(missing_packages "$@")
+    if [ ${#missing[@]} -eq 0 ]; then
+        return
+    fi
+    echo "Installing with apt-get: ${missing[*]}"
+    if [ "$(id -u)" -ne 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "That needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+            exit 2
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
