@@ -141,7 +141,7 @@ static const struct debt *pay(struct view *view, const struct seen *reply)
             continue;
         if (address_equal(&debt->trigger.peer, &reply->peer)) {
             debt->paid = true;
-            view_verdict(view, "SRD-CTX-15", SIGHT_PACKETS, NULL);
+            view_count(view, "SRD-CTX-15", SIGHT_PACKETS);
             return debt;
         }
         misaddressed = debt;

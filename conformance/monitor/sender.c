@@ -205,7 +205,7 @@ void sender_on_grant(struct view *view, const struct seen *grant)
     }
     opening->silence = (struct silence){0};
     if (opening->granted) {
-        view_verdict(view, "SRD-CTX-4", SIGHT_PACKETS, NULL);
+        view_count(view, "SRD-CTX-4", SIGHT_PACKETS);
         key_table_get(view->sender->later_grants, &grant->peer, f[F_TOKEN], sizeof(struct key));
         return;
     }

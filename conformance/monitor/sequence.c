@@ -160,7 +160,7 @@ static struct flight *judge_resent(struct view *view, struct outbound *context,
 static void pass_flight(struct view *view, struct outbound *context, struct flight *flight)
 {
     if (flight->resolved_at != NEVER) {
-        view_verdict(view, "SRD-SEQ-3", SIGHT_PACKETS, NULL);
+        view_count(view, "SRD-SEQ-3", SIGHT_PACKETS);
     } else if (!flight->wr || flight->wr->has_twin) {
         view_cannot_check(view, "SRD-SEQ-3");
     } else {
@@ -229,7 +229,7 @@ static void take_range(struct view *view, struct outbound *context,
         if (flight->has_verdict || view_must_know(view, flight->resolved_at))
             continue;
         if ((flight->type == WIRE_READ) != (answer->type == WIRE_RESPONSE)) {
-            view_verdict(view, "SRD-RDMA-8", SIGHT_PACKETS, NULL);
+            view_count(view, "SRD-RDMA-8", SIGHT_PACKETS);
             view_should_ignore(view, "SRD-RDMA-8");
             continue;
         }
@@ -247,7 +247,7 @@ static struct outbound *context_of_reply(struct view *view, const struct seen *r
 
     if (context && !view_must_know(view, context->reset_at))
         return context;
-    view_verdict(view, "SRD-CTX-5", SIGHT_PACKETS, NULL);
+    view_count(view, "SRD-CTX-5", SIGHT_PACKETS);
     view_should_ignore(view, "SRD-CTX-5");
     return NULL;
 }
@@ -262,7 +262,7 @@ void sequence_on_answer(struct view *view, const struct seen *answer)
         return;
     context->silence = (struct silence){0};
     if (!names_only_sent_psns(context, packet)) {
-        view_verdict(view, "SRD-SEQ-9", SIGHT_PACKETS, NULL);
+        view_count(view, "SRD-SEQ-9", SIGHT_PACKETS);
         view_should_ignore(view, "SRD-SEQ-9");
         return;
     }

@@ -151,7 +151,7 @@ void verdicts_on_data(struct view *view, struct inbound *context, const struct s
         view_due(view, view->now + view->timers.ack_delay, settle_floor, context, floor);
     }
     if (psn < context->known_floor || is_beyond_window(context, psn)) {
-        view_verdict(view, "SRD-RCV-2", SIGHT_PACKETS, NULL);
+        view_count(view, "SRD-RCV-2", SIGHT_PACKETS);
         view_should_ignore(view, "SRD-RCV-2");
         deliveries_forbid(view, data, "SRD-RCV-2");
         return;
@@ -182,7 +182,7 @@ static void judge_verdict(struct view *view, struct inbound *context, struct slo
     bool stays_rejected = slot->verdict != WIRE_ACCEPTED && verdict != WIRE_ACCEPTED;
 
     if (stays_rejected)
-        view_verdict(view, "SRD-ACK-3", SIGHT_PACKETS, NULL);
+        view_count(view, "SRD-ACK-3", SIGHT_PACKETS);
     JUDGE(view, slot->verdict == WIRE_ACCEPTED || stays_rejected ? "SRD-ACK-2" : "SRD-ACK-3",
           verdict == slot->verdict,
           "showed PSN %s as %s, which it had shown as %s at %s, frame %" PRIu64,
@@ -203,7 +203,7 @@ static void judge_range(struct view *view, struct inbound *context, struct wire_
         }
         judge_verdict(view, context, slot, range.verdict);
     }
-    view_verdict(view, "SRD-ACK-4", SIGHT_PACKETS, NULL);
+    view_count(view, "SRD-ACK-4", SIGHT_PACKETS);
 }
 
 static bool hold_fits(const struct view *view, const struct arrival *arrival, uint64_t hold)

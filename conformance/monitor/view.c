@@ -20,24 +20,29 @@ void view_cannot_check(struct view *view, const char *rule)
     tally_of(view, rule)->not_checkable++;
 }
 
-bool view_verdict(struct view *view, const char *rule, enum sight needed, char *complaint)
+bool view_count(struct view *view, const char *rule, enum sight needed)
 {
-    bool holds = !complaint;
+    struct tally *tally = tally_of(view, rule);
+    bool visible = (view->sight & needed) == needed;
 
-    if ((view->sight & needed) != needed) {
-        view_cannot_check(view, rule);
-    } else {
-        tally_of(view, rule)->checked++;
-        if (!holds) {
-            struct violation violation = {
-                requirements_find(rule), view->host, view->now, view->frame, complaint,
-            };
+    ++*(visible ? &tally->checked : &tally->not_checkable);
+    return visible;
+}
 
-            view->bench->report(view->bench->context, &violation);
-        }
-    }
-    g_free(complaint);
-    return holds;
+void view_accuse(struct view *view, const char *rule, enum sight needed, const char *format, ...)
+{
+    va_list arguments;
+
+    if (!view_count(view, rule, needed))
+        return;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    struct violation violation = {requirements_find(rule), view->host, view->now, view->frame,
+                                  message};
+
+    view->bench->report(view->bench->context, &violation);
 }
 
 void view_due(struct view *view, uint64_t time, agenda_fn *check, void *subject, uint64_t detail)

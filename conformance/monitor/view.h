@@ -53,15 +53,26 @@ struct seen {
 
 /* Puts a rule to the test and gives `holds`. The message, a printf format and its arguments, is
  * worked out only if it does not; it goes on from "the IUT". */
-#define JUDGE(view, rule, holds, ...) \
-    view_verdict(view, rule, SIGHT_PACKETS, (holds) ? NULL : g_strdup_printf(__VA_ARGS__))
+#define JUDGE(view, rule, holds, ...) JUDGE_WITH(SIGHT_PACKETS, view, rule, holds, __VA_ARGS__)
 
 /* For a rule that one packet alone can break. */
-#define JUDGE_ALONE(view, rule, holds, ...) \
-    view_verdict(view, rule, 0, (holds) ? NULL : g_strdup_printf(__VA_ARGS__))
+#define JUDGE_ALONE(view, rule, holds, ...) JUDGE_WITH(0, view, rule, holds, __VA_ARGS__)
 
-/* Frees the complaint, and gives whether there was none. */
-bool view_verdict(struct view *view, const char *rule, enum sight needed, char *complaint);
+#define JUDGE_WITH(needed, view, rule, holds, ...)                \
+    view_pass_on((holds) ? (view_count(view, rule, needed), true) \
+                         : (view_accuse(view, rule, needed, __VA_ARGS__), false))
+
+/* So that a JUDGE whose value is not needed draws no warning. */
+static inline bool view_pass_on(bool holds)
+{
+    return holds;
+}
+
+/* Counts a test of the rule, and gives whether the observer could see enough for it. */
+bool view_count(struct view *view, const char *rule, enum sight needed);
+
+void view_accuse(struct view *view, const char *rule, enum sight needed, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 void view_cannot_check(struct view *view, const char *rule);
 

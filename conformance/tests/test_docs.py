@@ -45,7 +45,8 @@ def test_dev_lists_the_packages_on_another_distribution():
 
 def test_dev_installs_only_what_is_missing_and_says_so():
     script = """is_debian() { true; }; id() { echo 1000; }; sudo() { echo "sudo $*" >&2; };
-                dpkg-query() { echo 'installed here, alias (= 1),'; echo 'config-files gone, ,'; };"""
+                dpkg-query() { echo 'installed here, alias (= 1),'
+                               echo 'config-files gone, ,'; };"""
     assert need("here", "alias", script=script).stderr == ""
     done = need("here", "gone", "her", script=script)
     assert done.stdout == "Installing with apt-get: gone her\n"

@@ -40,9 +40,8 @@ def test_the_example_moves_a_file(ip, size, tmp_path):
 def test_a_fresh_tcpdump_capture_replays(tmp_path):
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode != 0:
         pytest.skip("NOT TESTED: tcpdump needs a network namespace, and this machine allows none")
-    # LeakSanitizer needs a /proc that matches its process numbers.
-    subprocess.run([ROOT / "captures/record", COPY, "127.0.0.1", "200000", "11", tmp_path / "c.pcap"],
-                   check=True, timeout=120, env={**ENVIRONMENT, "ASAN_OPTIONS": "detect_leaks=0"})
+    subprocess.run([ROOT / "captures/record", COPY, "127.0.0.1", "200000", "11",
+                    tmp_path / "c.pcap"], check=True, timeout=120, env=ENVIRONMENT)
     srdlab("replay", tmp_path / "c.pcap", "--out", tmp_path, status=0)
     receiver, sender = report(tmp_path)["tests"]
     messages = 200000 // 1100 + 2

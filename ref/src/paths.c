@@ -32,7 +32,7 @@ static void sit_out(struct srd_path *path)
 /* Looks at no more than a quarter of the paths, so at least four stay in use however many fail. */
 static uint32_t next_in_turn(struct srd_paths *paths, struct srd_device *device)
 {
-    uint32_t reach = paths->count / MIN_PATHS_IN_USE;
+    uint32_t reach = (uint32_t)srd_max(paths->count / MIN_PATHS_IN_USE, 1);
     uint32_t first = paths->cursor + 1;
 
     for (uint32_t i = 0; i < reach; i++) {

@@ -73,7 +73,7 @@ int srd_udp_config_toward(struct srd_config *config, const struct srd_address *p
 /* SRD-PKT-4 */
 static int forbid_fragments(int fd, bool v4)
 {
-    int mode = v4 ? IP_PMTUDISC_DO : IPV6_PMTUDISC_DO;
+    int mode = IP_PMTUDISC_DO; /* IPv6 has the same value */
 
     return setsockopt(fd, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER,
                       &mode, sizeof mode);
