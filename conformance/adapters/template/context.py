@@ -1,0 +1,161 @@
+"""The sender's side of one context: PSNs, retransmission and verdicts (spec/reliability.md)."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from host import MS, PATHS, US, Address, Host
+from policy import CongestionWindow, Paths, RoundTrip, back_off
+from wire import IMMEDIATE, SEND_OVERHEAD, VERDICTS, Packet, Range, Status, Type
+from work import Selector, SendWr
+
+
+@dataclass
+class Flight:
+    """An unresolved PSN."""
+
+    psn: int
+    wr: SendWr
+    sent_at: list[int] = field(default_factory=list)  # One entry for each transmission.
+    path: int = -1  # That of the latest.
+    rto_alarm: int = 0
+    deadline_alarm: int = 0
+
+
+class Context:
+    """Tells `on_resolved` how each WR ended, and calls `on_alarm` when it wants a `resend`."""
+
+    PROBES_PER_RTO_MAX = 8  # SRD-CC-2 allows 16.
+
+    def __init__(self, host: Host, peer: Address, grant: Packet, open_sent_at: int,
+                 on_resolved: Callable[[SendWr, Status], None],
+                 on_alarm: Callable[[], None]) -> None:
+        self._host = host
+        self._clock = host.clock
+        self._peer = peer
+        self._grant = grant
+        self._on_resolved = on_resolved
+        self._on_alarm = on_alarm
+
+        self._floor = self._next_psn = grant.psn
+        self._flights: dict[int, Flight] = {}
+        self._lost: deque[Flight] = deque()
+        self._last_answered = open_sent_at
+        self._last_sent = open_sent_at
+        self._silent_since: int | None = None
+        self._probe_alarm = 0
+
+        self._paths = Paths(host.random.randrange(PATHS))
+        self._round_trip = RoundTrip(host.clock.now - open_sent_at, grant.ack_delay_us * US)
+        self._congestion = CongestionWindow()
+
+    @property
+    def drained(self) -> bool:
+        return not self._flights
+
+    @property
+    def stale(self) -> bool:
+        """Whether it is too late to assign a PSN (SRD-CTX-8)."""
+        return self._clock.now - self._last_answered >= self._grant.idle_ms * MS // 2
+
+    def has_room(self) -> bool:
+        return (self._next_psn < self._floor + self._grant.window  # SRD-SEQ-5
+                and len(self._flights) < self._congestion.limit
+                and self._may_transmit())
+
+    def send(self, wr: SendWr) -> None:
+        if len(wr.data) + SEND_OVERHEAD > self._grant.max_packet:  # SRD-WR-9
+            self._on_resolved(wr, Status.TOO_LONG)
+            return
+        flight = self._flights[self._next_psn] = Flight(self._next_psn, wr)  # SRD-SEQ-1
+        self._next_psn += 1
+        flight.deadline_alarm = self._clock.after(self._host.timers.deadline,
+                                                  lambda: self._on_deadline(flight))
+        self._transmit(flight)
+
+    def resend(self) -> None:
+        """Retransmit what was lost. It has its place in the congestion window already."""
+        while self._lost and self._may_transmit():
+            flight = self._lost.popleft()
+            if flight.psn in self._flights:  # SRD-SEQ-6
+                self._transmit(flight)
+
+    def give_up(self, selected: Selector, status: Status) -> None:
+        for flight in [f for f in self._flights.values() if selected(f.wr)]:
+            self._resolve(flight, status)
+
+    def on_ack(self, ack: Packet) -> None:
+        spans = [Range(ack.psn, ack.psn, ack.verdict)]
+        spans += [Range(ack.floor + r.first, ack.floor + r.last, r.verdict) for r in ack.ranges]
+        named = (ack.psn, ack.floor, spans[-1].last)
+        if min(named) < self._grant.psn or max(named) >= self._next_psn:  # SRD-SEQ-9
+            return
+        self._silent_since = None
+        self._measure(ack)
+        for first, last, verdict in spans:  # SRD-SEQ-10
+            status = Status(verdict) if verdict in VERDICTS else Status.BAD_RESPONSE  # SRD-EXT-5
+            for psn in range(max(first, self._floor), last + 1):
+                if flight := self._flights.get(psn):
+                    # A range does not say which transmission arrived, so assume the oldest.
+                    self._last_answered = max(self._last_answered, flight.sent_at[0])
+                    self._congestion.on_verdict()
+                    self._resolve(flight, status)
+
+    def _measure(self, ack: Packet) -> None:
+        flight = self._flights.get(ack.psn)
+        if flight and (sent_at := sending_time(flight.sent_at, ack.attempt)) is not None:
+            self._round_trip.add(max(self._clock.now - sent_at - ack.hold_ns, 0))
+            if sent_at == flight.sent_at[-1]:
+                self._paths.on_answer(flight.path)
+
+    def _may_transmit(self) -> bool:
+        """Space out packets to a silent peer (SRD-CC-2). A refusal sets an alarm for the next."""
+        now, rto_max = self._clock.now, self._host.timers.rto_max
+        if self._silent_since is None or now - self._silent_since < 2 * rto_max:
+            return True
+        wait = self._last_sent + rto_max // self.PROBES_PER_RTO_MAX - now
+        if wait > 0:
+            self._clock.cancel(self._probe_alarm)
+            self._probe_alarm = self._clock.after(wait, self._on_alarm)
+        return wait <= 0
+
+    def _transmit(self, flight: Flight) -> None:
+        wr, attempt = flight.wr, len(flight.sent_at)
+        flight.path = self._paths.pick(avoid=flight.path)
+        flight.sent_at.append(self._clock.now)
+        timeout = back_off(self._round_trip.rto, attempt, self._host.timers.rto_max)
+        flight.rto_alarm = self._clock.after(timeout, lambda: self._on_timeout(flight))
+        self._last_sent = self._clock.now
+        if self._silent_since is None:
+            self._silent_since = self._clock.now
+        packet = Packet(Type.SEND, token=self._grant.token, psn=flight.psn, path=flight.path,
+                        attempt=attempt % 256, lag=flight.psn - self._floor,  # SRD-SEQ-4
+                        dest_qp=wr.dest_qp, src_qp=wr.src_qp, qkey=wr.qkey, body=wr.data)
+        if wr.immediate is not None:
+            packet.flags, packet.immediate = IMMEDIATE, wr.immediate
+        self._host.transmit(packet, self._peer, flight.path)
+
+    def _on_timeout(self, flight: Flight) -> None:
+        # Only time says that a packet is lost: under spraying, gaps are normal (SRD-SEQ-11).
+        self._paths.on_loss(flight.path)
+        self._congestion.on_loss(flight.sent_at[-1], self._clock.now)
+        self._lost.append(flight)
+        self._on_alarm()
+
+    def _on_deadline(self, flight: Flight) -> None:
+        self._resolve(flight, Status.UNRESPONSIVE)  # SRD-SEQ-8
+        self._on_alarm()
+
+    def _resolve(self, flight: Flight, status: Status) -> None:
+        self._clock.cancel(flight.rto_alarm)
+        self._clock.cancel(flight.deadline_alarm)
+        del self._flights[flight.psn]
+        while self._floor < self._next_psn and self._floor not in self._flights:  # SRD-SEQ-3
+            self._floor += 1
+        self._on_resolved(flight.wr, status)
+
+
+def sending_time(sent_at: list[int], attempt: int) -> int | None:
+    """When the transmission with this `attempt` left. After 256, the latest that fits."""
+    times = sent_at[attempt::256]
+    return times[-1] if times else None
