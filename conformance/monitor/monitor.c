@@ -133,10 +133,14 @@ static void on_arrival(struct view *view, const struct srdlab_request *request)
 {
     struct seen seen = {.peer = request->address, .port = request->address.port};
 
-    if (wire_decode(request->data, &seen.packet)) {
-        view_should_ignore(view, "SRD-PKT-5");
+    const char *problem = wire_decode(request->data, &seen.packet);
+
+    if (problem) {
+        view_should_ignore(view, strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5");
         return;
     }
+    if (!wire_is_plain(request->data, &seen.packet))
+        seen.extension_rule = wire_has_longer_header(&seen.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
     view->ignored_by = NULL;
     seen.peer.port = (uint16_t)seen.packet.f[F_SERVICE_PORT];
     switch (seen.packet.type) {

@@ -312,7 +312,7 @@ static bool allows(const struct forecast *forecast, uint64_t verdict)
     const struct qp *qp = forecast->needs_wr_of;
 
     if (qp && verdict == STATUS_RNR)
-        return forecast->wrs_posted < qp->used + qp->undecided;
+        return forecast->wrs_posted < MAX(qp->used, qp->taken) + qp->undecided;
     if (qp && verdict == STATUS_TOO_SHORT)
         return forecast->size > qp->shortest;
     return verdict == forecast->verdict;
@@ -330,5 +330,7 @@ void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdi
         JUDGE(view, "SRD-RCV-5", allows(forecast, verdict),
               "gave PSN %s the verdict %s, where the checks give %s", psn, VERDICT(verdict),
               VERDICT(forecast->verdict));
+    if (forecast->needs_wr_of && (verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT))
+        forecast->needs_wr_of->taken++;
     forecast_drop(forecast);
 }

@@ -15,6 +15,7 @@ struct qp {
 
     uint64_t posted; /* receive WRs, ever */
     uint64_t used;
+    uint64_t taken;     /* as its verdicts show, which may come before the completions */
     uint64_t undecided; /* packets that may have used one, and have no verdict yet */
     uint64_t shortest;
     uint64_t last_posted_at;

@@ -270,6 +270,10 @@ void sequence_on_answer(struct view *view, const struct seen *answer)
     take_range(view, context, packet, (struct wire_range){psn, psn, packet->f[F_VERDICT]});
     for (size_t i = 0; i < wire_range_count(packet); i++)
         take_range(view, context, packet, wire_range_at(packet, i));
+    const struct flight *oldest = g_queue_peek_head(&context->unresolved);
+
+    if (oldest && oldest->psn < packet->f[F_FLOOR])
+        view_should_ignore(view, "SRD-SEQ-10");
 }
 
 void sequence_on_reset(struct view *view, const struct seen *reset)

@@ -14,6 +14,7 @@ struct arrival {
     uint64_t attempt;
     uint64_t extent;
     struct forecast forecast; /* for a READ */
+    const char *rule;         /* that wants it answered */
     bool is_read;
     bool owed;
     bool was_trigger;
@@ -97,8 +98,8 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
     const struct arrival *arrival = AT(slot->arrivals, struct arrival, 0);
 
     view->frame = arrival->frame;
-    JUDGE(view, arrival->is_read ? "SRD-RDMA-7" : "SRD-ACK-1",
-          !arrival->owed || psn < context->floor, "had sent no %s for PSN %s, which arrived at %s",
+    JUDGE(view, arrival->rule, !arrival->owed || psn < context->floor,
+          "had sent no %s for PSN %s, which arrived at %s",
           arrival->is_read ? "RESPONSE" : "verdict", PSN(context, psn), TIME(arrival->at));
     view->frame = 0;
     g_array_remove_index(slot->arrivals, 0);
@@ -119,6 +120,9 @@ static void note_arrival(struct view *view, struct inbound *context, const struc
         .owed = owed,
     };
 
+    arrival.rule = arrival.is_read ? "SRD-RDMA-7" : "SRD-ACK-1";
+    if (data->extension_rule)
+        arrival.rule = data->extension_rule;
     if (arrival.is_read) {
         arrival.forecast = forecast_make(view, data, &context->grant);
     } else if (!slot->has_message) {
@@ -179,15 +183,14 @@ static void judge_verdict(struct view *view, struct inbound *context, struct slo
         forecast_judge(view, &slot->forecast, verdict, PSN(context, slot->psn));
         return;
     }
-    bool stays_rejected = slot->verdict != WIRE_ACCEPTED && verdict != WIRE_ACCEPTED;
-
-    if (stays_rejected)
-        view_count(view, "SRD-ACK-3", SIGHT_PACKETS);
-    JUDGE(view, slot->verdict == WIRE_ACCEPTED || stays_rejected ? "SRD-ACK-2" : "SRD-ACK-3",
-          verdict == slot->verdict,
-          "showed PSN %s as %s, which it had shown as %s at %s, frame %" PRIu64,
-          PSN(context, slot->psn), VERDICT(verdict), VERDICT(slot->verdict), TIME(slot->shown_at),
-          slot->shown_frame);
+    if (slot->verdict != WIRE_ACCEPTED)
+        JUDGE(view, "SRD-ACK-3", verdict != WIRE_ACCEPTED,
+              "acknowledged PSN %s, which it had rejected (%s) at %s, frame %" PRIu64,
+              PSN(context, slot->psn), VERDICT(slot->verdict), TIME(slot->shown_at),
+              slot->shown_frame);
+    JUDGE(view, "SRD-ACK-2", verdict == slot->verdict,
+          "changed the verdict of PSN %s from %s to %s", PSN(context, slot->psn),
+          VERDICT(slot->verdict), VERDICT(verdict));
 }
 
 static void judge_range(struct view *view, struct inbound *context, struct wire_range range)

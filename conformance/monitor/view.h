@@ -49,6 +49,7 @@ struct seen {
     struct wire_packet packet;
     struct srdlab_address peer; /* with its service port */
     uint64_t port;              /* the UDP source port */
+    const char *extension_rule; /* the rule by which it is valid though not plain, or NULL */
 };
 
 /* Puts a rule to the test and gives `holds`. The message, a printf format and its arguments, is

@@ -304,6 +304,7 @@ static void move_to_context(struct view *view, struct wr *wr, const struct outbo
         JUDGE(view, is_rdma(wr) ? "SRD-RDMA-1" : "SRD-WR-7", !wr->unresolved.head,
               "sent WR %" PRIu64 " in a second context while a PSN of it was unresolved",
               wr->key.number);
+    wr->has_moved = wr->context != NULL;
     wr->context = context;
     wr->accepted_bytes = 0;
     wr->marked_end = false;
@@ -327,7 +328,8 @@ static void judge_piece(struct view *view, struct wr *wr, const struct flight *f
     JUDGE(view, "SRD-WR-7", is_fresh || is_retry, "sent part of WR %" PRIu64 " under a second PSN",
           wr->key.number);
     if (is_end && wr->type == WIRE_WRITE)
-        JUDGE(view, "SRD-RDMA-5", wr->accepted_bytes + flight->size == wr->length,
+        JUDGE(view, wr->has_moved ? "SRD-RDMA-1" : "SRD-RDMA-5",
+              wr->accepted_bytes + flight->size == wr->length,
               "sent the packet with IMMEDIATE when only %" PRIu64 " of the other %" PRIu64
               " bytes were accepted",
               wr->accepted_bytes, wr->length - flight->size);

@@ -128,6 +128,8 @@ void flight_on_verdict(struct view *view, struct flight *flight, uint64_t verdic
     uint64_t status = status_of(flight, verdict, body);
 
     flight->has_verdict = true;
+    if (!wire_verdict_is_known(verdict))
+        view_should_ignore(view, "SRD-EXT-5");
     resolve(view, flight);
     if (!wr)
         return;

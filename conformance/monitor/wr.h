@@ -36,6 +36,7 @@ struct wr {
     uint64_t rnr_count;
     uint64_t rnr_at; /* or NEVER, if no retry is pending */
     uint64_t cancelled_at;
+    bool has_moved; /* to a second context */
     bool was_reset;
     bool was_given_up;
 };

@@ -143,7 +143,8 @@ static void derive_fields(struct script *script, struct record *packet)
     if (!wire_is_data(type) || script_has(script, F_LAG))
         return;
     if (!script_has(script, F_FLOOR))
-        f[F_FLOOR] = MIN(f[F_FLOOR], f[F_PSN]);
+        f[F_FLOOR] =
+            MAX(MIN(f[F_FLOOR], f[F_PSN]), peer_lowest_floor(script, f[F_TOKEN], f[F_PSN]));
     f[F_LAG] = f[F_PSN] - f[F_FLOOR];
     if (f[F_LAG] > UINT16_MAX)
         script_error(script, ERROR_INPUT, "give a floor from 0 to 65,535 below the PSN");

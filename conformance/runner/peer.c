@@ -12,6 +12,7 @@ struct context {
     struct key key; /* the token */
     uint64_t first_psn;
     uint64_t next_psn;
+    uint64_t window;
 };
 
 struct opening {
@@ -67,6 +68,7 @@ static void note_grant(struct script *script, const struct wire_packet *grant)
 
     context->first_psn = grant->f[F_PSN];
     context->next_psn = grant->f[F_PSN];
+    context->window = grant->f[F_WINDOW];
 }
 
 void peer_observe(struct script *script, struct record *packet)
@@ -111,6 +113,13 @@ uint64_t peer_next_psn(const struct script *script, uint64_t token)
     const struct context *context = find_context(script, token);
 
     return context ? context->next_psn : 0;
+}
+
+uint64_t peer_lowest_floor(const struct script *script, uint64_t token, uint64_t psn)
+{
+    const struct context *context = find_context(script, token);
+
+    return context && psn >= context->window ? psn - context->window + 1 : 0;
 }
 
 uint64_t peer_psn(struct script *script, const struct expression *expression, bool iut_sends)

@@ -27,6 +27,9 @@ uint64_t peer_last_injected(const struct script *script, uint64_t token, uint64_
 /* The PSN after the highest that was injected with that token. */
 uint64_t peer_next_psn(const struct script *script, uint64_t token);
 
+/* The lowest floor that keeps that PSN within its context's window. */
+uint64_t peer_lowest_floor(const struct script *script, uint64_t token, uint64_t psn);
+
 /* A packet from that host, with the values that a well-behaved one would put in it. With a trigger,
  * it is the reply to that. */
 struct record *peer_draft(struct script *script, enum wire_type type, struct host *from,

@@ -300,13 +300,18 @@ static void write_header(const struct wire_packet *packet, uint8_t *header)
     }
 }
 
+bool wire_has_longer_header(const struct wire_packet *packet)
+{
+    return packet->f[F_HLEN] > header_sizes[packet->type];
+}
+
 bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet)
 {
     uint8_t header[UINT8_MAX] = {0};
     unsigned size = header_sizes[packet->type];
 
     write_header(packet, header);
-    if (packet->f[F_HLEN] != size || memcmp(header, datagram.data, size) != 0)
+    if (wire_has_longer_header(packet) || memcmp(header, datagram.data, size) != 0)
         return false;
     for (size_t i = 0; i < wire_range_count(packet); i++) {
         const uint8_t *range = packet->body.data + i * WIRE_RANGE_SIZE;

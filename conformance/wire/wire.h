@@ -104,6 +104,8 @@ const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet
 /* Whether a decoded datagram leaves all that is meant for extensions unused. */
 bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet);
 
+bool wire_has_longer_header(const struct wire_packet *packet);
+
 /* Sets version, type, hlen and length to what suits the packet's type and body. */
 void wire_frame(struct wire_packet *packet, size_t extension_size);
 

@@ -4,6 +4,7 @@
 
 enum {
     MAX_STRIKES = 4,
+    MAX_PACKETS_OUT = 4096,  /* SRD-PATH-7, however long a turn is */
     MAX_BURST_BYTES = 65536, /* SRD-PATH-1 */
     MIN_PATHS_IN_USE = 4,    /* SRD-PATH-2 */
 };
@@ -11,6 +12,7 @@ enum {
 struct srd_paths *srd_paths_create(struct srd_device *device)
 {
     uint32_t count = device->config.paths;
+    uint32_t turn_length = count * device->config.burst;
     struct srd_paths *paths =
         srd_heap_get(&device->heap, sizeof *paths + count * sizeof(struct srd_path));
 
@@ -18,15 +20,18 @@ struct srd_paths *srd_paths_create(struct srd_device *device)
         return NULL;
     paths->count = count;
     paths->cursor = srd_roll(&device->dice, count);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         srd_list_init(&paths->at[i].flights);
+        paths->at[i].most_turns_out =
+            (uint8_t)srd_min(srd_max(MAX_PACKETS_OUT / turn_length, 1), UINT8_MAX);
+    }
     return paths;
 }
 
 /* 4, 8, 16 or 32 turns. */
 static void sit_out(struct srd_path *path)
 {
-    path->turns_out = (uint8_t)(2U << path->strikes);
+    path->turns_out = (uint8_t)srd_doubled(2, path->strikes, path->most_turns_out);
 }
 
 /* Looks at no more than a quarter of the paths, so at least four stay in use however many fail. */

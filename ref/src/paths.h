@@ -11,6 +11,7 @@ struct srd_path {
     srd_time rtt;            /* 0 before the first sample */
     uint8_t strikes;
     uint8_t turns_out;
+    uint8_t most_turns_out;
 };
 
 struct srd_paths {

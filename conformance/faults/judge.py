@@ -1,0 +1,74 @@
+"""Tests the suite: it must catch each broken implementation, and pass each legal one."""
+import argparse
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from forge import ROOT, Entry, Forge, ForgeError, load, tests_citing
+
+HERE = Path(__file__).resolve().parent
+
+
+def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
+    plugin = forge.build(fault.name, fault.sources())
+    # The tests written for that requirement usually do, and take a fraction of the time.
+    likely = [word for test in forge.tests_about(fault.breaks) for word in ("--filter", test)]
+    for options in [likely, []] if likely else [[]]:
+        report = forge.run(plugin, options)
+        if tests := tests_citing(report, fault.breaks):
+            return True, f"{fault.breaks:11} {tests[0]}"
+    cited = {found["requirement"] for test in report["tests"] for found in test["violations"]}
+    return False, f"{fault.breaks:11} MISSED; cited instead: {' '.join(sorted(cited)) or 'nothing'}"
+
+
+def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:
+    plugin = forge.build(variant.name, variant.sources())
+    passed = unsupported = 0
+    for seed in range(1, seeds + 1):
+        report = forge.run(plugin, ["--seed", str(seed)])
+        wronged = [test for test in report["tests"]
+                   if test["verdict"] not in ("pass", "unsupported")]
+        if wronged:
+            return False, "REJECTED" + "".join(f"\n    {test['again']}" for test in wronged)
+        passed += report["summary"]["pass"]
+        unsupported += report["summary"]["unsupported"]
+    return True, f"{passed} pass, {unsupported} unsupported"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["faults", "variants"])
+    parser.add_argument("names", nargs="*", help="only these")
+    parser.add_argument("--seeds", type=int, default=1, help="for each variant")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="where srdlab was built")
+    options = parser.parse_intermixed_args()
+    entries = {entry.name: entry for entry in load(HERE / f"{options.kind}.toml")}
+    if unknown := set(options.names) - entries.keys():
+        parser.error(f"not among the {options.kind}: {' '.join(sorted(unknown))}")
+    if options.seeds < 1 or options.jobs < 1:
+        parser.error("--seeds and --jobs are at least 1")
+    chosen = [entries[name] for name in options.names or entries]
+    for entry in chosen:
+        entry.sources()  # so that a stale edit shows at once
+    forge = Forge(options.build / "bin/srdlab", options.build / options.kind)
+    judge_one = judge_fault if options.kind == "faults" else judge_variant
+    judge = partial(judge_one, forge, options.seeds)
+    good = 0
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for entry, (is_good, line) in zip(chosen, pool.map(judge, chosen)):
+            print(f"{entry.name:30} {line}", flush=True)
+            good += is_good
+    outcome = "caught" if options.kind == "faults" else "passed"
+    print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {forge.folder}")
+    return 0 if good == len(chosen) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except ForgeError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
