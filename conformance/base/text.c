@@ -193,6 +193,13 @@ char *text_shell_word(const char *text)
     return plain > 0 && text[plain] == '\0' ? g_strdup(text) : g_shell_quote(text);
 }
 
+char *text_shell_path(const char *path)
+{
+    g_autofree char *plain = g_strconcat(*path == '-' ? "./" : "", path, NULL);
+
+    return text_shell_word(plain);
+}
+
 char *text_hex(const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "0123456789abcdef";

@@ -31,6 +31,9 @@ char *text_printable(const char *bytes, size_t size);
 /* As one word for a POSIX shell, quoted only if need be. */
 char *text_shell_word(const char *text);
 
+/* The same for a path, which must not be taken for an option. */
+char *text_shell_path(const char *path);
+
 char *text_hex(const uint8_t *bytes, size_t size);
 
 /* NULL unless it is pairs of hexadecimal digits. */

@@ -8,6 +8,7 @@
  * verdict, there may be an error to print. */
 typedef int command_fn(char ***words, GError **error);
 command_fn command_run;
+command_fn command_explore;
 command_fn command_replay;
 command_fn command_list;
 command_fn command_serve;

@@ -13,6 +13,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
+    {"explore", command_explore, "test it with random runs, and shrink what fails"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"list", command_list, "show the tests and the requirements"},
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},

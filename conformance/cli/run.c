@@ -118,6 +118,8 @@ int command_run(char ***words, GError **error)
          "Run the network tests with this impairment added", "'SPEC'"},
         {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trial.trace,
          "Run the network tests with this per-packet trace added", "FILE"},
+        {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &trial.fail_fast,
+         "Stop at the first test that fails", NULL},
         {"profile", 0, 0, G_OPTION_ARG_FILENAME, &choice.profile, "What the IUT speaks", "wire"},
         {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &choice.fabric, "What carries its packets", "sim"},
         {0},

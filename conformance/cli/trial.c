@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "report/report.h"
-#include "runner/session.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@ void trial_clear(struct trial *trial)
 {
     g_free(trial->iut);
     g_free(trial->plugin);
+    g_free(trial->peer);
     g_free(trial->timeout);
     g_free(trial->seed);
     g_free(trial->out);
@@ -29,6 +29,8 @@ GOptionEntry *trial_entries(struct trial *trial)
          "CMD"},
         {"plugin", 0, 0, G_OPTION_ARG_FILENAME, &trial->plugin, "The adapter as a C plugin",
          "FILE"},
+        {"peer", 0, 0, G_OPTION_ARG_FILENAME, &trial->peer,
+         "Another adapter, for all but the first host of a network", "CMD"},
         {"iut-timeout", 0, 0, G_OPTION_ARG_FILENAME, &trial->timeout,
          "Real time allowed for one reply (default: 10s)", "TIME"},
         {"seed", 0, 0, G_OPTION_ARG_FILENAME, &trial->seed,
@@ -67,13 +69,14 @@ static void add_option(GString *line, const char *name, const char *value)
         g_string_append_printf(line, " --%s %s", name, word);
 }
 
-static json_t *command_to_repeat(const struct trial *trial, const struct test *test, uint64_t seed)
+static json_t *command_to_repeat(const struct trial *trial, const char *selection, uint64_t seed)
 {
     g_autoptr(GString) line = g_string_new("srdlab ");
 
-    g_string_append(line, test->selection);
+    g_string_append(line, selection);
     add_option(line, "iut", trial->iut);
     add_option(line, "plugin", trial->plugin);
+    add_option(line, "peer", trial->peer);
     add_option(line, "iut-timeout", trial->timeout);
     add_option(line, "netem", trial->netem);
     add_option(line, "trace", trial->trace);
@@ -91,49 +94,6 @@ static json_t *describe_run(const struct trial *trial, const struct session *ses
                      "sim", "seed", (json_int_t)seed, "netem",
                      trial->netem ? protocol_text(trial->netem) : NULL, "trace",
                      trial->trace ? protocol_text(trial->trace) : NULL);
-}
-
-static bool is_worth_showing(const struct trial *trial, const json_t *result, guint tests)
-{
-    if (trial->verbose || tests == 1)
-        return true;
-    return !result_is(result, "pass") && !result_is(result, "unsupported") &&
-           !g_str_has_prefix(report_text(result, "reason"), "not run");
-}
-
-static int run_all(const struct trial *trial, struct session *session, const GPtrArray *suite,
-                   uint64_t seed, GError **error)
-{
-    g_autoptr(json_t) report = report_new(describe_run(trial, session, seed));
-    bool gave_up = false;
-
-    for (guint i = 0; i < suite->len; i++) {
-        json_t *result = session_run(session, suite->pdata[i]);
-
-        json_object_set_new(result, "again", command_to_repeat(trial, suite->pdata[i], seed));
-        report_add(report, result);
-        if (is_worth_showing(trial, result, suite->len))
-            report_print_result(stdout, result, trial->out);
-        gave_up |= g_str_has_prefix(report_text(result, "reason"), "not run");
-        if (*report_text(result, "unsaved")) {
-            fail(error, "%s", report_text(result, "unsaved"));
-            return NO_VERDICT;
-        }
-        (void)fflush(stdout);
-    }
-    if (gave_up)
-        puts("The IUT hung so often that the remaining tests were not run.");
-    report_print_summary(stdout, report);
-    if (!trial->out && report_conclusion(report) == DOES_NOT_CONFORM)
-        puts("Add --out DIR for a transcript and a capture of each failure.");
-    if (trial->out && !report_save(report, trial->out, error))
-        return NO_VERDICT;
-    if (trial->out) {
-        g_autofree char *path = g_build_filename(trial->out, "report.json", NULL);
-
-        printf("report: %s\n", path);
-    }
-    return (int)report_conclusion(report);
 }
 
 static bool in_option(const char *name, bool parsed, GError **error)
@@ -164,30 +124,126 @@ static bool read_options(const struct trial *trial, struct session_options *opti
     return !trial->netem || in_option("netem", netem_parse_text(trial->netem, netem, error), error);
 }
 
-int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error)
+static void free_sitting(struct sitting *sitting)
 {
-    g_autofree char *command = command_for(trial);
+    if (sitting->session)
+        session_close(sitting->session);
+    json_decref(sitting->report);
+    trace_free(sitting->trace);
+    g_free(sitting->command);
+    g_free(sitting);
+}
+
+static bool start(struct sitting *sitting, GError **error)
+{
+    const struct trial *trial = sitting->trial;
     struct session_options options = {
-        .target = {command, trial->plugin, DEFAULT_TIMEOUT, NULL},
+        .target = {sitting->command, trial->plugin, DEFAULT_TIMEOUT, NULL},
+        .peer = trial->peer,
         .seed = 1,
         .out = trial->out,
         .keep = trial->keep,
     };
-    struct netem netem;
-    struct trace *trace = NULL;
-    struct session *session = NULL;
-    int status = NO_VERDICT;
 
-    if (!read_options(trial, &options, &netem, error))
-        return NO_VERDICT;
-    if (trial->trace && !(options.trace = trace = trace_load(trial->trace, error)))
-        return NO_VERDICT;
-    if (!trial->out || report_prepare(trial->out, error))
-        session = session_open(&options, error);
-    if (session) {
-        status = run_all(trial, session, suite, options.seed, error);
-        session_close(session);
+    if (!read_options(trial, &options, &sitting->netem, error))
+        return false;
+    sitting->trace = trial->trace ? trace_load(trial->trace, error) : NULL;
+    if ((trial->trace && !sitting->trace) || (trial->out && !report_prepare(trial->out, error)))
+        return false;
+    options.trace = sitting->trace;
+    sitting->seed = options.seed;
+    sitting->session = session_open(&options, error);
+    return sitting->session != NULL;
+}
+
+struct sitting *sitting_open(const struct trial *trial, GError **error)
+{
+    struct sitting *sitting = g_new0(struct sitting, 1);
+
+    sitting->trial = trial;
+    sitting->command = command_for(trial);
+    if (!start(sitting, error)) {
+        free_sitting(sitting);
+        return NULL;
     }
-    trace_free(trace);
+    sitting->report = report_new(describe_run(trial, sitting->session, sitting->seed));
+    return sitting;
+}
+
+static void clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fputs("\r\033[K", stderr);
+}
+
+void sitting_show_progress(uint64_t done, uint64_t all)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
+}
+
+bool sitting_record(struct sitting *sitting, json_t *result, const char *selection, bool show,
+                    GError **error)
+{
+    json_object_set_new(result, "again",
+                        command_to_repeat(sitting->trial, selection, sitting->seed));
+    report_add(sitting->report, result);
+    if (show) {
+        clear_progress();
+        report_print_result(stdout, result, sitting->trial->out);
+        (void)fflush(stdout);
+    }
+    return !*report_text(result, "unsaved") || fail(error, "%s", report_text(result, "unsaved"));
+}
+
+static int conclude(const struct sitting *sitting, GError **error)
+{
+    const char *out = sitting->trial->out;
+    enum conclusion conclusion = report_conclusion(sitting->report);
+
+    if (session_gave_up(sitting->session))
+        puts("The IUT hung so often that any remaining tests were not run.");
+    report_print_summary(stdout, sitting->report);
+    if (!out) {
+        if (conclusion == DOES_NOT_CONFORM)
+            puts("Add --out DIR for a transcript and a capture of each failure.");
+        return (int)conclusion;
+    }
+    g_autofree char *path = g_build_filename(out, "report.json", NULL);
+
+    if (!report_save(sitting->report, out, error))
+        return NO_VERDICT;
+    printf("report: %s\n", path);
+    return (int)conclusion;
+}
+
+int sitting_close(struct sitting *sitting, GError **error)
+{
+    if (!sitting)
+        return NO_VERDICT;
+    clear_progress();
+    int status = *error ? NO_VERDICT : conclude(sitting, error);
+
+    free_sitting(sitting);
     return status;
+}
+
+int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error)
+{
+    struct sitting *sitting = sitting_open(trial, error);
+    bool going = sitting != NULL;
+
+    for (guint i = 0; going && i < suite->len; i++) {
+        const struct test *test = suite->pdata[i];
+        bool is_run = !session_gave_up(sitting->session);
+
+        sitting_show_progress(i, suite->len);
+        json_t *result = session_run(sitting->session, test);
+        bool is_news = is_run && !result_is(result, "pass") && !result_is(result, "unsupported");
+
+        going = sitting_record(sitting, result, test->selection,
+                               is_news || trial->verbose || suite->len == 1, error) &&
+                !(trial->fail_fast && result_is(result, "fail"));
+    }
+    return sitting_close(sitting, error);
 }

@@ -25,12 +25,17 @@ json_t *report_new(json_t *run)
                      "fail", 0, "warn", 0, "unsupported", 0, "error", 0, "tests");
 }
 
-void report_add(json_t *report, json_t *result)
+void report_count(json_t *report, const json_t *result)
 {
     json_t *count =
         json_object_get(json_object_get(report, "summary"), report_text(result, "verdict"));
 
     json_integer_set(count, json_integer_value(count) + 1);
+}
+
+void report_add(json_t *report, json_t *result)
+{
+    report_count(report, result);
     json_array_append_new(json_object_get(report, "tests"), result);
 }
 

@@ -17,7 +17,10 @@ enum conclusion {
 /* Takes `run`, an object that says what was tested and how. */
 json_t *report_new(json_t *run);
 
-/* Takes the result. */
+/* Counts a result in the summary, and does not list it. */
+void report_count(json_t *report, const json_t *result);
+
+/* Counts, lists and takes the result. */
 void report_add(json_t *report, json_t *result);
 
 enum conclusion report_conclusion(const json_t *report);

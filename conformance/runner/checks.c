@@ -90,8 +90,11 @@ void check_drained(struct script *script)
 {
     struct world *world = script->world;
     const struct host *first = &world->hosts[HOST_IUT];
-    uint64_t patience = first->timers.idle + 3 * first->timers.deadline;
     struct drain drain = {script, completed(world)};
+    uint64_t patience = 0;
+
+    for (const struct host *host = first; host < first + world->scenario->hosts; host++)
+        patience = MAX(patience, host->timers.idle + 3 * host->timers.deadline);
 
     while (!is_drained(script) && clock_run(world, world->now + patience, has_moved, &drain))
         drain.completed = completed(world);

@@ -11,6 +11,7 @@ enum {
 struct session {
     struct session_options options;
     struct iut_identity identity;
+    uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS]; /* kept from test to test */
     unsigned hangs;
 };
@@ -29,11 +30,17 @@ static void close_iuts(struct session *session)
 static bool open_iuts(struct session *session, const struct iut_target *target, unsigned count,
                       GError **error)
 {
+    struct iut_target peer = {session->options.peer, .timeout = target->timeout};
+
     for (unsigned i = 0; i < count; i++) {
+        bool is_peer = i > 0 && peer.command;
+
         if (!session->iuts[i])
-            session->iuts[i] = iut_open(target, error);
-        if (!session->iuts[i])
+            session->iuts[i] = iut_open(is_peer ? &peer : target, error);
+        if (!session->iuts[i]) {
+            g_prefix_error(error, "%s", is_peer ? "--peer: " : "");
             return false;
+        }
     }
     return true;
 }
@@ -50,13 +57,16 @@ struct session *session_open(const struct session_options *options, GError **err
 
     session->options = *options;
     struct iut_target command = command_of(session);
+    unsigned count = options->peer ? 2 : 1;
 
-    if (!open_iuts(session, &command, 1, error)) {
-        g_free(session);
+    if (!open_iuts(session, &command, count, error)) {
+        session_close(session);
         return NULL;
     }
     session->identity = *iut_identity(session->iuts[0]);
     session->identity.name = g_strdup(session->identity.name);
+    session->shared_capabilities =
+        session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
     if (options->target.plugin)
         close_iuts(session);
     return session;
@@ -72,6 +82,21 @@ void session_close(struct session *session)
 const struct iut_identity *session_identity(const struct session *session)
 {
     return &session->identity;
+}
+
+uint64_t session_capabilities(const struct session *session)
+{
+    return session->shared_capabilities;
+}
+
+unsigned session_hangs(const struct session *session)
+{
+    return session->hangs;
+}
+
+bool session_gave_up(const struct session *session)
+{
+    return session->hangs >= MAX_HANGS;
 }
 
 static uint64_t seed_for(uint64_t seed, const char *name)
@@ -158,7 +183,9 @@ static json_t *run_plugin(struct session *session, const struct test *test)
 
 static bool can_run(const struct session *session, const struct test *test, GError **error)
 {
-    uint64_t missing = test->scenario->capabilities & ~session->identity.capabilities;
+    uint64_t declared =
+        test->scenario->has_network ? session->shared_capabilities : session->identity.capabilities;
+    uint64_t missing = test->scenario->capabilities & ~declared;
     g_autoptr(GString) names = g_string_new(NULL);
 
     for (unsigned bit = 0; protocol_capability_names[bit]; bit++) {
@@ -166,8 +193,9 @@ static bool can_run(const struct session *session, const struct test *test, GErr
             g_string_append_printf(names, " %s", protocol_capability_names[bit]);
     }
     if (missing)
-        return fail_as(error, ERROR_UNSUPPORTED, "the IUT does not declare:%s", names->str);
-    return session->hangs < MAX_HANGS ||
+        return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
+                       missing & session->identity.capabilities ? "peer" : "IUT", names->str);
+    return !session_gave_up(session) ||
            fail(error, "not run, since the IUT hung %d times", MAX_HANGS);
 }
 

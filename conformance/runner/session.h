@@ -8,6 +8,7 @@
 struct session_options {
     /* For a plugin, `command` serves it in a process of its own, to look into a crash. */
     struct iut_target target;
+    const char *peer; /* if not NULL, the command for every host of a network but the first */
     uint64_t seed;
     const struct netem *netem; /* these three may be NULL */
     const struct trace *trace;
@@ -22,6 +23,14 @@ struct session *session_open(const struct session_options *options, GError **err
 void session_close(struct session *session);
 
 const struct iut_identity *session_identity(const struct session *session);
+
+/* Those that the IUT and any peer both have. */
+uint64_t session_capabilities(const struct session *session);
+
+unsigned session_hangs(const struct session *session);
+
+/* Whether tests are no longer run, because the IUT hung too often. */
+bool session_gave_up(const struct session *session);
 
 /* A test depends only on the seed and its own name, not on which others run. */
 json_t *session_run(struct session *session, const struct test *test);

@@ -61,14 +61,6 @@ static char *without_extension(const char *path)
                                                   : g_strdup(path);
 }
 
-/* So that a path is not taken for an option. */
-static char *path_word(const char *path)
-{
-    g_autofree char *plain = g_strconcat(*path == '-' ? "./" : "", path, NULL);
-
-    return text_shell_word(plain);
-}
-
 static char *filter_words(const char *command, const char *name)
 {
     g_autofree char *word = text_shell_word(name);
@@ -84,7 +76,7 @@ static bool add_file(const struct source *source, const char *path, const char *
         source->is_shipped ? g_build_filename("scenarios", relative, NULL) : g_strdup(path);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *text = text_read(path, error);
-    g_autofree char *root = path_word(source->root);
+    g_autofree char *root = text_shell_path(source->root);
     g_autofree char *command =
         source->is_shipped ? g_strdup("run") : g_strconcat("run ", root, NULL);
     const char *const folders[] = {folder, source->traces, NULL};
@@ -162,7 +154,7 @@ bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrA
     struct flow *flow = flow_load(path, error);
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *stem = without_extension(base);
-    g_autofree char *word = path_word(path);
+    g_autofree char *word = text_shell_path(path);
     bool added = flow != NULL;
 
     for (unsigned role = ROLE_RECEIVER; added && role <= ROLE_SENDER; role *= 2) {
