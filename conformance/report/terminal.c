@@ -1,7 +1,6 @@
 /* Results as text for people. */
 #include "report/report.h"
 
-#include "base/text.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -67,6 +66,22 @@ void report_print_result(FILE *terminal, const json_t *result, const char *folde
     (void)fprintf(terminal, "\n%s", details);
 }
 
+static void print_group(FILE *terminal, const char *name, json_t *counts)
+{
+    const char *separator = "";
+    const char *verdict;
+    json_t *count;
+
+    (void)fprintf(terminal, "  %-13s", name);
+    json_object_foreach (counts, verdict, count) {
+        if (json_integer_value(count) == 0)
+            continue;
+        (void)fprintf(terminal, "%s %2lld %s", separator, json_integer_value(count), verdict);
+        separator = ",";
+    }
+    (void)fputc('\n', terminal);
+}
+
 /* Tests are grouped by the first part of their names. */
 static void print_groups(FILE *terminal, const json_t *tests)
 {
@@ -80,16 +95,12 @@ static void print_groups(FILE *terminal, const json_t *tests)
         g_autofree char *prefix = g_strndup(test, strcspn(test, "/"));
 
         if (!json_object_get(groups, prefix))
-            json_object_set_new(groups, prefix, json_object());
-        group = json_object_get(groups, prefix);
-        json_object_set_new(group, "all", json_integer(report_number(group, "all") + 1));
-        if (text_is(report_text(result, "verdict"), "pass"))
-            json_object_set_new(group, "pass", json_integer(report_number(group, "pass") + 1));
+            json_object_set_new(groups, prefix, report_new(json_object()));
+        report_count(json_object_get(groups, prefix), result);
     }
     json_object_foreach (groups, name, group) {
-        if (json_object_size(groups) > 1)
-            (void)fprintf(terminal, "  %-14s %3lld of %3lld passed\n", name,
-                          report_number(group, "pass"), report_number(group, "all"));
+        if (json_object_size(groups) > 1 && json_object_size(groups) < json_array_size(tests))
+            print_group(terminal, name, json_object_get(group, "summary"));
     }
     json_decref(groups);
 }

@@ -129,5 +129,5 @@ void check_comparison(struct script *script)
         script_judge(script, step->rule, &script->world->hosts[HOST_IUT],
                      holds ? NULL : g_steal_pointer(&complaint));
     else if (!holds)
-        script_error(script, ERROR_UNSUPPORTED, "%s", complaint);
+        script_error(script, ERROR_UNSUPPORTED, "the test does not apply: %s", complaint);
 }

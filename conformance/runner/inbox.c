@@ -1,6 +1,7 @@
 #include "runner/inbox.h"
 
 #include "runner/clock.h"
+#include "runner/peer.h"
 #include "wire/describe.h"
 
 #include <inttypes.h>
@@ -140,9 +141,24 @@ static char *describe_absence(struct script *script, const struct match *match, 
 
     g_string_append_printf(text, "%s did not come within %s; ", what, units_show_time(waited).text);
     g_string_append(text, near ? "the nearest was " : "nor did anything of that kind");
+    if (!near && script->inbox->packets.tail) {
+        g_string_append(text, ", and its last packet was ");
+        near = script->inbox->packets.tail->data;
+    }
     if (near)
         describe(text, near);
     return g_string_free(text, false);
+}
+
+/* A sender may retire a context at any time, and a script that expects more in it cannot go on. */
+static bool has_moved_on(const struct script *script, const struct match *match)
+{
+    const struct record *last = g_queue_peek_tail(&script->inbox->packets);
+
+    return (match->about == ABOUT_DATA ||
+            (match->about < WIRE_TYPE_END && wire_is_data(match->about))) &&
+           last && last->about == WIRE_OPEN && !peer_grant_for(script, last) &&
+           peer_granted_nonces(script)->len > 0;
 }
 
 struct record *inbox_await(struct script *script, const struct match *match,
@@ -156,8 +172,9 @@ struct record *inbox_await(struct script *script, const struct match *match,
     if (!clock_run(world, world->now + patience + host->timers.latency + 1, search_news, &search)) {
         g_autofree char *absence = describe_absence(script, match, what, patience);
 
-        if (script->step->mood == MAY_HAPPEN)
-            script_error(script, ERROR_UNSUPPORTED, "%s", absence);
+        if (script->step->mood == MAY_HAPPEN || has_moved_on(script, match))
+            script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",
+                         absence);
         script_judge(script, rule, host, g_steal_pointer(&absence));
         return NULL;
     }

@@ -114,6 +114,22 @@ static void release(struct script *script, struct slot *slot)
     g_queue_push_tail(&slot->stream->free_slots, slot);
 }
 
+static bool both_can(const struct stream *stream, enum stream_op op)
+{
+    uint64_t needs = stream_op_needs(op);
+
+    return (iut_identity(stream->from->iut)->capabilities & needs) == needs &&
+           (!stream->to->iut || (iut_identity(stream->to->iut)->capabilities & needs) == needs);
+}
+
+static enum stream_op choose_op(struct world *world, const struct stream *stream)
+{
+    enum stream_op op =
+        stream->op == STREAM_MIX ? dice_next(&world->dice) % STREAM_MIX : stream->op;
+
+    return both_can(stream, op) ? op : STREAM_SEND;
+}
+
 /* False if the IUT did not take it. */
 static bool post_one(struct script *script, struct stream *stream)
 {
@@ -122,7 +138,7 @@ static bool post_one(struct script *script, struct stream *stream)
     struct srdlab_reply reply;
 
     slot->id = ++world->last_handle;
-    slot->op = stream->op == STREAM_MIX ? dice_next(&world->dice) % STREAM_MIX : stream->op;
+    slot->op = choose_op(world, stream);
     slot->size = stream->size + dice_next(&world->dice) % (stream->max_size - stream->size + 1);
     slot->target_starts = stream->to->starts;
     if (stream->op == STREAM_MIX && slot->op == STREAM_SEND)
@@ -172,7 +188,8 @@ static void set_up_target(struct script *script, struct stream *stream)
 {
     size_t size = stream->depth * stream->max_size;
 
-    if (!stream->to->iut || stream->op == STREAM_SEND)
+    if (!stream->to->iut || stream->op == STREAM_SEND ||
+        !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
         return;
     world_connect(script->world, stream->to, stream->from);
     record_unref(stream->write_region);

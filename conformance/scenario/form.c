@@ -177,13 +177,13 @@ static bool check_complete(struct parser *parser, const struct statement *statem
     return statement->about != ABOUT_VERDICT || require(parser, statement, K_OF, F_PSN);
 }
 
-static uint64_t capabilities_of_op(int op)
+uint64_t stream_op_needs(enum stream_op op)
 {
     static const uint64_t needed[] = {
         [STREAM_WRITE] = SRDLAB_CAN_WRITE,
         [STREAM_WRITE_IMMEDIATE] = SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE,
         [STREAM_READ] = SRDLAB_CAN_READ,
-        [STREAM_MIX] = SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_READ,
+        [STREAM_MIX] = 0,
     };
 
     return needed[op];
@@ -209,7 +209,7 @@ static uint64_t capabilities_used(const struct statement *statement,
             return 0;
         return statement->about == WIRE_READ ? SRDLAB_CAN_READ : SRDLAB_CAN_WRITE;
     case K_OP:
-        return capabilities_of_op(text_index(argument->word, stream_op_names));
+        return stream_op_needs((enum stream_op)text_index(argument->word, stream_op_names));
     default:
         return 0;
     }

@@ -145,6 +145,9 @@ const struct argument *statement_argument(const struct statement *statement, uns
 /* Whether that key of an `expect` or `answer` is a number to compare with what the IUT did. */
 bool statement_matches_on(const struct statement *statement, unsigned key);
 
+/* Capabilities. A mix needs none: it is of whatever the IUT can do. */
+uint64_t stream_op_needs(enum stream_op op);
+
 /* By enum stream_op; ends with NULL. */
 extern const char *const stream_op_names[];
 

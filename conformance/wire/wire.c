@@ -230,7 +230,7 @@ static bool fields_fit(const struct wire_packet *packet)
     if (f[F_TOKEN] == 0 && !is_one_of(packet->type, OF(OPEN) | OF(UD)))
         return false;
     if (packet->type == WIRE_GRANT)
-        return f[F_WINDOW] >= 1 && f[F_WINDOW] <= 32768 && f[F_IDLE_MS] >= 100 &&
+        return f[F_WINDOW] >= 1 && f[F_WINDOW] <= 32768 && f[F_IDLE_MS] >= 200 &&
                f[F_IDLE_MS] <= 3600000 && f[F_PSN] >> 62 == 0 && f[F_MAX_PACKET] >= 1232;
     if (packet->type == WIRE_WRITE && f[F_FLAGS])
         return f[F_EXTENT] >= packet->body.size && f[F_EXTENT] <= 1U << 30;

@@ -10,7 +10,7 @@ enum {
     COMMON_SIZE = 16,
     CRC_SIZE = 4,
     MAX_GRANTED_WINDOW = 32768,
-    MIN_IDLE_MS = 100,
+    MIN_IDLE_MS = 200,
     MAX_IDLE_MS = 3600000,
     MIN_MAX_PACKET = 1232,
 };
