@@ -4,10 +4,11 @@
 import json
 import sys
 from dataclasses import asdict, replace
+from ipaddress import ip_address
 from random import Random
 from typing import Any
 
-from device import Device, Message, QueuePair, ReceiveWr
+from device import Device, Message, QueuePair, ReceiveWr, Refused
 from host import Address, Clock, Host, Timers
 from wire import Status
 from work import UNLIMITED_RETRIES, SendWr
@@ -22,7 +23,7 @@ NEVER = 2**53 - 1
 
 def parse_address(text: str) -> Address:
     ip, _, port = text.rpartition(":")
-    return Address(ip.strip("[]"), int(port))
+    return Address(str(ip_address(ip.strip("[]"))), int(port))  # One spelling for each address.
 
 
 def format_address(address: Address) -> str:
@@ -35,7 +36,8 @@ class Session:
 
     def __init__(self, configure: Json) -> None:
         wanted = configure["timers"]
-        self._timers = replace(Timers(), **{name: wanted[name] for name in SETTABLE_TIMERS})
+        timers = replace(Timers(), **{name: wanted[name] for name in SETTABLE_TIMERS})
+        self._timers = timers if timers.in_bounds else Timers()
         self._clock = Clock(configure["now"])
         self._device = Device(Host(parse_address(configure["address"]), configure["mtu"],
                                    self._timers, self._clock, Random(configure["seed"]),
@@ -48,7 +50,10 @@ class Session:
         if operation is None:
             return {"error": f"unknown op {request['op']}"}
         self._clock.now = request["now"]
-        reply: Json = operation(request) or {}
+        try:
+            reply: Json = operation(request) or {}
+        except Refused as refusal:
+            return {"error": str(refusal)}
         self._clock.run_due()
         if self._events:
             reply["events"], self._events = self._events, []

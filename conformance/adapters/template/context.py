@@ -123,7 +123,7 @@ class Context:
         wr, attempt = flight.wr, len(flight.sent_at)
         flight.path = self._paths.pick(avoid=flight.path)
         flight.sent_at.append(self._clock.now)
-        timeout = back_off(self._round_trip.rto, attempt, self._host.timers.rto_max)
+        timeout = back_off(self._round_trip.rto, attempt, self._host.timers)
         flight.rto_alarm = self._clock.after(timeout, lambda: self._on_timeout(flight))
         self._last_sent = self._clock.now
         if self._silent_since is None:

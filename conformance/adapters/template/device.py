@@ -13,6 +13,10 @@ from wire import Packet, Status, Type
 from work import Selector, SendWr
 
 
+class Refused(Exception):
+    """A post made no WR, so nothing will complete."""
+
+
 @dataclass
 class Message:
     address: Address
@@ -69,10 +73,10 @@ class Device:
         self._flush(lambda wr: wr.ah == ah)
 
     def post_send(self, wr: SendWr) -> None:
-        peer = self._ahs.get(wr.ah)
         if self._qps[wr.src_qp].in_error:
-            wr.complete(Status.FLUSHED)
-        elif peer is None:
+            raise Refused("the QP is in error")
+        peer = self._ahs.get(wr.ah)
+        if peer is None:
             wr.complete(Status.INVALID_AH)
         elif len(wr.data) > min(wire.MAX_BODY, self._host.max_packet - wire.SEND_OVERHEAD):
             wr.complete(Status.TOO_LONG)  # SRD-WR-9
@@ -83,9 +87,8 @@ class Device:
 
     def post_receive(self, qp: QueuePair, wr: ReceiveWr) -> None:
         if qp.in_error:
-            wr.complete(Status.FLUSHED, None)
-        else:
-            qp.receives.append(wr)
+            raise Refused("the QP is in error")
+        qp.receives.append(wr)
 
     def on_datagram(self, source_ip: str, data: bytes) -> None:
         """Steps 1 and 2 of the receive checks. With no UD QP, every UD packet is dropped."""

@@ -32,6 +32,13 @@ class Timers:
     rnr_max: int = 10 * MS
     latency: int = 0
 
+    @property
+    def in_bounds(self) -> bool:  # SRD-TIME-1
+        return (100 * MS <= self.deadline <= 60_000 * MS
+                and 2 * self.deadline <= self.idle <= 3_600_000 * MS
+                and MS <= self.rto_max <= self.deadline // 16
+                and 10 * US <= self.rnr_min <= self.rnr_max <= 1000 * MS)
+
 
 class Clock:
     """A stepped clock: time moves only when someone sets `now`."""

@@ -1,6 +1,6 @@
 """What the specification leaves to each sender: paths, timeouts and congestion (spec/paths.md)."""
 
-from host import MS, PATHS, US
+from host import MS, PATHS, US, Timers
 
 
 class Paths:
@@ -55,8 +55,10 @@ class RoundTrip:
         return self._smoothed + margin + self._ack_delay
 
 
-def back_off(rto: int, retransmissions: int, rto_max: int) -> int:
-    return min(rto << min(retransmissions, 32), rto_max)
+def back_off(rto: int, retransmissions: int, timers: Timers) -> int:
+    timeout = min(rto << min(retransmissions, 32), timers.rto_max)
+    # With half of the routes dead each way, three tries in four fail, so SRD-WR-10 takes 33.
+    return min(timeout, timers.deadline // 40) if retransmissions else timeout
 
 
 class CongestionWindow:

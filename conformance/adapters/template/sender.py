@@ -64,10 +64,11 @@ class Sender:
         if self._active:
             while self._backlog.ready and self._active.has_room():
                 self._active.send(self._backlog.take())
-        elif not self._backlog.ready:
+        elif self._backlog.empty:
             self._end_opening()
-        elif not self._opening:
-            self._open()
+        elif self._backlog.ready and not self._opening:
+            self._open(self._host.clock.after(self._host.timers.deadline,
+                                              self._on_opening_deadline))
 
     def _on_resolved(self, wr: SendWr, status: Status) -> None:
         if status == Status.RNR:
@@ -77,19 +78,19 @@ class Sender:
             self._backlog.on_accepted(wr.dest_qp)
         wr.complete(status)
 
-    def _open(self) -> None:
+    def _open(self, deadline_alarm: int) -> None:
         host = self._host
         self._opening = Opening(
             nonce=host.random.getrandbits(64),  # SRD-CTX-2
             first_path=host.random.randrange(PATHS),
-            deadline_alarm=host.clock.after(host.timers.deadline, self._on_opening_deadline))
+            deadline_alarm=deadline_alarm)
         self._send_open(self._opening)
 
     def _send_open(self, opening: Opening) -> None:
         host, attempt = self._host, len(opening.sent_at)
         path = (opening.first_path + attempt) % PATHS  # SRD-PATH-4
         opening.sent_at.append(host.clock.now)
-        timeout = back_off(RoundTrip.INITIAL_RTO, attempt, host.timers.rto_max)  # SRD-CTX-3
+        timeout = back_off(RoundTrip.INITIAL_RTO, attempt, host.timers)  # SRD-CTX-3
         opening.repeat_alarm = host.clock.after(timeout, lambda: self._send_open(opening))
         packet = Packet(Type.OPEN, nonce=opening.nonce, path=path, attempt=attempt % 256)
         host.transmit(packet, self._peer, path)
@@ -98,12 +99,18 @@ class Sender:
         opening = self._opening
         if not opening or grant.nonce != opening.nonce:  # SRD-CTX-1, SRD-CTX-4
             return
-        self._end_opening()
-        self._ever_granted = True
         sent_at = sending_time(opening.sent_at, grant.attempt)
-        self._active = self._contexts[grant.token] = Context(
+        context = Context(
             self._host, self._peer, grant, opening.sent_at[0] if sent_at is None else sent_at,
             self._on_resolved, self._pump)
+        if context.stale or grant.token in self._contexts:
+            # The GRANT is of no use: start again with a new nonce, under the same deadline.
+            self._host.clock.cancel(opening.repeat_alarm)
+            self._open(opening.deadline_alarm)
+            return
+        self._end_opening()
+        self._ever_granted = True
+        self._active = self._contexts[grant.token] = context
 
     def _on_opening_deadline(self) -> None:
         self._end_opening()  # SRD-SEQ-8

@@ -207,7 +207,7 @@ def _fields_in_bounds(p: Packet) -> bool:
     if p.service_port == 0 or (p.token == 0 and p.type not in (Type.OPEN, Type.UD)):
         return False
     if p.type == Type.GRANT:
-        return (1 <= p.window <= 32768 and 100 <= p.idle_ms <= 3_600_000 and p.psn < 2**62
+        return (1 <= p.window <= 32768 and 200 <= p.idle_ms <= 3_600_000 and p.psn < 2**62
                 and p.max_packet >= MIN_MAX_PACKET)
     if p.type == Type.READ and p.extent > MAX_BODY:
         return False

@@ -54,6 +54,10 @@ class Backlog:
     def ready(self) -> bool:
         return bool(self._lanes)
 
+    @property
+    def empty(self) -> bool:
+        return not self._lanes and not any(wait.wrs for wait in self._waits.values())
+
     def add(self, wr: SendWr) -> None:
         self._lanes.setdefault(("new", wr.src_qp), deque()).append(wr)
 
