@@ -21,7 +21,7 @@ srdlab_library(iut lab-base PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 srdlab_library(scenario lab-fabric lab-iut lab-requirements lab-wire)
 srdlab_library(runner lab-capture lab-monitor lab-scenario)
 srdlab_library(explore lab-runner)
-srdlab_library(report lab-base PkgConfig::JANSSON)
+srdlab_library(report lab-requirements PkgConfig::JANSSON)
 target_include_directories(lab-base PUBLIC . include)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/*.md)

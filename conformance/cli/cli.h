@@ -10,6 +10,7 @@ typedef int command_fn(char ***words, GError **error);
 command_fn command_run;
 command_fn command_explore;
 command_fn command_replay;
+command_fn command_merge;
 command_fn command_list;
 command_fn command_serve;
 

@@ -1,4 +1,4 @@
-#include "cli/trial.h"
+#include "cli/sitting.h"
 
 #include "base/text.h"
 #include "explore/explore.h"
@@ -10,12 +10,27 @@ enum {
     MOST_FINDINGS = 10,
 };
 
-static bool explore_one(struct sitting *sitting, uint64_t seed, GError **error)
-{
-    g_autofree char *scenario = NULL;
-    json_t *result = explore_seed(sitting->session, seed, sitting->trial->out, &scenario);
+struct search {
+    struct sitting *sitting;
+    uint64_t first;
+    uint64_t count;
+    GError **error;
+};
 
-    if (!scenario) {
+static json_t *run_seed(void *context, struct session *session, uint64_t index)
+{
+    const struct search *search = context;
+
+    return explore_seed(session, search->first + index, search->sitting->trial->out);
+}
+
+static bool take_result(void *context, json_t *result, uint64_t index)
+{
+    const struct search *search = context;
+    struct sitting *sitting = search->sitting;
+
+    sitting_show_progress(index + 1, search->count);
+    if (result_is(result, "pass")) {
         report_count(sitting->report, result);
         json_decref(result);
         return true;
@@ -25,24 +40,23 @@ static bool explore_one(struct sitting *sitting, uint64_t seed, GError **error)
     g_autofree char *word = text_shell_path(file);
     g_autofree char *selection = g_strconcat("run ", word, NULL);
 
-    return sitting_record(sitting, result, selection, true, error) &&
-           text_write(file, scenario, error);
+    if (!sitting_record(sitting, result, selection, true, search->error) ||
+        !text_write(file, report_text(result, "scenario"), search->error))
+        return false;
+    if (json_array_size(json_object_get(sitting->report, "tests")) < MOST_FINDINGS)
+        return true;
+    printf("Stopping after %d seeds that did not pass.\n", MOST_FINDINGS);
+    return false;
 }
 
 static int explore_all(const struct trial *trial, uint64_t first, uint64_t count, GError **error)
 {
-    struct sitting *sitting = sitting_open(trial, error);
-    bool going = sitting != NULL;
+    struct search search = {sitting_open(trial, error), first, count, error};
+    struct crew_work work = {count, run_seed, take_result, &search};
 
-    for (uint64_t i = 0; going && i < count; i++) {
-        if (json_array_size(json_object_get(sitting->report, "tests")) == MOST_FINDINGS) {
-            printf("Stopping after %d seeds that did not pass.\n", MOST_FINDINGS);
-            break;
-        }
-        sitting_show_progress(i, count);
-        going = explore_one(sitting, first + i, error);
-    }
-    return sitting_close(sitting, error);
+    if (search.sitting)
+        crew_run(search.sitting->session, (unsigned)search.sitting->jobs, &work, error);
+    return sitting_close(search.sitting, error);
 }
 
 int command_explore(char ***words, GError **error)

@@ -15,6 +15,7 @@ static const struct {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
+    {"merge", command_merge, "join the reports of shards"},
     {"list", command_list, "show the tests and the requirements"},
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
 };

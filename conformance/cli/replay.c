@@ -1,4 +1,4 @@
-#include "cli/trial.h"
+#include "cli/sitting.h"
 
 #include "base/text.h"
 #include "capture/replay.h"

@@ -54,7 +54,7 @@ static void shrink(const struct search *search, const json_t *failure)
     }
 }
 
-json_t *explore_seed(struct session *session, uint64_t seed, const char *folder, char **scenario)
+json_t *explore_seed(struct session *session, uint64_t seed, const char *folder)
 {
     g_autofree char *name = g_strdup_printf("explore-%" PRIu64, seed);
     g_autofree char *base = g_strconcat(name, ".srd", NULL);
@@ -71,7 +71,11 @@ json_t *explore_seed(struct session *session, uint64_t seed, const char *folder,
         if (first_requirement(shrunk))
             json_object_update(result, shrunk);
     }
-    *scenario = result_is(result, "pass") ? NULL : plan_text(search.plan, 0, 0);
+    if (!result_is(result, "pass")) {
+        g_autofree char *text = plan_text(search.plan, 0, 0);
+
+        json_object_set_new(result, "scenario", json_string(text));
+    }
     plan_free(search.plan);
     return result;
 }

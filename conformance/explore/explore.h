@@ -4,8 +4,7 @@
 
 #include "runner/session.h"
 
-/* The result. For one that did not pass, `*scenario` is the text to save as its `file`, which is in
- * `folder`. */
-json_t *explore_seed(struct session *session, uint64_t seed, const char *folder, char **scenario);
+/* The result. One that did not pass has the text to save in `folder` as its `scenario`. */
+json_t *explore_seed(struct session *session, uint64_t seed, const char *folder);
 
 #endif

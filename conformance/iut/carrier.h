@@ -2,9 +2,7 @@
 #ifndef IUT_CARRIER_H
 #define IUT_CARRIER_H
 
-#include "base/error.h"
-
-#include <srdlab/iut.h>
+#include "iut/iut.h"
 
 struct carrier {
     /* An error's message goes on from "the IUT". */
@@ -14,8 +12,7 @@ struct carrier {
     void (*close)(struct carrier *carrier);
 };
 
-/* See channel_open for `target`. */
-struct carrier *carrier_open_json(const char *target, uint64_t timeout, GError **error);
+struct carrier *carrier_open_json(const struct iut_target *target, GError **error);
 
 /* The plugin runs in this process. `pulse`, unless NULL, counts the calls. */
 struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, GError **error);

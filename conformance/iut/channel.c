@@ -2,24 +2,20 @@
 
 #include "base/text.h"
 #include "iut/keeper.h"
+#include "iut/place.h"
 #include "iut/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
     BLOCK = 1 << 16,
     LAST_WORDS_SIZE = 2048,
     STATUS_WAIT_MS = 1000,
-    CONNECT_SECONDS = 10,
     QUOTE_SIZE = 80,
 };
 
@@ -30,79 +26,18 @@ struct channel {
     GString *last_words;
 };
 
-static int connect_to(int family, const struct sockaddr *name, socklen_t length)
+static bool start(const struct iut_target *target, struct kept *kept, GError **error)
 {
-    int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct timeval patience = {.tv_sec = CONNECT_SECONDS};
-    int on = 1;
+    if (!target->listener && !place_is_named(target->command))
+        return keeper_start(target->command, kept, error);
+    int fd = target->listener ? place_accept(*target->listener, target->timeout, error)
+                              : place_connect(target->command, error);
 
-    if (fd < 0)
-        return -1;
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (family != AF_UNIX)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (connect(fd, name, length) == 0)
-        return fd;
-    int cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
-
-    close(fd);
-    errno = cause;
-    return -1;
-}
-
-/* This and the next give a socket, or -1 and the cause. */
-static int connect_unix(const char *path, const char **cause)
-{
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    int fd = -1;
-
-    errno = ENAMETOOLONG;
-    if (g_strlcpy(name.sun_path, path, sizeof name.sun_path) < sizeof name.sun_path)
-        fd = connect_to(AF_UNIX, (const struct sockaddr *)&name, sizeof name);
-    *cause = g_strerror(errno);
-    return fd;
-}
-
-static int connect_tcp(const char *place, const char **cause)
-{
-    const char *colon = strrchr(place, ':');
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    struct addrinfo *found;
-    int fd = -1;
-
-    *cause = "it is not of the form tcp:HOST:PORT";
-    if (!colon)
-        return -1;
-    g_autofree char *host = g_strndup(place, (size_t)(colon - place));
-    int problem = getaddrinfo(g_strstrip(g_strdelimit(host, "[]", ' ')), colon + 1, &hints, &found);
-
-    if (problem) {
-        *cause = gai_strerror(problem);
-        return -1;
-    }
-    for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next)
-        fd = connect_to(each->ai_family, each->ai_addr, each->ai_addrlen);
-    *cause = g_strerror(errno);
-    freeaddrinfo(found);
-    return fd;
-}
-
-static bool start(const char *target, struct kept *kept, GError **error)
-{
-    const char *cause;
-    int fd;
-
-    if (g_str_has_prefix(target, "unix:"))
-        fd = connect_unix(target + strlen("unix:"), &cause);
-    else if (g_str_has_prefix(target, "tcp:"))
-        fd = connect_tcp(target + strlen("tcp:"), &cause);
-    else
-        return keeper_start(target, kept, error);
     *kept = (struct kept){.line = -1, .input = fd, .output = fd, .errors = -1};
-    return fd >= 0 || fail(error, "cannot connect to %s: %s", target, cause);
+    return fd >= 0;
 }
 
-struct channel *channel_open(const char *target, GError **error)
+struct channel *channel_open(const struct iut_target *target, GError **error)
 {
     struct kept kept;
 

@@ -3,11 +3,12 @@
 #define IUT_CHANNEL_H
 
 #include "base/units.h"
+#include "iut/iut.h"
 
 struct channel;
 
-/* `target` is "unix:PATH", "tcp:HOST:PORT" or a shell command. Ignores SIGPIPE from then on. */
-struct channel *channel_open(const char *target, GError **error);
+/* Ignores SIGPIPE from then on. */
+struct channel *channel_open(const struct iut_target *target, GError **error);
 void channel_close(struct channel *channel);
 
 /* Sends a line and gives the one that comes back within `timeout`, valid until the next call.

@@ -161,7 +161,7 @@ struct iut *iut_open(const struct iut_target *target, GError **error)
 {
     struct carrier *carrier = target->plugin
                                   ? carrier_open_plugin(target->plugin, target->pulse, error)
-                                  : carrier_open_json(target->command, target->timeout, error);
+                                  : carrier_open_json(target, error);
 
     if (!carrier)
         return NULL;
@@ -170,8 +170,10 @@ struct iut *iut_open(const struct iut_target *target, GError **error)
     iut->carrier = carrier;
     iut->outputs = g_array_new(false, false, sizeof(struct iut_output));
     g_array_set_clear_func(iut->outputs, clear_output);
-    if (greet(iut, error))
+    if (greet(iut, error)) {
+        iut->identity.capabilities &= ~target->left_out;
         return iut;
+    }
     iut_close(iut);
     return NULL;
 }

@@ -12,6 +12,8 @@ struct iut_target {
     const char *plugin;  /* if not NULL, used instead */
     uint64_t timeout;    /* for one reply, by the real clock */
     volatile uint64_t *pulse;
+    const int *listener; /* if not NULL, each instance connects to this socket */
+    uint64_t left_out;   /* capabilities to take as not declared */
 };
 
 struct iut_identity {

@@ -78,7 +78,7 @@ static void close_carrier(struct carrier *carrier)
     g_free(self);
 }
 
-struct carrier *carrier_open_json(const char *target, uint64_t timeout, GError **error)
+struct carrier *carrier_open_json(const struct iut_target *target, GError **error)
 {
     struct channel *channel = channel_open(target, error);
 
@@ -88,7 +88,7 @@ struct carrier *carrier_open_json(const char *target, uint64_t timeout, GError *
 
     self->base = (struct carrier){call, last_words, close_carrier};
     self->channel = channel;
-    self->timeout = timeout;
+    self->timeout = target->timeout;
     self->keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     return &self->base;
 }

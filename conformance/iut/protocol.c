@@ -58,7 +58,7 @@ static const struct member request_members[] = {
     {REQUEST(rkey, NUMBER), RDMA, 0},
     {REQUEST(offset, NUMBER), IN(PEEK), 0},
     {REQUEST(length, NUMBER), IN(READ) | IN(RECV) | IN(PEEK), 0},
-    {REQUEST(name, TEXT), IN(COUNTER), 0},
+    {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
 };

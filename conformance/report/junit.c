@@ -2,21 +2,9 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "report/markup.h"
 
 #include <string.h>
-
-/* Strings in a report are already free of the characters that XML forbids. */
-G_GNUC_PRINTF(2, 3)
-static void add(GString *xml, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_autofree char *escaped = g_markup_vprintf_escaped(format, arguments);
-
-    va_end(arguments);
-    g_string_append(xml, escaped);
-}
 
 static void add_outcome(GString *xml, const json_t *result)
 {
@@ -24,37 +12,40 @@ static void add_outcome(GString *xml, const json_t *result)
     const char *verdict = report_text(result, "verdict");
     g_autofree char *details = report_details(result, NULL);
 
-    if (text_is(verdict, "fail"))
-        add(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>",
-            report_text(first, "requirement"), report_text(first, "message"), details);
+    if (text_is(report_text(result, "deviation"), "expected"))
+        markup(xml, "<skipped message=\"a known deviation\">%s</skipped>", details);
+    else if (text_is(verdict, "fail"))
+        markup(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>",
+               report_text(first, "requirement"), report_text(first, "message"), details);
     else if (text_is(verdict, "error"))
-        add(xml, "<error message=\"%s\"/>", report_text(result, "reason"));
+        markup(xml, "<error message=\"%s\"/>", report_text(result, "reason"));
     else if (text_is(verdict, "unsupported"))
-        add(xml, "<skipped message=\"%s\"/>", report_text(result, "reason"));
+        markup(xml, "<skipped message=\"%s\"/>", report_text(result, "reason"));
     else if (text_is(verdict, "warn"))
-        add(xml, "<system-out>%s</system-out>", details);
+        markup(xml, "<system-out>%s</system-out>", details);
 }
 
 char *report_junit(const json_t *report)
 {
     const json_t *summary = json_object_get(report, "summary");
     const json_t *tests = json_object_get(report, "tests");
+    long long expected = report_deviations(report, "expected");
     GString *xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
 
-    add(xml,
-        "  <testsuite name=\"srdlab: %s\" tests=\"%zu\" failures=\"%lld\" errors=\"%lld\" "
-        "skipped=\"%lld\">\n",
-        report_text(json_object_get(report, "run"), "name"), json_array_size(tests),
-        report_number(summary, "fail"), report_number(summary, "error"),
-        report_number(summary, "unsupported"));
+    markup(xml,
+           "  <testsuite name=\"srdlab: %s\" tests=\"%zu\" failures=\"%lld\" errors=\"%lld\" "
+           "skipped=\"%lld\">\n",
+           report_text(json_object_get(report, "run"), "name"), json_array_size(tests),
+           report_number(summary, "fail") - expected, report_number(summary, "error"),
+           report_number(summary, "unsupported") + expected);
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
         const char *name = report_text(result, "name");
         g_autofree char *group = g_strndup(name, strcspn(name, "/"));
 
-        add(xml, "    <testcase classname=\"%s\" name=\"%s\">", group, name);
+        markup(xml, "    <testcase classname=\"%s\" name=\"%s\">", group, name);
         add_outcome(xml, result);
-        add(xml, "</testcase>\n");
+        markup(xml, "</testcase>\n");
     }
     g_string_append(xml, "  </testsuite>\n</testsuites>\n");
     return g_string_free(xml, false);

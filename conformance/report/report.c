@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-static const char *const file_names[] = {"junit.xml", "report.json"};
+static const char *const file_names[] = {"junit.xml", "index.html", "report.json"};
 
 const char *report_text(const json_t *object, const char *member)
 {
@@ -39,11 +39,21 @@ void report_add(json_t *report, json_t *result)
     json_array_append_new(json_object_get(report, "tests"), result);
 }
 
+long long report_deviations(const json_t *report, const char *kind)
+{
+    const json_t *tests = json_object_get(report, "tests");
+    long long count = 0;
+
+    for (size_t i = 0; i < json_array_size(tests); i++)
+        count += text_is(report_text(json_array_get(tests, i), "deviation"), kind);
+    return count;
+}
+
 enum conclusion report_conclusion(const json_t *report)
 {
     const json_t *summary = json_object_get(report, "summary");
 
-    if (report_number(summary, "fail") > 0)
+    if (report_number(summary, "fail") > report_deviations(report, "expected"))
         return DOES_NOT_CONFORM;
     if (report_number(summary, "error") > 0 ||
         report_number(summary, "pass") + report_number(summary, "warn") == 0)
@@ -67,10 +77,13 @@ bool report_prepare(const char *folder, GError **error)
 bool report_save(const json_t *report, const char *folder, GError **error)
 {
     g_autofree char *junit_path = g_build_filename(folder, file_names[0], NULL);
-    g_autofree char *json_path = g_build_filename(folder, file_names[1], NULL);
+    g_autofree char *html_path = g_build_filename(folder, file_names[1], NULL);
+    g_autofree char *json_path = g_build_filename(folder, file_names[2], NULL);
+    g_autofree char *html = report_html(report, folder);
     g_autofree char *junit = report_junit(report);
     g_autofree char *dump = json_dumps(report, JSON_INDENT(2));
     g_autofree char *json = g_strconcat(dump, "\n", NULL);
 
-    return text_write(junit_path, junit, error) && text_write(json_path, json, error);
+    return text_write(junit_path, junit, error) && text_write(html_path, html, error) &&
+           text_write(json_path, json, error);
 }

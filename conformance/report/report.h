@@ -23,15 +23,22 @@ void report_count(json_t *report, const json_t *result);
 /* Counts, lists and takes the result. */
 void report_add(json_t *report, json_t *result);
 
+/* How many results have that `deviation`. */
+long long report_deviations(const json_t *report, const char *kind);
+
 enum conclusion report_conclusion(const json_t *report);
 
 /* Makes the folder, and removes earlier reports so that they cannot pass for this run's. */
 bool report_prepare(const char *folder, GError **error);
 
-/* report.json and junit.xml. */
+/* report.json, junit.xml and index.html. */
 bool report_save(const json_t *report, const char *folder, GError **error);
 
 char *report_junit(const json_t *report);
+char *report_html(const json_t *report, const char *folder);
+
+/* The conclusion and the counts, in words. */
+char *report_sentence(const json_t *report);
 
 /* A result's violations or reason, and how to look into it, as indented lines. `folder` holds its
  * capture, and may be NULL. */

@@ -63,6 +63,11 @@ void report_print_result(FILE *terminal, const json_t *result, const char *folde
     if (report_number(first, "line") > 0)
         (void)fprintf(terminal, "  (%s:%lld)", report_text(result, "file"),
                       report_number(first, "line"));
+    if (*report_text(result, "deviation"))
+        (void)fputs(json_array_size(json_object_get(result, "violations")) > 0
+                        ? "  [a known deviation]"
+                        : "  [listed as a deviation, and now passes]",
+                    terminal);
     (void)fprintf(terminal, "\n%s", details);
 }
 
@@ -105,17 +110,34 @@ static void print_groups(FILE *terminal, const json_t *tests)
     json_decref(groups);
 }
 
+static const char *conclusion_in_words(const json_t *report)
+{
+    bool is_partial = *report_text(json_object_get(report, "run"), "subset") ||
+                      report_number(json_object_get(report, "summary"), "unsupported") > 0;
+
+    if (report_conclusion(report) != CONFORMS)
+        return report_conclusion(report) == NO_VERDICT ? "gets no verdict" : "does not conform";
+    if (report_deviations(report, "expected") > 0)
+        return "fails only where it is known to";
+    return is_partial ? "conforms in part, as far as it could be tested"
+                      : "conforms in the tests that ran";
+}
+
+char *report_sentence(const json_t *report)
+{
+    const json_t *summary = json_object_get(report, "summary");
+
+    return g_strdup_printf("%s %s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error",
+                           report_text(json_object_get(report, "run"), "name"),
+                           conclusion_in_words(report), report_number(summary, "pass"),
+                           report_number(summary, "fail"), report_number(summary, "warn"),
+                           report_number(summary, "unsupported"), report_number(summary, "error"));
+}
+
 void report_print_summary(FILE *terminal, const json_t *report)
 {
-    static const char *const conclusions[] = {"conforms", "does not conform", "gets no verdict"};
-    const json_t *summary = json_object_get(report, "summary");
-    enum conclusion conclusion = report_conclusion(report);
+    g_autofree char *sentence = report_sentence(report);
 
     print_groups(terminal, json_object_get(report, "tests"));
-    (void)fprintf(
-        terminal, "%s %s%s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error\n",
-        report_text(json_object_get(report, "run"), "name"), conclusions[conclusion],
-        conclusion == CONFORMS ? " in the tests that ran" : "", report_number(summary, "pass"),
-        report_number(summary, "fail"), report_number(summary, "warn"),
-        report_number(summary, "unsupported"), report_number(summary, "error"));
+    (void)fprintf(terminal, "%s\n", sentence);
 }

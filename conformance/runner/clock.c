@@ -58,20 +58,21 @@ bool clock_run(struct world *world, uint64_t until, clock_condition_fn *holds, v
 {
     bool held = false;
 
-    if (until >= SRDLAB_NEVER && !world_stopped(world))
-        fail(&world->error, "%s:%u: that is more than 100 days of virtual time",
-             world->scenario->file, world->line);
     while (!world_stopped(world) && !(held = holds && holds(context))) {
         uint64_t due = agenda_next(world->agenda);
+        uint64_t horizon = MIN(MIN(due, until), world->time_limit);
 
         if (due <= world->now)
             agenda_run_next(world->agenda);
         else if (world->now >= until)
             break;
+        else if (world->now >= world->time_limit)
+            fail_as(&world->error, ERROR_UNSUPPORTED, "it needs more than %s of virtual time",
+                    units_show_time(world->time_limit).text);
         else if (world->scenario->has_network)
-            step_together(world, MIN(due, until));
+            step_together(world, horizon);
         else
-            step_alone(world, &world->hosts[HOST_IUT], MIN(due, until));
+            step_alone(world, &world->hosts[HOST_IUT], horizon);
     }
     world_tick(world);
     return held && !world_stopped(world);

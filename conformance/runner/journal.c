@@ -11,6 +11,7 @@
 
 enum {
     MAX_BYTES = 1 << 30,
+    RUNGS = 24,
 };
 
 enum entry_kind {
@@ -108,17 +109,21 @@ static struct srdlab_bytes bytes_of(const struct entry *entry)
                                  g_bytes_get_size(entry->bytes)};
 }
 
-static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
+static void describe_route(GString *text, const struct entry *entry)
 {
-    struct wire_packet packet;
-    const char *problem = wire_decode(bytes_of(entry), &packet);
-
     g_string_append_printf(text, "frame %" PRIu64 " ", entry->frame);
     if (entry->kind == ENTRY_CALL)
         g_string_append_printf(text, "<- %s ", address_show(&entry->request.address).text);
     else
         g_string_append_printf(text, "-> %s port=%" PRIu64 " ",
                                address_show(&entry->event.address).text, entry->event.source_port);
+}
+
+static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
+{
+    struct wire_packet packet;
+    const char *problem = wire_decode(bytes_of(entry), &packet);
+
     if (problem) {
         g_string_append_printf(text, "malformed (%s) ", problem);
         wire_describe_bytes(text, bytes_of(entry));
@@ -172,6 +177,8 @@ char *journal_transcript(const struct journal *journal)
 
         g_string_append_printf(text, "%3" PRIu64 ".%09" PRIu64 " %-4s ", entry->time / SECOND,
                                entry->time % SECOND, entry->host);
+        if (entry->frame > 0)
+            describe_route(text, entry);
         if (entry->kind == ENTRY_NOTE)
             g_string_append_printf(text, "# %s", (const char *)bytes_of(entry).data);
         else if (entry->frame > 0)
@@ -183,6 +190,59 @@ char *journal_transcript(const struct journal *journal)
     if (journal->size > MAX_BYTES)
         g_string_append(text, "# this and the capture end here, at the limit of 1 GiB\n");
     return g_string_free(text, false);
+}
+
+static const char *way_of(const struct entry *entry)
+{
+    if (entry->frame == 0)
+        return "local";
+    return entry->kind == ENTRY_CALL ? "in" : "out";
+}
+
+/* One past the host's entry with that frame, or else its last one by that time. */
+static guint end_of_exchange(const struct journal *journal, const char *host, uint64_t time,
+                             uint64_t frame)
+{
+    guint end = 0;
+
+    for (guint i = 0; i < journal->entries->len; i++) {
+        const struct entry *entry = journal->entries->pdata[i];
+
+        if (entry->host == host && frame > 0 && entry->frame == frame)
+            return i + 1;
+        if (entry->host == host && entry->time <= time)
+            end = i + 1;
+    }
+    return end;
+}
+
+json_t *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
+                         uint64_t frame)
+{
+    g_autoptr(GHashTable) first_psns = key_table_new(g_free);
+    guint end = end_of_exchange(journal, host, time, frame);
+    json_t *rungs = json_array();
+
+    for (guint i = 0; i < end; i++) {
+        const struct entry *entry = journal->entries->pdata[i];
+
+        if (entry->host != host)
+            continue;
+        g_autoptr(GString) text = g_string_new(NULL);
+
+        if (entry->frame > 0) {
+            g_string_append_printf(text, "#%" PRIu64 " ", entry->frame);
+            describe_packet(text, entry, first_psns);
+        } else {
+            describe_message(text, entry);
+        }
+        json_array_append_new(rungs, json_pack("{sI ss so sb}", "time_ns", (json_int_t)entry->time,
+                                               "way", way_of(entry), "text",
+                                               protocol_text(text->str), "marked", i + 1 == end));
+        if (json_array_size(rungs) > RUNGS)
+            json_array_remove(rungs, 0);
+    }
+    return rungs;
 }
 
 bool journal_write_capture(const struct journal *journal, const char *host,

@@ -4,6 +4,8 @@
 
 #include "iut/iut.h"
 
+#include <jansson.h>
+
 struct journal *journal_new(void);
 void journal_free(struct journal *journal);
 
@@ -16,6 +18,10 @@ void journal_note(struct journal *journal, uint64_t time, const char *format, ..
     G_GNUC_PRINTF(3, 4);
 
 char *journal_transcript(const struct journal *journal);
+
+/* The last things that a host did and got, up to that frame or, if it is 0, that time. */
+json_t *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
+                         uint64_t frame);
 
 /* The packets as that host saw them, which is what its frame numbers count. */
 bool journal_write_capture(const struct journal *journal, const char *host,

@@ -192,6 +192,8 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     struct world *world = world_new(&(struct world_options){
         scenario, iuts, options->seed, options->keep_journal, observe, script});
 
+    world->name = options->name;
+    world->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
     script->world = world;
     script->scenario = scenario;
     script->step = AT(scenario->statements, struct statement, 0);

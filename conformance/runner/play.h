@@ -5,7 +5,9 @@
 #include "runner/script.h"
 
 struct play_options {
+    const char *name;
     uint64_t seed;
+    uint64_t time_limit; /* of virtual time; 0 for none */
     bool keep_journal;
     /* Added to a scenario's own network, in both directions. Either may be NULL. */
     const struct netem *netem;

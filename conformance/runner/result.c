@@ -80,6 +80,16 @@ static bool add_checks(json_t *result, const struct script *script)
     return any;
 }
 
+static json_t *describe_traffic(const struct world *world)
+{
+    json_t *paths = json_array();
+
+    for (unsigned i = 0; i < world->scenario->paths; i++)
+        json_array_append_new(paths,
+                              json_integer((json_int_t)fabric_counts(world->fabric)->forward[i]));
+    return json_pack("{so so}", "latency_ns", traffic_percentiles(world->traffic), "paths", paths);
+}
+
 json_t *result_of_play(const struct test *test, const struct script *script)
 {
     const struct world *world = script->world;
@@ -87,6 +97,8 @@ json_t *result_of_play(const struct test *test, const struct script *script)
     g_autoptr(GError) idle = NULL;
 
     json_object_set_new(result, "virtual_ns", json_integer((json_int_t)world->now));
+    if (world->scenario->has_network)
+        json_object_set_new(result, "traffic", describe_traffic(world));
     for (guint i = 0; i < world->findings->len; i++)
         add_finding(result, AT(world->findings, struct finding, i));
     if (!add_checks(result, script))
@@ -108,8 +120,17 @@ bool result_save_evidence(json_t *result, const struct world *world, const char 
     g_autofree char *capture_path = g_build_filename(folder, capture, NULL);
     g_autofree char *events = journal_transcript(world->journal);
 
-    if (world->findings->len > 0)
-        host = AT(world->findings, struct finding, 0)->host;
+    if (world->findings->len > 0) {
+        const struct finding *first = AT(world->findings, struct finding, 0);
+
+        host = first->host;
+        json_object_set_new(
+            result, "exchange",
+            journal_exchange(world->journal, host->name, first->time, first->frame));
+    } else if (world->broken) {
+        json_object_set_new(result, "exchange",
+                            journal_exchange(world->journal, host->name, world->now, 0));
+    }
     g_autofree char *text =
         g_strdup_printf("# %s: %s. The capture is host %s's view.\n%s%s%s", name,
                         json_string_value(json_object_get(result, "verdict")), host->name, events,

@@ -14,6 +14,7 @@ struct session {
     uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS]; /* kept from test to test */
     unsigned hangs;
+    unsigned most_instances; /* that will connect to a listener */
 };
 
 struct job {
@@ -21,7 +22,7 @@ struct job {
     const struct test *test;
 };
 
-static void close_iuts(struct session *session)
+void session_stop_instances(struct session *session)
 {
     for (unsigned i = 0; i < MAX_HOSTS; i++)
         iut_close(g_steal_pointer(&session->iuts[i]));
@@ -47,8 +48,10 @@ static bool open_iuts(struct session *session, const struct iut_target *target, 
 
 static struct iut_target command_of(const struct session *session)
 {
-    return (struct iut_target){session->options.target.command,
-                               .timeout = session->options.target.timeout};
+    struct iut_target command = session->options.target;
+
+    command.plugin = NULL;
+    return command;
 }
 
 struct session *session_open(const struct session_options *options, GError **error)
@@ -56,6 +59,7 @@ struct session *session_open(const struct session_options *options, GError **err
     struct session *session = g_new0(struct session, 1);
 
     session->options = *options;
+    session->most_instances = MAX_HOSTS;
     struct iut_target command = command_of(session);
     unsigned count = options->peer ? 2 : 1;
 
@@ -68,13 +72,13 @@ struct session *session_open(const struct session_options *options, GError **err
     session->shared_capabilities =
         session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
     if (options->target.plugin)
-        close_iuts(session);
+        session_stop_instances(session);
     return session;
 }
 
 void session_close(struct session *session)
 {
-    close_iuts(session);
+    session_stop_instances(session);
     g_free(session->identity.name);
     g_free(session);
 }
@@ -92,11 +96,6 @@ uint64_t session_capabilities(const struct session *session)
 unsigned session_hangs(const struct session *session)
 {
     return session->hangs;
-}
-
-bool session_gave_up(const struct session *session)
-{
-    return session->hangs >= MAX_HANGS;
 }
 
 static uint64_t seed_for(uint64_t seed, const char *name)
@@ -117,18 +116,36 @@ static void keep_evidence(const struct session_options *options, json_t *result,
         json_object_set_new(result, "unsaved", protocol_text(error->message));
 }
 
+static unsigned instances_open(const struct session *session)
+{
+    unsigned count = 0;
+
+    while (count < MAX_HOSTS && session->iuts[count])
+        count++;
+    return count;
+}
+
 static json_t *run_on(struct session *session, const struct iut_target *target,
                       const struct test *test)
 {
     const struct session_options *options = &session->options;
     const struct scenario *scenario = test->scenario;
-    struct play_options how = {seed_for(options->seed, test->name), options->out != NULL,
-                               options->netem, options->trace};
+    struct play_options how = {
+        .name = test->name,
+        .seed = seed_for(options->seed, test->name),
+        .keep_journal = options->out != NULL,
+        .time_limit = options->time_limit,
+        .netem = options->netem,
+        .trace = options->trace,
+    };
     g_autoptr(GError) error = NULL;
 
     if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
-        session->hangs += error->code == ERROR_IUT_HUNG;
-        error->code = ERROR_INPUT;
+        session->hangs += error->code == ERROR_IUT_HUNG || !session->iuts[0];
+        if (error->code == ERROR_UNSUPPORTED && session->iuts[0])
+            session->most_instances = instances_open(session);
+        else
+            error->code = ERROR_INPUT;
         g_prefix_error(&error, "cannot start another instance: ");
         return result_of_error(test, error);
     }
@@ -141,7 +158,7 @@ static json_t *run_on(struct session *session, const struct iut_target *target,
     if (script->world->error && script->world->error->code == ERROR_IUT_HUNG)
         session->hangs++;
     if (script->world->broken)
-        close_iuts(session);
+        session_stop_instances(session);
     play_free(script);
     return result;
 }
@@ -155,7 +172,7 @@ static json_t *run_in_child(void *context, volatile uint64_t *pulse)
     json_t *result = run_on(job->session, &target, job->test);
 
     *pulse = 0;
-    close_iuts(job->session);
+    session_stop_instances(job->session);
     return result;
 }
 
@@ -173,7 +190,7 @@ static json_t *run_plugin(struct session *session, const struct test *test)
     unsigned hangs = session->hangs + (error->code == ERROR_IUT_HUNG);
 
     result = run_on(session, &command, test);
-    close_iuts(session);
+    session_stop_instances(session);
     session->hangs = hangs;
     if (result_is(result, "fail"))
         return result;
@@ -195,8 +212,11 @@ static bool can_run(const struct session *session, const struct test *test, GErr
     if (missing)
         return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
                        missing & session->identity.capabilities ? "peer" : "IUT", names->str);
-    return !session_gave_up(session) ||
-           fail(error, "not run, since the IUT hung %d times", MAX_HANGS);
+    if (test->scenario->has_network && test->scenario->hosts > session->most_instances)
+        return fail_as(error, ERROR_UNSUPPORTED, "it needs %u instances of the IUT",
+                       test->scenario->hosts);
+    return session->hangs < MAX_HANGS ||
+           fail(error, SESSION_NOT_RUN ", since the IUT hung or did not start %d times", MAX_HANGS);
 }
 
 json_t *session_run(struct session *session, const struct test *test)

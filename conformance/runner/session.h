@@ -10,6 +10,7 @@ struct session_options {
     struct iut_target target;
     const char *peer; /* if not NULL, the command for every host of a network but the first */
     uint64_t seed;
+    uint64_t time_limit;       /* of virtual time for one test; 0 for none */
     const struct netem *netem; /* these three may be NULL */
     const struct trace *trace;
     const char *out; /* the folder for transcripts and captures */
@@ -29,8 +30,11 @@ uint64_t session_capabilities(const struct session *session);
 
 unsigned session_hangs(const struct session *session);
 
-/* Whether tests are no longer run, because the IUT hung too often. */
-bool session_gave_up(const struct session *session);
+/* Ends its processes. The next test starts them again. */
+void session_stop_instances(struct session *session);
+
+/* How the `reason` of a result begins once a session has given up on the IUT. */
+#define SESSION_NOT_RUN "not run"
 
 /* A test depends only on the seed and its own name, not on which others run. */
 json_t *session_run(struct session *session, const struct test *test);

@@ -87,6 +87,7 @@ struct world *world_new(const struct world_options *options)
     world->agenda = agenda_new(options->observer);
     world->monitor = monitor_new(on_violation, world);
     world->journal = options->keep_journal ? journal_new() : NULL;
+    world->traffic = traffic_new();
     world->observe = options->observe;
     world->observer = options->observer;
     world->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
@@ -120,6 +121,7 @@ void world_free(struct world *world)
     if (world->journal)
         journal_free(world->journal);
     monitor_free(world->monitor);
+    traffic_free(world->traffic);
     g_array_unref(world->findings);
     g_clear_error(&world->error);
     g_free(world);
@@ -148,6 +150,7 @@ static void count_output(struct world *world, struct host *host, const struct sr
     if (event->event == SRDLAB_COMPLETED) {
         world->counts[event->status == STATUS_SUCCESS ? V_SUCCEEDED : V_FAILED]++;
         host->pending--;
+        traffic_on_completion(world->traffic, event->id, host->clock);
     } else if (event->event == SRDLAB_RECEIVED) {
         world->counts[V_DELIVERED] += event->status == STATUS_SUCCESS;
     } else if (!wire_decode(event->data, &packet) && wire_is_data(packet.type)) {
@@ -189,6 +192,7 @@ static void note_call(struct world *world, struct host *host, const struct srdla
     if (op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ) {
         world->counts[V_POSTED]++;
         host->pending++;
+        traffic_on_post(world->traffic, request->id, request->now);
     }
     if (op != SRDLAB_PACKET || !world->scenario->has_network)
         world->outputs_allowed +=
@@ -264,6 +268,7 @@ bool world_start(struct world *world, struct host *host)
     struct srdlab_request configure = protocol_blank_request(SRDLAB_CONFIGURE);
     struct srdlab_reply reply;
 
+    configure.name = world->name;
     configure.address = host->address;
     configure.seed = dice_next(&world->dice) % SRDLAB_NEVER;
     configure.mtu = world->scenario->mtu;

@@ -7,6 +7,7 @@
 #include "iut/protocol.h"
 #include "monitor/monitor.h"
 #include "runner/journal.h"
+#include "runner/traffic.h"
 #include "scenario/scenario.h"
 
 enum {
@@ -44,6 +45,8 @@ typedef void world_observer_fn(void *observer, struct host *host, const struct i
 
 struct world {
     const struct scenario *scenario;
+    const char *name; /* of the test */
+    uint64_t time_limit;
     struct dice dice;
     uint64_t now;
     uint64_t last_handle;
@@ -51,6 +54,7 @@ struct world {
     struct agenda *agenda; /* its owner is the observer */
     struct fabric *fabric;
     struct monitor *monitor;
+    struct traffic *traffic;
     struct journal *journal; /* may be NULL */
     world_observer_fn *observe;
     void *observer;

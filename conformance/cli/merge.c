@@ -1,0 +1,27 @@
+#include "cli/cli.h"
+
+#include "report/merge.h"
+#include "report/report.h"
+
+int command_merge(char ***words, GError **error)
+{
+    g_autofree char *out = NULL;
+    const GOptionEntry entries[] = {
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "Where the joined report goes", "DIR"},
+        {0},
+    };
+    json_t *report = NULL;
+    int status = NO_VERDICT;
+
+    if (cli_parse(words, "DIR...", "Joins the reports of shards into one.",
+                  (const GOptionEntry *[]){entries, NULL}, error) &&
+        ((out && (*words)[1]) ||
+         fail(error, "give --out and the folders; see 'srdlab merge --help'")))
+        report = merge_reports(*words + 1, out, error);
+    if (report && report_prepare(out, error) && report_save(report, out, error)) {
+        report_print_summary(stdout, report);
+        status = (int)report_conclusion(report);
+    }
+    json_decref(report);
+    return status;
+}

@@ -1,0 +1,273 @@
+#include "cli/sitting.h"
+
+#include "base/text.h"
+#include "iut/place.h"
+#include "report/deviations.h"
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT (10 * SECOND)
+
+enum {
+    MAX_JOBS = 256,
+    BEYOND_SEND = SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD,
+};
+
+static char *command_for(const struct trial *trial)
+{
+    if (trial->iut)
+        return g_strdup(trial->iut);
+    g_autofree char *program = cli_beside_program(trial->plugin ? "srdlab" : "srd-ref-iut");
+    g_autofree char *quoted = g_shell_quote(program);
+
+    if (!trial->plugin)
+        return g_strconcat("exec ", quoted, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(trial->plugin, NULL);
+    g_autofree char *plugin = g_shell_quote(absolute);
+
+    return g_strconcat("exec ", quoted, " serve ", plugin, NULL);
+}
+
+static void add_option(GString *line, const char *name, const char *value)
+{
+    g_autofree char *word = value ? text_shell_word(value) : NULL;
+
+    if (word)
+        g_string_append_printf(line, " --%s %s", name, word);
+}
+
+static json_t *command_to_repeat(const struct trial *trial, const char *selection, uint64_t seed)
+{
+    g_autoptr(GString) line = g_string_new("srdlab ");
+
+    g_string_append(line, selection);
+    add_option(line, "iut", trial->iut);
+    add_option(line, "plugin", trial->plugin);
+    add_option(line, "iut-listen", trial->listen);
+    add_option(line, "peer", trial->peer);
+    add_option(line, "subset", trial->subset);
+    add_option(line, "iut-timeout", trial->timeout);
+    add_option(line, "netem", trial->netem);
+    add_option(line, "trace", trial->trace);
+    g_string_append_printf(line, " --seed %" PRIu64, seed);
+    return protocol_text(line->str);
+}
+
+static json_t *describe_run(const struct trial *trial, const struct session *session, uint64_t seed)
+{
+    const struct iut_identity *identity = session_identity(session);
+    json_t *capabilities = protocol_write_capabilities(identity->capabilities);
+
+    return json_pack("{ss ss so ss ss sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
+                     identity->name, "capabilities", capabilities, "profile", "wire", "fabric",
+                     "sim", "seed", (json_int_t)seed, "subset", trial->subset ? "send" : NULL,
+                     "netem", trial->netem ? protocol_text(trial->netem) : NULL, "trace",
+                     trial->trace ? protocol_text(trial->trace) : NULL);
+}
+
+static bool in_option(const char *name, bool parsed, GError **error)
+{
+    if (!parsed)
+        g_prefix_error(error, "--%s: ", name);
+    return parsed;
+}
+
+static bool read_options(const struct trial *trial, struct session_options *options,
+                         struct netem *netem, GError **error)
+{
+    uint64_t *timeout = &options->target.timeout;
+
+    if (!!trial->iut + !!trial->plugin + !!trial->listen > 1)
+        return fail(error, "give only one of --iut, --plugin and --iut-listen");
+    if (trial->subset && !text_is(trial->subset, "send"))
+        return fail(error, "the only --subset is 'send'");
+    options->target.left_out = trial->subset ? BEYOND_SEND : 0;
+    if (trial->time_limit &&
+        !in_option("max-virtual-time",
+                   units_time(trial->time_limit, 0, &options->time_limit, error), error))
+        return false;
+    if (trial->keep && !trial->out)
+        return fail(error, "--keep needs --out");
+    if (trial->seed &&
+        !in_option("seed", units_count(trial->seed, SRDLAB_NEVER, &options->seed, error), error))
+        return false;
+    if (trial->timeout &&
+        !in_option("iut-timeout", units_time(trial->timeout, SECOND, timeout, error), error))
+        return false;
+    if (*timeout == 0)
+        return fail(error, "--iut-timeout cannot be 0");
+    options->netem = trial->netem ? netem : NULL;
+    return !trial->netem || in_option("netem", netem_parse_text(trial->netem, netem, error), error);
+}
+
+static void free_sitting(struct sitting *sitting)
+{
+    if (sitting->session)
+        session_close(sitting->session);
+    json_decref(sitting->report);
+    trace_free(sitting->trace);
+    if (sitting->deviations)
+        g_ptr_array_unref(sitting->deviations);
+    if (sitting->listener >= 0)
+        place_stop_listening(sitting->trial->listen, sitting->listener);
+    g_free(sitting->command);
+    g_free(sitting);
+}
+
+/* What the options name outside the command line. */
+static bool open_inputs(struct sitting *sitting, GError **error)
+{
+    const struct trial *trial = sitting->trial;
+
+    if (trial->trace)
+        sitting->trace = trace_load(trial->trace, error);
+    if (trial->deviations && !*error)
+        sitting->deviations = deviations_load(trial->deviations, error);
+    if (trial->out && !*error)
+        report_prepare(trial->out, error);
+    if (trial->listen && !*error)
+        sitting->listener = place_listen(trial->listen, error);
+    return !*error;
+}
+
+static bool start(struct sitting *sitting, GError **error)
+{
+    const struct trial *trial = sitting->trial;
+    struct session_options options = {
+        .target = {sitting->command, trial->plugin, .timeout = DEFAULT_TIMEOUT},
+        .peer = trial->peer,
+        .seed = 1,
+        .out = trial->out,
+        .keep = trial->keep,
+    };
+
+    if (!read_options(trial, &options, &sitting->netem, error))
+        return false;
+    if (trial->jobs &&
+        (!units_count(trial->jobs, MAX_JOBS, &sitting->jobs, NULL) || sitting->jobs == 0))
+        return fail(error, "--jobs takes a number from 1 to %d", MAX_JOBS);
+    if (trial->listen && sitting->jobs > 1)
+        return fail(error, "--iut-listen serves one job; use --shard and several runs");
+    if (!open_inputs(sitting, error))
+        return false;
+    options.target.listener = trial->listen ? &sitting->listener : NULL;
+    options.trace = sitting->trace;
+    sitting->seed = options.seed;
+    sitting->session = session_open(&options, error);
+    return sitting->session != NULL;
+}
+
+struct sitting *sitting_open(const struct trial *trial, GError **error)
+{
+    struct sitting *sitting = g_new0(struct sitting, 1);
+
+    sitting->trial = trial;
+    sitting->listener = -1;
+    sitting->command = command_for(trial);
+    if (!start(sitting, error)) {
+        free_sitting(sitting);
+        return NULL;
+    }
+    sitting->report = report_new(describe_run(trial, sitting->session, sitting->seed));
+    return sitting;
+}
+
+static void clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fputs("\r\033[K", stderr);
+}
+
+void sitting_show_progress(uint64_t done, uint64_t all)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
+}
+
+bool sitting_record(struct sitting *sitting, json_t *result, const char *selection, bool show,
+                    GError **error)
+{
+    json_object_set_new(result, "again",
+                        command_to_repeat(sitting->trial, selection, sitting->seed));
+    if (sitting->deviations)
+        deviations_apply(sitting->deviations, result);
+    report_add(sitting->report, result);
+    bool was_run = !g_str_has_prefix(report_text(result, "reason"), SESSION_NOT_RUN);
+    bool is_plain = result_is(result, "pass") || result_is(result, "unsupported");
+
+    sitting->gave_up |= !was_run;
+    if (show || *report_text(result, "deviation") || (was_run && !is_plain)) {
+        clear_progress();
+        report_print_result(stdout, result, sitting->trial->out);
+        (void)fflush(stdout);
+    }
+    return !*report_text(result, "unsaved") || fail(error, "%s", report_text(result, "unsaved"));
+}
+
+static int conclude(const struct sitting *sitting, GError **error)
+{
+    const char *out = sitting->trial->out;
+    enum conclusion conclusion = report_conclusion(sitting->report);
+
+    if (sitting->gave_up)
+        puts("The IUT hung, or did not start, so often that the remaining tests were not run.");
+    report_print_summary(stdout, sitting->report);
+    if (!out) {
+        if (conclusion == DOES_NOT_CONFORM)
+            puts("Add --out DIR for a transcript and a capture of each failure.");
+        return (int)conclusion;
+    }
+    g_autofree char *path = g_build_filename(out, "index.html", NULL);
+
+    if (!report_save(sitting->report, out, error))
+        return NO_VERDICT;
+    printf("report: %s, beside report.json and junit.xml\n", path);
+    return (int)conclusion;
+}
+
+int sitting_close(struct sitting *sitting, GError **error)
+{
+    if (!sitting)
+        return NO_VERDICT;
+    clear_progress();
+    int status = *error ? NO_VERDICT : conclude(sitting, error);
+
+    free_sitting(sitting);
+    return status;
+}
+
+struct pass {
+    struct sitting *sitting;
+    const GPtrArray *suite;
+    GError **error;
+};
+
+static json_t *run_test(void *context, struct session *session, uint64_t index)
+{
+    return session_run(session, ((const struct pass *)context)->suite->pdata[index]);
+}
+
+static bool take_result(void *context, json_t *result, uint64_t index)
+{
+    const struct pass *pass = context;
+    const struct trial *trial = pass->sitting->trial;
+    const struct test *test = pass->suite->pdata[index];
+
+    if (!sitting_record(pass->sitting, result, test->selection,
+                        trial->verbose || pass->suite->len == 1, pass->error))
+        return false;
+    sitting_show_progress(index + 1, pass->suite->len);
+    return !trial->fail_fast || !result_is(result, "fail") || *report_text(result, "deviation");
+}
+
+int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error)
+{
+    struct pass pass = {sitting_open(trial, error), suite, error};
+    struct crew_work work = {suite->len, run_test, take_result, &pass};
+
+    if (pass.sitting)
+        crew_run(pass.sitting->session, (unsigned)pass.sitting->jobs, &work, error);
+    return sitting_close(pass.sitting, error);
+}
