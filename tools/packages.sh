@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
     libpcap-dev)
 TEST_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev llvm libcriterion-dev shellcheck flake8
-    mypy python3-pytest tcpdump iproute2 nftables)
+    mypy python3-pytest tcpdump iproute2 nftables spin chromium)
 
 is_debian() {
     grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import tomllib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,6 +88,16 @@ class Forge:
     def tests_about(self, requirement: str) -> list[str]:
         listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
         return [test["name"] for test in listing["tests"] if requirement in test["requirements"]]
+
+    def count(self, plugin: Path, options: Sequence[str]) -> Counter[str]:
+        """Only the verdicts, which is quicker: nothing is kept for a transcript."""
+        done = subprocess.run([self.srdlab, "run", "--plugin", plugin, *options],
+                              capture_output=True, text=True)
+        sentences = re.findall(r": (\d+ pass, .* error)\n", done.stdout)
+        if not sentences:
+            raise ForgeError(done.stderr)
+        return Counter({verdict: int(count)
+                        for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
 
     def run(self, plugin: Path, options: Sequence[str] = ()) -> Report:
         out = plugin.parent / "out"

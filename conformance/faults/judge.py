@@ -2,6 +2,7 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -25,16 +26,12 @@ def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
 
 def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:
     plugin = forge.build(variant.name, variant.sources())
-    passed = unsupported = 0
+    total: Counter[str] = Counter()
     for seed in range(1, seeds + 1):
-        report = forge.run(plugin, ["--seed", str(seed)])
-        wronged = [test for test in report["tests"]
-                   if test["verdict"] not in ("pass", "unsupported")]
-        if wronged:
-            return False, "REJECTED" + "".join(f"\n    {test['again']}" for test in wronged)
-        passed += report["summary"]["pass"]
-        unsupported += report["summary"]["unsupported"]
-    return True, f"{passed} pass, {unsupported} unsupported"
+        total += forge.count(plugin, ["--seed", str(seed)])
+        if total["fail"] + total["warn"] + total["error"] > 0:
+            return False, f"REJECTED: srdlab run --plugin {plugin} --seed {seed}"
+    return total["pass"] > 0, f"{total['pass']} pass, {total['unsupported']} unsupported"
 
 
 def main() -> int:

@@ -58,11 +58,13 @@ json_t *result_of_error(const struct test *test, const GError *error)
     return result;
 }
 
-/* Gives whether anything was put to the test but the timers, which every start declares. */
+/* Gives whether anything was put to the test but the timers and the adapter, which every start
+ * tests. */
 static bool add_checks(json_t *result, const struct script *script)
 {
     const GPtrArray *all = requirements_all();
     const struct requirement *timers = requirements_find("SRD-TIME-1");
+    const struct requirement *adapter = requirements_find("SRD-IUT-1");
     bool any = g_hash_table_size(script->checks) > 0;
 
     for (guint i = 0; i < all->len; i++) {
@@ -71,9 +73,12 @@ static bool add_checks(json_t *result, const struct script *script)
         uint64_t count =
             monitor_tally(script->world->monitor, rule).checked + (expected ? *expected : 0);
 
+        if (rule == adapter)
+            count += script->world->calls;
+
         if (count == 0)
             continue;
-        any |= rule != timers;
+        any |= rule != timers && rule != adapter;
         json_object_set_new(json_object_get(result, "checked"), rule->id,
                             json_integer((json_int_t)count));
     }

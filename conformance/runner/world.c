@@ -227,6 +227,7 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
     if (world_stopped(world))
         return false;
     request->now = MAX(world->now, host->clock);
+    world->calls++;
     host->frames += op == SRDLAB_PACKET;
     if (world->journal && op != SRDLAB_ADVANCE)
         journal_call(world->journal, host->name, op == SRDLAB_PACKET ? host->frames : 0, request);

@@ -60,6 +60,7 @@ struct world {
     void *observer;
 
     uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_RESENT */
+    uint64_t calls;
     uint64_t outputs;
     uint64_t outputs_allowed;
 

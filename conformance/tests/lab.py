@@ -12,6 +12,7 @@ SRDLAB = BUILD / "bin/srdlab"
 REFERENCE = BUILD / "bin/srd-ref-iut"
 PLUGIN = BUILD / "lib/srd-ref.so"
 COPY = BUILD / "bin/srd-copy"
+TEMPLATE = ROOT / "conformance/adapters/template/adapter.py"
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
                    ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
 

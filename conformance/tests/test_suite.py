@@ -23,8 +23,8 @@ def test_the_reference_passes_every_test(whole_run):
     assert len(list(ElementTree.parse(whole_run / "junit.xml").iter("testcase"))) == len(groups)
 
 
-def test_one_seed_gives_the_same_bytes_on_both_carriers(whole_run, tmp_path):
-    srdlab("run", "--out", tmp_path, "--keep", status=0)
+def test_one_seed_gives_the_same_bytes_on_both_carriers_and_in_parallel(whole_run, tmp_path):
+    srdlab("run", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
     by_plugin, by_command = files(whole_run), files(tmp_path)
     assert by_plugin.keys() == by_command.keys()
     for name, content in by_plugin.items():
@@ -83,6 +83,13 @@ def test_an_added_impairment_acts(tmp_path):
     for option in ("--netem", "loss 100%"), ("--trace", tmp_path / "dead.trace"):
         assert "no WR got through" in srdlab("run", "--filter", "network/clean", *option, status=2)
     srdlab("run", "--filter", "network/clean", "--netem", "loss 10%", status=0)
+
+
+def test_every_requirement_is_put_to_the_test(whole_run):
+    tests = report(whole_run)["tests"]
+    known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
+    assert {name for test in tests for name in test["checked"]} == known
+    assert len([test for test in tests if not test["name"].startswith("replay/")]) >= 200
 
 
 def test_every_id_in_the_tree_is_in_the_spec():

@@ -71,6 +71,11 @@ static void take_verdict(struct srd_flight *flight, enum srd_status status)
         settle(wr);
 }
 
+static srd_time slow_rtt(const struct srd_outbound *context)
+{
+    return context->rtt.smoothed * 3 / 2 + context->device->config.queue_delay;
+}
+
 /* A flight remembers its first and its latest transmission; others give no sample. */
 static void measure(struct srd_flight *flight, const struct srd_packet *reply)
 {
@@ -89,9 +94,22 @@ static void measure(struct srd_flight *flight, const struct srd_packet *reply)
         srd_rtt_on_spurious_loss(&context->rtt, sample);
     srd_rtt_sample(&context->rtt, sample);
     srd_congestion_on_sample(&context->congestion, device, &context->rtt, sent, sample);
-    srd_path_on_reply(path, sample, context->rtt.smoothed * 3 / 2 + device->config.queue_delay);
+    srd_path_on_reply(path, sample, slow_rtt(context));
     if (is_latest)
         srd_flight_overtake_earlier(flight, elapsed);
+}
+
+/* A probe may be answered in a range alone. Its time is only a bound, but enough to clear its path.
+ */
+static void clear_path(const struct srd_flight *flight)
+{
+    const struct srd_outbound *context = flight->context;
+    struct srd_path *path = &context->paths->at[flight->path];
+    srd_time elapsed = context->device->now - flight->last_sent;
+
+    if (path->strikes > 0 && flight->attempts == 1 &&
+        elapsed <= slow_rtt(context) + context->rtt.peer_ack_delay)
+        srd_path_on_reply(path, context->rtt.smoothed, SRD_NEVER);
 }
 
 /* Visits only the unresolved PSNs, so a long range that was seen before costs nothing. */
@@ -103,8 +121,10 @@ static void take_range(struct srd_outbound *context, uint64_t base, struct srd_r
     while ((psn = srd_psn_map_next(&context->flights, srd_max(psn, context->floor), end)) < end) {
         struct srd_flight *flight = srd_flight_find(context, psn++);
 
-        if (!is_read(flight)) /* SRD-RDMA-8 */
+        if (!is_read(flight)) { /* SRD-RDMA-8 */
+            clear_path(flight);
             take_verdict(flight, status_of(flight, range.verdict));
+        }
     }
 }
 

@@ -1,0 +1,70 @@
+"""What an implementation under construction, a slow simulator and a CI farm need."""
+import socket
+import subprocess
+import time
+import xml.etree.ElementTree as ElementTree
+
+from lab import ENVIRONMENT, REFERENCE, SRDLAB, altered, report, srdlab
+
+TWICE = altered("events += [event for event in events if event['event'] == 'received']")
+
+
+def test_the_send_subset_is_called_partial(tmp_path):
+    output = srdlab("run", "--subset", "send", "--filter", "ud", "--filter", "network/clean",
+                    "--out", tmp_path, status=0)
+    assert "conforms in part" in output and report(tmp_path)["run"]["subset"] == "send"
+    assert not any("RDMA" in name for name in report(tmp_path)["tests"][0]["checked"])
+
+
+def test_a_cap_on_virtual_time():
+    output = srdlab("run", "--filter", "contexts/expiry", "--filter", "contexts/open", "-v",
+                    "--max-virtual-time", "5ms", status=0)
+    assert "needs more than 5 ms" in output and "1 pass, 0 fail, 0 warn, 1 unsupported" in output
+
+
+def test_a_simulator_that_connects_once(tmp_path):
+    place = tmp_path / "socket"
+    with subprocess.Popen([SRDLAB, "run", "--iut-listen", f"unix:{place}", "--iut-timeout", "3s",
+                           "--filter", "ud", "--filter", "traces", "--out", tmp_path],
+                          env=ENVIRONMENT) as run, socket.socket(socket.AF_UNIX) as link:
+        while run.poll() is None and link.connect_ex(str(place)) != 0:
+            time.sleep(0.02)
+        subprocess.run(REFERENCE, stdin=link, stdout=link, check=True, timeout=120)
+    assert run.returncode == 0 and not place.exists()
+    assert all((test["verdict"] == "pass") == test["name"].startswith("ud/")
+               for test in report(tmp_path)["tests"])
+
+
+def test_deviations_excuse_only_what_they_list_and_flag_what_passes(tmp_path):
+    known = tmp_path / "known.txt"
+    run = "run", "--iut", TWICE, "--deviations", known, "--out", tmp_path, "--filter", "ud"
+    known.write_text("ud/receive SRD-RCV-3\n")
+    srdlab(*run, status=1)
+    known.write_text("format 1\r\nud/receive srd-rcv-3 SRD-WR-1  # ticket\r\nud/send SRD-UD-1\r\n")
+    output = srdlab(*run, status=0)
+    assert "only where it is known to" in output and "now passes" in output
+    assert [test.get("deviation") for test in report(tmp_path)["tests"]] == [
+        None, "expected", "fixed"]
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//failure") is None
+    known.write_text("\nud/receive because\n")
+    assert "known.txt:2: the spec has no requirement 'because'" in srdlab(*run, status=2)
+
+
+def test_shards_merge_into_the_whole(tmp_path):
+    run = "run", "--iut", TWICE, "--filter", "ud"
+    srdlab(*run, "--out", tmp_path / "whole", status=1)
+    srdlab(*run, "--shard", "1/2", "--out", tmp_path / "1", status=0)
+    srdlab(*run, "--shard", "2/2", "--out", tmp_path / "2", status=1)
+    srdlab("merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "both", status=1)
+    both, whole = report(tmp_path / "both"), report(tmp_path / "whole")
+    both["tests"].sort(key=lambda test: test["name"])
+    assert both == whole and (tmp_path / "both/ud/receive.pcap").exists()
+    assert "earlier report too" in srdlab("merge", tmp_path / "1", tmp_path / "1",
+                                          "--out", tmp_path / "x", status=2)
+    srdlab(*run, "--shard", "2/2", "--seed", 2, "--out", tmp_path / "2", status=1)
+    assert "differ" in srdlab("merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "x",
+                              status=2)
+
+
+def test_a_peer_is_judged_too():
+    assert "on host b" in srdlab("run", "--peer", TWICE, "--filter", "traces/stall", status=1)
