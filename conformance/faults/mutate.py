@@ -35,7 +35,8 @@ def try_mutant(forge: Forge, results: Path, mutant: Mutant) -> str:
         outcome = UNBUILDABLE
     else:
         report = forge.run(plugin, ["--fail-fast", "--iut-timeout", "2s"])
-        failed = [test["name"] for test in report["tests"] if test["verdict"] == "fail"]
+        # An error is no pass either: the run does not say that the mutant conforms.
+        failed = [test["name"] for test in report["tests"] if test["verdict"] in ("fail", "error")]
         outcome = failed[0] if failed else SURVIVED
     shutil.rmtree(forge.folder / name)
     saved.with_suffix(".new").write_text(json.dumps({"mutant": mutant.name, "outcome": outcome}))
@@ -80,7 +81,8 @@ def main() -> int:
     sample = sorted(all_mutants(), key=lambda mutant: digest(
         str(options.seed).encode(), mutant.name.encode()))[:options.count]
     forge = Forge(options.build / "bin/srdlab", options.build / "mutants")
-    if forge.run(forge.build("unchanged", {}))["summary"]["fail"]:
+    unchanged = forge.count(forge.build("unchanged", {}), [])
+    if unchanged["fail"] + unchanged["error"] > 0:
         raise ForgeError("the reference itself fails, so every mutant would count as killed")
     outcomes: dict[Mutant, str] = {}
     with ThreadPoolExecutor(options.jobs) as pool:

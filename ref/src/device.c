@@ -153,7 +153,7 @@ void srd_device_emit(struct srd_device *device, struct srd_packet *packet,
     datagram->to = *to;
     datagram->path = path;
     datagram->size = srd_packet_encode(packet, datagram->bytes);
-    device->counters.tx_pkts++;
+    device->counters.tx_pkts++; /* SRD-WR-12 */
     device->counters.tx_bytes += datagram->size;
 }
 
