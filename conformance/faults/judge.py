@@ -16,7 +16,8 @@ def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
     plugin = forge.build(fault.name, fault.sources())
     # The tests written for that requirement usually do, and take a fraction of the time.
     likely = [word for test in forge.tests_about(fault.breaks) for word in ("--filter", test)]
-    for options in [likely, []] if likely else [[]]:
+    tries: list[list[str]] = [likely, []] if likely else [[]]
+    for options in tries:
         report = forge.run(plugin, options)
         if tests := tests_citing(report, fault.breaks):
             return True, f"{fault.breaks:11} {tests[0]}"
