@@ -148,18 +148,31 @@ bool srd_device_output(struct srd_device *device, srd_time now, struct srd_datag
 srd_time srd_device_deadline(const struct srd_device *device);
 
 /* spec/work-requests.md says what each counts. */
-#define SRD_COUNTERS(X)                                                                         \
-    X(tx_pkts)                                                                                  \
-    X(tx_bytes)                                                                                 \
-    X(rx_pkts)                                                                                  \
-    X(rx_bytes)                                                                                 \
-    X(rx_drops)                                                                                 \
-    X(send_wrs)                                                                                 \
-    X(send_bytes)                                                                               \
-    X(recv_wrs) X(recv_bytes) X(rdma_read_wrs) X(rdma_read_bytes) X(rdma_read_wr_err)           \
-        X(rdma_read_resp_bytes) X(rdma_write_wrs) X(rdma_write_bytes) X(rdma_write_wr_err)      \
-            X(rdma_write_recv_bytes) X(retrans_pkts) X(retrans_bytes) X(retrans_timeout_events) \
-                X(impaired_remote_conn_events) X(unresponsive_remote_events)
+/* clang-format off */
+#define SRD_COUNTERS(X) \
+    X(tx_pkts) \
+    X(tx_bytes) \
+    X(rx_pkts) \
+    X(rx_bytes) \
+    X(rx_drops) \
+    X(send_wrs) \
+    X(send_bytes) \
+    X(recv_wrs) \
+    X(recv_bytes) \
+    X(rdma_read_wrs) \
+    X(rdma_read_bytes) \
+    X(rdma_read_wr_err) \
+    X(rdma_read_resp_bytes) \
+    X(rdma_write_wrs) \
+    X(rdma_write_bytes) \
+    X(rdma_write_wr_err) \
+    X(rdma_write_recv_bytes) \
+    X(retrans_pkts) \
+    X(retrans_bytes) \
+    X(retrans_timeout_events) \
+    X(impaired_remote_conn_events) \
+    X(unresponsive_remote_events)
+/* clang-format on */
 
 struct srd_counters {
 #define SRD_COUNTER_MEMBER(name) uint64_t name;
