@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a packet means, given the frames before it.
+//
+// Nothing is concluded from a packet's absence, since a capture may lack any frame. Whether a
+// packet is a retransmission is read from its `attempt`.
+#ifndef SRD_ANALYSIS_H
+#define SRD_ANALYSIS_H
+
+#include "srd-context.h"
+
+// Made on the first pass and never changed, so all passes agree. Only the forward links are read
+// through the pointers. A frame number of 0 means none.
+typedef struct {
+    srd_type_t type;
+    const srd_context_t *context;
+    const srd_request_t *request;           // NULL if no PSN or opening is followed.
+    const srd_transmission_t *transmission; // This one, or the one that this reply names.
+    uint32_t duplicate_of;
+    bool has_port;
+    uint16_t port; // The path of that transmission.
+    bool seen_before;
+    uint32_t violations; // A bit for each srd_rule_t.
+
+    // OPENs and data packets.
+    bool retransmission;
+    bool spurious;
+    uint32_t retransmission_of;
+    const srd_transmission_t *previous; // The attempt before this one, if an earlier frame has it.
+    uint64_t reorder_distance;
+    uint32_t reset_frame;
+
+    // Replies.
+    uint32_t trigger_frame;
+    bool has_rtt;
+    nstime_t rtt;
+    uint32_t newly_answered;
+    uint32_t newly_rejected;
+    uint8_t rejection; // The trigger's, or else the first that is news.
+    uint32_t newly_spurious;
+    uint32_t spurious_frame;
+    bool has_read; // The READ of this RESPONSE is in an earlier frame.
+} srd_analysis_t;
+
+// Takes the packets that have a context, in the order of the file and once each.
+// Without `follow_psns` it finds only the context and the base of relative PSNs.
+srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,
+                            const srd_packet_t *packet, bool follow_psns);
+
+// Negative for a PSN below the base, as in a capture that starts amid reordered packets.
+static inline int64_t srd_relative(const srd_analysis_t *analysis, uint64_t psn)
+{
+    return (int64_t)(psn - analysis->context->base);
+}
+
+#endif

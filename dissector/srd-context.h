@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which context a packet belongs to, and what is remembered of each. All is in file scope, and
+// changes only on the first pass.
+//
+// Wireshark's conversations do not fit: a context is named by service ports and a token, and its
+// packets leave from many UDP ports.
+#ifndef SRD_CONTEXT_H
+#define SRD_CONTEXT_H
+
+#include "srd-parse.h"
+#include "srd-psn-set.h"
+
+// Where and when a datagram was seen. A copy, since a sub-dissector may change the packet_info
+// between two packets of one datagram.
+typedef struct {
+    address source;
+    address destination;
+    uint16_t source_port;
+    uint16_t destination_port;
+    uint32_t frame;
+    nstime_t time;
+} srd_datagram_t;
+
+typedef struct {
+    address ip;
+    uint16_t service_port;
+} srd_device_t;
+
+// One sending of an OPEN or a data packet. The capture shows it, a reply to it, or both.
+typedef struct srd_transmission {
+    struct srd_transmission *earlier;
+    uint32_t number; // `attempt`, counted on past 255.
+    uint32_t frame;  // 0 while only a reply was seen.
+    nstime_t time;
+    uint16_t port;
+    uint8_t label; // Its `path`.
+    bool verified;
+    uint32_t reply_frame;
+    uint64_t reply_token;
+    bool spurious;
+    uint32_t spurious_shown_in;
+} srd_transmission_t;
+
+// One PSN or one opening.
+typedef struct {
+    uint64_t psn;
+    srd_transmission_t *latest; // The head of a list that descends by number.
+    srd_transmission_t *first;  // The lowest that the capture shows.
+
+    // A transmission that is known to have arrived, because a reply names it.
+    srd_transmission_t *first_arrival;
+    uint32_t answer_frame; // The first with its verdict, or its GRANT.
+    nstime_t answer_time;
+    uint8_t verdict;
+    bool body_seen;
+
+    bool is_read;
+    uint16_t dest_qp;
+    uint16_t src_qp;
+
+    // Evidence for srd-rules.c, from verified packets.
+    bool has_digest;
+    uint32_t digest;
+    uint8_t rejection;
+} srd_request_t;
+
+// What a GRANT says, but for its echoes.
+typedef struct {
+    uint64_t psn;
+    uint64_t window;
+    uint64_t idle_ms;
+    uint64_t capabilities;
+    uint64_t max_packet;
+    uint64_t ack_delay_us;
+} srd_terms_t;
+
+typedef struct {
+    uint32_t stream;
+    srd_device_t sender;
+    srd_device_t receiver;
+    uint64_t token; // 0 until a GRANT binds one.
+
+    bool has_base;
+    uint64_t base; // Of relative PSNs.
+    uint64_t highest_psn;
+    uint32_t reset_frame;
+
+    srd_request_t opening;
+    wmem_map_t *requests;     // By PSN.
+    srd_psn_set_t unanswered; // SENDs and WRITEs that the capture shows without a verdict.
+
+    // Evidence for srd-rules.c, from verified packets.
+    bool has_terms;
+    srd_terms_t terms;
+    bool terms_in_doubt; // Two GRANTs differ, and the sender may have taken either.
+    srd_psn_set_t accepted;
+    srd_psn_set_t rejected;
+    srd_psn_set_t reads;
+} srd_context_t;
+
+// Starts afresh, for a new file.
+void srd_contexts_init(void);
+
+static inline bool srd_has_context(const srd_packet_t *packet)
+{
+    return packet->cause == SRD_WELL_FORMED && packet->whole_header && packet->type != SRD_UD;
+}
+
+// The context of a packet that has one. Starts it if need be.
+srd_context_t *srd_context_of(const srd_datagram_t *datagram, const srd_packet_t *packet);
+
+// The opening that an OPEN or GRANT names, or NULL. It may lie in another context than a GRANT.
+srd_request_t *srd_opening_of(const srd_datagram_t *datagram, const srd_packet_t *packet);
+
+// Makes the record if need be.
+srd_request_t *srd_request_of(srd_context_t *context, uint64_t psn);
+
+#endif

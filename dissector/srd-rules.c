@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "srd-rules.h"
+
+#include <string.h>
+
+#include <wsutil/crc32.h>
+
+const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT] = {
+    [SRD_RULE_RESERVED] = {"SRD-PKT-2", "a reserved field, flag or capability bit is not zero"},
+    [SRD_RULE_LONG_HEADER] = {"SRD-PKT-2", "hlen is above that of the type"},
+    [SRD_RULE_UNKNOWN_VERDICT] = {"SRD-PKT-2", "a verdict is unknown"},
+    [SRD_RULE_OTHER_TERMS] = {"SRD-CTX-10", "another GRANT of this token has other terms"},
+    [SRD_RULE_TOO_LONG] = {"SRD-PKT-4", "the packet or its RESPONSE is longer than max_packet"},
+    [SRD_RULE_NOT_OFFERED] = {"SRD-EXT-6", "the GRANT did not offer this operation"},
+    [SRD_RULE_BELOW_FIRST_PSN] = {"SRD-SEQ-1", "the PSN is below that of the GRANT"},
+    [SRD_RULE_BEYOND_WINDOW] = {"SRD-SEQ-5", "the PSN is not below floor + window"},
+    [SRD_RULE_CHANGED_PACKET] = {"SRD-SEQ-2", "another transmission of this PSN differs"},
+    [SRD_RULE_SAME_PORT] = {"SRD-PATH-4", "the previous transmission left from the same port"},
+    [SRD_RULE_CHANGED_VERDICT] = {"SRD-ACK-2", "another ACK gives a PSN another verdict"},
+    [SRD_RULE_HIDDEN_REJECTION] = {"SRD-ACK-3", "a PSN that another ACK rejects is accepted here"},
+    [SRD_RULE_ACK_OF_READ] = {"SRD-ACK-4", "the ACK gives a verdict for the PSN of a READ"},
+};
+
+static uint32_t broken_if(bool condition, srd_rule_t rule)
+{
+    return condition ? 1U << rule : 0;
+}
+
+static bool is_unknown(uint64_t verdict)
+{
+    return try_val_to_str((uint32_t)verdict, srd_verdict_names) == NULL;
+}
+
+uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    if (!srd_is_verified(packet)) {
+        return 0;
+    }
+    uint64_t known_capabilities = SRD_CAN_READ | SRD_CAN_WRITE;
+    uint32_t broken = analysis != NULL ? analysis->violations : 0;
+    broken |= broken_if(packet->reserved_set, SRD_RULE_RESERVED);
+    broken |= broken_if(packet->value[SRD_F_CAPABILITIES] & ~known_capabilities, SRD_RULE_RESERVED);
+    broken |= broken_if(packet->body_offset > srd_header_size(packet->type), SRD_RULE_LONG_HEADER);
+    broken |= broken_if(is_unknown(packet->value[SRD_F_VERDICT]), SRD_RULE_UNKNOWN_VERDICT);
+    for (int i = 0; i < packet->range_count; i++) {
+        broken |= broken_if(is_unknown(packet->ranges[i].verdict), SRD_RULE_UNKNOWN_VERDICT);
+    }
+    return broken;
+}
+
+static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context)
+{
+    srd_terms_t terms = {
+        .psn = packet->value[SRD_F_PSN],
+        .window = packet->value[SRD_F_WINDOW],
+        .idle_ms = packet->value[SRD_F_IDLE_MS],
+        .capabilities = packet->value[SRD_F_CAPABILITIES],
+        .max_packet = packet->value[SRD_F_MAX_PACKET],
+        .ack_delay_us = packet->value[SRD_F_ACK_DELAY_US],
+    };
+    if (!context->has_terms) {
+        context->has_terms = true;
+        context->terms = terms;
+    }
+    bool differs = memcmp(&terms, &context->terms, sizeof terms) != 0;
+    context->terms_in_doubt |= differs;
+    return broken_if(differs, SRD_RULE_OTHER_TERMS);
+}
+
+static uint32_t check_terms(const srd_packet_t *packet, const srd_terms_t *terms)
+{
+    uint64_t longest = (uint64_t)packet->size;
+    uint64_t needed = 0;
+    if (packet->type == SRD_READ) {
+        longest = MAX(longest, packet->value[SRD_F_EXTENT] + SRD_RESPONSE_OVERHEAD);
+        needed = SRD_CAN_READ;
+    } else if (packet->type == SRD_WRITE) {
+        needed = SRD_CAN_WRITE;
+    }
+    return broken_if(longest > terms->max_packet, SRD_RULE_TOO_LONG) |
+           broken_if((terms->capabilities & needed) != needed, SRD_RULE_NOT_OFFERED) |
+           broken_if(packet->value[SRD_F_PSN] < terms->psn, SRD_RULE_BELOW_FIRST_PSN) |
+           broken_if(packet->value[SRD_F_LAG] >= terms->window, SRD_RULE_BEYOND_WINDOW);
+}
+
+// Covers what a retransmission must keep.
+static uint32_t digest_of(tvbuff_t *tvb, const srd_packet_t *packet)
+{
+    uint64_t kept[SRD_FIELD_COUNT];
+    memcpy(kept, packet->value, sizeof kept);
+    kept[SRD_F_PATH] = 0;
+    kept[SRD_F_ATTEMPT] = 0;
+    kept[SRD_F_LAG] = 0;
+    uint32_t body = srd_crc(tvb, packet->body_offset, packet->body_size);
+    return crc32c_calculate(kept, (int)sizeof kept, body);
+}
+
+static uint32_t check_data(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
+                           srd_request_t *request)
+{
+    uint32_t digest = digest_of(tvb, packet);
+    if (!request->has_digest) {
+        request->has_digest = true;
+        request->digest = digest;
+        if (packet->type == SRD_READ) {
+            srd_psn_set_add(&context->reads, request->psn, request->psn);
+        }
+    }
+    uint32_t broken = broken_if(digest != request->digest, SRD_RULE_CHANGED_PACKET);
+    if (context->has_terms && !context->terms_in_doubt) {
+        broken |= check_terms(packet, &context->terms);
+    }
+    return broken;
+}
+
+static uint32_t check_span(srd_context_t *context, uint64_t first, uint64_t last, uint8_t verdict)
+{
+    uint64_t psn = 0;
+    uint32_t broken =
+        broken_if(srd_psn_set_find(&context->reads, first, last, &psn), SRD_RULE_ACK_OF_READ);
+    if (verdict == SRD_ACCEPTED) {
+        srd_psn_set_add(&context->accepted, first, last);
+        bool rejected = srd_psn_set_find(&context->rejected, first, last, &psn);
+        return broken | broken_if(rejected, SRD_RULE_HIDDEN_REJECTION);
+    }
+    srd_psn_set_add(&context->rejected, first, last);
+    bool accepted = srd_psn_set_find(&context->accepted, first, last, &psn);
+    return broken | broken_if(accepted, SRD_RULE_CHANGED_VERDICT);
+}
+
+static uint32_t check_ack(const srd_packet_t *packet, srd_context_t *context,
+                          srd_request_t *trigger)
+{
+    uint8_t verdict = (uint8_t)packet->value[SRD_F_VERDICT];
+    uint32_t broken = check_span(context, trigger->psn, trigger->psn, verdict);
+    // One reason for a rejection is told from another only where both are a trigger's.
+    if (trigger->rejection == 0) {
+        trigger->rejection = verdict;
+    } else if (verdict != SRD_ACCEPTED) {
+        broken |= broken_if(verdict != trigger->rejection, SRD_RULE_CHANGED_VERDICT);
+    }
+    uint64_t floor = packet->value[SRD_F_FLOOR];
+    for (int i = 0; i < packet->range_count; i++) {
+        const srd_range_t *range = &packet->ranges[i];
+        broken |= check_span(context, floor + range->first, floor + range->last, range->verdict);
+    }
+    return broken;
+}
+
+uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
+                              srd_request_t *request, const srd_analysis_t *analysis)
+{
+    if (!srd_is_verified(packet)) {
+        return 0;
+    }
+    if (packet->type == SRD_GRANT) {
+        return check_grant(packet, context);
+    }
+    if (packet->type == SRD_ACK) {
+        return check_ack(packet, context, request);
+    }
+    uint32_t broken = srd_is_data(packet) ? check_data(tvb, packet, context, request) : 0;
+    const srd_transmission_t *previous = analysis->previous;
+    // A port of 0 means that the packet did not come in UDP.
+    if (previous != NULL && previous->verified && previous->port != 0) {
+        broken |= broken_if(previous->port == analysis->port, SRD_RULE_SAME_PORT);
+    }
+    return broken;
+}

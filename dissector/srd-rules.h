@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The requirements whose breach a capture can prove.
+//
+// Each rule rests on one packet, or on two that contradict each other in either order, and only
+// on packets with a good CRC. So no lost, missing or reordered frame can trigger one. Rules about
+// time, or about what a device had received, are out of reach and not here.
+#ifndef SRD_RULES_H
+#define SRD_RULES_H
+
+#include "srd-analysis.h"
+
+typedef enum {
+    SRD_RULE_RESERVED,
+    SRD_RULE_LONG_HEADER,
+    SRD_RULE_UNKNOWN_VERDICT,
+    SRD_RULE_OTHER_TERMS,
+    SRD_RULE_TOO_LONG,
+    SRD_RULE_NOT_OFFERED,
+    SRD_RULE_BELOW_FIRST_PSN,
+    SRD_RULE_BEYOND_WINDOW,
+    SRD_RULE_CHANGED_PACKET,
+    SRD_RULE_SAME_PORT,
+    SRD_RULE_CHANGED_VERDICT,
+    SRD_RULE_HIDDEN_REJECTION,
+    SRD_RULE_ACK_OF_READ,
+    SRD_RULE_COUNT,
+} srd_rule_t;
+
+typedef struct {
+    const char *requirement;
+    const char *breach;
+} srd_rule_text_t;
+
+extern const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT];
+
+// A bit for each rule that the packet breaks, alone or in its context. `analysis` may be NULL.
+uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis);
+
+// The bits that need a context. Also records the packet as evidence, so it is for the first pass.
+uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
+                              srd_request_t *request, const srd_analysis_t *analysis);
+
+#endif

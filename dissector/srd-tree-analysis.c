@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "srd-tree-analysis.h"
+
+#include <epan/expert.h>
+
+#include "srd-rules.h"
+
+#define MALFORMED_REQUIREMENT "SRD-PKT-1"
+
+static int hf_cause;
+static int hf_requirement;
+static int hf_analysis;
+static int hf_port;
+static int hf_duplicate_of;
+static int hf_retransmission_of;
+static int hf_rto;
+static int hf_reordered;
+static int hf_acked_in;
+static int hf_verdict;
+static int hf_spurious_shown_in;
+static int hf_after_reset;
+static int hf_trigger;
+static int hf_rtt;
+static int hf_newly_acked;
+static int hf_shows_spurious;
+
+static int ett_analysis = -1;
+
+static expert_field ei_malformed = EI_INIT;
+static expert_field ei_violation = EI_INIT;
+static expert_field ei_duplicate = EI_INIT;
+static expert_field ei_retransmission = EI_INIT;
+static expert_field ei_spurious = EI_INIT;
+static expert_field ei_rejection = EI_INIT;
+static expert_field ei_reset = EI_INIT;
+
+// clang-format off
+static hf_register_info fields[] = {
+    {&hf_cause,
+     {"Cause", "srd.malformed.cause", FT_UINT8, BASE_DEC, VALS(srd_cause_names), 0,
+      "The first reason why the packet is malformed", HFILL}},
+    {&hf_requirement,
+     {"Requirement broken", "srd.requirement", FT_STRING, BASE_NONE, NULL, 0,
+      "Its id in the specification", HFILL}},
+    {&hf_analysis,
+     {"Analysis", "srd.analysis", FT_NONE, BASE_NONE, NULL, 0, NULL, HFILL}},
+    {&hf_port,
+     {"Port of the path", "srd.analysis.port", FT_UINT16, BASE_DEC, NULL, 0,
+      "The UDP source port of this transmission, or of this reply's trigger", HFILL}},
+    {&hf_duplicate_of,
+     {"Duplicate of", "srd.analysis.duplicate_of", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "The first frame with this transmission, or with a reply to it", HFILL}},
+    {&hf_retransmission_of,
+     {"Retransmission of", "srd.analysis.retransmission_of", FT_FRAMENUM, BASE_NONE,
+      FRAMENUM_TYPE(FT_FRAMENUM_RETRANS_PREV), 0, "The frame with the earliest attempt", HFILL}},
+    {&hf_rto,
+     {"Time since the previous attempt", "srd.analysis.rto", FT_RELATIVE_TIME, BASE_NONE, NULL, 0,
+      NULL, HFILL}},
+    {&hf_reordered,
+     {"Reordered by", "srd.analysis.reordered", FT_UINT64, BASE_DEC, NULL, 0,
+      "How far the PSN is below the highest before it. This is normal.", HFILL}},
+    {&hf_acked_in,
+     {"Acknowledged in", "srd.analysis.acked_in", FT_FRAMENUM, BASE_NONE,
+      FRAMENUM_TYPE(FT_FRAMENUM_RESPONSE), 0,
+      "The first frame with the verdict of this PSN, or with a GRANT for this OPEN", HFILL}},
+    {&hf_verdict,
+     {"Verdict", "srd.analysis.verdict", FT_UINT8, BASE_DEC, VALS(srd_verdict_names), 0,
+      "The first that this PSN got", HFILL}},
+    {&hf_spurious_shown_in,
+     {"Shown to be spurious in", "srd.analysis.spurious_shown_in", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "A later reply that names an earlier attempt", HFILL}},
+    {&hf_after_reset,
+     {"Context was reset in", "srd.analysis.reset_in", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "An earlier RESET, which the sender may not have had yet", HFILL}},
+    {&hf_trigger,
+     {"Trigger", "srd.analysis.trigger", FT_FRAMENUM, BASE_NONE,
+      FRAMENUM_TYPE(FT_FRAMENUM_ACK), 0, "The transmission that this reply names", HFILL}},
+    {&hf_rtt,
+     {"Round-trip time", "srd.analysis.rtt", FT_RELATIVE_TIME, BASE_NONE, NULL, 0,
+      "The time since the trigger, less the hold time", HFILL}},
+    {&hf_newly_acked,
+     {"PSNs newly acknowledged", "srd.analysis.newly_acked", FT_UINT32, BASE_DEC, NULL, 0,
+      "Those that get their first verdict here: the trigger, and captured PSNs in ranges", HFILL}},
+    {&hf_shows_spurious,
+     {"Shows to be spurious", "srd.analysis.shows_spurious", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "A retransmission of the trigger, which arrived after all", HFILL}},
+};
+
+static ei_register_info experts[] = {
+    {&ei_malformed,
+     {"srd.malformed", PI_MALFORMED, PI_ERROR, "Malformed packet", EXPFILL}},
+    {&ei_violation,
+     {"srd.violation", PI_PROTOCOL, PI_WARN, "A requirement is broken", EXPFILL}},
+    {&ei_duplicate,
+     {"srd.analysis.duplicate", PI_SEQUENCE, PI_CHAT,
+      "Duplicate, made by the capture or the network", EXPFILL}},
+    {&ei_retransmission,
+     {"srd.analysis.retransmission", PI_SEQUENCE, PI_NOTE, "Retransmission", EXPFILL}},
+    {&ei_spurious,
+     {"srd.analysis.spurious_retransmission", PI_SEQUENCE, PI_NOTE,
+      "Spurious retransmission: the packet had arrived, and its reply was late or lost", EXPFILL}},
+    {&ei_rejection,
+     {"srd.analysis.rejection", PI_RESPONSE_CODE, PI_NOTE, "Rejection", EXPFILL}},
+    {&ei_reset,
+     {"srd.analysis.reset", PI_SEQUENCE, PI_WARN,
+      "Reset: the receiver has no such context (SRD-CTX-14)", EXPFILL}},
+};
+// clang-format on
+
+void srd_tree_analysis_register(int proto)
+{
+    static int *subtrees[] = {&ett_analysis};
+    proto_register_field_array(proto, fields, G_N_ELEMENTS(fields));
+    proto_register_subtree_array(subtrees, G_N_ELEMENTS(subtrees));
+    expert_register_field_array(expert_register_protocol(proto), experts, G_N_ELEMENTS(experts));
+}
+
+static proto_item *generated(proto_item *item)
+{
+    proto_item_set_generated(item);
+    return item;
+}
+
+static void add_link(tvbuff_t *tvb, proto_tree *tree, int hf, uint32_t frame)
+{
+    if (frame != 0) {
+        generated(proto_tree_add_uint(tree, hf, tvb, 0, 0, frame));
+    }
+}
+
+static proto_item *add_requirement(tvbuff_t *tvb, proto_tree *tree, const char *id)
+{
+    return generated(proto_tree_add_string(tree, hf_requirement, tvb, 0, 0, id));
+}
+
+static void add_faults(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                       const srd_packet_t *packet, uint32_t violations)
+{
+    if (packet->cause != SRD_WELL_FORMED) {
+        proto_item *item = generated(proto_tree_add_uint(tree, hf_cause, tvb, 0, 0, packet->cause));
+        expert_add_info_format(pinfo, item, &ei_malformed, MALFORMED_REQUIREMENT ": %s",
+                               packet->fault);
+        add_requirement(tvb, tree, MALFORMED_REQUIREMENT);
+    }
+    for (int rule = 0; rule < SRD_RULE_COUNT; rule++) {
+        if ((violations >> rule & 1) != 0) {
+            const srd_rule_text_t *text = &srd_rule_texts[rule];
+            expert_add_info_format(pinfo, add_requirement(tvb, tree, text->requirement),
+                                   &ei_violation, "%s: %s", text->requirement, text->breach);
+        }
+    }
+}
+
+static void add_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                        const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    if (analysis->retransmission) {
+        proto_tree_add_expert(tree, pinfo, &ei_retransmission, tvb, 0, 0);
+    }
+    if (analysis->spurious) {
+        proto_tree_add_expert(tree, pinfo, &ei_spurious, tvb, 0, 0);
+    }
+    add_link(tvb, tree, hf_retransmission_of, analysis->retransmission_of);
+    if (analysis->previous != NULL) {
+        nstime_t wait;
+        nstime_delta(&wait, &analysis->transmission->time, &analysis->previous->time);
+        generated(proto_tree_add_time(tree, hf_rto, tvb, 0, 0, &wait));
+    }
+    if (analysis->reorder_distance != 0) {
+        generated(proto_tree_add_uint64(tree, hf_reordered, tvb, 0, 0, analysis->reorder_distance));
+    }
+    add_link(tvb, tree, hf_after_reset, analysis->reset_frame);
+
+    // The forward links. They are no expert info, which must not depend on the number of passes.
+    const srd_request_t *request = analysis->request;
+    add_link(tvb, tree, hf_acked_in, request->answer_frame);
+    if (request->answer_frame != 0 && srd_is_data(packet)) {
+        generated(proto_tree_add_uint(tree, hf_verdict, tvb, 0, 0, request->verdict));
+    }
+    add_link(tvb, tree, hf_spurious_shown_in, analysis->transmission->spurious_shown_in);
+}
+
+static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                      const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    if (analysis->rejection != 0) {
+        proto_tree_add_expert_format(
+            tree, pinfo, &ei_rejection, tvb, 0, 0, "Rejection: %s (SRD-RCV-5)",
+            val_to_str_const(analysis->rejection, srd_verdict_names, "unknown"));
+    }
+    add_link(tvb, tree, hf_trigger, analysis->trigger_frame);
+    if (analysis->has_rtt) {
+        generated(proto_tree_add_time(tree, hf_rtt, tvb, 0, 0, &analysis->rtt));
+    }
+    if (packet->type != SRD_GRANT) {
+        generated(proto_tree_add_uint(tree, hf_newly_acked, tvb, 0, 0, analysis->newly_answered));
+    }
+    add_link(tvb, tree, hf_shows_spurious, analysis->spurious_frame);
+}
+
+void srd_tree_analysis_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                           const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    add_faults(tvb, pinfo, tree, packet, srd_violations(packet, analysis));
+    if (analysis == NULL || (analysis->request == NULL && packet->type != SRD_RESET)) {
+        return;
+    }
+    proto_item *item = generated(proto_tree_add_item(tree, hf_analysis, tvb, 0, 0, ENC_NA));
+    proto_tree *subtree = proto_item_add_subtree(item, ett_analysis);
+    if (packet->type == SRD_RESET) {
+        proto_tree_add_expert(subtree, pinfo, &ei_reset, tvb, 0, 0);
+        return;
+    }
+    if (analysis->duplicate_of != 0) {
+        proto_tree_add_expert(subtree, pinfo, &ei_duplicate, tvb, 0, 0);
+        add_link(tvb, subtree, hf_duplicate_of, analysis->duplicate_of);
+    }
+    if (srd_is_request(packet)) {
+        add_request(tvb, pinfo, subtree, packet, analysis);
+    } else {
+        add_reply(tvb, pinfo, subtree, packet, analysis);
+    }
+    if (analysis->has_port) {
+        generated(proto_tree_add_uint(subtree, hf_port, tvb, 0, 0, analysis->port));
+    }
+}
