@@ -2,7 +2,7 @@
 # What ./dev needs, by Debian's names, and how it gets it.
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
-    libpcap-dev)
+    libpcap-dev zlib1g-dev)
 TEST_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev llvm libcriterion-dev shellcheck flake8
     mypy python3-pytest tcpdump iproute2 nftables spin chromium)
 

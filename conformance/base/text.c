@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    MAX_FILE_MIB = 256,
     NO_BREAK_SPACE = 0xA0,
 };
 
@@ -20,41 +19,45 @@ static GString *read_bytes(const char *path, GError **error)
         fail(error, "%s: %s", path, g_strerror(errno));
         return NULL;
     }
-    while (bytes->len <= MAX_FILE_MIB << 20 && (size = fread(block, 1, sizeof block, file)) > 0)
+    while (bytes->len <= TEXT_MAX_SIZE && (size = fread(block, 1, sizeof block, file)) > 0)
         g_string_append_len(bytes, block, (gssize)size);
     int cause = ferror(file) ? errno : 0;
 
     (void)fclose(file);
     if (cause)
         fail(error, "%s: %s", path, g_strerror(cause));
-    else if (bytes->len > MAX_FILE_MIB << 20)
-        fail(error, "%s: larger than %d MiB", path, MAX_FILE_MIB);
-    else
-        return g_steal_pointer(&bytes);
-    return NULL;
+    return cause ? NULL : g_steal_pointer(&bytes);
 }
 
-static const char *encoding_of(const GString *bytes)
+static const char *encoding_of(const char *bytes, size_t size)
 {
-    if (g_str_has_prefix(bytes->str, "\xFF\xFE") || g_str_has_prefix(bytes->str, "\xFE\xFF"))
+    if (size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0))
         return "UTF-16";
-    if (bytes->len >= 2 && bytes->len % 2 == 0 && !bytes->str[0] != !bytes->str[1])
-        return bytes->str[0] ? "UTF-16LE" : "UTF-16BE";
-    return g_utf8_validate_len(bytes->str, bytes->len, NULL) ? "UTF-8" : "WINDOWS-1252";
+    if (size >= 2 && size % 2 == 0 && !bytes[0] != !bytes[1])
+        return bytes[0] ? "UTF-16LE" : "UTF-16BE";
+    return g_utf8_validate_len(bytes, size, NULL) ? "UTF-8" : "WINDOWS-1252";
 }
 
 char *text_read(const char *path, GError **error)
 {
     g_autoptr(GString) bytes = read_bytes(path, error);
-    size_t size = 0;
 
-    if (!bytes)
+    return bytes ? text_decode(path, bytes->str, bytes->len, error) : NULL;
+}
+
+char *text_decode(const char *name, const char *bytes, size_t size, GError **error)
+{
+    size_t length = 0;
+
+    if (size > TEXT_MAX_SIZE) {
+        fail(error, "%s: larger than %d MiB", name, TEXT_MAX_SIZE >> 20);
         return NULL;
+    }
     g_autofree char *text =
-        g_convert(bytes->str, (gssize)bytes->len, "UTF-8", encoding_of(bytes), NULL, &size, NULL);
+        g_convert(bytes, (gssize)size, "UTF-8", encoding_of(bytes, size), NULL, &length, NULL);
 
-    if (!text || strlen(text) != size) {
-        fail(error, "%s:1: not a text file", path);
+    if (!text || strlen(text) != length) {
+        fail(error, "%s:1: not a text file", name);
         return NULL;
     }
     const char *from = text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0);
@@ -186,6 +189,11 @@ char *text_printable(const char *bytes, size_t size)
     return g_string_free(text, false);
 }
 
+char *text_one_line(const char *text)
+{
+    return g_strdelimit(text_printable(text, strlen(text)), "\n\t", ' ');
+}
+
 char *text_shell_word(const char *text)
 {
     size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:,@%");
@@ -198,6 +206,14 @@ char *text_shell_path(const char *path)
     g_autofree char *plain = g_strconcat(*path == '-' ? "./" : "", path, NULL);
 
     return text_shell_word(plain);
+}
+
+void text_append_option(GString *line, const char *name, const char *value)
+{
+    g_autofree char *word = value ? text_shell_word(value) : NULL;
+
+    if (word)
+        g_string_append_printf(line, " --%s %s", name, word);
 }
 
 char *text_hex(const uint8_t *bytes, size_t size)

@@ -6,9 +6,14 @@
 
 #include <stdint.h>
 
+enum {
+    TEXT_MAX_SIZE = 256 << 20,
+};
+
 /* The file as UTF-8 with "\n" line ends. It may have a byte-order mark, be UTF-16 or Windows-1252,
  * and end lines in any way. Errors name the file. */
 char *text_read(const char *path, GError **error);
+char *text_decode(const char *name, const char *bytes, size_t size, GError **error);
 
 /* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
 bool text_write(const char *path, const char *text, GError **error);
@@ -28,11 +33,17 @@ int text_index(const char *word, const char *const *keywords);
 /* Valid UTF-8 without control characters but newline and tab: other bytes become "\xNN". */
 char *text_printable(const char *bytes, size_t size);
 
+/* The same, with a space for each newline and tab. */
+char *text_one_line(const char *text);
+
 /* As one word for a POSIX shell, quoted only if need be. */
 char *text_shell_word(const char *text);
 
 /* The same for a path, which must not be taken for an option. */
 char *text_shell_path(const char *path);
+
+/* Appends " --name value" to a command line, unless the value is NULL. */
+void text_append_option(GString *line, const char *name, const char *value);
 
 char *text_hex(const uint8_t *bytes, size_t size);
 

@@ -12,6 +12,11 @@ struct unit {
     double size;
 };
 
+uint64_t units_round(double value)
+{
+    return (uint64_t)(value + 0.5); /* NOLINT(bugprone-incorrect-roundings): never negative */
+}
+
 bool units_count(const char *word, uint64_t most, uint64_t *count, GError **error)
 {
     bool hex = g_ascii_strncasecmp(word, "0x", 2) == 0;
@@ -64,7 +69,7 @@ bool units_time(const char *word, uint64_t bare_unit, uint64_t *time, GError **e
 
     if (strcmp(word, "0") != 0 && (!quantity(word, units, &value) || value > (double)LONGEST_TIME))
         return fail(error, "'%s' is not a time of up to a day, such as 200us, 1.5ms or 2s", word);
-    *time = (uint64_t)(value + 0.5); /* NOLINT(bugprone-incorrect-roundings): never negative */
+    *time = units_round(value);
     return true;
 }
 
@@ -95,7 +100,7 @@ bool units_rate(const char *word, uint64_t *rate, GError **error)
     return true;
 }
 
-struct label units_show_time(uint64_t time)
+static struct label show_time(uint64_t time, int digits)
 {
     static const struct unit units[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
     const struct unit *unit = units;
@@ -103,6 +108,21 @@ struct label units_show_time(uint64_t time)
 
     while (unit->size > 1 && (double)time < unit->size)
         unit++;
-    g_snprintf(label.text, sizeof label.text, "%.7g %s", (double)time / unit->size, unit->name);
+    double value = (double)time / unit->size;
+
+    if (digits == 3 && value >= 999.5) /* where %g would bring an exponent */
+        g_snprintf(label.text, sizeof label.text, "%.0f %s", value, unit->name);
+    else
+        g_snprintf(label.text, sizeof label.text, "%.*g %s", digits, value, unit->name);
     return label;
+}
+
+struct label units_show_time(uint64_t time)
+{
+    return show_time(time, 7);
+}
+
+struct label units_show_brief_time(uint64_t time)
+{
+    return show_time(time, 3);
 }

@@ -11,6 +11,15 @@
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
+/* How long after `start` that time is, or 0 if it is not. */
+static inline uint64_t time_since(uint64_t start, uint64_t time)
+{
+    return time > start ? time - start : 0;
+}
+
+/* To the nearest whole number. It is not negative, and below 2^63. */
+uint64_t units_round(double value);
+
 /* Decimal, or hexadecimal after "0x". */
 bool units_count(const char *word, uint64_t most, uint64_t *count, GError **error);
 
@@ -31,5 +40,8 @@ struct label {
 
 /* "412 us" */
 struct label units_show_time(uint64_t time);
+
+/* The same, to three digits. */
+struct label units_show_brief_time(uint64_t time);
 
 #endif

@@ -1,4 +1,4 @@
-#include "capture/capture.h"
+#include "capture/write.h"
 
 #include "base/address.h"
 #include "base/text.h"
@@ -32,7 +32,7 @@ static uint16_t checksum(uint32_t sum)
     return htons(sum == UINT16_MAX ? UINT16_MAX : (uint16_t)~sum);
 }
 
-static void append_ip(GByteArray *frame, const struct datagram *datagram, uint16_t udp_size)
+static void append_ip(GByteArray *frame, const struct timed_datagram *datagram, uint16_t udp_size)
 {
     struct ip v4 = {.ip_v = 4, .ip_hl = sizeof v4 / 4, .ip_ttl = HOP_LIMIT, .ip_p = IPPROTO_UDP};
     struct ip6_hdr v6 = {0};
@@ -55,7 +55,7 @@ static void append_ip(GByteArray *frame, const struct datagram *datagram, uint16
     g_byte_array_append(frame, (const uint8_t *)&v6, sizeof v6);
 }
 
-static void dump(pcap_dumper_t *file, const struct datagram *datagram)
+static void dump(pcap_dumper_t *file, const struct timed_datagram *datagram)
 {
     g_autoptr(GByteArray) frame = g_byte_array_new();
     uint16_t size = (uint16_t)(sizeof(struct udphdr) + datagram->payload.size);
@@ -92,7 +92,7 @@ bool capture_write(const char *path, const GArray *datagrams, GError **error)
 
     if (file) {
         for (guint i = 0; i < datagrams->len; i++)
-            dump(file, AT(datagrams, struct datagram, i));
+            dump(file, AT(datagrams, struct timed_datagram, i));
         written = pcap_dump_flush(file) == 0 && !ferror(pcap_dump_file(file));
     }
     if (!written)

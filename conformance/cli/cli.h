@@ -9,7 +9,9 @@
 typedef int command_fn(char ***words, GError **error);
 command_fn command_run;
 command_fn command_explore;
+command_fn command_audit;
 command_fn command_replay;
+command_fn command_trace;
 command_fn command_merge;
 command_fn command_list;
 command_fn command_serve;
@@ -17,6 +19,10 @@ command_fn command_serve;
 /* Takes the options out of `words`. `entries` is a list of tables that ends with NULL. */
 bool cli_parse(char ***words, const char *arguments, const char *summary,
                const GOptionEntry *const *entries, GError **error);
+
+/* Each sentence is one printable line. The array may be NULL. */
+void cli_warn(const char *sentence);
+void cli_warn_all(const GPtrArray *sentences);
 
 /* A path counted from the folder of the running program. */
 char *cli_beside_program(const char *relative);

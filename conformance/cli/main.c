@@ -14,7 +14,9 @@ static const struct {
 } commands[] = {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
+    {"audit", command_audit, "judge a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
+    {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},
     {"merge", command_merge, "join the reports of shards"},
     {"list", command_list, "show the tests and the requirements"},
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
@@ -31,6 +33,17 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
         g_option_context_add_main_entries(context, *entries, NULL);
     return g_option_context_parse_strv(context, words, &cause) ||
            fail(error, "%s; see '%s --help'", cause->message, g_get_prgname());
+}
+
+void cli_warn(const char *sentence)
+{
+    (void)fprintf(stderr, "srdlab: warning: %s\n", sentence);
+}
+
+void cli_warn_all(const GPtrArray *sentences)
+{
+    for (guint i = 0; sentences && i < sentences->len; i++)
+        cli_warn(sentences->pdata[i]);
 }
 
 char *cli_beside_program(const char *relative)

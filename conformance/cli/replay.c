@@ -1,73 +1,90 @@
+#include "cli/captures.h"
 #include "cli/sitting.h"
 
 #include "base/text.h"
-#include "capture/replay.h"
 #include "report/report.h"
 #include "runner/suite.h"
 
-static int print_scenario(const char *path, unsigned roles, GError **error)
-{
-    if (roles != ROLE_SENDER && roles != ROLE_RECEIVER) {
-        fail(error, "--print needs --role");
-        return NO_VERDICT;
-    }
-    struct flow *flow = flow_load(path, error);
+struct choice {
+    struct replay_request request;
+    struct srdlab_address device;
+    char *role;
+    char *device_text;
+    gboolean print;
+};
 
-    if (!flow)
-        return NO_VERDICT;
-    g_autofree char *text =
-        roles == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
-
-    (void)fputs(text, stdout);
-    flow_free(flow);
-    return 0;
-}
-
-static int play_capture(const struct trial *trial, const char *path, unsigned roles, GError **error)
-{
-    g_autoptr(GPtrArray) suite = suite_new();
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-
-    if (!suite_add_capture(suite, path, roles, notes, error))
-        return NO_VERDICT;
-    for (guint i = 0; i < notes->len; i++)
-        (void)fprintf(stderr, "srdlab: %s\n", (const char *)notes->pdata[i]);
-    return trial_run(trial, suite, error);
-}
-
-static bool check_words(char **words, const char *role, unsigned *roles, GError **error)
+static bool read_choice(struct choice *choice, char **words, GError **error)
 {
     static const char *const names[] = {"receiver", "sender", NULL};
+    struct replay_request *request = &choice->request;
 
-    *roles =
-        role ? (unsigned)(text_index(role, names) + ROLE_RECEIVER) : ROLE_RECEIVER | ROLE_SENDER;
-    if (*roles == 0)
-        return fail(error, "--role takes receiver or sender, not '%s'", role);
-    return g_strv_length(words) == 2 || fail(error, "give one capture; see 'srdlab replay --help'");
+    request->roles = choice->role ? (unsigned)(text_index(choice->role, names) + ROLE_RECEIVER)
+                                  : ROLE_RECEIVER | ROLE_SENDER;
+    if (request->roles == 0)
+        return fail(error, "--role takes receiver or sender, not '%s'", choice->role);
+    if (choice->print && !choice->role)
+        return fail(error, "--print needs --role");
+    request->device = choice->device_text ? &choice->device : NULL;
+    request->paths = captures_paths(words, error);
+    return request->paths &&
+           (!request->device ||
+            captures_parse_device("device", choice->device_text, &choice->device, error));
+}
+
+static int play_flow(const struct trial *trial, const struct choice *choice,
+                     const struct flow *flow, GError **error)
+{
+    const struct replay_request *request = &choice->request;
+    g_autoptr(GPtrArray) suite = suite_new();
+    g_autofree char *text =
+        choice->print ? suite_compile(flow, request->roles, request->device) : NULL;
+
+    cli_warn_all(flow->warnings);
+    if (text) {
+        (void)fputs(text, stdout);
+        return 0;
+    }
+    if (!choice->print && !suite_add_flow(suite, flow, request, error))
+        return NO_VERDICT;
+    if (suite->len > 0)
+        return trial_run(trial, suite, error);
+    fail(error, "there is nothing to replay: %s has no OPEN, data or UD packet%s",
+         request->device ? choice->device_text : "the capture",
+         request->device ? " in that role" : "");
+    return NO_VERDICT;
 }
 
 int command_replay(char ***words, GError **error)
 {
     struct trial trial = {0};
-    g_autofree char *role = NULL;
-    gboolean print = false;
+    struct choice choice = {0};
     g_autofree GOptionEntry *shared = trial_entries(&trial);
+    g_autofree GOptionEntry *selectors = captures_entries(&choice.request.selectors);
     const GOptionEntry own[] = {
-        {"role", 0, 0, G_OPTION_ARG_FILENAME, &role, "The IUT's side (default: each in turn)",
-         "receiver|sender"},
-        {"print", 0, 0, G_OPTION_ARG_NONE, &print,
+        {"role", 0, 0, G_OPTION_ARG_FILENAME, &choice.role,
+         "The IUT's side (default: each in turn)", "receiver|sender"},
+        {"device", 0, 0, G_OPTION_ARG_FILENAME, &choice.device_text,
+         "Whose place the IUT takes (default: the busiest in each role)", "ADDRESS:PORT"},
+        {"print", 0, 0, G_OPTION_ARG_NONE, &choice.print,
          "Print the scenario for that role, and run nothing", NULL},
         {0},
     };
-    unsigned roles = 0;
+    struct flow *flow = NULL;
     int status = NO_VERDICT;
 
-    if (cli_parse(words, "CAPTURE",
-                  "Plays one side of a pcap or pcapng file against an implementation.",
-                  (const GOptionEntry *[]){shared, own, NULL}, error) &&
-        check_words(*words, role, &roles, error))
-        status = print ? print_scenario((*words)[1], roles, error)
-                       : play_capture(&trial, (*words)[1], roles, error);
+    if (cli_parse(words, "CAPTURE...",
+                  "Plays one side of a capture against an implementation. Several files count as "
+                  "one, and - is standard input.",
+                  (const GOptionEntry *[]){own, selectors, shared, NULL}, error) &&
+        read_choice(&choice, *words, error))
+        flow = flow_load(choice.request.paths, &choice.request.selectors, error);
+    if (flow) {
+        status = play_flow(&trial, &choice, flow, error);
+        flow_free(flow);
+    }
+    selectors_clear(&choice.request.selectors);
+    g_free(choice.role);
+    g_free(choice.device_text);
     trial_clear(&trial);
     return status;
 }

@@ -117,7 +117,7 @@ int command_run(char ***words, GError **error)
         {"netem", 0, 0, G_OPTION_ARG_FILENAME, &trial.netem,
          "Run the network tests with this impairment added", "'SPEC'"},
         {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trial.trace,
-         "Run the network tests with this per-packet trace added", "FILE"},
+         "The same with a trace, capture, ping log or CSV file", "FILE"},
         {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &trial.fail_fast,
          "Stop at the first test that fails", NULL},
         {"profile", 0, 0, G_OPTION_ARG_FILENAME, &choice.profile, "What the IUT speaks", "wire"},

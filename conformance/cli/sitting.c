@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "iut/place.h"
+#include "logs/logs.h"
 #include "report/deviations.h"
 #include "report/report.h"
 
@@ -30,27 +31,19 @@ static char *command_for(const struct trial *trial)
     return g_strconcat("exec ", quoted, " serve ", plugin, NULL);
 }
 
-static void add_option(GString *line, const char *name, const char *value)
-{
-    g_autofree char *word = value ? text_shell_word(value) : NULL;
-
-    if (word)
-        g_string_append_printf(line, " --%s %s", name, word);
-}
-
 static json_t *command_to_repeat(const struct trial *trial, const char *selection, uint64_t seed)
 {
     g_autoptr(GString) line = g_string_new("srdlab ");
 
     g_string_append(line, selection);
-    add_option(line, "iut", trial->iut);
-    add_option(line, "plugin", trial->plugin);
-    add_option(line, "iut-listen", trial->listen);
-    add_option(line, "peer", trial->peer);
-    add_option(line, "subset", trial->subset);
-    add_option(line, "iut-timeout", trial->timeout);
-    add_option(line, "netem", trial->netem);
-    add_option(line, "trace", trial->trace);
+    text_append_option(line, "iut", trial->iut);
+    text_append_option(line, "plugin", trial->plugin);
+    text_append_option(line, "iut-listen", trial->listen);
+    text_append_option(line, "peer", trial->peer);
+    text_append_option(line, "subset", trial->subset);
+    text_append_option(line, "iut-timeout", trial->timeout);
+    text_append_option(line, "netem", trial->netem);
+    text_append_option(line, "trace", trial->trace);
     g_string_append_printf(line, " --seed %" PRIu64, seed);
     return protocol_text(line->str);
 }
@@ -120,9 +113,11 @@ static void free_sitting(struct sitting *sitting)
 static bool open_inputs(struct sitting *sitting, GError **error)
 {
     const struct trial *trial = sitting->trial;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 
     if (trial->trace)
-        sitting->trace = trace_load(trial->trace, error);
+        sitting->trace = logs_load(trial->trace, warnings, error);
+    cli_warn_all(warnings);
     if (trial->deviations && !*error)
         sitting->deviations = deviations_load(trial->deviations, error);
     if (trial->out && !*error)

@@ -3,11 +3,9 @@
 #define IUT_PROTOCOL_H
 
 #include "base/error.h"
+#include "base/json.h"
 
-#include <jansson.h>
 #include <srdlab/iut.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 enum {
     PROTOCOL_MAX_LINE = 64 << 20,

@@ -6,6 +6,7 @@
 #include "monitor/sender.h"
 #include "monitor/sequence.h"
 #include "monitor/verdicts.h"
+#include "monitor/witness.h"
 #include "monitor/work.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ enum {
 struct monitor {
     struct bench bench;
     GPtrArray *views; /* by host; NULL until it is configured */
+    struct witness *witness;
 };
 
 static void open_state(struct view *view)
@@ -59,11 +61,13 @@ struct monitor *monitor_new(monitor_report_fn *report, void *context)
     monitor->bench.context = context;
     monitor->bench.tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     monitor->views = g_ptr_array_new_with_free_func(free_view);
+    monitor->witness = witness_new(&monitor->bench);
     return monitor;
 }
 
 void monitor_free(struct monitor *monitor)
 {
+    witness_free(monitor->witness);
     g_ptr_array_unref(monitor->views);
     g_hash_table_unref(monitor->bench.tallies);
     g_free(monitor);
@@ -171,10 +175,8 @@ static bool judge_form(struct view *view, struct srdlab_bytes datagram, struct s
     const char *problem = wire_decode(datagram, &seen->packet);
     const uint64_t *f = seen->packet.f;
 
-    if (!JUDGE_ALONE(view, "SRD-PKT-1", !problem, "sent a malformed packet (cause: %s)", problem))
+    if (!view_judge_form(view, datagram, problem, &seen->packet))
         return false;
-    JUDGE_ALONE(view, "SRD-PKT-2", wire_is_plain(datagram, &seen->packet),
-                "sent %s with a reserved field, flag or value in use", TYPE(seen));
     JUDGE_ALONE(view, "SRD-PKT-3", f[F_SERVICE_PORT] == view->address.port,
                 "gave its service port as %" PRIu64 ", but it is %u", f[F_SERVICE_PORT],
                 view->address.port);
@@ -264,4 +266,9 @@ void monitor_feed(struct monitor *monitor, const struct event *event)
         open_state(view);
         view->sight = 0;
     }
+}
+
+void monitor_overhear(struct monitor *monitor, const struct sighting *sighting)
+{
+    witness_judge(monitor->witness, sighting);
 }

@@ -34,7 +34,8 @@ struct event {
 
 struct violation {
     const struct requirement *requirement;
-    unsigned host;
+    unsigned host; /* means nothing for a packet that was overheard */
+    const struct srdlab_address *device;
     uint64_t time;
     uint64_t frame; /* 0 if no packet shows it */
     const char *message;
@@ -46,6 +47,7 @@ struct tally {
 };
 
 struct monitor;
+struct sighting;
 typedef void monitor_report_fn(void *context, const struct violation *violation);
 
 struct monitor *monitor_new(monitor_report_fn *report, void *context);
@@ -53,6 +55,10 @@ void monitor_free(struct monitor *monitor);
 
 /* Reports what the event breaks, and whatever fell due before it and did not happen. */
 void monitor_feed(struct monitor *monitor, const struct event *event);
+
+/* For an observer who may be anywhere and miss anything. Reports only what the packet proves
+ * together with those in the ledger, which has identified it and not yet recorded it. */
+void monitor_overhear(struct monitor *monitor, const struct sighting *sighting);
 
 struct tally monitor_tally(const struct monitor *monitor, const struct requirement *requirement);
 

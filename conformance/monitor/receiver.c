@@ -7,7 +7,6 @@
 
 enum {
     SMALLEST_TABLE = 64,
-    LONGEST_REPLY_RUN = 7,
 };
 
 /* A packet that may, or must, draw a GRANT or a RESET. */
@@ -197,19 +196,6 @@ void receiver_judge_reply_port(struct view *view, struct reply_run *run, const s
               run->port);
 }
 
-static bool has_same_terms(const struct wire_packet *a, const struct wire_packet *b)
-{
-    static const enum wire_field terms[] = {
-        F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
-        if (a->f[terms[i]] != b->f[terms[i]])
-            return false;
-    }
-    return true;
-}
-
 static struct inbound *add_context(struct view *view, const struct seen *grant)
 {
     const uint64_t *f = grant->packet.f;
@@ -243,7 +229,8 @@ void receiver_sent_grant(struct view *view, const struct seen *grant)
     struct opening *opening = key_table_get(view->receiver->openings, &grant->peer,
                                             grant->packet.f[F_NONCE], sizeof *opening);
     struct inbound *context = opening->context;
-    bool is_repeat = context && !context->gone && has_same_terms(&context->grant, &grant->packet);
+    bool is_repeat =
+        context && !context->gone && wire_terms_are_equal(&context->grant, &grant->packet);
 
     if (context && !may_be_gone(view, context))
         JUDGE(view, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");

@@ -4,6 +4,10 @@
 
 #include "monitor/view.h"
 
+enum {
+    LONGEST_REPLY_RUN = 7,
+};
+
 /* Replies to successive transmissions that left from one port. */
 struct reply_run {
     uint64_t port;

@@ -1,5 +1,7 @@
 #include "monitor/resources.h"
 
+#include "monitor/terms.h"
+
 struct region {
     struct key key; /* the handle */
     uint64_t rkey;
@@ -237,7 +239,7 @@ void resources_use_receive(struct view *view, struct qp *qp, const struct srdlab
 static bool region_allows(const struct resources *resources, const struct wire_packet *packet)
 {
     bool is_read = packet->type == WIRE_READ;
-    uint64_t size = is_read ? packet->f[F_EXTENT] : packet->body.size;
+    uint64_t size = wire_data_size(packet);
     const struct region *region = key_table_find(
         resources->regions, NULL, handle_of(resources->rkeys, NULL, packet->f[F_RKEY]));
 
@@ -255,11 +257,10 @@ static uint64_t standing_verdict(const struct view *view, const struct seen *see
                                  const struct wire_packet *grant, const struct qp *qp)
 {
     const struct wire_packet *packet = &seen->packet;
-    uint64_t needed = packet->type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE;
 
     if (packet->type == WIRE_SEND)
         return qp ? WIRE_ACCEPTED : STATUS_BAD_QP;
-    if (!(grant->f[F_CAPABILITIES] & needed))
+    if (!terms_offer(grant, packet->type))
         return STATUS_MISMATCH;
     if (!qp)
         return STATUS_BAD_QP;

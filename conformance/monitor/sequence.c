@@ -1,6 +1,6 @@
 #include "monitor/sequence.h"
 
-#include "monitor/digest.h"
+#include "monitor/terms.h"
 #include "monitor/work.h"
 #include "monitor/wr.h"
 
@@ -14,18 +14,6 @@ enum {
 static struct flight *find_flight(const struct outbound *context, uint64_t psn)
 {
     return g_hash_table_lookup(context->flights, &psn);
-}
-
-/* Of all that a retransmission must keep. */
-static uint64_t content_of(const struct wire_packet *packet)
-{
-    const uint64_t *f = packet->f;
-    const uint64_t numbers[] = {
-        f[F_TYPE],      f[F_FLAGS],   f[F_DEST_QP], f[F_SRC_QP], f[F_QKEY],
-        f[F_IMMEDIATE], f[F_ADDRESS], f[F_RKEY],    f[F_EXTENT],
-    };
-
-    return DIGEST(numbers, packet->body);
 }
 
 static uint64_t resend_by(const struct view *view, const struct outbound *context)
@@ -69,28 +57,6 @@ static void watch(void *owner, void *subject, uint64_t unused)
     view_due(view, MIN(resend, give_up), watch, context, 0);
 }
 
-static void judge_grant_terms(struct view *view, const struct outbound *context,
-                              const struct wire_packet *packet)
-{
-    const uint64_t *terms = context->grant.f;
-    uint64_t max_packet = MIN(terms[F_MAX_PACKET], view->max_packet);
-    uint64_t needed = packet->type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE;
-
-    JUDGE(view, "SRD-PKT-4", packet->f[F_LENGTH] <= terms[F_MAX_PACKET],
-          "sent %" PRIu64 " bytes, and the GRANT allows %" PRIu64, packet->f[F_LENGTH],
-          terms[F_MAX_PACKET]);
-    if (packet->type == WIRE_READ)
-        JUDGE(view, "SRD-PKT-4", packet->f[F_EXTENT] <= wire_room(WIRE_RESPONSE, max_packet),
-              "asked for %" PRIu64 " bytes, which do not fit in a packet of %" PRIu64,
-              packet->f[F_EXTENT], max_packet);
-    if (packet->type != WIRE_SEND)
-        JUDGE(view, "SRD-EXT-6", terms[F_CAPABILITIES] & needed,
-              "sent a %s, which the GRANT did not offer", wire_type_name(packet->type));
-    JUDGE(view, "SRD-SEQ-5", packet->f[F_LAG] < terms[F_WINDOW],
-          "sent PSN %s with its floor at %s and a window of %" PRIu64,
-          PSN(context, packet->f[F_PSN]), PSN(context, packet->f[F_FLOOR]), terms[F_WINDOW]);
-}
-
 static struct flight *add_flight(struct view *view, struct outbound *context,
                                  const struct seen *data)
 {
@@ -102,8 +68,8 @@ static struct flight *add_flight(struct view *view, struct outbound *context,
     flight->context_link.data = flight;
     flight->wr_link.data = flight;
     flight->type = packet->type;
-    flight->digest = content_of(packet);
-    flight->size = packet->type == WIRE_READ ? packet->f[F_EXTENT] : packet->body.size;
+    flight->digest = wire_content(packet);
+    flight->size = wire_data_size(packet);
     flight->needs_receive_wr = packet->type == WIRE_SEND || packet->f[F_FLAGS] != 0;
     flight->first_sent = view->now;
     flight->resolved_at = NEVER;
@@ -149,7 +115,7 @@ static struct flight *judge_resent(struct view *view, struct outbound *context,
     if (!JUDGE(view, "SRD-SEQ-6", flight && !view_must_know(view, flight->resolved_at),
                "sent PSN %s again, which was resolved", PSN(context, psn)))
         return NULL;
-    JUDGE(view, "SRD-SEQ-2", content_of(&data->packet) == flight->digest,
+    JUDGE(view, "SRD-SEQ-2", wire_content(&data->packet) == flight->digest,
           "sent PSN %s again with other content", PSN(context, psn));
     JUDGE(view, "SRD-PATH-4", data->port != flight->port,
           "sent PSN %s again from the same port, %" PRIu64, PSN(context, psn), data->port);
@@ -190,7 +156,7 @@ void sequence_sent(struct view *view, const struct seen *data)
         !JUDGE(view, "SRD-CTX-6", !view_must_know(view, context->reset_at),
                "sent %s in a context that was reset at %s", TYPE(data), TIME(context->reset_at)))
         return;
-    judge_grant_terms(view, context, &data->packet);
+    terms_judge_data(view, &context->grant, &data->packet);
     bool is_new = f[F_PSN] >= context->next_psn || f[F_PSN] < context->grant.f[F_PSN];
     struct flight *flight =
         is_new ? judge_new(view, context, data) : judge_resent(view, context, data);

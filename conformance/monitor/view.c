@@ -39,8 +39,9 @@ void view_accuse(struct view *view, const char *rule, enum sight needed, const c
     g_autofree char *message = g_strdup_vprintf(format, arguments);
 
     va_end(arguments);
-    struct violation violation = {requirements_find(rule), view->host, view->now, view->frame,
-                                  message};
+    struct violation violation = {
+        requirements_find(rule), view->host, &view->address, view->now, view->frame, message,
+    };
 
     view->bench->report(view->bench->context, &violation);
 }
@@ -79,5 +80,16 @@ bool view_is_fresh(struct view *view, uint64_t name)
         return false;
     if (g_hash_table_size(view->used_names) < MAX_NAMES_REMEMBERED)
         key_table_get(view->used_names, NULL, name, sizeof(struct key));
+    return true;
+}
+
+bool view_judge_form(struct view *view, struct srdlab_bytes datagram, const char *problem,
+                     const struct wire_packet *packet)
+{
+    if (!JUDGE_ALONE(view, "SRD-PKT-1", !problem, "sent a malformed packet (cause: %s)", problem))
+        return false;
+    JUDGE_ALONE(view, "SRD-PKT-2", wire_is_plain(datagram, packet),
+                "sent %s with a reserved field, flag or value in use",
+                wire_type_name(packet->type));
     return true;
 }

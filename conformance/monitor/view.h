@@ -88,6 +88,10 @@ void view_should_ignore(struct view *view, const char *rule);
 /* The rule to cite for a belief without grounds: `rule`, unless an input has just misled it. */
 const char *view_blame(const struct view *view, const char *rule);
 
+/* A datagram that the host sent, with what wire_decode made of it. False if it cannot be read. */
+bool view_judge_form(struct view *view, struct srdlab_bytes datagram, const char *problem,
+                     const struct wire_packet *packet);
+
 /* Whether a nonce or token is one that the host has not used before. Notes it. */
 bool view_is_fresh(struct view *view, uint64_t name);
 

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 struct merger {
     json_t *report;
     json_t *names;

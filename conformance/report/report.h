@@ -3,8 +3,8 @@
 #define REPORT_H
 
 #include "base/error.h"
+#include "base/json.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 /* What a process that ran the tests exits with. */

@@ -15,12 +15,30 @@ static void let_it_act(struct world *world, const struct host *host)
         clock_wait(world, host->timers.latency + 1);
 }
 
+struct backlog {
+    const struct host *host;
+    uint64_t pending;
+};
+
+static bool has_shrunk(void *context)
+{
+    const struct backlog *backlog = context;
+
+    return backlog->host->pending < backlog->pending;
+}
+
 static void post(struct script *script, struct host *host, struct srdlab_request *request)
 {
+    struct world *world = script->world;
+    uint64_t until = world->now + script_number(script, K_WITHIN, 0);
     struct srdlab_reply reply;
 
-    if (world_call(script->world, host, request, &reply) && reply.again)
-        script_error(script, ERROR_UNSUPPORTED, "the IUT's queue is too short for this test");
+    while (world_call(world, host, request, &reply) && reply.again) {
+        struct backlog backlog = {host, host->pending};
+
+        if (world->now >= until || !clock_run(world, until, has_shrunk, &backlog))
+            script_error(script, ERROR_UNSUPPORTED, "the IUT's queue is too short for this test");
+    }
 }
 
 static void aim_rdma(struct script *script, struct srdlab_request *request)

@@ -6,25 +6,34 @@
 
 #define DEFAULT_ROUND_TRIP (20 * MICROSECOND)
 
+/* How long after its time a held verdict goes out alone, if no ACK has taken it along. */
+#define LONGEST_HOLD MILLISECOND
+
+struct reply {
+    uint64_t after;
+    uint64_t verdict;
+};
+
 struct order {
     struct match match;
     uint64_t skip;
     uint64_t times;
-    uint64_t after;
-    uint64_t verdict;
-    uint64_t terms[WIRE_FIELD_END]; /* of a GRANT; SRDLAB_NONE where the usual will do */
+    bool is_held;
+    struct reply reply;
+    GBytes *terms; /* of a GRANT, by field; SRDLAB_NONE where the usual will do */
 };
 
-/* The scripted hosts keep the rule of one verdict too. */
+/* The scripted hosts keep the rule of one verdict too, and of one GRANT. */
 struct given {
-    struct key key; /* a hash of token and PSN */
-    uint64_t verdict;
-    uint64_t after;
+    struct key key; /* a hash of token and PSN, or of the nonce */
+    struct reply reply;
+    GBytes *terms;
 };
 
 struct answers {
     GQueue orders;
     GHashTable *given;
+    GQueue held; /* ACKs that wait to become ranges of another */
 };
 
 static void free_order(void *pointer)
@@ -32,14 +41,21 @@ static void free_order(void *pointer)
     struct order *order = pointer;
 
     match_clear(&order->match);
+    g_bytes_unref(order->terms);
     g_free(order);
+}
+
+static void free_given(void *given)
+{
+    g_bytes_unref(((struct given *)given)->terms);
+    g_free(given);
 }
 
 struct answers *answers_new(void)
 {
     struct answers *answers = g_new0(struct answers, 1);
 
-    answers->given = key_table_new(g_free);
+    answers->given = key_table_new(free_given);
     return answers;
 }
 
@@ -47,6 +63,7 @@ void answers_free(struct answers *answers)
 {
     g_queue_clear_full(&answers->orders, free_order);
     g_hash_table_unref(answers->given);
+    g_queue_clear_full(&answers->held, record_unref);
     g_free(answers);
 }
 
@@ -62,12 +79,16 @@ void answers_add(struct script *script)
     match_init(&order->match, script);
     order->skip = script_number(script, K_SKIP, 0);
     order->times = script_number(script, K_TIMES, UINT64_MAX);
-    order->after = script_number(script, K_AFTER, DEFAULT_ROUND_TRIP);
-    order->verdict = script_number(script, F_VERDICT, WIRE_ACCEPTED);
-    for (unsigned field = 0; field < WIRE_FIELD_END; field++)
-        order->terms[field] = order->match.about == WIRE_OPEN
-                                  ? script_number(script, field, SRDLAB_NONE)
-                                  : SRDLAB_NONE;
+    order->is_held = script_number(script, K_HELD, false);
+    order->reply.after = script_number(script, K_AFTER, DEFAULT_ROUND_TRIP);
+    order->reply.verdict = script_number(script, F_VERDICT, WIRE_ACCEPTED);
+    if (order->match.about == WIRE_OPEN) {
+        uint64_t terms[WIRE_FIELD_END];
+
+        for (unsigned field = 0; field < WIRE_FIELD_END; field++)
+            terms[field] = script_number(script, field, SRDLAB_NONE);
+        order->terms = g_bytes_new(terms, sizeof terms);
+    }
     g_queue_push_tail(&script->answers->orders, order);
 }
 
@@ -77,18 +98,50 @@ static void drop_order(struct answers *answers, GList *link)
     g_queue_delete_link(&answers->orders, link);
 }
 
-static void send_now(void *script, void *reply, uint64_t unused)
+static int by_psn(const void *first, const void *second, void *unused)
 {
+    uint64_t a = record_get(first, F_PSN);
+    uint64_t b = record_get(second, F_PSN);
+
     (void)unused;
-    peer_send(script, reply);
+    return (a > b) - (a < b);
 }
 
-static void send_after(struct script *script, struct record *reply, uint64_t delay)
+static void take_along(GQueue *held, struct record *ack)
 {
-    struct agenda_item item = {script->world->now + delay, send_now, reply,
-                               .free_subject = record_unref};
+    GByteArray *ranges = g_byte_array_new();
+    uint64_t *f = ack->packet.f;
 
-    agenda_add(script->world->agenda, item);
+    for (GList *link = held->head, *next; link; link = next) {
+        const uint64_t *other = ((const struct record *)link->data)->packet.f;
+        struct wire_range range = {other[F_PSN], other[F_PSN], other[F_VERDICT]};
+
+        next = link->next;
+        if (other[F_TOKEN] != f[F_TOKEN] || ranges->len == WIRE_MAX_RANGES * WIRE_RANGE_SIZE)
+            continue;
+        if (ranges->len == 0)
+            f[F_FLOOR] = MIN(f[F_FLOOR], other[F_PSN]);
+        if (wire_range_append(ranges, f[F_FLOOR], range)) {
+            record_unref(link->data);
+            g_queue_delete_link(held, link);
+        }
+    }
+    record_set_data(ack, g_byte_array_free_to_bytes(ranges));
+}
+
+static void send_answer(void *owner, void *subject, uint64_t was_held)
+{
+    struct script *script = owner;
+    GQueue *held = &script->answers->held;
+    struct record *answer = subject;
+
+    if (was_held && !g_queue_remove(held, answer))
+        return;
+    if (was_held)
+        record_unref(answer);
+    if (held->head && answer->about == WIRE_ACK)
+        take_along(held, answer);
+    peer_send(script, answer);
 }
 
 /* The terms are settled only now, so that an OPEN repeated meanwhile gets the same. */
@@ -106,28 +159,40 @@ static void send_grant(void *script, void *subject, uint64_t unused)
     peer_send(script, grant);
 }
 
-static void answer_open(struct script *script, const struct order *order, const struct record *open)
+static void answer_open(struct script *script, const struct given *given, const struct record *open)
 {
+    const uint64_t *terms = g_bytes_get_data(given->terms, NULL);
     struct record *grant = peer_draft(script, WIRE_GRANT, open->peer, open);
-    struct agenda_item item = {script->world->now + order->after, send_grant, grant,
+    struct agenda_item item = {script->world->now + given->reply.after, send_grant, grant,
                                .free_subject = record_unref};
 
     for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
-        if (order->terms[field] != SRDLAB_NONE)
-            grant->packet.f[field] = order->terms[field];
+        if (terms[field] != SRDLAB_NONE)
+            grant->packet.f[field] = terms[field];
     }
     agenda_add(script->world->agenda, item);
 }
 
-static void answer_data(struct script *script, const struct given *given, const struct record *data)
+static void reply_to(struct script *script, const struct given *given, const struct record *packet,
+                     bool is_held)
 {
-    struct record *reply =
-        peer_draft(script, data->about == WIRE_READ ? WIRE_RESPONSE : WIRE_ACK, data->peer, data);
+    if (packet->about == WIRE_OPEN) {
+        answer_open(script, given, packet);
+        return;
+    }
+    enum wire_type type = packet->about == WIRE_READ ? WIRE_RESPONSE : WIRE_ACK;
+    struct record *reply = peer_draft(script, type, packet->peer, packet);
 
-    record_set(reply, F_VERDICT, given->verdict);
-    if (given->verdict != WIRE_ACCEPTED)
+    is_held &= type == WIRE_ACK;
+    record_set(reply, F_VERDICT, given->reply.verdict);
+    if (given->reply.verdict != WIRE_ACCEPTED)
         record_set_data(reply, g_bytes_new(NULL, 0));
-    send_after(script, reply, given->after);
+    if (is_held)
+        g_queue_insert_sorted(&script->answers->held, record_ref(reply), by_psn, NULL);
+    agenda_add(
+        script->world->agenda,
+        (struct agenda_item){script->world->now + given->reply.after + is_held * LONGEST_HOLD,
+                             send_answer, reply, is_held, .free_subject = record_unref});
 }
 
 static GList *first_order_for(const struct answers *answers, const struct record *packet)
@@ -145,24 +210,24 @@ static void consider(void *owner, void *subject, uint64_t unused)
     struct script *script = owner;
     struct answers *answers = script->answers;
     const struct record *packet = subject;
-    uint64_t name = dice_mix(record_get(packet, F_TOKEN), record_get(packet, F_PSN));
+    uint64_t name = packet->about == WIRE_OPEN
+                        ? dice_mix(packet->peer->index, record_get(packet, F_NONCE))
+                        : dice_mix(record_get(packet, F_TOKEN), record_get(packet, F_PSN));
     struct given *given = key_table_find(answers->given, NULL, name);
     GList *link = first_order_for(answers, packet);
     struct order *order = link ? link->data : NULL;
 
     (void)unused;
-    if (given && packet->about != WIRE_OPEN && answers->orders.head) {
-        answer_data(script, given, packet);
+    if (given && answers->orders.head) {
+        reply_to(script, given, packet, false);
     } else if (order && order->skip > 0) {
         order->skip--;
-    } else if (order && packet->about == WIRE_OPEN) {
-        answer_open(script, order, packet);
     } else if (order) {
         given = key_table_get(answers->given, NULL, name, sizeof *given);
-        given->verdict = order->verdict;
-        given->after = order->after;
+        given->reply = order->reply;
+        given->terms = order->terms ? g_bytes_ref(order->terms) : NULL;
+        reply_to(script, given, packet, order->is_held);
         order->times--;
-        answer_data(script, given, packet);
     }
 }
 

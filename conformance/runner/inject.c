@@ -161,12 +161,27 @@ static uint8_t *byte_at(struct script *script, GByteArray *datagram, unsigned ke
     return datagram->data;
 }
 
+static void apply_mask(struct script *script, GByteArray *datagram)
+{
+    g_autoptr(GBytes) given = script_bytes(script, K_XOR);
+    struct srdlab_bytes mask = bytes_view(given);
+
+    if (mask.size > datagram->len)
+        script_error(script, ERROR_INPUT, "'xor' is longer than the packet's %u bytes",
+                     datagram->len);
+    for (size_t i = 0; i < MIN(mask.size, datagram->len); i++)
+        datagram->data[i] ^= mask.data[i];
+    wire_seal(datagram);
+}
+
 static void damage(struct script *script, GByteArray *datagram)
 {
     guint size = datagram->len;
     guint padding = (guint)script_number(script, K_PAD, 0);
     guint32 crc = GUINT32_TO_BE((guint32)script_number(script, K_CRC, 0));
 
+    if (script_has(script, K_XOR))
+        apply_mask(script, datagram);
     if (script_has(script, K_PATCH)) {
         *byte_at(script, datagram, K_PATCH) = (uint8_t)script_number(script, K_BYTE, UINT8_MAX);
         wire_seal(datagram);

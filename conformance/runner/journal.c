@@ -2,7 +2,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
-#include "capture/capture.h"
+#include "capture/write.h"
 #include "iut/protocol.h"
 #include "wire/describe.h"
 
@@ -248,11 +248,11 @@ json_t *journal_exchange(const struct journal *journal, const char *host, uint64
 bool journal_write_capture(const struct journal *journal, const char *host,
                            const struct srdlab_address *address, const char *path, GError **error)
 {
-    g_autoptr(GArray) datagrams = g_array_new(false, false, sizeof(struct datagram));
+    g_autoptr(GArray) datagrams = g_array_new(false, false, sizeof(struct timed_datagram));
 
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
-        struct datagram datagram = {entry->frame, entry->time, *address, *address, bytes_of(entry)};
+        struct timed_datagram datagram = {entry->time, *address, *address, bytes_of(entry)};
 
         if (entry->host != host || entry->frame == 0)
             continue;

@@ -1,7 +1,7 @@
 #include "runner/suite.h"
 
 #include "base/text.h"
-#include "capture/replay.h"
+#include "replay/replay.h"
 
 #include <string.h>
 
@@ -39,8 +39,7 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
 {
     struct test *test = g_new(struct test, 1);
 
-    *test = (struct test){g_strdelimit(text_printable(name, strlen(name)), "\n\t", ' '), scenario,
-                          selection};
+    *test = (struct test){text_one_line(name), scenario, selection};
     g_ptr_array_add(suite, test);
     for (guint i = 0; scenario && i + 1 < suite->len; i++) {
         const struct test *other = suite->pdata[i];
@@ -147,33 +146,66 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
            (suite->len > before || fail(error, "%s: the folder has no .srd file", path));
 }
 
-bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrArray *notes,
-                       GError **error)
+char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device)
+{
+    struct srdlab_address chosen;
+
+    if (!flow_busiest(flow, role == ROLE_SENDER, device, &chosen))
+        return NULL;
+    return role == ROLE_SENDER ? replay_to_sender(flow, &chosen)
+                               : replay_to_receiver(flow, &chosen);
+}
+
+static char *replay_words(const struct replay_request *request, const char *role)
+{
+    GString *line = g_string_new("replay");
+
+    for (char *const *path = request->paths; *path; path++) {
+        g_autofree char *word = strcmp(*path, "-") == 0 ? g_strdup("-") : text_shell_path(*path);
+
+        g_string_append_printf(line, " %s", word);
+    }
+    selectors_describe(&request->selectors, line);
+    text_append_option(line, "device", request->device ? address_show(request->device).text : NULL);
+    text_append_option(line, "role", role);
+    return g_string_free(line, false);
+}
+
+static bool add_flow(GPtrArray *suite, const struct flow *flow,
+                     const struct replay_request *request, bool is_shipped, GError **error)
 {
     static const char *const no_folders[] = {NULL};
-    struct flow *flow = flow_load(path, error);
-    g_autofree char *base = g_path_get_basename(path);
-    g_autofree char *stem = without_extension(base);
-    g_autofree char *word = text_shell_path(path);
-    bool added = flow != NULL;
+    g_autofree char *base = g_path_get_basename(request->paths[0]);
+    g_autofree char *unpacked = g_str_has_suffix(base, ".gz") ? without_extension(base) : NULL;
+    g_autofree char *stem = without_extension(unpacked ? unpacked : base);
 
-    for (unsigned role = ROLE_RECEIVER; added && role <= ROLE_SENDER; role *= 2) {
-        if (!(roles & role))
-            continue;
+    for (enum role role = ROLE_RECEIVER; role <= ROLE_SENDER; role++) {
         const char *role_name = role == ROLE_SENDER ? "sender" : "receiver";
         g_autofree char *name = g_strdup_printf("replay/%s/%s", stem, role_name);
         g_autofree char *shown = g_strdup_printf("%s as %s", base, role_name);
         g_autofree char *text =
-            role == ROLE_SENDER ? replay_to_sender(flow) : replay_to_receiver(flow);
+            request->roles & role ? suite_compile(flow, role, request->device) : NULL;
 
-        added = add(suite, name, scenario_parse(shown, text, no_folders, error),
-                    notes ? g_strdup_printf("replay %s --role %s", word, role_name)
-                          : filter_words("run", name),
-                    error);
+        if (text &&
+            !add(suite, name, scenario_parse(shown, text, no_folders, error),
+                 is_shipped ? filter_words("run", name) : replay_words(request, role_name), error))
+            return false;
     }
-    for (guint i = 0; added && notes && i < flow->notes->len; i++)
-        g_ptr_array_add(notes,
-                        g_strdup_printf("%s: %s", path, (const char *)flow->notes->pdata[i]));
+    return true;
+}
+
+bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
+                    GError **error)
+{
+    return add_flow(suite, flow, request, false, error);
+}
+
+static bool add_shipped_capture(GPtrArray *suite, char *path, GError **error)
+{
+    struct replay_request request = {(char *[]){path, NULL}, .roles = ROLE_RECEIVER | ROLE_SENDER};
+    struct flow *flow = flow_load(request.paths, &request.selectors, error);
+    bool added = flow && add_flow(suite, flow, &request, true, error);
+
     if (flow)
         flow_free(flow);
     return added;
@@ -192,8 +224,8 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     for (guint i = 0; added && i < entries->len; i++) {
         g_autofree char *path = g_build_filename(captures, entries->pdata[i], NULL);
 
-        if (g_str_has_suffix(path, ".pcap"))
-            added = suite_add_capture(suite, path, ROLE_RECEIVER | ROLE_SENDER, NULL, error);
+        if (strstr(entries->pdata[i], ".pcap"))
+            added = add_shipped_capture(suite, path, error);
     }
     return added;
 }

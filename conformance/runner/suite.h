@@ -2,6 +2,7 @@
 #ifndef RUNNER_SUITE_H
 #define RUNNER_SUITE_H
 
+#include "replay/flow.h"
 #include "scenario/scenario.h"
 
 #include <jansson.h>
@@ -25,10 +26,19 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error);
 /* A scenario file, or a folder that is searched for *.srd. */
 bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GError **error);
 
-/* A test for each of the roles. Adds what was left out to `notes`, an array of strings, which is
- * NULL for a shipped capture. */
-bool suite_add_capture(GPtrArray *suite, const char *path, unsigned roles, GPtrArray *notes,
-                       GError **error);
+struct replay_request {
+    char *const *paths;
+    struct selectors selectors;
+    const struct srdlab_address *device; /* whose place the IUT takes; NULL for the busiest */
+    unsigned roles;
+};
+
+/* The scenario for one role, or NULL if no device has that role. */
+char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device);
+
+/* A test for each of the roles that the flow has. */
+bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
+                    GError **error);
 
 /* Those that its scenario cites. */
 json_t *suite_requirement_ids(const struct test *test);

@@ -4,10 +4,10 @@
 #include "wire/describe.h"
 
 #define BINDS_NOTHING IS_NUMBER
-#define POST_KEYS "on to qp dest_qp qkey size"
+#define POST_KEYS "on to qp dest_qp qkey size within"
 #define RDMA_KEYS POST_KEYS " region offset address rkey"
 #define MATCH_KEYS "to context like wr port size data"
-#define DAMAGE_KEYS "extension patch byte crc flip cut pad"
+#define DAMAGE_KEYS "extension xor patch byte crc flip cut pad"
 
 /* A subject of "TYPE" stands for the packet types. */
 static const struct form {
@@ -41,9 +41,9 @@ static const struct form {
      "from port context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
      IS_PACKET, true, 0},
     {"answer", "off", DO_ANSWER_OFF, 0, "", BINDS_NOTHING, true, 0},
-    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to skip after", BINDS_NOTHING, true, 0},
-    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict skip after times", BINDS_NOTHING,
-     true, 0},
+    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to skip after times", BINDS_NOTHING, true, 0},
+    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict skip after times held",
+     BINDS_NOTHING, true, 0},
     {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port", IS_PACKET, true, 0},

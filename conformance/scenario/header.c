@@ -1,6 +1,7 @@
 /* The lines that set a test up. */
 #include "scenario/parser.h"
 
+#include "base/timers.h"
 #include "iut/protocol.h"
 
 #include <string.h>
@@ -109,23 +110,10 @@ static bool parse_ip(struct parser *parser, char **words)
 
 static bool parse_timers(struct parser *parser, char **words)
 {
-    static const char *const names[] = {"deadline", "idle",    "rto_max", "ack_delay",
-                                        "rnr_min",  "rnr_max", NULL};
     struct srdlab_timers *timers = &parser->scenario->timers;
-    uint64_t *const places[] = {&timers->deadline,  &timers->idle,    &timers->rto_max,
-                                &timers->ack_delay, &timers->rnr_min, &timers->rnr_max};
 
-    do {
-        g_auto(GStrv) parts = g_strsplit(*words ? *words : "", "=", 2);
-        int index = text_index(parts[0], names);
-
-        if (index < 0 || !parts[1])
-            return fail(parser->error, "'timers' takes NAME=TIME for deadline, idle, rto_max, "
-                                       "ack_delay, rnr_min or rnr_max");
-        if (!units_time(parts[1], 0, places[index], parser->error))
-            return false;
-    } while (*++words);
-    return true;
+    return timers_parse(words, timers, parser->error) &&
+           (timers->latency == 0 || fail(parser->error, "a test cannot ask for a latency"));
 }
 
 static const struct header {

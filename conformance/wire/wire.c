@@ -1,6 +1,7 @@
 #include "wire/wire.h"
 
 #include <isa-l/crc.h>
+#include <isa-l/crc64.h>
 #include <string.h>
 
 #define OF(type) (1U << WIRE_##type)
@@ -11,8 +12,9 @@
 #define HANDSHAKE (OF(OPEN) | OF(GRANT))
 
 enum {
-    SMALLEST_PACKET = 20,
-    MAX_RANGES = 64,
+    TYPE_AT = 1,
+    LENGTH_AT = 2,
+    HLEN_AT = 5,
 };
 
 static const struct {
@@ -102,6 +104,16 @@ bool wire_is_data(enum wire_type type)
     return is_one_of(type, DATA);
 }
 
+bool wire_is_reply(enum wire_type type)
+{
+    return is_one_of(type, ANSWER | OF(GRANT) | OF(RESET));
+}
+
+size_t wire_header_size(enum wire_type type)
+{
+    return header_sizes[type];
+}
+
 bool wire_has_field(enum wire_type type, enum wire_field field)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
@@ -148,9 +160,46 @@ static void store(uint8_t *at, unsigned width, uint64_t value)
         at[--width] = (uint8_t)value;
 }
 
-static uint32_t crc_of(const uint8_t *datagram, size_t size)
+uint32_t wire_crc_due(struct srdlab_bytes datagram)
 {
-    return crc32_iscsi((uint8_t *)datagram, (int)(size - WIRE_CRC_SIZE), UINT32_MAX) ^ UINT32_MAX;
+    return ~crc32_iscsi((uint8_t *)datagram.data, (int)(datagram.size - WIRE_CRC_SIZE), UINT32_MAX);
+}
+
+uint32_t wire_crc_given(struct srdlab_bytes datagram)
+{
+    return (uint32_t)load(datagram.data + datagram.size - WIRE_CRC_SIZE, WIRE_CRC_SIZE);
+}
+
+uint64_t wire_content(const struct wire_packet *data)
+{
+    const uint64_t *f = data->f;
+    const uint64_t numbers[] = {
+        f[F_TYPE],      f[F_FLAGS],   f[F_DEST_QP], f[F_SRC_QP], f[F_QKEY],
+        f[F_IMMEDIATE], f[F_ADDRESS], f[F_RKEY],    f[F_EXTENT], data->body.size,
+    };
+    uint64_t digest = crc64_ecma_refl(0, (const uint8_t *)numbers, sizeof numbers);
+
+    return data->body.size > 0 ? crc64_ecma_refl(digest, data->body.data, data->body.size) : digest;
+}
+
+uint64_t wire_data_size(const struct wire_packet *data)
+{
+    const uint64_t *f = data->f;
+
+    return data->type == WIRE_READ ? f[F_EXTENT] : f[F_LENGTH] - f[F_HLEN] - WIRE_CRC_SIZE;
+}
+
+bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b)
+{
+    static const enum wire_field terms[] = {
+        F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
+        if (a->f[terms[i]] != b->f[terms[i]])
+            return false;
+    }
+    return true;
 }
 
 size_t wire_range_count(const struct wire_packet *ack)
@@ -212,10 +261,10 @@ static void clear_reserved(struct wire_packet *packet)
 
 static bool body_fits(const struct wire_packet *packet)
 {
-    size_t size = packet->body.size;
+    size_t size = packet->f[F_LENGTH] - packet->f[F_HLEN] - WIRE_CRC_SIZE;
 
     if (packet->type == WIRE_ACK)
-        return size % WIRE_RANGE_SIZE == 0 && wire_range_count(packet) <= MAX_RANGES;
+        return size % WIRE_RANGE_SIZE == 0 && size / WIRE_RANGE_SIZE <= WIRE_MAX_RANGES;
     if (is_one_of(packet->type, HANDSHAKE | OF(RESET) | OF(READ)) || packet->f[F_VERDICT])
         return size == 0;
     return size <= WIRE_MAX_BODY;
@@ -230,7 +279,7 @@ static bool fields_fit(const struct wire_packet *packet)
     if (f[F_TOKEN] == 0 && !is_one_of(packet->type, OF(OPEN) | OF(UD)))
         return false;
     if (packet->type == WIRE_GRANT)
-        return f[F_WINDOW] >= 1 && f[F_WINDOW] <= 32768 && f[F_IDLE_MS] >= 200 &&
+        return f[F_WINDOW] >= 1 && f[F_WINDOW] <= WIRE_MAX_WINDOW && f[F_IDLE_MS] >= 200 &&
                f[F_IDLE_MS] <= 3600000 && f[F_PSN] >> 62 == 0 && f[F_MAX_PACKET] >= 1232;
     if (packet->type == WIRE_WRITE && f[F_FLAGS])
         return f[F_EXTENT] >= packet->body.size && f[F_EXTENT] <= 1U << 30;
@@ -251,45 +300,93 @@ static bool ranges_fit(const struct wire_packet *packet)
     return verdict == packet->f[F_VERDICT];
 }
 
-static const char *frame_problem(const uint8_t *bytes, size_t size)
+static bool is_type(unsigned number)
 {
-    if (size < SMALLEST_PACKET)
+    return number >= WIRE_OPEN && number < WIRE_TYPE_END;
+}
+
+size_t wire_claimed_length(struct srdlab_bytes start)
+{
+    size_t length =
+        start.size > HLEN_AT && start.data[0] == 1 ? load(start.data + LENGTH_AT, 2) : 0;
+
+    return length >= WIRE_SMALLEST ? length : 0;
+}
+
+bool wire_begins_well(struct srdlab_bytes start, size_t size)
+{
+    return size > 0 && wire_claimed_length(start) == size && is_type(start.data[TYPE_AT]) &&
+           start.data[HLEN_AT] == header_sizes[start.data[TYPE_AT]] &&
+           start.data[HLEN_AT] <= size - WIRE_CRC_SIZE;
+}
+
+static const char *frame_problem(struct srdlab_bytes datagram)
+{
+    const uint8_t *bytes = datagram.data;
+
+    if (datagram.size < WIRE_SMALLEST)
         return "short";
     if (bytes[0] != 1)
         return "version";
-    if (load(bytes + 2, 2) != size)
+    if (wire_claimed_length(datagram) != datagram.size)
         return "length";
-    if (load(bytes + size - WIRE_CRC_SIZE, WIRE_CRC_SIZE) != crc_of(bytes, size))
+    if (wire_crc_given(datagram) != wire_crc_due(datagram))
         return "crc";
-    if (bytes[1] < WIRE_OPEN || bytes[1] >= WIRE_TYPE_END)
+    if (!is_type(bytes[TYPE_AT]))
         return "type";
-    if (bytes[5] < header_sizes[bytes[1]] || bytes[5] > size - WIRE_CRC_SIZE)
+    if (bytes[HLEN_AT] < header_sizes[bytes[TYPE_AT]] ||
+        bytes[HLEN_AT] > datagram.size - WIRE_CRC_SIZE)
         return "hlen";
     return NULL;
 }
 
-const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet)
+bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
+               struct wire_packet *packet)
 {
-    const char *problem = frame_problem(datagram.data, datagram.size);
     uint64_t *f = packet->f;
 
-    if (problem)
-        return problem;
-    *packet = (struct wire_packet){.type = datagram.data[1]};
+    if (!is_type(type) || start.size < header_sizes[type] ||
+        size < header_sizes[type] + WIRE_CRC_SIZE)
+        return false;
+    size_t end = MIN(start.size, size - WIRE_CRC_SIZE);
+
+    *packet = (struct wire_packet){.type = type};
     for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
-        if (is_one_of(packet->type, place->types))
-            f[place->field] = load(datagram.data + place->offset, fields[place->field].width);
+        if (is_one_of(type, place->types))
+            f[place->field] = load(start.data + place->offset, fields[place->field].width);
     }
-    packet->body.data = datagram.data + f[F_HLEN];
-    packet->body.size = datagram.size - f[F_HLEN] - WIRE_CRC_SIZE;
-    clear_reserved(packet);
-    if (wire_is_data(packet->type))
+    size_t body_at = CLAMP(f[F_HLEN], header_sizes[type], end);
+
+    packet->body = (struct srdlab_bytes){start.data + body_at, end - body_at};
+    if (wire_is_data(type))
         f[F_FLOOR] = f[F_PSN] - f[F_LAG];
+    return true;
+}
+
+static const char *content_problem(struct wire_packet *packet)
+{
+    clear_reserved(packet);
     if (!body_fits(packet))
         return "body";
     if (!fields_fit(packet))
         return "field";
     return ranges_fit(packet) ? NULL : "range";
+}
+
+const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet)
+{
+    const char *problem = frame_problem(datagram);
+
+    if (problem)
+        return problem;
+    wire_peek(datagram, datagram.size, datagram.data[TYPE_AT], packet);
+    return content_problem(packet);
+}
+
+bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet)
+{
+    return wire_begins_well(start, size) && wire_peek(start, size, start.data[TYPE_AT], packet) &&
+           !content_problem(packet);
 }
 
 static void write_header(const struct wire_packet *packet, uint8_t *header)
@@ -334,7 +431,7 @@ void wire_frame(struct wire_packet *packet, size_t extension_size)
 void wire_seal(GByteArray *datagram)
 {
     store(datagram->data + datagram->len - WIRE_CRC_SIZE, WIRE_CRC_SIZE,
-          crc_of(datagram->data, datagram->len));
+          wire_crc_due((struct srdlab_bytes){datagram->data, datagram->len}));
 }
 
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension)

@@ -79,6 +79,9 @@ enum {
     WIRE_CAN_WRITE = 2,
     WIRE_DEFAULT_PORT = 7373,
     WIRE_MAX_BODY = 8928,
+    WIRE_SMALLEST = 20,
+    WIRE_MAX_RANGES = 64,
+    WIRE_MAX_WINDOW = 32768,
     WIRE_CRC_SIZE = 4,
     WIRE_RANGE_SIZE = 8,
     WIRE_RNR_FOREVER = 7,
@@ -100,6 +103,36 @@ struct wire_range {
 
 /* Gives NULL, or the spec's name for why the datagram is malformed. The body points into it. */
 const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet);
+
+/* For a packet of that size that was cut short: false unless its header is there, and all that is
+ * there could be right. The body is the part that is there. */
+bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet);
+
+/* The header's fields as they stand, reserved or wrong ones too, taken as those of that type. The
+ * body is as much as is there of what lies between `hlen` and the CRC of a packet of that size.
+ * False if the type's own header is not all there. */
+bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
+               struct wire_packet *packet);
+
+/* The `length` that these bytes begin with, or 0 unless it and the version could be a packet's. */
+size_t wire_claimed_length(struct srdlab_bytes start);
+
+/* Whether they begin as a plain packet of that size does, which other traffic all but never does.
+ */
+bool wire_begins_well(struct srdlab_bytes start, size_t size);
+
+/* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the one that it should. */
+uint32_t wire_crc_given(struct srdlab_bytes datagram);
+uint32_t wire_crc_due(struct srdlab_bytes datagram);
+
+/* A digest of all that a retransmission must keep. */
+uint64_t wire_content(const struct wire_packet *data);
+
+/* Whether two GRANTs say the same, whatever they answer. */
+bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b);
+
+/* The bytes that a data packet carries or asks for. */
+uint64_t wire_data_size(const struct wire_packet *data);
 
 /* Whether a decoded datagram leaves all that is meant for extensions unused. */
 bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet);
@@ -126,6 +159,8 @@ bool wire_range_append(GByteArray *body, uint64_t floor, struct wire_range range
 bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *verdict);
 
 bool wire_is_data(enum wire_type type);
+bool wire_is_reply(enum wire_type type); /* one that a receiver sends */
+size_t wire_header_size(enum wire_type type);
 bool wire_has_field(enum wire_type type, enum wire_field field);
 uint64_t wire_field_max(enum wire_field field);
 const char *wire_field_name(enum wire_field field);

@@ -1,0 +1,252 @@
+#include "audit/summary.h"
+
+#include "base/text.h"
+#include "wire/describe.h"
+
+#include <inttypes.h>
+
+enum {
+    CONTEXTS_LISTED = 1000,
+    SLOW_PORT_FACTOR = 3,
+    SLOW_PORT_SAMPLES = 4,
+};
+#define FALSE_ALARMS 0.05
+
+struct listed {
+    uint64_t weight;
+    uint64_t number;
+    json_t *json;
+};
+
+struct summary {
+    struct figures totals;
+    uint64_t contexts;
+    GArray *listed;
+    uint64_t least_weight; /* that can still get on the list */
+};
+
+static void clear_listed(void *listed)
+{
+    json_decref(((struct listed *)listed)->json);
+}
+
+struct summary *summary_new(void)
+{
+    struct summary *summary = g_new0(struct summary, 1);
+
+    summary->listed = g_array_new(false, false, sizeof(struct listed));
+    g_array_set_clear_func(summary->listed, clear_listed);
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    g_array_unref(summary->listed);
+    g_free(summary);
+}
+
+static json_t *write_spread(const struct spread *spread)
+{
+    if (spread->samples == 0)
+        return json_null();
+    return json_pack("{so so so so}", "samples", json_count(spread->samples), "least",
+                     json_count(spread->least), "mean", json_count(spread_mean(spread)), "most",
+                     json_count(spread->most));
+}
+
+static void write_figures(const struct figures *figures, json_t *object)
+{
+    json_t *rejections = json_object();
+
+    json_object_set_new(object, "packets", json_count(figures->packets));
+    for (enum count count = 0; count < COUNT_END; count++)
+        json_object_set_new(object, count_names[count], json_count(figures->counts[count]));
+    for (uint64_t verdict = 0; verdict <= STATUS_END; verdict++) {
+        if (figures->rejections[verdict] > 0)
+            json_object_set_new(rejections,
+                                verdict == STATUS_END ? "unknown" : wire_verdict_name(verdict).text,
+                                json_count(figures->rejections[verdict]));
+    }
+    json_object_set_new(object, "rejections", rejections);
+    json_object_set_new(object, "rtt_ns", write_spread(&figures->round_trips));
+}
+
+/* Whether it lost half or more, and the context's own rate of loss would hardly do that to any. */
+static bool is_failing(const struct context *context, const struct port_figures *port)
+{
+    const uint64_t *counts = context->figures.counts;
+    double rate =
+        (double)counts[COUNT_LOST] / (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]);
+    double chance = g_hash_table_size(context->ports);
+
+    if (port->lost < 2 || 2 * port->lost < port->packets)
+        return false;
+    for (uint64_t i = 0; i < port->lost; i++)
+        chance *= rate * (double)(port->packets - i) / (double)(i + 1);
+    return chance < FALSE_ALARMS;
+}
+
+static int by_mean(const void *first, const void *second)
+{
+    uint64_t a = spread_mean(&((const struct port_figures *)first)->round_trips);
+    uint64_t b = spread_mean(&((const struct port_figures *)second)->round_trips);
+
+    return (a > b) - (a < b);
+}
+
+static int by_port(const void *first, const void *second)
+{
+    return ((const struct port_figures *)first)->port - ((const struct port_figures *)second)->port;
+}
+
+/* A slow port's best round trip is far above the mean of the middling port. */
+static const char *state_of(const struct context *context, const struct port_figures *port,
+                            uint64_t usual)
+{
+    if (is_failing(context, port))
+        return "failing";
+    return usual > 0 && port->round_trips.samples >= SLOW_PORT_SAMPLES &&
+                   port->round_trips.least > SLOW_PORT_FACTOR * usual
+               ? "slow"
+               : NULL;
+}
+
+static json_t *write_paths(const struct context *context)
+{
+    g_autoptr(GList) ports = context->ports ? g_hash_table_get_keys(context->ports) : NULL;
+    json_t *paths = json_array();
+
+    ports = g_list_sort(ports, by_mean);
+    const struct port_figures *middle = g_list_nth_data(ports, g_list_length(ports) / 2);
+
+    ports = g_list_sort(ports, by_port);
+    for (const GList *link = ports; link; link = link->next) {
+        const struct port_figures *port = link->data;
+
+        json_array_append_new(
+            paths,
+            json_pack("{si so so so ss*}", "port", port->port, "packets", json_count(port->packets),
+                      "lost", json_count(port->lost), "rtt_ns", write_spread(&port->round_trips),
+                      "state", state_of(context, port, spread_mean(&middle->round_trips))));
+    }
+    return paths;
+}
+
+static json_t *write_gaps(const struct context *context)
+{
+    const uint64_t *counts = context->figures.counts;
+    json_t *gaps = json_array();
+
+    if (!context->grant.type && context->token != 0)
+        json_array_append_new(gaps, json_string("no_grant"));
+    if (counts[COUNT_DATA] > 0 && counts[COUNT_REPLIES] + counts[COUNT_RESETS] == 0)
+        json_array_append_new(gaps, json_string("no_replies"));
+    if (counts[COUNT_DATA] == 0 && counts[COUNT_REPLIES] > 0)
+        json_array_append_new(gaps, json_string("no_data"));
+    else if (counts[COUNT_MISSED] > 0)
+        json_array_append_new(gaps, json_string("missed_frames"));
+    return gaps;
+}
+
+static json_t *write_context(const struct context *context)
+{
+    json_t *json = json_pack(
+        "{so ss ss so* so so so so}", "number", json_count(context->number), "sender",
+        address_show(&context->sender).text, "receiver", address_show(&context->receiver).text,
+        "token", context->token ? json_sprintf("0x%016" PRIx64, context->token) : NULL,
+        "first_frame", json_count(context->first_frame), "last_frame",
+        json_count(context->last_frame), "start_ns", json_count(context->first_time), "end_ns",
+        json_count(context->last_time));
+
+    write_figures(&context->figures, json);
+    json_object_set_new(json, "gaps", write_gaps(context));
+    json_object_set_new(json, "paths", write_paths(context));
+    return json;
+}
+
+/* Failures come before losses, and losses before sheer size. */
+static uint64_t weight_of(const struct context *context)
+{
+    const struct figures *figures = &context->figures;
+    bool failed = figures->counts[COUNT_RESETS] > 0 || context->token == 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(figures->rejections); i++)
+        failed |= figures->rejections[i] > 0;
+    return (uint64_t)failed << 62 | MIN(figures->counts[COUNT_LOST], UINT32_MAX / 4) << 32 |
+           MIN(figures->packets, UINT32_MAX);
+}
+
+static int by_weight(const void *first, const void *second)
+{
+    const struct listed *a = first;
+    const struct listed *b = second;
+
+    if (a->weight != b->weight)
+        return a->weight < b->weight ? 1 : -1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void keep_heaviest(struct summary *summary)
+{
+    g_array_sort(summary->listed, by_weight);
+    if (summary->listed->len <= CONTEXTS_LISTED)
+        return;
+    g_array_set_size(summary->listed, CONTEXTS_LISTED);
+    summary->least_weight = AT(summary->listed, struct listed, CONTEXTS_LISTED - 1)->weight + 1;
+}
+
+void summary_add(struct summary *summary, const struct context *context)
+{
+    struct listed listed = {weight_of(context), context->number, NULL};
+
+    figures_add(&summary->totals, &context->figures);
+    summary->contexts++;
+    if (listed.weight < summary->least_weight)
+        return;
+    listed.json = write_context(context);
+    g_array_append_val(summary->listed, listed);
+    if (summary->listed->len > CONTEXTS_LISTED + CONTEXTS_LISTED / 4)
+        keep_heaviest(summary);
+}
+
+static json_t *write_stalls(const struct stalls *stalls)
+{
+    static const char *const causes[] = {"slow_reply", "opening", "loss", "rnr"};
+    json_t *list = json_array();
+
+    for (const struct stall *stall = stalls->worst; stall < stalls->worst + stalls->count; stall++)
+        json_array_append_new(
+            list, json_pack("{so so so so so ss so sb}", "context", json_count(stall->context),
+                            "start_ns", json_count(stall->start.time), "length_ns",
+                            json_count(stall_length(stall)), "first_frame",
+                            json_count(stall->start.frame), "last_frame",
+                            json_count(stall->end.frame), "cause", causes[stall->cause], "signs",
+                            json_count(stall->signs), "recovered", stall->recovered));
+    return list;
+}
+
+static json_t *write_quantile(const struct ledger *ledger, const struct spread *all, double share)
+{
+    uint64_t time = histogram_quantile(ledger_round_trips(ledger), share);
+
+    return json_count(CLAMP(time, all->least, all->most));
+}
+
+void summary_write(struct summary *summary, const struct ledger *ledger, json_t *audit)
+{
+    const struct spread *all = &summary->totals.round_trips;
+    json_t *totals = json_pack("{so}", "contexts", json_count(summary->contexts));
+    json_t *contexts = json_array();
+
+    write_figures(&summary->totals, totals);
+    if (all->samples > 0)
+        json_object_update_new(json_object_get(totals, "rtt_ns"),
+                               json_pack("{so so}", "median", write_quantile(ledger, all, 0.5),
+                                         "p99", write_quantile(ledger, all, 0.99)));
+    keep_heaviest(summary);
+    for (guint i = 0; i < summary->listed->len; i++)
+        json_array_append(contexts, AT(summary->listed, struct listed, i)->json);
+    json_object_set_new(audit, "totals", totals);
+    json_object_set_new(audit, "stalls", write_stalls(ledger_stalls(ledger)));
+    json_object_set_new(audit, "contexts", contexts);
+}

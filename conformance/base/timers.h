@@ -1,0 +1,12 @@
+/* A device's timers as text. */
+#ifndef BASE_TIMERS_H
+#define BASE_TIMERS_H
+
+#include "base/error.h"
+
+#include <srdlab/iut.h>
+
+/* One or more words such as "idle=2s". The timers that they do not name stay as they are. */
+bool timers_parse(char **words, struct srdlab_timers *timers, GError **error);
+
+#endif

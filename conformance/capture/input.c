@@ -1,0 +1,183 @@
+#include "capture/input.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct input_file *file_at(const struct input *input, guint index)
+{
+    return AT(input->files, struct input_file, index);
+}
+
+static void clear_file(void *file)
+{
+    g_free(((struct input_file *)file)->path);
+}
+
+void input_warn(struct input *input, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    g_ptr_array_add(input->warnings, text_one_line(sentence));
+}
+
+void input_copy_warnings(const struct input *input, GPtrArray *warnings)
+{
+    for (guint i = 0; i < input->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(input->warnings->pdata[i]));
+}
+
+static bool look_up(const char *path, struct stat *status)
+{
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
+bool input_is_same_file(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+
+    return look_up(first, &a) && look_up(second, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+bool input_includes(const struct input *input, const char *path)
+{
+    for (guint i = 0; i < input->files->len; i++) {
+        if (input_is_same_file(file_at(input, i)->path, path))
+            return true;
+    }
+    return false;
+}
+
+static bool can_be_read_twice(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") != 0 && (!look_up(path, &status) || S_ISREG(status.st_mode));
+}
+
+static bool find_first_time(struct input_file *file, GError **error)
+{
+    struct reader *reader = reader_open(source_open(file->path, error), file->path, error);
+    struct frame frame;
+
+    if (!reader)
+        return false;
+    file->first_time = reader_next(reader, &frame) ? frame.time : UINT64_MAX;
+    reader_close(reader);
+    return true;
+}
+
+static int by_first_time(const void *first, const void *second)
+{
+    uint64_t a = ((const struct input_file *)first)->first_time;
+    uint64_t b = ((const struct input_file *)second)->first_time;
+
+    return (a > b) - (a < b);
+}
+
+/* Rotation leaves an empty file when the capture is stopped at the wrong moment. */
+static bool is_empty(const char *path)
+{
+    struct stat status;
+
+    return look_up(path, &status) && S_ISREG(status.st_mode) && status.st_size == 0;
+}
+
+static bool add_files(struct input *input, char *const *paths, GError **error)
+{
+    bool can_sort = paths[1] != NULL;
+
+    for (char *const *path = paths; *path; path++) {
+        if (paths[1] && is_empty(*path)) {
+            input_warn(input, "%s is empty", *path);
+            continue;
+        }
+        if (input_includes(input, *path))
+            return fail(error, "%s is named twice", *path);
+        can_sort &= can_be_read_twice(*path);
+        g_array_append_val(input->files, ((struct input_file){.path = g_strdup(*path)}));
+    }
+    for (guint i = 0; can_sort && i < input->files->len; i++) {
+        if (!find_first_time(file_at(input, i), error))
+            return false;
+    }
+    g_array_sort(input->files, by_first_time);
+    return true;
+}
+
+struct input *input_open(char *const *paths, struct source *opened, GError **error)
+{
+    struct input *input = g_new0(struct input, 1);
+
+    input->opened = opened;
+    input->files = g_array_new(false, false, sizeof(struct input_file));
+    g_array_set_clear_func(input->files, clear_file);
+    input->warnings = g_ptr_array_new_with_free_func(g_free);
+    if (add_files(input, paths, error))
+        return input;
+    input_free(input);
+    return NULL;
+}
+
+void input_free(struct input *input)
+{
+    if (input->reader)
+        reader_close(input->reader);
+    if (input->opened)
+        source_close(input->opened);
+    g_array_unref(input->files);
+    g_ptr_array_unref(input->warnings);
+    g_free(input);
+}
+
+static void end_file(struct input *input, const struct input_file *file)
+{
+    if (reader_trouble(input->reader))
+        input_warn(input, "%s %s after frame %" PRIu64 ", and counts only that far", file->path,
+                   reader_trouble(input->reader), file->frames);
+    input->dropped += reader_dropped(input->reader);
+    reader_close(g_steal_pointer(&input->reader));
+}
+
+bool input_next(struct input *input, struct frame *frame, GError **error)
+{
+    for (; input->current < input->files->len; input->current++) {
+        struct input_file *file = file_at(input, input->current);
+
+        if (!input->reader) {
+            struct source *source =
+                input->opened ? g_steal_pointer(&input->opened) : source_open(file->path, error);
+
+            input->reader = reader_open(source, file->path, error);
+            file->frames_before = input->frames;
+        }
+        if (!input->reader)
+            return false;
+        if (reader_next(input->reader, frame)) {
+            file->frames++;
+            input->frames++;
+            return true;
+        }
+        end_file(input, file);
+    }
+    return false;
+}
+
+const struct input_file *input_file_of(const struct input *input, uint64_t frame)
+{
+    guint index = 0;
+
+    while (index + 1 < input->files->len &&
+           frame > file_at(input, index)->frames_before + file_at(input, index)->frames)
+        index++;
+    return file_at(input, index);
+}

@@ -1,0 +1,44 @@
+/* Several capture files as one, such as those that tcpdump or dumpcap rotate through. */
+#ifndef CAPTURE_INPUT_H
+#define CAPTURE_INPUT_H
+
+#include "capture/reader.h"
+
+struct input_file {
+    char *path;
+    uint64_t first_time;
+    uint64_t frames_before;
+    uint64_t frames;
+};
+
+struct input {
+    GArray *files;
+    GPtrArray *warnings; /* sentences */
+    uint64_t frames;
+    uint64_t dropped; /* by the capturing program's own account */
+    guint current;
+    struct source *opened;
+    struct reader *reader;
+};
+
+/* Puts the files in the order of their first frames, unless one is a pipe. Takes `opened`, which
+ * is NULL or the source of the only path. */
+struct input *input_open(char *const *paths, struct source *opened, GError **error);
+void input_free(struct input *input);
+
+/* The frame's number is then `frames`. False at the end, or with an error. */
+bool input_next(struct input *input, struct frame *frame, GError **error);
+
+/* The one that holds that frame. */
+const struct input_file *input_file_of(const struct input *input, uint64_t frame);
+
+void input_warn(struct input *input, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void input_copy_warnings(const struct input *input, GPtrArray *warnings);
+
+bool input_is_same_file(const char *first, const char *second);
+
+/* Whether the path leads to one of the files. */
+bool input_includes(const struct input *input, const char *path);
+
+#endif

@@ -1,0 +1,205 @@
+/* Blocks, each of them a type, a length, a body and the length again. */
+#include "capture/formats.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+enum {
+    BLOCK_OLD_PACKET = 2,
+    BLOCK_SIMPLE_PACKET = 3,
+    BLOCK_STATISTICS = 5,
+    BLOCK_JOURNAL = 9,
+    BLOCK_CUSTOM = 0xBAD,
+    BLOCK_CUSTOM_UNCOPIED = 0x40000BAD,
+    BLOCK_FRAMING = 12,
+
+    OPTION_DROPPED_BY_INTERFACE = 5,
+    OPTION_DROPPED_BY_SYSTEM = 7,
+    OPTION_OFFSET = 14,
+
+    INTERFACE_HEADER = 8,
+    STATISTICS_HEADER = 12,
+    PACKET_HEADER = 20,
+    MAX_INTERFACES = 1 << 16,
+    BINARY_RESOLUTION = 0x80,
+};
+
+static uint64_t read_64(const struct reader *reader, const uint8_t *at)
+{
+    uint64_t value;
+
+    memcpy(&value, at, sizeof value);
+    return reader->is_swapped ? GUINT64_SWAP_LE_BE(value) : value;
+}
+
+/* The value of the option with that code and size, among those from `at` on; or NULL. */
+static const uint8_t *find_option(const struct reader *reader, struct srdlab_bytes body, size_t at,
+                                  uint16_t code, size_t size)
+{
+    while (at + 4 + size <= body.size) {
+        size_t length = reader_16(reader, body.data + at + 2);
+
+        if (reader_16(reader, body.data + at) == code && length == size)
+            return body.data + at + 4;
+        at += 4 + (length + 3) / 4 * 4;
+    }
+    return NULL;
+}
+
+static uint64_t number_option(const struct reader *reader, struct srdlab_bytes body, size_t at,
+                              uint16_t code)
+{
+    const uint8_t *value = find_option(reader, body, at, code, sizeof(uint64_t));
+
+    return value ? read_64(reader, value) : 0;
+}
+
+static enum step add_interface(struct reader *reader, struct srdlab_bytes body)
+{
+    if (body.size < INTERFACE_HEADER || reader->interfaces->len == MAX_INTERFACES)
+        return STEP_DAMAGED;
+    const uint8_t *resolution = find_option(reader, body, INTERFACE_HEADER, OPTION_RESOLUTION, 1);
+    struct interface interface = {
+        .link = reader_16(reader, body.data),
+        .snap_length = reader_32(reader, body.data + 4),
+        .resolution = resolution ? *resolution : 6,
+        .offset = (int64_t)number_option(reader, body, INTERFACE_HEADER, OPTION_OFFSET),
+    };
+
+    g_array_append_val(reader->interfaces, interface);
+    return STEP_OTHER;
+}
+
+static struct interface *interface_at(const struct reader *reader, uint32_t index)
+{
+    return index < reader->interfaces->len ? AT(reader->interfaces, struct interface, index) : NULL;
+}
+
+/* Its counts run from the start of the capture. */
+static enum step take_statistics(struct reader *reader, struct srdlab_bytes body)
+{
+    struct interface *interface =
+        body.size >= STATISTICS_HEADER ? interface_at(reader, reader_32(reader, body.data)) : NULL;
+
+    if (interface) {
+        reader->dropped -= interface->dropped;
+        interface->dropped =
+            number_option(reader, body, STATISTICS_HEADER, OPTION_DROPPED_BY_INTERFACE) +
+            number_option(reader, body, STATISTICS_HEADER, OPTION_DROPPED_BY_SYSTEM);
+        reader->dropped += interface->dropped;
+    }
+    return STEP_OTHER;
+}
+
+static uint64_t time_of(const struct interface *interface, uint64_t ticks)
+{
+    unsigned digits = interface->resolution & ~(unsigned)BINARY_RESOLUTION;
+
+    if (interface->resolution & BINARY_RESOLUTION) {
+        for (; digits > 32; digits--)
+            ticks >>= 1;
+        uint64_t seconds = ticks >> digits;
+
+        ticks = seconds * SECOND + ((ticks - (seconds << digits)) * SECOND >> digits);
+    } else {
+        for (; digits < 9; digits++)
+            ticks *= 10;
+        for (; digits > 9; digits--)
+            ticks /= 10;
+    }
+    return ticks + (uint64_t)interface->offset * SECOND;
+}
+
+static enum step take_packet(const struct reader *reader, uint32_t type, struct srdlab_bytes body,
+                             struct frame *frame)
+{
+    if (body.size < PACKET_HEADER)
+        return STEP_DAMAGED;
+    uint32_t index =
+        type == BLOCK_OLD_PACKET ? reader_16(reader, body.data) : reader_32(reader, body.data);
+    const struct interface *interface = interface_at(reader, index);
+    uint64_t ticks =
+        (uint64_t)reader_32(reader, body.data + 4) << 32 | reader_32(reader, body.data + 8);
+    size_t size = reader_32(reader, body.data + 12);
+
+    if (!interface || size > body.size - PACKET_HEADER)
+        return STEP_DAMAGED;
+    *frame = (struct frame){time_of(interface, ticks),
+                            interface->link,
+                            index,
+                            reader_32(reader, body.data + 16),
+                            {body.data + PACKET_HEADER, size}};
+    return STEP_FRAME;
+}
+
+/* It has no time of its own. */
+static enum step take_simple_packet(const struct reader *reader, struct srdlab_bytes body,
+                                    struct frame *frame)
+{
+    const struct interface *interface = interface_at(reader, 0);
+
+    if (!interface || body.size < 4)
+        return STEP_DAMAGED;
+    uint32_t size_on_wire = reader_32(reader, body.data);
+    size_t size = MIN(size_on_wire, body.size - 4);
+
+    if (interface->snap_length > 0)
+        size = MIN(size, interface->snap_length);
+    *frame = (struct frame){reader->time, interface->link, 0, size_on_wire, {body.data + 4, size}};
+    return STEP_FRAME;
+}
+
+static enum step next_block(struct reader *reader, struct frame *frame)
+{
+    const uint8_t *block = source_peek(reader->source, BLOCK_FRAMING);
+    uint32_t type = reader_32(reader, block);
+    size_t size = reader_32(reader, block + 4);
+
+    if (size < BLOCK_FRAMING || size > SOURCE_MAX_PEEK)
+        return STEP_DAMAGED;
+    block = source_peek(reader->source, size);
+    if (!block)
+        return STEP_END;
+    if (reader_32(reader, block + size - 4) != size)
+        return STEP_DAMAGED;
+    struct srdlab_bytes body = {block + 8, size - BLOCK_FRAMING};
+
+    source_skip(reader->source, size);
+    switch (type) {
+    case BLOCK_INTERFACE:
+        return add_interface(reader, body);
+    case BLOCK_STATISTICS:
+        return take_statistics(reader, body);
+    case BLOCK_OLD_PACKET:
+    case BLOCK_ENHANCED_PACKET:
+        return take_packet(reader, type, body, frame);
+    case BLOCK_SIMPLE_PACKET:
+        return take_simple_packet(reader, body, frame);
+    case BLOCK_JOURNAL:
+    case BLOCK_CUSTOM:
+    case BLOCK_CUSTOM_UNCOPIED:
+        *frame = (struct frame){.time = reader->time, .link = LINK_NO_PACKET};
+        return STEP_FRAME;
+    default:
+        return STEP_OTHER;
+    }
+}
+
+bool pcapng_recognises(const uint8_t *signature)
+{
+    const struct reader native = {0};
+    uint32_t magic = reader_32(&native, signature + 8);
+
+    return reader_32(&native, signature) == BLOCK_SECTION &&
+           (magic == BYTE_ORDER_MAGIC || GUINT32_SWAP_LE_BE(magic) == BYTE_ORDER_MAGIC);
+}
+
+enum step pcapng_begin(struct reader *reader, struct frame *frame)
+{
+    const uint8_t *signature = source_peek(reader->source, SIGNATURE_SIZE);
+
+    reader->step = next_block;
+    reader->is_swapped ^= reader_32(reader, signature + 8) != BYTE_ORDER_MAGIC;
+    g_array_set_size(reader->interfaces, 0);
+    return next_block(reader, frame);
+}

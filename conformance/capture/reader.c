@@ -1,0 +1,116 @@
+#include "capture/formats.h"
+
+static const char *advice_on_packing(const uint8_t *start)
+{
+    static const struct {
+        const char *magic;
+        const char *advice;
+    } kinds[] = {
+        {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it in from 'zstd -dc', and name '-'"},
+        {"\xFD\x37\x7A\x58", "compressed with xz; pipe it in from 'xz -dc', and name '-'"},
+        {"\x04\x22\x4D\x18", "compressed with lz4; pipe it in from 'lz4 -dc', and name '-'"},
+        {"BZh", "compressed with bzip2; pipe it in from 'bzip2 -dc', and name '-'"},
+        {"PK\x03\x04", "a zip archive; unpack it, or if it is a spreadsheet save it as CSV"},
+
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+            return kinds[i].advice;
+    }
+    return NULL;
+}
+
+static const char *what_it_is(const uint8_t *signature)
+{
+    const char *advice = signature ? advice_on_packing(signature) : NULL;
+
+    return advice ? advice : "not a pcap or pcapng file; editcap converts other captures";
+}
+
+/* False unless a file or a section begins here. */
+static bool choose_format(struct reader *reader, const uint8_t *signature)
+{
+    if (pcapng_recognises(signature))
+        reader->step = pcapng_begin;
+    else if (pcap_recognises(signature))
+        reader->step = pcap_begin;
+    else
+        return false;
+    return true;
+}
+
+struct reader *reader_open(struct source *source, const char *name, GError **error)
+{
+    if (!source)
+        return NULL;
+    struct reader *reader = g_new0(struct reader, 1);
+    const uint8_t *signature = source_peek(source, SIGNATURE_SIZE);
+
+    reader->source = source;
+    reader->interfaces = g_array_new(false, true, sizeof(struct interface));
+    if (signature && choose_format(reader, signature))
+        return reader;
+    if (source_trouble(source))
+        fail(error, "%s: %s", name, source_trouble(source));
+    else
+        fail(error, "%s: %s", name, source_has_ended(source) ? "empty" : what_it_is(signature));
+    reader_close(reader);
+    return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+    source_close(reader->source);
+    g_array_unref(reader->interfaces);
+    g_free(reader->trouble);
+    g_free(reader);
+}
+
+bool reader_recognises(struct source *source)
+{
+    const uint8_t *signature = source_peek(source, SIGNATURE_SIZE);
+
+    return signature && (pcap_recognises(signature) || pcapng_recognises(signature) ||
+                         advice_on_packing(signature));
+}
+
+static void note_end(struct reader *reader, enum step step)
+{
+    const char *trouble = source_trouble(reader->source);
+
+    if (trouble)
+        reader->trouble = g_strdup_printf("cannot be read (%s)", trouble);
+    else if (step == STEP_DAMAGED)
+        reader->trouble = g_strdup("is damaged");
+    else if (!source_has_ended(reader->source))
+        reader->trouble = g_strdup("is cut short");
+}
+
+bool reader_next(struct reader *reader, struct frame *frame)
+{
+    enum step step = STEP_OTHER;
+
+    while (step == STEP_OTHER) {
+        const uint8_t *signature = source_peek(reader->source, SIGNATURE_SIZE);
+
+        if (signature)
+            choose_format(reader, signature);
+        step = signature ? reader->step(reader, frame) : STEP_END;
+    }
+    if (step == STEP_FRAME)
+        reader->time = frame->time;
+    else if (!reader->trouble)
+        note_end(reader, step);
+    return step == STEP_FRAME;
+}
+
+const char *reader_trouble(const struct reader *reader)
+{
+    return reader->trouble;
+}
+
+uint64_t reader_dropped(const struct reader *reader)
+{
+    return reader->dropped;
+}

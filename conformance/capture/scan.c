@@ -1,0 +1,204 @@
+#include "capture/scan.h"
+
+#include "capture/extract.h"
+#include "capture/sieve.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_HELD = 64, /* for one context */
+    MAX_HELD_FRAME = 512,
+};
+
+struct pass {
+    const struct scan_options *options;
+    struct scan *scan;
+    struct selection selection;
+    struct sieve *sieve;
+    struct extract *extract;
+    uint64_t unreadable; /* frames */
+    uint32_t unreadable_link;
+};
+
+/* An OPEN or GRANT of a context of which nothing was wanted so far. */
+struct held {
+    struct sighting *sighting;
+    struct frame frame;
+};
+
+struct sighting *sighting_copy(const struct sighting *sighting)
+{
+    struct sighting *copy = g_malloc(sizeof *copy + sighting->bytes.size);
+    uint8_t *bytes = memcpy(copy + 1, sighting->bytes.data, sighting->bytes.size);
+
+    *copy = *sighting;
+    copy->bytes.data = bytes;
+    if (sighting->packet.body.data)
+        copy->packet.body.data = bytes + (sighting->packet.body.data - sighting->bytes.data);
+    return copy;
+}
+
+static void free_held(void *pointer)
+{
+    struct held *held = pointer;
+
+    g_free(held->sighting);
+    g_free((void *)held->frame.bytes.data);
+    g_free(held);
+}
+
+static void hold(const struct sighting *sighting, const struct frame *frame)
+{
+    struct context *context = sighting->context;
+    struct held held = {sighting_copy(sighting), *frame};
+
+    held.frame.bytes.size = MIN(frame->bytes.size, MAX_HELD_FRAME);
+    held.frame.bytes.data = g_memdup2(frame->bytes.data, held.frame.bytes.size);
+    if (!context->held)
+        context->held = g_ptr_array_new_with_free_func(free_held);
+    if (context->held->len == MAX_HELD)
+        g_ptr_array_remove_index(context->held, 0);
+    g_ptr_array_add(context->held, g_memdup2(&held, sizeof held));
+}
+
+static void take(struct pass *pass, const struct sighting *sighting, const struct frame *frame,
+                 bool overdue)
+{
+    pass->scan->taken[sighting->condition]++;
+    if (pass->extract)
+        extract_add(pass->extract, sighting->frame, frame, overdue);
+    pass->options->take(pass->options->owner, sighting);
+}
+
+static void consider(struct pass *pass, struct sighting *sighting, const struct frame *frame)
+{
+    ledger_identify(pass->options->ledger, sighting);
+    struct context *context = sighting->context;
+    enum wire_type type = sighting->packet.type;
+
+    pass->scan->found++;
+    if (!selection_takes(&pass->selection, sighting, pass->scan->epoch)) {
+        if ((type == WIRE_OPEN || type == WIRE_GRANT) && context->figures.packets == 0 &&
+            selection_may_take(&pass->selection, context))
+            hold(sighting, frame);
+        return;
+    }
+    g_autoptr(GPtrArray) opening = context ? g_steal_pointer(&context->held) : NULL;
+
+    for (guint i = 0; opening && i < opening->len; i++) {
+        const struct held *held = opening->pdata[i];
+
+        take(pass, held->sighting, &held->frame, true);
+    }
+    take(pass, sighting, frame, false);
+}
+
+static void take_frame(struct pass *pass, const struct frame *frame)
+{
+    struct scan *scan = pass->scan;
+    struct datagram datagram;
+    struct sighting sighting;
+
+    if (frame->link != LINK_NO_PACKET && scan->epoch == NEVER)
+        scan->epoch = frame->time;
+    sighting.frame = scan->input->frames;
+    sighting.time = MIN(time_since(scan->epoch, frame->time), SRDLAB_NEVER);
+    scan->duration = MAX(scan->duration, sighting.time);
+    if (!unwrap(frame, &datagram)) {
+        if (!unwrap_knows_link(frame->link) && pass->unreadable++ == 0)
+            pass->unreadable_link = frame->link;
+        return;
+    }
+    while (sieve_next(pass->sieve, &datagram, &sighting)) {
+        if (sieve_is_copy(pass->sieve, &sighting, datagram.tap))
+            scan->copies++;
+        else
+            consider(pass, &sighting, frame);
+    }
+}
+
+static bool read_all(struct pass *pass, GError **error)
+{
+    struct scan *scan = pass->scan;
+    g_autoptr(GError) cause = NULL;
+    struct frame frame;
+
+    while (input_next(scan->input, &frame, &cause))
+        take_frame(pass, &frame);
+    if (cause)
+        return fail(error, "%s", cause->message);
+    ledger_close(pass->options->ledger);
+    if (pass->unreadable > 0)
+        input_warn(scan->input,
+                   "%" PRIu64 " frames have a link type that srdlab does not read, such as %u",
+                   pass->unreadable, pass->unreadable_link);
+    if (scan->input->dropped > 0)
+        input_warn(scan->input, "the capturing program dropped %" PRIu64 " frames",
+                   scan->input->dropped);
+    scan->extracted = pass->extract ? extract_frames(pass->extract) : 0;
+    return scan->extracted == 0 || extract_save(pass->extract, error);
+}
+
+static bool open_files(struct pass *pass, GError **error)
+{
+    const char *extract = pass->options->extract;
+
+    pass->scan->input = input_open(pass->options->paths, pass->options->opened, error);
+    if (!pass->scan->input || !extract)
+        return pass->scan->input != NULL;
+    if (strcmp(extract, "-") == 0)
+        return fail(error, "--extract takes a file, since standard output has the report");
+    if (input_includes(pass->scan->input, extract))
+        return fail(error, "--extract would overwrite %s, which is being read", extract);
+    pass->extract = extract_open(extract, error);
+    return pass->extract != NULL;
+}
+
+struct scan *scan_run(const struct scan_options *options, GError **error)
+{
+    struct pass pass = {options, g_new0(struct scan, 1), .sieve = sieve_new(options->ledger)};
+
+    pass.scan->epoch = NEVER;
+    if (!open_files(&pass, error) || !selection_parse(&pass.selection, options->selectors, error) ||
+        !read_all(&pass, error))
+        scan_free(g_steal_pointer(&pass.scan));
+    if (pass.extract)
+        extract_free(pass.extract);
+    sieve_free(pass.sieve);
+    selection_clear(&pass.selection);
+    return pass.scan;
+}
+
+void scan_free(struct scan *scan)
+{
+    if (scan->input)
+        input_free(scan->input);
+    g_free(scan);
+}
+
+uint64_t scan_packets(const struct scan *scan)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(scan->taken); i++)
+        sum += scan->taken[i];
+    return sum;
+}
+
+bool scan_has_packets(const struct scan *scan, GError **error)
+{
+    const uint64_t *taken = scan->taken;
+
+    if (taken[PACKET_WHOLE] + taken[PACKET_CUT] + taken[PACKET_MALFORMED] > 0)
+        return true;
+    if (taken[PACKET_STUB] > 0)
+        return fail(error, "the snap length cut every SRD packet within its header");
+    if (taken[PACKET_DAMAGED] > 0)
+        return fail(error, "%" PRIu64 " datagrams look like SRD, but none has a right CRC",
+                    taken[PACKET_DAMAGED]);
+    if (scan->found > 0)
+        return fail(error, "none of the %" PRIu64 " SRD packets is selected", scan->found);
+    return fail(error, "there is no SRD packet in the capture's %" PRIu64 " frames",
+                scan->input->frames);
+}

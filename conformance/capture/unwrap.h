@@ -1,0 +1,21 @@
+/* From a frame to the UDP datagram in it, through link layers, tags and mirror tunnels. */
+#ifndef CAPTURE_UNWRAP_H
+#define CAPTURE_UNWRAP_H
+
+#include "capture/reader.h"
+
+struct datagram {
+    struct srdlab_address from;
+    struct srdlab_address to;
+    size_t size;                 /* of the payload as it was sent */
+    struct srdlab_bytes payload; /* as much of that as the frame has */
+    uint64_t tap;                /* differs for one datagram seen at two places */
+};
+
+bool unwrap_knows_link(uint32_t link);
+
+/* False if it holds none. Checksums are not looked at, since offload leaves them unfinished. Of a
+ * fragmented datagram only the first fragment counts, as one that was cut short. */
+bool unwrap(const struct frame *frame, struct datagram *datagram);
+
+#endif

@@ -1,0 +1,19 @@
+/* Makes a capture of datagrams that never met a real network. */
+#ifndef CAPTURE_WRITE_H
+#define CAPTURE_WRITE_H
+
+#include "base/error.h"
+
+#include <srdlab/iut.h>
+
+struct timed_datagram {
+    uint64_t time;
+    struct srdlab_address from;
+    struct srdlab_address to;
+    struct srdlab_bytes payload;
+};
+
+/* Writes an array of those as pcap of raw IP, with nanoseconds. */
+bool capture_write(const char *path, const GArray *datagrams, GError **error);
+
+#endif

@@ -1,0 +1,101 @@
+#include "cli/captures.h"
+
+#include "audit/audit.h"
+#include "base/text.h"
+#include "base/timers.h"
+
+struct request {
+    struct selectors selectors;
+    gboolean json;
+    char *extract;
+    char *complete_at;
+    char *timers;
+};
+
+/* The spec's defaults, with all the latency that it allows. */
+static bool read_timers(const char *text, struct srdlab_timers *timers, GError **error)
+{
+    g_autofree char *trimmed = g_strstrip(g_strdup(text ? text : ""));
+    g_auto(GStrv) words = g_regex_split_simple("[\\s,]+", trimmed, G_REGEX_RAW, 0);
+
+    *timers = (struct srdlab_timers){
+        2 * SECOND, 10 * SECOND, 100 * MILLISECOND, 0, 100 * MICROSECOND, 10 * MILLISECOND, NEVER};
+    if (text && !timers_parse(words, timers, error))
+        return false;
+    if (timers->latency == NEVER)
+        timers->latency = timers->rto_max / 4;
+    return true;
+}
+
+static bool read_promise(const struct request *request, struct audit_options *options,
+                         struct srdlab_address *device, GError **error)
+{
+    const struct selectors *selectors = &request->selectors;
+
+    if (!request->complete_at)
+        return !request->timers || fail(error, "--timers needs --complete-at");
+    if (selectors->contexts || selectors->from)
+        return fail(error, "with --context or --from, the capture is no longer --complete-at");
+    options->complete_at = device;
+    return captures_parse_device("complete-at", request->complete_at, device, error) &&
+           read_timers(request->timers, &options->timers, error);
+}
+
+static void print_audit(const json_t *audit, const struct request *request)
+{
+    const json_t *warnings = json_object_get(audit, "warnings");
+    g_autofree char *text = request->json ? json_dumps(audit, JSON_INDENT(1)) : audit_text(audit);
+    g_autofree char *extract = request->extract ? text_one_line(request->extract) : NULL;
+
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        cli_warn(json_string_value(json_array_get(warnings, i)));
+    printf("%s%s", text, request->json ? "\n" : "");
+    if (!request->json && report_number(audit, "extracted") > 0)
+        printf("Wrote %lld frames to %s.\n", report_number(audit, "extracted"), extract);
+}
+
+static int audit(const struct request *request, char **words, GError **error)
+{
+    struct srdlab_address device;
+    struct audit_options options = {captures_paths(words, error), &request->selectors,
+                                    .extract = request->extract};
+
+    if (!options.paths || !read_promise(request, &options, &device, error))
+        return NO_VERDICT;
+    g_autoptr(json_t) result = audit_run(&options, error);
+
+    if (!result)
+        return NO_VERDICT;
+    print_audit(result, request);
+    if (audit_conclusion(result) == NO_VERDICT)
+        fail(error, "%s", report_text(result, "reason"));
+    return (int)audit_conclusion(result);
+}
+
+int command_audit(char ***words, GError **error)
+{
+    struct request request = {0};
+    g_autofree GOptionEntry *shared = captures_entries(&request.selectors);
+    const GOptionEntry own[] = {
+        {"extract", 0, 0, G_OPTION_ARG_FILENAME, &request.extract,
+         "Write the selected frames, and their contexts' openings, as pcapng", "FILE"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
+        {"complete-at", 0, 0, G_OPTION_ARG_FILENAME, &request.complete_at,
+         "The capture has all that this device sent and got since it started", "ADDRESS:PORT"},
+        {"timers", 0, 0, G_OPTION_ARG_FILENAME, &request.timers,
+         "That device's timers, where they are not the spec's defaults", "'idle=4s ...'"},
+        {0},
+    };
+    int status = NO_VERDICT;
+
+    if (cli_parse(words, "CAPTURE...",
+                  "Judges a capture and sums up what happened in it. Several files count as one, "
+                  "and - is standard input.",
+                  (const GOptionEntry *[]){shared, own, NULL}, error))
+        status = audit(&request, *words, error);
+    selectors_clear(&request.selectors);
+    g_free(request.extract);
+    g_free(request.complete_at);
+    g_free(request.timers);
+    return status;
+}

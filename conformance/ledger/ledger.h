@@ -1,0 +1,107 @@
+/* What a bystander can tell of the contexts whose packets pass by. It may be anywhere on their way,
+ * and see them late, twice or not at all. The ledger does no I/O, and its memory is bounded: it
+ * closes the context that has been quiet longest, and settles a context's oldest PSNs. */
+#ifndef LEDGER_H
+#define LEDGER_H
+
+#include "base/address.h"
+#include "ledger/entry.h"
+#include "ledger/figures.h"
+#include "ledger/stalls.h"
+
+enum condition {
+    PACKET_WHOLE,
+    PACKET_CUT,       /* the header is there, and no CRC vouches for it */
+    PACKET_STUB,      /* cut within the header */
+    PACKET_MALFORMED, /* under a right CRC, so it was sent like this */
+    PACKET_DAMAGED,   /* by its sender or on the way */
+};
+
+/* One SRD packet in a capture. */
+struct sighting {
+    uint64_t frame;             /* from 1 */
+    uint64_t time;              /* since the first frame */
+    struct srdlab_address from; /* with the packet's service port */
+    struct srdlab_address to;
+    uint16_t port; /* the UDP source port */
+    enum condition condition;
+    const char *problem;       /* the spec's name for it, if it is malformed or damaged */
+    struct srdlab_bytes bytes; /* those that were captured */
+    struct wire_packet packet; /* if it is whole or cut */
+    struct context *context;   /* NULL for UD, and without a packet */
+};
+
+struct context {
+    uint64_t number; /* from 0, as Wireshark's srd.stream */
+    struct srdlab_address sender;
+    struct srdlab_address receiver;
+    uint64_t token;           /* 0 while it only has OPENs */
+    struct wire_packet grant; /* the first; its type is 0 if none was seen */
+    uint64_t grant_frame;
+    bool grant_is_sure; /* and no other contradicts it */
+    struct entry opening;
+
+    uint64_t first_frame;
+    uint64_t last_frame;
+    uint64_t first_time;
+    uint64_t last_time;
+    uint64_t floor;        /* the highest that a data packet gave */
+    uint64_t highest_psn;  /* of a data packet */
+    uint8_t most_attempts; /* the highest `attempt` of any packet */
+    /* Of the sure first transmission with the highest PSN; its frame is 0 if there was none. */
+    struct {
+        uint64_t frame;
+        uint64_t psn;
+        uint64_t floor;
+    } newest;
+
+    struct figures figures; /* complete only once it is closed */
+    GHashTable *ports;      /* of struct port_figures; NULL if there are none */
+    struct stall_watch watch;
+    GPtrArray *held; /* for the ledger's user; unreferenced with the context */
+
+    /* The ledger's own. */
+    struct key by_nonce;
+    struct key by_token;
+    GList link;
+    struct entry *ring; /* by PSN */
+    size_t ring_size;
+    GArray *last_ranges;
+};
+
+/* Each may be NULL. */
+struct ledger_hooks {
+    void (*on_settled)(void *owner, const struct context *context, const struct entry *entry);
+    void (*on_closed)(void *owner, const struct context *context);
+    void *owner;
+};
+
+struct ledger *ledger_new(struct ledger_hooks hooks);
+void ledger_free(struct ledger *ledger);
+
+/* Sets the sighting's context, which holds until the next call. */
+void ledger_identify(struct ledger *ledger, struct sighting *sighting);
+
+/* Whether a context has had a device with that address. */
+bool ledger_knows_device(const struct ledger *ledger, const struct srdlab_address *address);
+
+/* A context that is identified and never recorded is closed without a word. */
+void ledger_record(struct ledger *ledger, const struct sighting *sighting);
+
+/* Closes every context. After that, the next two are complete. */
+void ledger_close(struct ledger *ledger);
+const struct histogram *ledger_round_trips(const struct ledger *ledger);
+const struct stalls *ledger_stalls(const struct ledger *ledger);
+
+/* NULL if nothing is known of that PSN, or no longer. */
+const struct entry *context_entry(const struct context *context, uint64_t psn);
+
+/* The parts of an ACK's ranges that the context's previous ACK did not have. */
+#define MAX_FRESH_RANGES (2 * WIRE_MAX_RANGES + 1)
+size_t context_fresh_ranges(const struct context *context, const struct wire_packet *ack,
+                            struct wire_range fresh[MAX_FRESH_RANGES]);
+
+/* NEVER if the GRANT was not seen. */
+uint64_t context_first_psn(const struct context *context);
+
+#endif

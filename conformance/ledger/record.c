@@ -1,0 +1,359 @@
+/* What happens within a context. */
+#include "ledger/books.h"
+
+#include "base/text.h"
+
+enum {
+    FIRST_RING_SIZE = 4,
+    MAX_RING_SIZE = 2 * WIRE_MAX_WINDOW,
+    MAX_RING_SLOTS = 1 << 20, /* in all contexts; a full ring settles its PSNs sooner */
+    HISTORY = 1024,           /* PSNs kept below the floor, for packets that come late */
+    SLOW_FACTOR = 10,
+};
+
+uint64_t context_first_psn(const struct context *context)
+{
+    return context->grant.type ? context->grant.f[F_PSN] : NEVER;
+}
+
+static struct entry *slot_of(const struct context *context, uint64_t psn)
+{
+    return &context->ring[psn & (context->ring_size - 1)];
+}
+
+const struct entry *context_entry(const struct context *context, uint64_t psn)
+{
+    const struct entry *entry = context->ring ? slot_of(context, psn) : NULL;
+
+    return entry && entry->is_used && entry->psn == psn ? entry : NULL;
+}
+
+static void settle(struct ledger *ledger, struct context *context, struct entry *entry)
+{
+    if (!entry->is_used)
+        return;
+    figures_settle(&context->figures, &context->ports, entry);
+    if (ledger->hooks.on_settled)
+        ledger->hooks.on_settled(ledger->hooks.owner, context, entry);
+    entry_clear(entry);
+}
+
+void books_close(struct ledger *ledger, struct context *context)
+{
+    for (size_t i = 0; i < context->ring_size; i++)
+        settle(ledger, context, &context->ring[i]);
+    stalls_on_end(&ledger->stalls, &context->watch, context->number);
+    ledger->ring_slots -= context->ring_size;
+    g_free(context->ring);
+    entry_clear(&context->opening);
+    if (context->last_ranges)
+        g_array_unref(context->last_ranges);
+}
+
+static void grow_ring(struct ledger *ledger, struct context *context)
+{
+    g_autofree struct entry *old = context->ring;
+    size_t old_size = context->ring_size;
+
+    context->ring_size = MAX(FIRST_RING_SIZE, 2 * old_size);
+    context->ring = g_new0(struct entry, context->ring_size);
+    ledger->ring_slots += context->ring_size - old_size;
+    for (size_t i = 0; i < old_size; i++) {
+        if (old[i].is_used)
+            *slot_of(context, old[i].psn) = old[i];
+    }
+}
+
+static bool should_grow(const struct ledger *ledger, const struct context *context, uint64_t psn)
+{
+    const struct entry *other = slot_of(context, psn);
+    uint64_t lower = MIN(other->psn, psn);
+
+    return other->is_used && other->psn != psn && lower + HISTORY > context->floor &&
+           MAX(other->psn, psn) - lower < MAX_RING_SIZE &&
+           ledger->ring_slots + context->ring_size <= MAX_RING_SLOTS;
+}
+
+/* NULL if a later PSN has taken its place. One far ahead is a stray, which holds no place. */
+static struct entry *get_entry(struct ledger *ledger, struct context *context, uint64_t psn)
+{
+    while (!context->ring || should_grow(ledger, context, psn))
+        grow_ring(ledger, context);
+    struct entry *entry = slot_of(context, psn);
+
+    if (entry->is_used && entry->psn > psn && entry->psn - psn <= 2 * (uint64_t)MAX_RING_SIZE)
+        return NULL;
+    if (entry->psn != psn)
+        settle(ledger, context, entry);
+    entry->is_used = true;
+    entry->psn = psn;
+    return entry;
+}
+
+static struct moment moment_of(const struct sighting *sighting)
+{
+    return (struct moment){sighting->time, sighting->frame};
+}
+
+/* When it was first seen, or else now. */
+static struct moment waiting_since(const struct entry *entry, const struct sighting *sighting)
+{
+    return entry->count > 0 && entry->first.frame > 0
+               ? (struct moment){entry->first.time, entry->first.frame}
+               : moment_of(sighting);
+}
+
+static void note_progress(struct ledger *ledger, const struct sighting *sighting,
+                          struct moment since)
+{
+    struct context *context = sighting->context;
+    const struct spread *round_trips = &context->figures.round_trips;
+    uint64_t usual = round_trips->samples > 0 ? SLOW_FACTOR * round_trips->least : NEVER;
+
+    stalls_on_progress(&ledger->stalls, &context->watch, context->number, since,
+                       moment_of(sighting), MAX(usual, MILLISECOND));
+}
+
+/* False for a duplicate. */
+static bool note_transmission(struct entry *entry, const struct sighting *sighting)
+{
+    const uint64_t *f = sighting->packet.f;
+    struct transmission *transmission = entry_get(entry, f[F_ATTEMPT]);
+
+    if (transmission->frame > 0) {
+        if (transmission->path != f[F_PATH] || transmission->port != sighting->port) {
+            transmission->is_sure = false;
+            return true;
+        }
+        transmission->copy_delay =
+            MIN(transmission->copy_delay, time_since(transmission->time, sighting->time));
+        sighting->context->figures.counts[COUNT_DUPLICATES]++;
+        return false;
+    }
+    transmission->frame = sighting->frame;
+    transmission->time = sighting->time;
+    transmission->port = sighting->port;
+    transmission->lag = (uint16_t)f[F_LAG];
+    transmission->path = (uint8_t)f[F_PATH];
+    transmission->is_sure = sighting->condition == PACKET_WHOLE;
+    return true;
+}
+
+static void note_trigger(struct ledger *ledger, struct entry *entry, const struct sighting *reply)
+{
+    const uint64_t *f = reply->packet.f;
+    struct transmission *trigger = entry_get(entry, f[F_ATTEMPT]);
+    uint16_t port = reply->condition == PACKET_WHOLE ? reply->port : 0;
+
+    trigger->reply_port = !trigger->is_answered || trigger->reply_port == port ? port : 0;
+    if (!trigger->is_answered && trigger->frame > 0) {
+        trigger->round_trip = time_since(trigger->time + f[F_HOLD_NS], reply->time);
+        spread_add(&reply->context->figures.round_trips, trigger->round_trip);
+        histogram_add(&ledger->round_trips, trigger->round_trip);
+    }
+    trigger->is_answered = true;
+    entry->arrived_attempt =
+        entry->verdict_frame ? MIN(entry->arrived_attempt, trigger->attempt) : trigger->attempt;
+}
+
+static void note_verdict(struct ledger *ledger, struct entry *entry, const struct sighting *reply,
+                         uint64_t verdict)
+{
+    if (entry->verdict_frame)
+        return;
+    entry->verdict = (uint8_t)verdict;
+    entry->verdict_is_binding = reply->condition == PACKET_WHOLE && reply->packet.type == WIRE_ACK;
+    entry->verdict_frame = reply->frame;
+    entry->verdict_time = reply->time;
+    if (verdict == STATUS_RNR)
+        stalls_on_trouble(&reply->context->watch, STALL_RNR, waiting_since(entry, reply),
+                          moment_of(reply));
+    else
+        note_progress(ledger, reply, waiting_since(entry, reply));
+}
+
+static void on_open(const struct sighting *open)
+{
+    struct context *context = open->context;
+
+    context->figures.counts[COUNT_OPENS]++;
+    if (note_transmission(&context->opening, open) && open->packet.f[F_ATTEMPT] > 0 &&
+        !context->grant.type && context->figures.counts[COUNT_DATA] == 0)
+        stalls_on_trouble(&context->watch, STALL_OPENING, waiting_since(&context->opening, open),
+                          moment_of(open));
+}
+
+static void on_grant(struct ledger *ledger, const struct sighting *grant)
+{
+    struct context *context = grant->context;
+
+    if (!context->grant.type) {
+        context->grant = grant->packet;
+        context->grant.body = (struct srdlab_bytes){0};
+        context->grant_frame = grant->frame;
+        context->grant_is_sure = grant->condition == PACKET_WHOLE;
+    }
+    context->grant_is_sure &= wire_terms_are_equal(&context->grant, &grant->packet);
+    if (grant->packet.f[F_NONCE] != context->grant.f[F_NONCE])
+        return;
+    note_trigger(ledger, &context->opening, grant);
+    note_verdict(ledger, &context->opening, grant, WIRE_ACCEPTED);
+}
+
+static void note_content(struct entry *entry, const struct sighting *data)
+{
+    const struct wire_packet *packet = &data->packet;
+    struct context *context = data->context;
+    uint64_t content = wire_content(packet);
+
+    if (entry->content_frame == 0) {
+        entry->content_frame = data->frame;
+        entry->content = content;
+        entry->size = (uint32_t)wire_data_size(packet);
+        entry->type = (uint8_t)packet->type;
+        entry->flags = (uint8_t)packet->f[F_FLAGS];
+    }
+    entry->has_two_contents |= content != entry->content;
+    if (packet->f[F_ATTEMPT] == 0 && (!context->newest.frame || entry->psn > context->newest.psn)) {
+        context->newest.frame = data->frame;
+        context->newest.psn = entry->psn;
+        context->newest.floor = packet->f[F_FLOOR];
+    }
+}
+
+static void note_retransmission(const struct entry *entry, const struct sighting *data)
+{
+    struct context *context = data->context;
+    /* If its original is missing and later PSNs are not, it was waiting before they came. */
+    bool is_a_hole = entry->count == 1 && entry->psn < context->highest_psn;
+
+    stalls_on_trouble(&context->watch, STALL_LOSS,
+                      is_a_hole ? context->watch.progress : waiting_since(entry, data),
+                      moment_of(data));
+}
+
+static void on_data(struct ledger *ledger, const struct sighting *data)
+{
+    struct context *context = data->context;
+    const uint64_t *f = data->packet.f;
+    uint64_t *counts = context->figures.counts;
+    struct entry *entry = get_entry(ledger, context, f[F_PSN]);
+    bool floor_is_the_only_news = counts[COUNT_REPLIES] == 0 && f[F_FLOOR] > context->floor;
+
+    if (counts[COUNT_DATA]++ == 0 || floor_is_the_only_news)
+        stalls_on_progress(&ledger->stalls, &context->watch, context->number,
+                           context->watch.trouble.end, moment_of(data), NEVER);
+    counts[COUNT_BYTES] += wire_data_size(&data->packet);
+    context->floor = MAX(context->floor, f[F_FLOOR]);
+    if (!entry || !note_transmission(entry, data))
+        return;
+    if (data->condition == PACKET_WHOLE)
+        note_content(entry, data);
+    if (f[F_ATTEMPT] == 0)
+        counts[COUNT_REORDERED] += entry->psn < context->highest_psn;
+    else if (entry->verdict_frame == 0)
+        note_retransmission(entry, data);
+    context->highest_psn = MAX(context->highest_psn, entry->psn);
+}
+
+size_t context_fresh_ranges(const struct context *context, const struct wire_packet *ack,
+                            struct wire_range fresh[MAX_FRESH_RANGES])
+{
+    const GArray *known = context->last_ranges;
+    size_t count = 0;
+    guint next = 0;
+
+    for (size_t i = 0; i < wire_range_count(ack); i++) {
+        struct wire_range range = wire_range_at(ack, i);
+
+        for (; known && next < known->len && range.first <= range.last; next++) {
+            const struct wire_range *old = AT(known, struct wire_range, next);
+
+            if (old->first > range.last)
+                break;
+            if (old->verdict == range.verdict && old->first > range.first)
+                fresh[count++] = (struct wire_range){range.first, old->first - 1, range.verdict};
+            if (old->verdict == range.verdict)
+                range.first = MAX(range.first, old->last + 1);
+            if (old->last > range.last)
+                break;
+        }
+        if (range.first <= range.last)
+            fresh[count++] = range;
+    }
+    return count;
+}
+
+static void note_ranges(struct ledger *ledger, const struct sighting *ack)
+{
+    struct context *context = ack->context;
+    struct wire_range fresh[MAX_FRESH_RANGES];
+    size_t count = context_fresh_ranges(context, &ack->packet, fresh);
+
+    for (size_t i = 0; i < count; i++) {
+        for (uint64_t psn = fresh[i].first; psn <= fresh[i].last; psn++) {
+            struct entry *entry = get_entry(ledger, context, psn);
+
+            if (!entry || entry->verdict_frame)
+                continue;
+            entry->arrived_attempt = entry->last_attempt;
+            note_verdict(ledger, entry, ack, fresh[i].verdict);
+        }
+    }
+    if (!context->last_ranges)
+        context->last_ranges = g_array_new(false, false, sizeof(struct wire_range));
+    g_array_set_size(context->last_ranges, (guint)wire_range_count(&ack->packet));
+    for (guint i = 0; i < context->last_ranges->len; i++)
+        *AT(context->last_ranges, struct wire_range, i) = wire_range_at(&ack->packet, i);
+}
+
+static void on_answer(struct ledger *ledger, const struct sighting *answer)
+{
+    struct context *context = answer->context;
+    const uint64_t *f = answer->packet.f;
+
+    context->figures.counts[COUNT_REPLIES]++;
+    if (context->figures.counts[COUNT_DATA] == 0)
+        context->floor = MAX(context->floor, answer->packet.type == WIRE_ACK ? f[F_FLOOR] : 0);
+    struct entry *entry = get_entry(ledger, context, f[F_PSN]);
+
+    if (entry) {
+        note_trigger(ledger, entry, answer);
+        note_verdict(ledger, entry, answer, f[F_VERDICT]);
+    }
+    if (wire_range_count(&answer->packet) > 0)
+        note_ranges(ledger, answer);
+}
+
+void ledger_record(struct ledger *ledger, const struct sighting *sighting)
+{
+    struct context *context = sighting->context;
+
+    if (!context)
+        return;
+    if (context->figures.packets++ == 0) {
+        context->first_frame = sighting->frame;
+        context->first_time = sighting->time;
+    }
+    context->last_frame = sighting->frame;
+    context->last_time = sighting->time;
+    context->most_attempts = MAX(context->most_attempts, (uint8_t)sighting->packet.f[F_ATTEMPT]);
+    switch (sighting->packet.type) {
+    case WIRE_OPEN:
+        on_open(sighting);
+        break;
+    case WIRE_GRANT:
+        on_grant(ledger, sighting);
+        break;
+    case WIRE_RESET:
+        context->figures.counts[COUNT_RESETS]++;
+        stalls_on_end(&ledger->stalls, &context->watch, context->number);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+        on_answer(ledger, sighting);
+        break;
+    default:
+        on_data(ledger, sighting);
+    }
+}

@@ -1,0 +1,160 @@
+#include "logs/columns.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+enum {
+    MAX_TITLE_ROWS = 50,
+};
+
+static const char *const *const names[COLUMN_END] = {
+    [COLUMN_DELAY] =
+        (const char *const[]){"delay", "latency", "owd", "rtt", "roundtrip", "trip", NULL},
+    [COLUMN_LOST] = (const char *const[]){"lost", "loss", "drop", "dropped", "timeout", NULL},
+    [COLUMN_ARRIVED] = (const char *const[]){"received", "arrived", "delivered", "success", "ok",
+                                             "status", "result", "fate", NULL},
+    [COLUMN_SEQUENCE] = (const char *const[]){"seq", "seqno", "seqnum", "sequence", NULL},
+};
+
+uint64_t columns_unit(const char *word)
+{
+    static const char *const spelt[] = {"nanoseconds", "microseconds", "milliseconds", "seconds",
+                                        NULL};
+    static const uint64_t sizes[] = {1, MICROSECOND, MILLISECOND, SECOND};
+    g_autofree char *one = g_strconcat("1", word, NULL);
+    int index = text_index(word, spelt);
+    uint64_t size = 0;
+
+    if (index >= 0)
+        return sizes[index];
+    return !strchr(G_CSET_DIGITS ".", *word) && units_time(one, 0, &size, NULL) ? size : 0;
+}
+
+/* "RTT (ms)", "rtt_ms" and "rttMs" all have two. */
+static char **words_of(const char *cell)
+{
+    return g_regex_split_simple("[^\\p{L}]+|(?<=\\p{Ll})(?=\\p{Lu})", cell, 0, 0);
+}
+
+static bool has_any(char **words, const char *const *wanted)
+{
+    while (*words && text_index(*words, wanted) < 0)
+        words++;
+    return *words != NULL;
+}
+
+static uint64_t unit_among(char **words)
+{
+    while (*words && !columns_unit(*words))
+        words++;
+    return *words ? columns_unit(*words) : 0;
+}
+
+/* COLUMN_END if it is of no interest, like "delay variation" or "time received". */
+static enum column meaning_of(const char *cell, const char *wanted)
+{
+    static const char *const others[] = {"jitter", "variation", "var", "std", "stddev", NULL};
+    static const char *const not_flags[] = {"time", "timestamp", "at", "bytes", "ts", NULL};
+    g_auto(GStrv) words = words_of(cell);
+    enum column column = COLUMN_DELAY;
+
+    if (wanted && text_is(cell, wanted))
+        return COLUMN_DELAY;
+    for (column += wanted != NULL; column < COLUMN_END && !has_any(words, names[column]);)
+        column++;
+    if (column != COLUMN_DELAY && (has_any(words, not_flags) || unit_among(words)))
+        return COLUMN_END;
+    return has_any(words, others) ? COLUMN_END : column;
+}
+
+const char *columns_cell(const struct columns *columns, char **row, enum column column)
+{
+    int at = columns->at[column];
+
+    return at >= 0 && (guint)at < g_strv_length(row) ? row[at] : "";
+}
+
+/* A title may speak of delay too, but the row under a header has a number, and as many cells. */
+static guint score_of(char **row, const char *wanted, struct table below)
+{
+    g_auto(GStrv) next = table_next_row(&below, NULL);
+    guint known = 0;
+    bool is_over_data = false;
+    double number;
+
+    for (guint i = 0; row[i]; i++) {
+        enum column column = meaning_of(row[i], wanted);
+
+        known += column != COLUMN_END;
+        is_over_data |=
+            next && i < g_strv_length(next) && column != COLUMN_END &&
+            (table_number(next[i], '.', &number) || table_number(next[i], ',', &number));
+    }
+    if (known == 0 || (known == 1 && row[0][0] == '#' && !row[1]))
+        return 0;
+    bool is_as_wide = next && g_strv_length(next) == g_strv_length(row);
+
+    return 4 * known + 2 * is_as_wide + 3 * is_over_data;
+}
+
+static void find_header(const char *text, const char *wanted, struct columns *columns)
+{
+    guint best = 0;
+
+    /* With a separator that the file lacks, a row is one cell; so among equals the first wins. */
+    for (const char *separator = ";\t|, "; *separator; separator++) {
+        struct table table = table_begin(text, *separator);
+
+        for (unsigned i = 0; i < MAX_TITLE_ROWS; i++) {
+            g_auto(GStrv) row = table_next_row(&table, NULL);
+            guint score = row ? score_of(row, wanted, table) : 0;
+
+            if (score > best) {
+                best = score;
+                columns->rows = table;
+                g_strfreev(columns->header);
+                columns->header = g_steal_pointer(&row);
+            }
+        }
+    }
+}
+
+static bool assign(struct columns *columns, int index, const char *wanted, GError **error)
+{
+    static const char *const round_trips[] = {"rtt", "roundtrip", "trip", NULL};
+    const char *cell = columns->header[index];
+    enum column column = meaning_of(cell, wanted);
+    g_auto(GStrv) words = words_of(cell);
+
+    if (column == COLUMN_END)
+        return true;
+    if (columns->at[column] >= 0)
+        return fail(error, "the columns '%s' and '%s' could both be meant; %s",
+                    columns->header[columns->at[column]], cell,
+                    column == COLUMN_DELAY ? "'srdlab trace --column NAME' chooses one"
+                                           : "rename one");
+    columns->at[column] = index;
+    if (column == COLUMN_DELAY) {
+        columns->unit = unit_among(words);
+        columns->is_round_trip = has_any(words, round_trips);
+    }
+    return true;
+}
+
+bool columns_find(const char *text, const char *wanted, struct columns *columns, GError **error)
+{
+    *columns = (struct columns){.rows.line = 1, .at = {-1, -1, -1, -1}};
+    find_header(text, wanted, columns);
+    for (int i = 0; columns->header && columns->header[i]; i++) {
+        if (!assign(columns, i, wanted, error))
+            return false;
+    }
+    if (wanted && columns->at[COLUMN_DELAY] < 0)
+        return fail(error, "no column is named '%s'", wanted);
+    return columns->at[COLUMN_DELAY] >= 0 || columns->at[COLUMN_LOST] >= 0 ||
+           columns->at[COLUMN_ARRIVED] >= 0 ||
+           fail(error, "not a trace, a capture or a ping log; nor a CSV file whose header has a "
+                       "column such as delay_ms, rtt_us or lost");
+}

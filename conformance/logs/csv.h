@@ -1,0 +1,18 @@
+/* A table with a row for each packet. docs/traces.md says which columns count. */
+#ifndef LOGS_CSV_H
+#define LOGS_CSV_H
+
+#include "logs/probes.h"
+
+/* For what a file leaves open. Each may be NULL. */
+struct csv_options {
+    char *column;
+    char *unit;
+    char *decimal;
+};
+
+/* Errors give the name and line. `origin` gets a sentence that says how the file was understood. */
+bool csv_read(const char *name, const char *text, const struct csv_options *options, GArray *probes,
+              GString *origin, GError **error);
+
+#endif
