@@ -259,12 +259,9 @@ static void follow(work_t *work)
         return;
     }
     if (srd_has(packet, SRD_F_NONCE)) {
-        work->request = srd_opening_of(work->datagram, packet);
+        work->request = srd_opening_of(work->context, packet->value[SRD_F_NONCE]);
     } else {
         work->request = srd_request_of(work->context, packet->value[SRD_F_PSN]);
-    }
-    if (work->request == NULL) {
-        return;
     }
     srd_transmission_t *transmission = need_transmission(work);
     work->result->request = work->request;

@@ -13,6 +13,7 @@ typedef struct {
 
 static wmem_map_t *by_nonce;
 static wmem_map_t *by_token;
+static wmem_map_t *openings;
 static uint32_t stream_count;
 
 static unsigned hash_device(unsigned hash, const srd_device_t *device)
@@ -43,6 +44,7 @@ void srd_contexts_init(void)
 {
     by_nonce = wmem_map_new(wmem_file_scope(), hash_key, same_key);
     by_token = wmem_map_new(wmem_file_scope(), hash_key, same_key);
+    openings = wmem_map_new(wmem_file_scope(), hash_key, same_key);
     stream_count = 0;
 }
 
@@ -74,11 +76,12 @@ static srd_context_t *start_context(const context_key_t *key)
     return context;
 }
 
-static void name_context(wmem_map_t *map, srd_context_t *context, uint64_t name)
+// The addresses of a context last as long as the file; those of a datagram do not.
+static context_key_t *keep_key(const srd_context_t *context, uint64_t name)
 {
     context_key_t *key = wmem_new(wmem_file_scope(), context_key_t);
     *key = (context_key_t){context->sender, context->receiver, name};
-    wmem_map_insert(map, key, context);
+    return key;
 }
 
 static srd_context_t *context_of_nonce(const srd_datagram_t *datagram, const srd_packet_t *packet)
@@ -87,7 +90,7 @@ static srd_context_t *context_of_nonce(const srd_datagram_t *datagram, const srd
     srd_context_t *context = wmem_map_lookup(by_nonce, &key);
     if (context == NULL) {
         context = start_context(&key);
-        name_context(by_nonce, context, key.name);
+        wmem_map_insert(by_nonce, keep_key(context, key.name), context);
     }
     return context;
 }
@@ -110,15 +113,19 @@ srd_context_t *srd_context_of(const srd_datagram_t *datagram, const srd_packet_t
         context = start_context(&key);
     }
     context->token = key.name;
-    name_context(by_token, context, key.name);
+    wmem_map_insert(by_token, keep_key(context, key.name), context);
     return context;
 }
 
-srd_request_t *srd_opening_of(const srd_datagram_t *datagram, const srd_packet_t *packet)
+srd_request_t *srd_opening_of(const srd_context_t *context, uint64_t nonce)
 {
-    context_key_t key = key_of(datagram, packet, SRD_F_NONCE);
-    srd_context_t *context = wmem_map_lookup(by_nonce, &key);
-    return context != NULL ? &context->opening : NULL;
+    context_key_t key = {context->sender, context->receiver, nonce};
+    srd_request_t *opening = wmem_map_lookup(openings, &key);
+    if (opening == NULL) {
+        opening = wmem_new0(wmem_file_scope(), srd_request_t);
+        wmem_map_insert(openings, keep_key(context, nonce), opening);
+    }
+    return opening;
 }
 
 srd_request_t *srd_request_of(srd_context_t *context, uint64_t psn)

@@ -85,7 +85,6 @@ typedef struct {
     uint64_t highest_psn;
     uint32_t reset_frame;
 
-    srd_request_t opening;
     wmem_map_t *requests;     // By PSN.
     srd_psn_set_t unanswered; // SENDs and WRITEs that the capture shows without a verdict.
 
@@ -109,10 +108,9 @@ static inline bool srd_has_context(const srd_packet_t *packet)
 // The context of a packet that has one. Starts it if need be.
 srd_context_t *srd_context_of(const srd_datagram_t *datagram, const srd_packet_t *packet);
 
-// The opening that an OPEN or GRANT names, or NULL. It may lie in another context than a GRANT.
-srd_request_t *srd_opening_of(const srd_datagram_t *datagram, const srd_packet_t *packet);
-
-// Makes the record if need be.
+// Both make the record if need be. An opening is found by its devices and nonce, since its OPENs
+// and GRANTs may lie in several contexts.
+srd_request_t *srd_opening_of(const srd_context_t *context, uint64_t nonce);
 srd_request_t *srd_request_of(srd_context_t *context, uint64_t psn);
 
 #endif

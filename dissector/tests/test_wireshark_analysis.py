@@ -1,0 +1,362 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Analysis by context.
+
+A story is a list of steps: a frame, and what its packet shows under `srd.analysis.`. Frames are
+100 us apart, and links count from the story's first frame. All stories go into one capture, each
+between hosts of its own.
+"""
+
+import functools
+import random
+import resource
+
+import pytest
+
+import shark
+from craft import BAD_QP, FIRST_PSN, RNR, Flow, Type, merged, patched, pcap
+
+F = Flow()
+LINKS = {"acked_in", "trigger", "retransmission_of", "duplicate_of", "spurious_shown_in",
+         "shows_spurious", "reset_in"}
+TIMES = {"rtt", "rto"}
+# A step that does not name one of these must not show it.
+FINDINGS = {"retransmission", "spurious_retransmission", "duplicate", "reordered", "rejection",
+            "reset", "reset_in", "spurious_shown_in", "shows_spurious", "breaks"}
+
+
+def step(frame, **shows):
+    return frame, shows
+
+
+def again(frame, **shows):
+    return step(frame, retransmission=True, **shows)
+
+
+def copy(frame, of, **shows):
+    return step(frame, duplicate=True, duplicate_of=of, **shows)
+
+
+STORIES = {
+    "links and round trips": [
+        step(F.open(), acked_in=2, port=50000),
+        step(F.grant(), trigger=1, rtt=100, relative=0),
+        step(F.send(0), acked_in=5, verdict=0, relative=0),
+        step(F.send(1), acked_in=5, port=50001, relative=1),
+        step(F.ack(1, hold_ns=30_000, ranges=((0, 1, 0),)), trigger=4, rtt=70, newly_acked=2,
+             port=50001),
+    ],
+    "the floor and the gaps between ranges acknowledge nothing": [
+        step(F.send(0), acked_in=None),
+        step(F.send(1), acked_in=5),
+        step(F.send(2), acked_in=None),
+        step(F.send(3), acked_in=5),
+        step(F.ack(3, floor=1, ranges=((0, 0, 0), (2, 2, 0))), newly_acked=2),
+        step(F.ack(9, floor=1, ranges=((0, 0, 0), (2, 2, 0))), newly_acked=1, trigger=None),
+    ],
+    "ranges across words and pages": [
+        *(step(F.send(psn), acked_in=None if psn in (62, 9001) else 8)
+          for psn in (62, 63, 64, 4095, 4096, 9000, 9001)),
+        step(F.ack(63, ranges=((63, 9000, 0),)), newly_acked=5),
+    ],
+    "a retransmission has its own round trip": [
+        step(F.send(0), acked_in=4),
+        again(F.send(0, 1), retransmission_of=1, rto=100, acked_in=4),
+        again(F.send(0, 2), retransmission_of=1, rto=100),
+        step(F.ack(0, 2), trigger=3, rtt=100, port=50002),
+    ],
+    "a repeated OPEN": [
+        step(F.open(), acked_in=3),
+        again(F.open(1), retransmission_of=1),
+        step(F.grant(1), trigger=2, rtt=100),
+    ],
+    "a retransmission whose original is not captured": [
+        again(F.send(5, 3, lag=2), retransmission_of=None, rto=None, relative=2),
+        step(F.ack(5, 3, floor=3), trigger=1),
+    ],
+    "a retransmission captured before its original": [
+        again(F.send(0, 1), retransmission_of=None),
+        step(F.send(0)),
+    ],
+    "spurious, after the reply": [
+        step(F.send(0)),
+        step(F.ack(0)),
+        again(F.send(0, 1), spurious_retransmission=True, acked_in=2),
+        step(F.ack(0, 1), newly_acked=0, rtt=100),
+    ],
+    "spurious, after a range": [
+        step(F.send(0)),
+        step(F.ack(1, ranges=((0, 1, 0),))),
+        again(F.send(0, 1), spurious_retransmission=True),
+    ],
+    "spurious, as a late reply shows": [
+        step(F.send(0)),
+        again(F.send(0, 1), spurious_shown_in=3),
+        step(F.ack(0), shows_spurious=2, rtt=200),
+    ],
+    "not spurious, though its reply is captured first": [
+        step(F.send(0)),
+        step(F.ack(0, 1), trigger=None, rtt=None),
+        again(F.send(0, 1)),
+    ],
+    "not spurious, though a later range is captured first": [
+        step(F.send(0).but(us=1000)),
+        step(F.ack(1, ranges=((0, 1, 0),)).but(us=3000)),
+        again(F.send(0, 1).but(us=2000)),
+    ],
+    "no negative round trip": [
+        step(F.send(0)),
+        step(F.ack(0, hold_ns=100_001), trigger=1, rtt=None),
+    ],
+    "second sightings": [
+        step(F.send(0)),
+        copy(F.send(0), of=1),
+        again(F.send(0, 1)),
+        copy(F.send(0, 1), of=3),
+        step(F.ack(0, 1), rtt=200),
+        copy(F.ack(0, 1), of=5, rtt=None),
+    ],
+    "the reply to a duplicate has new ranges": [
+        step(F.send(0)),
+        step(F.ack(0)),
+        step(F.send(1), acked_in=4),
+        copy(F.ack(0, ranges=((0, 1, 0),)), of=2, newly_acked=1),
+    ],
+    "attempt wraps": [
+        step(F.send(0)),
+        *(again(F.send(0, number % 256), retransmission_of=1) for number in range(1, 258)),
+        step(F.ack(0, 1), trigger=258),
+    ],
+    "reordering": [
+        step(F.send(3, lag=1), relative=1),
+        step(F.send(1), reordered=2, relative=-1),
+        again(F.send(2, 1)),
+        step(F.send(4)),
+    ],
+    "rejections": [
+        step(F.send(0), verdict=RNR),
+        step(F.send(1), verdict=BAD_QP),
+        step(F.ack(0, verdict=RNR), rejection=True),
+        step(F.ack(2, ranges=((0, 0, RNR), (1, 1, BAD_QP))), rejection=True),
+        step(F.ack(3, ranges=((0, 0, RNR), (1, 1, BAD_QP)))),
+    ],
+    "each copy of a READ is judged afresh": [
+        step(F.read(0), acked_in=3, verdict=BAD_QP),
+        again(F.read(0, 1), spurious_shown_in=3),
+        step(F.response(0, verdict=BAD_QP, body=b""), rejection=True, shows_spurious=2),
+        step(F.response(0, 1), trigger=2, rtt=200),
+    ],
+    "a reset, which the sender has not had yet": [
+        step(F.send(0)),
+        step(F.reset(), reset=True),
+        step(F.send(1), reset_in=2),
+    ],
+    "a GRANT after data does not move the base": [
+        step(F.send(4), relative=0),
+        step(F.grant(), relative=-4),
+    ],
+    "the terms of the GRANT": [
+        step(F.grant(window=8, capabilities=1)),
+        step(F.send(-1), breaks=["SRD-SEQ-1"]),
+        step(F.send(7, lag=7, body=bytes(1428))),
+        step(F.send(8, lag=8), breaks=["SRD-SEQ-5"]),
+        step(F.send(9, body=bytes(1429)), breaks=["SRD-PKT-4"]),
+        step(F.read(10, extent=1436)),
+        step(F.read(11, extent=1437), breaks=["SRD-PKT-4"]),
+        step(F.send(12, kind=Type.WRITE), breaks=["SRD-EXT-6"]),
+    ],
+    "GRANTs that differ": [
+        step(F.grant(window=8)),
+        step(F.grant(1, window=16), breaks=["SRD-CTX-10"]),
+        step(F.send(9, lag=9)),
+    ],
+    "retransmissions that break rules": [
+        step(F.send(1, lag=1)),
+        again(F.send(1, 1, body=b"DATA"), breaks=["SRD-SEQ-2"]),
+        again(F.send(1, 2, qkey=5), breaks=["SRD-SEQ-2"]),
+        again(F.send(1, 3, path=3), breaks=["SRD-PATH-4"]),
+        again(F.send(1, 5, path=3)),
+    ],
+    "verdicts that change": [
+        step(F.ack(0, verdict=RNR), rejection=True),
+        step(F.ack(1, ranges=((0, 1, 0),)), breaks=["SRD-ACK-3"]),
+        step(F.ack(1, 1, verdict=RNR), rejection=True, breaks=["SRD-ACK-2"]),
+        step(F.ack(2, verdict=RNR), rejection=True),
+        step(F.ack(2, 1, verdict=BAD_QP), rejection=True, breaks=["SRD-ACK-2"]),
+    ],
+    "an ACK of a READ": [
+        step(F.read(0), acked_in=None),
+        step(F.ack(0, ranges=((0, 0, 0),)), breaks=["SRD-ACK-4"], newly_acked=0),
+    ],
+    "a packet without a CRC is no evidence": [
+        step(F.grant(window=1).but(snap=48)),
+        step(F.send(1, lag=1, qkey=5).but(snap=42)),
+        again(F.send(1, 1, lag=1, path=1), retransmission_of=2),
+    ],
+}
+
+
+def between_hosts(frame, number):
+    """Moves a frame to the hosts of one story."""
+    def move(ip):
+        return f"2001:db8:{number:x}::{ip.rpartition('.')[2]}"
+    return frame.but(source=move(frame.source), destination=move(frame.destination))
+
+
+def dissect_stories(stories, *arguments):
+    """For each story, the number of frames before it and its packets."""
+    frames = [between_hosts(frame, number) for number, story in enumerate(stories)
+              for frame in story]
+    shown = [packet for (packet,) in shark.dissect(pcap(frames), *arguments)]
+    assert len(shown) == len(frames)
+    results, start = [], 0
+    for story in stories:
+        results.append((start, shown[start:start + len(story)]))
+        start += len(story)
+    return results
+
+
+@functools.cache
+def results(*arguments):
+    stories = [[frame for frame, _ in story] for story in STORIES.values()]
+    return dict(zip(STORIES, dissect_stories(stories, *arguments)))
+
+
+def value_of(packet, name, start):
+    field = {"breaks": "requirement", "relative": "psn.relative"}.get(name, f"analysis.{name}")
+    if field not in packet:
+        return None
+    if name == "breaks":
+        return packet[field]
+    if name in TIMES:
+        return packet.microseconds(field)
+    if packet.text(field) == "":
+        return True
+    return packet.number(field) - (start if name in LINKS else 0)
+
+
+@pytest.mark.parametrize("title", STORIES)
+def test_story(title):
+    start, packets = results("-2")[title]
+    for number, ((_, shows), packet) in enumerate(zip(STORIES[title], packets), 1):
+        wanted = dict.fromkeys(FINDINGS) | shows
+        assert {name: value_of(packet, name, start) for name in wanted} == wanted, f"step {number}"
+
+
+def test_one_pass_agrees_with_two():
+    for (_, one), (_, two) in zip(results().values(), results("-2").values(), strict=True):
+        assert ([packet.without(shark.FORWARD_LINKS) for packet in one]
+                == [packet.without(shark.FORWARD_LINKS) for packet in two])
+
+
+def test_reordering_is_no_expert_info():
+    _, packets = results("-2")["reordering"]
+    assert "analysis.reordered" in packets[1] and "_ws.expert" not in packets[1]
+
+
+def test_stream_numbers():
+    regranted = F.but(token=0x3333)
+    early = Flow(token=0x4444, nonce=0x5555)
+    backwards = F.but(sender=F.receiver, receiver=F.sender)
+    wrong_crc = F.but(token=0x6666).send(0)
+    steps = [
+        (F.open(), 0),
+        (F.ud(), None),
+        (wrong_crc.but(payload=patched(wrong_crc.payload, 41, b"?")), None),
+        (F.but(token=0x6666).send(0).but(snap=39), None),
+        (F.grant(), 0),
+        (F.send(0).but(source_port=12345), 0),
+        (F.ack(0), 0),
+        (regranted.grant(), 1),
+        (regranted.grant(), 1),
+        (regranted.reset(), 1),
+        (F.open(1), 0),
+        (F.grant(1), 0),
+        (F.but(nonce=0x7777).grant(), 0),
+        (early.open(), 2),
+        (early.send(0), 3),
+        (early.grant(), 3),
+        (backwards.send(0), 4),
+        (backwards.response(1), 4),
+        (F.but(sender_port=8000).send(0), 5),
+        (F.but(sender_port=8000).ack(0), 5),
+        (F.but(receiver_port=8000).open(), 6),
+        (Flow(token=0x8888, nonce=0x9999).grant(), 7),
+        (Flow(token=0x8888, nonce=0x9999).open(), 7),
+        (F.but(token=0x6666).send(0).but(snap=40), 8),
+        (F.but(receiver=F.sender).send(0), 9),
+        (F.but(receiver=F.sender).ack(0), 9),
+    ]
+    shown = shark.dissect(pcap(frame for frame, _ in steps))
+    assert [packet.number("stream") for (packet,) in shown] == [stream for _, stream in steps]
+
+
+def test_merged_packets_have_their_own_analysis():
+    frames = [F.send(1), merged(F.send(0), F.send(1, 1, path=0), F.send(2)), F.ack(2)]
+    late, repeated, answered = shark.dissect(pcap(frames), "-2")[1]
+    assert late.number("analysis.reordered") == 1
+    assert repeated.number("analysis.retransmission_of") == 1
+    assert answered.number("analysis.acked_in") == 3
+    assert "analysis.acked_in" not in late and "analysis.retransmission" not in answered
+
+
+def lawful_transfer(rng):
+    """A transfer in which data is lost or rejected, and no retransmission is needless."""
+    frames, verdicts = [F.open(), F.grant()], []
+    for psn in range(16):
+        attempts = range(rng.choice([1, 1, 2, 4]))
+        frames += [F.send(psn, attempt, lag=min(psn, 3)) for attempt in attempts]
+        verdicts.append(rng.choice([0, 0, 0, RNR]))
+        ranges = tuple((n, n, verdict) for n, verdict in enumerate(verdicts))[-3:]
+        frames.append(F.ack(psn, attempts[-1], verdict=verdicts[-1], ranges=ranges))
+    return [frame.but(us=100 * number) for number, frame in enumerate(frames)]
+
+
+def test_a_damaged_capture_draws_no_false_charge():
+    rng = random.Random(2)
+    damages = [
+        lambda frames: frames[rng.randrange(len(frames)):],
+        lambda frames: [frame for frame in frames if frame.source == F.sender],
+        lambda frames: [frame for frame in frames if frame.source == F.receiver],
+        lambda frames: [frame for frame in frames if rng.random() < 0.6],
+        lambda frames: rng.sample(frames, len(frames)),
+        lambda frames: rng.sample(frames, len(frames) // 2),
+        lambda frames: rng.sample(frames * 2, len(frames) * 2),
+        lambda frames: frames[::-1],
+    ]
+    stories = [damage(lawful_transfer(rng)) for damage in damages for _ in range(4)]
+    charges = {"requirement", "analysis.spurious_retransmission", "analysis.shows_spurious"}
+    for story, (_, packets) in zip(stories, dissect_stories(stories)):
+        seen = set()
+        for frame, packet in zip(story, packets):
+            assert not charges & set(packet)
+            is_copy = frame in seen
+            seen.add(frame)
+            assert ("analysis.duplicate" in packet) == is_copy
+            is_repeat = frame.source == F.sender and packet.number("attempt") > 0
+            assert ("analysis.retransmission" in packet) == (is_repeat and not is_copy)
+
+
+def seconds_for(frames):
+    capture = pcap(frames)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    text = shark.tshark("-q", "-z", "srd,contexts", capture=capture)
+    assert shark.tables(text)["SRD Contexts"][0]["Packets"] == str(len(frames))
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+
+def test_long_ranges_cost_little():
+    """Walking each long range would take 655 million steps."""
+    count = 10_000
+    sends = [F.send(psn) for psn in range(count)]
+    short = F.ack(count, floor=count, ranges=((0, 0, 0),))
+    long = F.ack(count, floor=count // 2, ranges=((0, 65535, 0),))
+    assert seconds_for(sends + [long] * count) < 2 * seconds_for(sends + [short] * count) + 0.2
+
+
+def test_derived_psns():
+    frames = [F.grant(), F.send(5, lag=2), F.ack(5, floor=3, ranges=((1, 2, 0),))]
+    _, (send,), (ack,) = shark.dissect(pcap(frames))
+    assert send.number("packet_floor") == FIRST_PSN + 3
+    assert send.number("packet_floor.relative") == ack.number("floor.relative") == 3
+    assert ack.number("range.first_psn") == FIRST_PSN + 4
+    assert ack.number("range.last_psn") == FIRST_PSN + 5

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Which datagrams are taken for SRD, and the preferences."""
+
+import random
+
+import expected
+import shark
+from craft import FIRST_PSN, Flow, Frame, Type, patched, pcap, sealed
+
+OTHER_PORT = 23456
+F = Flow(sender_port=OTHER_PORT, receiver_port=OTHER_PORT)
+EVERY_TYPE = [F.open(), F.grant(), F.reset(), F.ack(0, ranges=((0, 0, 0),)), F.send(0),
+              F.send(1, kind=Type.WRITE), F.read(2), F.response(2), F.ud()]
+JUNK = b"no SRD packet, but long enough"
+
+
+def elsewhere(data, **changes):
+    return Frame(data, destination_port=OTHER_PORT, **changes)
+
+
+def taken(frames, *arguments):
+    rows = shark.columns(pcap(frames), ["frame.protocols"], *arguments)
+    assert len(rows) == len(frames)
+    return ["srd" in row["frame.protocols"].split(":") for row in rows]
+
+
+def test_the_heuristic_finds_every_type_whole_or_cut():
+    frames = EVERY_TYPE + [frame.but(snap=16) for frame in EVERY_TYPE]
+    assert all(taken(frames))
+    assert not any(taken(frames, "--disable-heuristic", "srd_udp"))
+
+
+def test_the_heuristic_leaves_near_misses():
+    misses = []
+    for frame in EVERY_TYPE:
+        data = frame.payload
+        misses += [elsewhere(patched(data, bit // 8, bytes([data[bit // 8] ^ 1 << bit % 8])))
+                   for bit in range(8 * len(data))]
+        misses += [elsewhere(data[:-1]), elsewhere(data + b"\0"), elsewhere(data + JUNK)]
+        # Version, type, length, hlen and service port, each wrong under a good CRC.
+        for offset, wrong in [(0, b"\2"), (1, b"\x0a"), (2, b"\1"), (5, b"\x0f"), (6, b"\0\0")]:
+            miss = elsewhere(sealed(patched(data, offset, wrong)))
+            misses += [miss, miss.but(snap=16)]
+        misses += [elsewhere(data, snap=15), elsewhere(patched(data, 4, b"\x80"), snap=16)]
+    # Good packets on the same ports come first, and must not open the door.
+    good = [elsewhere(frame.payload) for frame in EVERY_TYPE]
+    assert taken(good + misses) == [True] * len(good) + [False] * len(misses)
+
+
+def test_the_heuristic_leaves_random_datagrams():
+    rng = random.Random(3)
+    frames = []
+    for _ in range(2000):
+        data = rng.randbytes(rng.randint(20, 120))
+        kind = rng.choice(list(Type))
+        start = bytes([1, kind, 0, len(data), 0, expected.wire.HLEN[kind]])
+        frames += [elsewhere(data), elsewhere(data, snap=19), elsewhere(patched(data, 0, start))]
+    assert not any(taken(frames))
+
+
+def test_port_preference_and_decode_as():
+    frames = [Frame(JUNK), elsewhere(JUNK), Frame(JUNK, destination_port=OTHER_PORT + 1)]
+    assert taken(frames) == [True, False, False]
+    ports = f"srd.udp.port:{OTHER_PORT}-{OTHER_PORT + 1}"
+    assert taken(frames, "-o", ports)[1:] == [True, True]
+    assert taken(frames, "-d", f"udp.port=={OTHER_PORT},srd") == [True, True, False]
+
+
+def test_other_preferences():
+    flow = Flow()
+    wrong_crc = patched(flow.send(0).payload, 41, b"?")
+    frames = [Frame(wrong_crc), flow.send(0, 1), elsewhere(wrong_crc)]
+    off = [word for name in ("check_crc", "analyze_psns", "relative_psns")
+           for word in ("-o", f"srd.{name}:FALSE")]
+    (first,), (second,), foreign = shark.dissect(pcap(frames), *off)
+    assert first.number("crc.status") == expected.CRC_UNVERIFIED and "malformed" not in first
+    assert second.number("stream") == 0 and "analysis" not in second
+    assert foreign == []
+    assert f" SEND PSN={FIRST_PSN} " in shark.tshark(*off, capture=pcap(frames[:1]))
