@@ -247,8 +247,7 @@ static void check_envelope(tvbuff_t *tvb, bool check_crc, srd_packet_t *packet)
         packet->crc = srd_crc(tvb, 0, crc_offset);
         packet->crc_checked = true;
         if (packet->crc != tvb_get_ntohl(tvb, crc_offset)) {
-            fail(packet, SRD_CAUSE_CRC,
-                 "crc is wrong; the packet may have been damaged on its way");
+            fail(packet, SRD_CAUSE_CRC, "crc is wrong");
         }
     }
     if (srd_has(packet, SRD_F_TYPE) && srd_header_size(packet->type) == 0) {

@@ -12,6 +12,7 @@
 
 #define TAP_NAME "srd"
 #define US_PER_MS 1000.0
+#define BYTES_PER_MB 1e6
 
 // What a listener gets for each packet.
 typedef struct {
@@ -59,8 +60,8 @@ enum {
     PATH_RTT,
 };
 
-// The widths line the values up under their titles in tshark. Bytes are floats because a table's
-// integers have only 32 bits.
+// The widths line the values up under their titles in tshark. Sizes are floats because a table's
+// integers have only 32 bits, and in MB because the GUI of 4.0 gives every float six decimals.
 static stat_tap_table_item context_columns[] = {
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Stream", "%6u"},
     {TABLE_ITEM_STRING, TAP_ALIGN_LEFT, "Sender               ", "%-21s"},
@@ -68,7 +69,7 @@ static stat_tap_table_item context_columns[] = {
     {TABLE_ITEM_STRING, TAP_ALIGN_LEFT, "Token             ", "%-18s"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Packets", "%7u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Data packets", "%12u"},
-    {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Body bytes", "%10.0f"},
+    {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Body (MB)", "%9.6f"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Retransmissions", "%15u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Spurious", "%8u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Duplicates", "%10u"},
@@ -87,7 +88,7 @@ static stat_tap_table_item path_columns[] = {
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "UDP port", "%8u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Path", "%4u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Transmissions", "%13u"},
-    {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Body bytes", "%10.0f"},
+    {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Body (MB)", "%9.6f"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Retransmissions", "%15u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Sent again", "%10u"},
     {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "RTT samples", "%11u"},
@@ -235,7 +236,7 @@ static tap_packet_status count_by_context(void *listener, packet_info *pinfo,
         return TAP_PACKET_REDRAW;
     }
     row[CONTEXT_DATA].value.uint_value += event->is_data;
-    row[CONTEXT_BYTES].value.float_value += event->body_size;
+    row[CONTEXT_BYTES].value.float_value += event->body_size / BYTES_PER_MB;
     row[CONTEXT_RETRANSMISSIONS].value.uint_value += analysis->retransmission;
     row[CONTEXT_SPURIOUS].value.uint_value += analysis->spurious + analysis->newly_spurious;
     row[CONTEXT_REORDERED].value.uint_value += analysis->reorder_distance != 0;
@@ -264,7 +265,7 @@ static tap_packet_status count_by_path(void *listener, packet_info *pinfo _U_,
     uint32_t stream = analysis->context->stream;
     cell_t *row = need_path(listener, stream, analysis->port, analysis->transmission->label);
     row[PATH_SENT].value.uint_value += event->is_request;
-    row[PATH_BYTES].value.float_value += event->body_size;
+    row[PATH_BYTES].value.float_value += event->body_size / BYTES_PER_MB;
     row[PATH_RETRANSMISSIONS].value.uint_value += analysis->retransmission;
     count_rtt(&row[PATH_RTT], analysis);
 

@@ -133,15 +133,24 @@ static proto_item *add_requirement(tvbuff_t *tvb, proto_tree *tree, const char *
     return generated(proto_tree_add_string(tree, hf_requirement, tvb, 0, 0, id));
 }
 
-static void add_faults(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
-                       const srd_packet_t *packet, uint32_t violations)
+// Only a good CRC shows that the fault is the sending device's.
+static void add_malformed(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                          const srd_packet_t *packet)
 {
-    if (packet->cause != SRD_WELL_FORMED) {
-        proto_item *item = generated(proto_tree_add_uint(tree, hf_cause, tvb, 0, 0, packet->cause));
+    proto_item *item = generated(proto_tree_add_uint(tree, hf_cause, tvb, 0, 0, packet->cause));
+    if (packet->crc_checked && packet->cause != SRD_CAUSE_CRC) {
         expert_add_info_format(pinfo, item, &ei_malformed, MALFORMED_REQUIREMENT ": %s",
                                packet->fault);
         add_requirement(tvb, tree, MALFORMED_REQUIREMENT);
+    } else {
+        expert_add_info_format(pinfo, item, &ei_malformed,
+                               "Damaged on its way, or else " MALFORMED_REQUIREMENT ": %s",
+                               packet->fault);
     }
+}
+
+static void add_violations(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, uint32_t violations)
+{
     for (int rule = 0; rule < SRD_RULE_COUNT; rule++) {
         if ((violations >> rule & 1) != 0) {
             const srd_rule_text_t *text = &srd_rule_texts[rule];
@@ -201,7 +210,10 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
 void srd_tree_analysis_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
                            const srd_packet_t *packet, const srd_analysis_t *analysis)
 {
-    add_faults(tvb, pinfo, tree, packet, srd_violations(packet, analysis));
+    if (packet->cause != SRD_WELL_FORMED) {
+        add_malformed(tvb, pinfo, tree, packet);
+    }
+    add_violations(tvb, pinfo, tree, srd_violations(packet, analysis));
     if (analysis == NULL || (analysis->request == NULL && packet->type != SRD_RESET)) {
         return;
     }

@@ -27,8 +27,9 @@ def test_vectors():
         name = vector["name"]
         assert expected.cause(shown) == vector.get("error"), name
         if "error" in vector:
-            assert shown["requirement"] == ["SRD-PKT-1"] and "stream" not in shown, name
-            assert shown.text("_ws.expert.message").startswith("SRD-PKT-1: "), name
+            assert "SRD-PKT-1: " in shown.text("_ws.expert.message") and "stream" not in shown, name
+            may_be_damage = vector["error"] in ("short", "version", "length", "crc")
+            assert shown.text("requirement") == (None if may_be_damage else "SRD-PKT-1"), name
             assert (shown.number("crc.status") == expected.CRC_BAD) == (vector["error"] == "crc")
             continue
         fields = {key: int(value, 0) for key, value in vector["fields"].items()}

@@ -25,9 +25,7 @@ def taken(frames, *arguments):
 
 
 def test_the_heuristic_finds_every_type_whole_or_cut():
-    frames = EVERY_TYPE + [frame.but(snap=16) for frame in EVERY_TYPE]
-    assert all(taken(frames))
-    assert not any(taken(frames, "--disable-heuristic", "srd_udp"))
+    assert all(taken(EVERY_TYPE + [frame.but(snap=16) for frame in EVERY_TYPE]))
 
 
 def test_the_heuristic_leaves_near_misses():
@@ -58,12 +56,11 @@ def test_the_heuristic_leaves_random_datagrams():
     assert not any(taken(frames))
 
 
-def test_port_preference_and_decode_as():
-    frames = [Frame(JUNK), elsewhere(JUNK), Frame(JUNK, destination_port=OTHER_PORT + 1)]
-    assert taken(frames) == [True, False, False]
-    ports = f"srd.udp.port:{OTHER_PORT}-{OTHER_PORT + 1}"
-    assert taken(frames, "-o", ports)[1:] == [True, True]
-    assert taken(frames, "-d", f"udp.port=={OTHER_PORT},srd") == [True, True, False]
+def test_a_port_that_is_named_needs_no_heuristic():
+    frames = [Frame(JUNK, destination_port=OTHER_PORT + n) for n in (1, 2, 3, 4)] + [F.open()]
+    shown = taken(frames, "-o", f"srd.udp.port:{OTHER_PORT + 1}-{OTHER_PORT + 2}",
+                  "-d", f"udp.port=={OTHER_PORT + 3},srd", "--disable-heuristic", "srd_udp")
+    assert shown == [True, True, True, False, False]
 
 
 def test_other_preferences():

@@ -36,22 +36,22 @@ def test_statistics():
     first, second = tables["SRD Contexts"]
     assert first == {
         "Stream": "0", "Sender": "192.0.2.1:7373", "Receiver": "192.0.2.2:7373",
-        "Token": "0x0000000000001111", "Packets": "12", "Data packets": "6", "Body bytes": "24",
-        "Retransmissions": "3", "Spurious": "2", "Duplicates": "1", "Reordered": "1",
-        "Rejected": "1", "Resets": "0", "Violations": "0", "RTT samples": "4",
+        "Token": "0x0000000000001111", "Packets": "12", "Data packets": "6",
+        "Body (MB)": "0.000024", "Retransmissions": "3", "Spurious": "2", "Duplicates": "1",
+        "Reordered": "1", "Rejected": "1", "Resets": "0", "Violations": "0", "RTT samples": "4",
         "Min RTT (us)": "100.0", "Mean RTT (us)": "137.5", "Max RTT (us)": "200.0"}
     wanted = {"Sender": "[2001:db8::1]:8000", "Packets": "2", "Resets": "1", "Violations": "1"}
     assert wanted.items() <= second.items()
 
-    names = ["Stream", "UDP port", "Path", "Transmissions", "Body bytes", "Retransmissions",
+    names = ["Stream", "UDP port", "Path", "Transmissions", "Body (MB)", "Retransmissions",
              "Sent again", "RTT samples", "Mean RTT (us)"]
     assert [[float(row[name]) for name in names] for row in tables["SRD Paths"]] == [
-        [0, 50000, 0, 2, 4, 0, 1, 2, 125],
-        [0, 50001, 1, 2, 8, 1, 1, 0, 0],
-        [0, 50002, 2, 1, 4, 1, 0, 1, 100],
-        [0, 50003, 3, 1, 4, 0, 1, 1, 200],
-        [0, 50004, 4, 1, 4, 1, 0, 0, 0],
-        [1, 50000, 0, 1, 4, 0, 0, 0, 0],
+        [0, 50000, 0, 2, 4e-6, 0, 1, 2, 125],
+        [0, 50001, 1, 2, 8e-6, 1, 1, 0, 0],
+        [0, 50002, 2, 1, 4e-6, 1, 0, 1, 100],
+        [0, 50003, 3, 1, 4e-6, 0, 1, 1, 200],
+        [0, 50004, 4, 1, 4e-6, 1, 0, 0, 0],
+        [1, 50000, 0, 1, 4e-6, 0, 0, 0, 0],
     ]
     assert shark.tables(shark.tshark("-2", *BOTH, capture=CAPTURE)) == tables
 
@@ -72,9 +72,9 @@ def test_profile_colours():
 
 def test_profile_columns():
     lines = shark.tshark("-C", "SRD", "-2", "-T", "tabs", capture=CAPTURE).splitlines()
-    send, ack = ([cell.strip() for cell in lines[index].split("\t")][-7:-2] for index in (2, 5))
-    assert send == ["SRD", "0", "1", "8", ""]
-    assert ack == ["SRD", "0", "0", "", "0.000150000"]
+    send, ack = ([cell.strip() for cell in lines[index].split("\t")][-7:-1] for index in (2, 5))
+    assert send == ["SRD", "0", "1", "76", "", "8"]
+    assert ack == ["SRD", "0", "0", "72", "0.000150000", ""]
 
 
 def test_profile_buttons():
