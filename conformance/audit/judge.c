@@ -24,7 +24,7 @@ struct judge {
     /* For the device of which the capture is complete. */
     bool has_started;
     uint64_t now;
-    uint64_t cut_frame;
+    char *contradiction;
 };
 
 static void free_breaches(void *breaches)
@@ -71,6 +71,7 @@ void judge_free(struct judge *judge)
 {
     monitor_free(judge->monitor);
     g_hash_table_unref(judge->breaches);
+    g_free(judge->contradiction);
     g_free(judge);
 }
 
@@ -94,30 +95,45 @@ static void start_device(struct judge *judge)
     feed(judge, (struct event){.request = &configure, .reply = &reply});
 }
 
+/* What in the packet shows that the promise of --complete-at and --timers is false; or NULL. */
+static char *contradiction_in(const struct judge *judge, const struct sighting *sighting,
+                              bool leaves)
+{
+    const struct srdlab_timers *timers = &judge->options->timers;
+    const uint64_t *f = sighting->packet.f;
+
+    if (sighting->condition == PACKET_CUT || sighting->condition == PACKET_STUB)
+        return g_strdup_printf("the snap length cut frame %" PRIu64, sighting->frame);
+    if (!leaves || sighting->packet.type != WIRE_GRANT ||
+        wire_grant_states(&sighting->packet, timers))
+        return NULL;
+    return g_strdup_printf("the GRANT in frame %" PRIu64 " tells of other timers; try --timers "
+                           "'idle=%" PRIu64 "ms ack_delay=%" PRIu64 "us'",
+                           sighting->frame, f[F_IDLE_MS], f[F_ACK_DELAY_US]);
+}
+
 void judge_take(struct judge *judge, const struct sighting *sighting)
 {
     const struct srdlab_address *device = judge->options->complete_at;
-    bool leaves = device && address_equal(&sighting->from, device);
-    bool arrives = device && address_equal(&sighting->to, device);
-    struct srdlab_event sent = {SRDLAB_SENT, sighting->to, sighting->port, .data = sighting->bytes};
-    struct srdlab_request arrival = {SRDLAB_PACKET, .address = sighting->from,
-                                     .data = sighting->bytes};
+    /* One that it sends to itself shows once or twice, depending on how it was captured. */
+    bool is_shown = device && !address_equal(&sighting->from, &sighting->to);
+    bool leaves = is_shown && address_equal(&sighting->from, device);
+    bool arrives = is_shown && address_equal(&sighting->to, device);
 
     judge->in_hand = sighting;
     if (!leaves)
         monitor_overhear(judge->monitor, sighting);
-    if (!leaves && !arrives)
+    if ((!leaves && !arrives) || judge->contradiction)
         return;
-    if (!judge->cut_frame &&
-        (sighting->condition == PACKET_CUT || sighting->condition == PACKET_STUB))
-        judge->cut_frame = sighting->frame;
+    struct srdlab_event sent = {SRDLAB_SENT, sighting->to, sighting->port, .data = sighting->bytes};
+    struct srdlab_request arrival = {SRDLAB_PACKET, .address = sighting->from,
+                                     .data = sighting->bytes};
+
+    judge->contradiction = contradiction_in(judge, sighting, leaves);
     if (!judge->has_started)
         start_device(judge);
     arrival.address.port = sighting->port;
-    if (leaves)
-        feed(judge, (struct event){.output = &sent});
-    if (arrives)
-        feed(judge, (struct event){.request = &arrival});
+    feed(judge, leaves ? (struct event){.output = &sent} : (struct event){.request = &arrival});
 }
 
 bool judge_was_told_truly(const struct judge *judge, const struct input *input, GError **error)
@@ -127,10 +143,10 @@ bool judge_was_told_truly(const struct judge *judge, const struct input *input, 
     if (!device)
         return true;
     if (!judge->has_started)
-        return fail(error, "--complete-at: no SRD packet comes from %s or goes there",
+        return fail(error, "--complete-at: no SRD packet passes between %s and another device",
                     address_show(device).text);
-    if (judge->cut_frame)
-        return fail(error, "--complete-at: the snap length cut frame %" PRIu64, judge->cut_frame);
+    if (judge->contradiction)
+        return fail(error, "--complete-at: %s", judge->contradiction);
     return input->dropped == 0 ||
            fail(error, "--complete-at: the capturing program dropped %" PRIu64 " frames",
                 input->dropped);
@@ -178,6 +194,9 @@ const char *judge_write(const struct judge *judge, const struct input *input, js
     json_object_update_new(audit,
                            json_pack("{so so so so}", "violations", violations, "broken", broken,
                                      "checked", checked, "not_checkable", not_checkable));
+    if (judge->options->complete_at)
+        json_object_set_new(audit, "complete_at",
+                            json_string(address_show(judge->options->complete_at).text));
     if (json_object_size(checked) == 0)
         return "not_checkable";
     if (has_failed)

@@ -8,7 +8,7 @@
 enum {
     CONTEXTS_LISTED = 1000,
     SLOW_PORT_FACTOR = 3,
-    SLOW_PORT_SAMPLES = 4,
+    SLOW_PORT_SAMPLES = 2,
 };
 #define FALSE_ALARMS 0.05
 
@@ -16,6 +16,13 @@ struct listed {
     uint64_t weight;
     uint64_t number;
     json_t *json;
+};
+
+/* What a port is held against. */
+struct usual {
+    unsigned ports;
+    double loss;
+    uint64_t round_trip; /* the mean of the middling port */
 };
 
 struct summary {
@@ -71,18 +78,32 @@ static void write_figures(const struct figures *figures, json_t *object)
     json_object_set_new(object, "rtt_ns", write_spread(&figures->round_trips));
 }
 
-/* Whether it lost half or more, and the context's own rate of loss would hardly do that to any. */
-static bool is_failing(const struct context *context, const struct port_figures *port)
+/* The rate of loss on ports that work. Each leaves out the one success that chose it. */
+static double usual_loss(const GList *ports)
 {
-    const uint64_t *counts = context->figures.counts;
-    double rate =
-        (double)counts[COUNT_LOST] / (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]);
-    double chance = g_hash_table_size(context->ports);
+    double lost = 1;
+    double packets = 2;
+
+    for (; ports; ports = ports->next) {
+        const struct port_figures *port = ports->data;
+
+        if (port->lost < port->packets) {
+            lost += (double)port->lost;
+            packets += (double)port->packets - 1;
+        }
+    }
+    return lost / packets;
+}
+
+/* Whether it lost half or more, and chance would hardly do that to any of the ports. */
+static bool is_failing(const struct port_figures *port, const struct usual *usual)
+{
+    double chance = usual->ports;
 
     if (port->lost < 2 || 2 * port->lost < port->packets)
         return false;
     for (uint64_t i = 0; i < port->lost; i++)
-        chance *= rate * (double)(port->packets - i) / (double)(i + 1);
+        chance *= usual->loss * (double)(port->packets - i) / (double)(i + 1);
     return chance < FALSE_ALARMS;
 }
 
@@ -99,14 +120,12 @@ static int by_port(const void *first, const void *second)
     return ((const struct port_figures *)first)->port - ((const struct port_figures *)second)->port;
 }
 
-/* A slow port's best round trip is far above the mean of the middling port. */
-static const char *state_of(const struct context *context, const struct port_figures *port,
-                            uint64_t usual)
+static const char *state_of(const struct port_figures *port, const struct usual *usual)
 {
-    if (is_failing(context, port))
+    if (is_failing(port, usual))
         return "failing";
-    return usual > 0 && port->round_trips.samples >= SLOW_PORT_SAMPLES &&
-                   port->round_trips.least > SLOW_PORT_FACTOR * usual
+    return usual->round_trip > 0 && port->round_trips.samples >= SLOW_PORT_SAMPLES &&
+                   port->round_trips.least > SLOW_PORT_FACTOR * usual->round_trip
                ? "slow"
                : NULL;
 }
@@ -118,16 +137,17 @@ static json_t *write_paths(const struct context *context)
 
     ports = g_list_sort(ports, by_mean);
     const struct port_figures *middle = g_list_nth_data(ports, g_list_length(ports) / 2);
+    struct usual usual = {g_list_length(ports), usual_loss(ports),
+                          middle ? spread_mean(&middle->round_trips) : 0};
 
     ports = g_list_sort(ports, by_port);
     for (const GList *link = ports; link; link = link->next) {
         const struct port_figures *port = link->data;
 
         json_array_append_new(
-            paths,
-            json_pack("{si so so so ss*}", "port", port->port, "packets", json_count(port->packets),
-                      "lost", json_count(port->lost), "rtt_ns", write_spread(&port->round_trips),
-                      "state", state_of(context, port, spread_mean(&middle->round_trips))));
+            paths, json_pack("{si so so so ss*}", "port", port->port, "packets",
+                             json_count(port->packets), "lost", json_count(port->lost), "rtt_ns",
+                             write_spread(&port->round_trips), "state", state_of(port, &usual)));
     }
     return paths;
 }

@@ -89,7 +89,7 @@ static void add_figures(GString *text, const json_t *figures)
     if (report_number(figures, "resets") > 0)
         g_string_append_printf(text, "  %s: the receiver did not know the context\n",
                                COUNT(figures, "resets", "RESET"));
-    if (!json_is_object(rtt))
+    if (report_number(rtt, "most") == 0)
         return;
     g_string_append_printf(text, "  round trip from the capture point: least %s, mean %s",
                            TIME(rtt, "least"), TIME(rtt, "mean"));
@@ -191,7 +191,7 @@ static void add_stalls(GString *text, const json_t *audit)
             units_show_time((uint64_t)report_number(stall, "start_ns")).text,
             report_number(stall, "first_frame"), report_number(stall, "last_frame"),
             cause < 0 ? "a slow reply" : COUNT(stall, "signs", signs[cause]),
-            json_is_true(json_object_get(stall, "recovered")) ? "" : ", and no recovery");
+            json_is_true(json_object_get(stall, "recovered")) ? "" : ", which never got through");
     }
 }
 
@@ -244,6 +244,9 @@ static void add_verdict(GString *text, const json_t *audit)
                            ", of %zu checked. The other %zu are not checkable from this "
                            "capture.\n",
                            size_of(audit, "checked"), size_of(audit, "not_checkable"));
+    if (broken == 0 && !*report_text(audit, "complete_at"))
+        g_string_append(
+            text, "If it was taken at a device and lacks nothing, --complete-at checks more.\n");
 }
 
 char *audit_text(const json_t *audit)

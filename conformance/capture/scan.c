@@ -199,6 +199,6 @@ bool scan_has_packets(const struct scan *scan, GError **error)
                     taken[PACKET_DAMAGED]);
     if (scan->found > 0)
         return fail(error, "none of the %" PRIu64 " SRD packets is selected", scan->found);
-    return fail(error, "there is no SRD packet in the capture's %" PRIu64 " frames",
+    return fail(error, "there is no SRD packet in the capture (frames: %" PRIu64 ")",
                 scan->input->frames);
 }

@@ -3,7 +3,7 @@
 #include <isa-l/crc.h>
 
 enum {
-    RECENT_PACKETS = 1 << 14,
+    RECENT_PACKETS = 1 << 12,
     TELLING_BYTES = 32,
     SERVICE_PORT_AT = 6,
 };

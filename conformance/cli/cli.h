@@ -20,7 +20,7 @@ command_fn command_serve;
 bool cli_parse(char ***words, const char *arguments, const char *summary,
                const GOptionEntry *const *entries, GError **error);
 
-/* Each sentence is one printable line. The array may be NULL. */
+/* Each sentence is one printable line.  */
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
 

@@ -42,7 +42,7 @@ void cli_warn(const char *sentence)
 
 void cli_warn_all(const GPtrArray *sentences)
 {
-    for (guint i = 0; sentences && i < sentences->len; i++)
+    for (guint i = 0; i < sentences->len; i++)
         cli_warn(sentences->pdata[i]);
 }
 

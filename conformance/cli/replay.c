@@ -39,7 +39,6 @@ static int play_flow(const struct trial *trial, const struct choice *choice,
     g_autofree char *text =
         choice->print ? suite_compile(flow, request->roles, request->device) : NULL;
 
-    cli_warn_all(flow->warnings);
     if (text) {
         (void)fputs(text, stdout);
         return 0;
@@ -69,6 +68,7 @@ int command_replay(char ***words, GError **error)
          "Print the scenario for that role, and run nothing", NULL},
         {0},
     };
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     struct flow *flow = NULL;
     int status = NO_VERDICT;
 
@@ -77,7 +77,8 @@ int command_replay(char ***words, GError **error)
                   "one, and - is standard input.",
                   (const GOptionEntry *[]){own, selectors, shared, NULL}, error) &&
         read_choice(&choice, *words, error))
-        flow = flow_load(choice.request.paths, &choice.request.selectors, error);
+        flow = flow_load(choice.request.paths, &choice.request.selectors, warnings, error);
+    cli_warn_all(warnings);
     if (flow) {
         status = play_flow(&trial, &choice, flow, error);
         flow_free(flow);

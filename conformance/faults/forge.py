@@ -109,6 +109,12 @@ class Forge:
         return report
 
 
+def cited(srdlab: Path, *arguments: str | Path) -> tuple[int, set[str]]:
+    """Runs a command that judges. Gives its exit status and the requirements that it cites."""
+    done = subprocess.run([srdlab, *arguments], capture_output=True, text=True)
+    return done.returncode, set(re.findall(r"^ *(SRD-[A-Z]+-\d+):", done.stdout, re.MULTILINE))
+
+
 def tests_citing(report: Report, requirement: str) -> list[str]:
     return [test["name"] for test in report["tests"]
             if any(found["requirement"] == requirement for found in test["violations"])]

@@ -7,9 +7,26 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from forge import ROOT, Entry, Forge, ForgeError, load, tests_citing
+from forge import ROOT, Entry, Forge, ForgeError, cited, load, tests_citing
 
 HERE = Path(__file__).resolve().parent
+REPLAYS = "[replays]"  # it breaks the same requirement again, and the reference passes
+AUDITS = "[audits]"  # the packets alone prove the broken requirement
+LEAST_REPLAYING = 30
+
+
+def judge_capture(forge: Forge, plugin: Path, fault: Entry, capture: Path) -> list[str]:
+    """What the capture of a failure is good for, with nothing else to go by."""
+    reference = forge.srdlab.parents[1] / "lib/srd-ref.so"
+    marks = []
+    status, broken = cited(forge.srdlab, "replay", capture, "--plugin", reference)
+    if status == 1:
+        raise ForgeError(f"the reference breaks {broken} in: srdlab replay {capture}")
+    if status == 0 and fault.breaks in cited(forge.srdlab, "replay", capture, "--plugin", plugin)[1]:
+        marks.append(REPLAYS)
+    if fault.breaks in cited(forge.srdlab, "audit", capture)[1]:
+        marks.append(AUDITS)
+    return marks
 
 
 def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
@@ -20,9 +37,10 @@ def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
     for options in tries:
         report = forge.run(plugin, options)
         if tests := tests_citing(report, fault.breaks):
-            return True, f"{fault.breaks:11} {tests[0]}"
-    cited = {found["requirement"] for test in report["tests"] for found in test["violations"]}
-    return False, f"{fault.breaks:11} MISSED; cited instead: {' '.join(sorted(cited)) or 'nothing'}"
+            marks = judge_capture(forge, plugin, fault, plugin.parent / f"out/{tests[0]}.pcap")
+            return True, " ".join([f"{fault.breaks:11} {tests[0]:44}", *marks]).rstrip()
+    others = {found["requirement"] for test in report["tests"] for found in test["violations"]}
+    return False, f"{fault.breaks:11} MISSED; cited instead: {' '.join(sorted(others)) or 'nothing'}"
 
 
 def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:
@@ -55,12 +73,20 @@ def main() -> int:
     judge_one = judge_fault if options.kind == "faults" else judge_variant
     judge = partial(judge_one, forge, options.seeds)
     good = 0
+    lines = []
     with ThreadPoolExecutor(options.jobs) as pool:
         for entry, (is_good, line) in zip(chosen, pool.map(judge, chosen)):
             print(f"{entry.name:30} {line}", flush=True)
             good += is_good
+            lines.append(line)
     outcome = "caught" if options.kind == "faults" else "passed"
     print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {forge.folder}")
+    if options.kind == "faults":
+        replaying, audited = (sum(mark in line for line in lines) for mark in (REPLAYS, AUDITS))
+        print(f"From the capture of that failure, replay brings back {replaying} "
+              f"and audit proves {audited}")
+        if not options.names and replaying < LEAST_REPLAYING:
+            return 1
     return 0 if good == len(chosen) else 1
 
 

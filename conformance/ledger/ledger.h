@@ -7,6 +7,7 @@
 #include "base/address.h"
 #include "ledger/entry.h"
 #include "ledger/figures.h"
+#include "ledger/runs.h"
 #include "ledger/stalls.h"
 
 enum condition {
@@ -54,6 +55,7 @@ struct context {
         uint64_t psn;
         uint64_t floor;
     } newest;
+    struct runs *accepted; /* NULL until an ACK has ranges */
 
     struct figures figures; /* complete only once it is closed */
     GHashTable *ports;      /* of struct port_figures; NULL if there are none */
@@ -66,7 +68,6 @@ struct context {
     GList link;
     struct entry *ring; /* by PSN */
     size_t ring_size;
-    GArray *last_ranges;
 };
 
 /* Each may be NULL. */
@@ -95,11 +96,6 @@ const struct stalls *ledger_stalls(const struct ledger *ledger);
 
 /* NULL if nothing is known of that PSN, or no longer. */
 const struct entry *context_entry(const struct context *context, uint64_t psn);
-
-/* The parts of an ACK's ranges that the context's previous ACK did not have. */
-#define MAX_FRESH_RANGES (2 * WIRE_MAX_RANGES + 1)
-size_t context_fresh_ranges(const struct context *context, const struct wire_packet *ack,
-                            struct wire_range fresh[MAX_FRESH_RANGES]);
 
 /* NEVER if the GRANT was not seen. */
 uint64_t context_first_psn(const struct context *context);

@@ -1,14 +1,11 @@
 /* What happens within a context. */
 #include "ledger/books.h"
 
-#include "base/text.h"
-
 enum {
     FIRST_RING_SIZE = 4,
     MAX_RING_SIZE = 2 * WIRE_MAX_WINDOW,
     MAX_RING_SLOTS = 1 << 20, /* in all contexts; a full ring settles its PSNs sooner */
     HISTORY = 1024,           /* PSNs kept below the floor, for packets that come late */
-    SLOW_FACTOR = 10,
 };
 
 uint64_t context_first_psn(const struct context *context)
@@ -46,8 +43,7 @@ void books_close(struct ledger *ledger, struct context *context)
     ledger->ring_slots -= context->ring_size;
     g_free(context->ring);
     entry_clear(&context->opening);
-    if (context->last_ranges)
-        g_array_unref(context->last_ranges);
+    g_free(context->accepted);
 }
 
 static void grow_ring(struct ledger *ledger, struct context *context)
@@ -103,17 +99,6 @@ static struct moment waiting_since(const struct entry *entry, const struct sight
                : moment_of(sighting);
 }
 
-static void note_progress(struct ledger *ledger, const struct sighting *sighting,
-                          struct moment since)
-{
-    struct context *context = sighting->context;
-    const struct spread *round_trips = &context->figures.round_trips;
-    uint64_t usual = round_trips->samples > 0 ? SLOW_FACTOR * round_trips->least : NEVER;
-
-    stalls_on_progress(&ledger->stalls, &context->watch, context->number, since,
-                       moment_of(sighting), MAX(usual, MILLISECOND));
-}
-
 /* False for a duplicate. */
 static bool note_transmission(struct entry *entry, const struct sighting *sighting)
 {
@@ -149,6 +134,7 @@ static void note_trigger(struct ledger *ledger, struct entry *entry, const struc
     if (!trigger->is_answered && trigger->frame > 0) {
         trigger->round_trip = time_since(trigger->time + f[F_HOLD_NS], reply->time);
         spread_add(&reply->context->figures.round_trips, trigger->round_trip);
+        reply->context->watch.round_trip = reply->context->figures.round_trips.least;
         histogram_add(&ledger->round_trips, trigger->round_trip);
     }
     trigger->is_answered = true;
@@ -169,7 +155,8 @@ static void note_verdict(struct ledger *ledger, struct entry *entry, const struc
         stalls_on_trouble(&reply->context->watch, STALL_RNR, waiting_since(entry, reply),
                           moment_of(reply));
     else
-        note_progress(ledger, reply, waiting_since(entry, reply));
+        stalls_on_progress(&ledger->stalls, &reply->context->watch, reply->context->number,
+                           waiting_since(entry, reply), moment_of(reply));
 }
 
 static void on_open(const struct sighting *open)
@@ -242,7 +229,9 @@ static void on_data(struct ledger *ledger, const struct sighting *data)
 
     if (counts[COUNT_DATA]++ == 0 || floor_is_the_only_news)
         stalls_on_progress(&ledger->stalls, &context->watch, context->number,
-                           context->watch.trouble.end, moment_of(data), NEVER);
+                           context->watch.trouble.signs > 0 ? context->watch.trouble.end
+                                                            : moment_of(data),
+                           moment_of(data));
     counts[COUNT_BYTES] += wire_data_size(&data->packet);
     context->floor = MAX(context->floor, f[F_FLOOR]);
     if (!entry || !note_transmission(entry, data))
@@ -256,39 +245,11 @@ static void on_data(struct ledger *ledger, const struct sighting *data)
     context->highest_psn = MAX(context->highest_psn, entry->psn);
 }
 
-size_t context_fresh_ranges(const struct context *context, const struct wire_packet *ack,
-                            struct wire_range fresh[MAX_FRESH_RANGES])
-{
-    const GArray *known = context->last_ranges;
-    size_t count = 0;
-    guint next = 0;
-
-    for (size_t i = 0; i < wire_range_count(ack); i++) {
-        struct wire_range range = wire_range_at(ack, i);
-
-        for (; known && next < known->len && range.first <= range.last; next++) {
-            const struct wire_range *old = AT(known, struct wire_range, next);
-
-            if (old->first > range.last)
-                break;
-            if (old->verdict == range.verdict && old->first > range.first)
-                fresh[count++] = (struct wire_range){range.first, old->first - 1, range.verdict};
-            if (old->verdict == range.verdict)
-                range.first = MAX(range.first, old->last + 1);
-            if (old->last > range.last)
-                break;
-        }
-        if (range.first <= range.last)
-            fresh[count++] = range;
-    }
-    return count;
-}
-
 static void note_ranges(struct ledger *ledger, const struct sighting *ack)
 {
     struct context *context = ack->context;
     struct wire_range fresh[MAX_FRESH_RANGES];
-    size_t count = context_fresh_ranges(context, &ack->packet, fresh);
+    size_t count = runs_fresh(context->accepted, &ack->packet, fresh);
 
     for (size_t i = 0; i < count; i++) {
         for (uint64_t psn = fresh[i].first; psn <= fresh[i].last; psn++) {
@@ -300,11 +261,9 @@ static void note_ranges(struct ledger *ledger, const struct sighting *ack)
             note_verdict(ledger, entry, ack, fresh[i].verdict);
         }
     }
-    if (!context->last_ranges)
-        context->last_ranges = g_array_new(false, false, sizeof(struct wire_range));
-    g_array_set_size(context->last_ranges, (guint)wire_range_count(&ack->packet));
-    for (guint i = 0; i < context->last_ranges->len; i++)
-        *AT(context->last_ranges, struct wire_range, i) = wire_range_at(&ack->packet, i);
+    if (!context->accepted)
+        context->accepted = g_new0(struct runs, 1);
+    runs_add(context->accepted, fresh, count, ack->packet.f[F_FLOOR]);
 }
 
 static void on_answer(struct ledger *ledger, const struct sighting *answer)

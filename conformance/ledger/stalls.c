@@ -1,5 +1,11 @@
 #include "ledger/stalls.h"
 
+/* In round trips: how long a wait with signs of trouble, or without, must be to count. */
+enum {
+    TROUBLED_WAIT = 2,
+    QUIET_WAIT = 10,
+};
+
 uint64_t stall_length(const struct stall *stall)
 {
     return time_since(stall->start.time, stall->end.time);
@@ -9,8 +15,6 @@ static void offer(struct stalls *stalls, struct stall stall, uint64_t context)
 {
     size_t at = stalls->count;
 
-    if (stall_length(&stall) == 0)
-        return;
     stall.context = context;
     for (; at > 0 && stall_length(&stalls->worst[at - 1]) < stall_length(&stall); at--) {
         if (at < STALLS_KEPT)
@@ -43,13 +47,14 @@ void stalls_on_trouble(struct stall_watch *watch, enum stall_cause cause, struct
 
 void stalls_on_end(struct stalls *stalls, struct stall_watch *watch, uint64_t context)
 {
-    if (watch->trouble.signs > 0)
+    if (watch->trouble.signs > 0 &&
+        stall_length(&watch->trouble) > TROUBLED_WAIT * watch->round_trip)
         offer(stalls, watch->trouble, context);
     watch->trouble = (struct stall){0};
 }
 
 void stalls_on_progress(struct stalls *stalls, struct stall_watch *watch, uint64_t context,
-                        struct moment since, struct moment now, uint64_t usual)
+                        struct moment since, struct moment now)
 {
     struct stall *trouble = &watch->trouble;
     struct stall wait = {.start = later_of(since, watch->progress), .end = now, .recovered = true};
@@ -58,7 +63,7 @@ void stalls_on_progress(struct stalls *stalls, struct stall_watch *watch, uint64
     if (trouble->signs > 0 && (trouble->cause == STALL_RNR || since.frame <= trouble->end.frame)) {
         trouble->end = now;
         trouble->recovered = true;
-    } else if (stall_length(&wait) > usual) {
+    } else if (stall_length(&wait) > MAX(QUIET_WAIT * watch->round_trip, MILLISECOND)) {
         offer(stalls, wait, context);
     }
     stalls_on_end(stalls, watch, context);

@@ -40,6 +40,7 @@ struct stalls {
 
 /* One for each context. Starts zeroed. */
 struct stall_watch {
+    uint64_t round_trip; /* the least so far, or 0 */
     struct moment progress;
     struct stall trouble; /* since then; none if it has no signs */
 };
@@ -50,9 +51,9 @@ uint64_t stall_length(const struct stall *stall);
 void stalls_on_trouble(struct stall_watch *watch, enum stall_cause cause, struct moment since,
                        struct moment now);
 
-/* Something got through. A wait that showed no trouble counts only if it is longer than `usual`. */
+/* Something got through that had been waiting since then. */
 void stalls_on_progress(struct stalls *stalls, struct stall_watch *watch, uint64_t context,
-                        struct moment since, struct moment now, uint64_t usual);
+                        struct moment since, struct moment now);
 
 /* The context was reset or has ended. */
 void stalls_on_end(struct stalls *stalls, struct stall_watch *watch, uint64_t context);

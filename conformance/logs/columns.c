@@ -35,7 +35,14 @@ uint64_t columns_unit(const char *word)
 /* "RTT (ms)", "rtt_ms" and "rttMs" all have two. */
 static char **words_of(const char *cell)
 {
-    return g_regex_split_simple("[^\\p{L}]+|(?<=\\p{Ll})(?=\\p{Lu})", cell, 0, 0);
+    g_autoptr(GString) spaced = g_string_new(NULL);
+
+    for (; *cell; cell++) {
+        g_string_append_c(spaced, *cell);
+        if (g_ascii_islower(cell[0]) && g_ascii_isupper(cell[1]))
+            g_string_append_c(spaced, ' ');
+    }
+    return g_regex_split_simple("\\P{L}+", spaced->str, 0, 0);
 }
 
 static bool has_any(char **words, const char *const *wanted)
@@ -96,14 +103,13 @@ static guint score_of(char **row, const char *wanted, struct table below)
         return 0;
     bool is_as_wide = next && g_strv_length(next) == g_strv_length(row);
 
-    return 4 * known + 2 * is_as_wide + 3 * is_over_data;
+    return 4 * known + 3 * is_over_data + 2 * is_as_wide + (row[1] && below.separator != ' ');
 }
 
 static void find_header(const char *text, const char *wanted, struct columns *columns)
 {
     guint best = 0;
 
-    /* With a separator that the file lacks, a row is one cell; so among equals the first wins. */
     for (const char *separator = ";\t|, "; *separator; separator++) {
         struct table table = table_begin(text, *separator);
 

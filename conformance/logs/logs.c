@@ -9,10 +9,11 @@
 /* Whether the first line that says something is one that only a trace would have. */
 static bool is_a_trace(const char *text)
 {
-    return g_regex_match_simple("\\A(\\s*+#.*+\\n)*+\\s*+(\\z|#.*+\\z|format\\s+\\d|(\\d+\\s+)?"
-                                "((pass|drop|corrupt|duplicate)\\s*(#|$)|delay\\s+\\d|"
-                                "(pass|corrupt|duplicate)\\s)|\\d+\\s+[a-z])",
-                                text, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
+    const char *comments = "\\A(\\s*+#.*+)*+\\s*+";
+    const char *fate = "(\\d+\\h+)?(delay\\h+\\d|(pass|drop|corrupt|duplicate)(\\h|$))";
+    g_autofree char *pattern = g_strdup_printf("%s(\\z|format\\h+\\d|%s)", comments, fate);
+
+    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
 }
 
 static char *read_text(struct source *source, const char *name, GError **error)
@@ -33,8 +34,7 @@ static char *convert_text(const char *name, const char *text, const struct csv_o
     g_autoptr(GString) origin = g_string_new(NULL);
     bool is_table = options->column || options->unit || options->decimal;
 
-    if (!is_table &&
-        (text_is(strrchr(name, '.'), ".trace") || (is_a_trace(text) && !ping_recognises(text)))) {
+    if (!is_table && (text_is(strrchr(name, '.'), ".trace") || is_a_trace(text))) {
         struct trace *trace = trace_parse(name, text, error);
 
         trace_free(trace);

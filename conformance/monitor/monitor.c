@@ -59,7 +59,6 @@ struct monitor *monitor_new(monitor_report_fn *report, void *context)
 
     monitor->bench.report = report;
     monitor->bench.context = context;
-    monitor->bench.tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     monitor->views = g_ptr_array_new_with_free_func(free_view);
     monitor->witness = witness_new(&monitor->bench);
     return monitor;
@@ -69,24 +68,19 @@ void monitor_free(struct monitor *monitor)
 {
     witness_free(monitor->witness);
     g_ptr_array_unref(monitor->views);
-    g_hash_table_unref(monitor->bench.tallies);
     g_free(monitor);
 }
 
 struct tally monitor_tally(const struct monitor *monitor, const struct requirement *requirement)
 {
     struct tally sum = {0};
-    GHashTableIter each;
-    void *rule;
-    void *value;
 
-    g_hash_table_iter_init(&each, monitor->bench.tallies);
-    while (g_hash_table_iter_next(&each, &rule, &value)) {
-        const struct tally *tally = value;
+    for (size_t i = 0; i < TALLY_SLOTS; i++) {
+        const struct tally_slot *slot = &monitor->bench.tallies[i];
 
-        if (strcmp(rule, requirement->id) == 0) {
-            sum.checked += tally->checked;
-            sum.not_checkable += tally->not_checkable;
+        if (slot->rule && strcmp(slot->rule, requirement->id) == 0) {
+            sum.checked += slot->tally.checked;
+            sum.not_checkable += slot->tally.not_checkable;
         }
     }
     return sum;
@@ -140,7 +134,10 @@ static void on_arrival(struct view *view, const struct srdlab_request *request)
     const char *problem = wire_decode(request->data, &seen.packet);
 
     if (problem) {
-        view_should_ignore(view, strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5");
+        const char *rule = strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5";
+
+        view_count(view, rule, SIGHT_PACKETS);
+        view_should_ignore(view, rule);
         return;
     }
     if (!wire_is_plain(request->data, &seen.packet))

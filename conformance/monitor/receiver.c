@@ -204,9 +204,7 @@ static struct inbound *add_context(struct view *view, const struct seen *grant)
 
     JUDGE(view, "SRD-CTX-11", view_is_fresh(view, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
           "gave a new context the token 0x%" PRIx64 ", which is not fresh", f[F_TOKEN]);
-    JUDGE(view, "SRD-CTX-9",
-          f[F_IDLE_MS] == view->timers.idle / MILLISECOND &&
-              f[F_ACK_DELAY_US] == (view->timers.ack_delay + MICROSECOND - 1) / MICROSECOND,
+    JUDGE(view, "SRD-CTX-9", wire_grant_states(&grant->packet, &view->timers),
           "granted idle_ms=%" PRIu64 " ack_delay_us=%" PRIu64 ", but declared %s and %s",
           f[F_IDLE_MS], f[F_ACK_DELAY_US], TIME(view->timers.idle), TIME(view->timers.ack_delay));
     if (context->slots)

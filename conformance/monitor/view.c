@@ -6,13 +6,13 @@ enum {
 
 static struct tally *tally_of(struct view *view, const char *rule)
 {
-    struct tally *tally = g_hash_table_lookup(view->bench->tallies, rule);
+    struct tally_slot *slots = view->bench->tallies;
+    size_t at = (uintptr_t)rule % TALLY_SLOTS;
 
-    if (!tally) {
-        tally = g_new0(struct tally, 1);
-        g_hash_table_insert(view->bench->tallies, (char *)rule, tally);
-    }
-    return tally;
+    while (slots[at].rule && slots[at].rule != rule)
+        at = (at + 1) % TALLY_SLOTS;
+    slots[at].rule = rule;
+    return &slots[at].tally;
 }
 
 void view_cannot_check(struct view *view, const char *rule)

@@ -12,10 +12,18 @@
 
 #include <inttypes.h>
 
+enum {
+    TALLY_SLOTS = 1024, /* several times the number of places that cite a rule */
+};
+
 struct bench {
     monitor_report_fn *report;
     void *context;
-    GHashTable *tallies; /* by the address of a rule's id, which is a literal */
+    /* By the address of a rule's id, which is a literal. A GHashTable took a third of an audit. */
+    struct tally_slot {
+        const char *rule;
+        struct tally tally;
+    } tallies[TALLY_SLOTS];
 };
 
 struct view {

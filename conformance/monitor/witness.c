@@ -185,13 +185,14 @@ static bool judge_verdict(struct view *view, const struct sighting *reply,
 
     if (!entry)
         return false;
-    if (is_ack && entry->verdict_is_binding) {
-        bool hides_rejection = entry->verdict != WIRE_ACCEPTED && verdict == WIRE_ACCEPTED;
-
-        JUDGE(view, hides_rejection ? "SRD-ACK-3" : "SRD-ACK-2", verdict == entry->verdict,
+    if (is_ack && entry->verdict_is_binding && entry->verdict != WIRE_ACCEPTED)
+        JUDGE(view, "SRD-ACK-3", verdict != WIRE_ACCEPTED,
+              "acknowledged PSN %s, which it rejected (%s) in frame %" PRIu64,
+              PSN(context, entry->psn), VERDICT(entry->verdict), entry->verdict_frame);
+    if (is_ack && entry->verdict_is_binding)
+        JUDGE(view, "SRD-ACK-2", verdict == entry->verdict,
               "showed PSN %s as %s, and as %s in frame %" PRIu64, PSN(context, entry->psn),
               VERDICT(verdict), VERDICT(entry->verdict), entry->verdict_frame);
-    }
     if (entry->content_frame == 0 || entry->has_two_contents)
         return false;
     return JUDGE(view, is_ack ? "SRD-ACK-4" : "SRD-ACK-5", is_ack != (entry->type == WIRE_READ),
@@ -207,7 +208,7 @@ static void judge_ranges(struct view *view, const struct sighting *ack)
 {
     const struct context *context = ack->context;
     struct wire_range fresh[MAX_FRESH_RANGES];
-    size_t count = context_fresh_ranges(context, &ack->packet, fresh);
+    size_t count = runs_fresh(context->accepted, &ack->packet, fresh);
 
     for (size_t i = 0; i < count; i++) {
         for (uint64_t psn = fresh[i].first; psn <= fresh[i].last; psn++) {

@@ -37,7 +37,6 @@ void flow_free(struct flow *flow)
     g_ptr_array_unref(flow->packets);
     g_ptr_array_unref(flow->contexts);
     g_hash_table_unref(flow->psns);
-    g_ptr_array_unref(flow->warnings);
     g_free(flow);
 }
 
@@ -77,15 +76,17 @@ static bool is_believable(const struct flow *flow, const struct sighting *reply)
     const struct flow_psn *psn = find_psn(flow, context, packet->f[F_PSN]);
     const struct wire_packet *data = psn ? &psn->first->seen->packet : NULL;
     size_t ranges = wire_range_count(packet);
+    uint64_t least = context->grant.f[F_PSN];
 
-    if (!data || (data->type == WIRE_READ) != (packet->type == WIRE_RESPONSE))
+    if (data ? (data->type == WIRE_READ) != (packet->type == WIRE_RESPONSE)
+             : packet->f[F_PSN] > context->highest_psn || packet->f[F_PSN] < least)
         return false;
     if (reply->condition == PACKET_WHOLE && !wire_is_plain(reply->bytes, packet))
         return false;
     if (packet->type == WIRE_RESPONSE)
-        return packet->f[F_VERDICT] != WIRE_ACCEPTED || wire_data_size(packet) == data->f[F_EXTENT];
-    return packet->f[F_FLOOR] <= context->floor &&
-           (!context->grant.type || packet->f[F_FLOOR] >= context->grant.f[F_PSN]) &&
+        return !data || packet->f[F_VERDICT] != WIRE_ACCEPTED ||
+               wire_data_size(packet) == data->f[F_EXTENT];
+    return packet->f[F_FLOOR] <= context->floor && packet->f[F_FLOOR] >= least &&
            (ranges == 0 || wire_range_at(packet, ranges - 1).last <= context->highest_psn);
 }
 
@@ -127,13 +128,14 @@ static void note_answer(struct flow *flow, struct flow_packet *answer, const str
     const uint64_t *f = seen->packet.f;
     const struct entry *entry = context_entry(seen->context, f[F_PSN]);
     const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+    struct flow_psn *psn = find_psn(flow, seen->context, f[F_PSN]);
 
     answer->context->last_answer = seen->frame;
     if (!is_believable(flow, seen))
         return;
     answer->is_ordinary = !trigger || !trigger->is_answered;
-    if (entry && entry->verdict_frame == 0)
-        find_psn(flow, seen->context, f[F_PSN])->was_trigger = true;
+    if (psn && entry && entry->verdict_frame == 0)
+        psn->was_trigger = true;
 }
 
 static void note_in_context(struct loader *loader, struct flow_packet *packet,
@@ -223,7 +225,7 @@ static void set_times(struct flow *flow, bool openings_are_early)
 }
 
 static bool finish(struct loader *loader, struct scan *scan, const struct selectors *selectors,
-                   GError **error)
+                   GPtrArray *warnings, GError **error)
 {
     if (loader->first_left_out > 0)
         input_warn(scan->input,
@@ -236,12 +238,13 @@ static bool finish(struct loader *loader, struct scan *scan, const struct select
     if (scan->taken[PACKET_STUB] > 0)
         input_warn(scan->input, "the snap length left too little of %" PRIu64 " packets to replay",
                    scan->taken[PACKET_STUB]);
-    input_copy_warnings(scan->input, loader->flow->warnings);
+    input_copy_warnings(scan->input, warnings);
     set_times(loader->flow, selectors->from != NULL);
     return scan_has_packets(scan, error);
 }
 
-struct flow *flow_load(char *const *paths, const struct selectors *selectors, GError **error)
+struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
+                       GError **error)
 {
     g_autoptr(GHashTable) contexts = key_table_new(NULL);
     struct flow *flow = g_new0(struct flow, 1);
@@ -250,12 +253,11 @@ struct flow *flow_load(char *const *paths, const struct selectors *selectors, GE
     flow->packets = g_ptr_array_new_with_free_func(free_packet);
     flow->contexts = g_ptr_array_new_with_free_func(g_free);
     flow->psns = key_table_new(g_free);
-    flow->warnings = g_ptr_array_new_with_free_func(g_free);
     loader.ledger = ledger_new((struct ledger_hooks){on_settled, NULL, &loader});
     struct scan_options options = {paths,       selectors, NULL, loader.ledger,
                                    on_sighting, &loader,   NULL};
     struct scan *scan = scan_run(&options, error);
-    bool loaded = scan && finish(&loader, scan, selectors, error);
+    bool loaded = scan && finish(&loader, scan, selectors, warnings, error);
 
     if (scan)
         scan_free(scan);

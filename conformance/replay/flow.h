@@ -45,11 +45,11 @@ struct flow {
     GPtrArray *packets;
     GPtrArray *contexts; /* in the order of their first packets */
     GHashTable *psns;
-    GPtrArray *warnings;
 };
 
-/* Takes as many packets as can be replayed, and warns of the rest. NULL on error. */
-struct flow *flow_load(char *const *paths, const struct selectors *selectors, GError **error);
+/* Takes as many packets as can be replayed, and adds sentences to `warnings`. NULL on error. */
+struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
+                       GError **error);
 void flow_free(struct flow *flow);
 
 /* The device that sent the most OPENs, data and UD packets, or that got them. Given a `wish`, no

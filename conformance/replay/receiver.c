@@ -163,12 +163,21 @@ static uint64_t map_target(struct compiler *compiler, const struct flow_packet *
     return mapped | FIELD(F_ADDRESS) | FIELD(F_RKEY);
 }
 
+/* Where no transmission was answered, the device may as well have got them all and ignored them. */
+static bool was_lost(const struct flow_packet *data)
+{
+    bool lacks_replies = data->context->last_answer == 0 && data->context->floor_moved;
+
+    return data->seen->packet.f[F_ATTEMPT] < data->psn->losses &&
+           (data->psn->has_verdict || lacks_replies);
+}
+
 static void compile_data(struct compiler *compiler, const struct flow_packet *data,
                          const struct wire_packet *packet)
 {
     const uint64_t *f = packet->f;
 
-    if (data->psn && f[F_ATTEMPT] < data->psn->losses && data->psn->has_verdict) {
+    if (data->psn && was_lost(data)) {
         SAY(&compiler->stage, "# frame %" PRIu64 " was lost\n", data->seen->frame);
         return;
     }
@@ -231,6 +240,7 @@ static void look_ahead(struct compiler *compiler)
 {
     struct stage *stage = &compiler->stage;
     uint64_t idle_ms = USUAL_IDLE_MS;
+    uint64_t ack_delay_us = 0;
 
     for (guint i = 0; i < stage->flow->packets->len; i++) {
         const struct flow_packet *packet = stage->flow->packets->pdata[i];
@@ -238,14 +248,18 @@ static void look_ahead(struct compiler *compiler)
 
         if (!packet->context || !address_equal(&packet->context->receiver, stage->device))
             continue;
-        if (packet->seen->packet.type == WIRE_GRANT)
+        if (packet->seen->packet.type == WIRE_GRANT) {
             idle_ms = f[F_IDLE_MS];
+            ack_delay_us = f[F_ACK_DELAY_US];
+        }
         if (packet->psn &&
             (packet->psn->verdict == STATUS_RNR || packet->psn->verdict == STATUS_TOO_SHORT))
             key_table_get(compiler->scarce, NULL, f[F_DEST_QP], sizeof(struct key));
     }
     uint64_t deadline_us = MIN(idle_ms, USUAL_IDLE_MS) * 1000 / 2;
 
+    if (ack_delay_us > 0)
+        SAY(stage, "timers ack_delay=%" PRIu64 "us\n", ack_delay_us);
     if (idle_ms != USUAL_IDLE_MS)
         SAY(stage, "timers idle=%" PRIu64 "ms deadline=%" PRIu64 "us rto_max=%" PRIu64 "us\n",
             idle_ms, deadline_us, deadline_us / 16);
@@ -268,6 +282,7 @@ char *replay_to_receiver(const struct flow *flow, const struct srdlab_address *d
     };
 
     look_ahead(&compiler);
+    SAY(&compiler.stage, "rule SRD-RCV-5\n");
     for (guint i = 0; i < flow->packets->len; i++) {
         const struct flow_packet *packet = flow->packets->pdata[i];
         const struct sighting *seen = packet->seen;

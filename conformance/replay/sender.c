@@ -161,6 +161,12 @@ static void compile_open(struct compiler *compiler, const struct flow_packet *op
             stage_host(stage, &open->seen->to), open->seen->frame);
 }
 
+static bool is_ordinary_grant(const struct flow_packet *packet)
+{
+    return packet->context && packet == packet->context->grant && packet->context->open &&
+           wire_is_plain(packet->seen->bytes, &packet->seen->packet);
+}
+
 static void compile_arrival(struct compiler *compiler, const struct flow_packet *packet,
                             guint index)
 {
@@ -169,8 +175,8 @@ static void compile_arrival(struct compiler *compiler, const struct flow_packet 
     struct wire_packet fields;
     bool has_header = stage_peek(packet->seen, &fields);
 
-    if (packet->is_ordinary || (has_header && !wire_is_reply(fields.type)) ||
-        (is_own(compiler, packet->context) && packet == packet->context->grant))
+    if (packet->is_ordinary || is_ordinary_grant(packet) ||
+        (has_header && !wire_is_reply(fields.type)))
         return;
     if (!has_header || fields.type != WIRE_GRANT || !open || index >= EARLY ||
         fields.f[F_NONCE] != open->seen->packet.f[F_NONCE]) {
@@ -194,6 +200,7 @@ char *replay_to_sender(const struct flow *flow, const struct srdlab_address *dev
         compiler.has_replies |=
             wire_is_reply(seen->packet.type) && address_equal(&seen->to, device);
     }
+    SAY(&compiler.stage, "rule SRD-WR-1\n");
     order_grants(&compiler);
     for (guint i = 0; i < flow->packets->len; i++) {
         const struct flow_packet *packet = flow->packets->pdata[i];

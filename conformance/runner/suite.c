@@ -203,7 +203,8 @@ bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct repl
 static bool add_shipped_capture(GPtrArray *suite, char *path, GError **error)
 {
     struct replay_request request = {(char *[]){path, NULL}, .roles = ROLE_RECEIVER | ROLE_SENDER};
-    struct flow *flow = flow_load(request.paths, &request.selectors, error);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    struct flow *flow = flow_load(request.paths, &request.selectors, warnings, error);
     bool added = flow && add_flow(suite, flow, &request, true, error);
 
     if (flow)

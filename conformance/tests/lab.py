@@ -12,6 +12,7 @@ SRDLAB = BUILD / "bin/srdlab"
 REFERENCE = BUILD / "bin/srd-ref-iut"
 PLUGIN = BUILD / "lib/srd-ref.so"
 COPY = BUILD / "bin/srd-copy"
+CAPTURES = ROOT / "captures"
 TEMPLATE = ROOT / "conformance/adapters/template/adapter.py"
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
                    ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
@@ -22,8 +23,15 @@ def srdlab(*arguments, status, env=None, cwd=None):
     done = subprocess.run([SRDLAB, *map(str, arguments)], env={**ENVIRONMENT, **(env or {})},
                           cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600)
     output = done.stdout.decode()
-    assert done.returncode == status, output
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), output
     return output
+
+
+def audit(*arguments, status=0, input=None):
+    done = subprocess.run([SRDLAB, "audit", "--json", *map(str, arguments)], env=ENVIRONMENT,
+                          input=input, capture_output=True, timeout=600)
+    assert status is None and done.returncode <= 2 or done.returncode == status, done.stderr
+    return json.loads(done.stdout)
 
 
 def report(folder):

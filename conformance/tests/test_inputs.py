@@ -81,8 +81,8 @@ def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
     (["run", "--fabric", "netem"], "only the fabric 'sim'"),
     (["run", "--profile", "service"], "only the profile 'wire'"),
     (["run", "--out", "/dev/null/x"], "cannot write in the folder"),
-    (["replay"], "give one capture"),
-    (["replay", __file__], "cannot read it as pcap"),
+    (["replay"], "name a file"),
+    (["replay", __file__], "not a pcap or pcapng file"),
 ])
 def test_bad_usage(arguments, said, tmp_path):
     assert said in srdlab(*arguments, cwd=tmp_path, status=2)

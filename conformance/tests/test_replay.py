@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from lab import COPY, ENVIRONMENT, PLUGIN, ROOT, report, srdlab
+import frames as f
+from lab import CAPTURES, COPY, ENVIRONMENT, PLUGIN, ROOT, audit, report, srdlab
 
-CAPTURE = ROOT / "captures/copy-ipv6-lossy.pcap"
+CAPTURE = CAPTURES / "copy-ipv6-lossy.pcap"
 
 
 def has_ipv6():
@@ -49,13 +50,74 @@ def test_a_fresh_tcpdump_capture_replays(tmp_path):
     assert sender["checked"]["SRD-SEQ-6"] > 0  # the losses were replayed too
 
 
-@pytest.mark.parametrize("test", [
-    "traces/rough-with-rnr", "traces/burst-loss-rdma", "traces/rough-ipv6", "traces/ghosts",
-    "network/everything", "network/receiver-restarts", "receive/buffer-too-short",
-    "rdma/write-out-of-bounds", "completions/rejections", "rnr/counted-retries"])
-def test_the_suites_own_captures_replay(test, whole_run, tmp_path):
-    srdlab("replay", whole_run / f"{test}.pcap", "--plugin", PLUGIN, "--out", tmp_path, status=0)
-    assert report(tmp_path)["summary"]["pass"] == 2
+def test_the_reference_passes_the_replay_of_each_capture_of_the_suite(whole_run):
+    for test in report(whole_run)["tests"]:
+        capture = whole_run / test["capture"]
+        if not test["name"].startswith("replay") and 24 < capture.stat().st_size < 150000:
+            assert " 0 unsupported" in srdlab("replay", capture, "--plugin", PLUGIN, status=0)
+
+
+def replayed(tmp_path, *arguments):
+    """The test's result and its own capture."""
+    srdlab("replay", *arguments, "--plugin", PLUGIN, "--keep", "--out", tmp_path, status=0)
+    test, = report(tmp_path)["tests"]
+    return test, tmp_path / test["capture"]
+
+
+@pytest.mark.parametrize("name", [
+    "copy-ipv6-lossy.pcap", "copy-snap-length.pcap", "dead-path.pcap", "duplicates.pcap",
+    "outage.pcap", "rdma.pcap", "rejections.pcap", "reordering.pcap", "slow-receiver.pcap"])
+def test_the_iut_meets_what_the_device_met(name, tmp_path):
+    original = audit(CAPTURES / name)
+    again = audit(replayed(tmp_path, CAPTURES / name, "--role", "receiver")[1])
+    for figure in "psns", "lost", "spurious", "duplicates", "reordered", "rejections":
+        assert again["totals"][figure] == original["totals"][figure], figure
+    assert again["damaged"] == original["damaged"]
+    assert again["contexts"][0]["token"] != original["contexts"][0]["token"]
+    again = audit(replayed(tmp_path, CAPTURES / name, "--role", "sender")[1])
+    for figure in "psns", "rejections":
+        assert again["totals"][figure] == original["totals"][figure], figure
+    assert again["totals"]["lost"] >= original["totals"]["lost"]
+
+
+def test_order_ports_payloads_and_times_are_kept(tmp_path):
+    def arrivals(path):
+        sends = [d for d in f.read(path) if d.payload[1] == 5]
+        return [(d.time - sends[0].time, d.ports[0], d.payload[40:-4]) for d in sends]
+
+    original = arrivals(CAPTURES / "reordering.pcap")
+    again = arrivals(replayed(tmp_path, CAPTURES / "reordering.pcap", "--role", "receiver")[1])
+    assert [packet[1:] for packet in again] == [packet[1:] for packet in original]
+    assert max(abs(a[0] - b[0]) for a, b in zip(again, original)) < 5000
+
+
+def test_verdicts_that_came_in_ranges_do_so_again(tmp_path):
+    _, capture = replayed(tmp_path, CAPTURES / "delayed-acks.pcap", "--role", "sender")
+    assert any(d.payload[1] == 4 and len(d.payload) > 44 for d in f.read(capture))
+
+
+def test_the_pieces_of_an_rdma_become_one_wr_again():
+    text = srdlab("replay", CAPTURES / "rdma.pcap", "--role", "sender", "--print", status=0)
+    assert text.count("\npost ") == 14  # as in captures/scenes/rdma.srd
+
+
+def test_selectors_choose_the_part_and_the_device(tmp_path):
+    both = CAPTURES / "both-ways.pcap"
+    for options, messages in [([], 40), (["--context", "2"], 20),
+                              (["--device", "192.0.2.2:7374"], 20)]:
+        test, _ = replayed(tmp_path, both, "--role", "receiver", *options)
+        assert test["checked"]["SRD-RCV-6"] == messages and " ".join(options) in test["again"]
+    assert "nothing to replay" in srdlab("replay", both, "--device", "192.0.2.3:7375", "--role",
+                                         "receiver", status=2)
+    test, _ = replayed(tmp_path, CAPTURES / "outage.pcap", "--role", "receiver", "--from", "0.33")
+    assert 0 < test["checked"]["SRD-RCV-6"] < 40 and test["virtual_ns"] < 70e6
+
+
+@pytest.mark.parametrize("name, messages", [("copy-mid-flow.pcapng", 23),
+                                            ("copy-one-direction.pcapng.gz", 56)])
+def test_a_partial_capture_still_reaches_the_iut(name, messages, tmp_path):
+    for role, rule in ("receiver", "SRD-RCV-6"), ("sender", "SRD-WR-2"):
+        assert replayed(tmp_path, CAPTURES / name, "--role", role)[0]["checked"][rule] == messages
 
 
 def test_tcpdump_finds_our_checksums_right(whole_run):
@@ -73,6 +135,6 @@ def test_the_printed_scenario_runs(tmp_path):
 
 def test_a_capture_cut_short_is_replayed_with_a_warning_and_an_empty_one_is_not(tmp_path):
     (tmp_path / "c").write_bytes(CAPTURE.read_bytes()[:30000])
-    assert "cut short or damaged after frame" in srdlab("replay", tmp_path / "c", status=0)
+    assert "cut short after frame" in srdlab("replay", tmp_path / "c", status=0)
     (tmp_path / "c").write_bytes(CAPTURE.read_bytes()[:24])
     assert "no SRD packet" in srdlab("replay", tmp_path / "c", status=2)

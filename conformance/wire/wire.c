@@ -145,19 +145,18 @@ bool wire_verdict_is_known(uint64_t verdict)
            verdict == STATUS_MISMATCH;
 }
 
-static uint64_t load(const uint8_t *at, unsigned width)
+static inline uint64_t load(const uint8_t *at, unsigned width)
 {
     uint64_t value = 0;
 
-    for (unsigned i = 0; i < width; i++)
-        value = value << 8 | at[i];
-    return value;
+    memcpy(&value, at, width);
+    return GUINT64_FROM_BE(value) >> (64 - 8 * width);
 }
 
-static void store(uint8_t *at, unsigned width, uint64_t value)
+static inline void store(uint8_t *at, unsigned width, uint64_t value)
 {
-    for (; width > 0; value >>= 8)
-        at[--width] = (uint8_t)value;
+    value = GUINT64_TO_BE(value << (64 - 8 * width));
+    memcpy(at, &value, width);
 }
 
 uint32_t wire_crc_due(struct srdlab_bytes datagram)
@@ -200,6 +199,12 @@ bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet 
             return false;
     }
     return true;
+}
+
+bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers)
+{
+    return grant->f[F_IDLE_MS] == timers->idle / MILLISECOND &&
+           grant->f[F_ACK_DELAY_US] == (timers->ack_delay + MICROSECOND - 1) / MICROSECOND;
 }
 
 size_t wire_range_count(const struct wire_packet *ack)
@@ -351,6 +356,7 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
     size_t end = MIN(start.size, size - WIRE_CRC_SIZE);
 
     *packet = (struct wire_packet){.type = type};
+#pragma GCC unroll 64 /* which turns the table into plain code */
     for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
         if (is_one_of(type, place->types))
             f[place->field] = load(start.data + place->offset, fields[place->field].width);
@@ -391,6 +397,7 @@ bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packe
 
 static void write_header(const struct wire_packet *packet, uint8_t *header)
 {
+#pragma GCC unroll 64
     for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
         if (is_one_of(packet->type, place->types))
             store(header + place->offset, fields[place->field].width, packet->f[place->field]);

@@ -131,6 +131,9 @@ uint64_t wire_content(const struct wire_packet *data);
 /* Whether two GRANTs say the same, whatever they answer. */
 bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b);
 
+/* Whether a GRANT gives the `idle` and `ack_delay` of these. */
+bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers);
+
 /* The bytes that a data packet carries or asks for. */
 uint64_t wire_data_size(const struct wire_packet *data);
 

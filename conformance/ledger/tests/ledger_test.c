@@ -1,0 +1,139 @@
+/* The ledger's containers and bounds. What it makes of whole captures is a matter for audits. */
+#include "base/dice.h"
+#include "ledger/ledger.h"
+
+#include <criterion/criterion.h>
+
+enum {
+    SPAN = 300,
+};
+
+static GByteArray *random_ranges(struct dice *dice)
+{
+    GByteArray *body = g_byte_array_new();
+    uint64_t longest = 1 + dice_next(dice) % 40;
+
+    for (uint64_t first = dice_next(dice) % 20; body->len < WIRE_MAX_RANGES * WIRE_RANGE_SIZE;) {
+        uint64_t last = first + dice_next(dice) % longest;
+
+        if (last >= SPAN)
+            break;
+        wire_range_append(body, 0,
+                          (struct wire_range){first, last, dice_next(dice) % 5 ? 0 : STATUS_RNR});
+        first = last + 1 + dice_next(dice) % (2 * longest);
+    }
+    return body;
+}
+
+static void check_one_ack(struct runs *runs, struct dice *dice, bool *was_accepted)
+{
+    g_autoptr(GByteArray) body = random_ranges(dice);
+    struct wire_packet ack = {WIRE_ACK, {[F_PSN] = SPAN}, {body->data, body->len}};
+    struct wire_range fresh[MAX_FRESH_RANGES];
+    size_t count = runs_fresh(runs, &ack, fresh);
+    size_t next = 0;
+
+    for (uint64_t psn = 0; psn < SPAN; psn++) {
+        uint64_t verdict;
+        bool is_shown = wire_verdict_for(&ack, psn, &verdict);
+
+        next += next < count && fresh[next].last < psn;
+        if (next < count && fresh[next].first <= psn)
+            cr_assert(is_shown && fresh[next].verdict == verdict);
+        else
+            cr_assert(!is_shown || (verdict == WIRE_ACCEPTED && was_accepted[psn]));
+        was_accepted[psn] |= is_shown && verdict == WIRE_ACCEPTED;
+    }
+    runs_add(runs, fresh, count, 0);
+}
+
+Test(runs, pass_over_only_what_was_accepted_before)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct dice dice = {seed};
+        struct runs runs = {0};
+        bool was_accepted[SPAN] = {0};
+
+        for (int i = 0; i < 8; i++)
+            check_one_ack(&runs, &dice, was_accepted);
+    }
+}
+
+Test(runs, leave_of_a_longer_range_only_its_new_end)
+{
+    const uint8_t range[WIRE_RANGE_SIZE] = {0, 0, 0, 200};
+    struct wire_packet ack = {WIRE_ACK, .body = {range, sizeof range}};
+    struct wire_range fresh[MAX_FRESH_RANGES] = {{0, 99, 0}, {100, 198, 0}};
+    struct runs runs = {0};
+
+    runs_add(&runs, fresh, 2, 0);
+    cr_assert_eq(runs_fresh(&runs, &ack, fresh), 1);
+    cr_expect(fresh[0].first == 199 && fresh[0].last == 200);
+}
+
+Test(histogram, is_right_to_two_percent)
+{
+    for (uint64_t time = 1; time < UINT64_MAX / 4; time += time / 2 + 1) {
+        struct histogram histogram = {0};
+
+        histogram_add(&histogram, time / 3);
+        histogram_add(&histogram, time);
+        histogram_add(&histogram, time * 3);
+        cr_assert_float_eq((double)histogram_quantile(&histogram, 0.5) / (double)time, 1, 0.02);
+    }
+}
+
+struct closings {
+    uint64_t contexts;
+    uint64_t psns;
+    size_t largest_ring;
+};
+
+static void on_closed(void *owner, const struct context *context)
+{
+    struct closings *closings = owner;
+
+    closings->contexts++;
+    closings->psns += context->figures.counts[COUNT_PSNS];
+    closings->largest_ring = MAX(closings->largest_ring, context->ring_size);
+}
+
+static void pass(struct ledger *ledger, uint64_t token, uint64_t psn, uint64_t floor)
+{
+    struct sighting sighting = {
+        .frame = 1,
+        .packet = {WIRE_SEND, {[F_TOKEN] = token, [F_PSN] = psn, [F_FLOOR] = floor}},
+    };
+
+    ledger_identify(ledger, &sighting);
+    ledger_record(ledger, &sighting);
+}
+
+Test(ledger, a_long_context_keeps_few_psns_and_counts_them_all)
+{
+    struct closings closings = {0};
+    struct ledger *ledger = ledger_new((struct ledger_hooks){NULL, on_closed, &closings});
+
+    pass(ledger, 1, UINT64_C(1) << 40, 0);
+    for (uint64_t psn = 100; psn < 200100; psn++)
+        pass(ledger, 1, psn, psn - 100);
+    ledger_close(ledger);
+    ledger_free(ledger);
+    cr_expect_eq(closings.psns, 200001);
+    cr_expect_leq(closings.largest_ring, 2048);
+}
+
+Test(ledger, closes_the_quietest_of_too_many_contexts)
+{
+    struct closings closings = {0};
+    struct ledger *ledger = ledger_new((struct ledger_hooks){NULL, on_closed, &closings});
+
+    for (uint64_t token = 2; token < 70001; token++) {
+        pass(ledger, token, 0, 0);
+        pass(ledger, 1, 0, 0);
+    }
+    cr_expect_eq(closings.contexts, 70000 - 65536);
+    ledger_close(ledger);
+    ledger_free(ledger);
+    cr_expect_eq(closings.contexts, 70000);
+}

@@ -1,0 +1,219 @@
+"""However a capture was taken and saved, it gives the result of a clean one."""
+import gzip
+import random
+import struct
+import subprocess
+
+import pytest
+
+import frames as f
+from lab import CAPTURES, audit, srdlab
+
+EPOCH = 2_200_000_000 * 10**9  # in 2039
+V4 = [datagram._replace(time=EPOCH + datagram.time // 1000 * 1000)
+      for datagram in f.read(CAPTURES / "rdma.pcap")]
+PREFIX = bytes.fromhex("20010db8") + bytes(8)
+V6 = [datagram._replace(source=PREFIX + datagram.source, destination=PREFIX + datagram.destination)
+      for datagram in V4]
+VLAN = b"\x81\x00\x00\x07"
+VXLAN = b"\x08\0\0\0\0\0\x07\0"
+
+
+def each(link, wrap, datagrams=V4, **options):
+    return f.pcap(link, [(d.time, wrap(f.raw(d))) for d in datagrams], **options)
+
+
+def with_extensions(d):
+    """Hop-by-hop options, a segment routing header on its way, AH, an atomic fragment, options."""
+    next_stop = PREFIX + bytes(4)
+    chain = (bytes([43, 0, 1, 4, 0, 0, 0, 0]) + bytes([51, 4, 4, 1, 1, 0, 0, 0]) + d.destination
+             + next_stop + bytes([44, 4]) + bytes(22) + bytes([60, 0, 0, 0, 0, 0, 0, 1])
+             + bytes([17, 1, 1, 12]) + bytes(12))
+    return f.ip(d.source, next_stop, 0, chain + f.udp(d.ports, d.payload))
+
+
+def on_four_interfaces(order):
+    wraps = [f.ethernet, f.sll, bytes, lambda packet: b"\2\0\0\0" + packet]
+    interfaces = [(f.ETHERNET, 6, 0), (f.SLL, 9, 0), (f.RAW, 12, EPOCH // 10**9),
+                  (f.NULL, 128 + 30, -5)]
+    return f.pcapng(interfaces, [(i % 4, d.time, wraps[i % 4](f.raw(d))) for i, d in enumerate(V4)],
+                    order, between=f.block(0x7777, b"unknown", order))
+
+
+def halves(save):
+    return save(V4[:20]) + save(V4[20:])
+
+
+FORMS = {
+    "big-endian": f.clean(V4, order=">"),
+    "microseconds": f.clean(V4, nano=False),
+    "modified pcap": each(f.SLL, f.sll, nano=False, magic=0xA1B2CD34, padding=bytes(8)),
+    "gzip": gzip.compress(f.clean(V4)),
+    "pcapng": on_four_interfaces("<"),
+    "pcapng, big-endian, gzip": gzip.compress(on_four_interfaces(">")),
+    "two sections": halves(lambda part: f.pcapng([(f.RAW, 9, 0)],
+                                                 [(0, d.time, f.raw(d)) for d in part],
+                                                 ">" if len(part) == 20 else "<")),
+    "joined with cat": halves(f.clean),
+    "two gzip members": gzip.compress(f.clean(V4)[:999]) + gzip.compress(f.clean(V4)[999:]),
+    "FCS": each(f.ETHERNET, lambda packet: f.ethernet(packet) + b"FCS!"),
+    "announced FCS": each(f.ETHERNET | 0x24000000, lambda packet: f.ethernet(packet) + b"FCS!"),
+    "VLAN": each(f.ETHERNET, lambda packet: f.ethernet(packet, VLAN)),
+    "QinQ": each(f.ETHERNET, lambda packet: f.ethernet(packet, b"\x88\xa8\x00\x09" + VLAN)),
+    "MPLS": each(f.ETHERNET, lambda packet: bytes(12) + b"\x88\x47\0\1\0\x40\0\2\1\x40" + packet),
+    "SLL": each(f.SLL, f.sll),
+    "SLL2": each(f.SLL2, f.sll2),
+    "loopback": each(f.NULL, lambda packet: b"\2\0\0\0" + packet),
+    "loopback, other byte order": each(f.NULL, lambda packet: b"\0\0\0\2" + packet),
+    "OpenBSD loopback": each(f.LOOP, lambda packet: b"\0\0\0\2" + packet),
+    "link type IPv4": each(228, bytes),
+    "IPv4 options": f.pcap(f.RAW, [(d.time, f.raw(d, options=b"\1" * 8)) for d in V4]),
+    "IP length left to offload": each(f.ETHERNET, lambda p: f.ethernet(p[:2] + b"\0\0" + p[4:])),
+    "VXLAN": each(f.ETHERNET, lambda p: f.in_udp(4789, VXLAN + f.ethernet(p, VLAN)) + b"FCS!"),
+    "VXLAN on Linux's port": each(f.ETHERNET, lambda p: f.in_udp(8472, VXLAN + f.ethernet(p))),
+    "Geneve": each(f.ETHERNET, lambda p: f.in_udp(6081, b"\1\0\x08\0" + bytes(8) + p)),
+    "ERSPAN I": each(f.ETHERNET, lambda p: f.gre(0, 0x88BE, f.ethernet(p))),
+    "ERSPAN II": each(f.ETHERNET, lambda p: f.gre(
+        0x1000, 0x88BE, bytes(4) + b"\x10" + bytes(7) + f.ethernet(p) + b"FCS!")),
+    "ERSPAN III": each(f.ETHERNET, lambda p: f.gre(
+        0x1000, 0x22EB, bytes(4) + b"\x20" + bytes(10) + b"\1" + bytes(8) + f.ethernet(p))),
+    "GRE with a key": each(f.ETHERNET, lambda p: f.gre(0x2000, 0x6558, bytes(4) + f.ethernet(p))),
+    "6 link type IPv6": each(229, bytes, V6),
+    "6 macOS loopback": each(f.NULL, lambda packet: b"\x1e\0\0\0" + packet, V6),
+    "6 in VXLAN": each(f.ETHERNET, lambda p: f.in_udp(4789, VXLAN + f.ethernet(p)), V6),
+    "6 extension headers": f.pcap(f.RAW, [(d.time, with_extensions(d)) for d in V6]),
+}
+
+
+def judged(data, status=0):
+    result = audit("-", input=data, status=status)
+    assert result.pop("warnings") == []
+    return result
+
+
+def without_frames(value):
+    if isinstance(value, dict):
+        return {key: without_frames(inner) for key, inner in value.items()
+                if "frame" not in key and key not in ("files", "copies")}
+    return list(map(without_frames, value)) if isinstance(value, list) else value
+
+
+@pytest.fixture(scope="module")
+def expected():
+    results = {"4": judged(f.clean(V4)), "6": judged(f.clean(V6))}
+    assert results["4"]["srd_packets"] == len(V4) and results["6"]["totals"]["lost"] == 2
+    return results
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_form(name, expected):
+    assert judged(FORMS[name]) == expected["6" if name[0] == "6" else "4"]
+
+
+def test_tshark_finds_the_same_packets_in_those_forms(tmp_path):
+    """So the forms are real, and not just what our reader and this file agree on."""
+    names = [name for name in FORMS if name != "joined with cat"]
+    for i, name in enumerate(names):
+        (tmp_path / str(i)).write_bytes(FORMS[name])
+    subprocess.run(["mergecap", "-a", "-w", "all", *map(str, range(len(names)))], check=True,
+                   cwd=tmp_path)
+    lines = subprocess.run(["tshark", "-r", "all", "-Tfields", "-eudp.payload",
+                            "-dudp.port==8472,vxlan"],
+                           cwd=tmp_path, check=True, capture_output=True, text=True).stdout.split()
+    assert [min(line.split(","), key=len) for line in lines] == [
+        datagram.payload.hex() for datagram in V4] * len(names)
+
+
+def test_replay_and_trace_read_them_too(tmp_path):
+    for command in ["replay", "--role", "sender", "--print"], ["trace"]:
+        outputs = set()
+        for data in f.clean(V4), FORMS["pcapng, big-endian, gzip"], FORMS["ERSPAN III"]:
+            (tmp_path / "c").write_bytes(data)
+            outputs.add(srdlab(*command, tmp_path / "c", status=0))
+        assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("link, first, second", [
+    (f.SLL, lambda d: f.sll(f.raw(d), kind=4), lambda d: f.sll(f.raw(d), kind=0)),
+    (f.SLL2, lambda d: f.sll2(f.raw(d), 2), lambda d: f.sll2(f.raw(d), 3)),
+    (f.RAW, f.raw, lambda d: f.raw(d, ttl=63))])
+def test_a_packet_seen_on_two_interfaces_counts_once(link, first, second, expected):
+    result = judged(f.pcap(link, [(d.time, wrap(d)) for d in V4 for wrap in (first, second)]))
+    assert (result["frames"], result["copies"]) == (2 * len(V4), len(V4))
+    assert without_frames(result) == without_frames(expected["4"])
+
+
+def test_merged_datagrams_are_split():
+    single = [d._replace(time=EPOCH, ports=(9, d.ports[1])) for d in V4]
+    merged = []
+    for d in single:
+        if merged and merged[-1].source == d.source:
+            d = d._replace(payload=merged.pop().payload + d.payload)
+        merged.append(d)
+    result = judged(f.clean(merged), status=1)  # one port for all is against the rules
+    assert result["frames"] == len(merged) < len(single) / 2
+    apart = judged(f.clean(single), status=1)
+    assert (result["totals"], result["broken"]) == (apart["totals"], apart["broken"])
+
+
+def test_other_traffic_is_passed_over(expected):
+    dice = random.Random(1)
+    frames = []
+    for d in V4:
+        stranger = d._replace(destination=bytes(4), payload=dice.choice(
+            [b"", b"\1" + dice.randbytes(60), d.payload[:-1], b"\x08\0\0\0" + dice.randbytes(30)]))
+        others = [f.ethernet(f.raw(stranger)), f.ethernet(f.ip(*f.OUTER, 6, d.payload)),
+                  dice.randbytes(dice.randrange(1, 80))]
+        frames += [(d.time, frame) for frame in [f.ethernet(f.raw(d)), *others]]
+    assert without_frames(judged(f.pcap(f.ETHERNET, frames))) == without_frames(expected["4"])
+
+
+@pytest.mark.parametrize("name", ["big-endian", "pcapng", "gzip"])
+def test_a_file_cut_short_is_judged_as_far_as_it_goes(name):
+    for cut in 1, 30, len(FORMS[name]) // 2 + 1:
+        result = audit("-", input=FORMS[name][:-cut])
+        assert result["warnings"] == [
+            f"- is cut short after frame {result['frames']}, and counts only that far"]
+        assert result["srd_packets"] == result["frames"] >= (len(V4) - 1 if cut == 1 else 10)
+
+
+def test_zeros_after_a_crash_are_no_frames():
+    result = audit("-", input=f.clean(V4) + bytes(4096))
+    assert result["frames"] == len(V4) and "is damaged after frame" in result["warnings"][0]
+
+
+def test_frames_that_the_capturing_program_dropped_are_mentioned():
+    statistics = f.block(5, struct.pack("<12xHHQ4x", 5, 8, 17))
+    result = audit("-", input=FORMS["pcapng"] + statistics + statistics)
+    assert result["warnings"] == ["the capturing program dropped 17 frames"]
+
+
+@pytest.mark.parametrize("data, cause", [
+    (b"", "empty"), (b"PING 192.0.2.1 (192.0.2.1)\n", "not a pcap or pcapng"),
+    (b"\x28\xb5\x2f\xfd" + bytes(20), "zstd -dc"), (f.clean([]), "no SRD packet in the capture"),
+    (f.pcap(105, [(0, b"radio")]), "link type that srdlab does not read, such as 105"),
+    (f.clean(V4, snap=40), "cut every SRD packet within its header"),
+    (f.clean([d._replace(payload=d.payload[:-4] + bytes(4)) for d in V4]), "none has a right CRC")],
+    ids=range(7))
+def test_nothing_to_judge_says_why(data, cause, tmp_path):
+    (tmp_path / "c").write_bytes(data)
+    for command in "audit", "replay":
+        assert cause in srdlab(command, tmp_path / "c", status=2)
+
+
+def test_json_is_printed_without_srd_too():
+    result = audit("-", input=f.pcap(f.ETHERNET, [(0, f.in_udp(53, b"query"))]), status=2)
+    assert (result["frames"], result["srd_packets"], result["violations"]) == (1, 0, [])
+
+
+@pytest.mark.parametrize("name", ["ERSPAN III", "pcapng", "6 extension headers"])
+def test_no_damage_to_a_file_crashes_a_command(name, tmp_path):
+    dice = random.Random(name)
+    for _ in range(8):
+        data = bytearray(FORMS[name][:6000])
+        for _ in range(dice.choice([3, 60])):
+            data[dice.randrange(24, len(data))] = dice.choice([0, 255, dice.randrange(256)])
+        (tmp_path / "c").write_bytes(data)
+        assert audit(tmp_path / "c", status=None)["violations"] == []
+        srdlab("replay", tmp_path / "c", "--role", "receiver", "--print", status=(0, 2))
+        srdlab("trace", tmp_path / "c", status=(0, 2))
