@@ -8,7 +8,7 @@
 // - The heuristic takes only well-formed packets, and only those that no other dissector took.
 // - A context that is seen on both sides of a NAT counts as two.
 // - The packets of a READ or WRITE are not put together.
-// - Attempts of one PSN that are captured more than 128 out of order are numbered wrongly.
+// - `attempt` wraps, so it is misread where a capture skips 128 or more of one PSN in a row.
 // - What is known of each packet is kept until the file is closed.
 #include "packet-srd.h"
 

@@ -103,7 +103,7 @@ static ei_register_info experts[] = {
      {"srd.analysis.rejection", PI_RESPONSE_CODE, PI_NOTE, "Rejection", EXPFILL}},
     {&ei_reset,
      {"srd.analysis.reset", PI_SEQUENCE, PI_WARN,
-      "Reset: the receiver has no such context (SRD-CTX-14)", EXPFILL}},
+      "Reset: the receiver has no such context (see SRD-CTX-14)", EXPFILL}},
 };
 // clang-format on
 
@@ -194,7 +194,7 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
 {
     if (analysis->rejection != 0) {
         proto_tree_add_expert_format(
-            tree, pinfo, &ei_rejection, tvb, 0, 0, "Rejection: %s (SRD-RCV-5)",
+            tree, pinfo, &ei_rejection, tvb, 0, 0, "Rejection: %s (see SRD-RCV-5)",
             val_to_str_const(analysis->rejection, srd_verdict_names, "unknown"));
     }
     add_link(tvb, tree, hf_trigger, analysis->trigger_frame);
