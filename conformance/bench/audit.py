@@ -96,7 +96,7 @@ def main() -> int:
         print(f"{COPIES * packets:,} packets; the median of {RUNS} runs, taken in turn")
         compare(folder, folder / "big.pcap")
     for copies in COPIES, 10 * COPIES:
-        print(f"{copies * packets:,} packets from a pipe: {peak_mib(capture, copies):.1f} MiB at most")
+        print(f"{copies * packets:,} packets from a pipe: {peak_mib(capture, copies):.1f} MiB")
     return 0
 
 

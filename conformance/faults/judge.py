@@ -22,7 +22,8 @@ def judge_capture(forge: Forge, plugin: Path, fault: Entry, capture: Path) -> li
     status, broken = cited(forge.srdlab, "replay", capture, "--plugin", reference)
     if status == 1:
         raise ForgeError(f"the reference breaks {broken} in: srdlab replay {capture}")
-    if status == 0 and fault.breaks in cited(forge.srdlab, "replay", capture, "--plugin", plugin)[1]:
+    _, broken = cited(forge.srdlab, "replay", capture, "--plugin", plugin)
+    if status == 0 and fault.breaks in broken:
         marks.append(REPLAYS)
     if fault.breaks in cited(forge.srdlab, "audit", capture)[1]:
         marks.append(AUDITS)
@@ -40,7 +41,7 @@ def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
             marks = judge_capture(forge, plugin, fault, plugin.parent / f"out/{tests[0]}.pcap")
             return True, " ".join([f"{fault.breaks:11} {tests[0]:44}", *marks]).rstrip()
     others = {found["requirement"] for test in report["tests"] for found in test["violations"]}
-    return False, f"{fault.breaks:11} MISSED; cited instead: {' '.join(sorted(others)) or 'nothing'}"
+    return False, f"{fault.breaks:11} MISSED; cited: {' '.join(sorted(others)) or 'nothing'}"
 
 
 def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:

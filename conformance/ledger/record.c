@@ -55,7 +55,7 @@ static void grow_ring(struct ledger *ledger, struct context *context)
     context->ring = g_new0(struct entry, context->ring_size);
     ledger->ring_slots += context->ring_size - old_size;
     for (size_t i = 0; i < old_size; i++) {
-        if (old[i].is_used)
+        if (old && old[i].is_used)
             *slot_of(context, old[i].psn) = old[i];
     }
 }

@@ -149,6 +149,23 @@ static bool assign(struct columns *columns, int index, const char *wanted, GErro
     return true;
 }
 
+/* A second row of the header, which has a unit for the delays or nothing but dashes. */
+static void take_units_row(struct columns *columns)
+{
+    struct table below = columns->rows;
+    g_auto(GStrv) row = table_next_row(&below, NULL);
+    g_autofree char *joined = row ? g_strjoinv("", row) : NULL;
+
+    if (!row || strpbrk(joined, G_CSET_DIGITS))
+        return;
+    g_auto(GStrv) words = words_of(columns_cell(columns, row, COLUMN_DELAY));
+
+    if (unit_among(words))
+        columns->unit = unit_among(words);
+    if (unit_among(words) || (row[1] && strspn(joined, "-:") == strlen(joined)))
+        columns->rows = below;
+}
+
 bool columns_find(const char *text, const char *wanted, struct columns *columns, GError **error)
 {
     *columns = (struct columns){.rows.line = 1, .at = {-1, -1, -1, -1}};
@@ -157,10 +174,13 @@ bool columns_find(const char *text, const char *wanted, struct columns *columns,
         if (!assign(columns, i, wanted, error))
             return false;
     }
+    if (columns->header)
+        take_units_row(columns);
     if (wanted && columns->at[COLUMN_DELAY] < 0)
         return fail(error, "no column is named '%s'", wanted);
     return columns->at[COLUMN_DELAY] >= 0 || columns->at[COLUMN_LOST] >= 0 ||
            columns->at[COLUMN_ARRIVED] >= 0 ||
-           fail(error, "not a trace, a capture or a ping log; nor a CSV file whose header has a "
-                       "column such as delay_ms, rtt_us or lost");
+           fail(error,
+                "not a trace, a capture or a ping log; nor a CSV file whose header has a "
+                "column such as delay_ms, rtt_us or lost ('srdlab trace --column' names another)");
 }

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define FAILED_FORMULA "^#([A-Z/0]+[!?]|N/A|NV|###+)$"
+
 struct sheet {
     struct columns columns;
     struct table rows;
@@ -33,13 +35,15 @@ static const char *cell_of(const struct sheet *sheet, char **row, enum column co
     return columns_cell(&sheet->columns, row, column);
 }
 
-/* Comments, the header again where files were joined, and a spreadsheet's own sums. */
+/* Comments, fences, the header again where files were joined, and a spreadsheet's own sums. */
 static bool is_no_packet(const struct sheet *sheet, char **row)
 {
     static const char *const sums[] = {"total", "totals", "sum", "average", "mean", NULL};
     char **header = sheet->columns.header;
 
-    return (row[0][0] == '#' && !text_is(row[0], "#n/a")) || text_index(row[0], sums) >= 0 ||
+    bool is_comment = row[0][0] == '#' && !g_regex_match_simple(FAILED_FORMULA, row[0], 0, 0);
+
+    return is_comment || g_str_has_prefix(row[0], "```") || text_index(row[0], sums) >= 0 ||
            g_strv_equal((const char *const *)row, (const char *const *)header);
 }
 
@@ -73,8 +77,7 @@ static bool each_row(struct sheet *sheet, row_fn *take, GError **error)
 static bool read_sequence(const char *cell, uint64_t *number, GError **error)
 {
     double value = -1;
-    char mark = table_is_ambiguous(cell) ? '\0' : table_decimal_mark(cell);
-    const char *rest = table_number(cell, mark, &value);
+    const char *rest = table_number(cell, table_decimal_mark(cell), &value);
 
     *number = value >= 0 && value < 0x1p53 ? (uint64_t)value : NEVER;
     return (rest && !*rest && (double)*number == value) ||

@@ -186,7 +186,8 @@ static void on_sighting(void *owner, const struct sighting *sighting)
         if (sighting->context)
             note_in_context(loader, packet, sighting);
     }
-    if ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_believable(loader->flow, sighting))
+    if (sighting->context &&
+        ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_believable(loader->flow, sighting)))
         ledger_record(loader->ledger, sighting);
 }
 

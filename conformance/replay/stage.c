@@ -124,6 +124,7 @@ static bool goes_without_saying(const struct wire_packet *packet, enum wire_fiel
     case F_FLAGS:
         return f[field] == 0 && f[F_IMMEDIATE] == 0;
     case F_IMMEDIATE:
+        return f[field] == 0 && !(f[F_FLAGS] & WIRE_IMMEDIATE);
     case F_EXTENT:
         return f[field] == 0 && packet->type != WIRE_READ && !(f[F_FLAGS] & WIRE_IMMEDIATE);
     case F_TOKEN:
@@ -185,7 +186,8 @@ void stage_inject(struct stage *stage, const struct flow_packet *packet, uint64_
         append_fields(stage, &fields, mapped);
         append_oddities(stage, fields, seen->bytes);
     }
-    if (!has_header || fields.body.size > 0 || wire_has_field(fields.type, F_DEST_QP))
+    if (!has_header || fields.body.size > 0 ||
+        (wire_has_field(fields.type, F_DEST_QP) && fields.type != WIRE_READ))
         stage_append_bytes(stage, "data", has_header ? fields.body : seen->bytes);
     SAY(stage, "  # frame %" PRIu64 "\n", seen->frame);
 }

@@ -13,6 +13,7 @@ from lab import CAPTURES, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, audit, report, srdl
 ROWS = re.findall(r"^\| `(\S+)` \| (.+) \| (.+) \| `(.+)` \|$",
                   (CAPTURES / "README.md").read_text(), re.MULTILINE)
 THINNINGS = int(os.environ.get("SRDLAB_THINNINGS", 1))
+TWO_PACKETS_OF_ONE_NAME = {"SRD-SEQ-2", "SRD-CTX-3", "SRD-CTX-10", "SRD-CTX-11"}
 REFERENCE = "192.0.2.1:7373"
 
 
@@ -57,11 +58,15 @@ def mistreat(datagrams, dice):
 
 
 def test_no_thinning_of_a_good_capture_draws_an_accusation(whole_run):
-    """In scripted tests the peer may break rules on purpose, so only the IUT has to stay clear."""
+    """A scripted peer may break rules on purpose; the IUT stays clear even so, unless the peer
+    gives two packets one name."""
     packets = checks = 0
     for test in report(whole_run)["tests"]:
         datagrams = f.read(whole_run / test["capture"])
-        for seed in range(THINNINGS * (3 if "traffic" in test else 1) if datagrams else 0):
+        if not datagrams or ("traffic" not in test and TWO_PACKETS_OF_ONE_NAME
+                             & audit(whole_run / test["capture"], status=None)["broken"].keys()):
+            continue
+        for seed in range(THINNINGS * (3 if "traffic" in test else 1)):
             result = audit("-", input=mistreat(datagrams, random.Random(f"{test['name']} {seed}")),
                            status=None)
             assert [v for v in result["violations"] if "traffic" in test
@@ -140,8 +145,9 @@ def test_the_summary_counts_what_happened(tmp_path):
         "inject send copy=a", "inject send like=b", "inject send psn=+2 attempt=2",
         "inject send psn=+3", "inject send psn=+4 qkey=1", "restart", "inject send psn=+5"))
     totals = result["totals"]
-    assert [totals[name] for name in ("psns", "retransmissions", "lost", "spurious", "duplicates",
-                                      "reordered", "unanswered", "resets")] == [6, 3, 2, 1, 1, 1, 1, 1]
+    expected = dict(psns=6, retransmissions=3, lost=2, spurious=1, duplicates=1, reordered=1,
+                    unanswered=1, resets=1)
+    assert {name: totals[name] for name in expected} == expected
     assert totals["rejections"] == {"rnr": 1, "bad_qp": 1}
 
 

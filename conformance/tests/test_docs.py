@@ -3,7 +3,7 @@ import json
 import re
 import subprocess
 
-from lab import REFERENCE, ROOT, srdlab
+from lab import BUILD, CAPTURES, ENVIRONMENT, REFERENCE, ROOT, srdlab
 
 
 def blocks(page, language):
@@ -23,6 +23,19 @@ def test_the_scenarios_in_the_manual_pass(tmp_path):
     for number, example in enumerate(examples):
         (tmp_path / f"{number}.srd").write_text(example)
     assert f": {len(examples)} pass" in srdlab("run", tmp_path, status=0)
+
+
+def test_the_commands_for_captures_do_as_the_manual_shows(tmp_path):
+    (tmp_path / "captures").symlink_to(CAPTURES)
+    (tmp_path / "build").symlink_to(BUILD)
+    output = ""
+    for page in "docs/audit.md", "docs/replay.md", "docs/traces.md":
+        for line in "".join(blocks(page, "sh")).splitlines():
+            done = subprocess.run(f"build/bin/{line}", shell=True, cwd=tmp_path, env=ENVIRONMENT,
+                                  capture_output=True, text=True)
+            assert done.returncode == ("--complete-at" in line), done.stderr
+            output += done.stdout
+    assert (ROOT / "docs/audit.md").read_text().split("```\n")[2] in output
 
 
 def test_links_lead_somewhere():

@@ -72,7 +72,8 @@ def test_real_ping_through_a_firewall_and_a_pipe():
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode != 0:
         pytest.skip("NOT TESTED: ping needs a network namespace, and this machine allows none")
     script = ("PATH=$PATH:/usr/sbin:/sbin; ip link set lo up; nft 'table ip t { chain c { type "
-              "filter hook input priority 0; icmp type echo-request numgen inc mod 3 == 2 drop; }; }'"
+              "filter hook input priority 0; icmp type echo-request numgen inc mod 3 == 2 drop; "
+              "}; }'"
               '; ping -O -c 9 -i 0.01 -W 0.2 127.0.0.1 | "$0" trace -')
     text = subprocess.run(["unshare", "--map-root-user", "--net", "sh", "-ec", script, SRDLAB],
                           check=True, capture_output=True, text=True, env=ENVIRONMENT).stdout
@@ -94,7 +95,8 @@ TABLE = [1500, None, 250, 1234500]
     'delay_ms\n1.5\n""\n0.25\ndelay_ms\n"1,234.5"\n\n',
     "time received|status|delay ms|jitter ms\n1|ok|1.5|9\n2|timeout||\n3|OK|.25|9\n4|ok|1234.5|9\n"
     "Total||1236.25|\n",
-    "delay_ms,\n1.5,\n-1,\n0.25,\n1234.5,"], ids=range(9))
+    "delay_ms,\n1.5,\n-1,\n0.25,\n1234.5,",
+    "n;delay\n-;[ms]\n1;1,5\n2;#N/A\n3;0,25\n4;1234,5\n"], ids=range(10))
 def test_a_table_however_it_was_saved(text, tmp_path):
     assert traced(tmp_path, text) == TABLE
     assert traced(tmp_path, gzip.compress(text.encode("utf-16"))) == TABLE
@@ -113,9 +115,10 @@ def test_a_table_however_it_was_saved(text, tmp_path):
     ("delay_ms,lost\n,0\n", "it has no delay", None, None),
     ('delay_ms\n1\n"2\n', "log:3: a quote is not closed", None, None),
     ("seq,lost\n1,0\n99999999999,0\n", "at most 4194304 packets", None, None),
+    ("delay_ms\n1\n#DIV/0!\n", "log:3: '#DIV/0!' is not a delay", None, None),
     ("delay_ms,lost\n", "no row follows", None, None),
     (LINUX + totals(5, 5), "without -q", None, None),
-    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(14))
+    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(15))
 def test_doubt_is_named_and_can_be_settled(text, cause, options, expected, tmp_path):
     assert cause in traced(tmp_path, text, status=2)
     if options:
@@ -156,4 +159,4 @@ def test_run_takes_each_kind_directly(tmp_path):
                    "--out", tmp_path, status=0)
             runs.append(report(tmp_path)["tests"][0])
         assert runs[0]["checked"] == runs[1]["checked"] and runs[0]["checked"]["SRD-SEQ-6"] > 0
-    assert "would overwrite" in srdlab("trace", tmp_path / "t.csv", "-o", tmp_path / "t.csv", status=2)
+    assert "would overwrite" in srdlab("trace", "t.csv", "-o", "./t.csv", cwd=tmp_path, status=2)

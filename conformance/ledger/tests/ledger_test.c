@@ -102,7 +102,7 @@ static void pass(struct ledger *ledger, uint64_t token, uint64_t psn, uint64_t f
 {
     struct sighting sighting = {
         .frame = 1,
-        .packet = {WIRE_SEND, {[F_TOKEN] = token, [F_PSN] = psn, [F_FLOOR] = floor}},
+        .packet = {WIRE_SEND, .f = {[F_TOKEN] = token, [F_PSN] = psn, [F_FLOOR] = floor}},
     };
 
     ledger_identify(ledger, &sighting);
