@@ -68,7 +68,8 @@ static json_t *write_audit(const struct audit *audit, const struct scan *scan)
     const char *verdict = judge_write(audit->judge, scan->input, json);
 
     if (text_is(verdict, "not_checkable") && scan_has_packets(scan, &reason))
-        fail(&reason, "no rule is checkable, since the snap length cut every SRD packet");
+        fail(&reason,
+             "no rule is checkable, since the snap length cut every SRD packet; " SNAP_ADVICE);
     if (reason)
         json_object_set_new(json, "reason", json_string(reason->message));
     json_object_set_new(json, "verdict", json_string(verdict));

@@ -95,6 +95,26 @@ static void start_device(struct judge *judge)
     feed(judge, (struct event){.request = &configure, .reply = &reply});
 }
 
+/* A faulty receiver does that too, but a capture that lost a frame is far more common. */
+static bool answers_the_unseen(const struct sighting *sighting)
+{
+    const struct context *context = sighting->context;
+    const uint64_t *f = sighting->packet.f;
+    enum wire_type type = sighting->packet.type;
+
+    if (type != WIRE_GRANT && type != WIRE_ACK && type != WIRE_RESPONSE)
+        return false;
+    const struct entry *entry =
+        type == WIRE_GRANT ? &context->opening : context_entry(context, f[F_PSN]);
+    const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+
+    if (type == WIRE_GRANT && context->grant.type)
+        return false;
+    if (!entry && f[F_PSN] < context->floor) /* it may have been forgotten */
+        return false;
+    return !trigger || trigger->frame == 0 || (type != WIRE_GRANT && !context->grant.type);
+}
+
 /* What in the packet shows that the promise of --complete-at and --timers is false; or NULL. */
 static char *contradiction_in(const struct judge *judge, const struct sighting *sighting,
                               bool leaves)
@@ -104,6 +124,9 @@ static char *contradiction_in(const struct judge *judge, const struct sighting *
 
     if (sighting->condition == PACKET_CUT || sighting->condition == PACKET_STUB)
         return g_strdup_printf("the snap length cut frame %" PRIu64, sighting->frame);
+    if (answers_the_unseen(sighting))
+        return g_strdup_printf("frame %" PRIu64 " answers a packet that the capture lacks",
+                               sighting->frame);
     if (!leaves || sighting->packet.type != WIRE_GRANT ||
         wire_grant_states(&sighting->packet, timers))
         return NULL;

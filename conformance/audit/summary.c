@@ -7,6 +7,7 @@
 
 enum {
     CONTEXTS_LISTED = 1000,
+    CONTEXTS_WITH_PATHS = 10,
     SLOW_PORT_FACTOR = 3,
     SLOW_PORT_SAMPLES = 2,
 };
@@ -14,8 +15,7 @@ enum {
 
 struct listed {
     uint64_t weight;
-    uint64_t number;
-    json_t *json;
+    struct context context; /* of which only the ports are its own to follow */
 };
 
 /* What a port is held against. */
@@ -34,7 +34,7 @@ struct summary {
 
 static void clear_listed(void *listed)
 {
-    json_decref(((struct listed *)listed)->json);
+    g_clear_pointer(&((struct listed *)listed)->context.ports, g_array_unref);
 }
 
 struct summary *summary_new(void)
@@ -79,13 +79,13 @@ static void write_figures(const struct figures *figures, json_t *object)
 }
 
 /* The rate of loss on ports that work. Each leaves out the one success that chose it. */
-static double usual_loss(const GList *ports)
+static double usual_loss(const GArray *ports)
 {
     double lost = 1;
     double packets = 2;
 
-    for (; ports; ports = ports->next) {
-        const struct port_figures *port = ports->data;
+    for (guint i = 0; i < ports->len; i++) {
+        const struct port_figures *port = AT(ports, struct port_figures, i);
 
         if (port->lost < port->packets) {
             lost += (double)port->lost;
@@ -115,11 +115,6 @@ static int by_mean(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static int by_port(const void *first, const void *second)
-{
-    return ((const struct port_figures *)first)->port - ((const struct port_figures *)second)->port;
-}
-
 static const char *state_of(const struct port_figures *port, const struct usual *usual)
 {
     if (is_failing(port, usual))
@@ -130,19 +125,20 @@ static const char *state_of(const struct port_figures *port, const struct usual 
                : NULL;
 }
 
-static json_t *write_paths(const struct context *context)
+static json_t *write_paths(GArray *ports)
 {
-    g_autoptr(GList) ports = context->ports ? g_hash_table_get_keys(context->ports) : NULL;
     json_t *paths = json_array();
 
-    ports = g_list_sort(ports, by_mean);
-    const struct port_figures *middle = g_list_nth_data(ports, g_list_length(ports) / 2);
-    struct usual usual = {g_list_length(ports), usual_loss(ports),
-                          middle ? spread_mean(&middle->round_trips) : 0};
+    if (!ports)
+        return paths;
+    g_autoptr(GArray) by_speed = g_array_copy(ports);
 
-    ports = g_list_sort(ports, by_port);
-    for (const GList *link = ports; link; link = link->next) {
-        const struct port_figures *port = link->data;
+    g_array_sort(by_speed, by_mean);
+    const struct port_figures *middle = AT(by_speed, struct port_figures, ports->len / 2);
+    struct usual usual = {ports->len, usual_loss(ports), spread_mean(&middle->round_trips)};
+
+    for (guint i = 0; i < ports->len; i++) {
+        const struct port_figures *port = AT(ports, struct port_figures, i);
 
         json_array_append_new(
             paths, json_pack("{si so so so ss*}", "port", port->port, "packets",
@@ -168,7 +164,7 @@ static json_t *write_gaps(const struct context *context)
     return gaps;
 }
 
-static json_t *write_context(const struct context *context)
+static json_t *write_context(const struct context *context, bool with_paths)
 {
     json_t *json = json_pack(
         "{so ss ss so* so so so so}", "number", json_count(context->number), "sender",
@@ -180,7 +176,9 @@ static json_t *write_context(const struct context *context)
 
     write_figures(&context->figures, json);
     json_object_set_new(json, "gaps", write_gaps(context));
-    json_object_set_new(json, "paths", write_paths(context));
+    json_object_set_new(json, "ports", json_count(context->ports ? context->ports->len : 0));
+    if (with_paths)
+        json_object_set_new(json, "paths", write_paths(context->ports));
     return json;
 }
 
@@ -188,7 +186,7 @@ static json_t *write_context(const struct context *context)
 static uint64_t weight_of(const struct context *context)
 {
     const struct figures *figures = &context->figures;
-    bool failed = figures->counts[COUNT_RESETS] > 0 || context->token == 0;
+    bool failed = figures->counts[COUNT_RESETS] > 0 || figures->counts[COUNT_PSNS] == 0;
 
     for (size_t i = 0; i < G_N_ELEMENTS(figures->rejections); i++)
         failed |= figures->rejections[i] > 0;
@@ -203,7 +201,7 @@ static int by_weight(const void *first, const void *second)
 
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
-    return (a->number > b->number) - (a->number < b->number);
+    return (a->context.number > b->context.number) - (a->context.number < b->context.number);
 }
 
 static void keep_heaviest(struct summary *summary)
@@ -217,13 +215,14 @@ static void keep_heaviest(struct summary *summary)
 
 void summary_add(struct summary *summary, const struct context *context)
 {
-    struct listed listed = {weight_of(context), context->number, NULL};
+    struct listed listed = {weight_of(context), *context};
 
     figures_add(&summary->totals, &context->figures);
     summary->contexts++;
     if (listed.weight < summary->least_weight)
         return;
-    listed.json = write_context(context);
+    if (context->ports)
+        g_array_ref(context->ports);
     g_array_append_val(summary->listed, listed);
     if (summary->listed->len > CONTEXTS_LISTED + CONTEXTS_LISTED / 4)
         keep_heaviest(summary);
@@ -265,7 +264,9 @@ void summary_write(struct summary *summary, const struct ledger *ledger, json_t 
                                          "p99", write_quantile(ledger, all, 0.99)));
     keep_heaviest(summary);
     for (guint i = 0; i < summary->listed->len; i++)
-        json_array_append(contexts, AT(summary->listed, struct listed, i)->json);
+        json_array_append_new(contexts,
+                              write_context(&AT(summary->listed, struct listed, i)->context,
+                                            i < CONTEXTS_WITH_PATHS));
     json_object_set_new(audit, "totals", totals);
     json_object_set_new(audit, "stalls", write_stalls(ledger_stalls(ledger)));
     json_object_set_new(audit, "contexts", contexts);

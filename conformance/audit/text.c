@@ -47,8 +47,9 @@ static void add_head(GString *text, const json_t *audit)
         g_string_append_printf(text, "  %s seen again on another interface, and counted once\n",
                                COUNT(audit, "copies", "packet"));
     if (report_number(audit, "cut") > 0)
-        g_string_append_printf(text, "  %s cut by the snap length: counted, but not checkable\n",
-                               COUNT(audit, "cut", "packet"));
+        g_string_append_printf(
+            text, "  %s cut by the snap length, or in IP fragments: counted, but not checkable\n",
+            COUNT(audit, "cut", "packet"));
     if (report_number(audit, "damaged") == 0)
         return;
     g_string_append_printf(text, "  %s damaged, by the sender or on the way: frame",
@@ -145,8 +146,10 @@ static void add_context(GString *text, const json_t *context)
                            report_number(context, "number"), report_text(context, "sender"),
                            report_text(context, "receiver"), report_number(context, "first_frame"),
                            report_number(context, "last_frame"));
-    if (!*report_text(context, "token")) {
-        g_string_append_printf(text, "  %s and no GRANT\n", COUNT(context, "opens", "OPEN"));
+    if (report_number(context, "psns") + report_number(context, "resets") == 0) {
+        g_string_append_printf(text, "  %s and %s\n", COUNT(context, "opens", "OPEN"),
+                               *report_text(context, "token") ? "a GRANT, but no data"
+                                                              : "no GRANT");
         return;
     }
     add_figures(text, context);

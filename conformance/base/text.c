@@ -56,6 +56,8 @@ char *text_decode(const char *name, const char *bytes, size_t size, GError **err
     g_autofree char *text =
         g_convert(bytes, (gssize)size, "UTF-8", encoding_of(bytes, size), NULL, &length, NULL);
 
+    if (!text) /* a code page with other gaps */
+        text = g_convert(bytes, (gssize)size, "UTF-8", "ISO-8859-1", NULL, &length, NULL);
     if (!text || strlen(text) != length) {
         fail(error, "%s:1: not a text file", name);
         return NULL;

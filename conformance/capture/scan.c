@@ -9,7 +9,12 @@
 enum {
     MAX_HELD = 64, /* for one context */
     MAX_HELD_FRAME = 512,
+    INTERFACES_TIMED = 64,
 };
+/* Within one interface, frames are out of order by far less. */
+#define CLOCK_STEP (100 * MILLISECOND)
+/* Among interfaces, they are by up to this. */
+#define LONGEST_BATCH (300 * MILLISECOND)
 
 struct pass {
     const struct scan_options *options;
@@ -19,6 +24,9 @@ struct pass {
     struct extract *extract;
     uint64_t unreadable; /* frames */
     uint32_t unreadable_link;
+    uint64_t latest[INTERFACES_TIMED]; /* of the current file */
+    guint timed_file;
+    uint64_t lost_time; /* by which the clock has been set back */
 };
 
 /* An OPEN or GRANT of a context of which nothing was wanted so far. */
@@ -94,16 +102,47 @@ static void consider(struct pass *pass, struct sighting *sighting, const struct 
     take(pass, sighting, frame, false);
 }
 
+/* Since the first frame, going on from where it was if the clock is set back. */
+static uint64_t time_of(struct pass *pass, const struct frame *frame)
+{
+    struct scan *scan = pass->scan;
+    struct input *input = scan->input;
+    uint64_t *latest = &pass->latest[frame->interface % INTERFACES_TIMED];
+
+    scan->epoch = scan->epoch == NEVER ? frame->time : scan->epoch;
+    if (pass->timed_file != input->current &&
+        frame->time + pass->lost_time + LONGEST_BATCH < scan->epoch + scan->duration)
+        input_warn(input,
+                   "%s overlaps the file before it in time; if they show the same traffic, "
+                   "join them with 'mergecap -I none'",
+                   input_file_of(input, input->frames)->path);
+    if (time_since(frame->time, *latest) > CLOCK_STEP && pass->timed_file == input->current) {
+        if (pass->lost_time == 0)
+            input_warn(input,
+                       "the clock goes back by %s at frame %" PRIu64
+                       "; times go on as if it never did",
+                       units_show_brief_time(*latest - frame->time).text, input->frames);
+        pass->lost_time += *latest - frame->time;
+        memset(pass->latest, 0, sizeof pass->latest);
+    }
+    if (pass->timed_file != input->current)
+        memset(pass->latest, 0, sizeof pass->latest);
+    pass->timed_file = input->current;
+    *latest = frame->time;
+    return MIN(time_since(scan->epoch, frame->time + pass->lost_time), SRDLAB_NEVER);
+}
+
 static void take_frame(struct pass *pass, const struct frame *frame)
 {
     struct scan *scan = pass->scan;
     struct datagram datagram;
     struct sighting sighting;
 
-    if (frame->link != LINK_NO_PACKET && scan->epoch == NEVER)
-        scan->epoch = frame->time;
+    if (frame->link == LINK_NO_PACKET)
+        return;
+    scan->cut_frames += frame->bytes.size < frame->size_on_wire;
     sighting.frame = scan->input->frames;
-    sighting.time = MIN(time_since(scan->epoch, frame->time), SRDLAB_NEVER);
+    sighting.time = time_of(pass, frame);
     scan->duration = MAX(scan->duration, sighting.time);
     if (!unwrap(frame, &datagram)) {
         if (!unwrap_knows_link(frame->link) && pass->unreadable++ == 0)
@@ -193,12 +232,16 @@ bool scan_has_packets(const struct scan *scan, GError **error)
     if (taken[PACKET_WHOLE] + taken[PACKET_CUT] + taken[PACKET_MALFORMED] > 0)
         return true;
     if (taken[PACKET_STUB] > 0)
-        return fail(error, "the snap length cut every SRD packet within its header");
+        return fail(error, "the snap length cut every SRD packet within its header; " SNAP_ADVICE);
     if (taken[PACKET_DAMAGED] > 0)
         return fail(error, "%" PRIu64 " datagrams look like SRD, but none has a right CRC",
                     taken[PACKET_DAMAGED]);
     if (scan->found > 0)
         return fail(error, "none of the %" PRIu64 " SRD packets is selected", scan->found);
+    if (scan->cut_frames > 0)
+        return fail(
+            error,
+            "there is no SRD packet in the capture, as far as the snap length shows; " SNAP_ADVICE);
     return fail(error, "there is no SRD packet in the capture (frames: %" PRIu64 ")",
                 scan->input->frames);
 }

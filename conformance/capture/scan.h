@@ -6,6 +6,8 @@
 #include "capture/input.h"
 #include "capture/selection.h"
 
+#define SNAP_ADVICE "256 keeps the headers, and only whole packets can be judged"
+
 struct scan_options {
     char *const *paths;
     const struct selectors *selectors;
@@ -24,7 +26,8 @@ struct scan {
     uint64_t duration; /* to the latest frame */
     uint64_t found;    /* SRD packets, wanted or not */
     uint64_t taken[PACKET_DAMAGED + 1];
-    uint64_t copies; /* of packets that were seen at another tap; not among the others */
+    uint64_t copies;     /* of packets that were seen at another tap; not among the others */
+    uint64_t cut_frames; /* of any kind */
     uint64_t extracted;
 };
 

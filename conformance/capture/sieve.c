@@ -3,21 +3,24 @@
 #include <isa-l/crc.h>
 
 enum {
-    RECENT_PACKETS = 1 << 12,
+    /* dumpcap writes each interface's frames in batches, so a copy may be thousands later. */
+    SETS = 1 << 12,
+    WAYS = 8,
+    COPY_MILLISECONDS = 1000,
     TELLING_BYTES = 32,
     SERVICE_PORT_AT = 6,
 };
-#define COPY_TIME SECOND
 
 struct recent {
     uint64_t name;
-    uint64_t tap;
-    uint64_t time;
+    uint32_t tap;
+    uint32_t time; /* in milliseconds */
 };
 
 struct sieve {
     const struct ledger *ledger;
-    struct recent recent[RECENT_PACKETS];
+    struct recent recent[SETS][WAYS];
+    uint8_t oldest[SETS];
 };
 
 struct sieve *sieve_new(const struct ledger *ledger)
@@ -110,11 +113,18 @@ bool sieve_is_copy(struct sieve *sieve, const struct sighting *sighting, uint64_
     size_t size = sighting->packet.type == WIRE_UD ? bytes.size : MIN(bytes.size, TELLING_BYTES);
     uint32_t digest = crc32_iscsi((uint8_t *)bytes.data, (int)size, sighting->port);
     uint64_t name = (uint64_t)digest << 32 | (uint64_t)sighting->port << 16 | sighting->to.port;
-    struct recent *recent = &sieve->recent[digest % RECENT_PACKETS];
+    struct recent seen = {name, (uint32_t)(tap ^ tap >> 32),
+                          (uint32_t)(sighting->time / MILLISECOND)};
+    struct recent *set = sieve->recent[digest % SETS];
 
-    if (recent->name == name && recent->tap != tap &&
-        time_since(recent->time, sighting->time) < COPY_TIME)
-        return true;
-    *recent = (struct recent){name, tap, sighting->time};
+    for (struct recent *recent = set; recent < set + WAYS; recent++) {
+        if (recent->name != name)
+            continue;
+        if (recent->tap != seen.tap && time_since(recent->time, seen.time) < COPY_MILLISECONDS)
+            return true;
+        *recent = seen;
+        return false;
+    }
+    set[sieve->oldest[digest % SETS]++ % WAYS] = seen;
     return false;
 }

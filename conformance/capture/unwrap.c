@@ -309,8 +309,6 @@ static enum layer peel_link(struct cursor *cursor, uint32_t link)
     case LINK_IPV4:
     case LINK_IPV6:
         return bare_ip(cursor);
-    case LINK_NO_PACKET:
-        return NOTHING;
     default:
         return PAYLOAD;
     }

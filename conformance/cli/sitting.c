@@ -251,7 +251,7 @@ static bool take_result(void *context, json_t *result, uint64_t index)
     const struct test *test = pass->suite->pdata[index];
 
     if (!sitting_record(pass->sitting, result, test->selection,
-                        trial->verbose || pass->suite->len == 1, pass->error))
+                        trial->verbose || pass->suite->len <= 2, pass->error))
         return false;
     sitting_show_progress(index + 1, pass->suite->len);
     return !trial->fail_fast || !result_is(result, "fail") || *report_text(result, "deviation");

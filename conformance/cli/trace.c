@@ -34,6 +34,8 @@ int command_trace(char ***words, GError **error)
         {"column", 0, 0, G_OPTION_ARG_FILENAME, &options.csv.column,
          "Of a CSV file: the column that has the delays", "NAME"},
         {"unit", 0, 0, G_OPTION_ARG_FILENAME, &options.csv.unit, "Their unit", "ns|us|ms|s"},
+        {"round-trip", 0, 0, G_OPTION_ARG_NONE, &options.csv.round_trip,
+         "They are round trips, whatever the column's name", NULL},
         {"decimal", 0, 0, G_OPTION_ARG_FILENAME, &options.csv.decimal, "Their decimal mark",
          "point|comma"},
         {0},

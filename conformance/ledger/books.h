@@ -1,4 +1,4 @@
-/* Shared by the two halves of the ledger: which contexts there are, and what happens in them. */
+/* Shared by the parts of the ledger. */
 #ifndef LEDGER_BOOKS_H
 #define LEDGER_BOOKS_H
 
@@ -10,11 +10,18 @@ struct ledger {
     GHashTable *by_token;
     GHashTable *devices;
     GQueue contexts; /* the quietest first */
+    GQueue busy;     /* those among them that have had a packet lately, in the same order */
     uint64_t next_number;
     size_t ring_slots; /* in all contexts */
     struct histogram round_trips;
     struct stalls stalls;
 };
+
+/* Finds or adds it. NULL if it is too old to be kept. */
+struct entry *books_entry(struct ledger *ledger, struct context *context, uint64_t psn);
+
+/* The context has had a packet. One that has long had none gives memory back. */
+void books_note_busy(struct ledger *ledger, struct context *context);
 
 /* Settles and frees what the context holds of its PSNs. */
 void books_close(struct ledger *ledger, struct context *context);

@@ -1,5 +1,7 @@
 #include "ledger/figures.h"
 
+#include "base/text.h"
+
 enum {
     MAX_PORTS = 1024,
     OCTAVE_BITS = 5,
@@ -41,28 +43,42 @@ void figures_add(struct figures *sum, const struct figures *part)
     spread_join(&sum->round_trips, part->round_trips);
 }
 
-static void settle_port(GHashTable **ports, const struct transmission *transmission, bool was_lost)
+/* NULL once there are too many. */
+static struct port_figures *port_of(GArray *ports, int number)
 {
-    int number = transmission->port;
+    guint low = 0;
 
-    if (!*ports)
-        *ports = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
-    struct port_figures *port = g_hash_table_lookup(*ports, &number);
+    for (guint high = ports->len; low < high;) {
+        guint middle = (low + high) / 2;
 
-    if (!port && g_hash_table_size(*ports) == MAX_PORTS)
-        return;
-    if (!port) {
-        port = g_new0(struct port_figures, 1);
-        port->port = number;
-        g_hash_table_add(*ports, port);
+        if (AT(ports, struct port_figures, middle)->port < number)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    if (low < ports->len && AT(ports, struct port_figures, low)->port == number)
+        return AT(ports, struct port_figures, low);
+    if (ports->len == MAX_PORTS)
+        return NULL;
+    g_array_insert_val(ports, low, ((struct port_figures){.port = number}));
+    return AT(ports, struct port_figures, low);
+}
+
+static void settle_port(GArray **ports, const struct transmission *transmission, bool was_lost)
+{
+    if (!*ports)
+        *ports = g_array_new(false, false, sizeof(struct port_figures));
+    struct port_figures *port = port_of(*ports, transmission->port);
+
+    if (!port)
+        return;
     port->packets++;
     port->lost += was_lost;
     if (transmission->round_trip != NEVER)
         spread_add(&port->round_trips, transmission->round_trip);
 }
 
-void figures_settle(struct figures *figures, GHashTable **ports, const struct entry *entry)
+void figures_settle(struct figures *figures, GArray **ports, const struct entry *entry)
 {
     uint64_t *counts = figures->counts;
     unsigned losses = entry_losses(entry);

@@ -50,8 +50,8 @@ uint64_t spread_mean(const struct spread *spread);
 
 void figures_add(struct figures *sum, const struct figures *part);
 
-/* Counts a PSN of which nothing more will be heard. Makes the table of ports if need be. */
-void figures_settle(struct figures *figures, GHashTable **ports, const struct entry *entry);
+/* Counts a PSN of which nothing more will be heard. Makes the array of ports if need be. */
+void figures_settle(struct figures *figures, GArray **ports, const struct entry *entry);
 
 enum {
     BUCKETS_IN_AN_OCTAVE = 32,

@@ -28,7 +28,7 @@ static void close_quietest(struct ledger *ledger)
         g_hash_table_remove(ledger->by_nonce, &context->by_nonce);
     g_hash_table_remove(ledger->by_token, &context->by_token);
     if (context->ports)
-        g_hash_table_unref(context->ports);
+        g_array_unref(context->ports);
     if (context->held)
         g_ptr_array_unref(context->held);
     g_free(context);
@@ -87,7 +87,7 @@ static struct context *add_context(struct ledger *ledger, const struct sighting 
 
     if (ledger->contexts.length == MAX_CONTEXTS)
         close_quietest(ledger);
-    context->number = ledger->next_number++;
+    context->number = context->opening_number = ledger->next_number++;
     context->sender = *sender_of(sighting);
     context->receiver = *receiver_of(sighting);
     context->link.data = context;
@@ -112,11 +112,34 @@ static struct context *by_nonce(struct ledger *ledger, const struct sighting *si
     return context;
 }
 
+/* The capture showed data before this GRANT, so its OPENs stand apart, as if none had come. */
+static void adopt_opening(struct ledger *ledger, struct context *context,
+                          const struct sighting *grant)
+{
+    struct key key = key_of(grant, F_NONCE);
+    struct context *lone = g_hash_table_lookup(ledger->by_nonce, &key);
+
+    if (!lone || lone->token != 0 || context->opening.count > 0 || lone->figures.packets == 0)
+        return;
+    figures_add(&context->figures, &lone->figures);
+    context->opening = lone->opening;
+    context->opening_number = lone->number;
+    context->first_frame = lone->first_frame;
+    context->first_time = lone->first_time;
+    lone->figures = (struct figures){0};
+    lone->opening = (struct entry){0};
+    lone->watch = (struct stall_watch){0};
+    context->by_nonce = key;
+    g_hash_table_replace(ledger->by_nonce, &context->by_nonce, context);
+}
+
 static struct context *by_token(struct ledger *ledger, const struct sighting *sighting)
 {
     struct key key = key_of(sighting, F_TOKEN);
     struct context *context = g_hash_table_lookup(ledger->by_token, &key);
 
+    if (context && sighting->packet.type == WIRE_GRANT && !context->grant.type)
+        adopt_opening(ledger, context, sighting);
     if (context)
         return context;
     if (sighting->packet.type == WIRE_GRANT)

@@ -34,6 +34,8 @@ struct sighting {
 
 struct context {
     uint64_t number; /* from 0, as Wireshark's srd.stream */
+    uint64_t
+        opening_number; /* another if its OPENs were taken for a context of their own at first */
     struct srdlab_address sender;
     struct srdlab_address receiver;
     uint64_t token;           /* 0 while it only has OPENs */
@@ -58,7 +60,7 @@ struct context {
     struct runs *accepted; /* NULL until an ACK has ranges */
 
     struct figures figures; /* complete only once it is closed */
-    GHashTable *ports;      /* of struct port_figures; NULL if there are none */
+    GArray *ports;          /* of struct port_figures, ascending; NULL if there are none */
     struct stall_watch watch;
     GPtrArray *held; /* for the ledger's user; unreferenced with the context */
 
@@ -68,6 +70,8 @@ struct context {
     GList link;
     struct entry *ring; /* by PSN */
     size_t ring_size;
+    uint64_t settled_below; /* PSNs, once it has been quiet */
+    GList busy_link;        /* its data is NULL unless it is in that list */
 };
 
 /* Each may be NULL. */

@@ -1,91 +1,6 @@
 /* What happens within a context. */
 #include "ledger/books.h"
 
-enum {
-    FIRST_RING_SIZE = 4,
-    MAX_RING_SIZE = 2 * WIRE_MAX_WINDOW,
-    MAX_RING_SLOTS = 1 << 20, /* in all contexts; a full ring settles its PSNs sooner */
-    HISTORY = 1024,           /* PSNs kept below the floor, for packets that come late */
-};
-
-uint64_t context_first_psn(const struct context *context)
-{
-    return context->grant.type ? context->grant.f[F_PSN] : NEVER;
-}
-
-static struct entry *slot_of(const struct context *context, uint64_t psn)
-{
-    return &context->ring[psn & (context->ring_size - 1)];
-}
-
-const struct entry *context_entry(const struct context *context, uint64_t psn)
-{
-    const struct entry *entry = context->ring ? slot_of(context, psn) : NULL;
-
-    return entry && entry->is_used && entry->psn == psn ? entry : NULL;
-}
-
-static void settle(struct ledger *ledger, struct context *context, struct entry *entry)
-{
-    if (!entry->is_used)
-        return;
-    figures_settle(&context->figures, &context->ports, entry);
-    if (ledger->hooks.on_settled)
-        ledger->hooks.on_settled(ledger->hooks.owner, context, entry);
-    entry_clear(entry);
-}
-
-void books_close(struct ledger *ledger, struct context *context)
-{
-    for (size_t i = 0; i < context->ring_size; i++)
-        settle(ledger, context, &context->ring[i]);
-    stalls_on_end(&ledger->stalls, &context->watch, context->number);
-    ledger->ring_slots -= context->ring_size;
-    g_free(context->ring);
-    entry_clear(&context->opening);
-    g_free(context->accepted);
-}
-
-static void grow_ring(struct ledger *ledger, struct context *context)
-{
-    g_autofree struct entry *old = context->ring;
-    size_t old_size = context->ring_size;
-
-    context->ring_size = MAX(FIRST_RING_SIZE, 2 * old_size);
-    context->ring = g_new0(struct entry, context->ring_size);
-    ledger->ring_slots += context->ring_size - old_size;
-    for (size_t i = 0; i < old_size; i++) {
-        if (old && old[i].is_used)
-            *slot_of(context, old[i].psn) = old[i];
-    }
-}
-
-static bool should_grow(const struct ledger *ledger, const struct context *context, uint64_t psn)
-{
-    const struct entry *other = slot_of(context, psn);
-    uint64_t lower = MIN(other->psn, psn);
-
-    return other->is_used && other->psn != psn && lower + HISTORY > context->floor &&
-           MAX(other->psn, psn) - lower < MAX_RING_SIZE &&
-           ledger->ring_slots + context->ring_size <= MAX_RING_SLOTS;
-}
-
-/* NULL if a later PSN has taken its place. One far ahead is a stray, which holds no place. */
-static struct entry *get_entry(struct ledger *ledger, struct context *context, uint64_t psn)
-{
-    while (!context->ring || should_grow(ledger, context, psn))
-        grow_ring(ledger, context);
-    struct entry *entry = slot_of(context, psn);
-
-    if (entry->is_used && entry->psn > psn && entry->psn - psn <= 2 * (uint64_t)MAX_RING_SIZE)
-        return NULL;
-    if (entry->psn != psn)
-        settle(ledger, context, entry);
-    entry->is_used = true;
-    entry->psn = psn;
-    return entry;
-}
-
 static struct moment moment_of(const struct sighting *sighting)
 {
     return (struct moment){sighting->time, sighting->frame};
@@ -165,7 +80,7 @@ static void on_open(const struct sighting *open)
 
     context->figures.counts[COUNT_OPENS]++;
     if (note_transmission(&context->opening, open) && open->packet.f[F_ATTEMPT] > 0 &&
-        !context->grant.type && context->figures.counts[COUNT_DATA] == 0)
+        context->figures.counts[COUNT_DATA] + context->figures.counts[COUNT_REPLIES] == 0)
         stalls_on_trouble(&context->watch, STALL_OPENING, waiting_since(&context->opening, open),
                           moment_of(open));
 }
@@ -184,7 +99,8 @@ static void on_grant(struct ledger *ledger, const struct sighting *grant)
     if (grant->packet.f[F_NONCE] != context->grant.f[F_NONCE])
         return;
     note_trigger(ledger, &context->opening, grant);
-    note_verdict(ledger, &context->opening, grant, WIRE_ACCEPTED);
+    /* That is no progress yet, since the GRANT may never get back. */
+    context->opening.verdict_frame = grant->frame;
 }
 
 static void note_content(struct entry *entry, const struct sighting *data)
@@ -224,7 +140,7 @@ static void on_data(struct ledger *ledger, const struct sighting *data)
     struct context *context = data->context;
     const uint64_t *f = data->packet.f;
     uint64_t *counts = context->figures.counts;
-    struct entry *entry = get_entry(ledger, context, f[F_PSN]);
+    struct entry *entry = books_entry(ledger, context, f[F_PSN]);
     bool floor_is_the_only_news = counts[COUNT_REPLIES] == 0 && f[F_FLOOR] > context->floor;
 
     if (counts[COUNT_DATA]++ == 0 || floor_is_the_only_news)
@@ -253,7 +169,7 @@ static void note_ranges(struct ledger *ledger, const struct sighting *ack)
 
     for (size_t i = 0; i < count; i++) {
         for (uint64_t psn = fresh[i].first; psn <= fresh[i].last; psn++) {
-            struct entry *entry = get_entry(ledger, context, psn);
+            struct entry *entry = books_entry(ledger, context, psn);
 
             if (!entry || entry->verdict_frame)
                 continue;
@@ -274,7 +190,7 @@ static void on_answer(struct ledger *ledger, const struct sighting *answer)
     context->figures.counts[COUNT_REPLIES]++;
     if (context->figures.counts[COUNT_DATA] == 0)
         context->floor = MAX(context->floor, answer->packet.type == WIRE_ACK ? f[F_FLOOR] : 0);
-    struct entry *entry = get_entry(ledger, context, f[F_PSN]);
+    struct entry *entry = books_entry(ledger, context, f[F_PSN]);
 
     if (entry) {
         note_trigger(ledger, entry, answer);
@@ -296,6 +212,7 @@ void ledger_record(struct ledger *ledger, const struct sighting *sighting)
     }
     context->last_frame = sighting->frame;
     context->last_time = sighting->time;
+    books_note_busy(ledger, context);
     context->most_attempts = MAX(context->most_attempts, (uint8_t)sighting->packet.f[F_ATTEMPT]);
     switch (sighting->packet.type) {
     case WIRE_OPEN:

@@ -63,12 +63,16 @@ static uint64_t unit_among(char **words)
 static enum column meaning_of(const char *cell, const char *wanted)
 {
     static const char *const others[] = {"jitter", "variation", "var", "std", "stddev", NULL};
-    static const char *const not_flags[] = {"time", "timestamp", "at", "bytes", "ts", NULL};
+    static const char *const not_flags[] = {"time", "timestamp", "at",         "bytes",
+                                            "ts",   "total",     "cumulative", "count",
+                                            "rate", "code",      NULL};
     g_auto(GStrv) words = words_of(cell);
     enum column column = COLUMN_DELAY;
 
     if (wanted && text_is(cell, wanted))
         return COLUMN_DELAY;
+    if (g_ascii_isdigit(*cell))
+        return COLUMN_END;
     for (column += wanted != NULL; column < COLUMN_END && !has_any(words, names[column]);)
         column++;
     if (column != COLUMN_DELAY && (has_any(words, not_flags) || unit_among(words)))
@@ -83,21 +87,27 @@ const char *columns_cell(const struct columns *columns, char **row, enum column 
     return at >= 0 && (guint)at < g_strv_length(row) ? row[at] : "";
 }
 
+static bool is_number(const char *cell)
+{
+    double number;
+    const char *rest = table_number(cell, table_decimal_mark(cell), &number);
+
+    return rest && !strpbrk(rest, G_CSET_DIGITS);
+}
+
 /* A title may speak of delay too, but the row under a header has a number, and as many cells. */
 static guint score_of(char **row, const char *wanted, struct table below)
 {
     g_auto(GStrv) next = table_next_row(&below, NULL);
     guint known = 0;
     bool is_over_data = false;
-    double number;
 
     for (guint i = 0; row[i]; i++) {
         enum column column = meaning_of(row[i], wanted);
 
         known += column != COLUMN_END;
         is_over_data |=
-            next && i < g_strv_length(next) && column != COLUMN_END &&
-            (table_number(next[i], '.', &number) || table_number(next[i], ',', &number));
+            next && i < g_strv_length(next) && column != COLUMN_END && is_number(next[i]);
     }
     if (known == 0 || (known == 1 && row[0][0] == '#' && !row[1]))
         return 0;

@@ -13,7 +13,11 @@ struct sheet {
     char decimal_mark;
     uint64_t unit;
     uint64_t lowest_number; /* in the column of sequence numbers */
+    uint64_t last_number;   /* with the wraps of 16 bits so far */
+    uint64_t packet_rows;
+    uint64_t repeats;
     GArray *probes;
+    bool has_whole_delay;
     /* While the decimal mark is in doubt. */
     char *doubtful;
     unsigned doubtful_line;
@@ -23,8 +27,8 @@ typedef bool row_fn(struct sheet *sheet, char **row, GError **error);
 
 static const char *const for_yes[] = {"yes", "y", "true", "t", "x", "wahr", "vrai", NULL};
 static const char *const for_no[] = {"no", "n", "false", "f", "falsch", "faux", NULL};
-static const char *const for_lost[] = {"lost",    "loss",      "drop", "dropped",
-                                       "timeout", "timed out", NULL};
+static const char *const for_lost[] = {"lost",      "loss",     "drop",        "dropped", "timeout",
+                                       "timed out", "timedout", "unreachable", NULL};
 static const char *const for_arrived[] = {"ok",        "pass",    "success", "received",
                                           "delivered", "arrived", NULL};
 static const char *const for_nothing[] = {"",    "-",    "--",   "*",   "na",     "n/a",    "#n/a",
@@ -53,7 +57,9 @@ static bool each_row(struct sheet *sheet, row_fn *take, GError **error)
     guint width = g_strv_length(sheet->columns.header);
 
     sheet->rows = sheet->columns.rows;
-    while (!cause) {
+    sheet->last_number = 0;
+    for (bool is_first = true; !cause; is_first = false) {
+        unsigned line = sheet->rows.next_line;
         g_auto(GStrv) row = table_next_row(&sheet->rows, &cause);
         guint cells = row ? g_strv_length(row) : 0;
 
@@ -68,20 +74,31 @@ static bool each_row(struct sheet *sheet, row_fn *take, GError **error)
                  "the row has %u cells and the header %u; a decimal comma needs quotes, "
                  "or semicolons between the cells",
                  cells, width);
+        else if (cells < width && sheet->rows.separator == ' ')
+            fail(&cause, "the row lacks a cell, and spaces do not tell which; write - for it");
+        else if (width == 1 && !is_first && sheet->rows.line > line)
+            fail(&cause, "the empty line above may be a loss; write 'lost' there, or remove it");
         else
             take(sheet, row, &cause);
     }
     return !cause || fail(error, "%s", cause->message);
 }
 
-static bool read_sequence(const char *cell, uint64_t *number, GError **error)
+/* Call it once for each row, in order. */
+static bool read_sequence(struct sheet *sheet, char **row, uint64_t *number, GError **error)
 {
+    const uint64_t space = 1 << 16;
+    const char *cell = cell_of(sheet, row, COLUMN_SEQUENCE);
     double value = -1;
     const char *rest = table_number(cell, table_decimal_mark(cell), &value);
 
     *number = value >= 0 && value < 0x1p53 ? (uint64_t)value : NEVER;
-    return (rest && !*rest && (double)*number == value) ||
-           fail(error, "'%s' is not a sequence number", cell);
+    if (!rest || *rest || (double)*number != value)
+        return fail(error, "'%s' is not a sequence number", cell);
+    if (*number < space && *number + space / 2 < sheet->last_number)
+        *number += (sheet->last_number - *number + space / 2) / space * space;
+    sheet->last_number = *number;
+    return true;
 }
 
 /* What only the whole file can tell. */
@@ -90,6 +107,7 @@ static bool survey(struct sheet *sheet, char **row, GError **error)
     const char *delay = cell_of(sheet, row, COLUMN_DELAY);
     uint64_t number;
 
+    sheet->has_whole_delay |= g_ascii_isdigit(*delay) && *delay != '0' && !strpbrk(delay, ".,");
     if (!sheet->decimal_mark)
         sheet->decimal_mark = table_decimal_mark(delay);
     if (!sheet->doubtful && table_is_ambiguous(delay)) {
@@ -98,7 +116,7 @@ static bool survey(struct sheet *sheet, char **row, GError **error)
     }
     if (sheet->columns.at[COLUMN_SEQUENCE] < 0)
         return true;
-    if (!read_sequence(cell_of(sheet, row, COLUMN_SEQUENCE), &number, error))
+    if (!read_sequence(sheet, row, &number, error))
         return false;
     sheet->lowest_number = MIN(sheet->lowest_number, number);
     return true;
@@ -108,12 +126,15 @@ static bool survey(struct sheet *sheet, char **row, GError **error)
 static bool settle_decimal_mark(struct sheet *sheet, GError **error)
 {
     bool has_semicolons = sheet->rows.separator == ';' && sheet->columns.header[1];
+    /* Beside 900, 1.500 is likely the larger. */
+    bool may_be_thousands = sheet->has_whole_delay && !has_semicolons &&
+                            (sheet->rows.separator != ',' || !sheet->columns.header[1]);
 
     if (sheet->decimal_mark || !sheet->doubtful)
         return true;
     sheet->decimal_mark = has_semicolons ? ',' : '.';
     sheet->rows.line = sheet->doubtful_line;
-    return strchr(sheet->doubtful, sheet->decimal_mark) ||
+    return (strchr(sheet->doubtful, sheet->decimal_mark) && !may_be_thousands) ||
            fail(error,
                 "'%s' may have decimals or thousands, and no other row tells; "
                 "'srdlab trace --decimal point' or '--decimal comma' does",
@@ -178,8 +199,7 @@ static bool take_packet(struct sheet *sheet, char **row, GError **error)
         !read_flag(sheet, row, COLUMN_LOST, &arrived, error) ||
         (arrived != 0 && !read_delay(sheet, cell_of(sheet, row, COLUMN_DELAY), &delay, error)))
         return false;
-    if (at[COLUMN_SEQUENCE] >= 0 &&
-        read_sequence(cell_of(sheet, row, COLUMN_SEQUENCE), &index, NULL))
+    if (at[COLUMN_SEQUENCE] >= 0 && read_sequence(sheet, row, &index, NULL))
         index -= sheet->lowest_number;
     if (arrived == 1 && at[COLUMN_DELAY] >= 0 && delay == NEVER)
         return fail(error, "the packet was not lost, but it has no delay");
@@ -187,6 +207,8 @@ static bool take_packet(struct sheet *sheet, char **row, GError **error)
         arrived = at[COLUMN_DELAY] >= 0 ? delay != NEVER : at[COLUMN_LOST] >= 0;
     struct probe *probe = probes_at(sheet->probes, index, error);
 
+    sheet->packet_rows++;
+    sheet->repeats += probe && probe->arrived;
     if (probe && arrived)
         probe_arrive(probe, delay == NEVER ? 0 : delay);
     return probe != NULL;
@@ -206,16 +228,38 @@ static bool apply_options(struct sheet *sheet, const struct csv_options *options
     return true;
 }
 
-static bool read_sheet(struct sheet *sheet, const char *text, const char *column, GError **error)
+/* Some gaps are losses, and some repeats duplicates. */
+static bool check_numbers(const struct sheet *sheet, GError **error)
 {
-    bool has_columns = columns_find(text, column, &sheet->columns, error);
+    const char *name = sheet->columns.at[COLUMN_SEQUENCE] < 0
+                           ? NULL
+                           : sheet->columns.header[sheet->columns.at[COLUMN_SEQUENCE]];
+
+    if (sheet->probes->len == 0)
+        return fail(error, "no row follows the header");
+    if (name && sheet->probes->len > 2 * sheet->packet_rows + 2)
+        return fail(error,
+                    "'%s' skips more numbers than it has; if it does not count packets, rename it",
+                    name);
+    return sheet->repeats <= sheet->packet_rows / 4 ||
+           fail(error,
+                "'%s' repeats many numbers, as in several runs or to several hosts; keep one, or "
+                "rename the column",
+                name);
+}
+
+static bool read_sheet(struct sheet *sheet, const char *text, const struct csv_options *options,
+                       GError **error)
+{
+    bool has_columns = columns_find(text, options->column, &sheet->columns, error);
+
+    sheet->columns.is_round_trip |= options->round_trip;
 
     sheet->rows = sheet->columns.rows;
     if (sheet->unit == 0)
         sheet->unit = sheet->columns.unit;
     return has_columns && each_row(sheet, survey, error) && settle_decimal_mark(sheet, error) &&
-           each_row(sheet, take_packet, error) &&
-           (sheet->probes->len > 0 || fail(error, "no row follows the header"));
+           each_row(sheet, take_packet, error) && check_numbers(sheet, error);
 }
 
 bool csv_read(const char *name, const char *text, const struct csv_options *options, GArray *probes,
@@ -225,7 +269,7 @@ bool csv_read(const char *name, const char *text, const struct csv_options *opti
 
     if (!apply_options(&sheet, options, error))
         return false;
-    bool was_read = read_sheet(&sheet, text, options->column, error);
+    bool was_read = read_sheet(&sheet, text, options, error);
 
     if (!was_read)
         g_prefix_error(error, "%s:%u: ", name, sheet.rows.line);

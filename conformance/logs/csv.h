@@ -4,11 +4,12 @@
 
 #include "logs/probes.h"
 
-/* For what a file leaves open. Each may be NULL. */
+/* For what a file leaves open. Each may be NULL or false. */
 struct csv_options {
     char *column;
     char *unit;
     char *decimal;
+    gboolean round_trip;
 };
 
 /* Errors give the name and line. `origin` gets a sentence that says how the file was understood. */

@@ -1,10 +1,12 @@
 #include "logs/ping.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #define HEADER "\\bPING(6?\\(| \\S+ ?\\()"
-#define SEQUENCE "\\b(?:icmp_[sr]eq[= ]|seq=)(\\d{1,5})\\b"
+#define SEQUENCE "(?:\\bicmp_[sr]eq[= ]|\\bseq=| : \\[(?=\\d+\\], ))(\\d{1,5})\\b"
 #define WINDOWS \
     "\\b(Reply from |Request timed out\\.|[Gg]eneral failure\\.|Destination \\w+ unreachable\\.)"
 
@@ -73,9 +75,21 @@ static uint64_t delay_in(const struct log *log, const char *line)
     return units_round(round_trip * (double)MILLISECOND / (*time == '<' ? 4 : 2));
 }
 
+/* Without ping's own "(DUP!)", that is another run, whose header was filtered out. */
+static bool repeats_a_reply(const struct log *log, const char *line, uint64_t number)
+{
+    uint64_t behind = (log->highest_number - number) % SEQUENCE_SPACE;
+    uint64_t run = log->highest_number - log->first_number;
+    uint64_t index = log->first_index + run - behind;
+
+    return behind <= MIN(run, LATEST_REPLY) && index < log->probes->len &&
+           AT(log->probes, struct probe, index)->arrived && !strstr(line, "!)") &&
+           !strstr(line, "duplicate") && g_regex_match(log->reply, line, 0, NULL);
+}
+
 static bool take_numbered(struct log *log, const char *line, uint64_t number, GError **error)
 {
-    if (!log->has_begun)
+    if (!log->has_begun || repeats_a_reply(log, line, number))
         begin_run(log, false, number);
     uint64_t behind = (log->highest_number - number) % SEQUENCE_SPACE;
 
@@ -149,8 +163,9 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
     g_autoptr(GRegex) header = compile(HEADER);
     g_autoptr(GRegex) sequence = compile(SEQUENCE);
     g_autoptr(GRegex) windows = compile(WINDOWS);
-    g_autoptr(GRegex) reply = compile("(?i)\\b(ttl|hlim)=|[=<]\\d+([.,]\\d+)? ?ms");
-    g_autoptr(GRegex) time = compile("([=<]\\d{1,9}([.,]\\d+)?) ?(ms|мс|毫秒|ミリ秒)");
+    g_autoptr(GRegex) reply = compile("(?i)\\b(ttl|hlim)=|([=<]|bytes, )\\d+([.,]\\d+)? ?ms");
+    g_autoptr(GRegex) time =
+        compile("((?:[=<]|(?<=bytes,) )\\d{1,9}([.,]\\d+)?) ?(ms|мс|毫秒|ミリ秒)");
     g_autoptr(GRegex) totals = compile("(\\d{1,10}) [^\\d,]+,\\D*(\\d{1,10})\\D.*%");
     struct log log = {header, sequence, windows, reply, time, totals, .probes = probes};
 

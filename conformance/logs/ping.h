@@ -1,4 +1,5 @@
-/* The output of ping: that of iputils in any language, and of the BSDs, macOS, BusyBox and Windows.
+/* The output of ping: that of iputils in any language, and of the BSDs, macOS, BusyBox, Windows and
+ * fping.
  */
 #ifndef LOGS_PING_H
 #define LOGS_PING_H

@@ -77,11 +77,14 @@ char *probes_to_trace(const GArray *probes, const char *origin)
     GString *text = g_string_new(NULL);
     const struct probe *all = AT(probes, struct probe, 0);
     guint lost = 0;
+    guint duplicated = 0;
 
-    for (guint i = 0; i < probes->len; i++)
+    for (guint i = 0; i < probes->len; i++) {
         lost += !all[i].arrived;
-    g_string_append_printf(text, "# %s\n# packets: %u, lost: %u\nformat 1\n", origin, probes->len,
-                           lost);
+        duplicated += all[i].duplicated;
+    }
+    g_string_append_printf(text, "# %s\n# packets: %u, lost: %u, duplicated: %u\nformat 1\n",
+                           origin, probes->len, lost, duplicated);
     for (guint i = 0, count; i < probes->len; i += count) {
         for (count = 1; i + count < probes->len && are_alike(&all[i], &all[i + count]);)
             count++;

@@ -19,6 +19,7 @@ struct sender {
     GHashTable *openings;
     GHashTable *contexts;
     GHashTable *later_grants; /* tokens that it had to ignore */
+    GPtrArray *replaced;      /* contexts whose tokens were granted again; WRs may point there */
 };
 
 static void free_context(void *pointer)
@@ -38,6 +39,7 @@ struct sender *sender_new(void)
     sender->openings = key_table_new(g_free);
     sender->contexts = key_table_new(free_context);
     sender->later_grants = key_table_new(g_free);
+    sender->replaced = g_ptr_array_new_with_free_func(free_context);
     return sender;
 }
 
@@ -47,6 +49,7 @@ void sender_free(struct sender *sender)
     g_hash_table_unref(sender->openings);
     g_hash_table_unref(sender->contexts);
     g_hash_table_unref(sender->later_grants);
+    g_ptr_array_unref(sender->replaced);
     g_free(sender);
 }
 
@@ -216,6 +219,15 @@ void sender_on_grant(struct view *view, const struct seen *grant)
     peer->refused_capabilities |= ~f[F_CAPABILITIES];
     if (peer->smallest_max_packet == 0 || f[F_MAX_PACKET] < peer->smallest_max_packet)
         peer->smallest_max_packet = f[F_MAX_PACKET];
-    if (!sender_find(view, grant))
-        add_context(view, opening, grant);
+    struct outbound *namesake = sender_find(view, grant);
+
+    /* With nothing unresolved, the host may be rid of that one, and then its token is of use again.
+     */
+    if (namesake && namesake->unresolved.head)
+        return;
+    if (namesake) {
+        g_hash_table_steal(view->sender->contexts, namesake);
+        g_ptr_array_add(view->sender->replaced, namesake);
+    }
+    add_context(view, opening, grant);
 }

@@ -138,6 +138,22 @@ static void note_answer(struct flow *flow, struct flow_packet *answer, const str
         psn->was_trigger = true;
 }
 
+static void adopt_opening(struct loader *loader, struct flow_context *context, uint64_t number)
+{
+    struct flow_context *lone = key_table_find(loader->contexts, NULL, number);
+    const GPtrArray *packets = loader->flow->packets;
+
+    if (!lone || lone == context || !lone->open)
+        return;
+    context->open = g_steal_pointer(&lone->open);
+    context->opens = lone->opens;
+    for (guint i = packets->len; packets->pdata[i - 1] != context->open; i--) {
+        struct flow_packet *packet = packets->pdata[i - 2];
+
+        packet->context = packet->context == lone ? context : packet->context;
+    }
+}
+
 static void note_in_context(struct loader *loader, struct flow_packet *packet,
                             const struct sighting *seen)
 {
@@ -156,6 +172,7 @@ static void note_in_context(struct loader *loader, struct flow_packet *packet,
         context->open = context->open ? context->open : packet;
         context->opens = MAX(context->opens, seen->packet.f[F_ATTEMPT] + 1);
     } else if (type == WIRE_GRANT) {
+        adopt_opening(loader, context, seen->context->opening_number);
         note_grant(packet, seen);
     } else if (wire_is_data(type)) {
         note_data(loader->flow, packet, seen->context);

@@ -72,6 +72,13 @@ static void await_grant(struct compiler *compiler, const struct flow_context *co
     compiler->answering_until = MAX(compiler->answering_until, context->last_answer);
 }
 
+static bool is_granted(const struct compiler *compiler, const struct flow_context *context)
+{
+    const struct granted *granted = key_table_find(compiler->granted, NULL, context->token);
+
+    return granted && granted->context == context;
+}
+
 static void compile_open(struct compiler *compiler, const struct flow_packet *open)
 {
     const struct flow_packet *grant = open->context->grant;
@@ -94,7 +101,8 @@ static struct granted *context_for(struct compiler *compiler, const struct flow_
 
     if (context && !key_table_find(compiler->granted, NULL, token) &&
         (context->last_answer > 0 || context->floor_moved || compiler->has_lone_open))
-        await_grant(compiler, context, ~token);
+        await_grant(compiler, context,
+                    context->grant ? context->grant->seen->packet.f[F_NONCE] : ~token);
     return key_table_find(compiler->granted, NULL, token);
 }
 
@@ -210,7 +218,7 @@ static void compile_reset(struct compiler *compiler, const struct flow_packet *r
     struct stage *stage = &compiler->stage;
     struct granted *granted = key_table_find(compiler->granted, NULL, reset->context->token);
 
-    if (!granted || granted->context != reset->context || !granted->last_data ||
+    if (!is_granted(compiler, reset->context) || !granted->last_data ||
         compiler->answering_until > reset->seen->frame ||
         !g_hash_table_add(compiler->injected, reset->context))
         return;
@@ -288,7 +296,8 @@ char *replay_to_receiver(const struct flow *flow, const struct srdlab_address *d
         const struct sighting *seen = packet->seen;
         bool is_its_reply = wire_is_reply(seen->packet.type) && address_equal(&seen->from, device);
 
-        if (is_its_reply && packet == packet->context->grant)
+        if (is_its_reply && packet == packet->context->grant &&
+            !is_granted(&compiler, packet->context))
             await_grant(&compiler, packet->context, seen->packet.f[F_NONCE]);
         else if (is_its_reply && seen->packet.type == WIRE_RESET)
             compile_reset(&compiler, packet);

@@ -240,3 +240,34 @@ def test_a_files_name_stays_text(tmp_path):
     path.write_bytes((CAPTURES / "rdma.pcap").read_bytes()[:-1])
     output = srdlab("audit", path, status=0)
     assert "\033" not in output and "\nDoes not" not in output
+
+
+def test_a_clock_that_is_set_back_hides_no_stall():
+    datagrams = [d._replace(time=d.time + (10**9 if i < 20 else 0))
+                 for i, d in enumerate(f.read(CAPTURES / "outage.pcap"))]
+    result = audit("-", input=f.clean(datagrams))
+    assert result["stalls"][0]["length_ns"] > 300e6
+    assert result["warnings"][0].startswith("the clock goes back by 1 s at frame 21")
+
+
+def test_replies_that_a_tap_shows_late_change_no_context_and_no_replay(tmp_path):
+    late = [d._replace(time=d.time + 10_000 * (d.source[3] == 2))
+            for d in f.read(CAPTURES / "restart.pcap")]
+    (tmp_path / "c").write_bytes(f.clean(sorted(late, key=lambda d: d.time)))
+    assert [(c["opens"], c["gaps"]) for c in audit(tmp_path / "c")["contexts"]] == [(1, [])] * 2
+    assert "2 pass" in srdlab("replay", tmp_path / "c", "--plugin", PLUGIN, status=0)
+
+
+def test_grants_that_never_get_back_are_a_stall(tmp_path):
+    capture = staged(tmp_path, "open as g", "repeat 5", "wait 20ms",
+                     "inject open nonce=g.nonce attempt=i+1", "end")
+    assert "6 OPENs and a GRANT, but no data" in srdlab("audit", capture, status=0)
+    assert audit(capture)["stalls"][0]["length_ns"] > 100e6
+
+
+def test_one_missing_frame_voids_the_promise_of_a_complete_capture(tmp_path):
+    datagrams = f.read(CAPTURES / "restart.pcap")
+    for missing in range(3):
+        (tmp_path / "c").write_bytes(f.clean(datagrams[:missing] + datagrams[missing + 1:]))
+        assert "answers a packet that the capture lacks" in srdlab(
+            "audit", tmp_path / "c", "--complete-at", REFERENCE, status=2)

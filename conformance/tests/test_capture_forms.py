@@ -143,6 +143,13 @@ def test_a_packet_seen_on_two_interfaces_counts_once(link, first, second, expect
     assert without_frames(result) == without_frames(expected["4"])
 
 
+def test_so_it_does_when_each_interface_is_written_in_batches():
+    datagrams = f.read(CAPTURES / "dead-path.pcap")
+    frames = [(interface, d.time, f.raw(d)) for interface in (0, 1) for d in datagrams]
+    result = judged(f.pcapng([(f.RAW, 9, 0)] * 2, frames))
+    assert (result["copies"], result["totals"]["duplicates"]) == (len(datagrams), 0)
+
+
 def test_merged_datagrams_are_split():
     single = [d._replace(time=EPOCH, ports=(9, d.ports[1])) for d in V4]
     merged = []

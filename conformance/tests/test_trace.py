@@ -52,6 +52,9 @@ def totals(sent, received):
     (reply(7, 2) + totals(8, 7), [1000, None]),
     ((LINUX + reply(2, 2) + totals(2, 1)) * 2, [None, 1000] * 2),
     (LINUX + "[1700000000.123] " + reply(1, 2) + reply(2, 2)[:-20], [1000]),
+    ((reply(1, 2) + reply(2, 4)) * 2 + reply(1, 6), [1000, 2000, 1000, 2000, 3000]),
+    ("gw : [0], 64 bytes, 2.00 ms (2.00 avg, 0% loss)\ngw : [1], timed out (2.00 avg, 50% loss)\n",
+     [1000, None]),
     ("PING ::1(::1) 56 data bytes\n" + reply(1, 2), [1000]),
     (LINUX + "64 Bytes von gw: icmp_seq=1 ttl=64 Zeit=0,5 ms\n--- gw Ping-Statistiken ---\n"
      "2 Pakete übertragen, 1 empfangen, 50% Paketverlust, Zeit 1ms\n", [250, None]),
@@ -63,7 +66,7 @@ def totals(sent, received):
     ("\r\nPinging gw with 32 bytes of data:\r\nReply from 192.0.2.1: bytes=32 time=4ms TTL=64\r\n"
      "Request timed out.\r\nReply from 192.0.2.9: Destination host unreachable.\r\n"
      "Reply from 192.0.2.1: bytes=32 time<1ms TTL=64\r\n    Minimum = 0ms, Maximum = 4ms\r\n"
-     .encode("utf-16"), [2000, None, None, 250])], ids=range(12))
+     .encode("utf-16"), [2000, None, None, 250])], ids=range(14))
 def test_each_probes_fate(log, expected, tmp_path):
     assert traced(tmp_path, log) == expected
 
@@ -96,7 +99,8 @@ TABLE = [1500, None, 250, 1234500]
     "time received|status|delay ms|jitter ms\n1|ok|1.5|9\n2|timeout||\n3|OK|.25|9\n4|ok|1234.5|9\n"
     "Total||1236.25|\n",
     "delay_ms,\n1.5,\n-1,\n0.25,\n1234.5,",
-    "n;delay\n-;[ms]\n1;1,5\n2;#N/A\n3;0,25\n4;1234,5\n"], ids=range(10))
+    "n;delay\n-;[ms]\n1;1,5\n2;#N/A\n3;0,25\n4;1234,5\n",
+    "seq,delay_ms,lost_total\n65534,1.5,0\n0,0.25,1\n1,1234.5,1\n"], ids=range(11))
 def test_a_table_however_it_was_saved(text, tmp_path):
     assert traced(tmp_path, text) == TABLE
     assert traced(tmp_path, gzip.compress(text.encode("utf-16"))) == TABLE
@@ -116,9 +120,15 @@ def test_a_table_however_it_was_saved(text, tmp_path):
     ('delay_ms\n1\n"2\n', "log:3: a quote is not closed", None, None),
     ("seq,lost\n1,0\n99999999999,0\n", "at most 4194304 packets", None, None),
     ("delay_ms\n1\n#DIV/0!\n", "log:3: '#DIV/0!' is not a delay", None, None),
+    ("n\trtt_us\n1\t1.500\n2\t900\n", "may have decimals", ["--decimal", "comma"], [750, 450]),
+    ("a,t_ms\n1,2\n", "--column", ["--column", "t_ms", "--round-trip"], [1000]),
+    ("delay_ms\n1\n\n2\n", "log:4: the empty line above may be a loss", None, None),
+    ("n rtt_ms ttl\n1 2 64\n2   64\n", "log:3: the row lacks a cell", None, None),
+    ("tcp.seq,rtt_ms\n1,2\n1449,2\n", "'tcp.seq' skips more numbers", None, None),
+    ("seq,rtt_ms\n1,2\n2,2\n1,2\n2,2\n", "'seq' repeats many numbers", None, None),
     ("delay_ms,lost\n", "no row follows", None, None),
     (LINUX + totals(5, 5), "without -q", None, None),
-    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(15))
+    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(21))
 def test_doubt_is_named_and_can_be_settled(text, cause, options, expected, tmp_path):
     assert cause in traced(tmp_path, text, status=2)
     if options:

@@ -100,8 +100,9 @@ static void on_closed(void *owner, const struct context *context)
 
 static void pass(struct ledger *ledger, uint64_t token, uint64_t psn, uint64_t floor)
 {
+    static uint64_t frames;
     struct sighting sighting = {
-        .frame = 1,
+        .frame = ++frames,
         .packet = {WIRE_SEND, .f = {[F_TOKEN] = token, [F_PSN] = psn, [F_FLOOR] = floor}},
     };
 
@@ -121,6 +122,23 @@ Test(ledger, a_long_context_keeps_few_psns_and_counts_them_all)
     ledger_free(ledger);
     cr_expect_eq(closings.psns, 200001);
     cr_expect_leq(closings.largest_ring, 2048);
+}
+
+Test(ledger, a_quiet_context_keeps_only_what_is_unresolved)
+{
+    struct closings closings = {0};
+    struct ledger *ledger = ledger_new((struct ledger_hooks){NULL, on_closed, &closings});
+
+    for (uint64_t psn = 0; psn < 5000; psn++)
+        pass(ledger, 1, psn, psn - MIN(psn, 3));
+    for (int i = 0; i < 70000; i++)
+        pass(ledger, 2, 0, 0);
+    pass(ledger, 1, 4998, 4996);
+    pass(ledger, 1, 4000, 4000);
+    ledger_close(ledger);
+    ledger_free(ledger);
+    cr_expect_eq(closings.psns, 5001);
+    cr_expect_eq(closings.largest_ring, 4);
 }
 
 Test(ledger, closes_the_quietest_of_too_many_contexts)
