@@ -5,6 +5,10 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+enum {
+    FIRST_PORT = 7373,
+};
+
 static const uint8_t mapped_prefix[12] = {[10] = 0xFF, [11] = 0xFF};
 
 bool address_is_ipv4(const struct srdlab_address *address)
@@ -34,19 +38,38 @@ struct srdlab_address address_from(const uint8_t *ip, size_t size, uint16_t port
     return address;
 }
 
-struct label address_show(const struct srdlab_address *address)
+struct label address_show_ip(const struct srdlab_address *address)
 {
-    char ip[INET6_ADDRSTRLEN];
     struct label label;
 
-    if (address_is_ipv4(address)) {
-        inet_ntop(AF_INET, address->ip + sizeof mapped_prefix, ip, sizeof ip);
-        g_snprintf(label.text, sizeof label.text, "%s:%u", ip, address->port);
-    } else {
-        inet_ntop(AF_INET6, address->ip, ip, sizeof ip);
-        g_snprintf(label.text, sizeof label.text, "[%s]:%u", ip, address->port);
-    }
+    if (address_is_ipv4(address))
+        inet_ntop(AF_INET, address->ip + sizeof mapped_prefix, label.text, sizeof label.text);
+    else
+        inet_ntop(AF_INET6, address->ip, label.text, sizeof label.text);
     return label;
+}
+
+struct label address_show(const struct srdlab_address *address)
+{
+    struct label label;
+
+    g_snprintf(label.text, sizeof label.text, address_is_ipv4(address) ? "%s:%u" : "[%s]:%u",
+               address_show_ip(address).text, address->port);
+    return label;
+}
+
+struct srdlab_address address_of_host(unsigned number, bool is_ipv6)
+{
+    const uint8_t v4[] = {192, 0, 2, (uint8_t)(1 + number)};
+    const uint8_t v6[] = {0x20, 0x01, 0x0D, 0xB8, [15] = (uint8_t)(1 + number)};
+    uint16_t port = (uint16_t)(FIRST_PORT + number);
+
+    return is_ipv6 ? address_from(v6, sizeof v6, port) : address_from(v4, sizeof v4, port);
+}
+
+unsigned address_host_number(const struct srdlab_address *address)
+{
+    return address->ip[sizeof address->ip - 1] - 1U;
 }
 
 bool address_parse(const char *text, struct srdlab_address *address)

@@ -15,7 +15,18 @@ struct srdlab_address address_from(const uint8_t *ip, size_t size, uint16_t port
 
 /* "192.0.2.1:7373" or "[2001:db8::1]:7373" */
 struct label address_show(const struct srdlab_address *address);
+struct label address_show_ip(const struct srdlab_address *address);
 bool address_parse(const char *text, struct srdlab_address *address);
+
+/* That of a test's host, from the ranges for documentation; and the way back. The ports differ, so
+ * that no IUT gets by with assuming its own. */
+struct srdlab_address address_of_host(unsigned number, bool is_ipv6);
+unsigned address_host_number(const struct srdlab_address *address);
+
+enum {
+    SMALLEST_MTU = 1280,
+    USUAL_MTU = 1500,
+};
 
 /* The largest UDP payload that a packet of that IP MTU holds. */
 uint64_t address_udp_room(const struct srdlab_address *address, uint64_t mtu);

@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
+const struct srdlab_timers timers_default = {
+    2 * SECOND, 10 * SECOND, 100 * MILLISECOND, 0, 100 * MICROSECOND, 10 * MILLISECOND, 0,
+};
+
 bool timers_parse(char **words, struct srdlab_timers *timers, GError **error)
 {
     static const char *const names[] = {"deadline", "idle",    "rto_max", "ack_delay",
@@ -22,4 +26,12 @@ bool timers_parse(char **words, struct srdlab_timers *timers, GError **error)
             return false;
     } while (*++words);
     return true;
+}
+
+bool timers_parse_text(const char *text, struct srdlab_timers *timers, GError **error)
+{
+    g_autofree char *trimmed = g_strstrip(g_utf8_make_valid(text, -1));
+    g_auto(GStrv) words = g_regex_split_simple("[\\s,]+", trimmed, 0, 0);
+
+    return timers_parse(words, timers, error);
 }

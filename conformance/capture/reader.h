@@ -6,6 +6,7 @@
 #include "capture/source.h"
 
 enum {
+    LINK_RAW = 101,
     LINK_NO_PACKET = 1 << 16, /* a record that Wireshark gives a frame number all the same */
 };
 

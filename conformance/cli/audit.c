@@ -15,12 +15,9 @@ struct request {
 /* The spec's defaults, with all the latency that it allows. */
 static bool read_timers(const char *text, struct srdlab_timers *timers, GError **error)
 {
-    g_autofree char *trimmed = g_strstrip(g_strdup(text ? text : ""));
-    g_auto(GStrv) words = g_regex_split_simple("[\\s,]+", trimmed, G_REGEX_RAW, 0);
-
-    *timers = (struct srdlab_timers){
-        2 * SECOND, 10 * SECOND, 100 * MILLISECOND, 0, 100 * MICROSECOND, 10 * MILLISECOND, NEVER};
-    if (text && !timers_parse(words, timers, error))
+    *timers = timers_default;
+    timers->latency = NEVER;
+    if (text && !timers_parse_text(text, timers, error))
         return false;
     if (timers->latency == NEVER)
         timers->latency = timers->rto_max / 4;

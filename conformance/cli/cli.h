@@ -12,6 +12,9 @@ command_fn command_explore;
 command_fn command_audit;
 command_fn command_replay;
 command_fn command_trace;
+command_fn command_devices;
+command_fn command_control;
+command_fn command_guest;
 command_fn command_merge;
 command_fn command_list;
 command_fn command_serve;
@@ -23,9 +26,6 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
 /* Each sentence is one printable line.  */
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
-
-/* A path counted from the folder of the running program. */
-char *cli_beside_program(const char *relative);
 
 /* The folder of the shipped suite. */
 char *cli_share(void);

@@ -1,7 +1,9 @@
-#include "cli/cli.h"
+#include "cli/site.h"
 
+#include "base/program.h"
 #include "base/text.h"
 #include "report/report.h"
+#include "wall/guest.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -17,6 +19,9 @@ static const struct {
     {"audit", command_audit, "judge a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},
+    {"devices", command_devices, "run emulated devices on an impaired network"},
+    {"control", command_control, "read their counters, reset one, or change the impairment"},
+    {"guest", command_guest, "run a command on a kernel that has netem"},
     {"merge", command_merge, "join the reports of shards"},
     {"list", command_list, "show the tests and the requirements"},
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
@@ -46,17 +51,9 @@ void cli_warn_all(const GPtrArray *sentences)
         cli_warn(sentences->pdata[i]);
 }
 
-char *cli_beside_program(const char *relative)
-{
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
-
-    return g_canonicalize_filename(relative, g_path_is_absolute(folder) ? folder : NULL);
-}
-
 char *cli_share(void)
 {
-    return cli_beside_program("../share/srdlab");
+    return program_beside("../share/srdlab");
 }
 
 static void print_usage(FILE *stream)
@@ -77,6 +74,9 @@ static int dispatch(char ***words, GError **error)
             g_autofree char *program = g_strconcat("srdlab ", name, NULL);
 
             g_set_prgname(program);
+            /* On a kernel without netem, the same command runs in a guest that has it. */
+            if (site_wants_netem(*words) && !guest_is_inside() && !ground_has_netem(NULL))
+                return guest_run_srdlab(*words, error);
             return commands[i].run(words, error);
         }
     }
@@ -97,6 +97,8 @@ int main(int argc, char **argv)
     g_auto(GStrv) words = g_strdupv(argv + (argc > 0));
     g_autoptr(GError) error = NULL;
 
+    if (guest_is_init())
+        guest_init();
     /* Only this category: numbers and the system's messages go into reports. */
     (void)setlocale(LC_CTYPE, "");
     int status = dispatch(&words, &error);

@@ -11,15 +11,12 @@ struct choice {
     char **filters;
     char *shard;
     char *profile;
-    char *fabric;
 };
 
 static bool check_kind(const struct choice *choice, GError **error)
 {
     if (choice->profile && !text_is(choice->profile, "wire"))
         return fail(error, "this srdlab has only the profile 'wire', not '%s'", choice->profile);
-    if (choice->fabric && !text_is(choice->fabric, "sim"))
-        return fail(error, "this srdlab has only the fabric 'sim', not '%s'", choice->fabric);
     return true;
 }
 
@@ -121,7 +118,6 @@ int command_run(char ***words, GError **error)
         {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &trial.fail_fast,
          "Stop at the first test that fails", NULL},
         {"profile", 0, 0, G_OPTION_ARG_FILENAME, &choice.profile, "What the IUT speaks", "wire"},
-        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &choice.fabric, "What carries its packets", "sim"},
         {0},
     };
     g_autoptr(GPtrArray) suite = suite_new();
@@ -138,6 +134,5 @@ int command_run(char ***words, GError **error)
     g_strfreev(choice.filters);
     g_free(choice.shard);
     g_free(choice.profile);
-    g_free(choice.fabric);
     return status;
 }

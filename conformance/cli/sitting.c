@@ -1,10 +1,12 @@
 #include "cli/sitting.h"
 
+#include "base/program.h"
 #include "base/text.h"
 #include "iut/place.h"
 #include "logs/logs.h"
 #include "report/deviations.h"
 #include "report/report.h"
+#include "wall/guest.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -13,22 +15,29 @@
 
 enum {
     MAX_JOBS = 256,
+    DEVICE_JOBS = 4,
     BEYOND_SEND = SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD,
 };
+
+static char *own_command(const char *name)
+{
+    g_autofree char *program = program_beside(name);
+    g_autofree char *quoted = g_shell_quote(program);
+
+    return g_strconcat("exec ", quoted, NULL);
+}
 
 static char *command_for(const struct trial *trial)
 {
     if (trial->iut)
         return g_strdup(trial->iut);
-    g_autofree char *program = cli_beside_program(trial->plugin ? "srdlab" : "srd-ref-iut");
-    g_autofree char *quoted = g_shell_quote(program);
-
     if (!trial->plugin)
-        return g_strconcat("exec ", quoted, NULL);
+        return own_command(site_is_wall(&trial->site) ? "srd-device-iut" : "srd-ref-iut");
+    g_autofree char *srdlab = own_command("srdlab");
     g_autofree char *absolute = g_canonicalize_filename(trial->plugin, NULL);
     g_autofree char *plugin = g_shell_quote(absolute);
 
-    return g_strconcat("exec ", quoted, " serve ", plugin, NULL);
+    return g_strconcat(srdlab, " serve ", plugin, NULL);
 }
 
 static json_t *command_to_repeat(const struct trial *trial, const char *selection, uint64_t seed)
@@ -42,6 +51,7 @@ static json_t *command_to_repeat(const struct trial *trial, const char *selectio
     text_append_option(line, "peer", trial->peer);
     text_append_option(line, "subset", trial->subset);
     text_append_option(line, "iut-timeout", trial->timeout);
+    site_describe(&trial->site, line);
     text_append_option(line, "netem", trial->netem);
     text_append_option(line, "trace", trial->trace);
     g_string_append_printf(line, " --seed %" PRIu64, seed);
@@ -53,10 +63,13 @@ static json_t *describe_run(const struct trial *trial, const struct session *ses
     const struct iut_identity *identity = session_identity(session);
     json_t *capabilities = protocol_write_capabilities(identity->capabilities);
 
-    return json_pack("{ss ss so ss ss sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
+    g_autofree char *kernel = site_is_wall(&trial->site) ? guest_describe_kernel() : NULL;
+
+    return json_pack("{ss ss so ss ss ss* sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
                      identity->name, "capabilities", capabilities, "profile", "wire", "fabric",
-                     "sim", "seed", (json_int_t)seed, "subset", trial->subset ? "send" : NULL,
-                     "netem", trial->netem ? protocol_text(trial->netem) : NULL, "trace",
+                     site_fabric(&trial->site), "kernel", kernel, "seed", (json_int_t)seed,
+                     "subset", trial->subset ? "send" : NULL, "netem",
+                     trial->netem ? protocol_text(trial->netem) : NULL, "trace",
                      trial->trace ? protocol_text(trial->trace) : NULL);
 }
 
@@ -105,7 +118,9 @@ static void free_sitting(struct sitting *sitting)
         g_ptr_array_unref(sitting->deviations);
     if (sitting->listener >= 0)
         place_stop_listening(sitting->trial->listen, sitting->listener);
+    g_clear_pointer(&sitting->ground.addresses, g_array_unref);
     g_free(sitting->command);
+    g_free(sitting->peer);
     g_free(sitting);
 }
 
@@ -127,6 +142,47 @@ static bool open_inputs(struct sitting *sitting, GError **error)
     return !*error;
 }
 
+static bool go_on_the_wall(struct sitting *sitting, struct session_options *options, GError **error)
+{
+    const struct trial *trial = sitting->trial;
+    bool is_started_here = !trial->listen && !place_is_named(sitting->command);
+
+    if (!site_read(&trial->site, &sitting->ground, error))
+        return false;
+    if (!site_is_wall(&trial->site))
+        return true;
+    if (sitting->ground.is_netem && !is_started_here)
+        return fail(
+            error,
+            "on the netem fabric srdlab starts each IUT in a namespace, so --iut takes a command");
+    if (trial->site.interface &&
+        (!(trial->iut || trial->plugin || trial->listen) || sitting->jobs > 1))
+        return fail(
+            error, "--interface needs the adapter of the IUT at its other end, and is for one job");
+    if (trial->site.interface && !trial->peer)
+        options->peer = sitting->peer = own_command("srd-device-iut");
+    /* Such tests mostly wait. */
+    if (!trial->jobs && !trial->iut && !trial->plugin && !trial->listen)
+        sitting->jobs = DEVICE_JOBS;
+    sitting->ground.extra = options->netem;
+    options->ground = &sitting->ground;
+    return true;
+}
+
+static bool check_link(const struct sitting *sitting, GError **error)
+{
+    g_autofree char *kernel = guest_describe_kernel();
+    g_autofree char *warning = NULL;
+
+    if (!session_check_link(sitting->session, &warning, error))
+        return false;
+    printf("On the wall clock: fabric %s, %s, a slack of %s.\n", site_fabric(&sitting->trial->site),
+           kernel, units_show_time(sitting->ground.slack).text);
+    if (warning)
+        cli_warn(warning);
+    return true;
+}
+
 static bool start(struct sitting *sitting, GError **error)
 {
     const struct trial *trial = sitting->trial;
@@ -145,13 +201,13 @@ static bool start(struct sitting *sitting, GError **error)
         return fail(error, "--jobs takes a number from 1 to %d", MAX_JOBS);
     if (trial->listen && sitting->jobs > 1)
         return fail(error, "--iut-listen serves one job; use --shard and several runs");
-    if (!open_inputs(sitting, error))
+    if (!go_on_the_wall(sitting, &options, error) || !open_inputs(sitting, error))
         return false;
     options.target.listener = trial->listen ? &sitting->listener : NULL;
     options.trace = sitting->trace;
     sitting->seed = options.seed;
     sitting->session = session_open(&options, error);
-    return sitting->session != NULL;
+    return sitting->session && (!options.ground || check_link(sitting, error));
 }
 
 struct sitting *sitting_open(const struct trial *trial, GError **error)
@@ -193,6 +249,7 @@ bool sitting_record(struct sitting *sitting, json_t *result, const char *selecti
     bool is_plain = result_is(result, "pass") || result_is(result, "unsupported");
 
     sitting->gave_up |= !was_run;
+    sitting->second_tries += result_is(result, "pass") && json_object_get(result, "setbacks");
     if (show || *report_text(result, "deviation") || (was_run && !is_plain)) {
         clear_progress();
         report_print_result(stdout, result, sitting->trial->out);
@@ -208,6 +265,9 @@ static int conclude(const struct sitting *sitting, GError **error)
 
     if (sitting->gave_up)
         puts("The IUT hung, or did not start, so often that the remaining tests were not run.");
+    if (sitting->second_tries > 0)
+        printf("Passed only when repeated: %u. With --out, their 'setbacks' are in report.json.\n",
+               sitting->second_tries);
     report_print_summary(stdout, sitting->report);
     if (!out) {
         if (conclusion == DOES_NOT_CONFORM)
@@ -263,6 +323,7 @@ int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error)
     struct crew_work work = {suite->len, run_test, take_result, &pass};
 
     if (pass.sitting)
-        crew_run(pass.sitting->session, (unsigned)pass.sitting->jobs, &work, error);
+        crew_run(pass.sitting->session, (unsigned)MIN(pass.sitting->jobs, suite->len), &work,
+                 error);
     return sitting_close(pass.sitting, error);
 }

@@ -12,11 +12,14 @@ struct sitting {
     json_t *report;
     uint64_t seed;
     char *command;
+    char *peer;
+    struct ground_options ground;
     struct netem netem;
     struct trace *trace;
     GPtrArray *deviations;
     int listener; /* or -1 */
     uint64_t jobs;
+    unsigned second_tries;
     bool gave_up;
 };
 

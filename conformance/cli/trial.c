@@ -13,6 +13,7 @@ void trial_clear(struct trial *trial)
     g_free(trial->timeout);
     g_free(trial->seed);
     g_free(trial->out);
+    site_clear(&trial->site);
     g_free(trial->netem);
     g_free(trial->trace);
 }
@@ -22,7 +23,8 @@ GOptionEntry *trial_entries(struct trial *trial)
     /* As file names, which GLib passes on byte for byte. */
     const GOptionEntry entries[] = {
         {"iut", 0, 0, G_OPTION_ARG_FILENAME, &trial->iut,
-         "The adapter: a shell command, unix:PATH or tcp:HOST:PORT (default: the reference)",
+         "The adapter: a shell command, unix:PATH or tcp:HOST:PORT (default: the reference, or the "
+         "emulated device)",
          "CMD"},
         {"plugin", 0, 0, G_OPTION_ARG_FILENAME, &trial->plugin, "The adapter as a C plugin",
          "FILE"},
@@ -38,8 +40,8 @@ GOptionEntry *trial_entries(struct trial *trial)
          "Leave out RDMA and UD, whatever the IUT declares", "send"},
         {"deviations", 0, 0, G_OPTION_ARG_FILENAME, &trial->deviations,
          "Failures that are known and expected", "FILE"},
-        {"jobs", 'j', 0, G_OPTION_ARG_FILENAME, &trial->jobs, "Tests to run at once (default: 1)",
-         "N"},
+        {"jobs", 'j', 0, G_OPTION_ARG_FILENAME, &trial->jobs,
+         "Tests to run at once (default: 1; 4 for the emulated device)", "N"},
         {"seed", 0, 0, G_OPTION_ARG_FILENAME, &trial->seed,
          "The same seed gives the same run (default: 1)", "N"},
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &trial->out,
@@ -47,8 +49,10 @@ GOptionEntry *trial_entries(struct trial *trial)
         {"keep", 0, 0, G_OPTION_ARG_NONE, &trial->keep, "With --out: of every test", NULL},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &trial->verbose,
          "Show passed and unsupported tests too", NULL},
-        {0},
     };
+    g_autoptr(GArray) all = g_array_new(true, true, sizeof *entries);
 
-    return g_memdup2(entries, sizeof entries);
+    g_array_append_vals(all, entries, G_N_ELEMENTS(entries));
+    site_add_entries(&trial->site, all);
+    return g_array_steal(all, NULL);
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_TRIAL_H
 #define CLI_TRIAL_H
 
-#include "cli/cli.h"
+#include "cli/site.h"
 
 /* As given, or NULL. */
 struct trial {
@@ -17,6 +17,7 @@ struct trial {
     char *timeout;
     char *seed;
     char *out;
+    struct site site;
     gboolean keep;
     gboolean verbose;
     char *netem;

@@ -1,6 +1,7 @@
 #include "fabric/fabric.h"
 
 #include "base/address.h"
+#include "base/text.h"
 
 enum {
     DIRECTIONS = 2,
@@ -287,4 +288,22 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
     fabric->counts.forward[packet.path] += packet.from <= packet.to;
     /* Every path has a netem, so this never delivers before it returns. */
     move_on(NULL, &packet, now);
+}
+
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_place *place, GError **error)
+{
+    static const char *const directions[] = {"forward", "reverse", NULL};
+    uint64_t path;
+
+    for (;; ++*words) {
+        if (text_index(**words, directions) >= 0) {
+            place->direction = text_index(**words, directions);
+            continue;
+        }
+        if (!text_is(**words, "path"))
+            return true;
+        if (!*++*words || !units_count(**words, paths - 1, &path, NULL))
+            return fail(error, "'path' takes a number from 0 to %u", paths - 1);
+        place->index = (int)path;
+    }
 }

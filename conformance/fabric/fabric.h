@@ -73,6 +73,9 @@ void fabric_heal(struct fabric *fabric);
 void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t source_port,
                  const struct srdlab_address *to, GBytes *data);
 
+/* Takes "[forward|reverse] [path N]", in either order, off the front of the words. */
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_place *place, GError **error);
+
 /* The caller may zero them. */
 struct fabric_counts *fabric_counts(struct fabric *fabric);
 

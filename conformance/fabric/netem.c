@@ -155,11 +155,29 @@ static bool take_option(struct parser *parser)
     if (take_keyword(parser, "seed"))
         return take_count(parser, UINT64_MAX, &netem->seed);
     if (take_keyword(parser, "slot") || take_keyword(parser, "ecn"))
-        return fail(parser->error, "the sim fabric cannot do netem's '%s'", parser->option);
+        return fail(parser->error, "srdlab cannot do netem's '%s'", parser->option);
     return fail(parser->error,
                 "'%s' is not a netem option (limit, delay, distribution, loss, duplicate, corrupt, "
                 "reorder, gap, rate, seed); a unit follows its number without a space",
                 parser->option);
+}
+
+/* tc knows no seed, no table for the uniform distribution and no µ, and wants lower case. */
+static bool write_for_tc(char *const *words, struct netem *netem)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (; *words; words++) {
+        if (text_is(*words, "seed") ||
+            (text_is(*words, "distribution") && text_is(words[1], "uniform")))
+            words++;
+        else
+            g_string_append_printf(text, " %s", *words);
+    }
+    g_string_replace(text, "µ", "u", 0);
+    g_string_replace(text, "μ", "u", 0);
+    return g_strlcpy(netem->for_tc, g_string_ascii_down(text)->str, sizeof netem->for_tc) <
+           sizeof netem->for_tc;
 }
 
 bool netem_parse(char *const *words, struct netem *netem, GError **error)
@@ -180,7 +198,7 @@ bool netem_parse(char *const *words, struct netem *netem, GError **error)
     if (netem->distribution != NETEM_UNIFORM && netem->jitter == 0)
         return fail(error, "'distribution' needs a 'delay' with jitter");
     netem->gap = MAX(netem->gap, 1);
-    return true;
+    return write_for_tc(words, netem) || fail(error, "that is too long for netem's options");
 }
 
 bool netem_parse_text(const char *text, struct netem *netem, GError **error)

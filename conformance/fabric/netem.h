@@ -43,6 +43,7 @@ struct netem {
     uint64_t rate; /* bits a second; 0 for no limit */
     uint64_t overhead;
     uint64_t seed;
+    char for_tc[256]; /* the same in words that the kernel's tc takes */
 };
 
 /* `words` ends with NULL. What the model cannot do, such as `slot`, is an error that says so. */

@@ -60,7 +60,7 @@ static bool check_event(const struct srdlab_event *event, GError **error)
 static bool check_clock(const struct iut *iut, const struct srdlab_request *request,
                         struct srdlab_reply *reply, GError **error)
 {
-    if (request->op != SRDLAB_ADVANCE)
+    if (request->op != SRDLAB_ADVANCE || iut->identity.is_wall)
         reply->now = request->now;
     else if (reply->now < request->now || reply->now > request->until)
         return BROKE(error, "gave a \"now\" that is not between %" PRIu64 " and %" PRIu64,
@@ -90,7 +90,11 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
         return BROKE(error, "flooded: more than %d events, or %d MiB, in one reply",
                      PROTOCOL_MAX_EVENTS, MAX_BYTES_IN_A_REPLY >> 20);
     for (guint i = 0; i < iut->outputs->len; i++) {
-        if (!check_event(&AT(iut->outputs, struct iut_output, i)->event, error))
+        const struct srdlab_event *event = &AT(iut->outputs, struct iut_output, i)->event;
+
+        if (iut->identity.is_wall && event->event == SRDLAB_SENT)
+            return BROKE(error, "gave a \"sent\" event, though its packets are real");
+        if (!check_event(event, error))
             return false;
     }
     if (reply->number > UINT16_MAX || reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
@@ -152,8 +156,9 @@ static bool greet(struct iut *iut, GError **error)
     iut->identity.name = g_strdelimit(text_printable(reply.name, strlen(reply.name)), "\n", ' ');
     iut->identity.capabilities = reply.capabilities;
     iut->identity.timers = reply.timers;
+    iut->identity.is_wall = text_is(reply.clock, "wall");
     return has_default("profile", reply.profile, "wire", error) &&
-           has_default("clock", reply.clock, "stepped", error) &&
+           (iut->identity.is_wall || has_default("clock", reply.clock, "stepped", error)) &&
            has_default("completions", reply.completions, "each", error);
 }
 

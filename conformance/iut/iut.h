@@ -20,6 +20,7 @@ struct iut_identity {
     char *name;
     uint64_t capabilities;
     struct srdlab_timers timers;
+    bool is_wall; /* or else its clock is stepped */
 };
 
 /* An event whose data lasts as long as `bytes`. */

@@ -64,3 +64,14 @@ int serve(const struct srdlab_plugin *plugin)
         g_printerr("the plugin's open() gave NULL\n");
     return fclose(replies) == 0 && instance ? 0 : 2;
 }
+
+int serve_as_program(const struct srdlab_plugin *plugin, int argc, char **argv)
+{
+    if (argc == 1)
+        return serve(plugin);
+    (void)fprintf(stderr,
+                  "%s takes no arguments. It speaks srdlab's adapter protocol on its standard\n"
+                  "input and output; 'srdlab run' starts it.\n",
+                  argv[0]);
+    return 2;
+}

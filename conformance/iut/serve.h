@@ -8,4 +8,7 @@
  * the plugin itself prints goes to standard error. */
 int serve(const struct srdlab_plugin *plugin);
 
+/* The whole of such a program's main. */
+int serve_as_program(const struct srdlab_plugin *plugin, int argc, char **argv);
+
 #endif

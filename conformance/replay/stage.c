@@ -6,8 +6,6 @@
 #include <string.h>
 
 enum {
-    SMALLEST_MTU = 1280,
-    USUAL_MTU = 1500,
     TYPE_AT = 1,
 };
 

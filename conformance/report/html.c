@@ -163,8 +163,10 @@ char *report_html(const json_t *report, const char *folder)
 
     markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", report_text(run, "name"),
            report_text(run, "name"), conclusion);
-    markup(page, "<p>srdlab %s, profile %s, fabric %s, seed %lld</p>\n", report_text(run, "srdlab"),
-           report_text(run, "profile"), report_text(run, "fabric"), report_number(run, "seed"));
+    markup(page, "<p>srdlab %s, profile %s, fabric %s%s%s, seed %lld</p>\n",
+           report_text(run, "srdlab"), report_text(run, "profile"), report_text(run, "fabric"),
+           *report_text(run, "kernel") ? " on " : "", report_text(run, "kernel"),
+           report_number(run, "seed"));
     for (size_t i = 0; i < json_array_size(tests); i++) {
         if (is_problem(json_array_get(tests, i)))
             add_problem(page, json_array_get(tests, i), i, folder);

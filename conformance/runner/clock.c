@@ -1,5 +1,7 @@
 #include "runner/clock.h"
 
+#include "runner/wall.h"
+
 /* Among several IUTs, one that makes no promise of quiet is looked at this often. */
 #define LOCKSTEP (100 * MICROSECOND)
 
@@ -69,6 +71,8 @@ bool clock_run(struct world *world, uint64_t until, clock_condition_fn *holds, v
         else if (world->now >= world->time_limit)
             fail_as(&world->error, ERROR_UNSUPPORTED, "it needs more than %s of virtual time",
                     units_show_time(world->time_limit).text);
+        else if (world->wall)
+            wall_step(world, horizon);
         else if (world->scenario->has_network)
             step_together(world, horizon);
         else

@@ -1,5 +1,5 @@
 /* The runner's clock. Steps only ever wait through this, and never assume an instant reply, so it
- * is the one place that knows that time is virtual and the IUTs are stepped. */
+ * is the one place that knows whether time passes by itself, or the IUTs are stepped. */
 #ifndef RUNNER_CLOCK_H
 #define RUNNER_CLOCK_H
 

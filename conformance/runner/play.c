@@ -9,6 +9,7 @@
 #include "runner/inject.h"
 #include "runner/peer.h"
 #include "runner/stream.h"
+#include "runner/wall.h"
 
 #include <string.h>
 
@@ -33,12 +34,30 @@ static void observe(void *observer, struct host *host, const struct iut_output *
     record_unref(record);
 }
 
+static void change_netem(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct world *world = script->world;
+    struct queues *queues = world->wall->ground->queues;
+
+    if (step->verb == DO_NETEM)
+        queues_set(queues, step->place, step->netem);
+    if (step->verb == DO_HEAL)
+        queues_heal(queues);
+    if (step->verb != DO_NETEM)
+        queues_set_mtu(queues, step->left ? script_evaluate(script, step->left) : ROUTER_MTU,
+                       &world->error);
+    wall_commit(world);
+}
+
 static void change_network(struct script *script)
 {
     const struct statement *step = script->step;
     struct fabric *fabric = script->world->fabric;
 
-    if (step->verb == DO_NETEM)
+    if (world_has_netem(script->world))
+        change_netem(script);
+    else if (step->verb == DO_NETEM)
         fabric_set_netem(fabric, step->place, step->netem);
     else if (step->verb == DO_TRACE)
         fabric_set_trace(fabric, step->place, step->trace);
@@ -116,6 +135,14 @@ static const struct {
     [DO_MARK] = {mark, false},
 };
 
+static bool needs_counts(const struct statement *step)
+{
+    bool compares = step->verb == DO_CHECK || step->verb == DO_ASSUME || step->verb == DO_UNTIL;
+
+    return step->verb == DO_MARK ||
+           (compares && (expression_has_counts(step->left) || expression_has_counts(step->right)));
+}
+
 /* Gives the index of the next step. */
 static unsigned take_step(struct script *script, unsigned index)
 {
@@ -160,10 +187,14 @@ static void take_steps(struct script *script)
         script->world->line = script->step->line;
         if (++taken > MAX_STEPS)
             script_error(script, ERROR_INPUT, "a scenario takes at most %d steps", MAX_STEPS);
+        if (world_has_netem(script->world) && needs_counts(script->step))
+            wall_commit(script->world);
         i = take_step(script, i);
     }
     /* Let the replies that the last step called for fall due. */
     clock_wait(script->world, timers->ack_delay + 2 * timers->latency + MICROSECOND);
+    if (world_has_netem(script->world))
+        wall_commit(script->world);
 }
 
 static void reset_hosts(struct world *world)
@@ -189,8 +220,9 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
 {
     const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     struct script *script = g_new0(struct script, 1);
-    struct world *world = world_new(&(struct world_options){
-        scenario, iuts, options->seed, options->keep_journal, observe, script});
+    struct world *world =
+        world_new(&(struct world_options){scenario, iuts, options->seed, options->keep_journal,
+                                          observe, script, options->ground, options->makes_up});
 
     world->name = options->name;
     world->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
@@ -211,6 +243,8 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     }
     for (unsigned i = 0; i < scenario->hosts && world->hosts[i].iut; i++)
         world_start(world, &world->hosts[i]);
+    if (world->wall)
+        wall_start_clock(world->wall);
     take_steps(script);
     reset_hosts(world);
     return script;

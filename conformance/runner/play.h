@@ -12,6 +12,8 @@ struct play_options {
     /* Added to a scenario's own network, in both directions. Either may be NULL. */
     const struct netem *netem;
     const struct trace *trace;
+    struct ground *ground; /* these two as in struct world_options */
+    bool makes_up;
 };
 
 /* The outcome is in the script and its world. The IUTs are left reset, unless one is broken. */

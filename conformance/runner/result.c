@@ -1,6 +1,7 @@
 #include "runner/result.h"
 
 #include "base/text.h"
+#include "runner/wall.h"
 
 bool result_is(const json_t *result, const char *verdict)
 {
@@ -87,12 +88,19 @@ static bool add_checks(json_t *result, const struct script *script)
 
 static json_t *describe_traffic(const struct world *world)
 {
+    const struct fabric_counts *counts = fabric_counts(world->fabric);
     json_t *paths = json_array();
+    json_t *netem = NULL;
 
     for (unsigned i = 0; i < world->scenario->paths; i++)
-        json_array_append_new(paths,
-                              json_integer((json_int_t)fabric_counts(world->fabric)->forward[i]));
-    return json_pack("{so so}", "latency_ns", traffic_percentiles(world->traffic), "paths", paths);
+        json_array_append_new(paths, json_count(counts->forward[i]));
+    if (world_has_netem(world))
+        netem = json_pack("{so so}", "passed", json_count(world->wall->netem.passed), "dropped",
+                          json_count(world->wall->netem.dropped));
+    return json_pack("{so so so so so so so*}", "latency_ns", traffic_percentiles(world->traffic),
+                     "paths", paths, "dropped", json_count(counts->dropped), "duplicated",
+                     json_count(counts->duplicated), "corrupted", json_count(counts->corrupted),
+                     "reordered", json_count(counts->reordered), "netem", netem);
 }
 
 json_t *result_of_play(const struct test *test, const struct script *script)

@@ -1,11 +1,15 @@
 #include "runner/session.h"
 
+#include "base/text.h"
+#include "runner/attempts.h"
 #include "runner/isolate.h"
 #include "runner/play.h"
+#include "runner/wall.h"
 
 enum {
     /* Each costs the whole timeout, so a run gives up after this many. */
     MAX_HANGS = 3,
+    LINK_TRIES = 4,
 };
 
 struct session {
@@ -13,6 +17,7 @@ struct session {
     struct iut_identity identity;
     uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS]; /* kept from test to test */
+    struct ground *ground;       /* there while they are, on the wall clock */
     unsigned hangs;
     unsigned most_instances; /* that will connect to a listener */
 };
@@ -26,6 +31,29 @@ void session_stop_instances(struct session *session)
 {
     for (unsigned i = 0; i < MAX_HOSTS; i++)
         iut_close(g_steal_pointer(&session->iuts[i]));
+    ground_close(g_steal_pointer(&session->ground));
+}
+
+static struct iut *open_iut(struct session *session, const struct iut_target *target, unsigned host,
+                            GError **error)
+{
+    const struct ground_options *ground = session->options.ground;
+
+    if (ground && !session->ground)
+        session->ground = ground_open(ground, error);
+    if (ground && !(session->ground && ground_enter(session->ground, host, error)))
+        return NULL;
+    struct iut *iut = iut_open(target, error);
+
+    if (ground)
+        ground_leave(session->ground);
+    if (!iut || iut_identity(iut)->is_wall == (ground != NULL))
+        return iut;
+    fail(error, "%s",
+         ground ? "the IUT's clock is stepped, so it runs only on the fabric 'sim'"
+                : "the IUT runs on the wall clock; choose --fabric live or netem, or --interface");
+    iut_close(iut);
+    return NULL;
 }
 
 static bool open_iuts(struct session *session, const struct iut_target *target, unsigned count,
@@ -37,7 +65,7 @@ static bool open_iuts(struct session *session, const struct iut_target *target, 
         bool is_peer = i > 0 && peer.command;
 
         if (!session->iuts[i])
-            session->iuts[i] = iut_open(is_peer ? &peer : target, error);
+            session->iuts[i] = open_iut(session, is_peer ? &peer : target, i, error);
         if (!session->iuts[i]) {
             g_prefix_error(error, "%s", is_peer ? "--peer: " : "");
             return false;
@@ -71,7 +99,9 @@ struct session *session_open(const struct session_options *options, GError **err
     session->identity.name = g_strdup(session->identity.name);
     session->shared_capabilities =
         session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
-    if (options->target.plugin)
+    if (options->ground)
+        session->options.target.plugin = NULL; /* it runs by itself, so a process suits it better */
+    else if (options->target.plugin)
         session_stop_instances(session);
     return session;
 }
@@ -125,11 +155,9 @@ static unsigned instances_open(const struct session *session)
     return count;
 }
 
-static json_t *run_on(struct session *session, const struct iut_target *target,
-                      const struct test *test)
+static struct script *play_once(struct session *session, const struct test *test, bool makes_up)
 {
     const struct session_options *options = &session->options;
-    const struct scenario *scenario = test->scenario;
     struct play_options how = {
         .name = test->name,
         .seed = seed_for(options->seed, test->name),
@@ -137,7 +165,20 @@ static json_t *run_on(struct session *session, const struct iut_target *target,
         .time_limit = options->time_limit,
         .netem = options->netem,
         .trace = options->trace,
+        .ground = session->ground,
+        .makes_up = makes_up,
     };
+
+    return play(test->scenario, session->iuts, &how);
+}
+
+static json_t *run_on(struct session *session, const struct iut_target *target,
+                      const struct test *test)
+{
+    const struct scenario *scenario = test->scenario;
+    struct attempts attempts = {0};
+    struct script *script = NULL;
+    json_t *result = NULL;
     g_autoptr(GError) error = NULL;
 
     if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
@@ -149,12 +190,15 @@ static json_t *run_on(struct session *session, const struct iut_target *target,
         g_prefix_error(&error, "cannot start another instance: ");
         return result_of_error(test, error);
     }
-    struct script *script = play(scenario, session->iuts, &how);
-    json_t *result = result_of_play(test, script);
-
+    do {
+        g_clear_pointer(&script, play_free);
+        json_decref(result);
+        script = play_once(session, test, attempts_should_make_up(&attempts));
+        result = result_of_play(test, script);
+    } while (session->ground && !attempts_settle(&attempts, result, script->world));
     if (target->pulse)
         *target->pulse = ISOLATE_RESTING;
-    keep_evidence(options, result, script->world);
+    keep_evidence(&session->options, result, script->world);
     if (script->world->error && script->world->error->code == ERROR_IUT_HUNG)
         session->hangs++;
     if (script->world->broken)
@@ -198,6 +242,15 @@ static json_t *run_plugin(struct session *session, const struct test *test)
     return result_of_error(test, error);
 }
 
+static bool uses_a_trace(const struct session *session, const struct scenario *scenario)
+{
+    for (guint i = 0; i < scenario->statements->len; i++) {
+        if (AT(scenario->statements, struct statement, i)->verb == DO_TRACE)
+            return true;
+    }
+    return session->options.trace && scenario->has_network;
+}
+
 static bool can_run(const struct session *session, const struct test *test, GError **error)
 {
     uint64_t declared =
@@ -212,6 +265,10 @@ static bool can_run(const struct session *session, const struct test *test, GErr
     if (missing)
         return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
                        missing & session->identity.capabilities ? "peer" : "IUT", names->str);
+    if (session->options.ground && session->options.ground->is_netem &&
+        uses_a_trace(session, test->scenario))
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "netem cannot follow a trace; the fabric 'live' can");
     if (test->scenario->has_network && test->scenario->hosts > session->most_instances)
         return fail_as(error, ERROR_UNSUPPORTED, "it needs %u instances of the IUT",
                        test->scenario->hosts);
@@ -228,4 +285,37 @@ json_t *session_run(struct session *session, const struct test *test)
     if (session->options.target.plugin)
         return run_plugin(session, test);
     return run_on(session, &session->options.target, test);
+}
+
+/* It takes a try to learn a MAC address, and a new link may lose its first packets. */
+bool session_check_link(struct session *session, char **warning, GError **error)
+{
+    static const char *const no_folders[] = {NULL};
+    struct test test = {
+        "link", scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL), NULL};
+    g_autoptr(GError) cause = NULL;
+    bool was_heard = false;
+
+    for (unsigned i = 0; i < LINK_TRIES && !was_heard && !cause; i++) {
+        struct script *script = play_once(session, &test, true);
+        struct world *world = script->world;
+
+        was_heard = world->outputs > 0;
+        if (world->hosts[HOST_IUT].starts == 0 || world->broken)
+            cause = g_steal_pointer(&world->error);
+        if (was_heard)
+            *warning =
+                wall_short_timers(session->options.ground->slack, &world->hosts[HOST_IUT].timers);
+        play_free(script);
+    }
+    scenario_free(test.scenario);
+    if (cause)
+        return fail(error, "%s", cause->message);
+    if (session->ground->cable && !cable_knows_the_iut(session->ground->cable))
+        return fail(
+            error, "nobody on %s answers for --iut-address; check it and --vlan, or give --iut-mac",
+            session->options.ground->cable.interface);
+    return was_heard ||
+           fail(error, "no packet comes back from the IUT, not even a GRANT for an OPEN; "
+                       "check its address, the link and any firewall");
 }

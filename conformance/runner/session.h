@@ -4,6 +4,7 @@
 
 #include "iut/iut.h"
 #include "runner/result.h"
+#include "wall/ground.h"
 
 struct session_options {
     /* For a plugin, `command` serves it in a process of its own, to look into a crash. */
@@ -13,8 +14,9 @@ struct session_options {
     uint64_t time_limit;       /* of virtual time for one test; 0 for none */
     const struct netem *netem; /* these three may be NULL */
     const struct trace *trace;
-    const char *out; /* the folder for transcripts and captures */
-    bool keep;       /* of tests that passed too */
+    const char *out;                     /* the folder for transcripts and captures */
+    bool keep;                           /* of tests that passed too */
+    const struct ground_options *ground; /* NULL for virtual time */
 };
 
 struct session;
@@ -22,6 +24,10 @@ struct session;
 /* An IUT that does not get through hello is an error. */
 struct session *session_open(const struct session_options *options, GError **error);
 void session_close(struct session *session);
+
+/* On the wall clock: checks that packets pass between the runner and the IUT. Sets `warning` if its
+ * timers are too short to be judged. */
+bool session_check_link(struct session *session, char **warning, GError **error);
 
 const struct iut_identity *session_identity(const struct session *session);
 

@@ -11,6 +11,7 @@
 enum {
     DEFAULT_COUNT = 100,
     DEFAULT_DEPTH = 32,
+    WALL_BURST = 8,
     DEFAULT_STREAM_SIZE = 256,
     MAX_REGION = 16 << 20,
 };
@@ -173,7 +174,10 @@ static void pump(void *owner, void *subject, uint64_t unused)
     uint64_t now = script->world->now;
 
     (void)unused;
-    while (stream->left > 0 && stream->free_slots.head && stream->next_at <= now) {
+    /* Posting takes real time, in which the runner forwards no packet. */
+    for (uint64_t burst = script->world->wall ? WALL_BURST : UINT64_MAX;
+         burst > 0 && stream->left > 0 && stream->free_slots.head && stream->next_at <= now;
+         burst--) {
         bool posted = post_one(script, stream);
 
         stream->left -= posted;
@@ -181,7 +185,7 @@ static void pump(void *owner, void *subject, uint64_t unused)
     }
     stream->is_scheduled = false;
     if (stream->free_slots.head)
-        schedule(script, stream, stream->next_at);
+        schedule(script, stream, MAX(stream->next_at, script->world->now));
 }
 
 static void set_up_target(struct script *script, struct stream *stream)

@@ -1,6 +1,8 @@
 #include "runner/world.h"
 
 #include "base/text.h"
+#include "runner/clock.h"
+#include "runner/wall.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,17 +15,17 @@ enum {
     SMALLEST_PIECE = 256,
 };
 
-/* From the ranges for documentation. The sibling is a second device at the peer's IP address. */
-static struct srdlab_address address_of(const struct scenario *scenario, unsigned host)
+/* The sibling is a second device at the peer's IP address. A cable has one IP version for all. */
+static struct srdlab_address address_of(const struct world_options *options, unsigned host)
 {
-    bool is_sibling = !scenario->has_network && host == HOST_SIBLING;
-    uint8_t number = (uint8_t)(1 + (is_sibling ? HOST_PEER : host));
-    const uint8_t v4[] = {192, 0, 2, number};
-    const uint8_t v6[] = {0x20, 0x01, 0x0D, 0xB8, [15] = number};
-    /* The ports differ, so that no IUT gets by with assuming its own. */
-    uint16_t port = (uint16_t)(WIRE_DEFAULT_PORT + host);
+    const struct ground *ground = options->ground;
+    bool is_ipv6 = options->scenario->ipv6 ||
+                   (ground && ground->cable && !address_is_ipv4(&ground->options.iut_address));
+    bool is_sibling = !options->scenario->has_network && host == HOST_SIBLING;
+    struct srdlab_address address = address_of_host(is_sibling ? HOST_PEER : host, is_ipv6);
 
-    return scenario->ipv6 ? address_from(v6, sizeof v6, port) : address_from(v4, sizeof v4, port);
+    address.port = address_of_host(host, is_ipv6).port;
+    return address;
 }
 
 void world_find(struct world *world, struct finding finding)
@@ -53,6 +55,7 @@ static void on_violation(void *context, const struct violation *violation)
         .host = host,
         .time = violation->time,
         .frame = violation->frame,
+        .is_the_monitors = true,
     };
 
     if (world->scenario->has_network)
@@ -94,7 +97,7 @@ struct world *world_new(const struct world_options *options)
     world->findings = g_array_new(false, false, sizeof(struct finding));
     g_array_set_clear_func(world->findings, clear_finding);
     for (unsigned i = 0; i < scenario->hosts; i++) {
-        addresses[i] = address_of(scenario, i);
+        addresses[i] = address_of(options, i);
         world->hosts[i].index = i;
         world->hosts[i].name = names_at(scenario->names, i)->text;
         world->hosts[i].address = addresses[i];
@@ -111,12 +114,15 @@ struct world *world_new(const struct world_options *options)
     };
 
     world->fabric = fabric_new(&fabric);
+    if (options->ground)
+        world->wall = wall_new(world, options->ground, options->makes_up);
     return world;
 }
 
 void world_free(struct world *world)
 {
     agenda_free(world->agenda);
+    g_clear_pointer(&world->wall, wall_free);
     fabric_free(world->fabric);
     if (world->journal)
         journal_free(world->journal);
@@ -127,18 +133,25 @@ void world_free(struct world *world)
     g_free(world);
 }
 
-static struct event event_at(const struct host *host, uint64_t time)
+bool world_has_netem(const struct world *world)
 {
+    return world->wall && world->wall->ground->router && world->scenario->has_network;
+}
+
+static struct event event_at(const struct world *world, const struct host *host, uint64_t time)
+{
+    uint64_t earliest = time_since(world->wall ? world->wall->slack : 0, time);
+
     return (struct event){
-        .host = host->index, .sight = SIGHT_ALL, .earliest = time, .latest = time};
+        .host = host->index, .sight = SIGHT_ALL, .earliest = earliest, .latest = time};
 }
 
 void world_tick(struct world *world)
 {
     for (unsigned i = 0; i < world->scenario->hosts && !world_stopped(world); i++) {
-        struct event tick = event_at(&world->hosts[i], world->now);
+        struct event tick = event_at(world, &world->hosts[i], world->now);
 
-        if (world->hosts[i].starts > 0)
+        if (world->hosts[i].starts > 0 && !world->hosts[i].is_down)
             monitor_feed(world->monitor, &tick);
     }
 }
@@ -159,29 +172,56 @@ static void count_output(struct world *world, struct host *host, const struct sr
     }
 }
 
-static void take_output(struct world *world, struct host *host, const struct iut_output *output)
+static void check_for_flood(struct world *world, const struct host *host)
 {
-    const struct srdlab_event *sent = output->event.event == SRDLAB_SENT ? &output->event : NULL;
-    struct event event = event_at(host, host->clock);
+    if (world_stopped(world) ||
+        world->outputs <=
+            world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
+        return;
+    fail_as(&world->error, ERROR_IUT_BROKE,
+            "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
+            world->outputs, units_show_time(world->now).text);
+    world->broken = host;
+}
+
+static void forward(struct world *world, const struct host *host, const struct iut_output *output)
+{
+    const struct srdlab_event *sent = &output->event;
+
+    if (sent->event == SRDLAB_SENT && !world_has_netem(world) &&
+        (world->scenario->has_network || address_equal(&sent->address, &host->address)))
+        fabric_send(world->fabric, host->clock, host->index, (uint16_t)sent->source_port,
+                    &sent->address, output->bytes);
+}
+
+void world_note_output(struct world *world, struct host *host, const struct iut_output *output)
+{
+    if (world->wall)
+        host->clock = world->now;
+    if (host->is_down) {
+        forward(world, host, output);
+        return;
+    }
+    struct event event = event_at(world, host, host->clock);
 
     event.output = &output->event;
-    event.frame = sent ? ++host->frames : 0;
+    event.frame = output->event.event == SRDLAB_SENT ? ++host->frames : 0;
     if (world->journal)
         journal_output(world->journal, host->name, host->clock, event.frame, output);
     monitor_feed(world->monitor, &event);
     if (world_stopped(world))
         return;
     count_output(world, host, &output->event);
-    if (sent && (world->scenario->has_network || address_equal(&sent->address, &host->address)))
-        fabric_send(world->fabric, host->clock, host->index, (uint16_t)sent->source_port,
-                    &sent->address, output->bytes);
+    forward(world, host, output);
     world->observe(world->observer, host, output);
+    world->outputs++;
+    check_for_flood(world, host);
 }
 
 static void note_call(struct world *world, struct host *host, const struct srdlab_request *request,
                       struct srdlab_reply *reply)
 {
-    struct event event = event_at(host, request->now);
+    struct event event = event_at(world, host, request->now);
     enum srdlab_op op = request->op;
 
     if (op == SRDLAB_CONFIGURE) {
@@ -204,16 +244,14 @@ static void note_call(struct world *world, struct host *host, const struct srdla
     monitor_feed(world->monitor, &event);
 }
 
-static void check_for_flood(struct world *world, const struct host *host)
+static void begin_call(struct world *world, struct host *host, struct srdlab_request *request)
 {
-    if (world_stopped(world) ||
-        world->outputs <=
-            world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
-        return;
-    fail_as(&world->error, ERROR_IUT_BROKE,
-            "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
-            world->outputs, units_show_time(world->now).text);
-    world->broken = host;
+    enum srdlab_op op = request->op;
+
+    request->now = MAX(world->now, host->clock);
+    host->frames += op == SRDLAB_PACKET;
+    if (world->journal && op != SRDLAB_ADVANCE)
+        journal_call(world->journal, host->name, op == SRDLAB_PACKET ? host->frames : 0, request);
 }
 
 bool world_call(struct world *world, struct host *host, struct srdlab_request *request,
@@ -224,17 +262,17 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
 
     reply = reply ? reply : &unwanted;
     *reply = protocol_blank_reply();
+    if (world->wall && op != SRDLAB_ADVANCE && !world_stopped(world))
+        wall_catch_up(world);
     if (world_stopped(world))
         return false;
-    request->now = MAX(world->now, host->clock);
+    begin_call(world, host, request);
     world->calls++;
-    host->frames += op == SRDLAB_PACKET;
-    if (world->journal && op != SRDLAB_ADVANCE)
-        journal_call(world->journal, host->name, op == SRDLAB_PACKET ? host->frames : 0, request);
-    const GArray *outputs = iut_call(host->iut, request, reply, &world->error);
+    const GArray *outputs = world->wall ? wall_call(world, host, request, reply)
+                                        : iut_call(host->iut, request, reply, &world->error);
 
     if (!outputs) {
-        world->broken = host;
+        world->broken = world->error->code == ERROR_UNSUPPORTED ? NULL : host;
         return false;
     }
     host->clock = reply->now;
@@ -244,10 +282,11 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
         return true;
     if (op != SRDLAB_ADVANCE && !reply->again)
         note_call(world, host, request, reply);
+    /* A packet that caused one of these has to reach the monitor first. */
+    if (world->wall && outputs->len > 0)
+        wall_take_packets(world);
     for (guint i = 0; i < outputs->len && !world_stopped(world); i++)
-        take_output(world, host, AT(outputs, struct iut_output, i));
-    world->outputs += outputs->len;
-    check_for_flood(world, host);
+        world_note_output(world, host, AT(outputs, struct iut_output, i));
     return !world_stopped(world);
 }
 
@@ -263,9 +302,44 @@ static struct srdlab_timers wished_timers(struct srdlab_timers own,
     return own;
 }
 
-bool world_start(struct world *world, struct host *host)
+/* On the wall clock a test takes as long as the timers, so it asks for the shortest that will do.
+ */
+static struct srdlab_timers timers_to_ask(const struct world *world, const struct host *host)
+{
+    struct srdlab_timers own = iut_identity(host->iut)->timers;
+
+    if (!world->wall)
+        return wished_timers(own, &world->scenario->timers);
+    own.rto_max = own.deadline = own.idle = 0;
+    return wall_timers(world->wall->ground->options.slack,
+                       wished_timers(own, &world->scenario->timers));
+}
+
+/* While a host is down nothing reaches it, since it could not be told which of its lives got that.
+ */
+static void set_down(struct world *world, struct host *host, bool is_down)
+{
+    host->is_down &= is_down;
+    if (world_has_netem(world)) {
+        queues_shut(world->wall->ground->queues, host->index, is_down);
+        wall_commit(world);
+    }
+    host->is_down = is_down;
+}
+
+static bool stop_host(struct world *world, struct host *host)
 {
     struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
+
+    if (!world->wall)
+        return world_call(world, host, &reset, NULL);
+    set_down(world, host, true);
+    return world_call(world, host, &reset, NULL) &&
+           clock_wait(world, world->wall->ground->options.slack);
+}
+
+bool world_start(struct world *world, struct host *host)
+{
     struct srdlab_request configure = protocol_blank_request(SRDLAB_CONFIGURE);
     struct srdlab_reply reply;
 
@@ -274,16 +348,19 @@ bool world_start(struct world *world, struct host *host)
     configure.seed = dice_next(&world->dice) % SRDLAB_NEVER;
     configure.mtu = world->scenario->mtu;
     configure.qkey = DEFAULT_QKEY;
-    configure.timers = wished_timers(iut_identity(host->iut)->timers, &world->scenario->timers);
-    if (host->starts > 0 && !world_call(world, host, &reset, NULL))
+    configure.timers = timers_to_ask(world, host);
+    if (host->starts > 0 && !stop_host(world, host))
         return false;
     host->pending = 0;
     if (!world_call(world, host, &configure, &reply))
         return false;
     host->starts++;
     host->timers = reply.timers;
+    host->timers.latency += world->wall ? world->wall->ground->options.slack : 0;
     host->first_qp = reply.number;
     memset(host->peers, 0, sizeof host->peers);
+    if (host->is_down)
+        set_down(world, host, false);
     return true;
 }
 
@@ -299,12 +376,40 @@ uint64_t world_connect(struct world *world, struct host *host, const struct host
     return host->peers[to->index];
 }
 
-void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
-                   struct srdlab_bytes datagram)
+static struct srdlab_request packet_from(const struct srdlab_address *from,
+                                         struct srdlab_bytes datagram)
 {
     struct srdlab_request packet = protocol_blank_request(SRDLAB_PACKET);
 
     packet.address = *from;
     packet.data = datagram;
-    world_call(world, host, &packet, NULL);
+    return packet;
+}
+
+void world_note_arrival(struct world *world, struct host *host, const struct srdlab_address *from,
+                        struct srdlab_bytes datagram)
+{
+    struct srdlab_request packet = packet_from(from, datagram);
+    struct srdlab_reply none = protocol_blank_reply();
+
+    if (host->is_down)
+        return;
+    begin_call(world, host, &packet);
+    note_call(world, host, &packet, &none);
+}
+
+void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
+                   struct srdlab_bytes datagram)
+{
+    struct srdlab_request packet = packet_from(from, datagram);
+
+    if (!world->wall) {
+        world_call(world, host, &packet, NULL);
+        return;
+    }
+    wall_catch_up(world);
+    if (world_stopped(world) || host->is_down)
+        return;
+    wall_deliver(world, host, from, datagram);
+    world_note_arrival(world, host, from, datagram);
 }

@@ -25,6 +25,7 @@ struct host {
     uint64_t peers[MAX_HOSTS]; /* the handle of its AH for each host, or 0 */
     uint64_t pending;          /* send WRs */
     uint64_t frames;
+    bool is_down; /* on the wall clock, a restart takes time */
 
     uint64_t clock;
     uint64_t next;        /* its promise of quiet, or SRDLAB_NONE */
@@ -38,6 +39,7 @@ struct finding {
     uint64_t frame;
     unsigned line;
     char *message;
+    bool is_the_monitors;
 };
 
 /* It may add to the agenda, but not call a host. */
@@ -53,6 +55,7 @@ struct world {
     struct host hosts[MAX_HOSTS];
     struct agenda *agenda; /* its owner is the observer */
     struct fabric *fabric;
+    struct wall *wall; /* NULL in virtual time */
     struct monitor *monitor;
     struct traffic *traffic;
     struct journal *journal; /* may be NULL */
@@ -78,6 +81,8 @@ struct world_options {
     bool keep_journal;
     world_observer_fn *observe;
     void *observer;
+    struct ground *ground; /* NULL for virtual time */
+    bool makes_up;         /* as in struct wall */
 };
 
 struct world *world_new(const struct world_options *options);
@@ -109,6 +114,14 @@ uint64_t world_connect(struct world *world, struct host *host, const struct host
 /* A datagram reaches an IUT now. `from` has the UDP source port. */
 void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
                    struct srdlab_bytes datagram);
+
+/* On the wall clock, for what was seen on a medium. */
+void world_note_arrival(struct world *world, struct host *host, const struct srdlab_address *from,
+                        struct srdlab_bytes datagram);
+void world_note_output(struct world *world, struct host *host, const struct iut_output *output);
+
+/* Whether the kernel's netem carries the packets, and not the model. */
+bool world_has_netem(const struct world *world);
 
 /* Tells the monitor that time has passed. */
 void world_tick(struct world *world);

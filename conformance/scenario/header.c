@@ -1,14 +1,11 @@
 /* The lines that set a test up. */
 #include "scenario/parser.h"
 
+#include "base/address.h"
 #include "base/timers.h"
 #include "iut/protocol.h"
 
 #include <string.h>
-
-enum {
-    SMALLEST_MTU = 1280,
-};
 
 static bool take_one_count(struct parser *parser, char **words, uint64_t least, uint64_t most,
                            uint64_t *count)

@@ -17,26 +17,6 @@ static bool parse_host_link(struct parser *parser, struct fabric_place *place, c
     return index < scenario->hosts || fail(parser->error, "'%s' takes a host, or *", keyword);
 }
 
-/* [forward|reverse] [path N], in either order */
-static bool parse_path(struct parser *parser, struct fabric_place *place, char ***words)
-{
-    static const char *const directions[] = {"forward", "reverse", NULL};
-    unsigned paths = parser->scenario->paths;
-    uint64_t path;
-
-    for (;; ++*words) {
-        if (text_index(**words, directions) >= 0) {
-            place->direction = text_index(**words, directions);
-            continue;
-        }
-        if (!text_is(**words, "path"))
-            return true;
-        if (!*++*words || !units_count(**words, paths - 1, &path, NULL))
-            return fail(parser->error, "'path' takes a number from 0 to %u", paths - 1);
-        place->index = (int)path;
-    }
-}
-
 static bool parse_trace(struct parser *parser, struct statement *statement, char **words)
 {
     if (!words[0] || words[1])
@@ -76,11 +56,12 @@ bool network_parse(struct parser *parser, struct statement *statement, char **wo
         return statement->left != NULL;
     }
     if (statement->verb == DO_TRACE)
-        return parse_path(parser, place, &words) && parse_trace(parser, statement, words);
+        return fabric_parse_path(&words, parser->scenario->paths, place, parser->error) &&
+               parse_trace(parser, statement, words);
     bool is_host_link = text_is(*words, "uplink") || text_is(*words, "downlink");
 
     if (!(is_host_link ? parse_host_link(parser, place, &words)
-                       : parse_path(parser, place, &words)))
+                       : fabric_parse_path(&words, parser->scenario->paths, place, parser->error)))
         return false;
     statement->netem = g_new(struct netem, 1);
     return netem_parse(words, statement->netem, parser->error);

@@ -1,4 +1,4 @@
-/* Checking a configuration, and words for people. */
+/* What needs no device: checking a configuration or a WR, and words for people. */
 #include <srd/srd.h>
 
 #include <string.h>
@@ -79,4 +79,16 @@ const char *srd_status_text(enum srd_status status)
     if ((size_t)status >= sizeof texts / sizeof *texts || !texts[status])
         return "unknown status";
     return texts[status];
+}
+
+bool srd_send_wr_is_valid(const struct srd_send_wr *request)
+{
+    if (request->opcode != SRD_OP_SEND && request->opcode != SRD_OP_WRITE &&
+        request->opcode != SRD_OP_READ)
+        return false;
+    if (request->opcode != SRD_OP_SEND)
+        return !request->inline_data && request->sge_count <= SRD_MAX_RDMA_SGE;
+    if (request->inline_data)
+        return request->inline_size <= SRD_MAX_INLINE && request->sge_count == 0;
+    return request->sge_count <= SRD_MAX_SEND_SGE;
 }

@@ -35,18 +35,6 @@ int srd_post_recv(struct srd_qp *qp, uint64_t id, const struct srd_sge *sges, si
     return 0;
 }
 
-static bool has_valid_shape(const struct srd_send_wr *request)
-{
-    if (request->opcode != SRD_OP_SEND && request->opcode != SRD_OP_WRITE &&
-        request->opcode != SRD_OP_READ)
-        return false;
-    if (request->opcode != SRD_OP_SEND)
-        return !request->inline_data && request->sge_count <= SRD_MAX_RDMA_SGE;
-    if (request->inline_data)
-        return request->inline_size <= SRD_MAX_INLINE && request->sge_count == 0;
-    return request->sge_count <= SRD_MAX_SEND_SGE;
-}
-
 static void take_request(struct srd_wr *wr, const struct srd_send_wr *request)
 {
     uint64_t length = take_entries(wr, request->sges, request->sge_count);
@@ -97,7 +85,7 @@ static enum srd_status local_status(const struct srd_wr *wr, const struct srd_ah
 
 int srd_post_send(struct srd_qp *qp, const struct srd_send_wr *request)
 {
-    if ((qp->state != SRD_QP_RTS && qp->state != SRD_QP_SQD) || !has_valid_shape(request))
+    if ((qp->state != SRD_QP_RTS && qp->state != SRD_QP_SQD) || !srd_send_wr_is_valid(request))
         return EINVAL;
     if (qp->send_count >= qp->config.send_depth)
         return ENOMEM;

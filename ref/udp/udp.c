@@ -20,6 +20,7 @@ enum {
 
 struct srd_udp {
     struct srd_device *device;
+    struct srd_udp_host host;
     struct srd_address address;
     int service_socket;
     uint32_t path_count;
@@ -103,14 +104,18 @@ static bool is_wildcard(const struct srd_address *address)
 
 static int start(struct srd_udp *udp, struct srd_config config)
 {
+    struct srd_env env = srd_process_env;
     struct srd_address any_port = config.address;
     int error = open_socket(&config.address, RECEIVE_BUFFER_WISH, &udp->service_socket);
 
     if (!error)
         error = srd_socket_address(udp->service_socket, &udp->address);
     config.address = udp->address;
+    env.context = udp->host.context;
+    env.read = udp->host.read;
+    env.write = udp->host.write;
     if (!error)
-        error = srd_device_create(&config, &srd_process_env, &udp->device);
+        error = srd_device_create(&config, &env, &udp->device);
     any_port.port = 0;
     while (!error && udp->path_count < config.paths)
         error = open_socket(&any_port, 0, &udp->path_sockets[udp->path_count++]);
@@ -119,12 +124,21 @@ static int start(struct srd_udp *udp, struct srd_config config)
 
 int srd_udp_open(const struct srd_config *config, struct srd_udp **udp)
 {
+    const struct srd_udp_host host = {NULL, srd_process_env.read, srd_process_env.write, NULL};
+
+    return srd_udp_open_hosted(config, &host, udp);
+}
+
+int srd_udp_open_hosted(const struct srd_config *config, const struct srd_udp_host *host,
+                        struct srd_udp **udp)
+{
     if (is_wildcard(&config->address))
         return EINVAL;
     struct srd_udp *opened = calloc(1, sizeof *opened);
 
     if (!opened)
         return ENOMEM;
+    opened->host = *host;
     int error = start(opened, *config);
 
     if (error)
@@ -158,6 +172,11 @@ const struct srd_address *srd_udp_address(const struct srd_udp *udp)
     return &udp->address;
 }
 
+int srd_udp_descriptor(const struct srd_udp *udp)
+{
+    return udp->service_socket;
+}
+
 static void send_all(struct srd_udp *udp)
 {
     struct srd_datagram *datagram = &udp->outgoing;
@@ -189,8 +208,10 @@ static int receive_batch(struct srd_udp *udp)
     }
     int count = recvmmsg(udp->service_socket, messages, BATCH, 0, NULL);
 
-    if (count < 0)
-        return errno == EAGAIN || errno == EINTR ? 0 : -1;
+    if (count < 0 && errno != EAGAIN && errno != EINTR)
+        return -1;
+    if (udp->host.before_input)
+        udp->host.before_input(udp->host.context);
     srd_time now = srd_udp_now();
 
     for (int i = 0; i < count; i++) {
@@ -198,7 +219,7 @@ static int receive_batch(struct srd_udp *udp)
 
         srd_device_input(udp->device, now, from.ip, udp->incoming[i], messages[i].msg_len);
     }
-    return count;
+    return count < 0 ? 0 : count;
 }
 
 /* Takes in before it sends, so that no timer fires for a reply that is already here. */

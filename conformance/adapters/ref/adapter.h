@@ -6,10 +6,18 @@
 #include <srd/srd.h>
 #include <srdlab/iut.h>
 
+enum {
+    FEW_CONTEXTS = 256, /* few enough for a scenario to fill */
+    ALL_CAPABILITIES = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
+                       SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
+                       SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS,
+};
+
 /* A block of memory that is registered with the device: a WR's buffer, or a region. */
 struct buffer {
     uint64_t handle;
-    uint64_t block; /* the top of its device address */
+    uint64_t block;   /* the top of its device address */
+    uint64_t address; /* by which the device knows it */
     uint32_t key;
     size_t size;
     uint8_t bytes[];
@@ -23,6 +31,8 @@ struct adapter {
     uint32_t first_port;
     uint64_t last_block;
     srd_time now;
+    bool is_offloaded; /* then addresses are real, and this key serves for every WR's buffer */
+    uint32_t local_key;
     /* Each by the runner's handle or id. */
     GHashTable *qps;
     GHashTable *peers;
@@ -47,7 +57,18 @@ struct peer {
 typedef const char *operation_fn(struct adapter *adapter, const struct srdlab_request *request,
                                  struct srdlab_reply *reply);
 
-/* NULL for an op that is not about QPs, AHs, regions or WRs. */
+/* An adapter without a device. */
+struct adapter *verbs_new(void);
+void verbs_free(struct adapter *adapter);
+
+/* Makes the PD, the CQ and the first QP on a new device, for `configure`. */
+const char *verbs_begin(struct adapter *adapter, const struct srdlab_request *request,
+                        struct srdlab_reply *reply);
+
+/* Once the device is gone. */
+void verbs_forget(struct adapter *adapter);
+
+/* NULL for an op that is not about QPs, AHs, regions, WRs or counters. */
 operation_fn *verbs_operation(enum srdlab_op op);
 
 /* Emits the completions that are ready, and gives how many. */

@@ -47,21 +47,13 @@ static void hello(struct srdlab_reply *reply)
     reply->protocol = SRDLAB_PROTOCOL;
     reply->name = "libsrd";
     reply->timers = timers_of(&config);
-    reply->capabilities = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
-                          SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
-                          SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS;
+    reply->capabilities = ALL_CAPABILITIES;
 }
 
 static void reset(struct adapter *adapter)
 {
     srd_device_destroy(g_steal_pointer(&adapter->device));
-    g_hash_table_remove_all(adapter->memory);
-    g_hash_table_remove_all(adapter->peers_by_ah);
-    g_hash_table_remove_all(adapter->qps);
-    g_hash_table_remove_all(adapter->peers);
-    g_hash_table_remove_all(adapter->regions);
-    g_hash_table_remove_all(adapter->buffers);
-    adapter->last_block = 0;
+    verbs_forget(adapter);
 }
 
 static struct srd_config config_for(const struct srdlab_request *request)
@@ -70,7 +62,7 @@ static struct srd_config config_for(const struct srdlab_request *request)
 
     config.address = to_srd(&request->address);
     config.mtu = (uint32_t)MIN(request->mtu, UINT32_MAX);
-    config.max_contexts = 256; /* few enough for a scenario to fill */
+    config.max_contexts = FEW_CONTEXTS;
     struct srd_config wished = config;
 
     wished.deadline = request->timers.deadline;
@@ -88,8 +80,6 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     const guint32 seed[] = {(guint32)request->seed, (guint32)(request->seed >> 32)};
     struct srd_config config = config_for(request);
     struct srd_env env = {adapter, allocate, release, draw, verbs_read_memory, verbs_write_memory};
-    struct srdlab_request first_qp = {
-        .number = SRDLAB_NONE, .qkey = request->qkey, .rnr_retry = SRD_RNR_FOREVER};
 
     reset(adapter);
     if (srd_config_problem(&config))
@@ -97,32 +87,10 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     g_rand_set_seed_array(adapter->dice, seed, G_N_ELEMENTS(seed));
     adapter->first_port =
         (uint32_t)g_rand_int_range(adapter->dice, FIRST_DYNAMIC_PORT, UINT16_MAX - SRD_MAX_PATHS);
-    if (srd_device_create(&config, &env, &adapter->device) ||
-        srd_pd_create(adapter->device, NULL, &adapter->pd) ||
-        srd_cq_create(adapter->device, SRD_MAX_CQ_DEPTH, &adapter->cq)) {
-        reset(adapter);
+    if (srd_device_create(&config, &env, &adapter->device))
         return "out of memory";
-    }
     reply->timers = timers_of(&config);
-    return verbs_operation(SRDLAB_CREATE_QP)(adapter, &first_qp, reply);
-}
-
-static const char *read_counter(const struct adapter *adapter, const char *name, uint64_t *value)
-{
-    const struct srd_counters *counters = srd_device_counters(adapter->device);
-#define NAMED(counter) {#counter, counters->counter},
-    const struct {
-        const char *name;
-        uint64_t value;
-    } all[] = {SRD_COUNTERS(NAMED)};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
-        if (strcmp(all[i].name, name) == 0) {
-            *value = all[i].value;
-            return NULL;
-        }
-    }
-    return "no such counter";
+    return verbs_begin(adapter, request, reply);
 }
 
 /* Emits all that is due at adapter->now, and gives whether there was anything. */
@@ -156,8 +124,6 @@ static const char *carry_out(struct adapter *adapter, const struct srdlab_reques
         return "not configured";
     if (operation)
         return operation(adapter, request, reply);
-    if (request->op == SRDLAB_COUNTER)
-        return read_counter(adapter, request->name, &reply->value);
     if (request->op == SRDLAB_PACKET)
         srd_device_input(adapter->device, request->now, request->address.ip, request->data.data,
                          request->data.size);
@@ -187,22 +153,11 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     reply->next = MIN(srd_device_deadline(adapter->device), SRDLAB_NEVER);
 }
 
-static GHashTable *table_new(GDestroyNotify free_entry)
-{
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, free_entry, NULL);
-}
-
 static void *open_adapter(void)
 {
-    struct adapter *adapter = g_new0(struct adapter, 1);
+    struct adapter *adapter = verbs_new();
 
     adapter->dice = g_rand_new_with_seed(0);
-    adapter->qps = table_new(g_free);
-    adapter->peers = table_new(g_free);
-    adapter->regions = table_new(g_free);
-    adapter->buffers = table_new(g_free);
-    adapter->peers_by_ah = table_new(NULL);
-    adapter->memory = table_new(NULL);
     return adapter;
 }
 
@@ -212,13 +167,7 @@ static void close_adapter(void *instance)
 
     reset(adapter);
     g_rand_free(adapter->dice);
-    g_hash_table_unref(adapter->qps);
-    g_hash_table_unref(adapter->peers);
-    g_hash_table_unref(adapter->regions);
-    g_hash_table_unref(adapter->buffers);
-    g_hash_table_unref(adapter->peers_by_ah);
-    g_hash_table_unref(adapter->memory);
-    g_free(adapter);
+    verbs_free(adapter);
 }
 
 const struct srdlab_plugin srdlab_plugin = {SRDLAB_PROTOCOL, open_adapter, call, close_adapter};

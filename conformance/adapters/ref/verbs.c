@@ -58,7 +58,7 @@ bool verbs_write_memory(void *adapter, void *owner, uint64_t address, const void
 
 static struct srd_sge entry_of(const struct buffer *buffer)
 {
-    return (struct srd_sge){buffer->block << BLOCK_BITS, (uint32_t)buffer->size, buffer->key};
+    return (struct srd_sge){buffer->address, (uint32_t)buffer->size, buffer->key};
 }
 
 /* Holds the request's data, or `length` zeros. NULL if it is too large or the handle is taken. */
@@ -73,10 +73,14 @@ static struct buffer *add_buffer(struct adapter *adapter, GHashTable *table, uin
 
     buffer->handle = handle;
     buffer->block = ++adapter->last_block;
+    buffer->address =
+        adapter->is_offloaded ? (uintptr_t)buffer->bytes : buffer->block << BLOCK_BITS;
+    buffer->key = adapter->local_key;
     buffer->size = size;
     if (request->data.size > 0)
         memcpy(buffer->bytes, request->data.data, request->data.size);
-    if (srd_region_register(adapter->pd, entry_of(buffer).address, size, access, &buffer->key)) {
+    if ((!adapter->is_offloaded || table == adapter->regions) &&
+        srd_region_register(adapter->pd, buffer->address, size, access, &buffer->key)) {
         g_free(buffer);
         return NULL;
     }
@@ -87,7 +91,8 @@ static struct buffer *add_buffer(struct adapter *adapter, GHashTable *table, uin
 
 static void drop_buffer(struct adapter *adapter, struct buffer *buffer)
 {
-    srd_region_deregister(adapter->pd, buffer->key);
+    if (!adapter->is_offloaded)
+        srd_region_deregister(adapter->pd, buffer->key);
     g_hash_table_remove(adapter->memory, &buffer->block);
     g_hash_table_remove(adapter->buffers, buffer);
 }
@@ -303,6 +308,25 @@ size_t verbs_emit_completions(struct adapter *adapter, struct srdlab_reply *repl
     return count;
 }
 
+static const char *read_counter(struct adapter *adapter, const struct srdlab_request *request,
+                                struct srdlab_reply *reply)
+{
+    const struct srd_counters *counters = srd_device_counters(adapter->device);
+#define NAMED(counter) {#counter, counters->counter},
+    const struct {
+        const char *name;
+        uint64_t value;
+    } all[] = {SRD_COUNTERS(NAMED)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if (strcmp(all[i].name, request->name) == 0) {
+            reply->value = all[i].value;
+            return NULL;
+        }
+    }
+    return "no such counter";
+}
+
 operation_fn *verbs_operation(enum srdlab_op op)
 {
     switch (op) {
@@ -325,6 +349,8 @@ operation_fn *verbs_operation(enum srdlab_op op)
     case SRDLAB_READ:
     case SRDLAB_RECV:
         return post;
+    case SRDLAB_COUNTER:
+        return read_counter;
     default:
         return NULL;
     }

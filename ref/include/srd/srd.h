@@ -322,6 +322,9 @@ struct srd_send_wr {
     uint32_t rkey;
 };
 
+/* Whether its opcode is one to post, with no more entries or inline data than that allows. */
+bool srd_send_wr_is_valid(const struct srd_send_wr *request);
+
 /* A bad AH, key, length or operation is not an error here but the status of the completion.
  * EINVAL: the QP is not in RTS or SQD, too many entries, or inline data that is not allowed.
  * ENOMEM: the queue is full, or memory ran out. */

@@ -29,6 +29,22 @@ int srd_udp_config_toward(struct srd_config *config, const struct srd_address *p
  * takes a free one. EINVAL, ENOMEM, or an error of socket(2) or bind(2). */
 int srd_udp_open(const struct srd_config *config, struct srd_udp **udp);
 
+/* For a device that works for other processes. */
+struct srd_udp_host {
+    void *context;
+    /* As in srd_env. */
+    bool (*read)(void *context, void *owner, uint64_t address, void *to, size_t size);
+    bool (*write)(void *context, void *owner, uint64_t address, const void *from, size_t size);
+    /* Called after each look at the socket, before the device gets what came. It may post WRs. */
+    void (*before_input)(void *context);
+};
+
+int srd_udp_open_hosted(const struct srd_config *config, const struct srd_udp_host *host,
+                        struct srd_udp **udp);
+
+/* Readable when a packet has come, for a caller that waits by itself, until srd_device_deadline. */
+int srd_udp_descriptor(const struct srd_udp *udp);
+
 /* Destroys the device too. Takes NULL. */
 void srd_udp_close(struct srd_udp *udp);
 

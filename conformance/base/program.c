@@ -1,0 +1,20 @@
+#include "base/program.h"
+
+#include <sys/resource.h>
+
+char *program_beside(const char *relative)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
+
+    return g_canonicalize_filename(relative, g_path_is_absolute(folder) ? folder : NULL);
+}
+
+void program_allow_many_files(void)
+{
+    const rlim_t enough = 1 << 16;
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < enough)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){MIN(files.rlim_max, enough), files.rlim_max});
+}

@@ -1,0 +1,20 @@
+/* IP packets, made and checked by hand. */
+#ifndef CAPTURE_IP_H
+#define CAPTURE_IP_H
+
+#include <glib.h>
+#include <srdlab/iut.h>
+
+/* For the header in `segment`, where it is still 0. In network order. */
+uint16_t ip_checksum(const struct srdlab_address *from, const struct srdlab_address *to,
+                     uint8_t protocol, struct srdlab_bytes segment);
+
+void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
+                   const struct srdlab_address *to, struct srdlab_bytes payload);
+
+/* Whether a kernel would take the packet whose UDP payload that is. A checksum that is left to
+ * offload passes. */
+bool ip_is_intact(struct srdlab_bytes packet, const struct srdlab_address *from,
+                  const struct srdlab_address *to, struct srdlab_bytes payload);
+
+#endif

@@ -1,0 +1,70 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+#include "rack/rack.h"
+#include "report/report.h"
+
+#include <inttypes.h>
+
+static void print_counters(const struct srd_counters *counters, bool as_json)
+{
+    g_autoptr(json_t) all = json_object();
+    const char *name;
+    json_t *value;
+
+#define ADD(counter) json_object_set_new(all, #counter, json_count(counters->counter));
+    SRD_COUNTERS(ADD)
+    if (as_json) {
+        json_dumpf(all, stdout, JSON_INDENT(1));
+        putchar('\n');
+        return;
+    }
+    json_object_foreach (all, name, value)
+        printf("%s %lld\n", name, json_integer_value(value));
+}
+
+static bool control_device(const char *path, bool resets, bool as_json, GError **error)
+{
+    struct srd_device *device = NULL;
+    int problem = srd_client_attach(path, &device);
+    const struct srd_counters *counters = problem || resets ? NULL : srd_device_counters(device);
+
+    if (!problem)
+        problem = resets ? srd_client_reset(device) : srd_client_status(device);
+    if (!problem && counters)
+        print_counters(counters, as_json);
+    srd_client_detach(device);
+    return !problem || fail(error, "%s: %s", path, srd_client_error_text(problem));
+}
+
+static bool control(char **words, bool as_json, GError **error)
+{
+    if (g_strv_length(words) < 2)
+        return fail(error, "give a place and an order; see 'srdlab control --help'");
+    if ((text_is(words[1], "counters") || text_is(words[1], "reset")) && !words[2])
+        return control_device(words[0], text_is(words[1], "reset"), as_json, error);
+    g_autofree char *answer = rack_order(words[0], words + 1, error);
+
+    return answer && fputs(answer, stdout) != EOF;
+}
+
+int command_control(char ***words, GError **error)
+{
+    gboolean json = false;
+    const GOptionEntry own[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the counters as JSON", NULL},
+        {0},
+    };
+    bool done = cli_parse(words, "PLACE ORDER...",
+                          "To a device's socket:\n"
+                          "  counters    print them, under EFA's names\n"
+                          "  reset       it loses its contexts and its clients\n"
+                          "To the folder of 'srdlab devices':\n"
+                          "  netem [forward|reverse] [path N] SPEC\n"
+                          "  heal        end every impairment\n"
+                          "  counts      print what the network has done to packets",
+                          (const GOptionEntry *[]){own, NULL}, error) &&
+                control(*words + 1, json, error);
+
+    return done ? 0 : NO_VERDICT;
+}

@@ -1,0 +1,244 @@
+#include "link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_SECONDS = 10,
+};
+
+int link_lose(struct srd_device *device, int cause)
+{
+    uint32_t fate = device->page ? atomic_load(&device->page->fate) : ABI_ATTACHED;
+    int none = 0;
+
+    if (fate != ABI_ATTACHED)
+        cause = fate == ABI_WAS_RESET ? ECONNRESET : ECONNABORTED;
+    atomic_compare_exchange_strong(&device->status, &none, cause);
+    shutdown(device->socket, SHUT_RDWR);
+    return atomic_load(&device->status);
+}
+
+int srd_client_status(struct srd_device *device)
+{
+    struct pollfd watch = {.fd = device->socket, .events = POLLRDHUP};
+
+    if (atomic_load(&device->status) == 0 &&
+        (atomic_load(&device->page->fate) != ABI_ATTACHED || poll(&watch, 1, 0) > 0))
+        link_lose(device, ENODEV);
+    return atomic_load(&device->status);
+}
+
+/* A device that refuses says why and hangs up, so there may be a reply even if sending failed. */
+static int exchange(struct srd_device *device, const struct abi_request *request, int given,
+                    struct abi_reply *reply, int *descriptor)
+{
+    int received;
+    int error = abi_send_message(device->socket, request, sizeof *request, given, 0);
+
+    if (error != EAGAIN)
+        error = abi_receive_message(device->socket, reply, sizeof *reply, &received, 0);
+    if (error == ECONNRESET)
+        error = abi_receive_message(device->socket, reply, sizeof *reply, &received, 0);
+    if (error == EBADMSG)
+        return link_lose(device, EPROTO);
+    if (error)
+        return link_lose(device, error == EAGAIN ? ETIMEDOUT : ENODEV);
+    if (descriptor)
+        *descriptor = received;
+    return reply->error;
+}
+
+int link_call(struct srd_device *device, const struct abi_request *request, struct abi_reply *reply,
+              int *descriptor)
+{
+    int status = atomic_load(&device->status);
+
+    return status ? status : exchange(device, request, -1, reply, descriptor);
+}
+
+void *link_map(int descriptor, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void link_ring_doorbell(struct srd_device *device)
+{
+    static const struct abi_request doorbell = {.op = ABI_DOORBELL};
+
+    atomic_store(&device->page->has_rung, true);
+    if (atomic_load(&device->page->is_asleep) && atomic_exchange(&device->page->is_asleep, false))
+        abi_send_message(device->socket, &doorbell, sizeof doorbell, -1, MSG_DONTWAIT);
+}
+
+static int say_hello(struct srd_device *device, int memory)
+{
+    volatile uint64_t word = (uintptr_t)&word;
+    struct abi_request hello = {ABI_HELLO, .value = ABI_VERSION, .address = word};
+    struct abi_reply reply;
+    int page = -1;
+    int error = exchange(device, &hello, memory, &reply, &page);
+
+    if (memory >= 0)
+        close(memory);
+    if (error)
+        return error;
+    device->config = reply.config;
+    device->page = link_map(page, sizeof *device->page);
+    return device->page ? 0 : ENOMEM;
+}
+
+static int introduce(struct srd_device *device)
+{
+    const struct timeval patience = {PATIENCE_SECONDS, 0};
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+
+    if (getsockopt(device->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return errno;
+    /* Anyone can listen at an abstract name, and what follows hands over all our memory. */
+    if (peer.uid != geteuid())
+        return EACCES;
+    setsockopt(device->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(device->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    int error = say_hello(device, open("/proc/self/mem", O_RDWR | O_CLOEXEC));
+
+    /* Under Yama, the device's other way in needs this leave. */
+    if (error == EPERM && prctl(PR_SET_PTRACER, peer.pid) == 0)
+        error = say_hello(device, -1);
+    return error;
+}
+
+int srd_client_attach_socket(int socket, struct srd_device **device)
+{
+    struct srd_device *made = calloc(1, sizeof *made);
+
+    if (!made) {
+        close(socket);
+        return ENOMEM;
+    }
+    made->socket = socket;
+    pthread_mutex_init(&made->calling, NULL);
+    pthread_mutex_init(&made->lock, NULL);
+    int error = introduce(made);
+
+    if (error)
+        srd_client_detach(made);
+    else
+        *device = made;
+    return error;
+}
+
+int srd_client_attach(const char *path, struct srd_device **device)
+{
+    struct sockaddr_un name;
+    socklen_t size = abi_socket_name(path, &name);
+
+    if (size == 0)
+        return ENAMETOOLONG;
+    int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+    if (connection >= 0 && connect(connection, (const struct sockaddr *)&name, size) == 0)
+        return srd_client_attach_socket(connection, device);
+    int error = errno;
+
+    if (connection >= 0)
+        close(connection);
+    return error;
+}
+
+/* Waits for the device to hang up too, so that it has let go of this process's memory. */
+static void hang_up(struct srd_device *device)
+{
+    struct abi_reply unwanted;
+    int none;
+
+    if (device->page && shutdown(device->socket, SHUT_WR) == 0)
+        abi_receive_message(device->socket, &unwanted, sizeof unwanted, &none, 0);
+    close(device->socket);
+}
+
+void srd_client_detach(struct srd_device *device)
+{
+    if (!device)
+        return;
+    hang_up(device);
+    objects_free_all(device);
+    if (device->page)
+        munmap(device->page, sizeof *device->page);
+    pthread_mutex_destroy(&device->calling);
+    pthread_mutex_destroy(&device->lock);
+    free(device->pending);
+    free(device);
+}
+
+const struct srd_config *srd_client_config(const struct srd_device *device)
+{
+    return &device->config;
+}
+
+const struct srd_counters *srd_device_counters(const struct srd_device *device)
+{
+    struct srd_device *link = (struct srd_device *)device;
+    struct abi_reply reply;
+
+    pthread_mutex_lock(&link->calling);
+    if (link_call(link, &(struct abi_request){.op = ABI_COUNTERS}, &reply, NULL) == 0)
+        link->counters = reply.counters;
+    pthread_mutex_unlock(&link->calling);
+    return &device->counters;
+}
+
+int srd_client_reset(struct srd_device *device)
+{
+    struct abi_reply reply;
+
+    pthread_mutex_lock(&device->calling);
+    int error = link_call(device, &(struct abi_request){.op = ABI_RESET}, &reply, NULL);
+
+    /* This one fails, once the reset has happened. */
+    if (!error)
+        link_call(device, &(struct abi_request){.op = ABI_COUNTERS}, &reply, NULL);
+    pthread_mutex_unlock(&device->calling);
+    return error;
+}
+
+const char *srd_client_error_text(int error)
+{
+    switch (error) {
+    case EACCES:
+        return "the device belongs to another user";
+    case EPERM:
+        return "the device cannot reach this process's memory: /proc/self/mem cannot be opened for "
+               "writing, and process_vm_writev is denied. Is /proc mounted, and the process "
+               "dumpable?";
+    case EPROTO:
+        return "the device is of another version";
+    case EUSERS:
+        return "the device has too many clients";
+    case ENODEV:
+        return "the device has ended";
+    case ENOENT:
+    case ECONNREFUSED:
+        return "no device listens there";
+    case ECONNRESET:
+        return "the device was reset";
+    case ECONNABORTED:
+        return "the device evicted this client";
+    case ETIMEDOUT:
+        return "the device does not answer";
+    default:
+        return strerror(error);
+    }
+}

@@ -1,0 +1,89 @@
+/* A client's link to its device, and its side of the objects there. */
+#ifndef CLIENT_LINK_H
+#define CLIENT_LINK_H
+
+#include "abi.h"
+
+#include <pthread.h>
+#include <srd/client.h>
+
+struct srd_pd {
+    struct srd_device *device;
+    uint32_t handle;
+};
+
+struct srd_channel {
+    struct srd_device *device;
+    uint32_t handle;
+    int socket;
+};
+
+struct srd_cq {
+    struct srd_device *device;
+    uint32_t handle;
+    struct abi_queue queue;
+    unsigned empty_polls;
+    long checked_at;       /* the clock's tick in which the socket was last looked at */
+    uint32_t failed_up_to; /* among the pending WRs, once the device is lost */
+};
+
+struct srd_qp {
+    struct srd_device *device;
+    uint32_t handle;
+    uint64_t cookie;
+    struct srd_qp_config config;
+    enum srd_qp_state state;
+    struct abi_queue sends;
+    struct abi_queue receives;
+    uint32_t pending_sends;
+    uint32_t pending_receives;
+};
+
+/* A WR whose completion has not been polled. The device knows it by its place in an array. */
+struct pending {
+    struct srd_cq *cq; /* NULL while the place is free */
+    uint32_t next_free;
+    enum srd_opcode opcode;
+    uint64_t id;
+    uint64_t qp_cookie;
+    void *qp_context;
+    uint16_t qp_number;
+};
+
+struct srd_device {
+    int socket;
+    struct abi_page *page;
+    struct srd_config config;
+    struct srd_counters counters;
+    _Atomic int status;
+    pthread_mutex_t calling; /* for one request and its reply; taken before the next */
+    pthread_mutex_t lock;    /* for all below, and the rings */
+
+    /* By handle. */
+    struct srd_pd *pds[ABI_MAX_PDS];
+    struct srd_channel *channels[ABI_MAX_CHANNELS];
+    struct srd_cq *cqs[ABI_MAX_CQS];
+    struct srd_qp *qps[ABI_MAX_QPS];
+    _Atomic uint64_t qps_made;
+    struct pending *pending;
+    uint32_t pending_size;
+    uint32_t first_free; /* or pending_size */
+};
+
+/* With `calling` held. `descriptor` may be NULL. Gives the reply's error, or the device's loss. */
+int link_call(struct srd_device *device, const struct abi_request *request, struct abi_reply *reply,
+              int *descriptor);
+
+/* Gives the status, which is `cause` unless a better one is known. */
+int link_lose(struct srd_device *device, int cause);
+
+/* Closes the descriptor. NULL on failure. */
+void *link_map(int descriptor, size_t size);
+
+void link_ring_doorbell(struct srd_device *device);
+
+/* Each frees this side only. */
+void objects_free_all(struct srd_device *device);
+void work_forget_cq(struct srd_cq *cq);
+
+#endif

@@ -1,0 +1,332 @@
+#include "objects.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define COUNT(table) (sizeof(table) / sizeof *(table))
+/* NULL if there is none. */
+#define FIND(table, handle) ((handle) < COUNT(table) ? (table)[handle] : NULL)
+/* Sets the reply's handle to the lowest that is free, or returns. */
+#define CLAIM(call, table)                                                           \
+    do {                                                                             \
+        while ((call)->reply.handle < COUNT(table) && (table)[(call)->reply.handle]) \
+            (call)->reply.handle++;                                                  \
+        if ((call)->reply.handle == COUNT(table))                                    \
+            return ENOMEM;                                                           \
+    } while (0)
+
+/* A region, or an AH with the number of times that it was created. */
+struct key {
+    bool is_ah;
+    uint32_t number;
+    uint32_t uses;
+};
+
+static int by_key(const void *first, const void *second)
+{
+    const struct key *a = first;
+    const struct key *b = second;
+
+    if (a->is_ah != b->is_ah)
+        return a->is_ah - b->is_ah;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static int release_key(struct srd_pd *pd, const struct key *key)
+{
+    return key->is_ah ? srd_ah_destroy(pd, key->number) : srd_region_deregister(pd, key->number);
+}
+
+static int drop_key(struct tenant *tenant, struct tenant_pd *pd, struct key wanted)
+{
+    struct key *const *found = tfind(&wanted, &pd->keys, by_key);
+    struct key *key = found ? *found : NULL;
+
+    if (!key)
+        return EINVAL;
+    tenant->keys--;
+    if (--key->uses == 0) {
+        tdelete(key, &pd->keys, by_key);
+        free(key);
+    }
+    return release_key(pd->pd, &wanted);
+}
+
+static int add_key(struct call *call, struct tenant_pd *pd)
+{
+    const struct abi_request *request = &call->request;
+    struct key *key = call->tenant->keys < ABI_MAX_KEYS ? calloc(1, sizeof *key) : NULL;
+
+    if (!key)
+        return ENOMEM;
+    key->is_ah = request->op == ABI_CREATE_AH;
+    int error = key->is_ah ? srd_ah_create(pd->pd, &request->peer, &key->number)
+                           : srd_region_register(pd->pd, request->address, request->length,
+                                                 request->value, &key->number);
+    struct key **kept = error ? NULL : tsearch(key, &pd->keys, by_key);
+
+    if (!error && !kept) {
+        release_key(pd->pd, key);
+        error = ENOMEM;
+    }
+    if (kept) {
+        (*kept)->uses++;
+        call->tenant->keys++;
+        call->reply.number = key->number;
+    }
+    if (!kept || *kept != key)
+        free(key);
+    return error;
+}
+
+static int create_pd(struct call *call)
+{
+    struct tenant *tenant = call->tenant;
+
+    CLAIM(call, tenant->pds);
+    struct tenant_pd *pd = calloc(1, sizeof *pd);
+
+    if (!pd || srd_pd_create(tenant->engine, &tenant->memory, &pd->pd) != 0) {
+        free(pd);
+        return ENOMEM;
+    }
+    tenant->pds[call->reply.handle] = pd;
+    return 0;
+}
+
+static int destroy_pd(struct tenant *tenant, uint32_t handle)
+{
+    int error = srd_pd_destroy(tenant->pds[handle]->pd);
+
+    if (!error) {
+        free(tenant->pds[handle]);
+        tenant->pds[handle] = NULL;
+    }
+    return error;
+}
+
+static int create_channel(struct call *call)
+{
+    struct tenant *tenant = call->tenant;
+    int ends[2];
+
+    CLAIM(call, tenant->channels);
+    struct tenant_channel *channel = calloc(1, sizeof *channel);
+
+    if (!channel || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+        free(channel);
+        return ENOMEM;
+    }
+    shutdown(ends[0], SHUT_RD);
+    channel->socket = ends[0];
+    call->descriptor = ends[1];
+    tenant->channels[call->reply.handle] = channel;
+    return 0;
+}
+
+static int destroy_channel(struct tenant *tenant, uint32_t handle)
+{
+    struct tenant_channel *channel = FIND(tenant->channels, handle);
+
+    if (!channel || channel->users > 0)
+        return channel ? EBUSY : EINVAL;
+    close(channel->socket);
+    free(channel);
+    tenant->channels[handle] = NULL;
+    return 0;
+}
+
+static int create_cq(struct call *call)
+{
+    struct tenant *tenant = call->tenant;
+    struct tenant_cq made = {0};
+
+    CLAIM(call, tenant->cqs);
+    int error = srd_cq_create(tenant->engine, call->request.depth, &made.cq);
+
+    if (error)
+        return error;
+    struct tenant_cq *cq = malloc(sizeof *cq);
+
+    made.queue = abi_queue_of(call->request.depth, sizeof(struct abi_completion));
+    made.queue.ring = cq ? memory_share(abi_queue_size(&made.queue), &call->descriptor) : NULL;
+    if (!made.queue.ring) {
+        srd_cq_destroy(made.cq);
+        free(cq);
+        return ENOMEM;
+    }
+    *cq = made;
+    tenant->cqs[call->reply.handle] = cq;
+    if (call->reply.handle >= tenant->cqs_end)
+        tenant->cqs_end = call->reply.handle + 1;
+    return 0;
+}
+
+static int bind_cq(struct tenant *tenant, const struct abi_request *request)
+{
+    struct tenant_cq *cq = FIND(tenant->cqs, request->handle);
+    struct tenant_channel *channel = FIND(tenant->channels, request->value);
+
+    if (!cq || !channel || cq->channel)
+        return EINVAL;
+    cq->channel = channel;
+    cq->cookie = request->cookie;
+    channel->users++;
+    return 0;
+}
+
+static int destroy_cq(struct tenant *tenant, uint32_t handle)
+{
+    struct tenant_cq *cq = FIND(tenant->cqs, handle);
+    int error = cq ? srd_cq_destroy(cq->cq) : EINVAL;
+
+    if (error)
+        return error;
+    if (cq->channel)
+        cq->channel->users--;
+    tenant->wrs -= cq->wrs;
+    munmap(cq->queue.ring, abi_queue_size(&cq->queue));
+    free(cq);
+    tenant->cqs[handle] = NULL;
+    return 0;
+}
+
+static int create_qp(struct call *call, struct tenant_pd *pd)
+{
+    struct tenant *tenant = call->tenant;
+    const struct abi_request *request = &call->request;
+    struct tenant_qp made = {.send_cq = FIND(tenant->cqs, request->send_cq),
+                             .recv_cq = FIND(tenant->cqs, request->recv_cq)};
+
+    if (!made.send_cq || !made.recv_cq)
+        return EINVAL;
+    CLAIM(call, tenant->qps);
+    struct srd_qp_config config = {
+        .send_cq = made.send_cq->cq,
+        .recv_cq = made.recv_cq->cq,
+        .send_depth = request->depth,
+        .recv_depth = request->recv_depth,
+        .qkey = request->value,
+        .number = request->number,
+        .unreliable = request->unreliable,
+        .unsolicited = request->unsolicited,
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        .context = (void *)(uintptr_t)abi_qp_cookie(request, call->reply.handle),
+    };
+    int error = srd_qp_create(pd->pd, &config, &made.qp);
+
+    if (error)
+        return error;
+    struct tenant_qp *qp = malloc(sizeof *qp);
+    size_t size = abi_qp_layout(&config, &made.sends, &made.receives);
+
+    if (!qp || !abi_qp_place(memory_share(size, &call->descriptor), &made.sends, &made.receives)) {
+        srd_qp_destroy(made.qp);
+        free(qp);
+        return ENOMEM;
+    }
+    *qp = made;
+    tenant->qps[call->reply.handle] = qp;
+    call->reply.number = srd_qp_number(qp->qp);
+    return 0;
+}
+
+static void destroy_qp(struct tenant *tenant, uint32_t handle)
+{
+    struct tenant_qp *qp = tenant->qps[handle];
+
+    srd_qp_destroy(qp->qp);
+    munmap(qp->sends.ring, abi_queue_size(&qp->sends) + abi_queue_size(&qp->receives));
+    free(qp);
+    tenant->qps[handle] = NULL;
+}
+
+static int call_on_qp(struct tenant *tenant, const struct abi_request *request)
+{
+    const struct tenant_qp *qp = FIND(tenant->qps, request->handle);
+
+    if (!qp)
+        return EINVAL;
+    if (request->op == ABI_SET_STATE)
+        return request->value <= SRD_QP_ERROR ? srd_qp_set_state(qp->qp, request->value) : EINVAL;
+    if (request->op == ABI_SET_RNR_RETRY)
+        return srd_qp_set_rnr_retry(qp->qp, request->value);
+    if (request->op == ABI_SET_QKEY)
+        srd_qp_set_qkey(qp->qp, request->value);
+    else
+        destroy_qp(tenant, request->handle);
+    return 0;
+}
+
+static int call_on_pd(struct call *call)
+{
+    const struct abi_request *request = &call->request;
+    struct tenant_pd *pd = FIND(call->tenant->pds, request->handle);
+
+    if (!pd)
+        return EINVAL;
+    switch (request->op) {
+    case ABI_DESTROY_PD:
+        return destroy_pd(call->tenant, request->handle);
+    case ABI_REGISTER:
+    case ABI_CREATE_AH:
+        return add_key(call, pd);
+    case ABI_DEREGISTER:
+    case ABI_DESTROY_AH:
+        return drop_key(call->tenant, pd,
+                        (struct key){request->op == ABI_DESTROY_AH, request->value, 0});
+    case ABI_CREATE_QP:
+        return create_qp(call, pd);
+    default:
+        return EINVAL;
+    }
+}
+
+int objects_call(struct call *call)
+{
+    switch (call->request.op) {
+    case ABI_CREATE_PD:
+        return create_pd(call);
+    case ABI_CREATE_CHANNEL:
+        return create_channel(call);
+    case ABI_DESTROY_CHANNEL:
+        return destroy_channel(call->tenant, call->request.handle);
+    case ABI_CREATE_CQ:
+        return create_cq(call);
+    case ABI_BIND_CQ:
+        return bind_cq(call->tenant, &call->request);
+    case ABI_DESTROY_CQ:
+        return destroy_cq(call->tenant, call->request.handle);
+    case ABI_SET_STATE:
+    case ABI_SET_QKEY:
+    case ABI_SET_RNR_RETRY:
+    case ABI_DESTROY_QP:
+        return call_on_qp(call->tenant, &call->request);
+    default:
+        return call_on_pd(call);
+    }
+}
+
+void objects_destroy_all(struct tenant *tenant)
+{
+    for (uint32_t i = 0; i < ABI_MAX_QPS; i++) {
+        if (tenant->qps[i])
+            destroy_qp(tenant, i);
+    }
+    for (uint32_t i = 0; i < ABI_MAX_CQS; i++)
+        destroy_cq(tenant, i);
+    for (uint32_t i = 0; i < ABI_MAX_CHANNELS; i++)
+        destroy_channel(tenant, i);
+    for (uint32_t i = 0; i < ABI_MAX_PDS; i++) {
+        struct tenant_pd *pd = tenant->pds[i];
+
+        while (pd && pd->keys)
+            drop_key(tenant, pd, **(struct key **)pd->keys); /* a node begins with its key */
+        if (pd)
+            destroy_pd(tenant, i);
+    }
+}

@@ -1,0 +1,21 @@
+/* The control path: a client's PDs, regions, AHs, channels, CQs and QPs. */
+#ifndef DEVICE_OBJECTS_H
+#define DEVICE_OBJECTS_H
+
+#include "tenant.h"
+
+/* One request, with its reply and the descriptor to go with that. */
+struct call {
+    struct tenant *tenant;
+    struct abi_request request;
+    struct abi_reply reply;
+    int descriptor; /* or -1 */
+};
+
+/* Gives 0 or an errno value. */
+int objects_call(struct call *call);
+
+/* Flushes its WRs, and leaves nothing of it in the engine. */
+void objects_destroy_all(struct tenant *tenant);
+
+#endif

@@ -1,0 +1,14 @@
+/* The data path: from a client's rings to the engine, and back. */
+#ifndef DEVICE_RINGS_H
+#define DEVICE_RINGS_H
+
+#include "tenant.h"
+
+/* Posts the WRs that the client has rung for. One that no sound client writes is an offence. */
+void rings_take_work(struct tenant *tenant);
+
+/* Moves completions into the rings, as far as they have room. Gives whether that has made room for
+ * WRs that were waiting. */
+bool rings_give_completions(struct tenant *tenant);
+
+#endif
