@@ -62,10 +62,4 @@ static inline void srd_list_append(struct srd_list *head, struct srd_list *link)
 }
 
 /* Moves `link` to the front of a list, out of any that it was in. */
-static inline void srd_list_prepend(struct srd_list *head, struct srd_list *link)
-{
-    srd_list_remove(link);
-    srd_list_append(head->next, link);
-}
-
 #endif

@@ -9,6 +9,8 @@ struct srd_lane {
     struct srd_peer *peer;
     size_t references;
     struct srd_list wrs;
+    struct srd_list resumed;
+    bool is_new_ones_turn;
 };
 
 struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address)
@@ -40,8 +42,11 @@ struct srd_wr *srd_peer_next_wr(struct srd_peer *peer)
     struct srd_lane *lane;
 
     while ((lane = SRD_LIST_FIRST(&peer->lanes, struct srd_lane, link))) {
-        if (!srd_list_empty(&lane->wrs))
-            return SRD_LIST_FIRST(&lane->wrs, struct srd_wr, link);
+        struct srd_wr *fresh = SRD_LIST_FIRST(&lane->wrs, struct srd_wr, link);
+        struct srd_wr *resumed = SRD_LIST_FIRST(&lane->resumed, struct srd_wr, link);
+
+        if (fresh || resumed)
+            return fresh && (!resumed || lane->is_new_ones_turn) ? fresh : resumed;
         srd_list_remove(&lane->link);
     }
     return NULL;
@@ -82,6 +87,7 @@ struct srd_lane *srd_lane_get(struct srd_peer *peer, uint16_t qp_number)
         lane->peer = peer;
         srd_list_init(&lane->link);
         srd_list_init(&lane->wrs);
+        srd_list_init(&lane->resumed);
         srd_table_add(&device->lanes, &lane->entry, address, qp_number);
     }
     lane->references++;
@@ -114,11 +120,12 @@ void srd_lane_append(struct srd_wr *wr)
 
 void srd_lane_resume(struct srd_wr *wr)
 {
-    srd_list_prepend(&wr->lane->wrs, &wr->link);
+    srd_list_append(&wr->lane->resumed, &wr->link);
     wake(wr->lane);
 }
 
 void srd_lane_end_turn(struct srd_lane *lane)
 {
+    lane->is_new_ones_turn = !lane->is_new_ones_turn;
     srd_list_append(&lane->peer->lanes, &lane->link);
 }

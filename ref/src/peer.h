@@ -38,7 +38,8 @@ enum srd_status srd_peer_silence_status(const struct srd_peer *peer);
 struct srd_lane *srd_lane_get(struct srd_peer *peer, uint16_t qp_number);
 void srd_lane_put(struct srd_lane *lane);
 
-/* A new WR joins the end of its lane, and one that had to pause rejoins at the front. */
+/* In a lane, new WRs take turns with those that had to pause, so that neither kind starves the
+ * other (SRD-RNR-4, SRD-RNR-5). */
 void srd_lane_append(struct srd_wr *wr);
 void srd_lane_resume(struct srd_wr *wr);
 
