@@ -55,6 +55,9 @@ add_subdirectory(device)
 add_executable(srd-device-iut adapters/device/adapter.c adapters/ref/tables.c adapters/ref/verbs.c)
 target_link_libraries(srd-device-iut PRIVATE lab-iut lab-rack)
 
+add_executable(srd-netem-compare EXCLUDE_FROM_ALL bench/netem.c)
+target_link_libraries(srd-netem-compare PRIVATE lab-wall)
+
 # srdlab finds its suite in ../share/srdlab. Links, so that an edit needs no build.
 set(share ${PROJECT_BINARY_DIR}/share/srdlab)
 file(MAKE_DIRECTORY ${share})

@@ -4,9 +4,13 @@
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
     libpcap-dev zlib1g-dev)
 # For the parts that the demo does without.
-PART_PACKAGES=(libwireshark-dev)
+PART_PACKAGES=(libwireshark-dev iproute2)
+# Only these processors have it.
+if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
+    PART_PACKAGES+=(user-mode-linux)
+fi
 TEST_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev llvm libcriterion-dev shellcheck flake8
-    mypy python3-pytest tcpdump iproute2 nftables spin chromium tshark iputils-ping)
+    mypy python3-pytest tcpdump nftables spin chromium tshark iputils-ping kmod)
 
 is_debian() {
     grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release

@@ -46,6 +46,7 @@ struct cursor {
     const uint8_t *at;
     size_t left;
     struct datagram *datagram;
+    bool opens_tunnels;
 };
 
 static unsigned big_16(const uint8_t *at)
@@ -258,7 +259,7 @@ static enum layer udp(struct cursor *cursor)
     datagram->size = length > 0 ? length - 8 : cursor->left;
     cursor->left = MIN(cursor->left, datagram->size);
     datagram->payload = (struct srdlab_bytes){cursor->at, cursor->left};
-    return tunnel_in_udp(cursor, datagram->to.port);
+    return cursor->opens_tunnels ? tunnel_in_udp(cursor, datagram->to.port) : PAYLOAD;
 }
 
 static enum layer peel(struct cursor *cursor, enum layer layer)
@@ -277,7 +278,7 @@ static enum layer peel(struct cursor *cursor, enum layer layer)
     case IPV6:
         return ipv6(cursor);
     case GRE:
-        return gre(cursor);
+        return cursor->opens_tunnels ? gre(cursor) : NOTHING;
     case ERSPAN_II:
     case ERSPAN_III:
         return erspan(cursor, layer);
@@ -318,9 +319,9 @@ bool unwrap_knows_link(uint32_t link)
     return peel_link(&(struct cursor){0}, link) != PAYLOAD;
 }
 
-bool unwrap(const struct frame *frame, struct datagram *datagram)
+static bool peel_all(const struct frame *frame, struct datagram *datagram, bool opens_tunnels)
 {
-    struct cursor cursor = {frame->bytes.data, frame->bytes.size, datagram};
+    struct cursor cursor = {frame->bytes.data, frame->bytes.size, datagram, opens_tunnels};
 
     *datagram = (struct datagram){.tap = frame->interface};
     enum layer layer = peel_link(&cursor, frame->link);
@@ -330,4 +331,14 @@ bool unwrap(const struct frame *frame, struct datagram *datagram)
     for (unsigned depth = 0; layer > PAYLOAD && depth < MAX_LAYERS; depth++)
         layer = peel(&cursor, layer);
     return layer == PAYLOAD;
+}
+
+bool unwrap(const struct frame *frame, struct datagram *datagram)
+{
+    return peel_all(frame, datagram, true);
+}
+
+bool unwrap_outermost(const struct frame *frame, struct datagram *datagram)
+{
+    return peel_all(frame, datagram, false);
 }

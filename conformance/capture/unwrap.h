@@ -18,4 +18,7 @@ bool unwrap_knows_link(uint32_t link);
  * fragmented datagram only the first fragment counts, as one that was cut short. */
 bool unwrap(const struct frame *frame, struct datagram *datagram);
 
+/* The same, where a payload is taken as it is, however like a tunnel it looks. */
+bool unwrap_outermost(const struct frame *frame, struct datagram *datagram);
+
 #endif

@@ -178,6 +178,7 @@ static bool check_link(const struct sitting *sitting, GError **error)
         return false;
     printf("On the wall clock: fabric %s, %s, a slack of %s.\n", site_fabric(&sitting->trial->site),
            kernel, units_show_time(sitting->ground.slack).text);
+    (void)fflush(stdout);
     if (warning)
         cli_warn(warning);
     return true;

@@ -20,7 +20,7 @@ void link_configure(struct link *link, const struct netem *netem, uint64_t seed)
         .dice = {dice_mix(seed, netem->seed)},
         .queued = link->queued,
         .last_departure = link->last_departure,
-        .last_draw = {0.5, 0.5, 0.5, 0.5, 0.5},
+        .last_draw = {0.5, 0.5, 0.5, 0.5},
     };
 }
 
@@ -112,8 +112,7 @@ static uint64_t draw_delay(struct link *link)
 
     if (netem->jitter == 0)
         return netem->delay;
-    double quantile = draw(link, netem->delay_correlation, &link->last_draw.delay);
-    double deviation = deviation_at(netem->distribution, quantile);
+    double deviation = deviation_at(netem->distribution, dice_fraction(&link->dice));
     double delay = (double)netem->delay +
                    (double)netem->jitter * CLAMP(deviation, -FURTHEST_DRAW, FURTHEST_DRAW);
 

@@ -22,7 +22,7 @@ struct link {
     uint64_t since_reordered;
     unsigned loss_state;
     struct {
-        double delay, loss, duplicate, corrupt, reorder;
+        double loss, duplicate, corrupt, reorder;
     } last_draw;
 };
 

@@ -57,13 +57,15 @@ static bool take_keyword(struct parser *parser, const char *keyword)
     return found;
 }
 
+/* The kernel uses only the low bits of a correlated draw, in which no correlation is left. */
 static bool take_delay(struct parser *parser)
 {
     struct netem *netem = parser->netem;
+    double correlation;
 
     return take_time(parser, &netem->delay) &&
            (!at_number(parser) || take_time(parser, &netem->jitter)) &&
-           maybe_probability(parser, &netem->delay_correlation);
+           maybe_probability(parser, &correlation);
 }
 
 static bool take_distribution(struct parser *parser)

@@ -26,7 +26,6 @@ struct netem {
     uint64_t limit; /* packets, those being delayed included */
     uint64_t delay;
     uint64_t jitter;
-    double delay_correlation;
     enum netem_distribution distribution;
     enum netem_loss_model loss_model;
     struct netem_chance loss;

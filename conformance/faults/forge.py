@@ -3,6 +3,7 @@
 The sources in the tree are never touched, and carry no switches for this.
 """
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import tomllib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Sequence
 
@@ -17,6 +19,9 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
 SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.glob("*.c"))
            if path.name != "main.c"}
+
+DEVICE_SOURCES = [*sorted((ROOT / "conformance/device").glob("*.c")),
+                  *sorted((ROOT / "ref/udp").glob("*.c"))]
 
 Report = dict[str, Any]
 
@@ -85,6 +90,18 @@ class Forge:
         parts = [folder / file if file in sources else self.objects[file] for file in SOURCES]
         return self._cc(folder / "iut.so", ["-shared", "-Wl,-z,defs", *parts, *self.libraries])
 
+    @cached_property
+    def _device_objects(self) -> list[Path]:
+        return [self._cc(self.folder / f"device-{path.name}.o", ["-D_GNU_SOURCE", "-c", path])
+                for path in DEVICE_SOURCES]
+
+    def build_device(self, plugin: Path) -> Path:
+        """The emulated device, with the engine of a plugin that has been built."""
+        engine = [plugin.parent / name if (plugin.parent / name).exists() else self.objects[name]
+                  for name, path in SOURCES.items() if path.parent == SOURCE_FOLDERS[0]]
+        return self._cc(plugin.parent / "srd-device",
+                        [*self._device_objects, *engine, *self.libraries])
+
     def tests_about(self, requirement: str) -> list[str]:
         listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
         return [test["name"] for test in listing["tests"] if requirement in test["requirements"]]
@@ -99,9 +116,12 @@ class Forge:
         return Counter({verdict: int(count)
                         for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
 
-    def run(self, plugin: Path, options: Sequence[str] = ()) -> Report:
-        out = plugin.parent / "out"
-        done = subprocess.run([self.srdlab, "run", "--plugin", plugin, "--out", out, *options],
+    def run(self, iut: Path, options: Sequence[str] = ()) -> Report:
+        """A plugin runs in virtual time, and a device on the wall clock."""
+        out = iut.parent / "out"
+        choice = ["--plugin", str(iut)] if iut.suffix == ".so" else ["--fabric", "live"]
+        done = subprocess.run([self.srdlab, "run", *choice, "--out", out, *options],
+                              env={**os.environ, "SRDLAB_DEVICE_PROGRAM": str(iut)},
                               capture_output=True, text=True)
         if not (out / "report.json").exists():
             raise ForgeError(done.stderr)

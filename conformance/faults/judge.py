@@ -13,6 +13,7 @@ HERE = Path(__file__).resolve().parent
 REPLAYS = "[replays]"  # it breaks the same requirement again, and the reference passes
 AUDITS = "[audits]"  # the packets alone prove the broken requirement
 LEAST_REPLAYING = 30
+WALL_TRIES = 3
 
 
 def judge_capture(forge: Forge, plugin: Path, fault: Entry, capture: Path) -> list[str]:
@@ -44,6 +45,22 @@ def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
     return False, f"{fault.breaks:11} MISSED; cited: {' '.join(sorted(others)) or 'nothing'}"
 
 
+def judge_on_the_wall(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
+    """Runs the tests that catch it in virtual time, one by one, in the emulated device."""
+    plugin = forge.build(fault.name, fault.sources())
+    likely = [word for test in forge.tests_about(fault.breaks) for word in ("--filter", test)]
+    tests = (tests_citing(forge.run(plugin, likely), fault.breaks)
+             or tests_citing(forge.run(plugin), fault.breaks))
+    device = forge.build_device(plugin)
+    for test in tests[:WALL_TRIES]:
+        try:
+            if tests_citing(forge.run(device, ["--filter", test]), fault.breaks):
+                return True, f"{fault.breaks:11} {test}"
+        except ForgeError as error:
+            return False, f"{fault.breaks:11} NO VERDICT: {str(error).strip()}"
+    return False, f"{fault.breaks:11} MISSED"
+
+
 def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:
     plugin = forge.build(variant.name, variant.sources())
     total: Counter[str] = Counter()
@@ -59,6 +76,8 @@ def main() -> int:
     parser.add_argument("kind", choices=["faults", "variants"])
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--seeds", type=int, default=1, help="for each variant")
+    parser.add_argument("--wall", action="store_true",
+                        help="put each fault in the emulated device, and run it on the wall clock")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="where srdlab was built")
     options = parser.parse_intermixed_args()
@@ -72,6 +91,8 @@ def main() -> int:
         entry.sources()  # so that a stale edit shows at once
     forge = Forge(options.build / "bin/srdlab", options.build / options.kind)
     judge_one = judge_fault if options.kind == "faults" else judge_variant
+    if options.wall and options.kind == "faults":
+        judge_one = judge_on_the_wall
     judge = partial(judge_one, forge, options.seeds)
     good = 0
     lines = []
@@ -82,7 +103,7 @@ def main() -> int:
             lines.append(line)
     outcome = "caught" if options.kind == "faults" else "passed"
     print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {forge.folder}")
-    if options.kind == "faults":
+    if judge_one == judge_fault:
         replaying, audited = (sum(mark in line for line in lines) for mark in (REPLAYS, AUDITS))
         print(f"From the capture of that failure, replay brings back {replaying} "
               f"and audit proves {audited}")

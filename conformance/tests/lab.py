@@ -5,12 +5,14 @@ import pathlib
 import shlex
 import subprocess
 import sys
+import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("SRDLAB_BUILD", ROOT / "build/gcc"))
 SRDLAB = BUILD / "bin/srdlab"
 REFERENCE = BUILD / "bin/srd-ref-iut"
 PLUGIN = BUILD / "lib/srd-ref.so"
+DEVICE_IUT = BUILD / "bin/srd-device-iut"
 COPY = BUILD / "bin/srd-copy"
 CAPTURES = ROOT / "captures"
 TEMPLATE = ROOT / "conformance/adapters/template/adapter.py"
@@ -43,7 +45,38 @@ def files(folder):
             for path in folder.rglob("*") if path.is_file()}
 
 
-def altered(code):
+def wait_for(condition):
+    """Its first true value, or else its last one after half a minute."""
+    deadline = time.monotonic() + 30
+    while not (value := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return value
+
+
+def process(pid):
+    """Its name, state and parent; or None."""
+    try:
+        name, rest = pathlib.Path(f"/proc/{pid}/stat").read_text().split("(", 1)[1].rsplit(")", 1)
+    except OSError:
+        return None
+    return name, rest.split()[0], int(rest.split()[1])
+
+
+def is_running(pid):
+    return (facts := process(pid)) is not None and facts[1] != "Z"
+
+
+def descendants(pid, including=None):
+    """Their numbers; none unless one of them has that name."""
+    everyone = {int(name): facts for name in os.listdir("/proc")
+                if name.isdigit() and (facts := process(name))}
+    found = [pid]
+    for parent in found:
+        found += [child for child, facts in everyone.items() if facts[2] == parent]
+    return found[1:] if including in [None, *(everyone[child][0] for child in found[1:])] else []
+
+
+def altered(code, adapter=REFERENCE):
     """An --iut command: the reference behind a proxy that runs `code` on each exchange."""
     proxy = pathlib.Path(__file__).with_name("proxy.py")
-    return shlex.join([sys.executable, str(proxy), str(REFERENCE), code])
+    return "exec " + shlex.join([sys.executable, str(proxy), str(adapter), code])

@@ -1,13 +1,11 @@
 """An IUT that misbehaves is named for what it did, gets no pass, and leaves nothing behind."""
 import os
-import pathlib
 import signal
 import subprocess
-import time
 
 import pytest
 
-from lab import BUILD, SRDLAB, altered, report, srdlab
+from lab import BUILD, SRDLAB, altered, is_running, report, srdlab, wait_for
 
 QUICK = "--iut-timeout", "3s"
 
@@ -86,30 +84,16 @@ def test_a_file_that_is_no_plugin():
     assert "cannot load the plugin" in srdlab("run", "--plugin", __file__, status=2)
 
 
-def is_running(pid):
-    try:
-        return " Z " not in pathlib.Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return False
-
-
-def await_true(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])
 def test_no_process_is_left_behind(ending, tmp_path):
     pids = tmp_path / "pids"
     command = ("trap '' TERM INT HUP; setsid sleep 300 & "
                f"echo $$ $! >{pids}.new; mv {pids}.new {pids}; sleep 300")
     with subprocess.Popen([SRDLAB, "run", "--iut", command, *([] if ending else QUICK)]) as run:
-        await_true(pids.exists)
+        assert wait_for(pids.exists)
         if ending:
             os.kill(run.pid, ending)
     started = pids.read_text().split()
     if ending:
-        await_true(lambda: not any(map(is_running, started)))
+        wait_for(lambda: not any(map(is_running, started)))
     assert len(started) == 2 and not any(map(is_running, started))

@@ -4,6 +4,7 @@
 #include "capture/unwrap.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -16,6 +17,7 @@ enum {
     FRAMING = 32, /* an Ethernet header with tags, and to spare */
     BUFFER = 16 << 20,
     LONGEST_JUMBO = 9216,
+    LOWER_UP = 1 << 16, /* linux/if.h has it, and clashes with net/if.h */
 };
 
 struct cable {
@@ -99,7 +101,7 @@ static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct me
 
     if (neighbours_read(&cable->self, bytes, &message))
         take_neighbour(cable, message);
-    if ((type != ETHERTYPE_IP && type != ETHERTYPE_IPV6) || !unwrap(&frame, &datagram))
+    if ((type != ETHERTYPE_IP && type != ETHERTYPE_IPV6) || !unwrap_outermost(&frame, &datagram))
         return false;
     packet->host = cable->host;
     packet->from = datagram.from;
@@ -158,6 +160,19 @@ static bool ask_interface(const char *name, unsigned long question, struct ifreq
     return is_answered;
 }
 
+/* IFF_RUNNING follows the carrier only after a moment, and the ioctl has no room for this flag. */
+static bool has_carrier(const char *name)
+{
+    struct ifaddrs *all = NULL;
+    bool has_one = false;
+
+    (void)getifaddrs(&all);
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        has_one |= strcmp(each->ifa_name, name) == 0 && (each->ifa_flags & LOWER_UP);
+    freeifaddrs(all);
+    return has_one;
+}
+
 static bool check_link(struct cable *cable, const char *name, GError **error)
 {
     struct ifreq answer = {0};
@@ -166,8 +181,7 @@ static bool check_link(struct cable *cable, const char *name, GError **error)
         return fail(error, "there is no interface '%s'", name);
     if (!(answer.ifr_flags & IFF_UP))
         return fail(error, "%s is down", name);
-    /* The flag follows a new veth's carrier only after a moment. */
-    if (!(answer.ifr_flags & IFF_RUNNING) && !cable->watches_arrivals)
+    if (!has_carrier(name))
         return fail(error, "%s has no carrier; is the cable in, and the other end up?", name);
     if (!ask_interface(name, SIOCGIFHWADDR, &answer) || answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
         return fail(error, "%s is not Ethernet", name);

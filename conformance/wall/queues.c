@@ -6,6 +6,7 @@
 #include "wall/tool.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define PLAIN_PATH "delay 10us limit 1000000"
 
@@ -149,6 +150,11 @@ bool queues_set_mtu(struct queues *queues, uint64_t mtu, GError **error)
     return tool_run("ip", NULL, commands->str, error);
 }
 
+static bool duplicates(const char *options)
+{
+    return strstr(options, "duplicate") != NULL;
+}
+
 /* Under a new handle, since netem would keep the options that a mere change does not name. */
 bool queues_commit(struct queues *queues, GError **error)
 {
@@ -161,13 +167,15 @@ bool queues_commit(struct queues *queues, GError **error)
     while (g_hash_table_iter_next(&each, &name, &value)) {
         struct queue *queue = value;
         const char *wanted = queue->is_shut ? "loss 100%" : queue->wanted;
+        bool changes = wanted && (queue->is_stale || g_strcmp0(wanted, queue->set) != 0);
 
-        if (wanted && (queue->is_stale || g_strcmp0(wanted, queue->set) != 0))
+        /* The kernel lets no netem stand beside one that duplicates, even to replace it. */
+        if (queue->set && (!wanted || (changes && (duplicates(wanted) || duplicates(queue->set)))))
+            g_string_append_printf(commands, "qdisc delete dev %s root\n", (const char *)name);
+        if (changes)
             g_string_append_printf(commands, "qdisc replace dev %s root handle %x: netem %s\n",
                                    (const char *)name, queues->last_handle++ % MAX_HANDLE + 1,
                                    wanted);
-        else if (!wanted && queue->set)
-            g_string_append_printf(commands, "qdisc delete dev %s root\n", (const char *)name);
         g_free(queue->set);
         queue->set = g_strdup(wanted);
         queue->is_stale = false;

@@ -59,6 +59,7 @@ Test(link, impairs_at_the_stated_rates)
     NEAR(measure("loss 10%").lost, 0.1);
     NEAR(measure("duplicate 20%").duplicated, 0.2);
     NEAR(measure("corrupt 10").corrupted, 0.1);
+    NEAR(measure("delay 1ms 300us 50%").deviation, 300e3 / sqrt(3)); /* as in the kernel */
     NEAR(measure("delay 1ms reorder 25%").undelayed, 0.25);
     NEAR(measure("delay 1ms reorder 100% gap 5").undelayed, 0.2);
     NEAR(measure("DELAY 1000").mean_delay, 1e6);

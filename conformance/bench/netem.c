@@ -1,0 +1,247 @@
+/* srd-netem-compare: holds the netem model against the kernel's own.
+ *
+ * For each setting, probes cross the netem fabric once, and the model many times with the same
+ * departures. The kernel's one figure should lie among the model's many. Run it as root of a kernel
+ * with netem, such as `srdlab guest` gives. */
+#include "base/text.h"
+#include "wall/ground.h"
+
+#include <math.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SPACING (500 * MICROSECOND)
+#define LAST_WAIT (400 * MILLISECOND)
+#define DEVIATIONS 4.0
+/* Milliseconds that the kernel may add: for its other hops, and for timers that fire late. */
+#define LATENESS 1.0
+
+enum {
+    PROBES = 4000,
+    PROBE_SIZE = 1000,
+    FRAME_SIZE = PROBE_SIZE + 42,
+    MODEL_RUNS = 200,
+};
+
+enum figure {
+    LOSS,
+    BURST,
+    DUPLICATED,
+    REORDERED,
+    DELAY_10,
+    DELAY_50,
+    DELAY_90,
+    FIGURES
+};
+
+static const char *const figure_names[FIGURES] = {
+    "lost %",       "mean burst",   "duplicated %", "reordered %",
+    "delay P10 ms", "delay P50 ms", "delay P90 ms",
+};
+
+static const char *const settings[] = {
+    "delay 5ms loss 5%",
+    "delay 5ms loss 30% 25%",
+    "delay 5ms loss gemodel 2% 30% 70% 1%",
+    "delay 5ms loss state 2% 30% 10% 20% 1%",
+    "delay 20ms 5ms",
+    "delay 20ms 4ms distribution normal",
+    "delay 20ms 4ms distribution pareto",
+    "delay 20ms 5ms 50%",
+    "delay 10ms reorder 25%",
+    "delay 10ms reorder 50% gap 5",
+    "delay 5ms duplicate 10% corrupt 5%",
+    "rate 10mbit limit 20",
+};
+
+struct arrival {
+    uint64_t time;
+    uint32_t probe;
+};
+
+static int by_time(const void *first, const void *second)
+{
+    uint64_t a = *(const uint64_t *)first;
+    uint64_t b = *(const uint64_t *)second;
+
+    return (a > b) - (a < b);
+}
+
+/* The arrivals are in their order. One is reordered if a later probe came before it. */
+static void measure(const uint64_t *departures, const GArray *arrivals, double figures[FIGURES])
+{
+    g_autoptr(GArray) delays = g_array_new(false, false, sizeof(uint64_t));
+    bool has_arrived[PROBES] = {0};
+    unsigned reordered = 0;
+    unsigned bursts = 0;
+    uint32_t highest = 0;
+
+    for (guint i = 0; i < arrivals->len; i++) {
+        const struct arrival *arrival = AT(arrivals, struct arrival, i);
+        uint64_t delay = time_since(departures[arrival->probe], arrival->time);
+
+        if (!has_arrived[arrival->probe])
+            g_array_append_val(delays, delay);
+        has_arrived[arrival->probe] = true;
+        reordered += arrival->probe < highest;
+        highest = MAX(highest, arrival->probe);
+    }
+    for (unsigned i = 0; i < PROBES; i++)
+        bursts += !has_arrived[i] && (i == 0 || has_arrived[i - 1]);
+    g_array_sort(delays, by_time);
+    figures[LOSS] = 100.0 * (PROBES - delays->len) / PROBES;
+    figures[BURST] = bursts > 0 ? (double)(PROBES - delays->len) / bursts : 0;
+    figures[DUPLICATED] = 100.0 * (arrivals->len - delays->len) / PROBES;
+    figures[REORDERED] = 100.0 * reordered / PROBES;
+    for (guint i = 0; i < 3; i++)
+        figures[DELAY_10 + i] =
+            delays->len > 0 ? (double)*AT(delays, uint64_t, delays->len * (1 + 4 * i) / 10) / 1e6
+                            : 0;
+}
+
+static void leave(void *link, void *unused, uint64_t nothing)
+{
+    (void)unused;
+    (void)nothing;
+    link_leave(link);
+}
+
+/* A corrupted packet fails its checksum, so it is lost. */
+static void run_model(const struct netem *netem, const uint64_t *departures, uint64_t seed,
+                      double figures[FIGURES])
+{
+    g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
+    struct link link = {0};
+    struct agenda *agenda = agenda_new(&link);
+
+    link_configure(&link, netem, seed);
+    for (uint32_t probe = 0; probe < PROBES; probe++) {
+        while (agenda_next(agenda) <= departures[probe])
+            agenda_run_next(agenda);
+        struct fate fate = link_enter(&link, departures[probe], FRAME_SIZE);
+
+        for (unsigned i = 0; i < fate.copies; i++) {
+            agenda_add(agenda, (struct agenda_item){fate.copy[i].leaves_at, .run = leave});
+            if (!fate.copy[i].corrupted)
+                g_array_append_val(arrivals, ((struct arrival){fate.copy[i].leaves_at, probe}));
+        }
+    }
+    agenda_free(agenda);
+    g_array_sort(arrivals, by_time);
+    measure(departures, arrivals, figures);
+}
+
+/* Both ends are read off the taps, with the kernel's own timestamps. */
+static void watch(const struct ground *ground, uint64_t until, uint64_t *departures,
+                  GArray *arrivals)
+{
+    struct medium_packet packet;
+    struct arrival arrival;
+
+    medium_wait(NULL, 0, until);
+    for (unsigned i = 0; i < ground->media_count; i++) {
+        while (medium_receive(ground->media[i], &packet)) {
+            if (packet.was_corrupted || packet.data.size != PROBE_SIZE)
+                continue;
+            arrival.time = packet.time;
+            memcpy(&arrival.probe, packet.data.data, sizeof arrival.probe);
+            if (packet.is_arrival)
+                g_array_append_val(arrivals, arrival);
+            else
+                departures[arrival.probe] = packet.time;
+        }
+    }
+}
+
+static bool run_kernel(struct ground *ground, const struct netem *netem, uint64_t *departures,
+                       double figures[FIGURES], GError **error)
+{
+    struct layout layout = {
+        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
+    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(layout.addresses[1].port)};
+    g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
+    uint8_t probe[PROBE_SIZE] = {0};
+
+    if (!ground_enter(ground, 1, error) || !ground_enter(ground, 0, error))
+        return false;
+    int udp = socket(AF_INET, SOCK_DGRAM, 0);
+
+    ground_leave(ground);
+    memcpy(&to.sin_addr, layout.addresses[1].ip + 12, sizeof to.sin_addr);
+    if (!ground_lay_out(ground, &layout, error))
+        return false;
+    queues_set(ground->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);
+    if (!queues_commit(ground->queues, error) || !queues_finish(ground->queues, NULL, NULL, error))
+        return false;
+    for (uint32_t number = 0; number < PROBES; number++) {
+        uint64_t next = medium_now() + SPACING;
+
+        memcpy(probe, &number, sizeof number);
+        sendto(udp, probe, sizeof probe, 0, (const struct sockaddr *)&to, sizeof to);
+        watch(ground, next, departures, arrivals);
+    }
+    watch(ground, medium_now() + LAST_WAIT, departures, arrivals);
+    close(udp);
+    measure(departures, arrivals, figures);
+    return true;
+}
+
+/* Gives whether they agree. */
+static bool compare(const struct netem *netem, const uint64_t *departures,
+                    const double kernel[FIGURES])
+{
+    double sums[FIGURES] = {0};
+    double squares[FIGURES] = {0};
+    bool agree = true;
+
+    for (uint64_t seed = 0; seed < MODEL_RUNS; seed++) {
+        double figures[FIGURES];
+
+        run_model(netem, departures, seed, figures);
+        for (enum figure i = 0; i < FIGURES; i++) {
+            sums[i] += figures[i];
+            squares[i] += figures[i] * figures[i];
+        }
+    }
+    for (enum figure i = 0; i < FIGURES; i++) {
+        double mean = sums[i] / MODEL_RUNS;
+        /* Where the model has no chance in it, the kernel may still differ by a few packets. */
+        double spread = DEVIATIONS * sqrt(MAX(squares[i] / MODEL_RUNS - mean * mean, 0)) + 0.1;
+        double most = mean + spread + (i >= DELAY_10 ? LATENESS : 0);
+        bool is_within = kernel[i] >= mean - spread && kernel[i] <= most;
+
+        if (mean > 0 || kernel[i] > 0)
+            printf("  %-13s kernel %6.2f   model %6.2f, from %6.2f to %6.2f%s\n", figure_names[i],
+                   kernel[i], mean, mean - spread, most, is_within ? "" : "   DIFFERS");
+        agree &= is_within;
+    }
+    return agree;
+}
+
+int main(int argc, char **argv)
+{
+    const char *const *chosen = argc > 1 ? (const char *const *)argv + 1 : settings;
+    size_t count = argc > 1 ? (size_t)argc - 1 : G_N_ELEMENTS(settings);
+    g_autoptr(GError) error = NULL;
+    struct ground *ground = ground_open(&(struct ground_options){.is_netem = true}, &error);
+    size_t agreed = 0;
+
+    for (size_t i = 0; i < count && !error; i++) {
+        static uint64_t departures[PROBES];
+        double kernel[FIGURES];
+        struct netem netem;
+
+        puts(chosen[i]);
+        if (netem_parse_text(chosen[i], &netem, &error) &&
+            run_kernel(ground, &netem, departures, kernel, &error))
+            agreed += compare(&netem, departures, kernel);
+    }
+    ground_close(ground);
+    if (error)
+        g_printerr("srd-netem-compare: %s\n", error->message);
+    else
+        printf("%zu of %zu settings agree\n", agreed, count);
+    return error ? 2 : agreed != count;
+}

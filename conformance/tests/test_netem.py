@@ -1,0 +1,102 @@
+"""The kernel's own netem: this machine's if it has one, or else User-Mode Linux's.
+
+These are never skipped. They run once, on the build without sanitizers."""
+import os
+import signal
+import subprocess
+
+import pytest
+
+from lab import (DEVICE_IUT, ENVIRONMENT, ROOT, SRDLAB, descendants, is_running, report, srdlab,
+                 wait_for)
+
+SCENARIOS = {
+    "loss": "netem delay 100us loss 15%",
+    "bursts": "netem loss gemodel 15% 40%",
+    "reordering": "netem delay 30ms reorder 30%",
+    "duplication": "netem duplicate 20%",
+    "corruption": "netem corrupt 20%",
+    "rate": "netem downlink b rate 200kbit limit 4",
+    "dead-path": "paths 4\nnetem forward path 1 loss 100%",
+    "ipv6": "ip 6\nnetem loss 15%",
+}
+
+
+def links():
+    return subprocess.run(["ip", "-o", "link"], capture_output=True, check=True).stdout
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("netem")
+    for name, lines in SCENARIOS.items():
+        (folder / f"{name}.srd").write_text(
+            f"hosts a b\n{lines}\nstream count=70 size=100 depth=16\nexpect drained\n"
+            "rule SRD-WR-10\ncheck failed = 0\n")
+    (folder / "scripted.srd").write_text("open\npost recv\ninject send as p\nexpect verdict of=p\n")
+    (folder / "trace.srd").write_text("hosts a b\ntrace bursts.trace\nstream\nexpect drained\n")
+    before = links()
+    srdlab("run", folder, "--fabric", "netem", "--out", folder / "out", status=0)
+    assert links() == before
+    return report(folder / "out")
+
+
+def test_the_device_passes_and_the_report_names_the_kernel(results):
+    assert results["summary"]["pass"] == len(SCENARIOS) + 1
+    assert results["run"]["fabric"] == "netem" and "Linux" in results["run"]["kernel"]
+    print("netem ran on", results["run"]["kernel"])
+
+
+def test_a_trace_is_refused_and_not_left_to_the_model(results):
+    test, = (test for test in results["tests"] if test["name"] == "trace")
+    assert test["verdict"] == "unsupported" and "cannot follow a trace" in test["reason"]
+
+
+def test_netem_acted(results):
+    traffic = {test["name"]: test.get("traffic") for test in results["tests"]}
+    for name in SCENARIOS:
+        assert traffic[name]["netem"]["passed"] >= 70, name
+        assert sum(packets > 0 for packets in traffic[name]["paths"]) >= 3, name
+    for name in "loss", "bursts", "rate", "dead-path", "ipv6":
+        assert traffic[name]["netem"]["dropped"] > 0, name
+    assert traffic["dead-path"]["netem"]["dropped"] == traffic["dead-path"]["paths"][1]
+    assert traffic["reordering"]["reordered"] > 0 == traffic["reordering"]["netem"]["dropped"]
+    assert traffic["duplication"]["duplicated"] > 0 == traffic["loss"]["duplicated"]
+    assert traffic["corruption"]["corrupted"] > 0 == traffic["loss"]["corrupted"]
+
+
+def test_the_guest_passes_on_words_output_and_status(tmp_path):
+    script = 'printf "%s\\n" "$PWD" "$1" "$WORD"; seq 20000 >&2; exit 7'
+    done = subprocess.run([SRDLAB, "guest", "--", "sh", "-c", script, "-", "a 'b\"\n;é"], text=True,
+                          cwd=tmp_path, env={**ENVIRONMENT, "WORD": "x y"}, capture_output=True)
+    assert (done.returncode, done.stdout) == (7, f"{tmp_path}\na 'b\"\n;é\nx y\n")
+    assert done.stderr.split() == [str(number) for number in range(1, 20001)]
+
+
+def test_a_missing_guest_is_named():
+    assert "user-mode-linux" in srdlab("guest", "--", "true", env={"SRDLAB_UML": "none"}, status=2)
+    assert "did not boot" in srdlab("guest", "--", "true", env={"SRDLAB_UML": "false"}, status=2)
+
+
+def test_a_cable_with_a_vlan():
+    """In the guest, since its kernel is sure to have VLANs."""
+    far = ("ip link add link far name tagged up type vlan id 7; "
+           "ip address add 198.51.100.9/24 dev tagged")
+    script = ('for module in llc/llc 802/stp 802/garp 802/mrp 8021q/8021q; do '
+              'insmod "/usr/lib/uml/modules/$(uname -r)/kernel/net/$module.ko"; done; exec "$@"')
+    assert "1 pass" in srdlab(
+        "guest", "--", "sh", "-c", script, "-", ROOT / "conformance/tests/cable.sh",
+        "ip link set near up", far, DEVICE_IUT, SRDLAB, "run", "--interface", "near", "--vlan", "7",
+        "--iut-address", "198.51.100.9", "--address", "198.51.100.20,198.51.100.21", "--filter",
+        "contexts/open", env={"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}, status=0)
+
+
+def test_kill_9_leaves_nothing_behind(tmp_path):
+    with subprocess.Popen([SRDLAB, "run", "--fabric", "netem", "--filter", "network"],
+                          env={**ENVIRONMENT, "HOME": str(tmp_path), "TMPDIR": str(tmp_path)},
+                          stdout=subprocess.PIPE) as run:
+        assert b"fabric netem" in run.stdout.readline()
+        left = descendants(run.pid)
+        run.send_signal(signal.SIGKILL)
+    assert left and wait_for(lambda: not any(map(is_running, left)))
+    assert list(tmp_path.iterdir()) == []
