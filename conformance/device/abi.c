@@ -15,7 +15,7 @@ socklen_t abi_socket_name(const char *path, struct sockaddr_un *name)
     size_t length = strlen(path);
 
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    if (length >= sizeof name->sun_path)
+    if (length == 0 || length >= sizeof name->sun_path)
         return 0;
     memcpy(name->sun_path, path, length);
     if (*path == '@')

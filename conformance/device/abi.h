@@ -14,7 +14,9 @@
 #include <sys/un.h>
 
 enum {
-    ABI_VERSION = 1,
+    ABI_VERSION = 2,
+    /* So that no stray request takes the device from everyone. */
+    ABI_RESET_WORD = 0x52534554,
     ABI_CACHE_LINE = 64,
     /* For each client. */
     ABI_MAX_PDS = 256,
@@ -30,7 +32,7 @@ enum abi_op {
     ABI_HELLO, /* `value` is the version. Brings /proc/self/mem if it can, and gives the page. */
     ABI_DOORBELL,
     ABI_COUNTERS,
-    ABI_RESET,
+    ABI_RESET, /* `value` is ABI_RESET_WORD */
     ABI_CREATE_PD,
     ABI_DESTROY_PD,
     ABI_REGISTER, /* `value` is the access */
@@ -55,7 +57,7 @@ struct abi_request {
     uint32_t handle; /* of the object, or of the PD that it is in */
     uint32_t value;
     uint32_t depth;
-    uint64_t address; /* in a hello, of a word of the client's that holds this address */
+    uint64_t address; /* in a hello, of a word that holds it while the client is attached */
     uint64_t length;
     uint64_t cookie; /* for a QP's completions, or a CQ's events */
     struct srd_address peer;
@@ -85,11 +87,14 @@ enum abi_fate {
 struct abi_page {
     _Atomic uint32_t is_asleep;
     _Atomic uint32_t fate;
-    _Alignas(ABI_CACHE_LINE) _Atomic uint32_t has_rung;
+    _Atomic uint32_t has_given_up; /* the client has, and its memory is its own again */
+    _Atomic uint32_t owes_events;  /* ring the doorbell after taking one from a channel */
+    _Atomic uint32_t has_rung;
     _Atomic uint64_t qps[ABI_MAX_QPS / 64];
 };
 
-/* The indexes count up for ever. Its entries follow it, a power of two of them. */
+/* The indexes count up for ever. Its entries follow it, a power of two of them. A CQ's are
+ * struct srd_completion, which only the client reads. */
 struct abi_ring {
     _Alignas(ABI_CACHE_LINE) _Atomic uint32_t produced;
     _Alignas(ABI_CACHE_LINE) _Atomic uint32_t consumed;
@@ -119,11 +124,6 @@ struct abi_recv {
     uint64_t sge_count;
 };
 
-struct abi_completion {
-    uint64_t cookie;
-    struct srd_completion completion; /* without its qp_context */
-};
-
 /* One side's view of a ring. */
 struct abi_queue {
     struct abi_ring *ring;
@@ -147,9 +147,14 @@ static inline size_t abi_queue_size(const struct abi_queue *queue)
     return sizeof(struct abi_ring) + queue->capacity * queue->entry_size;
 }
 
+static inline void *abi_entry(const struct abi_queue *queue, uint32_t index)
+{
+    return (char *)(queue->ring + 1) + (index & (queue->capacity - 1)) * queue->entry_size;
+}
+
 static inline void *abi_next_entry(const struct abi_queue *queue)
 {
-    return (char *)(queue->ring + 1) + (queue->next & (queue->capacity - 1)) * queue->entry_size;
+    return abi_entry(queue, queue->next);
 }
 
 /* A QP's two rings lie in one piece of memory, whose size this gives. */
@@ -169,13 +174,7 @@ static inline bool abi_qp_place(void *memory, struct abi_queue *sends, struct ab
     return memory != NULL;
 }
 
-/* What its completions carry: its handle, and the client's number for it, which is never reused. */
-static inline uint64_t abi_qp_cookie(const struct abi_request *creation, uint32_t handle)
-{
-    return creation->cookie * ABI_MAX_QPS + handle;
-}
-
-/* "@name" is an abstract one. Gives its size, or 0 if the path is too long. */
+/* "@name" is an abstract one. Gives its size, or 0 if the path is empty or too long. */
 socklen_t abi_socket_name(const char *path, struct sockaddr_un *name);
 
 /* One message, with a descriptor unless that is -1. They give 0 or an errno value; a message of

@@ -1,5 +1,6 @@
 #include "card.h"
 
+#include "door.h"
 #include "objects.h"
 #include "rings.h"
 
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -29,6 +29,7 @@ struct card {
     struct tenant *tenants[MAX_TENANTS];
     size_t count;
     int parent; /* its first client's connection after a reset, which it still ends with; or -1 */
+    struct door door;
     bool wants_reset;
     bool has_ended;
 };
@@ -52,29 +53,35 @@ static int start_engine(struct card *card)
     return error;
 }
 
-/* Whoever may connect, only processes of the device's own user are served. */
+/* Takes the socket. */
 static void admit(struct card *card, int socket)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    bool is_owner =
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
-    struct tenant *tenant =
-        is_owner && card->count < MAX_TENANTS ? calloc(1, sizeof *tenant) : NULL;
+    struct visitor visitor;
+    int error = card->count < MAX_TENANTS ? door_identify(socket, &visitor) : EUSERS;
+    struct tenant *tenant = error ? NULL : calloc(1, sizeof *tenant);
 
     if (!tenant) {
-        struct abi_reply refusal = {.error = is_owner ? EUSERS : EACCES};
-
-        abi_send_message(socket, &refusal, sizeof refusal, -1, MSG_DONTWAIT);
+        if (!error && visitor.process >= 0)
+            close(visitor.process);
+        door_refuse(socket, error ? error : ENOMEM);
         close(socket);
         return;
     }
     tenant->engine = srd_udp_device(card->udp);
     tenant->socket = socket;
-    tenant->memory = (struct memory){-1, peer.pid};
-    /* A child that it forked would keep the socket open after its death. */
-    tenant->process = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    tenant->memory = (struct memory){.file = -1, .pid = visitor.pid};
+    tenant->process = visitor.process;
     card->tenants[card->count++] = tenant;
+}
+
+/* Only if that need not wait, since a client can cause any number of these. */
+static void report_offence(const struct tenant *tenant)
+{
+    struct pollfd log = {STDERR_FILENO, POLLOUT, 0};
+
+    if (poll(&log, 1, 0) == 1 && log.revents == POLLOUT)
+        (void)fprintf(stderr, "srd-device: evicted process %d: %s\n", (int)tenant->memory.pid,
+                      tenant->offence);
 }
 
 static void dismiss(struct card *card, size_t index, enum abi_fate fate)
@@ -82,13 +89,13 @@ static void dismiss(struct card *card, size_t index, enum abi_fate fate)
     struct tenant *tenant = card->tenants[index];
 
     if (tenant->offence)
-        (void)fprintf(stderr, "srd-device: evicted process %d: %s\n", (int)tenant->memory.pid,
-                      tenant->offence);
-    objects_destroy_all(tenant);
-    if (tenant->page) {
+        report_offence(tenant);
+    /* Before its channels close, which wakes those who will ask why. */
+    if (tenant->page)
         atomic_store(&tenant->page->fate, fate);
+    objects_destroy_all(tenant);
+    if (tenant->page)
         munmap(tenant->page, sizeof *tenant->page);
-    }
     card->has_ended |= tenant->socket == card->options.client;
     memory_close(&tenant->memory);
     if (tenant->process >= 0)
@@ -105,19 +112,24 @@ int card_open(const struct card_options *options, struct card **card)
         return ENOMEM;
     (*card)->options = *options;
     (*card)->parent = -1;
+    (*card)->door = door_open(options->listener);
     int error = start_engine(*card);
 
-    if (!error && options->client >= 0)
+    if (!error && options->client >= 0) {
         admit(*card, options->client);
+        (*card)->has_ended = (*card)->count == 0;
+    }
     return error;
 }
 
 void card_close(struct card *card)
 {
-    while (card && card->count > 0)
+    if (!card)
+        return;
+    while (card->count > 0)
         dismiss(card, 0, ABI_ATTACHED);
-    if (card)
-        srd_udp_close(card->udp);
+    srd_udp_close(card->udp);
+    door_close(&card->door);
     free(card);
 }
 
@@ -134,10 +146,13 @@ static int greet(const struct card *card, struct call *call, int *file)
     if (error)
         return error;
     tenant->page = memory_share(sizeof *tenant->page, &call->descriptor);
+    if (!tenant->page)
+        return ENOMEM;
+    tenant->memory.is_withdrawn = &tenant->page->has_given_up;
     call->reply.config = card->options.config;
     if (card->options.public_address.port != 0)
         call->reply.config.address = card->options.public_address;
-    return tenant->page ? 0 : ENOMEM;
+    return 0;
 }
 
 static int carry_out(struct card *card, struct call *call, int *file)
@@ -147,10 +162,11 @@ static int carry_out(struct card *card, struct call *call, int *file)
     if (!call->tenant->page)
         return EPROTO;
     /* What it posted before it asked comes first, and so does sending that. */
+    rings_take_all_work(call->tenant);
     srd_udp_poll(card->udp, 0);
     if (call->request.op == ABI_COUNTERS)
         call->reply.counters = *srd_device_counters(call->tenant->engine);
-    else if (call->request.op == ABI_RESET)
+    else if (call->request.op == ABI_RESET && call->request.value == ABI_RESET_WORD)
         card->wants_reset = true;
     else
         return objects_call(call);
@@ -165,7 +181,9 @@ static void listen_to(struct card *card, struct tenant *tenant)
     int error = abi_receive_message(tenant->socket, &call.request, sizeof call.request, &file,
                                     MSG_DONTWAIT);
 
-    if (error == EBADMSG)
+    if (error == EBADMSG && !tenant->page)
+        door_refuse(tenant->socket, EPROTO);
+    else if (error == EBADMSG)
         tenant->offence = "it sent a message that is no request";
     tenant->has_left = error && error != EAGAIN;
     if (!error && call.request.op != ABI_DOORBELL) {
@@ -236,9 +254,8 @@ static void attend(struct card *card, const struct pollfd *watch)
             dismiss(card, i, ABI_WAS_EVICTED);
     }
     card->has_ended |= watch[WATCH_SIGNALS].revents || watch[WATCH_PARENT].revents;
-    int socket = watch[WATCH_LISTENER].revents
-                     ? accept4(card->options.listener, NULL, NULL, SOCK_CLOEXEC)
-                     : -1;
+    int socket =
+        watch[WATCH_LISTENER].revents && !card->wants_reset ? door_accept(&card->door) : -1;
 
     if (socket >= 0)
         admit(card, socket);

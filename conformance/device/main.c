@@ -132,7 +132,7 @@ static int listen_at(const char *path)
     socklen_t size = abi_socket_name(path, &name);
 
     if (size == 0) {
-        errno = ENAMETOOLONG;
+        errno = *path ? ENAMETOOLONG : ENOENT;
         return -1;
     }
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -157,6 +157,7 @@ static int serve(struct card_options *options, const char *path)
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGHUP);
     sigprocmask(SIG_BLOCK, &endings, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
     options->signals = signalfd(-1, &endings, SFD_CLOEXEC);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -180,6 +181,7 @@ int main(int argc, char **argv)
 {
     struct card_options options = {.listener = -1, .client = -1};
     const char *path = NULL;
+    struct stat client;
     int option;
     int index;
 
@@ -194,6 +196,8 @@ int main(int argc, char **argv)
     }
     if (optind < argc || options.config.address.port == 0 || (!path && options.client < 0))
         return complain("usage", "give --address with a port above 0, and --socket; see --help");
+    if (options.client >= 0 && (fstat(options.client, &client) != 0 || !S_ISSOCK(client.st_mode)))
+        return complain("client", "takes the descriptor of a connection");
     if (srd_config_problem(&options.config))
         return complain("options", srd_config_problem(&options.config));
     return serve(&options, path);

@@ -13,16 +13,34 @@ static struct iovec remote(uint64_t address, size_t size)
     return (struct iovec){(void *)(uintptr_t)address, size}; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+static bool read_by_number(pid_t pid, uint64_t address, void *to, size_t size)
+{
+    struct iovec theirs = remote(address, size);
+
+    return process_vm_readv(pid, &(struct iovec){to, size}, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+/* A process keeps its number through an exec, and a child may keep its socket open meanwhile. */
+static bool is_still_offered(const struct memory *memory)
+{
+    uint64_t value = 0;
+
+    if (memory->is_withdrawn && atomic_load(memory->is_withdrawn))
+        return false;
+    return memory->file >= 0 || (read_by_number(memory->pid, memory->word, &value, sizeof value) &&
+                                 value == memory->word);
+}
+
 bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t size)
 {
     const struct memory *memory = owner;
-    struct iovec theirs = remote(address, size);
 
     (void)context;
+    if (!is_still_offered(memory))
+        return false;
     if (memory->file >= 0)
         return pread(memory->file, to, size, (off_t)address) == (ssize_t)size;
-    return process_vm_readv(memory->pid, &(struct iovec){to, size}, 1, &theirs, 1, 0) ==
-           (ssize_t)size;
+    return read_by_number(memory->pid, address, to, size);
 }
 
 bool memory_write(void *context, void *owner, uint64_t address, const void *from, size_t size)
@@ -32,6 +50,8 @@ bool memory_write(void *context, void *owner, uint64_t address, const void *from
     struct iovec theirs = remote(address, size);
 
     (void)context;
+    if (!is_still_offered(memory))
+        return false;
     if (memory->file >= 0)
         return pwrite(memory->file, from, size, (off_t)address) == (ssize_t)size;
     return process_vm_writev(memory->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
@@ -50,6 +70,7 @@ int memory_connect(struct memory *memory, int file, uint64_t word)
     struct statfs system;
 
     memory->file = file;
+    memory->word = word;
     /* A file from anywhere else could make the device wait. */
     if (file >= 0 && fstatfs(file, &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
         reaches(memory, word))

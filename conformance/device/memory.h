@@ -2,6 +2,7 @@
 #ifndef DEVICE_MEMORY_H
 #define DEVICE_MEMORY_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,6 +13,8 @@
 struct memory {
     int file; /* or -1 */
     pid_t pid;
+    uint64_t word;                        /* that holds its own address */
+    const _Atomic uint32_t *is_withdrawn; /* or NULL; the client sets it */
 };
 
 /* Takes the file, which may be -1, and tries each way on a word that holds its own address. EPERM

@@ -7,7 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define COUNT(table) (sizeof(table) / sizeof *(table))
+/* Of a table of pointers. */
+#define COUNT(table) (sizeof(table) / sizeof(void *))
 /* NULL if there is none. */
 #define FIND(table, handle) ((handle) < COUNT(table) ? (table)[handle] : NULL)
 /* Sets the reply's handle to the lowest that is free, or returns. */
@@ -152,7 +153,7 @@ static int create_cq(struct call *call)
         return error;
     struct tenant_cq *cq = malloc(sizeof *cq);
 
-    made.queue = abi_queue_of(call->request.depth, sizeof(struct abi_completion));
+    made.queue = abi_queue_of(call->request.depth, sizeof(struct srd_completion));
     made.queue.ring = cq ? memory_share(abi_queue_size(&made.queue), &call->descriptor) : NULL;
     if (!made.queue.ring) {
         srd_cq_destroy(made.cq);
@@ -215,7 +216,7 @@ static int create_qp(struct call *call, struct tenant_pd *pd)
         .unreliable = request->unreliable,
         .unsolicited = request->unsolicited,
         /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        .context = (void *)(uintptr_t)abi_qp_cookie(request, call->reply.handle),
+        .context = (void *)(uintptr_t)request->cookie,
     };
     int error = srd_qp_create(pd->pd, &config, &made.qp);
 

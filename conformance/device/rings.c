@@ -79,13 +79,13 @@ static void take_from(struct tenant *tenant, size_t word, uint64_t rung)
     }
 }
 
-void rings_take_work(struct tenant *tenant)
+void rings_take_all_work(struct tenant *tenant)
 {
     struct abi_page *page = tenant->page;
 
-    if (!page || (!atomic_load(&page->has_rung) && !tenant->has_waiting_qps))
-        return;
     atomic_store(&page->has_rung, false);
+    if (atomic_load(&page->has_given_up))
+        return;
     tenant->has_waiting_qps = false;
     for (size_t word = 0; word < ABI_MAX_QPS / 64; word++) {
         uint64_t rung = tenant->waiting_qps[word];
@@ -95,6 +95,12 @@ void rings_take_work(struct tenant *tenant)
             rung |= atomic_exchange(&page->qps[word], 0);
         take_from(tenant, word, rung);
     }
+}
+
+void rings_take_work(struct tenant *tenant)
+{
+    if (tenant->page && (atomic_load(&tenant->page->has_rung) || tenant->has_waiting_qps))
+        rings_take_all_work(tenant);
 }
 
 /* Asks to be told of room before it looks again, so that a poll in between is not missed. */
@@ -110,6 +116,43 @@ static bool has_room(struct tenant *tenant, struct abi_queue *queue)
     return unread < queue->capacity;
 }
 
+/* Member by member, so that none of the device's own bytes go along as padding. */
+static void copy_completion(struct srd_completion *to, const struct srd_completion *from)
+{
+    memset(to, 0, sizeof *to);
+    to->id = from->id;
+    to->qp_context = from->qp_context;
+    to->opcode = from->opcode;
+    to->status = from->status;
+    to->length = from->length;
+    to->qp_number = from->qp_number;
+    to->qp_destroyed = from->qp_destroyed;
+    to->unsolicited = from->unsolicited;
+    to->has_immediate = from->has_immediate;
+    to->immediate = from->immediate;
+    to->ah = from->ah;
+    to->source = from->source;
+    to->source_qp = from->source_qp;
+}
+
+static bool send_event(const struct tenant_cq *cq)
+{
+    return abi_send_message(cq->channel->socket, &cq->cookie, sizeof cq->cookie, -1,
+                            MSG_DONTWAIT) == 0;
+}
+
+/* As for a ring, it asks to be told of room before it tries again. */
+static void give_events(struct tenant *tenant, struct tenant_cq *cq)
+{
+    for (; cq->owed_events > 0; cq->owed_events--) {
+        if (send_event(cq))
+            continue;
+        atomic_store(&tenant->page->owes_events, true);
+        if (!send_event(cq))
+            return;
+    }
+}
+
 static bool give_to(struct tenant *tenant, struct tenant_cq *cq)
 {
     struct abi_queue *queue = &cq->queue;
@@ -117,25 +160,20 @@ static bool give_to(struct tenant *tenant, struct tenant_cq *cq)
     struct srd_completion completion;
 
     while (has_room(tenant, queue) && srd_cq_poll(cq->cq, &completion, 1) == 1) {
-        /* Member by member, so that none of the device's own bytes go along as padding. */
-        struct abi_completion *entry = memset(abi_next_entry(queue), 0, sizeof *entry);
-
-        entry->cookie = (uintptr_t)completion.qp_context;
-#define COPY(member) entry->completion.member = completion.member
-        COPY(id), COPY(opcode), COPY(status), COPY(length), COPY(qp_number), COPY(qp_destroyed);
-        COPY(unsolicited), COPY(has_immediate), COPY(immediate), COPY(ah), COPY(source);
-        COPY(source_qp);
+        copy_completion(abi_next_entry(queue), &completion);
         tenant->wrs -= !completion.unsolicited;
         cq->wrs -= !completion.unsolicited;
         queue->next++;
     }
-    if (queue->next == first)
-        return false;
-    atomic_store(&queue->ring->produced, queue->next);
-    /* If the socket is full of events, it is readable anyway. */
-    if (cq->channel && atomic_exchange(&queue->ring->is_armed, false))
-        abi_send_message(cq->channel->socket, &cq->cookie, sizeof cq->cookie, -1, MSG_DONTWAIT);
-    return true;
+    bool gave = queue->next != first;
+
+    if (gave)
+        atomic_store(&queue->ring->produced, queue->next);
+    if (cq->channel) {
+        cq->owed_events += gave && atomic_exchange(&queue->ring->is_armed, false);
+        give_events(tenant, cq);
+    }
+    return gave;
 }
 
 bool rings_give_completions(struct tenant *tenant)

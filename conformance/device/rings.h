@@ -7,6 +7,9 @@
 /* Posts the WRs that the client has rung for. One that no sound client writes is an offence. */
 void rings_take_work(struct tenant *tenant);
 
+/* The same without waiting for the doorbell, which a thread that has posted may be yet to ring. */
+void rings_take_all_work(struct tenant *tenant);
+
 /* Moves completions into the rings, as far as they have room. Gives whether that has made room for
  * WRs that were waiting. */
 bool rings_give_completions(struct tenant *tenant);

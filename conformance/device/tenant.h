@@ -20,7 +20,8 @@ struct tenant_cq {
     struct abi_queue queue;
     struct tenant_channel *channel; /* or NULL */
     uint64_t cookie;
-    uint32_t wrs; /* whose completions have not reached the ring */
+    uint32_t owed_events; /* for which the channel had no room */
+    uint32_t wrs;         /* whose completions have not reached the ring */
 };
 
 struct tenant_qp {

@@ -8,11 +8,21 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     PATIENCE_SECONDS = 10,
+    SLICE_MS = 100,
 };
+
+srd_time link_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (srd_time)now.tv_sec * SRD_SECOND + (srd_time)now.tv_nsec;
+}
 
 int link_lose(struct srd_device *device, int cause)
 {
@@ -21,6 +31,9 @@ int link_lose(struct srd_device *device, int cause)
 
     if (fate != ABI_ATTACHED)
         cause = fate == ABI_WAS_RESET ? ECONNRESET : ECONNABORTED;
+    /* A device that only hung must not wake up and write to buffers that are the caller's again. */
+    if (device->page)
+        atomic_store(&device->page->has_given_up, true);
     atomic_compare_exchange_strong(&device->status, &none, cause);
     shutdown(device->socket, SHUT_RDWR);
     return atomic_load(&device->status);
@@ -36,21 +49,51 @@ int srd_client_status(struct srd_device *device)
     return atomic_load(&device->status);
 }
 
+/* In slices, so that signals do not prolong the wait, nor does a stop of this process use it up. */
+static bool await_reply(const struct srd_device *device)
+{
+    struct pollfd watch = {.fd = device->socket, .events = POLLIN};
+    srd_time waited = 0;
+
+    while (waited < (srd_time)device->patience_ms * SRD_MS) {
+        srd_time start = link_now();
+
+        if (poll(&watch, 1, SLICE_MS) > 0)
+            return true;
+        srd_time slice = link_now() - start;
+
+        waited += slice < SLICE_MS * SRD_MS ? slice : SLICE_MS * SRD_MS;
+    }
+    return false;
+}
+
+/* With `calling` held. A device that hangs does not close the channels, so that is done here. */
+static int give_up(struct srd_device *device, int cause)
+{
+    int status = link_lose(device, cause);
+
+    for (size_t i = 0; i < ABI_MAX_CHANNELS; i++) {
+        if (device->channels[i])
+            shutdown(device->channels[i]->socket, SHUT_RDWR);
+    }
+    return status;
+}
+
 /* A device that refuses says why and hangs up, so there may be a reply even if sending failed. */
 static int exchange(struct srd_device *device, const struct abi_request *request, int given,
                     struct abi_reply *reply, int *descriptor)
 {
     int received;
-    int error = abi_send_message(device->socket, request, sizeof *request, given, 0);
 
-    if (error != EAGAIN)
-        error = abi_receive_message(device->socket, reply, sizeof *reply, &received, 0);
+    if (abi_send_message(device->socket, request, sizeof *request, given, 0) == EAGAIN ||
+        !await_reply(device))
+        return give_up(device, ETIMEDOUT);
+    int error = abi_receive_message(device->socket, reply, sizeof *reply, &received, 0);
+
     if (error == ECONNRESET)
         error = abi_receive_message(device->socket, reply, sizeof *reply, &received, 0);
-    if (error == EBADMSG)
-        return link_lose(device, EPROTO);
     if (error)
-        return link_lose(device, error == EAGAIN ? ETIMEDOUT : ENODEV);
+        return give_up(device, error == EBADMSG ? EPROTO : ENODEV);
     if (descriptor)
         *descriptor = received;
     return reply->error;
@@ -84,8 +127,7 @@ void link_ring_doorbell(struct srd_device *device)
 
 static int say_hello(struct srd_device *device, int memory)
 {
-    volatile uint64_t word = (uintptr_t)&word;
-    struct abi_request hello = {ABI_HELLO, .value = ABI_VERSION, .address = word};
+    struct abi_request hello = {ABI_HELLO, .value = ABI_VERSION, .address = device->word};
     struct abi_reply reply;
     int page = -1;
     int error = exchange(device, &hello, memory, &reply, &page);
@@ -110,7 +152,8 @@ static int introduce(struct srd_device *device)
     /* Anyone can listen at an abstract name, and what follows hands over all our memory. */
     if (peer.uid != geteuid())
         return EACCES;
-    setsockopt(device->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    fcntl(device->socket, F_SETFL, 0);
+    fcntl(device->socket, F_SETFD, FD_CLOEXEC);
     setsockopt(device->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     int error = say_hello(device, open("/proc/self/mem", O_RDWR | O_CLOEXEC));
 
@@ -129,6 +172,8 @@ int srd_client_attach_socket(int socket, struct srd_device **device)
         return ENOMEM;
     }
     made->socket = socket;
+    made->word = (uintptr_t)&made->word;
+    made->patience_ms = PATIENCE_SECONDS * (SRD_SECOND / SRD_MS);
     pthread_mutex_init(&made->calling, NULL);
     pthread_mutex_init(&made->lock, NULL);
     int error = introduce(made);
@@ -146,7 +191,7 @@ int srd_client_attach(const char *path, struct srd_device **device)
     socklen_t size = abi_socket_name(path, &name);
 
     if (size == 0)
-        return ENAMETOOLONG;
+        return *path ? ENAMETOOLONG : ENOENT;
     int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
     if (connection >= 0 && connect(connection, (const struct sockaddr *)&name, size) == 0)
@@ -161,11 +206,8 @@ int srd_client_attach(const char *path, struct srd_device **device)
 /* Waits for the device to hang up too, so that it has let go of this process's memory. */
 static void hang_up(struct srd_device *device)
 {
-    struct abi_reply unwanted;
-    int none;
-
-    if (device->page && shutdown(device->socket, SHUT_WR) == 0)
-        abi_receive_message(device->socket, &unwanted, sizeof unwanted, &none, 0);
+    if (device->page && shutdown(device->socket, SHUT_WR) == 0 && !await_reply(device))
+        link_lose(device, ETIMEDOUT);
     close(device->socket);
 }
 
@@ -205,7 +247,8 @@ int srd_client_reset(struct srd_device *device)
     struct abi_reply reply;
 
     pthread_mutex_lock(&device->calling);
-    int error = link_call(device, &(struct abi_request){.op = ABI_RESET}, &reply, NULL);
+    int error =
+        link_call(device, &(struct abi_request){ABI_RESET, .value = ABI_RESET_WORD}, &reply, NULL);
 
     /* This one fails, once the reset has happened. */
     if (!error)

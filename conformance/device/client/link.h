@@ -23,14 +23,15 @@ struct srd_cq {
     uint32_t handle;
     struct abi_queue queue;
     unsigned empty_polls;
-    long checked_at;       /* the clock's tick in which the socket was last looked at */
+    srd_time checked_at;   /* the clock's tick in which the socket was last looked at */
     uint32_t failed_up_to; /* among the pending WRs, once the device is lost */
 };
 
 struct srd_qp {
     struct srd_device *device;
     uint32_t handle;
-    uint64_t cookie;
+    uint64_t serial;  /* unlike the handle, never used again */
+    uint32_t recv_cq; /* its handle; once the device is lost, that CQ may be gone */
     struct srd_qp_config config;
     enum srd_qp_state state;
     struct abi_queue sends;
@@ -45,7 +46,8 @@ struct pending {
     uint32_t next_free;
     enum srd_opcode opcode;
     uint64_t id;
-    uint64_t qp_cookie;
+    uint64_t qp_serial;
+    uint32_t qp_handle;
     void *qp_context;
     uint16_t qp_number;
 };
@@ -53,6 +55,8 @@ struct pending {
 struct srd_device {
     int socket;
     struct abi_page *page;
+    uint64_t word; /* holds its own address, by which the device knows this process's memory */
+    int patience_ms;
     struct srd_config config;
     struct srd_counters counters;
     _Atomic int status;
@@ -64,7 +68,7 @@ struct srd_device {
     struct srd_channel *channels[ABI_MAX_CHANNELS];
     struct srd_cq *cqs[ABI_MAX_CQS];
     struct srd_qp *qps[ABI_MAX_QPS];
-    _Atomic uint64_t qps_made;
+    uint64_t qps_made;
     struct pending *pending;
     uint32_t pending_size;
     uint32_t first_free; /* or pending_size */
@@ -85,5 +89,9 @@ void link_ring_doorbell(struct srd_device *device);
 /* Each frees this side only. */
 void objects_free_all(struct srd_device *device);
 void work_forget_cq(struct srd_cq *cq);
+void work_forget_qp(struct srd_qp *qp);
+
+/* CLOCK_MONOTONIC_COARSE, which needs no system call. */
+srd_time link_now(void);
 
 #endif

@@ -155,10 +155,13 @@ int srd_channel_descriptor(const struct srd_channel *channel)
 
 int srd_channel_take(struct srd_channel *channel, uint64_t *cookie)
 {
+    struct srd_device *device = channel->device;
     int none;
     int error = abi_receive_message(channel->socket, cookie, sizeof *cookie, &none, 0);
 
-    return error && error != EAGAIN ? link_lose(channel->device, ENODEV) : error;
+    if (!error && atomic_exchange(&device->page->owes_events, false))
+        link_ring_doorbell(device);
+    return error && error != EAGAIN ? link_lose(device, ENODEV) : error;
 }
 
 int srd_cq_create(struct srd_device *device, uint32_t depth, struct srd_cq **cq)
@@ -171,7 +174,7 @@ int srd_cq_create(struct srd_device *device, uint32_t depth, struct srd_cq **cq)
     if (!made)
         return reply.error;
     *made = (struct srd_cq){device, reply.handle,
-                            .queue = abi_queue_of(depth, sizeof(struct abi_completion))};
+                            .queue = abi_queue_of(depth, sizeof(struct srd_completion))};
     made->queue.ring = link_map(ring, abi_queue_size(&made->queue));
     if (!made->queue.ring)
         return undo(device, ABI_DESTROY_CQ, reply.handle, made);
@@ -220,7 +223,7 @@ int srd_qp_create(struct srd_pd *pd, const struct srd_qp_config *config, struct 
         pd->handle,
         config->qkey,
         config->send_depth,
-        .cookie = atomic_fetch_add(&device->qps_made, 1),
+        .cookie = (uintptr_t)config->context,
         .number = config->number,
         .send_cq = config->send_cq->handle,
         .recv_cq = config->recv_cq->handle,
@@ -234,8 +237,14 @@ int srd_qp_create(struct srd_pd *pd, const struct srd_qp_config *config, struct 
 
     if (!made)
         return reply.error;
-    *made = (struct srd_qp){device, reply.handle, abi_qp_cookie(&request, reply.handle), *config,
-                            .state = SRD_QP_RESET};
+    *made = (struct srd_qp){
+        .device = device,
+        .handle = reply.handle,
+        .serial = device->qps_made++,
+        .recv_cq = request.recv_cq,
+        .config = *config,
+        .state = SRD_QP_RESET,
+    };
     made->config.number = (uint16_t)reply.number;
     size_t size = abi_qp_layout(config, &made->sends, &made->receives);
 
@@ -249,9 +258,7 @@ int srd_qp_create(struct srd_pd *pd, const struct srd_qp_config *config, struct 
 
 static void free_qp(struct srd_qp *qp)
 {
-    pthread_mutex_lock(&qp->device->lock);
-    qp->device->qps[qp->handle] = NULL;
-    pthread_mutex_unlock(&qp->device->lock);
+    work_forget_qp(qp);
     munmap(qp->sends.ring, abi_queue_size(&qp->sends) + abi_queue_size(&qp->receives));
     free(qp);
 }
@@ -271,13 +278,13 @@ uint16_t srd_qp_number(const struct srd_qp *qp)
     return qp->config.number;
 }
 
-/* No thread may post meanwhile, since the device takes a WR in the wrong state for an offence. */
-int srd_qp_set_state(struct srd_qp *qp, enum srd_qp_state state)
+/* With `calling` held. No thread may post meanwhile, since the device takes a WR in the wrong state
+ * for an offence. */
+static int move(struct srd_qp *qp, enum srd_qp_state state)
 {
     struct srd_device *device = qp->device;
     struct abi_reply reply;
 
-    pthread_mutex_lock(&device->calling);
     pthread_mutex_lock(&device->lock);
     int error = link_call(device, &(struct abi_request){ABI_SET_STATE, qp->handle, .value = state},
                           &reply, NULL);
@@ -285,16 +292,25 @@ int srd_qp_set_state(struct srd_qp *qp, enum srd_qp_state state)
     if (!error)
         qp->state = state;
     pthread_mutex_unlock(&device->lock);
-    return unlock_with(device, error);
+    return error;
+}
+
+int srd_qp_set_state(struct srd_qp *qp, enum srd_qp_state state)
+{
+    pthread_mutex_lock(&qp->device->calling);
+    return unlock_with(qp->device, move(qp, state));
 }
 
 int srd_qp_start(struct srd_qp *qp)
 {
-    int error = qp->state == SRD_QP_RESET ? 0 : EINVAL;
+    pthread_mutex_lock(&qp->device->calling);
+    int error = atomic_load(&qp->device->status);
 
+    if (!error && qp->state != SRD_QP_RESET)
+        error = EINVAL;
     for (enum srd_qp_state state = SRD_QP_INIT; !error && state <= SRD_QP_RTS; state++)
-        error = srd_qp_set_state(qp, state);
-    return error;
+        error = move(qp, state);
+    return unlock_with(qp->device, error);
 }
 
 void srd_qp_set_qkey(struct srd_qp *qp, uint32_t qkey)

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     FIRST_PENDING_SIZE = 256,
@@ -51,13 +50,13 @@ static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *en
 
     device->first_free = device->pending[place].next_free;
     device->pending[place] = (struct pending){
-        is_send ? qp->config.send_cq : qp->config.recv_cq,
-        0,
-        opcode,
-        id,
-        qp->cookie,
-        qp->config.context,
-        qp->config.number,
+        .cq = is_send ? qp->config.send_cq : qp->config.recv_cq,
+        .opcode = opcode,
+        .id = id,
+        .qp_serial = qp->serial,
+        .qp_handle = qp->handle,
+        .qp_context = qp->config.context,
+        .qp_number = qp->config.number,
     };
     ++*count;
     memcpy(entry, &place, sizeof place);
@@ -69,12 +68,15 @@ static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *en
 
 static int post_and_ring(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *entry)
 {
-    pthread_mutex_lock(&qp->device->lock);
+    /* Once the WR is out, the thread that polls its completion may destroy the QP. */
+    struct srd_device *device = qp->device;
+
+    pthread_mutex_lock(&device->lock);
     int error = post(qp, opcode, id, entry);
 
-    pthread_mutex_unlock(&qp->device->lock);
+    pthread_mutex_unlock(&device->lock);
     if (!error)
-        link_ring_doorbell(qp->device);
+        link_ring_doorbell(device);
     return error;
 }
 
@@ -114,18 +116,18 @@ int srd_post_recv(struct srd_qp *qp, uint64_t id, const struct srd_sge *sges, si
 }
 
 /* NULL if it has been destroyed. */
-static struct srd_qp *qp_of(const struct srd_device *device, uint64_t cookie)
+static struct srd_qp *qp_of(const struct srd_device *device, const struct pending *wr)
 {
-    struct srd_qp *qp = device->qps[cookie % ABI_MAX_QPS];
+    struct srd_qp *qp = device->qps[wr->qp_handle];
 
-    return qp && qp->cookie == cookie ? qp : NULL;
+    return qp && qp->serial == wr->qp_serial ? qp : NULL;
 }
 
 /* Frees the WR's place, and tells the completion whose it is. */
 static void settle(struct srd_device *device, uint32_t place, struct srd_completion *completion)
 {
     struct pending *wr = &device->pending[place];
-    struct srd_qp *qp = qp_of(device, wr->qp_cookie);
+    struct srd_qp *qp = qp_of(device, wr);
 
     completion->id = wr->id;
     completion->qp_context = wr->qp_context;
@@ -144,14 +146,11 @@ static size_t take_from_ring(struct srd_cq *cq, struct srd_completion *completio
     size_t count = 0;
 
     for (; count < capacity && queue->next != produced; count++, queue->next++) {
-        const struct abi_completion *entry = abi_next_entry(queue);
-        const struct srd_qp *qp = qp_of(cq->device, entry->cookie);
+        struct srd_completion *completion = &completions[count];
 
-        completions[count] = entry->completion;
-        completions[count].qp_context = qp ? qp->config.context : NULL;
-        completions[count].qp_destroyed = !qp;
-        if (!entry->completion.unsolicited)
-            settle(cq->device, (uint32_t)entry->completion.id, &completions[count]);
+        *completion = *(const struct srd_completion *)abi_next_entry(queue);
+        if (!completion->unsolicited)
+            settle(cq->device, (uint32_t)completion->id, completion);
     }
     if (count > 0)
         atomic_store(&queue->ring->consumed, queue->next);
@@ -177,12 +176,10 @@ static size_t fail_pending(struct srd_cq *cq, struct srd_completion *completions
 /* Whether to look at the socket. A caller that polls seldom should not need many polls to learn. */
 static bool is_time_to_check(struct srd_cq *cq)
 {
-    struct timespec now;
+    srd_time now = link_now();
+    bool has_ticked = now != cq->checked_at;
 
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    bool has_ticked = now.tv_nsec != cq->checked_at;
-
-    cq->checked_at = now.tv_nsec;
+    cq->checked_at = now;
     return has_ticked;
 }
 
@@ -192,17 +189,17 @@ size_t srd_cq_poll(struct srd_cq *cq, struct srd_completion *completions, size_t
     struct abi_ring *ring = cq->queue.ring;
 
     pthread_mutex_lock(&device->lock);
+    if (cq->queue.next == atomic_load(&ring->produced) && is_time_to_check(cq))
+        srd_client_status(device);
     bool is_lost = atomic_load(&device->status) != 0;
     size_t count = cq->failed_up_to == 0 ? take_from_ring(cq, completions, capacity) : 0;
     bool should_yield = count == 0 && ++cq->empty_polls % YIELD_EVERY == 0;
 
     if (count == 0 && is_lost)
         count = fail_pending(cq, completions, capacity);
-    else if (count == 0 && is_time_to_check(cq))
-        srd_client_status(device);
-    pthread_mutex_unlock(&device->lock);
     if (count > 0 && atomic_load(&ring->wants_room) && atomic_exchange(&ring->wants_room, false))
         link_ring_doorbell(device);
+    pthread_mutex_unlock(&device->lock);
     if (should_yield)
         sched_yield();
     return count;
@@ -211,6 +208,31 @@ size_t srd_cq_poll(struct srd_cq *cq, struct srd_completion *completions, size_t
 void srd_cq_arm(struct srd_cq *cq)
 {
     atomic_store(&cq->queue.ring->is_armed, true);
+}
+
+static void mark_destroyed(const struct abi_queue *queue, uint16_t qp_number)
+{
+    uint32_t unread = atomic_load(&queue->ring->produced) - queue->next;
+
+    for (uint32_t i = 0; i < unread && i < queue->capacity; i++) {
+        struct srd_completion *entry = abi_entry(queue, queue->next + i);
+
+        entry->qp_destroyed |= entry->qp_number == qp_number;
+    }
+}
+
+/* The device marks the completions that it still holds. Unsolicited ones in the ring have no WR to
+ * tell by, so they are marked here. */
+void work_forget_qp(struct srd_qp *qp)
+{
+    struct srd_device *device = qp->device;
+    struct srd_cq *cq = qp->config.unsolicited ? device->cqs[qp->recv_cq] : NULL;
+
+    pthread_mutex_lock(&device->lock);
+    device->qps[qp->handle] = NULL;
+    if (cq)
+        mark_destroyed(&cq->queue, qp->config.number);
+    pthread_mutex_unlock(&device->lock);
 }
 
 void work_forget_cq(struct srd_cq *cq)

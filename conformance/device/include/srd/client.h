@@ -5,7 +5,8 @@
  * runs by itself. Addresses are pointers of this process. Posting and polling go through shared
  * memory, and the other calls wait for the device. Any thread may make any call. A forked child
  * attaches anew, and leaves its parent's objects alone. The counters are as of the latest call for
- * them.
+ * them. Unsolicited completions fill a CQ's ring before they count against its depth, so senders
+ * get RNR that much later; a ring holds the depth rounded up to a power of two, and at least 8.
  *
  * Once the device is lost, polling completes every pending WR with SRD_INTERNAL, calls that destroy
  * still succeed, and all others give what srd_client_status gives. */
@@ -55,7 +56,8 @@ int srd_channel_destroy(struct srd_channel *channel);
 
 int srd_channel_descriptor(const struct srd_channel *channel);
 
-/* Waits for an event, and gives its CQ's cookie. EAGAIN if the descriptor is non-blocking. */
+/* Waits for an event, and gives its CQ's cookie; that CQ may since have been destroyed. EAGAIN if
+ * the descriptor is non-blocking. */
 int srd_channel_take(struct srd_channel *channel, uint64_t *cookie);
 
 /* EINVAL: it is bound already, or the channel is another device's. */

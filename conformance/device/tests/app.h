@@ -1,0 +1,66 @@
+/* An application with one of each object. Every function requires success unless it gives int. */
+#ifndef DEVICE_TESTS_APP_H
+#define DEVICE_TESTS_APP_H
+
+#include "rig.h"
+
+enum {
+    APP_QKEY = 7,
+    APP_DEPTH = 64,
+    APP_SLOT = 256,
+    APP_MEMORY = APP_DEPTH * APP_SLOT,
+    APP_ACCESS = SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ,
+};
+
+/* How a peer reaches it. */
+struct contact {
+    struct srd_address address;
+    uint16_t qp;
+    uint32_t key;
+    uint64_t memory;
+};
+
+struct app {
+    struct srd_device *device;
+    struct srd_pd *pd;
+    struct srd_cq *cq;
+    struct srd_qp *qp;
+    struct contact own;
+    struct contact peer;
+    uint32_t ah;
+    uint8_t below[APP_SLOT]; /* not registered */
+    uint8_t memory[APP_MEMORY];
+    uint8_t above[APP_SLOT]; /* not registered */
+};
+
+/* It starts as its own peer. */
+struct app *app_open(const struct rig *rig);
+void app_close(struct app *app);
+void app_aim(struct app *app, struct contact peer);
+void app_join(struct app *a, struct app *b);
+
+/* A started QP in place of the app's own, which stays. A missing CQ is the app's. */
+struct srd_qp *app_new_qp(struct app *app, struct srd_qp_config config);
+
+/* A WR's id says which slot of the memory it uses. */
+uint8_t *app_slot(struct app *app, uint64_t id);
+struct srd_sge app_sge(struct app *app, uint64_t id);
+int app_receive(struct app *app, uint64_t id);
+
+/* To the peer, and for RDMA to the same slot there. */
+struct srd_send_wr app_wr(const struct app *app, enum srd_opcode opcode, uint64_t id,
+                          const struct srd_sge *sge);
+int app_post(struct app *app, enum srd_opcode opcode, uint64_t id);
+
+struct srd_completion app_next(struct srd_cq *cq);
+
+/* Once the device has caught up. */
+bool app_has_no_completion(struct app *app);
+
+/* Sends one message, and checks all that both see of it. */
+void app_exchange(struct app *from, struct app *to);
+
+/* Whether all those bytes have that value. */
+bool is_filled(const uint8_t *bytes, size_t size, uint8_t value);
+
+#endif

@@ -1,0 +1,148 @@
+/* The two ways into a client's memory. Each client is a child, since a filter cannot be undone. */
+#include "app.h"
+#include "confine.h"
+#include "link.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+
+static void in_a_child(void (*test)(void))
+{
+    pid_t child = process_fork();
+
+    if (child == 0) {
+        test();
+        _exit(0);
+    }
+    OK(process_wait(child));
+}
+
+static void use_both_directions(struct app *app)
+{
+    app_exchange(app, app);
+    memset(app_slot(app, 0), 'r', APP_SLOT);
+    struct srd_sge sge = app_sge(app, 3);
+    struct srd_send_wr wr = app_wr(app, SRD_OP_READ, 0, &sge);
+
+    OK(srd_post_send(app->qp, &wr));
+    OK(app_next(app->cq).status);
+    HOLDS(is_filled(app_slot(app, 3), APP_SLOT, 'r'));
+}
+
+static struct rig rig;
+
+static void as_an_ordinary_user(void)
+{
+    if (geteuid() == 0)
+        rig_become_nobody();
+}
+
+static void as_under_yama(void)
+{
+    as_an_ordinary_user();
+    confine_deny_process_vm();
+}
+
+static void attach_and_work(void)
+{
+    as_an_ordinary_user();
+    use_both_directions(app_open(&rig));
+}
+
+Test(memory, an_ordinary_user_needs_no_leave_from_ptrace)
+{
+    rig = rig_start(as_under_yama);
+    in_a_child(attach_and_work);
+    rig_stop(&rig);
+}
+
+static void work_without_proc(void)
+{
+    confine_deny_proc_mem();
+    attach_and_work();
+}
+
+/* Beyond its default scope, Yama lets no ordinary user in. */
+static void need_process_vm(void)
+{
+    FILE *scope = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
+    bool is_strict = scope && fgetc(scope) > '1';
+
+    if (scope)
+        OK(fclose(scope));
+    if (is_strict)
+        not_tested("process_vm_readv, which Yama denies here");
+}
+
+Test(memory, without_proc_it_falls_back_to_process_vm)
+{
+    need_process_vm();
+    rig = rig_start(as_an_ordinary_user);
+    in_a_child(work_without_proc);
+    rig_stop(&rig);
+}
+
+static void be_refused(void)
+{
+    struct srd_device *device = NULL;
+
+    EQUAL(srd_client_attach(rig.socket, &device), EPERM);
+    HOLDS(!device && strstr(srd_client_error_text(EPERM), "/proc/self/mem"));
+}
+
+static void be_refused_without_proc(void)
+{
+    as_an_ordinary_user();
+    confine_deny_proc_mem();
+    be_refused();
+}
+
+Test(memory, with_both_ways_denied_the_cause_is_named)
+{
+    rig = rig_start(as_under_yama);
+    struct holdings unused = rig_holdings(&rig);
+
+    in_a_child(be_refused_without_proc);
+    rig_await_holdings(&rig, unused);
+    rig_stop(&rig);
+}
+
+static void be_refused_undumpable(void)
+{
+    as_an_ordinary_user();
+    OK(prctl(PR_SET_DUMPABLE, 0));
+    be_refused();
+}
+
+Test(memory, a_process_that_is_not_dumpable_is_told_so)
+{
+    rig = rig_start(as_an_ordinary_user);
+    in_a_child(be_refused_undumpable);
+    rig_stop(&rig);
+}
+
+/* After an exec, the same number has other memory. Zeroing the client's own struct is as much. */
+static void pretend_to_exec(void)
+{
+    as_an_ordinary_user();
+    struct app *sender = app_open(&rig);
+
+    confine_deny_proc_mem();
+    struct app *app = app_open(&rig);
+
+    app_join(sender, app);
+    app_exchange(sender, app);
+    memset(app->device, 0, sizeof *app->device);
+    memset(sender->memory, 'w', APP_SLOT);
+    OK(app_post(sender, SRD_OP_WRITE, 0));
+    EQUAL(app_next(sender->cq).status, SRD_BAD_RKEY);
+    HOLDS(is_filled(app->memory, APP_SLOT, 0));
+}
+
+Test(memory, process_vm_spares_another_program_under_the_same_number)
+{
+    need_process_vm();
+    rig = rig_start(as_an_ordinary_user);
+    in_a_child(pretend_to_exec);
+    rig_stop(&rig);
+}

@@ -1,0 +1,46 @@
+/* Checks, children, and what /proc says of a process. */
+#ifndef DEVICE_TESTS_PROCESS_H
+#define DEVICE_TESTS_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+/* Unlike Criterion's own assertions, these also work in a thread or a forked child. */
+#define EQUAL(actual, expected) \
+    require_equal((int64_t)(actual), (int64_t)(expected), #actual, __FILE__, __LINE__)
+#define HOLDS(condition) require_equal((bool)(condition), true, #condition, __FILE__, __LINE__)
+#define OK(call) require_equal((int64_t)(call), 0, #call, __FILE__, __LINE__)
+/* No test judges how long something takes. One that never comes ends the test, much later. */
+#define AWAIT(condition)                     \
+    for (int naps = 0; !(condition); naps++) \
+    require_patience(naps, #condition, __FILE__, __LINE__)
+
+void require_equal(int64_t actual, int64_t expected, const char *text, const char *file, int line);
+void require_patience(int naps, const char *text, const char *file, int line);
+
+/* Ends the test as skipped. */
+void not_tested(const char *why);
+
+/* Like fork(2), but the child does not outlive this process. */
+pid_t process_fork(void);
+
+/* Its wait status. */
+int process_wait(pid_t child);
+
+/* Each returns once it has happened. */
+void process_stop(pid_t child);
+void process_await_stop(pid_t child);
+void process_kill(pid_t child);
+
+/* Also of a thread. */
+bool process_sleeps(pid_t pid);
+
+/* Its context switches plus its ticks of processor time. */
+long process_activity(pid_t pid);
+
+int process_descriptors(pid_t pid);
+int process_mappings(pid_t pid, const char *containing);
+
+#endif
