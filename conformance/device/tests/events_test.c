@@ -24,6 +24,7 @@ Test(events, arming_brings_one_for_the_next_completion)
     OK(srd_cq_bind(app->cq, channel, UINT64_MAX));
     EQUAL(srd_cq_bind(app->cq, channel, 1), EINVAL);
     app_exchange(app, app);
+    HOLDS(!is_readable(app, channel));
     srd_cq_arm(app->cq);
     HOLDS(!is_readable(app, channel));
     app_exchange(app, app);

@@ -3,9 +3,6 @@
 #include "link.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 
 enum {
     SEEDS = 40,
@@ -246,33 +243,31 @@ Test(unruly, shared_memory_cannot_be_shrunk_and_holds_no_bytes_of_the_device, .i
     finish();
 }
 
-/* Has WRs under way in the context that it shares, and tells the id of a child with its socket. */
-static void work_until_killed(pid_t *heir)
+/* Has WRs under way in the context that it shares. Given a pipe, it has a child, which lives for as
+ * long as the test keeps that open. */
+static void work_until_killed(const int *lifeline)
 {
     struct app *app = app_open(&rig);
     struct srd_channel *channel;
+    char none;
 
     OK(srd_channel_create(app->device, &channel));
     OK(srd_cq_bind(app->cq, channel, 0));
     for (uint64_t id = 0; id < APP_DEPTH; id++)
         OK(app_post(app, id % 2 ? SRD_OP_SEND : SRD_OP_READ, id));
-    pid_t child = heir ? fork() : 1;
-
-    if (child == 0) {
-        alarm(60);
-        pause();
+    if (lifeline && fork() == 0) {
+        close(lifeline[1]);
+        _exit(read(lifeline[0], &none, sizeof none) != 0);
     }
-    if (heir)
-        *heir = child;
     OK(raise(SIGSTOP));
 }
 
-static void kill_a_client(pid_t *heir)
+static void kill_a_client(const int *lifeline)
 {
     pid_t child = process_fork();
 
     if (child == 0)
-        work_until_killed(heir);
+        work_until_killed(lifeline);
     process_await_stop(child);
     HOLDS(process_descriptors(rig.pid) > before.descriptors);
     process_kill(child);
@@ -286,12 +281,11 @@ Test(unruly, a_killed_client, .init = begin)
 
 Test(unruly, a_killed_client_whose_child_holds_its_socket, .init = begin)
 {
-    pid_t *heir =
-        mmap(NULL, sizeof *heir, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int lifeline[2];
 
-    OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
-    kill_a_client(heir);
+    OK(pipe(lifeline));
+    kill_a_client(lifeline);
     finish();
-    HOLDS(*heir > 0);
-    process_kill(*heir);
+    close(lifeline[0]);
+    close(lifeline[1]);
 }

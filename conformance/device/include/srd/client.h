@@ -63,7 +63,8 @@ int srd_channel_take(struct srd_channel *channel, uint64_t *cookie);
 /* EINVAL: it is bound already, or the channel is another device's. */
 int srd_cq_bind(struct srd_cq *cq, struct srd_channel *channel, uint64_t cookie);
 
-/* The next completion to reach the CQ brings one event. Poll after arming, for earlier ones. */
+/* The next completion to reach the CQ brings one event. Poll after arming, for earlier ones. One
+ * that arrives during the arming may bring the event even though it has been polled. */
 void srd_cq_arm(struct srd_cq *cq);
 
 #ifdef __cplusplus
