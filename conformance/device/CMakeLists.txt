@@ -11,8 +11,6 @@ target_link_libraries(srd-client PUBLIC Threads::Threads)
 
 add_executable(srd-stream examples/stream.c)
 target_link_libraries(srd-stream PRIVATE srd-client)
-add_executable(srd-soak examples/soak.c)
-target_link_libraries(srd-soak PRIVATE srd-client)
 
 if(SRD_TESTS)
     add_subdirectory(tests)

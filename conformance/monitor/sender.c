@@ -129,8 +129,14 @@ static void note_expiry(void *owner, void *subject, uint64_t time)
 
 bool sender_opening_expired(const struct view *view, const struct peer *peer)
 {
-    return peer->opening_expired_at != 0 &&
-           !view_must_know(view, peer->opening_expired_at + view->timers.deadline / 4);
+    const struct opening *latest = peer->latest_opening;
+    uint64_t expiry = peer->opening_expired_at;
+
+    /* Duties run only once their time has surely come, and here it is enough that it may have. */
+    if (latest && !latest->used &&
+        view->now + view->slack >= latest->first_sent + view->timers.deadline)
+        expiry = latest->first_sent + view->timers.deadline;
+    return expiry != 0 && !view_must_know(view, expiry + view->timers.deadline / 4);
 }
 
 static void begin(struct view *view, struct opening *opening)

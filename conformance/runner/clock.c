@@ -64,6 +64,8 @@ bool clock_run(struct world *world, uint64_t until, clock_condition_fn *holds, v
         uint64_t due = agenda_next(world->agenda);
         uint64_t horizon = MIN(MIN(due, until), world->time_limit);
 
+        if (due <= world->now && world->wall)
+            wall_note_due(world, due);
         if (due <= world->now)
             agenda_run_next(world->agenda);
         else if (world->now >= until)

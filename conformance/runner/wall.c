@@ -147,11 +147,19 @@ const GArray *wall_call(struct world *world, struct host *host,
     return outputs;
 }
 
-void wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
+/* It polls no host, or a backlog in the fabric would cost a round of polls for each packet. */
+bool wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
                   struct srdlab_bytes datagram)
 {
+    uint64_t now = clock_of(world->wall);
+
+    wall_take_packets(world);
+    world->now = MAX(world->now, now);
+    if (world_stopped(world) || host->is_down)
+        return false;
     medium_send(world->wall->ground->of_host[host->index], host->index, from, datagram);
     poll_soon(world, host);
+    return true;
 }
 
 /* netem counts only what it passes and drops. The rest shows in what the taps see. */
@@ -280,6 +288,17 @@ void wall_step(struct world *world, uint64_t until)
         medium_wait(descriptors, ground->media_count, wall->origin + until);
     note_stall(world->wall, time_since(MAX(start, until), clock_of(wall)), false);
     look(world);
+}
+
+void wall_pause(struct world *world, uint64_t duration)
+{
+    for (uint64_t until = world->now + duration; world->now < until && !world_stopped(world);)
+        wall_step(world, until);
+}
+
+void wall_note_due(struct world *world, uint64_t due)
+{
+    note_stall(world->wall, time_since(due, world->now), false);
 }
 
 void wall_commit(struct world *world)

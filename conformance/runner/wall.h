@@ -43,7 +43,8 @@ char *wall_short_timers(uint64_t slack, const struct srdlab_timers *timers);
 const GArray *wall_call(struct world *world, struct host *host,
                         const struct srdlab_request *request, struct srdlab_reply *reply);
 
-void wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
+/* False if it was not sent, since the host is down or the test is over. */
+bool wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
                   struct srdlab_bytes datagram);
 
 /* Takes the packets that are waiting, and calls no host. */
@@ -54,6 +55,12 @@ void wall_catch_up(struct world *world);
 
 /* The same, after sleeping until something happens or that time. */
 void wall_step(struct world *world, uint64_t until);
+
+/* Lets that time pass, and leaves the agenda alone meanwhile. */
+void wall_pause(struct world *world, uint64_t duration);
+
+/* The agenda is about to run what was due at that time. */
+void wall_note_due(struct world *world, uint64_t due);
 
 /* Has the kernel's queues carry out their changes, and brings their counts up to date. */
 void wall_commit(struct world *world);

@@ -1,7 +1,6 @@
 #include "runner/world.h"
 
 #include "base/text.h"
-#include "runner/clock.h"
 #include "runner/wall.h"
 
 #include <inttypes.h>
@@ -334,8 +333,9 @@ static bool stop_host(struct world *world, struct host *host)
     if (!world->wall)
         return world_call(world, host, &reset, NULL);
     set_down(world, host, true);
-    return world_call(world, host, &reset, NULL) &&
-           clock_wait(world, world->wall->ground->options.slack);
+    if (world_call(world, host, &reset, NULL))
+        wall_pause(world, world->wall->ground->options.slack);
+    return !world_stopped(world);
 }
 
 bool world_start(struct world *world, struct host *host)
@@ -403,13 +403,8 @@ void world_deliver(struct world *world, struct host *host, const struct srdlab_a
 {
     struct srdlab_request packet = packet_from(from, datagram);
 
-    if (!world->wall) {
+    if (!world->wall)
         world_call(world, host, &packet, NULL);
-        return;
-    }
-    wall_catch_up(world);
-    if (world_stopped(world) || host->is_down)
-        return;
-    wall_deliver(world, host, from, datagram);
-    world_note_arrival(world, host, from, datagram);
+    else if (wall_deliver(world, host, from, datagram))
+        world_note_arrival(world, host, from, datagram);
 }

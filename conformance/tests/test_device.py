@@ -10,11 +10,10 @@ import signal
 import stat
 import subprocess
 import tempfile
-import time
 
 import pytest
 
-from lab import BUILD, ENVIRONMENT, ROOT, SRDLAB, srdlab
+from lab import BUILD, ENVIRONMENT, ROOT, SRDLAB, descendants, srdlab, wait_for
 
 DEVICE = BUILD / "bin/srd-device"
 STREAM = BUILD / "bin/srd-stream"
@@ -75,22 +74,6 @@ def control(*words):
             map(str.split, srdlab("control", *words, status=0).splitlines())}
 
 
-def children_of(process):
-    children = []
-    for status in pathlib.Path("/proc").glob("[0-9]*/status"):
-        with contextlib.suppress(OSError):
-            if f"\nPPid:\t{process.pid}\n".encode() in status.read_bytes():
-                children.append(int(status.parent.name))
-    return children
-
-
-def wait_until(condition):
-    end = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(0.01)
-
-
 def test_checked_messages_survive_loss_and_reordering_on_two_cores(folder):
     two_cores = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
     with devices(folder, "--netem", ROUGH, prefix=two_cores):
@@ -131,13 +114,13 @@ def test_impairments_change_under_a_stream_and_a_reset_ends_it(folder):
         return control(folder / "0", "counters")[name]
 
     with devices(folder), started(STREAM, folder / "0", folder / "1", 10 ** 8) as flow:
-        wait_until(lambda: sender("send_wrs") > 0)
+        assert wait_for(lambda: sender("send_wrs") > 0)
         assert control(folder, "counts")["dropped"] == 0
         control(folder, "netem", "loss", "100%")
-        wait_until(lambda: control(folder, "counts")["dropped"] > 0)
+        assert wait_for(lambda: control(folder, "counts")["dropped"] > 0)
         stalled = sender("send_wrs")
         control(folder, "heal")
-        wait_until(lambda: sender("send_wrs") > stalled + 1000)
+        assert wait_for(lambda: sender("send_wrs") > stalled + 1000)
         control(folder / "0", "reset")
         assert flow.wait(PATIENCE) == 2
 
@@ -145,7 +128,7 @@ def test_impairments_change_under_a_stream_and_a_reset_ends_it(folder):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_devices_end_with_their_command_and_can_start_again(folder, ending):
     with devices(folder) as rack:
-        children = list(map(os.pidfd_open, children_of(rack)))
+        children = list(map(os.pidfd_open, descendants(rack.pid)))
         assert len(children) == 2
         control(folder / "0", "reset")
         rack.send_signal(ending)
@@ -165,7 +148,7 @@ def test_sockets_are_private_and_only_dead_ones_are_replaced(folder):
         assert "in use" in srdlab("devices", folder, status=2)
         assert "in use" in run(DEVICE, "--address=127.0.0.1", "--socket", folder / "0", status=2)
         stream(folder, 10)
-        for child in children_of(rack):
+        for child in descendants(rack.pid):
             os.kill(child, signal.SIGKILL)
     assert (folder / "0").is_socket()
     with devices(folder):
@@ -204,3 +187,13 @@ def test_the_device_names_a_bad_option(options, complaint):
 
 def test_the_example_names_a_missing_device(folder):
     assert "no device listens there" in run(STREAM, folder, folder, 1, status=2)
+
+
+@pytest.mark.parametrize("words, said", [
+    (["devices", "x", "--devices", "0"], "--devices takes a number from 1"),
+    (["devices", "x", "--netem", "loss lots"], "percentage"),
+    (["devices", "x", "--timers", "idle=1ms"], "--timers"),
+    (["control", "none", "counters"], "no device listens there"),
+    (["control", "none", "heal"], "no 'srdlab devices' answers")])
+def test_srdlab_names_bad_input(words, said):
+    assert said in srdlab(*words, status=2)

@@ -180,6 +180,8 @@ static bool is_time_to_check(struct srd_cq *cq)
     bool has_ticked = now != cq->checked_at;
 
     cq->checked_at = now;
+    if (has_ticked)
+        cq->empty_polls = 0; /* only a caller that spins should yield */
     return has_ticked;
 }
 

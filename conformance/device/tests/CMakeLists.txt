@@ -1,6 +1,6 @@
 add_library(device-confine STATIC confine.c)
 
-add_library(device-rig STATIC app.c bench.c process.c rig.c)
+add_library(device-rig STATIC app.c process.c rig.c)
 target_include_directories(device-rig PUBLIC .. ../client)
 target_compile_definitions(device-rig PRIVATE DEVICE_PROGRAM="$<TARGET_FILE:srd-device>")
 target_link_libraries(device-rig PUBLIC device-confine srd-client PkgConfig::CRITERION)

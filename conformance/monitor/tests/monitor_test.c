@@ -113,3 +113,29 @@ Test(monitor, without_the_calls_a_floor_may_pass_a_cancelled_psn_but_psns_still_
     pass(5, true, (struct wire_packet){WIRE_SEND, .f = {[F_TOKEN] = 5, [F_PSN] = 3}});
     cr_expect_str_eq(broken->str, "SRD-SEQ-1");
 }
+
+static bool fails_too_early(uint64_t early)
+{
+    struct srdlab_request connect = {SRDLAB_CONNECT, .address = peer, .peer = 1};
+    struct srdlab_request send = {SRDLAB_SEND, .id = 2, .peer = 1, .immediate = SRDLAB_NONE};
+    struct srdlab_event failure = {SRDLAB_COMPLETED, .id = 2, .status = STATUS_UNREACHABLE};
+    struct srdlab_reply reply = {0};
+
+    start(0);
+    feed(100, (struct event){.request = &connect, .reply = &reply});
+    feed(100, (struct event){.request = &send, .reply = &reply});
+    pass(100, true, (struct wire_packet){WIRE_OPEN, .f = {[F_NONCE] = 7}});
+    doubt = 30;
+    feed(100 + 2 * SECOND - early, (struct event){.output = &failure});
+    return strstr(broken->str, "SRD-WR-5") != NULL;
+}
+
+Test(monitor, an_opening_may_have_expired_within_the_doubt)
+{
+    cr_expect_not(fails_too_early(30));
+}
+
+Test(monitor, but_not_before_that)
+{
+    cr_expect(fails_too_early(31));
+}
