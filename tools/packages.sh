@@ -9,7 +9,8 @@ PART_PACKAGES=(libwireshark-dev iproute2)
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)
 fi
-TEST_PACKAGES=(clang clang-format clang-tidy libclang-rt-dev llvm libcriterion-dev shellcheck flake8
+FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
+TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" clang-format clang-tidy libcriterion-dev shellcheck flake8
     mypy python3-pytest tcpdump nftables spin chromium tshark iputils-ping kmod)
 
 is_debian() {

@@ -1,7 +1,12 @@
 find_package(Threads REQUIRED)
 
-add_executable(srd-device abi.c card.c door.c main.c memory.c objects.c rings.c)
-target_link_libraries(srd-device PRIVATE srd-udp)
+# What a client can reach, which is fuzzed without the sockets.
+add_library(device-tenants STATIC abi.c memory.c objects.c rings.c)
+target_include_directories(device-tenants INTERFACE .)
+target_link_libraries(device-tenants PUBLIC srd)
+
+add_executable(srd-device card.c door.c main.c)
+target_link_libraries(srd-device PRIVATE device-tenants srd-udp)
 
 # It takes libsrd's place, so of that it has only the part that needs no device.
 add_library(srd-client abi.c client/link.c client/objects.c client/work.c

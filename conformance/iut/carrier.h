@@ -14,8 +14,8 @@ struct carrier {
 
 struct carrier *carrier_open_json(const struct iut_target *target, GError **error);
 
-/* The plugin runs in this process. `pulse`, unless NULL, counts the calls. */
-struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, GError **error);
+/* The plugin runs in this process. The target's `pulse`, unless NULL, counts the calls. */
+struct carrier *carrier_open_plugin(const struct iut_target *target, GError **error);
 
 /* It stays loaded. */
 const struct srdlab_plugin *carrier_load_plugin(const char *path, GError **error);

@@ -164,9 +164,8 @@ static bool greet(struct iut *iut, GError **error)
 
 struct iut *iut_open(const struct iut_target *target, GError **error)
 {
-    struct carrier *carrier = target->plugin
-                                  ? carrier_open_plugin(target->plugin, target->pulse, error)
-                                  : carrier_open_json(target, error);
+    struct carrier *carrier = target->plugin || target->linked ? carrier_open_plugin(target, error)
+                                                               : carrier_open_json(target, error);
 
     if (!carrier)
         return NULL;

@@ -12,8 +12,9 @@ struct iut_target {
     const char *plugin;  /* if not NULL, used instead */
     uint64_t timeout;    /* for one reply, by the real clock */
     volatile uint64_t *pulse;
-    const int *listener; /* if not NULL, each instance connects to this socket */
-    uint64_t left_out;   /* capabilities to take as not declared */
+    const int *listener;                /* if not NULL, each instance connects to this socket */
+    uint64_t left_out;                  /* capabilities to take as not declared */
+    const struct srdlab_plugin *linked; /* if not NULL, a plugin that is in this process already */
 };
 
 struct iut_identity {

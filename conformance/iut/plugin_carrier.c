@@ -55,14 +55,15 @@ static void close_carrier(struct carrier *carrier)
     g_free(self);
 }
 
-struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, GError **error)
+struct carrier *carrier_open_plugin(const struct iut_target *target, GError **error)
 {
-    const struct srdlab_plugin *plugin = carrier_load_plugin(path, error);
+    const struct srdlab_plugin *plugin =
+        target->linked ? target->linked : carrier_load_plugin(target->plugin, error);
     void *instance = plugin ? plugin->open() : NULL;
 
     if (!instance) {
         if (plugin)
-            fail(error, "%s: the plugin's open() gave NULL", path);
+            fail(error, "the plugin's open() gave NULL");
         return NULL;
     }
     struct plugin_carrier *self = g_new0(struct plugin_carrier, 1);
@@ -70,6 +71,6 @@ struct carrier *carrier_open_plugin(const char *path, volatile uint64_t *pulse, 
     self->base = (struct carrier){call, last_words, close_carrier};
     self->plugin = plugin;
     self->instance = instance;
-    self->pulse = pulse;
+    self->pulse = target->pulse;
     return &self->base;
 }

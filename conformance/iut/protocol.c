@@ -58,6 +58,8 @@ static const struct member request_members[] = {
     {REQUEST(rkey, NUMBER), RDMA, 0},
     {REQUEST(offset, NUMBER), IN(PEEK), 0},
     {REQUEST(length, NUMBER), IN(READ) | IN(RECV) | IN(PEEK), 0},
+    {REQUEST(skip, NUMBER), IN(STARVE), 0},
+    {REQUEST(count, NUMBER), IN(STARVE), 0},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
@@ -107,13 +109,14 @@ static const struct member timer_members[] = {
 static const char *const op_names[] = {
     "hello",      "configure", "reset",     "connect",    "send",    "packet",   "advance",
     "disconnect", "recv",      "create_qp", "destroy_qp", "fail_qp", "register", "deregister",
-    "peek",       "write",     "read",      "counter",    NULL,
+    "peek",       "write",     "read",      "counter",    "starve",  NULL,
 };
 
 static const char *const event_names[] = {"sent", "completed", "received", NULL};
 
 const char *const protocol_capability_names[] = {
-    "immediate", "receives", "qps", "ahs", "write", "read", "unsolicited", "ud", "counters", NULL,
+    "immediate",   "receives", "qps",      "ahs",    "write", "read",
+    "unsolicited", "ud",       "counters", "starve", NULL,
 };
 
 const char *protocol_op_name(enum srdlab_op op)

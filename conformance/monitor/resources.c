@@ -300,11 +300,19 @@ struct forecast forecast_make(struct view *view, const struct seen *seen,
     return forecast;
 }
 
-void forecast_drop(struct forecast *forecast)
+static void decide(struct forecast *forecast, bool took_a_wr)
 {
-    if (forecast->needs_wr_of)
+    if (forecast->needs_wr_of) {
         forecast->needs_wr_of->undecided--;
+        forecast->needs_wr_of->taken += took_a_wr;
+    }
     forecast->needs_wr_of = NULL;
+}
+
+/* Its verdict was never shown. It may have taken a WR whose completion is yet to be seen. */
+void forecast_drop(const struct view *view, struct forecast *forecast)
+{
+    decide(forecast, view->slack > 0);
 }
 
 /* An acceptance without a WR, or into one that is too short, shows in the receive completion. */
@@ -331,7 +339,5 @@ void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdi
         JUDGE(view, "SRD-RCV-5", allows(forecast, verdict),
               "gave PSN %s the verdict %s, where the checks give %s", psn, VERDICT(verdict),
               VERDICT(forecast->verdict));
-    if (forecast->needs_wr_of && (verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT))
-        forecast->needs_wr_of->taken++;
-    forecast_drop(forecast);
+    decide(forecast, verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
 }

@@ -61,6 +61,6 @@ struct forecast forecast_make(struct view *view, const struct seen *seen,
                               const struct wire_packet *grant);
 void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict,
                     const char *psn);
-void forecast_drop(struct forecast *forecast);
+void forecast_drop(const struct view *view, struct forecast *forecast);
 
 #endif

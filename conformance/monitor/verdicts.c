@@ -82,7 +82,7 @@ static void settle_floor(void *owner, void *subject, uint64_t floor)
     context->settled_floor = MAX(context->settled_floor, floor);
     while ((slot = g_queue_peek_head(&context->arrival_order)) && slot->psn < floor &&
            slot->arrivals->len == 0) {
-        forecast_drop(&slot->forecast);
+        forecast_drop(owner, &slot->forecast);
         deliveries_release(owner, slot->message);
         g_queue_pop_head(&context->arrival_order);
         g_hash_table_remove(context->slots, slot);

@@ -41,6 +41,15 @@ static void post(struct script *script, struct host *host, struct srdlab_request
     }
 }
 
+static uint64_t qp_to_post_to(struct script *script, const struct host *host)
+{
+    const struct record *qp = script_record(script, K_QP);
+
+    if (qp && qp->has_failed)
+        script_error(script, ERROR_INPUT, "that QP is in error");
+    return script_handle(script, qp, host);
+}
+
 static void aim_rdma(struct script *script, struct srdlab_request *request)
 {
     const struct record *region = script_record(script, K_REGION);
@@ -65,7 +74,7 @@ void action_post(struct script *script)
     struct record *wr = record_new(world, host, types[which]);
 
     request.id = ++world->last_handle;
-    request.qp = script_handle(script, script_record(script, K_QP), host);
+    request.qp = qp_to_post_to(script, host);
     request.peer = world_connect(world, host, to);
     request.dest_qp = script_number(script, F_DEST_QP, to->iut ? to->first_qp : PEER_QP);
     request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
@@ -74,7 +83,8 @@ void action_post(struct script *script)
         aim_rdma(script, &request);
     if (request.op == SRDLAB_READ) {
         request.length = script_number(script, K_SIZE, DEFAULT_SIZE);
-        record_set_data(wr, pattern_at(request.remote_address, request.length));
+        record_set_data(wr, pattern_at(request.remote_address,
+                                       world_work(world, request.length) ? request.length : 0));
     } else {
         record_set_data(wr, script_payload(script, DEFAULT_SIZE));
         request.data = wr->packet.body;
@@ -94,7 +104,7 @@ void action_post_recv(struct script *script)
     struct record *wr = record_new(world, host, ABOUT_RECEIVED);
     uint64_t count = host_can(host, SRDLAB_CAN_RECEIVES) ? script_number(script, K_COUNT, 1) : 0;
 
-    request.qp = script_handle(script, script_record(script, K_QP), host);
+    request.qp = qp_to_post_to(script, host);
     request.length = script_number(script, K_SIZE, WIRE_MAX_BODY);
     for (; count > 0 && !world_stopped(world); count--) {
         request.id = ++world->last_handle;
@@ -188,7 +198,10 @@ void action_end_target(struct script *script)
     request.region = request.qp;
     if (names_at(script->scenario->names, step->target)->sort == IS_REGION)
         request.op = SRDLAB_DEREGISTER;
+    if (world_stopped(script->world))
+        return;
     target->destroyed = step->verb == DO_DESTROY;
+    target->has_failed = true;
     world_call(script->world, target->host, &request, NULL);
     let_it_act(script->world, target->host);
 }
@@ -213,4 +226,15 @@ void action_disconnect(struct script *script)
     *handle = 0;
     world_call(script->world, host, &request, NULL);
     let_it_act(script->world, host);
+}
+
+void action_starve(struct script *script)
+{
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_STARVE);
+
+    request.skip = script_number(script, K_SKIP, 0);
+    request.count = script_number(script, K_COUNT, 1);
+    host->has_starved |= request.count > 0;
+    world_call(script->world, host, &request, NULL);
 }

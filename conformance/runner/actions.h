@@ -10,6 +10,7 @@ void action_create_qp(struct script *script);
 void action_create_region(struct script *script);
 void action_end_target(struct script *script); /* destroy and fail */
 void action_connect(struct script *script);
+void action_starve(struct script *script);
 void action_disconnect(struct script *script);
 
 /* These serve streams too. A region's record holds the bytes that it began with. */

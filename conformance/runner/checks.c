@@ -28,8 +28,8 @@ void check_memory(struct script *script)
     }
     if (!data)
         data = g_bytes_new_from_bytes(region->bytes, offset, size);
-    script_judge(script, script->step->rule, region->host,
-                 region_compare(script->world, region, offset, bytes_view(data)));
+    script_expect(script, script->step->rule, region->host,
+                  region_compare(script->world, region, offset, bytes_view(data)));
 }
 
 void check_counter(struct script *script)
@@ -50,10 +50,10 @@ void check_counter(struct script *script)
         bool holds =
             comparison_holds(reply.value, argument->comparison, script_value(script, argument));
 
-        script_judge(script, step->rule, host,
-                     holds ? NULL
-                           : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text,
-                                             reply.value));
+        script_expect(script, step->rule, host,
+                      holds ? NULL
+                            : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text,
+                                              reply.value));
     }
 }
 
@@ -104,11 +104,11 @@ void check_drained(struct script *script)
         world->counts[V_FAILED] > 0)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
-    script_judge(script, requirements_find("SRD-WR-1"), busy ? busy : first,
-                 is_drained(script)
-                     ? NULL
-                     : g_strdup_printf("no WR completed for %s, with %" PRIu64 " pending",
-                                       units_show_time(patience).text, busy ? busy->pending : 0));
+    script_expect(script, requirements_find("SRD-WR-1"), busy ? busy : first,
+                  is_drained(script)
+                      ? NULL
+                      : g_strdup_printf("no WR completed for %s, with %" PRIu64 " pending",
+                                        units_show_time(patience).text, busy ? busy->pending : 0));
 }
 
 void check_comparison(struct script *script)
@@ -126,8 +126,8 @@ void check_comparison(struct script *script)
         (expression_has_counts(step->left) || expression_has_counts(step->right)))
         return;
     if (step->verb == DO_CHECK)
-        script_judge(script, step->rule, &script->world->hosts[HOST_IUT],
-                     holds ? NULL : g_steal_pointer(&complaint));
+        script_expect(script, step->rule, &script->world->hosts[HOST_IUT],
+                      holds ? NULL : g_steal_pointer(&complaint));
     else if (!holds)
         script_error(script, ERROR_UNSUPPORTED, "the test does not apply: %s", complaint);
 }

@@ -175,13 +175,13 @@ struct record *inbox_await(struct script *script, const struct match *match,
         if (script->step->mood == MAY_HAPPEN || has_moved_on(script, match))
             script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",
                          absence);
-        script_judge(script, rule, host, g_steal_pointer(&absence));
+        script_expect(script, rule, host, g_steal_pointer(&absence));
         return NULL;
     }
     struct record *record = search.found->data;
 
     if (script->step->mood != MAY_HAPPEN)
-        script_judge(script, rule, host, NULL);
+        script_expect(script, rule, host, NULL);
     /* One ACK gives many verdicts. */
     if (match->about == ABOUT_VERDICT)
         return record_ref(record);
@@ -198,7 +198,7 @@ static void expect_absence(struct script *script, const struct match *match)
         script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
 
     if (!clock_run(world, world->now + duration, search_news, &search)) {
-        script_judge(script, script->step->rule, host, NULL);
+        script_expect(script, script->step->rule, host, NULL);
         return;
     }
     const struct record *record = search.found->data;
@@ -206,7 +206,7 @@ static void expect_absence(struct script *script, const struct match *match)
 
     g_string_append_printf(text, "against '%s', the IUT gave ", script->step->text);
     describe(text, record);
-    script_judge(script, script->step->rule, record->host, g_string_free(text, false));
+    script_expect(script, script->step->rule, record->host, g_string_free(text, false));
 }
 
 void inbox_expect(struct script *script)

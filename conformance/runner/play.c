@@ -116,6 +116,7 @@ static const struct {
     [DO_CONNECT] = {action_connect, true},
     [DO_DISCONNECT] = {action_disconnect, true},
     [DO_RESTART] = {restart, true},
+    [DO_STARVE] = {action_starve, true},
     [DO_STREAM] = {streams_add, true},
     [DO_OPEN] = {inject_open, true},
     [DO_GRANT] = {inject_grant, true},
@@ -189,7 +190,12 @@ static void take_steps(struct script *script)
             script_error(script, ERROR_INPUT, "a scenario takes at most %d steps", MAX_STEPS);
         if (world_has_netem(script->world) && needs_counts(script->step))
             wall_commit(script->world);
+        world_work(script->world, 0);
         i = take_step(script, i);
+        if (script->step_has_failed && script->step->is_lenient && !script->world->broken) {
+            g_clear_error(&script->world->error);
+            script->step_has_failed = false;
+        }
     }
     /* Let the replies that the last step called for fall due. */
     clock_wait(script->world, timers->ack_delay + 2 * timers->latency + MICROSECOND);
@@ -215,6 +221,13 @@ static void reset_hosts(struct world *world)
     }
 }
 
+uint64_t play_seed(uint64_t seed, const char *name)
+{
+    for (; *name; name++)
+        seed = dice_mix(seed, (unsigned char)*name);
+    return seed;
+}
+
 struct script *play(const struct scenario *scenario, struct iut **iuts,
                     const struct play_options *options)
 {
@@ -226,6 +239,7 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
 
     world->name = options->name;
     world->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
+    world->work_left = options->work_limit ? options->work_limit : UINT64_MAX;
     script->world = world;
     script->scenario = scenario;
     script->step = AT(scenario->statements, struct statement, 0);

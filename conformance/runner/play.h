@@ -8,6 +8,7 @@ struct play_options {
     const char *name;
     uint64_t seed;
     uint64_t time_limit; /* of virtual time; 0 for none */
+    uint64_t work_limit; /* as world_work counts it; 0 for none */
     bool keep_journal;
     /* Added to a scenario's own network, in both directions. Either may be NULL. */
     const struct netem *netem;
@@ -15,6 +16,9 @@ struct play_options {
     struct ground *ground; /* these two as in struct world_options */
     bool makes_up;
 };
+
+/* A test depends only on the run's seed and its own name. */
+uint64_t play_seed(uint64_t seed, const char *name);
 
 /* The outcome is in the script and its world. The IUTs are left reset, unless one is broken. */
 struct script *play(const struct scenario *scenario, struct iut **iuts,

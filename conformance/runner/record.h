@@ -14,6 +14,7 @@ struct record {
     uint64_t serial;    /* in the order seen */
     uint64_t first_psn; /* of a packet's context, or NEVER */
     bool destroyed;
+    bool has_failed; /* a QP that takes no more WRs */
 
     struct wire_packet packet; /* others use its fields too; its body lies in `bytes` */
     uint64_t members[MEMBER_END - WIRE_FIELD_END];

@@ -12,6 +12,7 @@ void script_error(struct script *script, enum error_code code, const char *forma
     g_autofree char *text = g_strdup_vprintf(format, arguments);
 
     va_end(arguments);
+    script->step_has_failed = true;
     fail_as(&script->world->error, code, "%s:%u: %s", script->scenario->file, script->step->line,
             text);
 }
@@ -35,6 +36,17 @@ void script_judge(struct script *script, const struct requirement *rule, const s
         return;
     script->has_ended = true;
     world_find(world, (struct finding){rule, host, world->now, .message = complaint});
+}
+
+void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
+                   char *complaint)
+{
+    if (!script->step->is_lenient) {
+        script_judge(script, rule, host, complaint);
+    } else if (complaint) {
+        script_error(script, ERROR_UNSUPPORTED, "%s", complaint);
+        g_free(complaint);
+    }
 }
 
 struct record *script_named(struct script *script, unsigned name)
@@ -140,10 +152,11 @@ GBytes *script_bytes(struct script *script, unsigned key)
 GBytes *script_payload(struct script *script, uint64_t default_size)
 {
     GBytes *data = script_bytes(script, K_DATA);
+    uint64_t size = data ? 0 : script_number(script, K_SIZE, default_size);
 
-    return data ? data
-                : pattern_new(++script->world->last_handle,
-                              script_number(script, K_SIZE, default_size));
+    if (!world_work(script->world, size))
+        size = 0;
+    return data ? data : pattern_new(++script->world->last_handle, size);
 }
 
 struct host *script_host(struct script *script, unsigned key, unsigned otherwise)
@@ -178,7 +191,7 @@ void script_bind(struct script *script, struct record *record)
 {
     unsigned name = script->step->binds;
 
-    if (name == NO_NAME) {
+    if (name == NO_NAME || script->step_has_failed) {
         record_unref(record);
         return;
     }

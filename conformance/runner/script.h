@@ -22,6 +22,7 @@ struct script {
     uint64_t turn_counts[MAX_NESTING];
     unsigned nesting;
     bool network_is_foreign; /* the user has added impairments that the scenario did not plan for */
+    bool step_has_failed;    /* the world's error is the current step's own */
     bool has_ended;          /* by a broken SHOULD */
     GHashTable *checks;      /* how often each requirement was put to the test; NULL is one too */
 
@@ -37,6 +38,10 @@ void script_error(struct script *script, enum error_code code, const char *forma
 /* Counts a check of that rule. If there is a complaint, which it takes, the test ends. */
 void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
                   char *complaint);
+
+/* The same for what the current step expects. A lenient step is given up instead. */
+void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
+                   char *complaint);
 
 uint64_t script_evaluate(struct script *script, const struct expression *expression);
 

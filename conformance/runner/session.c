@@ -128,13 +128,6 @@ unsigned session_hangs(const struct session *session)
     return session->hangs;
 }
 
-static uint64_t seed_for(uint64_t seed, const char *name)
-{
-    for (; *name; name++)
-        seed = dice_mix(seed, (unsigned char)*name);
-    return seed;
-}
-
 static void keep_evidence(const struct session_options *options, json_t *result,
                           const struct world *world)
 {
@@ -160,7 +153,7 @@ static struct script *play_once(struct session *session, const struct test *test
     const struct session_options *options = &session->options;
     struct play_options how = {
         .name = test->name,
-        .seed = seed_for(options->seed, test->name),
+        .seed = play_seed(options->seed, test->name),
         .keep_journal = options->out != NULL,
         .time_limit = options->time_limit,
         .netem = options->netem,

@@ -31,8 +31,8 @@ struct stream {
     struct host *from;
     struct host *to;
     enum stream_op op;
-    uint64_t qp;
-    uint64_t dest_qp; /* SRDLAB_NONE for the first QP of `to` */
+    struct record *qp; /* NULL for the first */
+    uint64_t dest_qp;  /* SRDLAB_NONE for the first QP of `to` */
     uint64_t left;
     uint64_t size;
     uint64_t max_size;
@@ -56,6 +56,7 @@ static void free_stream(void *pointer)
 {
     struct stream *stream = pointer;
 
+    record_unref(stream->qp);
     record_unref(stream->write_region);
     record_unref(stream->read_region);
     g_queue_clear(&stream->free_slots);
@@ -91,7 +92,7 @@ static struct srdlab_request request_for(struct world *world, const struct slot 
     if (slot->op == STREAM_SEND || slot->op == STREAM_READ)
         request.op = slot->op == STREAM_SEND ? SRDLAB_SEND : SRDLAB_READ;
     request.id = slot->id;
-    request.qp = stream->qp;
+    request.qp = stream->qp ? stream->qp->handle : 0;
     request.peer = world_connect(world, stream->from, stream->to);
     request.dest_qp = stream->to->iut ? stream->to->first_qp : PEER_QP;
     if (stream->dest_qp != SRDLAB_NONE)
@@ -174,6 +175,8 @@ static void pump(void *owner, void *subject, uint64_t unused)
     uint64_t now = script->world->now;
 
     (void)unused;
+    if (stream->qp && stream->qp->has_failed)
+        stream->left = 0;
     /* Posting takes real time, in which the runner forwards no packet. */
     for (uint64_t burst = script->world->wall ? WALL_BURST : UINT64_MAX;
          burst > 0 && stream->left > 0 && stream->free_slots.head && stream->next_at <= now;
@@ -211,7 +214,8 @@ void streams_add(struct script *script)
     stream->from = script_actor(script);
     stream->to = script_addressee(script, stream->from);
     stream->op = op ? (enum stream_op)text_index(op->word, stream_op_names) : STREAM_SEND;
-    stream->qp = script_handle(script, script_record(script, K_QP), stream->from);
+    if (script_handle(script, script_record(script, K_QP), stream->from) != 0)
+        stream->qp = record_ref(script_record(script, K_QP));
     stream->dest_qp = script_number(script, F_DEST_QP, SRDLAB_NONE);
     stream->left = script_number(script, K_COUNT, DEFAULT_COUNT);
     stream->size = script_number(script, K_SIZE, DEFAULT_STREAM_SIZE);
@@ -224,6 +228,9 @@ void streams_add(struct script *script)
             script, ERROR_INPUT,
             "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
             "RDMA at most 16 MiB in all");
+    }
+    if (!world_work(script->world, stream->depth * stream->max_size)) {
+        g_ptr_array_remove(script->streams->all, stream);
         return;
     }
     stream->slots = g_new0(struct slot, stream->depth);
@@ -298,7 +305,7 @@ static void abandon_wrs(struct script *script, struct stream *stream)
         slot->tainted = true;
         release(script, slot);
     }
-    stream->qp = 0;
+    record_unref(g_steal_pointer(&stream->qp));
     schedule(script, stream, script->world->now);
 }
 

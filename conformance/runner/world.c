@@ -12,6 +12,7 @@ enum {
     OUTPUTS_FOR_A_PACKET_OF_WORK = 50,
     OUTPUTS_FOR_A_MILLISECOND = 20,
     SMALLEST_PIECE = 256,
+    BYTES_AS_COSTLY_AS_A_CALL = 4096,
 };
 
 /* The sibling is a second device at the peer's IP address. A cable has one IP version for all. */
@@ -45,6 +46,16 @@ void world_find(struct world *world, struct finding finding)
     g_array_append_val(world->findings, finding);
 }
 
+/* A host that runs out of memory may fail and forget things, but it may not lie. */
+static bool binds_the_starved(const struct requirement *rule)
+{
+    static const char *const truthful[] = {"SRD-PKT-1", "SRD-PKT-2", "SRD-PKT-4",
+                                           "SRD-ACK-2", "SRD-ACK-3", "SRD-ACK-4",
+                                           "SRD-RCV-3", "SRD-WR-2",  NULL};
+
+    return text_index(rule->id, truthful) >= 0;
+}
+
 static void on_violation(void *context, const struct violation *violation)
 {
     struct world *world = context;
@@ -57,6 +68,8 @@ static void on_violation(void *context, const struct violation *violation)
         .is_the_monitors = true,
     };
 
+    if (host->has_starved && !binds_the_starved(violation->requirement))
+        return;
     if (world->scenario->has_network)
         finding.message = g_strdup_printf("the IUT on host %s %s", host->name, violation->message);
     else
@@ -130,6 +143,14 @@ void world_free(struct world *world)
     g_array_unref(world->findings);
     g_clear_error(&world->error);
     g_free(world);
+}
+
+bool world_work(struct world *world, uint64_t bytes)
+{
+    world->work_left -= MIN(world->work_left, 1 + bytes / BYTES_AS_COSTLY_AS_A_CALL);
+    if (world->work_left == 0 && !world_stopped(world))
+        fail_as(&world->error, ERROR_UNSUPPORTED, "it takes more work than it may");
+    return !world_stopped(world);
 }
 
 bool world_has_netem(const struct world *world)
@@ -208,7 +229,7 @@ void world_note_output(struct world *world, struct host *host, const struct iut_
     if (world->journal)
         journal_output(world->journal, host->name, host->clock, event.frame, output);
     monitor_feed(world->monitor, &event);
-    if (world_stopped(world))
+    if (!world_work(world, output->event.data.size))
         return;
     count_output(world, host, &output->event);
     forward(world, host, output);
@@ -263,7 +284,7 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
     *reply = protocol_blank_reply();
     if (world->wall && op != SRDLAB_ADVANCE && !world_stopped(world))
         wall_catch_up(world);
-    if (world_stopped(world))
+    if (!world_work(world, request->data.size + request->length))
         return false;
     begin_call(world, host, request);
     world->calls++;
@@ -352,6 +373,7 @@ bool world_start(struct world *world, struct host *host)
     if (host->starts > 0 && !stop_host(world, host))
         return false;
     host->pending = 0;
+    host->has_starved = false;
     if (!world_call(world, host, &configure, &reply))
         return false;
     host->starts++;
@@ -368,7 +390,7 @@ uint64_t world_connect(struct world *world, struct host *host, const struct host
 {
     struct srdlab_request connect = protocol_blank_request(SRDLAB_CONNECT);
 
-    if (host->peers[to->index] == 0) {
+    if (host->peers[to->index] == 0 && !world_stopped(world)) {
         connect.peer = host->peers[to->index] = ++world->last_handle;
         connect.address = to->address;
         world_call(world, host, &connect, NULL);

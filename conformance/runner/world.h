@@ -25,7 +25,8 @@ struct host {
     uint64_t peers[MAX_HOSTS]; /* the handle of its AH for each host, or 0 */
     uint64_t pending;          /* send WRs */
     uint64_t frames;
-    bool is_down; /* on the wall clock, a restart takes time */
+    bool has_starved; /* since it started */
+    bool is_down;     /* on the wall clock, a restart takes time */
 
     uint64_t clock;
     uint64_t next;        /* its promise of quiet, or SRDLAB_NONE */
@@ -64,6 +65,7 @@ struct world {
 
     uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_RESENT */
     uint64_t calls;
+    uint64_t work_left;
     uint64_t outputs;
     uint64_t outputs_allowed;
 
@@ -100,6 +102,9 @@ static inline bool host_can(const struct host *host, uint64_t capability)
 
 /* A broken MUST, or an expectation that cites nothing, stops the test. Takes the message. */
 void world_find(struct world *world, struct finding finding);
+
+/* Counts a step, call or event of that many bytes. False, and the test stops, at the limit. */
+bool world_work(struct world *world, uint64_t bytes);
 
 /* Configures a host, after wiping what it held. */
 bool world_start(struct world *world, struct host *host);

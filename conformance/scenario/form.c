@@ -32,6 +32,7 @@ static const struct form {
     {"connect", NULL, DO_CONNECT, 0, "on to", BINDS_NOTHING, false, 0},
     {"disconnect", NULL, DO_DISCONNECT, 0, "on to", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
     {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
+    {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
     {"stream", NULL, DO_STREAM, 0,
      "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
     {"open", NULL, DO_OPEN, WIRE_OPEN, "from port", IS_PACKET, true, 0},
@@ -276,6 +277,8 @@ bool form_parse(struct parser *parser, struct statement *statement, char **words
     for (guint i = 0; i < statement->arguments->len; i++)
         scenario->capabilities |=
             capabilities_used(statement, AT(statement->arguments, struct argument, i));
+    if (scenario->capabilities & parser->forbidden)
+        return fail(parser->error, "the IUT cannot do this");
     return check_complete(parser, statement) &&
            (!*words || bind(parser, form, statement, words + 1));
 }

@@ -44,6 +44,14 @@ static bool parse_rule(struct parser *parser, char **words)
     return true;
 }
 
+static bool parse_lenient(struct parser *parser, char **words)
+{
+    if ((!text_is(words[0], "on") && !text_is(words[0], "off")) || words[1])
+        return fail(parser->error, "'lenient' takes on or off");
+    parser->is_lenient = text_is(words[0], "on");
+    return true;
+}
+
 static bool parse_needs(struct parser *parser, char **words)
 {
     g_autofree char *known = g_strjoinv(" ", (char **)protocol_capability_names);
@@ -118,11 +126,17 @@ static const struct header {
     bool (*parse)(struct parser *parser, char **words);
     bool anywhere;
 } headers[] = {
-    {"format", parse_format, false}, {"title", parse_title, true},
-    {"rule", parse_rule, true},      {"needs", parse_needs, true},
-    {"hosts", parse_hosts, false},   {"paths", parse_paths, false},
-    {"mtu", parse_mtu, false},       {"ip", parse_ip, false},
-    {"timers", parse_timers, false}, {0},
+    {"format", parse_format, false},
+    {"title", parse_title, true},
+    {"rule", parse_rule, true},
+    {"needs", parse_needs, true},
+    {"hosts", parse_hosts, false},
+    {"paths", parse_paths, false},
+    {"mtu", parse_mtu, false},
+    {"ip", parse_ip, false},
+    {"timers", parse_timers, false},
+    {"lenient", parse_lenient, true},
+    {0},
 };
 
 static const struct header *find(const char *keyword)
@@ -143,7 +157,7 @@ bool header_parse(struct parser *parser, const char *keyword, char **words)
 {
     const struct header *header = find(keyword);
 
-    if (!header->anywhere && parser->scenario->statements->len > 0)
+    if (!header->anywhere && parser->has_steps)
         return fail(parser->error, "'%s' comes before the first step", header->keyword);
     return header->parse(parser, words);
 }

@@ -19,7 +19,7 @@ static bool parse_host_link(struct parser *parser, struct fabric_place *place, c
 
 static bool parse_trace(struct parser *parser, struct statement *statement, char **words)
 {
-    if (!words[0] || words[1])
+    if (!words[0] || words[1] || !parser->folders)
         return fail(parser->error, "'trace' takes one file, in double quotes if it has spaces");
     size_t length = strlen(words[0]);
     size_t quotes = words[0][0] == '"' && words[0][length - 1] == '"';

@@ -8,12 +8,22 @@
 
 struct parser {
     struct scenario *scenario;
-    const char *const *folders;
+    const char *const *folders; /* NULL if it may read no file */
     const struct requirement *rule;
+    bool is_lenient;
+    bool has_steps;
+    uint64_t forbidden; /* capabilities that no step may use */
     unsigned open_repeats[MAX_NESTING];
     unsigned nesting;
     GError **error;
 };
+
+/* A parser of an empty scenario. */
+struct parser parser_begin(const char *file, const char *const *folders);
+text_line_fn parser_take_line;
+
+/* Gives the scenario, or frees it and gives NULL. */
+struct scenario *parser_end(struct parser *parser, bool is_sound, GError **error);
 
 /* Whether the line is one that sets the test up rather than being a step of it. */
 bool header_has(const char *keyword);

@@ -118,6 +118,7 @@ static struct statement *add_statement(struct parser *parser, unsigned line, cha
         .line = line,
         .text = text_printable(text, MIN(strlen(text), LONGEST_QUOTE)),
         .rule = parser->rule,
+        .is_lenient = parser->is_lenient,
         .arguments = g_array_new(false, true, sizeof(struct argument)),
         .binds = NO_NAME,
     };
@@ -127,7 +128,7 @@ static struct statement *add_statement(struct parser *parser, unsigned line, cha
     return statement_at(parser, statements->len - 1);
 }
 
-static bool take_line(void *context, unsigned line, char **words, GError **error)
+bool parser_take_line(void *context, unsigned line, char **words, GError **error)
 {
     struct parser *parser = context;
 
@@ -135,6 +136,7 @@ static bool take_line(void *context, unsigned line, char **words, GError **error
     if (header_has(words[0]))
         return header_parse(parser, words[0], words + 1);
     header_settle_hosts(parser);
+    parser->has_steps = true;
     struct statement *statement = add_statement(parser, line, words);
 
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -158,8 +160,10 @@ static void clear_statement(void *pointer)
     trace_free(statement->trace);
 }
 
-static bool check_whole(const struct parser *parser, const char *file, GError **error)
+static bool check_whole(const struct parser *parser, GError **error)
 {
+    const char *file = parser->scenario->file;
+
     if (parser->nesting > 0)
         return fail(error, "%s:%u: 'repeat' has no 'end'", file,
                     statement_at(parser, parser->open_repeats[parser->nesting - 1])->line);
@@ -167,11 +171,9 @@ static bool check_whole(const struct parser *parser, const char *file, GError **
            fail(error, "%s:1: the scenario has no steps", file);
 }
 
-struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,
-                                GError **error)
+struct parser parser_begin(const char *file, const char *const *folders)
 {
     struct scenario *scenario = g_new0(struct scenario, 1);
-    struct parser parser = {.scenario = scenario, .folders = folders};
 
     scenario->file = text_printable(file, strlen(file));
     scenario->title = g_strdup("");
@@ -181,10 +183,23 @@ struct scenario *scenario_parse(const char *file, const char *text, const char *
     scenario->rules = g_ptr_array_new();
     scenario->statements = g_array_new(false, false, sizeof(struct statement));
     g_array_set_clear_func(scenario->statements, clear_statement);
-    if (text_each_line(file, text, take_line, &parser, error) && check_whole(&parser, file, error))
-        return scenario;
-    scenario_free(scenario);
+    return (struct parser){.scenario = scenario, .folders = folders};
+}
+
+struct scenario *parser_end(struct parser *parser, bool is_sound, GError **error)
+{
+    if (is_sound && check_whole(parser, error))
+        return parser->scenario;
+    scenario_free(parser->scenario);
     return NULL;
+}
+
+struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,
+                                GError **error)
+{
+    struct parser parser = parser_begin(file, folders);
+
+    return parser_end(&parser, text_each_line(file, text, parser_take_line, &parser, error), error);
 }
 
 void scenario_free(struct scenario *scenario)

@@ -22,6 +22,7 @@ enum verb {
     DO_CONNECT,
     DO_DISCONNECT,
     DO_RESTART,
+    DO_STARVE,
     DO_STREAM,
     DO_OPEN,
     DO_GRANT,
@@ -92,6 +93,7 @@ struct statement {
     const struct requirement *rule; /* what a failure here breaks; may be NULL */
     unsigned about;
     enum mood mood;
+    bool is_lenient; /* it is passed over if it is not met, or cannot be done */
     GArray *arguments;
     unsigned binds; /* a name, or NO_NAME */
     unsigned
@@ -135,6 +137,11 @@ struct scenario {
  * `folders`, a list that ends with NULL. */
 struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,
                                 GError **error);
+
+/* For text that a fuzzer wrote. Leaves out each step that is wrong, needs a capability beyond
+ * those, or names a file. Appends the rest to `kept`, which is then the text of the same scenario.
+ * NULL if there still is none. */
+struct scenario *scenario_salvage(const char *text, uint64_t capabilities, GString *kept);
 
 /* Takes NULL. */
 void scenario_free(struct scenario *scenario);

@@ -50,8 +50,8 @@ def test_no_fabric_stands_in_for_another(options, said):
 def run_altered(tmp_path, code, status, *options):
     """`tries` counts the times that the test has been started."""
     code = "tries = globals().get('tries', -1) + (op == 'configure')\n" + code
-    output = srdlab("run", "--fabric", "live", *filters("receive/sizes"), "--out", tmp_path, "--iut",
-                    altered(code, DEVICE_IUT), *options, status=status)
+    output = srdlab("run", "--fabric", "live", *filters("receive/sizes"), "--out", tmp_path,
+                    "--iut", altered(code, DEVICE_IUT), *options, status=status)
     return report(tmp_path)["tests"][0], output
 
 
@@ -99,7 +99,7 @@ def test_nothing_is_left_behind(ending):
 def over_a_cable(iut_side, *options, status=0, our_side="ip link set near up"):
     """The IUT's adapter runs in a namespace at the far end of a veth pair."""
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode != 0:
-        pytest.skip("NOT TESTED: a veth pair needs a network namespace, and this machine allows none")
+        pytest.skip("NOT TESTED: this machine allows no network namespace for a veth pair")
     done = subprocess.run(
         ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--fork", "--kill-child",
          ROOT / "conformance/tests/cable.sh", our_side, iut_side, DEVICE_IUT, SRDLAB, "run",

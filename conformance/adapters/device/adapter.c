@@ -64,7 +64,7 @@ static void call(void *pointer, const struct srdlab_request *request, struct srd
         reply->name = "srd-device";
         reply->clock = "wall";
         reply->timers = with_latency(timers_default);
-        reply->capabilities = ALL_CAPABILITIES;
+        reply->capabilities = VERBS_CAPABILITIES;
         return;
     }
     if (request->op == SRDLAB_RESET)

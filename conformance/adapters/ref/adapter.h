@@ -8,9 +8,9 @@
 
 enum {
     FEW_CONTEXTS = 256, /* few enough for a scenario to fill */
-    ALL_CAPABILITIES = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
-                       SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
-                       SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS,
+    VERBS_CAPABILITIES = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
+                         SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
+                         SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS,
 };
 
 /* A block of memory that is registered with the device: a WR's buffer, or a region. */
@@ -31,6 +31,8 @@ struct adapter {
     uint32_t first_port;
     uint64_t last_block;
     srd_time now;
+    uint64_t allocations_to_pass;
+    uint64_t allocations_to_fail;
     bool is_offloaded; /* then addresses are real, and this key serves for every WR's buffer */
     uint32_t local_key;
     /* Each by the runner's handle or id. */

@@ -10,7 +10,14 @@ enum {
 
 static void *allocate(void *context, size_t size)
 {
-    (void)context;
+    struct adapter *adapter = context;
+
+    if (adapter->allocations_to_pass > 0) {
+        adapter->allocations_to_pass--;
+    } else if (adapter->allocations_to_fail > 0) {
+        adapter->allocations_to_fail--;
+        return NULL;
+    }
     return malloc(size);
 }
 
@@ -47,13 +54,14 @@ static void hello(struct srdlab_reply *reply)
     reply->protocol = SRDLAB_PROTOCOL;
     reply->name = "libsrd";
     reply->timers = timers_of(&config);
-    reply->capabilities = ALL_CAPABILITIES;
+    reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_STARVE;
 }
 
 static void reset(struct adapter *adapter)
 {
     srd_device_destroy(g_steal_pointer(&adapter->device));
     verbs_forget(adapter);
+    adapter->allocations_to_fail = 0;
 }
 
 static struct srd_config config_for(const struct srdlab_request *request)
@@ -124,6 +132,10 @@ static const char *carry_out(struct adapter *adapter, const struct srdlab_reques
         return "not configured";
     if (operation)
         return operation(adapter, request, reply);
+    if (request->op == SRDLAB_STARVE) {
+        adapter->allocations_to_pass = request->skip;
+        adapter->allocations_to_fail = request->count;
+    }
     if (request->op == SRDLAB_PACKET)
         srd_device_input(adapter->device, request->now, request->address.ip, request->data.data,
                          request->data.size);

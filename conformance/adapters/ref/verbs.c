@@ -241,8 +241,12 @@ static const char *post(struct adapter *adapter, const struct srdlab_request *re
     struct buffer *buffer =
         qp ? add_buffer(adapter, adapter->buffers, request->id, request, SRD_LOCAL_WRITE) : NULL;
 
-    if (!buffer)
-        return qp ? "cannot register that buffer" : "no such QP";
+    if (!qp || MAX(request->data.size, request->length) >> BLOCK_BITS)
+        return qp ? "that buffer is too large" : "no such QP";
+    if (!buffer) {
+        reply->again = true;
+        return NULL;
+    }
     struct srd_sge sge = entry_of(buffer);
     int error =
         request->op == SRDLAB_RECV

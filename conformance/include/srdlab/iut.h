@@ -42,6 +42,7 @@ enum srdlab_op {
     SRDLAB_WRITE,
     SRDLAB_READ,
     SRDLAB_COUNTER,
+    SRDLAB_STARVE,
 };
 
 enum srdlab_capability {
@@ -54,6 +55,7 @@ enum srdlab_capability {
     SRDLAB_CAN_UNSOLICITED = 1 << 6,
     SRDLAB_CAN_UD = 1 << 7,
     SRDLAB_CAN_COUNTERS = 1 << 8,
+    SRDLAB_CAN_STARVE = 1 << 9,
 };
 
 /* An IPv4 address is held as ::ffff:a.b.c.d. */
@@ -106,6 +108,8 @@ struct srdlab_request {
     bool writable;
     struct srdlab_bytes data;
     const char *name;
+    uint64_t skip;
+    uint64_t count;
 };
 
 enum srdlab_event_type {

@@ -1,0 +1,55 @@
+"""One run of afl-fuzz."""
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from corpus import TIMEOUT_MS
+from targets import ROOT, Bench, CampaignError, Target
+
+SETTINGS = ["AFL_NO_UI", "AFL_SKIP_CPUFREQ", "AFL_NO_AFFINITY", "AFL_FAST_CAL",
+            "AFL_CMPLOG_ONLY_NEW", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES"]
+# The quarantine holds what one input frees. A larger one only wears out the processor's caches.
+ASAN = "abort_on_error=1:symbolize=0:detect_leaks=0:malloc_context_size=0:quarantine_size_mb=8"
+
+
+@dataclass(frozen=True)
+class Figures:
+    seconds: int
+    runs: int
+    stability: float
+    edges: int
+
+
+def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] | None = None,
+         until_a_crash: bool = False) -> Figures:
+    """From the inputs in work/in. It holds the lock for as long as it runs, and ends with us."""
+    environment = {**bench.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
+    if target.mutator and bench.uses_mutators:
+        environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{bench.plain}/lib/afl-{target.mutator}.so"
+        if target.is_stateful:
+            environment["AFL_CUSTOM_MUTATOR_ONLY"] = "1"
+    if until_a_crash:
+        environment["AFL_BENCH_UNTIL_CRASH"] = "1"
+    cmplog = ["-c", f"{bench.cmplog}/bin/fuzz-{target.name}"] if bench.cmplog else []
+    with (work / "log.txt").open("w") as log:
+        status = subprocess.run(
+            ["setpriv", "--pdeathsig", "TERM", "afl-fuzz", "-i", work / "in", "-o", work, "-V",
+             str(seconds), "-t", TIMEOUT_MS, "-G", "16384", "-x",
+             ROOT / f"fuzz/dictionaries/{target.dictionary}.dict", *cmplog, "--",
+             bench.program(target)],
+            env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+            pass_fds=[lock.fileno()] if lock else []).returncode
+    if status != 0:
+        last = re.sub(r"\x1b[\[()][\d;?]*\w?", "", (work / "log.txt").read_text(errors="replace"))
+        raise CampaignError(f"afl-fuzz failed on '{target.name}':\n{last[-1500:]}")
+    text = (work / "default/fuzzer_stats").read_text(errors="replace")
+    stats = dict(re.findall(r"^(\w+) *: ([\d.]+)", text, re.MULTILINE))
+    return Figures(int(stats["run_time"]), int(stats["execs_done"]), float(stats["stability"]),
+                   int(stats["edges_found"]))
+
+
+def inputs(work: Path, *kinds: str) -> list[Path]:
+    """`kinds` are "queue", "crashes" or "hangs"."""
+    return sorted(path for kind in kinds for path in work.glob(f"default/{kind}/id*"))

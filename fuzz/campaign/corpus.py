@@ -1,0 +1,80 @@
+"""Folders of inputs, each named by its digest; and the kept corpus, a zip file for each target."""
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Iterable
+
+from targets import ROOT, Bench, CampaignError, Target
+
+TIMEOUT_MS = "5000"
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """So that a kill leaves no half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent.parent, prefix=".new-", delete=False) as file:
+        file.write(data)
+    os.chmod(file.name, 0o644)
+    os.replace(file.name, path)
+
+
+def add(folder: Path, inputs: Iterable[bytes]) -> list[Path]:
+    """Gives those that are new."""
+    folder.mkdir(parents=True, exist_ok=True)
+    added = []
+    for data in inputs:
+        path = folder / hashlib.sha256(data).hexdigest()[:16]
+        if not path.exists():
+            write_whole(path, data)
+            added.append(path)
+    return added
+
+
+def files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.is_file())
+
+
+def archive_of(target: Target) -> Path:
+    return ROOT / f"fuzz/corpus/{target.name}.zip"
+
+
+def kept(target: Target) -> list[bytes]:
+    if not archive_of(target).exists():
+        return []
+    with zipfile.ZipFile(archive_of(target)) as archive:
+        return [archive.read(name) for name in archive.namelist()]
+
+
+def pack(folder: Path, path: Path) -> None:
+    """The same inputs give the same bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for file in files(folder):
+            archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes(), zipfile.ZIP_DEFLATED, 9)
+
+
+def minimise(bench: Bench, target: Target, folder: Path, by_edges_alone: bool = False) -> None:
+    """Removes the inputs whose coverage smaller ones give too."""
+    with tempfile.TemporaryDirectory() as scratch:
+        done = subprocess.run(
+            ["afl-cmin", *["-e"] * by_edges_alone, "-i", folder, "-o", f"{scratch}/kept", "-t",
+             TIMEOUT_MS, "--", bench.program(target)],
+            env={**bench.environment(), "AFL_ALLOW_TMP": "1"}, cwd=scratch, capture_output=True,
+            text=True, errors="replace")
+        needed = {path.name for path in files(Path(scratch, "kept"))}
+        if done.returncode != 0 or not needed:
+            raise CampaignError(f"afl-cmin failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    for path in files(folder):
+        if path.name not in needed:
+            path.unlink()
+
+
+def keep(bench: Bench, target: Target, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copytree(folder, f"{scratch}/corpus"))
+        minimise(bench, target, copy, by_edges_alone=True)
+        pack(copy, archive_of(target))

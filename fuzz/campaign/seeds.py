@@ -1,0 +1,127 @@
+"""A target's first inputs, from the suite's scenarios, captures/, the spec's vectors and seeds/."""
+import gzip
+import json
+import re
+import shlex
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Callable, Iterable, Iterator
+
+from targets import ROOT, Bench, Target
+
+SEEDS = ROOT / "fuzz/seeds"
+SUITE = ROOT / "conformance/suite"
+LONGEST = 4000
+RAW_IP, ETHERNET, COOKED, COOKED_2 = 101, 1, 113, 276
+Frame = tuple[int, int, bytes]
+
+
+def frames_of(path: Path) -> list[Frame]:
+    """Empty unless it is in the form that srdlab writes."""
+    data, frames, at = path.read_bytes(), [], 24
+    while data.startswith(b"\x4d\x3c\xb2\xa1") and data[20] == RAW_IP and at < len(data):
+        seconds, nanoseconds, size, _ = struct.unpack_from("<4I", data, at)
+        frames.append((seconds, nanoseconds, data[at + 16:at + 16 + size]))
+        at += 16 + size
+    return frames
+
+
+def pcap(frames: Iterable[Frame], link: int = RAW_IP, framing: bytes = b"") -> bytes:
+    return struct.pack("<IHHIIII", 0xA1B23C4D, 2, 4, 0, 0, 65535, link) + b"".join(
+        struct.pack("<4I", *time, *[len(framing + ip)] * 2) + framing + ip for *time, ip in frames)
+
+
+def pcapng(frames: Iterable[Frame]) -> bytes:
+    def block(kind: int, body: bytes) -> bytes:
+        body += bytes(-len(body) % 4)
+        return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
+
+    return (block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1))
+            + block(1, struct.pack("<HHIHHI", RAW_IP, 0, 0, 9, 1, 9))
+            + b"".join(block(6, struct.pack("<5I", 0, 0, time, len(ip), len(ip)) + ip)
+                       for _, time, ip in frames))
+
+
+def beginning(frames: list[Frame]) -> list[Frame]:
+    while len(pcap(frames)) > LONGEST and len(frames) > 3:
+        frames = frames[:len(frames) * 3 // 4]
+    return frames
+
+
+def packets(_: Bench) -> Iterator[bytes]:
+    flows = [frames for path in sorted(ROOT.glob("captures/*.pcap")) if (frames := frames_of(path))]
+    yield from (pcap(beginning(frames)) for frames in flows)
+    headers = flows[0][0][2][:28]
+    for vector in json.loads((ROOT / "spec/vectors.json").read_text())["vectors"]:
+        yield pcap([(0, 1, headers + bytes.fromhex(vector["hex"]))])
+
+
+def captures(bench: Bench) -> Iterator[bytes]:
+    yield from packets(bench)
+    frames = frames_of(ROOT / "captures/rdma.pcap")[:4]
+    yield from (pcapng(frames), gzip.compress(pcap(frames), mtime=0))
+    yield pcap(frames, ETHERNET, bytes(12) + bytes.fromhex("810000070800"))
+    yield pcap(frames, COOKED, bytes(14) + b"\x08\x00")
+    yield pcap(frames, COOKED_2, b"\x08\x00" + bytes(18))
+
+
+def scenarios(bench: Bench) -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in sorted(SUITE.glob("scenarios/**/*.srd")))
+    with tempfile.NamedTemporaryFile() as file:
+        for path in sorted(ROOT.glob("captures/*.pcap")):
+            Path(file.name).write_bytes(pcap(frames_of(path)[:16]))
+            for role in "receiver", "sender":
+                yield subprocess.run([bench.plain / "bin/srdlab", "replay", file.name, "--print",
+                                      "--role", role], capture_output=True).stdout
+
+
+def steps(scenario: bytes) -> bytes:
+    """Without what only states an outcome, and with few enough WRs to be quick."""
+    idle = rb"(title|rule|needs|format|check|assume|expect (no|nothing|memory|counter))\b|$"
+    lines = (re.sub(rb"\s+", b" ", line.split(b"#")[0]).strip() for line in scenario.splitlines())
+    text = b"".join(line + b"\n" for line in lines if not re.match(idle, line))
+    return re.sub(rb"(count=|repeat )\d{3,}", rb"\g<1>70", text)
+
+
+def plays(bench: Bench, has_network: bool) -> Iterator[bytes]:
+    return (steps(text) for text in scenarios(bench)
+            if bool(re.search(rb"^hosts ", text, re.MULTILINE)) == has_network)
+
+
+def netem(bench: Bench) -> Iterator[bytes]:
+    for text in scenarios(bench):
+        yield from re.findall(rb"^(?:netem .*?(?=delay|loss|rate|dup)|timers )(.*)", text, re.M)
+    yield from (b"[2001:db8::1]:7373", b"192.0.2.1:7373", b"2024-05-01T10:00:00Z", b"1.5s", b"7")
+
+
+def traces(_: Bench) -> Iterator[bytes]:
+    return (path.read_bytes()[:LONGEST] for path in sorted(SUITE.glob("traces/*")))
+
+
+def replies(bench: Bench) -> Iterator[bytes]:
+    with tempfile.NamedTemporaryFile() as file:
+        command = shlex.join([str(bench.plain / "bin/srd-ref-iut")]) + " | tee " + file.name
+        subprocess.run([bench.plain / "bin/srdlab", "run", SEEDS / "conversation.srd", "--iut",
+                        command], capture_output=True, check=True)
+        yield file.read()
+
+
+def device(_: Bench) -> Iterator[bytes]:
+    """Its moves are those of targets/device.c: a receive WR, a WR of each kind, and time."""
+    for opcode in range(3):
+        yield bytes([0, 0, 2, 0, 1, 100, 50, 0, 1, 0, opcode, 1, 0, 16, 0, 0, opcode % 2, 0, 1, 0,
+                     200, 0, 5, 12, 3, 0])
+
+
+MAKERS: dict[str, Callable[[Bench], Iterator[bytes]]] = {
+    "peer": lambda bench: plays(bench, False), "network": lambda bench: plays(bench, True),
+    "device": device, "codec": packets, "dissector": packets, "capture": captures,
+    "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
+}
+
+
+def seeds(bench: Bench, target: Target) -> list[bytes]:
+    own = [path.read_bytes() for path in sorted((SEEDS / target.name).glob("*"))]
+    return [*own, *filter(None, MAKERS[target.name](bench))]

@@ -1,0 +1,69 @@
+"""The targets, and the builds of them."""
+import fcntl
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
+
+
+class CampaignError(Exception):
+    """The set-up failed."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    dictionary: str
+    mutator: str = ""
+    is_text: bool = False
+    is_stateful: bool = False  # it takes another IUT, and only its mutator changes its inputs
+    finds_leaks: bool = True
+
+
+TARGETS = {target.name: target for target in [
+    Target("peer", "scenario", "steps", is_text=True, is_stateful=True),
+    Target("network", "scenario", "steps", is_text=True, is_stateful=True),
+    Target("device", "device"),
+    Target("codec", "packets", "packets"),
+    Target("dissector", "packets", "packets", finds_leaks=False),  # Wireshark has its own
+    Target("capture", "packets", "packets"),
+    Target("scenario", "scenario", "steps", is_text=True),
+    Target("trace", "trace", is_text=True),
+    Target("netem", "scenario"),
+    Target("replies", "replies", is_text=True),
+]}
+
+
+def build(preset: str, *targets: str) -> Path:
+    """Gives its folder. Several campaigns may share one checkout."""
+    folder = ROOT / "build" / ("" if preset == "default" else preset)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for step in ([], ["--build"]):
+            choice = ["--target", *targets] if step and targets else []
+            done = subprocess.run(["cmake", *step, "--preset", preset, *choice], cwd=ROOT,
+                                  text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+            if done.returncode != 0:
+                raise CampaignError(f"the build '{preset}' failed:\n{done.stdout[-4000:]}")
+    return folder
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where a campaign's programs are, and what they test."""
+    plain: Path  # a build without an engine: srdlab and the mutators
+    fuzzers: Path
+    cmplog: Path | None = None
+    iut: dict[str, str] = field(default_factory=dict)  # as in support/stage.h
+    uses_mutators: bool = True
+
+    def program(self, target: Target) -> Path:
+        return self.fuzzers / f"bin/fuzz-{target.name}"
+
+    def environment(self) -> dict[str, str]:
+        # GLib's own allocator would hide blocks from ASan.
+        return {**os.environ, **self.iut, "G_SLICE": "always-malloc"}

@@ -1,0 +1,28 @@
+/* What every target has and may use. */
+#ifndef FUZZ_H
+#define FUZZ_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A target may define this. It runs once, before the engine forks. */
+void fuzz_prepare(void);
+
+/* Prints "FINDING cause: message" and aborts. Findings are grouped by `cause`, which is one word.
+ */
+_Noreturn void fuzz_found(const char *cause, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#define FUZZ_CHECK(holds, cause) ((holds) ? (void)0 : fuzz_found(cause, "%s", #holds))
+
+/* A parser either gives a result, or says why not. */
+void fuzz_check_outcome(bool succeeded, GError **error);
+
+/* The path of a file with these bytes, until the next call. */
+char *fuzz_file(const uint8_t *data, size_t size);
+
+#endif

@@ -1,0 +1,132 @@
+#include "support/stage.h"
+
+#include "base/text.h"
+#include "iut/carrier.h"
+#include "runner/play.h"
+#include "runner/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TEST_NAME "finding"
+
+enum {
+    /* Any change may make an input slow, so only those that say "# long" may fill a whole window.
+     */
+    WORK_LIMIT = 1500,
+    LONG_WORK_LIMIT = 20000,
+    NO_VERDICT = 2,
+};
+
+/* AFL++'s, if that is the engine. */
+void __afl_coverage_discard(void) __attribute__((weak));
+
+static struct iut_target target = {.timeout = 10 * SECOND, .linked = &srdlab_plugin};
+static struct iut *iuts[MAX_HOSTS];
+static uint64_t capabilities;
+static char **ignored;
+static const char *evidence;
+
+static void open_iuts(unsigned count)
+{
+    g_autoptr(GError) error = NULL;
+
+    for (unsigned i = 0; i < count && !error; i++) {
+        if (!iuts[i] && (iuts[i] = iut_open(&target, &error)) && iut_identity(iuts[i])->is_wall)
+            fail(&error, "only an IUT with a stepped clock can be fuzzed");
+    }
+    if (error) {
+        g_printerr("%s\n", error->message);
+        exit(NO_VERDICT);
+    }
+}
+
+static void close_iuts(void)
+{
+    for (unsigned i = 0; i < STAGE_MAX_HOSTS; i++)
+        iut_close(g_steal_pointer(&iuts[i]));
+}
+
+void fuzz_prepare(void)
+{
+    const char *known = g_getenv("SRDLAB_FUZZ_IGNORE");
+
+    ignored = g_strsplit(known ? known : "", ",", -1);
+    evidence = g_getenv("SRDLAB_FUZZ_EVIDENCE");
+    target.plugin = g_getenv("SRDLAB_FUZZ_PLUGIN");
+    target.command = g_getenv("SRDLAB_FUZZ_IUT");
+    if (target.plugin || target.command)
+        target.linked = NULL;
+    open_iuts(1);
+    capabilities = iut_identity(iuts[0])->capabilities;
+    close_iuts(); /* an engine forks, and each child needs its own */
+    if (target.plugin)
+        target.linked = carrier_load_plugin(target.plugin, NULL);
+}
+
+char **stage_hosts(const char *input)
+{
+    const char *line = g_str_has_prefix(input, "hosts ") ? input : strstr(input, "\nhosts ");
+    const char *names = line ? strchr(line, ' ') + 1 : "";
+    g_autofree char *text = g_strndup(names, strcspn(names, "\n"));
+
+    return g_strsplit(text, " ", -1);
+}
+
+static void judge(const struct world *world)
+{
+    for (guint i = 0; i < world->findings->len; i++) {
+        const struct finding *finding = AT(world->findings, struct finding, i);
+        const struct requirement *rule = finding->requirement;
+
+        if (rule && rule->is_must && text_index(rule->id, (const char *const *)ignored) < 0)
+            fuzz_found(rule->id, "%s", finding->message);
+    }
+    if (world->error &&
+        (world->error->code == ERROR_IUT_BROKE || world->error->code == ERROR_IUT_HUNG))
+        fuzz_found("SRD-IUT-1", "%s", world->error->message);
+}
+
+static void play_scenario(struct scenario *scenario, const char *text, uint64_t work_limit)
+{
+    const struct play_options options = {TEST_NAME, play_seed(1, TEST_NAME),
+                                         .work_limit = work_limit,
+                                         .keep_journal = evidence != NULL};
+    g_autofree char *file = evidence ? g_build_filename(evidence, TEST_NAME ".srd", NULL) : NULL;
+
+    if (evidence)
+        text_write(file, text, NULL);
+    open_iuts(scenario->has_network ? scenario->hosts : 1);
+    struct script *script = play(scenario, iuts, &options);
+    bool is_spent = !target.command || script->world->broken;
+
+    if (evidence) {
+        g_autoptr(json_t) result =
+            result_of_play(&(struct test){TEST_NAME, scenario, NULL}, script);
+
+        result_save_evidence(result, script->world, evidence, NULL);
+    }
+    judge(script->world);
+    play_free(script);
+    if (is_spent)
+        close_iuts();
+}
+
+void stage_play(const char *input, const char *ending, bool has_network)
+{
+    /* With that word the input could expect things of its own. */
+    if (strcasestr(input, "lenient"))
+        return;
+    g_autofree char *text = g_strconcat("lenient on\n", input, "\n", ending, NULL);
+    g_autoptr(GString) kept = g_string_new(NULL);
+    struct scenario *scenario = scenario_salvage(text, capabilities, kept);
+
+    /* The parser has a target of its own. */
+    if (__afl_coverage_discard)
+        __afl_coverage_discard();
+    if (scenario && scenario->has_network == has_network && scenario->hosts <= STAGE_MAX_HOSTS &&
+        (scenario->capabilities & ~capabilities) == 0) {
+        play_scenario(scenario, kept->str, strstr(input, "# long") ? LONG_WORK_LIMIT : WORK_LIMIT);
+    }
+    scenario_free(scenario);
+}

@@ -1,0 +1,52 @@
+/* A capture file, through all that reads one: audit, replay's compiler, and the making of traces.
+ */
+#include "audit/audit.h"
+#include "base/timers.h"
+#include "logs/logs.h"
+#include "runner/suite.h"
+#include "support/fuzz.h"
+
+static void audit(char *const *paths, const struct srdlab_address *complete_at)
+{
+    GError *error = NULL;
+    g_autoptr(json_t) result = audit_run(
+        &(struct audit_options){paths, &(struct selectors){0}, NULL, complete_at, timers_default},
+        &error);
+
+    fuzz_check_outcome(result != NULL, &error);
+    if (result)
+        g_free(audit_text(result));
+}
+
+static void compile(const struct flow *flow, enum role role)
+{
+    g_autofree char *text = suite_compile(flow, role, NULL);
+    GError *error = NULL;
+
+    scenario_free(text ? scenario_parse("replay", text, NULL, &error) : NULL);
+    if (error)
+        fuzz_found("no-scenario-came-of-it", "%s", error->message);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *paths[] = {fuzz_file(data, size), NULL};
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    GError *error = NULL;
+    struct flow *flow = flow_load(paths, &(struct selectors){0}, warnings, &error);
+    struct srdlab_address device;
+
+    fuzz_check_outcome(flow != NULL, &error);
+    audit(paths, NULL);
+    if (!flow)
+        return 0;
+    if (flow_busiest(flow, size % 2, NULL, &device))
+        audit(paths, &device);
+    compile(flow, ROLE_RECEIVER);
+    compile(flow, ROLE_SENDER);
+    flow_free(flow);
+    g_autofree char *trace = logs_convert(paths, &(struct log_options){0}, warnings, &error);
+
+    fuzz_check_outcome(trace != NULL, &error);
+    return 0;
+}

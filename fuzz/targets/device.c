@@ -1,0 +1,375 @@
+/* The emulated device's side of its calls and rings, with a client that does whatever the input
+ * says. Its packets come back to it. A bystander on the same device has to stay unharmed, and
+ * nothing may be left once both have gone. */
+#include "base/dice.h"
+#include "objects.h"
+#include "rings.h"
+#include "support/fuzz.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MEMORY = 1 << 15,
+    HANDLES = 4,
+    KEYS = 8,
+    MOST_PACKETS = 400,
+    BYSTANDER_QP = 1000,
+    BYSTANDER_QKEY = 0x7E57,
+};
+
+struct client {
+    struct tenant tenant; /* its `memory` stands for the one below */
+    struct abi_page page;
+    uint8_t memory[MEMORY];
+    uint32_t keys[KEYS]; /* the latest that the device gave */
+    uint32_t ahs[KEYS];
+    unsigned replies;
+};
+
+static struct card {
+    struct srd_config config;
+    struct srd_device *engine;
+    struct client unruly;
+    struct client bystander;
+    struct dice dice;
+    srd_time now;
+    size_t blocks;
+    unsigned packets;
+    uint32_t failing_allocations; /* these have a bit for each of the next */
+    uint32_t failing_copies;
+    uint32_t lost_packets;
+} card;
+
+static const uint8_t *input;
+static size_t left;
+
+/* Zeros after its end. */
+static uint64_t take(size_t size)
+{
+    uint64_t value = 0;
+
+    for (; size > 0 && left > 0; size--, left--)
+        value = value << 8 | *input++;
+    return value;
+}
+
+/* Mostly small, but it can be anything. */
+static uint64_t take_number(void)
+{
+    uint64_t first = take(1);
+
+    return first < 0xF0 ? first : first < 0xFC ? take(2) : take(8);
+}
+
+static bool next_bit(uint32_t *bits)
+{
+    bool is_set = *bits & 1;
+
+    *bits >>= 1;
+    return is_set;
+}
+
+static void *allocate(void *context, size_t size)
+{
+    (void)context;
+    if (next_bit(&card.failing_allocations))
+        return NULL;
+    card.blocks++;
+    return g_malloc(size);
+}
+
+static void release(void *context, void *block)
+{
+    (void)context;
+    card.blocks -= block != NULL;
+    g_free(block);
+}
+
+static uint64_t draw(void *context)
+{
+    (void)context;
+    return dice_next(&card.dice);
+}
+
+static uint8_t *reach(void *owner, uint64_t address, size_t size)
+{
+    struct client *client = owner == &card.unruly.tenant.memory ? &card.unruly : &card.bystander;
+    bool fits = address <= MEMORY && size <= MEMORY - address;
+
+    return fits && !next_bit(&card.failing_copies) ? client->memory + address : NULL;
+}
+
+static bool read_memory(void *context, void *owner, uint64_t address, void *to, size_t size)
+{
+    const uint8_t *from = reach(owner, address, size);
+
+    (void)context;
+    FUZZ_CHECK(owner != &card.bystander.tenant.memory, "a-bystander-was-read");
+    return from && memcpy(to, from, size);
+}
+
+static bool write_memory(void *context, void *owner, uint64_t address, const void *from,
+                         size_t size)
+{
+    uint8_t *to = reach(owner, address, size);
+
+    (void)context;
+    FUZZ_CHECK(owner != &card.bystander.tenant.memory, "a-bystander-was-written");
+    return to && memcpy(to, from, size);
+}
+
+static int ask(struct client *client, struct abi_request request)
+{
+    struct call call = {&client->tenant, request, .descriptor = -1};
+    int error = objects_call(&call);
+
+    if (call.descriptor >= 0)
+        close(call.descriptor);
+    if (!error && request.op == ABI_REGISTER)
+        client->keys[client->replies++ % KEYS] = call.reply.number;
+    if (!error && request.op == ABI_CREATE_AH)
+        client->ahs[client->replies++ % KEYS] = call.reply.number;
+    return error;
+}
+
+/* With a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
+static void attach(struct client *client, unsigned access, uint16_t qp, uint32_t qkey)
+{
+    client->tenant.engine = card.engine;
+    client->tenant.page = &client->page;
+    int error =
+        ask(client, (struct abi_request){.op = ABI_CREATE_PD}) ||
+        ask(client, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
+        ask(client, (struct abi_request){ABI_REGISTER, .value = access, .length = MEMORY}) ||
+        ask(client, (struct abi_request){ABI_CREATE_AH, .peer = card.config.address}) ||
+        ask(client,
+            (struct abi_request){ABI_CREATE_QP, 0, qkey, 16, .number = qp, .recv_depth = 16});
+
+    for (uint32_t state = SRD_QP_INIT; state <= SRD_QP_RTS; state++)
+        error |= ask(client, (struct abi_request){ABI_SET_STATE, .value = state});
+    FUZZ_CHECK(!error, "a-client-cannot-attach");
+}
+
+static void run_for(srd_time duration)
+{
+    static struct srd_datagram datagram;
+    srd_time until = card.now + duration;
+
+    rings_take_all_work(&card.unruly.tenant);
+    while (card.packets++ < MOST_PACKETS) {
+        if (srd_device_output(card.engine, card.now, &datagram)) {
+            if (datagram.to.port == card.config.address.port && !next_bit(&card.lost_packets))
+                srd_device_input(card.engine, card.now, datagram.to.ip, datagram.bytes,
+                                 datagram.size);
+        } else if (card.now < until) {
+            card.now = MIN(MAX(srd_device_deadline(card.engine), card.now + 1), until);
+        } else {
+            break;
+        }
+    }
+    rings_give_completions(&card.unruly.tenant);
+}
+
+/* One that the device gave, to either client; or any number. */
+static uint32_t take_key(bool is_ah)
+{
+    uint64_t choice = take(1);
+    const struct client *owner = choice & 0x40 ? &card.bystander : &card.unruly;
+
+    if (choice & 0x80)
+        return (uint32_t)take_number();
+    return is_ah ? owner->ahs[(choice + 1) % KEYS] : owner->keys[choice % KEYS];
+}
+
+static struct srd_sge take_sge(void)
+{
+    struct srd_sge sge = {.address = take_number()};
+
+    sge.length = (uint32_t)take_number();
+    sge.key = take_key(false);
+    return sge;
+}
+
+static void make_a_call(void)
+{
+    struct abi_request request = {.op = (uint32_t)take(1) % ABI_OP_END};
+    bool names_a_key = request.op == ABI_DEREGISTER || request.op == ABI_DESTROY_AH;
+
+    request.handle = (uint32_t)take_number();
+    request.value = names_a_key ? take_key(request.op == ABI_DESTROY_AH) : (uint32_t)take_number();
+    if (request.op == ABI_REGISTER) {
+        request.address = take_number();
+        request.length = take_number();
+    }
+    if (request.op == ABI_CREATE_AH) {
+        request.peer = card.config.address;
+        request.peer.port ^= (uint16_t)take_number();
+        request.peer.ip[10] ^= (uint8_t)take(1);
+    }
+    if (request.op == ABI_CREATE_CQ || request.op == ABI_CREATE_QP)
+        request.depth = (uint32_t)take_number();
+    if (request.op == ABI_CREATE_QP) {
+        request.recv_depth = (uint32_t)take_number();
+        request.number = (uint16_t)take_number();
+        request.send_cq = (uint32_t)take_number();
+        request.recv_cq = (uint32_t)take_number();
+        request.unreliable = take(1) & 1;
+        request.unsolicited = take(1) & 1;
+    }
+    ask(&card.unruly, request);
+}
+
+static void fill_send(void *entry)
+{
+    struct abi_send send = {.opcode = (uint8_t)take(1)};
+
+    send.sge_count = (uint8_t)take(1);
+    for (size_t i = 0; i < MIN(send.sge_count, SRD_MAX_SEND_SGE); i++)
+        send.sges[i] = take_sge();
+    send.inline_size = (uint8_t)take(1);
+    send.has_immediate = (uint8_t)take(1);
+    send.ah = take_key(true);
+    send.dest_qp = (uint16_t)take_number();
+    send.qkey = (uint32_t)take_number();
+    send.remote_address = take_number();
+    send.rkey = take_key(false);
+    memcpy(entry, &send, sizeof send);
+}
+
+static void fill_receive(void *entry)
+{
+    struct abi_recv receive = {.sge_count = take_number()};
+
+    for (size_t i = 0; i < MIN(receive.sge_count, SRD_MAX_RECV_SGE); i++)
+        receive.sges[i] = take_sge();
+    memcpy(entry, &receive, sizeof receive);
+}
+
+static void post(bool is_send)
+{
+    uint64_t handle = take(1) % HANDLES;
+    const struct tenant_qp *qp = card.unruly.tenant.qps[handle];
+    const struct abi_queue *queue = !qp ? NULL : is_send ? &qp->sends : &qp->receives;
+
+    if (queue)
+        (is_send ? fill_send : fill_receive)(abi_entry(queue, queue->ring->produced++));
+    card.unruly.page.qps[0] |= UINT64_C(1) << handle;
+}
+
+static void poll_cq(void)
+{
+    const struct tenant_cq *cq = card.unruly.tenant.cqs[take(1) % HANDLES];
+
+    if (!cq)
+        return;
+    struct abi_ring *ring = cq->queue.ring;
+
+    for (uint32_t i = 0; i < cq->queue.capacity && ring->consumed != cq->queue.next; i++) {
+        const struct srd_completion *entry = abi_entry(&cq->queue, ring->consumed++);
+
+        FUZZ_CHECK(srd_status_text(entry->status), "a-status-has-no-text");
+    }
+    ring->is_armed = true;
+}
+
+/* Anywhere in what it shares with the device. */
+static void scribble(void)
+{
+    const struct tenant *tenant = &card.unruly.tenant;
+    uint64_t choice = take(1);
+    const struct tenant_qp *qp = tenant->qps[choice % HANDLES];
+    const struct tenant_cq *cq = tenant->cqs[choice % HANDLES];
+    const struct abi_queue *queues[] = {qp ? &qp->sends : NULL, qp ? &qp->receives : NULL,
+                                        cq ? &cq->queue : NULL, NULL};
+    const struct abi_queue *queue = queues[choice / HANDLES % G_N_ELEMENTS(queues)];
+    uint8_t *shared = queue ? (uint8_t *)queue->ring : (uint8_t *)tenant->page;
+    uint64_t offset = take_number() % (queue ? abi_queue_size(queue) : sizeof *tenant->page);
+
+    shared[offset] = (uint8_t)take(1);
+}
+
+static void make_a_move(void)
+{
+    uint32_t *const mishaps[] = {&card.failing_allocations, &card.failing_copies,
+                                 &card.lost_packets};
+    uint64_t move = take(1) % 9;
+
+    if (move == 0)
+        make_a_call();
+    else if (move <= 2)
+        post(move == 1);
+    else if (move == 3)
+        poll_cq();
+    else if (move == 4)
+        scribble();
+    else if (move == 5)
+        run_for(SRD_US << take(1) % 25);
+    else
+        *mishaps[move - 6] = (uint32_t)take(2);
+}
+
+/* One member may be anything, which the engine has to refuse or live with. */
+static void take_config(void)
+{
+    struct srd_config *config = &card.config;
+    uint32_t *const counts[] = {&config->api_version, &config->mtu,   &config->window,
+                                &config->paths,       &config->burst, &config->max_contexts};
+    srd_time *const times[] = {&config->deadline,  &config->idle,       &config->rto_max,
+                               &config->ack_delay, &config->rnr_min,    &config->rnr_max,
+                               &config->rto_min,   &config->queue_delay};
+    uint64_t choice = take(1);
+
+    *config = (struct srd_config)SRD_CONFIG_DEFAULT;
+    config->address = (struct srd_address){{[10] = 0xFF, 0xFF, 10, 0, 0, 1}, choice != 0xFF};
+    if (choice-- == 0)
+        return;
+    if (choice < G_N_ELEMENTS(counts))
+        *counts[choice] = (uint32_t)take_number();
+    else if ((choice -= G_N_ELEMENTS(counts)) < G_N_ELEMENTS(times))
+        *times[choice] = take_number() * SRD_US;
+}
+
+static void check_the_bystander(void)
+{
+    const struct tenant *tenant = &card.bystander.tenant;
+    struct srd_completion completion;
+
+    FUZZ_CHECK(srd_cq_poll(tenant->cqs[0]->cq, &completion, 1) == 0,
+               "a-bystander-got-a-completion");
+    FUZZ_CHECK(ask(&card.bystander,
+                   (struct abi_request){ABI_DEREGISTER, .value = card.bystander.keys[0]}) == 0 &&
+                   ask(&card.bystander,
+                       (struct abi_request){ABI_DESTROY_AH, .value = card.bystander.ahs[1]}) == 0 &&
+                   srd_qp_set_state(tenant->qps[0]->qp, SRD_QP_SQD) == 0,
+               "a-bystander-lost-an-object");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct srd_env env = {NULL, allocate, release, draw, read_memory, write_memory};
+    struct tenant *unruly = &card.unruly.tenant;
+
+    input = data;
+    left = size;
+    memset(&card, 0, sizeof card);
+    take_config();
+    card.failing_allocations = (uint32_t)take(1);
+    if (srd_device_create(&card.config, &env, &card.engine) == 0) {
+        card.failing_allocations = 0;
+        attach(&card.bystander, SRD_LOCAL_WRITE, BYSTANDER_QP, BYSTANDER_QKEY);
+        attach(&card.unruly, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ, 1, 0);
+        while (left > 0 && !unruly->offence)
+            make_a_move();
+        run_for(0);
+        objects_destroy_all(unruly);
+        FUZZ_CHECK(unruly->keys == 0 && unruly->wrs == 0 && !unruly->pds[0],
+                   "a-client-left-things");
+        run_for(SRD_MS);
+        check_the_bystander();
+        objects_destroy_all(&card.bystander.tenant);
+        srd_device_destroy(card.engine);
+    }
+    FUZZ_CHECK(card.blocks == 0, "memory-was-left");
+    return 0;
+}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * The dissector inside Wireshark's engine, in two passes, compared field by field with the judge's
+ * codec. Datagrams go straight to it, so that the time is not spent on Wireshark's other code. */
+#include "base/text.h"
+#include "packet-srd.h"
+#include "support/frames.h"
+#include "support/fuzz.h"
+#include "wire/wire.h"
+
+#include <epan/column-info.h>
+#include <epan/column.h>
+#include <epan/epan_dissect.h>
+#include <epan/packet.h>
+#include <epan/prefs.h>
+#include <epan/stat_tap_ui.h>
+#include <epan/tap.h>
+#include <inttypes.h>
+#include <wiretap/wtap.h>
+#include <wsutil/filesystem.h>
+#include <wsutil/privileges.h>
+#include <wsutil/wslog.h>
+
+enum {
+    CLAIMED_QP = 77,
+};
+
+static const struct fuzz_frame *frame_in_hand;
+static int protocol;
+static column_info columns;
+static stat_data_t listeners[2];
+
+/* An odd port goes by the heuristic, and the low bits of the time make it a quotation or a piece.
+ */
+static int dissect_carrier(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *unused)
+{
+    const struct fuzz_frame *frame = frame_in_hand;
+    address_type type = frame->ip_size == 4 ? AT_IPv4 : AT_IPv6;
+    heur_dtbl_entry_t *entry = find_heur_dissector_by_unique_short_name("srd_udp");
+
+    (void)unused;
+    set_address(&pinfo->src, (int)type, (int)frame->ip_size, frame->ips);
+    set_address(&pinfo->dst, (int)type, (int)frame->ip_size, frame->ips + frame->ip_size);
+    pinfo->srcport = frame->ports[0];
+    pinfo->destport = frame->ports[1];
+    pinfo->flags.in_error_pkt = frame->nanoseconds % 16 == 7;
+    pinfo->fragmented = frame->nanoseconds % 16 == 15;
+    if (frame->ports[0] % 2 == 0 || !entry->dissector(tvb, pinfo, tree, NULL))
+        call_dissector(find_dissector("srd"), tvb, pinfo, tree);
+    return (int)tvb_captured_length(tvb);
+}
+
+/* It reads as far as the first byte says, so it may overrun. */
+static int dissect_body(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *info)
+{
+    (void)pinfo;
+    (void)tree;
+    FUZZ_CHECK(info && tvb_captured_length(tvb) > 0, "a-sub-dissector-got-nothing");
+    return tvb_get_guint8(tvb, tvb_get_guint8(tvb, 0)) % 2;
+}
+
+static void register_protocols(void)
+{
+    protocol =
+        proto_register_protocol("Carrier and body of a fuzzed SRD packet", "Fuzz", "srd_fuzz");
+    proto_register_srd();
+}
+
+static void hand_off(void)
+{
+    proto_reg_handoff_srd();
+    dissector_add_uint(SRD_QP_TABLE, CLAIMED_QP, create_dissector_handle(dissect_body, protocol));
+}
+
+void fuzz_prepare(void)
+{
+    static const proto_plugin plugin = {register_protocols, hand_off};
+    static const char *const reports[] = {"srd,contexts", "srd,paths"};
+
+    g_setenv("WIRESHARK_CONFIG_DIR", "/nonexistent", true);
+    g_setenv("WIRESHARK_ABORT_ON_DISSECTOR_BUG", "1", true);
+    g_setenv("WIRESHARK_DEBUG_WMEM_OVERRIDE", "simple", true); /* so that ASan sees each block */
+    ws_log_init("fuzz-dissector", NULL);
+    init_process_policies();
+    g_free(configuration_init("fuzz-dissector", NULL));
+    wtap_init(false);
+    proto_register_plugin(&plugin);
+    if (!epan_init(NULL, NULL, false))
+        g_error("Wireshark's engine does not start");
+    build_column_format_array(&columns, epan_load_settings()->num_cols, true);
+    dissector_add_uint("wtap_encap", WTAP_ENCAP_USER0,
+                       create_dissector_handle(dissect_carrier, protocol));
+    for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
+        stat_tap_table_ui *report = listeners[i].stat_tap_data = stat_tap_by_name(reports[i]);
+
+        if (register_tap_listener(report->tap_name, &listeners[i], NULL, 0, NULL,
+                                  report->packet_func, NULL, NULL))
+            g_error("cannot listen to %s", reports[i]);
+    }
+}
+
+/* False if the tree has none. */
+static bool find_value(proto_tree *tree, const char *name, uint64_t *value)
+{
+    g_autoptr(GPtrArray) found = proto_find_first_finfo(tree, proto_registrar_get_id_byname(name));
+    field_info *info = found->len > 0 ? found->pdata[0] : NULL;
+
+    if (info && value)
+        *value = info->hfinfo->type == FT_UINT64 ? fvalue_get_uinteger64(&info->value)
+                                                 : fvalue_get_uinteger(&info->value);
+    return info != NULL;
+}
+
+static void compare(proto_tree *tree, struct srdlab_bytes datagram)
+{
+    struct wire_packet packet;
+    const char *cause = wire_decode(datagram, &packet);
+    uint64_t value = 0;
+
+    if (find_value(tree, "srd.malformed", NULL) != (cause != NULL))
+        fuzz_found("dissector-differs-on-malformed", "the codec says %s", cause ? cause : "sound");
+    for (enum wire_field field = 0; !cause && field < WIRE_FIELD_END; field++) {
+        bool is_derived = field == F_FLOOR && wire_is_data(packet.type);
+        g_autofree char *name =
+            g_strconcat("srd.", is_derived ? "packet_" : "", wire_field_name(field), NULL);
+        uint64_t reserved = 0;
+
+        value = 0;
+        find_value(tree, name, &value);
+        if (field == F_FLAGS)
+            find_value(tree, "srd.flags.reserved", &reserved);
+        if ((value ^ reserved) != packet.f[field])
+            fuzz_found("dissector-differs-in-a-field", "%s is %" PRIu64 ", and should be %" PRIu64,
+                       name, value, packet.f[field]);
+    }
+    FUZZ_CHECK(cause || (find_value(tree, "srd.body.length", &value) && value == packet.body.size),
+               "dissector-differs-in-the-body");
+}
+
+static void dissect(epan_t *session, const struct fuzz_frame *frame, frame_data *data, guint number)
+{
+    g_autoptr(GByteArray) datagram = frames_datagram(frame);
+    struct srdlab_bytes bytes = {datagram->data, datagram->len};
+    wtap_rec record = {
+        .rec_type = REC_TYPE_PACKET,
+        .presence_flags = WTAP_HAS_TS | WTAP_HAS_CAP_LEN,
+        .ts = {frame->seconds, (int)(frame->nanoseconds % SECOND)},
+        .rec_header.packet_header = {datagram->len, datagram->len + (guint)frame->missing,
+                                     .pkt_encap = WTAP_ENCAP_USER0},
+    };
+    size_t claimed = wire_claimed_length(bytes);
+    bool is_one_whole = frame->missing == 0 && frame->nanoseconds % 8 != 7 &&
+                        (claimed == 0 || claimed >= bytes.size);
+    epan_dissect_t *dissection = epan_dissect_new(session, true, true);
+
+    frame_in_hand = frame;
+    if (data->num == 0)
+        frame_data_init(data, number, &record, 0, 0);
+    tvbuff_t *tvb =
+        tvb_new_real_data(bytes.data, datagram->len, (int)(bytes.size + frame->missing));
+
+    epan_dissect_run_with_taps(dissection, WTAP_FILE_TYPE_SUBTYPE_UNKNOWN, &record, tvb, data,
+                               &columns);
+    if (is_one_whole)
+        compare(dissection->tree, bytes);
+    epan_dissect_free(dissection);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct packet_provider_funcs provider = {0};
+    g_autoptr(GArray) frames = frames_read(data, size);
+    g_autofree frame_data *kept = g_new0(frame_data, frames->len);
+    epan_t *session = epan_new(NULL, &provider);
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
+            listeners[i].stat_tap_data->stat_tap_init_cb(listeners[i].stat_tap_data);
+        for (guint i = 0; i < frames->len; i++) {
+            if (AT(frames, struct fuzz_frame, i)->payload.size > 0)
+                dissect(session, AT(frames, struct fuzz_frame, i), &kept[i], i + 1);
+        }
+    }
+    for (guint i = 0; i < frames->len; i++)
+        frame_data_destroy(&kept[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
+        free_stat_tables(listeners[i].stat_tap_data);
+    epan_free(session);
+    return 0;
+}
