@@ -59,7 +59,9 @@ def package_flags(kind: str) -> list[str]:
 
 
 class Forge:
-    def __init__(self, srdlab: Path, folder: Path) -> None:
+    def __init__(self, srdlab: Path, folder: Path,
+                 compiler: Sequence[str] = ("cc", "-Wl,-z,defs")) -> None:
+        self.compiler = compiler
         self.srdlab = srdlab
         self.folder = folder
         includes = *SOURCE_FOLDERS, ROOT / "ref/include", ROOT / "conformance/include"
@@ -71,8 +73,8 @@ class Forge:
             self.objects = dict(zip(SOURCES, pool.map(self._compile_unedited, SOURCES)))
 
     def _cc(self, output: Path, arguments: Iterable[str | Path]) -> Path:
-        done = subprocess.run(["cc", *self.flags, *arguments, "-o", output], capture_output=True,
-                              text=True)
+        done = subprocess.run([*self.compiler, *self.flags, *arguments, "-o", output],
+                              capture_output=True, text=True)
         if done.returncode != 0:
             raise ForgeError(done.stderr)
         return output
@@ -88,7 +90,7 @@ class Forge:
         for file, text in sources.items():
             (folder / file).write_text(text)
         parts = [folder / file if file in sources else self.objects[file] for file in SOURCES]
-        return self._cc(folder / "iut.so", ["-shared", "-Wl,-z,defs", *parts, *self.libraries])
+        return self._cc(folder / "iut.so", ["-shared", *parts, *self.libraries])
 
     @cached_property
     def _device_objects(self) -> list[Path]:

@@ -3,6 +3,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import IO
 
 from corpus import TIMEOUT_MS
@@ -23,8 +24,10 @@ class Figures:
 
 
 def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] | None = None,
-         until_a_crash: bool = False) -> Figures:
-    """From the inputs in work/in. It holds the lock for as long as it runs, and ends with us."""
+         until_a_crash: Event | None = None) -> Figures:
+    """From the inputs in work/in. It holds the lock for as long as it runs, and ends with us.
+
+    With an event, it stops at its first crash or when that is set."""
     environment = {**bench.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
     if target.mutator and bench.uses_mutators:
         environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{bench.plain}/lib/afl-{target.mutator}.so"
@@ -34,14 +37,18 @@ def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] |
         environment["AFL_BENCH_UNTIL_CRASH"] = "1"
     cmplog = ["-c", f"{bench.cmplog}/bin/fuzz-{target.name}"] if bench.cmplog else []
     with (work / "log.txt").open("w") as log:
-        status = subprocess.run(
+        process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "TERM", "afl-fuzz", "-i", work / "in", "-o", work, "-V",
              str(seconds), "-t", TIMEOUT_MS, "-G", "16384", "-x",
              ROOT / f"fuzz/dictionaries/{target.dictionary}.dict", *cmplog, "--",
              bench.program(target)],
             env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-            pass_fds=[lock.fileno()] if lock else []).returncode
-    if status != 0:
+            pass_fds=[lock.fileno()] if lock else [])
+    while until_a_crash and process.poll() is None:
+        if until_a_crash.wait(0.2):
+            process.terminate()
+            break
+    if process.wait() != 0:
         last = re.sub(r"\x1b[\[()][\d;?]*\w?", "", (work / "log.txt").read_text(errors="replace"))
         raise CampaignError(f"afl-fuzz failed on '{target.name}':\n{last[-1500:]}")
     text = (work / "default/fuzzer_stats").read_text(errors="replace")

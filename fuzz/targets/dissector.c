@@ -4,6 +4,7 @@
  * codec. Datagrams go straight to it, so that the time is not spent on Wireshark's other code. */
 #include "base/text.h"
 #include "packet-srd.h"
+#include "srd-context.h"
 #include "support/frames.h"
 #include "support/fuzz.h"
 #include "wire/wire.h"
@@ -23,6 +24,7 @@
 
 enum {
     CLAIMED_QP = 77,
+    FILES_IN_A_SESSION = 2000,
 };
 
 static const struct fuzz_frame *frame_in_hand;
@@ -166,12 +168,28 @@ static void dissect(epan_t *session, const struct fuzz_frame *frame, frame_data 
     epan_dissect_free(dissection);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* A new session starts every protocol anew, which takes as long as hundreds of inputs. But only
+ * that frees what was kept of the packets. */
+static epan_t *begin_file(void)
 {
     static const struct packet_provider_funcs provider = {0};
+    static epan_t *session;
+    static unsigned files;
+
+    if (files++ % FILES_IN_A_SESSION == 0) {
+        epan_free(session);
+        session = epan_new(NULL, &provider);
+    } else {
+        srd_contexts_init();
+    }
+    return session;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
     g_autoptr(GArray) frames = frames_read(data, size);
     g_autofree frame_data *kept = g_new0(frame_data, frames->len);
-    epan_t *session = epan_new(NULL, &provider);
+    epan_t *session = begin_file();
 
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
@@ -185,6 +203,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         frame_data_destroy(&kept[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
         free_stat_tables(listeners[i].stat_tap_data);
-    epan_free(session);
     return 0;
 }

@@ -1,0 +1,92 @@
+"""./dev fuzz under real AFL++: every target briefly, and what becomes of findings and kills."""
+import json
+import os
+import pathlib
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "conformance/tests"), str(ROOT / "conformance/faults")]
+
+import forge  # noqa: E402
+from lab import BUILD, altered, descendants, is_running, srdlab, wait_for  # noqa: E402
+
+CAMPAIGN = [sys.executable, ROOT / "fuzz/campaign", "--plain", BUILD, "--no-cmplog"]
+
+
+def campaign(*words, status, cwd=None):
+    done = subprocess.run([*CAMPAIGN, *words], capture_output=True, text=True, cwd=cwd)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_every_target_runs_and_is_stable(tmp_path):
+    output = campaign("--time", "2s", "--no-minimise", "--out", tmp_path, status=0)
+    print(output)
+    runs = [json.loads(path.read_text()) for path in tmp_path.glob("*/runs.jsonl")]
+    assert len(runs) == len(list((ROOT / "fuzz/targets").glob("*.c")))
+    assert all(run["runs"] > 0 and run["edges"] > 100 and run["stability"] > 97 for run in runs)
+
+
+def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
+    def found():
+        return [path for path in tmp_path.glob("netem/work/*/default/queue/*") if "src" in path.name]
+
+    with subprocess.Popen([*CAMPAIGN, "--time", "1h", "--jobs", "1", "--out", tmp_path,
+                           "netem"]) as first:
+        assert wait_for(found)
+        left = descendants(first.pid, including="afl-fuzz")
+        first.send_signal(signal.SIGKILL)
+    assert left and wait_for(lambda: not any(map(is_running, left)))
+    inputs = {path.read_bytes() for path in found()}
+    campaign("--time", "1s", "--no-minimise", "--out", tmp_path, "netem", status=0)
+    corpus = tmp_path / "netem/corpus"
+    assert inputs <= {path.read_bytes() for path in corpus.iterdir()} and not found()
+    (corpus / "needless").write_bytes(min(inputs) + bytes(5000))
+    campaign("--time", "1s", "--out", tmp_path, "netem", status=0)
+    assert not (corpus / "needless").exists()
+
+
+def test_a_plugins_bug_is_shrunk_to_a_scenario_and_is_new_only_once(tmp_path):
+    fault, = (entry for entry in forge.load(ROOT / "conformance/faults/faults.toml")
+              if entry.name == "lost-rejection")
+    plain = forge.Forge(BUILD / "bin/srdlab", tmp_path / "forge")
+    plugin = plain.build(fault.name, fault.sources())
+    sources = [plugin.parent / name if name in fault.sources() else path
+               for name, path in forge.SOURCES.items()]
+    build = "$CC $CFLAGS -shared -o my.so " + shlex.join(
+        map(str, [*plain.flags, *sources, *plain.libraries]))
+    words = ["--plugin", "my.so", "--time", "1s", "--no-minimise", "--out", "out", "peer"]
+    assert f"NEW {fault.breaks}" in campaign("--build", build, *words, status=1, cwd=tmp_path)
+    finding = next(tmp_path.glob(f"out/peer/findings/{fault.breaks}*"))
+    assert len((finding / "input").read_text().splitlines()) < 10
+    assert fault.breaks in srdlab("run", finding / "finding.srd", "--plugin", plugin, status=1)
+    srdlab("run", finding / "finding.srd", status=0)
+    assert fault.breaks in srdlab("audit", finding / "finding.pcap", status=1)
+    ignoring = [word for path in tmp_path.glob("out/peer/findings/*")
+                for word in ("--ignore", path.name[:-5])]
+    assert f"known {fault.breaks}" in campaign(*words, *ignoring, "--ignore", "SRD-ACK-2", status=0,
+                                               cwd=tmp_path)
+    assert "no guidance" in campaign("--plugin", plugin, status=2)
+
+
+def test_a_command_that_stalls_after_healing_is_a_finding(tmp_path):
+    (tmp_path / "input").write_text("hosts a b\nnetem loss 100%\npost send\nwait 1ms\n")
+    deaf = altered("if op == 'packet': events.clear(); reply.pop('next')")
+    for adapter, is_found in (str(BUILD / "bin/srd-ref-iut"), False), (deaf, True):
+        done = subprocess.run([BUILD / "bin/fuzz-network", tmp_path / "input"], text=True,
+                              env={**os.environ, "SRDLAB_FUZZ_IUT": adapter}, capture_output=True)
+        assert bool(re.search("^FINDING SRD-", done.stderr, re.MULTILINE)) == is_found, done.stderr
+
+
+@pytest.mark.parametrize("words, said", [
+    (["--time", "10"], "no time such as 10s"), (["--jobs", "0"], "no number above 0"),
+    (["nonsense"], "is not one of: peer"), (["--iut", "x", "codec"], "is not one of: peer, network"),
+    (["--plugin", "none.so"], "none.so"), (["--iut", "false", "peer"], "exited with status 1")])
+def test_bad_input_is_named(words, said, tmp_path):
+    assert said in campaign(*words, "--out", tmp_path, status=2)
