@@ -37,8 +37,6 @@ endfunction()
 
 foreach(name peer network)
     fuzz_target(${name} MUTATOR steps SOURCES support/stage.c LINKS lab-runner ref-adapter)
-    # An instrumented plugin calls the engine's runtime.
-    set_target_properties(fuzz-${name} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
 fuzz_target(codec MUTATOR packets LINKS fuzz-frames srd)
 target_include_directories(fuzz-codec PRIVATE ${PROJECT_SOURCE_DIR}/ref/src)
