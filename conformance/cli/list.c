@@ -8,8 +8,9 @@ static json_t *describe_test(const struct test *test)
 {
     const struct scenario *scenario = test->scenario;
 
-    return json_pack("{ss ss ss sb so so}", "name", test->name, "title", scenario->title, "file",
-                     scenario->file, "network", scenario->has_network, "needs",
+    return json_pack("{ss ss ss ss sb so so}", "name", test->name, "profile", test->profile,
+                     "title", scenario->title, "file", scenario->file, "network",
+                     scenario->has_network, "needs",
                      protocol_write_capabilities(scenario->capabilities), "requirements",
                      suite_requirement_ids(test));
 }
@@ -41,7 +42,7 @@ static void print_text(const GPtrArray *suite, const GPtrArray *requirements)
     for (guint i = 0; i < suite->len; i++) {
         const struct test *test = suite->pdata[i];
 
-        printf("  %-40s %s\n", test->name, test->scenario->title);
+        printf("  %-7s %-40s %s\n", test->profile, test->name, test->scenario->title);
     }
     printf("\n%u requirements\n", requirements->len);
     for (guint i = 0; i < requirements->len; i++) {

@@ -16,6 +16,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
+    {"check", command_check, "check its adapter alone"},
     {"audit", command_audit, "judge a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},

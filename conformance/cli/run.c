@@ -10,15 +10,7 @@
 struct choice {
     char **filters;
     char *shard;
-    char *profile;
 };
-
-static bool check_kind(const struct choice *choice, GError **error)
-{
-    if (choice->profile && !text_is(choice->profile, "wire"))
-        return fail(error, "this srdlab has only the profile 'wire', not '%s'", choice->profile);
-    return true;
-}
 
 static bool load(GPtrArray *suite, char **paths, GError **error)
 {
@@ -77,28 +69,21 @@ static bool keep_network_tests(GPtrArray *suite, GError **error)
            fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
 }
 
-static bool apply_shard(GPtrArray *suite, const char *shard, GError **error)
+static bool read_shard(const char *shard, struct trial *trial, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(shard, "/", 2);
-    uint64_t index = 0;
-    uint64_t count = 0;
 
-    if (!parts[0] || !parts[1] || !units_count(parts[1], UINT32_MAX, &count, NULL) ||
-        !units_count(parts[0], count, &index, NULL) || index == 0)
-        return fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
-    for (guint i = suite->len; i-- > 0;) {
-        if (i % count != index - 1)
-            g_ptr_array_remove_index(suite, i);
-    }
-    return suite->len > 0 || fail(error, "shard %s has no test", shard);
+    return (parts[0] && parts[1] && units_count(parts[1], UINT32_MAX, &trial->shards, NULL) &&
+            units_count(parts[0], trial->shards, &trial->shard, NULL) && trial->shard > 0) ||
+           fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
 }
 
-static bool choose(GPtrArray *suite, const struct choice *choice, const struct trial *trial,
+static bool choose(GPtrArray *suite, const struct choice *choice, struct trial *trial,
                    GError **error)
 {
     return (!choice->filters || apply_filters(suite, choice->filters, error)) &&
            (!(trial->netem || trial->trace) || keep_network_tests(suite, error)) &&
-           (!choice->shard || apply_shard(suite, choice->shard, error));
+           (!choice->shard || read_shard(choice->shard, trial, error));
 }
 
 int command_run(char ***words, GError **error)
@@ -117,7 +102,6 @@ int command_run(char ***words, GError **error)
          "The same with a trace, capture, ping log or CSV file", "FILE"},
         {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &trial.fail_fast,
          "Stop at the first test that fails", NULL},
-        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &choice.profile, "What the IUT speaks", "wire"},
         {0},
     };
     g_autoptr(GPtrArray) suite = suite_new();
@@ -127,12 +111,10 @@ int command_run(char ***words, GError **error)
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
-        check_kind(&choice, error) && load(suite, *words + 1, error) &&
-        choose(suite, &choice, &trial, error))
+        load(suite, *words + 1, error) && choose(suite, &choice, &trial, error))
         status = trial_run(&trial, suite, error);
     trial_clear(&trial);
     g_strfreev(choice.filters);
     g_free(choice.shard);
-    g_free(choice.profile);
     return status;
 }

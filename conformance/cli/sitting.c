@@ -6,6 +6,7 @@
 #include "logs/logs.h"
 #include "report/deviations.h"
 #include "report/report.h"
+#include "runner/checkup.h"
 #include "wall/guest.h"
 
 #include <inttypes.h>
@@ -49,6 +50,7 @@ static json_t *command_to_repeat(const struct trial *trial, const char *selectio
     text_append_option(line, "plugin", trial->plugin);
     text_append_option(line, "iut-listen", trial->listen);
     text_append_option(line, "peer", trial->peer);
+    text_append_option(line, "profile", trial->profile);
     text_append_option(line, "subset", trial->subset);
     text_append_option(line, "iut-timeout", trial->timeout);
     site_describe(&trial->site, line);
@@ -65,12 +67,12 @@ static json_t *describe_run(const struct trial *trial, const struct session *ses
 
     g_autofree char *kernel = site_is_wall(&trial->site) ? guest_describe_kernel() : NULL;
 
-    return json_pack("{ss ss so ss ss ss* sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
-                     identity->name, "capabilities", capabilities, "profile", "wire", "fabric",
-                     site_fabric(&trial->site), "kernel", kernel, "seed", (json_int_t)seed,
-                     "subset", trial->subset ? "send" : NULL, "netem",
-                     trial->netem ? protocol_text(trial->netem) : NULL, "trace",
-                     trial->trace ? protocol_text(trial->trace) : NULL);
+    return json_pack(
+        "{ss ss so ss ss ss* sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name", identity->name,
+        "capabilities", capabilities, "profile", profile_names[session_profile(session)], "fabric",
+        site_fabric(&trial->site), "kernel", kernel, "seed", (json_int_t)seed, "subset",
+        trial->subset ? "send" : NULL, "netem", trial->netem ? protocol_text(trial->netem) : NULL,
+        "trace", trial->trace ? protocol_text(trial->trace) : NULL);
 }
 
 static bool in_option(const char *name, bool parsed, GError **error)
@@ -87,6 +89,8 @@ static bool read_options(const struct trial *trial, struct session_options *opti
 
     if (!!trial->iut + !!trial->plugin + !!trial->listen > 1)
         return fail(error, "give only one of --iut, --plugin and --iut-listen");
+    if (trial->profile && text_index(trial->profile, profile_names) < 0)
+        return fail(error, "--profile takes wire or service, not '%s'", trial->profile);
     if (trial->subset && !text_is(trial->subset, "send"))
         return fail(error, "the only --subset is 'send'");
     options->target.left_out = trial->subset ? BEYOND_SEND : 0;
@@ -174,7 +178,8 @@ static bool check_link(const struct sitting *sitting, GError **error)
     g_autofree char *kernel = guest_describe_kernel();
     g_autofree char *warning = NULL;
 
-    if (!session_check_link(sitting->session, &warning, error))
+    if (session_identity(sitting->session)->profile == PROFILE_WIRE &&
+        !session_check_link(sitting->session, &warning, error))
         return false;
     printf("On the wall clock: fabric %s, %s, a slack of %s.\n", site_fabric(&sitting->trial->site),
            kernel, units_show_time(sitting->ground.slack).text);
@@ -193,6 +198,7 @@ static bool start(struct sitting *sitting, GError **error)
         .seed = 1,
         .out = trial->out,
         .keep = trial->keep,
+        .profile = trial->profile,
     };
 
     if (!read_options(trial, &options, &sitting->netem, error))
@@ -211,18 +217,55 @@ static bool start(struct sitting *sitting, GError **error)
     return sitting->session && (!options.ground || check_link(sitting, error));
 }
 
-struct sitting *sitting_open(const struct trial *trial, GError **error)
+/* NULL on error. */
+static struct sitting *open_unchecked(const struct trial *trial, GError **error)
 {
     struct sitting *sitting = g_new0(struct sitting, 1);
 
     sitting->trial = trial;
     sitting->listener = -1;
     sitting->command = command_for(trial);
-    if (!start(sitting, error)) {
-        free_sitting(sitting);
-        return NULL;
-    }
-    sitting->report = report_new(describe_run(trial, sitting->session, sitting->seed));
+    if (start(sitting, error))
+        return sitting;
+    free_sitting(sitting);
+    return NULL;
+}
+
+static enum conclusion check_adapter(const struct sitting *sitting, bool is_shown, GError **error)
+{
+    g_autofree char *share = cli_share();
+    g_autofree char *folder = g_build_filename(share, "adapter", NULL);
+    struct checkup checkup;
+    bool is_sound = checkup_run(sitting->session, folder, &checkup, error) && !checkup.instability;
+
+    if (is_shown)
+        (void)fputs(checkup.passed->str, stdout);
+    (void)fflush(stdout);
+    if (checkup.instability)
+        cli_warn(checkup.instability);
+    checkup_clear(&checkup);
+    return is_sound ? CONFORMS : DOES_NOT_CONFORM;
+}
+
+int sitting_check(const struct trial *trial, GError **error)
+{
+    struct sitting *sitting = open_unchecked(trial, error);
+    enum conclusion conclusion = sitting ? check_adapter(sitting, true, error) : NO_VERDICT;
+
+    g_clear_pointer(&sitting, free_sitting);
+    return (int)conclusion;
+}
+
+struct sitting *sitting_open(const struct trial *trial, GError **error)
+{
+    struct sitting *sitting = open_unchecked(trial, error);
+
+    if (sitting && session_identity(sitting->session)->profile == PROFILE_SERVICE)
+        check_adapter(sitting, false, error);
+    if (*error)
+        g_clear_pointer(&sitting, free_sitting);
+    else
+        sitting->report = report_new(describe_run(trial, sitting->session, sitting->seed));
     return sitting;
 }
 
@@ -292,39 +335,4 @@ int sitting_close(struct sitting *sitting, GError **error)
 
     free_sitting(sitting);
     return status;
-}
-
-struct pass {
-    struct sitting *sitting;
-    const GPtrArray *suite;
-    GError **error;
-};
-
-static json_t *run_test(void *context, struct session *session, uint64_t index)
-{
-    return session_run(session, ((const struct pass *)context)->suite->pdata[index]);
-}
-
-static bool take_result(void *context, json_t *result, uint64_t index)
-{
-    const struct pass *pass = context;
-    const struct trial *trial = pass->sitting->trial;
-    const struct test *test = pass->suite->pdata[index];
-
-    if (!sitting_record(pass->sitting, result, test->selection,
-                        trial->verbose || pass->suite->len <= 2, pass->error))
-        return false;
-    sitting_show_progress(index + 1, pass->suite->len);
-    return !trial->fail_fast || !result_is(result, "fail") || *report_text(result, "deviation");
-}
-
-int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error)
-{
-    struct pass pass = {sitting_open(trial, error), suite, error};
-    struct crew_work work = {suite->len, run_test, take_result, &pass};
-
-    if (pass.sitting)
-        crew_run(pass.sitting->session, (unsigned)MIN(pass.sitting->jobs, suite->len), &work,
-                 error);
-    return sitting_close(pass.sitting, error);
 }

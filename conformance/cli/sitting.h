@@ -37,6 +37,10 @@ void sitting_show_progress(uint64_t done, uint64_t all);
  * exit status. */
 int sitting_close(struct sitting *sitting, GError **error);
 
-int trial_run(const struct trial *trial, const GPtrArray *suite, GError **error);
+/* Only checks the adapter. Gives the exit status. */
+int sitting_check(const struct trial *trial, GError **error);
+
+/* Runs those of the suite that are for the session's profile and the trial's shard. */
+int trial_run(const struct trial *trial, GPtrArray *suite, GError **error);
 
 #endif

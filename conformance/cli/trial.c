@@ -6,6 +6,7 @@ void trial_clear(struct trial *trial)
     g_free(trial->plugin);
     g_free(trial->listen);
     g_free(trial->peer);
+    g_free(trial->profile);
     g_free(trial->subset);
     g_free(trial->time_limit);
     g_free(trial->deviations);
@@ -36,6 +37,8 @@ GOptionEntry *trial_entries(struct trial *trial)
          "Real time allowed for one reply (default: 10s)", "TIME"},
         {"max-virtual-time", 0, 0, G_OPTION_ARG_FILENAME, &trial->time_limit,
          "A test that needs more is unsupported", "TIME"},
+        {"profile", 0, 0, G_OPTION_ARG_FILENAME, &trial->profile,
+         "Judge its packets, or only its service (default: as it declares)", "wire|service"},
         {"subset", 0, 0, G_OPTION_ARG_FILENAME, &trial->subset,
          "Leave out RDMA and UD, whatever the IUT declares", "send"},
         {"deviations", 0, 0, G_OPTION_ARG_FILENAME, &trial->deviations,

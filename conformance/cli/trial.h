@@ -10,6 +10,7 @@ struct trial {
     char *plugin;
     char *listen;
     char *peer;
+    char *profile;
     char *subset;
     char *time_limit;
     char *deviations;
@@ -22,6 +23,8 @@ struct trial {
     gboolean verbose;
     char *netem;
     char *trace;
+    uint64_t shard; /* from 1, of so many; both are 0 for all tests */
+    uint64_t shards;
     gboolean fail_fast;
 };
 

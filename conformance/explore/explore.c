@@ -16,7 +16,8 @@ static json_t *run_without(const struct search *search, unsigned first, unsigned
     static const char *const no_folders[] = {NULL};
     g_autofree char *text = plan_text(search->plan, first, count);
     GError *error = NULL;
-    struct test test = {search->name, scenario_parse(search->file, text, no_folders, &error), NULL};
+    struct test test = {search->name, scenario_parse(search->file, text, no_folders, &error), NULL,
+                        NULL};
 
     if (!test.scenario)
         g_error("a generated scenario is wrong: %s", error->message);
@@ -59,7 +60,10 @@ json_t *explore_seed(struct session *session, uint64_t seed, const char *folder)
     g_autofree char *name = g_strdup_printf("explore-%" PRIu64, seed);
     g_autofree char *base = g_strconcat(name, ".srd", NULL);
     g_autofree char *file = g_build_filename(folder, base, NULL);
-    struct search search = {session, plan_new(seed, session_capabilities(session)), name, file};
+    struct search search = {session,
+                            plan_new(seed, session_identity(session), session_capabilities(session),
+                                     session_profile(session)),
+                            name, file};
     json_t *result = run_without(&search, 0, 0);
 
     /* Each try at a hang would cost the whole timeout. */

@@ -13,13 +13,16 @@
 enum {
     MOST_HOSTS = 3,
     MOST_EVENTS = 16,
+    SMALL_MESSAGE = 1000, /* fits a packet at any MTU */
 };
 
 /* Each draw is a statement of its own: C leaves the order of arguments open, and a seed has to mean
  * the same under every compiler. */
 struct author {
     struct dice dice;
+    const struct iut_identity *iut;
     uint64_t capabilities;
+    bool is_service;
     unsigned hosts;
     unsigned paths;
     unsigned from; /* the hosts of the current event */
@@ -52,9 +55,17 @@ static void say_stream(struct author *author)
     SAY(author, "stream on=h%u to=h%u buffers=0", author->from, author->to);
     SAY(author, " op=%s", rdma ? PICK(author, "mix", "write", "write_immediate", "read") : "send");
     SAY(author, " count=%u", 1 + roll(author, rdma ? 8 : 40));
-    SAY(author, " size=%s", PICK(author, "0", "8", "100"));
-    SAY(author, " max_size=%s",
-        rdma ? PICK(author, "100", "5000") : PICK(author, "100", "max_send"));
+    if (author->is_service) {
+        uint64_t wish = UINT64_C(100) << roll(author, 8);
+
+        SAY(author, " size=1 max_size=%" PRIu64,
+            MIN(wish, author->iut->max_message == SRDLAB_NONE ? SMALL_MESSAGE
+                                                              : author->iut->max_message));
+    } else {
+        SAY(author, " size=%s", PICK(author, "0", "8", "100"));
+        SAY(author, " max_size=%s",
+            rdma ? PICK(author, "100", "5000") : PICK(author, "100", "max_send"));
+    }
     SAY(author, " depth=%s", PICK(author, "1", "4", "32"));
     SAY(author, " every=%s", PICK(author, "0", "0", "20us", "rto_max"));
     SAY(author, " repost=%s\n", PICK(author, "0", "0", "200us", "rnr_max"));
@@ -145,7 +156,8 @@ static void say_opening(struct author *author, uint64_t seed)
     SAY(author, "title Random run %" PRIu64 "\nhosts", seed);
     for (unsigned i = 0; i < author->hosts; i++)
         SAY(author, " h%u", i);
-    SAY(author, "\npaths %u\nip %s\n", author->paths, PICK(author, "4", "6"));
+    SAY(author, "\npaths %u\nip %s\n", author->paths,
+        author->iut->ipv4_only ? "4" : PICK(author, "4", "6"));
     SAY(author, "mtu %s\n", PICK(author, "1280", "1500", "4000"));
     SAY(author, "timers deadline=200ms idle=400ms rto_max=10ms%s\n",
         PICK(author, "", "", " ack_delay=50us"));
@@ -161,7 +173,8 @@ static void say_ending(struct author *author)
     for (unsigned i = 0; i < author->hosts; i++)
         SAY(author, "    stream on=h%u to=h%u count=2 size=16 buffers=0\n", i,
             (i + 1) % author->hosts);
-    SAY(author, "    expect drained\nend\nrule SRD-WR-10\ncheck failed = 0\n");
+    SAY(author, "    expect drained\nend\nrule %s\ncheck failed = 0\n",
+        author->is_service ? "SRD-SVC-2" : "SRD-WR-10");
 }
 
 static char *take_text(struct author *author)
@@ -172,14 +185,18 @@ static char *take_text(struct author *author)
     return text;
 }
 
-struct plan *plan_new(uint64_t seed, uint64_t capabilities)
+struct plan *plan_new(uint64_t seed, const struct iut_identity *iut, uint64_t capabilities,
+                      enum profile profile)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct author author = {
-        .dice = {dice_mix(0, seed)}, .capabilities = capabilities, .text = text};
+    struct author author = {.dice = {dice_mix(0, seed)},
+                            .iut = iut,
+                            .capabilities = profile == PROFILE_WIRE ? capabilities : 0,
+                            .is_service = profile == PROFILE_SERVICE,
+                            .text = text};
     struct plan *plan = g_new(struct plan, 1);
 
-    author.hosts = 2 + roll(&author, MOST_HOSTS - 1);
+    author.hosts = 2 + roll(&author, (unsigned)CLAMP(iut->max_peers, 1, MOST_HOSTS - 1));
     author.paths = 1U << roll(&author, 4);
     say_opening(&author, seed);
     plan->opening = take_text(&author);

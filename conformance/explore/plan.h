@@ -3,8 +3,7 @@
 #ifndef EXPLORE_PLAN_H
 #define EXPLORE_PLAN_H
 
-#include <glib.h>
-#include <stdint.h>
+#include "iut/iut.h"
 
 struct plan {
     char *opening;
@@ -12,8 +11,9 @@ struct plan {
     char *ending;
 };
 
-/* Uses only what an IUT with those capabilities can do. */
-struct plan *plan_new(uint64_t seed, uint64_t capabilities);
+/* Uses only what that IUT, and a peer with those capabilities, can do in that profile. */
+struct plan *plan_new(uint64_t seed, const struct iut_identity *iut, uint64_t capabilities,
+                      enum profile profile);
 void plan_free(struct plan *plan);
 
 /* The scenario without `count` of its events, from the one at `first`. */

@@ -57,6 +57,7 @@ struct packet {
     unsigned from;
     unsigned to;
     uint16_t source_port;
+    uint16_t dest_port;
     unsigned path;
     enum hop hop;        /* the next */
     struct link *inside; /* the link that holds it, or NULL */
@@ -215,7 +216,8 @@ static void deliver(const struct packet *packet)
     from.port = packet->source_port;
     fabric->counts.reordered += packet->serial < sender->latest_delivered;
     sender->latest_delivered = MAX(sender->latest_delivered, packet->serial);
-    fabric->options.deliver(fabric->options.context, packet->to, &from, packet->data);
+    fabric->options.deliver(fabric->options.context, packet->to, &from, packet->dest_port,
+                            packet->data);
 }
 
 static agenda_fn move_on;
@@ -262,6 +264,13 @@ static void move_on(void *owner, void *subject, uint64_t now)
     deliver(packet);
 }
 
+static bool is_for(const struct fabric *fabric, unsigned host, struct srdlab_address to)
+{
+    if (fabric->options.takes_any_port)
+        to.port = fabric->hosts[host].address.port;
+    return address_equal(&fabric->hosts[host].address, &to);
+}
+
 void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t source_port,
                  const struct srdlab_address *to, GBytes *data)
 {
@@ -272,10 +281,10 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
         .serial = ++fabric->serial,
         .from = host,
         .source_port = source_port,
+        .dest_port = to->port,
     };
 
-    while (packet.to < fabric->options.hosts &&
-           !address_equal(&fabric->hosts[packet.to].address, to))
+    while (packet.to < fabric->options.hosts && !is_for(fabric, packet.to, *to))
         packet.to++;
     if (packet.to == fabric->options.hosts || ip_size(&packet) > fabric->mtu) {
         fabric->counts.dropped++;

@@ -51,9 +51,11 @@ struct fabric_options {
     unsigned paths;
     unsigned hosts;
     const struct srdlab_address *addresses; /* of the hosts; copied */
-    /* `from` has the UDP source port. */
-    void (*deliver)(void *context, unsigned host, const struct srdlab_address *from, GBytes *data);
+    /* `from` has the UDP source port, and `port` is the destination's. */
+    void (*deliver)(void *context, unsigned host, const struct srdlab_address *from, uint16_t port,
+                    GBytes *data);
     void *context;
+    bool takes_any_port; /* or else a host gets only what is sent to its address's */
 };
 
 struct fabric *fabric_new(const struct fabric_options *options);

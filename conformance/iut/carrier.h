@@ -1,4 +1,4 @@
-/* The two ways to reach an IUT. */
+/* The ways to reach an IUT. */
 #ifndef IUT_CARRIER_H
 #define IUT_CARRIER_H
 
@@ -13,6 +13,8 @@ struct carrier {
 };
 
 struct carrier *carrier_open_json(const struct iut_target *target, GError **error);
+
+struct carrier *carrier_open_stepper(const struct iut_target *target, GError **error);
 
 /* The plugin runs in this process. The target's `pulse`, unless NULL, counts the calls. */
 struct carrier *carrier_open_plugin(const struct iut_target *target, GError **error);

@@ -43,15 +43,17 @@ static void collect(struct srdlab_reply *reply, const struct srdlab_event *event
     g_array_append_val(iut->outputs, output);
 }
 
-static bool check_event(const struct srdlab_event *event, GError **error)
+static bool check_event(const struct iut *iut, const struct srdlab_event *event, GError **error)
 {
-    if ((unsigned)event->event > SRDLAB_RECEIVED)
+    bool is_wire = iut->identity.profile == PROFILE_WIRE;
+
+    if ((unsigned)event->event > (is_wire ? SRDLAB_RECEIVED : SRDLAB_LOST))
         return BROKE(error, "gave an event of an unknown kind");
     if (event->event == SRDLAB_SENT && (event->source_port == 0 || event->source_port > UINT16_MAX))
         return BROKE(error, "sent a datagram from port %" PRIu64, event->source_port);
     if (event->event == SRDLAB_SENT && event->data.size > MAX_UDP_PAYLOAD)
         return BROKE(error, "sent a datagram of %zu bytes, more than UDP holds", event->data.size);
-    if (event->event == SRDLAB_RECEIVED && event->status == 0 &&
+    if (is_wire && event->event == SRDLAB_RECEIVED && event->status == 0 &&
         (event->address.port == 0 || event->src_qp > UINT16_MAX))
         return BROKE(error, "gave a \"received\" event without \"address\" or \"src_qp\"");
     return true;
@@ -94,7 +96,7 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
 
         if (iut->identity.is_wall && event->event == SRDLAB_SENT)
             return BROKE(error, "gave a \"sent\" event, though its packets are real");
-        if (!check_event(event, error))
+        if (!check_event(iut, event, error))
             return false;
     }
     if (reply->number > UINT16_MAX || reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
@@ -130,14 +132,38 @@ const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
     return NULL;
 }
 
-static bool has_default(const char *member, const char *value, const char *wanted, GError **error)
+/* Its index among those, of which the first is the default. */
+static int choice_of(const char *member, const char *value, const char *const *choices,
+                     GError **error)
 {
-    if (!value || text_is(value, wanted))
-        return true;
-    g_autofree char *text = text_printable(value, strlen(value));
+    int index = value ? text_index(value, choices) : 0;
 
-    return fail(error, "the IUT declares \"%s\":\"%.40s\", and this srdlab tests only \"%s\"",
-                member, text, wanted);
+    if (index >= 0 || *error)
+        return MAX(index, 0);
+    g_autofree char *text = text_printable(value, strlen(value));
+    g_autofree char *known = g_strjoinv(", ", (char **)choices);
+
+    return fail(error, "the IUT declares \"%s\":\"%.40s\", which is not one of: %s", member, text,
+                known);
+}
+
+static bool take_kind(struct iut_identity *identity, const struct srdlab_reply *hello,
+                      GError **error)
+{
+    static const char *const clocks[] = {"stepped", "wall", NULL};
+    g_autoptr(GError) cause = NULL;
+
+    identity->is_wall = choice_of("clock", hello->clock, clocks, &cause);
+    identity->profile = (enum profile)choice_of("profile", hello->profile, profile_names, &cause);
+    identity->completions =
+        (enum completions)choice_of("completions", hello->completions, completions_names, &cause);
+    identity->max_message = hello->max_message;
+    identity->max_peers = hello->max_peers;
+    identity->ipv4_only = hello->ipv4_only;
+    if (cause)
+        return fail(error, "%s", cause->message);
+    return identity->profile == PROFILE_SERVICE || identity->completions == COMPLETIONS_EACH ||
+           fail(error, "an IUT of the profile 'wire' has \"completions\":\"each\"");
 }
 
 static bool greet(struct iut *iut, GError **error)
@@ -156,16 +182,19 @@ static bool greet(struct iut *iut, GError **error)
     iut->identity.name = g_strdelimit(text_printable(reply.name, strlen(reply.name)), "\n", ' ');
     iut->identity.capabilities = reply.capabilities;
     iut->identity.timers = reply.timers;
-    iut->identity.is_wall = text_is(reply.clock, "wall");
-    return has_default("profile", reply.profile, "wire", error) &&
-           (iut->identity.is_wall || has_default("clock", reply.clock, "stepped", error)) &&
-           has_default("completions", reply.completions, "each", error);
+    return take_kind(&iut->identity, &reply, error);
+}
+
+static struct carrier *open_carrier(const struct iut_target *target, GError **error)
+{
+    if (target->plugin || target->linked)
+        return carrier_open_plugin(target, error);
+    return (target->is_preloaded ? carrier_open_stepper : carrier_open_json)(target, error);
 }
 
 struct iut *iut_open(const struct iut_target *target, GError **error)
 {
-    struct carrier *carrier = target->plugin || target->linked ? carrier_open_plugin(target, error)
-                                                               : carrier_open_json(target, error);
+    struct carrier *carrier = open_carrier(target, error);
 
     if (!carrier)
         return NULL;

@@ -4,6 +4,7 @@
 #define IUT_H
 
 #include "base/error.h"
+#include "base/profile.h"
 
 #include <srdlab/iut.h>
 
@@ -15,6 +16,7 @@ struct iut_target {
     const int *listener;                /* if not NULL, each instance connects to this socket */
     uint64_t left_out;                  /* capabilities to take as not declared */
     const struct srdlab_plugin *linked; /* if not NULL, a plugin that is in this process already */
+    bool is_preloaded; /* the command is for the wall clock, and is to run in virtual time */
 };
 
 struct iut_identity {
@@ -22,6 +24,11 @@ struct iut_identity {
     uint64_t capabilities;
     struct srdlab_timers timers;
     bool is_wall; /* or else its clock is stepped */
+    enum profile profile;
+    enum completions completions;
+    uint64_t max_message; /* these two may be SRDLAB_NONE */
+    uint64_t max_peers;
+    bool ipv4_only;
 };
 
 /* An event whose data lasts as long as `bytes`. */

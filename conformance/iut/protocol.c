@@ -60,6 +60,7 @@ static const struct member request_members[] = {
     {REQUEST(length, NUMBER), IN(READ) | IN(RECV) | IN(PEEK), 0},
     {REQUEST(skip, NUMBER), IN(STARVE), 0},
     {REQUEST(count, NUMBER), IN(STARVE), 0},
+    {REQUEST(dest_port, NUMBER), 0, IN(PACKET)},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
@@ -72,6 +73,9 @@ static const struct member reply_members[] = {
     {REPLY(clock, TEXT), 0, IN(HELLO)},
     {REPLY(completions, TEXT), 0, IN(HELLO)},
     {REPLY(capabilities, CAPABILITIES), 0, IN(HELLO)},
+    {REPLY(max_message, NUMBER), 0, IN(HELLO)},
+    {REPLY(max_peers, NUMBER), 0, IN(HELLO)},
+    {REPLY(ipv4_only, FLAG), 0, IN(HELLO)},
     {REPLY(number, NUMBER), IN(CONFIGURE) | IN(CREATE_QP), 0},
     {REPLY(timers, TIMERS), IN(HELLO), IN(CONFIGURE)},
     {REPLY(again, FLAG), 0, POSTS | IN(RECV)},
@@ -94,7 +98,7 @@ static const struct member event_members[] = {
     {EVENT(address, ADDRESS), IN(SENT), IN(RECEIVED)},
     {EVENT(source_port, NUMBER), IN(SENT), 0},
     {EVENT(src_qp, NUMBER), 0, IN(RECEIVED)},
-    {EVENT(peer, NUMBER), 0, IN(RECEIVED)},
+    {EVENT(peer, NUMBER), IN(DRAINED) | IN(LOST), IN(RECEIVED)},
     {EVENT(immediate, NUMBER), 0, IN(RECEIVED)},
     {EVENT(written, NUMBER), 0, IN(RECEIVED)},
     {EVENT(data, BYTES), IN(SENT), IN(COMPLETED) | IN(RECEIVED)},
@@ -112,7 +116,7 @@ static const char *const op_names[] = {
     "peek",       "write",     "read",      "counter",    "starve",  NULL,
 };
 
-static const char *const event_names[] = {"sent", "completed", "received", NULL};
+static const char *const event_names[] = {"sent", "completed", "received", "drained", "lost", NULL};
 
 const char *const protocol_capability_names[] = {
     "immediate",   "receives", "qps",      "ahs",    "write", "read",
@@ -126,12 +130,16 @@ const char *protocol_op_name(enum srdlab_op op)
 
 struct srdlab_request protocol_blank_request(enum srdlab_op op)
 {
-    return (struct srdlab_request){.op = op, .number = SRDLAB_NONE, .immediate = SRDLAB_NONE};
+    return (struct srdlab_request){
+        .op = op, .number = SRDLAB_NONE, .immediate = SRDLAB_NONE, .dest_port = SRDLAB_NONE};
 }
 
 struct srdlab_reply protocol_blank_reply(void)
 {
-    return (struct srdlab_reply){.now = SRDLAB_NONE, .next = SRDLAB_NONE};
+    return (struct srdlab_reply){.now = SRDLAB_NONE,
+                                 .next = SRDLAB_NONE,
+                                 .max_message = SRDLAB_NONE,
+                                 .max_peers = SRDLAB_NONE};
 }
 
 /* Writing */
@@ -230,7 +238,7 @@ json_t *protocol_write_reply(enum srdlab_op op, const struct srdlab_reply *reply
 
 json_t *protocol_write_event(const struct srdlab_event *event)
 {
-    if ((unsigned)event->event > SRDLAB_RECEIVED)
+    if ((unsigned)event->event > SRDLAB_LOST)
         return json_pack("{si}", "event", event->event);
     return write_members(json_pack("{ss}", "event", event_names[event->event]), event_members,
                          event->event, event);
@@ -354,7 +362,9 @@ static bool read_event(const json_t *json, struct srdlab_reply *reply, GPtrArray
     };
 
     if (type < 0)
-        return fail(error, "an \"event\" is not \"sent\", \"completed\" or \"received\"");
+        return fail(
+            error,
+            "an \"event\" is not \"sent\", \"completed\", \"received\", \"drained\" or \"lost\"");
     if (!read_members(json, event_members, event.event, &event, keep, error)) {
         g_prefix_error(error, "in a \"%s\" event, ", event_names[type]);
         return false;

@@ -38,6 +38,11 @@ static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const 
 
 int serve(const struct srdlab_plugin *plugin)
 {
+    return serve_busily(plugin, NULL);
+}
+
+int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies))
+{
     FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
     char *line = NULL;
     size_t room = 0;
@@ -50,7 +55,11 @@ int serve(const struct srdlab_plugin *plugin)
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     void *instance = plugin->open();
 
-    while (instance && (size = getline(&line, &room, stdin)) > 0) {
+    while (instance) {
+        if (work)
+            work(fileno(replies));
+        if ((size = getline(&line, &room, stdin)) <= 0)
+            break;
         g_autoptr(json_t) reply = answer(plugin, instance, line, (size_t)size);
         g_autofree char *text = json_dumps(reply, JSON_COMPACT);
 

@@ -8,6 +8,9 @@
  * the plugin itself prints goes to standard error. */
 int serve(const struct srdlab_plugin *plugin);
 
+/* The same, and calls `work` before each request, with the descriptor that was standard output. */
+int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies));
+
 /* The whole of such a program's main. */
 int serve_as_program(const struct srdlab_plugin *plugin, int argc, char **argv);
 

@@ -5,6 +5,7 @@
 #include "monitor/resources.h"
 #include "monitor/sender.h"
 #include "monitor/sequence.h"
+#include "monitor/service.h"
 #include "monitor/verdicts.h"
 #include "monitor/witness.h"
 #include "monitor/work.h"
@@ -20,6 +21,7 @@ struct monitor {
     struct bench bench;
     GPtrArray *views; /* by host; NULL until it is configured */
     struct witness *witness;
+    struct service *service; /* NULL for the wire profile */
 };
 
 static void open_state(struct view *view)
@@ -64,8 +66,25 @@ struct monitor *monitor_new(monitor_report_fn *report, void *context)
     return monitor;
 }
 
+void monitor_judge_service(struct monitor *monitor, monitor_settle_fn *settle)
+{
+    monitor->service = service_new(&monitor->bench, settle);
+}
+
+uint64_t monitor_owed(const struct monitor *monitor)
+{
+    return monitor->service ? service_owed(monitor->service) : 0;
+}
+
+void monitor_call_in(struct monitor *monitor, uint64_t now)
+{
+    if (monitor->service)
+        service_call_in(monitor->service, now);
+}
+
 void monitor_free(struct monitor *monitor)
 {
+    g_clear_pointer(&monitor->service, service_free);
     witness_free(monitor->witness);
     g_ptr_array_unref(monitor->views);
     g_free(monitor);
@@ -245,6 +264,10 @@ static void pass_time(struct view *view, const struct event *event)
 
 void monitor_feed(struct monitor *monitor, const struct event *event)
 {
+    if (monitor->service) {
+        service_feed(monitor->service, event);
+        return;
+    }
     if (event->host >= monitor->views->len)
         g_ptr_array_set_size(monitor->views, (int)event->host + 1);
     if (event->request && event->request->op == SRDLAB_CONFIGURE)

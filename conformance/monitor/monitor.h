@@ -7,6 +7,7 @@
 #ifndef MONITOR_H
 #define MONITOR_H
 
+#include "base/profile.h"
 #include "requirements/requirements.h"
 
 #include <srdlab/iut.h>
@@ -51,6 +52,18 @@ struct sighting;
 typedef void monitor_report_fn(void *context, const struct violation *violation);
 
 struct monitor *monitor_new(monitor_report_fn *report, void *context);
+/* A message whose sender does not report its fate has arrived (status 0), or has been given up. */
+typedef void monitor_settle_fn(void *context, unsigned host, uint64_t id, uint64_t status);
+
+/* For the service profile: from now on it judges no packet. A host's `configure` has its
+ * `completions` in the reply. */
+void monitor_judge_service(struct monitor *monitor, monitor_settle_fn *settle);
+
+/* How many messages were reported as arrived and have not been delivered; and the end of their
+ * time. */
+uint64_t monitor_owed(const struct monitor *monitor);
+void monitor_call_in(struct monitor *monitor, uint64_t now);
+
 void monitor_free(struct monitor *monitor);
 
 /* Reports what the event breaks, and whatever fell due before it and did not happen. */

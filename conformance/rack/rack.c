@@ -67,9 +67,9 @@ static bool open_control(struct rack *rack, GError **error)
 }
 
 static void on_arrival(void *context, unsigned host, const struct srdlab_address *from,
-                       GBytes *data)
+                       uint16_t port, GBytes *data)
 {
-    medium_send(((struct rack *)context)->medium, host, from,
+    medium_send(((struct rack *)context)->medium, host, from, port,
                 (struct srdlab_bytes){g_bytes_get_data(data, NULL), g_bytes_get_size(data)});
 }
 
@@ -84,9 +84,9 @@ static bool start(struct rack *rack, GError **error)
         layout.addresses[i].port = SRD_DEFAULT_PORT;
     }
     rack->medium = loopback_open(&layout, error);
-    rack->fabric =
-        fabric_new(&(struct fabric_options){rack->agenda, options->seed, options->paths,
-                                            layout.hosts, layout.addresses, on_arrival, rack});
+    rack->fabric = fabric_new(&(struct fabric_options){rack->agenda, options->seed, options->paths,
+                                                       layout.hosts, layout.addresses, on_arrival,
+                                                       rack, false});
     for (unsigned i = 0; rack->medium && i < layout.hosts; i++) {
         g_autofree char *path =
             g_strdup_printf("%s%s/%u", *options->folder == '@' ? "./" : "", options->folder, i);

@@ -122,7 +122,7 @@ static void add_requirement(GString *page, const json_t *tests, const struct req
     g_string_append_printf(page, "%s\n", links->str);
 }
 
-static void add_requirements(GString *page, const json_t *tests)
+static void add_requirements(GString *page, const json_t *tests, const char *profile)
 {
     const GPtrArray *all = requirements_all();
     const char *section = "";
@@ -131,6 +131,9 @@ static void add_requirements(GString *page, const json_t *tests)
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
 
+        if (strcmp(profile, "service") == 0 ? strcmp(rule->profile, profile) != 0
+                                            : strcmp(rule->page, "service.md") == 0)
+            continue;
         if (strcmp(rule->page, section) != 0)
             markup(page, "<tr><th colspan=\"4\"><h3>spec/%s</h3>\n", rule->page);
         section = rule->page;
@@ -171,7 +174,7 @@ char *report_html(const json_t *report, const char *folder)
         if (is_problem(json_array_get(tests, i)))
             add_problem(page, json_array_get(tests, i), i, folder);
     }
-    add_requirements(page, tests);
+    add_requirements(page, tests, report_text(run, "profile"));
     add_tests(page, tests);
     markup(page, "</html>\n");
     return g_string_free(page, false);

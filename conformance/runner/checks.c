@@ -74,7 +74,8 @@ static const struct host *busy_host(const struct world *world)
 
 static bool is_drained(const struct script *script)
 {
-    return streams_are_done(script->streams) && !busy_host(script->world);
+    return streams_are_done(script->streams) && !busy_host(script->world) &&
+           monitor_owed(script->world->monitor) == 0;
 }
 
 static bool has_moved(void *context)
@@ -99,16 +100,22 @@ void check_drained(struct script *script)
     while (!is_drained(script) && clock_run(world, world->now + patience, has_moved, &drain))
         drain.completed = completed(world);
     const struct host *busy = busy_host(world);
+    bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
+
+    if (!world_stopped(world))
+        monitor_call_in(world->monitor, world->now);
 
     if (script->network_is_foreign && is_drained(script) && world->counts[V_SUCCEEDED] == 0 &&
         world->counts[V_FAILED] > 0)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
-    script_expect(script, requirements_find("SRD-WR-1"), busy ? busy : first,
-                  is_drained(script)
-                      ? NULL
-                      : g_strdup_printf("no WR completed for %s, with %" PRIu64 " pending",
-                                        units_show_time(patience).text, busy ? busy->pending : 0));
+    script_expect(
+        script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"), busy ? busy : first,
+        is_drained(script)
+            ? NULL
+            : g_strdup_printf("no %s for %s, with %" PRIu64 " pending",
+                              reports_each ? "WR completed" : "message arrived or was given up",
+                              units_show_time(patience).text, busy ? busy->pending : 0));
 }
 
 void check_comparison(struct script *script)

@@ -35,6 +35,7 @@ struct entry {
 struct journal {
     GPtrArray *entries;
     size_t size;
+    bool is_foreign;
 };
 
 struct first_psn {
@@ -50,11 +51,12 @@ static void free_entry(void *pointer)
     g_free(entry);
 }
 
-struct journal *journal_new(void)
+struct journal *journal_new(bool is_foreign)
 {
     struct journal *journal = g_new0(struct journal, 1);
 
     journal->entries = g_ptr_array_new_with_free_func(free_entry);
+    journal->is_foreign = is_foreign;
     return journal;
 }
 
@@ -119,13 +121,15 @@ static void describe_route(GString *text, const struct entry *entry)
                                address_show(&entry->event.address).text, entry->event.source_port);
 }
 
+/* Without the table, it is not read. */
 static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
 {
     struct wire_packet packet;
     const char *problem = wire_decode(bytes_of(entry), &packet);
 
-    if (problem) {
-        g_string_append_printf(text, "malformed (%s) ", problem);
+    if (problem || !first_psns) {
+        if (first_psns)
+            g_string_append_printf(text, "malformed (%s) ", problem);
         wire_describe_bytes(text, bytes_of(entry));
         return;
     }
@@ -182,7 +186,7 @@ char *journal_transcript(const struct journal *journal)
         if (entry->kind == ENTRY_NOTE)
             g_string_append_printf(text, "# %s", (const char *)bytes_of(entry).data);
         else if (entry->frame > 0)
-            describe_packet(text, entry, first_psns);
+            describe_packet(text, entry, journal->is_foreign ? NULL : first_psns);
         else
             describe_message(text, entry);
         g_string_append_c(text, '\n');
@@ -232,7 +236,7 @@ json_t *journal_exchange(const struct journal *journal, const char *host, uint64
 
         if (entry->frame > 0) {
             g_string_append_printf(text, "#%" PRIu64 " ", entry->frame);
-            describe_packet(text, entry, first_psns);
+            describe_packet(text, entry, journal->is_foreign ? NULL : first_psns);
         } else {
             describe_message(text, entry);
         }
@@ -258,6 +262,8 @@ bool journal_write_capture(const struct journal *journal, const char *host,
             continue;
         if (entry->kind == ENTRY_CALL) {
             datagram.from = entry->request.address;
+            if (entry->request.dest_port != SRDLAB_NONE)
+                datagram.to.port = (uint16_t)entry->request.dest_port;
         } else {
             datagram.from.port = (uint16_t)entry->event.source_port;
             datagram.to = entry->event.address;

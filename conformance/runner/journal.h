@@ -6,7 +6,8 @@
 
 #include <jansson.h>
 
-struct journal *journal_new(void);
+/* The packets of a foreign stack are shown as bytes. */
+struct journal *journal_new(bool is_foreign);
 void journal_free(struct journal *journal);
 
 /* `host` is a name that outlives the journal. `frame` is 0 unless it is a packet. */

@@ -231,7 +231,7 @@ void peer_send_as(struct script *script, const struct record *packet, struct srd
     from.port = (uint16_t)record_get(packet, K_PORT);
     if (!wire_decode(datagram, &decoded))
         note_sent(script, &decoded);
-    world_deliver(script->world, packet->host, &from, datagram);
+    world_deliver(script->world, packet->host, &from, packet->host->address.port, datagram);
 }
 
 void peer_send(struct script *script, struct record *packet)

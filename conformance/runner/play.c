@@ -94,6 +94,7 @@ static void forget(struct script *script)
 static void mark(struct script *script)
 {
     memset(script->world->counts, 0, sizeof script->world->counts);
+    g_hash_table_remove_all(script->world->ports);
     *fabric_counts(script->world->fabric) = (struct fabric_counts){0};
 }
 
@@ -233,9 +234,9 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
 {
     const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     struct script *script = g_new0(struct script, 1);
-    struct world *world =
-        world_new(&(struct world_options){scenario, iuts, options->seed, options->keep_journal,
-                                          observe, script, options->ground, options->makes_up});
+    struct world *world = world_new(
+        &(struct world_options){scenario, iuts, options->seed, options->keep_journal, observe,
+                                script, options->ground, options->makes_up, options->profile});
 
     world->name = options->name;
     world->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;

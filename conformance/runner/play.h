@@ -15,6 +15,7 @@ struct play_options {
     const struct trace *trace;
     struct ground *ground; /* these two as in struct world_options */
     bool makes_up;
+    enum profile profile;
 };
 
 /* A test depends only on the run's seed and its own name. */

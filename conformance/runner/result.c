@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "runner/wall.h"
 
+#include <inttypes.h>
+
 bool result_is(const json_t *result, const char *verdict)
 {
     return text_is(json_string_value(json_object_get(result, "verdict")), verdict);
@@ -110,6 +112,8 @@ json_t *result_of_play(const struct test *test, const struct script *script)
     g_autoptr(GError) idle = NULL;
 
     json_object_set_new(result, "virtual_ns", json_integer((json_int_t)world->now));
+    if (world->profile == PROFILE_SERVICE && !world->wall)
+        json_object_set_new(result, "fingerprint", json_sprintf("%016" PRIx64, world->fingerprint));
     if (world->scenario->has_network)
         json_object_set_new(result, "traffic", describe_traffic(world));
     for (guint i = 0; i < world->findings->len; i++)

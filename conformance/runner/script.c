@@ -75,6 +75,7 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
         [V_MAX_SEND] =
             wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
+        [V_MAX_MESSAGE] = world_max_message(world, host),
         [V_DROPPED] = fabric->dropped,
         [V_DUPLICATED] = fabric->duplicated,
         [V_CORRUPTED] = fabric->corrupted,
@@ -83,7 +84,7 @@ static uint64_t variable(const struct script *script, uint64_t which)
 
     if (which >= V_PATH)
         return fabric->forward[which - V_PATH];
-    return which >= V_POSTED && which <= V_RESENT ? world->counts[which] : values[which];
+    return which >= V_POSTED && which <= V_PORTS ? world->counts[which] : values[which];
 }
 
 static uint64_t value_of(void *context, const struct operand *operand)

@@ -1,6 +1,7 @@
 #include "runner/session.h"
 
 #include "base/text.h"
+#include "iut/place.h"
 #include "runner/attempts.h"
 #include "runner/isolate.h"
 #include "runner/play.h"
@@ -15,6 +16,7 @@ enum {
 struct session {
     struct session_options options;
     struct iut_identity identity;
+    enum profile profile;
     uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS]; /* kept from test to test */
     struct ground *ground;       /* there while they are, on the wall clock */
@@ -34,7 +36,14 @@ void session_stop_instances(struct session *session)
     ground_close(g_steal_pointer(&session->ground));
 }
 
-static struct iut *open_iut(struct session *session, const struct iut_target *target, unsigned host,
+static bool can_be_preloaded(const struct iut_target *target)
+{
+    return !target->is_preloaded && !target->plugin && !target->listener &&
+           !place_is_named(target->command);
+}
+
+/* Notes in the target if it takes the preload library. */
+static struct iut *open_iut(struct session *session, struct iut_target *target, unsigned host,
                             GError **error)
 {
     const struct ground_options *ground = session->options.ground;
@@ -49,6 +58,11 @@ static struct iut *open_iut(struct session *session, const struct iut_target *ta
         ground_leave(session->ground);
     if (!iut || iut_identity(iut)->is_wall == (ground != NULL))
         return iut;
+    if (!ground && iut_identity(iut)->profile == PROFILE_SERVICE && can_be_preloaded(target)) {
+        iut_close(iut);
+        target->is_preloaded = true;
+        return iut_open(target, error);
+    }
     fail(error, "%s",
          ground ? "the IUT's clock is stepped, so it runs only on the fabric 'sim'"
                 : "the IUT runs on the wall clock; choose --fabric live or netem, or --interface");
@@ -56,7 +70,7 @@ static struct iut *open_iut(struct session *session, const struct iut_target *ta
     return NULL;
 }
 
-static bool open_iuts(struct session *session, const struct iut_target *target, unsigned count,
+static bool open_iuts(struct session *session, struct iut_target *target, unsigned count,
                       GError **error)
 {
     struct iut_target peer = {session->options.peer, .timeout = target->timeout};
@@ -82,6 +96,16 @@ static struct iut_target command_of(const struct session *session)
     return command;
 }
 
+static bool choose_profile(struct session *session, GError **error)
+{
+    const char *wish = session->options.profile;
+    enum profile own = iut_identity(session->iuts[0])->profile;
+
+    session->profile = wish ? (enum profile)text_index(wish, profile_names) : own;
+    return session->profile >= own ||
+           fail(error, "the IUT has packets of its own, so it takes only --profile service");
+}
+
 struct session *session_open(const struct session_options *options, GError **error)
 {
     struct session *session = g_new0(struct session, 1);
@@ -91,10 +115,11 @@ struct session *session_open(const struct session_options *options, GError **err
     struct iut_target command = command_of(session);
     unsigned count = options->peer ? 2 : 1;
 
-    if (!open_iuts(session, &command, count, error)) {
+    if (!open_iuts(session, &command, count, error) || !choose_profile(session, error)) {
         session_close(session);
         return NULL;
     }
+    session->options.target.is_preloaded = command.is_preloaded;
     session->identity = *iut_identity(session->iuts[0]);
     session->identity.name = g_strdup(session->identity.name);
     session->shared_capabilities =
@@ -116,6 +141,11 @@ void session_close(struct session *session)
 const struct iut_identity *session_identity(const struct session *session)
 {
     return &session->identity;
+}
+
+enum profile session_profile(const struct session *session)
+{
+    return session->profile;
 }
 
 uint64_t session_capabilities(const struct session *session)
@@ -160,13 +190,13 @@ static struct script *play_once(struct session *session, const struct test *test
         .trace = options->trace,
         .ground = session->ground,
         .makes_up = makes_up,
+        .profile = session->profile,
     };
 
     return play(test->scenario, session->iuts, &how);
 }
 
-static json_t *run_on(struct session *session, const struct iut_target *target,
-                      const struct test *test)
+static json_t *run_on(struct session *session, struct iut_target *target, const struct test *test)
 {
     const struct scenario *scenario = test->scenario;
     struct attempts attempts = {0};
@@ -244,6 +274,22 @@ static bool uses_a_trace(const struct session *session, const struct scenario *s
     return session->options.trace && scenario->has_network;
 }
 
+static bool is_within_limits(const struct session *session, const struct scenario *scenario,
+                             GError **error)
+{
+    const uint64_t srd_only =
+        SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UD | SRDLAB_CAN_STARVE;
+
+    if (session->profile == PROFILE_SERVICE &&
+        (!scenario->has_network || scenario->capabilities & srd_only))
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "the service profile has only 'hosts' and messages");
+    if (scenario->ipv6 && session->identity.ipv4_only)
+        return fail_as(error, ERROR_UNSUPPORTED, "the IUT has no IPv6");
+    return !scenario->has_network || scenario->hosts - 1 <= session->identity.max_peers ||
+           fail_as(error, ERROR_UNSUPPORTED, "it needs %u peers for one host", scenario->hosts - 1);
+}
+
 static bool can_run(const struct session *session, const struct test *test, GError **error)
 {
     uint64_t declared =
@@ -273,7 +319,7 @@ json_t *session_run(struct session *session, const struct test *test)
 {
     g_autoptr(GError) error = NULL;
 
-    if (!can_run(session, test, &error))
+    if (!is_within_limits(session, test->scenario, &error) || !can_run(session, test, &error))
         return result_of_error(test, error);
     if (session->options.target.plugin)
         return run_plugin(session, test);
@@ -284,8 +330,9 @@ json_t *session_run(struct session *session, const struct test *test)
 bool session_check_link(struct session *session, char **warning, GError **error)
 {
     static const char *const no_folders[] = {NULL};
-    struct test test = {
-        "link", scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL), NULL};
+    struct test test = {"link",
+                        scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL),
+                        NULL, NULL};
     g_autoptr(GError) cause = NULL;
     bool was_heard = false;
 

@@ -17,6 +17,7 @@ struct session_options {
     const char *out;                     /* the folder for transcripts and captures */
     bool keep;                           /* of tests that passed too */
     const struct ground_options *ground; /* NULL for virtual time */
+    const char *profile;                 /* NULL for the IUT's own */
 };
 
 struct session;
@@ -30,6 +31,8 @@ void session_close(struct session *session);
 bool session_check_link(struct session *session, char **warning, GError **error);
 
 const struct iut_identity *session_identity(const struct session *session);
+
+enum profile session_profile(const struct session *session);
 
 /* Those that the IUT and any peer both have. */
 uint64_t session_capabilities(const struct session *session);

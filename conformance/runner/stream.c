@@ -6,7 +6,9 @@
 
 #include <inttypes.h>
 
-#define RETRY_AFTER (100 * MICROSECOND)
+/* After a refusal. It doubles, since a stack may refuse for as long as it takes to connect. */
+#define FIRST_RETRY (100 * MICROSECOND)
+#define SLOWEST_RETRY (50 * MILLISECOND)
 
 enum {
     DEFAULT_COUNT = 100,
@@ -38,6 +40,7 @@ struct stream {
     uint64_t max_size;
     uint64_t every;
     uint64_t next_at;
+    uint64_t retry_after;
     bool is_scheduled;
     struct record *write_region;
     struct record *read_region;
@@ -184,7 +187,9 @@ static void pump(void *owner, void *subject, uint64_t unused)
         bool posted = post_one(script, stream);
 
         stream->left -= posted;
-        stream->next_at = now + (posted ? stream->every : RETRY_AFTER);
+        stream->retry_after =
+            posted ? 0 : CLAMP(2 * stream->retry_after, FIRST_RETRY, SLOWEST_RETRY);
+        stream->next_at = now + (posted ? stream->every : stream->retry_after);
     }
     stream->is_scheduled = false;
     if (stream->free_slots.head)
@@ -194,6 +199,9 @@ static void pump(void *owner, void *subject, uint64_t unused)
 static void set_up_target(struct script *script, struct stream *stream)
 {
     size_t size = stream->depth * stream->max_size;
+
+    if (script->world->profile == PROFILE_SERVICE && stream->to != stream->from)
+        world_connect(script->world, stream->to, stream->from);
 
     if (!stream->to->iut || stream->op == STREAM_SEND ||
         !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
@@ -229,6 +237,10 @@ void streams_add(struct script *script)
             "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
             "RDMA at most 16 MiB in all");
     }
+    if (script->world->profile == PROFILE_SERVICE &&
+        stream->max_size > world_max_message(script->world, stream->from))
+        script_error(script, ERROR_UNSUPPORTED, "the IUT's messages have at most %" PRIu64 " bytes",
+                     world_max_message(script->world, stream->from));
     if (!world_work(script->world, stream->depth * stream->max_size)) {
         g_ptr_array_remove(script->streams->all, stream);
         return;

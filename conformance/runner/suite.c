@@ -1,5 +1,6 @@
 #include "runner/suite.h"
 
+#include "base/profile.h"
 #include "base/text.h"
 #include "replay/replay.h"
 
@@ -15,7 +16,7 @@ struct source {
     GPtrArray *suite;
     const char *root;
     const char *traces;
-    bool is_shipped;
+    const char *shipped_as; /* the folder's name, or NULL */
 };
 
 static void free_test(void *pointer)
@@ -39,7 +40,7 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
 {
     struct test *test = g_new(struct test, 1);
 
-    *test = (struct test){text_one_line(name), scenario, selection};
+    *test = (struct test){text_one_line(name), scenario, selection, NULL};
     g_ptr_array_add(suite, test);
     for (guint i = 0; scenario && i + 1 < suite->len; i++) {
         const struct test *other = suite->pdata[i];
@@ -72,12 +73,12 @@ static bool add_file(const struct source *source, const char *path, const char *
 {
     g_autofree char *name = without_extension(relative);
     g_autofree char *shown =
-        source->is_shipped ? g_build_filename("scenarios", relative, NULL) : g_strdup(path);
+        source->shipped_as ? g_build_filename(source->shipped_as, relative, NULL) : g_strdup(path);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *text = text_read(path, error);
     g_autofree char *root = text_shell_path(source->root);
     g_autofree char *command =
-        source->is_shipped ? g_strdup("run") : g_strconcat("run ", root, NULL);
+        source->shipped_as ? g_strdup("run") : g_strconcat("run ", root, NULL);
     const char *const folders[] = {folder, source->traces, NULL};
 
     return text &&
@@ -137,7 +138,7 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
 {
     g_autofree char *traces = g_build_filename(share, "traces", NULL);
     g_autofree char *base = g_path_get_basename(path);
-    struct source source = {suite, path, traces, false};
+    struct source source = {suite, path, traces, NULL};
     guint before = suite->len;
 
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -212,14 +213,26 @@ static bool add_shipped_capture(GPtrArray *suite, char *path, GError **error)
     return added;
 }
 
+static bool add_shipped_folder(GPtrArray *suite, const char *share, const char *name,
+                               GError **error)
+{
+    g_autofree char *folder = g_build_filename(share, name, NULL);
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
+
+    return add_folder(&(struct source){suite, folder, traces, name}, "", 0, error);
+}
+
+static void assign(GPtrArray *suite, enum profile profile)
+{
+    for (guint i = suite->len; i-- > 0 && !((struct test *)suite->pdata[i])->profile;)
+        ((struct test *)suite->pdata[i])->profile = profile_names[profile];
+}
+
 bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
 {
-    g_autofree char *scenarios = g_build_filename(share, "scenarios", NULL);
-    g_autofree char *traces = g_build_filename(share, "traces", NULL);
     g_autofree char *captures = g_build_filename(share, "captures", NULL);
-    struct source source = {suite, scenarios, traces, true};
     g_autoptr(GPtrArray) entries =
-        add_folder(&source, "", 0, error) ? list_folder(captures, error) : NULL;
+        add_shipped_folder(suite, share, "scenarios", error) ? list_folder(captures, error) : NULL;
     bool added = entries != NULL;
 
     for (guint i = 0; added && i < entries->len; i++) {
@@ -228,6 +241,9 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
         if (strstr(entries->pdata[i], ".pcap"))
             added = add_shipped_capture(suite, path, error);
     }
+    assign(suite, PROFILE_WIRE);
+    added = added && add_shipped_folder(suite, share, "service", error);
+    assign(suite, PROFILE_SERVICE);
     return added;
 }
 

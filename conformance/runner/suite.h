@@ -10,7 +10,8 @@
 struct test {
     char *name;
     struct scenario *scenario;
-    char *selection; /* the words of a srdlab command line that run it alone */
+    char *selection;     /* the words of a srdlab command line that run it alone */
+    const char *profile; /* the one that it is for, or NULL for either */
 };
 
 enum role {
@@ -20,7 +21,7 @@ enum role {
 
 GPtrArray *suite_new(void);
 
-/* `share` is the folder that holds scenarios/, traces/ and captures/. */
+/* `share` is the folder that holds scenarios/, service/, traces/ and captures/. */
 bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error);
 
 /* A scenario file, or a folder that is searched for *.srd. */

@@ -149,7 +149,7 @@ const GArray *wall_call(struct world *world, struct host *host,
 
 /* It polls no host, or a backlog in the fabric would cost a round of polls for each packet. */
 bool wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
-                  struct srdlab_bytes datagram)
+                  uint16_t port, struct srdlab_bytes datagram)
 {
     uint64_t now = clock_of(world->wall);
 
@@ -157,7 +157,7 @@ bool wall_deliver(struct world *world, const struct host *host, const struct srd
     world->now = MAX(world->now, now);
     if (world_stopped(world) || host->is_down)
         return false;
-    medium_send(world->wall->ground->of_host[host->index], host->index, from, datagram);
+    medium_send(world->wall->ground->of_host[host->index], host->index, from, port, datagram);
     poll_soon(world, host);
     return true;
 }
@@ -204,7 +204,7 @@ static void take_packet(struct world *world, const struct medium_packet *packet)
     if (wall->ground->router)
         follow(world, packet);
     if (packet->is_arrival) {
-        world_note_arrival(world, host, &packet->from, packet->data);
+        world_note_arrival(world, host, &packet->from, packet->to.port, packet->data);
         return;
     }
     g_autoptr(GBytes) bytes = g_bytes_new(packet->data.data, packet->data.size);

@@ -45,7 +45,7 @@ const GArray *wall_call(struct world *world, struct host *host,
 
 /* False if it was not sent, since the host is down or the test is over. */
 bool wall_deliver(struct world *world, const struct host *host, const struct srdlab_address *from,
-                  struct srdlab_bytes datagram);
+                  uint16_t port, struct srdlab_bytes datagram);
 
 /* Takes the packets that are waiting, and calls no host. */
 void wall_take_packets(struct world *world);

@@ -1,6 +1,7 @@
 #include "runner/world.h"
 
 #include "base/text.h"
+#include "monitor/digest.h"
 #include "runner/wall.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ enum {
     OUTPUTS_TO_BEGIN_WITH = 50000,
     OUTPUTS_FOR_A_PACKET_OF_WORK = 50,
     OUTPUTS_FOR_A_MILLISECOND = 20,
+    OUTPUTS_OF_ANY_STACK = 1000, /* in a millisecond; some resend a whole window that often */
     SMALLEST_PIECE = 256,
     BYTES_AS_COSTLY_AS_A_CALL = 4096,
 };
@@ -78,12 +80,28 @@ static void on_violation(void *context, const struct violation *violation)
 }
 
 static void on_arrival(void *context, unsigned host, const struct srdlab_address *from,
-                       GBytes *data)
+                       uint16_t port, GBytes *data)
 {
     struct world *world = context;
     struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
 
-    world_deliver(world, &world->hosts[host], from, datagram);
+    world_deliver(world, &world->hosts[host], from, port, datagram);
+}
+
+static void count_output(struct world *world, struct host *host, const struct srdlab_event *event);
+
+/* Stands in for a completion, so that the rest of the runner need not know which stacks have none.
+ */
+static void on_settled(void *context, unsigned index, uint64_t id, uint64_t status)
+{
+    struct world *world = context;
+    struct host *host = &world->hosts[index];
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    struct iut_output completion = {{SRDLAB_COMPLETED, .id = id, .status = status}, nothing};
+
+    host->clock = MAX(host->clock, world->now);
+    count_output(world, host, &completion.event);
+    world->observe(world->observer, host, &completion);
 }
 
 static void clear_finding(void *pointer)
@@ -96,12 +114,17 @@ struct world *world_new(const struct world_options *options)
     const struct scenario *scenario = options->scenario;
     struct world *world = g_new0(struct world, 1);
     struct srdlab_address addresses[MAX_HOSTS];
+    bool is_foreign = iut_identity(options->iuts[0])->profile == PROFILE_SERVICE;
 
     world->scenario = scenario;
     world->dice.state = options->seed;
     world->agenda = agenda_new(options->observer);
     world->monitor = monitor_new(on_violation, world);
-    world->journal = options->keep_journal ? journal_new() : NULL;
+    world->profile = options->profile;
+    if (options->profile == PROFILE_SERVICE)
+        monitor_judge_service(world->monitor, on_settled);
+    world->ports = key_table_new(g_free);
+    world->journal = options->keep_journal ? journal_new(is_foreign) : NULL;
     world->traffic = traffic_new();
     world->observe = options->observe;
     world->observer = options->observer;
@@ -123,6 +146,7 @@ struct world *world_new(const struct world_options *options)
         .addresses = addresses,
         .deliver = on_arrival,
         .context = world,
+        .takes_any_port = is_foreign,
     };
 
     world->fabric = fabric_new(&fabric);
@@ -140,6 +164,7 @@ void world_free(struct world *world)
         journal_free(world->journal);
     monitor_free(world->monitor);
     traffic_free(world->traffic);
+    g_hash_table_unref(world->ports);
     g_array_unref(world->findings);
     g_clear_error(&world->error);
     g_free(world);
@@ -151,6 +176,15 @@ bool world_work(struct world *world, uint64_t bytes)
     if (world->work_left == 0 && !world_stopped(world))
         fail_as(&world->error, ERROR_UNSUPPORTED, "it takes more work than it may");
     return !world_stopped(world);
+}
+
+uint64_t world_max_message(const struct world *world, const struct host *host)
+{
+    uint64_t declared = iut_identity(host->iut)->max_message;
+
+    return declared != SRDLAB_NONE
+               ? declared
+               : wire_room(WIRE_SEND, address_udp_room(&host->address, world->scenario->mtu));
 }
 
 bool world_has_netem(const struct world *world)
@@ -176,27 +210,42 @@ void world_tick(struct world *world)
     }
 }
 
-static void count_output(struct world *world, struct host *host, const struct srdlab_event *event)
+static void count_packet(struct world *world, const struct host *host,
+                         const struct srdlab_event *sent)
 {
     struct wire_packet packet;
 
+    if (host->index == HOST_IUT) {
+        world->counts[V_PACKETS]++;
+        key_table_get(world->ports, NULL, sent->source_port, sizeof(struct key));
+        world->counts[V_PORTS] = g_hash_table_size(world->ports);
+    }
+    if (!wire_decode(sent->data, &packet) && wire_is_data(packet.type)) {
+        world->counts[V_SENT]++;
+        world->counts[V_RESENT] += packet.f[F_ATTEMPT] > 0;
+    }
+}
+
+static void count_output(struct world *world, struct host *host, const struct srdlab_event *event)
+{
     if (event->event == SRDLAB_COMPLETED) {
         world->counts[event->status == STATUS_SUCCESS ? V_SUCCEEDED : V_FAILED]++;
         host->pending--;
         traffic_on_completion(world->traffic, event->id, host->clock);
     } else if (event->event == SRDLAB_RECEIVED) {
         world->counts[V_DELIVERED] += event->status == STATUS_SUCCESS;
-    } else if (!wire_decode(event->data, &packet) && wire_is_data(packet.type)) {
-        world->counts[V_SENT]++;
-        world->counts[V_RESENT] += packet.f[F_ATTEMPT] > 0;
+    } else if (event->event == SRDLAB_SENT) {
+        count_packet(world, host, event);
     }
 }
 
 static void check_for_flood(struct world *world, const struct host *host)
 {
+    uint64_t rate =
+        world->profile == PROFILE_WIRE ? OUTPUTS_FOR_A_MILLISECOND : OUTPUTS_OF_ANY_STACK;
+
     if (world_stopped(world) ||
-        world->outputs <=
-            world->outputs_allowed + world->now / MILLISECOND * OUTPUTS_FOR_A_MILLISECOND)
+        world->outputs <= world->outputs_allowed + world->now / MILLISECOND * rate)
         return;
     fail_as(&world->error, ERROR_IUT_BROKE,
             "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
@@ -233,7 +282,11 @@ void world_note_output(struct world *world, struct host *host, const struct iut_
         return;
     count_output(world, host, &output->event);
     forward(world, host, output);
-    world->observe(world->observer, host, output);
+    if (output->event.event <= SRDLAB_RECEIVED)
+        world->observe(world->observer, host, output);
+    if (world->profile == PROFILE_SERVICE)
+        world->fingerprint =
+            digest_of(&(uint64_t){world->fingerprint ^ host->clock}, 1, output->event.data);
     world->outputs++;
     check_for_flood(world, host);
 }
@@ -248,6 +301,7 @@ static void note_call(struct world *world, struct host *host, const struct srdla
         if (reply->timers.deadline == 0)
             reply->timers = iut_identity(host->iut)->timers;
         reply->capabilities = iut_identity(host->iut)->capabilities;
+        reply->completions = completions_names[iut_identity(host->iut)->completions];
     }
     if (op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ) {
         world->counts[V_POSTED]++;
@@ -398,20 +452,22 @@ uint64_t world_connect(struct world *world, struct host *host, const struct host
     return host->peers[to->index];
 }
 
-static struct srdlab_request packet_from(const struct srdlab_address *from,
-                                         struct srdlab_bytes datagram)
+static struct srdlab_request packet_from(const struct host *host, const struct srdlab_address *from,
+                                         uint16_t port, struct srdlab_bytes datagram)
 {
     struct srdlab_request packet = protocol_blank_request(SRDLAB_PACKET);
 
     packet.address = *from;
     packet.data = datagram;
+    if (port != host->address.port)
+        packet.dest_port = port;
     return packet;
 }
 
 void world_note_arrival(struct world *world, struct host *host, const struct srdlab_address *from,
-                        struct srdlab_bytes datagram)
+                        uint16_t port, struct srdlab_bytes datagram)
 {
-    struct srdlab_request packet = packet_from(from, datagram);
+    struct srdlab_request packet = packet_from(host, from, port, datagram);
     struct srdlab_reply none = protocol_blank_reply();
 
     if (host->is_down)
@@ -421,12 +477,12 @@ void world_note_arrival(struct world *world, struct host *host, const struct srd
 }
 
 void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
-                   struct srdlab_bytes datagram)
+                   uint16_t port, struct srdlab_bytes datagram)
 {
-    struct srdlab_request packet = packet_from(from, datagram);
+    struct srdlab_request packet = packet_from(host, from, port, datagram);
 
     if (!world->wall)
         world_call(world, host, &packet, NULL);
-    else if (wall_deliver(world, host, from, datagram))
-        world_note_arrival(world, host, from, datagram);
+    else if (wall_deliver(world, host, from, port, datagram))
+        world_note_arrival(world, host, from, port, datagram);
 }

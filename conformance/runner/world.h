@@ -49,6 +49,7 @@ typedef void world_observer_fn(void *observer, struct host *host, const struct i
 struct world {
     const struct scenario *scenario;
     const char *name; /* of the test */
+    enum profile profile;
     uint64_t time_limit;
     struct dice dice;
     uint64_t now;
@@ -63,7 +64,9 @@ struct world {
     world_observer_fn *observe;
     void *observer;
 
-    uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_RESENT */
+    uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_PORTS */
+    GHashTable *ports;       /* that the first host has sent from, since the last `mark` */
+    uint64_t fingerprint;    /* of all outputs and their times */
     uint64_t calls;
     uint64_t work_left;
     uint64_t outputs;
@@ -85,6 +88,7 @@ struct world_options {
     void *observer;
     struct ground *ground; /* NULL for virtual time */
     bool makes_up;         /* as in struct wall */
+    enum profile profile;
 };
 
 struct world *world_new(const struct world_options *options);
@@ -116,14 +120,17 @@ bool world_call(struct world *world, struct host *host, struct srdlab_request *r
 /* The handle of the host's AH for `to`, which is created if need be. */
 uint64_t world_connect(struct world *world, struct host *host, const struct host *to);
 
-/* A datagram reaches an IUT now. `from` has the UDP source port. */
+/* A datagram reaches that port of an IUT now. `from` has the UDP source port. */
 void world_deliver(struct world *world, struct host *host, const struct srdlab_address *from,
-                   struct srdlab_bytes datagram);
+                   uint16_t port, struct srdlab_bytes datagram);
 
 /* On the wall clock, for what was seen on a medium. */
 void world_note_arrival(struct world *world, struct host *host, const struct srdlab_address *from,
-                        struct srdlab_bytes datagram);
+                        uint16_t port, struct srdlab_bytes datagram);
 void world_note_output(struct world *world, struct host *host, const struct iut_output *output);
+
+/* The largest message that the host takes. */
+uint64_t world_max_message(const struct world *world, const struct host *host);
 
 /* Whether the kernel's netem carries the packets, and not the model. */
 bool world_has_netem(const struct world *world);

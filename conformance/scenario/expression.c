@@ -9,9 +9,10 @@
 static const char operators[] = "+-*/";
 
 static const char *const variable_names[] = {
-    "deadline", "idle",   "rto_max",  "ack_delay",  "rnr_min",   "rnr_max",   "latency",
-    "now",      "i",      "max_send", "posted",     "succeeded", "failed",    "delivered",
-    "sent",     "resent", "dropped",  "duplicated", "corrupted", "reordered", NULL,
+    "deadline",  "idle",    "rto_max",    "ack_delay", "rnr_min",     "rnr_max",
+    "latency",   "now",     "i",          "max_send",  "max_message", "posted",
+    "succeeded", "failed",  "delivered",  "sent",      "resent",      "packets",
+    "ports",     "dropped", "duplicated", "corrupted", "reordered",   NULL,
 };
 
 static const char *const signs[] = {"=", "!=", "<", "<=", ">", ">="};

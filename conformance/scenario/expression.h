@@ -17,12 +17,15 @@ enum variable {
     V_NOW,
     V_I, /* those above are times */
     V_MAX_SEND,
+    V_MAX_MESSAGE,
     V_POSTED, /* those from here on are counts since the last `mark` */
     V_SUCCEEDED,
     V_FAILED,
     V_DELIVERED,
     V_SENT,
     V_RESENT,
+    V_PACKETS,
+    V_PORTS,
     V_DROPPED,
     V_DUPLICATED,
     V_CORRUPTED,

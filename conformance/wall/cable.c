@@ -48,9 +48,10 @@ static void inject(struct cable *cable, GByteArray *frame)
 }
 
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                    struct srdlab_bytes data)
+                    uint16_t port, struct srdlab_bytes data)
 {
     struct cable *cable = (struct cable *)medium;
+    struct srdlab_address to = medium->own[host];
     struct neighbour_message question = {true, .sender = *from, .target = medium->own[host]};
 
     if (!cable->knows_the_iut) {
@@ -61,7 +62,8 @@ static void send_to(struct medium *medium, unsigned host, const struct srdlab_ad
     GByteArray *frame = neighbours_begin_frame(
         &cable->self, cable->iut_mac, address_is_ipv4(from) ? ETHERTYPE_IP : ETHERTYPE_IPV6);
 
-    ip_append_udp(frame, from, &medium->own[host], data);
+    to.port = port;
+    ip_append_udp(frame, from, &to, data);
     inject(cable, frame);
 }
 

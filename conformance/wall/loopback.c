@@ -10,6 +10,7 @@
 
 enum {
     IPV4_AT = 12,
+    IP_END = 15,
     OWN_HALF = 128, /* of the block */
     TRIES = 8,
     MAX_SOURCES = 8192,
@@ -54,6 +55,29 @@ static int bound_to(const struct srdlab_address *address)
     return -1;
 }
 
+/* What a socket's readiness carries. */
+struct ear {
+    int socket;
+    uint16_t port;
+    uint8_t ip_end;
+};
+
+/* Gives the socket. Also one that sends listens, since a stack may answer a packet's source port.
+ */
+static int listen_on(struct loopback *self, int udp, const struct srdlab_address *address)
+{
+    const int yes = 1;
+    const int buffer = BUFFER_WISH;
+    struct ear ear = {udp, address->port, address->ip[IP_END]};
+    struct epoll_event event = {.events = EPOLLIN};
+
+    memcpy(&event.data, &ear, sizeof ear);
+    setsockopt(udp, SOL_SOCKET, SO_TIMESTAMPNS, &yes, sizeof yes);
+    setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
+    epoll_ctl(self->medium.descriptor, EPOLL_CTL_ADD, udp, &event);
+    return udp;
+}
+
 static void free_source(void *source)
 {
     close(((struct source *)source)->socket);
@@ -71,6 +95,7 @@ static int socket_for(struct loopback *self, struct srdlab_address from)
 
     if (source)
         return source->socket;
+    self->ready_count = 0; /* some of those may be closed here */
     if (g_hash_table_size(self->sources) == MAX_SOURCES)
         g_hash_table_remove_all(self->sources);
     int udp = bound_to(&from);
@@ -81,22 +106,26 @@ static int socket_for(struct loopback *self, struct srdlab_address from)
         udp = bound_to(&from);
     source = key_table_get(self->sources, &from, 0, sizeof *source);
     from.port = 0;
-    return source->socket = udp >= 0 ? udp : bound_to(&from);
+    return source->socket = listen_on(self, udp >= 0 ? udp : bound_to(&from), &source->key.address);
 }
 
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                    struct srdlab_bytes data)
+                    uint16_t port, struct srdlab_bytes data)
 {
     struct sockaddr_in to = name_of(&medium->own[host]);
     int udp = socket_for((struct loopback *)medium, *from);
 
+    to.sin_port = htons(port);
     if (sendto(udp, data.data, data.size, 0, (const struct sockaddr *)&to, sizeof to) < 0)
         medium->drops++;
 }
 
 /* False if the socket has none. One from a stranger has no host. */
-static bool read_one(struct loopback *self, unsigned listener, struct medium_packet *packet)
+static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_packet *packet)
 {
+    struct ear ear;
+
+    memcpy(&ear, &ready, sizeof ear);
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof(struct timespec))];
@@ -104,7 +133,7 @@ static bool read_one(struct loopback *self, unsigned listener, struct medium_pac
     struct sockaddr_in from;
     struct iovec vector = {self->datagram, sizeof self->datagram};
     struct msghdr message = {&from, sizeof from, &vector, 1, &control, sizeof control, 0};
-    ssize_t size = recvmsg(self->listeners[listener], &message, 0);
+    ssize_t size = recvmsg(ear.socket, &message, 0);
     struct timespec stamp;
 
     if (size < 0)
@@ -114,9 +143,11 @@ static bool read_one(struct loopback *self, unsigned listener, struct medium_pac
         .time = medium_time_of((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec),
         .from = address_from((const uint8_t *)&from.sin_addr, sizeof from.sin_addr,
                              ntohs(from.sin_port)),
-        .to = self->medium.as_peer[listener],
+        .to = self->medium.as_peer[0],
         .data = {self->datagram, (size_t)size},
     };
+    packet->to.ip[IP_END] = ear.ip_end;
+    packet->to.port = ear.port;
     while (packet->host < self->medium.layout.hosts &&
            memcmp(self->medium.own[packet->host].ip, packet->from.ip, sizeof packet->from.ip) != 0)
         packet->host++;
@@ -133,7 +164,7 @@ static bool receive(struct medium *medium, struct medium_packet *packet)
             self->ready_count = epoll_wait(medium->descriptor, self->ready, MEDIUM_MAX_HOSTS, 0);
         if (self->ready_count <= 0)
             return false;
-        if (read_one(self, self->ready[--self->ready_count].data.u32, packet) &&
+        if (read_one(self, self->ready[--self->ready_count].data, packet) &&
             packet->host < medium->layout.hosts)
             return true;
     }
@@ -165,8 +196,6 @@ static bool listen_in_a_block(struct loopback *self)
 {
     struct medium *medium = &self->medium;
     uint8_t ip[] = {127, (uint8_t)g_random_int_range(64, 255), (uint8_t)g_random_int(), 0};
-    const int yes = 1;
-    const int buffer = BUFFER_WISH;
 
     for (unsigned i = 0; i < medium->layout.hosts; i++) {
         const struct srdlab_address *nominal = &medium->layout.addresses[i];
@@ -180,10 +209,7 @@ static bool listen_in_a_block(struct loopback *self)
             stop_listening(self, i);
             return false;
         }
-        setsockopt(self->listeners[i], SOL_SOCKET, SO_TIMESTAMPNS, &yes, sizeof yes);
-        setsockopt(self->listeners[i], SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
-        epoll_ctl(medium->descriptor, EPOLL_CTL_ADD, self->listeners[i],
-                  &(struct epoll_event){EPOLLIN, {.u32 = i}});
+        listen_on(self, self->listeners[i], &medium->as_peer[i]);
     }
     return true;
 }

@@ -39,7 +39,7 @@ struct medium {
     /* Both work with real addresses. */
     bool (*receive)(struct medium *medium, struct medium_packet *packet);
     void (*send)(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                 struct srdlab_bytes data);
+                 uint16_t port, struct srdlab_bytes data);
     uint64_t (*count_drops)(struct medium *medium); /* those, and the kernel's on its behalf */
     void (*close)(struct medium *medium);
 };
@@ -51,7 +51,7 @@ struct srdlab_address medium_nominal(const struct medium *medium, struct srdlab_
 /* Both work with the runner's addresses. The first gives false if no packet is waiting. */
 bool medium_receive(struct medium *medium, struct medium_packet *packet);
 void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                 struct srdlab_bytes data);
+                 uint16_t port, struct srdlab_bytes data);
 
 /* The UDP datagrams that found a socket's buffer full, by that namespace's snmp file. */
 uint64_t medium_socket_drops(const char *snmp);

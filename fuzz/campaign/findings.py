@@ -35,7 +35,9 @@ def cause_in(log: str) -> str:
 
 
 def run(bench: Bench, target: Target, paths: Sequence[Path], **more: str) -> Failure | None:
-    options = f"handle_abort=1:symbolize=1:print_stacktrace=1:detect_leaks={target.finds_leaks:d}"
+    """The cause of a memory error needs symbols, which take seconds; a batch does without."""
+    options = (f"handle_abort={not target.is_stateful:d}:symbolize={len(paths) == 1:d}:"
+               f"print_stacktrace=1:detect_leaks={target.finds_leaks:d}")
     try:
         done = subprocess.run(
             [bench.program(target), *paths], stdin=subprocess.DEVNULL, capture_output=True,

@@ -38,6 +38,8 @@ def hunt(reference: Bench, bench: Bench, folder: Path, seconds: int) -> str:
 
     def hunt_with(target: Target) -> str:
         work = folder / target.name
+        if not corpus.files(work / "in"):
+            return ""
         afl.fuzz(bench, target, work, seconds, until_a_crash=over)
         elapsed = time.monotonic() - start
         for path, failure in findings.failures(bench, target, afl.inputs(work, "crashes")):

@@ -65,5 +65,6 @@ class Bench:
         return self.fuzzers / f"bin/fuzz-{target.name}"
 
     def environment(self) -> dict[str, str]:
-        # GLib's own allocator would hide blocks from ASan.
-        return {**os.environ, **self.iut, "G_SLICE": "always-malloc"}
+        # GLib's own allocator would hide blocks from ASan. AFL++'s runtime takes a plugin only
+        # before its fork server, which outside afl-fuzz it would otherwise start at once.
+        return {**os.environ, **self.iut, "G_SLICE": "always-malloc", "__AFL_DEFER_FORKSRV": "1"}

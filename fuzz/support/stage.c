@@ -32,8 +32,9 @@ static void open_iuts(unsigned count)
     g_autoptr(GError) error = NULL;
 
     for (unsigned i = 0; i < count && !error; i++) {
-        if (!iuts[i] && (iuts[i] = iut_open(&target, &error)) && iut_identity(iuts[i])->is_wall)
-            fail(&error, "only an IUT with a stepped clock can be fuzzed");
+        if (!iuts[i] && (iuts[i] = iut_open(&target, &error)) &&
+            (iut_identity(iuts[i])->is_wall || iut_identity(iuts[i])->profile != PROFILE_WIRE))
+            fail(&error, "only an IUT of our packets and with a stepped clock can be fuzzed");
     }
     if (error) {
         g_printerr("%s\n", error->message);
@@ -102,7 +103,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
 
     if (evidence) {
         g_autoptr(json_t) result =
-            result_of_play(&(struct test){TEST_NAME, scenario, NULL}, script);
+            result_of_play(&(struct test){TEST_NAME, scenario, NULL, NULL}, script);
 
         result_save_evidence(result, script->world, evidence, NULL);
     }

@@ -15,7 +15,7 @@ static const char conversation[] =
 #include "conversation.inc"
     ;
 
-static struct test test = {"replies", NULL, NULL};
+static struct test test = {.name = "replies"};
 static const char *input;
 static size_t left;
 static json_t *line;

@@ -121,8 +121,9 @@ Test(trace, gives_each_packet_its_line_and_starts_over)
 }
 
 static void count_arrival(void *arrivals, unsigned host, const struct srdlab_address *from,
-                          GBytes *data)
+                          uint16_t port, GBytes *data)
 {
+    (void)port;
     (void)data;
     ((unsigned(*)[UINT8_MAX + 1]) arrivals)[host][from->port]++;
 }
@@ -132,8 +133,8 @@ Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
     static unsigned arrivals[2][UINT8_MAX + 1];
     const struct srdlab_address addresses[] = {{{1}, 1}, {{2}, 2}};
     struct agenda *agenda = agenda_new(NULL);
-    struct fabric *fabric =
-        fabric_new(&(struct fabric_options){agenda, 1, 4, 2, addresses, count_arrival, arrivals});
+    struct fabric *fabric = fabric_new(
+        &(struct fabric_options){agenda, 1, 4, 2, addresses, count_arrival, arrivals, false});
     struct link dead = link_of("loss 100%");
     g_autoptr(GBytes) data = g_bytes_new("x", 1);
     unsigned dead_ports = 0;

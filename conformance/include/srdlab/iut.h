@@ -110,12 +110,15 @@ struct srdlab_request {
     const char *name;
     uint64_t skip;
     uint64_t count;
+    uint64_t dest_port;
 };
 
 enum srdlab_event_type {
     SRDLAB_SENT,
     SRDLAB_COMPLETED,
     SRDLAB_RECEIVED,
+    SRDLAB_DRAINED,
+    SRDLAB_LOST,
 };
 
 /* Set `id`, `peer`, `immediate` and `written` to SRDLAB_NONE where they are absent. */
@@ -154,6 +157,9 @@ struct srdlab_reply {
     uint64_t remote_address;
     uint64_t value;
     struct srdlab_bytes data;
+    uint64_t max_message;
+    uint64_t max_peers;
+    bool ipv4_only;
 };
 
 struct srdlab_plugin {
