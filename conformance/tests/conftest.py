@@ -9,3 +9,11 @@ def whole_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("whole")
     srdlab("run", "--plugin", PLUGIN, "--out", out, "--keep", status=0)
     return out
+
+
+@pytest.fixture(scope="session")
+def service_run(tmp_path_factory):
+    """The same for the service profile, without evidence."""
+    out = tmp_path_factory.mktemp("service")
+    srdlab("run", "--plugin", PLUGIN, "--profile", "service", "--out", out, status=0)
+    return out

@@ -3,6 +3,7 @@ import json
 import os
 import pathlib
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ DEVICE_IUT = BUILD / "bin/srd-device-iut"
 COPY = BUILD / "bin/srd-copy"
 CAPTURES = ROOT / "captures"
 TEMPLATE = ROOT / "conformance/adapters/template/adapter.py"
+NAIVE = ROOT / "conformance/adapters/naive"
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
                    ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
 
@@ -80,3 +82,17 @@ def altered(code, adapter=REFERENCE):
     """An --iut command: the reference behind a proxy that runs `code` on each exchange."""
     proxy = pathlib.Path(__file__).with_name("proxy.py")
     return "exec " + shlex.join([sys.executable, str(proxy), str(adapter), code])
+
+
+def naive(folder, **edits):
+    """An --iut command: the example, with each text replaced in that file."""
+    shutil.copytree(NAIVE, folder / "mine")
+    for name, (old, new) in edits.items():
+        path = folder / f"mine/{name}.py"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+    return "exec " + shlex.join([sys.executable, "-S", str(folder / "mine/adapter.py")])
+
+
+def filters(names):
+    return [word for name in names for word in ("--filter", name)]

@@ -43,10 +43,10 @@ def build(preset: str, *targets: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for step in ([], ["--build"]):
-            choice = ["--target", *targets] if step and targets else []
-            done = subprocess.run(["cmake", *step, "--preset", preset, *choice], cwd=ROOT,
-                                  text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                choice = ["--target", *targets] if targets else []
+        for words in (["--preset", preset], ["--build", "--preset", preset, *choice]):
+            done = subprocess.run(["cmake", *words], cwd=ROOT, text=True, stdout=subprocess.PIPE,
+                                  stderr=subprocess.STDOUT)
             if done.returncode != 0:
                 raise CampaignError(f"the build '{preset}' failed:\n{done.stdout[-4000:]}")
     return folder

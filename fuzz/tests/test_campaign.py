@@ -35,7 +35,7 @@ def test_every_target_runs_and_is_stable(tmp_path):
 
 def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
     def found():
-        return [path for path in tmp_path.glob("netem/work/*/default/queue/*") if "src" in path.name]
+        return list(tmp_path.glob("netem/work/*/default/queue/*src*"))
 
     with subprocess.Popen([*CAMPAIGN, "--time", "1h", "--jobs", "1", "--out", tmp_path,
                            "netem"]) as first:
@@ -86,7 +86,7 @@ def test_a_command_that_stalls_after_healing_is_a_finding(tmp_path):
 
 @pytest.mark.parametrize("words, said", [
     (["--time", "10"], "no time such as 10s"), (["--jobs", "0"], "no number above 0"),
-    (["nonsense"], "is not one of: peer"), (["--iut", "x", "codec"], "is not one of: peer, network"),
+    (["nonsense"], "is not one of: peer"), (["--iut", "x", "codec"], "of: peer, network"),
     (["--plugin", "none.so"], "none.so"), (["--iut", "false", "peer"], "exited with status 1")])
 def test_bad_input_is_named(words, said, tmp_path):
     assert said in campaign(*words, "--out", tmp_path, status=2)

@@ -26,6 +26,8 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
         return "ENet cannot make a host at that address";
     host->checksum = enet_crc32;
     host->mtu = MIN(host->mtu, (enet_uint32)configure->mtu - IP_AND_UDP);
+    for (size_t i = 0; i < host->peerCount; i++)
+        host->peers[i].mtu = host->mtu;
     host->randomSeed = (enet_uint32)configure->seed; /* its own has the address of `host` in it */
     return NULL;
 }

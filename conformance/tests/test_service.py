@@ -1,0 +1,67 @@
+"""The service profile: the reference, real stacks, and bad adapters."""
+import pytest
+
+from lab import PLUGIN, ROOT, filters, naive, report, srdlab
+
+STACKS = ROOT / "conformance/adapters/stacks"
+
+
+def test_the_reference_keeps_the_promises(service_run):
+    result = report(service_run)
+    assert result["run"]["profile"] == "service" and result["summary"]["pass"] >= 40
+    assert {test["name"].split("/")[0] for test in result["tests"]
+            if test["verdict"] != "pass"} == {"large"}
+
+
+@pytest.mark.parametrize("name", ["enet", "usrsctp", "rxd"])
+def test_a_real_stack_repeats_exactly_and_does_as_published(name, tmp_path):
+    chosen = ["delivery/light-loss", "delivery/corruption", "order/behind-a-stuck-one",
+              "recovery/sender-restarts-idle", "routes/spray"]
+    for out in "first", "second":
+        output = srdlab("run", "--iut", f"srd-{name}-iut", *filters(chosen), "--out", tmp_path / out,
+                        "--deviations", STACKS / f"{name}.deviations", status=0)
+    assert report(tmp_path / "first") == report(tmp_path / "second"), output
+    tests = report(tmp_path / "first")["tests"]
+    assert [(test["verdict"], test.get("deviation")) in [("pass", None), ("fail", "expected")]
+            for test in tests] == [True] * len(chosen)
+
+
+@pytest.mark.parametrize("edits, said", [
+    ({"adapter": ("message.hex()", "message[1:].hex()")}, "arrives once and whole"),
+    ({"naive": ("time.monotonic() >= waiting.sent_at + TIMEOUT", "False")}, "timers run"),
+    ({"adapter": ('"completions": "none"', '"completions": "each"')}, "arrives once and whole"),
+    ({"adapter": ("stack.socket.close()", "main.__dict__['old'] = stack")}, "check"),
+])
+def test_a_mistake_in_an_adapter_is_no_verdict(edits, said, tmp_path):
+    output = srdlab("run", "--iut", naive(tmp_path, **edits), "--filter", "routes", status=2)
+    assert "nothing is said of its protocol" in output and said in output
+    assert "FAIL" not in output
+
+
+def test_an_adapter_that_does_not_repeat_is_told_so(tmp_path):
+    iut = naive(tmp_path, adapter=('reply["number"] = 0',
+                                   'reply["number"] = 0; import naive; naive.TIMEOUT += 0.005'))
+    assert "two different runs" in srdlab("check", "--iut", iut, status=(1, 2))
+
+
+def test_a_stack_with_threads_is_sent_to_the_wall_clock_and_runs_there(tmp_path):
+    iut = naive(tmp_path, adapter=('reply["number"] = 0', (
+        'reply["number"] = 0; import threading; '
+        'ticker = threading.Thread(target=select.select, args=([], [], [], 0.001)); '
+        'ticker.start(); ticker.join()')))
+    words = "run", "--iut", iut, "--filter", "delivery/light-loss"
+    output = srdlab(*words, status=2)
+    assert "a second thread" in output and "--fabric live" in output
+    assert "1 pass" in srdlab(*words, "--fabric", "live", status=0)
+
+
+def test_random_runs_find_the_example_out_and_shrink_it(tmp_path):
+    srdlab("explore", "--plugin", PLUGIN, "--profile", "service", "--seeds", 100, status=0)
+    iut = naive(tmp_path)
+    srdlab("explore", "--iut", iut, "--seeds", 2, "--out", tmp_path, status=1)
+    srdlab("run", next(tmp_path.glob("explore-*.srd")), "--iut", iut, status=1)
+
+
+def test_own_packets_cannot_be_judged_as_ours(tmp_path):
+    assert "only --profile service" in srdlab("run", "--iut", naive(tmp_path), "--profile", "wire",
+                                              status=2)
