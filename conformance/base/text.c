@@ -150,6 +150,13 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
     return true;
 }
 
+char **text_words(const char *line)
+{
+    g_autofree char *valid = g_strstrip(g_utf8_make_valid(line, -1));
+
+    return g_regex_split_simple("\\s+", valid, 0, 0);
+}
+
 bool text_is(const char *word, const char *keyword)
 {
     return word && g_ascii_strcasecmp(word, keyword) == 0;

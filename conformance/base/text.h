@@ -24,6 +24,9 @@ typedef bool text_line_fn(void *context, unsigned line, char **words, GError **e
 bool text_each_line(const char *name, const char *text, text_line_fn *take, void *context,
                     GError **error);
 
+/* Those of one line, parted at white space. Bytes that are no UTF-8 are replaced. */
+char **text_words(const char *line);
+
 /* Keywords and units are compared without regard to case. A NULL word is no keyword. */
 bool text_is(const char *word, const char *keyword);
 

@@ -11,7 +11,31 @@ enum {
     SNAP_LENGTH = 1 << 18,
 };
 
-static void dump(pcap_dumper_t *file, const struct timed_datagram *datagram)
+struct capture_writer {
+    char *path;
+    pcap_t *form;
+    pcap_dumper_t *file;
+    int problem; /* the first errno value */
+};
+
+struct capture_writer *capture_begin(const char *path, GError **error)
+{
+    struct capture_writer *writer = g_new0(struct capture_writer, 1);
+    FILE *stream = fopen(path, "wbe");
+
+    writer->problem = stream ? 0 : errno;
+    writer->path = g_strdup(path);
+    writer->form =
+        pcap_open_dead_with_tstamp_precision(DLT_RAW, SNAP_LENGTH, PCAP_TSTAMP_PRECISION_NANO);
+    writer->file = stream ? pcap_dump_fopen(writer->form, stream) : NULL;
+    if (writer->file)
+        return writer;
+    writer->problem = writer->problem ? writer->problem : EIO;
+    capture_end(writer, error);
+    return NULL;
+}
+
+void capture_add(struct capture_writer *writer, const struct timed_datagram *datagram)
 {
     g_autoptr(GByteArray) frame = g_byte_array_new();
 
@@ -22,25 +46,31 @@ static void dump(pcap_dumper_t *file, const struct timed_datagram *datagram)
         .len = frame->len,
     };
 
-    pcap_dump((uint8_t *)file, &header, frame->data);
+    pcap_dump((uint8_t *)writer->file, &header, frame->data);
+    if (!writer->problem && ferror(pcap_dump_file(writer->file)))
+        writer->problem = errno;
+}
+
+bool capture_end(struct capture_writer *writer, GError **error)
+{
+    if (!writer->problem && pcap_dump_flush(writer->file) != 0)
+        writer->problem = errno;
+    bool is_whole = !writer->problem ||
+                    fail(error, "cannot write %s: %s", writer->path, g_strerror(writer->problem));
+
+    if (writer->file)
+        pcap_dump_close(writer->file);
+    pcap_close(writer->form);
+    g_free(writer->path);
+    g_free(writer);
+    return is_whole;
 }
 
 bool capture_write(const char *path, const GArray *datagrams, GError **error)
 {
-    pcap_t *form =
-        pcap_open_dead_with_tstamp_precision(DLT_RAW, SNAP_LENGTH, PCAP_TSTAMP_PRECISION_NANO);
-    pcap_dumper_t *file = pcap_dump_open(form, path);
-    bool written = false;
+    struct capture_writer *writer = capture_begin(path, error);
 
-    if (file) {
-        for (guint i = 0; i < datagrams->len; i++)
-            dump(file, AT(datagrams, struct timed_datagram, i));
-        written = pcap_dump_flush(file) == 0 && !ferror(pcap_dump_file(file));
-    }
-    if (!written)
-        fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    if (file)
-        pcap_dump_close(file);
-    pcap_close(form);
-    return written;
+    for (guint i = 0; writer && i < datagrams->len; i++)
+        capture_add(writer, AT(datagrams, struct timed_datagram, i));
+    return writer && capture_end(writer, error);
 }

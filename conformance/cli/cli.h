@@ -14,6 +14,7 @@ command_fn command_audit;
 command_fn command_replay;
 command_fn command_trace;
 command_fn command_devices;
+command_fn command_exec;
 command_fn command_control;
 command_fn command_guest;
 command_fn command_merge;
@@ -24,7 +25,10 @@ command_fn command_serve;
 bool cli_parse(char ***words, const char *arguments, const char *summary,
                const GOptionEntry *const *entries, GError **error);
 
-/* Each sentence is one printable line.  */
+/* The command that is left in the words, or NULL. */
+char **cli_command_in(char **words, GError **error);
+
+/* Each sentence is one printable line. */
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
 

@@ -8,12 +8,10 @@
 
 static void print_counters(const struct srd_counters *counters, bool as_json)
 {
-    g_autoptr(json_t) all = json_object();
+    g_autoptr(json_t) all = rack_counters(counters);
     const char *name;
     json_t *value;
 
-#define ADD(counter) json_object_set_new(all, #counter, json_count(counters->counter));
-    SRD_COUNTERS(ADD)
     if (as_json) {
         json_dumpf(all, stdout, JSON_INDENT(1));
         putchar('\n');
@@ -55,16 +53,19 @@ int command_control(char ***words, GError **error)
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the counters as JSON", NULL},
         {0},
     };
-    bool done = cli_parse(words, "PLACE ORDER...",
-                          "To a device's socket:\n"
-                          "  counters    print them, under EFA's names\n"
-                          "  reset       it loses its contexts and its clients\n"
-                          "To the folder of 'srdlab devices':\n"
-                          "  netem [forward|reverse] [path N] SPEC\n"
-                          "  heal        end every impairment\n"
-                          "  counts      print what the network has done to packets",
-                          (const GOptionEntry *[]){own, NULL}, error) &&
-                control(*words + 1, json, error);
+    bool done =
+        cli_parse(words, "PLACE ORDER...",
+                  "To a device's socket:\n"
+                  "  counters    print them, under EFA's names\n"
+                  "  reset       it loses its contexts and its clients\n"
+                  "To the folder of 'srdlab devices', or $SRDLAB_RACK under 'srdlab exec':\n"
+                  "  fault RULE  as with --fault; its WRs count from now\n"
+                  "  kill path N, kill device N\n"
+                  "  netem [forward|reverse] [path N] SPEC\n"
+                  "  heal        end every impairment\n"
+                  "  counts      print what the network has done to packets",
+                  (const GOptionEntry *[]){own, NULL}, error) &&
+        control(*words + 1, json, error);
 
     return done ? 0 : NO_VERDICT;
 }

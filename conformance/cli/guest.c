@@ -10,10 +10,7 @@ int command_guest(char ***words, GError **error)
                    "machine's files and none of its network. Gives the command's exit status.",
                    (const GOptionEntry *[]){NULL}, error))
         return NO_VERDICT;
-    char **command = *words + 1 + (g_strcmp0((*words)[1], "--") == 0);
+    char **command = cli_command_in(*words, error);
 
-    if (*command)
-        return guest_run(command, error);
-    fail(error, "give a command; see 'srdlab guest --help'");
-    return NO_VERDICT;
+    return command ? guest_run(command, error) : NO_VERDICT;
 }

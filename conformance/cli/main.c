@@ -20,8 +20,9 @@ static const struct {
     {"audit", command_audit, "judge a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},
+    {"exec", command_exec, "run unmodified EFA software on emulated devices"},
     {"devices", command_devices, "run emulated devices on an impaired network"},
-    {"control", command_control, "read their counters, reset one, or change the impairment"},
+    {"control", command_control, "read their counters, or give them faults and impairments"},
     {"guest", command_guest, "run a command on a kernel that has netem"},
     {"merge", command_merge, "join the reports of shards"},
     {"list", command_list, "show the tests and the requirements"},
@@ -39,6 +40,16 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
         g_option_context_add_main_entries(context, *entries, NULL);
     return g_option_context_parse_strv(context, words, &cause) ||
            fail(error, "%s; see '%s --help'", cause->message, g_get_prgname());
+}
+
+char **cli_command_in(char **words, GError **error)
+{
+    char **command = words + 1 + (g_strcmp0(words[1], "--") == 0);
+
+    if (*command)
+        return command;
+    fail(error, "give a command; see '%s --help'", g_get_prgname());
+    return NULL;
 }
 
 void cli_warn(const char *sentence)

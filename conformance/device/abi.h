@@ -7,16 +7,17 @@
 #ifndef DEVICE_ABI_H
 #define DEVICE_ABI_H
 
-#include <srd/srd.h>
+#include <srd/trap.h>
 
 #include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 enum {
-    ABI_VERSION = 2,
+    ABI_VERSION = 3,
     /* So that no stray request takes the device from everyone. */
     ABI_RESET_WORD = 0x52534554,
+    ABI_FAULT_WORD = 0x46415554,
     ABI_CACHE_LINE = 64,
     /* For each client. */
     ABI_MAX_PDS = 256,
@@ -49,6 +50,10 @@ enum abi_op {
     ABI_SET_QKEY,
     ABI_SET_RNR_RETRY,
     ABI_DESTROY_QP,
+    ABI_OPEN_TRAPS, /* from here on, `address` is ABI_FAULT_WORD. Gives their socket. */
+    ABI_SET_TRAP,
+    ABI_RELEASE, /* the catch in `cookie`, with the status in `value`; `handle` says to send it */
+    ABI_SET_BUSY,
     ABI_OP_END,
 };
 
@@ -67,6 +72,7 @@ struct abi_request {
     uint32_t recv_depth;
     uint8_t unreliable;
     uint8_t unsolicited;
+    struct srd_trap trap;
 };
 
 struct abi_reply {

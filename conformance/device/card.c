@@ -3,6 +3,7 @@
 #include "door.h"
 #include "objects.h"
 #include "rings.h"
+#include "traps.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -30,6 +31,7 @@ struct card {
     size_t count;
     int parent; /* its first client's connection after a reset, which it still ends with; or -1 */
     struct door door;
+    struct traps traps;
     bool wants_reset;
     bool has_ended;
 };
@@ -68,6 +70,7 @@ static void admit(struct card *card, int socket)
         return;
     }
     tenant->engine = srd_udp_device(card->udp);
+    tenant->traps = &card->traps;
     tenant->socket = socket;
     tenant->memory = (struct memory){.file = -1, .pid = visitor.pid};
     tenant->process = visitor.process;
@@ -112,6 +115,7 @@ int card_open(const struct card_options *options, struct card **card)
         return ENOMEM;
     (*card)->options = *options;
     (*card)->parent = -1;
+    traps_init(&(*card)->traps);
     (*card)->door = door_open(options->listener);
     int error = start_engine(*card);
 
@@ -155,6 +159,23 @@ static int greet(const struct card *card, struct call *call, int *file)
     return 0;
 }
 
+static int arrange_fault(struct card *card, struct call *call)
+{
+    const struct abi_request *request = &call->request;
+
+    if (request->op == ABI_OPEN_TRAPS)
+        return traps_open(&card->traps, &call->descriptor);
+    if (request->op == ABI_SET_TRAP)
+        return traps_set(&card->traps, request->handle, &request->trap);
+    if (request->op == ABI_RELEASE)
+        return traps_release(&card->traps, request->cookie, request->value, request->handle);
+    for (size_t i = 0; i < card->count && request->op == ABI_SET_BUSY; i++) {
+        if (objects_set_busy(card->tenants[i], request->number, request->value))
+            return 0;
+    }
+    return ENOENT;
+}
+
 static int carry_out(struct card *card, struct call *call, int *file)
 {
     if (call->request.op == ABI_HELLO)
@@ -168,6 +189,8 @@ static int carry_out(struct card *card, struct call *call, int *file)
         call->reply.counters = *srd_device_counters(call->tenant->engine);
     else if (call->request.op == ABI_RESET && call->request.value == ABI_RESET_WORD)
         card->wants_reset = true;
+    else if (call->request.op >= ABI_OPEN_TRAPS && call->request.address == ABI_FAULT_WORD)
+        return arrange_fault(card, call);
     else
         return objects_call(call);
     return 0;

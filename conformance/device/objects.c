@@ -1,7 +1,9 @@
 #include "objects.h"
 
+#include "keys.h"
+#include "traps.h"
+
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -19,70 +21,6 @@
         if ((call)->reply.handle == COUNT(table))                                    \
             return ENOMEM;                                                           \
     } while (0)
-
-/* A region, or an AH with the number of times that it was created. */
-struct key {
-    bool is_ah;
-    uint32_t number;
-    uint32_t uses;
-};
-
-static int by_key(const void *first, const void *second)
-{
-    const struct key *a = first;
-    const struct key *b = second;
-
-    if (a->is_ah != b->is_ah)
-        return a->is_ah - b->is_ah;
-    return (a->number > b->number) - (a->number < b->number);
-}
-
-static int release_key(struct srd_pd *pd, const struct key *key)
-{
-    return key->is_ah ? srd_ah_destroy(pd, key->number) : srd_region_deregister(pd, key->number);
-}
-
-static int drop_key(struct tenant *tenant, struct tenant_pd *pd, struct key wanted)
-{
-    struct key *const *found = tfind(&wanted, &pd->keys, by_key);
-    struct key *key = found ? *found : NULL;
-
-    if (!key)
-        return EINVAL;
-    tenant->keys--;
-    if (--key->uses == 0) {
-        tdelete(key, &pd->keys, by_key);
-        free(key);
-    }
-    return release_key(pd->pd, &wanted);
-}
-
-static int add_key(struct call *call, struct tenant_pd *pd)
-{
-    const struct abi_request *request = &call->request;
-    struct key *key = call->tenant->keys < ABI_MAX_KEYS ? calloc(1, sizeof *key) : NULL;
-
-    if (!key)
-        return ENOMEM;
-    key->is_ah = request->op == ABI_CREATE_AH;
-    int error = key->is_ah ? srd_ah_create(pd->pd, &request->peer, &key->number)
-                           : srd_region_register(pd->pd, request->address, request->length,
-                                                 request->value, &key->number);
-    struct key **kept = error ? NULL : tsearch(key, &pd->keys, by_key);
-
-    if (!error && !kept) {
-        release_key(pd->pd, key);
-        error = ENOMEM;
-    }
-    if (kept) {
-        (*kept)->uses++;
-        call->tenant->keys++;
-        call->reply.number = key->number;
-    }
-    if (!kept || *kept != key)
-        free(key);
-    return error;
-}
 
 static int create_pd(struct call *call)
 {
@@ -200,7 +138,8 @@ static int create_qp(struct call *call, struct tenant_pd *pd)
 {
     struct tenant *tenant = call->tenant;
     const struct abi_request *request = &call->request;
-    struct tenant_qp made = {.send_cq = FIND(tenant->cqs, request->send_cq),
+    struct tenant_qp made = {.pd = pd,
+                             .send_cq = FIND(tenant->cqs, request->send_cq),
                              .recv_cq = FIND(tenant->cqs, request->recv_cq)};
 
     if (!made.send_cq || !made.recv_cq)
@@ -240,6 +179,7 @@ static void destroy_qp(struct tenant *tenant, uint32_t handle)
 {
     struct tenant_qp *qp = tenant->qps[handle];
 
+    traps_release_qp(tenant, qp);
     srd_qp_destroy(qp->qp);
     munmap(qp->sends.ring, abi_queue_size(&qp->sends) + abi_queue_size(&qp->receives));
     free(qp);
@@ -252,6 +192,9 @@ static int call_on_qp(struct tenant *tenant, const struct abi_request *request)
 
     if (!qp)
         return EINVAL;
+    if (request->op == ABI_SET_STATE &&
+        (request->value == SRD_QP_RESET || request->value == SRD_QP_ERROR))
+        traps_release_qp(tenant, qp);
     if (request->op == ABI_SET_STATE)
         return request->value <= SRD_QP_ERROR ? srd_qp_set_state(qp->qp, request->value) : EINVAL;
     if (request->op == ABI_SET_RNR_RETRY)
@@ -275,11 +218,10 @@ static int call_on_pd(struct call *call)
         return destroy_pd(call->tenant, request->handle);
     case ABI_REGISTER:
     case ABI_CREATE_AH:
-        return add_key(call, pd);
+        return keys_add(call->tenant, pd, request, &call->reply.number);
     case ABI_DEREGISTER:
     case ABI_DESTROY_AH:
-        return drop_key(call->tenant, pd,
-                        (struct key){request->op == ABI_DESTROY_AH, request->value, 0});
+        return keys_drop(call->tenant, pd, request->op == ABI_DESTROY_AH, request->value);
     case ABI_CREATE_QP:
         return create_qp(call, pd);
     default:
@@ -312,6 +254,21 @@ int objects_call(struct call *call)
     }
 }
 
+bool objects_set_busy(struct tenant *tenant, uint16_t qp_number, bool is_busy)
+{
+    for (size_t i = 0; i < ABI_MAX_QPS; i++) {
+        struct tenant_qp *qp = tenant->qps[i];
+
+        if (!qp || srd_qp_number(qp->qp) != qp_number)
+            continue;
+        if (is_busy || qp->busy_orders > 0)
+            qp->busy_orders += is_busy ? 1 : -1;
+        srd_qp_set_busy(qp->qp, qp->busy_orders > 0);
+        return true;
+    }
+    return false;
+}
+
 void objects_destroy_all(struct tenant *tenant)
 {
     for (uint32_t i = 0; i < ABI_MAX_QPS; i++) {
@@ -323,11 +280,9 @@ void objects_destroy_all(struct tenant *tenant)
     for (uint32_t i = 0; i < ABI_MAX_CHANNELS; i++)
         destroy_channel(tenant, i);
     for (uint32_t i = 0; i < ABI_MAX_PDS; i++) {
-        struct tenant_pd *pd = tenant->pds[i];
-
-        while (pd && pd->keys)
-            drop_key(tenant, pd, **(struct key **)pd->keys); /* a node begins with its key */
-        if (pd)
+        if (tenant->pds[i]) {
+            keys_drop_all(tenant, tenant->pds[i]);
             destroy_pd(tenant, i);
+        }
     }
 }

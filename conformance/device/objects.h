@@ -15,6 +15,9 @@ struct call {
 /* Gives 0 or an errno value. */
 int objects_call(struct call *call);
 
+/* False if it has no such QP. */
+bool objects_set_busy(struct tenant *tenant, uint16_t qp_number, bool is_busy);
+
 /* Flushes its WRs, and leaves nothing of it in the engine. */
 void objects_destroy_all(struct tenant *tenant);
 

@@ -1,10 +1,12 @@
 #include "rings.h"
 
+#include "traps.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 
-static int post_send(struct srd_qp *qp, const void *entry)
+static int post_send(struct tenant *tenant, struct tenant_qp *qp, const void *entry)
 {
     struct abi_send send;
 
@@ -28,7 +30,7 @@ static int post_send(struct srd_qp *qp, const void *entry)
         .rkey = send.rkey,
     };
 
-    return srd_post_send(qp, &wr);
+    return traps_post(tenant, qp, &wr);
 }
 
 static int post_receive(struct srd_qp *qp, const void *entry)
@@ -51,7 +53,8 @@ static bool take_queue(struct tenant *tenant, struct tenant_qp *qp, bool is_send
         int error = ENOMEM;
 
         if (tenant->wrs < ABI_MAX_WRS)
-            error = (is_send ? post_send : post_receive)(qp->qp, abi_next_entry(queue));
+            error = is_send ? post_send(tenant, qp, abi_next_entry(queue))
+                            : post_receive(qp->qp, abi_next_entry(queue));
         if (error == ENOMEM)
             return false;
         if (error) {
@@ -160,6 +163,7 @@ static bool give_to(struct tenant *tenant, struct tenant_cq *cq)
     struct srd_completion completion;
 
     while (has_room(tenant, queue) && srd_cq_poll(cq->cq, &completion, 1) == 1) {
+        traps_amend(&completion);
         copy_completion(abi_next_entry(queue), &completion);
         tenant->wrs -= !completion.unsolicited;
         cq->wrs -= !completion.unsolicited;

@@ -26,6 +26,8 @@ struct tenant_cq {
 
 struct tenant_qp {
     struct srd_qp *qp;
+    struct tenant_pd *pd;
+    int busy_orders;
     struct abi_queue sends;
     struct abi_queue receives;
     struct tenant_cq *send_cq;
@@ -34,6 +36,7 @@ struct tenant_qp {
 
 struct tenant {
     struct srd_device *engine;
+    struct traps *traps; /* the card's, or NULL */
     int socket;
     int process; /* a pidfd, or -1 */
     struct memory memory;

@@ -4,24 +4,10 @@
 #define PRELOAD_H
 
 #include "messages.h"
-
-#include <dlfcn.h>
+#include "take_over.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
 #define FOREVER UINT64_MAX
-
-/* Defines the function that stands in for libc's. Inside it, REAL(name) is libc's. */
-#define TAKE_OVER(type, name, ...)                                                      \
-    __attribute__((visibility("default"))) type own_##name(__VA_ARGS__) __asm__(#name); \
-    type own_##name(__VA_ARGS__)
-
-#define REAL(name)                                     \
-    __extension__({                                    \
-        static __typeof__(own_##name) *real;           \
-        if (!real)                                     \
-            *(void **)&real = dlsym(RTLD_NEXT, #name); \
-        real;                                          \
-    })
 
 /* link.c */
 

@@ -63,6 +63,12 @@ static GPtrArray *command_for(const struct launch *launch)
     return words;
 }
 
+static void leave_the_terminal(void *nothing)
+{
+    (void)nothing;
+    setsid();
+}
+
 bool launch_start(const struct launch *launch, struct launched *launched, GError **error)
 {
     g_autoptr(GPtrArray) words = command_for(launch);
@@ -74,8 +80,9 @@ bool launch_start(const struct launch *launch, struct launched *launched, GError
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(error, "cannot start a device: %s", g_strerror(errno));
     bool started = g_spawn_async_with_pipes_and_fds(
-        NULL, (const char *const *)words->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, -1,
-        -1, -1, &ends[1], &target, 1, &launched->pid, NULL, NULL, NULL, &cause);
+        NULL, (const char *const *)words->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+        launch->ignores_the_terminal ? leave_the_terminal : NULL, NULL, -1, -1, -1, &ends[1],
+        &target, 1, &launched->pid, NULL, NULL, NULL, &cause);
 
     close(ends[1]);
     if (!started) {

@@ -14,6 +14,7 @@ struct launch {
     uint64_t mtu;
     uint64_t max_contexts;       /* 0 for its own choice */
     struct srdlab_timers timers; /* all but the latency */
+    bool ignores_the_terminal;   /* so that Ctrl-C leaves it to this process */
 };
 
 /* It ends when its first client does, which is this process. */

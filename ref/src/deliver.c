@@ -28,7 +28,7 @@ static uint8_t deliver_message(struct srd_qp *qp, const struct srd_address *from
 {
     struct srd_wr *wr = SRD_LIST_FIRST(&qp->receives, struct srd_wr, link);
 
-    if (!wr)
+    if (!wr || qp->is_busy)
         return SRD_RNR;
     if (packet->body_size > wr->completion.length) {
         srd_wr_complete(wr, SRD_TOO_LONG); /* SRD-RCV-9 */
@@ -57,6 +57,8 @@ static uint8_t place(struct srd_qp *qp, const struct srd_sge *target, const uint
 /* The WR that a WRITE with immediate data will complete, or NULL (SRD-RDMA-6). */
 static struct srd_wr *wr_for_immediate(struct srd_qp *qp)
 {
+    if (qp->is_busy)
+        return NULL;
     if (!qp->config.unsolicited)
         return SRD_LIST_FIRST(&qp->receives, struct srd_wr, link);
     if (qp->config.recv_cq->unsolicited_room == 0)

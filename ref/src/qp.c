@@ -139,6 +139,11 @@ int srd_qp_set_rnr_retry(struct srd_qp *qp, unsigned count)
     return 0;
 }
 
+void srd_qp_set_busy(struct srd_qp *qp, bool is_busy)
+{
+    qp->is_busy = is_busy;
+}
+
 struct srd_qp *srd_qp_find_destination(const struct srd_device *device,
                                        const struct srd_packet *packet)
 {

@@ -11,6 +11,7 @@ struct srd_qp {
     struct srd_qp_config config;
     enum srd_qp_state state;
     uint8_t rnr_retry;
+    bool is_busy;
     bool destroyed; /* it stays in memory until its last completion is polled */
 
     /* WRs that were posted and whose completions have not been polled. */

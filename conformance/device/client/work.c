@@ -115,6 +115,15 @@ int srd_post_recv(struct srd_qp *qp, uint64_t id, const struct srd_sge *sges, si
     return post_and_ring(qp, SRD_OP_RECV, id, &receive);
 }
 
+uint32_t srd_qp_send_room(struct srd_qp *qp)
+{
+    pthread_mutex_lock(&qp->device->lock);
+    uint32_t room = qp->config.send_depth - qp->pending_sends;
+
+    pthread_mutex_unlock(&qp->device->lock);
+    return room;
+}
+
 /* NULL if it has been destroyed. */
 static struct srd_qp *qp_of(const struct srd_device *device, const struct pending *wr)
 {

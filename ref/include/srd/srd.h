@@ -298,6 +298,9 @@ void srd_qp_set_qkey(struct srd_qp *qp, uint32_t qkey);
 /* For WRs posted from now on: 0 to 6, or SRD_RNR_FOREVER, which is the default. EINVAL. */
 int srd_qp_set_rnr_retry(struct srd_qp *qp, unsigned count);
 
+/* While it is busy, the QP answers as if it had no receive WR. For testing a peer. */
+void srd_qp_set_busy(struct srd_qp *qp, bool is_busy);
+
 /* Work requests */
 
 struct srd_sge {

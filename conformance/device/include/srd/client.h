@@ -44,6 +44,9 @@ const struct srd_config *srd_client_config(const struct srd_device *device);
 /* As at a power cut: it forgets its contexts and counters, and is lost to every client. */
 int srd_client_reset(struct srd_device *device);
 
+/* How many more send WRs the QP would take. */
+uint32_t srd_qp_send_room(struct srd_qp *qp);
+
 /* Completion events. A channel's descriptor is readable while it has an event, or the device is
  * lost. It may be made non-blocking. */
 struct srd_channel;

@@ -1,0 +1,187 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+#include "cli/racks.h"
+#include "rack/stage.h"
+#include "report/report.h"
+
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    BY_A_SIGNAL = 128,
+    NAME_WIDTH = 28,
+    COLUMN_WIDTH = 12,
+};
+
+struct execution {
+    struct rack_request rack;
+    char *json;
+    gboolean requires_traffic;
+    gboolean is_one_per_rank;
+    char **command;
+    /* As they were, for the command. */
+    sigset_t blocked;
+    struct rlimit files;
+};
+
+static void prepare_child(void *context)
+{
+    const struct execution *execution = context;
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    sigprocmask(SIG_SETMASK, &execution->blocked, NULL);
+    setrlimit(RLIMIT_NOFILE, &execution->files);
+}
+
+/* Gives its exit status. A signal from the terminal reaches it without help. */
+static int serve_until_it_ends(struct rack *rack, GPid child, int signals)
+{
+    struct signalfd_siginfo signal;
+    int status;
+
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        rack_run(rack, signals);
+        if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
+            signal.ssi_code != SI_KERNEL)
+            kill(child, (int)signal.ssi_signo);
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : BY_A_SIGNAL + WTERMSIG(status);
+}
+
+/* Nothing, if it is a counter that no device has used. */
+static void add_row(GString *table, const json_t *devices, const char *counter)
+{
+    g_autoptr(GString) row = g_string_new(NULL);
+    bool is_worth_showing = g_str_has_suffix(counter, "x_pkts");
+
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        long long value =
+            report_number(json_object_get(json_array_get(devices, i), "counters"), counter);
+
+        g_string_append_printf(row, " %*lld", COLUMN_WIDTH, value);
+        is_worth_showing |= value > 0;
+    }
+    if (is_worth_showing)
+        g_string_append_printf(table, "%-*s%s\n", NAME_WIDTH, counter, row->str);
+}
+
+static void print_tally(const json_t *tally)
+{
+    const json_t *devices = json_object_get(tally, "devices");
+    const json_t *network = json_object_get(tally, "network");
+    g_autoptr(GString) table = g_string_new(NULL);
+
+    g_string_printf(table, "%-*s", NAME_WIDTH, "srdlab exec:");
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *device = json_array_get(devices, i);
+        g_autofree char *head =
+            g_strconcat(json_is_true(json_object_get(device, "alive")) ? "" : "dead ",
+                        report_text(device, "name"), NULL);
+
+        g_string_append_printf(table, " %*s", COLUMN_WIDTH, head);
+    }
+    g_string_append_c(table, '\n');
+#define ADD_ROW(counter) add_row(table, devices, #counter);
+    SRD_COUNTERS(ADD_ROW)
+    (void)fprintf(stderr,
+                  "%sThe network took %lld packets: %lld dropped, %lld reordered, %lld duplicated, "
+                  "%lld corrupted\n",
+                  table->str, report_number(network, "packets"), report_number(network, "dropped"),
+                  report_number(network, "reordered"), report_number(network, "duplicated"),
+                  report_number(network, "corrupted"));
+    rack_request_warn(tally);
+}
+
+static int conclude(const struct execution *execution, json_t *tally, int status, GError **error)
+{
+    json_object_set_new(tally, "status", json_integer(status));
+    print_tally(tally);
+    g_autofree char *text = json_dumps(tally, JSON_INDENT(1));
+
+    if (execution->json && !text_write(execution->json, text, error))
+        return NO_VERDICT;
+    if (!execution->requires_traffic ||
+        report_number(json_object_get(tally, "network"), "packets") > 0)
+        return status;
+    (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
+                "shared memory within one device; see --card-per-rank and SRDLAB_DEVICE.\n",
+                stderr);
+    return status ? status : DOES_NOT_CONFORM;
+}
+
+static int run_on_stage(struct execution *execution, const struct stage *stage, int signals,
+                        GError **error)
+{
+    const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                              G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    g_autoptr(GError) cause = NULL;
+    GPid child;
+
+    execution->rack.options.folder = stage->folder;
+    struct rack *rack = rack_open(&execution->rack.options, error);
+
+    if (!rack)
+        return NO_VERDICT;
+    if (!g_spawn_async(NULL, execution->command, stage->environment, flags, prepare_child,
+                       execution, &child, &cause)) {
+        rack_close(rack, NULL);
+        fail(error, "%s", cause->message);
+        return NO_VERDICT;
+    }
+    int status = serve_until_it_ends(rack, child, signals);
+    g_autoptr(json_t) tally = rack_tally(rack);
+
+    return rack_close(rack, error) ? conclude(execution, tally, status, error) : NO_VERDICT;
+}
+
+static int run(struct execution *execution, GError **error)
+{
+    struct stage stage;
+    int status = NO_VERDICT;
+
+    /* So that an earlier run's cannot pass for this one's. */
+    if (execution->json && g_file_test(execution->json, G_FILE_TEST_IS_REGULAR))
+        g_unlink(execution->json);
+    sigprocmask(SIG_BLOCK, NULL, &execution->blocked);
+    getrlimit(RLIMIT_NOFILE, &execution->files);
+    (void)signal(SIGCHLD, SIG_DFL);
+    int signals = rack_request_signals(true);
+
+    if (stage_open(&stage, execution->rack.options.devices, execution->is_one_per_rank, error))
+        status = run_on_stage(execution, &stage, signals, error);
+    stage_close(&stage);
+    close(signals);
+    return status;
+}
+
+int command_exec(char ***words, GError **error)
+{
+    struct execution execution = {0};
+    const GOptionEntry own[] = {
+        {"json", 0, 0, G_OPTION_ARG_FILENAME, &execution.json, "Write the counters here too",
+         "FILE"},
+        {"require-traffic", 0, 0, G_OPTION_ARG_NONE, &execution.requires_traffic,
+         "Fail if no device sent a packet", NULL},
+        {"card-per-rank", 0, 0, G_OPTION_ARG_NONE, &execution.is_one_per_rank,
+         "Show each MPI rank one device, in turn", NULL},
+        {0},
+    };
+    int status = NO_VERDICT;
+
+    rack_request_init(&execution.rack);
+    if (cli_parse(words, "-- COMMAND...",
+                  "Runs unmodified EFA software on emulated devices. Gives its exit status.",
+                  (const GOptionEntry *[]){execution.rack.entries, own, NULL}, error) &&
+        (execution.command = cli_command_in(*words, error)) &&
+        rack_request_read(&execution.rack, error))
+        status = run(&execution, error);
+    rack_request_clear(&execution.rack);
+    g_free(execution.json);
+    return status;
+}
