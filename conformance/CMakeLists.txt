@@ -82,6 +82,12 @@ srd_stack_adapter(enet libenet libenet-dev)
 srd_stack_adapter(usrsctp usrsctp libusrsctp-dev)
 srd_stack_adapter(rxd libfabric libfabric-dev)
 
+if(TARGET srdlab-verbs)
+    pkg_check_modules(EFA REQUIRED IMPORTED_TARGET libibverbs libefa)
+    add_executable(srd-verbs-iut adapters/verbs/adapter.c)
+    target_link_libraries(srd-verbs-iut PRIVATE lab-iut PkgConfig::EFA)
+endif()
+
 add_executable(srd-netem-compare EXCLUDE_FROM_ALL bench/netem.c)
 target_link_libraries(srd-netem-compare PRIVATE lab-wall)
 

@@ -95,10 +95,11 @@ static void measure(const uint64_t *departures, const GArray *arrivals, double f
     figures[BURST] = bursts > 0 ? (double)(PROBES - delays->len) / bursts : 0;
     figures[DUPLICATED] = 100.0 * (arrivals->len - delays->len) / PROBES;
     figures[REORDERED] = 100.0 * reordered / PROBES;
-    for (guint i = 0; i < 3; i++)
-        figures[DELAY_10 + i] =
-            delays->len > 0 ? (double)*AT(delays, uint64_t, delays->len * (1 + 4 * i) / 10) / 1e6
-                            : 0;
+    for (guint i = 0; i < 3; i++) {
+        guint rank = delays->len * (1 + 4 * i) / 10;
+
+        figures[DELAY_10 + i] = delays->len > 0 ? (double)*AT(delays, uint64_t, rank) / 1e6 : 0;
+    }
 }
 
 static void leave(void *link, void *unused, uint64_t nothing)

@@ -10,7 +10,7 @@ enum {
     MAX_VLAN = 4094,
 };
 
-static const char *const fabrics[] = {"sim", "live", "netem", NULL};
+static const char *const fabrics[] = {"sim", "live", "netem", "own", NULL};
 
 void site_clear(struct site *site)
 {
@@ -27,8 +27,8 @@ void site_add_entries(struct site *site, GArray *entries)
 {
     const GOptionEntry own[] = {
         {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &site->fabric,
-         "Virtual time (default), real packets on loopback, or the kernel's netem",
-         "sim|live|netem"},
+         "Virtual time (default), loopback, the kernel's netem, or the IUTs' own network",
+         "sim|live|netem|own"},
         {"slack", 0, 0, G_OPTION_ARG_FILENAME, &site->slack,
          "On the wall clock: how late the runner may be (default: measured)", "TIME"},
         {"interface", 0, 0, G_OPTION_ARG_FILENAME, &site->interface,
@@ -126,9 +126,10 @@ static bool read_link(const struct site *site, struct ground_options *ground, GE
 bool site_read(const struct site *site, struct ground_options *ground, GError **error)
 {
     ground->is_netem = text_is(site->fabric, "netem");
+    ground->is_unseen = text_is(site->fabric, "own");
     ground->addresses = g_array_new(false, false, sizeof(struct srdlab_address));
     if (site->fabric && text_index(site->fabric, fabrics) < 0)
-        return fail(error, "--fabric takes sim, live or netem, not '%s'", site->fabric);
+        return fail(error, "--fabric takes sim, live, netem or own, not '%s'", site->fabric);
     if (site->slack && (!site_is_wall(site) || !units_time(site->slack, 0, &ground->slack, NULL) ||
                         ground->slack < 100 * MICROSECOND || ground->slack > 300 * MILLISECOND))
         return fail(error, "--slack is for the wall clock, and takes a time from 100us to 300ms");

@@ -76,6 +76,7 @@ static const struct member reply_members[] = {
     {REPLY(max_message, NUMBER), 0, IN(HELLO)},
     {REPLY(max_peers, NUMBER), 0, IN(HELLO)},
     {REPLY(ipv4_only, FLAG), 0, IN(HELLO)},
+    {REPLY(address, ADDRESS), 0, IN(CONFIGURE)},
     {REPLY(number, NUMBER), IN(CONFIGURE) | IN(CREATE_QP), 0},
     {REPLY(timers, TIMERS), IN(HELLO), IN(CONFIGURE)},
     {REPLY(again, FLAG), 0, POSTS | IN(RECV)},

@@ -60,7 +60,7 @@ TAKE_OVER(long, syscall, long number, ...)
 
     va_start(arguments, number);
     for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-        words[i] = va_arg(arguments, void *);
+        words[i] = va_arg(arguments, void *); /* NOLINT(clang-analyzer-valist.Uninitialized) */
     va_end(arguments);
     if (number == SYS_getrandom && link_is_on())
         return own_getrandom(words[0], (uintptr_t)words[1], 0);

@@ -30,6 +30,12 @@ static bool check(struct session *session, const struct test *test, struct check
     g_autoptr(json_t) first = session_run(session, test);
     const json_t *violation = json_array_get(json_object_get(first, "violations"), 0);
 
+    /* As on a network that the runner does not control. */
+    if (result_is(first, "unsupported") && !text_is(test->name, "1-message")) {
+        g_string_append_printf(checkup->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
+                               text_of(first, "reason"));
+        return true;
+    }
     if (!result_is(first, "pass"))
         return fail(error,
                     "the adapter fails its check, so nothing is said of its protocol.\n"

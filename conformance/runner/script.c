@@ -1,5 +1,7 @@
 #include "runner/script.h"
 
+#include "runner/wall.h"
+
 #include <inttypes.h>
 
 void script_error(struct script *script, enum error_code code, const char *format, ...)
@@ -91,6 +93,9 @@ static uint64_t value_of(void *context, const struct operand *operand)
 {
     struct script *script = context;
 
+    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT && script->world->wall &&
+        script->world->wall->ground->options.is_unseen)
+        script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
     if (operand->kind == OPERAND_VARIABLE)
         return variable(script, operand->value);
     if (operand->value < script->scenario->hosts) {

@@ -102,6 +102,9 @@ static bool choose_profile(struct session *session, GError **error)
     enum profile own = iut_identity(session->iuts[0])->profile;
 
     session->profile = wish ? (enum profile)text_index(wish, profile_names) : own;
+    if (session->profile != PROFILE_SERVICE && session->options.ground &&
+        session->options.ground->is_unseen)
+        return fail(error, "--fabric own shows no packets, so it takes only --profile service");
     return session->profile >= own ||
            fail(error, "the IUT has packets of its own, so it takes only --profile service");
 }
@@ -265,13 +268,28 @@ static json_t *run_plugin(struct session *session, const struct test *test)
     return result_of_error(test, error);
 }
 
-static bool uses_a_trace(const struct session *session, const struct scenario *scenario)
+static bool uses(const struct scenario *scenario, enum verb verb)
 {
     for (guint i = 0; i < scenario->statements->len; i++) {
-        if (AT(scenario->statements, struct statement, i)->verb == DO_TRACE)
+        if (AT(scenario->statements, struct statement, i)->verb == verb)
             return true;
     }
-    return session->options.trace && scenario->has_network;
+    return false;
+}
+
+static bool suits_the_ground(const struct session_options *options, const struct scenario *scenario,
+                             GError **error)
+{
+    bool has_trace = uses(scenario, DO_TRACE) || (options->trace && scenario->has_network);
+
+    if (options->ground->is_netem && has_trace)
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "netem cannot follow a trace; the fabric 'live' can");
+    if (options->ground->is_unseen &&
+        (has_trace || options->netem || uses(scenario, DO_NETEM) || uses(scenario, DO_PATH_MTU) ||
+         scenario->ipv6 || scenario->mtu != USUAL_MTU))
+        return fail_as(error, ERROR_UNSUPPORTED, "it needs control of the network");
+    return true;
 }
 
 static bool is_within_limits(const struct session *session, const struct scenario *scenario,
@@ -304,10 +322,8 @@ static bool can_run(const struct session *session, const struct test *test, GErr
     if (missing)
         return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
                        missing & session->identity.capabilities ? "peer" : "IUT", names->str);
-    if (session->options.ground && session->options.ground->is_netem &&
-        uses_a_trace(session, test->scenario))
-        return fail_as(error, ERROR_UNSUPPORTED,
-                       "netem cannot follow a trace; the fabric 'live' can");
+    if (session->options.ground && !suits_the_ground(&session->options, test->scenario, error))
+        return false;
     if (test->scenario->has_network && test->scenario->hosts > session->most_instances)
         return fail_as(error, ERROR_UNSUPPORTED, "it needs %u instances of the IUT",
                        test->scenario->hosts);

@@ -78,7 +78,7 @@ char *wall_short_timers(uint64_t slack, const struct srdlab_timers *timers)
         return NULL;
     return g_strdup_printf("the IUT's rto_max (%s)%s is too short for the runner's slack of %s",
                            units_show_time(timers->rto_max).text,
-                           timers->deadline < 16 * LEAST_RTO_MAX * slack ? ", like its deadline,"
+                           timers->deadline < LEAST_RTO_MAX * slack * 16 ? ", like its deadline,"
                                                                          : "",
                            units_show_time(slack).text);
 }
@@ -115,6 +115,22 @@ static void plan_poll(struct world *world, const struct host *host)
     *every = MIN(2 * *every, slack / SLOWEST_POLL);
 }
 
+/* On an unseen network the IUT says where it is, and on no other. */
+static bool learn_address(struct world *world, const struct host *host,
+                          const struct srdlab_reply *reply)
+{
+    struct ground *ground = world->wall->ground;
+
+    if (ground->options.is_unseen != (reply->address.port != 0))
+        return fail(&world->error, "the IUT gives %s",
+                    ground->options.is_unseen
+                        ? "no address of its own in 'configure', which --fabric own needs"
+                        : "an address of its own, so it takes only --fabric own");
+    if (ground->options.is_unseen)
+        ground->of_host[host->index]->as_peer[host->index] = reply->address;
+    return true;
+}
+
 const GArray *wall_call(struct world *world, struct host *host,
                         const struct srdlab_request *request, struct srdlab_reply *reply)
 {
@@ -136,6 +152,8 @@ const GArray *wall_call(struct world *world, struct host *host,
 
     note_stall(wall, clock_of(wall) - start,
                request->op == SRDLAB_CONFIGURE || request->op == SRDLAB_RESET);
+    if (outputs && request->op == SRDLAB_CONFIGURE && !learn_address(world, host, reply))
+        return NULL;
     for (guint i = 0; outputs && i < outputs->len; i++) {
         struct srdlab_event *event = &AT(outputs, struct iut_output, i)->event;
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "wall/loopback.h"
+#include "wall/unseen.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -67,6 +68,7 @@ static bool lay_out_cable(struct ground *ground, const struct layout *layout, GE
 {
     const struct ground_options *options = &ground->options;
     struct medium *cable = ground->cable;
+    unsigned spare = options->addresses ? options->addresses->len : 0;
 
     if (address_is_ipv4(&layout->addresses[0]) != address_is_ipv4(&options->iut_address))
         return fail_as(error, ERROR_UNSUPPORTED, "it needs another IP version than --iut-address");
@@ -78,9 +80,8 @@ static bool lay_out_cable(struct ground *ground, const struct layout *layout, GE
     for (unsigned i = 0; i < layout->hosts; i++) {
         unsigned number = address_host_number(&layout->addresses[i]);
 
-        if (number > options->addresses->len)
-            return fail_as(error, ERROR_UNSUPPORTED, "it needs more than %u of --address",
-                           options->addresses->len);
+        if (number > spare)
+            return fail_as(error, ERROR_UNSUPPORTED, "it needs more than %u of --address", spare);
         cable->as_peer[i] = number == 0
                                 ? options->iut_address
                                 : *AT(options->addresses, struct srdlab_address, number - 1);
@@ -108,7 +109,8 @@ bool ground_lay_out(struct ground *ground, const struct layout *layout, GError *
         (ground->cable && !lay_out_cable(ground, layout, error)))
         return false;
     if (!ground->router && (!ground->cable || layout->has_network)) {
-        ground->loopback = loopback_open(layout, error);
+        ground->loopback =
+            ground->options.is_unseen ? unseen_open(layout) : loopback_open(layout, error);
         if (!ground->loopback)
             return false;
     }

@@ -1,4 +1,5 @@
-/* Where a session's IUTs meet real packets: on loopback, on the kernel's netem, or on a cable. */
+/* Where a session's IUTs meet real packets: on loopback, the kernel's netem, a cable, or a network
+ * of their own. */
 #ifndef WALL_GROUND_H
 #define WALL_GROUND_H
 
@@ -8,6 +9,7 @@
 
 struct ground_options {
     bool is_netem;
+    bool is_unseen;
     /* If this names an interface, the first host is at its other end. */
     struct cable_options cable;
     struct srdlab_address iut_address;
@@ -21,7 +23,7 @@ struct ground {
     struct router *router; /* these two are there on the netem fabric */
     struct queues *queues;
     struct medium *cable;
-    struct medium *loopback;
+    struct medium *loopback; /* or the unseen one */
     /* For the test in hand. */
     struct medium *of_host[MEDIUM_MAX_HOSTS];
     struct medium *media[MEDIUM_MAX_HOSTS];

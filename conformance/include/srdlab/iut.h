@@ -160,6 +160,7 @@ struct srdlab_reply {
     uint64_t max_message;
     uint64_t max_peers;
     bool ipv4_only;
+    struct srdlab_address address;
 };
 
 struct srdlab_plugin {
