@@ -88,6 +88,12 @@ if(TARGET srdlab-verbs)
     target_link_libraries(srd-verbs-iut PRIVATE lab-iut PkgConfig::EFA)
 endif()
 
+if(SRD_TESTS)
+    pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
+    add_executable(collectives tests/programs/collectives.c)
+    target_link_libraries(collectives PRIVATE PkgConfig::MPI)
+endif()
+
 add_executable(srd-netem-compare EXCLUDE_FROM_ALL bench/netem.c)
 target_link_libraries(srd-netem-compare PRIVATE lab-wall)
 

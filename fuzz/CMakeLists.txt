@@ -44,7 +44,7 @@ fuzz_target(device LINKS device-tenants)
 fuzz_target(capture MUTATOR packets LINKS lab-audit lab-logs lab-runner)
 fuzz_target(scenario MUTATOR steps LINKS lab-report lab-scenario)
 fuzz_target(trace LINKS lab-logs)
-fuzz_target(netem LINKS lab-capture lab-fabric)
+fuzz_target(netem LINKS lab-rack)
 fuzz_target(replies LINKS lab-runner)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS seeds/conversation.srd)

@@ -23,8 +23,8 @@ def main(srdlab: str, folder: Path) -> int:
     rows: dict[str, list[str]] = {}
     for name in NAMES:
         known = ["--deviations", str(STACKS / f"{name}.deviations")] * (name != "ref")
-        status |= subprocess.call([srdlab, "run", "--profile", "service", "--iut", f"srd-{name}-iut",
-                                   "--out", str(folder / name), *known], stdout=sys.stderr) != 0
+        command = [srdlab, "run", "--profile", "service", "--iut", f"srd-{name}-iut", *known]
+        status |= subprocess.call([*command, "--out", str(folder / name)], stdout=sys.stderr) != 0
         tests = json.loads((folder / name / "report.json").read_text())["tests"]
         for group in [*dict.fromkeys(test["name"].split("/")[0] for test in tests), ""]:
             rows.setdefault(f"`{group}`" if group else "All", []).append(

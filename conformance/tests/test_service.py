@@ -18,8 +18,8 @@ def test_a_real_stack_repeats_exactly_and_does_as_published(name, tmp_path):
     chosen = ["delivery/light-loss", "delivery/corruption", "order/behind-a-stuck-one",
               "recovery/sender-restarts-idle", "routes/spray"]
     for out in "first", "second":
-        output = srdlab("run", "--iut", f"srd-{name}-iut", *filters(chosen), "--out", tmp_path / out,
-                        "--deviations", STACKS / f"{name}.deviations", status=0)
+        output = srdlab("run", "--iut", f"srd-{name}-iut", *filters(chosen), "--out",
+                        tmp_path / out, "--deviations", STACKS / f"{name}.deviations", status=0)
     assert report(tmp_path / "first") == report(tmp_path / "second"), output
     tests = report(tmp_path / "first")["tests"]
     assert [(test["verdict"], test.get("deviation")) in [("pass", None), ("fail", "expected")]

@@ -88,7 +88,7 @@ def test_an_added_impairment_acts(tmp_path):
 def test_every_requirement_is_put_to_the_test(whole_run, service_run):
     tests = report(whole_run)["tests"]
     known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
-        assert {name for test in tests + report(service_run)["tests"]
+    assert {name for test in tests + report(service_run)["tests"]
             for name in test["checked"]} == known
     assert len([test for test in tests if not test["name"].startswith("replay/")]) >= 200
 

@@ -94,6 +94,8 @@ def netem(bench: Bench) -> Iterator[bytes]:
     for text in scenarios(bench):
         yield from re.findall(rb"^(?:netem .*?(?=delay|loss|rate|dup)|timers )(.*)", text, re.M)
     yield from (b"[2001:db8::1]:7373", b"192.0.2.1:7373", b"2024-05-01T10:00:00Z", b"1.5s", b"7")
+    yield from (b"device=1 op=send size=1..64 wr=3..9 every=2 rnr 5ms", b"status reset sent",
+                b"hold 1ms", b"kill path 3", b"wr=5 kill device")
 
 
 def traces(_: Bench) -> Iterator[bytes]:

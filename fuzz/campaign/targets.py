@@ -43,7 +43,7 @@ def build(preset: str, *targets: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-                choice = ["--target", *targets] if targets else []
+        choice = ["--target", *targets] if targets else []
         for words in (["--preset", preset], ["--build", "--preset", preset, *choice]):
             done = subprocess.run(["cmake", *words], cwd=ROOT, text=True, stdout=subprocess.PIPE,
                                   stderr=subprocess.STDOUT)

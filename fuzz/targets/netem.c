@@ -3,6 +3,7 @@
 #include "base/timers.h"
 #include "capture/selection.h"
 #include "fabric/link.h"
+#include "rack/rule.h"
 #include "support/fuzz.h"
 
 enum {
@@ -39,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct srdlab_timers timers = {0};
     struct selection selection;
     struct netem netem;
+    struct rule rule;
     GError *error = NULL;
     bool is_netem = netem_parse_text(text, &netem, &error);
 
@@ -46,6 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (is_netem)
         run(&netem);
     fuzz_check_outcome(timers_parse_text(text, &timers, &error), &error);
+    fuzz_check_outcome(rule_parse(text, (struct rule_bounds){2, 8}, &rule, &error), &error);
     for (int i = 0; i < 2; i++) {
         struct selectors selectors = {i ? (char *[]){text, NULL} : NULL, i ? NULL : text, NULL};
 

@@ -9,6 +9,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum {
@@ -142,6 +143,8 @@ int main(int argc, char **argv)
         work,
     };
 
+    /* Debian's libfabric loads PSM, whose handler hides a crash and leaves a file behind. */
+    (void)signal(SIGSEGV, SIG_DFL);
     g_setenv("FI_PROVIDER", "udp,ofi_rxd", true);
     return frame_main(&stack, argc, argv);
 }
