@@ -25,6 +25,10 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 # Everything but those entry points, for a program that registers the dissector itself.
 add_library(srd-dissector STATIC
+    efa-rdm-parse.c
+    efa-rdm-tree.c
+    efa-rdm-types.c
+    packet-efa-rdm.c
     packet-srd.c
     srd-analysis.c
     srd-context.c

@@ -5,6 +5,7 @@
 #include <epan/proto.h>
 #include <ws_symbol_export.h>
 
+#include "packet-efa-rdm.h"
 #include "packet-srd.h"
 #include "srd-compat.h"
 
@@ -20,11 +21,16 @@ WS_DLL_PUBLIC void plugin_register(void);
 
 void plugin_register(void)
 {
-    static const proto_plugin plugin = {
+    static const proto_plugin srd = {
         .register_protoinfo = proto_register_srd,
         .register_handoff = proto_reg_handoff_srd,
     };
-    proto_register_plugin(&plugin);
+    static const proto_plugin efa_rdm = {
+        .register_protoinfo = proto_register_efa_rdm,
+        .register_handoff = proto_reg_handoff_efa_rdm,
+    };
+    proto_register_plugin(&srd);
+    proto_register_plugin(&efa_rdm);
 }
 
 #if SRD_WIRESHARK_4_4

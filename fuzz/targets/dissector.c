@@ -3,6 +3,7 @@
  * The dissector inside Wireshark's engine, in two passes, compared field by field with the judge's
  * codec. Datagrams go straight to it, so that the time is not spent on Wireshark's other code. */
 #include "base/text.h"
+#include "packet-efa-rdm.h"
 #include "packet-srd.h"
 #include "srd-context.h"
 #include "support/frames.h"
@@ -24,11 +25,14 @@
 
 enum {
     CLAIMED_QP = 77,
+    EFA_RDM_QP = 78,
     FILES_IN_A_SESSION = 2000,
 };
 
 static const struct fuzz_frame *frame_in_hand;
+static bool is_in_efa_rdm;
 static int protocol;
+static int watcher; /* A table takes only one dissector of a protocol. */
 static column_info columns;
 static stat_data_t listeners[2];
 
@@ -61,16 +65,31 @@ static int dissect_body(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, voi
     return tvb_get_guint8(tvb, tvb_get_guint8(tvb, 0)) % 2;
 }
 
+/* SRD catches what a sub-dissector throws, so only the flag that stays set tells of it. */
+static int dissect_as_efa_rdm(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *info)
+{
+    is_in_efa_rdm = true;
+    int taken = call_dissector_only(find_dissector("efa_rdm"), tvb, pinfo, tree, info);
+
+    is_in_efa_rdm = false;
+    return taken;
+}
+
 static void register_protocols(void)
 {
     protocol =
         proto_register_protocol("Carrier and body of a fuzzed SRD packet", "Fuzz", "srd_fuzz");
+    watcher = proto_register_protocol("Watcher of fuzzed EFA RDM", "Fuzz RDM", "efa_rdm_fuzz");
     proto_register_srd();
+    proto_register_efa_rdm();
 }
 
 static void hand_off(void)
 {
     proto_reg_handoff_srd();
+    proto_reg_handoff_efa_rdm();
+    dissector_add_uint(SRD_QP_TABLE, EFA_RDM_QP,
+                       create_dissector_handle(dissect_as_efa_rdm, watcher));
     dissector_add_uint(SRD_QP_TABLE, CLAIMED_QP, create_dissector_handle(dissect_body, protocol));
 }
 
@@ -163,16 +182,27 @@ static void dissect(epan_t *session, const struct fuzz_frame *frame, frame_data 
 
     epan_dissect_run_with_taps(dissection, WTAP_FILE_TYPE_SUBTYPE_UNKNOWN, &record, tvb, data,
                                &columns);
+    FUZZ_CHECK(!is_in_efa_rdm, "efa-rdm-threw-an-exception");
     if (is_one_whole)
         compare(dissection->tree, bytes);
     epan_dissect_free(dissection);
+}
+
+/* Without an answer, Wireshark logs a warning for each frame. */
+static const nstime_t *time_of_frame(struct packet_provider_data *provider, guint32 number)
+{
+    static const nstime_t start;
+
+    (void)provider;
+    (void)number;
+    return &start;
 }
 
 /* A new session starts every protocol anew, which takes as long as hundreds of inputs. But only
  * that frees what was kept of the packets. */
 static epan_t *begin_file(void)
 {
-    static const struct packet_provider_funcs provider = {0};
+    static const struct packet_provider_funcs provider = {.get_frame_ts = time_of_frame};
     static epan_t *session;
     static unsigned files;
 
