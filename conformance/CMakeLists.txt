@@ -94,8 +94,7 @@ if(SRD_TESTS)
     target_link_libraries(collectives PRIVATE PkgConfig::MPI)
 endif()
 
-add_executable(srd-netem-compare EXCLUDE_FROM_ALL bench/netem.c)
-target_link_libraries(srd-netem-compare PRIVATE lab-wall)
+add_subdirectory(bench)
 
 # srdlab finds its suite in ../share/srdlab. Links, so that an edit needs no build.
 set(share ${PROJECT_BINARY_DIR}/share/srdlab)

@@ -1,0 +1,35 @@
+/* A device of the reference with its default parameters, in this process and without sockets. */
+#ifndef BENCH_NODE_H
+#define BENCH_NODE_H
+
+#include "base/dice.h"
+
+#include <srd/srd.h>
+
+struct node {
+    struct srd_device *device;
+    struct srd_pd *pd;
+    struct srd_cq *cq;
+    uint32_t key; /* of `memory`, whose device addresses are its offsets */
+    struct dice dice;
+    size_t allocated; /* bytes that the device holds, with the allocator's rounding */
+    uint8_t memory[SRD_MAX_SEND];
+};
+
+/* Ends the program if a call of libsrd gave an error. */
+void node_insist(int error);
+
+/* 10.x.y.z for that number. */
+struct srd_address node_address(uint32_t number);
+
+struct node *node_new(uint32_t number, uint64_t seed);
+void node_free(struct node *node);
+
+/* They are numbered from 1, and are in RTS. `context` comes back in completions. */
+struct srd_qp *node_add_qp(struct node *node, void *context);
+uint32_t node_add_peer(struct node *node, uint32_t number);
+
+void node_send(struct node *node, struct srd_qp *qp, uint32_t ah, uint16_t dest_qp, uint32_t size);
+void node_receive(struct node *node, struct srd_qp *qp);
+
+#endif

@@ -1,0 +1,41 @@
+/* What a benchmark program prints for 'srdlab bench': a line of JSON for each figure or curve.
+ * A program makes one repeat of its experiment. srdlab gathers the repeats. */
+#ifndef BENCH_SAMPLE_H
+#define BENCH_SAMPLE_H
+
+#include "base/units.h"
+
+struct target {
+    const char *bound;
+    double value;
+};
+
+#define AT_MOST(value) ((struct target){"at most", value})
+#define AT_LEAST(value) ((struct target){"at least", value})
+#define NO_TARGET ((struct target){NULL, 0})
+
+void sample_print(double value, const char *unit, struct target target, const char *name_format,
+                  ...) G_GNUC_PRINTF(4, 5);
+
+struct plot {
+    const char *name;
+    const char *x;
+    const char *y;
+    bool is_logarithmic; /* in y */
+};
+
+/* `points` holds x and y in turn, as doubles. A curve whose label is NULL is not in the key. */
+void sample_curve(const struct plot *plot, const char *label, const GArray *points);
+void sample_point(GArray *points, double x, double y);
+
+/* The value with that share of the others below it. It sorts the doubles, of which there are some.
+ */
+double sample_quantile(GArray *values, double share);
+
+/* Prints the cause, and exits with 2. */
+_Noreturn void sample_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* From the arguments NAME SEED. */
+uint64_t sample_seed(int argc, char **argv);
+
+#endif
