@@ -56,4 +56,12 @@ if(SRD_TESTS)
     target_compile_definitions(srd-probe PRIVATE _DEFAULT_SOURCE)
     target_link_libraries(srd-probe PRIVATE PkgConfig::WIRESHARK)
     set_target_properties(srd-probe PROPERTIES PREFIX "")
+
+    # It runs under srdlab exec, so a build of the plugin alone has no use for it.
+    pkg_check_modules(FABRIC QUIET IMPORTED_TARGET libfabric>=1.17)
+    if(FABRIC_FOUND AND TARGET srdlab)
+        add_executable(efa-rdm-workload tests/workload.c)
+        target_compile_definitions(efa-rdm-workload PRIVATE _DEFAULT_SOURCE)
+        target_link_libraries(efa-rdm-workload PRIVATE PkgConfig::FABRIC)
+    endif()
 endif()

@@ -184,6 +184,7 @@ FAULTY = [
     ("overrun", packet("RUNTCTS_MSGRTM", runt_length=VALUES["msg_length"] + 1).body),
     ("trailing", packet("RECEIPT").body + b"\0"),
 ]
+FINDINGS = {"cut", *(finding for finding, _ in FAULTY)}
 
 
 def sends(bodies, **fields):
