@@ -62,6 +62,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
     }
     pthread_once(&once, watch_for_forks);
     context->forks = forks;
+    context->holders = 1;
     context->verbs.sz = sizeof context->verbs;
     context->verbs.context = (struct ibv_context){
         .device = device,
@@ -79,12 +80,31 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
     return &context->verbs.context;
 }
 
+static void release(void *context)
+{
+    if (atomic_fetch_sub(&((struct context *)context)->holders, 1) == 1)
+        free(context);
+}
+
+/* To detach would cut the parent off. Kept in reach, it is no leak to a leak checker. */
+static void abandon(struct context *context)
+{
+    static struct context *_Atomic abandoned;
+
+    context->next_abandoned = atomic_exchange(&abandoned, context);
+}
+
 int ibv_close_device(struct ibv_context *context)
 {
-    if (!is_inherited(context)) {
-        srd_client_detach(context_of(context)->device);
-        free(context_of(context));
+    struct context *own = context_of(context);
+
+    if (is_inherited(context)) {
+        abandon(own);
+        return 0;
     }
+    own->is_closed = true;
+    srd_client_detach(own->device);
+    release(own);
     return 0;
 }
 
@@ -97,18 +117,39 @@ static void silence(int descriptor)
     close(quiet);
 }
 
-int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+/* Gives 0 for the one caller that is to tell of it. */
+static int await_loss(struct context *context)
 {
+    int descriptor = context->verbs.context.async_fd;
     uint64_t nothing;
 
-    while (read(context->async_fd, &nothing, sizeof nothing) >= 0 || errno == ECONNRESET) {
-        if (atomic_exchange(&context_of(context)->has_told_of_loss, true))
-            continue;
-        silence(context->async_fd);
-        *event = (struct ibv_async_event){.event_type = IBV_EVENT_DEVICE_FATAL};
-        return 0;
+    do {
+        int error = read(descriptor, &nothing, sizeof nothing) < 0 ? errno : 0;
+
+        if (context->is_closed)
+            return EIO;
+        if (error && error != ECONNRESET)
+            return error;
+    } while (atomic_exchange(&context->has_told_of_loss, true));
+    silence(descriptor);
+    return 0;
+}
+
+/* Programs leave a thread in here while they close the device, or cancel it. */
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+    int error = INHERITED;
+
+    if (!is_inherited(context)) {
+        context_of(context)->holders++;
+        pthread_cleanup_push(release, context_of(context));
+        error = await_loss(context_of(context));
+        pthread_cleanup_pop(true);
     }
-    return -1;
+    if (outcome(error))
+        return -1;
+    *event = (struct ibv_async_event){.event_type = IBV_EVENT_DEVICE_FATAL};
+    return 0;
 }
 
 void ibv_ack_async_event(struct ibv_async_event *event)

@@ -1,10 +1,12 @@
 /* Making completion queues, and their events. */
 #include "objects.h"
 
+#include <sys/socket.h>
+
 struct channel {
     struct ibv_comp_channel verbs;
     struct srd_channel *own;
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* for all below, and for taking an event */
     struct cq *cqs;
     uint64_t cookies;
 };
@@ -26,10 +28,10 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
-    if (is_inherited(channel->context))
-        return 0;
-    int error = channel->refcnt > 0 ? EBUSY : srd_channel_destroy(((struct channel *)channel)->own);
+    int error = 0;
 
+    if (!is_inherited(channel->context))
+        error = channel->refcnt > 0 ? EBUSY : srd_channel_destroy(((struct channel *)channel)->own);
     if (!error)
         free(channel);
     return outcome(error);
@@ -50,6 +52,31 @@ static int join(struct cq *cq, struct channel *channel)
     return error;
 }
 
+/* NULL if it has been destroyed. */
+static struct cq *find(const struct channel *channel, uint64_t cookie)
+{
+    struct cq *cq = channel->cqs;
+
+    while (cq && cq->cookie != cookie)
+        cq = cq->next;
+    return cq;
+}
+
+/* Leaves the next event, which is its CQ's cookie, in the channel. Gives what recv(2) gives. */
+static ssize_t peek(const struct channel *channel, uint64_t *cookie, int flags)
+{
+    return recv(channel->verbs.fd, cookie, sizeof *cookie, MSG_PEEK | flags);
+}
+
+/* So that the descriptor is not readable for a CQ that has been destroyed. */
+static void drop_stale_events(struct channel *channel)
+{
+    uint64_t cookie;
+
+    while (peek(channel, &cookie, MSG_DONTWAIT) > 0 && !find(channel, cookie))
+        srd_channel_take(channel->own, &cookie);
+}
+
 /* Like libibverbs, it waits until every event has been acknowledged. */
 static void leave(struct cq *cq, struct channel *channel)
 {
@@ -61,6 +88,7 @@ static void leave(struct cq *cq, struct channel *channel)
         place = &(*place)->next;
     *place = cq->next;
     channel->verbs.refcnt--;
+    drop_stale_events(channel);
     pthread_mutex_unlock(&channel->lock);
     pthread_mutex_lock(&verbs->mutex);
     while (verbs->comp_events_completed != cq->events)
@@ -68,18 +96,35 @@ static void leave(struct cq *cq, struct channel *channel)
     pthread_mutex_unlock(&verbs->mutex);
 }
 
-/* NULL if it has been destroyed. */
-static struct cq *claim_event(struct channel *channel, uint64_t cookie)
+/* Never waits. Gives no CQ if another thread was faster. */
+static int claim_event(struct channel *channel, struct cq **cq)
 {
-    pthread_mutex_lock(&channel->lock);
-    struct cq *cq = channel->cqs;
+    int cancelling = defer_cancelling();
+    uint64_t cookie = 0;
+    int error = 0;
 
-    while (cq && cq->cookie != cookie)
-        cq = cq->next;
-    if (cq)
-        cq->events++;
+    pthread_mutex_lock(&channel->lock);
+    if (peek(channel, &cookie, MSG_DONTWAIT) >= 0 || errno != EAGAIN)
+        error = srd_channel_take(channel->own, &cookie);
+    *cq = error ? NULL : find(channel, cookie);
+    if (*cq)
+        (*cq)->events++;
+    drop_stale_events(channel);
     pthread_mutex_unlock(&channel->lock);
-    return cq;
+    restore_cancelling(cancelling);
+    return error;
+}
+
+/* It waits here, and not in srd_channel_take, so that a signal can end the wait. */
+static int await_event(struct channel *channel, struct cq **cq)
+{
+    uint64_t cookie;
+
+    if (is_inherited(channel->verbs.context))
+        return INHERITED;
+    if (peek(channel, &cookie, 0) < 0 && (errno == EINTR || errno == EAGAIN))
+        return errno;
+    return claim_event(channel, cq);
 }
 
 int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
@@ -87,13 +132,8 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
     struct cq *found = NULL;
 
     while (!found) {
-        uint64_t cookie;
-
-        if (outcome(is_inherited(channel->context)
-                        ? INHERITED
-                        : srd_channel_take(((struct channel *)channel)->own, &cookie)))
+        if (outcome(await_event((struct channel *)channel, &found)))
             return -1;
-        found = claim_event((struct channel *)channel, cookie);
     }
     *cq = &found->verbs.plain;
     *cq_context = (*cq)->cq_context;
@@ -102,6 +142,8 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 
 void ibv_ack_cq_events(struct ibv_cq *cq, unsigned nevents)
 {
+    if (is_inherited(cq->context))
+        return;
     pthread_mutex_lock(&cq->mutex);
     cq->comp_events_completed += nevents;
     pthread_cond_signal(&cq->cond);
@@ -126,6 +168,8 @@ static int check(struct ibv_context *context, const struct ibv_cq_init_attr_ex *
         attr->wc_flags & ~(uint64_t)IBV_WC_STANDARD_FLAGS ||
         flags & ~(uint32_t)IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
         return EOPNOTSUPP;
+    if (attr->channel && attr->channel->context != context)
+        return EINVAL;
     return attr->cqe == 0 || attr->cqe > SRD_MAX_CQ_DEPTH || attr->comp_vector > 0 ? EINVAL : 0;
 }
 
@@ -182,8 +226,10 @@ struct efa_cq *efadv_cq_from_ibv_cq_ex(struct ibv_cq_ex *cq)
 
 int ibv_destroy_cq(struct ibv_cq *cq)
 {
-    if (is_inherited(cq->context))
+    if (is_inherited(cq->context)) {
+        free(cq);
         return 0;
+    }
     int error = srd_cq_destroy(((struct cq *)cq)->own);
 
     if (error)

@@ -1,9 +1,6 @@
 /* Protection domains, regions and address handles. */
 #include "objects.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 static struct srd_pd *own_pd(struct ibv_pd *pd)
 {
     return ((struct pd *)pd)->own;
@@ -40,14 +37,6 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
     return freed_unless(is_inherited(pd->context) ? 0 : srd_pd_destroy(own_pd(pd)), pd);
 }
 
-/* A card would fail to pin it otherwise. */
-static bool is_mapped(char *start, size_t length)
-{
-    size_t offset = (uintptr_t)start % (size_t)getpagesize();
-
-    return start && (msync(start - offset, length + offset, MS_ASYNC) == 0 || errno != ENOMEM);
-}
-
 static int check_region(struct ibv_pd *pd, void *address, size_t length, unsigned access)
 {
     const unsigned known = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
@@ -61,7 +50,7 @@ static int check_region(struct ibv_pd *pd, void *address, size_t length, unsigne
         return EINVAL;
     if (access & ~known)
         return EOPNOTSUPP;
-    return is_mapped(address, length) ? 0 : EFAULT;
+    return pages_allow(address, length, access & IBV_ACCESS_LOCAL_WRITE) ? 0 : EFAULT;
 }
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,

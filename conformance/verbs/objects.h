@@ -30,7 +30,10 @@ struct context {
     struct srd_device *device;
     struct srd_channel *watch; /* has no CQ, so it is readable only once the device is lost */
     atomic_bool has_told_of_loss;
-    unsigned forks; /* those that led to the process that opened it */
+    atomic_bool is_closed;
+    atomic_uint holders; /* its opener, and each thread that waits for an event */
+    unsigned forks;      /* those that led to the process that opened it */
+    struct context *next_abandoned;
 };
 
 struct pd {
@@ -101,6 +104,21 @@ static inline int outcome(int error)
     return error;
 }
 
+/* On a card, posting and polling make no system call, so callers may cancel a thread that does
+ * them. Here that could leave a lock held. Gives what restore_cancelling takes. */
+static inline int defer_cancelling(void)
+{
+    int state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+static inline void restore_cancelling(int state)
+{
+    pthread_setcancelstate(state, &state);
+}
+
 static inline uint32_t power_of_two_from(uint32_t least)
 {
     uint32_t power = 1;
@@ -112,8 +130,9 @@ static inline uint32_t power_of_two_from(uint32_t least)
 
 /* context.c */
 
-/* A forked child may destroy its parent's objects, which frees only its own copies. Anything else
- * that it does with them fails with this. */
+/* A forked child may destroy its parent's objects, which frees only its own copies. Any other
+ * call that would need the device fails with this, and takes no lock, since a thread that the child
+ * lacks may hold it. */
 #define INHERITED EACCES
 bool is_inherited(struct ibv_context *context);
 
@@ -122,6 +141,11 @@ bool is_inherited(struct ibv_context *context);
 /* EINVAL if it is below `least`, or has more than `own` and that is not all zeros. */
 int growing_read(void *own, size_t own_size, const void *given, size_t size, size_t least);
 int growing_write(void *given, size_t size, const void *own, size_t own_size, size_t least);
+
+/* pages.c */
+
+/* Whether a card could pin them. */
+bool pages_allow(char *start, size_t length, bool is_written);
 
 /* What each of the other files adds to a new context, CQ or QP. */
 void query_offer(struct verbs_context *context);

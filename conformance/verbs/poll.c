@@ -51,11 +51,13 @@ static struct ibv_wc translate(const struct srd_completion *completion)
 /* A QP that has been destroyed has no completions. */
 static bool take(struct cq *cq, struct srd_completion *completion)
 {
-    while (srd_cq_poll(cq->own, completion, 1) == 1) {
-        if (!completion->qp_destroyed)
-            return true;
-    }
-    return false;
+    int cancelling = defer_cancelling();
+    bool is_taken = false;
+
+    while (!is_taken && srd_cq_poll(cq->own, completion, 1) == 1)
+        is_taken = !completion->qp_destroyed;
+    restore_cancelling(cancelling);
+    return is_taken;
 }
 
 static int poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *wcs)

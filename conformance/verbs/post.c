@@ -12,28 +12,35 @@ static struct qp *qp_of(struct ibv_qp_ex *verbs)
 static void start(struct ibv_qp_ex *verbs)
 {
     struct qp *qp = qp_of(verbs);
+    bool is_own = !is_inherited(verbs->qp_base.context);
 
-    pthread_mutex_lock(&qp->sending);
+    if (is_own)
+        pthread_mutex_lock(&qp->sending);
     qp->draft_count = 0;
-    qp->draft_error = is_inherited(verbs->qp_base.context) ? INHERITED : 0;
+    qp->draft_error = is_own ? 0 : INHERITED;
 }
 
 static void abandon(struct ibv_qp_ex *verbs)
 {
-    pthread_mutex_unlock(&qp_of(verbs)->sending);
+    if (!is_inherited(verbs->qp_base.context))
+        pthread_mutex_unlock(&qp_of(verbs)->sending);
 }
 
 static int submit(struct qp *qp)
 {
+    int cancelling = defer_cancelling();
+
     for (uint32_t i = 0; i < qp->draft_count && !qp->draft_error; i++)
         qp->draft_error = srd_post_send(qp->own, &qp->drafts[i].wr);
+    restore_cancelling(cancelling);
     qp->draft_count = 0;
     return qp->draft_error;
 }
 
 static int complete(struct ibv_qp_ex *verbs)
 {
-    int error = submit(qp_of(verbs));
+    /* The fork may have come after the start. */
+    int error = is_inherited(verbs->qp_base.context) ? INHERITED : submit(qp_of(verbs));
 
     abandon(verbs);
     return error;
@@ -122,12 +129,12 @@ static void set_address(struct ibv_qp_ex *verbs, struct ibv_ah *ah, uint32_t qp_
     draft->wr.qkey = qkey;
 }
 
-static void set_sges(struct ibv_qp_ex *verbs, size_t count, const struct ibv_sge *sges)
+static void set_entries(struct qp *qp, size_t count, const struct ibv_sge *sges,
+                        size_t most_in_send)
 {
-    struct qp *qp = qp_of(verbs);
     struct draft *draft = current_if(qp, true);
 
-    if (!draft || !current_if(qp, count <= (draft->wr.opcode == SRD_OP_SEND ? qp->cap.max_send_sge
+    if (!draft || !current_if(qp, count <= (draft->wr.opcode == SRD_OP_SEND ? most_in_send
                                                                             : SRD_MAX_RDMA_SGE)))
         return;
     for (size_t i = 0; i < count; i++)
@@ -137,9 +144,15 @@ static void set_sges(struct ibv_qp_ex *verbs, size_t count, const struct ibv_sge
     draft->wr.inline_size = 0;
 }
 
+static void set_sges(struct ibv_qp_ex *verbs, size_t count, const struct ibv_sge *sges)
+{
+    set_entries(qp_of(verbs), count, sges, qp_of(verbs)->cap.max_send_sge);
+}
+
+/* EFA takes it even if max_send_sge is 0. */
 static void set_sge(struct ibv_qp_ex *verbs, uint32_t lkey, uint64_t address, uint32_t length)
 {
-    set_sges(verbs, 1, &(struct ibv_sge){address, length, lkey});
+    set_entries(qp_of(verbs), 1, &(struct ibv_sge){address, length, lkey}, 1);
 }
 
 static void add_inline(struct qp *qp, const void *bytes, size_t size)
@@ -245,10 +258,12 @@ static int post_one_receive(struct qp *qp, const struct ibv_recv_wr *wr)
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
+    int cancelling = defer_cancelling();
     int error = 0;
 
     while (wr && !(error = post_one_receive((struct qp *)qp, wr)))
         wr = wr->next;
+    restore_cancelling(cancelling);
     if (error)
         *bad_wr = wr;
     return error;

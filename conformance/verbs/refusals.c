@@ -11,9 +11,13 @@
         return result;                                      \
     }
 
+#define GIVES_NOTHING(name) REFUSAL(void, name, )
 #define GIVES_NULL(name) REFUSAL(void *, name, NULL)
 #define GIVES_ERROR(name) REFUSAL(int, name, EOPNOTSUPP)
 #define GIVES_MINUS_ONE(name) REFUSAL(int, name, -1)
+
+GIVES_NOTHING(ibv_unimport_mr)
+GIVES_NOTHING(ibv_unimport_pd)
 
 GIVES_NULL(ibv_alloc_buf)
 GIVES_NULL(ibv_alloc_dmah)
