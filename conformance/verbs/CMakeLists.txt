@@ -18,3 +18,7 @@ target_compile_options(srdlab-verbs PRIVATE -fno-sanitize=all)
 target_link_options(srdlab-verbs PRIVATE -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(srdlab-verbs PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(srdlab srdlab-verbs)
+
+if(SRD_TESTS)
+    add_subdirectory(tests)
+endif()

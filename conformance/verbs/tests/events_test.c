@@ -1,0 +1,140 @@
+/* Completion channels and asynchronous events. */
+#include "fixture.h"
+
+#include <signal.h>
+
+static int take_event(void)
+{
+    struct ibv_cq *cq = NULL;
+    void *context = NULL;
+    int result = ibv_get_cq_event(here.channel, &cq, &context);
+
+    return result || (cq == here.cq && context == &here) ? result : EBADMSG;
+}
+
+static int take_async_event(void)
+{
+    return ibv_get_async_event(here.context, &(struct ibv_async_event){0});
+}
+
+static int destroy_cq(void)
+{
+    return ibv_destroy_cq(here.cq);
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+Test(events, arming_brings_one_for_the_next_completion)
+{
+    struct sleeper sleeper;
+
+    pair_open(IBV_QPT_DRIVER);
+    EQUAL(ibv_req_notify_cq(here.cq, 1), EOPNOTSUPP);
+    sleeper_start(&sleeper, take_event);
+    HOLDS(!sleeper.is_done);
+    OK(ibv_req_notify_cq(here.cq, 0));
+    exchange(&here);
+    OK(sleeper_join(&sleeper));
+    exchange(&here);
+    stop_blocking(here.channel->fd);
+    FAILS(take_event(), EAGAIN);
+    OK(ibv_req_notify_cq(here.cq, 0));
+    exchange(&there);
+    exchange(&there);
+    HOLDS(is_readable(here.channel->fd));
+    OK(take_event());
+    HOLDS(!is_readable(here.channel->fd));
+    ibv_ack_cq_events(here.cq, 2);
+    pair_close();
+}
+
+Test(events, destroying_a_cq_waits_for_their_acknowledgement)
+{
+    struct sleeper sleeper;
+
+    pair_open(IBV_QPT_DRIVER);
+    OK(ibv_req_notify_cq(here.cq, 0));
+    exchange(&here);
+    OK(take_event());
+    OK(ibv_destroy_qp(here.qp));
+    sleeper_start(&sleeper, destroy_cq);
+    while (__atomic_load_n(&here.channel->refcnt, __ATOMIC_SEQ_CST) > 0)
+        sched_yield();
+    OK(ibv_dealloc_pd(ibv_alloc_pd(here.context)));
+    HOLDS(!sleeper.is_done);
+    ibv_ack_cq_events(here.cq, 1);
+    OK(sleeper_join(&sleeper));
+    here.qp = NULL;
+    here.cq = NULL;
+    pair_close();
+}
+
+/* Gives a second CQ of the channel, whose event is in the channel. */
+static struct ibv_cq *cq_with_an_event(void)
+{
+    struct end other = here;
+
+    other.cq = ibv_create_cq(here.context, 1, NULL, here.channel, 0);
+    struct ibv_qp_init_attr_ex wish = qp_wish(&other, IBV_QPT_DRIVER);
+
+    other.qp = qp_create(&wish);
+    qp_start(other.qp, RNR_FOREVER);
+    OK(ibv_req_notify_cq(other.cq, 0));
+    exchange(&other);
+    OK(ibv_destroy_qp(other.qp));
+    return other.cq;
+}
+
+/* Or else a caller that trusts poll(2) would block in ibv_get_cq_event. */
+Test(events, those_of_a_destroyed_cq_leave_the_channel)
+{
+    pair_open(IBV_QPT_DRIVER);
+    struct ibv_cq *earlier = cq_with_an_event();
+
+    HOLDS(is_readable(here.channel->fd));
+    OK(ibv_destroy_cq(earlier));
+    HOLDS(!is_readable(here.channel->fd));
+    earlier = cq_with_an_event();
+    OK(ibv_req_notify_cq(here.cq, 0));
+    exchange(&here);
+    OK(ibv_destroy_cq(cq_with_an_event()));
+    OK(ibv_destroy_cq(earlier));
+    OK(take_event());
+    HOLDS(!is_readable(here.channel->fd));
+    ibv_ack_cq_events(here.cq, 1);
+    pair_close();
+}
+
+Test(events, a_signal_or_cancellation_ends_a_wait)
+{
+    int (*const waits[])(void) = {take_event, take_async_event};
+    struct sleeper sleeper;
+
+    pair_open(IBV_QPT_DRIVER);
+    OK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL));
+    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++) {
+        sleeper_start(&sleeper, waits[i]);
+        OK(pthread_kill(sleeper.thread, SIGUSR1));
+        EQUAL(sleeper_join(&sleeper), EINTR);
+        sleeper_start(&sleeper, waits[i]);
+        OK(pthread_cancel(sleeper.thread));
+        sleeper_join(&sleeper);
+        HOLDS(!sleeper.is_done);
+    }
+    exchange(&here);
+    pair_close();
+}
+
+Test(events, closing_a_device_is_not_taken_for_its_loss)
+{
+    struct sleeper sleeper;
+
+    here.context = device_open(0);
+    sleeper_start(&sleeper, take_async_event);
+    OK(ibv_close_device(here.context));
+    EQUAL(sleeper_join(&sleeper), EIO);
+    here.context = NULL;
+}
