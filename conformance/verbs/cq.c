@@ -13,9 +13,11 @@ struct channel {
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
-    struct channel *channel = is_inherited(context) ? refuse(INHERITED) : malloc(sizeof *channel);
+    if (is_inherited(context))
+        return refuse(INHERITED);
+    struct channel *channel = malloc(sizeof *channel);
     struct srd_channel *own = NULL;
-    int error = channel ? srd_channel_create(context_of(context)->device, &own) : errno;
+    int error = channel ? srd_channel_create(context_of(context)->device, &own) : ENOMEM;
 
     if (error) {
         free(channel);
