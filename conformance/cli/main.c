@@ -104,6 +104,17 @@ static int dispatch(char ***words, GError **error)
     return wants_help ? 0 : NO_VERDICT;
 }
 
+/* So that the commands that it runs find srdlab and its adapters by name. */
+static void join_the_path(void)
+{
+    g_autofree char *folder = program_beside(".");
+    g_autofree char *path =
+        g_strjoin(":", g_getenv("PATH") ? g_getenv("PATH") : "/usr/bin:/bin", folder, NULL);
+
+    if (!strchr(folder, ':'))
+        g_setenv("PATH", path, true);
+}
+
 int main(int argc, char **argv)
 {
     g_auto(GStrv) words = g_strdupv(argv + (argc > 0));
@@ -113,6 +124,7 @@ int main(int argc, char **argv)
         guest_init();
     /* Only this category: numbers and the system's messages go into reports. */
     (void)setlocale(LC_CTYPE, "");
+    join_the_path();
     int status = dispatch(&words, &error);
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && !error)

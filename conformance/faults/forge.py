@@ -106,7 +106,8 @@ class Forge:
 
     def tests_about(self, requirement: str) -> list[str]:
         listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
-        return [test["name"] for test in listing["tests"] if requirement in test["requirements"]]
+        return [test["name"] for test in listing["tests"]
+                if requirement in test["requirements"] and test["profile"] == "wire"]
 
     def count(self, plugin: Path, options: Sequence[str]) -> Counter[str]:
         """Only the verdicts, which is quicker: nothing is kept for a transcript."""

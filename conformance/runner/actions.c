@@ -46,7 +46,7 @@ static uint64_t qp_to_post_to(struct script *script, const struct host *host)
     const struct record *qp = script_record(script, K_QP);
 
     if (qp && qp->has_failed)
-        script_error(script, ERROR_INPUT, "that QP is in error");
+        script_error(script, ERROR_INPUT, "that QP is in error, or has been destroyed");
     return script_handle(script, qp, host);
 }
 

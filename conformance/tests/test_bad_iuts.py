@@ -25,7 +25,7 @@ QUICK = "--iut-timeout", "3s"
     ("cat", ['"name" is missing']),
     ("echo '[]'", ["not a JSON object"]),
     (altered("reply['protocol'] = 2"), ["adapter protocol 2"]),
-    (altered("reply['clock'] = 'wall'"), ['tests only "stepped"']),
+    (altered("reply['clock'] = 'wall'"), ["choose --fabric live or netem"]),
 ])
 def test_before_hello_there_is_no_verdict(command, said):
     output = srdlab("run", "--iut", command, *QUICK, status=2)

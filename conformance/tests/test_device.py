@@ -13,7 +13,7 @@ import tempfile
 
 import pytest
 
-from lab import BUILD, ENVIRONMENT, ROOT, SRDLAB, descendants, srdlab, wait_for
+from lab import BUILD, ENVIRONMENT, ROOT, SRDLAB, descendants, is_running, srdlab, wait_for
 
 DEVICE = BUILD / "bin/srd-device"
 STREAM = BUILD / "bin/srd-stream"
@@ -148,8 +148,11 @@ def test_sockets_are_private_and_only_dead_ones_are_replaced(folder):
         assert "in use" in srdlab("devices", folder, status=2)
         assert "in use" in run(DEVICE, "--address=127.0.0.1", "--socket", folder / "0", status=2)
         stream(folder, 10)
-        for child in descendants(rack.pid):
-            os.kill(child, signal.SIGKILL)
+        rack.send_signal(signal.SIGSTOP)
+        left = [*descendants(rack.pid), rack.pid]
+        for pid in left:
+            os.kill(pid, signal.SIGKILL)
+        assert wait_for(lambda: not any(map(is_running, left)))
     assert (folder / "0").is_socket()
     with devices(folder):
         stream(folder, 10)
@@ -194,6 +197,6 @@ def test_the_example_names_a_missing_device(folder):
     (["devices", "x", "--netem", "loss lots"], "percentage"),
     (["devices", "x", "--timers", "idle=1ms"], "--timers"),
     (["control", "none", "counters"], "no device listens there"),
-    (["control", "none", "heal"], "no 'srdlab devices' answers")])
+    (["control", "none", "heal"], "or 'exec' answers")])
 def test_srdlab_names_bad_input(words, said):
     assert said in srdlab(*words, status=2)

@@ -60,7 +60,7 @@ def test_how_a_file_was_saved_changes_nothing(saving, tmp_path):
     (b"hosts a b\ntrace t", b"# empty", "t:1: the trace has no packets"),
     (b"\ninject send", b"", "s.srd:2: this needs a context"),
     (b"open as c\ninject send path=c.window*256", b"", "s.srd:2: path is at most 255"),
-    (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP or region"),
+    (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP is in error, or has been"),
 ])
 def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
     (tmp_path / "s.srd").write_bytes(scenario)
@@ -78,8 +78,7 @@ def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
     (["run", "--shard", "0/2"], "--shard takes"),
     (["run", "--netem", "loss lots"], "--netem: 'lots'"),
     (["run", "--netem", "loss 1%", "--filter", "ud"], "need a test with 'hosts'"),
-    (["run", "--fabric", "netem"], "only the fabric 'sim'"),
-    (["run", "--profile", "service"], "only the profile 'wire'"),
+    (["run", "--profile", "both"], "--profile takes"),
     (["run", "--out", "/dev/null/x"], "cannot write in the folder"),
     (["replay"], "name a file"),
     (["replay", __file__], "not a pcap or pcapng file"),

@@ -40,7 +40,7 @@ def test_a_mistake_in_an_adapter_is_no_verdict(edits, said, tmp_path):
 
 def test_an_adapter_that_does_not_repeat_is_told_so(tmp_path):
     iut = naive(tmp_path, adapter=('reply["number"] = 0',
-                                   'reply["number"] = 0; import naive; naive.TIMEOUT += 0.005'))
+                                   'reply["number"] = 0; import naive; naive.TIMEOUT += 0.05'))
     assert "two different runs" in srdlab("check", "--iut", iut, status=(1, 2))
 
 
@@ -58,7 +58,7 @@ def test_a_stack_with_threads_is_sent_to_the_wall_clock_and_runs_there(tmp_path)
 def test_random_runs_find_the_example_out_and_shrink_it(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--profile", "service", "--seeds", 100, status=0)
     iut = naive(tmp_path)
-    srdlab("explore", "--iut", iut, "--seeds", 2, "--out", tmp_path, status=1)
+    srdlab("explore", "--iut", iut, "--seeds", 8, "--out", tmp_path, status=1)
     srdlab("run", next(tmp_path.glob("explore-*.srd")), "--iut", iut, status=1)
 
 

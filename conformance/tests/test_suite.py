@@ -85,10 +85,12 @@ def test_an_added_impairment_acts(tmp_path):
     srdlab("run", "--filter", "network/clean", "--netem", "loss 10%", status=0)
 
 
-def test_every_requirement_is_put_to_the_test(whole_run, service_run):
+def test_every_requirement_is_put_to_the_test(whole_run, tmp_path):
+    srdlab("run", "--iut", "srd-enet-iut", "--filter", "delivery/light-loss", "--out", tmp_path,
+           status=0)
     tests = report(whole_run)["tests"]
     known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
-    assert {name for test in tests + report(service_run)["tests"]
+    assert {name for test in tests + report(tmp_path)["tests"]
             for name in test["checked"]} == known
     assert len([test for test in tests if not test["name"].startswith("replay/")]) >= 200
 

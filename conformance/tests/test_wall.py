@@ -37,7 +37,7 @@ def test_a_capture_replays_in_both_roles(tmp_path):
 @pytest.mark.parametrize("options, said", [
     (["--fabric", "live", "--plugin", PLUGIN], "clock is stepped"),
     (["--iut", DEVICE_IUT], "choose --fabric live"),
-    (["--fabric", "cloud"], "takes sim, live or netem"),
+    (["--fabric", "cloud"], "takes sim, live, netem or own"),
     (["--slack", "5ms"], "is for the wall clock"),
     (["--vlan", "7"], "need --interface"),
     (["--interface", "eth9", "--iut", DEVICE_IUT], "needs --iut-address"),

@@ -43,14 +43,16 @@ class Store:
                 self.new_causes.append(failure.cause)
             path.unlink()
 
-    def _harvest(self) -> None:
-        """From each run that is over, whether or not it ended well."""
+    def _harvest(self, own: Path | None = None) -> None:
+        """From each run that is over, whether or not it ended well. The lock of one that has just
+        ended may still be held by a child that is dying."""
         for work in sorted((self.folder / "work").iterdir()):
             with (work / "lock").open("w") as lock:
                 try:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    continue
+                    if work != own:
+                        continue
                 for path in afl.inputs(work, "crashes", "hangs")[:MOST_CRASHES]:
                     self._sift([path])
                 self._sift(corpus.add(self.folder / "corpus",
@@ -76,7 +78,7 @@ class Store:
             figures = afl.fuzz(self.bench, self.target, work, seconds, lock)
         with self._alone(), (self.folder / "runs.jsonl").open("a") as runs:
             print(json.dumps(asdict(figures)), file=runs, flush=True)
-            self._harvest()
+            self._harvest(work)
         return figures
 
     def tidy(self) -> None:
