@@ -1,7 +1,7 @@
 # The core is plain C17: no feature macros, so nothing of the operating system is even declared.
 add_library(srd
-    src/ah.c src/config.c src/congestion.c src/cq.c src/deliver.c src/device.c src/domain.c
-    src/flight.c src/heap.c src/inbound.c src/outbound.c src/packet.c src/paths.c src/peer.c
+    src/ah.c src/baseline.c src/config.c src/congestion.c src/cq.c src/deliver.c src/device.c
+    src/domain.c src/flight.c src/heap.c src/inbound.c src/outbound.c src/packet.c src/paths.c src/peer.c
     src/post.c src/psn_map.c src/qp.c src/reply.c src/rnr.c src/rtt.c src/table.c src/timer.c
     src/transmit.c src/ud.c src/verdict.c src/wr.c)
 target_include_directories(srd PUBLIC include)

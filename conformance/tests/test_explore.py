@@ -1,4 +1,4 @@
-from lab import PLUGIN, altered, report, srdlab
+from lab import PLUGIN, ROOT, altered, report, srdlab
 
 # After a restart it delivers each message twice, once it has sent something itself.
 FAULT = """
@@ -13,6 +13,10 @@ def test_the_reference_survives_random_runs(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--seed", 7300, "--seeds", 300, "--jobs", 2,
            "--out", tmp_path, status=0)
     assert report(tmp_path)["summary"]["pass"] == 300
+
+
+def test_the_reference_passes_the_runs_that_once_found_it_out():
+    srdlab("run", "--plugin", PLUGIN, ROOT / "conformance/tests/regressions", status=0)
 
 
 def test_a_failure_is_shrunk_to_a_file_that_fails_again(tmp_path):

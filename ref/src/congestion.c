@@ -6,11 +6,13 @@ enum {
     FIRST_LIMIT_PACKETS = 4,
     LEAST_LIMIT_DIVISOR = 16, /* of one packet */
     LEAST_PACKETS_UNDER_LOSS = 2,
+    SMALL_LIMIT_PACKETS = 8, /* below this, the smoothed round trip is more than a round old */
     MAX_LIMIT = 1 << 26,
     HEAVY_LOSS_DIVISOR = 5,
-    /* So many cuts without a shorter round trip mean that the delay is not a queue of ours. */
-    FUTILE_CUTS = 8,
     IMPAIRED_AFTER_TIMEOUTS = 4,
+    /* Ratios */
+    ONE = 1024,
+    FAR_TOO_SLOW = ONE * 3 / 4,
 };
 
 void srd_congestion_init(struct srd_congestion *cc, uint32_t packet_size, srd_time now)
@@ -20,32 +22,45 @@ void srd_congestion_init(struct srd_congestion *cc, uint32_t packet_size, srd_ti
         .packet_size = packet_size,
         .starting = true,
         .round.start = now,
-        .base_rtt = SRD_NEVER,
         .silent_since = SRD_NEVER,
     };
+    srd_baseline_reset(&cc->baseline, SRD_NEVER);
 }
 
-srd_time srd_congestion_next_send(const struct srd_congestion *cc)
+/* Sending */
+
+/* From what is known now, and not what was when the last packet left: any lag here makes the
+ * queue swing. */
+static srd_time paced_until(const struct srd_congestion *cc, const struct srd_config *config,
+                            const struct srd_rtt *rtt)
+{
+    bool is_small = cc->limit < (uint64_t)SMALL_LIMIT_PACKETS * cc->packet_size;
+    srd_time gap = cc->last_size * (is_small ? rtt->latest : rtt->smoothed) / cc->limit;
+
+    /* A little faster than the limit, so that the limit is what binds and can be tested. */
+    if (cc->starting)
+        gap /= 2;
+    else if (!is_small)
+        gap -= gap / 8;
+    return cc->paced_from + srd_min(gap, config->rto_max / 4); /* SRD-SEQ-7 */
+}
+
+srd_time srd_congestion_next_send(const struct srd_congestion *cc, const struct srd_config *config,
+                                  const struct srd_rtt *rtt)
 {
     if (cc->in_flight >= cc->limit)
         return SRD_NEVER;
-    return srd_max(cc->paced_until, cc->backed_off_until);
+    return srd_max(paced_until(cc, config, rtt), cc->backed_off_until);
 }
 
 static void pace(struct srd_congestion *cc, const struct srd_device *device,
                  const struct srd_rtt *rtt, uint32_t size)
 {
-    srd_time gap = size * rtt->smoothed / cc->limit;
     /* Credit for a short wait, since no owner wakes on the nanosecond. */
     srd_time credit = srd_min(device->now, rtt->smoothed / 4);
 
-    /* A little faster than the limit, so that the limit is what binds and can be tested. */
-    if (cc->starting)
-        gap /= 2;
-    else if (cc->limit > cc->packet_size)
-        gap -= gap / 8;
-    gap = srd_min(gap, device->config.rto_max / 4); /* SRD-SEQ-7 */
-    cc->paced_until = srd_max(cc->paced_until, device->now - credit) + gap;
+    cc->paced_from = srd_max(paced_until(cc, &device->config, rtt), device->now - credit);
+    cc->last_size = size;
 }
 
 /* SRD-CC-2. A gap in proportion to the silence so far is an exponential back-off. */
@@ -84,58 +99,58 @@ void srd_congestion_release(struct srd_congestion *cc, uint32_t size)
     cc->in_flight -= size;
 }
 
-/* Here and below, packets sent before the last cut say nothing about whether it was enough. */
+/* Measuring. Packets sent before the last cut say nothing about whether it was enough. */
+
 void srd_congestion_on_loss(struct srd_congestion *cc, srd_time sent)
 {
     if (sent >= cc->last_cut)
         cc->round.lost++;
 }
 
-void srd_congestion_on_delivery(struct srd_congestion *cc, uint32_t size)
+void srd_congestion_on_delivery(struct srd_congestion *cc)
 {
     cc->round.delivered++;
-    cc->round.delivered_bytes += size;
 }
 
-static srd_time target_rtt(const struct srd_congestion *cc, const struct srd_config *config)
+static srd_time least_queue(const struct srd_congestion *cc, const struct srd_config *config)
 {
-    return cc->base_rtt + srd_max(cc->base_rtt / 4, config->queue_delay);
+    return srd_max(cc->baseline.rtt / 4, config->queue_delay);
+}
+
+/* The queue that it aims for grows with 1 / sqrt(packets), and is twice the least at one packet. */
+static srd_time target_rtt(const struct srd_congestion *cc, const struct srd_config *config,
+                           const struct srd_rtt *rtt)
+{
+    srd_time least = least_queue(cc, config);
+    uint64_t share = srd_square_root((uint64_t)cc->packet_size * ONE * ONE / cc->limit);
+
+    return cc->baseline.rtt + srd_max(least, rtt->jitter + rtt->jitter / 4) + least * share / ONE;
 }
 
 void srd_congestion_on_sample(struct srd_congestion *cc, const struct srd_device *device,
-                              const struct srd_rtt *rtt, srd_time sent, srd_time sample)
+                              const struct srd_rtt *rtt, srd_time sent)
 {
-    /* The least smoothed time and not the least sample, or jitter would pass for a queue. */
-    cc->base_rtt = srd_min(cc->base_rtt, rtt->smoothed);
+    struct srd_round *round = &cc->round;
+
+    srd_baseline_observe(&cc->baseline, rtt->smoothed);
     if (sent < cc->last_cut)
         return;
-    cc->round.samples++;
-    if (sample > target_rtt(cc, &device->config))
-        cc->round.slow_samples++;
+    if (round->samples++ == 0)
+        round->target = target_rtt(cc, &device->config, rtt);
+    uint64_t ratio = round->target * ONE / rtt->latest;
+
+    /* Within a factor of two, so that a few slow paths do not slow all. */
+    round->ratios += srd_min(srd_max(ratio, ONE / 2), (uint64_t)2 * ONE);
 }
 
-static void cut_to(struct srd_congestion *cc, uint64_t limit, srd_time now)
-{
-    cc->limit = srd_max(limit, cc->packet_size / LEAST_LIMIT_DIVISOR);
-    cc->starting = false;
-    cc->calm_rounds = 0;
-    cc->last_cut = now;
-}
+/* Steering */
 
 /* SRD-CC-3 */
-static void on_slow_round(struct srd_congestion *cc, const struct srd_device *device,
-                          const struct srd_rtt *rtt)
+static void cut_to(struct srd_congestion *cc, uint64_t limit, srd_time now)
 {
-    srd_time elapsed = device->now - cc->round.start;
-    uint64_t fitting = cc->round.delivered_bytes * target_rtt(cc, &device->config) / elapsed;
-
-    fitting = srd_min(fitting, cc->limit - cc->limit / 16);
-    cut_to(cc, srd_max(fitting, cc->limit / 2), device->now);
-    if (++cc->slow_rounds < FUTILE_CUTS)
-        return;
-    cc->base_rtt = rtt->smoothed;
-    cc->slow_rounds = 0;
-    cc->starting = true;
+    cc->limit = limit;
+    cc->starting = false;
+    cc->last_cut = now;
 }
 
 static void on_lossy_round(struct srd_congestion *cc, srd_time now)
@@ -145,23 +160,44 @@ static void on_lossy_round(struct srd_congestion *cc, srd_time now)
     cut_to(cc, srd_max(cc->limit - cc->limit / 4, least), now);
 }
 
-/* Equal steps make senders converge on equal shares; growing ones find new room quickly. */
-static void on_calm_round(struct srd_congestion *cc)
+static void on_calm_round(struct srd_congestion *cc, uint64_t ratio)
 {
-    cc->slow_rounds = 0;
-    if (!cc->round.used_the_limit)
-        return;
-    cc->calm_rounds++;
-    uint64_t step = srd_min((uint64_t)cc->calm_rounds * cc->packet_size / 8, cc->limit / 2);
+    /* Half the way, since the next round's packets have left before this one's effect shows. */
+    uint64_t limit = cc->starting ? 2 * cc->limit : cc->limit * (ONE + ratio) / ONE / 2;
 
-    cc->limit = srd_min(cc->limit + (cc->starting ? cc->limit : step), MAX_LIMIT);
+    if (limit < cc->limit || cc->round.used_the_limit)
+        cc->limit = srd_min(limit, MAX_LIMIT);
+}
+
+static void end_round(struct srd_congestion *cc, const struct srd_device *device,
+                      const struct srd_rtt *rtt)
+{
+    const struct srd_round *round = &cc->round;
+    uint64_t ratio = round->ratios / round->samples;
+    uint32_t packets = (uint32_t)(cc->limit / cc->packet_size);
+    srd_time queue = rtt->smoothed - cc->baseline.rtt;
+
+    if (ratio < ONE || queue > least_queue(cc, &device->config) / 2 + rtt->jitter)
+        cc->starting = false;
+    if (ratio < FAR_TOO_SLOW)
+        cut_to(cc, cc->limit * ratio / ONE, device->now);
+    else if (round->lost > 1 && round->lost * HEAVY_LOSS_DIVISOR > round->lost + round->delivered)
+        on_lossy_round(cc, device->now);
+    else
+        on_calm_round(cc, ratio);
+    cc->starting |= srd_baseline_review(
+        &cc->baseline, (struct srd_outcome){packets, rtt->smoothed, ratio >= ONE, cc->starting});
+    if (cc->limit >= cc->packet_size / LEAST_LIMIT_DIVISOR)
+        return;
+    /* A delay that outlasts every cut is not a queue of ours. */
+    srd_baseline_reset(&cc->baseline, rtt->smoothed);
+    cc->limit = cc->packet_size;
+    cc->starting = true;
 }
 
 void srd_congestion_on_reply(struct srd_congestion *cc, const struct srd_device *device,
                              const struct srd_rtt *rtt)
 {
-    const struct srd_round *round = &cc->round;
-
     if (cc->impaired) {
         /* What was lost in the silence says nothing about the network as it is now. */
         cc->round = (struct srd_round){.start = device->now};
@@ -170,13 +206,8 @@ void srd_congestion_on_reply(struct srd_congestion *cc, const struct srd_device 
     cc->silent_since = SRD_NEVER;
     cc->backed_off_until = 0;
     cc->impaired = false;
-    if (round->samples == 0 || device->now - round->start < rtt->smoothed)
+    if (cc->round.samples == 0 || device->now - cc->round.start < rtt->smoothed)
         return;
-    if (2 * round->slow_samples > round->samples)
-        on_slow_round(cc, device, rtt);
-    else if (round->lost > 1 && round->lost * HEAVY_LOSS_DIVISOR > round->lost + round->delivered)
-        on_lossy_round(cc, device->now);
-    else
-        on_calm_round(cc);
+    end_round(cc, device, rtt);
     cc->round = (struct srd_round){.start = device->now};
 }

@@ -93,7 +93,7 @@ static void on_lost(struct srd_flight *flight)
     srd_time rto_max = context->device->config.rto_max;
 
     srd_list_remove(&flight->link);
-    srd_path_on_loss(&context->paths->at[flight->path]);
+    srd_paths_on_loss(context->paths, flight->path);
     srd_congestion_release(&context->congestion, srd_flight_weight(flight));
     srd_congestion_on_loss(&context->congestion, flight->last_sent);
     if (flight->attempts <= ATTEMPTS_WITHOUT_REST) {

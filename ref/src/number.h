@@ -37,6 +37,18 @@ static inline uint64_t srd_doubled(uint64_t value, uint64_t times, uint64_t ceil
     return times >= 64 || value > ceiling >> times ? ceiling : value << times;
 }
 
+/* Rounded down. */
+static inline uint64_t srd_square_root(uint64_t value)
+{
+    uint64_t root = 0;
+
+    for (uint64_t bit = srd_bit(srd_highest_bit(value | 1) / 2); bit > 0; bit /= 2) {
+        if ((root + bit) * (root + bit) <= value)
+            root += bit;
+    }
+    return root;
+}
+
 /* Spreads every bit of `value` over the whole result. */
 static inline uint64_t srd_mix(uint64_t value)
 {

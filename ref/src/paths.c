@@ -3,99 +3,130 @@
 #include "number.h"
 
 enum {
-    MAX_STRIKES = 4,
-    MAX_PACKETS_OUT = 4096,  /* SRD-PATH-7, however long a turn is */
+    MAX_STRIKES = 8,         /* SRD-PATH-6 */
+    MAX_PACKETS_OUT = 4096,  /* SRD-PATH-7 */
     MAX_BURST_BYTES = 65536, /* SRD-PATH-1 */
-    MIN_PATHS_IN_USE = 4,    /* SRD-PATH-2 */
 };
 
 struct srd_paths *srd_paths_create(struct srd_device *device)
 {
     uint32_t count = device->config.paths;
-    uint32_t turn_length = count * device->config.burst;
     struct srd_paths *paths =
         srd_heap_get(&device->heap, sizeof *paths + count * sizeof(struct srd_path));
 
     if (!paths)
         return NULL;
+    uint32_t start = srd_roll(&device->dice, count);
+
     paths->count = count;
-    paths->cursor = srd_roll(&device->dice, count);
-    for (uint32_t i = 0; i < count; i++) {
+    paths->burst = device->config.burst;
+    for (size_t i = 0; i < SRD_RECENT_PATHS; i++)
+        paths->recent[i] = start;
+    for (uint32_t i = 0; i < count; i++)
         srd_list_init(&paths->at[i].flights);
-        paths->at[i].most_turns_out =
-            (uint8_t)srd_min(srd_max(MAX_PACKETS_OUT / turn_length, 1), UINT8_MAX);
-    }
     return paths;
 }
 
-/* 4, 8, 16 or 32 turns. */
-static void sit_out(struct srd_path *path)
+/* For four turns of all the paths, and twice as many with each further strike. */
+static void sit_out(const struct srd_paths *paths, struct srd_path *path)
 {
-    path->turns_out = (uint8_t)srd_doubled(2, path->strikes, path->most_turns_out);
+    uint64_t turn = (uint64_t)paths->count * paths->burst;
+
+    path->back_at = paths->sent + (uint32_t)srd_doubled(2 * turn, path->strikes, MAX_PACKETS_OUT);
 }
 
-/* Looks at no more than a quarter of the paths, so at least four stay in use however many fail. */
-static uint32_t next_in_turn(struct srd_paths *paths, struct srd_device *device)
+/* 0 for a path that is in use or due for a probe; otherwise more for a worse one. */
+static uint32_t reluctance(const struct srd_paths *paths, const struct srd_path *path)
 {
-    uint32_t reach = (uint32_t)srd_max(paths->count / MIN_PATHS_IN_USE, 1);
-    uint32_t first = paths->cursor + 1;
+    uint32_t wait = path->back_at - paths->sent;
 
-    for (uint32_t i = 0; i < reach; i++) {
-        paths->cursor = (paths->cursor + 1) % paths->count;
-        struct srd_path *path = &paths->at[paths->cursor];
+    if (path->strikes == 0 || wait == 0 || wait > MAX_PACKETS_OUT)
+        return 0;
+    return path->strikes * MAX_PACKETS_OUT + wait;
+}
 
-        if (path->turns_out > 0) {
-            path->turns_out--;
-            continue;
+static bool is_recent(const struct srd_paths *paths, uint32_t number)
+{
+    for (size_t i = 0; i < SRD_RECENT_PATHS; i++) {
+        if (paths->recent[i] == number)
+            return true;
+    }
+    return false;
+}
+
+/* The next that does not sit out, or else the least bad. */
+static uint32_t next_in_turn(const struct srd_paths *paths)
+{
+    uint32_t number = paths->recent[0];
+    uint32_t best = number;
+    uint32_t least = UINT32_MAX;
+
+    for (uint32_t i = 1; i < paths->count && least > 0; i++) {
+        number = number + 1 < paths->count ? number + 1 : 0;
+        uint32_t own = reluctance(paths, &paths->at[number]);
+
+        if (own < least && !is_recent(paths, number)) {
+            best = number;
+            least = own;
         }
-        if (path->strikes > 0)
-            sit_out(path);
-        return paths->cursor;
     }
-    return (first + srd_roll(&device->dice, reach)) % paths->count;
+    return best;
 }
 
-uint32_t srd_paths_pick(struct srd_paths *paths, struct srd_device *device, uint32_t size)
+static void move_on(struct srd_paths *paths)
 {
-    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < device->config.burst &&
-                         paths->burst_bytes + size <= MAX_BURST_BYTES &&
-                         paths->at[paths->current].strikes == 0;
+    uint32_t number = next_in_turn(paths);
 
-    if (!burst_goes_on) {
-        paths->current = next_in_turn(paths, device);
-        paths->burst_packets = 0;
-        paths->burst_bytes = 0;
-    }
+    if (paths->at[number].strikes > 0)
+        sit_out(paths, &paths->at[number]);
+    for (size_t i = SRD_RECENT_PATHS - 1; i > 0; i--)
+        paths->recent[i] = paths->recent[i - 1];
+    paths->recent[0] = number;
+    paths->burst_packets = 0;
+    paths->burst_bytes = 0;
+}
+
+uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size)
+{
+    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < paths->burst &&
+                         paths->burst_bytes + size <= MAX_BURST_BYTES &&
+                         paths->at[paths->recent[0]].strikes == 0;
+
+    if (!burst_goes_on)
+        move_on(paths);
+    paths->sent++;
     paths->burst_packets++;
     paths->burst_bytes += size;
-    return paths->current;
+    return paths->recent[0];
 }
 
-uint32_t srd_paths_pick_other(struct srd_paths *paths, struct srd_device *device, uint32_t previous)
+uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous)
 {
-    uint32_t path = next_in_turn(paths, device);
-
-    paths->burst_packets = 0;
-    return path != previous ? path : next_in_turn(paths, device);
+    move_on(paths);
+    if (paths->recent[0] == previous)
+        move_on(paths);
+    paths->sent++;
+    return paths->recent[0];
 }
 
-void srd_path_on_loss(struct srd_path *path)
+void srd_paths_on_loss(struct srd_paths *paths, uint32_t number)
 {
+    struct srd_path *path = &paths->at[number];
+
     if (path->strikes < MAX_STRIKES)
         path->strikes++;
-    sit_out(path);
+    sit_out(paths, path);
 }
 
-void srd_path_on_reply(struct srd_path *path, srd_time sample, srd_time slow)
+void srd_paths_on_reply(struct srd_paths *paths, uint32_t number, srd_time sample, srd_time slow)
 {
+    struct srd_path *path = &paths->at[number];
     /* What was known of a path before it sat out is stale. */
     bool is_news = path->rtt == 0 || path->strikes > 0;
 
     path->rtt = is_news ? sample : (path->rtt + sample) / 2;
-    if (path->rtt > slow) {
-        srd_path_on_loss(path);
-        return;
-    }
-    path->strikes = 0;
-    path->turns_out = 0;
+    if (path->rtt > slow)
+        srd_paths_on_loss(paths, number);
+    else
+        path->strikes = 0;
 }

@@ -9,18 +9,24 @@ enum {
     MAX_PATIENCE_IN_RTTS = 8,
 };
 
+static srd_time distance(srd_time a, srd_time b)
+{
+    return srd_max(a, b) - srd_min(a, b);
+}
+
 void srd_rtt_sample(struct srd_rtt *rtt, srd_time sample)
 {
     if (rtt->smoothed == 0) {
         rtt->smoothed = sample;
         rtt->variation = sample / 2;
+        rtt->latest = sample;
         return;
     }
-    srd_time error = srd_max(sample, rtt->smoothed) - srd_min(sample, rtt->smoothed);
-
     /* RFC 6298's gains assume a sample each round trip. With one for each packet, the variation
      * needs a longer memory. */
-    rtt->variation = (15 * rtt->variation + error) / 16;
+    rtt->variation = (15 * rtt->variation + distance(sample, rtt->smoothed)) / 16;
+    rtt->jitter = (15 * rtt->jitter + distance(sample, rtt->latest)) / 16;
+    rtt->latest = sample;
     rtt->smoothed = (7 * rtt->smoothed + sample) / 8;
     rtt->patience -= rtt->patience / PATIENCE_FADES_OVER;
 }

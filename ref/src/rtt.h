@@ -7,6 +7,8 @@
 struct srd_rtt {
     srd_time smoothed; /* 0 before the first sample */
     srd_time variation;
+    srd_time latest;
+    srd_time jitter;   /* from one sample to the next, to which a changing queue adds little */
     srd_time patience; /* learnt from packets that were taken for lost and were not */
     srd_time peer_ack_delay;
 };

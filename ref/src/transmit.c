@@ -123,7 +123,7 @@ static bool send_again(struct srd_flight *flight, struct srd_datagram *datagram)
         srd_wr_complete(flight->wr, status);
         return false;
     }
-    send_flight(flight, srd_paths_pick_other(context->paths, device, flight->path), datagram);
+    send_flight(flight, srd_paths_pick_other(context->paths, flight->path), datagram);
     device->counters.retrans_pkts++;
     device->counters.retrans_bytes += datagram->size;
     return true;
@@ -145,15 +145,14 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     if (wr->all_cut)
         srd_list_remove(&wr->link);
     srd_lane_end_turn(wr->lane);
-    send_flight(flight, srd_paths_pick(context->paths, context->device, srd_flight_weight(flight)),
-                datagram);
+    send_flight(flight, srd_paths_pick(context->paths, srd_flight_weight(flight)), datagram);
     return true;
 }
 
 static bool limits_allow(struct srd_outbound *context)
 {
     struct srd_device *device = context->device;
-    srd_time when = srd_congestion_next_send(&context->congestion);
+    srd_time when = srd_congestion_next_send(&context->congestion, &device->config, &context->rtt);
 
     if (when > device->now && when != SRD_NEVER)
         srd_timer_set(&device->wheel, &context->pacer, when);

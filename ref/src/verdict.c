@@ -53,7 +53,7 @@ static void take_verdict(struct srd_flight *flight, enum srd_status status)
     bool found_a_buffer = status == SRD_SUCCESS && needs_receive_wr(flight);
 
     srd_outbound_on_answer(context, flight->first_sent);
-    srd_congestion_on_delivery(&context->congestion, srd_flight_weight(flight));
+    srd_congestion_on_delivery(&context->congestion);
     srd_flight_resolve(flight);
     if (found_a_buffer)
         srd_rnr_on_accepted(wr);
@@ -88,15 +88,18 @@ static void measure(struct srd_flight *flight, const struct srd_packet *reply)
     srd_time sent = is_latest ? flight->last_sent : flight->first_sent;
     srd_time elapsed = device->now - sent;
     srd_time sample = elapsed > reply->hold_ns ? elapsed - reply->hold_ns : 1;
-    struct srd_path *path = &context->paths->at[is_latest ? flight->path : flight->first_path];
 
     if (!is_latest || flight->state != SRD_FLIGHT_FLYING)
         srd_rtt_on_spurious_loss(&context->rtt, sample);
     srd_rtt_sample(&context->rtt, sample);
-    srd_congestion_on_sample(&context->congestion, device, &context->rtt, sent, sample);
-    srd_path_on_reply(path, sample, slow_rtt(context));
-    if (is_latest)
-        srd_flight_overtake_earlier(flight, elapsed);
+    srd_congestion_on_sample(&context->congestion, device, &context->rtt, sent);
+    if (!is_latest) {
+        /* That path keeps its strikes, since it was too late (SRD-PATH-6). */
+        context->paths->at[flight->first_path].rtt = sample;
+        return;
+    }
+    srd_paths_on_reply(context->paths, flight->path, sample, slow_rtt(context));
+    srd_flight_overtake_earlier(flight, elapsed);
 }
 
 /* A probe may be answered in a range alone. Its time is only a bound, but enough to clear its path.
@@ -104,12 +107,11 @@ static void measure(struct srd_flight *flight, const struct srd_packet *reply)
 static void clear_path(const struct srd_flight *flight)
 {
     const struct srd_outbound *context = flight->context;
-    struct srd_path *path = &context->paths->at[flight->path];
     srd_time elapsed = context->device->now - flight->last_sent;
 
-    if (path->strikes > 0 && flight->attempts == 1 &&
+    if (context->paths->at[flight->path].strikes > 0 && flight->attempts == 1 &&
         elapsed <= slow_rtt(context) + context->rtt.peer_ack_delay)
-        srd_path_on_reply(path, context->rtt.smoothed, SRD_NEVER);
+        srd_paths_on_reply(context->paths, flight->path, context->rtt.smoothed, SRD_NEVER);
 }
 
 /* Visits only the unresolved PSNs, so a long range that was seen before costs nothing. */

@@ -178,9 +178,6 @@ struct flow *cluster_add_flow(struct cluster *cluster, unsigned sender, unsigned
     for (unsigned i = 0; i < POSTED; i++)
         node_receive(to, flow->receiving);
     g_ptr_array_add(cluster->flows, flow);
-    cluster_start(cluster, flow, 1);
-    cluster_finish(cluster);
-    flow->delivered = 0;
     return flow;
 }
 

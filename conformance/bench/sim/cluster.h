@@ -62,7 +62,7 @@ struct netem cluster_cable(const struct cluster *cluster);
 void cluster_set(struct cluster *cluster, enum fabric_part part, int index,
                  const struct netem *netem);
 
-/* It opens the context with a message of one byte. Receivers count from 0 too. */
+/* Receivers count from 0 too. */
 struct flow *cluster_add_flow(struct cluster *cluster, unsigned sender, unsigned receiver);
 
 static inline struct flow *cluster_flow(const struct cluster *cluster, unsigned index)

@@ -34,8 +34,13 @@ static struct cluster *new_cluster(const struct run *run, struct cluster_options
     options.seed = run->seed;
     struct cluster *cluster = cluster_new(options);
 
-    for (unsigned i = 0; i < flows; i++)
-        cluster_add_flow(cluster, i % options.senders, i % options.receivers);
+    for (unsigned i = 0; i < flows; i++) {
+        struct flow *flow = cluster_add_flow(cluster, i % options.senders, i % options.receivers);
+
+        cluster_start(cluster, flow, 1); /* which opens its context */
+        cluster_finish(cluster);
+        flow->delivered = 0;
+    }
     return cluster;
 }
 
@@ -116,46 +121,66 @@ static double fairness_window(struct cluster *cluster, GArray **curves, unsigned
     return sum * sum / (INCAST_FLOWS * squares);
 }
 
-static void fairness(const struct run *run)
+struct joining {
+    const char *name;
+    bool is_open; /* beforehand: each late joiner's context */
+    unsigned settled;
+    unsigned end;
+    struct target index;
+    struct target used;
+};
+
+/* Half start at once, and the others in three groups. Times are in milliseconds. */
+static void share_a_link(const struct run *run, struct joining how)
 {
-    /* In milliseconds. Half start at once, and the others in three groups. */
     enum {
+        EARLY = INCAST_FLOWS / 2,
         GROUP = 8,
-        APART = 5,
-        SETTLED = 20,
-        END = 40
+        APART = 5
     };
-    static const struct plot plot = {"fairness", "ms", "Gb/s of each flow", false};
+    const struct plot plot = {how.name, "ms", "Gb/s of each flow", false};
     struct cluster *cluster =
-        new_cluster(run, (struct cluster_options){INCAST_FLOWS, 1, .spines = RACK}, INCAST_FLOWS);
+        new_cluster(run, (struct cluster_options){INCAST_FLOWS, 1, .spines = RACK},
+                    how.is_open ? INCAST_FLOWS : EARLY);
     GArray *curves[INCAST_FLOWS];
     unsigned started = 0;
     uint64_t delivered = 0;
     double lowest = 1;
 
-    for (unsigned i = 0; i < INCAST_FLOWS; i++)
+    for (unsigned i = 0; i < INCAST_FLOWS; i++) {
         curves[i] = g_array_new(false, false, sizeof(double));
-    for (unsigned ms = 0; ms < END; ms++) {
-        unsigned due = MIN(INCAST_FLOWS / 2 + ms / APART * GROUP, INCAST_FLOWS);
+        if (i >= cluster->flows->len)
+            cluster_add_flow(cluster, i, 0);
+    }
+    for (unsigned ms = 0; ms < how.end; ms++) {
+        unsigned due = MIN(EARLY + ms / APART * GROUP, INCAST_FLOWS);
 
         start_flows(cluster, started, due, CLUSTER_FOREVER);
         started = due;
         double index = fairness_window(cluster, curves, ms);
 
-        lowest = ms < SETTLED ? 1 : MIN(lowest, index);
-        delivered += ms < SETTLED ? 0 : cluster_delivered(cluster);
+        lowest = ms < how.settled ? 1 : MIN(lowest, index);
+        delivered += ms < how.settled ? 0 : cluster_delivered(cluster);
     }
-    report(run, "fairness", "worst-window", lowest, "Jain's index", AT_LEAST(0.98));
-    report(run, "fairness", "link-used",
-           100 * gigabits_a_second(delivered, (END - SETTLED) * MILLISECOND) * SECOND /
-               CLUSTER_RATE,
-           "%", AT_LEAST(90));
+    double rate = gigabits_a_second(delivered, (how.end - how.settled) * MILLISECOND);
+
+    report(run, how.name, "worst-window", lowest, "Jain's index", how.index);
+    report(run, how.name, "resent", cluster_resent_percent(cluster), "%", NO_TARGET);
+    report(run, how.name, "link-used", 100 * rate * SECOND / CLUSTER_RATE, "%", how.used);
     for (unsigned i = 0; i < INCAST_FLOWS; i++) {
         if (run->is_main)
             sample_curve(&plot, NULL, curves[i]);
         g_array_unref(curves[i]);
     }
     cluster_free(cluster);
+}
+
+static void fairness(const struct run *run)
+{
+    share_a_link(run, (struct joining){"fairness", true, 20, 120, AT_LEAST(0.98), AT_LEAST(90)});
+    if (run->is_main)
+        share_a_link(
+            run, (struct joining){"fairness/new-contexts", false, 20, 40, NO_TARGET, NO_TARGET});
 }
 
 static void ecmp(const struct run *run)
@@ -213,6 +238,27 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem a
     cluster_free(cluster);
 }
 
+/* One flow's route grows longer, which it must not take for a queue for ever. */
+static void lengthen_the_route(const struct run *run, unsigned times)
+{
+    enum {
+        GIVE_UP_MS = 1000
+    };
+    struct cluster *cluster = new_cluster(run, (struct cluster_options){1, 1, .spines = RACK}, 1);
+    struct netem cable = cluster_cable(cluster);
+    unsigned ms = 2;
+
+    start_flows(cluster, 0, 1, CLUSTER_FOREVER);
+    cluster_run_for(cluster, MILLISECOND);
+    cable.delay *= times;
+    cluster_set(cluster, FABRIC_UPLINK, FABRIC_EVERY, &cable);
+    cluster_run_for(cluster, MILLISECOND);
+    while (ms < GIVE_UP_MS && rate_over(cluster, MILLISECOND) < 0.9 * CLUSTER_RATE / SECOND)
+        ms++;
+    sample_print(ms, "ms to 90%", NO_TARGET, "failover/route-%u-times-as-long", times);
+    cluster_free(cluster);
+}
+
 static void failover(const struct run *run)
 {
     struct netem dead = cluster_port();
@@ -222,6 +268,11 @@ static void failover(const struct run *run)
     slow.rate /= 10;
     fail_a_spine(run, "failover/dead", dead, 0);
     fail_a_spine(run, "failover/slow", slow, 0.1);
+    if (run->is_main) {
+        lengthen_the_route(run, 2);
+        lengthen_the_route(run, 3);
+        lengthen_the_route(run, 10);
+    }
 }
 
 /* Gives the time of 32 MB between two hosts. `change` is made to their links, in both directions.
