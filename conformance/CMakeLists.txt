@@ -28,9 +28,9 @@ srdlab_library(scenario lab-fabric lab-iut lab-requirements lab-wire)
 srdlab_library(runner lab-replay lab-monitor lab-scenario lab-wall)
 srdlab_library(explore lab-runner)
 srdlab_library(report lab-requirements)
+srdlab_library(scores lab-base)
 srdlab_library(audit lab-capture lab-monitor lab-report)
 target_include_directories(lab-base PUBLIC . include)
-target_compile_definitions(lab-base PUBLIC SRDLAB_LIBRARIES="../lib")
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/*.md)
 add_custom_command(OUTPUT pages.c DEPENDS ${pages} requirements/embed.cmake VERBATIM
@@ -41,7 +41,7 @@ target_sources(lab-requirements PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.c)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(srdlab ${sources})
 target_compile_definitions(srdlab PRIVATE SRDLAB_VERSION="${PROJECT_VERSION}")
-target_link_libraries(srdlab PRIVATE lab-audit lab-explore lab-logs lab-rack)
+target_link_libraries(srdlab PRIVATE lab-audit lab-explore lab-logs lab-rack lab-scores)
 
 add_library(ref-adapter OBJECT adapters/ref/plugin.c adapters/ref/tables.c adapters/ref/verbs.c)
 target_include_directories(ref-adapter PUBLIC include)
@@ -81,6 +81,11 @@ endfunction()
 srd_stack_adapter(enet libenet libenet-dev)
 srd_stack_adapter(usrsctp usrsctp libusrsctp-dev)
 srd_stack_adapter(rxd libfabric libfabric-dev)
+if(TARGET srd-rxd-iut)
+    add_library(rxd-endpoint STATIC adapters/stacks/rxd_endpoint.c)
+    target_link_libraries(rxd-endpoint PUBLIC lab-base PkgConfig::rxd)
+    target_link_libraries(srd-rxd-iut PRIVATE rxd-endpoint)
+endif()
 
 if(TARGET srdlab-verbs)
     pkg_check_modules(EFA REQUIRED IMPORTED_TARGET libibverbs libefa)
@@ -96,7 +101,9 @@ endif()
 
 add_subdirectory(bench)
 
-# srdlab finds its suite in ../share/srdlab. Links, so that an edit needs no build.
+# The build has the layout of an installation. Links, so that an edit needs no build.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+file(CREATE_LINK . ${PROJECT_BINARY_DIR}/lib/srdlab SYMBOLIC)
 set(share ${PROJECT_BINARY_DIR}/share/srdlab)
 file(MAKE_DIRECTORY ${share})
 foreach(folder scenarios service adapter traces)

@@ -7,7 +7,7 @@ add_library(srd
 target_include_directories(srd PUBLIC include)
 target_link_libraries(srd PRIVATE PkgConfig::ISAL)
 
-add_library(srd-udp udp/process_env.c udp/sockaddr.c udp/udp.c)
+add_library(srd-udp udp/inbox.c udp/outbox.c udp/process_env.c udp/sockaddr.c udp/udp.c)
 target_compile_definitions(srd-udp PRIVATE _GNU_SOURCE)
 target_link_libraries(srd-udp PUBLIC srd)
 
@@ -18,8 +18,5 @@ target_link_libraries(srd-copy PRIVATE srd-udp)
 add_library(srd-rig STATIC EXCLUDE_FROM_ALL tests/rig.c)
 target_include_directories(srd-rig PUBLIC src tests)
 target_link_libraries(srd-rig PUBLIC srd)
-
-add_executable(srd-scale EXCLUDE_FROM_ALL bench/scale.c)
-target_link_libraries(srd-scale PRIVATE srd-rig)
 
 srd_unit_tests(ref tests srd-rig srd-udp PkgConfig::ISAL)

@@ -8,6 +8,17 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
+/* NULL and 0 if the member is missing or of another type. */
+static inline const char *json_text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline double json_number_of(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 static inline json_t *json_count(uint64_t count)
 {
     return json_integer((json_int_t)MIN(count, INT64_MAX));

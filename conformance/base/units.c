@@ -126,3 +126,23 @@ struct label units_show_brief_time(uint64_t time)
 {
     return show_time(time, 3);
 }
+
+static int by_value(const void *first, const void *second)
+{
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+
+    return (a > b) - (a < b);
+}
+
+double units_quantile(GArray *values, double share)
+{
+    double place = share * (values->len - 1);
+    guint below = (guint)place;
+
+    g_array_sort(values, by_value);
+    double low = g_array_index(values, double, below);
+    double high = g_array_index(values, double, MIN(below + 1, values->len - 1));
+
+    return low + (high - low) * (place - below);
+}

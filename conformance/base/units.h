@@ -20,6 +20,10 @@ static inline uint64_t time_since(uint64_t start, uint64_t time)
 /* To the nearest whole number. It is not negative, and below 2^63. */
 uint64_t units_round(double value);
 
+/* The value with that share of the others below it. It sorts the doubles, of which there are some.
+ */
+double units_quantile(GArray *values, double share);
+
 /* Decimal, or hexadecimal after "0x". */
 bool units_count(const char *word, uint64_t most, uint64_t *count, GError **error);
 

@@ -46,26 +46,6 @@ void sample_point(GArray *points, double x, double y)
     g_array_append_val(points, y);
 }
 
-static int by_value(const void *first, const void *second)
-{
-    double a = *(const double *)first;
-    double b = *(const double *)second;
-
-    return (a > b) - (a < b);
-}
-
-double sample_quantile(GArray *values, double share)
-{
-    double place = share * (values->len - 1);
-    guint below = (guint)place;
-
-    g_array_sort(values, by_value);
-    double low = *AT(values, double, below);
-    double high = *AT(values, double, MIN(below + 1, values->len - 1));
-
-    return low + (high - low) * (place - below);
-}
-
 void sample_fail(const char *format, ...)
 {
     va_list arguments;

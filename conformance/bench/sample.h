@@ -28,10 +28,6 @@ struct plot {
 void sample_curve(const struct plot *plot, const char *label, const GArray *points);
 void sample_point(GArray *points, double x, double y);
 
-/* The value with that share of the others below it. It sorts the doubles, of which there are some.
- */
-double sample_quantile(GArray *values, double share);
-
 /* Prints the cause, and exits with 2. */
 _Noreturn void sample_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

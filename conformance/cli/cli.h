@@ -13,6 +13,7 @@ command_fn command_check;
 command_fn command_audit;
 command_fn command_replay;
 command_fn command_trace;
+command_fn command_bench;
 command_fn command_devices;
 command_fn command_exec;
 command_fn command_control;
@@ -31,8 +32,5 @@ char **cli_command_in(char **words, GError **error);
 /* Each sentence is one printable line. */
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
-
-/* The folder of the shipped suite. */
-char *cli_share(void);
 
 #endif

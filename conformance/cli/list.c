@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "base/program.h"
 #include "iut/protocol.h"
 #include "report/report.h"
 #include "runner/suite.h"
@@ -57,7 +58,7 @@ int command_list(char ***words, GError **error)
     gboolean json = false;
     const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "As JSON", NULL}, {0}};
     g_autoptr(GPtrArray) suite = suite_new();
-    g_autofree char *share = cli_share();
+    g_autofree char *share = program_place(PLACE_SHARE, NULL);
 
     if (!cli_parse(words, "", "Shows the shipped tests and the spec's requirements.",
                    (const GOptionEntry *[]){entries, NULL}, error))

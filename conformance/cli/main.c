@@ -21,6 +21,7 @@ static const struct {
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},
     {"exec", command_exec, "run unmodified EFA software on emulated devices"},
+    {"bench", command_bench, "measure the reference beside other transports"},
     {"devices", command_devices, "run emulated devices on an impaired network"},
     {"control", command_control, "read their counters, or give them faults and impairments"},
     {"guest", command_guest, "run a command on a kernel that has netem"},
@@ -61,11 +62,6 @@ void cli_warn_all(const GPtrArray *sentences)
 {
     for (guint i = 0; i < sentences->len; i++)
         cli_warn(sentences->pdata[i]);
-}
-
-char *cli_share(void)
-{
-    return program_beside("../share/srdlab");
 }
 
 static void print_usage(FILE *stream)

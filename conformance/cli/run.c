@@ -1,5 +1,6 @@
 #include "cli/sitting.h"
 
+#include "base/program.h"
 #include "base/text.h"
 #include "report/report.h"
 #include "runner/suite.h"
@@ -14,7 +15,7 @@ struct choice {
 
 static bool load(GPtrArray *suite, char **paths, GError **error)
 {
-    g_autofree char *share = cli_share();
+    g_autofree char *share = program_place(PLACE_SHARE, NULL);
 
     if (!*paths)
         return suite_add_shipped(suite, share, error);

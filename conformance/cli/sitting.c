@@ -233,7 +233,7 @@ static struct sitting *open_unchecked(const struct trial *trial, GError **error)
 
 static enum conclusion check_adapter(const struct sitting *sitting, bool is_shown, GError **error)
 {
-    g_autofree char *share = cli_share();
+    g_autofree char *share = program_place(PLACE_SHARE, NULL);
     g_autofree char *folder = g_build_filename(share, "adapter", NULL);
     struct checkup checkup;
     bool is_sound = checkup_run(sitting->session, folder, &checkup, error) && !checkup.instability;

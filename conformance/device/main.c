@@ -186,6 +186,9 @@ int main(int argc, char **argv)
     int index;
 
     srd_udp_config_init(&options.config);
+    /* As a card would, it answers at once and sprays each packet. */
+    options.config.ack_delay = 0;
+    options.config.burst = 1;
     while ((option = getopt_long(argc, argv, "", known, &index)) != -1) {
         if (option == 'h' || option == '?')
             return fputs(usage, option == 'h' ? stdout : stderr) >= 0 && option == 'h' ? 0 : FAILED;

@@ -81,7 +81,7 @@ static void append(struct stage *stage, const char *name, const char *value)
 
 static bool preload(struct stage *stage, GError **error)
 {
-    g_autofree char *library = program_beside(SRDLAB_LIBRARIES "/libsrdlab-verbs.so");
+    g_autofree char *library = program_place(PLACE_LIBRARIES, "libsrdlab-verbs.so");
     const char *path = library;
 
     if (access(library, R_OK) != 0)

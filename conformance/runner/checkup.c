@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 
-static const char *text_of(const json_t *object, const char *member)
-{
-    return json_string_value(json_object_get(object, member));
-}
-
 static const char *advice_for(const struct test *test)
 {
     static const char *const advice[][2] = {
@@ -33,7 +28,7 @@ static bool check(struct session *session, const struct test *test, struct check
     /* As on a network that the runner does not control. */
     if (result_is(first, "unsupported") && !text_is(test->name, "1-message")) {
         g_string_append_printf(checkup->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
-                               text_of(first, "reason"));
+                               json_text_of(first, "reason"));
         return true;
     }
     if (!result_is(first, "pass"))
@@ -41,10 +36,10 @@ static bool check(struct session *session, const struct test *test, struct check
                     "the adapter fails its check, so nothing is said of its protocol.\n"
                     "  wanted: %s\n  got: %s\n  %s",
                     test->scenario->title,
-                    violation ? text_of(violation, "message") : text_of(first, "reason"),
+                    violation ? json_text_of(violation, "message") : json_text_of(first, "reason"),
                     advice_for(test));
     g_string_append_printf(checkup->passed, "ok  %s\n", test->scenario->title);
-    if (!text_of(first, "fingerprint") || !text_is(test->name, "2-drop"))
+    if (!json_text_of(first, "fingerprint") || !text_is(test->name, "2-drop"))
         return true;
     g_autoptr(json_t) second = session_run(session, test);
 

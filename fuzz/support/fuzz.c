@@ -2,9 +2,12 @@
 
 #include "requirements/requirements.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 void fuzz_found(const char *cause, const char *format, ...)
@@ -42,6 +45,17 @@ __attribute__((weak)) void fuzz_prepare(void)
 {
 }
 
+/* AFL++ 4.04 leaves the stopped child of its cmplog fork server behind. The children of that child
+ * have their own ways to end. */
+static void end_with_the_fork_server(void)
+{
+    static bool is_its_child;
+
+    if (!is_its_child)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    is_its_child = true;
+}
+
 /* Whatever is done only once would otherwise make the first input's coverage differ. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
@@ -51,5 +65,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     requirements_all();
     fuzz_file(NULL, 0);
     fuzz_prepare();
+    if (getenv("__AFL_SHM_ID"))
+        pthread_atfork(NULL, NULL, end_with_the_fork_server);
     return 0;
 }

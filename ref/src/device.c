@@ -32,8 +32,8 @@ static void init_containers(struct srd_device *device)
         &device->inbound, &device->openings,
     };
     struct srd_list *lists[] = {
-        &device->half_open, &device->handshakes, &device->acks,
-        &device->responses, &device->ready,      &device->ud_wrs,
+        &device->half_open, &device->handshakes, &device->acks,      &device->responses,
+        &device->ready,     &device->ud_wrs,     &device->full_acks,
     };
     uint64_t secret = device->env.random(device->env.context);
 

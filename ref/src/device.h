@@ -30,6 +30,7 @@ struct srd_device {
     struct srd_list half_open;       /* inbound, least recently opened first */
 
     struct srd_list handshakes; /* GRANTs and RESETs to send */
+    struct srd_list full_acks;
     struct srd_list acks;
     struct srd_list responses;
     size_t reply_count;

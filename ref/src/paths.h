@@ -36,6 +36,12 @@ uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size);
 /* The path for a retransmission, never `previous` (SRD-PATH-4). */
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous);
 
+/* The sender pauses, so its next packet gains nothing by taking the same path. */
+static inline void srd_paths_end_burst(struct srd_paths *paths)
+{
+    paths->burst_packets = 0;
+}
+
 void srd_paths_on_loss(struct srd_paths *paths, uint32_t number);
 
 /* A round trip on that path took `sample`. Above `slow` it is worth leaving. */

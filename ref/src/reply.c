@@ -110,6 +110,10 @@ void srd_reply_ack(struct srd_device *device, struct srd_inbound *context,
         ack->highest = srd_max(ack->highest, trigger->psn);
         return;
     }
+    if (ack) { /* It is full, so it gains nothing by waiting. */
+        ack->due = device->now;
+        srd_list_append(&device->full_acks, &ack->link);
+    }
     ack = enqueue(device, &device->acks, &context->by_token.address, &packet);
     if (!ack)
         return;
@@ -162,10 +166,18 @@ static size_t write_ranges(const struct srd_inbound *context, uint64_t highest, 
     return count;
 }
 
+static struct srd_reply *first_ack(const struct srd_device *device)
+{
+    const struct srd_list *queue =
+        srd_list_empty(&device->full_acks) ? &device->acks : &device->full_acks;
+
+    return SRD_LIST_FIRST(queue, struct srd_reply, link);
+}
+
 static bool next_ack(struct srd_device *device, struct srd_datagram *datagram)
 {
     while (srd_reply_deadline(device) <= device->now) {
-        struct srd_reply *ack = SRD_CONTAINER(device->acks.next, struct srd_reply, link);
+        struct srd_reply *ack = first_ack(device);
         struct srd_inbound *context = srd_inbound_find(device, &ack->to, ack->packet.token);
         uint8_t *body = srd_packet_body(SRD_TYPE_ACK, datagram->bytes);
 
@@ -212,7 +224,7 @@ bool srd_reply_next_response(struct srd_device *device, struct srd_datagram *dat
 
 srd_time srd_reply_deadline(const struct srd_device *device)
 {
-    const struct srd_reply *ack = SRD_LIST_FIRST(&device->acks, struct srd_reply, link);
+    const struct srd_reply *ack = first_ack(device);
 
     return ack ? ack->due : SRD_NEVER;
 }

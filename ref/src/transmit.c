@@ -188,6 +188,8 @@ bool srd_transmit_next(struct srd_device *device, struct srd_datagram *datagram)
         } else if (next_data(context, datagram)) {
             srd_outbound_wake(context);
             return true;
+        } else if (context->paths) {
+            srd_paths_end_burst(context->paths);
         }
     }
     return false;

@@ -1,7 +1,8 @@
 #include <srd/udp.h>
 
+#include "inbox.h"
+#include "outbox.h"
 #include "process_env.h"
-#include "sockaddr.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,10 +12,7 @@
 #include <unistd.h>
 
 enum {
-    BATCH = 32,
     BATCHES_FOR_A_POLL = 8, /* so that a flood cannot keep the caller away from its CQs */
-    /* Above any packet, whatever a later extension adds to its header. */
-    DATAGRAM_ROOM = SRD_MAX_PACKET + 256,
     RECEIVE_BUFFER_WISH = 8 << 20,
 };
 
@@ -22,11 +20,9 @@ struct srd_udp {
     struct srd_device *device;
     struct srd_udp_host host;
     struct srd_address address;
-    int service_socket;
     uint32_t path_count;
-    int path_sockets[SRD_MAX_PATHS];
-    struct srd_datagram outgoing;
-    uint8_t incoming[BATCH][DATAGRAM_ROOM];
+    struct srd_inbox inbox;
+    struct srd_outbox outbox;
 };
 
 srd_time srd_udp_now(void)
@@ -41,6 +37,8 @@ void srd_udp_config_init(struct srd_config *config)
 {
     *config = (struct srd_config)SRD_CONFIG_DEFAULT;
     config->mtu = 1500;
+    config->burst = SRD_MAX_SEGMENTS;
+    config->ack_delay = 50 * SRD_US;
     config->rto_min = 5 * SRD_MS;
     config->queue_delay = SRD_MS;
 }
@@ -106,10 +104,10 @@ static int start(struct srd_udp *udp, struct srd_config config)
 {
     struct srd_env env = srd_process_env;
     struct srd_address any_port = config.address;
-    int error = open_socket(&config.address, RECEIVE_BUFFER_WISH, &udp->service_socket);
+    int error = open_socket(&config.address, RECEIVE_BUFFER_WISH, &udp->inbox.socket);
 
     if (!error)
-        error = srd_socket_address(udp->service_socket, &udp->address);
+        error = srd_socket_address(udp->inbox.socket, &udp->address);
     config.address = udp->address;
     env.context = udp->host.context;
     env.read = udp->host.read;
@@ -118,8 +116,12 @@ static int start(struct srd_udp *udp, struct srd_config config)
         error = srd_device_create(&config, &env, &udp->device);
     any_port.port = 0;
     while (!error && udp->path_count < config.paths)
-        error = open_socket(&any_port, 0, &udp->path_sockets[udp->path_count++]);
-    return error;
+        error = open_socket(&any_port, 0, &udp->outbox.sockets[udp->path_count++]);
+    if (error)
+        return error;
+    srd_inbox_init(&udp->inbox);
+    srd_outbox_init(&udp->outbox);
+    return 0;
 }
 
 int srd_udp_open(const struct srd_config *config, struct srd_udp **udp)
@@ -153,11 +155,11 @@ void srd_udp_close(struct srd_udp *udp)
     if (!udp)
         return;
     for (uint32_t i = 0; i < udp->path_count; i++) {
-        if (udp->path_sockets[i] >= 0)
-            close(udp->path_sockets[i]);
+        if (udp->outbox.sockets[i] >= 0)
+            close(udp->outbox.sockets[i]);
     }
-    if (udp->service_socket >= 0)
-        close(udp->service_socket);
+    if (udp->inbox.socket >= 0)
+        close(udp->inbox.socket);
     srd_device_destroy(udp->device);
     free(udp);
 }
@@ -174,64 +176,23 @@ const struct srd_address *srd_udp_address(const struct srd_udp *udp)
 
 int srd_udp_descriptor(const struct srd_udp *udp)
 {
-    return udp->service_socket;
-}
-
-static void send_all(struct srd_udp *udp)
-{
-    struct srd_datagram *datagram = &udp->outgoing;
-
-    while (srd_device_output(udp->device, srd_udp_now(), datagram)) {
-        union srd_sockaddr name;
-        socklen_t length = srd_sockaddr_from(&datagram->to, &name);
-
-        (void)sendto(udp->path_sockets[datagram->path], datagram->bytes, datagram->size, 0,
-                     &name.any, length);
-    }
-}
-
-/* Gives the number of datagrams, or -1 with errno set. */
-static int receive_batch(struct srd_udp *udp)
-{
-    union srd_sockaddr names[BATCH];
-    struct iovec buffers[BATCH];
-    struct mmsghdr messages[BATCH];
-
-    for (size_t i = 0; i < BATCH; i++) {
-        buffers[i] = (struct iovec){udp->incoming[i], DATAGRAM_ROOM};
-        messages[i].msg_hdr = (struct msghdr){
-            .msg_name = &names[i],
-            .msg_namelen = sizeof names[i],
-            .msg_iov = &buffers[i],
-            .msg_iovlen = 1,
-        };
-    }
-    int count = recvmmsg(udp->service_socket, messages, BATCH, 0, NULL);
-
-    if (count < 0 && errno != EAGAIN && errno != EINTR)
-        return -1;
-    if (udp->host.before_input)
-        udp->host.before_input(udp->host.context);
-    srd_time now = srd_udp_now();
-
-    for (int i = 0; i < count; i++) {
-        struct srd_address from = srd_sockaddr_address(&names[i]);
-
-        srd_device_input(udp->device, now, from.ip, udp->incoming[i], messages[i].msg_len);
-    }
-    return count < 0 ? 0 : count;
+    return udp->inbox.socket;
 }
 
 /* Takes in before it sends, so that no timer fires for a reply that is already here. */
 static int exchange(struct srd_udp *udp)
 {
-    int count = BATCH;
+    int count = SRD_INBOX_BATCH;
 
-    for (int i = 0; i < BATCHES_FOR_A_POLL && count == BATCH; i++)
-        count = receive_batch(udp);
-    if (count < 0)
-        return errno;
-    send_all(udp);
+    for (int i = 0; i < BATCHES_FOR_A_POLL && count == SRD_INBOX_BATCH; i++) {
+        count = srd_inbox_fill(&udp->inbox);
+        if (count < 0)
+            return errno;
+        if (udp->host.before_input)
+            udp->host.before_input(udp->host.context);
+        srd_inbox_empty(&udp->inbox, count, udp->device);
+    }
+    srd_outbox_send(&udp->outbox, udp->device);
     return 0;
 }
 
@@ -257,7 +218,7 @@ int srd_udp_poll(struct srd_udp *udp, srd_time timeout)
     if (wait > timeout)
         wait = timeout;
     struct timespec limit = {(time_t)(wait / SRD_SECOND), (long)(wait % SRD_SECOND)};
-    struct pollfd readable = {.fd = udp->service_socket, .events = POLLIN};
+    struct pollfd readable = {.fd = udp->inbox.socket, .events = POLLIN};
 
     if (ppoll(&readable, 1, &limit, NULL) < 0 && errno != EINTR)
         return errno;

@@ -68,7 +68,7 @@ static double transfer(struct cluster *cluster, uint64_t bytes, unsigned sharing
 
         g_array_append_val(times, ratio);
     }
-    return sample_quantile(times, quantile);
+    return units_quantile(times, quantile);
 }
 
 static double gigabits_a_second(uint64_t bytes, uint64_t time)

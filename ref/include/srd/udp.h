@@ -18,7 +18,8 @@ struct srd_udp;
 /* Reads "192.0.2.1", "192.0.2.1:7373", "::1" or "[::1]:7373". EINVAL. */
 int srd_address_parse(const char *text, struct srd_address *address);
 
-/* The defaults, with timers that allow for an operating system's scheduling. */
+/* The defaults, with timers that allow for an operating system's scheduling, and with bursts and a
+ * short ack_delay, which save system calls. */
 void srd_udp_config_init(struct srd_config *config);
 
 /* Sets the address (with port 0) and the MTU to those by which this host reaches `peer`. Sends

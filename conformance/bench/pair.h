@@ -1,0 +1,32 @@
+/* Starts the two ends of a measurement, which are programs of peers/, and reads its result. */
+#ifndef BENCH_PAIR_H
+#define BENCH_PAIR_H
+
+#include "base/address.h"
+
+#include <stdio.h>
+
+enum side {
+    CLIENT,
+    SERVER,
+};
+
+struct pair {
+    const char *transport;
+    bool is_stream;
+    unsigned size;
+    unsigned mtu;
+    uint64_t time;
+    uint64_t pause; /* 0 for polling */
+    struct srdlab_address addresses[2];
+    GPid processes[2];
+    FILE *outputs[2];
+};
+
+/* The server first. Returns once that end is ready. */
+void pair_start(struct pair *pair, enum side side);
+
+/* Adds the doubles that it measured, and ends both. False if a request was never answered. */
+bool pair_finish(struct pair *pair, GArray *values);
+
+#endif

@@ -1,0 +1,173 @@
+/* PROGRAM server|client stream|ping OWN OTHER SIZE MTU TIME PAUSE
+ *
+ * Prints "ready" once it is open. Then the server of a stream prints the messages that came in a
+ * second, and the client of a ping each round trip in microseconds, and "unanswered" if it is still
+ * waiting at the end. With a PAUSE between requests, or for a stream any at all, it sleeps when it
+ * can; with 0 it polls. The other end runs until it is killed. */
+#include "bench/peers/peer.h"
+
+#include "base/address.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define LAST_REPLY_WAIT (2 * SECOND)
+
+enum {
+    BYTES_UNDER_WAY = 1 << 20,
+    MAX_DEPTH = 1024,
+    WARM_UP_DIVISOR = 5,
+    SPARE_SECONDS = 60,
+};
+
+_Alignas(64) uint8_t peer_outgoing[PEER_MAX_SIZE];
+_Alignas(64) uint8_t peer_incoming[PEER_MAX_SIZE];
+
+struct plan {
+    uint64_t time;
+    uint64_t pause;
+};
+
+void peer_insist(bool holds, const char *what)
+{
+    if (!holds)
+        sample_fail("%s: %s", what, g_strerror(errno));
+}
+
+int peer_socket(const struct ends *ends, int type)
+{
+    const int room = PEER_SOCKET_BUFFER;
+    int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
+
+    if (type == SOCK_DGRAM) { /* TCP tunes its own */
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    }
+    peer_insist(bind(fd, (const struct sockaddr *)&ends->own, sizeof ends->own) == 0, "bind");
+    return fd;
+}
+
+static uint64_t now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Until at least one message has come, or that time. */
+static uint64_t receive_by(struct plan plan, uint64_t end)
+{
+    uint64_t count = 0;
+
+    for (uint64_t left; count == 0 && (left = time_since(now(), end)) > 0;)
+        count = peer_work(plan.pause ? left : 0);
+    return count;
+}
+
+static void send_one(struct plan plan)
+{
+    while (!peer_send())
+        peer_work(plan.pause);
+}
+
+static _Noreturn void pour(struct plan plan)
+{
+    for (;;) {
+        for (int i = 0; i < MAX_DEPTH && peer_send(); i++)
+            continue;
+        peer_work(plan.pause);
+    }
+}
+
+static uint64_t count_for(struct plan plan, uint64_t time)
+{
+    uint64_t sum = 0;
+
+    for (uint64_t end = now() + time; now() < end;)
+        sum += receive_by(plan, end);
+    return sum;
+}
+
+static void drink(struct plan plan)
+{
+    receive_by(plan, now() + LAST_REPLY_WAIT);
+    count_for(plan, plan.time / WARM_UP_DIVISOR);
+    printf("%f\n", (double)count_for(plan, plan.time) * SECOND / (double)plan.time);
+}
+
+static _Noreturn void echo(struct plan plan)
+{
+    for (;;) {
+        for (uint64_t count = peer_work(plan.pause ? SECOND : 0); count > 0; count--)
+            send_one(plan);
+    }
+}
+
+static void ping(struct plan plan)
+{
+    g_autoptr(GArray) times = g_array_new(false, false, sizeof(uint64_t));
+    uint64_t warm = now() + plan.time / WARM_UP_DIVISOR;
+    uint64_t end = warm + plan.time;
+    bool is_answered = true;
+
+    for (uint64_t start; is_answered && (start = now()) < end;) {
+        send_one(plan);
+        is_answered = receive_by(plan, end + LAST_REPLY_WAIT) > 0;
+        uint64_t taken = now() - start;
+
+        if (is_answered && start >= warm)
+            g_array_append_val(times, taken);
+        if (plan.pause)
+            count_for(plan, plan.pause);
+    }
+    for (guint i = 0; i < times->len; i++)
+        printf("%.3f\n", (double)*AT(times, uint64_t, i) / MICROSECOND);
+    if (!is_answered)
+        puts("unanswered");
+}
+
+static bool read_address(const char *text, struct sockaddr_in *name)
+{
+    struct srdlab_address address;
+
+    if (!address_parse(text, &address))
+        return false;
+    *name = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(address.port)};
+    memcpy(&name->sin_addr, address.ip + 12, sizeof name->sin_addr);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    struct ends ends;
+    struct plan plan;
+    uint64_t size;
+    uint64_t mtu;
+
+    if (argc != 9 || !read_address(argv[3], &ends.own) || !read_address(argv[4], &ends.other) ||
+        !units_count(argv[5], PEER_MAX_SIZE, &size, NULL) || size == 0 ||
+        !units_count(argv[6], UINT16_MAX, &mtu, NULL) ||
+        !units_time(argv[7], 1, &plan.time, NULL) || !units_time(argv[8], 1, &plan.pause, NULL))
+        sample_fail("usage: %s server|client stream|ping OWN OTHER SIZE MTU TIME PAUSE", argv[0]);
+    ends.is_server = text_is(argv[1], "server");
+    ends.is_stream = text_is(argv[2], "stream");
+    ends.size = (uint32_t)size;
+    ends.mtu = (uint32_t)mtu;
+    ends.depth = (uint32_t)MIN(BYTES_UNDER_WAY / size, MAX_DEPTH);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    alarm((unsigned)(2 * plan.time / SECOND) + SPARE_SECONDS);
+    peer_open(&ends);
+    peer_insist(puts("ready") >= 0 && fflush(stdout) == 0, "standard output");
+    if (ends.is_stream)
+        (ends.is_server ? drink : pour)(plan);
+    else
+        (ends.is_server ? echo : ping)(plan);
+    return 0;
+}

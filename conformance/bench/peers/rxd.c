@@ -1,0 +1,63 @@
+/* libfabric's udp;ofi_rxd. */
+#include "adapters/stacks/rxd_endpoint.h"
+#include "bench/peers/peer.h"
+
+enum {
+    DEPTH = 256, /* twice its window */
+    READ_AT_ONCE = 64,
+};
+
+static struct rxd rxd;
+static fi_addr_t other;
+static size_t size;
+static struct fi_context2 contexts[2][DEPTH];
+static GPtrArray *idle; /* contexts for sends */
+
+static void post_receive(void *context)
+{
+    peer_insist(fi_recv(rxd.endpoint, peer_incoming, size, NULL, FI_ADDR_UNSPEC, context) == 0,
+                "fi_recv");
+}
+
+void peer_open(const struct ends *ends)
+{
+    const char *problem = rxd_open(&ends->own, &rxd);
+
+    if (problem)
+        sample_fail("libfabric: %s", problem);
+    size = ends->size;
+    idle = g_ptr_array_new();
+    peer_insist(fi_av_insert(rxd.addresses, &ends->other, 1, &other, 0, NULL) == 1, "fi_av_insert");
+    for (size_t i = 0; i < DEPTH; i++) {
+        post_receive(&contexts[0][i]);
+        g_ptr_array_add(idle, &contexts[1][i]);
+    }
+}
+
+bool peer_send(void)
+{
+    if (idle->len == 0 ||
+        fi_send(rxd.endpoint, peer_outgoing, size, NULL, other, idle->pdata[idle->len - 1]) != 0)
+        return false;
+    g_ptr_array_remove_index(idle, idle->len - 1);
+    return true;
+}
+
+uint64_t peer_work(uint64_t wait)
+{
+    struct fi_cq_msg_entry done[READ_AT_ONCE];
+    ssize_t count = fi_cq_read(rxd.queue, done, READ_AT_ONCE);
+    uint64_t received = 0;
+
+    (void)wait;
+    if (count < 0 && count != -FI_EAGAIN)
+        sample_fail("fi_cq_read: %s", fi_strerror((int)-count));
+    for (ssize_t i = 0; i < count; i++) {
+        received += (done[i].flags & FI_RECV) != 0;
+        if (done[i].flags & FI_RECV)
+            post_receive(done[i].op_context);
+        else
+            g_ptr_array_add(idle, done[i].op_context);
+    }
+    return received;
+}

@@ -1,0 +1,43 @@
+/* Raw UDP, which is the ceiling. A stream goes with segmentation and receive offload, and only what
+ * arrives is counted. */
+#include "bench/peers/peer.h"
+
+#include <netinet/udp.h>
+
+enum {
+    MAX_SEGMENTS = 64,
+    MAX_BYTES = 65000,
+};
+
+static struct ends own;
+static int udp;
+static size_t batch;
+static uint8_t bytes[UINT16_MAX];
+
+void peer_open(const struct ends *ends)
+{
+    const int on = 1;
+    const int size = (int)ends->size;
+
+    own = *ends;
+    udp = peer_socket(ends, SOCK_DGRAM);
+    batch = ends->is_stream ? MIN(MAX_BYTES / ends->size, MAX_SEGMENTS) : 1;
+    peer_insist(!ends->is_stream ||
+                    (setsockopt(udp, SOL_UDP, UDP_GRO, &on, sizeof on) == 0 &&
+                     setsockopt(udp, SOL_UDP, UDP_SEGMENT, &size, sizeof size) == 0),
+                "UDP offload");
+}
+
+bool peer_send(void)
+{
+    return sendto(udp, bytes, batch * own.size, 0, (const struct sockaddr *)&own.other,
+                  sizeof own.other) > 0;
+}
+
+uint64_t peer_work(uint64_t wait)
+{
+    ssize_t size = recv(udp, bytes, sizeof bytes, 0);
+
+    (void)wait;
+    return size > 0 ? (uint64_t)size / own.size : 0;
+}

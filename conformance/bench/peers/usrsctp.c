@@ -1,0 +1,93 @@
+/* usrsctp's unordered messages at their fastest: no threads, no checksum, the whole MTU, and in a
+ * stream Nagle's algorithm, which bundles them. */
+#include "bench/peers/peer.h"
+
+#include <usrsctp.h>
+
+enum {
+    SCTP_PORT = 5000,
+    HEADERS = 40, /* IP's, UDP's and SCTP's common one */
+    TAKEN_AT_ONCE = 64,
+};
+
+static struct ends own;
+static int udp;
+static struct socket *sctp;
+static struct sockaddr_conn name = {AF_CONN, 0, &own};
+static uint64_t received;
+static int64_t ticked_at;
+
+static int on_output(void *unused, void *packet, size_t size, uint8_t tos, uint8_t dont_fragment)
+{
+    (void)unused;
+    (void)tos;
+    (void)dont_fragment;
+    return sendto(udp, packet, size, 0, (const struct sockaddr *)&own.other, sizeof own.other) < 0;
+}
+
+static int on_input(struct socket *socket, union sctp_sockstore from, void *data, size_t size,
+                    struct sctp_rcvinfo info, int flags, void *unused)
+{
+    (void)socket;
+    (void)from;
+    (void)size;
+    (void)info;
+    (void)unused;
+    received += data && (flags & (MSG_EOR | MSG_NOTIFICATION)) == MSG_EOR;
+    free(data);
+    return 1;
+}
+
+static void set(int level, int option, const void *value, size_t size)
+{
+    peer_insist(usrsctp_setsockopt(sctp, level, option, value, (socklen_t)size) == 0, "an option");
+}
+
+void peer_open(const struct ends *ends)
+{
+    const int room = (int)(ends->depth * MAX(ends->size, 512));
+    const int is_prompt = !ends->is_stream;
+    const struct sctp_paddrparams path = {.spp_pathmtu = ends->mtu - HEADERS,
+                                          .spp_flags = SPP_PMTUD_DISABLE};
+
+    own = *ends;
+    udp = peer_socket(ends, SOCK_DGRAM);
+    ticked_at = g_get_monotonic_time();
+    name.sconn_port = htons(SCTP_PORT);
+    usrsctp_init_nothreads(0, on_output, NULL);
+    usrsctp_enable_crc32c_offload();
+    usrsctp_register_address(&own);
+    sctp = usrsctp_socket(AF_CONN, SOCK_SEQPACKET, IPPROTO_SCTP, on_input, NULL, 0, NULL);
+    peer_insist(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
+    set(SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    set(SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+    set(IPPROTO_SCTP, SCTP_NODELAY, &is_prompt, sizeof is_prompt);
+    set(IPPROTO_SCTP, SCTP_PEER_ADDR_PARAMS, &path, sizeof path);
+    peer_insist(usrsctp_bind(sctp, (struct sockaddr *)&name, sizeof name) == 0 &&
+                    usrsctp_listen(sctp, 1) == 0,
+                "usrsctp_bind");
+}
+
+bool peer_send(void)
+{
+    struct sctp_sndinfo info = {.snd_flags = SCTP_UNORDERED};
+
+    return usrsctp_sendv(sctp, peer_outgoing, own.size, (struct sockaddr *)&name, 1, &info,
+                         sizeof info, SCTP_SENDV_SNDINFO, 0) >= 0;
+}
+
+uint64_t peer_work(uint64_t wait)
+{
+    static uint8_t packet[UINT16_MAX];
+    int64_t elapsed = (g_get_monotonic_time() - ticked_at) / 1000;
+    ssize_t size;
+
+    (void)wait;
+    received = 0;
+    ticked_at += 1000 * elapsed;
+    if (elapsed > 0)
+        usrsctp_handle_timers((uint32_t)elapsed);
+    for (int i = 0; i < TAKEN_AT_ONCE && (size = recv(udp, packet, sizeof packet, 0)) > 0; i++)
+        usrsctp_conninput(&own, packet, (size_t)size, 0);
+    return received;
+}

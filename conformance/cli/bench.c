@@ -1,0 +1,168 @@
+#include "cli/cli.h"
+
+#include "base/program.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/report.h"
+#include "scores/scores.h"
+#include "wall/ground.h"
+
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+enum {
+    MAX_REPEATS = 1000,
+};
+
+static const struct benchmark {
+    const char *name;
+    const char *program;
+    unsigned repeats;
+    const char *summary;
+} benchmarks[] = {
+    {"incast", "bench-sim", 5, "48 flows into one link"},
+    {"fairness", "bench-sim", 5, "the same without end, with late joiners"},
+    {"ecmp", "bench-sim", 5, "8 hosts to 8, sprayed and on one path"},
+    {"failover", "bench-sim", 5, "one of 8 paths dies or slows"},
+    {"loss", "bench-sim", 5, "1% random loss"},
+    {"reordering", "bench-sim", 5, "reordering without loss"},
+    {"netem", "bench-netem", 3, "beside TCP, on the kernel's netem"},
+    {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
+    {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
+    {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
+    {"harness", "bench-harness", 5, "the time of a scripted scenario"},
+};
+
+struct request {
+    gboolean is_json;
+    char *out;
+    char *repeats;
+};
+
+static void die_with_the_parent(void *unused)
+{
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *scores,
+                     GError **error)
+{
+    g_autofree char *srdlab = program_beside("srdlab");
+    g_autofree char *program = program_place(PLACE_HELPERS, benchmark->program);
+    g_autofree char *number = g_strdup_printf("%" PRIu64, seed);
+    char *words[] = {srdlab, "guest", "--", program, (char *)benchmark->name, number, NULL};
+    bool needs_a_guest = text_is(benchmark->name, "netem") && !ground_has_netem(NULL);
+    g_autofree char *output = NULL;
+    g_autofree char *complaint = NULL;
+    int status;
+
+    if (!g_spawn_sync(NULL, words + (needs_a_guest ? 0 : 3), NULL, G_SPAWN_DEFAULT,
+                      die_with_the_parent, NULL, &output, &complaint, &status, error))
+        return false;
+    if (status != 0)
+        return fail(error, "%s", *complaint ? g_strstrip(complaint) : "its program died");
+    return scores_take(scores, output, seed == 1, error);
+}
+
+/* One that cannot run does not stop the others. */
+static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *scores, bool is_shown)
+{
+    g_autoptr(GError) error = NULL;
+
+    for (uint64_t seed = 1; seed <= (repeats ? repeats : benchmark->repeats) && !error; seed++)
+        run_once(benchmark, seed, scores, &error);
+    if (is_shown) {
+        printf("== %s: %s\n", benchmark->name, benchmark->summary);
+        scores_print(stdout, scores, benchmark->name);
+        (void)fflush(stdout);
+    }
+    if (!error)
+        return;
+    g_autofree char *cause = text_printable(error->message, strlen(error->message));
+
+    json_array_append_new(json_object_get(scores, "errors"),
+                          json_pack("{ss ss}", "name", benchmark->name, "reason", cause));
+    (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
+}
+
+static bool are_known(char **names, GError **error)
+{
+    for (; *names; names++) {
+        size_t i = 0;
+
+        while (i < G_N_ELEMENTS(benchmarks) && strcmp(*names, benchmarks[i].name) != 0)
+            i++;
+        if (i == G_N_ELEMENTS(benchmarks))
+            return fail(error, "there is no benchmark '%s'; see 'srdlab bench --help'", *names);
+    }
+    return true;
+}
+
+static int conclude(const struct request *request, const json_t *scores, const char *path,
+                    GError **error)
+{
+    g_autofree char *text = json_dumps(scores, JSON_REAL_PRECISION(6));
+    size_t targets = json_array_size(json_object_get(scores, "results"));
+    size_t missed = scores_missed(scores);
+
+    if (request->is_json)
+        puts(text);
+    else
+        printf("%zu of %zu targets met. Each figure is a median, with the range of its repeats.\n",
+               targets - missed, targets);
+    if (path && !(text_write(path, text, error) && scores_draw(scores, request->out, error)))
+        return NO_VERDICT;
+    if (missed > 0)
+        return DOES_NOT_CONFORM;
+    return json_array_size(json_object_get(scores, "errors")) > 0 ? NO_VERDICT : CONFORMS;
+}
+
+static int measure(const struct request *request, char **names, GError **error)
+{
+    g_autofree char *path =
+        request->out ? g_build_filename(request->out, "bench.json", NULL) : NULL;
+    g_autoptr(json_t) scores = scores_new();
+    uint64_t repeats = 0;
+
+    if (request->repeats &&
+        !(units_count(request->repeats, MAX_REPEATS, &repeats, NULL) && repeats > 0))
+        fail(error, "--repeats takes a number from 1 to %d", MAX_REPEATS);
+    /* Before the work: the folder can be written, and holds no earlier result. */
+    if (*error || !are_known(names, error) || (path && !text_write(path, "", error)))
+        return NO_VERDICT;
+    if (path)
+        g_unlink(path);
+    for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
+        if (!*names || g_strv_contains((const char *const *)names, benchmarks[i].name))
+            run(&benchmarks[i], repeats, scores, !request->is_json);
+    }
+    return conclude(request, scores, path, error);
+}
+
+int command_bench(char ***words, GError **error)
+{
+    struct request request = {0};
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request.is_json, "Print the results as JSON", NULL},
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &request.out, "Write bench.json and plots here",
+         "DIR"},
+        {"repeats", 0, 0, G_OPTION_ARG_FILENAME, &request.repeats,
+         "Of each, with seeds from 1 (default: 5; 3 in a guest)", "N"},
+        {0},
+    };
+    g_autoptr(GString) summary = g_string_new(
+        "Measures the reference, and exits with 1 if it misses a target. By default all of:\n");
+    int status = NO_VERDICT;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++)
+        g_string_append_printf(summary, "\n  %-12s%s", benchmarks[i].name, benchmarks[i].summary);
+    if (cli_parse(words, "[NAME...]", summary->str, (const GOptionEntry *[]){entries, NULL}, error))
+        status = measure(&request, *words + 1, error);
+    g_free(request.out);
+    g_free(request.repeats);
+    return status;
+}

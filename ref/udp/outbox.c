@@ -1,0 +1,104 @@
+#include "outbox.h"
+
+#include "sockaddr.h"
+
+#include <errno.h>
+#include <netinet/udp.h>
+#include <srd/udp.h>
+#include <string.h>
+
+enum {
+    MAX_RUN_BYTES = 65535 - 48, /* what one IP packet holds, in either version */
+};
+
+/* Slots in a ring, so that the datagram which ends one run can begin the next. */
+struct run {
+    size_t first;
+    size_t count;
+};
+
+static struct srd_datagram *slot(struct srd_outbox *outbox, struct run run, size_t index)
+{
+    return &outbox->slots[(run.first + index) % (SRD_MAX_SEGMENTS + 1)];
+}
+
+void srd_outbox_init(struct srd_outbox *outbox)
+{
+    const int none = 0;
+
+    /* An older kernel would ignore the size, and send a run as one datagram. */
+    outbox->can_segment =
+        setsockopt(outbox->sockets[0], SOL_UDP, UDP_SEGMENT, &none, sizeof none) == 0;
+}
+
+static void send_one(const struct srd_outbox *outbox, const struct srd_datagram *datagram)
+{
+    union srd_sockaddr name;
+    socklen_t length = srd_sockaddr_from(&datagram->to, &name);
+
+    (void)sendto(outbox->sockets[datagram->path], datagram->bytes, datagram->size, 0, &name.any,
+                 length);
+}
+
+/* False if the route cannot take segments, as one without checksum offload cannot. */
+static bool send_segments(struct srd_outbox *outbox, struct run run)
+{
+    const struct srd_datagram *first = slot(outbox, run, 0);
+    const uint16_t size = (uint16_t)first->size;
+    struct iovec pieces[SRD_MAX_SEGMENTS];
+    union srd_sockaddr name;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof size)] = {0};
+    struct msghdr message = {
+        .msg_name = &name,
+        .msg_namelen = srd_sockaddr_from(&first->to, &name),
+        .msg_iov = pieces,
+        .msg_iovlen = run.count,
+        .msg_control = control,
+        .msg_controllen = sizeof control,
+    };
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+
+    for (size_t i = 0; i < run.count; i++)
+        pieces[i] = (struct iovec){slot(outbox, run, i)->bytes, size};
+    header->cmsg_len = CMSG_LEN(sizeof size);
+    header->cmsg_level = SOL_UDP;
+    header->cmsg_type = UDP_SEGMENT;
+    memcpy(CMSG_DATA(header), &size, sizeof size);
+    return sendmsg(outbox->sockets[first->path], &message, 0) >= 0 ||
+           (errno != EIO && errno != EINVAL);
+}
+
+static void send_run(struct srd_outbox *outbox, struct run run)
+{
+    if (run.count > 1 && send_segments(outbox, run))
+        return;
+    outbox->can_segment &= run.count < 2;
+    for (size_t i = 0; i < run.count; i++)
+        send_one(outbox, slot(outbox, run, i));
+}
+
+static bool next_can_join(struct srd_outbox *outbox, struct run run)
+{
+    const struct srd_datagram *first = slot(outbox, run, 0);
+    const struct srd_datagram *next = slot(outbox, run, run.count);
+
+    return outbox->can_segment && run.count < SRD_MAX_SEGMENTS && next->path == first->path &&
+           next->size == first->size && (run.count + 1) * next->size <= MAX_RUN_BYTES &&
+           memcmp(&next->to, &first->to, sizeof next->to) == 0;
+}
+
+void srd_outbox_send(struct srd_outbox *outbox, struct srd_device *device)
+{
+    struct run run = {0};
+    srd_time now = srd_udp_now();
+
+    while (srd_device_output(device, now, slot(outbox, run, run.count))) {
+        if (run.count > 0 && !next_can_join(outbox, run)) {
+            send_run(outbox, run);
+            run = (struct run){run.first + run.count, 0};
+            now = srd_udp_now();
+        }
+        run.count++;
+    }
+    send_run(outbox, run);
+}
