@@ -8,6 +8,9 @@
 
 enum {
     MESSAGES = 1 << 20,
+    /* With fewer messages at a time than peers, each peer has the same traffic in every row. With
+     * more, the few peers get several at once, which is cheaper. */
+    SMALL_BATCH = 8,
     BATCH = 64,
     SIZE = 64,
     MANY = 100000,
@@ -22,7 +25,7 @@ struct bench {
     uint32_t *ahs;
     uint64_t sent;
     srd_time now;
-    size_t empty_size; /* of both devices before any peer */
+    size_t empty_sizes[2]; /* of the devices before any peer */
 };
 
 static struct srd_datagram wire[2 * BATCH];
@@ -77,16 +80,16 @@ static void answer(struct bench *bench, size_t count)
 }
 
 /* To each peer in turn. Gives the sender's messages a second. */
-static double send_round_robin(struct bench *bench, uint64_t messages)
+static double send_round_robin(struct bench *bench, uint64_t messages, size_t batch)
 {
     double start = seconds();
     double others = 0;
 
     for (uint64_t end = bench->sent + messages; bench->sent < end;) {
-        for (int i = 0; i < BATCH; i++)
+        for (size_t i = 0; i < batch; i++)
             node_send(bench->sender, bench->sending, bench->ahs[bench->sent++ % bench->peers], 1,
                       SIZE);
-        for (size_t done = 0; done < BATCH; done += reap(bench->sender)) {
+        for (size_t done = 0; done < batch; done += reap(bench->sender)) {
             size_t count = put_out(bench, bench->sender);
             double paused = seconds();
 
@@ -108,10 +111,11 @@ static struct bench open_bench(uint32_t peers, uint64_t seed)
     bench.receiving = node_add_qp(bench.receiver, NULL);
     for (int i = 0; i < BATCH; i++)
         node_receive(bench.receiver, bench.receiving);
-    bench.empty_size = bench.sender->allocated + bench.receiver->allocated;
+    bench.empty_sizes[0] = bench.sender->allocated;
+    bench.empty_sizes[1] = bench.receiver->allocated;
     for (uint32_t i = 0; i < peers; i++)
         bench.ahs[i] = node_add_peer(bench.sender, i);
-    send_round_robin(&bench, 2 * (uint64_t)peers);
+    send_round_robin(&bench, 2 * (uint64_t)peers, BATCH);
     return bench;
 }
 
@@ -122,17 +126,30 @@ static void close_bench(struct bench *bench)
     g_free(bench->ahs);
 }
 
-/* Of the sender, and of the receiver's context for it. */
 static void report_memory(struct bench *bench, const char *name, srd_time idle,
                           struct target target)
 {
+    const struct node *nodes[] = {bench->sender, bench->receiver};
+
     for (srd_time end = bench->now + idle; bench->now < end; bench->now += 100 * MILLISECOND) {
         put_out(bench, bench->sender);
         put_out(bench, bench->receiver);
     }
-    size_t size = bench->sender->allocated + bench->receiver->allocated - bench->empty_size;
+    for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
+        sample_print((double)(nodes[i]->allocated - bench->empty_sizes[i]) / bench->peers,
+                     "bytes a peer", target, "scale/memory/%s/%s", name,
+                     i == 0 ? "sender" : "receiver");
+}
 
-    sample_print((double)size / bench->peers, "bytes a peer", target, "scale/memory/%s", name);
+static void report_many(struct bench *bench)
+{
+    const struct srd_counters *counters = srd_device_counters(bench->receiver->device);
+
+    sample_print(100 * (double)counters->recv_wrs / (double)bench->sent, "%", AT_LEAST(100),
+                 "scale/%u-peers/delivered", bench->peers);
+    report_memory(bench, "active", 0, NO_TARGET);
+    /* Just before its context retires. */
+    report_memory(bench, "idle", 4500 * MILLISECOND, AT_MOST(1024));
 }
 
 int main(int argc, char **argv)
@@ -142,27 +159,26 @@ int main(int argc, char **argv)
         struct target share;
     } loads[] = {{10, NO_TARGET}, {400, AT_LEAST(90)}, {10000, AT_LEAST(70)}, {MANY, NO_TARGET}};
     uint64_t seed = sample_seed(argc, argv);
-    double first = 0;
+    double first[2] = {0};
 
     for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
         struct bench bench = open_bench(loads[i].peers, seed);
-        double rate = send_round_robin(&bench, MESSAGES);
 
-        sample_print(rate / 1e6, "million a second", NO_TARGET, "scale/rate/%u-peers", bench.peers);
-        if (i == 0)
-            first = rate;
-        else
-            sample_print(100 * rate / first, "%", loads[i].share, "scale/%u-peers-against-10",
-                         bench.peers);
-        if (bench.peers == MANY) {
-            const struct srd_counters *counters = srd_device_counters(bench.receiver->device);
+        for (size_t is_large = 0; is_large < 2; is_large++) {
+            size_t batch = is_large ? BATCH : SMALL_BATCH;
+            double rate = send_round_robin(&bench, MESSAGES, batch);
 
-            sample_print(100 * (double)counters->recv_wrs / (double)bench.sent, "%", AT_LEAST(100),
-                         "scale/%u-peers-delivered", bench.peers);
-            report_memory(&bench, "active", 0, NO_TARGET);
-            report_memory(&bench, "idle-3s", 3 * SECOND, AT_MOST(1024));
-            report_memory(&bench, "idle-30s", 27 * SECOND, AT_MOST(1024));
+            first[is_large] = i == 0 ? rate : first[is_large];
+            if (i == 0)
+                sample_print(rate / 1e6, "million a second", NO_TARGET, "scale/%u-peers/by-%zu",
+                             bench.peers, batch);
+            else
+                sample_print(100 * rate / first[is_large], "% of that at 10",
+                             is_large ? NO_TARGET : loads[i].share, "scale/%u-peers/by-%zu",
+                             bench.peers, batch);
         }
+        if (bench.peers == MANY)
+            report_many(&bench);
         close_bench(&bench);
     }
     return 0;

@@ -15,15 +15,21 @@ enum {
     FAR_TOO_SLOW = ONE * 3 / 4,
 };
 
+static void set_limit(struct srd_congestion *cc, uint64_t limit)
+{
+    cc->limit = limit;
+    cc->smallness = (uint32_t)srd_square_root((uint64_t)cc->packet_size * ONE * ONE / limit);
+}
+
 void srd_congestion_init(struct srd_congestion *cc, uint32_t packet_size, srd_time now)
 {
     *cc = (struct srd_congestion){
-        .limit = (uint64_t)FIRST_LIMIT_PACKETS * packet_size,
         .packet_size = packet_size,
         .starting = true,
         .round.start = now,
         .silent_since = SRD_NEVER,
     };
+    set_limit(cc, (uint64_t)FIRST_LIMIT_PACKETS * packet_size);
     srd_baseline_reset(&cc->baseline, SRD_NEVER);
 }
 
@@ -80,7 +86,7 @@ static void back_off(struct srd_congestion *cc, struct srd_device *device,
         return;
     cc->impaired = true;
     cc->starting = true;
-    cc->limit = srd_min(cc->limit, (uint64_t)FIRST_LIMIT_PACKETS * cc->packet_size);
+    set_limit(cc, srd_min(cc->limit, (uint64_t)FIRST_LIMIT_PACKETS * cc->packet_size));
     device->counters.impaired_remote_conn_events++;
 }
 
@@ -122,9 +128,9 @@ static srd_time target_rtt(const struct srd_congestion *cc, const struct srd_con
                            const struct srd_rtt *rtt)
 {
     srd_time least = least_queue(cc, config);
-    uint64_t share = srd_square_root((uint64_t)cc->packet_size * ONE * ONE / cc->limit);
 
-    return cc->baseline.rtt + srd_max(least, rtt->jitter + rtt->jitter / 4) + least * share / ONE;
+    return cc->baseline.rtt + srd_max(least, rtt->jitter + rtt->jitter / 4) +
+           least * cc->smallness / ONE;
 }
 
 void srd_congestion_on_sample(struct srd_congestion *cc, const struct srd_device *device,
@@ -148,7 +154,7 @@ void srd_congestion_on_sample(struct srd_congestion *cc, const struct srd_device
 /* SRD-CC-3 */
 static void cut_to(struct srd_congestion *cc, uint64_t limit, srd_time now)
 {
-    cc->limit = limit;
+    set_limit(cc, limit);
     cc->starting = false;
     cc->last_cut = now;
 }
@@ -166,7 +172,7 @@ static void on_calm_round(struct srd_congestion *cc, uint64_t ratio)
     uint64_t limit = cc->starting ? 2 * cc->limit : cc->limit * (ONE + ratio) / ONE / 2;
 
     if (limit < cc->limit || cc->round.used_the_limit)
-        cc->limit = srd_min(limit, MAX_LIMIT);
+        set_limit(cc, srd_min(limit, MAX_LIMIT));
 }
 
 static void end_round(struct srd_congestion *cc, const struct srd_device *device,
@@ -191,7 +197,7 @@ static void end_round(struct srd_congestion *cc, const struct srd_device *device
         return;
     /* A delay that outlasts every cut is not a queue of ours. */
     srd_baseline_reset(&cc->baseline, rtt->smoothed);
-    cc->limit = cc->packet_size;
+    set_limit(cc, cc->packet_size);
     cc->starting = true;
 }
 

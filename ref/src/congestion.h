@@ -26,7 +26,8 @@ struct srd_congestion {
     uint64_t in_flight; /* bytes */
     uint64_t limit;
     uint32_t packet_size;
-    bool starting; /* doubling each round */
+    uint32_t smallness; /* 1 / sqrt(the limit in packets), in 1,024ths */
+    bool starting;      /* doubling each round */
     struct srd_round round;
     struct srd_baseline baseline;
     srd_time last_cut;

@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <string.h>
 
-#define TRIM_PERIOD (10 * SRD_SECOND)
+#define TRIM_PERIOD SRD_SECOND
 
 enum {
     UDP_IPV4_OVERHEAD = 28,

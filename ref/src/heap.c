@@ -64,7 +64,7 @@ static struct srd_block *allocate(struct srd_heap *heap, size_t steps)
     return block;
 }
 
-void *srd_heap_get(struct srd_heap *heap, size_t size)
+void *srd_heap_get_dirty(struct srd_heap *heap, size_t size)
 {
     size_t steps = (size + SRD_HEAP_STEP - 1) / SRD_HEAP_STEP;
     struct srd_block *block;
@@ -76,7 +76,14 @@ void *srd_heap_get(struct srd_heap *heap, size_t size)
     if (!block)
         return NULL;
     ASAN_UNPOISON_MEMORY_REGION(block->memory, size);
-    return memset(block->memory, 0, size);
+    return block->memory;
+}
+
+void *srd_heap_get(struct srd_heap *heap, size_t size)
+{
+    void *memory = srd_heap_get_dirty(heap, size);
+
+    return memory ? memset(memory, 0, size) : NULL;
 }
 
 void srd_heap_put(struct srd_heap *heap, void *memory)

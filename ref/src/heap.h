@@ -8,8 +8,8 @@
 #include <srd/srd.h>
 
 enum {
-    SRD_HEAP_STEP = 64,
-    SRD_HEAP_CLASSES = 192,
+    SRD_HEAP_STEP = 16,
+    SRD_HEAP_CLASSES = 144, /* up to the default number of paths; larger blocks are not kept */
 };
 
 struct srd_block;
@@ -31,6 +31,9 @@ void srd_heap_init(struct srd_heap *heap, const struct srd_env *env);
 
 /* Releases every block, in use or not. */
 void srd_heap_clear(struct srd_heap *heap);
+
+/* Memory with anything in it, or NULL. */
+void *srd_heap_get_dirty(struct srd_heap *heap, size_t size);
 
 /* Zeroed memory, or NULL. */
 void *srd_heap_get(struct srd_heap *heap, size_t size);

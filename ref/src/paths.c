@@ -3,6 +3,7 @@
 #include "number.h"
 
 enum {
+    LONE_BURST = 16,
     MAX_STRIKES = 8,         /* SRD-PATH-6 */
     MAX_PACKETS_OUT = 4096,  /* SRD-PATH-7 */
     MAX_BURST_BYTES = 65536, /* SRD-PATH-1 */
@@ -86,9 +87,10 @@ static void move_on(struct srd_paths *paths)
     paths->burst_bytes = 0;
 }
 
-uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size)
+uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, bool is_alone)
 {
-    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < paths->burst &&
+    uint64_t longest = srd_max(paths->burst, is_alone ? LONE_BURST : 0);
+    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < longest &&
                          paths->burst_bytes + size <= MAX_BURST_BYTES &&
                          paths->at[paths->recent[0]].strikes == 0;
 

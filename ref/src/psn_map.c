@@ -10,6 +10,7 @@ enum {
 
 static_assert(SRD_MAX_WINDOW <= (WIDTH - 1) * WIDTH, "a window's two ends never share a page");
 
+/* In both, only what `used` marks has a value. */
 struct page {
     uint64_t used;
     union srd_psn_slot slots[WIDTH];
@@ -25,9 +26,16 @@ static unsigned page_index(uint64_t psn)
     return psn / WIDTH % WIDTH;
 }
 
+static struct page *page_of(const struct srd_psn_map *map, uint64_t psn)
+{
+    const struct srd_psn_ring *ring = map->ring;
+
+    return ring && ring->used & srd_bit(page_index(psn)) ? ring->pages[page_index(psn)] : NULL;
+}
+
 union srd_psn_slot *srd_psn_map_find(const struct srd_psn_map *map, uint64_t psn)
 {
-    struct page *page = map->ring ? map->ring->pages[page_index(psn)] : NULL;
+    struct page *page = page_of(map, psn);
 
     return page && page->used & srd_bit(psn % WIDTH) ? &page->slots[psn % WIDTH] : NULL;
 }
@@ -40,34 +48,46 @@ static void drop_ring_if_empty(struct srd_psn_map *map, struct srd_heap *heap)
     map->ring = NULL;
 }
 
-union srd_psn_slot *srd_psn_map_add(struct srd_psn_map *map, struct srd_heap *heap, uint64_t psn)
+static struct page *add_page(struct srd_psn_map *map, struct srd_heap *heap, uint64_t psn)
 {
-    if (!map->ring)
-        map->ring = srd_heap_get(heap, sizeof *map->ring);
-    if (!map->ring)
-        return NULL;
-    struct page **page = &map->ring->pages[page_index(psn)];
+    if (!map->ring) {
+        map->ring = srd_heap_get_dirty(heap, sizeof *map->ring);
+        if (!map->ring)
+            return NULL;
+        map->ring->used = 0;
+    }
+    struct page *page = srd_heap_get_dirty(heap, sizeof *page);
 
-    if (!*page)
-        *page = srd_heap_get(heap, sizeof **page);
-    if (!*page) {
+    if (!page) {
         drop_ring_if_empty(map, heap);
         return NULL;
     }
+    page->used = 0;
+    map->ring->pages[page_index(psn)] = page;
     map->ring->used |= srd_bit(page_index(psn));
-    (*page)->used |= srd_bit(psn % WIDTH);
-    return &(*page)->slots[psn % WIDTH];
+    return page;
+}
+
+union srd_psn_slot *srd_psn_map_add(struct srd_psn_map *map, struct srd_heap *heap, uint64_t psn)
+{
+    struct page *page = page_of(map, psn);
+
+    if (!page)
+        page = add_page(map, heap, psn);
+    if (!page)
+        return NULL;
+    page->used |= srd_bit(psn % WIDTH);
+    return &page->slots[psn % WIDTH];
 }
 
 void srd_psn_map_remove(struct srd_psn_map *map, struct srd_heap *heap, uint64_t psn)
 {
-    struct page **page = &map->ring->pages[page_index(psn)];
+    struct page *page = map->ring->pages[page_index(psn)];
 
-    (*page)->used &= ~srd_bit(psn % WIDTH);
-    if ((*page)->used)
+    page->used &= ~srd_bit(psn % WIDTH);
+    if (page->used)
         return;
-    srd_heap_put(heap, *page);
-    *page = NULL;
+    srd_heap_put(heap, page);
     map->ring->used &= ~srd_bit(page_index(psn));
     drop_ring_if_empty(map, heap);
 }
@@ -76,7 +96,7 @@ uint64_t srd_psn_map_next(const struct srd_psn_map *map, uint64_t from, uint64_t
 {
     if (!map->ring || from >= end)
         return end;
-    const struct page *page = map->ring->pages[page_index(from)];
+    const struct page *page = page_of(map, from);
     uint64_t ahead = page ? page->used >> from % WIDTH : 0;
 
     if (ahead)

@@ -10,36 +10,40 @@ void srd_table_init(struct srd_table *table, struct srd_heap *heap, uint64_t sec
 {
     *table = (struct srd_table){
         .heap = heap,
-        .secret = secret,
         .bucket_count = SRD_TABLE_FIRST_BUCKETS,
         .buckets = table->first_buckets,
     };
+    for (size_t i = 0; i < sizeof table->factors / sizeof *table->factors; i++)
+        table->factors[i] = srd_mix(secret + i) | 1;
 }
 
+/* Products with secret numbers, which a processor works out side by side. No address counts as an
+ * address of zeros. */
 static struct srd_entry **bucket(const struct srd_table *table, const struct srd_address *address,
                                  uint64_t number)
 {
-    uint64_t ip[2];
-    uint64_t hash = srd_mix(table->secret ^ number) ^ address->port;
+    uint64_t sum = number * table->factors[0];
 
-    memcpy(ip, address->ip, sizeof ip);
-    hash = srd_mix(srd_mix(hash) ^ ip[0]);
-    hash = srd_mix(hash ^ ip[1]);
-    return &table->buckets[hash & (table->bucket_count - 1)];
+    if (address) {
+        uint64_t ip[2];
+
+        memcpy(ip, address->ip, sizeof ip);
+        sum += ip[0] * table->factors[1] + ip[1] * table->factors[2] +
+               address->port * table->factors[3];
+    }
+    return &table->buckets[srd_mix(sum) & (table->bucket_count - 1)];
 }
 
 static bool has_key(const struct srd_entry *entry, const struct srd_address *address,
                     uint64_t number)
 {
-    return entry->number == number && entry->address.port == address->port &&
-           memcmp(entry->address.ip, address->ip, sizeof address->ip) == 0;
+    return entry->number == number &&
+           (!address || memcmp(&entry->address, address, sizeof *address) == 0);
 }
 
 struct srd_entry *srd_table_find(const struct srd_table *table, const struct srd_address *address,
                                  uint64_t number)
 {
-    if (!address)
-        address = &no_address;
     struct srd_entry *entry = *bucket(table, address, number);
 
     while (entry && !has_key(entry, address, number))

@@ -16,7 +16,7 @@ struct srd_entry {
 
 struct srd_table {
     struct srd_heap *heap;
-    uint64_t secret; /* so that a peer cannot choose nonces that collide */
+    uint64_t factors[4]; /* secret, so that a peer cannot choose nonces that collide */
     size_t count;
     size_t bucket_count;
     struct srd_entry **buckets;

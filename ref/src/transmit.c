@@ -145,7 +145,10 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     if (wr->all_cut)
         srd_list_remove(&wr->link);
     srd_lane_end_turn(wr->lane);
-    send_flight(flight, srd_paths_pick(context->paths, srd_flight_weight(flight)), datagram);
+    bool is_alone = flight->psn == context->floor;
+
+    send_flight(flight, srd_paths_pick(context->paths, srd_flight_weight(flight), is_alone),
+                datagram);
     return true;
 }
 
@@ -188,8 +191,6 @@ bool srd_transmit_next(struct srd_device *device, struct srd_datagram *datagram)
         } else if (next_data(context, datagram)) {
             srd_outbound_wake(context);
             return true;
-        } else if (context->paths) {
-            srd_paths_end_burst(context->paths);
         }
     }
     return false;

@@ -27,9 +27,9 @@ void srd_inbox_init(struct srd_inbox *inbox)
         prepare(inbox, i);
 }
 
-int srd_inbox_fill(struct srd_inbox *inbox)
+int srd_inbox_fill(struct srd_inbox *inbox, int most)
 {
-    int count = recvmmsg(inbox->socket, inbox->messages, SRD_INBOX_BATCH, 0, NULL);
+    int count = recvmmsg(inbox->socket, inbox->messages, (unsigned)most, 0, NULL);
 
     return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : count;
 }

@@ -24,7 +24,7 @@ struct srd_inbox {
 void srd_inbox_init(struct srd_inbox *inbox);
 
 /* Gives the number of messages, each of which may be several datagrams; or -1 with errno set. */
-int srd_inbox_fill(struct srd_inbox *inbox);
+int srd_inbox_fill(struct srd_inbox *inbox, int most);
 
 void srd_inbox_empty(struct srd_inbox *inbox, int count, struct srd_device *device);
 

@@ -43,7 +43,7 @@ static void send_one(const struct srd_outbox *outbox, const struct srd_datagram 
 /* False if the route cannot take segments, as one without checksum offload cannot. */
 static bool send_segments(struct srd_outbox *outbox, struct run run)
 {
-    const struct srd_datagram *first = slot(outbox, run, 0);
+    struct srd_datagram *first = slot(outbox, run, 0);
     const uint16_t size = (uint16_t)first->size;
     struct iovec pieces[SRD_MAX_SEGMENTS];
     union srd_sockaddr name;
@@ -60,6 +60,12 @@ static bool send_segments(struct srd_outbox *outbox, struct run run)
 
     for (size_t i = 0; i < run.count; i++)
         pieces[i] = (struct iovec){slot(outbox, run, i)->bytes, size};
+    if (run.count * size <= sizeof first->bytes) { /* The kernel is slow over small pieces. */
+        for (size_t i = 1; i < run.count; i++)
+            memcpy(first->bytes + i * size, pieces[i].iov_base, size);
+        pieces[0].iov_len = run.count * size;
+        message.msg_iovlen = 1;
+    }
     header->cmsg_len = CMSG_LEN(sizeof size);
     header->cmsg_level = SOL_UDP;
     header->cmsg_type = UDP_SEGMENT;
@@ -87,10 +93,9 @@ static bool next_can_join(struct srd_outbox *outbox, struct run run)
            memcmp(&next->to, &first->to, sizeof next->to) == 0;
 }
 
-void srd_outbox_send(struct srd_outbox *outbox, struct srd_device *device)
+void srd_outbox_send(struct srd_outbox *outbox, struct srd_device *device, srd_time now)
 {
     struct run run = {0};
-    srd_time now = srd_udp_now();
 
     while (srd_device_output(device, now, slot(outbox, run, run.count))) {
         if (run.count > 0 && !next_can_join(outbox, run)) {

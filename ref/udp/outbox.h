@@ -19,6 +19,6 @@ struct srd_outbox {
 void srd_outbox_init(struct srd_outbox *outbox);
 
 /* All that the device has. What the kernel refuses is lost. */
-void srd_outbox_send(struct srd_outbox *outbox, struct srd_device *device);
+void srd_outbox_send(struct srd_outbox *outbox, struct srd_device *device, srd_time now);
 
 #endif

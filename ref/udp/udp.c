@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define QUIET_TIME (5 * SRD_US)
+
 enum {
     BATCHES_FOR_A_POLL = 8, /* so that a flood cannot keep the caller away from its CQs */
     RECEIVE_BUFFER_WISH = 8 << 20,
@@ -21,6 +23,7 @@ struct srd_udp {
     struct srd_udp_host host;
     struct srd_address address;
     uint32_t path_count;
+    srd_time quiet_until; /* soon after the socket was last found empty */
     struct srd_inbox inbox;
     struct srd_outbox outbox;
 };
@@ -38,7 +41,7 @@ void srd_udp_config_init(struct srd_config *config)
     *config = (struct srd_config)SRD_CONFIG_DEFAULT;
     config->mtu = 1500;
     config->burst = SRD_MAX_SEGMENTS;
-    config->ack_delay = 50 * SRD_US;
+    config->ack_delay = 100 * SRD_US;
     config->rto_min = 5 * SRD_MS;
     config->queue_delay = SRD_MS;
 }
@@ -179,20 +182,35 @@ int srd_udp_descriptor(const struct srd_udp *udp)
     return udp->inbox.socket;
 }
 
-/* Takes in before it sends, so that no timer fires for a reply that is already here. */
+static int receive(struct srd_udp *udp, int most)
+{
+    int count = srd_inbox_fill(&udp->inbox, most);
+
+    if (count >= 0 && udp->host.before_input)
+        udp->host.before_input(udp->host.context);
+    srd_inbox_empty(&udp->inbox, count, udp->device);
+    return count;
+}
+
+/* Takes in before it sends, so that no timer fires for a reply that is already here. That cannot
+ * happen to a caller that is polling a quiet socket, for whom every system call is latency. */
 static int exchange(struct srd_udp *udp)
 {
+    srd_time now = srd_udp_now();
     int count = SRD_INBOX_BATCH;
 
-    for (int i = 0; i < BATCHES_FOR_A_POLL && count == SRD_INBOX_BATCH; i++) {
-        count = srd_inbox_fill(&udp->inbox);
-        if (count < 0)
-            return errno;
-        if (udp->host.before_input)
-            udp->host.before_input(udp->host.context);
-        srd_inbox_empty(&udp->inbox, count, udp->device);
+    if (now < udp->quiet_until) {
+        srd_outbox_send(&udp->outbox, udp->device, now);
+        count = receive(udp, 1);
+    } else {
+        for (int i = 0; i < BATCHES_FOR_A_POLL && count == SRD_INBOX_BATCH; i++)
+            count = receive(udp, SRD_INBOX_BATCH);
     }
-    srd_outbox_send(&udp->outbox, udp->device);
+    if (count < 0)
+        return errno;
+    if (count == 0)
+        udp->quiet_until = now + QUIET_TIME;
+    srd_outbox_send(&udp->outbox, udp->device, count == 0 ? now : srd_udp_now());
     return 0;
 }
 
