@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(srdlab VERSION 0.1.0 LANGUAGES C)
+project(srdlab VERSION 1.0.0 LANGUAGES C
+    DESCRIPTION "An open specification, reference and test kit for the SRD transport")
 
 option(SRD_WERROR "Treat compiler warnings as errors" OFF)
 option(SRD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -50,3 +51,5 @@ if(SRD_FUZZ)
 else()
     message(STATUS "The fuzz targets are off, because SRD_FUZZ is")
 endif()
+
+include(cmake/Install.cmake)

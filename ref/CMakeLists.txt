@@ -1,22 +1,28 @@
 # The core is plain C17: no feature macros, so nothing of the operating system is even declared.
-add_library(srd
-    src/ah.c src/baseline.c src/config.c src/congestion.c src/cq.c src/deliver.c src/device.c
-    src/domain.c src/flight.c src/heap.c src/inbound.c src/outbound.c src/packet.c src/paths.c src/peer.c
-    src/post.c src/psn_map.c src/qp.c src/reply.c src/rnr.c src/rtt.c src/table.c src/timer.c
-    src/transmit.c src/ud.c src/verdict.c src/wr.c)
-target_include_directories(srd PUBLIC include)
-target_link_libraries(srd PRIVATE PkgConfig::ISAL)
+file(GLOB core CONFIGURE_DEPENDS src/*.c)
+file(GLOB driver CONFIGURE_DEPENDS udp/*.c)
+set_source_files_properties(${driver} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+add_library(srd-objects OBJECT ${core} ${driver})
+target_include_directories(srd-objects PRIVATE include ${ISAL_INCLUDE_DIRS})
 
-add_library(srd-udp udp/inbox.c udp/outbox.c udp/process_env.c udp/sockaddr.c udp/udp.c)
-target_compile_definitions(srd-udp PRIVATE _GNU_SOURCE)
-target_link_libraries(srd-udp PUBLIC srd)
+add_library(srd STATIC $<TARGET_OBJECTS:srd-objects>)
+add_library(srd-shared SHARED $<TARGET_OBJECTS:srd-objects>)
+foreach(library srd srd-shared)
+    target_include_directories(${library} PUBLIC
+        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+    target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:PkgConfig::ISAL> $<INSTALL_INTERFACE:isal>)
+endforeach()
+set_target_properties(srd PROPERTIES EXPORT_NAME static)
+set_target_properties(srd-shared PROPERTIES OUTPUT_NAME srd EXPORT_NAME srd
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/srd.map)
+target_link_options(srd-shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/srd.map)
 
 add_executable(srd-copy examples/copy.c)
-target_compile_definitions(srd-copy PRIVATE _GNU_SOURCE)
-target_link_libraries(srd-copy PRIVATE srd-udp)
+target_link_libraries(srd-copy PRIVATE srd)
 
 add_library(srd-rig STATIC EXCLUDE_FROM_ALL tests/rig.c)
 target_include_directories(srd-rig PUBLIC src tests)
 target_link_libraries(srd-rig PUBLIC srd)
 
-srd_unit_tests(ref tests srd-rig srd-udp PkgConfig::ISAL)
+srd_unit_tests(ref tests srd-rig PkgConfig::ISAL)

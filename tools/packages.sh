@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisa
     libpcap-dev zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
-    libibverbs-dev gnuplot-nox)
+    libibverbs-dev gnuplot-nox help2man)
 # Only these processors have it.
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)

@@ -9,9 +9,9 @@
 
 #define DELAY "delay 2500us"
 #define RATE "rate 10mbit limit 100 "
-#define PING_TIME (8 * SECOND)
+#define PING_TIME (10 * SECOND)
 #define STREAM_TIME (3 * SECOND)
-#define PAUSE (10 * MILLISECOND)
+#define PAUSE (25 * MILLISECOND) /* or a guest's one processor would be the bottleneck */
 
 enum {
     PATHS = 4,
@@ -138,8 +138,7 @@ static double report(const struct condition *condition, const struct transport *
     for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
         sample_print(units_quantile(times, percentiles[i] / 100) / 1000, "ms", NO_TARGET, "%s/p%g",
                      name, percentiles[i]);
-    if (condition->kills_a_path || stalled > 0)
-        sample_print(stalled, "pairs", NO_TARGET, "%s/stalled", name);
+    sample_print(stalled, "pairs", NO_TARGET, "%s/stalled", name);
     draw_tail(condition, transport->name, times);
     measure(condition, transport, true, rates);
     sample_print(*AT(rates, double, 0) * MESSAGE * 8e-6, "Mb/s", NO_TARGET, "%s/goodput", name);

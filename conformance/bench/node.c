@@ -39,7 +39,7 @@ static bool write_memory(void *context, void *owner, uint64_t address, const voi
     return true;
 }
 
-void node_insist(int error)
+static void insist(int error)
 {
     if (error)
         sample_fail("libsrd: %s", g_strerror(error));
@@ -61,10 +61,10 @@ struct node *node_new(uint32_t number, uint64_t seed)
 
     config.address = node_address(number);
     node->dice.state = dice_mix(seed, number);
-    node_insist(srd_device_create(&config, &env, &node->device));
-    node_insist(srd_pd_create(node->device, NULL, &node->pd));
-    node_insist(srd_cq_create(node->device, SRD_MAX_CQ_DEPTH, &node->cq));
-    node_insist(srd_region_register(node->pd, 0, sizeof node->memory, SRD_LOCAL_WRITE, &node->key));
+    insist(srd_device_create(&config, &env, &node->device));
+    insist(srd_pd_create(node->device, NULL, &node->pd));
+    insist(srd_cq_create(node->device, SRD_MAX_CQ_DEPTH, &node->cq));
+    insist(srd_region_register(node->pd, 0, sizeof node->memory, SRD_LOCAL_WRITE, &node->key));
     return node;
 }
 
@@ -80,8 +80,8 @@ struct srd_qp *node_add_qp(struct node *node, void *context)
                                          .context = context};
     struct srd_qp *qp;
 
-    node_insist(srd_qp_create(node->pd, &config, &qp));
-    node_insist(srd_qp_start(qp));
+    insist(srd_qp_create(node->pd, &config, &qp));
+    insist(srd_qp_start(qp));
     return qp;
 }
 
@@ -90,7 +90,7 @@ uint32_t node_add_peer(struct node *node, uint32_t number)
     const struct srd_address address = node_address(number);
     uint32_t ah;
 
-    node_insist(srd_ah_create(node->pd, &address, &ah));
+    insist(srd_ah_create(node->pd, &address, &ah));
     return ah;
 }
 
@@ -98,11 +98,11 @@ void node_send(struct node *node, struct srd_qp *qp, uint32_t ah, uint16_t dest_
 {
     const struct srd_sge sge = {0, size, node->key};
 
-    node_insist(srd_post_send(
+    insist(srd_post_send(
         qp, &(struct srd_send_wr){.sges = &sge, .sge_count = 1, .ah = ah, .dest_qp = dest_qp}));
 }
 
 void node_receive(struct node *node, struct srd_qp *qp)
 {
-    node_insist(srd_post_recv(qp, 0, &(struct srd_sge){0, sizeof node->memory, node->key}, 1));
+    insist(srd_post_recv(qp, 0, &(struct srd_sge){0, sizeof node->memory, node->key}, 1));
 }

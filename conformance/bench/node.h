@@ -1,4 +1,5 @@
-/* A device of the reference with its default parameters, in this process and without sockets. */
+/* A device of the reference with its default parameters, in this process and without sockets.
+ * An error of libsrd ends the program. */
 #ifndef BENCH_NODE_H
 #define BENCH_NODE_H
 
@@ -15,9 +16,6 @@ struct node {
     size_t allocated; /* bytes that the device holds, with the allocator's rounding */
     uint8_t memory[SRD_MAX_SEND];
 };
-
-/* Ends the program if a call of libsrd gave an error. */
-void node_insist(int error);
 
 /* 10.x.y.z for that number. */
 struct srd_address node_address(uint32_t number);

@@ -151,7 +151,7 @@ int command_bench(char ***words, GError **error)
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &request.out, "Write bench.json and plots here",
          "DIR"},
         {"repeats", 0, 0, G_OPTION_ARG_FILENAME, &request.repeats,
-         "Of each, with seeds from 1 (default: 5; 3 in a guest)", "N"},
+         "Of each, with seeds from 1 (default: 5; 3 for netem and roce)", "N"},
         {0},
     };
     g_autoptr(GString) summary = g_string_new(

@@ -14,4 +14,7 @@ char **captures_paths(char **words, GError **error);
 bool captures_parse_device(const char *option, const char *text, struct srdlab_address *address,
                            GError **error);
 
+/* A warning if Ctrl-C came while a pipe was read; or NULL. */
+const char *captures_interruption(void);
+
 #endif

@@ -13,7 +13,9 @@ static void print_counters(const struct srd_counters *counters, bool as_json)
     json_t *value;
 
     if (as_json) {
-        json_dumpf(all, stdout, JSON_INDENT(1));
+        g_autoptr(json_t) whole = json_pack("{si sO}", "format", 1, "counters", all);
+
+        json_dumpf(whole, stdout, JSON_INDENT(1));
         putchar('\n');
         return;
     }
@@ -39,6 +41,8 @@ static bool control(char **words, bool as_json, GError **error)
 {
     if (g_strv_length(words) < 2)
         return fail(error, "give a place and an order; see 'srdlab control --help'");
+    if (as_json && !text_is(words[1], "counters"))
+        return fail(error, "--json is only for 'counters'");
     if ((text_is(words[1], "counters") || text_is(words[1], "reset")) && !words[2])
         return control_device(words[0], text_is(words[1], "reset"), as_json, error);
     g_autofree char *answer = rack_order(words[0], words + 1, error);
@@ -56,14 +60,14 @@ int command_control(char ***words, GError **error)
     bool done =
         cli_parse(words, "PLACE ORDER...",
                   "To a device's socket:\n"
-                  "  counters    print them, under EFA's names\n"
-                  "  reset       it loses its contexts and its clients\n"
+                  "  counters       print them, under EFA's names\n"
+                  "  reset          it loses its contexts and its clients\n"
                   "To the folder of 'srdlab devices', or $SRDLAB_RACK under 'srdlab exec':\n"
-                  "  fault RULE  as with --fault; its WRs count from now\n"
-                  "  kill path N, kill device N\n"
-                  "  netem [forward|reverse] [path N] SPEC\n"
-                  "  heal        end every impairment\n"
-                  "  counts      print what the network has done to packets",
+                  "  fault RULE     as with --fault; its WRs count from now\n"
+                  "  kill path N    at once; also 'kill device N'\n"
+                  "  netem SPEC     for all paths, or after 'forward', 'reverse' or 'path N'\n"
+                  "  heal           end every impairment\n"
+                  "  counts         print what the network has done to packets",
                   (const GOptionEntry *[]){own, NULL}, error) &&
         control(*words + 1, json, error);
 

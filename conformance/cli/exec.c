@@ -21,7 +21,8 @@ enum {
 
 struct execution {
     struct rack_request rack;
-    char *json;
+    char *counters;
+    char *fabric;
     gboolean requires_traffic;
     gboolean is_one_per_rank;
     char **command;
@@ -104,13 +105,13 @@ static int conclude(const struct execution *execution, json_t *tally, int status
     print_tally(tally);
     g_autofree char *text = json_dumps(tally, JSON_INDENT(1));
 
-    if (execution->json && !text_write(execution->json, text, error))
+    if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
     if (!execution->requires_traffic ||
         report_number(json_object_get(tally, "network"), "packets") > 0)
         return status;
     (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
-                "shared memory within one device; see --card-per-rank and SRDLAB_DEVICE.\n",
+                "shared memory within one device; see --device-per-rank and SRDLAB_DEVICE.\n",
                 stderr);
     return status ? status : DOES_NOT_CONFORM;
 }
@@ -146,8 +147,8 @@ static int run(struct execution *execution, GError **error)
     int status = NO_VERDICT;
 
     /* So that an earlier run's cannot pass for this one's. */
-    if (execution->json && g_file_test(execution->json, G_FILE_TEST_IS_REGULAR))
-        g_unlink(execution->json);
+    if (execution->counters && g_file_test(execution->counters, G_FILE_TEST_IS_REGULAR))
+        g_unlink(execution->counters);
     sigprocmask(SIG_BLOCK, NULL, &execution->blocked);
     getrlimit(RLIMIT_NOFILE, &execution->files);
     (void)signal(SIGCHLD, SIG_DFL);
@@ -160,15 +161,24 @@ static int run(struct execution *execution, GError **error)
     return status;
 }
 
+static bool check_fabric(const char *fabric, GError **error)
+{
+    return !fabric || text_is(fabric, "live") ||
+           fail(error, "the devices of 'exec' can only be joined by --fabric live, whose --netem "
+                       "is a model of the kernel's");
+}
+
 int command_exec(char ***words, GError **error)
 {
     struct execution execution = {0};
     const GOptionEntry own[] = {
-        {"json", 0, 0, G_OPTION_ARG_FILENAME, &execution.json, "Write the counters here too",
-         "FILE"},
+        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &execution.fabric, "What joins the devices",
+         "live"},
+        {"counters", 0, 0, G_OPTION_ARG_FILENAME, &execution.counters,
+         "Write them here too, as JSON", "FILE"},
         {"require-traffic", 0, 0, G_OPTION_ARG_NONE, &execution.requires_traffic,
          "Fail if no device sent a packet", NULL},
-        {"card-per-rank", 0, 0, G_OPTION_ARG_NONE, &execution.is_one_per_rank,
+        {"device-per-rank", 0, 0, G_OPTION_ARG_NONE, &execution.is_one_per_rank,
          "Show each MPI rank one device, in turn", NULL},
         {0},
     };
@@ -179,9 +189,10 @@ int command_exec(char ***words, GError **error)
                   "Runs unmodified EFA software on emulated devices. Gives its exit status.",
                   (const GOptionEntry *[]){execution.rack.entries, own, NULL}, error) &&
         (execution.command = cli_command_in(*words, error)) &&
-        rack_request_read(&execution.rack, error))
+        check_fabric(execution.fabric, error) && rack_request_read(&execution.rack, error))
         status = run(&execution, error);
     rack_request_clear(&execution.rack);
-    g_free(execution.json);
+    g_free(execution.counters);
+    g_free(execution.fabric);
     return status;
 }

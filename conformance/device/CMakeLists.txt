@@ -6,7 +6,7 @@ target_include_directories(device-tenants PUBLIC include INTERFACE .)
 target_link_libraries(device-tenants PUBLIC srd)
 
 add_executable(srd-device card.c door.c main.c)
-target_link_libraries(srd-device PRIVATE device-tenants srd-udp)
+target_link_libraries(srd-device PRIVATE device-tenants)
 
 # It takes libsrd's place, so of that it has only the part that needs no device.
 add_library(srd-client abi.c client/link.c client/objects.c client/trap.c client/work.c

@@ -6,8 +6,8 @@ from typing import Iterator
 from forge import SOURCES
 
 # What decides the packets and the completions; not the containers or the application's objects.
-TRANSPORT = ("congestion.c deliver.c flight.c inbound.c outbound.c packet.c paths.c peer.c "
-             "reply.c rnr.c rtt.c transmit.c ud.c verdict.c").split()
+TRANSPORT = ("baseline.c congestion.c deliver.c flight.c inbound.c outbound.c packet.c paths.c "
+             "peer.c reply.c rnr.c rtt.c transmit.c ud.c verdict.c").split()
 
 # The sources are formatted, so a binary operator has a space before it.
 CHANGES = [

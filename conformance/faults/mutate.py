@@ -56,6 +56,8 @@ def campaign_folder(forge: Forge) -> Path:
 
 def summarise(outcomes: dict[Mutant, str]) -> bool:
     reasons = tomllib.loads(SURVIVORS.read_text())
+    if stale := reasons.keys() - {mutant.name for mutant in all_mutants()}:
+        print("survivors.toml names mutants that no longer exist:", *sorted(stale), sep="\n    ")
     built = sum(outcome != UNBUILDABLE for outcome in outcomes.values())
     survivors = [mutant for mutant, outcome in outcomes.items() if outcome == SURVIVED]
     killed = built - len(survivors)
@@ -67,7 +69,7 @@ def summarise(outcomes: dict[Mutant, str]) -> bool:
     print(f"{built} mutants built, {killed} killed: {killed / max(built, 1):.1%} of all, and "
           f"{killed / max(killed + missed, 1):.1%} counting only the {missed} survivors that are "
           "required or unclassed")
-    return killed > 0 and killed >= TARGET * (killed + missed)
+    return not stale and killed > 0 and killed >= TARGET * (killed + missed)
 
 
 def main() -> int:

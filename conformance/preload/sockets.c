@@ -31,6 +31,7 @@ struct udp {
     int family;
     struct srdlab_address name; /* with port 0 until it is bound */
     struct srdlab_address peer; /* with port 0 unless it is connected */
+    bool may_share_its_port;
     uint64_t timeout;
     struct datagram *first;
     struct datagram **end;
@@ -162,6 +163,9 @@ TAKE_OVER(int, bind, int descriptor, const struct sockaddr *name, socklen_t size
 
     if (!udp)
         return REAL(bind)(descriptor, name, size);
+    if (address_of(name).port != 0 && !udp->may_share_its_port &&
+        socket_at(address_of(name).port, NULL) >= 0)
+        return refuse(EADDRINUSE);
     udp->name = address_of(name);
     make_sure_of_a_port(udp);
     return 0;
@@ -202,6 +206,8 @@ TAKE_OVER(int, setsockopt, int descriptor, int level, int option, const void *va
 
     if (!udp)
         return REAL(setsockopt)(descriptor, level, option, value, size);
+    udp->may_share_its_port |=
+        level == SOL_SOCKET && (option == SO_REUSEADDR || option == SO_REUSEPORT);
     if (level == SOL_SOCKET && option == SO_RCVTIMEO && size == sizeof timeout) {
         memcpy(&timeout, value, sizeof timeout);
         udp->timeout = (uint64_t)timeout.tv_sec * NANOSECONDS + (uint64_t)timeout.tv_usec * 1000;

@@ -90,3 +90,21 @@ TAKE_OVER(ssize_t, __read_chk, int descriptor, void *bytes, size_t room, size_t 
 {
     return own_read(descriptor, bytes, room < known ? room : known);
 }
+
+TAKE_OVER(ssize_t, writev, int descriptor, struct iovec *parts, int count)
+{
+    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = (size_t)count};
+
+    return sockets_has(descriptor) ? sendmsg(descriptor, &message, 0)
+                                   : REAL(writev)(descriptor, parts, count);
+}
+
+TAKE_OVER(ssize_t, readv, int descriptor, struct iovec *parts, int count)
+{
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = (size_t)count};
+
+    if (sockets_has(descriptor))
+        return recvmsg(descriptor, &message, 0);
+    waits_before_reading(descriptor);
+    return REAL(readv)(descriptor, parts, count);
+}

@@ -92,6 +92,12 @@ TAKE_OVER(int, ppoll, struct pollfd *descriptors, nfds_t count, const struct tim
                         : REAL(ppoll)(descriptors, count, timeout, mask);
 }
 
+TAKE_OVER(int, __ppoll_chk, struct pollfd *descriptors, nfds_t count,
+          const struct timespec *timeout, const sigset_t *mask)
+{
+    return own_ppoll(descriptors, count, timeout, mask);
+}
+
 void waits_for_real_input(void)
 {
     while (REAL(poll)(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) < 0 && errno == EINTR)
@@ -207,6 +213,11 @@ TAKE_OVER(ssize_t, __getdelim, char **line, size_t *room, int delimiter, FILE *f
     return REAL(__getdelim)(line, room, delimiter, file);
 }
 
+TAKE_OVER(ssize_t, getdelim, char **line, size_t *room, int delimiter, FILE *file)
+{
+    return own___getdelim(line, room, delimiter, file);
+}
+
 TAKE_OVER(ssize_t, getline, char **line, size_t *room, FILE *file)
 {
     return own___getdelim(line, room, '\n', file);
@@ -216,4 +227,10 @@ TAKE_OVER(char *, fgets, char *line, int room, FILE *file)
 {
     waits_before_reading(fileno(file));
     return REAL(fgets)(line, room, file);
+}
+
+TAKE_OVER(char *, __fgets_chk, char *line, size_t size, int room, FILE *file)
+{
+    waits_before_reading(fileno(file));
+    return REAL(__fgets_chk)(line, size, room, file);
 }

@@ -73,10 +73,10 @@ static bool obey(struct rack *rack, char **words, GString *answer, GError **erro
 
     if (text_is(*words, "counts") && !words[1]) {
         g_string_append_printf(answer,
-                               "dropped %" PRIu64 "\nduplicated %" PRIu64 "\ncorrupted %" PRIu64
-                               "\nreordered %" PRIu64 "\n",
-                               counts->dropped, counts->duplicated, counts->corrupted,
-                               counts->reordered);
+                               "packets %" PRIu64 "\ndropped %" PRIu64 "\nduplicated %" PRIu64
+                               "\ncorrupted %" PRIu64 "\nreordered %" PRIu64 "\n",
+                               rack->packets, counts->dropped, counts->duplicated,
+                               counts->corrupted, counts->reordered);
         return true;
     }
     if (text_is(*words, "heal") && !words[1]) {

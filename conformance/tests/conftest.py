@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from lab import PLUGIN, srdlab
@@ -17,3 +19,9 @@ def service_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("service")
     srdlab("run", "--plugin", PLUGIN, "--profile", "service", "--out", out, status=0)
     return out
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

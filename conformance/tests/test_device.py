@@ -99,7 +99,8 @@ def test_counters_have_the_names_of_the_spec_and_a_reset_clears_them(folder):
     table = (ROOT / "spec/work-requests.md").read_text().split("| Counter |")[1].split("\n\n")[0]
     with devices(folder):
         stream(folder, 100)
-        counters = json.loads(srdlab("control", "--json", folder / "1", "counters", status=0))
+        counters = json.loads(srdlab("control", "--json", folder / "1", "counters",
+                                     status=0))["counters"]
         assert set(counters) == set(re.findall(r"`(\w+)`", table))
         assert counters["recv_wrs"] == 100
         for _ in range(2):

@@ -1,7 +1,6 @@
 """Debian's EFA software under 'srdlab exec', on a clean network and on a bad one."""
 import json
 import re
-import socket
 
 import pytest
 
@@ -17,7 +16,7 @@ def run(request, tmp_path):
     """Gives the command's output and each device's counters, and checks the network's part."""
     def run(*command, options=(), env=None):
         output = srdlab("exec", *NETWORKS[request.param], *options, "--require-traffic", "--pcap",
-                        tmp_path / "run.pcap", "--json", tmp_path / "run.json", "--", *command,
+                        tmp_path / "run.pcap", "--counters", tmp_path / "run.json", "--", *command,
                         status=0, env=env)
         tally = json.loads((tmp_path / "run.json").read_text())
         counters = [device["counters"] for device in tally["devices"]]
@@ -33,11 +32,6 @@ def run(request, tmp_path):
     return run
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @pytest.mark.parametrize("network", NETWORKS.values(), ids=NETWORKS)
 def test_the_devices_are_listed_as_efa(network):
     output = srdlab("exec", *network, "--devices", 3, "--", "ibv_devinfo", "-v", status=0)
@@ -49,8 +43,8 @@ def test_the_devices_are_listed_as_efa(network):
 
 
 @pytest.mark.parametrize("uses_reads", "01")
-def test_fi_pingpong_checks_its_data_up_to_a_mebibyte(run, uses_reads):
-    port, command = free_port(), "fi_pingpong -p efa -e rdm -c -I 4"
+def test_fi_pingpong_checks_its_data_up_to_a_mebibyte(run, uses_reads, free_port):
+    port, command = free_port, "fi_pingpong -p efa -e rdm -c -I 4"
     output, counters = run(PAIR, port, f"{command} -B {port}", f"{command} -P {port} 127.0.0.1",
                            env={"FI_EFA_USE_DEVICE_RDMA": uses_reads})
     assert len(re.findall(r"^1m +4 +=4", output, re.MULTILINE)) == 2
@@ -62,8 +56,8 @@ def test_fi_pingpong_checks_its_data_up_to_a_mebibyte(run, uses_reads):
 @pytest.mark.parametrize("program, counter, expected", [
     ("ib_send_bw", "recv_bytes", [1, 0]), ("ib_send_lat", "recv_bytes", [1, 1]),
     ("ib_read_bw", "rdma_read_bytes", [0, 1])])
-def test_perftest(run, program, counter, expected):
-    port = free_port()
+def test_perftest(run, program, counter, expected, free_port):
+    port = free_port
     command = f"{program} -c SRD -x 0 -F -n 200 -s 4096 -p {port}"
     _, counters = run(PAIR, port, command, f"{command} 127.0.0.1")
     assert [device[counter] for device in counters] == [200 * 4096 * share for share in expected]
@@ -74,6 +68,6 @@ def test_four_ranks_of_open_mpi_get_a_card_each(run):
         "timeout", 120, "mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4,
         "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "efa",
         "--mca", "oob_tcp_if_include", "lo", BUILD / "bin/collectives",
-        options=["--devices", 4, "--card-per-rank"])
+        options=["--devices", 4, "--device-per-rank"])
     assert output.count(": 0 wrong") == 4
     assert all(device["recv_bytes"] > 3 * 4 << 16 for device in counters)

@@ -13,7 +13,7 @@ CONTROL = f'{SRDLAB} control "$SRDLAB_RACK"'
 
 
 def script(folder, text, *options, status=0):
-    output = srdlab("exec", *options, "--json", folder / "run.json", "--", "sh", "-ec", text,
+    output = srdlab("exec", *options, "--counters", folder / "run.json", "--", "sh", "-ec", text,
                     status=status)
     return output, json.loads((folder / "run.json").read_text())
 
@@ -78,7 +78,8 @@ def test_a_trace_and_timers_act(tmp_path):
     ([], "give a command"), (["--", "no-such-program"], "no-such-program"),
     (["--pcap", "/nowhere/x", "true"], "cannot write /nowhere/x"),
     (["--pcap", "/dev/full", "true"], "No space left"),
-    (["--json", "/dev/null/x", "true"], "/dev/null"),
+    (["--fabric", "netem", "true"], "only be joined by --fabric live"),
+    (["--counters", "/dev/null/x", "true"], "/dev/null"),
     *((["--fault", rule, "true"], said) for rule, said in {
         "": "has to end in", "wr=0 rnr": "count from 1", "wr=9..5 rnr": "no number or range",
         "wr= rnr": "no number or range", "=": "is none of", "device=2 rnr": "from 0 to 1",

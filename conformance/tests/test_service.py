@@ -65,3 +65,15 @@ def test_random_runs_find_the_example_out_and_shrink_it(tmp_path):
 def test_own_packets_cannot_be_judged_as_ours(tmp_path):
     assert "only --profile service" in srdlab("run", "--iut", naive(tmp_path), "--profile", "wire",
                                               status=2)
+
+
+def test_the_preloaded_sockets_take_vectors_and_refuse_a_port_in_use(tmp_path):
+    iut = naive(tmp_path, naive=("self.socket.sendto(waiting.packet, self.peer)", """import os
+        other = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            other.bind(self.socket.getsockname())
+        except OSError:
+            self.socket.connect(self.peer)
+            os.writev(self.socket.fileno(), [waiting.packet[:2], waiting.packet[2:]])
+        other.close()"""))
+    assert "1 pass" in srdlab("run", "--iut", iut, "--filter", "delivery/light-loss", status=0)

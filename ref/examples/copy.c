@@ -5,6 +5,8 @@
  *
  * SRD delivers each message once but in any order, so each begins with its offset in the file. When
  * all have succeeded, a last one with immediate data gives the file's size. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 #include <srd/udp.h>
 
 #include <endian.h>

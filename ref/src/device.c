@@ -82,6 +82,11 @@ const struct srd_counters *srd_device_counters(const struct srd_device *device)
     return &device->counters;
 }
 
+uint64_t srd_device_completions(const struct srd_device *device)
+{
+    return device->completions;
+}
+
 uint64_t srd_device_draw(struct srd_device *device, const struct srd_table *table,
                          const struct srd_address *address, uint64_t mask)
 {

@@ -10,6 +10,7 @@ struct srd_device {
     struct srd_config config;
     struct srd_env env;
     struct srd_counters counters;
+    uint64_t completions;
     uint32_t max_packet; /* what the MTU leaves */
     srd_time now;
     uint64_t dice;

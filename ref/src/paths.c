@@ -4,6 +4,7 @@
 
 enum {
     LONE_BURST = 16,
+    BURSTS_IN_FLIGHT = 8,    /* at least, or a slow flow would use one route at a time */
     MAX_STRIKES = 8,         /* SRD-PATH-6 */
     MAX_PACKETS_OUT = 4096,  /* SRD-PATH-7 */
     MAX_BURST_BYTES = 65536, /* SRD-PATH-1 */
@@ -87,11 +88,13 @@ static void move_on(struct srd_paths *paths)
     paths->burst_bytes = 0;
 }
 
-uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, bool is_alone)
+uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, uint64_t limit, bool is_alone)
 {
-    uint64_t longest = srd_max(paths->burst, is_alone ? LONE_BURST : 0);
-    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < longest &&
-                         paths->burst_bytes + size <= MAX_BURST_BYTES &&
+    uint64_t most_packets = is_alone ? LONE_BURST : paths->burst;
+    uint64_t most_bytes =
+        srd_min(is_alone ? UINT64_MAX : limit / BURSTS_IN_FLIGHT, MAX_BURST_BYTES);
+    bool burst_goes_on = paths->burst_packets > 0 && paths->burst_packets < most_packets &&
+                         paths->burst_bytes + size <= most_bytes &&
                          paths->at[paths->recent[0]].strikes == 0;
 
     if (!burst_goes_on)

@@ -30,9 +30,9 @@ struct srd_paths {
 /* Free it with srd_heap_put. NULL if memory ran out. */
 struct srd_paths *srd_paths_create(struct srd_device *device);
 
-/* The path for a first transmission of `size` bytes. One that is alone in flight has no load to
- * spread, and does better on a path that has just worked. */
-uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, bool is_alone);
+/* The path for a first transmission of `size` bytes, under that in-flight limit. One that is alone
+ * in flight has no load to spread, and does better on a path that has just worked. */
+uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, uint64_t limit, bool is_alone);
 
 /* The path for a retransmission, never `previous` (SRD-PATH-4). */
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous);

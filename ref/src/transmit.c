@@ -145,10 +145,10 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     if (wr->all_cut)
         srd_list_remove(&wr->link);
     srd_lane_end_turn(wr->lane);
-    bool is_alone = flight->psn == context->floor;
+    uint32_t path = srd_paths_pick(context->paths, srd_flight_weight(flight),
+                                   context->congestion.limit, flight->psn == context->floor);
 
-    send_flight(flight, srd_paths_pick(context->paths, srd_flight_weight(flight), is_alone),
-                datagram);
+    send_flight(flight, path, datagram);
     return true;
 }
 

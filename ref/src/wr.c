@@ -128,5 +128,6 @@ void srd_wr_complete(struct srd_wr *wr, enum srd_status status)
     wr->lane = NULL;
     wr->peer = NULL;
     wr->completion.status = status;
+    qp->device->completions++;
     count(&qp->device->counters, &wr->completion);
 }

@@ -36,16 +36,6 @@ srd_time srd_udp_now(void)
     return (srd_time)now.tv_sec * SRD_SECOND + (srd_time)now.tv_nsec;
 }
 
-void srd_udp_config_init(struct srd_config *config)
-{
-    *config = (struct srd_config)SRD_CONFIG_DEFAULT;
-    config->mtu = 1500;
-    config->burst = SRD_MAX_SEGMENTS;
-    config->ack_delay = 100 * SRD_US;
-    config->rto_min = 5 * SRD_MS;
-    config->queue_delay = SRD_MS;
-}
-
 int srd_udp_config_toward(struct srd_config *config, const struct srd_address *peer)
 {
     union srd_sockaddr name;
@@ -214,20 +204,18 @@ static int exchange(struct srd_udp *udp)
     return 0;
 }
 
-/* Anything that might have completed a WR shows in one of these. */
-static uint64_t activity(const struct srd_udp *udp)
+/* Grows with anything that the caller may be waiting for, a peer's WRITE included. */
+static uint64_t news(const struct srd_udp *udp)
 {
-    const struct srd_counters *counters = srd_device_counters(udp->device);
-
-    return counters->rx_pkts + counters->tx_pkts + counters->unresponsive_remote_events;
+    return srd_device_completions(udp->device) + srd_device_counters(udp->device)->rx_pkts;
 }
 
 int srd_udp_poll(struct srd_udp *udp, srd_time timeout)
 {
-    uint64_t before = activity(udp);
+    uint64_t before = news(udp);
     int error = exchange(udp);
 
-    if (error || timeout == 0 || activity(udp) != before)
+    if (error || timeout == 0 || news(udp) != before)
         return error;
     srd_time now = srd_udp_now();
     srd_time deadline = srd_device_deadline(udp->device);

@@ -117,9 +117,9 @@ static void ping(struct plan plan)
     uint64_t end = warm + plan.time;
     bool is_answered = true;
 
-    for (uint64_t start; is_answered && (start = now()) < end;) {
+    for (uint64_t start; is_answered && ((start = now()) < end || times->len == 0);) {
         send_one(plan);
-        is_answered = receive_by(plan, end + LAST_REPLY_WAIT) > 0;
+        is_answered = receive_by(plan, MAX(now(), end) + LAST_REPLY_WAIT) > 0;
         uint64_t taken = now() - start;
 
         if (is_answered && start >= warm)

@@ -88,7 +88,7 @@ struct srd_config {
     uint32_t mtu;          /* of IP, 1280 or more */
     uint32_t window;       /* granted to senders, 1 to SRD_MAX_WINDOW */
     uint32_t paths;        /* 4 to SRD_MAX_PATHS */
-    uint32_t burst;        /* data packets in a row on one path, 1 to 64 */
+    uint32_t burst;        /* the most packets in flight that leave in a row on one path, 1 to 64 */
     uint32_t max_contexts; /* as a receiver, 64 or more */
     srd_time deadline;     /* this and the next five are those of spec/timers.md */
     srd_time idle;
@@ -146,6 +146,10 @@ bool srd_device_output(struct srd_device *device, srd_time now, struct srd_datag
 
 /* After srd_device_output gave false: when to call it again, or SRD_NEVER. May be early. */
 srd_time srd_device_deadline(const struct srd_device *device);
+
+/* How many WRs have completed, ever. An owner sleeps only if the device's calls left it unchanged.
+ */
+uint64_t srd_device_completions(const struct srd_device *device);
 
 /* spec/work-requests.md says what each counts. */
 /* clang-format off */

@@ -19,8 +19,19 @@ struct srd_udp;
 int srd_address_parse(const char *text, struct srd_address *address);
 
 /* The defaults, with timers that allow for an operating system's scheduling, and with bursts and a
- * short ack_delay, which save system calls. */
-void srd_udp_config_init(struct srd_config *config);
+ * short ack_delay, which save system calls. It is inline, so that the struct has the caller's
+ * layout. */
+static inline void srd_udp_config_init(struct srd_config *config)
+{
+    const struct srd_config defaults = SRD_CONFIG_DEFAULT;
+
+    *config = defaults;
+    config->mtu = 1500;
+    config->burst = 64;
+    config->ack_delay = 100 * SRD_US;
+    config->rto_min = 5 * SRD_MS;
+    config->queue_delay = SRD_MS;
+}
 
 /* Sets the address (with port 0) and the MTU to those by which this host reaches `peer`. Sends
  * nothing. Errors are those of connect(2). */

@@ -1,0 +1,72 @@
+# srdlab finds its parts from its own place, so bin, lib/srdlab, libexec/srdlab and share/srdlab are
+# fixed, and an installation can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Those of the targets that this build has.
+function(srd_install destination)
+    foreach(target ${ARGN})
+        if(TARGET ${target})
+            install(TARGETS ${target} DESTINATION ${destination})
+        endif()
+    endforeach()
+endfunction()
+
+srd_install(bin srdlab srd-device srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
+    srd-enet-iut srd-usrsctp-iut srd-rxd-iut)
+srd_install(lib/srdlab srdlab-preload srdlab-verbs srd-ref)
+install(DIRECTORY conformance/suite/ DESTINATION share/srdlab)
+install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN stage EXCLUDE)
+install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/examples/
+    DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY conformance/adapters/stacks DESTINATION share/srdlab/examples
+    FILES_MATCHING PATTERN *.deviations)
+install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME srdlab)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ref/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/ref)
+install(DIRECTORY docs spec DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+if(TARGET srd-wireshark)
+    string(REGEX MATCH "^[0-9]+\\.[0-9]+" release ${WIRESHARK_VERSION})
+    srd_install(${CMAKE_INSTALL_LIBDIR}/wireshark/plugins/${release}/epan srd-wireshark)
+    install(DIRECTORY dissector/profile/ DESTINATION share/wireshark/profiles/SRD)
+    install(FILES dissector/COPYING DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME COPYING.dissector)
+endif()
+
+# Libraries for users' programs
+install(TARGETS srd srd-shared EXPORT srd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS srd-client)
+install(DIRECTORY ref/include/ conformance/include/ conformance/device/include/ TYPE INCLUDE)
+install(EXPORT srd NAMESPACE srd:: FILE srd-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/srd)
+write_basic_package_version_file(srd-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/srd-config-version.cmake
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/srd)
+file(RELATIVE_PATH includes ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+function(srd_pkg_config name description private)
+    configure_file(cmake/library.pc.in ${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+srd_pkg_config(srd "The reference implementation of the open SRD specification" -lisal)
+srd_pkg_config(srd-client "The client of srdlab's emulated device" -pthread)
+
+find_program(HELP2MAN help2man)
+if(HELP2MAN AND NOT SRD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(OUTPUT man1/srdlab.1 DEPENDS srdlab srd-device tools/man-pages.sh VERBATIM
+        COMMAND ${PROJECT_SOURCE_DIR}/tools/man-pages.sh $<TARGET_FILE_DIR:srdlab> man1)
+    add_custom_target(man-pages ALL DEPENDS man1/srdlab.1)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
+elseif(NOT HELP2MAN)
+    message(STATUS "The man pages are off: they need help2man")
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The srdlab project")
+set(CPACK_PACKAGE_DESCRIPTION "Its wire format is its own, and not that of AWS's hardware.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "iproute2, libisal-dev, python3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnuplot-nox, user-mode-linux, wireshark")
+include(CPack)

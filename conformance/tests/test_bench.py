@@ -1,0 +1,78 @@
+"""srdlab bench. Only results in virtual time are asserted."""
+import json
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from lab import BUILD, ENVIRONMENT, SRDLAB, srdlab
+
+
+def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
+    names = ["incast", "fairness", "ecmp", "failover", "loss", "reordering"]
+    srdlab("bench", "--repeats", 1, "--out", tmp_path, *names, status=0)
+    scores = json.loads((tmp_path / "bench.json").read_text())
+    assert {result["name"].split("/")[0] for result in scores["results"]} == set(names)
+    beside = {figure["name"]: figure["value"] for figure in scores["beside"]}
+    assert beside["ecmp/one-path/slowest"] > 1.5 * beside["ecmp/sprayed/slowest"]
+    assert beside["fairness/worst-window/rtt-80us"] > 0.98
+    assert beside["reordering/jumps/goodput/rtt-80us"] > 90
+    assert all(beside[f"failover/route-{n}-times-as-long"] < 20 for n in (2, 3, 10))
+    assert len(list(ElementTree.parse(tmp_path / "fairness.svg").iter())) > 48
+
+
+def with_a_program(folder, script):
+    """Runs a copy of srdlab whose sim benchmark is that script."""
+    (folder / "libexec/srdlab").mkdir(parents=True)
+    (folder / "bin").mkdir()
+    program = folder / "libexec/srdlab/bench-sim"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    done = subprocess.run([shutil.copy(SRDLAB, folder / "bin"), "bench", "--json", "loss"],
+                          env=ENVIRONMENT, capture_output=True, text=True)
+    return done.returncode, json.loads(done.stdout), done.stderr
+
+
+@pytest.mark.parametrize("bound, status", [("at most", 0), ("at least", 1)])
+def test_the_median_is_held_against_the_target(bound, status, tmp_path):
+    line = {"name": "loss/x", "value": "VALUE", "unit": "", "bound": bound, "target": 10}
+    script = "echo '" + json.dumps(line).replace('"VALUE"', "'$(($2 * $2))'") + "'"
+    outcome, scores, _ = with_a_program(tmp_path, script)
+    result, = scores["results"]
+    assert [result[key] for key in ("least", "value", "most", "met")] == [1, 9, 25, status == 0]
+    assert outcome == status
+
+
+@pytest.mark.parametrize("script, said", [
+    ("echo no cable >&2; exit 2", "no cable"), ("true", "measured nothing"),
+    ("echo 5", "no figure"), ("kill -9 $$", "died")])
+def test_what_was_not_measured_is_no_pass(script, said, tmp_path):
+    status, scores, errors = with_a_program(tmp_path, script)
+    assert status == 2 and "NOT MEASURED" in errors and said in scores["errors"][0]["reason"]
+
+
+@pytest.mark.parametrize("mode", ["stream", "ping"])
+@pytest.mark.parametrize("transport", ["srd", "udp", "tcp", "enet", "usrsctp", "rxd"])
+def test_each_peer_carries_messages(transport, mode, free_port):
+    addresses = [f"127.0.0.{host}:{free_port}" for host in (2, 3)]
+
+    def start(role, order):
+        process = subprocess.Popen([BUILD / f"libexec/srdlab/peer-{transport}", role, mode,
+                                    *addresses[::order], "8192", "9000", "100ms", "0"],
+                                   stdout=subprocess.PIPE, text=True)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    with start("server", 1) as server, start("client", -1) as client:
+        measuring, other = (server, client) if mode == "stream" else (client, server)
+        lines = measuring.stdout.readlines()
+        other.kill()
+    assert measuring.returncode == 0 and "unanswered\n" not in lines and lines
+
+
+@pytest.mark.parametrize("words, said", [(["walk"], "no benchmark 'walk'"),
+                                         (["--repeats", "0"], "--repeats takes"),
+                                         (["--out", "/dev/null/x", "loss"], "/dev/null/x")])
+def test_bad_input_is_named(words, said):
+    assert said in srdlab("bench", *words, status=2)

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Clones the last commit, installs it and packages it, and deletes the clone. Then an ordinary user
+# tries the installation and the package's contents.
+set -euo pipefail
+here=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+chmod 755 "$work"
+
+git clone --quiet "file://$here" "$work/clone"
+cd "$work/clone"
+./dev package >"$work/log" || { cat "$work/log" && false; }
+cmake --install build/package --prefix "$work/installed" >/dev/null
+dpkg-deb --extract build/package/srdlab_*.deb "$work/unpacked"
+cp tools/try-install.sh "$work"
+cd "$work"
+rm -rf clone
+
+as_a_user=()
+if [ "$(id -u)" -eq 0 ]; then
+    as_a_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+fi
+"${as_a_user[@]}" ./try-install.sh installed
+"${as_a_user[@]}" ./try-install.sh unpacked/usr
