@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <netinet/udp.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 Test(udp, reads_addresses)
@@ -86,4 +88,225 @@ Test(udp, sends_from_many_real_ports, .timeout = 60)
     cr_expect_geq(ports, 25, "100 draws from 64 ports gave only %d", ports);
     close(listener);
     srd_udp_close(udp);
+}
+
+enum {
+    BURST = 128,
+    SMALL = 8,
+    LARGE = 1200,
+};
+
+/* Between the sender and the kernel. It can refuse what other kernels and routes do. */
+static struct {
+    bool is_senders_turn;
+    bool takes_no_segments;
+    size_t most_segments;    /* 0 for any */
+    size_t largest_datagram; /* 0 for any */
+    size_t segmented;        /* datagrams that went in runs */
+    size_t refused;          /* runs */
+} kernel;
+
+static bool is_too_large(size_t size)
+{
+    return kernel.largest_datagram > 0 && size > kernel.largest_datagram;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
+{
+    const struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    uint16_t size;
+    size_t total = 0;
+
+    if (!kernel.is_senders_turn || !header || header->cmsg_level != SOL_UDP ||
+        header->cmsg_type != UDP_SEGMENT)
+        return syscall(SYS_sendmsg, fd, message, flags);
+    memcpy(&size, CMSG_DATA(header), sizeof size);
+    for (size_t i = 0; i < message->msg_iovlen; i++)
+        total += message->msg_iov[i].iov_len;
+    if (kernel.takes_no_segments || is_too_large(size) ||
+        (kernel.most_segments > 0 && total > size * kernel.most_segments)) {
+        kernel.refused++;
+        errno = kernel.takes_no_segments ? EIO : EINVAL;
+        return -1;
+    }
+    ssize_t sent = syscall(SYS_sendmsg, fd, message, flags);
+
+    kernel.segmented += sent > 0 ? total / size : 0;
+    return sent;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+ssize_t sendto(int fd, const void *bytes, size_t size, int flags, __CONST_SOCKADDR_ARG to,
+               socklen_t length)
+{
+    if (!is_too_large(size))
+        return syscall(SYS_sendto, fd, bytes, size, flags, to, length);
+    errno = EMSGSIZE;
+    return -1;
+}
+
+struct end {
+    struct srd_udp *udp;
+    struct srd_pd *pd;
+    struct srd_cq *cq;
+    struct srd_qp *qp;
+    uint32_t key;
+    uint8_t messages[BURST][SRD_MAX_SEND];
+};
+
+static struct end sender;
+static struct end receiver;
+
+static void open_end(struct end *end, const char *address)
+{
+    struct srd_qp_config qp = {.send_depth = 2 * BURST, .recv_depth = BURST};
+    struct srd_config config;
+
+    srd_udp_config_init(&config);
+    config.mtu = 9216;
+    config.queue_delay = config.rto_min = config.rto_max; /* A busy machine is no congestion. */
+    cr_assert_eq(srd_address_parse(address, &config.address), 0);
+    int error = srd_udp_open(&config, &end->udp);
+
+    if (!srd_address_is_ipv4(&config.address) && (error == EAFNOSUPPORT || error == EADDRNOTAVAIL))
+        cr_skip_test("loopback has no IPv6");
+    cr_assert_eq(error, 0);
+    cr_assert_eq(srd_pd_create(srd_udp_device(end->udp), NULL, &end->pd), 0);
+    cr_assert_eq(srd_cq_create(srd_udp_device(end->udp), BURST, &end->cq), 0);
+    qp.send_cq = qp.recv_cq = end->cq;
+    cr_assert_eq(srd_qp_create(end->pd, &qp, &end->qp), 0);
+    cr_assert_eq(srd_qp_start(end->qp), 0);
+    cr_assert_eq(srd_region_register(end->pd, (uintptr_t)end->messages, sizeof end->messages,
+                                     SRD_LOCAL_WRITE, &end->key),
+                 0);
+}
+
+static void open_ends(const char *address)
+{
+    open_end(&sender, address);
+    open_end(&receiver, address);
+}
+
+static void close_ends(void)
+{
+    srd_udp_close(sender.udp);
+    srd_udp_close(receiver.udp);
+}
+
+/* A message's immediate data is its index. */
+static void post_burst(uint32_t size)
+{
+    struct srd_send_wr wr = {.opcode = SRD_OP_SEND,
+                             .sge_count = 1,
+                             .dest_qp = srd_qp_number(receiver.qp),
+                             .has_immediate = true};
+
+    cr_assert_eq(srd_ah_create(sender.pd, srd_udp_address(receiver.udp), &wr.ah), 0);
+    for (uint32_t i = 0; i < BURST; i++) {
+        struct srd_sge from = {(uintptr_t)sender.messages[i], size, sender.key};
+        struct srd_sge to = {(uintptr_t)receiver.messages[i], SRD_MAX_SEND, receiver.key};
+
+        for (uint32_t at = 0; at < size; at++)
+            sender.messages[i][at] = (uint8_t)((i + size + at) % 251);
+        wr.sges = &from;
+        wr.immediate = i;
+        cr_assert_eq(srd_post_recv(receiver.qp, i, &to, 1), 0);
+        cr_assert_eq(srd_post_send(sender.qp, &wr), 0);
+    }
+}
+
+static void poll_ends(void)
+{
+    kernel.is_senders_turn = true;
+    cr_assert_eq(srd_udp_poll(sender.udp, 0), 0);
+    kernel.is_senders_turn = false;
+    cr_assert_eq(srd_udp_poll(receiver.udp, 0), 0);
+}
+
+static void await_burst(uint32_t size)
+{
+    bool has_come[BURST] = {0};
+    struct srd_completion done;
+
+    for (int sent = 0, received = 0; sent < BURST || received < BURST;) {
+        poll_ends();
+        for (; srd_cq_poll(sender.cq, &done, 1) == 1; sent++)
+            cr_assert_eq(done.status, SRD_SUCCESS);
+        for (; srd_cq_poll(receiver.cq, &done, 1) == 1; received++) {
+            cr_assert(done.status == SRD_SUCCESS && done.length == size);
+            cr_assert(done.immediate < BURST && !has_come[done.immediate]);
+            cr_assert_arr_eq(receiver.messages[done.id], sender.messages[done.immediate], size);
+            has_come[done.immediate] = true;
+        }
+    }
+    /* Retransmissions would make up for a run that was joined or split wrongly. */
+    cr_expect_eq(srd_device_counters(srd_udp_device(receiver.udp))->rx_drops, 0);
+}
+
+static void cross(uint32_t size)
+{
+    post_burst(size);
+    await_burst(size);
+}
+
+/* The sender's pacing may break up any one burst. */
+static bool crosses_segmented(uint32_t size)
+{
+    kernel.segmented = 0;
+    for (int i = 0; i < 50 && kernel.segmented < BURST; i++)
+        cross(size);
+    return kernel.segmented >= BURST;
+}
+
+static void cross_in_every_size(const char *address)
+{
+    static const uint32_t sizes[] = {0, SMALL, 100, LARGE, SRD_MAX_SEND};
+
+    open_ends(address);
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        cr_expect(crosses_segmented(sizes[i]), "%u bytes were hardly segmented", sizes[i]);
+}
+
+TestSuite(udp_burst, .fini = close_ends, .timeout = 60);
+
+Test(udp_burst, crosses_whole_over_ipv4)
+{
+    cross_in_every_size("127.0.0.1:0");
+}
+
+Test(udp_burst, crosses_whole_over_ipv6)
+{
+    cross_in_every_size("[::1]:0");
+}
+
+Test(udp_burst, goes_singly_on_a_route_that_takes_no_segments)
+{
+    open_ends("127.0.0.1:0");
+    kernel.takes_no_segments = true;
+    for (int i = 0; i < 8; i++)
+        cross(SMALL);
+    cr_expect(kernel.refused > 0 && kernel.refused <= 6, "%zu refusals", kernel.refused);
+}
+
+Test(udp_burst, stays_segmented_where_the_kernels_limit_is_lower)
+{
+    open_ends("127.0.0.1:0");
+    kernel.most_segments = 3;
+    for (int i = 0; i < 50 && kernel.refused == 0; i++)
+        cross(SMALL);
+    cr_expect(crosses_segmented(SMALL));
+    cr_expect(kernel.refused > 0 && kernel.refused <= 5, "%zu refusals", kernel.refused);
+}
+
+Test(udp_burst, stays_segmented_after_runs_above_the_routes_mtu)
+{
+    open_ends("127.0.0.1:0");
+    kernel.largest_datagram = LARGE;
+    post_burst(LARGE);
+    while (kernel.refused == 0)
+        poll_ends();
+    kernel.largest_datagram = 0;
+    await_burst(LARGE);
+    cr_expect(crosses_segmented(SMALL));
 }

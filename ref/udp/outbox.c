@@ -27,20 +27,22 @@ void srd_outbox_init(struct srd_outbox *outbox)
     const int none = 0;
 
     /* An older kernel would ignore the size, and send a run as one datagram. */
-    outbox->can_segment =
+    bool can_segment =
         setsockopt(outbox->sockets[0], SOL_UDP, UDP_SEGMENT, &none, sizeof none) == 0;
+
+    outbox->longest_run = can_segment ? SRD_MAX_SEGMENTS : 1;
 }
 
-static void send_one(const struct srd_outbox *outbox, const struct srd_datagram *datagram)
+static bool send_one(const struct srd_outbox *outbox, const struct srd_datagram *datagram)
 {
     union srd_sockaddr name;
     socklen_t length = srd_sockaddr_from(&datagram->to, &name);
 
-    (void)sendto(outbox->sockets[datagram->path], datagram->bytes, datagram->size, 0, &name.any,
-                 length);
+    return sendto(outbox->sockets[datagram->path], datagram->bytes, datagram->size, 0, &name.any,
+                  length) >= 0;
 }
 
-/* False if the route cannot take segments, as one without checksum offload cannot. */
+/* False if the datagrams might still go one by one. */
 static bool send_segments(struct srd_outbox *outbox, struct run run)
 {
     struct srd_datagram *first = slot(outbox, run, 0);
@@ -71,16 +73,22 @@ static bool send_segments(struct srd_outbox *outbox, struct run run)
     header->cmsg_type = UDP_SEGMENT;
     memcpy(CMSG_DATA(header), &size, sizeof size);
     return sendmsg(outbox->sockets[first->path], &message, 0) >= 0 ||
-           (errno != EIO && errno != EINVAL);
+           (errno != EIO && errno != EINVAL && errno != EMSGSIZE);
 }
 
+/* A refusal tells against segmentation only if the same datagrams go singly, since many kernels
+ * give EINVAL also for one above the route's MTU. Then the route takes no segments, as with IPsec,
+ * or the kernel counts the headers towards its limit, as before Linux 5.16. Halving suits both. */
 static void send_run(struct srd_outbox *outbox, struct run run)
 {
+    bool any_went = false;
+
     if (run.count > 1 && send_segments(outbox, run))
         return;
-    outbox->can_segment &= run.count < 2;
     for (size_t i = 0; i < run.count; i++)
-        send_one(outbox, slot(outbox, run, i));
+        any_went |= send_one(outbox, slot(outbox, run, i));
+    if (run.count > 1 && any_went)
+        outbox->longest_run /= 2;
 }
 
 static bool next_can_join(struct srd_outbox *outbox, struct run run)
@@ -88,7 +96,7 @@ static bool next_can_join(struct srd_outbox *outbox, struct run run)
     const struct srd_datagram *first = slot(outbox, run, 0);
     const struct srd_datagram *next = slot(outbox, run, run.count);
 
-    return outbox->can_segment && run.count < SRD_MAX_SEGMENTS && next->path == first->path &&
+    return run.count < outbox->longest_run && next->path == first->path &&
            next->size == first->size && (run.count + 1) * next->size <= MAX_RUN_BYTES &&
            memcmp(&next->to, &first->to, sizeof next->to) == 0;
 }

@@ -6,12 +6,12 @@
 #include <srd/srd.h>
 
 enum {
-    SRD_MAX_SEGMENTS = 64, /* the kernel's limit */
+    SRD_MAX_SEGMENTS = 64, /* the kernel's limit, which later ones have doubled */
 };
 
 struct srd_outbox {
     int sockets[SRD_MAX_PATHS];
-    bool can_segment;
+    size_t longest_run;                              /* 1 without segmentation */
     struct srd_datagram slots[SRD_MAX_SEGMENTS + 1]; /* a run, and the datagram that ends it */
 };
 
