@@ -100,7 +100,7 @@ static double deviation_at(enum netem_distribution distribution, double quantile
     case NETEM_PARETO:
         return pareto_at(quantile);
     case NETEM_PARETO_NORMAL:
-        return (normal_at(quantile) + 3 * pareto_at(quantile)) / 4;
+        return (normal_at(quantile) + 3 * MIN(pareto_at(quantile), FURTHEST_DRAW)) / 4;
     default:
         return 2 * quantile - 1;
     }
@@ -144,6 +144,8 @@ struct fate link_enter(struct link *link, uint64_t now, uint64_t size)
     unsigned copies = 1 + happens(link, link->netem.duplicate, &link->last_draw.duplicate);
 
     copies -= loses(link);
+    if (copies == 2) /* The kernel enqueues the duplicate anew. */
+        copies -= loses(link);
     for (; fate.copies < copies && link->queued < link->netem.limit; fate.copies++) {
         fate.copy[fate.copies].corrupted =
             happens(link, link->netem.corrupt, &link->last_draw.corrupt);

@@ -26,6 +26,7 @@ struct netem {
     uint64_t limit; /* packets, those being delayed included */
     uint64_t delay;
     uint64_t jitter;
+    double delay_correlation; /* only for the kernel */
     enum netem_distribution distribution;
     enum netem_loss_model loss_model;
     struct netem_chance loss;
@@ -42,7 +43,7 @@ struct netem {
     uint64_t rate; /* bits a second; 0 for no limit */
     uint64_t overhead;
     uint64_t seed;
-    char for_tc[256]; /* the same in words that the kernel's tc takes */
+    char for_tc[512]; /* the same in words that every release of tc reads alike */
 };
 
 /* `words` ends with NULL. What the model cannot do, such as `slot`, is an error that says so. */

@@ -58,6 +58,8 @@ Test(link, impairs_at_the_stated_rates)
 {
     NEAR(measure("loss 10%").lost, 0.1);
     NEAR(measure("duplicate 20%").duplicated, 0.2);
+    NEAR(measure("duplicate 100% loss 50%").duplicated, 0.25);
+    NEAR(measure("delay 10s 5s").deviation, INT32_MAX / sqrt(3));
     NEAR(measure("corrupt 10").corrupted, 0.1);
     NEAR(measure("delay 1ms 300us 50%").deviation, 300e3 / sqrt(3)); /* as in the kernel */
     NEAR(measure("delay 1ms reorder 25%").undelayed, 0.25);
@@ -82,6 +84,37 @@ Test(link, serialises_at_its_rate_and_drops_past_its_limit)
     cr_expect_eq(link_enter(&link, SECOND, 1000).copy[0].leaves_at, SECOND + 2 * MILLISECOND);
 }
 
+/* In iproute2's table, 1 of 4,096 entries is that far out. */
+Test(link, cuts_the_pareto_part_of_paretonormal_before_mixing)
+{
+    struct link link = link_of("delay 10ms 1ms distribution paretonormal limit 1000000");
+    int far = 0;
+
+    for (int i = 0; i < PACKETS; i++)
+        far += link_enter(&link, 0, 100).copy[0].leaves_at > 13850 * MICROSECOND;
+    cr_expect(far > 0 && far < PACKETS / 1000, "%d", far);
+}
+
+Test(netem, writes_what_every_tc_reads_alike)
+{
+    static const char *const cases[][2] = {
+        {"delay 1000 50 25", "limit 1000 delay 1000us 50us 25%"},
+        {"DELAY 1.5µs 500ns distribution uniform seed 3", "limit 1000 delay 2us 1us"},
+        {"delay 1ms .5ms distribution normal", "limit 1000 delay 1000us 500us distribution normal"},
+        {"limit 0x10 drop .5% .1", "limit 16 delay 0us loss 0.5% 0.1%"},
+        {"delay 1s reorder 5 gap 010", "limit 1000 delay 1000000us reorder 5% gap 10"},
+        {"duplicate 0 corrupt 1 rate 1kbps 010", "limit 1000 delay 0us corrupt 1% rate 8000bit 10"},
+        {"loss gemodel 5", "limit 1000 delay 0us loss gemodel 5% 95% 100% 0%"},
+        {"loss state 5 50 50", "limit 1000 delay 0us loss state 5% 49.9999999% 50% 100% 0%"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct link link = link_of(cases[i][0]);
+
+        cr_expect_str_eq(link.netem.for_tc, cases[i][1]);
+    }
+}
+
 Test(netem, names_what_is_wrong)
 {
     static const char *const cases[][2] = {
@@ -93,6 +126,9 @@ Test(netem, names_what_is_wrong)
         {"slot 1ms", "cannot do"},
         {"rate fast", "not a rate"},
         {"delay 1ms gap 3", "'reorder'"},
+        {"loss 1% loss gemodel 5%", "only one"},
+        {"rate 7bit", "least"},
+        {"delay 0 1ms distribution normal", "needs a 'delay'"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
