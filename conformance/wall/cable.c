@@ -124,23 +124,28 @@ static bool receive(struct medium *medium, struct medium_packet *packet)
     struct cable *cable = (struct cable *)medium;
     struct pcap_pkthdr *header;
     const uint8_t *bytes;
+    int status;
 
-    while (pcap_next_ex(cable->pcap, &header, &bytes) == 1) {
+    while ((status = pcap_next_ex(cable->pcap, &header, &bytes)) == 1) {
         *packet = (struct medium_packet){
             .time = medium_time_of((uint64_t)header->ts.tv_sec, (uint64_t)header->ts.tv_usec)};
-        medium->drops += header->caplen < header->len;
-        if (take_frame(cable, (struct srdlab_bytes){bytes, header->caplen}, packet))
+        /* With offloads, others' frames too may be longer than the MTU, and cut. */
+        if (take_frame(cable, (struct srdlab_bytes){bytes, header->caplen}, packet)) {
+            medium->drops += header->caplen < header->len;
             return true;
+        }
     }
+    medium->drops += status < 0; /* The interface is gone, so silence is not the IUT's. */
     return false;
 }
 
+/* What the card itself had no room for is in ps_ifdrop, and not in ps_drop. */
 static uint64_t drops_of(struct medium *medium)
 {
     struct pcap_stat statistics = {0};
 
     pcap_stats(((struct cable *)medium)->pcap, &statistics);
-    return medium->drops + statistics.ps_drop;
+    return medium->drops + statistics.ps_drop + statistics.ps_ifdrop;
 }
 
 static void close_medium(struct medium *medium)
