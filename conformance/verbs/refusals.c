@@ -19,7 +19,6 @@
 GIVES_NOTHING(ibv_unimport_mr)
 GIVES_NOTHING(ibv_unimport_pd)
 
-GIVES_NULL(ibv_alloc_buf)
 GIVES_NULL(ibv_alloc_dmah)
 GIVES_NULL(ibv_create_ah_from_wc)
 GIVES_NULL(ibv_create_comp_cntr)
@@ -28,9 +27,7 @@ GIVES_NULL(ibv_import_device)
 GIVES_NULL(ibv_import_dm)
 GIVES_NULL(ibv_import_mr)
 GIVES_NULL(ibv_import_pd)
-GIVES_NULL(ibv_reg_buf_mr)
 GIVES_NULL(ibv_reg_dmabuf_mr)
-GIVES_NULL(ibv_reg_mr_ex)
 GIVES_NULL(efadv_create_comp_cntr)
 GIVES_NULL(efadv_qp_from_ibv_qp_ex)
 

@@ -1,8 +1,14 @@
-/* What later versions of libefa have added, and callers whose structs are of another size. */
+/* What later versions of rdma-core have added, and callers whose structs are of another size. */
+#include "../buffers.h"
 #include "../efa.h"
 #include "fixture.h"
 
-/* The libefa at hand may lack them. */
+/* The libraries at hand may lack them. */
+#pragma weak region_register
+#pragma weak buffer_allocate
+#pragma weak buffer_free
+#pragma weak buffer_export
+#pragma weak buffer_register
 #pragma weak efadv_query_mr
 #pragma weak efadv_get_max_sq_depth
 #pragma weak efadv_get_max_rq_depth
@@ -69,6 +75,43 @@ Test(newer, a_longer_request_may_add_only_zeros)
     rq.max_recv_sge++;
     EQUAL(efadv_get_max_sq_depth(here.context, &sq, sizeof sq), -EINVAL);
     EQUAL(efadv_get_max_rq_depth(here.context, &rq, sizeof rq), -EINVAL);
+    end_close(&here);
+}
+
+Test(newer, a_buffer_is_registered_within_its_bounds_and_its_domain)
+{
+    struct buffer *buffer;
+
+    pair_open(IBV_QPT_DRIVER);
+    uint8_t *bytes = buffer_allocate(there.pd, 100, &buffer);
+    struct ibv_mr *mr = buffer_register(there.pd, buffer, bytes + 10, 90, ALL_ACCESS);
+    struct ibv_sge sge = {(uintptr_t)bytes + 10, 90, mr->lkey};
+    struct ibv_recv_wr *bad;
+
+    EQUAL((uintptr_t)bytes % 4096, 0);
+    OK(ibv_post_recv(there.qp, &(struct ibv_recv_wr){.sg_list = &sge, .num_sge = 1}, &bad));
+    OK(post_send(&here, 1, 90));
+    SUCCEEDS(&there);
+    OK(memcmp(bytes + 10, here.buffer, 90));
+    REFUSED(buffer_register(there.pd, buffer, bytes + 10, 91, 0), EINVAL);
+    REFUSED(buffer_register(there.pd, buffer, there.buffer, 1, 0), EINVAL);
+    REFUSED(buffer_register(here.pd, buffer, bytes, 1, 0), EINVAL);
+    FAILS(buffer_export(buffer), ENODATA);
+    OK(ibv_dereg_mr(mr));
+    buffer_free(buffer);
+    pair_close();
+}
+
+Test(newer, an_extended_registration_takes_an_address_and_no_file)
+{
+    end_open(&here, 0, IBV_QPT_DRIVER);
+    struct region_attr attr = {100, ALL_ACCESS, REGION_HAS_ADDRESS, .address = here.buffer};
+
+    OK(ibv_dereg_mr(region_register(here.pd, &attr)));
+    attr.mask = REGION_HAS_IOVA;
+    REFUSED(region_register(here.pd, &attr), EINVAL);
+    attr.mask = REGION_HAS_IOVA | REGION_HAS_FILE | REGION_HAS_FILE_OFFSET;
+    REFUSED(region_register(here.pd, &attr), EOPNOTSUPP);
     end_close(&here);
 }
 
