@@ -58,5 +58,6 @@ def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] |
 
 
 def inputs(work: Path, *kinds: str) -> list[Path]:
-    """`kinds` are "queue", "crashes" or "hangs"."""
-    return sorted(path for kind in kinds for path in work.glob(f"default/{kind}/id*"))
+    """`kinds` are "queue", "crashes" or "hangs". With AFL_SHA1_FILENAMES, names are digests."""
+    return sorted(path for kind in kinds for path in work.glob(f"default/{kind}/*")
+                  if re.match(r"id[:_]|[0-9a-f]{40}", path.name))

@@ -65,11 +65,12 @@ def minimise(bench: Bench, target: Target, folder: Path, by_edges_alone: bool = 
              TIMEOUT_MS, "--", bench.program(target)],
             env={**bench.environment(), "AFL_ALLOW_TMP": "1"}, cwd=scratch, capture_output=True,
             text=True, errors="replace")
-        needed = {path.name for path in files(Path(scratch, "kept"))}
+        # By content, since some releases of afl-cmin rename what they keep.
+        needed = {path.read_bytes() for path in files(Path(scratch, "kept"))}
         if done.returncode != 0 or not needed:
             raise CampaignError(f"afl-cmin failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     for path in files(folder):
-        if path.name not in needed:
+        if path.read_bytes() not in needed:
             path.unlink()
 
 
