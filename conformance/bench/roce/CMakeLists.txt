@@ -1,0 +1,5 @@
+set(scripts bench-roce roce-guest)
+foreach(script IN LISTS scripts)
+    configure_file(${script} ${PROJECT_BINARY_DIR}/libexec/srdlab/${script} COPYONLY)
+endforeach()
+install(PROGRAMS ${scripts} DESTINATION libexec/srdlab)
