@@ -86,6 +86,11 @@ struct message *deliveries_expect(struct view *view, const struct seen *seen)
     return message;
 }
 
+bool deliveries_has_made(const struct message *message)
+{
+    return message && message->delivered > 0;
+}
+
 void deliveries_forbid(struct view *view, const struct seen *seen, const char *rule)
 {
     struct message *message = hold_for(view, seen);

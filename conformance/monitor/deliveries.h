@@ -21,6 +21,9 @@ void deliveries_release(struct view *view, struct message *message);
 void deliveries_on_verdict(struct view *view, struct message *message, uint64_t verdict,
                            uint64_t arrived_at);
 
+/* Takes NULL. */
+bool deliveries_has_made(const struct message *message);
+
 /* A packet that this rule forbids it to deliver. */
 void deliveries_forbid(struct view *view, const struct seen *seen, const char *rule);
 

@@ -27,6 +27,7 @@ struct flight {
     uint64_t digest;
     uint64_t offset;
     uint64_t size;
+    uint64_t dest_qp;
     bool needs_receive_wr;
     uint64_t first_sent;
     uint64_t attempts;

@@ -70,6 +70,7 @@ static struct flight *add_flight(struct view *view, struct outbound *context,
     flight->type = packet->type;
     flight->digest = wire_content(packet);
     flight->size = wire_data_size(packet);
+    flight->dest_qp = packet->f[F_DEST_QP];
     flight->needs_receive_wr = packet->type == WIRE_SEND || packet->f[F_FLAGS] != 0;
     flight->first_sent = view->now;
     flight->resolved_at = NEVER;

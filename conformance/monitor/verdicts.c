@@ -131,6 +131,9 @@ static void note_arrival(struct view *view, struct inbound *context, const struc
         slot->message = deliveries_expect(view, data);
     } else if (slot->verdict != WIRE_ACCEPTED && slot->verdict != NEVER) {
         deliveries_forbid(view, data, "SRD-ACK-2");
+    } else if (slot->verdict == NEVER && !deliveries_has_made(slot->message)) {
+        /* With other content. To deliver that is no duplicate, but it passes over the first. */
+        deliveries_forbid(view, data, "SRD-RCV-4");
     } else {
         deliveries_forbid(view, data, "SRD-RCV-3");
     }

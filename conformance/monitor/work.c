@@ -258,15 +258,16 @@ static struct wr *find_rdma(struct view *view, const struct flight *flight, cons
 
 /* Sending */
 
-static struct destination *destination_of(struct view *view, const struct wr *wr)
+static struct destination *destination_of(struct view *view, const struct srdlab_address *address,
+                                          uint64_t qp)
 {
-    return key_table_get(view->work->destinations, &wr->ah->address, wr->request.dest_qp,
-                         sizeof(struct destination));
+    return key_table_get(view->work->destinations, address, qp, sizeof(struct destination));
 }
 
-void work_on_readiness(struct view *view, const struct wr *wr, bool ready)
+void work_on_readiness(struct view *view, const struct flight *flight, bool ready)
 {
-    struct destination *destination = destination_of(view, wr);
+    struct destination *destination =
+        destination_of(view, &flight->context->key.address, flight->dest_qp);
 
     if (ready)
         destination->accepted_at = view->now;
@@ -277,7 +278,7 @@ void work_on_readiness(struct view *view, const struct wr *wr, bool ready)
 
 static void judge_retry(struct view *view, struct wr *wr)
 {
-    struct destination *destination = destination_of(view, wr);
+    struct destination *destination = destination_of(view, &wr->ah->address, wr->request.dest_qp);
     const struct srdlab_timers *timers = &view->timers;
 
     JUDGE(view, "SRD-RNR-1", wr_may_retry(wr),

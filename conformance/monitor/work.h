@@ -15,8 +15,8 @@ void work_on_call(struct view *view, const struct srdlab_request *request);
 /* Ties a new PSN to its WR. */
 void work_on_new_flight(struct view *view, struct flight *flight, const struct seen *data);
 
-/* The WR's destination QP accepted it, or answered with RNR. */
-void work_on_readiness(struct view *view, const struct wr *wr, bool ready);
+/* The packet's destination QP accepted it, or answered with RNR. Its WR need not be known. */
+void work_on_readiness(struct view *view, const struct flight *flight, bool ready);
 
 void work_sent_datagram(struct view *view, const struct seen *datagram);
 void work_on_completed(struct view *view, const struct srdlab_event *completed);

@@ -131,10 +131,10 @@ void flight_on_verdict(struct view *view, struct flight *flight, uint64_t verdic
     if (!wire_verdict_is_known(verdict))
         view_should_ignore(view, "SRD-EXT-5");
     resolve(view, flight);
+    if (flight->needs_receive_wr && (status == STATUS_SUCCESS || status == STATUS_RNR))
+        work_on_readiness(view, flight, status == STATUS_SUCCESS);
     if (!wr)
         return;
-    if (flight->needs_receive_wr && (status == STATUS_SUCCESS || status == STATUS_RNR))
-        work_on_readiness(view, wr, status == STATUS_SUCCESS);
     if (status == STATUS_SUCCESS)
         on_accepted(view, wr, flight, body);
     else if (status == STATUS_RNR)

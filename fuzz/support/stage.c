@@ -121,12 +121,14 @@ void stage_play(const char *input, const char *ending, bool has_network)
     g_autofree char *text = g_strconcat("lenient on\n", input, "\n", ending, NULL);
     g_autoptr(GString) kept = g_string_new(NULL);
     struct scenario *scenario = scenario_salvage(text, capabilities, kept);
+    /* With some of these lines dropped, the others could not be met. */
+    const char *demands = strstr(ending, "lenient off");
 
     /* The parser has a target of its own. */
     if (__afl_coverage_discard)
         __afl_coverage_discard();
     if (scenario && scenario->has_network == has_network && scenario->hosts <= STAGE_MAX_HOSTS &&
-        (scenario->capabilities & ~capabilities) == 0) {
+        (scenario->capabilities & ~capabilities) == 0 && (!demands || strstr(kept->str, demands))) {
         play_scenario(scenario, kept->str, strstr(input, "# long") ? LONG_WORK_LIMIT : WORK_LIMIT);
     }
     scenario_free(scenario);
