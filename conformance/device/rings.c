@@ -135,7 +135,7 @@ static void copy_completion(struct srd_completion *to, const struct srd_completi
     to->immediate = from->immediate;
     to->ah = from->ah;
     to->source = from->source;
-    to->source_qp = from->source_qp;
+    to->src_qp = from->src_qp;
 }
 
 static bool send_event(const struct tenant_cq *cq)

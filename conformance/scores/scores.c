@@ -71,7 +71,7 @@ static void print_figure(FILE *stream, const json_t *figure)
     g_autofree char *spread = g_strdup_printf("(%.4g to %.4g)", json_number_of(figure, "least"),
                                               json_number_of(figure, "most"));
 
-    (void)fprintf(stream, "%-44s %8.4g %-18s %s", json_text_of(figure, "name"),
+    (void)fprintf(stream, "%-54s %8.4g %-18s %s", json_text_of(figure, "name"),
                   json_number_of(figure, "value"), spread, json_text_of(figure, "unit"));
     if (json_text_of(figure, "bound"))
         (void)fprintf(stream, "; %s %g: %s", json_text_of(figure, "bound"),

@@ -39,7 +39,7 @@ static struct ibv_wc translate(const struct srd_completion *completion)
     if (completion->opcode < SRD_OP_RECV || completion->status != SRD_SUCCESS)
         return wc;
     wc.byte_len = completion->length + (completion->qp_context == &is_unreliable ? GRH_SIZE : 0);
-    wc.src_qp = completion->source_qp;
+    wc.src_qp = completion->src_qp;
     wc.slid = (uint16_t)completion->ah;
     if (completion->has_immediate) {
         wc.wc_flags = IBV_WC_WITH_IMM;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define MAC "02:00:00:00:00:01"
+#define FIVE_TUPLE "0x37"
 
 enum {
     /* Routing tables; the first two have one for each host. */
@@ -82,6 +83,16 @@ static bool become_a_router(GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         if (!space_set(settings[i][0], settings[i][1], error))
             return false;
+    }
+    /* That policy takes the hash that a connected socket gave its packet, which veth keeps, and
+     * which TCP changes at a timeout. A real router sees only the headers, as this one does since
+     * Linux 5.14. */
+    for (const char *const *ip = (const char *const[]){"ipv4", "ipv6", NULL}; *ip; ip++) {
+        g_autofree char *fields = g_strconcat(*ip, "/fib_multipath_hash_fields", NULL);
+        g_autofree char *policy = g_strconcat(*ip, "/fib_multipath_hash_policy", NULL);
+
+        if (space_set(fields, FIVE_TUPLE, NULL))
+            space_set(policy, "3", NULL);
     }
     return true;
 }

@@ -9,7 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-char *tool_find(const char *name, GError **error)
+/* Also where an ordinary user's PATH does not look. NULL, with advice, if it is not installed. */
+static char *tool_find(const char *name, GError **error)
 {
     static const char *const folders[] = {"/usr/sbin", "/sbin"};
     char *path = g_find_program_in_path(name);

@@ -11,9 +11,6 @@ struct tool {
     int errors;
 };
 
-/* Also where an ordinary user's PATH does not look. NULL, with advice, if it is not installed. */
-char *tool_find(const char *name, GError **error);
-
 /* `option` goes before the batch, and may be NULL. */
 bool tool_start(struct tool *tool, const char *name, const char *option, const char *commands,
                 GError **error);

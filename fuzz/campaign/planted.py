@@ -53,7 +53,7 @@ def hunt(reference: Bench, bench: Bench, folder: Path, seconds: int) -> str:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench planted", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev measure planted", description=__doc__)
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--seed", type=int, default=1, help="of the draw")
     parser.add_argument("--seconds", type=int, default=300, help="for each")

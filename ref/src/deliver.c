@@ -19,7 +19,7 @@ static void complete_receive(struct srd_wr *wr, const struct srd_address *from,
     completion->immediate = packet->immediate;
     completion->ah = ah ? (uint32_t)ah->by_number.number : SRD_NO_AH;
     completion->source = *from;
-    completion->source_qp = packet->src_qp;
+    completion->src_qp = packet->src_qp;
     srd_wr_complete(wr, SRD_SUCCESS);
 }
 

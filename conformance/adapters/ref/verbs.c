@@ -266,7 +266,7 @@ static void describe_message(const struct adapter *adapter, const struct srd_com
     const struct peer *peer = g_hash_table_lookup(adapter->peers_by_ah, &ah);
 
     event->address = to_srdlab(&completion->source);
-    event->src_qp = completion->source_qp;
+    event->src_qp = completion->src_qp;
     if (peer)
         event->peer = peer->handle;
     if (completion->has_immediate)

@@ -121,7 +121,7 @@ void app_exchange(struct app *from, struct app *to)
     OK(received.status);
     EQUAL(received.id, 2);
     EQUAL(received.length, APP_SLOT);
-    EQUAL(received.source_qp, from->own.qp);
+    EQUAL(received.src_qp, from->own.qp);
     HOLDS(is_filled(app_slot(to, 2), APP_SLOT, value));
     OK(sent.status);
     EQUAL(sent.id, 1);

@@ -48,7 +48,7 @@ Test(work, a_message_is_gathered_and_scattered_and_described, .init = begin)
     HOLDS(got.id == UINT64_MAX && got.opcode == SRD_OP_RECV && got.length == 5);
     HOLDS(got.qp_context == b && got.qp_number == b->own.qp && !got.qp_destroyed);
     HOLDS(got.has_immediate && got.immediate == wr.immediate && !got.unsolicited);
-    HOLDS(got.ah == b->ah && got.source_qp == a->own.qp && got.source.port == a->own.address.port);
+    HOLDS(got.ah == b->ah && got.src_qp == a->own.qp && got.source.port == a->own.address.port);
     OK(strcmp((char *)app_slot(b, 0), "a"));
     OK(strcmp((char *)app_slot(b, 1), "bcd"));
     OK(strcmp((char *)app_slot(b, 2), "e"));

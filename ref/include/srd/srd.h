@@ -241,7 +241,7 @@ struct srd_completion {
     uint32_t immediate;
     uint32_t ah; /* the sender's in this domain, or SRD_NO_AH */
     struct srd_address source;
-    uint16_t source_qp;
+    uint16_t src_qp;
 };
 
 struct srd_cq;
