@@ -2,11 +2,19 @@
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
-#include <glib.h>
+#include "base/error.h"
+
 #include <jansson.h>
 #include <stdint.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+enum {
+    JSON_MAX_DEPTH = 64,
+};
+
+/* For text from outside, before it is parsed: a value of three bytes can take two hundred. */
+bool json_check_extent(const char *text, size_t size, size_t most_values, GError **error);
 
 /* NULL and 0 if the member is missing or of another type. */
 static inline const char *json_text_of(const json_t *object, const char *key)

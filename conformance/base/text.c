@@ -1,32 +1,54 @@
 #include "base/text.h"
 
+#include "base/draft.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     NO_BREAK_SPACE = 0xA0,
+    KEPT_OF_AN_ERROR = 300, /* characters, at each end */
 };
 
-static GString *read_bytes(const char *path, GError **error)
+static bool check_size(const char *name, uint64_t size, GError **error)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    FILE *file = fopen(path, "rb");
-    char block[BUFSIZ];
-    size_t size;
+    return size <= TEXT_MAX_SIZE ||
+           fail(error, "%s: larger than %d MiB", name, TEXT_MAX_SIZE >> 20);
+}
 
-    if (!file) {
-        fail(error, "%s: %s", path, g_strerror(errno));
-        return NULL;
+/* Two zeros at an even place are a NUL in every encoding. */
+bool text_check_start(const char *name, const char *bytes, size_t size, GError **error)
+{
+    for (size_t i = 0; i + 1 < MIN(size, TEXT_START); i += 2) {
+        if (!bytes[i] && !bytes[i + 1])
+            return fail(error, "%s:1: not a text file", name);
     }
-    while (bytes->len <= TEXT_MAX_SIZE && (size = fread(block, 1, sizeof block, file)) > 0)
-        g_string_append_len(bytes, block, (gssize)size);
-    int cause = ferror(file) ? errno : 0;
+    return true;
+}
 
-    (void)fclose(file);
-    if (cause)
-        fail(error, "%s: %s", path, g_strerror(cause));
-    return cause ? NULL : g_steal_pointer(&bytes);
+/* Stops one byte past the limit. */
+static char *read_bytes(FILE *file, const char *path, size_t *size, GError **error)
+{
+    g_autofree char *bytes = NULL;
+    struct stat status;
+
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+        !check_size(path, (uint64_t)status.st_size, error))
+        return NULL;
+    for (size_t room = TEXT_START;; room = MIN(2 * room, (size_t)TEXT_MAX_SIZE + 1)) {
+        bytes = g_realloc(bytes, room);
+        *size += fread(bytes + *size, 1, room - *size, file);
+        if (ferror(file)) {
+            fail(error, "%s: %s", path, g_strerror(errno));
+            return NULL;
+        }
+        if (!text_check_start(path, bytes, *size, error))
+            return NULL;
+        if (*size < room || *size > TEXT_MAX_SIZE)
+            return g_steal_pointer(&bytes);
+    }
 }
 
 static const char *encoding_of(const char *bytes, size_t size)
@@ -40,19 +62,25 @@ static const char *encoding_of(const char *bytes, size_t size)
 
 char *text_read(const char *path, GError **error)
 {
-    g_autoptr(GString) bytes = read_bytes(path, error);
+    FILE *file = fopen(path, "rbe");
+    size_t size = 0;
 
-    return bytes ? text_decode(path, bytes->str, bytes->len, error) : NULL;
+    if (!file) {
+        fail(error, "%s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autofree char *bytes = read_bytes(file, path, &size, error);
+
+    (void)fclose(file);
+    return bytes ? text_decode(path, bytes, size, error) : NULL;
 }
 
 char *text_decode(const char *name, const char *bytes, size_t size, GError **error)
 {
     size_t length = 0;
 
-    if (size > TEXT_MAX_SIZE) {
-        fail(error, "%s: larger than %d MiB", name, TEXT_MAX_SIZE >> 20);
+    if (!check_size(name, size, error))
         return NULL;
-    }
     g_autofree char *text =
         g_convert(bytes, (gssize)size, "UTF-8", encoding_of(bytes, size), NULL, &length, NULL);
 
@@ -76,16 +104,43 @@ char *text_decode(const char *name, const char *bytes, size_t size, GError **err
     return g_steal_pointer(&text);
 }
 
+bool text_check_lines(const char *name, const char *text, const char *kind, unsigned most,
+                      size_t longest, GError **error)
+{
+    for (unsigned line = 1; *text; line++) {
+        const char *end = strchrnul(text, '\n');
+
+        if (line > most)
+            return fail(error, "%s: %s has at most %u lines", name, kind, most);
+        if ((size_t)(end - text) > longest)
+            return fail(error, "%s:%u: a line of %s has at most %zu bytes", name, line, kind,
+                        longest);
+        text = *end ? end + 1 : end;
+    }
+    return true;
+}
+
+void text_place_error(const char *name, unsigned line, GError **error)
+{
+    char *message = error && *error ? (*error)->message : NULL;
+
+    if (message && g_utf8_strlen(message, -1) > 3L * KEPT_OF_AN_ERROR) {
+        const char *tail = g_utf8_offset_to_pointer(strchr(message, '\0'), -KEPT_OF_AN_ERROR);
+
+        *g_utf8_offset_to_pointer(message, KEPT_OF_AN_ERROR) = '\0';
+        (*error)->message = g_strconcat(message, " ... ", tail, NULL);
+        g_free(message);
+    }
+    g_prefix_error(error, "%s:%u: ", name, line);
+}
+
 bool text_write(const char *path, const char *text, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(draft_t) draft = draft_open_with_folder(path, error);
 
-    if (g_mkdir_with_parents(folder, 0777) != 0)
-        return fail(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
-    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &cause))
-        return fail(error, "cannot write %s: %s", path, cause->message);
-    return true;
+    if (draft)
+        draft_write(draft, text, strlen(text));
+    return draft && draft_publish(draft, error);
 }
 
 static bool is_space(const char *at)
@@ -112,6 +167,7 @@ static const char *end_of_word(const char *at, const char *end)
 static char **split(const char *at, const char *end, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    unsigned count = 0;
 
     while (at < end && *at != '#') {
         if (is_space(at)) {
@@ -122,6 +178,10 @@ static char **split(const char *at, const char *end, GError **error)
 
         if (!word_end) {
             fail(error, "a quote is not closed");
+            return NULL;
+        }
+        if (++count > TEXT_MAX_WORDS) {
+            fail(error, "a line has at most %d words", TEXT_MAX_WORDS);
             return NULL;
         }
         g_autofree char *word = g_strndup(at, (size_t)(word_end - at));
@@ -142,7 +202,7 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
         g_auto(GStrv) words = split(text, end, error);
 
         if (!words || (words[0] && !take(context, line, words, error))) {
-            g_prefix_error(error, "%s:%u: ", name, line);
+            text_place_error(name, line, error);
             return false;
         }
         text = *end ? end + 1 : end;
@@ -150,11 +210,34 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
     return true;
 }
 
+char **text_runs(const char *text, gboolean (*belongs)(gunichar character))
+{
+    g_autoptr(GStrvBuilder) runs = g_strv_builder_new();
+
+    while (*text) {
+        const char *end = text;
+
+        while (*end && belongs(g_utf8_get_char(end)))
+            end = g_utf8_next_char(end);
+        g_autofree char *run = end > text ? g_strndup(text, (size_t)(end - text)) : NULL;
+
+        if (run)
+            g_strv_builder_add(runs, run);
+        text = run ? end : g_utf8_next_char(text);
+    }
+    return g_strv_builder_end(runs);
+}
+
+static gboolean is_no_space(gunichar character)
+{
+    return !g_unichar_isspace(character);
+}
+
 char **text_words(const char *line)
 {
-    g_autofree char *valid = g_strstrip(g_utf8_make_valid(line, -1));
+    g_autofree char *valid = g_utf8_make_valid(line, -1);
 
-    return g_regex_split_simple("\\s+", valid, 0, 0);
+    return text_runs(valid, is_no_space);
 }
 
 bool text_is(const char *word, const char *keyword)

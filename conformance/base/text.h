@@ -8,12 +8,24 @@
 
 enum {
     TEXT_MAX_SIZE = 256 << 20,
+    TEXT_MAX_WORDS = 4096, /* in a line */
+    TEXT_START = 4096,     /* enough bytes for text_check_start */
 };
 
 /* The file as UTF-8 with "\n" line ends. It may have a byte-order mark, be UTF-16 or Windows-1252,
  * and end lines in any way. Errors name the file. */
 char *text_read(const char *path, GError **error);
 char *text_decode(const char *name, const char *bytes, size_t size, GError **error);
+
+/* Refuses most files that are no text, so that the rest need not be read. */
+bool text_check_start(const char *name, const char *bytes, size_t size, GError **error);
+
+/* Refuses too many lines, or too long a one, before any is parsed. `kind` is like "a trace". */
+bool text_check_lines(const char *name, const char *text, const char *kind, unsigned most,
+                      size_t longest, GError **error);
+
+/* Puts "NAME:LINE: " before the error, and shortens one that quotes too much. */
+void text_place_error(const char *name, unsigned line, GError **error);
 
 /* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
 bool text_write(const char *path, const char *text, GError **error);
@@ -26,6 +38,9 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
 
 /* Those of one line, parted at white space. Bytes that are no UTF-8 are replaced. */
 char **text_words(const char *line);
+
+/* Each run of such characters in valid UTF-8. g_regex_split would take quadratic time. */
+char **text_runs(const char *text, gboolean (*belongs)(gunichar character));
 
 /* Keywords and units are compared without regard to case. A NULL word is no keyword. */
 bool text_is(const char *word, const char *keyword);

@@ -1,6 +1,7 @@
 #include "capture/extract.h"
 
 #include "base/address.h"
+#include "base/draft.h"
 #include "capture/formats.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ struct extract {
     GHashTable *interfaces;
     uint64_t last_number;
     uint64_t frames;
+    int problem; /* the first errno value */
 };
 
 struct numbered {
@@ -50,7 +52,7 @@ static void append_block(GByteArray *blocks, uint32_t type, struct srdlab_bytes 
 
 #define FIELDS(object) ((struct srdlab_bytes){(const uint8_t *)&(object), sizeof(object)})
 
-/* Beside the target, so that it can take the target's place. */
+/* Beside the target, where there has to be room anyway. */
 static FILE *open_scratch(const char *path, char **name, GError **error)
 {
     *name = g_strconcat(path, ".XXXXXX", NULL);
@@ -140,7 +142,14 @@ void extract_add(struct extract *extract, uint64_t number, const struct frame *f
         return;
     }
     extract->last_number = number;
-    (void)fwrite(block->data, 1, block->len, extract->body);
+    if (!extract->problem && fwrite(block->data, 1, block->len, extract->body) != block->len)
+        extract->problem = errno;
+}
+
+bool extract_is_sound(const struct extract *extract, GError **error)
+{
+    return !extract->problem ||
+           fail(error, "cannot write %s: %s", extract->path, g_strerror(extract->problem));
 }
 
 uint64_t extract_frames(const struct extract *extract)
@@ -148,39 +157,28 @@ uint64_t extract_frames(const struct extract *extract)
     return extract->frames;
 }
 
-static gboolean write_blocks(void *unused, void *blocks, void *file)
+static gboolean write_blocks(void *unused, void *blocks, void *draft)
 {
     (void)unused;
-    return fwrite(((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len, 1, file) != 1;
-}
-
-static bool assemble(struct extract *extract, FILE *file)
-{
-    char chunk[BUFSIZ];
-    size_t size;
-
-    if (ferror(extract->body) || fseek(extract->body, 0, SEEK_SET) != 0)
-        return false;
-    write_blocks(NULL, extract->head, file);
-    g_tree_foreach(extract->overdue, write_blocks, file);
-    while ((size = fread(chunk, 1, sizeof chunk, extract->body)) > 0)
-        (void)fwrite(chunk, 1, size, file);
-    return !ferror(extract->body) && fflush(file) == 0 && !ferror(file);
+    draft_write(draft, ((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len);
+    return false;
 }
 
 bool extract_save(struct extract *extract, GError **error)
 {
-    g_autofree char *name = NULL;
-    FILE *file = open_scratch(extract->path, &name, error);
+    if (!extract->problem && fseek(extract->body, 0, SEEK_SET) != 0)
+        extract->problem = errno;
+    g_autoptr(draft_t) draft =
+        extract_is_sound(extract, error) ? draft_open(extract->path, error) : NULL;
+    char chunk[BUFSIZ];
 
-    if (!file)
+    if (!draft)
         return false;
-    bool saved = assemble(extract, file);
-
-    saved = fclose(file) == 0 && saved && g_rename(name, extract->path) == 0;
-    if (!saved) {
-        fail(error, "cannot write %s: %s", extract->path, g_strerror(errno));
-        g_unlink(name);
-    }
-    return saved;
+    write_blocks(NULL, extract->head, draft);
+    g_tree_foreach(extract->overdue, write_blocks, draft);
+    while (!feof(extract->body) && !ferror(extract->body))
+        draft_write(draft, chunk, fread(chunk, 1, sizeof chunk, extract->body));
+    if (ferror(extract->body))
+        extract->problem = errno;
+    return extract_is_sound(extract, error) && draft_publish(draft, error);
 }

@@ -14,4 +14,7 @@ bool extract_save(struct extract *extract, GError **error);
 uint64_t extract_frames(const struct extract *extract);
 void extract_free(struct extract *extract);
 
+/* False once a frame could not be written. */
+bool extract_is_sound(const struct extract *extract, GError **error);
+
 #endif

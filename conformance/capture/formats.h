@@ -30,18 +30,29 @@ enum step {
     STEP_OTHER,
     STEP_END,
     STEP_DAMAGED,
+    STEP_REFUSED, /* it may be sound, but is beyond this reader */
 };
 
 struct reader {
     struct source *source;
     enum step (*step)(struct reader *reader, struct frame *frame);
     bool is_swapped;
-    size_t record_header; /* of pcap */
-    GArray *interfaces;   /* of the current file or section */
-    uint64_t time;        /* the latest frame's */
+    size_t record_header;   /* of pcap */
+    uint16_t minor_version; /* of pcap */
+    GArray *interfaces;     /* of the current file or section */
+    uint64_t time;          /* the latest frame's */
     uint64_t dropped;
     char *trouble;
+    char *detail;
+    bool is_refused;
 };
+
+/* Gives the step, and notes why the reading ends with it. */
+enum step reader_stop(struct reader *reader, enum step step, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* STEP_FRAME unless no frame of that link type has so many bytes. */
+enum step reader_check_size(struct reader *reader, uint32_t link, size_t size);
 
 bool pcap_recognises(const uint8_t *signature);
 bool pcapng_recognises(const uint8_t *signature);

@@ -92,8 +92,19 @@ static bool is_empty(const char *path)
     return look_up(path, &status) && S_ISREG(status.st_mode) && status.st_size == 0;
 }
 
+/* False if it was among them. */
+static bool add_identity(GHashTable *identities, const char *path)
+{
+    struct stat status;
+
+    return !look_up(path, &status) ||
+           g_hash_table_add(identities, g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev,
+                                                        (uintmax_t)status.st_ino));
+}
+
 static bool add_files(struct input *input, char *const *paths, GError **error)
 {
+    g_autoptr(GHashTable) identities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool can_sort = paths[1] != NULL;
 
     for (char *const *path = paths; *path; path++) {
@@ -101,7 +112,7 @@ static bool add_files(struct input *input, char *const *paths, GError **error)
             input_warn(input, "%s is empty", *path);
             continue;
         }
-        if (input_includes(input, *path))
+        if (!add_identity(identities, *path))
             return fail(error, "%s is named twice", *path);
         can_sort &= can_be_read_twice(*path);
         g_array_append_val(input->files, ((struct input_file){.path = g_strdup(*path)}));
@@ -141,9 +152,12 @@ void input_free(struct input *input)
 
 static void end_file(struct input *input, const struct input_file *file)
 {
+    const char *detail = reader_detail(input->reader);
+
     if (reader_trouble(input->reader))
-        input_warn(input, "%s %s after frame %" PRIu64 ", and counts only that far", file->path,
-                   reader_trouble(input->reader), file->frames);
+        input_warn(input, "%s %s after frame %" PRIu64 ", and counts only that far%s%s", file->path,
+                   reader_trouble(input->reader), file->frames, detail ? ": " : "",
+                   detail ? detail : "");
     input->dropped += reader_dropped(input->reader);
     reader_close(g_steal_pointer(&input->reader));
 }
@@ -167,6 +181,8 @@ bool input_next(struct input *input, struct frame *frame, GError **error)
             input->frames++;
             return true;
         }
+        if (reader_is_refused(input->reader))
+            return fail(error, "%s: %s", file->path, reader_detail(input->reader));
         end_file(input, file);
     }
     return false;

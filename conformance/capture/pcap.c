@@ -6,11 +6,22 @@
 
 enum {
     MAJOR_VERSION = 2,
+    MINOR_VERSION = 4,
+    MINOR_VERSION_OF_EITHER_ORDER = 3,
+    MINOR_VERSION_AT = 6,
     FILE_HEADER = 24,
     LINK_AT = 20,
     MICROSECONDS = 6,
     NANOSECONDS = 9,
 };
+
+/* Old files have the size on the wire first. */
+static bool has_sizes_reversed(const struct reader *reader, const uint8_t *record)
+{
+    if (reader->minor_version == MINOR_VERSION_OF_EITHER_ORDER)
+        return reader_32(reader, record + 8) > reader_32(reader, record + 12);
+    return reader->minor_version < MINOR_VERSION_OF_EITHER_ORDER;
+}
 
 static enum step next_record(struct reader *reader, struct frame *frame)
 {
@@ -21,15 +32,20 @@ static enum step next_record(struct reader *reader, struct frame *frame)
         return STEP_END;
     uint64_t unit = interface->resolution == NANOSECONDS ? 1 : MICROSECOND;
     uint64_t fraction = reader_32(reader, record + 4) * unit;
-    size_t size = reader_32(reader, record + 8);
+    bool is_reversed = has_sizes_reversed(reader, record);
+    size_t size = reader_32(reader, record + (is_reversed ? 12 : 8));
 
     *frame = (struct frame){
         .time = reader_32(reader, record) * SECOND + fraction,
         .link = interface->link,
-        .size_on_wire = reader_32(reader, record + 12),
+        .size_on_wire = reader_32(reader, record + (is_reversed ? 8 : 12)),
     };
     /* A crash leaves zeros at the end of a file. */
-    if (size > SOURCE_MAX_PEEK || fraction > SECOND || size + frame->size_on_wire == 0)
+    if (size + frame->size_on_wire == 0)
+        return reader_stop(reader, STEP_DAMAGED, "a frame has no bytes");
+    if (fraction > SECOND)
+        return reader_stop(reader, STEP_DAMAGED, "a time's fraction is more than a second");
+    if (reader_check_size(reader, frame->link, size) != STEP_FRAME)
         return STEP_DAMAGED;
     record = source_peek(reader->source, reader->record_header + size);
     if (!record)
@@ -80,6 +96,10 @@ enum step pcap_begin(struct reader *reader, struct frame *frame)
         return STEP_END;
     reader->step = next_record;
     reader->is_swapped = is_swapped(header);
+    reader->minor_version = reader_16(reader, header + MINOR_VERSION_AT);
+    if (reader->minor_version > MINOR_VERSION)
+        return reader_stop(reader, STEP_REFUSED, "srdlab does not read version %d.%u of pcap",
+                           MAJOR_VERSION, reader->minor_version);
     reader->record_header = form->record_header;
     g_array_set_size(reader->interfaces, 1);
     *AT(reader->interfaces, struct interface, 0) = (struct interface){

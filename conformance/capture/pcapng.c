@@ -13,15 +13,20 @@ enum {
     BLOCK_CUSTOM_UNCOPIED = 0x40000BAD,
     BLOCK_FRAMING = 12,
 
+    OPTION_END = 0,
     OPTION_DROPPED_BY_INTERFACE = 5,
     OPTION_DROPPED_BY_SYSTEM = 7,
     OPTION_OFFSET = 14,
 
+    SECTION_HEADER = 16,
     INTERFACE_HEADER = 8,
     STATISTICS_HEADER = 12,
     PACKET_HEADER = 20,
     MAX_INTERFACES = 1 << 16,
     BINARY_RESOLUTION = 0x80,
+    /* A second has to fit in 64 bits. */
+    FINEST_BINARY = 63,
+    FINEST_DECIMAL = 19,
 };
 
 static uint64_t read_64(const struct reader *reader, const uint8_t *at)
@@ -32,42 +37,106 @@ static uint64_t read_64(const struct reader *reader, const uint8_t *at)
     return reader->is_swapped ? GUINT64_SWAP_LE_BE(value) : value;
 }
 
-/* The value of the option with that code and size, among those from `at` on; or NULL. */
-static const uint8_t *find_option(const struct reader *reader, struct srdlab_bytes body, size_t at,
-                                  uint16_t code, size_t size)
-{
-    while (at + 4 + size <= body.size) {
-        size_t length = reader_16(reader, body.data + at + 2);
+struct option {
+    uint16_t code;
+    struct srdlab_bytes value;
+};
 
-        if (reader_16(reader, body.data + at) == code && length == size)
-            return body.data + at + 4;
-        at += 4 + (length + 3) / 4 * 4;
-    }
-    return NULL;
+/* Moves `at` past it. False after the last, and `at` is then beyond the body if that overran. */
+static bool next_option(const struct reader *reader, struct srdlab_bytes body, size_t *at,
+                        struct option *option)
+{
+    if (*at + 4 > body.size)
+        return false;
+    option->code = reader_16(reader, body.data + *at);
+    option->value =
+        (struct srdlab_bytes){body.data + *at + 4, reader_16(reader, body.data + *at + 2)};
+    *at += 4 + (option->value.size + 3) / 4 * 4;
+    return option->code != OPTION_END && *at <= body.size;
 }
 
 static uint64_t number_option(const struct reader *reader, struct srdlab_bytes body, size_t at,
                               uint16_t code)
 {
-    const uint8_t *value = find_option(reader, body, at, code, sizeof(uint64_t));
+    struct option option;
 
-    return value ? read_64(reader, value) : 0;
+    while (next_option(reader, body, &at, &option)) {
+        if (option.code == code && option.value.size == sizeof(uint64_t))
+            return read_64(reader, option.value.data);
+    }
+    return 0;
+}
+
+static enum step stop_as_short(struct reader *reader)
+{
+    return reader_stop(reader, STEP_DAMAGED, "a block is too short for what it holds");
+}
+
+static enum step check_section(struct reader *reader, struct srdlab_bytes body)
+{
+    if (body.size < SECTION_HEADER)
+        return stop_as_short(reader);
+    if (reader_32(reader, body.data) != BYTE_ORDER_MAGIC)
+        return reader_stop(reader, STEP_DAMAGED, "a section tells no byte order");
+    unsigned major = reader_16(reader, body.data + 4);
+    unsigned minor = reader_16(reader, body.data + 6);
+
+    /* Some programs write 1.2 and mean 1.0. */
+    if (major == 1 && (minor == 0 || minor == 2))
+        return STEP_OTHER;
+    return reader_stop(reader, STEP_REFUSED, "srdlab does not read version %u.%u of pcapng", major,
+                       minor);
+}
+
+/* False if its options leave the interface's times in doubt. */
+static bool read_clock(const struct reader *reader, struct srdlab_bytes body,
+                       struct interface *interface)
+{
+    size_t at = INTERFACE_HEADER;
+    struct option option;
+    unsigned resolutions = 0;
+    unsigned offsets = 0;
+
+    while (next_option(reader, body, &at, &option)) {
+        if (option.code == OPTION_RESOLUTION) {
+            if (option.value.size != 1 || ++resolutions > 1)
+                return false;
+            interface->resolution = *option.value.data;
+        } else if (option.code == OPTION_OFFSET) {
+            if (option.value.size != sizeof(uint64_t) || ++offsets > 1)
+                return false;
+            interface->offset = (int64_t)read_64(reader, option.value.data);
+        }
+    }
+    unsigned finest = interface->resolution & BINARY_RESOLUTION ? BINARY_RESOLUTION | FINEST_BINARY
+                                                                : FINEST_DECIMAL;
+
+    return at <= body.size && interface->resolution <= finest;
 }
 
 static enum step add_interface(struct reader *reader, struct srdlab_bytes body)
 {
-    if (body.size < INTERFACE_HEADER || reader->interfaces->len == MAX_INTERFACES)
-        return STEP_DAMAGED;
-    const uint8_t *resolution = find_option(reader, body, INTERFACE_HEADER, OPTION_RESOLUTION, 1);
+    if (body.size < INTERFACE_HEADER)
+        return stop_as_short(reader);
+    if (reader->interfaces->len == MAX_INTERFACES)
+        return reader_stop(reader, STEP_REFUSED, "a section has at most %d interfaces",
+                           MAX_INTERFACES);
     struct interface interface = {
         .link = reader_16(reader, body.data),
         .snap_length = reader_32(reader, body.data + 4),
-        .resolution = resolution ? *resolution : 6,
-        .offset = (int64_t)number_option(reader, body, INTERFACE_HEADER, OPTION_OFFSET),
+        .resolution = 6,
     };
 
+    if (!read_clock(reader, body, &interface))
+        return reader_stop(reader, STEP_DAMAGED, "an interface's options tell no valid clock");
     g_array_append_val(reader->interfaces, interface);
     return STEP_OTHER;
+}
+
+static enum step stop_as_stray(struct reader *reader, uint32_t index)
+{
+    return reader_stop(reader, STEP_DAMAGED, "a frame is of interface %u, which is not described",
+                       index);
 }
 
 static struct interface *interface_at(const struct reader *reader, uint32_t index)
@@ -110,11 +179,11 @@ static uint64_t time_of(const struct interface *interface, uint64_t ticks)
     return ticks + (uint64_t)interface->offset * SECOND;
 }
 
-static enum step take_packet(const struct reader *reader, uint32_t type, struct srdlab_bytes body,
+static enum step take_packet(struct reader *reader, uint32_t type, struct srdlab_bytes body,
                              struct frame *frame)
 {
     if (body.size < PACKET_HEADER)
-        return STEP_DAMAGED;
+        return stop_as_short(reader);
     uint32_t index =
         type == BLOCK_OLD_PACKET ? reader_16(reader, body.data) : reader_32(reader, body.data);
     const struct interface *interface = interface_at(reader, index);
@@ -122,31 +191,35 @@ static enum step take_packet(const struct reader *reader, uint32_t type, struct 
         (uint64_t)reader_32(reader, body.data + 4) << 32 | reader_32(reader, body.data + 8);
     size_t size = reader_32(reader, body.data + 12);
 
-    if (!interface || size > body.size - PACKET_HEADER)
-        return STEP_DAMAGED;
+    if (!interface)
+        return stop_as_stray(reader, index);
+    if (size > body.size - PACKET_HEADER)
+        return stop_as_short(reader);
     *frame = (struct frame){time_of(interface, ticks),
                             interface->link,
                             index,
                             reader_32(reader, body.data + 16),
                             {body.data + PACKET_HEADER, size}};
-    return STEP_FRAME;
+    return reader_check_size(reader, frame->link, size);
 }
 
 /* It has no time of its own. */
-static enum step take_simple_packet(const struct reader *reader, struct srdlab_bytes body,
+static enum step take_simple_packet(struct reader *reader, struct srdlab_bytes body,
                                     struct frame *frame)
 {
     const struct interface *interface = interface_at(reader, 0);
 
-    if (!interface || body.size < 4)
-        return STEP_DAMAGED;
+    if (!interface)
+        return stop_as_stray(reader, 0);
+    if (body.size < 4)
+        return stop_as_short(reader);
     uint32_t size_on_wire = reader_32(reader, body.data);
     size_t size = MIN(size_on_wire, body.size - 4);
 
     if (interface->snap_length > 0)
         size = MIN(size, interface->snap_length);
     *frame = (struct frame){reader->time, interface->link, 0, size_on_wire, {body.data + 4, size}};
-    return STEP_FRAME;
+    return reader_check_size(reader, frame->link, size);
 }
 
 static enum step next_block(struct reader *reader, struct frame *frame)
@@ -155,17 +228,21 @@ static enum step next_block(struct reader *reader, struct frame *frame)
     uint32_t type = reader_32(reader, block);
     size_t size = reader_32(reader, block + 4);
 
-    if (size < BLOCK_FRAMING || size > SOURCE_MAX_PEEK)
-        return STEP_DAMAGED;
+    if (size < BLOCK_FRAMING || size > SOURCE_MAX_PEEK || size % 4 != 0)
+        return reader_stop(reader, STEP_DAMAGED,
+                           "a block claims %zu bytes, and has a multiple of 4 from %d to %d MiB",
+                           size, BLOCK_FRAMING, SOURCE_MAX_PEEK >> 20);
     block = source_peek(reader->source, size);
     if (!block)
         return STEP_END;
     if (reader_32(reader, block + size - 4) != size)
-        return STEP_DAMAGED;
+        return reader_stop(reader, STEP_DAMAGED, "a block's two lengths differ");
     struct srdlab_bytes body = {block + 8, size - BLOCK_FRAMING};
 
     source_skip(reader->source, size);
     switch (type) {
+    case BLOCK_SECTION:
+        return check_section(reader, body);
     case BLOCK_INTERFACE:
         return add_interface(reader, body);
     case BLOCK_STATISTICS:

@@ -1,5 +1,11 @@
 #include "capture/formats.h"
 
+#include "capture/unwrap.h"
+
+enum {
+    MAX_FRAME = 1 << 18, /* libpcap's and Wireshark's, for each link type that is read here */
+};
+
 static const char *advice_on_packing(const uint8_t *start)
 {
     static const struct {
@@ -64,6 +70,7 @@ void reader_close(struct reader *reader)
     source_close(reader->source);
     g_array_unref(reader->interfaces);
     g_free(reader->trouble);
+    g_free(reader->detail);
     g_free(reader);
 }
 
@@ -73,6 +80,30 @@ bool reader_recognises(struct source *source)
 
     return signature && (pcap_recognises(signature) || pcapng_recognises(signature) ||
                          advice_on_packing(signature));
+}
+
+enum step reader_stop(struct reader *reader, enum step step, const char *format, ...)
+{
+    va_list arguments;
+
+    g_free(reader->detail);
+    va_start(arguments, format);
+    reader->detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    reader->is_refused = step == STEP_REFUSED;
+    return step;
+}
+
+enum step reader_check_size(struct reader *reader, uint32_t link, size_t size)
+{
+    if (size <= MAX_FRAME)
+        return STEP_FRAME;
+    size_t most = unwrap_knows_link(link) ? MAX_FRAME : SOURCE_MAX_PEEK;
+
+    if (size <= most)
+        return STEP_FRAME;
+    return reader_stop(reader, STEP_DAMAGED, "a frame claims %zu bytes, and has at most %zu", size,
+                       most);
 }
 
 static void note_end(struct reader *reader, enum step step)
@@ -108,6 +139,16 @@ bool reader_next(struct reader *reader, struct frame *frame)
 const char *reader_trouble(const struct reader *reader)
 {
     return reader->trouble;
+}
+
+const char *reader_detail(const struct reader *reader)
+{
+    return reader->detail;
+}
+
+bool reader_is_refused(const struct reader *reader)
+{
+    return reader->is_refused;
 }
 
 uint64_t reader_dropped(const struct reader *reader)

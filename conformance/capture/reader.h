@@ -28,6 +28,12 @@ bool reader_next(struct reader *reader, struct frame *frame);
 /* After the last frame: NULL, or a phrase such as "is cut short". */
 const char *reader_trouble(const struct reader *reader);
 
+/* With that: NULL, or what is wrong. */
+const char *reader_detail(const struct reader *reader);
+
+/* Whether the file passes a limit or is of an unknown version, as the detail says. */
+bool reader_is_refused(const struct reader *reader);
+
 /* The frames that the capturing program says it lost. */
 uint64_t reader_dropped(const struct reader *reader);
 

@@ -1,5 +1,6 @@
 #include "capture/scan.h"
 
+#include "base/text.h"
 #include "capture/extract.h"
 #include "capture/sieve.h"
 
@@ -24,6 +25,7 @@ struct pass {
     struct extract *extract;
     uint64_t unreadable; /* frames */
     uint32_t unreadable_link;
+    uint64_t too_deep;                 /* frames */
     uint64_t latest[INTERFACES_TIMED]; /* of the current file */
     guint timed_file;
     uint64_t lost_time; /* by which the clock has been set back */
@@ -115,7 +117,7 @@ static uint64_t time_of(struct pass *pass, const struct frame *frame)
         input_warn(input,
                    "%s overlaps the file before it in time; if they show the same traffic, "
                    "join them with 'mergecap -I none'",
-                   input_file_of(input, input->frames)->path);
+                   AT(input->files, struct input_file, input->current)->path);
     if (time_since(frame->time, *latest) > CLOCK_STEP && pass->timed_file == input->current) {
         if (pass->lost_time == 0)
             input_warn(input,
@@ -145,6 +147,7 @@ static void take_frame(struct pass *pass, const struct frame *frame)
     sighting.time = time_of(pass, frame);
     scan->duration = MAX(scan->duration, sighting.time);
     if (!unwrap(frame, &datagram)) {
+        pass->too_deep += datagram.is_too_deep;
         if (!unwrap_knows_link(frame->link) && pass->unreadable++ == 0)
             pass->unreadable_link = frame->link;
         return;
@@ -163,8 +166,11 @@ static bool read_all(struct pass *pass, GError **error)
     g_autoptr(GError) cause = NULL;
     struct frame frame;
 
-    while (input_next(scan->input, &frame, &cause))
+    while (input_next(scan->input, &frame, &cause)) {
         take_frame(pass, &frame);
+        if (pass->extract && !extract_is_sound(pass->extract, error))
+            return false;
+    }
     if (cause)
         return fail(error, "%s", cause->message);
     ledger_close(pass->options->ledger);
@@ -172,6 +178,13 @@ static bool read_all(struct pass *pass, GError **error)
         input_warn(scan->input,
                    "%" PRIu64 " frames have a link type that srdlab does not read, such as %u",
                    pass->unreadable, pass->unreadable_link);
+    if (pass->too_deep > 0)
+        input_warn(scan->input, "%" PRIu64 " frames have more than %d headers, and are passed over",
+                   pass->too_deep, UNWRAP_MAX_LAYERS);
+    if (ledger_has_overflowed(pass->options->ledger))
+        input_warn(scan->input,
+                   "there are more than %d contexts, so one that was long quiet may count twice",
+                   LEDGER_MAX_CONTEXTS);
     if (scan->input->dropped > 0)
         input_warn(scan->input, "the capturing program dropped %" PRIu64 " frames",
                    scan->input->dropped);

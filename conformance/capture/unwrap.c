@@ -35,7 +35,6 @@ enum layer {
 };
 
 enum {
-    MAX_LAYERS = 32,
     VXLAN_PORT = 4789,
     LINUX_VXLAN_PORT = 8472,
     GENEVE_PORT = 6081,
@@ -328,8 +327,9 @@ static bool peel_all(const struct frame *frame, struct datagram *datagram, bool 
 
     if (layer == PAYLOAD)
         return false;
-    for (unsigned depth = 0; layer > PAYLOAD && depth < MAX_LAYERS; depth++)
+    for (unsigned depth = 0; layer > PAYLOAD && depth < UNWRAP_MAX_LAYERS; depth++)
         layer = peel(&cursor, layer);
+    datagram->is_too_deep = layer > PAYLOAD;
     return layer == PAYLOAD;
 }
 

@@ -4,12 +4,17 @@
 
 #include "capture/reader.h"
 
+enum {
+    UNWRAP_MAX_LAYERS = 32,
+};
+
 struct datagram {
     struct srdlab_address from;
     struct srdlab_address to;
     size_t size;                 /* of the payload as it was sent */
     struct srdlab_bytes payload; /* as much of that as the frame has */
     uint64_t tap;                /* differs for one datagram seen at two places */
+    bool is_too_deep;            /* why none was found */
 };
 
 bool unwrap_knows_link(uint32_t link);

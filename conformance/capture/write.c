@@ -1,36 +1,45 @@
 #include "capture/write.h"
 
+#include "base/draft.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/ip.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pcap/pcap.h>
+#include <unistd.h>
 
 enum {
     SNAP_LENGTH = 1 << 18,
 };
 
 struct capture_writer {
-    char *path;
+    struct draft *draft;
     pcap_t *form;
     pcap_dumper_t *file;
-    int problem; /* the first errno value */
 };
 
 struct capture_writer *capture_begin(const char *path, GError **error)
 {
-    struct capture_writer *writer = g_new0(struct capture_writer, 1);
-    FILE *stream = fopen(path, "wbe");
+    struct draft *draft = draft_open(path, error);
 
-    writer->problem = stream ? 0 : errno;
-    writer->path = g_strdup(path);
+    if (!draft)
+        return NULL;
+    /* So that an earlier run's cannot pass for this one's. */
+    if (draft->scratch)
+        unlink(draft->target);
+    struct capture_writer *writer = g_new0(struct capture_writer, 1);
+    /* libpcap closes the stream that it is given. */
+    FILE *stream = fdopen(fcntl(fileno(draft->file), F_DUPFD_CLOEXEC, 0), "wb");
+
+    writer->draft = draft;
     writer->form =
         pcap_open_dead_with_tstamp_precision(DLT_RAW, SNAP_LENGTH, PCAP_TSTAMP_PRECISION_NANO);
     writer->file = stream ? pcap_dump_fopen(writer->form, stream) : NULL;
     if (writer->file)
         return writer;
-    writer->problem = writer->problem ? writer->problem : EIO;
+    draft->problem = EIO;
     capture_end(writer, error);
     return NULL;
 }
@@ -47,21 +56,20 @@ void capture_add(struct capture_writer *writer, const struct timed_datagram *dat
     };
 
     pcap_dump((uint8_t *)writer->file, &header, frame->data);
-    if (!writer->problem && ferror(pcap_dump_file(writer->file)))
-        writer->problem = errno;
+    if (!writer->draft->problem && ferror(pcap_dump_file(writer->file)))
+        writer->draft->problem = errno;
 }
 
 bool capture_end(struct capture_writer *writer, GError **error)
 {
-    if (!writer->problem && pcap_dump_flush(writer->file) != 0)
-        writer->problem = errno;
-    bool is_whole = !writer->problem ||
-                    fail(error, "cannot write %s: %s", writer->path, g_strerror(writer->problem));
-
+    if (!writer->draft->problem && pcap_dump_flush(writer->file) != 0)
+        writer->draft->problem = errno;
     if (writer->file)
         pcap_dump_close(writer->file);
+    bool is_whole = draft_publish(writer->draft, error);
+
+    draft_free(writer->draft);
     pcap_close(writer->form);
-    g_free(writer->path);
     g_free(writer);
     return is_whole;
 }

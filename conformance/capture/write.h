@@ -16,7 +16,8 @@ struct timed_datagram {
 /* Writes an array of those as pcap of raw IP, with nanoseconds. */
 bool capture_write(const char *path, const GArray *datagrams, GError **error);
 
-/* The same, one at a time. Only the end tells of a failure to add one. */
+/* The same, one at a time. Only the end tells of a failure to add one, and only the end gives
+ * the file its name. */
 struct capture_writer *capture_begin(const char *path, GError **error);
 void capture_add(struct capture_writer *writer, const struct timed_datagram *datagram);
 bool capture_end(struct capture_writer *writer, GError **error);

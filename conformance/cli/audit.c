@@ -63,6 +63,9 @@ static int audit(const struct request *request, char **words, GError **error)
 
     if (!result)
         return NO_VERDICT;
+    if (captures_interruption())
+        json_array_append_new(json_object_get(result, "warnings"),
+                              json_string(captures_interruption()));
     print_audit(result, request);
     if (audit_conclusion(result) == NO_VERDICT)
         fail(error, "%s", report_text(result, "reason"));

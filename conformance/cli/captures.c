@@ -18,9 +18,17 @@ GOptionEntry *captures_entries(struct selectors *selectors)
     return g_memdup2(entries, sizeof entries);
 }
 
+static volatile sig_atomic_t was_interrupted;
+
 static void carry_on(int signal)
 {
     (void)signal;
+    was_interrupted = true;
+}
+
+const char *captures_interruption(void)
+{
+    return was_interrupted ? "the input was interrupted, and counts only that far" : NULL;
 }
 
 /* The same Ctrl-C ends the tcpdump that feeds the pipe, and then there is something to report. */

@@ -18,7 +18,7 @@ int command_merge(char ***words, GError **error)
         ((out && (*words)[1]) ||
          fail(error, "give --out and the folders; see 'srdlab merge --help'")))
         report = merge_reports(*words + 1, out, error);
-    if (report && report_prepare(out, error) && report_save(report, out, error)) {
+    if (report && report_save(report, out, error)) {
         report_print_summary(stdout, report);
         status = (int)report_conclusion(report);
     }

@@ -79,6 +79,8 @@ int command_replay(char ***words, GError **error)
         read_choice(&choice, *words, error))
         flow = flow_load(choice.request.paths, &choice.request.selectors, warnings, error);
     cli_warn_all(warnings);
+    if (captures_interruption())
+        cli_warn(captures_interruption());
     if (flow) {
         status = play_flow(&trial, &choice, flow, error);
         flow_free(flow);

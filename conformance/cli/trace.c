@@ -18,9 +18,17 @@ static bool convert(char **words, const struct log_options *options, const char 
     g_autofree char *text = paths ? logs_convert(paths, options, warnings, error) : NULL;
 
     cli_warn_all(warnings);
-    if (text && out)
-        return text_write(out, text, error);
-    return text && fputs(text, stdout) != EOF;
+    if (!text)
+        return false;
+    const char *interruption = captures_interruption();
+    g_autofree char *marked =
+        interruption ? g_strconcat("# Warning: ", interruption, ".\n", text, NULL) : NULL;
+
+    if (interruption)
+        cli_warn(interruption);
+    if (out)
+        return text_write(out, marked ? marked : text, error);
+    return fputs(marked ? marked : text, stdout) != EOF;
 }
 
 int command_trace(char ***words, GError **error)

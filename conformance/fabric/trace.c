@@ -2,6 +2,11 @@
 
 #include "base/text.h"
 
+enum {
+    TRACE_MAX_LINES = 5000000,
+    TRACE_MAX_LINE = 1 << 16,
+};
+
 struct step {
     uint64_t packets;
     uint64_t delay;
@@ -66,6 +71,8 @@ static bool take_line(void *context, unsigned line, char **words, GError **error
 
 struct trace *trace_parse(const char *name, const char *text, GError **error)
 {
+    if (!text_check_lines(name, text, "a trace", TRACE_MAX_LINES, TRACE_MAX_LINE, error))
+        return NULL;
     struct trace *trace = g_new(struct trace, 1);
 
     trace->steps = g_array_new(false, false, sizeof(struct step));

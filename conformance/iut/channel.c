@@ -128,9 +128,11 @@ static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError
 /* Blank lines and a byte-order mark mean nothing. */
 static void drop_leading_blanks(GString *text)
 {
-    size_t mark = g_str_has_prefix(text->str, "\xEF\xBB\xBF") ? 3 : 0;
+    size_t mark = strncmp(text->str, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t blanks = mark + strspn(text->str + mark, " \t\r\n");
 
-    g_string_erase(text, 0, (gssize)(mark + strspn(text->str + mark, " \t\r\n")));
+    if (blanks > 0)
+        g_string_erase(text, 0, (gssize)blanks);
 }
 
 /* Sets `whole` once a line has ended. */

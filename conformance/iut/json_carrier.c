@@ -1,5 +1,6 @@
 #include "iut/carrier.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "iut/channel.h"
 #include "iut/protocol.h"
@@ -39,6 +40,8 @@ static bool read_reply(struct json_carrier *self, const GString *text, enum srdl
     size_t rest = size + strspn(text->str + size, " \t\r\n");
     g_autoptr(GError) problem = NULL;
 
+    if (!json_check_extent(text->str, size, PROTOCOL_MAX_VALUES, &problem))
+        return fail_quoting(text->str, size, problem->message, error);
     json_decref(self->reply);
     g_ptr_array_set_size(self->keep, 0);
     self->reply = json_loadb(text->str, size, 0, NULL);

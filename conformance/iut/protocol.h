@@ -10,6 +10,7 @@
 enum {
     PROTOCOL_MAX_LINE = 64 << 20,
     PROTOCOL_MAX_EVENTS = 1 << 16,
+    PROTOCOL_MAX_VALUES = 1 << 21, /* of JSON, in a line */
 };
 
 const char *protocol_op_name(enum srdlab_op op);

@@ -1,5 +1,6 @@
 #include "iut/serve.h"
 
+#include "base/json.h"
 #include "iut/protocol.h"
 
 #include <stdio.h>
@@ -17,10 +18,11 @@ static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const 
                       size_t size)
 {
     json_error_t problem;
-    g_autoptr(json_t) json = json_loadb(line, size, 0, &problem);
+    g_autoptr(GError) error = NULL;
+    bool is_modest = json_check_extent(line, size, PROTOCOL_MAX_VALUES, &error);
+    g_autoptr(json_t) json = is_modest ? json_loadb(line, size, 0, &problem) : NULL;
     g_autoptr(json_t) events = json_array();
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    g_autoptr(GError) error = NULL;
     struct srdlab_request request;
     struct srdlab_reply reply = protocol_blank_reply();
 
@@ -36,6 +38,17 @@ static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const 
     return result;
 }
 
+/* False at the end of the input, and once the line is too long. */
+static bool read_line(GString *line)
+{
+    int byte = 0;
+
+    g_string_truncate(line, 0);
+    while (line->len <= PROTOCOL_MAX_LINE && byte != '\n' && (byte = getc_unlocked(stdin)) != EOF)
+        g_string_append_c(line, (char)byte);
+    return line->len > 0 && line->len <= PROTOCOL_MAX_LINE;
+}
+
 int serve(const struct srdlab_plugin *plugin)
 {
     return serve_busily(plugin, NULL);
@@ -44,9 +57,7 @@ int serve(const struct srdlab_plugin *plugin)
 int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies))
 {
     FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
-    char *line = NULL;
-    size_t room = 0;
-    ssize_t size;
+    g_autoptr(GString) line = g_string_new(NULL);
 
     if (!replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
         perror("standard output");
@@ -58,20 +69,23 @@ int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies))
     while (instance) {
         if (work)
             work(fileno(replies));
-        if ((size = getline(&line, &room, stdin)) <= 0)
+        if (!read_line(line))
             break;
-        g_autoptr(json_t) reply = answer(plugin, instance, line, (size_t)size);
+        g_autoptr(json_t) reply = answer(plugin, instance, line->str, line->len);
         g_autofree char *text = json_dumps(reply, JSON_COMPACT);
 
         if (fprintf(replies, "%s\n", text) < 0 || fflush(replies) != 0)
             break;
     }
-    free(line);
+    bool was_flooded = line->len > PROTOCOL_MAX_LINE;
+
+    if (was_flooded)
+        g_printerr("a request has at most %d MiB\n", PROTOCOL_MAX_LINE >> 20);
     if (instance)
         plugin->close(instance);
     else
         g_printerr("the plugin's open() gave NULL\n");
-    return fclose(replies) == 0 && instance ? 0 : 2;
+    return fclose(replies) == 0 && instance && !was_flooded ? 0 : 2;
 }
 
 int serve_as_program(const struct srdlab_plugin *plugin, int argc, char **argv)

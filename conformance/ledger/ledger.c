@@ -2,7 +2,6 @@
 #include "ledger/books.h"
 
 enum {
-    MAX_CONTEXTS = 1 << 16,
     MAX_DEVICES = 1 << 16,
 };
 
@@ -50,6 +49,11 @@ void ledger_free(struct ledger *ledger)
     g_free(ledger);
 }
 
+bool ledger_has_overflowed(const struct ledger *ledger)
+{
+    return ledger->next_number > LEDGER_MAX_CONTEXTS;
+}
+
 const struct histogram *ledger_round_trips(const struct ledger *ledger)
 {
     return &ledger->round_trips;
@@ -85,7 +89,7 @@ static struct context *add_context(struct ledger *ledger, const struct sighting 
 {
     struct context *context = g_new0(struct context, 1);
 
-    if (ledger->contexts.length == MAX_CONTEXTS)
+    if (ledger->contexts.length == LEDGER_MAX_CONTEXTS)
         close_quietest(ledger);
     context->number = context->opening_number = ledger->next_number++;
     context->sender = *sender_of(sighting);

@@ -104,4 +104,11 @@ const struct entry *context_entry(const struct context *context, uint64_t psn);
 /* NEVER if the GRANT was not seen. */
 uint64_t context_first_psn(const struct context *context);
 
+enum {
+    LEDGER_MAX_CONTEXTS = 1 << 16,
+};
+
+/* Whether it has closed a context to make room for another. */
+bool ledger_has_overflowed(const struct ledger *ledger);
+
 #endif

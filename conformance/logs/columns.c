@@ -42,7 +42,7 @@ static char **words_of(const char *cell)
         if (g_ascii_islower(cell[0]) && g_ascii_isupper(cell[1]))
             g_string_append_c(spaced, ' ');
     }
-    return g_regex_split_simple("\\P{L}+", spaced->str, 0, 0);
+    return text_runs(spaced->str, g_unichar_isalpha);
 }
 
 static bool has_any(char **words, const char *const *wanted)
@@ -99,6 +99,7 @@ static bool is_number(const char *cell)
 static guint score_of(char **row, const char *wanted, struct table below)
 {
     g_auto(GStrv) next = table_next_row(&below, NULL);
+    guint width = next ? g_strv_length(next) : 0;
     guint known = 0;
     bool is_over_data = false;
 
@@ -106,12 +107,11 @@ static guint score_of(char **row, const char *wanted, struct table below)
         enum column column = meaning_of(row[i], wanted);
 
         known += column != COLUMN_END;
-        is_over_data |=
-            next && i < g_strv_length(next) && column != COLUMN_END && is_number(next[i]);
+        is_over_data |= i < width && column != COLUMN_END && is_number(next[i]);
     }
     if (known == 0 || (known == 1 && row[0][0] == '#' && !row[1]))
         return 0;
-    bool is_as_wide = next && g_strv_length(next) == g_strv_length(row);
+    bool is_as_wide = width == g_strv_length(row);
 
     return 4 * known + 3 * is_over_data + 2 * is_as_wide + (row[1] && below.separator != ' ');
 }
@@ -125,7 +125,10 @@ static void find_header(const char *text, const char *wanted, struct columns *co
 
         for (unsigned i = 0; i < MAX_TITLE_ROWS; i++) {
             g_auto(GStrv) row = table_next_row(&table, NULL);
-            guint score = row ? score_of(row, wanted, table) : 0;
+
+            if (!row)
+                break;
+            guint score = score_of(row, wanted, table);
 
             if (score > best) {
                 best = score;

@@ -3,8 +3,13 @@
 #include "base/text.h"
 #include "logs/fates.h"
 #include "logs/ping.h"
+#include "logs/table.h"
 
 #include <string.h>
+
+enum {
+    MAX_LINES = 5000000,
+};
 
 /* Whether the first line that says something is one that only a trace would have. */
 static bool is_a_trace(const char *text)
@@ -18,6 +23,10 @@ static bool is_a_trace(const char *text)
 
 static char *read_text(struct source *source, const char *name, GError **error)
 {
+    const uint8_t *start = source_peek(source, TEXT_START);
+
+    if (start && !text_check_start(name, (const char *)start, TEXT_START, error))
+        return NULL;
     struct srdlab_bytes bytes = source_rest(source, TEXT_MAX_SIZE + 1);
 
     if (source_trouble(source)) {
@@ -34,6 +43,9 @@ static char *convert_text(const char *name, const char *text, const struct csv_o
     g_autoptr(GString) origin = g_string_new(NULL);
     bool is_table = options->column || options->unit || options->decimal;
 
+    if (!text_check_lines(name, text, "a trace, ping log or table", MAX_LINES, TABLE_MAX_ROW,
+                          error))
+        return NULL;
     if (!is_table && (text_is(strrchr(name, '.'), ".trace") || is_a_trace(text))) {
         struct trace *trace = trace_parse(name, text, error);
 

@@ -32,14 +32,14 @@ static bool parts_cells(const struct table *table, char character)
     return character == table->separator || (table->separator == ' ' && character == '\t');
 }
 
-/* False if a quote is not closed. */
-static bool read_cell(struct table *table, GString *cell, bool *is_quoted)
+/* False if a quote is not closed within the longest row. */
+static bool read_cell(struct table *table, const char *row, GString *cell, bool *is_quoted)
 {
     const char *at = table->at + strspn(table->at, table->separator == '\t' ? " " : " \t");
 
     *is_quoted = *at == '"';
     for (at += *is_quoted; *is_quoted && (*at != '"' || *++at == '"'); at++) {
-        if (!*at)
+        if (!*at || at - row > TABLE_MAX_ROW)
             return false;
         table->next_line += *at == '\n';
         g_string_append_c(cell, *at);
@@ -54,6 +54,7 @@ static bool read_cell(struct table *table, GString *cell, bool *is_quoted)
 static char **read_row(struct table *table, bool *has_something, GError **error)
 {
     g_autoptr(GStrvBuilder) row = g_strv_builder_new();
+    const char *start = table->at;
     bool is_quoted = false;
     unsigned cells = 0;
 
@@ -62,8 +63,9 @@ static char **read_row(struct table *table, bool *has_something, GError **error)
         g_autoptr(GString) cell = g_string_new(NULL);
 
         table->at += cells++ > 0;
-        if (!read_cell(table, cell, &is_quoted)) {
-            fail(error, "a quote is not closed");
+        if (!read_cell(table, start, cell, &is_quoted)) {
+            fail(error, "a quote is not closed within the %d bytes that a row may have",
+                 TABLE_MAX_ROW);
             return NULL;
         }
         g_autofree char *text = trimmed(cell);

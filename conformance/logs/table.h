@@ -4,6 +4,10 @@
 
 #include "base/error.h"
 
+enum {
+    TABLE_MAX_ROW = 1 << 16, /* bytes */
+};
+
 struct table {
     const char *at;
     char separator; /* a space stands for any run of white space */
@@ -14,7 +18,7 @@ struct table {
 struct table table_begin(const char *text, char separator);
 
 /* The next row that has something in it, without quotes and surrounding space; NULL at the end. A
- * quote that is never closed gives an error too. */
+ * quote that is never closed gives an error too, as does too long a row. */
 char **table_next_row(struct table *table, GError **error);
 
 /* The decimal mark that a number shows itself to have; or 0, as for 12 or 1,234. */

@@ -10,7 +10,8 @@ struct span {
     uint64_t end;
 };
 
-bool wr_has_end_mark(const struct wr *wr)
+/* Whether one of its packets stands out as its end: see marked_end. */
+static bool wr_has_end_mark(const struct wr *wr)
 {
     return wr->type == WIRE_SEND || wr->length == 0 || wr->request.immediate != SRDLAB_NONE;
 }

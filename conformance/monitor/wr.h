@@ -41,9 +41,6 @@ struct wr {
     bool was_given_up;
 };
 
-/* Whether one of its packets stands out as its end: see marked_end. */
-bool wr_has_end_mark(const struct wr *wr);
-bool wr_succeeded(const struct wr *wr);
 bool wr_may_retry(const struct wr *wr);
 
 /* Whether the oldest of its unresolved PSNs has reached the deadline. */

@@ -6,9 +6,9 @@
 
 #include <jansson.h>
 
-/* Reads report.json in each folder of a list that ends with NULL, and copies transcripts and
- * captures to `out`. Runs of different IUTs or settings, or a test that stands twice, are errors.
- */
+/* Reads report.json in each folder of a list that ends with NULL. Then it removes the report in
+ * `out`, and copies transcripts and captures there. Runs of different IUTs or settings, or a test
+ * that stands twice, are errors. */
 json_t *merge_reports(char *const *folders, const char *out, GError **error);
 
 #endif

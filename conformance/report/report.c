@@ -1,8 +1,10 @@
 #include "report/report.h"
 
+#include "base/draft.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char *const file_names[] = {"junit.xml", "index.html", "report.json"};
@@ -74,16 +76,37 @@ bool report_prepare(const char *folder, GError **error)
     return true;
 }
 
+static struct draft *draft_file(const char *folder, const char *name, const char *text,
+                                GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(draft_t) draft = draft_open_with_folder(path, error);
+
+    if (draft)
+        draft_write(draft, text, strlen(text));
+    return draft && draft_close(draft, error) ? g_steal_pointer(&draft) : NULL;
+}
+
+/* None gets its name until all are on the disk. */
 bool report_save(const json_t *report, const char *folder, GError **error)
 {
-    g_autofree char *junit_path = g_build_filename(folder, file_names[0], NULL);
-    g_autofree char *html_path = g_build_filename(folder, file_names[1], NULL);
-    g_autofree char *json_path = g_build_filename(folder, file_names[2], NULL);
     g_autofree char *html = report_html(report, folder);
     g_autofree char *junit = report_junit(report);
     g_autofree char *dump = json_dumps(report, JSON_INDENT(2));
     g_autofree char *json = g_strconcat(dump, "\n", NULL);
+    const char *const texts[] = {junit, html, json};
+    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free);
 
-    return text_write(junit_path, junit, error) && text_write(html_path, html, error) &&
-           text_write(json_path, json, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(file_names); i++) {
+        struct draft *draft = draft_file(folder, file_names[i], texts[i], error);
+
+        if (!draft)
+            return false;
+        g_ptr_array_add(drafts, draft);
+    }
+    for (guint i = 0; i < drafts->len; i++) {
+        if (!draft_publish(drafts->pdata[i], error))
+            return false;
+    }
+    return true;
 }

@@ -31,7 +31,9 @@ struct given {
 };
 
 struct answers {
-    GQueue orders;
+    GQueue for_opens;
+    GQueue for_data;
+    bool has_spent_orders; /* which have left their queue, but still stand by what they gave */
     GHashTable *given;
     GQueue held; /* ACKs that wait to become ranges of another */
 };
@@ -51,6 +53,23 @@ static void free_given(void *given)
     g_free(given);
 }
 
+static GQueue *orders_for(struct answers *answers, unsigned about)
+{
+    return about == WIRE_OPEN ? &answers->for_opens : &answers->for_data;
+}
+
+static bool has_orders(const struct answers *answers)
+{
+    return answers->for_opens.head || answers->for_data.head || answers->has_spent_orders;
+}
+
+static void clear_orders(struct answers *answers)
+{
+    g_queue_clear_full(&answers->for_opens, free_order);
+    g_queue_clear_full(&answers->for_data, free_order);
+    answers->has_spent_orders = false;
+}
+
 struct answers *answers_new(void)
 {
     struct answers *answers = g_new0(struct answers, 1);
@@ -61,7 +80,7 @@ struct answers *answers_new(void)
 
 void answers_free(struct answers *answers)
 {
-    g_queue_clear_full(&answers->orders, free_order);
+    clear_orders(answers);
     g_hash_table_unref(answers->given);
     g_queue_clear_full(&answers->held, record_unref);
     g_free(answers);
@@ -69,7 +88,7 @@ void answers_free(struct answers *answers)
 
 void answers_off(struct script *script)
 {
-    g_queue_clear_full(&script->answers->orders, free_order);
+    clear_orders(script->answers);
 }
 
 void answers_add(struct script *script)
@@ -89,13 +108,15 @@ void answers_add(struct script *script)
             terms[field] = script_number(script, field, SRDLAB_NONE);
         order->terms = g_bytes_new(terms, sizeof terms);
     }
-    g_queue_push_tail(&script->answers->orders, order);
+    g_queue_push_tail(orders_for(script->answers, order->match.about), order);
 }
 
 static void drop_order(struct answers *answers, GList *link)
 {
-    free_order(link->data);
-    g_queue_delete_link(&answers->orders, link);
+    struct order *order = link->data;
+
+    g_queue_delete_link(orders_for(answers, order->match.about), link);
+    free_order(order);
 }
 
 static int by_psn(const void *first, const void *second, void *unused)
@@ -195,9 +216,9 @@ static void reply_to(struct script *script, const struct given *given, const str
                              send_answer, reply, is_held, .free_subject = record_unref});
 }
 
-static GList *first_order_for(const struct answers *answers, const struct record *packet)
+static GList *first_order_for(struct answers *answers, const struct record *packet)
 {
-    GList *link = answers->orders.head;
+    GList *link = orders_for(answers, packet->about)->head;
 
     while (link && (((struct order *)link->data)->times == 0 ||
                     !match_holds(&((struct order *)link->data)->match, packet)))
@@ -218,7 +239,7 @@ static void consider(void *owner, void *subject, uint64_t unused)
     struct order *order = link ? link->data : NULL;
 
     (void)unused;
-    if (given && answers->orders.head) {
+    if (given && has_orders(answers)) {
         reply_to(script, given, packet, false);
     } else if (order && order->skip > 0) {
         order->skip--;
@@ -227,14 +248,17 @@ static void consider(void *owner, void *subject, uint64_t unused)
         given->reply = order->reply;
         given->terms = order->terms ? g_bytes_ref(order->terms) : NULL;
         reply_to(script, given, packet, order->is_held);
-        order->times--;
+        if (--order->times == 0 && !order->match.wr) {
+            drop_order(answers, link);
+            answers->has_spent_orders = true;
+        }
     }
 }
 
 /* So that a long replay does not search ever more orders. */
 static void drop_orders_of(struct answers *answers, const struct record *completion)
 {
-    for (GList *link = answers->orders.head; link;) {
+    for (GList *link = answers->for_data.head; link;) {
         const struct record *wr = ((struct order *)link->data)->match.wr;
         GList *next = link->next;
 

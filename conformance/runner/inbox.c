@@ -14,6 +14,7 @@ enum {
 struct inbox {
     GQueue packets;
     GQueue completions;
+    GQueue received; /* apart, so that a search for one kind does not wade through the other */
     uint64_t serial;
     uint64_t action_serial;
 };
@@ -25,6 +26,13 @@ struct search {
     GQueue *queue;
     GList *found;
 };
+
+static GQueue *queue_for(struct inbox *inbox, unsigned about)
+{
+    if (about == ABOUT_RECEIVED)
+        return &inbox->received;
+    return about == ABOUT_COMPLETION ? &inbox->completions : &inbox->packets;
+}
 
 struct inbox *inbox_new(void)
 {
@@ -40,14 +48,14 @@ void inbox_free(struct inbox *inbox)
 {
     inbox_forget_packets(inbox);
     g_queue_clear_full(&inbox->completions, record_unref);
+    g_queue_clear_full(&inbox->received, record_unref);
     g_free(inbox);
 }
 
 void inbox_add(struct inbox *inbox, struct record *record)
 {
     record->serial = ++inbox->serial;
-    g_queue_push_tail(record->about < WIRE_TYPE_END ? &inbox->packets : &inbox->completions,
-                      record_ref(record));
+    g_queue_push_tail(queue_for(inbox, record->about), record_ref(record));
     if (inbox->packets.length > MAX_PACKETS)
         record_unref(g_queue_pop_head(&inbox->packets));
 }
@@ -69,29 +77,50 @@ uint64_t inbox_patience(const struct script *script)
     return 4 * timers->rto_max + 2 * timers->rnr_max;
 }
 
-static bool search_queue(struct search *search, GQueue *queue)
+static uint64_t serial_of(const GList *link)
 {
-    GList *link = queue->tail;
+    return ((const struct record *)link->data)->serial;
+}
 
-    search->queue = queue;
-    for (; link && ((const struct record *)link->data)->serial > search->searched;
-         link = link->prev) {
-        if (match_holds(search->match, link->data))
-            search->found = link;
+static bool is_news(const struct search *search, const GList *link)
+{
+    return link && serial_of(link) > search->searched;
+}
+
+static GList *oldest_news(const struct search *search, const GQueue *queue)
+{
+    GList *oldest = NULL;
+
+    if (is_news(search, queue->head))
+        return queue->head;
+    for (GList *link = queue->tail; is_news(search, link); link = link->prev)
+        oldest = link;
+    return oldest;
+}
+
+static void search_queue(struct search *search, GQueue *queue)
+{
+    GList *link = oldest_news(search, queue);
+
+    while (link && !match_holds(search->match, link->data))
+        link = link->next;
+    if (link && (!search->found || serial_of(link) < serial_of(search->found))) {
+        search->queue = queue;
+        search->found = link;
     }
-    return search->found != NULL;
 }
 
 static bool search_news(void *context)
 {
     struct search *search = context;
     unsigned about = search->match->about;
-    bool wants_completion = about == ABOUT_COMPLETION || about == ABOUT_RECEIVED;
 
-    if (!wants_completion && search_queue(search, &search->inbox->packets))
-        return true;
-    if ((wants_completion || about == ABOUT_ANYTHING) &&
-        search_queue(search, &search->inbox->completions))
+    search_queue(search, queue_for(search->inbox, about));
+    if (!search->found && about == ABOUT_ANYTHING) {
+        search_queue(search, &search->inbox->completions);
+        search_queue(search, &search->inbox->received);
+    }
+    if (search->found)
         return true;
     search->searched = search->inbox->serial;
     return false;
@@ -115,13 +144,12 @@ static void describe(GString *text, const struct record *record)
 }
 
 /* The latest thing of the wanted kind, by preference one of the wanted WR. */
-static const struct record *nearest(const struct inbox *inbox, const struct match *match)
+static const struct record *nearest(struct inbox *inbox, const struct match *match)
 {
     bool wants_completion = match->about == ABOUT_COMPLETION || match->about == ABOUT_RECEIVED;
     const struct record *found = NULL;
 
-    for (const GList *link = wants_completion ? inbox->completions.tail : inbox->packets.tail; link;
-         link = link->prev) {
+    for (const GList *link = queue_for(inbox, match->about)->tail; link; link = link->prev) {
         const struct record *record = link->data;
 
         if (!match_concerns(match, record) || record->serial <= match->after_serial)

@@ -8,6 +8,8 @@
 
 enum {
     MAX_FOLDER_DEPTH = 16,
+    MAX_ENTRIES = 1000000, /* in a folder and those below it */
+    MAX_TESTS = 100000,
 };
 
 /* A folder of tests. Shipped ones are shown and selected by name, so that reports do not depend on
@@ -17,12 +19,22 @@ struct source {
     const char *root;
     const char *traces;
     const char *shipped_as; /* the folder's name, or NULL */
+    size_t entries;
+};
+
+struct member {
+    struct test test;
+    GHashTable *by_name; /* the tests of its suite, which all share this */
 };
 
 static void free_test(void *pointer)
 {
     struct test *test = pointer;
+    GHashTable *by_name = ((struct member *)pointer)->by_name;
 
+    if (g_hash_table_lookup(by_name, test->name) == test)
+        g_hash_table_remove(by_name, test->name);
+    g_hash_table_unref(by_name);
     g_free(test->name);
     g_free(test->selection);
     scenario_free(test->scenario);
@@ -38,19 +50,24 @@ GPtrArray *suite_new(void)
 static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, char *selection,
                 GError **error)
 {
-    struct test *test = g_new(struct test, 1);
+    const struct member *first = suite->len > 0 ? suite->pdata[0] : NULL;
+    GHashTable *by_name =
+        first ? g_hash_table_ref(first->by_name) : g_hash_table_new(g_str_hash, g_str_equal);
+    struct member *member = g_new(struct member, 1);
+    struct test *test = &member->test;
 
-    *test = (struct test){text_one_line(name), scenario, selection, NULL};
+    *member = (struct member){{text_one_line(name), scenario, selection, NULL}, by_name};
     g_ptr_array_add(suite, test);
-    for (guint i = 0; scenario && i + 1 < suite->len; i++) {
-        const struct test *other = suite->pdata[i];
+    if (!scenario)
+        return false;
+    const struct test *other = g_hash_table_lookup(by_name, test->name);
 
-        if (strcmp(other->name, test->name) == 0)
-            return fail(error,
-                        "%s and %s would both be the test '%s'; name a folder that holds both",
-                        other->scenario->file, scenario->file, test->name);
-    }
-    return scenario != NULL;
+    if (other)
+        return fail(error, "%s and %s would both be the test '%s'; name a folder that holds both",
+                    other->scenario->file, scenario->file, test->name);
+    g_hash_table_insert(by_name, test->name, test);
+    return suite->len <= MAX_TESTS ||
+           fail(error, "%s: a run has at most %d tests", scenario->file, MAX_TESTS);
 }
 
 static char *without_extension(const char *path)
@@ -112,9 +129,15 @@ static GPtrArray *list_folder(const char *path, GError **error)
     return entries;
 }
 
+/* A pipe that merely lies in the folder would be waited on for ever. */
+static bool check_kind(const char *path, GError **error)
+{
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS) ||
+           fail(error, "%s: not a regular file", path);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_FOLDER_DEPTH */
-static bool add_folder(const struct source *source, const char *relative, unsigned depth,
-                       GError **error)
+static bool add_folder(struct source *source, const char *relative, unsigned depth, GError **error)
 {
     g_autofree char *folder = g_build_filename(source->root, relative, NULL);
     g_autoptr(GPtrArray) entries = list_folder(folder, error);
@@ -126,10 +149,13 @@ static bool add_folder(const struct source *source, const char *relative, unsign
         g_autofree char *inner = g_build_filename(relative, entries->pdata[i], NULL);
         g_autofree char *path = g_build_filename(source->root, inner, NULL);
 
-        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        if (++source->entries > MAX_ENTRIES)
+            added = fail(error, "%s: the folder holds more than %d files and folders", source->root,
+                         MAX_ENTRIES);
+        else if (g_file_test(path, G_FILE_TEST_IS_DIR))
             added = add_folder(source, inner, depth + 1, error);
         else if (text_is(strrchr(inner, '.'), ".srd"))
-            added = add_file(source, path, inner, error);
+            added = check_kind(path, error) && add_file(source, path, inner, error);
     }
     return added;
 }
@@ -138,7 +164,7 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
 {
     g_autofree char *traces = g_build_filename(share, "traces", NULL);
     g_autofree char *base = g_path_get_basename(path);
-    struct source source = {suite, path, traces, NULL};
+    struct source source = {suite, path, traces, NULL, 0};
     guint before = suite->len;
 
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -219,7 +245,7 @@ static bool add_shipped_folder(GPtrArray *suite, const char *share, const char *
     g_autofree char *folder = g_build_filename(share, name, NULL);
     g_autofree char *traces = g_build_filename(share, "traces", NULL);
 
-    return add_folder(&(struct source){suite, folder, traces, name}, "", 0, error);
+    return add_folder(&(struct source){suite, folder, traces, name, 0}, "", 0, error);
 }
 
 static void assign(GPtrArray *suite, enum profile profile)

@@ -5,6 +5,10 @@
 
 const char *const stream_op_names[] = {"send", "write", "write_immediate", "read", "mix", NULL};
 
+enum {
+    MAX_RANGES = 4096,
+};
+
 struct expression *value_parse(struct parser *parser, const char *text, bool is_time)
 {
     g_autofree struct expression *value =
@@ -104,8 +108,10 @@ static bool parse_range(struct parser *parser, const char *text, struct range_ex
 
 static bool parse_ranges(struct parser *parser, const char *text, struct argument *argument)
 {
-    g_auto(GStrv) each = g_strsplit(text, ",", -1);
+    g_auto(GStrv) each = g_strsplit(text, ",", MAX_RANGES + 1);
 
+    if (g_strv_length(each) > MAX_RANGES)
+        return fail(parser->error, "'ranges' lists at most %d", MAX_RANGES);
     argument->ranges = g_array_new(false, true, sizeof(struct range_expression));
     g_array_set_clear_func(argument->ranges, clear_range);
     g_array_set_size(argument->ranges, g_strv_length(each));

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_OPERANDS = 256,
+};
+
 static const char operators[] = "+-*/";
 
 static const char *const variable_names[] = {
@@ -92,6 +96,10 @@ struct expression *expression_parse(const char *text, const struct names *names,
 
     for (const char *at = text; *at; at++)
         most += strchr(operators, *at) != NULL;
+    if (most > MAX_OPERANDS) {
+        fail(error, "a value has at most %d operands", MAX_OPERANDS);
+        return NULL;
+    }
     g_autofree struct expression *expression =
         g_malloc0(sizeof *expression + most * sizeof(struct operand));
     const char *at = text;

@@ -36,8 +36,12 @@ static bool parse_trace(struct parser *parser, struct statement *statement, char
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return fail(parser->error, "there is no trace '%s' beside the scenario or in the suite",
                     file);
-    statement->trace = trace_load(path, parser->error);
-    return statement->trace != NULL;
+    struct trace *trace = g_hash_table_lookup(parser->scenario->traces, path);
+
+    if (!trace && (trace = trace_load(path, parser->error)))
+        g_hash_table_insert(parser->scenario->traces, g_steal_pointer(&path), trace);
+    statement->trace = trace;
+    return trace != NULL;
 }
 
 bool network_parse(struct parser *parser, struct statement *statement, char **words)

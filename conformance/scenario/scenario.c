@@ -8,6 +8,7 @@ enum {
     DEFAULT_PATHS = 8,
     DEFAULT_MTU = 1500,
     LONGEST_QUOTE = 200,
+    MAX_LINES = 2000000,
 };
 
 static struct statement *statement_at(const struct parser *parser, unsigned index)
@@ -157,7 +158,6 @@ static void clear_statement(void *pointer)
     g_free(statement->left);
     g_free(statement->right);
     g_free(statement->netem);
-    trace_free(statement->trace);
 }
 
 static bool check_whole(const struct parser *parser, GError **error)
@@ -181,6 +181,8 @@ struct parser parser_begin(const char *file, const char *const *folders)
     scenario->mtu = DEFAULT_MTU;
     scenario->names = names_new();
     scenario->rules = g_ptr_array_new();
+    scenario->traces =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)trace_free);
     scenario->statements = g_array_new(false, false, sizeof(struct statement));
     g_array_set_clear_func(scenario->statements, clear_statement);
     return (struct parser){.scenario = scenario, .folders = folders};
@@ -197,6 +199,8 @@ struct scenario *parser_end(struct parser *parser, bool is_sound, GError **error
 struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,
                                 GError **error)
 {
+    if (!text_check_lines(file, text, "a scenario", MAX_LINES, SIZE_MAX, error))
+        return NULL;
     struct parser parser = parser_begin(file, folders);
 
     return parser_end(&parser, text_each_line(file, text, parser_take_line, &parser, error), error);
@@ -211,5 +215,6 @@ void scenario_free(struct scenario *scenario)
     names_free(scenario->names);
     g_ptr_array_unref(scenario->rules);
     g_array_unref(scenario->statements);
+    g_hash_table_unref(scenario->traces);
     g_free(scenario);
 }

@@ -104,7 +104,7 @@ struct statement {
     enum comparison comparison;
     struct fabric_place place;
     struct netem *netem;
-    struct trace *trace;
+    const struct trace *trace;
 };
 
 enum {
@@ -129,6 +129,7 @@ struct scenario {
     bool ipv6;
     struct srdlab_timers timers; /* wished for; 0 where the IUT's own will do */
     struct names *names;
+    GHashTable *traces; /* by path, so that many steps share one */
     GArray *statements;
     GPtrArray *rules; /* that it cites */
 };
