@@ -2,6 +2,7 @@
 import json
 import os
 import pathlib
+import re
 import shlex
 import shutil
 import subprocess
@@ -40,6 +41,10 @@ def audit(*arguments, status=0, input=None):
 
 def report(folder):
     return json.loads((folder / "report.json").read_text())
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def files(folder):

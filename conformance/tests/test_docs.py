@@ -3,11 +3,7 @@ import json
 import re
 import subprocess
 
-from lab import BUILD, CAPTURES, ENVIRONMENT, REFERENCE, ROOT, srdlab
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+from lab import REFERENCE, ROOT, blocks, srdlab
 
 
 def test_the_conversation_is_a_real_one():
@@ -25,25 +21,18 @@ def test_the_scenarios_in_the_manual_pass(tmp_path):
     assert f": {len(examples)} pass" in srdlab("run", tmp_path, status=0)
 
 
-def test_the_commands_for_captures_do_as_the_manual_shows(tmp_path):
-    (tmp_path / "captures").symlink_to(CAPTURES)
-    (tmp_path / "build").symlink_to(BUILD)
-    output = ""
-    for page in "docs/audit.md", "docs/replay.md", "docs/traces.md":
-        for line in "".join(blocks(page, "sh")).splitlines():
-            done = subprocess.run(f"build/bin/{line}", shell=True, cwd=tmp_path, env=ENVIRONMENT,
-                                  capture_output=True, text=True)
-            assert done.returncode == ("--complete-at" in line), done.stderr
-            output += done.stdout
-    assert (ROOT / "docs/audit.md").read_text().split("```\n")[2] in output
+def anchors(page):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)}
 
 
 def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *(page for folder in ("spec", "docs", "ref", "captures")
                                    for page in (ROOT / folder).glob("*.md"))]
-    links = [page.parent / link for page in pages
-             for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert links and [link for link in links if not link.exists()] == []
+    links = [(page.parent / (path or page.name), anchor) for page in pages
+             for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())]
+    assert links and [(path, anchor) for path, anchor in links
+                      if not path.exists() or anchor and anchor not in anchors(path)] == []
 
 
 def need(*packages, script=""):
