@@ -41,6 +41,7 @@ struct wr {
     bool was_given_up;
 };
 
+bool wr_succeeded(const struct wr *wr);
 bool wr_may_retry(const struct wr *wr);
 
 /* Whether the oldest of its unresolved PSNs has reached the deadline. */
