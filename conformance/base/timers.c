@@ -30,8 +30,8 @@ bool timers_parse(char **words, struct srdlab_timers *timers, GError **error)
 
 bool timers_parse_text(const char *text, struct srdlab_timers *timers, GError **error)
 {
-    g_autofree char *trimmed = g_strstrip(g_utf8_make_valid(text, -1));
-    g_auto(GStrv) words = g_regex_split_simple("[\\s,]+", trimmed, 0, 0);
+    g_autofree char *spaced = g_strdelimit(g_strdup(text), ",", ' ');
+    g_auto(GStrv) words = text_words(spaced);
 
     return timers_parse(words, timers, error);
 }
