@@ -102,7 +102,7 @@ json_t *audit_run(const struct audit_options *options, GError **error)
 
 enum conclusion audit_conclusion(const json_t *audit)
 {
-    if (*report_text(audit, "reason"))
+    if (*json_text_of(audit, "reason"))
         return NO_VERDICT;
-    return text_is(report_text(audit, "verdict"), "fail") ? DOES_NOT_CONFORM : CONFORMS;
+    return text_is(json_text_of(audit, "verdict"), "fail") ? DOES_NOT_CONFORM : CONFORMS;
 }

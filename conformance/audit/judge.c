@@ -180,7 +180,7 @@ static void list_violations(const struct breaches *breaches, const struct input 
 {
     for (size_t i = 0; i < json_array_size(breaches->first); i++) {
         json_t *violation = json_array_get(breaches->first, i);
-        uint64_t frame = (uint64_t)report_number(violation, "frame");
+        uint64_t frame = (uint64_t)json_integer_of(violation, "frame");
         const struct input_file *file = input_file_of(input, frame);
         g_autofree char *name = text_one_line(file->path);
 

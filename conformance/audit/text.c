@@ -9,8 +9,8 @@ enum {
     FRAMES_SHOWN = 5,
 };
 
-#define TIME(object, member) (units_show_brief_time((uint64_t)report_number(object, member)).text)
-#define COUNT(object, member, noun) (counted(report_number(object, member), noun).text)
+#define TIME(object, member) (units_show_brief_time((uint64_t)json_integer_of(object, member)).text)
+#define COUNT(object, member, noun) (counted(json_integer_of(object, member), noun).text)
 
 static struct label counted(long long count, const char *noun)
 {
@@ -36,41 +36,41 @@ static void add_head(GString *text, const json_t *audit)
 {
     size_t files = size_of(audit, "files");
 
-    g_string_append(text, files == 1 ? report_text(item(audit, "files", 0), "name")
+    g_string_append(text, files == 1 ? json_text_of(item(audit, "files", 0), "name")
                                      : counted((long long)files, "file").text);
     g_string_append_printf(text, ": %s over %s, with %s in %s\n", COUNT(audit, "frames", "frame"),
                            TIME(audit, "duration_ns"), COUNT(audit, "srd_packets", "SRD packet"),
                            COUNT(json_object_get(audit, "totals"), "contexts", "context"));
-    if (report_number(audit, "ud") > 0)
+    if (json_integer_of(audit, "ud") > 0)
         g_string_append_printf(text, "  %s\n", COUNT(audit, "ud", "UD packet"));
-    if (report_number(audit, "copies") > 0)
+    if (json_integer_of(audit, "copies") > 0)
         g_string_append_printf(text, "  %s seen again on another interface, and counted once\n",
                                COUNT(audit, "copies", "packet"));
-    if (report_number(audit, "cut") > 0)
+    if (json_integer_of(audit, "cut") > 0)
         g_string_append_printf(
             text, "  %s cut by the snap length, or in IP fragments: counted, but not checkable\n",
             COUNT(audit, "cut", "packet"));
-    if (report_number(audit, "damaged") == 0)
+    if (json_integer_of(audit, "damaged") == 0)
         return;
     g_string_append_printf(text, "  %s damaged, by the sender or on the way: frame",
                            COUNT(audit, "damaged", "packet"));
     for (size_t i = 0; i < MIN(size_of(audit, "damaged_frames"), FRAMES_SHOWN); i++)
         g_string_append_printf(text, "%s %lld", i ? "," : "",
                                json_integer_value(item(audit, "damaged_frames", i)));
-    g_string_append(text, report_number(audit, "damaged") > FRAMES_SHOWN ? ", ...\n" : "\n");
+    g_string_append(text, json_integer_of(audit, "damaged") > FRAMES_SHOWN ? ", ...\n" : "\n");
 }
 
 static void add_if_any(GString *text, const json_t *figures, const char *member)
 {
-    if (report_number(figures, member) > 0)
-        g_string_append_printf(text, ", %lld %s", report_number(figures, member), member);
+    if (json_integer_of(figures, member) > 0)
+        g_string_append_printf(text, ", %lld %s", json_integer_of(figures, member), member);
 }
 
 static void add_figures(GString *text, const json_t *figures)
 {
-    long long resent = report_number(figures, "retransmissions");
-    long long sent = report_number(figures, "psns") + resent;
-    long long lost = report_number(figures, "lost");
+    long long resent = json_integer_of(figures, "retransmissions");
+    long long sent = json_integer_of(figures, "psns") + resent;
+    long long lost = json_integer_of(figures, "lost");
     const json_t *rtt = json_object_get(figures, "rtt_ns");
     const char *verdict;
     json_t *count;
@@ -87,10 +87,10 @@ static void add_figures(GString *text, const json_t *figures)
     json_object_foreach (json_object_get(figures, "rejections"), verdict, count)
         g_string_append_printf(text, "  rejected as %s: %s\n", verdict,
                                counted(json_integer_value(count), "PSN").text);
-    if (report_number(figures, "resets") > 0)
+    if (json_integer_of(figures, "resets") > 0)
         g_string_append_printf(text, "  %s: the receiver did not know the context\n",
                                COUNT(figures, "resets", "RESET"));
-    if (report_number(rtt, "most") == 0)
+    if (json_integer_of(rtt, "most") == 0)
         return;
     g_string_append_printf(text, "  round trip from the capture point: least %s, mean %s",
                            TIME(rtt, "least"), TIME(rtt, "mean"));
@@ -106,17 +106,17 @@ static void add_ports(GString *text, const json_t *context, const char *state)
     for (size_t i = 0; i < size_of(context, "paths"); i++) {
         const json_t *path = item(context, "paths", i);
 
-        if (!text_is(report_text(path, "state"), state) || ++found > PORTS_SHOWN)
+        if (!text_is(json_text_of(path, "state"), state) || ++found > PORTS_SHOWN)
             continue;
         if (found == 1)
             g_string_append_printf(text, "    %s:", state);
         g_string_append_printf(text, "%s %lld ", found == 1 ? "" : ",",
-                               report_number(path, "port"));
+                               json_integer_of(path, "port"));
         if (text_is(state, "slow"))
             g_string_append_printf(text, "(%s)", TIME(json_object_get(path, "rtt_ns"), "mean"));
         else
-            g_string_append_printf(text, "(lost %lld/%lld)", report_number(path, "lost"),
-                                   report_number(path, "packets"));
+            g_string_append_printf(text, "(lost %lld/%lld)", json_integer_of(path, "lost"),
+                                   json_integer_of(path, "packets"));
     }
     if (found > PORTS_SHOWN)
         g_string_append_printf(text, " and %zu more", found - PORTS_SHOWN);
@@ -142,14 +142,14 @@ static void add_gaps(GString *text, const json_t *context)
 
 static void add_context(GString *text, const json_t *context)
 {
-    g_string_append_printf(text, "\nContext %lld: %s -> %s, frames %lld to %lld\n",
-                           report_number(context, "number"), report_text(context, "sender"),
-                           report_text(context, "receiver"), report_number(context, "first_frame"),
-                           report_number(context, "last_frame"));
-    if (report_number(context, "psns") + report_number(context, "resets") == 0) {
+    g_string_append_printf(
+        text, "\nContext %lld: %s -> %s, frames %lld to %lld\n", json_integer_of(context, "number"),
+        json_text_of(context, "sender"), json_text_of(context, "receiver"),
+        json_integer_of(context, "first_frame"), json_integer_of(context, "last_frame"));
+    if (json_integer_of(context, "psns") + json_integer_of(context, "resets") == 0) {
         g_string_append_printf(text, "  %s and %s\n", COUNT(context, "opens", "OPEN"),
-                               *report_text(context, "token") ? "a GRANT, but no data"
-                                                              : "no GRANT");
+                               *json_text_of(context, "token") ? "a GRANT, but no data"
+                                                               : "no GRANT");
         return;
     }
     add_figures(text, context);
@@ -164,7 +164,7 @@ static void add_context(GString *text, const json_t *context)
 static void add_contexts(GString *text, const json_t *audit)
 {
     const json_t *totals = json_object_get(audit, "totals");
-    long long all = report_number(totals, "contexts");
+    long long all = json_integer_of(totals, "contexts");
 
     for (size_t i = 0; i < MIN(size_of(audit, "contexts"), CONTEXTS_SHOWN); i++)
         add_context(text, item(audit, "contexts", i));
@@ -186,13 +186,13 @@ static void add_stalls(GString *text, const json_t *audit)
     g_string_append(text, size_of(audit, "stalls") > 0 ? "\nWorst stalls\n" : "");
     for (size_t i = 0; i < size_of(audit, "stalls"); i++) {
         const json_t *stall = item(audit, "stalls", i);
-        int cause = text_index(report_text(stall, "cause"), causes);
+        int cause = text_index(json_text_of(stall, "cause"), causes);
 
         g_string_append_printf(
             text, "  %8s  context %lld at %s, frames %lld to %lld: %s%s\n",
-            TIME(stall, "length_ns"), report_number(stall, "context"),
-            units_show_time((uint64_t)report_number(stall, "start_ns")).text,
-            report_number(stall, "first_frame"), report_number(stall, "last_frame"),
+            TIME(stall, "length_ns"), json_integer_of(stall, "context"),
+            units_show_time((uint64_t)json_integer_of(stall, "start_ns")).text,
+            json_integer_of(stall, "first_frame"), json_integer_of(stall, "last_frame"),
             cause < 0 ? "a slow reply" : COUNT(stall, "signs", signs[cause]),
             json_is_true(json_object_get(stall, "recovered")) ? "" : ", which never got through");
     }
@@ -200,14 +200,14 @@ static void add_stalls(GString *text, const json_t *audit)
 
 static void add_violation(GString *text, const json_t *audit, const json_t *violation)
 {
-    g_string_append_printf(text, "  frame %lld", report_number(violation, "frame"));
+    g_string_append_printf(text, "  frame %lld", json_integer_of(violation, "frame"));
     if (size_of(audit, "files") > 1)
-        g_string_append_printf(text, " (%lld of %s)", report_number(violation, "file_frame"),
-                               report_text(violation, "file"));
+        g_string_append_printf(text, " (%lld of %s)", json_integer_of(violation, "file_frame"),
+                               json_text_of(violation, "file"));
     if (json_object_get(violation, "context"))
-        g_string_append_printf(text, ", context %lld", report_number(violation, "context"));
-    g_string_append_printf(text, ": %s %s\n", report_text(violation, "device"),
-                           report_text(violation, "message"));
+        g_string_append_printf(text, ", context %lld", json_integer_of(violation, "context"));
+    g_string_append_printf(text, ": %s %s\n", json_text_of(violation, "device"),
+                           json_text_of(violation, "message"));
 }
 
 static void add_violations(GString *text, const json_t *audit)
@@ -218,16 +218,16 @@ static void add_violations(GString *text, const json_t *audit)
     for (size_t i = 0; i < size_of(audit, "violations"); i++) {
         const json_t *violation = item(audit, "violations", i);
 
-        if (!text_is(report_text(violation, "requirement"), rule)) {
-            rule = report_text(violation, "requirement");
+        if (!text_is(json_text_of(violation, "requirement"), rule)) {
+            rule = json_text_of(violation, "requirement");
             shown = 0;
-            g_string_append_printf(text, "\n%s: %s\n", rule, report_text(violation, "text"));
+            g_string_append_printf(text, "\n%s: %s\n", rule, json_text_of(violation, "text"));
         }
         if (++shown <= FRAMES_SHOWN)
             add_violation(text, audit, violation);
         else if (shown == FRAMES_SHOWN + 1)
             g_string_append_printf(text, "  and %lld more\n",
-                                   report_number(json_object_get(audit, "broken"), rule) -
+                                   json_integer_of(json_object_get(audit, "broken"), rule) -
                                        FRAMES_SHOWN);
     }
 }
@@ -247,7 +247,7 @@ static void add_verdict(GString *text, const json_t *audit)
                            ", of %zu checked. The other %zu are not checkable from this "
                            "capture.\n",
                            size_of(audit, "checked"), size_of(audit, "not_checkable"));
-    if (broken == 0 && !*report_text(audit, "complete_at"))
+    if (broken == 0 && !*json_text_of(audit, "complete_at"))
         g_string_append(
             text, "If it was taken at a device and lacks nothing, --complete-at checks more.\n");
 }

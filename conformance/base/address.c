@@ -140,3 +140,12 @@ void *key_table_get(GHashTable *table, const struct srdlab_address *address, uin
     }
     return entry;
 }
+
+struct sockaddr_in address_socket_name(const struct srdlab_address *address)
+{
+    struct sockaddr_in name = {.sin_family = AF_INET, .sin_port = htons(address->port)};
+
+    memcpy(&name.sin_addr, address->ip + sizeof address->ip - sizeof name.sin_addr,
+           sizeof name.sin_addr);
+    return name;
+}

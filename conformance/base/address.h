@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 
+#include <netinet/in.h>
 #include <srdlab/iut.h>
 
 bool address_is_ipv4(const struct srdlab_address *address);
@@ -12,6 +13,9 @@ uint64_t address_hash(const struct srdlab_address *address);
 
 /* From the four bytes of an IPv4 address or the sixteen of an IPv6 one. */
 struct srdlab_address address_from(const uint8_t *ip, size_t size, uint16_t port);
+
+/* It is IPv4. */
+struct sockaddr_in address_socket_name(const struct srdlab_address *address);
 
 /* "192.0.2.1:7373" or "[2001:db8::1]:7373" */
 struct label address_show(const struct srdlab_address *address);

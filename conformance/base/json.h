@@ -16,15 +16,22 @@ enum {
 /* For text from outside, before it is parsed: a value of three bytes can take two hundred. */
 bool json_check_extent(const char *text, size_t size, size_t most_values, GError **error);
 
-/* NULL and 0 if the member is missing or of another type. */
-static inline const char *json_text_of(const json_t *object, const char *key)
+/* A member that is absent, or of another type, counts as "" or 0. */
+static inline const char *json_text_of(const json_t *object, const char *member)
 {
-    return json_string_value(json_object_get(object, key));
+    const char *text = json_string_value(json_object_get(object, member));
+
+    return text ? text : "";
 }
 
-static inline double json_number_of(const json_t *object, const char *key)
+static inline long long json_integer_of(const json_t *object, const char *member)
 {
-    return json_number_value(json_object_get(object, key));
+    return json_integer_value(json_object_get(object, member));
+}
+
+static inline double json_number_of(const json_t *object, const char *member)
+{
+    return json_number_value(json_object_get(object, member));
 }
 
 static inline json_t *json_count(uint64_t count)

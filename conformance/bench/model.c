@@ -161,7 +161,7 @@ static bool run_kernel(struct ground *ground, const struct netem *netem, uint64_
 {
     struct layout layout = {
         2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
-    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(layout.addresses[1].port)};
+    struct sockaddr_in to = address_socket_name(&layout.addresses[1]);
     g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
     uint8_t probe[PROBE_SIZE] = {0};
 
@@ -170,7 +170,6 @@ static bool run_kernel(struct ground *ground, const struct netem *netem, uint64_
     int udp = socket(AF_INET, SOCK_DGRAM, 0);
 
     ground_leave(ground);
-    memcpy(&to.sin_addr, layout.addresses[1].ip + 12, sizeof to.sin_addr);
     if (!ground_lay_out(ground, &layout, error))
         return false;
     queues_set(ground->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);

@@ -47,8 +47,8 @@ static void print_audit(const json_t *audit, const struct request *request)
     for (size_t i = 0; i < json_array_size(warnings); i++)
         cli_warn(json_string_value(json_array_get(warnings, i)));
     printf("%s%s", text, request->json ? "\n" : "");
-    if (!request->json && report_number(audit, "extracted") > 0)
-        printf("Wrote %lld frames to %s.\n", report_number(audit, "extracted"), extract);
+    if (!request->json && json_integer_of(audit, "extracted") > 0)
+        printf("Wrote %lld frames to %s.\n", json_integer_of(audit, "extracted"), extract);
 }
 
 static int audit(const struct request *request, char **words, GError **error)
@@ -68,7 +68,7 @@ static int audit(const struct request *request, char **words, GError **error)
                               json_string(captures_interruption()));
     print_audit(result, request);
     if (audit_conclusion(result) == NO_VERDICT)
-        fail(error, "%s", report_text(result, "reason"));
+        fail(error, "%s", json_text_of(result, "reason"));
     return (int)audit_conclusion(result);
 }
 

@@ -63,7 +63,7 @@ static void add_row(GString *table, const json_t *devices, const char *counter)
 
     for (size_t i = 0; i < json_array_size(devices); i++) {
         long long value =
-            report_number(json_object_get(json_array_get(devices, i), "counters"), counter);
+            json_integer_of(json_object_get(json_array_get(devices, i), "counters"), counter);
 
         g_string_append_printf(row, " %*lld", COLUMN_WIDTH, value);
         is_worth_showing |= value > 0;
@@ -83,7 +83,7 @@ static void print_tally(const json_t *tally)
         const json_t *device = json_array_get(devices, i);
         g_autofree char *head =
             g_strconcat(json_is_true(json_object_get(device, "alive")) ? "" : "dead ",
-                        report_text(device, "name"), NULL);
+                        json_text_of(device, "name"), NULL);
 
         g_string_append_printf(table, " %*s", COLUMN_WIDTH, head);
     }
@@ -93,9 +93,9 @@ static void print_tally(const json_t *tally)
     (void)fprintf(stderr,
                   "%sThe network took %lld packets: %lld dropped, %lld reordered, %lld duplicated, "
                   "%lld corrupted\n",
-                  table->str, report_number(network, "packets"), report_number(network, "dropped"),
-                  report_number(network, "reordered"), report_number(network, "duplicated"),
-                  report_number(network, "corrupted"));
+                  table->str, json_integer_of(network, "packets"),
+                  json_integer_of(network, "dropped"), json_integer_of(network, "reordered"),
+                  json_integer_of(network, "duplicated"), json_integer_of(network, "corrupted"));
     rack_request_warn(tally);
 }
 
@@ -108,7 +108,7 @@ static int conclude(const struct execution *execution, json_t *tally, int status
     if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
     if (!execution->requires_traffic ||
-        report_number(json_object_get(tally, "network"), "packets") > 0)
+        json_integer_of(json_object_get(tally, "network"), "packets") > 0)
         return status;
     (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
                 "shared memory within one device; see --device-per-rank and SRDLAB_DEVICE.\n",

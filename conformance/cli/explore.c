@@ -35,13 +35,13 @@ static bool take_result(void *context, json_t *result, uint64_t index)
         json_decref(result);
         return true;
     }
-    g_autofree char *base = g_strconcat(report_text(result, "name"), ".srd", NULL);
+    g_autofree char *base = g_strconcat(json_text_of(result, "name"), ".srd", NULL);
     g_autofree char *file = g_build_filename(sitting->trial->out, base, NULL);
     g_autofree char *word = text_shell_path(file);
     g_autofree char *selection = g_strconcat("run ", word, NULL);
 
     if (!sitting_record(sitting, result, selection, true, search->error) ||
-        !text_write(file, report_text(result, "scenario"), search->error))
+        !text_write(file, json_text_of(result, "scenario"), search->error))
         return false;
     if (json_array_size(json_object_get(sitting->report, "tests")) < MOST_FINDINGS)
         return true;

@@ -27,7 +27,7 @@ static bool take_result(void *context, json_t *result, uint64_t index)
                         trial->verbose || pass->suite->len <= 2, pass->error))
         return false;
     sitting_show_progress(index + 1, pass->suite->len);
-    return !trial->fail_fast || !result_is(result, "fail") || *report_text(result, "deviation");
+    return !trial->fail_fast || !result_is(result, "fail") || *json_text_of(result, "deviation");
 }
 
 static bool keep_own_tests(GPtrArray *suite, const struct sitting *sitting, GError **error)

@@ -106,10 +106,10 @@ void rack_request_warn(const json_t *tally)
 
     for (size_t i = 0; i < json_array_size(faults); i++) {
         const json_t *fault = json_array_get(faults, i);
-        g_autofree char *rule = text_one_line(report_text(fault, "rule"));
+        g_autofree char *rule = text_one_line(json_text_of(fault, "rule"));
         g_autofree char *sentence = g_strdup_printf("the fault '%s' never fired", rule);
 
-        if (report_number(fault, "fired") == 0)
+        if (json_integer_of(fault, "fired") == 0)
             cli_warn(sentence);
     }
 }

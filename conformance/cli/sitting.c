@@ -289,17 +289,17 @@ bool sitting_record(struct sitting *sitting, json_t *result, const char *selecti
     if (sitting->deviations)
         deviations_apply(sitting->deviations, result);
     report_add(sitting->report, result);
-    bool was_run = !g_str_has_prefix(report_text(result, "reason"), SESSION_NOT_RUN);
+    bool was_run = !g_str_has_prefix(json_text_of(result, "reason"), SESSION_NOT_RUN);
     bool is_plain = result_is(result, "pass") || result_is(result, "unsupported");
 
     sitting->gave_up |= !was_run;
     sitting->second_tries += result_is(result, "pass") && json_object_get(result, "setbacks");
-    if (show || *report_text(result, "deviation") || (was_run && !is_plain)) {
+    if (show || *json_text_of(result, "deviation") || (was_run && !is_plain)) {
         clear_progress();
         report_print_result(stdout, result, sitting->trial->out);
         (void)fflush(stdout);
     }
-    return !*report_text(result, "unsaved") || fail(error, "%s", report_text(result, "unsaved"));
+    return !*json_text_of(result, "unsaved") || fail(error, "%s", json_text_of(result, "unsaved"));
 }
 
 static int conclude(const struct sitting *sitting, GError **error)

@@ -270,8 +270,7 @@ bool netem_parse(char *const *words, struct netem *netem, GError **error)
 
 bool netem_parse_text(const char *text, struct netem *netem, GError **error)
 {
-    g_autofree char *stripped = g_strstrip(g_utf8_make_valid(text, -1));
-    g_auto(GStrv) words = g_regex_split_simple("\\s+", stripped, 0, 0);
+    g_auto(GStrv) words = text_words(text);
 
     return netem_parse(words, netem, error);
 }

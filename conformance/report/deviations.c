@@ -117,8 +117,8 @@ static bool lists(const GPtrArray *deviations, const char *test, const char *id)
 void deviations_apply(const GPtrArray *deviations, json_t *result)
 {
     const json_t *violations = json_object_get(result, "violations");
-    const char *test = report_text(result, "name");
-    const char *verdict = report_text(result, "verdict");
+    const char *test = json_text_of(result, "name");
+    const char *verdict = json_text_of(result, "verdict");
 
     if (text_is(verdict, "pass") && lists(deviations, test, NULL))
         json_object_set_new(result, "deviation", json_string("fixed"));
@@ -127,8 +127,8 @@ void deviations_apply(const GPtrArray *deviations, json_t *result)
     for (size_t i = 0; i < json_array_size(violations); i++) {
         const json_t *violation = json_array_get(violations, i);
 
-        if (text_is(report_text(violation, "level"), "MUST") &&
-            !lists(deviations, test, report_text(violation, "requirement")))
+        if (text_is(json_text_of(violation, "level"), "MUST") &&
+            !lists(deviations, test, json_text_of(violation, "requirement")))
             return;
     }
     json_object_set_new(result, "deviation", json_string("expected"));

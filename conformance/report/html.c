@@ -32,12 +32,12 @@ static const char head[] =
 
 static void add_capture(GString *page, const json_t *result, const char *folder)
 {
-    const char *name = report_text(result, "capture");
+    const char *name = json_text_of(result, "capture");
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *base = g_path_get_basename(name);
     g_autofree char *link = g_uri_escape_string(name, "/", false);
     g_autofree char *transcript =
-        g_uri_escape_string(report_text(result, "transcript"), "/", false);
+        g_uri_escape_string(json_text_of(result, "transcript"), "/", false);
     g_autoptr(GMappedFile) file = *name ? g_mapped_file_new(path, false, NULL) : NULL;
 
     if (!file)
@@ -56,36 +56,36 @@ static void add_capture(GString *page, const json_t *result, const char *folder)
 
 static void add_violation(GString *page, const json_t *violation)
 {
-    const char *id = report_text(violation, "requirement");
+    const char *id = json_text_of(violation, "requirement");
 
     if (*id)
-        markup(page, "<p><a href=\"#%s\">%s</a>: %s</p>", id, id, report_text(violation, "text"));
-    markup(page, "<pre>at %s: %s</pre>\n", markup_time(report_number(violation, "time_ns")).text,
-           report_text(violation, "message"));
+        markup(page, "<p><a href=\"#%s\">%s</a>: %s</p>", id, id, json_text_of(violation, "text"));
+    markup(page, "<pre>at %s: %s</pre>\n", markup_time(json_integer_of(violation, "time_ns")).text,
+           json_text_of(violation, "message"));
 }
 
 static void add_problem(GString *page, const json_t *result, size_t number, const char *folder)
 {
     const json_t *violations = json_object_get(result, "violations");
-    const char *verdict = report_text(result, "verdict");
+    const char *verdict = json_text_of(result, "verdict");
 
     markup(page, "<section id=\"test-%zu\"><h3><span class=\"%s\">%s</span> %s%s</h3><p>%s</p>\n",
-           number, verdict, verdict, report_text(result, "name"),
-           *report_text(result, "deviation") ? " (a known deviation)" : "",
-           report_text(result, "title"));
+           number, verdict, verdict, json_text_of(result, "name"),
+           *json_text_of(result, "deviation") ? " (a known deviation)" : "",
+           json_text_of(result, "title"));
     for (size_t i = 0; i < json_array_size(violations); i++)
         add_violation(page, json_array_get(violations, i));
-    if (*report_text(result, "reason"))
-        markup(page, "<pre>%s</pre>\n", report_text(result, "reason"));
+    if (*json_text_of(result, "reason"))
+        markup(page, "<pre>%s</pre>\n", json_text_of(result, "reason"));
     markup_ladder(page, json_object_get(result, "exchange"));
-    markup(page, "<pre>%s</pre>\n", report_text(result, "again"));
+    markup(page, "<pre>%s</pre>\n", json_text_of(result, "again"));
     add_capture(page, result, folder);
     markup(page, "</section>\n");
 }
 
 static bool is_problem(const json_t *result)
 {
-    const char *verdict = report_text(result, "verdict");
+    const char *verdict = json_text_of(result, "verdict");
 
     return !text_is(verdict, "pass") && !text_is(verdict, "unsupported");
 }
@@ -95,7 +95,7 @@ static bool breaks(const json_t *result, const char *id)
     const json_t *violations = json_object_get(result, "violations");
 
     for (size_t i = 0; i < json_array_size(violations); i++) {
-        if (strcmp(report_text(json_array_get(violations, i), "requirement"), id) == 0)
+        if (strcmp(json_text_of(json_array_get(violations, i), "requirement"), id) == 0)
             return true;
     }
     return false;
@@ -109,9 +109,9 @@ static void add_requirement(GString *page, const json_t *tests, const struct req
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
 
-        checks += report_number(json_object_get(result, "checked"), rule->id);
+        checks += json_integer_of(json_object_get(result, "checked"), rule->id);
         if (breaks(result, rule->id))
-            markup(links, " <a href=\"#test-%zu\">%s</a>", i, report_text(result, "name"));
+            markup(links, " <a href=\"#test-%zu\">%s</a>", i, json_text_of(result, "name"));
     }
     const char *verdict = checks > 0 ? "pass" : "untested";
 
@@ -147,10 +147,10 @@ static void add_tests(GString *page, const json_t *tests)
     markup(page, "<h2>Tests</h2>\n<table>\n");
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
-        const char *verdict = report_text(result, "verdict");
+        const char *verdict = json_text_of(result, "verdict");
 
-        markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", report_text(result, "name"),
-               verdict, verdict, report_text(result, "title"), report_text(result, "reason"));
+        markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", json_text_of(result, "name"),
+               verdict, verdict, json_text_of(result, "title"), json_text_of(result, "reason"));
         markup_plots(page, json_object_get(result, "traffic"));
         markup(page, "\n");
     }
@@ -164,17 +164,17 @@ char *report_html(const json_t *report, const char *folder)
     g_autofree char *conclusion = report_sentence(report);
     GString *page = g_string_new(head);
 
-    markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", report_text(run, "name"),
-           report_text(run, "name"), conclusion);
+    markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", json_text_of(run, "name"),
+           json_text_of(run, "name"), conclusion);
     markup(page, "<p>srdlab %s, profile %s, fabric %s%s%s, seed %lld</p>\n",
-           report_text(run, "srdlab"), report_text(run, "profile"), report_text(run, "fabric"),
-           *report_text(run, "kernel") ? " on " : "", report_text(run, "kernel"),
-           report_number(run, "seed"));
+           json_text_of(run, "srdlab"), json_text_of(run, "profile"), json_text_of(run, "fabric"),
+           *json_text_of(run, "kernel") ? " on " : "", json_text_of(run, "kernel"),
+           json_integer_of(run, "seed"));
     for (size_t i = 0; i < json_array_size(tests); i++) {
         if (is_problem(json_array_get(tests, i)))
             add_problem(page, json_array_get(tests, i), i, folder);
     }
-    add_requirements(page, tests, report_text(run, "profile"));
+    add_requirements(page, tests, json_text_of(run, "profile"));
     add_tests(page, tests);
     markup(page, "</html>\n");
     return g_string_free(page, false);

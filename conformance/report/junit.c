@@ -9,18 +9,18 @@
 static void add_outcome(GString *xml, const json_t *result)
 {
     const json_t *first = json_array_get(json_object_get(result, "violations"), 0);
-    const char *verdict = report_text(result, "verdict");
+    const char *verdict = json_text_of(result, "verdict");
     g_autofree char *details = report_details(result, NULL);
 
-    if (text_is(report_text(result, "deviation"), "expected"))
+    if (text_is(json_text_of(result, "deviation"), "expected"))
         markup(xml, "<skipped message=\"a known deviation\">%s</skipped>", details);
     else if (text_is(verdict, "fail"))
         markup(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>",
-               report_text(first, "requirement"), report_text(first, "message"), details);
+               json_text_of(first, "requirement"), json_text_of(first, "message"), details);
     else if (text_is(verdict, "error"))
-        markup(xml, "<error message=\"%s\"/>", report_text(result, "reason"));
+        markup(xml, "<error message=\"%s\"/>", json_text_of(result, "reason"));
     else if (text_is(verdict, "unsupported"))
-        markup(xml, "<skipped message=\"%s\"/>", report_text(result, "reason"));
+        markup(xml, "<skipped message=\"%s\"/>", json_text_of(result, "reason"));
     else if (text_is(verdict, "warn"))
         markup(xml, "<system-out>%s</system-out>", details);
 }
@@ -35,12 +35,12 @@ char *report_junit(const json_t *report)
     markup(xml,
            "  <testsuite name=\"srdlab: %s\" tests=\"%zu\" failures=\"%lld\" errors=\"%lld\" "
            "skipped=\"%lld\">\n",
-           report_text(json_object_get(report, "run"), "name"), json_array_size(tests),
-           report_number(summary, "fail") - expected, report_number(summary, "error"),
-           report_number(summary, "unsupported") + expected);
+           json_text_of(json_object_get(report, "run"), "name"), json_array_size(tests),
+           json_integer_of(summary, "fail") - expected, json_integer_of(summary, "error"),
+           json_integer_of(summary, "unsupported") + expected);
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
-        const char *name = report_text(result, "name");
+        const char *name = json_text_of(result, "name");
         g_autofree char *group = g_strndup(name, strcspn(name, "/"));
 
         markup(xml, "    <testcase classname=\"%s\" name=\"%s\">", group, name);

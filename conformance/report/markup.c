@@ -33,8 +33,8 @@ struct label markup_time(long long time)
 
 static void add_rung(GString *page, const json_t *rung, int y)
 {
-    const char *way = report_text(rung, "way");
-    const char *text = report_text(rung, "text");
+    const char *way = json_text_of(rung, "way");
+    const char *text = json_text_of(rung, "text");
     g_autofree char *label = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), LONGEST_LABEL));
     bool is_out = text_is(way, "out");
 
@@ -42,7 +42,7 @@ static void add_rung(GString *page, const json_t *rung, int y)
            "<g class=\"%s\"><title>%s</title><text x=\"0\" y=\"%d\">%s</text><text x=\"%d\" "
            "y=\"%d\">%s</text>",
            json_is_true(json_object_get(rung, "marked")) ? "marked" : "", text, y,
-           markup_time(report_number(rung, "time_ns")).text, HOST_X + 2 * ARROW, y - 4, label);
+           markup_time(json_integer_of(rung, "time_ns")).text, HOST_X + 2 * ARROW, y - 4, label);
     if (is_out || text_is(way, "in"))
         markup(page,
                "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><path d=\"M%d %d l%d -4 v8 z\"/>",

@@ -67,10 +67,10 @@ static bool copy_evidence(const struct merger *merger, const char *out, GError *
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
         const char *from =
-            merger->paths[report_number(merger->folders, report_text(result, "name"))];
+            merger->paths[json_integer_of(merger->folders, json_text_of(result, "name"))];
 
         for (size_t kind = 0; kind < G_N_ELEMENTS(evidence); kind++) {
-            const char *name = report_text(result, evidence[kind]);
+            const char *name = json_text_of(result, evidence[kind]);
 
             if (*name && !copy_file(name, from, out, error))
                 return false;
@@ -82,14 +82,14 @@ static bool copy_evidence(const struct merger *merger, const char *out, GError *
 static bool add_result(struct merger *merger, json_t *result, size_t index, GError **error)
 {
     const char *folder = merger->paths[index];
-    const char *name = report_text(result, "name");
+    const char *name = json_text_of(result, "name");
 
     if (json_object_get(merger->folders, name))
         return fail(error, "%s: the test '%.200s' is in an earlier report too", folder, name);
     json_object_set_new(merger->folders, name, json_count(index));
     json_array_append(json_object_get(merger->report, "tests"), result);
     for (size_t kind = 0; kind < G_N_ELEMENTS(evidence); kind++) {
-        if (!check_evidence(report_text(result, evidence[kind]), folder, error))
+        if (!check_evidence(json_text_of(result, evidence[kind]), folder, error))
             return false;
     }
     return true;
@@ -124,7 +124,7 @@ static bool add_report(struct merger *merger, size_t index, GError **error)
 
     if (!part)
         return false;
-    if (report_number(part, "format") != 1 || !json_is_object(run) || !json_is_array(tests))
+    if (json_integer_of(part, "format") != 1 || !json_is_object(run) || !json_is_array(tests))
         return fail(error, "%s: not a report of format 1", path);
     if (!merger->report)
         merger->report = report_new(json_incref(run));
@@ -132,7 +132,7 @@ static bool add_report(struct merger *merger, size_t index, GError **error)
         return fail(error, "%s: its IUT, seed or settings differ from the first report's", path);
     json_object_foreach (json_object_get(merger->report, "summary"), verdict, count)
         json_integer_set(count, json_integer_value(count) +
-                                    report_number(json_object_get(part, "summary"), verdict));
+                                    json_integer_of(json_object_get(part, "summary"), verdict));
     for (size_t i = 0; i < json_array_size(tests); i++) {
         if (!add_result(merger, json_array_get(tests, i), index, error))
             return false;

@@ -9,18 +9,6 @@
 
 static const char *const file_names[] = {"junit.xml", "index.html", "report.json"};
 
-const char *report_text(const json_t *object, const char *member)
-{
-    const char *text = json_string_value(json_object_get(object, member));
-
-    return text ? text : "";
-}
-
-long long report_number(const json_t *object, const char *member)
-{
-    return json_integer_value(json_object_get(object, member));
-}
-
 json_t *report_new(json_t *run)
 {
     return json_pack("{si so s{si si si si si} s[]}", "format", 1, "run", run, "summary", "pass", 0,
@@ -30,7 +18,7 @@ json_t *report_new(json_t *run)
 void report_count(json_t *report, const json_t *result)
 {
     json_t *count =
-        json_object_get(json_object_get(report, "summary"), report_text(result, "verdict"));
+        json_object_get(json_object_get(report, "summary"), json_text_of(result, "verdict"));
 
     json_integer_set(count, json_integer_value(count) + 1);
 }
@@ -47,7 +35,7 @@ long long report_deviations(const json_t *report, const char *kind)
     long long count = 0;
 
     for (size_t i = 0; i < json_array_size(tests); i++)
-        count += text_is(report_text(json_array_get(tests, i), "deviation"), kind);
+        count += text_is(json_text_of(json_array_get(tests, i), "deviation"), kind);
     return count;
 }
 
@@ -55,10 +43,10 @@ enum conclusion report_conclusion(const json_t *report)
 {
     const json_t *summary = json_object_get(report, "summary");
 
-    if (report_number(summary, "fail") > report_deviations(report, "expected"))
+    if (json_integer_of(summary, "fail") > report_deviations(report, "expected"))
         return DOES_NOT_CONFORM;
-    if (report_number(summary, "error") > 0 ||
-        report_number(summary, "pass") + report_number(summary, "warn") == 0)
+    if (json_integer_of(summary, "error") > 0 ||
+        json_integer_of(summary, "pass") + json_integer_of(summary, "warn") == 0)
         return NO_VERDICT;
     return CONFORMS;
 }

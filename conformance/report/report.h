@@ -47,8 +47,4 @@ char *report_details(const json_t *result, const char *folder);
 void report_print_result(FILE *terminal, const json_t *result, const char *folder);
 void report_print_summary(FILE *terminal, const json_t *report);
 
-/* A member that is absent counts as "" or 0. */
-const char *report_text(const json_t *object, const char *member);
-long long report_number(const json_t *object, const char *member);
-
 #endif

@@ -16,17 +16,17 @@ static void add_line(GString *text, const char *label, const char *line)
 
 static void add_violation(GString *text, const json_t *violation)
 {
-    const char *id = report_text(violation, "requirement");
-    long long frame = report_number(violation, "frame");
+    const char *id = json_text_of(violation, "requirement");
+    long long frame = json_integer_of(violation, "frame");
     g_autoptr(GString) when = g_string_new("at ");
 
     if (*id)
-        g_string_append_printf(text, "  %s: %s\n", id, report_text(violation, "text"));
-    g_string_append(when, units_show_time((uint64_t)report_number(violation, "time_ns")).text);
+        g_string_append_printf(text, "  %s: %s\n", id, json_text_of(violation, "text"));
+    g_string_append(when, units_show_time((uint64_t)json_integer_of(violation, "time_ns")).text);
     if (frame > 0)
         g_string_append_printf(when, ", frame %lld", frame);
     g_string_append(when, ": ");
-    add_line(text, when->str, report_text(violation, "message"));
+    add_line(text, when->str, json_text_of(violation, "message"));
 }
 
 static void add_file(GString *text, const char *label, const char *folder, const char *name)
@@ -44,26 +44,26 @@ char *report_details(const json_t *result, const char *folder)
 
     for (size_t i = 0; i < json_array_size(violations); i++)
         add_violation(text, json_array_get(violations, i));
-    if (*report_text(result, "reason"))
-        add_line(text, "", report_text(result, "reason"));
+    if (*json_text_of(result, "reason"))
+        add_line(text, "", json_text_of(result, "reason"));
     if (json_array_size(violations) > 0)
-        add_line(text, "again: ", report_text(result, "again"));
-    add_file(text, "transcript: ", folder, report_text(result, "transcript"));
-    add_file(text, "capture: ", folder, report_text(result, "capture"));
+        add_line(text, "again: ", json_text_of(result, "again"));
+    add_file(text, "transcript: ", folder, json_text_of(result, "transcript"));
+    add_file(text, "capture: ", folder, json_text_of(result, "capture"));
     return g_string_free(text, false);
 }
 
 void report_print_result(FILE *terminal, const json_t *result, const char *folder)
 {
     const json_t *first = json_array_get(json_object_get(result, "violations"), 0);
-    g_autofree char *verdict = g_ascii_strup(report_text(result, "verdict"), -1);
+    g_autofree char *verdict = g_ascii_strup(json_text_of(result, "verdict"), -1);
     g_autofree char *details = report_details(result, folder);
 
-    (void)fprintf(terminal, "%s %s", verdict, report_text(result, "name"));
-    if (report_number(first, "line") > 0)
-        (void)fprintf(terminal, "  (%s:%lld)", report_text(result, "file"),
-                      report_number(first, "line"));
-    if (*report_text(result, "deviation"))
+    (void)fprintf(terminal, "%s %s", verdict, json_text_of(result, "name"));
+    if (json_integer_of(first, "line") > 0)
+        (void)fprintf(terminal, "  (%s:%lld)", json_text_of(result, "file"),
+                      json_integer_of(first, "line"));
+    if (*json_text_of(result, "deviation"))
         (void)fputs(json_array_size(json_object_get(result, "violations")) > 0
                         ? "  [a known deviation]"
                         : "  [listed as a deviation, and now passes]",
@@ -96,7 +96,7 @@ static void print_groups(FILE *terminal, const json_t *tests)
 
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *result = json_array_get(tests, i);
-        const char *test = report_text(result, "name");
+        const char *test = json_text_of(result, "name");
         g_autofree char *prefix = g_strndup(test, strcspn(test, "/"));
 
         if (!json_object_get(groups, prefix))
@@ -112,8 +112,8 @@ static void print_groups(FILE *terminal, const json_t *tests)
 
 static const char *conclusion_in_words(const json_t *report)
 {
-    bool is_partial = *report_text(json_object_get(report, "run"), "subset") ||
-                      report_number(json_object_get(report, "summary"), "unsupported") > 0;
+    bool is_partial = *json_text_of(json_object_get(report, "run"), "subset") ||
+                      json_integer_of(json_object_get(report, "summary"), "unsupported") > 0;
 
     if (report_conclusion(report) != CONFORMS)
         return report_conclusion(report) == NO_VERDICT ? "gets no verdict" : "does not conform";
@@ -128,10 +128,11 @@ char *report_sentence(const json_t *report)
     const json_t *summary = json_object_get(report, "summary");
 
     return g_strdup_printf("%s %s: %lld pass, %lld fail, %lld warn, %lld unsupported, %lld error",
-                           report_text(json_object_get(report, "run"), "name"),
-                           conclusion_in_words(report), report_number(summary, "pass"),
-                           report_number(summary, "fail"), report_number(summary, "warn"),
-                           report_number(summary, "unsupported"), report_number(summary, "error"));
+                           json_text_of(json_object_get(report, "run"), "name"),
+                           conclusion_in_words(report), json_integer_of(summary, "pass"),
+                           json_integer_of(summary, "fail"), json_integer_of(summary, "warn"),
+                           json_integer_of(summary, "unsupported"),
+                           json_integer_of(summary, "error"));
 }
 
 void report_print_summary(FILE *terminal, const json_t *report)

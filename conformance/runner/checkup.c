@@ -39,7 +39,7 @@ static bool check(struct session *session, const struct test *test, struct check
                     violation ? json_text_of(violation, "message") : json_text_of(first, "reason"),
                     advice_for(test));
     g_string_append_printf(checkup->passed, "ok  %s\n", test->scenario->title);
-    if (!json_text_of(first, "fingerprint") || !text_is(test->name, "2-drop"))
+    if (!json_object_get(first, "fingerprint") || !text_is(test->name, "2-drop"))
         return true;
     g_autoptr(json_t) second = session_run(session, test);
 

@@ -70,7 +70,8 @@ void inbox_note_action(struct inbox *inbox)
     inbox->action_serial = inbox->serial;
 }
 
-uint64_t inbox_patience(const struct script *script)
+/* Time enough for anything that the IUT must do without help, a retransmission included. */
+static uint64_t inbox_patience(const struct script *script)
 {
     const struct srdlab_timers *timers = &script->world->hosts[HOST_IUT].timers;
 

@@ -19,9 +19,6 @@ void inbox_note_action(struct inbox *inbox);
 
 void inbox_forget_packets(struct inbox *inbox);
 
-/* Time enough for anything that the IUT must do without help, a retransmission included. */
-uint64_t inbox_patience(const struct script *script);
-
 /* Waits for a match and claims it. If none comes, it judges that by `rule`, as a failure to do
  * `what`, and gives NULL. */
 struct record *inbox_await(struct script *script, const struct match *match,

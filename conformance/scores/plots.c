@@ -31,7 +31,7 @@ static char *script_for(const json_t *curves, const json_t *first)
         }
         g_string_append(script, "END\n");
         g_string_append_printf(plot, "$curve%zu with lines title '%s', ", i,
-                               json_text_of(curve, "label") ? json_text_of(curve, "label") : "");
+                               json_text_of(curve, "label"));
     }
     g_string_append_printf(script, "%s\n", plot->str);
     return g_string_free(script, false);

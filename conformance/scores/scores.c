@@ -11,7 +11,7 @@ json_t *scores_new(void)
 
 static json_t *figure_for(json_t *scores, json_t *sample)
 {
-    json_t *list = json_object_get(scores, json_text_of(sample, "bound") ? "results" : "beside");
+    json_t *list = json_object_get(scores, json_object_get(sample, "bound") ? "results" : "beside");
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         if (strcmp(json_text_of(json_array_get(list, i), "name"), json_text_of(sample, "name")) ==
@@ -39,7 +39,7 @@ static void add_sample(json_t *scores, json_t *sample)
     json_object_set_new(figure, "value", json_real(median));
     json_object_set_new(figure, "least", json_real(units_quantile(values, 0)));
     json_object_set_new(figure, "most", json_real(units_quantile(values, 1)));
-    if (bound)
+    if (*bound)
         json_object_set_new(
             figure, "met",
             json_boolean(strcmp(bound, "at most") == 0 ? median <= target : median >= target));
@@ -53,11 +53,11 @@ bool scores_take(json_t *scores, const char *output, bool is_first, GError **err
     for (char **line = lines; *line && **line; line++) {
         g_autoptr(json_t) item = json_loads(*line, 0, NULL);
 
-        if (json_text_of(item, "name") && json_text_of(item, "unit") &&
+        if (json_object_get(item, "name") && json_object_get(item, "unit") &&
             json_is_number(json_object_get(item, "value"))) {
             add_sample(scores, item);
             count++;
-        } else if (!json_text_of(item, "plot")) {
+        } else if (!json_object_get(item, "plot")) {
             return fail(error, "it printed '%s', which is no figure", *line);
         } else if (is_first) {
             json_array_append(json_object_get(scores, "curves"), item);
@@ -73,7 +73,7 @@ static void print_figure(FILE *stream, const json_t *figure)
 
     (void)fprintf(stream, "%-54s %8.4g %-18s %s", json_text_of(figure, "name"),
                   json_number_of(figure, "value"), spread, json_text_of(figure, "unit"));
-    if (json_text_of(figure, "bound"))
+    if (json_object_get(figure, "bound"))
         (void)fprintf(stream, "; %s %g: %s", json_text_of(figure, "bound"),
                       json_number_of(figure, "target"),
                       json_is_true(json_object_get(figure, "met")) ? "met" : "MISSED");

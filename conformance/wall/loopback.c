@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 enum {
-    IPV4_AT = 12,
     IP_END = 15,
     OWN_HALF = 128, /* of the block */
     TRIES = 8,
@@ -32,18 +31,10 @@ struct loopback {
     uint8_t datagram[LARGEST_DATAGRAM];
 };
 
-static struct sockaddr_in name_of(const struct srdlab_address *address)
-{
-    struct sockaddr_in name = {.sin_family = AF_INET, .sin_port = htons(address->port)};
-
-    memcpy(&name.sin_addr, address->ip + IPV4_AT, sizeof name.sin_addr);
-    return name;
-}
-
 /* -1 with errno set. */
 static int bound_to(const struct srdlab_address *address)
 {
-    struct sockaddr_in name = name_of(address);
+    struct sockaddr_in name = address_socket_name(address);
     int udp = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (udp < 0 || bind(udp, (const struct sockaddr *)&name, sizeof name) == 0)
@@ -112,7 +103,7 @@ static int socket_for(struct loopback *self, struct srdlab_address from)
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
                     uint16_t port, struct srdlab_bytes data)
 {
-    struct sockaddr_in to = name_of(&medium->own[host]);
+    struct sockaddr_in to = address_socket_name(&medium->own[host]);
     int udp = socket_for((struct loopback *)medium, *from);
 
     to.sin_port = htons(port);

@@ -16,7 +16,7 @@ static ENetHost *host;
 
 static const char *start(const struct srdlab_request *configure, struct srdlab_reply *reply)
 {
-    ENetAddress address = {frame_name_of(&configure->address).sin_addr.s_addr,
+    ENetAddress address = {address_socket_name(&configure->address).sin_addr.s_addr,
                            configure->address.port};
 
     (void)reply;

@@ -10,7 +10,6 @@
 
 enum {
     TICK_MS = 1,
-    IPV4_AT = 12,
 };
 
 static struct {
@@ -22,14 +21,6 @@ static struct {
     bool has_started;
     bool is_spent;
 } self;
-
-struct sockaddr_in frame_name_of(const struct srdlab_address *address)
-{
-    struct sockaddr_in name = {.sin_family = AF_INET, .sin_port = htons(address->port)};
-
-    memcpy(&name.sin_addr, address->ip + IPV4_AT, sizeof name.sin_addr);
-    return name;
-}
 
 struct frame_peer *frame_peer_at(const struct sockaddr_in *address)
 {
@@ -83,7 +74,7 @@ void frame_tell(enum srdlab_event_type drained_or_lost, const struct frame_peer 
 
 static const char *connect_to(const struct srdlab_request *request)
 {
-    struct sockaddr_in address = frame_name_of(&request->address);
+    struct sockaddr_in address = address_socket_name(&request->address);
     struct frame_peer *peer = frame_peer_at(&address);
 
     if (peer)

@@ -35,8 +35,6 @@ struct stack {
 
 int frame_main(const struct stack *stack, int argc, char **argv);
 
-struct sockaddr_in frame_name_of(const struct srdlab_address *address);
-
 /* The one at that address, which is added if need be. NULL if there are too many. */
 struct frame_peer *frame_peer_at(const struct sockaddr_in *address);
 

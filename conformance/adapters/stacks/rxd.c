@@ -29,7 +29,7 @@ static void post_receive(struct buffer *buffer)
 
 static const char *start(const struct srdlab_request *configure, struct srdlab_reply *reply)
 {
-    const struct sockaddr_in own = frame_name_of(&configure->address);
+    const struct sockaddr_in own = address_socket_name(&configure->address);
     const char *problem = rxd_open(&own, &rxd);
 
     (void)reply;

@@ -103,7 +103,7 @@ static bool set_options(const struct srdlab_request *configure)
 
 static const char *start(const struct srdlab_request *configure, struct srdlab_reply *reply)
 {
-    struct sockaddr_in own = frame_name_of(&configure->address);
+    struct sockaddr_in own = address_socket_name(&configure->address);
     struct sockaddr_conn any = {AF_CONN, htons(SCTP_PORT), NULL};
 
     udp = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0);

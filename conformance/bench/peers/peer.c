@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -139,8 +138,7 @@ static bool read_address(const char *text, struct sockaddr_in *name)
 
     if (!address_parse(text, &address))
         return false;
-    *name = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(address.port)};
-    memcpy(&name->sin_addr, address.ip + 12, sizeof name->sin_addr);
+    *name = address_socket_name(&address);
     return true;
 }
 
