@@ -36,7 +36,8 @@ def members(value, path=""):
 
 
 def exported():
-    return set(output_of("nm", "-Dj", "--defined-only", BUILD / "lib/libsrd.so").split()) - {"SRD_1"}
+    symbols = output_of("nm", "-Dj", "--defined-only", BUILD / "lib/libsrd.so").split()
+    return {symbol for symbol in symbols if "@" in symbol or not symbol.startswith("SRD_")}
 
 
 def flags():
@@ -111,6 +112,6 @@ def test_old_scenarios_traces_and_deviations_give_a_report_with_the_old_members(
 
 def test_an_old_report_opens_whole(frozen, tmp_path):
     srdlab("merge", frozen, "--out", tmp_path, status=0)
-    assert [(test["name"], test["verdict"], test["violations"]) for test in report(tmp_path)["tests"]
-            ] == [(test["name"], test["verdict"], test["violations"])
-                  for test in report(frozen)["tests"]]
+    old, new = ([(test["name"], test["verdict"], test["violations"]) for test in whole["tests"]]
+                for whole in (report(frozen), report(tmp_path)))
+    assert old == new

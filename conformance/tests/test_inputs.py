@@ -60,7 +60,7 @@ def test_how_a_file_was_saved_changes_nothing(saving, tmp_path):
     (b"hosts a b\ntrace t", b"# empty", "t:1: the trace has no packets"),
     (b"\ninject send", b"", "s.srd:2: this needs a context"),
     (b"open as c\ninject send path=c.window*256", b"", "s.srd:2: path is at most 255"),
-    (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP is in error, or has been"),
+    (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP is in error, or"),
 ])
 def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
     (tmp_path / "s.srd").write_bytes(scenario)

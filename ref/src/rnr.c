@@ -59,10 +59,12 @@ static void on_timer(struct srd_device *device, struct srd_timer *timer)
         close_gate(device, gate);
         return;
     }
+    /* By the time waited, since a new gate may lead to a QP that has long refused (SRD-RNR-3). */
+    uint64_t allowed = MAX_RETRIES_AT_ONCE * gate->interval / config->rnr_max;
+
     /* No more go out than came back, or retries would pile up behind a full window. At least one
      * does (SRD-RNR-4), and none too early (SRD-RNR-2). */
-    retry(device, gate, srd_max(1, srd_min(gate->rejections, MAX_RETRIES_AT_ONCE)),
-          config->rnr_min);
+    retry(device, gate, srd_max(1, srd_min(gate->rejections, allowed)), config->rnr_min);
     gate->rejections = 0;
     wait_for(device, gate, srd_min(2 * gate->interval, config->rnr_max));
 }
