@@ -44,7 +44,7 @@ static void move_to(enum side side)
 static double measure(enum transport transport, bool is_stream, unsigned size)
 {
     static uint16_t port = FIRST_PORT;
-    struct pair pair = {names[transport], is_stream, size, MTU, .time = SECOND};
+    struct pair pair = {names[transport], SECOND, 0, size, MTU, .is_stream = is_stream};
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     /* An address of this run's own, in 127.0.0.0/8. */
     const uint8_t ip[4] = {127, 73, (uint8_t)(getpid() >> 8), (uint8_t)(getpid() | 1)};

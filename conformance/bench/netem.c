@@ -89,11 +89,11 @@ static unsigned measure(const struct condition *condition, const struct transpor
 
     for (unsigned i = 0; i < count; i++, next_port++) {
         pairs[i] = (struct pair){transport->program,
-                                 is_stream,
+                                 is_stream ? STREAM_TIME : PING_TIME,
+                                 PAUSE,
                                  is_stream ? MESSAGE : REQUEST,
                                  USUAL_MTU,
-                                 is_stream ? STREAM_TIME : PING_TIME,
-                                 .pause = PAUSE};
+                                 .is_stream = is_stream};
         for (unsigned side = CLIENT; side <= SERVER; side++) {
             pairs[i].addresses[side] = address_of_host(side, false);
             pairs[i].addresses[side].port = next_port;

@@ -13,11 +13,11 @@ enum side {
 
 struct pair {
     const char *transport;
-    bool is_stream;
-    unsigned size;
-    unsigned mtu;
     uint64_t time;
     uint64_t pause; /* 0 for polling */
+    unsigned size;
+    unsigned mtu;
+    bool is_stream;
     struct srdlab_address addresses[2];
     GPid processes[2];
     FILE *outputs[2];

@@ -86,8 +86,8 @@ def test_an_added_impairment_acts(tmp_path):
 
 
 def test_every_requirement_is_put_to_the_test(whole_run, tmp_path):
-    srdlab("run", "--iut", "srd-enet-iut", "--filter", "delivery/light-loss", "--out", tmp_path,
-           status=0)
+    srdlab("run", "--iut", "srd-usrsctp-iut", "--filter", "recovery/long-outage", "--out",
+           tmp_path, status=0)
     tests = report(whole_run)["tests"]
     known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
     assert {name for test in tests + report(tmp_path)["tests"]

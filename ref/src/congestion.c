@@ -159,11 +159,15 @@ static void cut_to(struct srd_congestion *cc, uint64_t limit, srd_time now)
     cc->last_cut = now;
 }
 
+/* To what got through. A queue may count packets, so the least limit is in those that it sends. */
 static void on_lossy_round(struct srd_congestion *cc, srd_time now)
 {
-    uint64_t least = srd_min(cc->limit, (uint64_t)LEAST_PACKETS_UNDER_LOSS * cc->packet_size);
+    const struct srd_round *round = &cc->round;
+    uint64_t passed = cc->limit * round->delivered / (round->delivered + round->lost);
+    uint64_t least = srd_max((uint64_t)LEAST_PACKETS_UNDER_LOSS * cc->last_size,
+                             cc->packet_size / LEAST_LIMIT_DIVISOR);
 
-    cut_to(cc, srd_max(cc->limit - cc->limit / 4, least), now);
+    cut_to(cc, srd_max(srd_min(passed, cc->limit - cc->limit / 4), srd_min(cc->limit, least)), now);
 }
 
 static void on_calm_round(struct srd_congestion *cc, uint64_t ratio)

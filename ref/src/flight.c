@@ -5,12 +5,14 @@
 
 enum {
     HEADER_WEIGHT = 60,
+    LEAST_WEIGHT_DIVISOR = 16, /* of the largest packet, since some queues count packets */
     ATTEMPTS_WITHOUT_REST = 2,
 };
 
 uint32_t srd_flight_weight(const struct srd_flight *flight)
 {
-    return flight->size + HEADER_WEIGHT;
+    return (uint32_t)srd_max(flight->size + HEADER_WEIGHT,
+                             flight->context->max_packet / LEAST_WEIGHT_DIVISOR);
 }
 
 struct srd_flight *srd_flight_find(const struct srd_outbound *context, uint64_t psn)
