@@ -94,6 +94,9 @@ static const struct wr *wr_waiting_since(const struct opening *opening, uint64_t
 
     if (opening->granted || opening->peer->latest_opening != opening)
         return NULL;
+    /* Pieces of such a one may have gone out, and been taken for its twin's. */
+    if (wr && wr->has_twin && wr->type != WIRE_SEND)
+        return NULL;
     return wr && wr->posted_at <= time ? wr : NULL;
 }
 

@@ -1,8 +1,12 @@
+import signal
 import socket
 
 import pytest
 
 from lab import PLUGIN, srdlab
+
+# A shell's background job ignores it, and so would every program that a test means to interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
