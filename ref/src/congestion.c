@@ -113,8 +113,9 @@ void srd_congestion_on_loss(struct srd_congestion *cc, srd_time sent)
         cc->round.lost++;
 }
 
-void srd_congestion_on_delivery(struct srd_congestion *cc)
+void srd_congestion_on_delivery(struct srd_congestion *cc, uint32_t size)
 {
+    cc->round.delivered_bytes += size;
     cc->round.delivered++;
 }
 
@@ -175,8 +176,13 @@ static void on_calm_round(struct srd_congestion *cc, uint64_t ratio)
     /* Half the way, since the next round's packets have left before this one's effect shows. */
     uint64_t limit = cc->starting ? 2 * cc->limit : cc->limit * (ONE + ratio) / ONE / 2;
 
-    if (limit < cc->limit || cc->round.used_the_limit)
-        set_limit(cc, srd_min(limit, MAX_LIMIT));
+    /* Growth stays near what got through, since losses can take rounds to show. */
+    uint64_t proven = srd_min(2 * cc->round.delivered_bytes, MAX_LIMIT);
+
+    if (limit < cc->limit)
+        set_limit(cc, limit);
+    else if (cc->round.used_the_limit && proven > cc->limit)
+        set_limit(cc, srd_min(limit, proven));
 }
 
 static void end_round(struct srd_congestion *cc, const struct srd_device *device,

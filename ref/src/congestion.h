@@ -15,6 +15,7 @@
 struct srd_round {
     srd_time start;
     srd_time target;
+    uint64_t delivered_bytes;
     uint32_t delivered;
     uint32_t lost;
     uint32_t samples;
@@ -58,7 +59,7 @@ void srd_congestion_on_send(struct srd_congestion *cc, struct srd_device *device
 void srd_congestion_release(struct srd_congestion *cc, uint32_t size);
 
 void srd_congestion_on_loss(struct srd_congestion *cc, srd_time sent);
-void srd_congestion_on_delivery(struct srd_congestion *cc);
+void srd_congestion_on_delivery(struct srd_congestion *cc, uint32_t size);
 
 /* The latest one of `rtt`, from a packet that was sent at that time. */
 void srd_congestion_on_sample(struct srd_congestion *cc, const struct srd_device *device,

@@ -53,7 +53,7 @@ static void take_verdict(struct srd_flight *flight, enum srd_status status)
     bool found_a_buffer = status == SRD_SUCCESS && needs_receive_wr(flight);
 
     srd_outbound_on_answer(context, flight->first_sent);
-    srd_congestion_on_delivery(&context->congestion);
+    srd_congestion_on_delivery(&context->congestion, srd_flight_weight(flight));
     srd_flight_resolve(flight);
     if (found_a_buffer)
         srd_rnr_on_accepted(wr);
