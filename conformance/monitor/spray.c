@@ -16,7 +16,8 @@ struct port {
     /* In this block: */
     uint64_t failures_at_start;
     uint64_t packets;
-    bool worked;
+    bool got_one_through;
+    bool was_failing;
 };
 
 struct block {
@@ -72,7 +73,8 @@ void spray_on_outcome(struct spray *spray, uint64_t port, bool worked)
     struct port *state = port_of(spray, port);
 
     state->failures = worked ? 0 : state->failures + 1;
-    state->worked |= worked;
+    state->got_one_through |= worked;
+    state->was_failing |= state->failures >= FAILURES_TO_LEAVE;
 }
 
 static void close_port_block(void *key, void *value, void *sum)
@@ -82,12 +84,12 @@ static void close_port_block(void *key, void *value, void *sum)
 
     (void)key;
     block->ports += port->packets > 0;
-    if (port->worked && port->packets > 0) {
+    if (port->got_one_through && !port->was_failing && port->packets > 0) {
         block->working_ports++;
         block->working_packets += port->packets;
     }
-    block->had_a_troubled_port |= !port->worked && port->failures_at_start > 0;
-    if (!port->worked && port->failures_at_start >= FAILURES_TO_LEAVE)
+    block->had_a_troubled_port |= !port->got_one_through && port->failures_at_start > 0;
+    if (!port->got_one_through && port->failures_at_start >= FAILURES_TO_LEAVE)
         block->most_on_a_failing_port = MAX(block->most_on_a_failing_port, port->packets);
     *port = (struct port){.failures = port->failures, .failures_at_start = port->failures};
 }

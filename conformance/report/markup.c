@@ -86,7 +86,7 @@ static long long largest(const json_t *numbers)
 static int height_of(const json_t *numbers, size_t index)
 {
     return (int)((double)json_integer_value(json_array_get(numbers, index)) /
-                 (double)largest(numbers) * PLOT_HEIGHT);
+                 (double)largest(numbers) * (double)PLOT_HEIGHT);
 }
 
 static void begin_plot(GString *page, const char *top)

@@ -93,8 +93,8 @@ static int configure(struct card *card, const struct srdlab_request *request,
 
     if (ibv_query_gid(card->context, PORT, 0, &gid) || !(card->pd = ibv_alloc_pd(card->context)) ||
         !(card->cq = ibv_create_cq(card->context, 2 * DEPTH, NULL, NULL, 0)) ||
-        !(card->mr =
-              ibv_reg_mr(card->pd, card->buffers, sizeof card->buffers, IBV_ACCESS_LOCAL_WRITE)))
+        !(card->mr = ibv_reg_mr(card->pd, card->buffers, sizeof card->buffers,
+                                (int)IBV_ACCESS_LOCAL_WRITE)))
         return errno;
     struct ibv_qp_init_attr attr = {.send_cq = card->cq,
                                     .recv_cq = card->cq,

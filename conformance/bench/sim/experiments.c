@@ -118,7 +118,7 @@ static double fairness_window(struct cluster *cluster, GArray **curves, unsigned
         sum += rate;
         squares += rate * rate;
     }
-    return sum * sum / (INCAST_FLOWS * squares);
+    return sum * sum / (cluster->flows->len * squares);
 }
 
 struct joining {
@@ -224,8 +224,8 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem a
         double rate = rate_over(cluster, STEP * run->rtt);
 
         sample_point(curve, trip + STEP, rate);
-        soon += trip >= GRACE && trip < SOON ? rate * STEP / (SOON - GRACE) : 0;
-        later += trip >= SOON ? rate * STEP / (END - SOON) : 0;
+        soon += trip >= GRACE && trip < SOON ? rate * (double)STEP / (SOON - GRACE) : 0;
+        later += trip >= SOON ? rate * (double)STEP / (END - SOON) : 0;
     }
     for (unsigned i = 0; i < RACK; i++)
         cluster_flow(cluster, i)->unposted = 0;
