@@ -85,7 +85,7 @@ int main(int argc, char **argv)
     measure_all("rate", true, SMALL, 1e-6, "million a second", results);
     sample_print(against_the_best(results), "times", AT_LEAST(3),
                  "loopback/rate-against-best-peer");
-    measure_all("goodput", true, LARGE, LARGE * 8e-9, "Gb/s", results);
+    measure_all("goodput", true, LARGE, (double)LARGE * 8e-9, "Gb/s", results);
     sample_print(against_the_best(results), "times", AT_LEAST(2),
                  "loopback/goodput-against-best-peer");
     sample_print(results[SRD] / results[UDP], "times", AT_LEAST(0.5),

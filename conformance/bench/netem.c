@@ -141,7 +141,8 @@ static double report(const struct condition *condition, const struct transport *
     sample_print(stalled, "pairs", NO_TARGET, "%s/stalled", name);
     draw_tail(condition, transport->name, times);
     measure(condition, transport, true, rates);
-    sample_print(*AT(rates, double, 0) * MESSAGE * 8e-6, "Mb/s", NO_TARGET, "%s/goodput", name);
+    sample_print(*AT(rates, double, 0) * (double)MESSAGE * 8e-6, "Mb/s", NO_TARGET, "%s/goodput",
+                 name);
     return units_quantile(times, 0.99);
 }
 

@@ -57,6 +57,7 @@ def mistreat(datagrams, dice):
     return f.clean(sorted(kept, key=lambda d: d.time), snap=dice.choice([9999, 9999, 128, 84, 70]))
 
 
+@pytest.mark.once
 def test_no_thinning_of_a_good_capture_draws_an_accusation(whole_run):
     """A scripted peer may break rules on purpose; the IUT stays clear even so, unless the peer
     gives two packets one name."""

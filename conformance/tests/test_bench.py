@@ -8,6 +8,8 @@ import pytest
 
 from lab import BUILD, ENVIRONMENT, SRDLAB, srdlab
 
+pytestmark = pytest.mark.once
+
 
 def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     names = ["incast", "fairness", "ecmp", "failover", "loss", "reordering"]

@@ -3,7 +3,11 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from lab import REFERENCE, ROOT, blocks, srdlab
+
+pytestmark = pytest.mark.once
 
 
 def test_the_conversation_is_a_real_one():

@@ -102,6 +102,7 @@ def test_its_processes_end_with_it(ending, tmp_path):
     assert ending == signal.SIGKILL or (run.returncode, list(tmp_path.iterdir())) == (143, [])
 
 
+@pytest.mark.once
 def test_the_verbs_adapter_passes_what_needs_no_control_of_the_network(tmp_path):
     adapter = BUILD / "bin/srd-verbs-iut"
     words = [SRDLAB, "run", "--iut", adapter, "--peer", f"SRDLAB_DEVICE=1 {adapter}"]

@@ -1,3 +1,5 @@
+import pytest
+
 from lab import PLUGIN, ROOT, altered, report, srdlab
 
 # After a restart it delivers each message twice, once it has sent something itself.
@@ -9,6 +11,7 @@ if op == 'packet' and restarted and has_sent:
 """
 
 
+@pytest.mark.once
 def test_the_reference_survives_random_runs(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--seed", 7300, "--seeds", 300, "--jobs", 2,
            "--out", tmp_path, status=0)

@@ -13,6 +13,7 @@ sys.path.insert(0, str(ROOT / "dissector/tests"))
 
 import shark  # noqa: E402
 
+pytestmark = pytest.mark.once
 HEADERS = [ROOT / folder / "include" for folder in ("ref", "conformance", "conformance/device")]
 
 

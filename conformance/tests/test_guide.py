@@ -2,8 +2,11 @@
 import re
 import subprocess
 
+import pytest
+
 from lab import BUILD, ENVIRONMENT, NAIVE, ROOT, filters, naive, report, srdlab
 
+pytestmark = pytest.mark.once
 GUIDE = (ROOT / "docs/your-stack.md").read_text()
 
 

@@ -6,8 +6,11 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from lab import altered, srdlab
 
+pytestmark = pytest.mark.once
 HOSTILE = "</title><script>document.title='owned'</script><img src=x>"
 
 

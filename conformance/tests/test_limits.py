@@ -17,6 +17,7 @@ import pytest
 import frames as f
 from lab import ENVIRONMENT, PLUGIN, REFERENCE, SRDLAB, altered, audit, files, srdlab, wait_for
 
+pytestmark = pytest.mark.once
 MIB = 1 << 20
 HAS_ASAN = b"__asan_init" in SRDLAB.read_bytes()
 STREAM = "hosts a b\nstream count=200 size=1000\nexpect drained\n"

@@ -8,6 +8,7 @@ import pytest
 
 from lab import BUILD, CAPTURES, ENVIRONMENT, REFERENCE, ROOT, blocks, wait_for
 
+pytestmark = pytest.mark.once
 PAGES = ["README.md", "ref/README.md", *(f"docs/{name}.md" for name in (
     "audit", "benchmarks", "device", "exec", "replay", "testing", "traces", "wall-clock"))]
 # These build or install the project, and have tests of their own.

@@ -50,6 +50,7 @@ def test_a_fresh_tcpdump_capture_replays(tmp_path):
     assert sender["checked"]["SRD-SEQ-6"] > 0  # the losses were replayed too
 
 
+@pytest.mark.once
 def test_the_reference_passes_the_replay_of_each_capture_of_the_suite(whole_run):
     for test in report(whole_run)["tests"]:
         capture = whole_run / test["capture"]

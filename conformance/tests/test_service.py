@@ -6,6 +6,7 @@ from lab import PLUGIN, ROOT, filters, naive, report, srdlab
 STACKS = ROOT / "conformance/adapters/stacks"
 
 
+@pytest.mark.once
 def test_the_reference_keeps_the_promises(service_run):
     result = report(service_run)
     assert result["run"]["profile"] == "service" and result["summary"]["pass"] >= 40
@@ -14,6 +15,7 @@ def test_the_reference_keeps_the_promises(service_run):
 
 
 @pytest.mark.parametrize("name", ["enet", "usrsctp", "rxd"])
+@pytest.mark.once
 def test_a_real_stack_repeats_exactly_and_does_as_published(name, tmp_path):
     chosen = ["delivery/light-loss", "delivery/corruption", "order/behind-a-stuck-one",
               "recovery/sender-restarts-idle", "routes/spray"]
@@ -55,6 +57,7 @@ def test_a_stack_with_threads_is_sent_to_the_wall_clock_and_runs_there(tmp_path)
     assert "1 pass" in srdlab(*words, "--fabric", "live", status=0)
 
 
+@pytest.mark.once
 def test_random_runs_find_the_example_out_and_shrink_it(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--profile", "service", "--seeds", 100, status=0)
     iut = naive(tmp_path)

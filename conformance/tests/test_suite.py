@@ -23,6 +23,7 @@ def test_the_reference_passes_every_test(whole_run):
     assert len(list(ElementTree.parse(whole_run / "junit.xml").iter("testcase"))) == len(groups)
 
 
+@pytest.mark.once
 def test_one_seed_gives_the_same_bytes_on_both_carriers_and_in_parallel(whole_run, tmp_path):
     srdlab("run", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
     by_plugin, by_command = files(whole_run), files(tmp_path)

@@ -3,6 +3,8 @@ import pytest
 
 from lab import TEMPLATE, report, srdlab
 
+pytestmark = pytest.mark.once
+
 
 def test_it_passes_all_that_it_declares(tmp_path):
     assert "conforms in part" in srdlab("run", "--iut", TEMPLATE, "--jobs", 2, "--out", tmp_path,
