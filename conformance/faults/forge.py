@@ -94,7 +94,8 @@ class Forge:
 
     @cached_property
     def _device_objects(self) -> list[Path]:
-        return [self._cc(self.folder / f"device-{path.name}.o", ["-D_GNU_SOURCE", "-c", path])
+        flags = ["-D_GNU_SOURCE", f"-I{ROOT}/conformance/device/include", "-c"]
+        return [self._cc(self.folder / f"device-{path.name}.o", [*flags, path])
                 for path in DEVICE_SOURCES]
 
     def build_device(self, plugin: Path) -> Path:

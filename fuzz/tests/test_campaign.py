@@ -90,3 +90,7 @@ def test_a_command_that_stalls_after_healing_is_a_finding(tmp_path):
     (["--plugin", "none.so"], "none.so"), (["--iut", "false", "peer"], "exited with status 1")])
 def test_bad_input_is_named(words, said, tmp_path):
     assert said in campaign(*words, "--out", tmp_path, status=2)
+
+
+def test_the_planted_bugs_still_fit_the_reference():
+    assert all([bug.sources() for bug in forge.load(ROOT / "fuzz/planted.toml")])
