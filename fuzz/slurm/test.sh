@@ -6,6 +6,8 @@ if [ "${1:-}" != inside ]; then
     exec unshare --net --pid --mount-proc --fork --kill-child "$0" inside
 fi
 ip link set lo up
+# Without a second address, the C library takes the host for one that has no IPv4.
+ip address add 127.0.0.2/8 dev lo
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
