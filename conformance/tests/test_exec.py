@@ -62,7 +62,7 @@ def test_a_killed_device_keeps_its_counters_and_fails_its_clients(tmp_path):
 
 
 def test_a_killed_path_drops_packets_and_no_message(tmp_path):
-    _, tally = script(tmp_path, f"{CONTROL} kill path 1; {STREAM}", "--paths", 2)
+    _, tally = script(tmp_path, f"{CONTROL} kill path 1; {STREAM}", "--paths", 4)
     assert tally["network"]["dropped"] > 0
 
 
