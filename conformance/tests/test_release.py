@@ -1,0 +1,242 @@
+"""Programs built from release 1.0.0 work with today's, and files stored with it still open.
+
+Results are compared with those of the release's own programs. Today's may add members, list
+entries and tests, and may reword messages."""
+import json
+import os
+import pathlib
+import random
+import re
+import shutil
+import subprocess
+import tomllib
+import zipfile
+
+import pytest
+
+import release
+from lab import BUILD, ENVIRONMENT, PLUGIN, REFERENCE, SRDLAB, filters, report, srdlab
+
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("built_release")]
+
+PROFILES = ["wire", "service"]
+IMPLEMENTATIONS = {"adapter": ["--iut", release.REFERENCE], "plugin": ["--plugin", release.PLUGIN],
+                   "template": ["--iut", release.TEMPLATE]}
+FAILURES = pathlib.Path(__file__).with_name("release_failures.toml")
+FUZZ_TARGETS = ["capture", "codec", "device", "dissector", "netem", "network", "peer", "replies",
+                "scenario", "trace"]
+VERDICT = (0, 1)  # The exit status is 2 when there is no verdict.
+
+
+@pytest.fixture(scope="module")
+def built_release():
+    release.prepare()
+
+
+def run_tests(runner, out, *arguments, status=VERDICT):
+    """Returns the results of `srdlab run`, by test name."""
+    release.run(runner, "run", "--jobs", 2, "--out", out, *arguments, status=status)
+    return {test["name"]: test for test in report(out)["tests"]}
+
+
+def with_verdict(results, *verdicts):
+    return {name for name, test in results.items() if test["verdict"] in verdicts}
+
+
+def select(results, *members):
+    return {name: {member: test[member] for member in members if member in test}
+            for name, test in results.items()}
+
+
+def lost(old, new, path=""):
+    """Describes each value in `old` that `new` lacks or has changed. Additions are allowed."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [found for key in old
+                for found in lost(old[key], new.get(key, "(absent)"), f"{path}.{key}")]
+    if isinstance(old, list) and isinstance(new, list):
+        remaining = iter(new)
+        for entry in old:
+            if all(lost(entry, candidate) for candidate in remaining):
+                return [f"{path} lacks {entry!r}"]
+        return []
+    return [] if old == new else [f"{path} was {old!r} and is {new!r}"]
+
+
+@pytest.fixture(scope="module")
+def baseline(built_release, tmp_path_factory):
+    """For each profile, the results of the release's runner with the release's plugin."""
+    return {profile: run_tests(release.SRDLAB, tmp_path_factory.mktemp(profile), "--plugin",
+                               release.PLUGIN, "--profile", profile, status=(0,))
+            for profile in PROFILES}
+
+
+# Programs
+
+
+def listed_failures(text, implementation, profile):
+    entries = tomllib.loads(text).get("failure", [])
+    for entry in entries:
+        assert entry.get("reason", "").strip(), f"{entry['test']} is listed without a reason"
+        assert entry["profile"] in PROFILES
+        assert entry["implementations"] and set(entry["implementations"]) <= set(IMPLEMENTATIONS)
+    return {entry["test"] for entry in entries
+            if implementation in entry["implementations"] and entry["profile"] == profile}
+
+
+def check_failures(results, listed):
+    failed = with_verdict(results, "fail")
+    assert not with_verdict(results, "error"), "these tests gave no verdict"
+    assert not failed - listed, "these tests fail and are not listed"
+    assert not listed - failed, "these tests are listed and do not fail"
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
+def test_an_old_implementation_gets_a_verdict(implementation, profile, baseline, tmp_path):
+    results = run_tests(SRDLAB, tmp_path, *IMPLEMENTATIONS[implementation], "--profile", profile)
+    check_failures(results, listed_failures(FAILURES.read_text(), implementation, profile))
+    tested = with_verdict(results, "pass", "warn", "fail")
+    untested = with_verdict(baseline[profile], "pass") - tested
+    if implementation == "template":
+        # The template has fewer capabilities than the reference, which gave the baseline.
+        untested = {name for name in untested if "does not declare" not in results[name]["reason"]}
+    assert tested and not untested
+
+
+def test_only_a_failure_that_is_listed_with_a_reason_is_accepted(tmp_path):
+    (tmp_path / "good.srd").write_text('post send data="hi"\nexpect open\n')
+    shutil.copy(release.SOURCE / "conformance/tests/frozen/1/scenarios/failing.srd", tmp_path)
+    results = run_tests(SRDLAB, tmp_path / "out", tmp_path, "--plugin", release.PLUGIN)
+
+    def check(*names, implementation="plugin", profile="wire", reason="It is meant to fail."):
+        text = "".join(f'[[failure]]\nimplementations = ["{implementation}"]\ntest = "{name}"\n'
+                       f'profile = "{profile}"\nreason = "{reason}"\n' for name in names)
+        check_failures(results, listed_failures(text, "plugin", "wire"))
+
+    check("failing")
+    for message, names, entry in [("are not listed", [], {}),
+                                  ("are not listed", ["failing"], {"implementation": "adapter"}),
+                                  ("are not listed", ["failing"], {"profile": "service"}),
+                                  ("do not fail", ["failing", "good"], {}),
+                                  ("do not fail", ["failing", "misspelt"], {}),
+                                  ("without a reason", ["failing"], {"reason": ""})]:
+        with pytest.raises(AssertionError, match=message):
+            check(*names, **entry)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("option, path", [("--iut", REFERENCE), ("--plugin", PLUGIN)],
+                         ids=["adapter", "plugin"])
+def test_the_old_runner_passes_the_reference(option, path, profile, baseline, tmp_path):
+    results = run_tests(release.SRDLAB, tmp_path, option, path, "--profile", profile, status=(0,))
+    assert with_verdict(baseline[profile], "pass") - with_verdict(results, "pass") == set()
+
+
+def test_a_binary_linked_against_the_old_libsrd_copies_a_file(tmp_path):
+    program, original, copy = (tmp_path / name for name in ("srd-copy", "original", "copy"))
+    release.run("cc", "-o", program, release.SOURCE / "ref/examples/copy.c",
+                "-I", release.SOURCE / "ref/include", "-L", release.BUILD / "lib", "-lsrd")
+    original.write_bytes(random.Random(1).randbytes(1_000_000))
+    environment = dict(ENVIRONMENT, LD_LIBRARY_PATH=str(BUILD / "lib"), LD_BIND_NOW="1")
+    with subprocess.Popen([program, "receive", "127.0.0.1:0", copy], env=environment,
+                          stderr=subprocess.PIPE, text=True) as receiver:
+        try:
+            greeting = receiver.stderr.readline()
+            assert "listening on port" in greeting
+            maps = pathlib.Path(f"/proc/{receiver.pid}/maps").read_text()
+            assert set(re.findall(r"/.*/libsrd\.so.*", maps)) == {
+                os.path.realpath(BUILD / "lib/libsrd.so.1")}
+            subprocess.run([program, "send", f"127.0.0.1:{greeting.split()[-1]}", original],
+                           env=environment, check=True, timeout=60)
+            assert receiver.wait(timeout=60) == 0
+        finally:
+            receiver.kill()
+    assert copy.read_bytes() == original.read_bytes()
+
+
+# Stored files
+
+
+def stored(*patterns):
+    """The release's files that match; each pattern has to match at least one."""
+    matches = [sorted(release.SOURCE.glob(pattern)) for pattern in patterns]
+    assert all(matches)
+    return [path for paths in matches for path in paths]
+
+
+def run_with_both(folder, *arguments):
+    """Both runners drive the release's plugin, so any difference comes from the runner."""
+    return [run_tests(runner, folder / name, "--plugin", release.PLUGIN, *arguments)
+            for name, runner in (("old", release.SRDLAB), ("new", SRDLAB))]
+
+
+@pytest.mark.parametrize("source, profile", [
+    ("conformance/suite/scenarios", "wire"), ("conformance/suite/service", "service"),
+    ("conformance/suite/adapter", "wire"), ("captures/scenes", "wire"),
+    ("conformance/tests/regressions", "wire"), ("conformance/tests/frozen/1/scenarios", "wire")])
+def test_old_scenarios_and_traces_run_as_they_did(source, profile, tmp_path):
+    folder = shutil.copytree(release.SOURCE / source, tmp_path / "scenarios")
+    scenarios = list(folder.rglob("*.srd"))
+    # A trace beside the scenario takes precedence over the runner's own of that name.
+    for parent in {scenario.parent for scenario in scenarios}:
+        shutil.copytree(release.SOURCE / "conformance/suite/traces", parent, dirs_exist_ok=True)
+    old, new = run_with_both(tmp_path, folder, "--profile", profile)
+    assert len(old) >= len(scenarios) > 0
+    assert lost(select(old, "title", "requirements", "verdict", "virtual_ns"), new) == []
+
+
+def test_old_deviations_mark_the_same_tests(tmp_path):
+    for path in stored("conformance/adapters/stacks/*.deviations"):
+        names = re.findall(r"^(\S+)\s+SRD-", path.read_text(), re.MULTILINE)
+        old, new = run_with_both(tmp_path / path.name, release.SOURCE / "conformance/suite/service",
+                                 "--profile", "service", "--deviations", path, *filters(names))
+        assert any("deviation" in test for test in old.values())
+        assert select(new, "deviation") == select(old, "deviation")
+
+
+def without_prose(value):
+    if isinstance(value, dict):
+        return {key: without_prose(inner) for key, inner in value.items()
+                if key not in ("message", "text", "warnings", "not_checkable")}
+    return [without_prose(inner) for inner in value] if isinstance(value, list) else value
+
+
+def test_old_captures_give_the_same_audit():
+    for path in stored("captures/*.pcap*", "conformance/tests/frozen/1/*.pcap"):
+        old, new = (json.loads(release.run(runner, "audit", "--json", path, status=VERDICT).stdout)
+                    for runner in (release.SRDLAB, SRDLAB))
+        assert old["srd_packets"] > 0
+        assert lost(without_prose(old), new) == [], path.name
+
+
+def check_report_opens(folder, out):
+    srdlab("merge", folder, "--out", out, status=VERDICT)
+    old = report(folder)
+    del old["run"]["srdlab"]
+    assert old["tests"] and lost(old, report(out)) == []
+
+
+def test_the_shipped_report_opens_whole(tmp_path):
+    check_report_opens(release.SOURCE / "conformance/tests/frozen/1", tmp_path)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_report_of_the_old_runner_opens_whole(profile, tmp_path):
+    run_tests(release.SRDLAB, tmp_path / "old", "--plugin", release.PLUGIN, "--profile", profile)
+    check_report_opens(tmp_path / "old", tmp_path / "new")
+
+
+def corpus(target, folder):
+    with zipfile.ZipFile(release.SOURCE / f"fuzz/corpus/{target}.zip") as archive:
+        archive.extractall(folder)
+    inputs = sorted(folder.iterdir())
+    assert inputs
+    return inputs
+
+
+@pytest.mark.parametrize("target", FUZZ_TARGETS)
+def test_an_old_corpus_replays_to_its_end(target, tmp_path):
+    assert [path.stem for path in stored("fuzz/corpus/*.zip")] == FUZZ_TARGETS
+    inputs = corpus(target, tmp_path)
+    log = release.run(BUILD / f"bin/fuzz-{target}", *inputs).stderr
+    assert re.findall(r"^Running: (.*)", log, re.MULTILINE) == list(map(str, inputs))
