@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "dissector/tests"))
 import shark  # noqa: E402
 
 pytestmark = pytest.mark.once
-HEADERS = [ROOT / folder / "include" for folder in ("ref", "conformance", "conformance/device")]
+HEADERS = [path for folder in ("ref", "conformance") for path in (ROOT / folder).rglob("include")]
 
 
 @pytest.fixture(params=sorted((ROOT / "conformance/tests/frozen").iterdir()), ids=lambda p: p.name)

@@ -1,7 +1,7 @@
 """Programs built from release 1.0.0 work with today's, and files stored with it still open.
 
 Results are compared with those of the release's own programs. Today's may add members, list
-entries and tests, and may reword messages."""
+entries, tests and checks, and may reword messages."""
 import json
 import os
 import pathlib
@@ -25,7 +25,11 @@ IMPLEMENTATIONS = {"adapter": ["--iut", release.REFERENCE], "plugin": ["--plugin
 FAILURES = pathlib.Path(__file__).with_name("release_failures.toml")
 FUZZ_TARGETS = ["capture", "codec", "device", "dissector", "netem", "network", "peer", "replies",
                 "scenario", "trace"]
-VERDICT = (0, 1)  # The exit status is 2 when there is no verdict.
+VERDICT = (0, 1)
+ANY_STATUS = (0, 1, 2)  # The status is 2 when there is no verdict, or an input is refused.
+# These make three quarters of the service profile's requests, which is a minute of work through
+# pipes. They run only with the plugins, where a request is a function call.
+LONGEST_TESTS = {"delivery/sequence-wraps", "delivery/long-run"}
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +37,14 @@ def built_release():
     release.prepare()
 
 
-def run_tests(runner, out, *arguments, status=VERDICT):
-    """Returns the results of `srdlab run`, by test name."""
-    release.run(runner, "run", "--jobs", 2, "--out", out, *arguments, status=status)
-    return {test["name"]: test for test in report(out)["tests"]}
+def results_in(folder):
+    return {test["name"]: test for test in report(folder)["tests"]}
+
+
+def run_tests(runner, out, *arguments, command="run", status=VERDICT):
+    """Returns the results, by test name."""
+    release.run(runner, command, "--jobs", 2, "--out", out, *arguments, status=status)
+    return results_in(out)
 
 
 def with_verdict(results, *verdicts):
@@ -59,18 +67,33 @@ def lost(old, new, path=""):
             if all(lost(entry, candidate) for candidate in remaining):
                 return [f"{path} lacks {entry!r}"]
         return []
+    if ".checked.SRD-" in path and isinstance(new, int) and new > old:
+        return []
     return [] if old == new else [f"{path} was {old!r} and is {new!r}"]
 
 
 @pytest.fixture(scope="module")
 def baseline(built_release, tmp_path_factory):
-    """For each profile, the results of the release's runner with the release's plugin."""
-    return {profile: run_tests(release.SRDLAB, tmp_path_factory.mktemp(profile), "--plugin",
-                               release.PLUGIN, "--profile", profile, status=(0,))
-            for profile in PROFILES}
+    """A folder with a report for each profile, from the release's runner and plugin."""
+    folder = tmp_path_factory.mktemp("baseline")
+    for profile in PROFILES:
+        run_tests(release.SRDLAB, folder / profile, "--plugin", release.PLUGIN,
+                  "--profile", profile, status=(0,))
+    return folder
 
 
 # Programs
+
+
+def run_suite(runner, option, adapter, profile, out, status=VERDICT):
+    """Runs the runner's own suite. Returns the results and the names of the tests left out."""
+    arguments = [option, adapter, "--profile", profile]
+    left_out = LONGEST_TESTS if (option, profile) == ("--iut", "service") else set()
+    if left_out:
+        tests = json.loads(release.run(runner, "list", "--json").stdout)["tests"]
+        arguments += filters(test["name"] for test in tests
+                             if test["profile"] == profile and test["name"] not in left_out)
+    return run_tests(runner, out, *arguments, status=status), left_out
 
 
 def listed_failures(text, implementation, profile):
@@ -90,17 +113,25 @@ def check_failures(results, listed):
     assert not listed - failed, "these tests are listed and do not fail"
 
 
+def template_capabilities(out):
+    run_tests(release.SRDLAB, out, release.SOURCE / "conformance/suite/adapter/1-message.srd",
+              "--iut", release.TEMPLATE)
+    return report(out)["run"]["capabilities"]
+
+
 @pytest.mark.parametrize("profile", PROFILES)
 @pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
 def test_an_old_implementation_gets_a_verdict(implementation, profile, baseline, tmp_path):
-    results = run_tests(SRDLAB, tmp_path, *IMPLEMENTATIONS[implementation], "--profile", profile)
+    results, left_out = run_suite(SRDLAB, *IMPLEMENTATIONS[implementation], profile, tmp_path)
     check_failures(results, listed_failures(FAILURES.read_text(), implementation, profile))
     tested = with_verdict(results, "pass", "warn", "fail")
-    untested = with_verdict(baseline[profile], "pass") - tested
+    untested = with_verdict(results_in(baseline / profile), "pass") - tested - left_out
     if implementation == "template":
         # The template has fewer capabilities than the reference, which gave the baseline.
+        assert report(tmp_path)["run"]["capabilities"] == template_capabilities(tmp_path / "old")
         untested = {name for name in untested if "does not declare" not in results[name]["reason"]}
-    assert tested and not untested
+    assert tested
+    assert not untested, "1.0.0 ran these tests, and today's runner does not"
 
 
 def test_only_a_failure_that_is_listed_with_a_reason_is_accepted(tmp_path):
@@ -128,8 +159,9 @@ def test_only_a_failure_that_is_listed_with_a_reason_is_accepted(tmp_path):
 @pytest.mark.parametrize("option, path", [("--iut", REFERENCE), ("--plugin", PLUGIN)],
                          ids=["adapter", "plugin"])
 def test_the_old_runner_passes_the_reference(option, path, profile, baseline, tmp_path):
-    results = run_tests(release.SRDLAB, tmp_path, option, path, "--profile", profile, status=(0,))
-    assert with_verdict(baseline[profile], "pass") - with_verdict(results, "pass") == set()
+    results, left_out = run_suite(release.SRDLAB, option, path, profile, tmp_path, status=(0,))
+    expected = with_verdict(results_in(baseline / profile), "pass") - left_out
+    assert expected and expected - with_verdict(results, "pass") == set()
 
 
 def test_a_binary_linked_against_the_old_libsrd_copies_a_file(tmp_path):
@@ -164,10 +196,16 @@ def stored(*patterns):
     return [path for paths in matches for path in paths]
 
 
-def run_with_both(folder, *arguments):
+def run_with_both(folder, *arguments, **options):
     """Both runners drive the release's plugin, so any difference comes from the runner."""
-    return [run_tests(runner, folder / name, "--plugin", release.PLUGIN, *arguments)
+    return [run_tests(runner, folder / name, "--plugin", release.PLUGIN, *arguments, **options)
             for name, runner in (("old", release.SRDLAB), ("new", SRDLAB))]
+
+
+def check_same_runs(old, new):
+    """The seed is the same, so a step that is lost or misread changes a test's time or counts."""
+    members = select(old, "title", "requirements", "verdict", "virtual_ns", "checked")
+    assert old and lost(members, new) == []
 
 
 @pytest.mark.parametrize("source, profile", [
@@ -182,7 +220,7 @@ def test_old_scenarios_and_traces_run_as_they_did(source, profile, tmp_path):
         shutil.copytree(release.SOURCE / "conformance/suite/traces", parent, dirs_exist_ok=True)
     old, new = run_with_both(tmp_path, folder, "--profile", profile)
     assert len(old) >= len(scenarios) > 0
-    assert lost(select(old, "title", "requirements", "verdict", "virtual_ns"), new) == []
+    check_same_runs(old, new)
 
 
 def test_old_deviations_mark_the_same_tests(tmp_path):
@@ -201,19 +239,35 @@ def without_prose(value):
     return [without_prose(inner) for inner in value] if isinstance(value, list) else value
 
 
+def check_same_audit(path):
+    """Returns the release's audit, or None if it cannot read the file."""
+    old, new = (release.run(runner, "audit", "--json", path, status=ANY_STATUS)
+                for runner in (release.SRDLAB, SRDLAB))
+    if not old.stdout:
+        return None
+    assert new.returncode == old.returncode, new.stderr
+    assert lost(without_prose(json.loads(old.stdout)), json.loads(new.stdout)) == [], path.name
+    return json.loads(old.stdout)
+
+
 def test_old_captures_give_the_same_audit():
     for path in stored("captures/*.pcap*", "conformance/tests/frozen/1/*.pcap"):
-        old, new = (json.loads(release.run(runner, "audit", "--json", path, status=VERDICT).stdout)
-                    for runner in (release.SRDLAB, SRDLAB))
-        assert old["srd_packets"] > 0
-        assert lost(without_prose(old), new) == [], path.name
+        assert check_same_audit(path)["srd_packets"] > 0
+
+
+def test_old_captures_replay_as_they_did(tmp_path):
+    for path in stored("captures/*.pcap*"):
+        check_same_runs(*run_with_both(tmp_path / path.name, path, command="replay"))
 
 
 def check_report_opens(folder, out):
-    srdlab("merge", folder, "--out", out, status=VERDICT)
+    srdlab("merge", folder, "--out", out, status=ANY_STATUS)
     old = report(folder)
     del old["run"]["srdlab"]
     assert old["tests"] and lost(old, report(out)) == []
+    for evidence in select(results_in(folder), "transcript", "capture").values():
+        for name in evidence.values():
+            assert (out / name).read_bytes() == (folder / name).read_bytes()
 
 
 def test_the_shipped_report_opens_whole(tmp_path):
@@ -221,8 +275,15 @@ def test_the_shipped_report_opens_whole(tmp_path):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_a_report_of_the_old_runner_opens_whole(profile, tmp_path):
-    run_tests(release.SRDLAB, tmp_path / "old", "--plugin", release.PLUGIN, "--profile", profile)
+def test_an_old_report_of_the_suite_opens_whole(profile, baseline, tmp_path):
+    check_report_opens(baseline / profile, tmp_path)
+
+
+def test_an_old_report_of_failures_opens_whole(tmp_path):
+    naive = release.SOURCE / "conformance/adapters/naive/adapter.py"
+    results = run_tests(release.SRDLAB, tmp_path / "old", "--iut", naive, "--keep",
+                        *filters(["order", "recovery", "truth"]), status=(1,))
+    assert all(with_verdict(results, verdict) for verdict in ("pass", "fail", "unsupported"))
     check_report_opens(tmp_path / "old", tmp_path / "new")
 
 
@@ -240,3 +301,38 @@ def test_an_old_corpus_replays_to_its_end(target, tmp_path):
     inputs = corpus(target, tmp_path)
     log = release.run(BUILD / f"bin/fuzz-{target}", *inputs).stderr
     assert re.findall(r"^Running: (.*)", log, re.MULTILINE) == list(map(str, inputs))
+
+
+# A fuzz target is silent about an input that it refuses. Three corpora are in formats that users
+# store, so these tests show that srdlab still reads each of their inputs that 1.0.0 read.
+
+
+def test_the_captures_of_the_old_corpus_give_the_same_audit(tmp_path):
+    audits = [check_same_audit(path) for path in corpus("capture", tmp_path)]
+    assert any(audits)
+
+
+def outputs_where_accepted(inputs, *arguments):
+    """Returns both programs' output for each input that the release accepts."""
+    outputs = []
+    for path in inputs:
+        old = release.run(release.SRDLAB, *arguments, path, status=ANY_STATUS)
+        if old.returncode in VERDICT:
+            new = release.run(SRDLAB, *arguments, path, status=(old.returncode,))
+            outputs.append((old.stdout, new.stdout))
+    assert outputs
+    return outputs
+
+
+def test_the_logs_of_the_old_corpus_give_the_same_traces(tmp_path):
+    for outputs in outputs_where_accepted(corpus("trace", tmp_path), "trace"):
+        old, new = (re.findall(r"^[^#\n].*", text, re.MULTILINE) for text in outputs)
+        assert new == old
+
+
+def test_the_scenarios_and_deviations_of_the_old_corpus_give_the_same_verdicts(tmp_path):
+    inputs = corpus("scenario", tmp_path)
+    run = ["run", "--plugin", release.PLUGIN]
+    outputs_where_accepted(inputs, *run)
+    outputs_where_accepted(inputs, *run, release.SOURCE / "conformance/suite/adapter",
+                           "--deviations")
