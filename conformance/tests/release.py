@@ -7,7 +7,7 @@ import pytest
 
 from lab import ENVIRONMENT, ROOT
 
-COMMIT = "1d0f690"
+COMMIT = "1d0f69077cdb1fcc09edd9d6aae32885ba705011"
 FOLDER = ROOT / "build/release-1.0.0"
 SOURCE = FOLDER / "source"
 BUILD = FOLDER / "build"

@@ -23,7 +23,9 @@ def frozen(request):
 
 
 def output_of(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def members(value, path=""):
@@ -60,7 +62,8 @@ def requirements():
 @pytest.mark.parametrize("listing", [exported, flags, fields, requirements])
 def test_no_name_has_gone(listing, frozen):
     names = set((frozen / f"{listing.__name__}.txt").read_text().splitlines())
-    assert names and names - listing() == set()
+    assert names
+    assert names - listing() == set()
 
 
 def test_libsrd_exports_its_headers_functions_and_no_others():

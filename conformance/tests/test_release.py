@@ -72,6 +72,15 @@ def lost(old, new, path=""):
     return [] if old == new else [f"{path} was {old!r} and is {new!r}"]
 
 
+def test_the_comparison_allows_additions_and_nothing_else():
+    old = {"frames": 2, "checked": {"SRD-PKT-1": 2}, "tests": [{"name": "a"}, {"name": "b"}]}
+    assert not lost(old, {"frames": 2, "new": 1, "checked": {"SRD-PKT-1": 3, "SRD-PKT-2": 1},
+                          "tests": [{"name": "a", "new": 1}, {"name": "new"}, {"name": "b"}]})
+    for change in [{"frames": 3}, {"checked": {}}, {"checked": {"SRD-PKT-1": 1}},
+                   {"tests": [{"name": "a"}]}, {"tests": [{"name": "b"}, {"name": "a"}]}]:
+        assert lost(old, old | change)
+
+
 @pytest.fixture(scope="module")
 def baseline(built_release, tmp_path_factory):
     """A folder with a report for each profile, from the release's runner and plugin."""
@@ -161,7 +170,8 @@ def test_only_a_failure_that_is_listed_with_a_reason_is_accepted(tmp_path):
 def test_the_old_runner_passes_the_reference(option, path, profile, baseline, tmp_path):
     results, left_out = run_suite(release.SRDLAB, option, path, profile, tmp_path, status=(0,))
     expected = with_verdict(results_in(baseline / profile), "pass") - left_out
-    assert expected and expected - with_verdict(results, "pass") == set()
+    assert expected
+    assert expected - with_verdict(results, "pass") == set()
 
 
 def test_a_binary_linked_against_the_old_libsrd_copies_a_file(tmp_path):
@@ -205,7 +215,8 @@ def run_with_both(folder, *arguments, **options):
 def check_same_runs(old, new):
     """The seed is the same, so a step that is lost or misread changes a test's time or counts."""
     members = select(old, "title", "requirements", "verdict", "virtual_ns", "checked")
-    assert old and lost(members, new) == []
+    assert old
+    assert lost(members, new) == []
 
 
 @pytest.mark.parametrize("source, profile", [
@@ -264,7 +275,8 @@ def check_report_opens(folder, out):
     srdlab("merge", folder, "--out", out, status=ANY_STATUS)
     old = report(folder)
     del old["run"]["srdlab"]
-    assert old["tests"] and lost(old, report(out)) == []
+    assert old["tests"]
+    assert lost(old, report(out)) == []
     for evidence in select(results_in(folder), "transcript", "capture").values():
         for name in evidence.values():
             assert (out / name).read_bytes() == (folder / name).read_bytes()
