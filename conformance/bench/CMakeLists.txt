@@ -1,8 +1,13 @@
+srdlab_library(scores scores
+    HEADERS scores.h
+    USES lab-common)
+
 # The programs that 'srdlab bench' runs.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/srdlab)
 
 add_library(bench-sample STATIC sample.c)
-target_link_libraries(bench-sample PUBLIC lab-base m)
+target_link_libraries(bench-sample PUBLIC lab-common m)
+srdlab_public_headers(bench-sample . node.h sample.h)
 
 function(srd_benchmark name)
     cmake_parse_arguments(PARSE_ARGV 1 "" "" "" LINKS)
@@ -11,11 +16,17 @@ function(srd_benchmark name)
     install(TARGETS bench-${name} DESTINATION libexec/srdlab)
 endfunction()
 
-srd_benchmark(sim sim/cluster.c sim/experiments.c node.c LINKS lab-fabric srd)
+srd_benchmark(sim sim/cluster.c sim/experiments.c node.c LINKS lab-model srd)
 srd_benchmark(scale scale.c node.c LINKS srd)
 srd_benchmark(loopback loopback.c pair.c)
-srd_benchmark(netem netem.c pair.c LINKS lab-wall)
-srd_benchmark(harness harness.c LINKS lab-runner)
+srd_benchmark(netem netem.c pair.c LINKS lab-real-network)
+srd_benchmark(harness harness.c LINKS lab-session)
+
+if(TARGET PkgConfig::rxd)
+    add_library(rxd-endpoint STATIC peers/rxd_endpoint.c)
+    target_link_libraries(rxd-endpoint PUBLIC lab-common PkgConfig::rxd)
+    srdlab_public_headers(rxd-endpoint peers rxd_endpoint.h)
+endif()
 
 add_library(bench-peer OBJECT peers/peer.c)
 target_link_libraries(bench-peer PUBLIC bench-sample)
@@ -34,5 +45,5 @@ srd_peer(usrsctp PkgConfig::usrsctp)
 srd_peer(rxd rxd-endpoint)
 
 add_executable(srd-netem-compare EXCLUDE_FROM_ALL model.c)
-target_link_libraries(srd-netem-compare PRIVATE lab-wall)
+target_link_libraries(srd-netem-compare PRIVATE lab-real-network)
 add_subdirectory(roce)

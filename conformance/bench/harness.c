@@ -1,10 +1,10 @@
 /* How long a scripted scenario takes against the stepped reference, as a process and as a plugin.
  */
-#include "base/program.h"
-#include "bench/sample.h"
-#include "runner/session.h"
+#include "common/program.h"
+#include "runner/session/session.h"
+#include "sample.h"
 
-static void time_suite(const GPtrArray *suite, const char *carrier, struct iut_target target,
+static void time_suite(const GPtrArray *suite, const char *transport, struct iut_target target,
                        uint64_t seed)
 {
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
@@ -25,8 +25,8 @@ static void time_suite(const GPtrArray *suite, const char *carrier, struct iut_t
             g_array_append_val(times, taken);
     }
     session_close(session);
-    sample_print(units_quantile(times, 0.5), "ms", AT_MOST(3), "harness/%s/median", carrier);
-    sample_print(units_quantile(times, 0.9), "ms", NO_TARGET, "harness/%s/p90", carrier);
+    sample_print(units_quantile(times, 0.5), "ms", AT_MOST(3), "harness/%s/median", transport);
+    sample_print(units_quantile(times, 0.9), "ms", NO_TARGET, "harness/%s/p90", transport);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /* Each transport in turn over loopback, with a polling process on each of two processors. */
-#include "bench/pair.h"
-#include "bench/sample.h"
+#include "pair.h"
+#include "sample.h"
 
 #include <sched.h>
 #include <unistd.h>

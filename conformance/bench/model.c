@@ -3,8 +3,8 @@
  * For each setting, probes cross the netem fabric once, and the model many times with the same
  * departures. The kernel's one figure should lie among the model's many. Run it as root of a kernel
  * with netem, such as `srdlab guest` gives. */
-#include "base/text.h"
-#include "wall/ground.h"
+#include "common/text.h"
+#include "network/real/real_network.h"
 
 #include <math.h>
 #include <netinet/in.h>
@@ -115,35 +115,35 @@ static void run_model(const struct netem *netem, const uint64_t *departures, uin
 {
     g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
     struct link link = {0};
-    struct agenda *agenda = agenda_new(&link);
+    struct event_queue *events = event_queue_new(&link);
 
     link_configure(&link, netem, seed);
     for (uint32_t probe = 0; probe < PROBES; probe++) {
-        while (agenda_next(agenda) <= departures[probe])
-            agenda_run_next(agenda);
-        struct fate fate = link_enter(&link, departures[probe], FRAME_SIZE);
+        while (event_queue_next(events) <= departures[probe])
+            event_queue_run_next(events);
+        struct outcome outcome = link_enter(&link, departures[probe], FRAME_SIZE);
 
-        for (unsigned i = 0; i < fate.copies; i++) {
-            agenda_add(agenda, (struct agenda_item){fate.copy[i].leaves_at, .run = leave});
-            if (!fate.copy[i].corrupted)
-                g_array_append_val(arrivals, ((struct arrival){fate.copy[i].leaves_at, probe}));
+        for (unsigned i = 0; i < outcome.copies; i++) {
+            event_queue_add(events, (struct timed_event){outcome.copy[i].leaves_at, .run = leave});
+            if (!outcome.copy[i].corrupted)
+                g_array_append_val(arrivals, ((struct arrival){outcome.copy[i].leaves_at, probe}));
         }
     }
-    agenda_free(agenda);
+    event_queue_free(events);
     g_array_sort(arrivals, by_time);
     measure(departures, arrivals, figures);
 }
 
 /* Both ends are read off the taps, with the kernel's own timestamps. */
-static void watch(const struct ground *ground, uint64_t until, uint64_t *departures,
+static void watch(const struct real_network *network, uint64_t until, uint64_t *departures,
                   GArray *arrivals)
 {
     struct medium_packet packet;
     struct arrival arrival;
 
     medium_wait(NULL, 0, until);
-    for (unsigned i = 0; i < ground->media_count; i++) {
-        while (medium_receive(ground->media[i], &packet)) {
+    for (unsigned i = 0; i < network->media_count; i++) {
+        while (medium_receive(network->media[i], &packet)) {
             if (packet.was_corrupted || packet.data.size != PROBE_SIZE)
                 continue;
             arrival.time = packet.time;
@@ -156,8 +156,8 @@ static void watch(const struct ground *ground, uint64_t until, uint64_t *departu
     }
 }
 
-static bool run_kernel(struct ground *ground, const struct netem *netem, uint64_t *departures,
-                       double figures[FIGURES], GError **error)
+static bool run_kernel(struct real_network *network, const struct netem *netem,
+                       uint64_t *departures, double figures[FIGURES], GError **error)
 {
     struct layout layout = {
         2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
@@ -165,24 +165,25 @@ static bool run_kernel(struct ground *ground, const struct netem *netem, uint64_
     g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
     uint8_t probe[PROBE_SIZE] = {0};
 
-    if (!ground_enter(ground, 1, error) || !ground_enter(ground, 0, error))
+    if (!real_network_enter(network, 1, error) || !real_network_enter(network, 0, error))
         return false;
     int udp = socket(AF_INET, SOCK_DGRAM, 0);
 
-    ground_leave(ground);
-    if (!ground_lay_out(ground, &layout, error))
+    real_network_leave(network);
+    if (!real_network_lay_out(network, &layout, error))
         return false;
-    queues_set(ground->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);
-    if (!queues_commit(ground->queues, error) || !queues_finish(ground->queues, NULL, NULL, error))
+    queues_set(network->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);
+    if (!queues_commit(network->queues, error) ||
+        !queues_finish(network->queues, NULL, NULL, error))
         return false;
     for (uint32_t number = 0; number < PROBES; number++) {
         uint64_t next = medium_now() + SPACING;
 
         memcpy(probe, &number, sizeof number);
         sendto(udp, probe, sizeof probe, 0, (const struct sockaddr *)&to, sizeof to);
-        watch(ground, next, departures, arrivals);
+        watch(network, next, departures, arrivals);
     }
-    watch(ground, medium_now() + LAST_WAIT, departures, arrivals);
+    watch(network, medium_now() + LAST_WAIT, departures, arrivals);
     close(udp);
     measure(departures, arrivals, figures);
     return true;
@@ -225,7 +226,8 @@ int main(int argc, char **argv)
     const char *const *chosen = argc > 1 ? (const char *const *)argv + 1 : settings;
     size_t count = argc > 1 ? (size_t)argc - 1 : G_N_ELEMENTS(settings);
     g_autoptr(GError) error = NULL;
-    struct ground *ground = ground_open(&(struct ground_options){.is_netem = true}, &error);
+    struct real_network *network =
+        real_network_open(&(struct real_network_options){.is_netem = true}, &error);
     size_t agreed = 0;
 
     for (size_t i = 0; i < count && !error; i++) {
@@ -235,10 +237,10 @@ int main(int argc, char **argv)
 
         puts(chosen[i]);
         if (netem_parse_text(chosen[i], &netem, &error) &&
-            run_kernel(ground, &netem, departures, kernel, &error))
+            run_kernel(network, &netem, departures, kernel, &error))
             agreed += compare(&netem, departures, kernel);
     }
-    ground_close(ground);
+    real_network_close(network);
     if (error)
         g_printerr("srd-netem-compare: %s\n", error->message);
     else

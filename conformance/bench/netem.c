@@ -1,11 +1,11 @@
 /* The reference beside the kernel's TCP, across the netem fabric. Each transport has several pairs,
  * since TCP's fate on a dying path depends on where its ports hash. Run it as root of a kernel with
  * netem. */
-#include "base/text.h"
-#include "bench/pair.h"
-#include "bench/sample.h"
-#include "wall/ground.h"
-#include "wall/tool.h"
+#include "common/text.h"
+#include "network/real/real_network.h"
+#include "network/real/tool.h"
+#include "pair.h"
+#include "sample.h"
 
 #define DELAY "delay 2500us"
 #define RATE "rate 10mbit limit 100 "
@@ -44,7 +44,7 @@ static const struct transport {
     {"tcp-rto-5ms", "tcp", "rto_min 5ms"},
 };
 
-static struct ground *ground;
+static struct real_network *network;
 static uint16_t next_port;
 
 static void insist(bool holds, GError *const *error)
@@ -59,9 +59,9 @@ static void impair(int path, const char *text)
     struct netem netem;
 
     insist(netem_parse_text(text, &netem, &error), &error);
-    queues_set(ground->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
-    insist(queues_commit(ground->queues, &error) &&
-               queues_finish(ground->queues, NULL, NULL, &error),
+    queues_set(network->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
+    insist(queues_commit(network->queues, &error) &&
+               queues_finish(network->queues, NULL, NULL, &error),
            &error);
 }
 
@@ -72,10 +72,11 @@ static void start_side(const struct transport *transport, struct pair *pairs, un
         g_strdup_printf("route replace default dev eth0 %s\n", transport->route);
     GError *error = NULL;
 
-    insist(ground_enter(ground, side, &error) && tool_run("ip", NULL, route, &error), &error);
+    insist(real_network_enter(network, side, &error) && tool_run("ip", NULL, route, &error),
+           &error);
     for (unsigned i = 0; i < count; i++)
         pair_start(&pairs[i], side);
-    ground_leave(ground);
+    real_network_leave(network);
 }
 
 /* Gives the number of pairs that were left without an answer. */
@@ -153,10 +154,10 @@ int main(int argc, char **argv)
     GError *error = NULL;
 
     next_port = (uint16_t)(FIRST_PORT + sample_seed(argc, argv) % 64 * PORTS_FOR_A_SEED);
-    ground = ground_open(&(struct ground_options){.is_netem = true}, &error);
-    insist(ground && ground_enter(ground, SERVER, &error), &error);
-    ground_leave(ground);
-    insist(ground_lay_out(ground, &layout, &error), &error);
+    network = real_network_open(&(struct real_network_options){.is_netem = true}, &error);
+    insist(network && real_network_enter(network, SERVER, &error), &error);
+    real_network_leave(network);
+    insist(real_network_lay_out(network, &layout, &error), &error);
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
         double p99[G_N_ELEMENTS(transports)];
 
@@ -165,6 +166,6 @@ int main(int argc, char **argv)
         if (text_is(conditions[i].name, "loss"))
             sample_print(p99[0] / p99[1], "times", AT_MOST(0.1), "netem/loss/p99-against-tcp");
     }
-    ground_close(ground);
+    real_network_close(network);
     return 0;
 }

@@ -1,6 +1,6 @@
-#include "bench/node.h"
+#include "node.h"
 
-#include "bench/sample.h"
+#include "sample.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -21,7 +21,7 @@ static void release(void *context, void *block)
 
 static uint64_t draw(void *context)
 {
-    return dice_next(&((struct node *)context)->dice);
+    return prng_next(&((struct node *)context)->prng);
 }
 
 static bool read_memory(void *context, void *owner, uint64_t address, void *to, size_t size)
@@ -60,7 +60,7 @@ struct node *node_new(uint32_t number, uint64_t seed)
     struct srd_config config = SRD_CONFIG_DEFAULT;
 
     config.address = node_address(number);
-    node->dice.state = dice_mix(seed, number);
+    node->prng.state = prng_mix(seed, number);
     insist(srd_device_create(&config, &env, &node->device));
     insist(srd_pd_create(node->device, NULL, &node->pd));
     insist(srd_cq_create(node->device, SRD_MAX_CQ_DEPTH, &node->cq));

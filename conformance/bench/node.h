@@ -3,7 +3,7 @@
 #ifndef BENCH_NODE_H
 #define BENCH_NODE_H
 
-#include "base/dice.h"
+#include "common/prng.h"
 
 #include <srd/srd.h>
 
@@ -12,7 +12,7 @@ struct node {
     struct srd_pd *pd;
     struct srd_cq *cq;
     uint32_t key; /* of `memory`, whose device addresses are its offsets */
-    struct dice dice;
+    struct prng prng;
     size_t allocated; /* bytes that the device holds, with the allocator's rounding */
     uint8_t memory[SRD_MAX_SEND];
 };

@@ -1,7 +1,7 @@
-#include "bench/pair.h"
+#include "pair.h"
 
-#include "base/program.h"
-#include "bench/sample.h"
+#include "common/program.h"
+#include "sample.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_PAIR_H
 #define BENCH_PAIR_H
 
-#include "base/address.h"
+#include "common/address.h"
 
 #include <stdio.h>
 

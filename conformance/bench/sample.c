@@ -1,7 +1,7 @@
-#include "bench/sample.h"
+#include "sample.h"
 
-#include "base/json.h"
-#include "base/text.h"
+#include "common/json.h"
+#include "common/text.h"
 
 #include <math.h>
 #include <stdio.h>

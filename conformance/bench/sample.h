@@ -3,7 +3,7 @@
 #ifndef BENCH_SAMPLE_H
 #define BENCH_SAMPLE_H
 
-#include "base/units.h"
+#include "common/units.h"
 
 struct target {
     const char *bound;

@@ -1,8 +1,8 @@
 /* How the cost of a message depends on the number of peers. Two devices are joined in memory, and
  * the second stands for every peer: it sees each one's packets as coming from that one's address,
  * and so has a context for each. Only the first is timed. */
-#include "bench/node.h"
-#include "bench/sample.h"
+#include "node.h"
+#include "sample.h"
 
 #include <time.h>
 

@@ -1,8 +1,8 @@
-#include "capture/extract.h"
+#include "extract.h"
 
-#include "base/address.h"
-#include "base/draft.h"
-#include "capture/formats.h"
+#include "common/address.h"
+#include "common/atomic_file.h"
+#include "formats.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -160,7 +160,7 @@ uint64_t extract_frames(const struct extract *extract)
 static gboolean write_blocks(void *unused, void *blocks, void *draft)
 {
     (void)unused;
-    draft_write(draft, ((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len);
+    atomic_file_write(draft, ((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len);
     return false;
 }
 
@@ -168,8 +168,8 @@ bool extract_save(struct extract *extract, GError **error)
 {
     if (!extract->problem && fseek(extract->body, 0, SEEK_SET) != 0)
         extract->problem = errno;
-    g_autoptr(draft_t) draft =
-        extract_is_sound(extract, error) ? draft_open(extract->path, error) : NULL;
+    g_autoptr(atomic_file_t) draft =
+        extract_is_sound(extract, error) ? atomic_file_open(extract->path, error) : NULL;
     char chunk[BUFSIZ];
 
     if (!draft)
@@ -177,8 +177,8 @@ bool extract_save(struct extract *extract, GError **error)
     write_blocks(NULL, extract->head, draft);
     g_tree_foreach(extract->overdue, write_blocks, draft);
     while (!feof(extract->body) && !ferror(extract->body))
-        draft_write(draft, chunk, fread(chunk, 1, sizeof chunk, extract->body));
+        atomic_file_write(draft, chunk, fread(chunk, 1, sizeof chunk, extract->body));
     if (ferror(extract->body))
         extract->problem = errno;
-    return extract_is_sound(extract, error) && draft_publish(draft, error);
+    return extract_is_sound(extract, error) && atomic_file_publish(draft, error);
 }

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_EXTRACT_H
 #define CAPTURE_EXTRACT_H
 
-#include "capture/reader.h"
+#include "reader.h"
 
 struct extract *extract_open(const char *path, GError **error);
 

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_FORMATS_H
 #define CAPTURE_FORMATS_H
 
-#include "capture/reader.h"
+#include "reader.h"
 
 #include <string.h>
 

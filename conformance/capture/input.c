@@ -1,6 +1,6 @@
-#include "capture/input.h"
+#include "input.h"
 
-#include "base/text.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <string.h>

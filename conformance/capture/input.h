@@ -2,7 +2,7 @@
 #ifndef CAPTURE_INPUT_H
 #define CAPTURE_INPUT_H
 
-#include "capture/reader.h"
+#include "reader.h"
 
 struct input_file {
     char *path;

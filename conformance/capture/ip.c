@@ -1,6 +1,6 @@
-#include "capture/ip.h"
+#include "ip.h"
 
-#include "base/address.h"
+#include "common/address.h"
 
 #include <netinet/ip.h>
 #include <netinet/ip6.h>

@@ -1,8 +1,8 @@
 /* The classic format. */
-#include "capture/formats.h"
+#include "formats.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "common/text.h"
+#include "common/units.h"
 
 enum {
     MAJOR_VERSION = 2,

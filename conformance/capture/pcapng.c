@@ -1,8 +1,8 @@
 /* Blocks, each of them a type, a length, a body and the length again. */
-#include "capture/formats.h"
+#include "formats.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "common/text.h"
+#include "common/units.h"
 
 enum {
     BLOCK_OLD_PACKET = 2,

@@ -1,6 +1,6 @@
-#include "capture/formats.h"
+#include "formats.h"
 
-#include "capture/unwrap.h"
+#include "decapsulate.h"
 
 enum {
     MAX_FRAME = 1 << 18, /* libpcap's and Wireshark's, for each link type that is read here */
@@ -98,7 +98,7 @@ enum step reader_check_size(struct reader *reader, uint32_t link, size_t size)
 {
     if (size <= MAX_FRAME)
         return STEP_FRAME;
-    size_t most = unwrap_knows_link(link) ? MAX_FRAME : SOURCE_MAX_PEEK;
+    size_t most = decapsulate_knows_link(link) ? MAX_FRAME : SOURCE_MAX_PEEK;
 
     if (size <= most)
         return STEP_FRAME;

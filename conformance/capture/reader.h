@@ -3,7 +3,7 @@
 #ifndef CAPTURE_READER_H
 #define CAPTURE_READER_H
 
-#include "capture/source.h"
+#include "source.h"
 
 enum {
     LINK_RAW = 101,

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_SOURCE_H
 #define CAPTURE_SOURCE_H
 
-#include "base/error.h"
+#include "common/error.h"
 
 #include <srdlab/iut.h>
 

@@ -1,9 +1,9 @@
-#include "capture/write.h"
+#include "write.h"
 
-#include "base/draft.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "capture/ip.h"
+#include "common/atomic_file.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "ip.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,14 +15,14 @@ enum {
 };
 
 struct capture_writer {
-    struct draft *draft;
+    struct atomic_file *draft;
     pcap_t *form;
     pcap_dumper_t *file;
 };
 
 struct capture_writer *capture_begin(const char *path, GError **error)
 {
-    struct draft *draft = draft_open(path, error);
+    struct atomic_file *draft = atomic_file_open(path, error);
 
     if (!draft)
         return NULL;
@@ -66,9 +66,9 @@ bool capture_end(struct capture_writer *writer, GError **error)
         writer->draft->problem = errno;
     if (writer->file)
         pcap_dump_close(writer->file);
-    bool is_whole = draft_publish(writer->draft, error);
+    bool is_whole = atomic_file_publish(writer->draft, error);
 
-    draft_free(writer->draft);
+    atomic_file_free(writer->draft);
     pcap_close(writer->form);
     g_free(writer);
     return is_whole;

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_WRITE_H
 #define CAPTURE_WRITE_H
 
-#include "base/error.h"
+#include "common/error.h"
 
 #include <srdlab/iut.h>
 

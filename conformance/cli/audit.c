@@ -1,8 +1,8 @@
-#include "cli/captures.h"
+#include "captures.h"
 
-#include "audit/audit.h"
-#include "base/text.h"
-#include "base/timers.h"
+#include "common/text.h"
+#include "common/timers.h"
+#include "report/audit/audit.h"
 
 struct request {
     struct selectors selectors;

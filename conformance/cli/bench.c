@@ -1,11 +1,11 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "base/program.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "report/report.h"
-#include "scores/scores.h"
-#include "wall/ground.h"
+#include "bench/scores/scores.h"
+#include "common/program.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "network/real/real_network.h"
+#include "report/formats/report.h"
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
@@ -55,16 +55,16 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *s
     g_autofree char *program = program_place(PLACE_HELPERS, benchmark->program);
     g_autofree char *number = g_strdup_printf("%" PRIu64, seed);
     char *words[] = {srdlab, "guest", "--", program, (char *)benchmark->name, number, NULL};
-    bool needs_a_guest = text_is(benchmark->name, "netem") && !ground_has_netem(NULL);
+    bool needs_a_guest = text_is(benchmark->name, "netem") && !real_network_has_netem(NULL);
     g_autofree char *output = NULL;
-    g_autofree char *complaint = NULL;
+    g_autofree char *message = NULL;
     int status;
 
     if (!g_spawn_sync(NULL, words + (needs_a_guest ? 0 : 3), NULL, G_SPAWN_DEFAULT,
-                      die_with_the_parent, NULL, &output, &complaint, &status, error))
+                      die_with_the_parent, NULL, &output, &message, &status, error))
         return false;
     if (status != 0)
-        return fail(error, "%s", *complaint ? g_strstrip(complaint) : "its program died");
+        return fail(error, "%s", *message ? g_strstrip(message) : "its program died");
     return scores_take(scores, output, seed == 1, error);
 }
 

@@ -1,4 +1,4 @@
-#include "cli/captures.h"
+#include "captures.h"
 
 #include <signal.h>
 #include <sys/stat.h>

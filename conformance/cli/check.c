@@ -1,21 +1,21 @@
-#include "cli/sitting.h"
+#include "test_run.h"
 
-#include "report/report.h"
+#include "report/formats/report.h"
 
 int command_check(char ***words, GError **error)
 {
-    struct trial trial = {0};
-    g_autofree GOptionEntry *shared = trial_entries(&trial);
+    struct run_options run_options = {0};
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
     int status = NO_VERDICT;
 
     if (cli_parse(words, "",
                   "Checks an adapter alone: its replies, recovery from a drop, and repeatability.",
                   (const GOptionEntry *[]){shared, NULL}, error) &&
         (!(*words)[1] || fail(error, "'check' takes no arguments"))) {
-        g_free(trial.profile);
-        trial.profile = g_strdup("service");
-        status = sitting_check(&trial, error);
+        g_free(run_options.profile);
+        run_options.profile = g_strdup("service");
+        status = test_run_check(&run_options, error);
     }
-    trial_clear(&trial);
+    run_options_clear(&run_options);
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_H
 #define CLI_H
 
-#include "base/error.h"
+#include "common/error.h"
 
 /* Each takes the words from its own name on, and gives the exit status. If that is for want of a
  * verdict, there may be an error to print. */

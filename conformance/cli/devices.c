@@ -1,49 +1,49 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "base/address.h"
-#include "base/text.h"
-#include "cli/racks.h"
-#include "report/report.h"
+#include "cluster_options.h"
+#include "common/address.h"
+#include "common/text.h"
+#include "report/formats/report.h"
 
 #include <unistd.h>
 
-static bool serve(struct rack_options *options, const char *folder, GError **error)
+static bool serve(struct cluster_config *options, const char *folder, GError **error)
 {
     g_autofree char *shown = text_one_line(folder);
-    int signals = rack_request_signals(false);
+    int signals = cluster_options_signals(false);
 
     options->folder = folder;
-    struct rack *rack = rack_open(options, error);
+    struct cluster *cluster = cluster_open(options, error);
 
-    if (rack) {
+    if (cluster) {
         for (unsigned i = 0; i < options->devices; i++) {
-            struct srdlab_address address = rack_address(rack, i);
+            struct srdlab_address address = cluster_address(cluster, i);
 
             printf("%s/%u %s\n", shown, i, address_show(&address).text);
         }
         (void)fflush(stdout);
-        rack_run(rack, signals);
-        g_autoptr(json_t) tally = rack_tally(rack);
+        cluster_run(cluster, signals);
+        g_autoptr(json_t) tally = cluster_tally(cluster);
 
-        rack_request_warn(tally);
+        cluster_options_warn(tally);
     }
     close(signals);
-    return rack && rack_close(rack, error);
+    return cluster && cluster_close(cluster, error);
 }
 
 int command_devices(char ***words, GError **error)
 {
-    struct rack_request request;
+    struct cluster_options request;
 
-    rack_request_init(&request);
+    cluster_options_init(&request);
     bool served =
         cli_parse(words, "FOLDER",
                   "Runs emulated devices on the live fabric until it is interrupted. Prints "
                   "each one's socket in the folder, and its address.",
                   (const GOptionEntry *[]){request.entries, NULL}, error) &&
         (g_strv_length(*words) == 2 || fail(error, "give a folder; see 'srdlab devices --help'")) &&
-        rack_request_read(&request, error) && serve(&request.options, (*words)[1], error);
+        cluster_options_read(&request, error) && serve(&request.options, (*words)[1], error);
 
-    rack_request_clear(&request);
+    cluster_options_clear(&request);
     return served ? 0 : NO_VERDICT;
 }

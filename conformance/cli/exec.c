@@ -1,9 +1,9 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "base/text.h"
-#include "cli/racks.h"
-#include "rack/stage.h"
-#include "report/report.h"
+#include "cluster_options.h"
+#include "common/text.h"
+#include "device/cluster/stage.h"
+#include "report/formats/report.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>
@@ -20,7 +20,7 @@ enum {
 };
 
 struct execution {
-    struct rack_request rack;
+    struct cluster_options cluster;
     char *counters;
     char *fabric;
     gboolean requires_traffic;
@@ -41,13 +41,13 @@ static void prepare_child(void *context)
 }
 
 /* Gives its exit status. A signal from the terminal reaches it without help. */
-static int serve_until_it_ends(struct rack *rack, GPid child, int signals)
+static int serve_until_it_ends(struct cluster *cluster, GPid child, int signals)
 {
     struct signalfd_siginfo signal;
     int status;
 
     while (waitpid(child, &status, WNOHANG) == 0) {
-        rack_run(rack, signals);
+        cluster_run(cluster, signals);
         if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
             signal.ssi_code != SI_KERNEL)
             kill(child, (int)signal.ssi_signo);
@@ -96,7 +96,7 @@ static void print_tally(const json_t *tally)
                   table->str, json_integer_of(network, "packets"),
                   json_integer_of(network, "dropped"), json_integer_of(network, "reordered"),
                   json_integer_of(network, "duplicated"), json_integer_of(network, "corrupted"));
-    rack_request_warn(tally);
+    cluster_options_warn(tally);
 }
 
 static int conclude(const struct execution *execution, json_t *tally, int status, GError **error)
@@ -124,21 +124,21 @@ static int run_on_stage(struct execution *execution, const struct stage *stage, 
     g_autoptr(GError) cause = NULL;
     GPid child;
 
-    execution->rack.options.folder = stage->folder;
-    struct rack *rack = rack_open(&execution->rack.options, error);
+    execution->cluster.options.folder = stage->folder;
+    struct cluster *cluster = cluster_open(&execution->cluster.options, error);
 
-    if (!rack)
+    if (!cluster)
         return NO_VERDICT;
     if (!g_spawn_async(NULL, execution->command, stage->environment, flags, prepare_child,
                        execution, &child, &cause)) {
-        rack_close(rack, NULL);
+        cluster_close(cluster, NULL);
         fail(error, "%s", cause->message);
         return NO_VERDICT;
     }
-    int status = serve_until_it_ends(rack, child, signals);
-    g_autoptr(json_t) tally = rack_tally(rack);
+    int status = serve_until_it_ends(cluster, child, signals);
+    g_autoptr(json_t) tally = cluster_tally(cluster);
 
-    return rack_close(rack, error) ? conclude(execution, tally, status, error) : NO_VERDICT;
+    return cluster_close(cluster, error) ? conclude(execution, tally, status, error) : NO_VERDICT;
 }
 
 static int run(struct execution *execution, GError **error)
@@ -152,9 +152,9 @@ static int run(struct execution *execution, GError **error)
     sigprocmask(SIG_BLOCK, NULL, &execution->blocked);
     getrlimit(RLIMIT_NOFILE, &execution->files);
     (void)signal(SIGCHLD, SIG_DFL);
-    int signals = rack_request_signals(true);
+    int signals = cluster_options_signals(true);
 
-    if (stage_open(&stage, execution->rack.options.devices, execution->is_one_per_rank, error))
+    if (stage_open(&stage, execution->cluster.options.devices, execution->is_one_per_rank, error))
         status = run_on_stage(execution, &stage, signals, error);
     stage_close(&stage);
     close(signals);
@@ -184,14 +184,14 @@ int command_exec(char ***words, GError **error)
     };
     int status = NO_VERDICT;
 
-    rack_request_init(&execution.rack);
+    cluster_options_init(&execution.cluster);
     if (cli_parse(words, "-- COMMAND...",
                   "Runs unmodified EFA software on emulated devices. Gives its exit status.",
-                  (const GOptionEntry *[]){execution.rack.entries, own, NULL}, error) &&
+                  (const GOptionEntry *[]){execution.cluster.entries, own, NULL}, error) &&
         (execution.command = cli_command_in(*words, error)) &&
-        check_fabric(execution.fabric, error) && rack_request_read(&execution.rack, error))
+        check_fabric(execution.fabric, error) && cluster_options_read(&execution.cluster, error))
         status = run(&execution, error);
-    rack_request_clear(&execution.rack);
+    cluster_options_clear(&execution.cluster);
     g_free(execution.counters);
     g_free(execution.fabric);
     return status;

@@ -1,8 +1,8 @@
-#include "cli/sitting.h"
+#include "test_run.h"
 
-#include "base/text.h"
-#include "explore/explore.h"
-#include "report/report.h"
+#include "common/text.h"
+#include "report/formats/report.h"
+#include "runner/explore/explore.h"
 
 enum {
     DEFAULT_SEEDS = 100,
@@ -11,7 +11,7 @@ enum {
 };
 
 struct search {
-    struct sitting *sitting;
+    struct test_run *test_run;
     uint64_t first;
     uint64_t count;
     GError **error;
@@ -21,49 +21,50 @@ static json_t *run_seed(void *context, struct session *session, uint64_t index)
 {
     const struct search *search = context;
 
-    return explore_seed(session, search->first + index, search->sitting->trial->out);
+    return explore_seed(session, search->first + index, search->test_run->run_options->out);
 }
 
 static bool take_result(void *context, json_t *result, uint64_t index)
 {
     const struct search *search = context;
-    struct sitting *sitting = search->sitting;
+    struct test_run *test_run = search->test_run;
 
-    sitting_show_progress(index + 1, search->count);
+    test_run_show_progress(index + 1, search->count);
     if (result_is(result, "pass")) {
-        report_count(sitting->report, result);
+        report_count(test_run->report, result);
         json_decref(result);
         return true;
     }
     g_autofree char *base = g_strconcat(json_text_of(result, "name"), ".srd", NULL);
-    g_autofree char *file = g_build_filename(sitting->trial->out, base, NULL);
+    g_autofree char *file = g_build_filename(test_run->run_options->out, base, NULL);
     g_autofree char *word = text_shell_path(file);
     g_autofree char *selection = g_strconcat("run ", word, NULL);
 
-    if (!sitting_record(sitting, result, selection, true, search->error) ||
+    if (!test_run_record(test_run, result, selection, true, search->error) ||
         !text_write(file, json_text_of(result, "scenario"), search->error))
         return false;
-    if (json_array_size(json_object_get(sitting->report, "tests")) < MOST_FINDINGS)
+    if (json_array_size(json_object_get(test_run->report, "tests")) < MOST_FINDINGS)
         return true;
     printf("Stopping after %d seeds that did not pass.\n", MOST_FINDINGS);
     return false;
 }
 
-static int explore_all(const struct trial *trial, uint64_t first, uint64_t count, GError **error)
+static int explore_all(const struct run_options *run_options, uint64_t first, uint64_t count,
+                       GError **error)
 {
-    struct search search = {sitting_open(trial, error), first, count, error};
-    struct crew_work work = {count, run_seed, take_result, &search};
+    struct search search = {test_run_open(run_options, error), first, count, error};
+    struct worker_pool_work work = {count, run_seed, take_result, &search};
 
-    if (search.sitting)
-        crew_run(search.sitting->session, (unsigned)search.sitting->jobs, &work, error);
-    return sitting_close(search.sitting, error);
+    if (search.test_run)
+        worker_pool_run(search.test_run->session, (unsigned)search.test_run->jobs, &work, error);
+    return test_run_close(search.test_run, error);
 }
 
 int command_explore(char ***words, GError **error)
 {
-    struct trial trial = {0};
+    struct run_options run_options = {0};
     g_autofree char *seeds = NULL;
-    g_autofree GOptionEntry *shared = trial_entries(&trial);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
     const GOptionEntry own[] = {
         {"seeds", 0, 0, G_OPTION_ARG_FILENAME, &seeds,
          "How many, counting from --seed (default: 100)", "N"},
@@ -78,13 +79,13 @@ int command_explore(char ***words, GError **error)
                   "scenario in --out (default: out).",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
         (!(*words)[1] || fail(error, "'explore' takes no arguments")) &&
-        (!trial.seed || units_count(trial.seed, SRDLAB_NEVER, &first, error)) &&
+        (!run_options.seed || units_count(run_options.seed, SRDLAB_NEVER, &first, error)) &&
         (!seeds || units_count(seeds, SRDLAB_NEVER, &count, error))) {
         /* The seed is in the test's name, from which a run draws, so the saved file needs none. */
-        g_clear_pointer(&trial.seed, g_free);
-        trial.out = trial.out ? trial.out : g_strdup("out");
-        status = explore_all(&trial, first, count, error);
+        g_clear_pointer(&run_options.seed, g_free);
+        run_options.out = run_options.out ? run_options.out : g_strdup("out");
+        status = explore_all(&run_options, first, count, error);
     }
-    trial_clear(&trial);
+    run_options_clear(&run_options);
     return status;
 }

@@ -1,7 +1,7 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "report/report.h"
-#include "wall/guest.h"
+#include "network/real/guest.h"
+#include "report/formats/report.h"
 
 int command_guest(char ***words, GError **error)
 {

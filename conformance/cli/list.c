@@ -1,9 +1,9 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "base/program.h"
+#include "common/program.h"
 #include "iut/protocol.h"
-#include "report/report.h"
-#include "runner/suite.h"
+#include "report/formats/report.h"
+#include "runner/session/suite.h"
 
 static json_t *describe_test(const struct test *test)
 {

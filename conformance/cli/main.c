@@ -1,9 +1,9 @@
-#include "cli/site.h"
+#include "network_options.h"
 
-#include "base/program.h"
-#include "base/text.h"
-#include "report/report.h"
-#include "wall/guest.h"
+#include "common/program.h"
+#include "common/text.h"
+#include "network/real/guest.h"
+#include "report/formats/report.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -83,8 +83,8 @@ static int dispatch(char ***words, GError **error)
 
             g_set_prgname(program);
             /* On a kernel without netem, the same command runs in a guest that has it. */
-            if (commands[i].run != command_exec && site_wants_netem(*words) && !guest_is_inside() &&
-                !ground_has_netem(NULL))
+            if (commands[i].run != command_exec && network_options_wants_netem(*words) &&
+                !guest_is_inside() && !real_network_has_netem(NULL))
                 return guest_run_srdlab(*words, error);
             return commands[i].run(words, error);
         }

@@ -1,7 +1,7 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "report/merge.h"
-#include "report/report.h"
+#include "report/formats/merge.h"
+#include "report/formats/report.h"
 
 int command_merge(char ***words, GError **error)
 {

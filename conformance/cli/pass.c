@@ -1,13 +1,13 @@
 /* One pass over a suite. */
-#include "cli/sitting.h"
+#include "test_run.h"
 
-#include "base/text.h"
-#include "report/report.h"
+#include "common/text.h"
+#include "report/formats/report.h"
 
 #include <inttypes.h>
 
 struct pass {
-    struct sitting *sitting;
+    struct test_run *test_run;
     const GPtrArray *suite;
     GError **error;
 };
@@ -20,20 +20,21 @@ static json_t *run_test(void *context, struct session *session, uint64_t index)
 static bool take_result(void *context, json_t *result, uint64_t index)
 {
     const struct pass *pass = context;
-    const struct trial *trial = pass->sitting->trial;
+    const struct run_options *run_options = pass->test_run->run_options;
     const struct test *test = pass->suite->pdata[index];
 
-    if (!sitting_record(pass->sitting, result, test->selection,
-                        trial->verbose || pass->suite->len <= 2, pass->error))
+    if (!test_run_record(pass->test_run, result, test->selection,
+                         run_options->verbose || pass->suite->len <= 2, pass->error))
         return false;
-    sitting_show_progress(index + 1, pass->suite->len);
-    return !trial->fail_fast || !result_is(result, "fail") || *json_text_of(result, "deviation");
+    test_run_show_progress(index + 1, pass->suite->len);
+    return !run_options->fail_fast || !result_is(result, "fail") ||
+           *json_text_of(result, "deviation");
 }
 
-static bool keep_own_tests(GPtrArray *suite, const struct sitting *sitting, GError **error)
+static bool keep_own_tests(GPtrArray *suite, const struct test_run *test_run, GError **error)
 {
-    const struct trial *trial = sitting->trial;
-    const char *profile = profile_names[session_profile(sitting->session)];
+    const struct run_options *run_options = test_run->run_options;
+    const char *profile = profile_names[session_profile(test_run->session)];
 
     for (guint i = suite->len; i-- > 0;) {
         const struct test *test = suite->pdata[i];
@@ -44,20 +45,21 @@ static bool keep_own_tests(GPtrArray *suite, const struct sitting *sitting, GErr
     if (suite->len == 0)
         return fail(error, "none of those tests is of the profile '%s'; see 'srdlab list'",
                     profile);
-    for (guint i = suite->len; trial->shards > 0 && i-- > 0;) {
-        if (i % trial->shards != trial->shard - 1)
+    for (guint i = suite->len; run_options->shards > 0 && i-- > 0;) {
+        if (i % run_options->shards != run_options->shard - 1)
             g_ptr_array_remove_index(suite, i);
     }
-    return suite->len > 0 ||
-           fail(error, "shard %" PRIu64 "/%" PRIu64 " has no test", trial->shard, trial->shards);
+    return suite->len > 0 || fail(error, "shard %" PRIu64 "/%" PRIu64 " has no test",
+                                  run_options->shard, run_options->shards);
 }
 
-int trial_run(const struct trial *trial, GPtrArray *suite, GError **error)
+int test_run_suite(const struct run_options *run_options, GPtrArray *suite, GError **error)
 {
-    struct pass pass = {sitting_open(trial, error), suite, error};
+    struct pass pass = {test_run_open(run_options, error), suite, error};
 
-    if (pass.sitting && keep_own_tests(suite, pass.sitting, error))
-        crew_run(pass.sitting->session, (unsigned)MIN(pass.sitting->jobs, suite->len),
-                 &(struct crew_work){suite->len, run_test, take_result, &pass}, error);
-    return sitting_close(pass.sitting, error);
+    if (pass.test_run && keep_own_tests(suite, pass.test_run, error))
+        worker_pool_run(pass.test_run->session, (unsigned)MIN(pass.test_run->jobs, suite->len),
+                        &(struct worker_pool_work){suite->len, run_test, take_result, &pass},
+                        error);
+    return test_run_close(pass.test_run, error);
 }

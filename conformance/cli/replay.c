@@ -1,9 +1,9 @@
-#include "cli/captures.h"
-#include "cli/sitting.h"
+#include "captures.h"
+#include "test_run.h"
 
-#include "base/text.h"
-#include "report/report.h"
-#include "runner/suite.h"
+#include "common/text.h"
+#include "report/formats/report.h"
+#include "runner/session/suite.h"
 
 struct choice {
     struct replay_request request;
@@ -31,7 +31,7 @@ static bool read_choice(struct choice *choice, char **words, GError **error)
             captures_parse_device("device", choice->device_text, &choice->device, error));
 }
 
-static int play_flow(const struct trial *trial, const struct choice *choice,
+static int play_flow(const struct run_options *run_options, const struct choice *choice,
                      const struct flow *flow, GError **error)
 {
     const struct replay_request *request = &choice->request;
@@ -46,7 +46,7 @@ static int play_flow(const struct trial *trial, const struct choice *choice,
     if (!choice->print && !suite_add_flow(suite, flow, request, error))
         return NO_VERDICT;
     if (suite->len > 0)
-        return trial_run(trial, suite, error);
+        return test_run_suite(run_options, suite, error);
     fail(error, "there is nothing to replay: %s has no OPEN, data or UD packet%s",
          request->device ? choice->device_text : "the capture",
          request->device ? " in that role" : "");
@@ -55,9 +55,9 @@ static int play_flow(const struct trial *trial, const struct choice *choice,
 
 int command_replay(char ***words, GError **error)
 {
-    struct trial trial = {0};
+    struct run_options run_options = {0};
     struct choice choice = {0};
-    g_autofree GOptionEntry *shared = trial_entries(&trial);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
     g_autofree GOptionEntry *selectors = captures_entries(&choice.request.selectors);
     const GOptionEntry own[] = {
         {"role", 0, 0, G_OPTION_ARG_FILENAME, &choice.role,
@@ -82,12 +82,12 @@ int command_replay(char ***words, GError **error)
     if (captures_interruption())
         cli_warn(captures_interruption());
     if (flow) {
-        status = play_flow(&trial, &choice, flow, error);
+        status = play_flow(&run_options, &choice, flow, error);
         flow_free(flow);
     }
     selectors_clear(&choice.request.selectors);
     g_free(choice.role);
     g_free(choice.device_text);
-    trial_clear(&trial);
+    run_options_clear(&run_options);
     return status;
 }

@@ -1,9 +1,9 @@
-#include "cli/sitting.h"
+#include "test_run.h"
 
-#include "base/program.h"
-#include "base/text.h"
-#include "report/report.h"
-#include "runner/suite.h"
+#include "common/program.h"
+#include "common/text.h"
+#include "report/formats/report.h"
+#include "runner/session/suite.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -70,38 +70,39 @@ static bool keep_network_tests(GPtrArray *suite, GError **error)
            fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
 }
 
-static bool read_shard(const char *shard, struct trial *trial, GError **error)
+static bool read_shard(const char *shard, struct run_options *run_options, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(shard, "/", 2);
 
-    return (parts[0] && parts[1] && units_count(parts[1], UINT32_MAX, &trial->shards, NULL) &&
-            units_count(parts[0], trial->shards, &trial->shard, NULL) && trial->shard > 0) ||
+    return (parts[0] && parts[1] && units_count(parts[1], UINT32_MAX, &run_options->shards, NULL) &&
+            units_count(parts[0], run_options->shards, &run_options->shard, NULL) &&
+            run_options->shard > 0) ||
            fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
 }
 
-static bool choose(GPtrArray *suite, const struct choice *choice, struct trial *trial,
+static bool choose(GPtrArray *suite, const struct choice *choice, struct run_options *run_options,
                    GError **error)
 {
     return (!choice->filters || apply_filters(suite, choice->filters, error)) &&
-           (!(trial->netem || trial->trace) || keep_network_tests(suite, error)) &&
-           (!choice->shard || read_shard(choice->shard, trial, error));
+           (!(run_options->netem || run_options->trace) || keep_network_tests(suite, error)) &&
+           (!choice->shard || read_shard(choice->shard, run_options, error));
 }
 
 int command_run(char ***words, GError **error)
 {
-    struct trial trial = {0};
+    struct run_options run_options = {0};
     struct choice choice = {0};
-    g_autofree GOptionEntry *shared = trial_entries(&trial);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
     const GOptionEntry own[] = {
         {"filter", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.filters,
          "Only the tests, or groups, that match; may be repeated", "GLOB"},
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &choice.shard,
          "Only the I-th of N equal parts, from 1", "I/N"},
-        {"netem", 0, 0, G_OPTION_ARG_FILENAME, &trial.netem,
+        {"netem", 0, 0, G_OPTION_ARG_FILENAME, &run_options.netem,
          "Run the network tests with this impairment added", "'SPEC'"},
-        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trial.trace,
+        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &run_options.trace,
          "The same with a trace, capture, ping log or CSV file", "FILE"},
-        {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &trial.fail_fast,
+        {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &run_options.fail_fast,
          "Stop at the first test that fails", NULL},
         {0},
     };
@@ -112,9 +113,9 @@ int command_run(char ***words, GError **error)
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
-        load(suite, *words + 1, error) && choose(suite, &choice, &trial, error))
-        status = trial_run(&trial, suite, error);
-    trial_clear(&trial);
+        load(suite, *words + 1, error) && choose(suite, &choice, &run_options, error))
+        status = test_run_suite(&run_options, suite, error);
+    run_options_clear(&run_options);
     g_strfreev(choice.filters);
     g_free(choice.shard);
     return status;

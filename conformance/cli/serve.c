@@ -1,8 +1,8 @@
-#include "cli/cli.h"
+#include "cli.h"
 
-#include "iut/carrier.h"
 #include "iut/serve.h"
-#include "report/report.h"
+#include "iut/transport.h"
+#include "report/formats/report.h"
 
 int command_serve(char ***words, GError **error)
 {
@@ -15,7 +15,7 @@ int command_serve(char ***words, GError **error)
             (const GOptionEntry *[]){NULL}, error))
         return NO_VERDICT;
     if (g_strv_length(*words) == 2)
-        plugin = carrier_load_plugin((*words)[1], error);
+        plugin = transport_load_plugin((*words)[1], error);
     else
         fail(error, "give one plugin; see 'srdlab serve --help'");
     return plugin ? serve(plugin) : NO_VERDICT;

@@ -1,9 +1,9 @@
-#include "cli/captures.h"
+#include "captures.h"
 
-#include "base/text.h"
 #include "capture/input.h"
-#include "logs/logs.h"
-#include "report/report.h"
+#include "common/text.h"
+#include "protocols/traces/convert.h"
+#include "report/formats/report.h"
 
 static bool convert(char **words, const struct log_options *options, const char *out,
                     GError **error)

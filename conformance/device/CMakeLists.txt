@@ -17,6 +17,15 @@ target_link_libraries(srd-client PUBLIC Threads::Threads)
 add_executable(srd-stream examples/stream.c)
 target_link_libraries(srd-stream PRIVATE srd-client)
 
+add_subdirectory(verbs)
+
+srdlab_library(cluster cluster
+    HEADERS cluster.h launch.h rule.h stage.h
+    USES lab-real-network lab-srd-codec srd-client)
+srdlab_public_headers(lab-cluster verbs variables.h)
+target_include_directories(lab-cluster
+    PRIVATE $<TARGET_PROPERTY:lab-cluster,INTERFACE_INCLUDE_DIRECTORIES>)
+
 if(SRD_TESTS)
     add_subdirectory(tests)
 endif()

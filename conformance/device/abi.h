@@ -83,7 +83,7 @@ struct abi_reply {
     struct srd_counters counters;
 };
 
-enum abi_fate {
+enum abi_outcome {
     ABI_ATTACHED,
     ABI_WAS_RESET,
     ABI_WAS_EVICTED,
@@ -92,7 +92,7 @@ enum abi_fate {
 /* The doorbells. A client that rings while the device is asleep also sends ABI_DOORBELL. */
 struct abi_page {
     _Atomic uint32_t is_asleep;
-    _Atomic uint32_t fate;
+    _Atomic uint32_t outcome;
     _Atomic uint32_t has_given_up; /* the client has, and its memory is its own again */
     _Atomic uint32_t owes_events;  /* ring the doorbell after taking one from a channel */
     _Atomic uint32_t has_rung;

@@ -87,7 +87,7 @@ static void report_offence(const struct tenant *tenant)
                       tenant->offence);
 }
 
-static void dismiss(struct card *card, size_t index, enum abi_fate fate)
+static void dismiss(struct card *card, size_t index, enum abi_outcome outcome)
 {
     struct tenant *tenant = card->tenants[index];
 
@@ -95,7 +95,7 @@ static void dismiss(struct card *card, size_t index, enum abi_fate fate)
         report_offence(tenant);
     /* Before its channels close, which wakes those who will ask why. */
     if (tenant->page)
-        atomic_store(&tenant->page->fate, fate);
+        atomic_store(&tenant->page->outcome, outcome);
     objects_destroy_all(tenant);
     if (tenant->page)
         munmap(tenant->page, sizeof *tenant->page);

@@ -2,8 +2,8 @@
 #ifndef IUT_CHANNEL_H
 #define IUT_CHANNEL_H
 
-#include "base/units.h"
-#include "iut/iut.h"
+#include "common/units.h"
+#include "iut.h"
 
 struct channel;
 

@@ -1,9 +1,9 @@
-#include "iut/iut.h"
+#include "iut.h"
 
-#include "base/text.h"
-#include "base/units.h"
-#include "iut/carrier.h"
-#include "iut/protocol.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "protocol.h"
+#include "transport.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,7 +16,7 @@ enum {
 };
 
 struct iut {
-    struct carrier *carrier;
+    struct transport *transport;
     struct iut_identity identity;
     GArray *outputs;
     size_t output_bytes;
@@ -108,7 +108,7 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
 
 static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GError **error)
 {
-    g_autofree char *last_words = iut->carrier->last_words(iut->carrier);
+    g_autofree char *last_words = iut->transport->last_words(iut->transport);
 
     fail_as(error, (enum error_code)cause->code, "on '%s', the IUT %s%s%s", protocol_op_name(op),
             cause->message, last_words ? "\nits standard error ends with:\n" : "",
@@ -125,7 +125,7 @@ const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
     *reply = protocol_blank_reply();
     reply->emit = collect;
     reply->owner = iut;
-    if (iut->carrier->call(iut->carrier, request, reply, &cause) &&
+    if (iut->transport->call(iut->transport, request, reply, &cause) &&
         check_reply(iut, request, reply, &cause))
         return iut->outputs;
     explain(iut, request->op, cause, error);
@@ -185,22 +185,23 @@ static bool greet(struct iut *iut, GError **error)
     return take_kind(&iut->identity, &reply, error);
 }
 
-static struct carrier *open_carrier(const struct iut_target *target, GError **error)
+static struct transport *open_transport(const struct iut_target *target, GError **error)
 {
     if (target->plugin || target->linked)
-        return carrier_open_plugin(target, error);
-    return (target->is_preloaded ? carrier_open_stepper : carrier_open_json)(target, error);
+        return transport_open_plugin(target, error);
+    return (target->is_preloaded ? transport_open_virtual_clock : transport_open_json)(target,
+                                                                                       error);
 }
 
 struct iut *iut_open(const struct iut_target *target, GError **error)
 {
-    struct carrier *carrier = open_carrier(target, error);
+    struct transport *transport = open_transport(target, error);
 
-    if (!carrier)
+    if (!transport)
         return NULL;
     struct iut *iut = g_new0(struct iut, 1);
 
-    iut->carrier = carrier;
+    iut->transport = transport;
     iut->outputs = g_array_new(false, false, sizeof(struct iut_output));
     g_array_set_clear_func(iut->outputs, clear_output);
     if (greet(iut, error)) {
@@ -215,7 +216,7 @@ void iut_close(struct iut *iut)
 {
     if (!iut)
         return;
-    iut->carrier->close(iut->carrier);
+    iut->transport->close(iut->transport);
     g_array_unref(iut->outputs);
     g_free(iut->identity.name);
     g_free(iut);

@@ -3,8 +3,8 @@
 #ifndef IUT_H
 #define IUT_H
 
-#include "base/error.h"
-#include "base/profile.h"
+#include "common/error.h"
+#include "common/profile.h"
 
 #include <srdlab/iut.h>
 

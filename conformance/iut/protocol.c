@@ -1,7 +1,7 @@
-#include "iut/protocol.h"
+#include "protocol.h"
 
-#include "base/address.h"
-#include "base/text.h"
+#include "common/address.h"
+#include "common/text.h"
 
 #include <string.h>
 

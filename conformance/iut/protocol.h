@@ -2,8 +2,8 @@
 #ifndef IUT_PROTOCOL_H
 #define IUT_PROTOCOL_H
 
-#include "base/error.h"
-#include "base/json.h"
+#include "common/error.h"
+#include "common/json.h"
 
 #include <srdlab/iut.h>
 

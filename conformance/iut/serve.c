@@ -1,7 +1,7 @@
-#include "iut/serve.h"
+#include "serve.h"
 
-#include "base/json.h"
-#include "iut/protocol.h"
+#include "common/json.h"
+#include "protocol.h"
 
 #include <stdio.h>
 #include <stdlib.h>

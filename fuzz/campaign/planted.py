@@ -59,7 +59,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=300, help="for each")
     parser.add_argument("--no-mutator", action="store_true", help="leave AFL++ to its own")
     options = parser.parse_intermixed_args()
-    catalogue = sorted(load(ROOT / "conformance/faults/faults.toml"), key=lambda bug: bug.name)
+    catalogue = sorted(load(ROOT / "conformance/suite/faults/faults.toml"), key=lambda bug: bug.name)
     bugs = [*random.Random(options.seed).sample(catalogue, 10), *load(ROOT / "fuzz/planted.toml")]
     if unknown := set(options.names) - {bug.name for bug in bugs}:
         parser.error(f"{unknown.pop()} is not one of: {' '.join(bug.name for bug in bugs)}")

@@ -4,12 +4,12 @@
 #include <string.h>
 
 struct state {
-    struct dice dice;
+    struct prng prng;
     GByteArray *output;
     /* While trimming: the input so far, and the bytes that are left out on trial. */
     GByteArray *whole;
-    guint trial_start;
-    guint trial_end;
+    guint run_options_start;
+    guint run_options_end;
 };
 
 void *afl_custom_init(void *afl, unsigned seed);
@@ -22,7 +22,7 @@ void *afl_custom_init(void *afl, unsigned seed)
     struct state *state = g_new0(struct state, 1);
 
     (void)afl;
-    state->dice.state = seed;
+    state->prng.state = seed;
     state->output = g_byte_array_sized_new(1);
     state->whole = g_byte_array_new();
     return state;
@@ -37,7 +37,7 @@ size_t afl_custom_fuzz(struct state *state, uint8_t *input, size_t size, uint8_t
                        uint8_t *other, size_t other_size, size_t most)
 {
     replace(state->output, input, size);
-    MUTATE(&state->dice, state->output, (struct srdlab_bytes){other, other ? other_size : 0});
+    MUTATE(&state->prng, state->output, (struct srdlab_bytes){other, other ? other_size : 0});
     *output = state->output->data;
     return MIN(state->output->len, most);
 }
@@ -61,8 +61,8 @@ static bool choose_line_before(struct state *state, guint end)
 {
     const uint8_t *newline = end > 1 ? memrchr(state->whole->data, '\n', end - 1) : NULL;
 
-    state->trial_start = newline ? (guint)(newline - state->whole->data) + 1 : 0;
-    state->trial_end = end;
+    state->run_options_start = newline ? (guint)(newline - state->whole->data) + 1 : 0;
+    state->run_options_end = end;
     return newline != NULL;
 }
 
@@ -75,8 +75,8 @@ int afl_custom_init_trim(struct state *state, uint8_t *input, size_t size)
 size_t afl_custom_trim(struct state *state, uint8_t **output)
 {
     replace(state->output, state->whole->data, state->whole->len);
-    g_byte_array_remove_range(state->output, state->trial_start,
-                              state->trial_end - state->trial_start);
+    g_byte_array_remove_range(state->output, state->run_options_start,
+                              state->run_options_end - state->run_options_start);
     *output = state->output->data;
     return state->output->len;
 }
@@ -85,7 +85,7 @@ int afl_custom_post_trim(struct state *state, uint8_t has_the_same_coverage)
 {
     if (has_the_same_coverage)
         replace(state->whole, state->output->data, state->output->len);
-    return !choose_line_before(state, state->trial_start);
+    return !choose_line_before(state, state->run_options_start);
 }
 
 #endif

@@ -46,7 +46,7 @@ static char *choose_name(const struct setting *setting, const struct kind *kind)
 
         if (binding && begins_with_any(setting->lines[i], kind->binders)) {
             chosen = binding + strlen(" as ");
-            if (roll(setting->dice, 2) == 0)
+            if (roll(setting->prng, 2) == 0)
                 break;
         }
     }
@@ -59,7 +59,7 @@ static void append_host(const struct setting *setting, GString *text)
         if (g_str_has_prefix(setting->lines[i], "hosts ")) {
             g_auto(GStrv) words = g_strsplit(setting->lines[i], " ", -1);
 
-            g_string_append(text, words[1 + roll(setting->dice, g_strv_length(words) - 1)]);
+            g_string_append(text, words[1 + roll(setting->prng, g_strv_length(words) - 1)]);
             return;
         }
     }
@@ -99,7 +99,7 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
     unsigned count = 1;
 
     for (const char *bar = alternatives; (bar = strchr(bar, '|')); bar++) {
-        if (roll(expansion->setting->dice, ++count) == 0)
+        if (roll(expansion->setting->prng, ++count) == 0)
             at = bar + 1;
     }
     while (*at && *at != '|') {

@@ -6,7 +6,7 @@
 
 /* The lines before the place for which something is wanted. Their names can be used there. */
 struct setting {
-    struct dice *dice;
+    struct prng *prng;
     char *const *lines;
     unsigned count;
 };

@@ -12,12 +12,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     static GBytes *previous;
     g_autoptr(GBytes) other = previous ? previous : g_bytes_new(NULL, 0);
     g_autoptr(GByteArray) input = g_byte_array_append(g_byte_array_new(), data, (guint)size);
-    struct dice dice = {seed};
+    struct prng prng = {seed};
 
     previous = g_bytes_new(data, size);
-    if (roll(&dice, 4) == 0)
+    if (roll(&prng, 4) == 0)
         return LLVMFuzzerMutate(data, size, most);
-    MUTATE(&dice, input,
+    MUTATE(&prng, input,
            (struct srdlab_bytes){g_bytes_get_data(other, NULL), g_bytes_get_size(other)});
     size = MIN(input->len, most);
     if (size > 0)

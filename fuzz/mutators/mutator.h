@@ -3,12 +3,12 @@
 #ifndef FUZZ_MUTATOR_H
 #define FUZZ_MUTATOR_H
 
-#include "base/dice.h"
+#include "common/prng.h"
 
 #include <glib.h>
 #include <srdlab/iut.h>
 
-typedef void mutator_fn(struct dice *dice, GByteArray *input, struct srdlab_bytes other);
+typedef void mutator_fn(struct prng *prng, GByteArray *input, struct srdlab_bytes other);
 
 /* The text of a scenario: steps, their order and their values. */
 mutator_fn mutate_steps;
@@ -16,9 +16,9 @@ mutator_fn mutate_steps;
 /* A file as in support/frames.h: packets, their order and their fields, under right CRCs. */
 mutator_fn mutate_packets;
 
-static inline unsigned roll(struct dice *dice, size_t sides)
+static inline unsigned roll(struct prng *prng, size_t sides)
 {
-    return sides > 0 ? (unsigned)(dice_next(dice) % sides) : 0;
+    return sides > 0 ? (unsigned)(prng_next(prng) % sides) : 0;
 }
 
 #endif

@@ -7,8 +7,8 @@ enum {
     MOST_LINES = 120,
 };
 
-struct draft {
-    struct dice *dice;
+struct atomic_file {
+    struct prng *prng;
     GPtrArray *lines;
     char **others;
     unsigned first_step;
@@ -16,21 +16,21 @@ struct draft {
 };
 
 /* After the header, and more often than by chance at the end, where the state is deepest. */
-static unsigned choose_place(const struct draft *draft)
+static unsigned choose_place(const struct atomic_file *draft)
 {
     unsigned steps = draft->lines->len - draft->first_step;
 
-    return draft->first_step + (roll(draft->dice, 4) == 0 ? steps : roll(draft->dice, steps + 1));
+    return draft->first_step + (roll(draft->prng, 4) == 0 ? steps : roll(draft->prng, steps + 1));
 }
 
-static unsigned choose_step(const struct draft *draft)
+static unsigned choose_step(const struct atomic_file *draft)
 {
-    return draft->first_step + roll(draft->dice, draft->lines->len - draft->first_step);
+    return draft->first_step + roll(draft->prng, draft->lines->len - draft->first_step);
 }
 
-static char *expand_at(const struct draft *draft, unsigned place, const char *rule)
+static char *expand_at(const struct atomic_file *draft, unsigned place, const char *rule)
 {
-    return grammar_expand(&(struct setting){draft->dice, (char **)draft->lines->pdata, place},
+    return grammar_expand(&(struct setting){draft->prng, (char **)draft->lines->pdata, place},
                           rule);
 }
 
@@ -52,7 +52,7 @@ static char *tidy(const char *line)
     return g_string_free(text, false);
 }
 
-static void insert(struct draft *draft, unsigned place, const char *text)
+static void insert(struct atomic_file *draft, unsigned place, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
@@ -60,7 +60,7 @@ static void insert(struct draft *draft, unsigned place, const char *text)
         g_ptr_array_insert(draft->lines, (int)place++, tidy(*line));
 }
 
-static void add_step(struct draft *draft)
+static void add_step(struct atomic_file *draft)
 {
     unsigned place = choose_place(draft);
     g_autofree char *step = expand_at(draft, place, draft->has_network ? "network" : "peer");
@@ -68,7 +68,7 @@ static void add_step(struct draft *draft)
     insert(draft, place, step);
 }
 
-static void add_setup(struct draft *draft)
+static void add_setup(struct atomic_file *draft)
 {
     g_autofree char *line = expand_at(draft, 0, "setup");
 
@@ -81,11 +81,11 @@ static bool is_a_bracket(const char *line)
     return g_str_has_prefix(line, "repeat") || strcmp(line, "end") == 0;
 }
 
-static void drop_steps(struct draft *draft)
+static void drop_steps(struct atomic_file *draft)
 {
     unsigned place = choose_step(draft);
 
-    for (unsigned left = 1 + roll(draft->dice, 3); left > 0 && place < draft->lines->len; left--) {
+    for (unsigned left = 1 + roll(draft->prng, 3); left > 0 && place < draft->lines->len; left--) {
         if (is_a_bracket(draft->lines->pdata[place]))
             place++;
         else
@@ -93,11 +93,11 @@ static void drop_steps(struct draft *draft)
     }
 }
 
-static void copy_run(struct draft *draft, char *const *lines, unsigned count)
+static void copy_run(struct atomic_file *draft, char *const *lines, unsigned count)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    unsigned first = roll(draft->dice, count);
-    unsigned last = first + roll(draft->dice, LONGEST_RUN);
+    unsigned first = roll(draft->prng, count);
+    unsigned last = first + roll(draft->prng, LONGEST_RUN);
 
     for (unsigned i = first; i <= last && i < count; i++) {
         if (!is_a_bracket(lines[i]))
@@ -106,18 +106,18 @@ static void copy_run(struct draft *draft, char *const *lines, unsigned count)
     insert(draft, choose_place(draft), text->str);
 }
 
-static void copy_own_steps(struct draft *draft)
+static void copy_own_steps(struct atomic_file *draft)
 {
     copy_run(draft, (char **)draft->lines->pdata + draft->first_step,
              draft->lines->len - draft->first_step);
 }
 
-static void copy_other_steps(struct draft *draft)
+static void copy_other_steps(struct atomic_file *draft)
 {
     copy_run(draft, draft->others, g_strv_length(draft->others));
 }
 
-static void move_step(struct draft *draft)
+static void move_step(struct atomic_file *draft)
 {
     unsigned place = choose_step(draft);
 
@@ -128,7 +128,7 @@ static void move_step(struct draft *draft)
     g_ptr_array_insert(draft->lines, (int)choose_place(draft), line);
 }
 
-static void repeat_step(struct draft *draft)
+static void repeat_step(struct atomic_file *draft)
 {
     unsigned place = choose_step(draft);
     g_autofree char *count = expand_at(draft, place, "count");
@@ -141,7 +141,7 @@ static void repeat_step(struct draft *draft)
 }
 
 /* Puts words in before the step's "as", and any lines that come before them before the step. */
-static void extend(struct draft *draft, unsigned place, const char *key, const char *made)
+static void extend(struct atomic_file *draft, unsigned place, const char *key, const char *made)
 {
     g_autofree char *line = g_ptr_array_steal_index(draft->lines, place);
     const char *last_line = strrchr(made, '\n');
@@ -154,7 +154,7 @@ static void extend(struct draft *draft, unsigned place, const char *key, const c
     insert(draft, place, text);
 }
 
-static void add_argument(struct draft *draft)
+static void add_argument(struct atomic_file *draft)
 {
     unsigned place = choose_step(draft);
     g_auto(GStrv) words = g_strsplit(draft->lines->pdata[place], " ", 3);
@@ -167,12 +167,12 @@ static void add_argument(struct draft *draft)
         extend(draft, place, "", argument);
 }
 
-static void change_value(struct draft *draft)
+static void change_value(struct atomic_file *draft)
 {
     static const char *const nudges[] = {"+1", "-1", "*2", "/2", "+2"};
     unsigned place = choose_step(draft);
     g_auto(GStrv) words = g_strsplit(draft->lines->pdata[place], " ", -1);
-    char **word = words + roll(draft->dice, g_strv_length(words));
+    char **word = words + roll(draft->prng, g_strv_length(words));
 
     while (*word && !strchr(*word, '='))
         word++;
@@ -189,14 +189,14 @@ static void change_value(struct draft *draft)
     char *value = strchr(*word, '=');
 
     *value++ = '\0';
-    g_autofree char *made = roll(draft->dice, 3) ? expand_at(draft, place, *word) : NULL;
+    g_autofree char *made = roll(draft->prng, 3) ? expand_at(draft, place, *word) : NULL;
 
     if (!made)
-        made = g_strconcat(value, nudges[roll(draft->dice, G_N_ELEMENTS(nudges))], NULL);
+        made = g_strconcat(value, nudges[roll(draft->prng, G_N_ELEMENTS(nudges))], NULL);
     extend(draft, place, *word, made);
 }
 
-static void find_steps(struct draft *draft)
+static void find_steps(struct atomic_file *draft)
 {
     static const char *const headers[] = {"hosts ", "paths ", "mtu ", "ip ", "timers ", "# long"};
 
@@ -207,9 +207,9 @@ static void find_steps(struct draft *draft)
     }
 }
 
-static void change_once(struct draft *draft)
+static void change_once(struct atomic_file *draft)
 {
-    static void (*const changes[])(struct draft * draft) = {
+    static void (*const changes[])(struct atomic_file * draft) = {
         add_step,     add_step,     add_step,       add_step,         add_step,         add_step,
         add_argument, add_argument, change_value,   change_value,     drop_steps,       drop_steps,
         move_step,    repeat_step,  copy_own_steps, copy_other_steps, copy_other_steps,
@@ -219,23 +219,23 @@ static void change_once(struct draft *draft)
         add_step(draft);
     else if (draft->lines->len > MOST_LINES)
         drop_steps(draft);
-    else if (roll(draft->dice, 40) == 0)
+    else if (roll(draft->prng, 40) == 0)
         add_setup(draft);
     else
-        changes[roll(draft->dice, G_N_ELEMENTS(changes))](draft);
+        changes[roll(draft->prng, G_N_ELEMENTS(changes))](draft);
 }
 
-void mutate_steps(struct dice *dice, GByteArray *input, struct srdlab_bytes other)
+void mutate_steps(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
 {
     g_autofree char *text = g_strndup(input->len ? (const char *)input->data : "", input->len);
     g_autofree char *other_text = g_strndup(other.size ? (const char *)other.data : "", other.size);
     g_auto(GStrv) others = g_strsplit(g_strstrip(other_text), "\n", -1);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    struct draft draft = {dice, lines, .others = others};
+    struct atomic_file draft = {prng, lines, .others = others};
 
     insert(&draft, 0, g_strstrip(text));
     find_steps(&draft);
-    for (unsigned left = 1U << roll(dice, 4); left > 0; left--)
+    for (unsigned left = 1U << roll(prng, 4); left > 0; left--)
         change_once(&draft);
     g_byte_array_set_size(input, 0);
     for (guint i = 0; i < lines->len; i++) {

@@ -1,6 +1,6 @@
 #include "support/frames.h"
 
-#include "wire/wire.h"
+#include "protocols/srd/codec/wire.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "support/fuzz.h"
 
-#include "requirements/requirements.h"
+#include "protocols/requirements/requirements.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "base/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

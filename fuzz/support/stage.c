@@ -1,9 +1,9 @@
 #include "support/stage.h"
 
-#include "base/text.h"
-#include "iut/carrier.h"
-#include "runner/play.h"
-#include "runner/result.h"
+#include "common/text.h"
+#include "iut/transport.h"
+#include "runner/session/result.h"
+#include "runner/steps/play.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +62,7 @@ void fuzz_prepare(void)
     capabilities = iut_identity(iuts[0])->capabilities;
     close_iuts(); /* an engine forks, and each child needs its own */
     if (target.plugin)
-        target.linked = carrier_load_plugin(target.plugin, NULL);
+        target.linked = transport_load_plugin(target.plugin, NULL);
 }
 
 char **stage_hosts(const char *input)
@@ -74,18 +74,18 @@ char **stage_hosts(const char *input)
     return g_strsplit(text, " ", -1);
 }
 
-static void judge(const struct world *world)
+static void judge(const struct testbed *testbed)
 {
-    for (guint i = 0; i < world->findings->len; i++) {
-        const struct finding *finding = AT(world->findings, struct finding, i);
+    for (guint i = 0; i < testbed->findings->len; i++) {
+        const struct finding *finding = AT(testbed->findings, struct finding, i);
         const struct requirement *rule = finding->requirement;
 
         if (rule && rule->is_must && text_index(rule->id, (const char *const *)ignored) < 0)
             fuzz_found(rule->id, "%s", finding->message);
     }
-    if (world->error &&
-        (world->error->code == ERROR_IUT_BROKE || world->error->code == ERROR_IUT_HUNG))
-        fuzz_found("SRD-IUT-1", "%s", world->error->message);
+    if (testbed->error &&
+        (testbed->error->code == ERROR_IUT_BROKE || testbed->error->code == ERROR_IUT_HUNG))
+        fuzz_found("SRD-IUT-1", "%s", testbed->error->message);
 }
 
 static void play_scenario(struct scenario *scenario, const char *text, uint64_t work_limit)
@@ -99,15 +99,15 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
         text_write(file, text, NULL);
     open_iuts(scenario->has_network ? scenario->hosts : 1);
     struct script *script = play(scenario, iuts, &options);
-    bool is_spent = !target.command || script->world->broken;
+    bool is_spent = !target.command || script->testbed->broken;
 
     if (evidence) {
         g_autoptr(json_t) result =
             result_of_play(&(struct test){TEST_NAME, scenario, NULL, NULL}, script);
 
-        result_save_evidence(result, script->world, evidence, NULL);
+        result_save_evidence(result, script->testbed, evidence, NULL);
     }
-    judge(script->world);
+    judge(script->testbed);
     play_free(script);
     if (is_spent)
         close_iuts();

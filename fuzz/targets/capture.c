@@ -1,9 +1,9 @@
 /* A capture file, through all that reads one: audit, replay's compiler, and the making of traces.
  */
-#include "audit/audit.h"
-#include "base/timers.h"
-#include "logs/logs.h"
-#include "runner/suite.h"
+#include "common/timers.h"
+#include "protocols/traces/convert.h"
+#include "report/audit/audit.h"
+#include "runner/session/suite.h"
 #include "support/fuzz.h"
 
 static void audit(char *const *paths, const struct srdlab_address *complete_at)

@@ -1,10 +1,10 @@
 /* The reference's codec and the judge's have to agree on every datagram, and on writing it again.
  */
-#include "base/text.h"
+#include "common/text.h"
 #include "packet.h"
+#include "protocols/srd/codec/describe.h"
 #include "support/frames.h"
 #include "support/fuzz.h"
-#include "wire/describe.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The emulated device's side of its calls and rings, with a client that does whatever the input
  * says. Its packets come back to it. A bystander on the same device has to stay unharmed, and
  * nothing may be left once both have gone. */
-#include "base/dice.h"
+#include "common/prng.h"
 #include "objects.h"
 #include "rings.h"
 #include "support/fuzz.h"
@@ -32,7 +32,7 @@ static struct card {
     struct srd_device *engine;
     struct client unruly;
     struct client bystander;
-    struct dice dice;
+    struct prng prng;
     srd_time now;
     size_t blocks;
     unsigned packets;
@@ -89,7 +89,7 @@ static void release(void *context, void *block)
 static uint64_t draw(void *context)
 {
     (void)context;
-    return dice_next(&card.dice);
+    return prng_next(&card.prng);
 }
 
 static uint8_t *reach(void *owner, uint64_t address, size_t size)

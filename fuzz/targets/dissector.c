@@ -2,13 +2,13 @@
  *
  * The dissector inside Wireshark's engine, in two passes, compared field by field with the judge's
  * codec. Datagrams go straight to it, so that the time is not spent on Wireshark's other code. */
-#include "base/text.h"
+#include "common/text.h"
 #include "packet-efa-rdm.h"
 #include "packet-srd.h"
+#include "protocols/srd/codec/wire.h"
 #include "srd-context.h"
 #include "support/frames.h"
 #include "support/fuzz.h"
-#include "wire/wire.h"
 
 #include <epan/column-info.h>
 #include <epan/column.h>
@@ -38,7 +38,7 @@ static stat_data_t listeners[2];
 
 /* An odd port goes by the heuristic, and the low bits of the time make it a quotation or a piece.
  */
-static int dissect_carrier(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *unused)
+static int dissect_transport(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *unused)
 {
     const struct fuzz_frame *frame = frame_in_hand;
     address_type type = frame->ip_size == 4 ? AT_IPv4 : AT_IPv6;
@@ -110,7 +110,7 @@ void fuzz_prepare(void)
         g_error("Wireshark's engine does not start");
     build_column_format_array(&columns, epan_load_settings()->num_cols, true);
     dissector_add_uint("wtap_encap", WTAP_ENCAP_USER0,
-                       create_dissector_handle(dissect_carrier, protocol));
+                       create_dissector_handle(dissect_transport, protocol));
     for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
         stat_tap_table_ui *report = listeners[i].stat_tap_data = stat_tap_by_name(reports[i]);
 

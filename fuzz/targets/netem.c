@@ -1,9 +1,9 @@
 /* netem's syntax and the model that it sets, and the other texts that options take. */
-#include "base/address.h"
-#include "base/timers.h"
-#include "capture/selection.h"
-#include "fabric/link.h"
-#include "rack/rule.h"
+#include "common/address.h"
+#include "common/timers.h"
+#include "device/cluster/rule.h"
+#include "network/model/link.h"
+#include "protocols/srd/scan/selection.h"
 #include "support/fuzz.h"
 
 enum {
@@ -16,10 +16,10 @@ static void run(const struct netem *netem)
 
     link_configure(&link, netem, 1);
     for (uint64_t now = 0; now < PACKETS * MILLISECOND; now += MILLISECOND) {
-        struct fate fate = link_enter(&link, now, UINT16_MAX);
+        struct outcome outcome = link_enter(&link, now, UINT16_MAX);
 
-        for (unsigned i = 0; i < fate.copies; i++)
-            FUZZ_CHECK(fate.copy[i].leaves_at >= now, "a-packet-left-early");
+        for (unsigned i = 0; i < outcome.copies; i++)
+            FUZZ_CHECK(outcome.copy[i].leaves_at >= now, "a-packet-left-early");
     }
 }
 

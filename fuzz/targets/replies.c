@@ -1,8 +1,8 @@
 /* An adapter's replies, one on each line, through their reader, the runner and the monitor. However
  * badly an IUT behaves, it only fails its test. */
 #include "iut/protocol.h"
-#include "runner/play.h"
-#include "runner/result.h"
+#include "runner/session/result.h"
+#include "runner/steps/play.h"
 #include "support/fuzz.h"
 
 #include <string.h>
@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct script *script = play(test.scenario, &iut, &options);
 
         json_decref(result_of_play(&test, script));
-        g_free(journal_transcript(script->world->journal));
+        g_free(journal_transcript(script->testbed->journal));
         play_free(script);
     }
     iut_close(iut);

@@ -1,7 +1,7 @@
 /* The readers of scenarios and deviations, from bytes in any encoding. */
-#include "scenario/scenario.h"
-#include "base/text.h"
-#include "report/deviations.h"
+#include "runner/scenario/scenario.h"
+#include "common/text.h"
+#include "report/formats/deviations.h"
 #include "support/fuzz.h"
 
 /* What salvaging keeps has to be a scenario, of the same steps. */

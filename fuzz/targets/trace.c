@@ -1,5 +1,5 @@
 /* The readers of traces, ping logs and tables. Whatever they make has to be a trace. */
-#include "logs/logs.h"
+#include "protocols/traces/convert.h"
 #include "support/fuzz.h"
 
 enum {
@@ -20,9 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (error)
         fuzz_found("no-trace-came-of-it", "%s", error->message);
     for (uint64_t now = 0; trace && now < PACKETS; now++) {
-        struct fate fate = trace_next(&cursor, now);
+        struct outcome outcome = trace_next(&cursor, now);
 
-        FUZZ_CHECK(fate.copies == 0 || fate.copy[0].leaves_at >= now, "a-packet-left-early");
+        FUZZ_CHECK(outcome.copies == 0 || outcome.copy[0].leaves_at >= now, "a-packet-left-early");
     }
     trace_free(trace);
     return 0;

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-sys.path[:0] = [str(ROOT / "conformance/tests"), str(ROOT / "conformance/faults")]
+sys.path[:0] = [str(ROOT / "conformance/tests"), str(ROOT / "conformance/suite/faults")]
 
 import forge  # noqa: E402
 from lab import BUILD, altered, descendants, is_running, srdlab, wait_for  # noqa: E402
@@ -53,7 +53,7 @@ def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
 
 
 def test_a_plugins_bug_is_shrunk_to_a_scenario_and_is_new_only_once(tmp_path):
-    fault, = (entry for entry in forge.load(ROOT / "conformance/faults/faults.toml")
+    fault, = (entry for entry in forge.load(ROOT / "conformance/suite/faults/faults.toml")
               if entry.name == "lost-rejection")
     plain = forge.Forge(BUILD / "bin/srdlab", tmp_path / "forge")
     plugin = plain.build(fault.name, fault.sources())

@@ -1,9 +1,9 @@
 /* srd-device-iut: the emulated device behind the adapter protocol, on the wall clock. Each
  * `configure` starts a new device, and this process is its client. */
-#include "adapters/ref/adapter.h"
-#include "base/timers.h"
+#include "adapter.h"
+#include "common/timers.h"
+#include "device/cluster/launch.h"
 #include "iut/serve.h"
-#include "rack/launch.h"
 
 #include <stdio.h>
 #include <stdlib.h>

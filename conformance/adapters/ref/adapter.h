@@ -27,7 +27,7 @@ struct adapter {
     struct srd_device *device; /* NULL between reset and configure */
     struct srd_pd *pd;
     struct srd_cq *cq;
-    GRand *dice;
+    GRand *prng;
     uint32_t first_port;
     uint64_t last_block;
     srd_time now;

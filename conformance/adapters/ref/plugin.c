@@ -30,9 +30,9 @@ static void release(void *context, void *block)
 static uint64_t draw(void *context)
 {
     struct adapter *adapter = context;
-    uint64_t high = g_rand_int(adapter->dice);
+    uint64_t high = g_rand_int(adapter->prng);
 
-    return high << 32 | g_rand_int(adapter->dice);
+    return high << 32 | g_rand_int(adapter->prng);
 }
 
 static struct srdlab_timers timers_of(const struct srd_config *config)
@@ -92,9 +92,9 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     reset(adapter);
     if (srd_config_problem(&config))
         return srd_config_problem(&config);
-    g_rand_set_seed_array(adapter->dice, seed, G_N_ELEMENTS(seed));
+    g_rand_set_seed_array(adapter->prng, seed, G_N_ELEMENTS(seed));
     adapter->first_port =
-        (uint32_t)g_rand_int_range(adapter->dice, FIRST_DYNAMIC_PORT, UINT16_MAX - SRD_MAX_PATHS);
+        (uint32_t)g_rand_int_range(adapter->prng, FIRST_DYNAMIC_PORT, UINT16_MAX - SRD_MAX_PATHS);
     if (srd_device_create(&config, &env, &adapter->device))
         return "out of memory";
     reply->timers = timers_of(&config);
@@ -169,7 +169,7 @@ static void *open_adapter(void)
 {
     struct adapter *adapter = verbs_new();
 
-    adapter->dice = g_rand_new_with_seed(0);
+    adapter->prng = g_rand_new_with_seed(0);
     return adapter;
 }
 
@@ -178,7 +178,7 @@ static void close_adapter(void *instance)
     struct adapter *adapter = instance;
 
     reset(adapter);
-    g_rand_free(adapter->dice);
+    g_rand_free(adapter->prng);
     verbs_free(adapter);
 }
 

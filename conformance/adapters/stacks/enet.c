@@ -3,7 +3,7 @@
  * They go round all 255 channels, which is ENet's own remedy for waiting on a lost one, and under
  * its CRC32. The timeouts are its defaults. As any application would, it connects when it has
  * something to send and no connection; nothing is sent again. */
-#include "adapters/stacks/frame.h"
+#include "frame.h"
 
 #include <enet/enet.h>
 

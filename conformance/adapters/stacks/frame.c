@@ -1,4 +1,4 @@
-#include "adapters/stacks/frame.h"
+#include "frame.h"
 
 #include "iut/serve.h"
 

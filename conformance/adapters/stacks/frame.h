@@ -3,7 +3,7 @@
 #ifndef STACKS_FRAME_H
 #define STACKS_FRAME_H
 
-#include "base/address.h"
+#include "common/address.h"
 
 #include <netinet/in.h>
 

@@ -1,7 +1,7 @@
 /* srd-rxd-iut: libfabric's reliable datagram endpoint over UDP, udp;ofi_rxd. The provider has no
  * setting for its timers. */
-#include "adapters/stacks/frame.h"
-#include "adapters/stacks/rxd_endpoint.h"
+#include "bench/peers/rxd_endpoint.h"
+#include "frame.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * One socket serves all peers, and sets associations up by itself. The timers are those that the
  * test asks for, Nagle's algorithm and delayed SACKs are off, and messages are interleaved. A host
  * has one address, so multi-homing has nothing to work with. */
-#include "adapters/stacks/frame.h"
+#include "frame.h"
 
 #include <errno.h>
 #include <stdlib.h>

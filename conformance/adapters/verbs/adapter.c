@@ -1,6 +1,6 @@
 /* srd-verbs-iut: an SRD QP on the first EFA device, through nothing but libibverbs and libefa. It
  * is for 'srdlab run --fabric own'. Its address is its GID. */
-#include "base/address.h"
+#include "common/address.h"
 #include "iut/serve.h"
 
 #include <errno.h>

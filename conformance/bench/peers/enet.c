@@ -1,5 +1,5 @@
 /* ENet's reliable packets at their fastest: its largest MTU, no checksum and no copy. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
 #include <enet/enet.h>
 

@@ -4,10 +4,10 @@
  * second, and the client of a ping each round trip in microseconds, and "unanswered" if it is still
  * waiting at the end. With a PAUSE between requests, or for a stream any at all, it sleeps when it
  * can; with 0 it polls. The other end runs until it is killed. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
-#include "base/address.h"
-#include "base/text.h"
+#include "common/address.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* libfabric's udp;ofi_rxd. */
-#include "adapters/stacks/rxd_endpoint.h"
-#include "bench/peers/peer.h"
+#include "peer.h"
+#include "rxd_endpoint.h"
 
 enum {
     DEPTH = 256, /* twice its window */

@@ -1,5 +1,5 @@
 /* The reference on its UDP driver, with that driver's defaults. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
 #include <errno.h>
 #include <srd/udp.h>

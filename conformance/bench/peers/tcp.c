@@ -1,5 +1,5 @@
 /* The kernel's TCP with TCP_NODELAY, and one write for each message. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

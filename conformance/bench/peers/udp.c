@@ -1,6 +1,6 @@
 /* Raw UDP, which is the ceiling. A stream goes with segmentation and receive offload, and only what
  * arrives is counted. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
 #include <netinet/udp.h>
 

@@ -1,6 +1,6 @@
 /* usrsctp's unordered messages at their fastest: no threads, no checksum, the whole MTU, and in a
  * stream Nagle's algorithm, which bundles them. */
-#include "bench/peers/peer.h"
+#include "peer.h"
 
 #include <usrsctp.h>
 

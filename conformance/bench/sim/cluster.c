@@ -1,4 +1,4 @@
-#include "bench/sim/cluster.h"
+#include "cluster.h"
 
 #include <string.h>
 
@@ -70,7 +70,7 @@ static void put_on_the_link(struct cluster *cluster, unsigned number,
     fabric_send(cluster->fabric, cluster->hosts[number].link_free_at, number, port, &to, data);
 }
 
-static agenda_fn on_wake;
+static timed_event_fn on_wake;
 
 static void attend(struct cluster *cluster, unsigned number)
 {
@@ -87,7 +87,8 @@ static void attend(struct cluster *cluster, unsigned number)
 
     if (next < host->wake_at) {
         host->wake_at = next;
-        agenda_add(cluster->agenda, (struct agenda_item){next, on_wake, host, .detail = number});
+        event_queue_add(cluster->events,
+                        (struct timed_event){next, on_wake, host, .detail = number});
     }
 }
 
@@ -138,8 +139,8 @@ struct cluster *cluster_new(struct cluster_options options)
         addresses[i] = lab_address(node_address(i));
     }
     cluster->flows = g_ptr_array_new_with_free_func(g_free);
-    cluster->agenda = agenda_new(cluster);
-    cluster->fabric = fabric_new(&(struct fabric_options){cluster->agenda, options.seed,
+    cluster->events = event_queue_new(cluster);
+    cluster->fabric = fabric_new(&(struct fabric_options){cluster->events, options.seed,
                                                           options.spines, host_count(cluster),
                                                           addresses, deliver, cluster, false});
     cluster_set(cluster, FABRIC_UPLINK, FABRIC_EVERY, &cable);
@@ -150,7 +151,7 @@ struct cluster *cluster_new(struct cluster_options options)
 
 void cluster_free(struct cluster *cluster)
 {
-    agenda_free(cluster->agenda);
+    event_queue_free(cluster->events);
     fabric_free(cluster->fabric);
     for (unsigned i = 0; i < host_count(cluster); i++)
         node_free(cluster->hosts[i].node);
@@ -190,15 +191,15 @@ void cluster_start(struct cluster *cluster, struct flow *flow, uint64_t bytes)
 
 static void step(struct cluster *cluster)
 {
-    cluster->now = MAX(cluster->now, agenda_next(cluster->agenda));
-    agenda_run_next(cluster->agenda);
+    cluster->now = MAX(cluster->now, event_queue_next(cluster->events));
+    event_queue_run_next(cluster->events);
 }
 
 void cluster_run_for(struct cluster *cluster, uint64_t time)
 {
     uint64_t end = cluster->now + time;
 
-    while (agenda_next(cluster->agenda) <= end)
+    while (event_queue_next(cluster->events) <= end)
         step(cluster);
     cluster->now = end;
 }

@@ -9,7 +9,7 @@
 #define BENCH_CLUSTER_H
 
 #include "bench/node.h"
-#include "fabric/fabric.h"
+#include "network/model/fabric.h"
 
 #define CLUSTER_RATE UINT64_C(100000000000)
 #define CLUSTER_FOREVER UINT64_MAX
@@ -43,7 +43,7 @@ struct flow {
 
 struct cluster {
     struct cluster_options options;
-    struct agenda *agenda;
+    struct event_queue *events;
     struct fabric *fabric;
     struct host *hosts; /* the senders first */
     GPtrArray *flows;

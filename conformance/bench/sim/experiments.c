@@ -1,14 +1,14 @@
 /* The experiments in the sim fabric. Each runs at three round-trip times, and the targets are for
  * the first. docs/benchmarks.md describes them. */
-#include "base/text.h"
 #include "bench/sample.h"
-#include "bench/sim/cluster.h"
+#include "cluster.h"
+#include "common/text.h"
 
 #define MEGABYTE UINT64_C(1000000)
 
 enum {
     INCAST_FLOWS = 48,
-    RACK = 8,
+    CLUSTER = 8,
 };
 
 struct run {
@@ -88,7 +88,7 @@ static double rate_over(struct cluster *cluster, uint64_t time)
 static void incast_from(const struct run *run, const char *name, unsigned hosts)
 {
     struct cluster *cluster =
-        new_cluster(run, (struct cluster_options){hosts, 1, .spines = RACK}, INCAST_FLOWS);
+        new_cluster(run, (struct cluster_options){hosts, 1, .spines = CLUSTER}, INCAST_FLOWS);
 
     report(run, name, "slowest", transfer(cluster, 2 * MEGABYTE, INCAST_FLOWS, 1), "of ideal",
            AT_MOST(1.10));
@@ -140,7 +140,7 @@ static void share_a_link(const struct run *run, struct joining how)
     };
     const struct plot plot = {how.name, "ms", "Gb/s of each flow", false};
     struct cluster *cluster =
-        new_cluster(run, (struct cluster_options){INCAST_FLOWS, 1, .spines = RACK},
+        new_cluster(run, (struct cluster_options){INCAST_FLOWS, 1, .spines = CLUSTER},
                     how.is_open ? INCAST_FLOWS : EARLY);
     GArray *curves[INCAST_FLOWS];
     unsigned started = 0;
@@ -187,7 +187,9 @@ static void ecmp(const struct run *run)
 {
     for (int is_one_path = 0; is_one_path < 2; is_one_path++) {
         struct cluster *cluster = new_cluster(
-            run, (struct cluster_options){RACK, RACK, 2 * RACK, .is_one_path = is_one_path}, RACK);
+            run,
+            (struct cluster_options){CLUSTER, CLUSTER, 2 * CLUSTER, .is_one_path = is_one_path},
+            CLUSTER);
         const char *name = is_one_path ? "ecmp/one-path" : "ecmp/sprayed";
         uint64_t start = cluster->now;
 
@@ -211,13 +213,13 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem a
     };
     static const struct plot plot = {"failover", "round trips after the failure", "Gb/s", false};
     struct cluster *cluster =
-        new_cluster(run, (struct cluster_options){RACK, RACK, .spines = RACK}, RACK);
+        new_cluster(run, (struct cluster_options){CLUSTER, CLUSTER, .spines = CLUSTER}, CLUSTER);
     g_autoptr(GArray) curve = g_array_new(false, false, sizeof(double));
-    double capacity = (RACK - 1 + left) * CLUSTER_RATE / SECOND;
+    double capacity = (CLUSTER - 1 + left) * CLUSTER_RATE / SECOND;
     double soon = 0;
     double later = 0;
 
-    start_flows(cluster, 0, RACK, CLUSTER_FOREVER);
+    start_flows(cluster, 0, CLUSTER, CLUSTER_FOREVER);
     for (int trip = BEFORE; trip < END; trip += STEP) {
         if (trip == 0)
             cluster_set(cluster, FABRIC_PATHS, 0, &ailing);
@@ -227,7 +229,7 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem a
         soon += trip >= GRACE && trip < SOON ? rate * (double)STEP / (SOON - GRACE) : 0;
         later += trip >= SOON ? rate * (double)STEP / (END - SOON) : 0;
     }
-    for (unsigned i = 0; i < RACK; i++)
+    for (unsigned i = 0; i < CLUSTER; i++)
         cluster_flow(cluster, i)->unposted = 0;
     cluster_finish(cluster);
     report(run, name, "trips-20-to-30", 100 * soon / capacity, "% of what is left", AT_LEAST(90));
@@ -244,7 +246,8 @@ static void lengthen_the_route(const struct run *run, unsigned times)
     enum {
         GIVE_UP_MS = 1000
     };
-    struct cluster *cluster = new_cluster(run, (struct cluster_options){1, 1, .spines = RACK}, 1);
+    struct cluster *cluster =
+        new_cluster(run, (struct cluster_options){1, 1, .spines = CLUSTER}, 1);
     struct netem cable = cluster_cable(cluster);
     unsigned ms = 2;
 
@@ -279,7 +282,8 @@ static void failover(const struct run *run)
  */
 static double alone(const struct run *run, void (*change)(struct netem *), double *resent)
 {
-    struct cluster *cluster = new_cluster(run, (struct cluster_options){1, 1, .spines = RACK}, 1);
+    struct cluster *cluster =
+        new_cluster(run, (struct cluster_options){1, 1, .spines = CLUSTER}, 1);
     struct netem cable = cluster_cable(cluster);
 
     if (change)

@@ -26,11 +26,11 @@ srd_time link_now(void)
 
 int link_lose(struct srd_device *device, int cause)
 {
-    uint32_t fate = device->page ? atomic_load(&device->page->fate) : ABI_ATTACHED;
+    uint32_t outcome = device->page ? atomic_load(&device->page->outcome) : ABI_ATTACHED;
     int none = 0;
 
-    if (fate != ABI_ATTACHED)
-        cause = fate == ABI_WAS_RESET ? ECONNRESET : ECONNABORTED;
+    if (outcome != ABI_ATTACHED)
+        cause = outcome == ABI_WAS_RESET ? ECONNRESET : ECONNABORTED;
     /* A device that only hung must not wake up and write to buffers that are the caller's again. */
     if (device->page)
         atomic_store(&device->page->has_given_up, true);
@@ -44,7 +44,7 @@ int srd_client_status(struct srd_device *device)
     struct pollfd watch = {.fd = device->socket, .events = POLLRDHUP};
 
     if (atomic_load(&device->status) == 0 &&
-        (atomic_load(&device->page->fate) != ABI_ATTACHED || poll(&watch, 1, 0) > 0))
+        (atomic_load(&device->page->outcome) != ABI_ATTACHED || poll(&watch, 1, 0) > 0))
         link_lose(device, ENODEV);
     return atomic_load(&device->status);
 }

@@ -1,6 +1,0 @@
-#include "base/profile.h"
-
-#include <stddef.h>
-
-const char *const profile_names[] = {"wire", "service", NULL};
-const char *const completions_names[] = {"each", "drain", "none", NULL};

@@ -1,0 +1,115 @@
+#include "cluster_options.h"
+
+#include "cli.h"
+#include "common/text.h"
+#include "common/timers.h"
+#include "network/real/medium.h"
+#include "protocols/traces/convert.h"
+#include "report/formats/report.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+enum {
+    LARGEST_MTU = 65535,
+};
+
+void cluster_options_init(struct cluster_options *request)
+{
+    const GOptionArg text = G_OPTION_ARG_FILENAME;
+
+    *request = (struct cluster_options){
+        .entries = {
+            {"devices", 0, 0, text, &request->devices, "How many (default: 2)", "N"},
+            {"netem", 0, 0, text, &request->netem, "The impairment of each path", "'SPEC'"},
+            {"trace", 0, 0, text, &request->trace, "A per-packet trace before it", "FILE"},
+            {"fault", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->faults,
+             "Such as 'device=0 wr=5 rnr'; may be repeated", "'RULE'"},
+            {"paths", 0, 0, text, &request->paths, "Equal-cost paths (default: 8)", "N"},
+            {"mtu", 0, 0, text, &request->mtu, "Of IP (default: 9000)", "N"},
+            {"seed", 0, 0, text, &request->seed, "Of the impairment (default: 1)", "N"},
+            {"timers", 0, 0, text, &request->timers, "Other than the spec's defaults",
+             "'idle=4s ...'"},
+            {"pcap", 0, 0, text, &request->pcap, "Capture every packet that a device sends",
+             "FILE"},
+        }};
+}
+
+void cluster_options_clear(struct cluster_options *request)
+{
+    for (const GOptionEntry *entry = request->entries; entry->long_name; entry++) {
+        if (entry->arg == G_OPTION_ARG_FILENAME)
+            g_free(*(char **)entry->arg_data);
+    }
+    g_strfreev(request->faults);
+    trace_free(request->loaded_trace);
+}
+
+static bool read_count(const char *option, const char *text, uint64_t least, uint64_t most,
+                       uint64_t *count, GError **error)
+{
+    return !text || (units_count(text, most, count, NULL) && *count >= least) ||
+           fail(error, "--%s takes a number from %" PRIu64 " to %" PRIu64, option, least, most);
+}
+
+static bool load_trace(struct cluster_options *request, GError **error)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+    request->options.trace = request->loaded_trace = logs_load(request->trace, warnings, error);
+    cli_warn_all(warnings);
+    return request->loaded_trace != NULL;
+}
+
+bool cluster_options_read(struct cluster_options *request, GError **error)
+{
+    struct cluster_config *options = &request->options;
+    uint64_t devices = 2;
+    uint64_t paths = 8;
+
+    *options = (struct cluster_config){
+        .mtu = 9000, .seed = 1, .timers = timers_default, .pcap = request->pcap};
+    if (!read_count("devices", request->devices, 1, MEDIUM_MAX_HOSTS, &devices, error) ||
+        !read_count("paths", request->paths, 1, FABRIC_MAX_PATHS, &paths, error) ||
+        !read_count("mtu", request->mtu, SMALLEST_MTU, LARGEST_MTU, &options->mtu, error) ||
+        !read_count("seed", request->seed, 0, UINT64_MAX, &options->seed, error) ||
+        (request->timers && !timers_parse_text(request->timers, &options->timers, error)) ||
+        (request->netem && !netem_parse_text(request->netem, &request->impairment, error)) ||
+        (request->trace && !load_trace(request, error)))
+        return false;
+    options->devices = (unsigned)devices;
+    options->paths = (unsigned)paths;
+    options->netem = request->netem ? &request->impairment : NULL;
+    options->faults = request->faults;
+    return !launch_timer_problem(&options->timers) ||
+           fail(error, "--timers: %s", launch_timer_problem(&options->timers));
+}
+
+int cluster_options_signals(bool with_children)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    if (with_children)
+        sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+void cluster_options_warn(const json_t *tally)
+{
+    const json_t *faults = json_object_get(tally, "faults");
+
+    for (size_t i = 0; i < json_array_size(faults); i++) {
+        const json_t *fault = json_array_get(faults, i);
+        g_autofree char *rule = text_one_line(json_text_of(fault, "rule"));
+        g_autofree char *sentence = g_strdup_printf("the fault '%s' never fired", rule);
+
+        if (json_integer_of(fault, "fired") == 0)
+            cli_warn(sentence);
+    }
+}

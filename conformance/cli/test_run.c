@@ -1,0 +1,347 @@
+#include "test_run.h"
+
+#include "common/program.h"
+#include "common/text.h"
+#include "iut/socket_address.h"
+#include "network/real/guest.h"
+#include "protocols/traces/convert.h"
+#include "report/formats/deviations.h"
+#include "report/formats/report.h"
+#include "runner/session/checkup.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT (10 * SECOND)
+
+enum {
+    MAX_JOBS = 256,
+    DEVICE_JOBS = 4,
+    BEYOND_SEND = SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD,
+};
+
+static char *own_command(const char *name)
+{
+    g_autofree char *program = program_beside(name);
+    g_autofree char *quoted = g_shell_quote(program);
+
+    return g_strconcat("exec ", quoted, NULL);
+}
+
+static char *command_for(const struct run_options *run_options)
+{
+    if (run_options->iut)
+        return g_strdup(run_options->iut);
+    if (!run_options->plugin)
+        return own_command(network_options_is_wall(&run_options->network_options) ? "srd-device-iut"
+                                                                                  : "srd-ref-iut");
+    g_autofree char *srdlab = own_command("srdlab");
+    g_autofree char *absolute = g_canonicalize_filename(run_options->plugin, NULL);
+    g_autofree char *plugin = g_shell_quote(absolute);
+
+    return g_strconcat(srdlab, " serve ", plugin, NULL);
+}
+
+static json_t *command_to_repeat(const struct run_options *run_options, const char *selection,
+                                 uint64_t seed)
+{
+    g_autoptr(GString) line = g_string_new("srdlab ");
+
+    g_string_append(line, selection);
+    text_append_option(line, "iut", run_options->iut);
+    text_append_option(line, "plugin", run_options->plugin);
+    text_append_option(line, "iut-listen", run_options->listen);
+    text_append_option(line, "peer", run_options->peer);
+    text_append_option(line, "profile", run_options->profile);
+    text_append_option(line, "subset", run_options->subset);
+    text_append_option(line, "iut-timeout", run_options->timeout);
+    network_options_describe(&run_options->network_options, line);
+    text_append_option(line, "netem", run_options->netem);
+    text_append_option(line, "trace", run_options->trace);
+    g_string_append_printf(line, " --seed %" PRIu64, seed);
+    return protocol_text(line->str);
+}
+
+static json_t *describe_run(const struct run_options *run_options, const struct session *session,
+                            uint64_t seed)
+{
+    const struct iut_identity *identity = session_identity(session);
+    json_t *capabilities = protocol_write_capabilities(identity->capabilities);
+
+    g_autofree char *kernel =
+        network_options_is_wall(&run_options->network_options) ? guest_describe_kernel() : NULL;
+
+    return json_pack("{ss ss so ss ss ss* sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
+                     identity->name, "capabilities", capabilities, "profile",
+                     profile_names[session_profile(session)], "fabric",
+                     network_options_fabric(&run_options->network_options), "kernel", kernel,
+                     "seed", (json_int_t)seed, "subset", run_options->subset ? "send" : NULL,
+                     "netem", run_options->netem ? protocol_text(run_options->netem) : NULL,
+                     "trace", run_options->trace ? protocol_text(run_options->trace) : NULL);
+}
+
+static bool in_option(const char *name, bool parsed, GError **error)
+{
+    if (!parsed)
+        g_prefix_error(error, "--%s: ", name);
+    return parsed;
+}
+
+static bool read_options(const struct run_options *run_options, struct session_options *options,
+                         struct netem *netem, GError **error)
+{
+    uint64_t *timeout = &options->target.timeout;
+
+    if (!!run_options->iut + !!run_options->plugin + !!run_options->listen > 1)
+        return fail(error, "give only one of --iut, --plugin and --iut-listen");
+    if (run_options->profile && text_index(run_options->profile, profile_names) < 0)
+        return fail(error, "--profile takes wire or service, not '%s'", run_options->profile);
+    if (run_options->subset && !text_is(run_options->subset, "send"))
+        return fail(error, "the only --subset is 'send'");
+    options->target.left_out = run_options->subset ? BEYOND_SEND : 0;
+    if (run_options->time_limit &&
+        !in_option("max-virtual-time",
+                   units_time(run_options->time_limit, 0, &options->time_limit, error), error))
+        return false;
+    if (run_options->keep && !run_options->out)
+        return fail(error, "--keep needs --out");
+    if (run_options->seed &&
+        !in_option("seed", units_count(run_options->seed, SRDLAB_NEVER, &options->seed, error),
+                   error))
+        return false;
+    if (run_options->timeout &&
+        !in_option("iut-timeout", units_time(run_options->timeout, SECOND, timeout, error), error))
+        return false;
+    if (*timeout == 0)
+        return fail(error, "--iut-timeout cannot be 0");
+    options->netem = run_options->netem ? netem : NULL;
+    return !run_options->netem ||
+           in_option("netem", netem_parse_text(run_options->netem, netem, error), error);
+}
+
+static void free_test_run(struct test_run *test_run)
+{
+    if (test_run->session)
+        session_close(test_run->session);
+    json_decref(test_run->report);
+    trace_free(test_run->trace);
+    if (test_run->deviations)
+        g_ptr_array_unref(test_run->deviations);
+    if (test_run->listener >= 0)
+        socket_address_stop_listening(test_run->run_options->listen, test_run->listener);
+    g_clear_pointer(&test_run->network.addresses, g_array_unref);
+    g_free(test_run->command);
+    g_free(test_run->peer);
+    g_free(test_run);
+}
+
+/* What the options name outside the command line. */
+static bool open_inputs(struct test_run *test_run, GError **error)
+{
+    const struct run_options *run_options = test_run->run_options;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+    if (run_options->trace)
+        test_run->trace = logs_load(run_options->trace, warnings, error);
+    cli_warn_all(warnings);
+    if (run_options->deviations && !*error)
+        test_run->deviations = deviations_load(run_options->deviations, error);
+    if (run_options->out && !*error)
+        report_prepare(run_options->out, error);
+    if (run_options->listen && !*error)
+        test_run->listener = socket_address_listen(run_options->listen, error);
+    return !*error;
+}
+
+static bool go_on_the_wall(struct test_run *test_run, struct session_options *options,
+                           GError **error)
+{
+    const struct run_options *run_options = test_run->run_options;
+    bool is_started_here = !run_options->listen && !socket_address_is_valid(test_run->command);
+
+    if (!network_options_read(&run_options->network_options, &test_run->network, error))
+        return false;
+    if (!network_options_is_wall(&run_options->network_options))
+        return true;
+    if (test_run->network.is_netem && !is_started_here)
+        return fail(
+            error,
+            "on the netem fabric srdlab starts each IUT in a namespace, so --iut takes a command");
+    if (run_options->network_options.interface &&
+        (!(run_options->iut || run_options->plugin || run_options->listen) || test_run->jobs > 1))
+        return fail(
+            error, "--interface needs the adapter of the IUT at its other end, and is for one job");
+    if (run_options->network_options.interface && !run_options->peer)
+        options->peer = test_run->peer = own_command("srd-device-iut");
+    /* Such tests mostly wait. */
+    if (!run_options->jobs && !run_options->iut && !run_options->plugin && !run_options->listen)
+        test_run->jobs = DEVICE_JOBS;
+    test_run->network.extra = options->netem;
+    options->network = &test_run->network;
+    return true;
+}
+
+static bool check_link(const struct test_run *test_run, GError **error)
+{
+    g_autofree char *kernel = guest_describe_kernel();
+    g_autofree char *warning = NULL;
+
+    if (session_identity(test_run->session)->profile == PROFILE_WIRE &&
+        !session_check_link(test_run->session, &warning, error))
+        return false;
+    printf("On the wall clock: fabric %s, %s, a slack of %s.\n",
+           network_options_fabric(&test_run->run_options->network_options), kernel,
+           units_show_time(test_run->network.slack).text);
+    (void)fflush(stdout);
+    if (warning)
+        cli_warn(warning);
+    return true;
+}
+
+static bool start(struct test_run *test_run, GError **error)
+{
+    const struct run_options *run_options = test_run->run_options;
+    struct session_options options = {
+        .target = {test_run->command, run_options->plugin, .timeout = DEFAULT_TIMEOUT},
+        .peer = run_options->peer,
+        .seed = 1,
+        .out = run_options->out,
+        .keep = run_options->keep,
+        .profile = run_options->profile,
+    };
+
+    if (!read_options(run_options, &options, &test_run->netem, error))
+        return false;
+    if (run_options->jobs &&
+        (!units_count(run_options->jobs, MAX_JOBS, &test_run->jobs, NULL) || test_run->jobs == 0))
+        return fail(error, "--jobs takes a number from 1 to %d", MAX_JOBS);
+    if (run_options->listen && test_run->jobs > 1)
+        return fail(error, "--iut-listen serves one job; use --shard and several runs");
+    if (!go_on_the_wall(test_run, &options, error) || !open_inputs(test_run, error))
+        return false;
+    options.target.listener = run_options->listen ? &test_run->listener : NULL;
+    options.trace = test_run->trace;
+    test_run->seed = options.seed;
+    test_run->session = session_open(&options, error);
+    return test_run->session && (!options.network || check_link(test_run, error));
+}
+
+/* NULL on error. */
+static struct test_run *open_unchecked(const struct run_options *run_options, GError **error)
+{
+    struct test_run *test_run = g_new0(struct test_run, 1);
+
+    test_run->run_options = run_options;
+    test_run->listener = -1;
+    test_run->command = command_for(run_options);
+    if (start(test_run, error))
+        return test_run;
+    free_test_run(test_run);
+    return NULL;
+}
+
+static enum conclusion check_adapter(const struct test_run *test_run, bool is_shown, GError **error)
+{
+    g_autofree char *share = program_place(PLACE_SHARE, NULL);
+    g_autofree char *folder = g_build_filename(share, "adapter", NULL);
+    struct checkup checkup;
+    bool is_sound = checkup_run(test_run->session, folder, &checkup, error) && !checkup.instability;
+
+    if (is_shown)
+        (void)fputs(checkup.passed->str, stdout);
+    (void)fflush(stdout);
+    if (checkup.instability)
+        cli_warn(checkup.instability);
+    checkup_clear(&checkup);
+    return is_sound ? CONFORMS : DOES_NOT_CONFORM;
+}
+
+int test_run_check(const struct run_options *run_options, GError **error)
+{
+    struct test_run *test_run = open_unchecked(run_options, error);
+    enum conclusion conclusion = test_run ? check_adapter(test_run, true, error) : NO_VERDICT;
+
+    g_clear_pointer(&test_run, free_test_run);
+    return (int)conclusion;
+}
+
+struct test_run *test_run_open(const struct run_options *run_options, GError **error)
+{
+    struct test_run *test_run = open_unchecked(run_options, error);
+
+    if (test_run && session_identity(test_run->session)->profile == PROFILE_SERVICE)
+        check_adapter(test_run, false, error);
+    if (*error)
+        g_clear_pointer(&test_run, free_test_run);
+    else
+        test_run->report = report_new(describe_run(run_options, test_run->session, test_run->seed));
+    return test_run;
+}
+
+static void clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fputs("\r\033[K", stderr);
+}
+
+void test_run_show_progress(uint64_t done, uint64_t all)
+{
+    if (isatty(STDERR_FILENO))
+        (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
+}
+
+bool test_run_record(struct test_run *test_run, json_t *result, const char *selection, bool show,
+                     GError **error)
+{
+    json_object_set_new(result, "again",
+                        command_to_repeat(test_run->run_options, selection, test_run->seed));
+    if (test_run->deviations)
+        deviations_apply(test_run->deviations, result);
+    report_add(test_run->report, result);
+    bool was_run = !g_str_has_prefix(json_text_of(result, "reason"), SESSION_NOT_RUN);
+    bool is_plain = result_is(result, "pass") || result_is(result, "unsupported");
+
+    test_run->gave_up |= !was_run;
+    test_run->second_tries += result_is(result, "pass") && json_object_get(result, "setbacks");
+    if (show || *json_text_of(result, "deviation") || (was_run && !is_plain)) {
+        clear_progress();
+        report_print_result(stdout, result, test_run->run_options->out);
+        (void)fflush(stdout);
+    }
+    return !*json_text_of(result, "unsaved") || fail(error, "%s", json_text_of(result, "unsaved"));
+}
+
+static int conclude(const struct test_run *test_run, GError **error)
+{
+    const char *out = test_run->run_options->out;
+    enum conclusion conclusion = report_conclusion(test_run->report);
+
+    if (test_run->gave_up)
+        puts("The IUT hung, or did not start, so often that the remaining tests were not run.");
+    if (test_run->second_tries > 0)
+        printf("Passed only when repeated: %u. With --out, their 'setbacks' are in report.json.\n",
+               test_run->second_tries);
+    report_print_summary(stdout, test_run->report);
+    if (!out) {
+        if (conclusion == DOES_NOT_CONFORM)
+            puts("Add --out DIR for a transcript and a capture of each failure.");
+        return (int)conclusion;
+    }
+    g_autofree char *path = g_build_filename(out, "index.html", NULL);
+
+    if (!report_save(test_run->report, out, error))
+        return NO_VERDICT;
+    printf("report: %s, beside report.json and junit.xml\n", path);
+    return (int)conclusion;
+}
+
+int test_run_close(struct test_run *test_run, GError **error)
+{
+    if (!test_run)
+        return NO_VERDICT;
+    clear_progress();
+    int status = *error ? NO_VERDICT : conclude(test_run, error);
+
+    free_test_run(test_run);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* Errors carry a sentence for the user, and a code that says whose fault it was. */
+#ifndef COMMON_ERROR_H
+#define COMMON_ERROR_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum error_code {
+    ERROR_INPUT,       /* a file, an option or the set-up */
+    ERROR_UNSUPPORTED, /* the IUT lacks what a test needs, which it may */
+    ERROR_IUT_BROKE,   /* it crashed, or broke the adapter protocol */
+    ERROR_IUT_HUNG,
+};
+
+/* Both set the error and give false, so that a caller can return the call. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool fail_as(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,6 @@
+#include "profile.h"
+
+#include <stddef.h>
+
+const char *const profile_names[] = {"wire", "service", NULL};
+const char *const completions_names[] = {"each", "drain", "none", NULL};

@@ -1,0 +1,159 @@
+/* Carries fault rules out. A WR that one picks waits in its device until the rest is in place. */
+#include "internal.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+enum {
+    /* In waits of rnr_max: longer than any limited number of retries takes. */
+    USUAL_RNR = 16,
+};
+
+/* What the rules that picked a WR have decided. */
+struct sentence {
+    uint64_t id;
+    uint64_t hold;
+    enum srd_status status;
+    bool is_sent;
+};
+
+static bool parse(const struct cluster *cluster, const char *text, struct rule *rule,
+                  GError **error)
+{
+    return rule_parse(text, (struct rule_bounds){cluster->options.devices, cluster->options.paths},
+                      rule, error);
+}
+
+static int set_trap(struct cluster *cluster, unsigned device, const struct srd_trap *trap)
+{
+    struct slot *slot = &cluster->slots[device];
+    struct srd_device *link = slot_link(slot);
+
+    if (!link)
+        return 0;
+    if (slot->traps < 0) {
+        int problem = srd_traps_open(link, &slot->traps);
+
+        if (problem)
+            return problem;
+        epoll_ctl(cluster->catches, EPOLL_CTL_ADD, slot->traps,
+                  &(struct epoll_event){EPOLLIN | EPOLLET, {.u32 = device}});
+    }
+    return srd_trap_set(link, cluster->fault_count, trap);
+}
+
+bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error)
+{
+    struct rule rule;
+    int problem = 0;
+
+    if (!parse(cluster, text, &rule, error))
+        return false;
+    if (cluster->fault_count == SRD_MAX_TRAPS)
+        return fail(error, "there can be at most %d fault rules", SRD_MAX_TRAPS);
+    for (unsigned i = 0; i < cluster->options.devices && !problem; i++) {
+        if (rule.device == RULE_ANY || rule.device == (int)i)
+            problem = set_trap(cluster, i, &rule.trap);
+    }
+    cluster->faults[cluster->fault_count++] = (struct fault){g_utf8_make_valid(text, -1), rule, 0};
+    return !problem || fail(error, "cannot set a fault: %s", srd_client_error_text(problem));
+}
+
+static void kill_victim(struct cluster *cluster, const struct rule *rule, unsigned own_device)
+{
+    struct netem dead;
+
+    if (rule->action == ACTION_KILL_DEVICE) {
+        slot_kill(&cluster->slots[rule->victim == RULE_ANY ? own_device : (unsigned)rule->victim]);
+        return;
+    }
+    netem_parse_text("loss 100%", &dead, NULL);
+    fabric_set_netem(cluster->fabric,
+                     (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, rule->victim}, &dead);
+}
+
+bool faults_kill_now(struct cluster *cluster, const char *text, GError **error)
+{
+    struct rule rule;
+
+    if (!parse(cluster, text, &rule, error))
+        return false;
+    if (rule.victim == RULE_ANY)
+        return fail(error, "say which device");
+    kill_victim(cluster, &rule, 0);
+    return true;
+}
+
+static void end_rnr(void *cluster, void *slot, uint64_t qp_number)
+{
+    struct srd_device *link = slot_link(slot);
+
+    (void)cluster;
+    if (link)
+        srd_trap_busy(link, (uint16_t)qp_number, false);
+}
+
+/* False if the WR is for no QP of this rack. */
+static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint64_t until)
+{
+    for (unsigned i = 0; i < cluster->options.devices; i++) {
+        struct slot *slot = &cluster->slots[i];
+        bool is_peer = memcmp(wr->peer.ip, cluster->medium->as_peer[i].ip, sizeof wr->peer.ip) == 0;
+
+        if (is_peer && slot_link(slot) && srd_trap_busy(slot->link, wr->dest_qp, true) == 0) {
+            event_queue_add(cluster->events,
+                            (struct timed_event){until, end_rnr, slot, .detail = wr->dest_qp});
+            return true;
+        }
+    }
+    return false;
+}
+
+static void release(void *cluster, void *subject, uint64_t device)
+{
+    const struct sentence *sentence = subject;
+    struct srd_device *link = slot_link(&((struct cluster *)cluster)->slots[device]);
+
+    if (link)
+        srd_catch_release(link, sentence->id, sentence->status, sentence->is_sent);
+}
+
+static void judge(struct cluster *cluster, unsigned device, const struct srd_catch *wr)
+{
+    struct sentence sentence = {.id = wr->id};
+
+    for (unsigned i = 0; i < cluster->fault_count; i++) {
+        const struct rule *rule = &cluster->faults[i].rule;
+        uint64_t rnr_time = rule->time ? rule->time : USUAL_RNR * cluster->options.timers.rnr_max;
+
+        if (!(wr->traps >> i & 1) ||
+            (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, medium_now() + rnr_time)))
+            continue;
+        cluster->faults[i].fired++;
+        if (rule->action == ACTION_HOLD)
+            sentence.hold += rule->time;
+        if (rule->action == ACTION_STATUS)
+            sentence = (struct sentence){sentence.id, sentence.hold, rule->status, rule->is_sent};
+        if (rule->action == ACTION_KILL_PATH || rule->action == ACTION_KILL_DEVICE)
+            kill_victim(cluster, rule, device);
+    }
+    event_queue_add(cluster->events, (struct timed_event){medium_now() + sentence.hold, release,
+                                                          g_memdup2(&sentence, sizeof sentence),
+                                                          device, .free_subject = g_free});
+}
+
+void faults_attend(struct cluster *cluster)
+{
+    struct epoll_event event;
+    struct srd_catch wr;
+
+    while (epoll_wait(cluster->catches, &event, 1, 0) == 1) {
+        struct slot *slot = &cluster->slots[event.data.u32];
+
+        while (slot->traps >= 0 && recv(slot->traps, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
+            judge(cluster, event.data.u32, &wr);
+        /* Any call has it take the WRs for which the socket had no room. */
+        slot_link(slot);
+    }
+}

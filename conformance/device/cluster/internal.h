@@ -1,0 +1,63 @@
+/* What the parts of a rack share. */
+#ifndef CLUSTER_INTERNAL_H
+#define CLUSTER_INTERNAL_H
+
+#include "capture/write.h"
+#include "cluster.h"
+#include "network/real/medium.h"
+#include "rule.h"
+
+struct slot {
+    char *path;
+    struct launched launched;
+    struct srd_device *link;      /* a client that, unlike the first, is replaced after a reset */
+    struct srd_counters counters; /* as last seen */
+    int traps;                    /* or -1 */
+};
+
+struct fault {
+    char *text;
+    struct rule rule;
+    uint64_t fired;
+};
+
+struct cluster {
+    struct cluster_config options;
+    struct medium *medium;
+    struct event_queue *events;
+    struct fabric *fabric;
+    struct capture_writer *capture; /* or NULL */
+    uint64_t calendar_lead;         /* over medium_now */
+    uint64_t packets;
+    struct slot slots[MEDIUM_MAX_HOSTS];
+    struct fault faults[SRD_MAX_TRAPS];
+    unsigned fault_count;
+    int catches; /* readable while a trap's socket is */
+    int control;
+    bool made_folder;
+};
+
+/* slots.c */
+
+bool slot_start(struct cluster *cluster, unsigned device, GError **error);
+void slot_stop(struct slot *slot);
+
+/* NULL if the device is dead. Brings the counters up to date. */
+struct srd_device *slot_link(struct slot *slot);
+
+void slot_kill(struct slot *slot);
+
+/* faults.c */
+
+void faults_attend(struct cluster *cluster);
+
+/* One that starts with "kill", and needs no WR. */
+bool faults_kill_now(struct cluster *cluster, const char *text, GError **error);
+
+/* orders.c */
+
+bool orders_open(struct cluster *cluster, GError **error);
+void orders_take_one(struct cluster *cluster);
+void orders_close(struct cluster *cluster);
+
+#endif

@@ -1,0 +1,296 @@
+/* A carrier that makes a stepped IUT of a command which was written for the wall clock. The preload
+ * library takes its packets and its time, and its own carrier the other requests. */
+#include "common/address.h"
+#include "common/program.h"
+#include "common/text.h"
+#include "preload/messages.h"
+#include "protocol.h"
+#include "transport.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/personality.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define ADVICE "; run it on the wall clock, with --fabric live or netem"
+
+enum {
+    /* A program that ticks costs a round trip each time. So its waits may last longer, by this part
+     * of the time for which nothing has happened. */
+    SLACK_DIVISOR = 32,
+};
+
+struct virtual_clock {
+    struct transport base;
+    struct transport *inner;
+    uint64_t timeout;
+    int listener;
+    int link; /* or -1 */
+    uint16_t own_port;
+    uint64_t active_at;
+    uint64_t next;
+    unsigned events;
+    struct srdlab_reply *reply; /* the one in hand */
+    struct {
+        struct preload_message message;
+        uint8_t bytes[PRELOAD_MAX_DATAGRAM];
+    } news;
+};
+
+static bool is_readable(const struct virtual_clock *self, int descriptor)
+{
+    int ready;
+
+    while ((ready = poll(&(struct pollfd){descriptor, POLLIN, 0}, 1,
+                         (int)MIN(self->timeout / MILLISECOND + 1, INT_MAX))) < 0 &&
+           errno == EINTR)
+        continue;
+    return ready > 0;
+}
+
+/* Anyone can reach an abstract name. */
+static bool accept_link(struct virtual_clock *self)
+{
+    while (self->link < 0 && is_readable(self, self->listener)) {
+        struct ucred peer;
+        socklen_t size = sizeof peer;
+
+        self->link = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+        if (getsockopt(self->link, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+            peer.uid != geteuid()) {
+            close(self->link);
+            self->link = -1;
+        }
+    }
+    return self->link >= 0;
+}
+
+static void pass_on(struct srdlab_reply *inner, const struct srdlab_event *event)
+{
+    struct virtual_clock *self = inner->owner;
+
+    self->events++;
+    self->reply->emit(self->reply, event);
+}
+
+static bool ask_inner(struct virtual_clock *self, const struct srdlab_request *request,
+                      struct srdlab_reply *reply, GError **error)
+{
+    *reply = protocol_blank_reply();
+    reply->emit = pass_on;
+    reply->owner = self;
+    return self->inner->call(self->inner, request, reply, error);
+}
+
+/* Its own carrier can tell best how it ended. */
+static bool explain_end(struct virtual_clock *self, GError **error)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_ADVANCE);
+    struct srdlab_reply reply;
+
+    return ask_inner(self, &request, &reply, error) &&
+           fail(error, "does not wait through the C library, as a static program would not" ADVICE);
+}
+
+/* A program may start itself anew at a reset, and what it sends then is lost with its power. */
+static bool await_idle(struct virtual_clock *self, uint64_t now, bool is_reset, GError **error)
+{
+    const struct preload_message *news = &self->news.message;
+
+    while (accept_link(self)) {
+        if (!is_readable(self, self->link))
+            return fail_as(error, ERROR_IUT_HUNG, "neither replied nor waited for %s",
+                           units_show_time(self->timeout).text);
+        ssize_t size = recv(self->link, &self->news, sizeof self->news, 0) - (ssize_t)sizeof *news;
+
+        if (size < 0) {
+            close(self->link);
+            self->link = -1;
+            if (!is_reset)
+                break;
+        } else if (news->kind == PRELOAD_UNFIT) {
+            return fail(error, "cannot run in virtual time, since %.100s" ADVICE, self->news.bytes);
+        } else if (news->kind == PRELOAD_IDLE) {
+            self->active_at = self->events > 0 ? now : self->active_at;
+            self->next = MAX(news->time, now + 1 + (now - self->active_at) / SLACK_DIVISOR);
+            self->next = MIN(self->next, SRDLAB_NEVER);
+            return true;
+        } else if (!is_reset) {
+            pass_on(&(struct srdlab_reply){.owner = self},
+                    &(struct srdlab_event){SRDLAB_SENT, news->address, news->port,
+                                           .data = {self->news.bytes, (size_t)size}});
+        }
+    }
+    return explain_end(self, error);
+}
+
+static void go(const struct virtual_clock *self, struct preload_message message,
+               struct srdlab_bytes bytes)
+{
+    struct iovec parts[] = {{&message, sizeof message}, {(void *)bytes.data, bytes.size}};
+
+    sendmsg(self->link, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+}
+
+static bool ask(struct virtual_clock *self, const struct srdlab_request *request,
+                struct srdlab_reply *reply, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+
+    go(self,
+       (struct preload_message){PRELOAD_GO, 0, true, request->op == SRDLAB_CONFIGURE, request->now,
+                                .seed = request->seed},
+       (struct srdlab_bytes){0});
+    if (ask_inner(self, request, reply, &cause))
+        return await_idle(self, request->now, request->op == SRDLAB_RESET, error);
+    bool is_unfit = recv(self->link, &self->news, sizeof self->news, MSG_DONTWAIT | MSG_PEEK) > 0 &&
+                    self->news.message.kind == PRELOAD_UNFIT;
+
+    if (is_unfit)
+        return await_idle(self, request->now, false, error);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+/* Lets it act on the time and on any datagram, and then asks what came of that. */
+static bool wake(struct virtual_clock *self, struct preload_message message,
+                 struct srdlab_bytes datagram, GError **error)
+{
+    struct srdlab_request poll = protocol_blank_request(SRDLAB_ADVANCE);
+    struct srdlab_reply reply;
+
+    poll.now = poll.until = message.time;
+    go(self, message, datagram);
+    if (!await_idle(self, message.time, false, error) || !ask(self, &poll, &reply, error))
+        return false;
+    self->reply->error = reply.error;
+    return true;
+}
+
+static bool advance(struct virtual_clock *self, const struct srdlab_request *request,
+                    GError **error)
+{
+    struct srdlab_reply *reply = self->reply;
+
+    while (self->next <= request->until && self->events == 0 && !reply->error) {
+        reply->now = MAX(self->next, request->now);
+        if (!wake(self, (struct preload_message){PRELOAD_GO, .time = reply->now},
+                  (struct srdlab_bytes){0}, error))
+            return false;
+    }
+    if (self->events == 0)
+        reply->now = request->until;
+    return true;
+}
+
+static bool forward(struct virtual_clock *self, const struct srdlab_request *request,
+                    GError **error)
+{
+    struct srdlab_reply reply;
+
+    if (request->op == SRDLAB_CONFIGURE)
+        self->own_port = request->address.port;
+    if ((request->op == SRDLAB_HELLO && !await_idle(self, 0, true, error)) ||
+        !ask(self, request, &reply, error))
+        return false;
+    reply.emit = self->reply->emit;
+    reply.owner = self->reply->owner;
+    reply.clock = NULL;
+    *self->reply = reply;
+    return true;
+}
+
+static bool call(struct transport *transport, const struct srdlab_request *request,
+                 struct srdlab_reply *reply, GError **error)
+{
+    struct virtual_clock *self = (struct virtual_clock *)transport;
+    uint16_t port =
+        request->dest_port == SRDLAB_NONE ? self->own_port : (uint16_t)request->dest_port;
+    bool is_done;
+
+    self->reply = reply;
+    self->events = 0;
+    if (request->op != SRDLAB_ADVANCE)
+        self->active_at = request->now;
+    if (request->op == SRDLAB_ADVANCE)
+        is_done = advance(self, request, error);
+    else if (request->op == SRDLAB_PACKET)
+        is_done = wake(self,
+                       (struct preload_message){PRELOAD_GO, port, .time = request->now,
+                                                .address = request->address},
+                       request->data, error);
+    else
+        is_done = forward(self, request, error);
+    reply->next = self->next;
+    return is_done;
+}
+
+static char *last_words(struct transport *transport)
+{
+    struct transport *inner = ((struct virtual_clock *)transport)->inner;
+
+    return inner->last_words(inner);
+}
+
+static void close_transport(struct transport *transport)
+{
+    struct virtual_clock *self = (struct virtual_clock *)transport;
+
+    if (self->link >= 0)
+        close(self->link);
+    close(self->listener);
+    if (self->inner)
+        self->inner->close(self->inner);
+    g_free(self);
+}
+
+/* gcc's ASan would otherwise refuse to follow another library. */
+static char *preloaded(const char *command, const char *name)
+{
+    g_autofree char *library = program_place(PLACE_LIBRARIES, "libsrdlab-preload.so");
+    g_autofree char *folder = g_path_get_dirname(library);
+    g_autofree char *quoted = g_shell_quote(folder);
+
+    /* By its folder, since LD_PRELOAD has no way to hold a space. */
+    return g_strdup_printf("export " PRELOAD_VARIABLE "=%s "
+                           "LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\" "
+                           "LD_PRELOAD=\"libsrdlab-preload.so $LD_PRELOAD\" "
+                           "ASAN_OPTIONS=\"$ASAN_OPTIONS:verify_asan_link_order=0\"\n%s",
+                           name, quoted, command);
+}
+
+struct transport *transport_open_virtual_clock(const struct iut_target *target, GError **error)
+{
+    struct virtual_clock *self = g_new0(struct virtual_clock, 1);
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    socklen_t size = sizeof name;
+    struct iut_target changed = *target;
+
+    self->base = (struct transport){call, last_words, close_transport};
+    self->timeout = target->timeout;
+    self->link = -1;
+    self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    /* A name of no length has the kernel pick one. */
+    if (bind(self->listener, (struct sockaddr *)&name, sizeof name.sun_family) != 0 ||
+        listen(self->listener, 1) != 0 ||
+        getsockname(self->listener, (struct sockaddr *)&name, &size) != 0) {
+        fail(error, "cannot listen for the preload library: %s", g_strerror(errno));
+    } else {
+        g_autofree char *command = preloaded(target->command, name.sun_path + 1);
+
+        unsigned long persona = (unsigned long)personality(UINT32_MAX);
+
+        /* Addresses in memory find their way into packets, as in SCTP's cookies. */
+        personality(persona | ADDR_NO_RANDOMIZE);
+        changed.command = command;
+        self->inner = transport_open_json(&changed, error);
+        personality(persona);
+    }
+    if (self->inner)
+        return &self->base;
+    close_transport(&self->base);
+    return NULL;
+}

@@ -1,0 +1,173 @@
+#include "table.h"
+
+#include <string.h>
+
+/* Those that part thousands, but for the point and the comma. */
+static const char *const spacers[] = {" ", "'", "_", "\u00A0", "\u202F", "\u2009", "\u2019"};
+
+struct table table_begin(const char *text, char separator)
+{
+    return (struct table){text, separator, 0, 1};
+}
+
+static bool is_blank(gunichar character)
+{
+    return g_unichar_isspace(character) || g_unichar_iszerowidth(character);
+}
+
+static char *trimmed(const GString *cell)
+{
+    const char *start = cell->str;
+    const char *end = start + cell->len;
+
+    while (start < end && is_blank(g_utf8_get_char(start)))
+        start = g_utf8_next_char(start);
+    while (end > start && is_blank(g_utf8_get_char(g_utf8_prev_char(end))))
+        end = g_utf8_prev_char(end);
+    return g_strndup(start, (size_t)(end - start));
+}
+
+static bool parts_cells(const struct table *table, char character)
+{
+    return character == table->separator || (table->separator == ' ' && character == '\t');
+}
+
+/* False if a quote is not closed within the longest row. */
+static bool read_cell(struct table *table, const char *row, GString *cell, bool *is_quoted)
+{
+    const char *at = table->at + strspn(table->at, table->separator == '\t' ? " " : " \t");
+
+    *is_quoted = *at == '"';
+    for (at += *is_quoted; *is_quoted && (*at != '"' || *++at == '"'); at++) {
+        if (!*at || at - row > TABLE_MAX_ROW)
+            return false;
+        table->next_line += *at == '\n';
+        g_string_append_c(cell, *at);
+    }
+    for (; *at && *at != '\n' && !parts_cells(table, *at); at++)
+        g_string_append_c(cell, *at);
+    table->at = table->separator == ' ' ? at + strspn(at, " \t") - (parts_cells(table, *at)) : at;
+    return true;
+}
+
+/* A lone "" is a row, as pandas writes a missing value, and a line of separators is none. */
+static char **read_row(struct table *table, bool *has_something, GError **error)
+{
+    g_autoptr(GStrvBuilder) row = g_strv_builder_new();
+    const char *start = table->at;
+    bool is_quoted = false;
+    unsigned cells = 0;
+
+    table->line = table->next_line;
+    do {
+        g_autoptr(GString) cell = g_string_new(NULL);
+
+        table->at += cells++ > 0;
+        if (!read_cell(table, start, cell, &is_quoted)) {
+            fail(error, "a quote is not closed within the %d bytes that a row may have",
+                 TABLE_MAX_ROW);
+            return NULL;
+        }
+        g_autofree char *text = trimmed(cell);
+
+        *has_something |= *text != '\0';
+        g_strv_builder_add(row, text);
+    } while (parts_cells(table, *table->at));
+    *has_something |= cells == 1 && is_quoted;
+    table->at += *table->at == '\n';
+    table->next_line++;
+    return g_strv_builder_end(row);
+}
+
+char **table_next_row(struct table *table, GError **error)
+{
+    while (*table->at) {
+        bool has_something = false;
+        g_auto(GStrv) row = read_row(table, &has_something, error);
+
+        if (!row || has_something)
+            return g_steal_pointer(&row);
+    }
+    return NULL;
+}
+
+static size_t spacer_length(const char *at)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(spacers); i++) {
+        size_t length = strlen(spacers[i]);
+
+        if (strncmp(at, spacers[i], length) == 0 && strspn(at + length, G_CSET_DIGITS) == 3)
+            return length;
+    }
+    return 0;
+}
+
+/* Its sign, digits, points and commas. Gives what follows them. */
+static const char *read_figures(const char *cell, GString *figures)
+{
+    cell += *cell == '\''; /* how a spreadsheet marks text */
+    if (*cell == '-' || *cell == '+')
+        g_string_append_c(figures, *cell++);
+    for (; g_ascii_isdigit(*cell) || *cell == '.' || *cell == ','; cell += spacer_length(cell))
+        g_string_append_c(figures, *cell++);
+    return cell;
+}
+
+static bool could_part_thousands(const char *figures, const char *mark)
+{
+    const char *digits = figures + strspn(figures, "+-");
+
+    return strspn(mark + 1, G_CSET_DIGITS) == 3 && *digits != '0' && mark > digits &&
+           strspn(digits, G_CSET_DIGITS) <= 3;
+}
+
+char table_decimal_mark(const char *cell)
+{
+    g_autoptr(GString) figures = g_string_new(NULL);
+    bool has_exponent = g_ascii_tolower(*read_figures(cell, figures)) == 'e';
+    const char *first = strpbrk(figures->str, ".,");
+    const char *last = first;
+
+    if (!first)
+        return 0;
+    while (strpbrk(last + 1, ".,"))
+        last = strpbrk(last + 1, ".,");
+    if (last != first && *last == *first)
+        return *last == '.' ? ',' : '.';
+    if (last == first && !has_exponent && could_part_thousands(figures->str, last))
+        return 0;
+    return *last;
+}
+
+bool table_is_ambiguous(const char *cell)
+{
+    g_autoptr(GString) figures = g_string_new(NULL);
+
+    read_figures(cell, figures);
+    return strpbrk(figures->str, ".,") && !table_decimal_mark(cell);
+}
+
+const char *table_number(const char *cell, char decimal_mark, double *number)
+{
+    g_autoptr(GString) figures = g_string_new(NULL);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    const char *rest = read_figures(cell, figures);
+    char *end;
+
+    for (const char *at = figures->str; *at; at++) {
+        if (*at == decimal_mark)
+            g_string_append_c(plain, '.');
+        else if (*at != '.' && *at != ',')
+            g_string_append_c(plain, *at);
+        else if (!could_part_thousands(figures->str, at) || strchr(plain->str, '.'))
+            return NULL;
+    }
+    size_t length = plain->len;
+
+    if (!strpbrk(plain->str, G_CSET_DIGITS))
+        return NULL;
+    if (g_ascii_tolower(*rest) == 'e')
+        g_string_append(plain, rest);
+    *number = g_ascii_strtod(plain->str, &end);
+    return end < plain->str + length ? NULL : rest + (end - plain->str - (ptrdiff_t)length);
+}

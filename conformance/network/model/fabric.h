@@ -1,0 +1,84 @@
+/* The sim fabric: hosts joined by equal-cost paths, in virtual time. It never reads a datagram.
+ *
+ *                       .-- path 0 --.
+ *     host -- uplink --+--- path 1 ---+-- downlink -- host
+ *                       '--  ...   --'
+ *
+ * A hash of the 5-tuple picks the path. Each path has a forward direction, from any host to one of
+ * a higher index, and a reverse one. All hosts share them, like the uplinks between two racks. */
+#ifndef MODEL_FABRIC_H
+#define MODEL_FABRIC_H
+
+#include "common/event_queue.h"
+#include "trace.h"
+
+#include <srdlab/iut.h>
+
+enum {
+    FABRIC_MAX_PATHS = 256,
+    FABRIC_EVERY = -1,
+};
+
+enum fabric_part {
+    FABRIC_PATHS,
+    FABRIC_UPLINK,
+    FABRIC_DOWNLINK,
+    FABRIC_EXTRA, /* after the paths and shared by them; fabric_heal leaves it alone */
+};
+
+enum fabric_direction {
+    FABRIC_FORWARD,
+    FABRIC_REVERSE,
+};
+
+struct fabric_place {
+    enum fabric_part part;
+    int direction; /* or FABRIC_EVERY */
+    int index;     /* of the path or host; or FABRIC_EVERY */
+};
+
+struct fabric_counts {
+    uint64_t dropped;
+    uint64_t duplicated;
+    uint64_t corrupted;
+    uint64_t reordered;
+    uint64_t forward[FABRIC_MAX_PATHS]; /* packets offered to each path */
+};
+
+struct fabric_options {
+    struct event_queue *events; /* freed before the fabric */
+    uint64_t seed;
+    unsigned paths;
+    unsigned hosts;
+    const struct srdlab_address *addresses; /* of the hosts; copied */
+    /* `from` has the UDP source port, and `port` is the destination's. */
+    void (*deliver)(void *context, unsigned host, const struct srdlab_address *from, uint16_t port,
+                    GBytes *data);
+    void *context;
+    bool takes_any_port; /* or else a host gets only what is sent to its address's */
+};
+
+struct fabric *fabric_new(const struct fabric_options *options);
+void fabric_free(struct fabric *fabric);
+
+/* Each replaces what that place had. A trace for every path is one sequence that they share. */
+void fabric_set_netem(struct fabric *fabric, struct fabric_place place, const struct netem *netem);
+void fabric_set_trace(struct fabric *fabric, struct fabric_place place, const struct trace *trace);
+
+/* The paths drop larger IP packets, and tell nobody. */
+void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);
+
+/* Back to the start: a delay of 10 us on each path, and nothing else. */
+void fabric_heal(struct fabric *fabric);
+
+/* A datagram for an address that no host has is dropped. */
+void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t source_port,
+                 const struct srdlab_address *to, GBytes *data);
+
+/* Takes "[forward|reverse] [path N]", in either order, off the front of the words. */
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_place *place, GError **error);
+
+/* The caller may zero them. */
+struct fabric_counts *fabric_counts(struct fabric *fabric);
+
+#endif

@@ -1,0 +1,276 @@
+#include "netem.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_LIMIT = 1000,
+    LONGEST_JITTER = INT32_MAX, /* the kernel cuts it to this */
+    LEAST_RATE = 8,             /* the kernel counts whole bytes, and takes none for no limit */
+};
+
+/* A few steps of the kernel's 32-bit probabilities. */
+#define MARGIN 1e-9
+
+static const char *const distributions[] = {"uniform", "normal", "pareto", "paretonormal", NULL};
+
+struct parser {
+    char *const *word;
+    const char *option;
+    struct netem *netem;
+    GError **error;
+};
+
+static bool at_number(const struct parser *parser)
+{
+    return *parser->word && (g_ascii_isdigit(**parser->word) || **parser->word == '.');
+}
+
+static bool has_value(const struct parser *parser)
+{
+    return *parser->word || fail(parser->error, "'%s' needs a value", parser->option);
+}
+
+static bool take_count(struct parser *parser, uint64_t most, uint64_t *count)
+{
+    return has_value(parser) && units_count(*parser->word++, most, count, parser->error);
+}
+
+static bool take_time(struct parser *parser, uint64_t *time)
+{
+    return has_value(parser) && units_time(*parser->word++, MICROSECOND, time, parser->error);
+}
+
+static bool take_probability(struct parser *parser, double *probability)
+{
+    return has_value(parser) && units_probability(*parser->word++, probability, parser->error);
+}
+
+static bool maybe_probability(struct parser *parser, double *probability)
+{
+    return !at_number(parser) || take_probability(parser, probability);
+}
+
+static bool take_chance(struct parser *parser, struct netem_chance *chance)
+{
+    return take_probability(parser, &chance->probability) &&
+           maybe_probability(parser, &chance->correlation);
+}
+
+static bool take_keyword(struct parser *parser, const char *keyword)
+{
+    bool found = text_is(*parser->word, keyword);
+
+    parser->word += found;
+    return found;
+}
+
+/* The kernel uses only the low bits of a correlated draw, in which no correlation is left. */
+static bool take_delay(struct parser *parser)
+{
+    struct netem *netem = parser->netem;
+
+    return take_time(parser, &netem->delay) &&
+           (!at_number(parser) || take_time(parser, &netem->jitter)) &&
+           maybe_probability(parser, &netem->delay_correlation);
+}
+
+static bool take_distribution(struct parser *parser)
+{
+    int index = text_index(*parser->word, distributions);
+
+    if (index < 0)
+        return fail(parser->error, "'distribution' takes uniform, normal, pareto or paretonormal");
+    parser->word++;
+    parser->netem->distribution = (enum netem_distribution)index;
+    return true;
+}
+
+static bool take_state_loss(struct parser *parser)
+{
+    struct netem *netem = parser->netem;
+
+    netem->loss_model = NETEM_LOSS_STATE;
+    if (!take_probability(parser, &netem->state.p13))
+        return false;
+    netem->state.p31 = 1 - netem->state.p13;
+    netem->state.p23 = 1;
+    return maybe_probability(parser, &netem->state.p31) &&
+           maybe_probability(parser, &netem->state.p32) &&
+           maybe_probability(parser, &netem->state.p23) &&
+           maybe_probability(parser, &netem->state.p14);
+}
+
+static bool take_gilbert_loss(struct parser *parser)
+{
+    struct netem *netem = parser->netem;
+
+    netem->loss_model = NETEM_LOSS_GILBERT_ELLIOTT;
+    if (!take_probability(parser, &netem->gilbert.to_bad))
+        return false;
+    netem->gilbert.to_good = 1 - netem->gilbert.to_bad;
+    netem->gilbert.loss_when_bad = 1;
+    return maybe_probability(parser, &netem->gilbert.to_good) &&
+           maybe_probability(parser, &netem->gilbert.loss_when_bad) &&
+           maybe_probability(parser, &netem->gilbert.loss_when_good);
+}
+
+static bool take_loss(struct parser *parser)
+{
+    if (parser->netem->loss_model != NETEM_LOSS_RANDOM || parser->netem->loss.probability > 0)
+        return fail(parser->error, "netem takes only one 'loss'");
+    if (take_keyword(parser, "state"))
+        return take_state_loss(parser);
+    if (take_keyword(parser, "gemodel"))
+        return take_gilbert_loss(parser);
+    take_keyword(parser, "random");
+    parser->netem->loss_model = NETEM_LOSS_RANDOM;
+    return take_chance(parser, &parser->netem->loss);
+}
+
+static bool take_rate(struct parser *parser)
+{
+    struct netem *netem = parser->netem;
+
+    if (!has_value(parser) || !units_rate(*parser->word++, &netem->rate, parser->error))
+        return false;
+    if (netem->rate > 0 && netem->rate < LEAST_RATE)
+        return fail(parser->error, "netem's least 'rate' is 8bit");
+    if (at_number(parser) && !take_count(parser, UINT16_MAX, &netem->overhead))
+        return false;
+    return !at_number(parser) || fail(parser->error, "the sim fabric has no cells for 'rate'");
+}
+
+static bool take_option(struct parser *parser)
+{
+    struct netem *netem = parser->netem;
+
+    parser->option = *parser->word;
+    if (take_keyword(parser, "limit"))
+        return take_count(parser, UINT32_MAX, &netem->limit);
+    if (take_keyword(parser, "delay") || take_keyword(parser, "latency"))
+        return take_delay(parser);
+    if (take_keyword(parser, "distribution"))
+        return take_distribution(parser);
+    if (take_keyword(parser, "loss") || take_keyword(parser, "drop"))
+        return take_loss(parser);
+    if (take_keyword(parser, "duplicate"))
+        return take_chance(parser, &netem->duplicate);
+    if (take_keyword(parser, "corrupt"))
+        return take_chance(parser, &netem->corrupt);
+    if (take_keyword(parser, "reorder"))
+        return take_chance(parser, &netem->reorder);
+    if (take_keyword(parser, "gap"))
+        return take_count(parser, UINT32_MAX, &netem->gap);
+    if (take_keyword(parser, "rate"))
+        return take_rate(parser);
+    if (take_keyword(parser, "seed"))
+        return take_count(parser, UINT64_MAX, &netem->seed);
+    if (take_keyword(parser, "slot") || take_keyword(parser, "ecn"))
+        return fail(parser->error, "srdlab cannot do netem's '%s'", parser->option);
+    return fail(parser->error,
+                "'%s' is not a netem option (limit, delay, distribution, loss, duplicate, corrupt, "
+                "reorder, gap, rate, seed); a unit follows its number without a space",
+                parser->option);
+}
+
+/* Since iproute2 6.9 a bare time is in nanoseconds. Before, there was nothing below 1 us. */
+static void write_time(GString *text, uint64_t time)
+{
+    g_string_append_printf(text, " %" PRIu64 "us", (time + MICROSECOND - 1) / MICROSECOND);
+}
+
+static void write_percentages(GString *text, const char *option, const double *values, size_t count)
+{
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+
+    g_string_append(text, option);
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(text, " %s%%",
+                               g_ascii_formatd(number, sizeof number, "%.11g", values[i] * 100));
+}
+
+static void write_chance(GString *text, const char *option, struct netem_chance chance)
+{
+    if (chance.probability > 0)
+        write_percentages(text, option, (double[]){chance.probability, chance.correlation},
+                          chance.correlation > 0 ? 2 : 1);
+}
+
+/* The kernel adds the two ways out of a state in 32 bits, where even 50% and 50% wrap to 0. */
+static double second_way(double wanted, double first)
+{
+    return first > 0 ? MIN(wanted, MAX(1 - first - MARGIN, 0)) : wanted;
+}
+
+static void write_loss(GString *text, const struct netem *netem)
+{
+    const double state[] = {second_way(netem->state.p13, netem->state.p14),
+                            second_way(netem->state.p31, netem->state.p32), netem->state.p32,
+                            netem->state.p23, netem->state.p14};
+    const double gilbert[] = {netem->gilbert.to_bad, netem->gilbert.to_good,
+                              netem->gilbert.loss_when_bad, netem->gilbert.loss_when_good};
+
+    if (netem->loss_model == NETEM_LOSS_STATE)
+        write_percentages(text, " loss state", state, G_N_ELEMENTS(state));
+    else if (netem->loss_model == NETEM_LOSS_GILBERT_ELLIOTT)
+        write_percentages(text, " loss gemodel", gilbert, G_N_ELEMENTS(gilbert));
+    else
+        write_chance(text, " loss", netem->loss);
+}
+
+/* From the values, since tc would misread some of the words: it takes 010 for octal and .5 for no
+ * number. It has no table for the uniform distribution, and no seed before iproute2 6.6. */
+static void write_for_tc(struct netem *netem)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    g_string_printf(text, "limit %" PRIu64 " delay", netem->limit);
+    write_time(text, netem->delay);
+    if (netem->jitter > 0) {
+        write_time(text, netem->jitter);
+        write_percentages(text, "", &netem->delay_correlation, netem->delay_correlation > 0);
+    }
+    if (netem->distribution != NETEM_UNIFORM)
+        g_string_append_printf(text, " distribution %s", distributions[netem->distribution]);
+    write_loss(text, netem);
+    write_chance(text, " duplicate", netem->duplicate);
+    write_chance(text, " corrupt", netem->corrupt);
+    write_chance(text, " reorder", netem->reorder);
+    if (netem->gap > 1)
+        g_string_append_printf(text, " gap %" PRIu64, netem->gap);
+    if (netem->rate > 0)
+        g_string_append_printf(text, " rate %" PRIu64 "bit %" PRIu64, netem->rate, netem->overhead);
+    g_strlcpy(netem->for_tc, text->str, sizeof netem->for_tc);
+}
+
+bool netem_parse(char *const *words, struct netem *netem, GError **error)
+{
+    struct parser parser = {.word = words, .netem = netem, .error = error};
+
+    *netem = (struct netem){.limit = DEFAULT_LIMIT};
+    if (!*words)
+        return fail(error, "netem needs options, such as 'delay 200us loss 2%%'");
+    while (*parser.word) {
+        if (!take_option(&parser))
+            return false;
+    }
+    if (netem->reorder.probability > 0 && netem->delay == 0)
+        return fail(error, "'reorder' needs a 'delay'");
+    if (netem->reorder.probability == 0 && netem->gap > 0)
+        return fail(error, "'gap' needs a 'reorder' probability");
+    if (netem->distribution != NETEM_UNIFORM && (netem->delay == 0 || netem->jitter == 0))
+        return fail(error, "'distribution' needs a 'delay' with jitter");
+    netem->gap = MAX(netem->gap, 1);
+    netem->jitter = MIN(netem->jitter, LONGEST_JITTER);
+    write_for_tc(netem);
+    return true;
+}
+
+bool netem_parse_text(const char *text, struct netem *netem, GError **error)
+{
+    g_auto(GStrv) words = text_words(text);
+
+    return netem_parse(words, netem, error);
+}

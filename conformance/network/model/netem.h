@@ -1,0 +1,55 @@
+/* An impairment in the syntax of tc-netem(8). */
+#ifndef MODEL_NETEM_H
+#define MODEL_NETEM_H
+
+#include "common/units.h"
+
+enum netem_distribution {
+    NETEM_UNIFORM,
+    NETEM_NORMAL,
+    NETEM_PARETO,
+    NETEM_PARETO_NORMAL,
+};
+
+enum netem_loss_model {
+    NETEM_LOSS_RANDOM,
+    NETEM_LOSS_STATE,
+    NETEM_LOSS_GILBERT_ELLIOTT,
+};
+
+struct netem_chance {
+    double probability;
+    double correlation;
+};
+
+struct netem {
+    uint64_t limit; /* packets, those being delayed included */
+    uint64_t delay;
+    uint64_t jitter;
+    double delay_correlation; /* only for the kernel */
+    enum netem_distribution distribution;
+    enum netem_loss_model loss_model;
+    struct netem_chance loss;
+    struct {
+        double p13, p31, p32, p23, p14;
+    } state;
+    struct {
+        double to_bad, to_good, loss_when_bad, loss_when_good;
+    } gilbert;
+    struct netem_chance duplicate;
+    struct netem_chance corrupt;
+    struct netem_chance reorder;
+    uint64_t gap;
+    uint64_t rate; /* bits a second; 0 for no limit */
+    uint64_t overhead;
+    uint64_t seed;
+    char for_tc[512]; /* the same in words that every release of tc reads alike */
+};
+
+/* `words` ends with NULL. What the model cannot do, such as `slot`, is an error that says so. */
+bool netem_parse(char *const *words, struct netem *netem, GError **error);
+
+/* The same from one string, as a command line gives it. */
+bool netem_parse_text(const char *text, struct netem *netem, GError **error);
+
+#endif

@@ -1,0 +1,252 @@
+#include "cable.h"
+
+#include "capture/decapsulate.h"
+#include "capture/ip.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/ethernet.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <pcap/pcap.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    FRAMING = 32, /* an Ethernet header with tags, and to spare */
+    BUFFER = 16 << 20,
+    LONGEST_JUMBO = 9216,
+    LOWER_UP = 1 << 16, /* linux/if.h has it, and clashes with net/if.h */
+};
+
+struct cable {
+    struct medium medium;
+    pcap_t *pcap;
+    struct endpoint self;
+    unsigned host;
+    bool watches_arrivals;
+    uint64_t mtu;
+    uint8_t iut_mac[MAC_SIZE];
+    bool knows_the_iut;
+};
+
+static bool has_ip(const struct srdlab_address *a, const struct srdlab_address *b)
+{
+    return memcmp(a->ip, b->ip, sizeof a->ip) == 0;
+}
+
+static void inject(struct cable *cable, GByteArray *frame)
+{
+    static const uint8_t padding[ETH_ZLEN];
+
+    if (frame->len < ETH_ZLEN)
+        g_byte_array_append(frame, padding, ETH_ZLEN - frame->len);
+    if (pcap_inject(cable->pcap, frame->data, frame->len) < 0)
+        cable->medium.drops++;
+    g_byte_array_unref(frame);
+}
+
+static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
+                    uint16_t port, struct srdlab_bytes data)
+{
+    struct cable *cable = (struct cable *)medium;
+    struct srdlab_address to = medium->own[host];
+    struct neighbour_message question = {true, .sender = *from, .target = medium->own[host]};
+
+    if (!cable->knows_the_iut) {
+        inject(cable, neighbours_write(&cable->self, &question));
+        medium->drops++;
+        return;
+    }
+    GByteArray *frame = neighbours_begin_frame(
+        &cable->self, cable->iut_mac, address_is_ipv4(from) ? ETHERTYPE_IP : ETHERTYPE_IPV6);
+
+    to.port = port;
+    ip_append_udp(frame, from, &to, data);
+    inject(cable, frame);
+}
+
+static bool is_ours(const struct cable *cable, const struct srdlab_address *address)
+{
+    const struct medium *medium = &cable->medium;
+
+    for (unsigned i = 0; i < medium->layout.hosts; i++) {
+        if (i != cable->host && has_ip(&medium->as_peer[i], address))
+            return true;
+    }
+    return false;
+}
+
+static void take_neighbour(struct cable *cable, struct neighbour_message message)
+{
+    struct neighbour_message answer = {false, .sender = message.target, .target = message.sender};
+
+    if (!cable->knows_the_iut && has_ip(&message.sender, &cable->medium.own[cable->host])) {
+        memcpy(cable->iut_mac, message.mac, MAC_SIZE);
+        cable->knows_the_iut = true;
+    }
+    memcpy(answer.mac, message.mac, MAC_SIZE);
+    if (message.is_question && is_ours(cable, &message.target))
+        inject(cable, neighbours_write(&cable->self, &answer));
+}
+
+/* False for a frame that is no UDP between the IUT and one of the other hosts. */
+static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct medium_packet *packet)
+{
+    const struct srdlab_address *iut = &cable->medium.own[cable->host];
+    struct neighbour_message message;
+    struct datagram datagram;
+    uint16_t type;
+    struct frame frame = {.link = LINK_RAW,
+                          .bytes = neighbours_open_frame(&cable->self, bytes, &type)};
+
+    if (neighbours_read(&cable->self, bytes, &message))
+        take_neighbour(cable, message);
+    if ((type != ETHERTYPE_IP && type != ETHERTYPE_IPV6) ||
+        !decapsulate_outermost(&frame, &datagram))
+        return false;
+    packet->host = cable->host;
+    packet->from = datagram.from;
+    packet->to = datagram.to;
+    packet->data = datagram.payload;
+    packet->is_arrival = !has_ip(&datagram.from, iut);
+    if (!packet->is_arrival)
+        return is_ours(cable, &datagram.to);
+    packet->was_corrupted =
+        memcmp(bytes.data, cable->iut_mac, MAC_SIZE) != 0 ||
+        datagram.payload.size < datagram.size ||
+        !ip_is_intact(frame.bytes, &datagram.from, &datagram.to, datagram.payload);
+    return cable->watches_arrivals && (packet->was_corrupted || address_equal(&datagram.to, iut));
+}
+
+static bool receive(struct medium *medium, struct medium_packet *packet)
+{
+    struct cable *cable = (struct cable *)medium;
+    struct pcap_pkthdr *header;
+    const uint8_t *bytes;
+    int status;
+
+    while ((status = pcap_next_ex(cable->pcap, &header, &bytes)) == 1) {
+        *packet = (struct medium_packet){
+            .time = medium_time_of((uint64_t)header->ts.tv_sec, (uint64_t)header->ts.tv_usec)};
+        /* With offloads, others' frames too may be longer than the MTU, and cut. */
+        if (take_frame(cable, (struct srdlab_bytes){bytes, header->caplen}, packet)) {
+            medium->drops += header->caplen < header->len;
+            return true;
+        }
+    }
+    medium->drops += status < 0; /* The interface is gone, so silence is not the IUT's. */
+    return false;
+}
+
+/* What the card itself had no room for is in ps_ifdrop, and not in ps_drop. */
+static uint64_t drops_of(struct medium *medium)
+{
+    struct pcap_stat statistics = {0};
+
+    pcap_stats(((struct cable *)medium)->pcap, &statistics);
+    return medium->drops + statistics.ps_drop + statistics.ps_ifdrop;
+}
+
+static void close_medium(struct medium *medium)
+{
+    struct cable *cable = (struct cable *)medium;
+
+    if (cable->pcap)
+        pcap_close(cable->pcap);
+    g_free(cable);
+}
+
+static bool ask_interface(const char *name, unsigned long question, struct ifreq *answer)
+{
+    int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool fits = g_strlcpy(answer->ifr_name, name, IFNAMSIZ) < IFNAMSIZ;
+    bool is_answered = fits && ioctl(any, question, answer) == 0;
+
+    close(any);
+    return is_answered;
+}
+
+/* IFF_RUNNING follows the carrier only after a moment, and the ioctl has no room for this flag. */
+static bool has_transport(const char *name)
+{
+    struct ifaddrs *all = NULL;
+    bool has_one = false;
+
+    (void)getifaddrs(&all);
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        has_one |= strcmp(each->ifa_name, name) == 0 && (each->ifa_flags & LOWER_UP);
+    freeifaddrs(all);
+    return has_one;
+}
+
+static bool check_link(struct cable *cable, const char *name, GError **error)
+{
+    struct ifreq answer = {0};
+
+    if (!ask_interface(name, SIOCGIFFLAGS, &answer))
+        return fail(error, "there is no interface '%s'", name);
+    if (!(answer.ifr_flags & IFF_UP))
+        return fail(error, "%s is down", name);
+    if (!has_transport(name))
+        return fail(error, "%s has no carrier; is the cable in, and the other end up?", name);
+    if (!ask_interface(name, SIOCGIFHWADDR, &answer) || answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
+        return fail(error, "%s is not Ethernet", name);
+    memcpy(cable->self.mac, answer.ifr_hwaddr.sa_data, MAC_SIZE);
+    ask_interface(name, SIOCGIFMTU, &answer);
+    cable->mtu = (uint64_t)MIN(answer.ifr_mtu, LONGEST_JUMBO);
+    return true;
+}
+
+static bool start_capture(struct cable *cable, const char *name, GError **error)
+{
+    char problem[PCAP_ERRBUF_SIZE] = "";
+
+    cable->pcap = pcap_create(name, problem);
+    if (!cable->pcap)
+        return fail(error, "%s: %s", name, problem);
+    pcap_set_snaplen(cable->pcap, (int)cable->mtu + FRAMING);
+    pcap_set_promisc(cable->pcap, !cable->watches_arrivals); /* for neighbour solicitations */
+    pcap_set_immediate_mode(cable->pcap, true);
+    pcap_set_buffer_size(cable->pcap, BUFFER);
+    pcap_set_tstamp_precision(cable->pcap, PCAP_TSTAMP_PRECISION_NANO);
+    int status = pcap_activate(cable->pcap);
+
+    if (status == PCAP_ERROR_PERM_DENIED)
+        return fail(error, "capturing on %s needs root, or CAP_NET_RAW", name);
+    if (status < 0 || pcap_setnonblock(cable->pcap, true, problem) < 0)
+        return fail(error, "%s: %s", name, status < 0 ? pcap_geterr(cable->pcap) : problem);
+    cable->medium.descriptor = pcap_get_selectable_fd(cable->pcap);
+    return true;
+}
+
+struct medium *cable_open(const struct cable_options *options, GError **error)
+{
+    struct cable *cable = g_new0(struct cable, 1);
+
+    cable->medium.receive = receive;
+    cable->medium.send = send_to;
+    cable->medium.count_drops = drops_of;
+    cable->medium.close = close_medium;
+    cable->host = options->host;
+    cable->self.vlan = options->vlan;
+    cable->watches_arrivals = options->watches_arrivals;
+    cable->knows_the_iut = options->knows_mac;
+    memcpy(cable->iut_mac, options->mac, MAC_SIZE);
+    if (check_link(cable, options->interface, error) &&
+        start_capture(cable, options->interface, error))
+        return &cable->medium;
+    close_medium(&cable->medium);
+    return NULL;
+}
+
+uint64_t cable_mtu(const struct medium *medium)
+{
+    return ((const struct cable *)medium)->mtu;
+}
+
+bool cable_knows_the_iut(const struct medium *medium)
+{
+    return ((const struct cable *)medium)->knows_the_iut;
+}

@@ -1,0 +1,232 @@
+#include "loopback.h"
+
+#include "common/program.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum {
+    IP_END = 15,
+    OWN_HALF = 128, /* of the block */
+    TRIES = 8,
+    MAX_SOURCES = 8192,
+    BUFFER_WISH = 8 << 20,
+    LARGEST_DATAGRAM = 1 << 16,
+};
+
+struct source {
+    struct key key; /* its address */
+    int socket;
+};
+
+struct loopback {
+    struct medium medium;
+    int listeners[MEDIUM_MAX_HOSTS];
+    GHashTable *sources;
+    struct epoll_event ready[MEDIUM_MAX_HOSTS];
+    int ready_count;
+    uint8_t datagram[LARGEST_DATAGRAM];
+};
+
+/* -1 with errno set. */
+static int bound_to(const struct srdlab_address *address)
+{
+    struct sockaddr_in name = address_socket_name(address);
+    int udp = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (udp < 0 || bind(udp, (const struct sockaddr *)&name, sizeof name) == 0)
+        return udp;
+    int cause = errno;
+
+    close(udp);
+    errno = cause;
+    return -1;
+}
+
+/* What a socket's readiness carries. */
+struct ear {
+    int socket;
+    uint16_t port;
+    uint8_t ip_end;
+};
+
+/* Gives the socket. Also one that sends listens, since a stack may answer a packet's source port.
+ */
+static int listen_on(struct loopback *self, int udp, const struct srdlab_address *address)
+{
+    const int yes = 1;
+    const int buffer = BUFFER_WISH;
+    struct ear ear = {udp, address->port, address->ip[IP_END]};
+    struct epoll_event event = {.events = EPOLLIN};
+
+    memcpy(&event.data, &ear, sizeof ear);
+    setsockopt(udp, SOL_SOCKET, SO_TIMESTAMPNS, &yes, sizeof yes);
+    setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
+    epoll_ctl(self->medium.descriptor, EPOLL_CTL_ADD, udp, &event);
+    return udp;
+}
+
+static void free_source(void *source)
+{
+    close(((struct source *)source)->socket);
+    g_free(source);
+}
+
+/* Where another program has that port on every address, any port has to do. */
+static int socket_for(struct loopback *self, struct srdlab_address from)
+{
+    for (unsigned i = 0; i < self->medium.layout.hosts; i++) {
+        if (address_equal(&from, &self->medium.as_peer[i]))
+            return self->listeners[i];
+    }
+    struct source *source = key_table_find(self->sources, &from, 0);
+
+    if (source)
+        return source->socket;
+    self->ready_count = 0; /* some of those may be closed here */
+    if (g_hash_table_size(self->sources) == MAX_SOURCES)
+        g_hash_table_remove_all(self->sources);
+    int udp = bound_to(&from);
+
+    if (udp < 0 && errno == EMFILE)
+        g_hash_table_remove_all(self->sources);
+    if (udp < 0)
+        udp = bound_to(&from);
+    source = key_table_get(self->sources, &from, 0, sizeof *source);
+    from.port = 0;
+    return source->socket = listen_on(self, udp >= 0 ? udp : bound_to(&from), &source->key.address);
+}
+
+static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
+                    uint16_t port, struct srdlab_bytes data)
+{
+    struct sockaddr_in to = address_socket_name(&medium->own[host]);
+    int udp = socket_for((struct loopback *)medium, *from);
+
+    to.sin_port = htons(port);
+    if (sendto(udp, data.data, data.size, 0, (const struct sockaddr *)&to, sizeof to) < 0)
+        medium->drops++;
+}
+
+/* False if the socket has none. One from a stranger has no host. */
+static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_packet *packet)
+{
+    struct ear ear;
+
+    memcpy(&ear, &ready, sizeof ear);
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(struct timespec))];
+    } control;
+    struct sockaddr_in from;
+    struct iovec vector = {self->datagram, sizeof self->datagram};
+    struct msghdr message = {&from, sizeof from, &vector, 1, &control, sizeof control, 0};
+    ssize_t size = recvmsg(ear.socket, &message, 0);
+    struct timespec stamp;
+
+    if (size < 0)
+        return false;
+    memcpy(&stamp, CMSG_DATA(&control.header), sizeof stamp);
+    *packet = (struct medium_packet){
+        .time = medium_time_of((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec),
+        .from = address_from((const uint8_t *)&from.sin_addr, sizeof from.sin_addr,
+                             ntohs(from.sin_port)),
+        .to = self->medium.as_peer[0],
+        .data = {self->datagram, (size_t)size},
+    };
+    packet->to.ip[IP_END] = ear.ip_end;
+    packet->to.port = ear.port;
+    while (packet->host < self->medium.layout.hosts &&
+           memcmp(self->medium.own[packet->host].ip, packet->from.ip, sizeof packet->from.ip) != 0)
+        packet->host++;
+    return true;
+}
+
+/* Takes the sockets in turn, so that a busy one holds no other up. */
+static bool receive(struct medium *medium, struct medium_packet *packet)
+{
+    struct loopback *self = (struct loopback *)medium;
+
+    for (;;) {
+        if (self->ready_count <= 0)
+            self->ready_count = epoll_wait(medium->descriptor, self->ready, MEDIUM_MAX_HOSTS, 0);
+        if (self->ready_count <= 0)
+            return false;
+        if (read_one(self, self->ready[--self->ready_count].data, packet) &&
+            packet->host < medium->layout.hosts)
+            return true;
+    }
+}
+
+static uint64_t drops_of(struct medium *medium)
+{
+    return medium->drops + medium_socket_drops("/proc/net/snmp");
+}
+
+static void stop_listening(struct loopback *self, unsigned count)
+{
+    while (count > 0)
+        close(self->listeners[--count]);
+}
+
+static void close_medium(struct medium *medium)
+{
+    struct loopback *self = (struct loopback *)medium;
+
+    stop_listening(self, medium->layout.hosts);
+    g_hash_table_unref(self->sources);
+    close(medium->descriptor);
+    g_free(self);
+}
+
+/* False with errno set. Another run that drew the same block shows in its listeners. */
+static bool listen_in_a_block(struct loopback *self)
+{
+    struct medium *medium = &self->medium;
+    uint8_t ip[] = {127, (uint8_t)g_random_int_range(64, 255), (uint8_t)g_random_int(), 0};
+
+    for (unsigned i = 0; i < medium->layout.hosts; i++) {
+        const struct srdlab_address *nominal = &medium->layout.addresses[i];
+
+        ip[3] = (uint8_t)(1 + address_host_number(nominal));
+        medium->as_peer[i] = address_from(ip, sizeof ip, nominal->port);
+        ip[3] += OWN_HALF;
+        medium->own[i] = address_from(ip, sizeof ip, nominal->port);
+        self->listeners[i] = bound_to(&medium->as_peer[i]);
+        if (self->listeners[i] < 0) {
+            stop_listening(self, i);
+            return false;
+        }
+        listen_on(self, self->listeners[i], &medium->as_peer[i]);
+    }
+    return true;
+}
+
+struct medium *loopback_open(const struct layout *layout, GError **error)
+{
+    if (!address_is_ipv4(&layout->addresses[0])) {
+        fail_as(error, ERROR_UNSUPPORTED, "the live fabric has no IPv6");
+        return NULL;
+    }
+    struct loopback *self = g_new0(struct loopback, 1);
+
+    program_allow_many_files();
+    /* Jobs are forked, and would all draw the same blocks. */
+    g_random_set_seed((guint32)(medium_now() ^ (uint64_t)getpid() << 16));
+    self->medium = (struct medium){epoll_create1(EPOLL_CLOEXEC), *layout,
+                                   .receive = receive,           .send = send_to,
+                                   .count_drops = drops_of,      .close = close_medium};
+    self->sources = key_table_new(free_source);
+    for (int i = 0; i < TRIES; i++) {
+        if (listen_in_a_block(self))
+            return &self->medium;
+    }
+    fail(error, "cannot listen on UDP ports %u to %u of the loopback interface: %s",
+         layout->addresses[0].port, layout->addresses[layout->hosts - 1].port, g_strerror(errno));
+    self->medium.layout.hosts = 0;
+    close_medium(&self->medium);
+    return NULL;
+}

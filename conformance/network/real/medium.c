@@ -1,0 +1,99 @@
+#include "medium.h"
+
+#include <poll.h>
+#include <string.h>
+#include <time.h>
+
+/* Columns of the snmp file. */
+enum {
+    RECEIVE_BUFFER_ERRORS = 5,
+    SEND_BUFFER_ERRORS = 6,
+};
+
+static struct srdlab_address translate(struct srdlab_address address, unsigned hosts,
+                                       const struct srdlab_address *from,
+                                       const struct srdlab_address *to)
+{
+    for (unsigned i = 0; i < hosts; i++) {
+        if (memcmp(from[i].ip, address.ip, sizeof address.ip) == 0) {
+            memcpy(address.ip, to[i].ip, sizeof address.ip);
+            break;
+        }
+    }
+    return address;
+}
+
+struct srdlab_address medium_real(const struct medium *medium, struct srdlab_address address)
+{
+    return translate(address, medium->layout.hosts, medium->layout.addresses, medium->as_peer);
+}
+
+struct srdlab_address medium_nominal(const struct medium *medium, struct srdlab_address address)
+{
+    return translate(address, medium->layout.hosts, medium->as_peer, medium->layout.addresses);
+}
+
+bool medium_receive(struct medium *medium, struct medium_packet *packet)
+{
+    if (!medium->receive(medium, packet))
+        return false;
+    packet->from = medium_nominal(medium, packet->from);
+    packet->to = medium_nominal(medium, packet->to);
+    return true;
+}
+
+void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
+                 uint16_t port, struct srdlab_bytes data)
+{
+    struct srdlab_address real = medium_real(medium, *from);
+
+    medium->send(medium, host, &real, port, data);
+}
+
+uint64_t medium_socket_drops(const char *snmp)
+{
+    g_autofree char *text = NULL;
+    const char *values =
+        g_file_get_contents(snmp, &text, NULL, NULL) ? g_strrstr(text, "\nUdp: ") : NULL;
+    g_auto(GStrv) words = g_strsplit(values ? values : "", " ", SEND_BUFFER_ERRORS + 2);
+
+    if (g_strv_length(words) <= SEND_BUFFER_ERRORS)
+        return 0;
+    return g_ascii_strtoull(words[RECEIVE_BUFFER_ERRORS], NULL, 10) +
+           g_ascii_strtoull(words[SEND_BUFFER_ERRORS], NULL, 10);
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t medium_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t medium_time_of(uint64_t seconds, uint64_t nanoseconds)
+{
+    uint64_t age = time_since(seconds * SECOND + nanoseconds, read_clock(CLOCK_REALTIME));
+
+    return time_since(age, medium_now());
+}
+
+uint64_t medium_wait(const int *descriptors, size_t count, uint64_t until)
+{
+    uint64_t wait = time_since(medium_now(), until);
+    struct timespec limit = {(time_t)(wait / SECOND), (long)(wait % SECOND)};
+    struct pollfd watch[MEDIUM_MAX_HOSTS];
+    uint64_t ready = 0;
+
+    for (size_t i = 0; i < count; i++)
+        watch[i] = (struct pollfd){descriptors[i], POLLIN, 0};
+    ppoll(watch, count, &limit, NULL);
+    for (size_t i = 0; i < count; i++)
+        ready |= (uint64_t)(watch[i].revents != 0) << i;
+    return ready;
+}

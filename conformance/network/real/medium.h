@@ -1,0 +1,68 @@
+/* What real packets travel on between the runner and some of its IUTs.
+ *
+ * The runner knows every host by the same address as in virtual time. A medium has real IP
+ * addresses that stand for those; ports are the same on both sides. */
+#ifndef REAL_MEDIUM_H
+#define REAL_MEDIUM_H
+
+#include "common/address.h"
+
+enum {
+    MEDIUM_MAX_HOSTS = 64,
+};
+
+struct layout {
+    unsigned hosts;
+    struct srdlab_address addresses[MEDIUM_MAX_HOSTS];
+    bool has_network; /* or else only the first host is an IUT */
+    unsigned paths;
+    uint64_t mtu;
+};
+
+struct medium_packet {
+    unsigned host;
+    bool is_arrival;            /* at the host, from a network that the runner only watches */
+    bool was_corrupted;         /* so that the host's kernel will drop it */
+    uint64_t time;              /* by medium_now */
+    struct srdlab_address from; /* with the UDP source port */
+    struct srdlab_address to;
+    struct srdlab_bytes data; /* until the next one */
+};
+
+struct medium {
+    int descriptor; /* readable when there may be a packet */
+    struct layout layout;
+    struct srdlab_address as_peer[MEDIUM_MAX_HOSTS]; /* how its IUTs know each host */
+    struct srdlab_address own[MEDIUM_MAX_HOSTS];     /* how an IUT knows itself */
+    uint64_t drops;                                  /* packets that it failed to pass on */
+
+    /* Both work with real addresses. */
+    bool (*receive)(struct medium *medium, struct medium_packet *packet);
+    void (*send)(struct medium *medium, unsigned host, const struct srdlab_address *from,
+                 uint16_t port, struct srdlab_bytes data);
+    uint64_t (*count_drops)(struct medium *medium); /* those, and the kernel's on its behalf */
+    void (*close)(struct medium *medium);
+};
+
+/* An address of no host stays as it is. */
+struct srdlab_address medium_real(const struct medium *medium, struct srdlab_address address);
+struct srdlab_address medium_nominal(const struct medium *medium, struct srdlab_address address);
+
+/* Both work with the runner's addresses. The first gives false if no packet is waiting. */
+bool medium_receive(struct medium *medium, struct medium_packet *packet);
+void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
+                 uint16_t port, struct srdlab_bytes data);
+
+/* The UDP datagrams that found a socket's buffer full, by that namespace's snmp file. */
+uint64_t medium_socket_drops(const char *snmp);
+
+/* Nanoseconds on the monotonic clock. */
+uint64_t medium_now(void);
+
+/* From a kernel's timestamp, which is on the calendar's. */
+uint64_t medium_time_of(uint64_t seconds, uint64_t nanoseconds);
+
+/* Waits until one of the descriptors is readable, or that time. Gives a bit for each that is. */
+uint64_t medium_wait(const int *descriptors, size_t count, uint64_t until);
+
+#endif

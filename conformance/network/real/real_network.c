@@ -1,0 +1,197 @@
+#include "real_network.h"
+
+#include "common/text.h"
+#include "external.h"
+#include "loopback.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* About a scheduler's time slice. A guest's one processor does everything slowly. */
+#define LEAST_SLACK (4 * MILLISECOND)
+#define LEAST_SLACK_IN_A_GUEST (16 * MILLISECOND)
+#define MOST_SLACK (64 * MILLISECOND)
+
+enum {
+    SLEEPS = 50,
+};
+
+struct real_network *real_network_open(const struct real_network_options *options, GError **error)
+{
+    struct real_network *network = g_new0(struct real_network, 1);
+
+    network->options = *options;
+    if (options->is_netem) {
+        network->queues = queues_new();
+        network->router = router_open(options->extra != NULL, error);
+    } else if (options->cable.interface) {
+        network->cable = cable_open(&options->cable, error);
+    } else {
+        return network;
+    }
+    if (!network->router && !network->cable)
+        real_network_close(g_steal_pointer(&network));
+    return network;
+}
+
+static void close_medium(struct medium *medium)
+{
+    medium->close(medium);
+}
+
+void real_network_close(struct real_network *network)
+{
+    if (!network)
+        return;
+    g_clear_pointer(&network->loopback, close_medium);
+    g_clear_pointer(&network->cable, close_medium);
+    g_clear_pointer(&network->queues, queues_free);
+    g_clear_pointer(&network->router, router_close);
+    g_free(network);
+}
+
+bool real_network_enter(struct real_network *network, unsigned host, GError **error)
+{
+    return !network->router || router_enter(network->router, host, error);
+}
+
+void real_network_leave(const struct real_network *network)
+{
+    if (network->router)
+        router_leave(network->router);
+}
+
+static bool lay_out_cable(struct real_network *network, const struct layout *layout, GError **error)
+{
+    const struct real_network_options *options = &network->options;
+    struct medium *cable = network->cable;
+    unsigned spare = options->addresses ? options->addresses->len : 0;
+
+    if (address_is_ipv4(&layout->addresses[0]) != address_is_ipv4(&options->iut_address))
+        return fail_as(error, ERROR_UNSUPPORTED, "it needs another IP version than --iut-address");
+    if (layout->mtu > cable_mtu(cable))
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "it needs an MTU of %" PRIu64 ", and %s has %" PRIu64, layout->mtu,
+                       options->cable.interface, cable_mtu(cable));
+    cable->layout = *layout;
+    for (unsigned i = 0; i < layout->hosts; i++) {
+        unsigned number = address_host_number(&layout->addresses[i]);
+
+        if (number > spare)
+            return fail_as(error, ERROR_UNSUPPORTED, "it needs more than %u of --address", spare);
+        cable->as_peer[i] = number == 0
+                                ? options->iut_address
+                                : *AT(options->addresses, struct srdlab_address, number - 1);
+        cable->as_peer[i].port = layout->addresses[i].port;
+        cable->own[i] = cable->as_peer[i];
+    }
+    return true;
+}
+
+static bool lay_out_netem(struct real_network *network, const struct layout *layout, GError **error)
+{
+    queues_begin(network->queues, layout, network->options.extra);
+    return router_lay_out(network->router, layout, error) &&
+           queues_set_mtu(network->queues, ROUTER_MTU, error) &&
+           queues_commit(network->queues, error) &&
+           queues_finish(network->queues, NULL, NULL, error);
+}
+
+bool real_network_lay_out(struct real_network *network, const struct layout *layout, GError **error)
+{
+    struct medium_packet stale;
+
+    g_clear_pointer(&network->loopback, close_medium);
+    network->media_count = 0;
+    if ((network->router && !lay_out_netem(network, layout, error)) ||
+        (network->cable && !lay_out_cable(network, layout, error)))
+        return false;
+    if (!network->router && (!network->cable || layout->has_network)) {
+        network->loopback =
+            network->options.is_unseen ? external_open(layout) : loopback_open(layout, error);
+        if (!network->loopback)
+            return false;
+    }
+    for (unsigned i = 0; i < (layout->has_network ? layout->hosts : 1); i++) {
+        struct medium *medium = i == 0 && network->cable ? network->cable : network->loopback;
+
+        medium = network->of_host[i] = network->router ? router_tap(network->router, i) : medium;
+        if (i == 0 || medium != network->of_host[i - 1])
+            network->media[network->media_count++] = medium;
+        while (medium_receive(medium, &stale))
+            continue;
+    }
+    return true;
+}
+
+uint64_t real_network_drops(const struct real_network *network)
+{
+    uint64_t drops = network->router ? router_socket_drops(network->router) : 0;
+
+    for (unsigned i = 0; i < network->media_count; i++)
+        drops += network->media[i]->count_drops(network->media[i]);
+    return drops;
+}
+
+/* The smallest of a few steps that nine in ten of its sleeps keep to with room to spare. */
+uint64_t real_network_measure_slack(bool is_guest)
+{
+    uint64_t slack = is_guest ? LEAST_SLACK_IN_A_GUEST : LEAST_SLACK;
+    uint64_t overshoots[SLEEPS];
+    unsigned late;
+
+    for (unsigned i = 0; i < SLEEPS; i++) {
+        uint64_t due = medium_now() + 200 * MICROSECOND;
+
+        medium_wait(NULL, 0, due);
+        overshoots[i] = time_since(due, medium_now());
+    }
+    do {
+        late = 0;
+        for (unsigned i = 0; i < SLEEPS; i++)
+            late += overshoots[i] > slack / 2;
+    } while (late > SLEEPS / 10 && (slack *= 2) < MOST_SLACK);
+    return slack;
+}
+
+static bool try_netem(GError **error)
+{
+    struct layout layout = {
+        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
+    struct real_network *network =
+        real_network_open(&(struct real_network_options){.is_netem = true}, error);
+    bool works = network && real_network_enter(network, 1, error);
+
+    if (works)
+        real_network_leave(network);
+    works = works && real_network_lay_out(network, &layout, error);
+    real_network_close(network);
+    return works;
+}
+
+/* In a child, since it leaves its namespaces. */
+bool real_network_has_netem(GError **error)
+{
+    char reason[BUFSIZ] = "";
+    int ends[2];
+    int status = -1;
+
+    if (pipe(ends) != 0)
+        return fail(error, "cannot make a pipe");
+    pid_t child = fork();
+
+    if (child == 0) {
+        GError *cause = NULL;
+
+        _exit(try_netem(&cause) ? 0 : dprintf(ends[1], "%s", cause->message) != 0);
+    }
+    close(ends[1]);
+    ssize_t size = read(ends[0], reason, sizeof reason - 1);
+
+    close(ends[0]);
+    waitpid(child, &status, 0);
+    return status == 0 || fail(error, "%s", size > 0 ? reason : "the attempt broke off");
+}

@@ -1,0 +1,29 @@
+srdlab_library(requirements requirements
+    HEADERS requirements.h
+    USES lab-common)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/*.md)
+add_custom_command(OUTPUT pages.c DEPENDS ${pages} requirements/embed.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -D OUTPUT=pages.c -D "PAGES=${pages}"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/requirements/embed.cmake)
+target_sources(lab-requirements PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.c)
+target_include_directories(lab-requirements PRIVATE requirements)
+
+srdlab_library(srd-codec srd/codec
+    HEADERS describe.h wire.h
+    USES lab-common PkgConfig::ISAL)
+srdlab_library(srd-flows srd/flows
+    HEADERS entry.h figures.h flow_tracker.h runs.h stalls.h
+    USES lab-srd-codec)
+srdlab_library(srd-monitor srd/monitor
+    HEADERS digest.h monitor.h
+    USES lab-requirements lab-srd-flows)
+srdlab_library(srd-scan srd/scan
+    HEADERS scan.h selection.h
+    USES lab-capture lab-srd-flows)
+srdlab_library(srd-replay srd/replay
+    HEADERS flow.h outcomes.h replay.h
+    USES lab-import lab-srd-scan)
+
+srdlab_library(traces traces
+    HEADERS convert.h
+    USES lab-srd-replay)

@@ -1,0 +1,129 @@
+#include "describe.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+
+enum {
+    LONGEST_QUOTE = 40,
+    BYTES_SHOWN = 8,
+};
+
+static const char *const type_names[] = {"OPEN",  "GRANT", "RESET",    "ACK", "SEND",
+                                         "WRITE", "READ",  "RESPONSE", "UD",  NULL};
+
+/* By number; 16 and 17 are not in use. */
+static const char *const status_names[STATUS_END + 1] = {
+    "success",      "flushed",   "internal",     "unsupported",  "invalid_ah",
+    "invalid_lkey", "too_long",  "bad_rkey",     "reset",        "bad_qp",
+    "rnr",          "too_short", "bad_response", "unresponsive", "no_ah",
+    "unreachable",  "16",        "17",           "mismatch",
+};
+
+const char *wire_type_name(enum wire_type type)
+{
+    return type_names[type - WIRE_OPEN];
+}
+
+enum wire_type wire_type_named(const char *name)
+{
+    return (enum wire_type)(text_index(name, type_names) + WIRE_OPEN);
+}
+
+struct label wire_status_name(uint64_t status)
+{
+    struct label label;
+
+    if (status < STATUS_END)
+        g_strlcpy(label.text, status_names[status], sizeof label.text);
+    else
+        g_snprintf(label.text, sizeof label.text, "%" PRIu64, status);
+    return label;
+}
+
+struct label wire_verdict_name(uint64_t verdict)
+{
+    return verdict == WIRE_ACCEPTED ? (struct label){"accepted"} : wire_status_name(verdict);
+}
+
+bool wire_status_named(const char *name, uint64_t *status)
+{
+    int index = text_is(name, "accepted") ? WIRE_ACCEPTED : text_index(name, status_names);
+
+    *status = (uint64_t)index;
+    return index >= 0;
+}
+
+struct label wire_psn_name(uint64_t psn, uint64_t first_psn)
+{
+    struct label label;
+
+    if (first_psn == NEVER)
+        g_snprintf(label.text, sizeof label.text, "%" PRIu64, psn);
+    else
+        g_snprintf(label.text, sizeof label.text, "%+" PRId64, (int64_t)(psn - first_psn));
+    return label;
+}
+
+void wire_describe_bytes(GString *line, struct srdlab_bytes bytes)
+{
+    bool is_text = bytes.size <= LONGEST_QUOTE;
+
+    for (size_t i = 0; is_text && i < bytes.size; i++)
+        is_text = g_ascii_isprint(bytes.data[i]) && bytes.data[i] != '"';
+    if (is_text) {
+        g_string_append_printf(line, "\"%.*s\"", (int)bytes.size,
+                               bytes.size ? (const char *)bytes.data : "");
+        return;
+    }
+    g_autofree char *start = text_hex(bytes.data, MIN(bytes.size, BYTES_SHOWN));
+
+    g_string_append_printf(line, "(%zu bytes: %s%s)", bytes.size, start,
+                           bytes.size > BYTES_SHOWN ? "..." : "");
+}
+
+static bool is_worth_showing(const struct wire_packet *packet, enum wire_field field)
+{
+    if (!wire_has_field(packet->type, field) || field == F_LAG)
+        return false;
+    if (field == F_IMMEDIATE)
+        return packet->f[F_FLAGS] & WIRE_IMMEDIATE;
+    if (field == F_FLAGS || field == F_TOKEN || field == F_HOLD_NS || field == F_EXTENT)
+        return packet->f[field] != 0;
+    return field > F_SERVICE_PORT;
+}
+
+static void describe_field(GString *line, enum wire_field field, uint64_t value, uint64_t first_psn)
+{
+    g_string_append_printf(line, " %s=", wire_field_name(field));
+    if (field == F_PSN || field == F_FLOOR)
+        g_string_append(line, wire_psn_name(value, first_psn).text);
+    else if (field == F_VERDICT)
+        g_string_append(line, wire_verdict_name(value).text);
+    else if (wire_field_max(field) == UINT64_MAX || field == F_QKEY || field == F_RKEY)
+        g_string_append_printf(line, "0x%" PRIx64, value);
+    else
+        g_string_append_printf(line, "%" PRIu64, value);
+}
+
+void wire_describe(GString *line, const struct wire_packet *packet, uint64_t first_psn)
+{
+    g_string_append(line, wire_type_name(packet->type));
+    for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
+        if (is_worth_showing(packet, field))
+            describe_field(line, field, packet->f[field],
+                           packet->type == WIRE_GRANT ? NEVER : first_psn);
+    }
+    for (size_t i = 0; i < wire_range_count(packet); i++) {
+        struct wire_range range = wire_range_at(packet, i);
+
+        g_string_append_printf(line, "%s%s..%s:%s", i == 0 ? " ranges=" : ",",
+                               wire_psn_name(range.first, first_psn).text,
+                               wire_psn_name(range.last, first_psn).text,
+                               wire_verdict_name(range.verdict).text);
+    }
+    if (packet->type != WIRE_ACK && packet->body.size > 0) {
+        g_string_append(line, " data=");
+        wire_describe_bytes(line, packet->body);
+    }
+}

@@ -1,0 +1,458 @@
+#include "wire.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/crc64.h>
+#include <string.h>
+
+#define OF(type) (1U << WIRE_##type)
+#define EVERY (~0U)
+#define DATA (OF(SEND) | OF(WRITE) | OF(READ))
+#define RDMA (OF(WRITE) | OF(READ))
+#define ANSWER (OF(ACK) | OF(RESPONSE))
+#define HANDSHAKE (OF(OPEN) | OF(GRANT))
+
+enum {
+    TYPE_AT = 1,
+    LENGTH_AT = 2,
+    HLEN_AT = 5,
+};
+
+static const struct {
+    const char *name;
+    unsigned width;
+} fields[WIRE_FIELD_END] = {
+    [F_VERSION] = {"version", 1},
+    [F_TYPE] = {"type", 1},
+    [F_LENGTH] = {"length", 2},
+    [F_FLAGS] = {"flags", 1},
+    [F_HLEN] = {"hlen", 1},
+    [F_SERVICE_PORT] = {"service_port", 2},
+    [F_TOKEN] = {"token", 8},
+    [F_NONCE] = {"nonce", 8},
+    [F_PSN] = {"psn", 8},
+    [F_PATH] = {"path", 1},
+    [F_ATTEMPT] = {"attempt", 1},
+    [F_LAG] = {"lag", 2},
+    [F_FLOOR] = {"floor", 8},
+    [F_VERDICT] = {"verdict", 1},
+    [F_HOLD_NS] = {"hold_ns", 4},
+    [F_WINDOW] = {"window", 2},
+    [F_IDLE_MS] = {"idle_ms", 4},
+    [F_CAPABILITIES] = {"capabilities", 4},
+    [F_MAX_PACKET] = {"max_packet", 2},
+    [F_ACK_DELAY_US] = {"ack_delay_us", 2},
+    [F_DEST_QP] = {"dest_qp", 2},
+    [F_SRC_QP] = {"src_qp", 2},
+    [F_QKEY] = {"qkey", 4},
+    [F_IMMEDIATE] = {"immediate", 4},
+    [F_ADDRESS] = {"address", 8},
+    [F_RKEY] = {"rkey", 4},
+    [F_EXTENT] = {"extent", 4},
+};
+
+static const struct place {
+    enum wire_field field;
+    unsigned offset;
+    unsigned types;
+} places[] = {
+    {F_VERSION, 0, EVERY},
+    {F_TYPE, 1, EVERY},
+    {F_LENGTH, 2, EVERY},
+    {F_FLAGS, 4, EVERY},
+    {F_HLEN, 5, EVERY},
+    {F_SERVICE_PORT, 6, EVERY},
+    {F_TOKEN, 8, EVERY},
+    {F_NONCE, 16, HANDSHAKE},
+    {F_PSN, 16, DATA | ANSWER},
+    {F_PATH, 24, HANDSHAKE | DATA | ANSWER},
+    {F_ATTEMPT, 25, HANDSHAKE | DATA | ANSWER},
+    {F_WINDOW, 26, OF(GRANT)},
+    {F_IDLE_MS, 28, OF(GRANT)},
+    {F_PSN, 32, OF(GRANT)},
+    {F_CAPABILITIES, 40, OF(GRANT)},
+    {F_MAX_PACKET, 44, OF(GRANT)},
+    {F_ACK_DELAY_US, 46, OF(GRANT)},
+    {F_LAG, 26, DATA},
+    {F_DEST_QP, 28, DATA},
+    {F_SRC_QP, 30, DATA},
+    {F_QKEY, 32, DATA},
+    {F_IMMEDIATE, 36, DATA},
+    {F_ADDRESS, 40, RDMA},
+    {F_RKEY, 48, RDMA},
+    {F_EXTENT, 52, RDMA},
+    {F_VERDICT, 26, ANSWER},
+    {F_HOLD_NS, 28, ANSWER},
+    {F_FLOOR, 32, OF(ACK)},
+    {F_DEST_QP, 16, OF(UD)},
+    {F_SRC_QP, 18, OF(UD)},
+    {F_QKEY, 20, OF(UD)},
+    {F_IMMEDIATE, 24, OF(UD)},
+};
+
+static const unsigned header_sizes[WIRE_TYPE_END] = {
+    [WIRE_OPEN] = 48,  [WIRE_GRANT] = 48, [WIRE_RESET] = 16,    [WIRE_ACK] = 40, [WIRE_SEND] = 40,
+    [WIRE_WRITE] = 56, [WIRE_READ] = 56,  [WIRE_RESPONSE] = 32, [WIRE_UD] = 28,
+};
+
+static bool is_one_of(enum wire_type type, unsigned types)
+{
+    return types >> type & 1;
+}
+
+bool wire_is_data(enum wire_type type)
+{
+    return is_one_of(type, DATA);
+}
+
+bool wire_is_reply(enum wire_type type)
+{
+    return is_one_of(type, ANSWER | OF(GRANT) | OF(RESET));
+}
+
+size_t wire_header_size(enum wire_type type)
+{
+    return header_sizes[type];
+}
+
+bool wire_has_field(enum wire_type type, enum wire_field field)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        if (places[i].field == field && is_one_of(type, places[i].types))
+            return true;
+    }
+    return field == F_FLOOR && wire_is_data(type);
+}
+
+uint64_t wire_field_max(enum wire_field field)
+{
+    return UINT64_MAX >> (64 - 8 * fields[field].width);
+}
+
+const char *wire_field_name(enum wire_field field)
+{
+    return fields[field].name;
+}
+
+uint64_t wire_room(enum wire_type type, uint64_t max_packet)
+{
+    return MIN(WIRE_MAX_BODY, max_packet - header_sizes[type] - WIRE_CRC_SIZE);
+}
+
+bool wire_verdict_is_known(uint64_t verdict)
+{
+    return verdict == WIRE_ACCEPTED || verdict == STATUS_BAD_RKEY || verdict == STATUS_BAD_QP ||
+           verdict == STATUS_RNR || verdict == STATUS_TOO_SHORT || verdict == STATUS_NO_AH ||
+           verdict == STATUS_MISMATCH;
+}
+
+static inline uint64_t load(const uint8_t *at, unsigned width)
+{
+    uint64_t value = 0;
+
+    memcpy(&value, at, width);
+    return GUINT64_FROM_BE(value) >> (64 - 8 * width);
+}
+
+static inline void store(uint8_t *at, unsigned width, uint64_t value)
+{
+    value = GUINT64_TO_BE(value << (64 - 8 * width));
+    memcpy(at, &value, width);
+}
+
+uint32_t wire_crc_due(struct srdlab_bytes datagram)
+{
+    return ~crc32_iscsi((uint8_t *)datagram.data, (int)(datagram.size - WIRE_CRC_SIZE), UINT32_MAX);
+}
+
+uint32_t wire_crc_given(struct srdlab_bytes datagram)
+{
+    return (uint32_t)load(datagram.data + datagram.size - WIRE_CRC_SIZE, WIRE_CRC_SIZE);
+}
+
+uint64_t wire_content(const struct wire_packet *data)
+{
+    const uint64_t *f = data->f;
+    const uint64_t numbers[] = {
+        f[F_TYPE],      f[F_FLAGS],   f[F_DEST_QP], f[F_SRC_QP], f[F_QKEY],
+        f[F_IMMEDIATE], f[F_ADDRESS], f[F_RKEY],    f[F_EXTENT], data->body.size,
+    };
+    uint64_t digest = crc64_ecma_refl(0, (const uint8_t *)numbers, sizeof numbers);
+
+    return data->body.size > 0 ? crc64_ecma_refl(digest, data->body.data, data->body.size) : digest;
+}
+
+uint64_t wire_data_size(const struct wire_packet *data)
+{
+    const uint64_t *f = data->f;
+
+    return data->type == WIRE_READ ? f[F_EXTENT] : f[F_LENGTH] - f[F_HLEN] - WIRE_CRC_SIZE;
+}
+
+bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b)
+{
+    static const enum wire_field terms[] = {
+        F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
+        if (a->f[terms[i]] != b->f[terms[i]])
+            return false;
+    }
+    return true;
+}
+
+bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers)
+{
+    return grant->f[F_IDLE_MS] == timers->idle / MILLISECOND &&
+           grant->f[F_ACK_DELAY_US] == (timers->ack_delay + MICROSECOND - 1) / MICROSECOND;
+}
+
+size_t wire_range_count(const struct wire_packet *ack)
+{
+    return ack->type == WIRE_ACK ? ack->body.size / WIRE_RANGE_SIZE : 0;
+}
+
+struct wire_range wire_range_at(const struct wire_packet *ack, size_t index)
+{
+    const uint8_t *at = ack->body.data + index * WIRE_RANGE_SIZE;
+
+    return (struct wire_range){ack->f[F_FLOOR] + load(at, 2), ack->f[F_FLOOR] + load(at + 2, 2),
+                               at[4]};
+}
+
+bool wire_range_append(GByteArray *body, uint64_t floor, struct wire_range range)
+{
+    uint8_t bytes[WIRE_RANGE_SIZE] = {0};
+
+    if (range.first - floor > UINT16_MAX || range.last - floor > UINT16_MAX)
+        return false;
+    store(bytes, 2, range.first - floor);
+    store(bytes + 2, 2, range.last - floor);
+    store(bytes + 4, 1, range.verdict);
+    g_byte_array_append(body, bytes, sizeof bytes);
+    return true;
+}
+
+bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *verdict)
+{
+    for (size_t i = 0; i < wire_range_count(reply); i++) {
+        struct wire_range range = wire_range_at(reply, i);
+
+        if (psn >= range.first && psn <= range.last) {
+            *verdict = range.verdict;
+            return true;
+        }
+    }
+    *verdict = reply->f[F_VERDICT];
+    return reply->f[F_PSN] == psn;
+}
+
+static void clear_reserved(struct wire_packet *packet)
+{
+    uint64_t *f = packet->f;
+    bool immediate =
+        is_one_of(packet->type, OF(SEND) | OF(WRITE) | OF(UD)) && f[F_FLAGS] & WIRE_IMMEDIATE;
+
+    f[F_FLAGS] &= packet->type == WIRE_WRITE ? WIRE_IMMEDIATE | WIRE_UNSOLICITED : WIRE_IMMEDIATE;
+    if (!immediate) {
+        f[F_FLAGS] = 0;
+        f[F_IMMEDIATE] = 0;
+    }
+    if (packet->type == WIRE_WRITE && !immediate)
+        f[F_EXTENT] = 0;
+    if (is_one_of(packet->type, OF(OPEN) | OF(UD)))
+        f[F_TOKEN] = 0;
+}
+
+static bool body_fits(const struct wire_packet *packet)
+{
+    size_t size = packet->f[F_LENGTH] - packet->f[F_HLEN] - WIRE_CRC_SIZE;
+
+    if (packet->type == WIRE_ACK)
+        return size % WIRE_RANGE_SIZE == 0 && size / WIRE_RANGE_SIZE <= WIRE_MAX_RANGES;
+    if (is_one_of(packet->type, HANDSHAKE | OF(RESET) | OF(READ)) || packet->f[F_VERDICT])
+        return size == 0;
+    return size <= WIRE_MAX_BODY;
+}
+
+static bool fields_fit(const struct wire_packet *packet)
+{
+    const uint64_t *f = packet->f;
+
+    if (f[F_SERVICE_PORT] == 0 || f[F_LAG] > f[F_PSN] || f[F_PSN] >> 63 || f[F_FLOOR] >> 63)
+        return false;
+    if (f[F_TOKEN] == 0 && !is_one_of(packet->type, OF(OPEN) | OF(UD)))
+        return false;
+    if (packet->type == WIRE_GRANT)
+        return f[F_WINDOW] >= 1 && f[F_WINDOW] <= WIRE_MAX_WINDOW && f[F_IDLE_MS] >= 200 &&
+               f[F_IDLE_MS] <= 3600000 && f[F_PSN] >> 62 == 0 && f[F_MAX_PACKET] >= 1232;
+    if (packet->type == WIRE_WRITE && f[F_FLAGS])
+        return f[F_EXTENT] >= packet->body.size && f[F_EXTENT] <= 1U << 30;
+    return f[F_EXTENT] <= WIRE_MAX_BODY;
+}
+
+static bool ranges_fit(const struct wire_packet *packet)
+{
+    uint64_t verdict;
+
+    for (size_t i = 0; i < wire_range_count(packet); i++) {
+        struct wire_range range = wire_range_at(packet, i);
+
+        if (range.last < range.first || (i > 0 && range.first <= wire_range_at(packet, i - 1).last))
+            return false;
+    }
+    wire_verdict_for(packet, packet->f[F_PSN], &verdict);
+    return verdict == packet->f[F_VERDICT];
+}
+
+static bool is_type(unsigned number)
+{
+    return number >= WIRE_OPEN && number < WIRE_TYPE_END;
+}
+
+size_t wire_claimed_length(struct srdlab_bytes start)
+{
+    size_t length =
+        start.size > HLEN_AT && start.data[0] == 1 ? load(start.data + LENGTH_AT, 2) : 0;
+
+    return length >= WIRE_SMALLEST ? length : 0;
+}
+
+bool wire_begins_well(struct srdlab_bytes start, size_t size)
+{
+    return size > 0 && wire_claimed_length(start) == size && is_type(start.data[TYPE_AT]) &&
+           start.data[HLEN_AT] == header_sizes[start.data[TYPE_AT]] &&
+           start.data[HLEN_AT] <= size - WIRE_CRC_SIZE;
+}
+
+static const char *frame_problem(struct srdlab_bytes datagram)
+{
+    const uint8_t *bytes = datagram.data;
+
+    if (datagram.size < WIRE_SMALLEST)
+        return "short";
+    if (bytes[0] != 1)
+        return "version";
+    if (wire_claimed_length(datagram) != datagram.size)
+        return "length";
+    if (wire_crc_given(datagram) != wire_crc_due(datagram))
+        return "crc";
+    if (!is_type(bytes[TYPE_AT]))
+        return "type";
+    if (bytes[HLEN_AT] < header_sizes[bytes[TYPE_AT]] ||
+        bytes[HLEN_AT] > datagram.size - WIRE_CRC_SIZE)
+        return "hlen";
+    return NULL;
+}
+
+bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
+               struct wire_packet *packet)
+{
+    uint64_t *f = packet->f;
+
+    if (!is_type(type) || start.size < header_sizes[type] ||
+        size < header_sizes[type] + WIRE_CRC_SIZE)
+        return false;
+    size_t end = MIN(start.size, size - WIRE_CRC_SIZE);
+
+    *packet = (struct wire_packet){.type = type};
+#pragma GCC unroll 64 /* which turns the table into plain code */
+    for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
+        if (is_one_of(type, place->types))
+            f[place->field] = load(start.data + place->offset, fields[place->field].width);
+    }
+    size_t body_at = CLAMP(f[F_HLEN], header_sizes[type], end);
+
+    packet->body = (struct srdlab_bytes){start.data + body_at, end - body_at};
+    if (wire_is_data(type))
+        f[F_FLOOR] = f[F_PSN] - f[F_LAG];
+    return true;
+}
+
+static const char *content_problem(struct wire_packet *packet)
+{
+    clear_reserved(packet);
+    if (!body_fits(packet))
+        return "body";
+    if (!fields_fit(packet))
+        return "field";
+    return ranges_fit(packet) ? NULL : "range";
+}
+
+const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet)
+{
+    const char *problem = frame_problem(datagram);
+
+    if (problem)
+        return problem;
+    wire_peek(datagram, datagram.size, datagram.data[TYPE_AT], packet);
+    return content_problem(packet);
+}
+
+bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet)
+{
+    return wire_begins_well(start, size) && wire_peek(start, size, start.data[TYPE_AT], packet) &&
+           !content_problem(packet);
+}
+
+static void write_header(const struct wire_packet *packet, uint8_t *header)
+{
+#pragma GCC unroll 64
+    for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
+        if (is_one_of(packet->type, place->types))
+            store(header + place->offset, fields[place->field].width, packet->f[place->field]);
+    }
+}
+
+bool wire_has_longer_header(const struct wire_packet *packet)
+{
+    return packet->f[F_HLEN] > header_sizes[packet->type];
+}
+
+bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet)
+{
+    uint8_t header[UINT8_MAX] = {0};
+    unsigned size = header_sizes[packet->type];
+
+    write_header(packet, header);
+    if (wire_has_longer_header(packet) || memcmp(header, datagram.data, size) != 0)
+        return false;
+    for (size_t i = 0; i < wire_range_count(packet); i++) {
+        const uint8_t *range = packet->body.data + i * WIRE_RANGE_SIZE;
+
+        if (!wire_verdict_is_known(range[4]) || load(range + 5, 3) != 0)
+            return false;
+    }
+    return wire_verdict_is_known(packet->f[F_VERDICT]) &&
+           packet->f[F_CAPABILITIES] <= (WIRE_CAN_READ | WIRE_CAN_WRITE);
+}
+
+void wire_frame(struct wire_packet *packet, size_t extension_size)
+{
+    packet->f[F_VERSION] = 1;
+    packet->f[F_TYPE] = packet->type;
+    packet->f[F_HLEN] = header_sizes[packet->type] + extension_size;
+    packet->f[F_LENGTH] = packet->f[F_HLEN] + packet->body.size + WIRE_CRC_SIZE;
+}
+
+void wire_seal(GByteArray *datagram)
+{
+    store(datagram->data + datagram->len - WIRE_CRC_SIZE, WIRE_CRC_SIZE,
+          wire_crc_due((struct srdlab_bytes){datagram->data, datagram->len}));
+}
+
+GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension)
+{
+    GByteArray *datagram = g_byte_array_new();
+    uint8_t header[UINT8_MAX] = {0};
+
+    write_header(packet, header);
+    g_byte_array_append(datagram, header, header_sizes[packet->type]);
+    if (extension.size > 0)
+        g_byte_array_append(datagram, extension.data, (guint)extension.size);
+    if (packet->body.size > 0)
+        g_byte_array_append(datagram, packet->body.data, (guint)packet->body.size);
+    g_byte_array_set_size(datagram, datagram->len + WIRE_CRC_SIZE);
+    wire_seal(datagram);
+    return datagram;
+}

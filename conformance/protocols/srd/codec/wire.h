@@ -1,0 +1,175 @@
+/* The judge's own codec for spec/packets.md. It shares no code with the reference, so that one
+ * mistake cannot hide in both, and it works from a table, so that any field can be named in a
+ * scenario and given any value that fits. */
+#ifndef CODEC_WIRE_H
+#define CODEC_WIRE_H
+
+#include "common/units.h"
+
+#include <srdlab/iut.h>
+
+enum wire_type {
+    WIRE_OPEN = 1,
+    WIRE_GRANT,
+    WIRE_RESET,
+    WIRE_ACK,
+    WIRE_SEND,
+    WIRE_WRITE,
+    WIRE_READ,
+    WIRE_RESPONSE,
+    WIRE_UD,
+    WIRE_TYPE_END,
+};
+
+enum wire_field {
+    F_VERSION,
+    F_TYPE,
+    F_LENGTH,
+    F_FLAGS,
+    F_HLEN,
+    F_SERVICE_PORT,
+    F_TOKEN,
+    F_NONCE,
+    F_PSN,
+    F_PATH,
+    F_ATTEMPT,
+    F_LAG,
+    F_FLOOR, /* decoded for data packets too, as psn - lag */
+    F_VERDICT,
+    F_HOLD_NS,
+    F_WINDOW,
+    F_IDLE_MS,
+    F_CAPABILITIES,
+    F_MAX_PACKET,
+    F_ACK_DELAY_US,
+    F_DEST_QP,
+    F_SRC_QP,
+    F_QKEY,
+    F_IMMEDIATE,
+    F_ADDRESS,
+    F_RKEY,
+    F_EXTENT,
+    WIRE_FIELD_END,
+};
+
+/* Statuses. A verdict has the number of the status that it leads to. */
+enum status {
+    STATUS_SUCCESS = 0,
+    STATUS_FLUSHED = 1,
+    STATUS_UNSUPPORTED = 3,
+    STATUS_TOO_LONG = 6,
+    STATUS_BAD_RKEY = 7,
+    STATUS_RESET = 8,
+    STATUS_BAD_QP = 9,
+    STATUS_RNR = 10,
+    STATUS_TOO_SHORT = 11,
+    STATUS_BAD_RESPONSE = 12,
+    STATUS_UNRESPONSIVE = 13,
+    STATUS_NO_AH = 14,
+    STATUS_UNREACHABLE = 15,
+    STATUS_MISMATCH = 18,
+    STATUS_END,
+};
+
+enum {
+    WIRE_ACCEPTED = 0,
+    WIRE_IMMEDIATE = 1,
+    WIRE_UNSOLICITED = 2,
+    WIRE_CAN_READ = 1,
+    WIRE_CAN_WRITE = 2,
+    WIRE_MAX_BODY = 8928,
+    WIRE_SMALLEST = 20,
+    WIRE_MAX_RANGES = 64,
+    WIRE_MAX_WINDOW = 32768,
+    WIRE_CRC_SIZE = 4,
+    WIRE_RANGE_SIZE = 8,
+    WIRE_RNR_FOREVER = 7,
+};
+
+/* Fields that the type lacks or reserves are zero. */
+struct wire_packet {
+    enum wire_type type;
+    uint64_t f[WIRE_FIELD_END];
+    struct srdlab_bytes body;
+};
+
+/* PSNs, inclusive. */
+struct wire_range {
+    uint64_t first;
+    uint64_t last;
+    uint64_t verdict;
+};
+
+/* Gives NULL, or the spec's name for why the datagram is malformed. The body points into it. */
+const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet);
+
+/* For a packet of that size that was cut short: false unless its header is there, and all that is
+ * there could be right. The body is the part that is there. */
+bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet);
+
+/* The header's fields as they stand, reserved or wrong ones too, taken as those of that type. The
+ * body is as much as is there of what lies between `hlen` and the CRC of a packet of that size.
+ * False if the type's own header is not all there. */
+bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
+               struct wire_packet *packet);
+
+/* The `length` that these bytes begin with, or 0 unless it and the version could be a packet's. */
+size_t wire_claimed_length(struct srdlab_bytes start);
+
+/* Whether they begin as a plain packet of that size does, which other traffic all but never does.
+ */
+bool wire_begins_well(struct srdlab_bytes start, size_t size);
+
+/* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the one that it should. */
+uint32_t wire_crc_given(struct srdlab_bytes datagram);
+uint32_t wire_crc_due(struct srdlab_bytes datagram);
+
+/* A digest of all that a retransmission must keep. */
+uint64_t wire_content(const struct wire_packet *data);
+
+/* Whether two GRANTs say the same, whatever they answer. */
+bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b);
+
+/* Whether a GRANT gives the `idle` and `ack_delay` of these. */
+bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers);
+
+/* The bytes that a data packet carries or asks for. */
+uint64_t wire_data_size(const struct wire_packet *data);
+
+/* Whether a decoded datagram leaves all that is meant for extensions unused. */
+bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet);
+
+bool wire_has_longer_header(const struct wire_packet *packet);
+
+/* Sets version, type, hlen and length to what suits the packet's type and body. */
+void wire_frame(struct wire_packet *packet, size_t extension_size);
+
+/* Writes the type's fields as they are, valid or not, then `extension`, the body and a right CRC.
+ */
+GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension);
+
+/* Rewrites the CRC after a change. */
+void wire_seal(GByteArray *datagram);
+
+size_t wire_range_count(const struct wire_packet *ack);
+struct wire_range wire_range_at(const struct wire_packet *ack, size_t index);
+
+/* False if the range does not fit in 16 bits above the floor. */
+bool wire_range_append(GByteArray *body, uint64_t floor, struct wire_range range);
+
+/* Whether the ACK or RESPONSE gives that PSN a verdict. */
+bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *verdict);
+
+bool wire_is_data(enum wire_type type);
+bool wire_is_reply(enum wire_type type); /* one that a receiver sends */
+size_t wire_header_size(enum wire_type type);
+bool wire_has_field(enum wire_type type, enum wire_field field);
+uint64_t wire_field_max(enum wire_field field);
+const char *wire_field_name(enum wire_field field);
+
+/* The largest body of that type in a packet of at most that length. */
+uint64_t wire_room(enum wire_type type, uint64_t max_packet);
+
+bool wire_verdict_is_known(uint64_t verdict);
+
+#endif

@@ -1,0 +1,9 @@
+/* Whether a send completion tells the truth. */
+#ifndef MONITOR_COMPLETION_H
+#define MONITOR_COMPLETION_H
+
+#include "wr.h"
+
+void completion_judge(struct view *view, const struct wr *wr, const struct srdlab_event *completed);
+
+#endif

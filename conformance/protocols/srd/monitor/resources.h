@@ -1,0 +1,66 @@
+/* A host's QPs, AHs, regions and receive WRs, and the verdicts that they allow (SRD-RCV-5). */
+#ifndef MONITOR_RESOURCES_H
+#define MONITOR_RESOURCES_H
+
+#include "view.h"
+
+struct qp {
+    struct key key; /* the handle */
+    uint64_t number;
+    uint64_t qkey;
+    uint64_t rnr_retry;
+    bool unreliable;
+    bool unsolicited;
+    bool usable;
+
+    uint64_t posted; /* receive WRs, ever */
+    uint64_t used;
+    uint64_t taken;     /* as its verdicts show, which may come before the completions */
+    uint64_t undecided; /* packets that may have used one, and have no verdict yet */
+    uint64_t shortest;
+    uint64_t last_posted_at;
+};
+
+struct ah {
+    struct key key; /* the handle */
+    struct srdlab_address address;
+    uint64_t created_at;
+};
+
+/* What could be told of a packet's verdict when it arrived. */
+struct forecast {
+    uint64_t at;
+    uint64_t verdict; /* unless the receive WRs decide otherwise */
+    bool is_read;
+    struct qp *needs_wr_of;
+    uint64_t wrs_posted; /* that it surely knew of */
+    uint64_t size;
+};
+
+struct resources *resources_new(void);
+void resources_free(struct resources *resources);
+
+void resources_on_call(struct view *view, const struct srdlab_request *request,
+                       const struct srdlab_reply *reply);
+
+/* By handle; NULL if there never was one. */
+struct qp *resources_qp(const struct view *view, uint64_t handle);
+const struct ah *resources_ah(const struct view *view, uint64_t handle);
+
+/* The QP that passes step 8 of the receive checks, or NULL. */
+struct qp *resources_destination(const struct view *view, const struct wire_packet *packet);
+
+/* Judges which AH a receive completion names. */
+void resources_judge_source(struct view *view, const struct srdlab_event *received);
+
+/* Judges a receive completion's use of a WR. */
+void resources_use_receive(struct view *view, struct qp *qp, const struct srdlab_event *received);
+
+/* `grant` is that of the packet's context. Each forecast is judged or dropped, once. */
+struct forecast forecast_make(struct view *view, const struct seen *seen,
+                              const struct wire_packet *grant);
+void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict,
+                    const char *psn);
+void forecast_drop(const struct view *view, struct forecast *forecast);
+
+#endif

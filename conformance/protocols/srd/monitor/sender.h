@@ -1,0 +1,79 @@
+/* The host as a sender: its openings, and the contexts that they were granted. */
+#ifndef MONITOR_SENDER_H
+#define MONITOR_SENDER_H
+
+#include "spray.h"
+
+struct peer {
+    struct key key;
+    GQueue unsent; /* WRs of which nothing has been sent, oldest first */
+    GQueue rdma;   /* READ and WRITE WRs */
+    struct opening *latest_opening;
+    uint64_t opening_expired_at; /* when one last reached its deadline unused; or 0 */
+    uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
+    bool was_granted;
+    uint64_t smallest_max_packet; /* in any GRANT; or 0 */
+    uint64_t refused_capabilities;
+};
+
+/* One PSN, until the host's floor has passed it. */
+struct flight {
+    uint64_t psn;
+    struct outbound *context;
+    GList context_link; /* both links are in use while it is unresolved */
+    GList wr_link;
+    struct wr *wr; /* NULL if it is unknown or forgotten */
+    enum wire_type type;
+    uint64_t digest;
+    uint64_t offset;
+    uint64_t size;
+    uint64_t dest_qp;
+    bool needs_receive_wr;
+    uint64_t first_sent;
+    uint64_t attempts;
+    uint64_t port;
+    uint64_t resolved_at; /* or NEVER */
+    bool has_verdict;
+};
+
+struct outbound {
+    struct key key; /* the receiver and the token */
+    struct wire_packet grant;
+    struct peer *peer;
+    struct opening *opening;
+    uint64_t granted_at;
+    uint64_t reset_at;      /* or NEVER */
+    uint64_t answered_sent; /* no answered packet was sent later than this */
+    uint64_t last_sent;
+    uint64_t longest_rtt;
+    bool has_verdict;
+    bool is_watched;
+
+    uint64_t floor; /* the highest that it has announced */
+    uint64_t next_psn;
+    GHashTable *flights;
+    GQueue unresolved; /* by PSN */
+    uint64_t unresolved_bytes;
+    struct silence silence;
+    struct spray spray;
+};
+
+struct sender *sender_new(void);
+void sender_free(struct sender *sender);
+size_t sender_size(const struct sender *sender);
+
+struct peer *sender_peer(struct view *view, const struct srdlab_address *address);
+
+/* NULL if no first GRANT gave that token. */
+struct outbound *sender_find(const struct view *view, const struct seen *seen);
+
+/* The context of a data packet that the host sent, or NULL after a complaint. */
+struct outbound *sender_context_of_data(struct view *view, const struct seen *data);
+
+/* Whether an opening to that peer has by now gone unused for the deadline, and lately. */
+bool sender_opening_expired(const struct view *view, const struct peer *peer);
+
+void sender_sent_open(struct view *view, const struct seen *open);
+void sender_on_grant(struct view *view, const struct seen *grant);
+
+#endif

@@ -1,0 +1,134 @@
+#include "spray.h"
+
+enum {
+    MAX_RUN_PACKETS = 64,
+    MAX_RUN_BYTES = 65536,
+    BLOCK = 1024,
+    LEAST_PORTS = 4,
+    ADVISED_PORTS = 16,
+    FAILURES_TO_LEAVE = 8,
+    PROBES_ALLOWED = 8,
+    MAX_IN_SILENCE = 16,
+};
+
+struct port {
+    uint64_t failures; /* in a row */
+    /* In this block: */
+    uint64_t failures_at_start;
+    uint64_t packets;
+    bool got_one_through;
+    bool was_failing;
+};
+
+struct block {
+    uint64_t ports;
+    uint64_t working_ports;
+    uint64_t working_packets;
+    uint64_t most_on_a_failing_port;
+    bool had_a_troubled_port;
+};
+
+uint64_t meter_add(struct meter *meter, uint64_t now, uint64_t period)
+{
+    if (meter->count == 0 || now - meter->start >= period)
+        *meter = (struct meter){.start = now};
+    return ++meter->count;
+}
+
+void silence_on_sent(struct view *view, struct silence *silence)
+{
+    uint64_t rto_max = view->timers.rto_max;
+
+    if (!silence->begun)
+        *silence = (struct silence){.begun = true, .since = view->now};
+    if (!view_must_know(view, silence->since + 2 * rto_max))
+        return;
+    JUDGE(view, "SRD-CC-2", meter_add(&silence->meter, view->now, rto_max) <= MAX_IN_SILENCE,
+          "sent %" PRIu64 " packets since %s, with no reply since %s", silence->meter.count,
+          TIME(silence->meter.start), TIME(silence->since));
+}
+
+void spray_clear(struct spray *spray)
+{
+    if (spray->ports)
+        g_hash_table_unref(spray->ports);
+}
+
+static struct port *port_of(struct spray *spray, uint64_t number)
+{
+    if (!spray->ports)
+        spray->ports = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    void *key = GUINT_TO_POINTER(number); /* NOLINT(performance-no-int-to-ptr) */
+    struct port *port = g_hash_table_lookup(spray->ports, key);
+
+    if (!port) {
+        port = g_new0(struct port, 1);
+        g_hash_table_insert(spray->ports, key, port);
+    }
+    return port;
+}
+
+void spray_on_outcome(struct spray *spray, uint64_t port, bool worked)
+{
+    struct port *state = port_of(spray, port);
+
+    state->failures = worked ? 0 : state->failures + 1;
+    state->got_one_through |= worked;
+    state->was_failing |= state->failures >= FAILURES_TO_LEAVE;
+}
+
+static void close_port_block(void *key, void *value, void *sum)
+{
+    struct port *port = value;
+    struct block *block = sum;
+
+    (void)key;
+    block->ports += port->packets > 0;
+    if (port->got_one_through && !port->was_failing && port->packets > 0) {
+        block->working_ports++;
+        block->working_packets += port->packets;
+    }
+    block->had_a_troubled_port |= !port->got_one_through && port->failures_at_start > 0;
+    if (!port->got_one_through && port->failures_at_start >= FAILURES_TO_LEAVE)
+        block->most_on_a_failing_port = MAX(block->most_on_a_failing_port, port->packets);
+    *port = (struct port){.failures = port->failures, .failures_at_start = port->failures};
+}
+
+static void judge_block(struct view *view, struct spray *spray)
+{
+    struct block block = {0};
+
+    g_hash_table_foreach(spray->ports, close_port_block, &block);
+    JUDGE(view, "SRD-PATH-2", block.ports >= LEAST_PORTS,
+          "sent %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
+    if (spray->packets == BLOCK)
+        JUDGE(view, "SRD-PATH-3", block.ports >= ADVISED_PORTS,
+              "sent its first %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
+    if (!block.had_a_troubled_port || block.working_ports == 0 ||
+        2 * block.working_ports < block.ports)
+        return;
+    uint64_t mean = block.working_packets / block.working_ports;
+
+    JUDGE(view, "SRD-PATH-6", block.most_on_a_failing_port <= MAX(PROBES_ALLOWED, mean / 2),
+          "sent %" PRIu64 " of %d data packets from a failing port, and %" PRIu64
+          " from the average working one",
+          block.most_on_a_failing_port, BLOCK, mean);
+}
+
+void spray_on_sent(struct view *view, struct spray *spray, uint64_t port, uint64_t bytes)
+{
+    if (port != spray->run_port) {
+        spray->run_port = port;
+        spray->run_packets = 0;
+        spray->run_bytes = 0;
+    }
+    spray->run_packets++;
+    spray->run_bytes += bytes;
+    JUDGE(view, "SRD-PATH-1",
+          spray->run_packets <= MAX_RUN_PACKETS && spray->run_bytes <= MAX_RUN_BYTES,
+          "sent %" PRIu64 " data packets in a row, %" PRIu64 " bytes, from port %" PRIu64,
+          spray->run_packets, spray->run_bytes, port);
+    port_of(spray, port)->packets++;
+    if (++spray->packets % BLOCK == 0)
+        judge_block(view, spray);
+}

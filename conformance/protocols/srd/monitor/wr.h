@@ -1,0 +1,69 @@
+/* One send WR, and the evidence of what became of it. */
+#ifndef MONITOR_WR_H
+#define MONITOR_WR_H
+
+#include "resources.h"
+#include "sender.h"
+
+struct wr {
+    struct key key; /* the id */
+    enum wire_type type;
+    struct srdlab_request request; /* without its data */
+    uint8_t *bytes;                /* a WRITE's; or what has been read */
+    uint64_t length;
+    uint64_t digest; /* a SEND's or UD's */
+    const struct qp *qp;
+    const struct ah *ah;
+    struct peer *peer;
+    uint64_t posted_at;
+    uint64_t completed_at; /* or NEVER */
+    uint64_t status;
+    GList unsent_link; /* its data is NULL once it has left the list */
+    GList rdma_link;
+    /* Its packets cannot be told from another WR's, so its own fate cannot be checked. */
+    bool has_twin;
+
+    GQueue unresolved;  /* flights, oldest first */
+    GPtrArray *flights; /* all that still point here */
+    const struct outbound *context;
+    GArray *spans; /* of bytes that have a PSN in that context; sorted */
+    uint64_t accepted_bytes;
+    bool marked_end; /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
+    bool accepted_end;
+
+    uint64_t transmissions; /* of a UD WR */
+    uint64_t rejections;    /* a bit for each status */
+    uint64_t rnr_count;
+    uint64_t rnr_at; /* or NEVER, if no retry is pending */
+    uint64_t cancelled_at;
+    bool has_moved; /* to a second context */
+    bool was_reset;
+    bool was_given_up;
+};
+
+bool wr_succeeded(const struct wr *wr);
+bool wr_may_retry(const struct wr *wr);
+
+/* Whether the oldest of its unresolved PSNs has reached the deadline. */
+bool wr_timed_out(const struct view *view, const struct wr *wr);
+
+/* Whether it has cause to give up all its PSNs, even if its completion has not been seen yet. */
+bool wr_may_have_failed(const struct view *view, const struct wr *wr);
+
+/* Notes that these bytes have a PSN, or gives false if some had one already. */
+bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size);
+
+/* Resolves its PSNs without a verdict. */
+void wr_give_up(struct view *view, struct wr *wr);
+
+/* Its outcome is known, so this rule wants its completion now. */
+void wr_expect_completion(struct view *view, const struct wr *wr, const char *rule);
+
+void flight_on_verdict(struct view *view, struct flight *flight, uint64_t verdict,
+                       struct srdlab_bytes body);
+void flight_on_reset(struct view *view, struct flight *flight);
+
+/* The floor has passed it, and it is about to be freed. */
+void flight_forget(struct view *view, struct flight *flight);
+
+#endif

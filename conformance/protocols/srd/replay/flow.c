@@ -1,0 +1,315 @@
+#include "flow.h"
+
+#include "common/prng.h"
+#include "protocols/srd/scan/scan.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_PACKETS = 200000,
+    MAX_MIB = 128,
+};
+/* No timer is longer, so a longer pause would show nothing more. */
+#define LONGEST_PAUSE (2 * UINT64_C(3600) * SECOND)
+
+struct loader {
+    struct flow *flow;
+    struct flow_tracker *tracker;
+    GHashTable *contexts;
+    uint64_t bytes;
+    uint64_t first_left_out; /* a frame, or 0 */
+};
+
+struct tallied {
+    struct key key;
+    uint64_t packets;
+};
+
+static void free_packet(void *packet)
+{
+    g_free(((struct flow_packet *)packet)->seen);
+    g_free(packet);
+}
+
+void flow_free(struct flow *flow)
+{
+    g_ptr_array_unref(flow->packets);
+    g_ptr_array_unref(flow->contexts);
+    g_hash_table_unref(flow->psns);
+    g_free(flow);
+}
+
+/* Each transmission of a PSN gets the same bytes, and no two PSNs do. An ACK just loses ranges. */
+static struct observation *made_whole(const struct observation *cut)
+{
+    struct wire_packet packet = cut->packet;
+    struct prng prng = {packet.f[F_PSN] ^ packet.f[F_TOKEN]};
+    size_t size = packet.type == WIRE_ACK ? wire_range_count(&packet) * WIRE_RANGE_SIZE
+                                          : packet.f[F_LENGTH] - packet.f[F_HLEN] - WIRE_CRC_SIZE;
+    g_autofree uint8_t *body = g_malloc(size + 1);
+
+    for (size_t i = 0; i < size; i++)
+        body[i] = i < packet.body.size ? packet.body.data[i] : (uint8_t)prng_next(&prng);
+    packet.body = (struct srdlab_bytes){body, size};
+    wire_frame(&packet, 0);
+    g_autoptr(GByteArray) bytes = wire_encode(&packet, (struct srdlab_bytes){0});
+    struct observation whole = *cut;
+
+    whole.condition = PACKET_WHOLE;
+    whole.bytes = (struct srdlab_bytes){bytes->data, bytes->len};
+    wire_decode(whole.bytes, &whole.packet);
+    return observation_copy(&whole);
+}
+
+static struct flow_psn *find_psn(const struct flow *flow, const struct context *context,
+                                 uint64_t psn)
+{
+    return key_table_find(flow->psns, NULL, prng_mix(context->number, psn));
+}
+
+/* Whether the sender has to take it at its word, as far as the capture shows. */
+static bool is_believable(const struct flow *flow, const struct observation *reply)
+{
+    const struct wire_packet *packet = &reply->packet;
+    const struct context *context = reply->context;
+    const struct flow_psn *psn = find_psn(flow, context, packet->f[F_PSN]);
+    const struct wire_packet *data = psn ? &psn->first->seen->packet : NULL;
+    size_t ranges = wire_range_count(packet);
+    uint64_t least = context->grant.f[F_PSN];
+
+    if (data ? (data->type == WIRE_READ) != (packet->type == WIRE_RESPONSE)
+             : packet->f[F_PSN] > context->highest_psn || packet->f[F_PSN] < least)
+        return false;
+    if (reply->condition == PACKET_WHOLE && !wire_is_plain(reply->bytes, packet))
+        return false;
+    if (packet->type == WIRE_RESPONSE)
+        return !data || packet->f[F_VERDICT] != WIRE_ACCEPTED ||
+               wire_data_size(packet) == data->f[F_EXTENT];
+    return packet->f[F_FLOOR] <= context->floor && packet->f[F_FLOOR] >= least &&
+           (ranges == 0 || wire_range_at(packet, ranges - 1).last <= context->highest_psn);
+}
+
+static void note_grant(struct flow_packet *grant, const struct observation *seen)
+{
+    struct flow_context *context = grant->context;
+    const struct transmission *open =
+        entry_find(&seen->context->opening, seen->packet.f[F_ATTEMPT]);
+
+    context->last_answer = seen->frame;
+    if (context->grant)
+        return;
+    context->grant = grant;
+    context->first_psn = seen->packet.f[F_PSN];
+    context->grant_delay = open && open->frame ? time_since(open->time, seen->time) : 0;
+}
+
+static void note_data(struct flow *flow, struct flow_packet *data, const struct context *known)
+{
+    struct flow_context *context = data->context;
+    const uint64_t *f = data->seen->packet.f;
+
+    if (!context->data) {
+        context->data = data;
+        context->lowest_psn = f[F_PSN];
+        context->first_psn = context->grant ? context->first_psn : f[F_FLOOR];
+    }
+    context->floor_moved |= f[F_FLOOR] > context->data->seen->packet.f[F_FLOOR];
+    context->lowest_psn = MIN(context->lowest_psn, f[F_PSN]);
+    context->largest_lag = MAX(context->largest_lag, f[F_LAG]);
+    data->psn =
+        key_table_get(flow->psns, NULL, prng_mix(known->number, f[F_PSN]), sizeof *data->psn);
+    if (!data->psn->first)
+        data->psn->first = data;
+}
+
+static void note_answer(struct flow *flow, struct flow_packet *answer,
+                        const struct observation *seen)
+{
+    const uint64_t *f = seen->packet.f;
+    const struct entry *entry = context_entry(seen->context, f[F_PSN]);
+    const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+    struct flow_psn *psn = find_psn(flow, seen->context, f[F_PSN]);
+
+    answer->context->last_answer = seen->frame;
+    if (!is_believable(flow, seen))
+        return;
+    answer->is_ordinary = !trigger || !trigger->is_answered;
+    if (psn && entry && entry->verdict_frame == 0)
+        psn->was_trigger = true;
+}
+
+static void adopt_opening(struct loader *loader, struct flow_context *context, uint64_t number)
+{
+    struct flow_context *lone = key_table_find(loader->contexts, NULL, number);
+    const GPtrArray *packets = loader->flow->packets;
+
+    if (!lone || lone == context || !lone->open)
+        return;
+    context->open = g_steal_pointer(&lone->open);
+    context->opens = lone->opens;
+    for (guint i = packets->len; packets->pdata[i - 1] != context->open; i--) {
+        struct flow_packet *packet = packets->pdata[i - 2];
+
+        packet->context = packet->context == lone ? context : packet->context;
+    }
+}
+
+static void note_in_context(struct loader *loader, struct flow_packet *packet,
+                            const struct observation *seen)
+{
+    guint known = g_hash_table_size(loader->contexts);
+    struct flow_context *context =
+        key_table_get(loader->contexts, NULL, seen->context->number, sizeof *context);
+    enum wire_type type = seen->packet.type;
+
+    if (g_hash_table_size(loader->contexts) > known)
+        g_ptr_array_add(loader->flow->contexts, context);
+    context->sender = seen->context->sender;
+    context->receiver = seen->context->receiver;
+    context->token = seen->context->token;
+    packet->context = context;
+    if (type == WIRE_OPEN) {
+        context->open = context->open ? context->open : packet;
+        context->opens = MAX(context->opens, seen->packet.f[F_ATTEMPT] + 1);
+    } else if (type == WIRE_GRANT) {
+        adopt_opening(loader, context, seen->context->opening_number);
+        note_grant(packet, seen);
+    } else if (wire_is_data(type)) {
+        note_data(loader->flow, packet, seen->context);
+    } else if (type != WIRE_RESET) {
+        note_answer(loader->flow, packet, seen);
+    }
+}
+
+static bool has_room(const struct loader *loader)
+{
+    return loader->flow->packets->len < MAX_PACKETS && loader->bytes < (uint64_t)MAX_MIB << 20;
+}
+
+static void on_observation(void *owner, const struct observation *observation)
+{
+    struct loader *loader = owner;
+    enum wire_type type = observation->packet.type;
+
+    if (!has_room(loader)) {
+        loader->first_left_out =
+            loader->first_left_out ? loader->first_left_out : observation->frame;
+    } else if (observation->condition != PACKET_STUB) {
+        struct flow_packet *packet = g_new0(struct flow_packet, 1);
+
+        packet->seen = observation->condition == PACKET_CUT ? made_whole(observation)
+                                                            : observation_copy(observation);
+        loader->bytes += packet->seen->bytes.size;
+        g_ptr_array_add(loader->flow->packets, packet);
+        if (observation->context)
+            note_in_context(loader, packet, observation);
+    }
+    if (observation->context &&
+        ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_believable(loader->flow, observation)))
+        flow_tracker_record(loader->tracker, observation);
+}
+
+static void on_settled(void *owner, const struct context *context, const struct entry *entry)
+{
+    struct flow_psn *psn = find_psn(((struct loader *)owner)->flow, context, entry->psn);
+    const struct transmission *arrived = entry_find(entry, entry->arrived_attempt);
+
+    if (!psn || psn->has_verdict)
+        return;
+    psn->has_verdict = entry->verdict_frame > 0;
+    psn->verdict = entry->verdict;
+    psn->losses = entry_losses(entry);
+    psn->delay = arrived && arrived->frame ? time_since(arrived->time, entry->verdict_time) : 0;
+}
+
+/* With --from, the openings move up to the first packet that was asked for. */
+static void set_times(struct flow *flow, bool openings_are_early)
+{
+    uint64_t origin = NEVER;
+    uint64_t previous = 0;
+    uint64_t now = 0;
+
+    for (guint i = 0; i < flow->packets->len; i++) {
+        struct flow_packet *packet = flow->packets->pdata[i];
+        enum wire_type type = packet->seen->packet.type;
+
+        if (origin == NEVER && !(openings_are_early && (type == WIRE_OPEN || type == WIRE_GRANT)))
+            origin = previous = packet->seen->time;
+        if (origin != NEVER) {
+            now += MIN(time_since(previous, packet->seen->time), LONGEST_PAUSE);
+            previous = MAX(previous, packet->seen->time);
+        }
+        packet->time = now;
+    }
+}
+
+static bool finish(struct loader *loader, struct scan *scan, const struct selectors *selectors,
+                   GPtrArray *warnings, GError **error)
+{
+    if (loader->first_left_out > 0)
+        input_warn(scan->input,
+                   "a replay takes %d packets or %d MiB, so it ends before frame %" PRIu64
+                   "; --from and --context choose another part",
+                   MAX_PACKETS, MAX_MIB, loader->first_left_out);
+    if (scan->taken[PACKET_CUT] > 0)
+        input_warn(scan->input, "the snap length cut %" PRIu64 " packets, whose ends are made up",
+                   scan->taken[PACKET_CUT]);
+    if (scan->taken[PACKET_STUB] > 0)
+        input_warn(scan->input, "the snap length left too little of %" PRIu64 " packets to replay",
+                   scan->taken[PACKET_STUB]);
+    input_copy_warnings(scan->input, warnings);
+    set_times(loader->flow, selectors->from != NULL);
+    return scan_has_packets(scan, error);
+}
+
+struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
+                       GError **error)
+{
+    g_autoptr(GHashTable) contexts = key_table_new(NULL);
+    struct flow *flow = g_new0(struct flow, 1);
+    struct loader loader = {flow, .contexts = contexts};
+
+    flow->packets = g_ptr_array_new_with_free_func(free_packet);
+    flow->contexts = g_ptr_array_new_with_free_func(g_free);
+    flow->psns = key_table_new(g_free);
+    loader.tracker = flow_tracker_new((struct flow_tracker_hooks){on_settled, NULL, &loader});
+    struct scan_options options = {paths,          selectors, NULL, loader.tracker,
+                                   on_observation, &loader,   NULL};
+    struct scan *scan = scan_run(&options, error);
+    bool loaded = scan && finish(&loader, scan, selectors, warnings, error);
+
+    if (scan)
+        scan_free(scan);
+    flow_tracker_free(loader.tracker);
+    if (!loaded)
+        flow_free(g_steal_pointer(&flow));
+    return flow;
+}
+
+bool flow_busiest(const struct flow *flow, bool as_sender, const struct srdlab_address *wish,
+                  struct srdlab_address *device)
+{
+    g_autoptr(GHashTable) devices = key_table_new(g_free);
+    uint64_t most = 0;
+
+    for (guint i = 0; i < flow->packets->len; i++) {
+        const struct observation *seen =
+            ((const struct flow_packet *)flow->packets->pdata[i])->seen;
+        const struct srdlab_address *address = as_sender ? &seen->from : &seen->to;
+        bool counts =
+            seen->condition == PACKET_WHOLE ? !wire_is_reply(seen->packet.type) : !as_sender;
+
+        if (!counts || (wish && !address_equal(wish, address)))
+            continue;
+        struct tallied *tallied = key_table_get(devices, address, 0, sizeof *tallied);
+
+        /* Packets that cannot be read decide only where there are no others. */
+        tallied->packets += seen->condition == PACKET_WHOLE ? MAX_PACKETS : 1;
+        if (tallied->packets > most) {
+            most = tallied->packets;
+            *device = *address;
+        }
+    }
+    return most > 0;
+}

@@ -1,0 +1,60 @@
+/* A capture's SRD packets in memory, and what became of each PSN. */
+#ifndef REPLAY_FLOW_H
+#define REPLAY_FLOW_H
+
+#include "protocols/srd/scan/selection.h"
+
+struct flow_packet {
+    /* Its `context` is not to be used. What the snap length cut off has been made up. */
+    struct observation *seen;
+    uint64_t time; /* since the flow began; never falls */
+    struct flow_context *context;
+    struct flow_psn *psn; /* of a data packet */
+    /* An ACK or RESPONSE such as any receiver might send, and the first to name its trigger. */
+    bool is_ordinary;
+};
+
+struct flow_context {
+    struct key key; /* the ledger's number for it */
+    struct srdlab_address sender;
+    struct srdlab_address receiver;
+    uint64_t token;
+    const struct flow_packet *open; /* the first of each, or NULL */
+    const struct flow_packet *grant;
+    const struct flow_packet *data;
+    uint64_t grant_delay;
+    uint64_t opens;      /* as far as their attempts show */
+    uint64_t first_psn;  /* the GRANT's, or else the first floor */
+    uint64_t lowest_psn; /* of a data packet */
+    uint64_t largest_lag;
+    uint64_t last_answer; /* the frame of the latest GRANT, ACK or RESPONSE; or 0 */
+    bool floor_moved;
+};
+
+struct flow_psn {
+    struct key key; /* a hash of the context and the PSN */
+    const struct flow_packet *first;
+    bool has_verdict;
+    bool was_trigger; /* of the reply that first gave it; or else that was a range */
+    uint64_t verdict;
+    uint64_t losses;
+    uint64_t delay; /* from the transmission that got through to the verdict */
+};
+
+struct flow {
+    GPtrArray *packets;
+    GPtrArray *contexts; /* in the order of their first packets */
+    GHashTable *psns;
+};
+
+/* Takes as many packets as can be replayed, and adds sentences to `warnings`. NULL on error. */
+struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
+                       GError **error);
+void flow_free(struct flow *flow);
+
+/* The device that sent the most OPENs, data and UD packets, or that got them. Given a `wish`, no
+ * other counts. False if there is none. */
+bool flow_busiest(const struct flow *flow, bool as_sender, const struct srdlab_address *wish,
+                  struct srdlab_address *device);
+
+#endif

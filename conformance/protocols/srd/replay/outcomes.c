@@ -1,0 +1,147 @@
+#include "outcomes.h"
+
+#include "common/text.h"
+
+/* One transmission. */
+struct outcome {
+    uint64_t context;
+    uint64_t psn;
+    unsigned attempt;
+    bool was_seen;
+    uint64_t frame; /* its place in the order, also if it was not */
+    uint64_t time;
+    uint64_t round_trip;
+    struct probe probe;
+};
+
+struct gathering {
+    struct flow_tracker *tracker;
+    GArray *outcomes;
+    bool is_full;
+};
+
+static void on_observation(void *owner, const struct observation *observation)
+{
+    struct gathering *gathering = owner;
+
+    gathering->is_full |= gathering->outcomes->len >= MAX_PROBES / 2;
+    if (!gathering->is_full)
+        flow_tracker_record(gathering->tracker, observation);
+}
+
+/* Every attempt up to the last was sent, whether or not it got as far as the capture point. The
+ * last is left out if nothing shows how it ended. */
+static void on_settled(void *owner, const struct context *context, const struct entry *entry)
+{
+    GArray *outcomes = ((struct gathering *)owner)->outcomes;
+    bool has_replies = context->figures.counts[COUNT_REPLIES] > 0;
+    bool is_known = entry->verdict_frame > 0 || entry->psn < context->floor || !has_replies;
+    bool was_given_up = entry->verdict_frame == 0 && has_replies && entry->last_attempt > 0;
+    uint64_t frame = entry->verdict_frame;
+
+    for (unsigned attempt = entry->last_attempt + 1U; attempt-- > 0;) {
+        const struct transmission *seen = entry_find(entry, attempt);
+        struct outcome outcome = {context->number, entry->psn, attempt, .round_trip = NEVER};
+
+        if (seen && seen->frame > 0) {
+            frame = seen->frame;
+            outcome.was_seen = true;
+            outcome.time = seen->time;
+            outcome.round_trip = seen->round_trip;
+        }
+        outcome.frame = frame;
+        outcome.probe.arrived = attempt >= entry_losses(entry) && !was_given_up;
+        outcome.probe.duplicated = outcome.probe.arrived && seen && seen->copy_delay != NEVER;
+        outcome.probe.copy_delay = outcome.probe.duplicated ? seen->copy_delay : 0;
+        if ((is_known || !outcome.probe.arrived) && outcomes->len < MAX_PROBES)
+            g_array_append_val(outcomes, outcome);
+    }
+}
+
+static int compare(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_psn(const void *first, const void *second)
+{
+    const struct outcome *a = first;
+    const struct outcome *b = second;
+
+    if (a->context != b->context)
+        return compare(a->context, b->context);
+    return a->psn != b->psn ? compare(a->psn, b->psn) : compare(a->attempt, b->attempt);
+}
+
+static int by_frame(const void *first, const void *second)
+{
+    return compare(((const struct outcome *)first)->frame, ((const struct outcome *)second)->frame);
+}
+
+/* First transmissions leave in the order of their PSNs. So one that was overtaken, or lost, before
+ * the capture point belongs ahead of the earliest of the later ones, and was at least that late. */
+static void restore_order(GArray *outcomes)
+{
+    const struct outcome *earliest = NULL;
+
+    g_array_sort(outcomes, by_psn);
+    for (guint i = outcomes->len; i-- > 0;) {
+        struct outcome *outcome = AT(outcomes, struct outcome, i);
+
+        if (outcome->attempt > 0)
+            continue;
+        if (earliest && earliest->context == outcome->context && earliest->frame < outcome->frame) {
+            outcome->frame = earliest->frame;
+            if (outcome->was_seen && outcome->probe.arrived)
+                outcome->probe.delay = time_since(earliest->time, outcome->time);
+        } else if (outcome->was_seen) {
+            earliest = outcome;
+        }
+    }
+    g_array_sort(outcomes, by_frame); /* which is stable */
+}
+
+/* A packet that no reply names takes the round trip of the one before. */
+static void write_probes(GArray *outcomes, GArray *probes)
+{
+    uint64_t round_trip = NEVER;
+
+    for (guint i = 0; i < outcomes->len && round_trip == NEVER; i++)
+        round_trip = AT(outcomes, struct outcome, i)->round_trip;
+    for (guint i = 0; i < outcomes->len; i++) {
+        struct outcome *outcome = AT(outcomes, struct outcome, i);
+
+        round_trip = outcome->round_trip == NEVER ? round_trip : outcome->round_trip;
+        if (outcome->probe.arrived && round_trip != NEVER)
+            outcome->probe.delay += round_trip / 2;
+        g_array_append_val(probes, outcome->probe);
+    }
+}
+
+bool outcomes_read(struct scan_options options, GArray *probes, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(GArray) outcomes = g_array_new(false, false, sizeof(struct outcome));
+    struct gathering gathering = {.outcomes = outcomes};
+
+    gathering.tracker = flow_tracker_new((struct flow_tracker_hooks){on_settled, NULL, &gathering});
+    options.tracker = gathering.tracker;
+    options.take = on_observation;
+    options.owner = &gathering;
+    struct scan *scan = scan_run(&options, error);
+
+    flow_tracker_free(gathering.tracker);
+    if (!scan)
+        return false;
+    if (gathering.is_full)
+        input_warn(scan->input, "the trace ends after %u packets; --from chooses a later part",
+                   outcomes->len);
+    input_copy_warnings(scan->input, warnings);
+    bool has_outcomes =
+        scan_has_packets(scan, error) &&
+        (outcomes->len > 0 || fail(error, "the capture shows the fate of no data packet"));
+
+    scan_free(scan);
+    restore_order(outcomes);
+    write_probes(outcomes, probes);
+    return has_outcomes;
+}

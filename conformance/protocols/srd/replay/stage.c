@@ -1,0 +1,192 @@
+#include "stage.h"
+
+#include "common/text.h"
+#include "protocols/srd/codec/describe.h"
+
+#include <string.h>
+
+enum {
+    TYPE_AT = 1,
+};
+
+/* A GRANT tells the MTU that its device had. */
+static uint64_t mtu_of(const struct flow *flow, const struct srdlab_address *device)
+{
+    uint64_t headers = USUAL_MTU - address_udp_room(device, USUAL_MTU);
+    uint64_t largest = SMALLEST_MTU - headers;
+    bool was_told = false;
+
+    for (guint i = 0; i < flow->packets->len; i++) {
+        const struct observation *seen =
+            ((const struct flow_packet *)flow->packets->pdata[i])->seen;
+
+        was_told |= seen->packet.type == WIRE_GRANT;
+        largest = MAX(largest, MAX(seen->packet.f[F_LENGTH], seen->packet.f[F_MAX_PACKET]));
+    }
+    return CLAMP(largest + headers, was_told ? 0U : USUAL_MTU, UINT16_MAX);
+}
+
+struct stage stage_begin(const struct flow *flow, const struct srdlab_address *device,
+                         const char *role)
+{
+    struct stage stage = {flow, device, g_string_new("format 1\n"), .qps = key_table_new(g_free)};
+
+    SAY(&stage, "title The IUT as the %s %s of a capture\n", role, address_show(device).text);
+    SAY(&stage, "ip %d\nmtu %" PRIu64 "\n", address_is_ipv4(device) ? 4 : 6, mtu_of(flow, device));
+    return stage;
+}
+
+char *stage_end(struct stage *stage)
+{
+    g_hash_table_unref(stage->qps);
+    return g_string_free(stage->text, false);
+}
+
+void stage_at(struct stage *stage, const struct flow_packet *packet)
+{
+    const uint64_t day = 86400 * SECOND; /* the most that one number can say */
+
+    if (packet->time <= stage->now)
+        return;
+    stage->now = packet->time;
+    if (packet->time < day)
+        SAY(stage, "at %" PRIu64 "ns\n", packet->time);
+    else
+        SAY(stage, "at %" PRIu64 "*86400s+%" PRIu64 "ns\n", packet->time / day, packet->time % day);
+}
+
+const char *stage_host(struct stage *stage, const struct srdlab_address *address)
+{
+    if (!stage->has_peer)
+        stage->peer = *address;
+    stage->has_peer = true;
+    if (address_equal(address, &stage->peer))
+        return "peer";
+    return memcmp(address->ip, stage->peer.ip, sizeof address->ip) == 0 ? "sibling" : "other";
+}
+
+struct stage_qp *stage_qp(struct stage *stage, uint64_t number, bool unreliable)
+{
+    struct stage_qp *qp = key_table_get(stage->qps, NULL, number, sizeof *qp);
+
+    if (qp->exists)
+        return qp;
+    qp->exists = true;
+    qp->is_first = !unreliable && !stage->first_qp_is_taken;
+    stage->first_qp_is_taken |= qp->is_first;
+    if (!qp->is_first)
+        SAY(stage, "create qp%s as q%" PRIu64 "\n", unreliable ? " unreliable=1" : "", number);
+    return qp;
+}
+
+struct label stage_qp_argument(const struct stage_qp *qp, const char *key)
+{
+    struct label argument = {""};
+
+    if (!qp->is_first)
+        g_snprintf(argument.text, sizeof argument.text, " %s=q%" PRIu64, key, qp->key.number);
+    return argument;
+}
+
+void stage_append_bytes(struct stage *stage, const char *key, struct srdlab_bytes bytes)
+{
+    g_autofree char *hex = text_hex(bytes.data, bytes.size);
+
+    SAY(stage, " %s=0x", key);
+    g_string_append(stage->text, hex);
+}
+
+bool stage_peek(const struct observation *seen, struct wire_packet *packet)
+{
+    struct srdlab_bytes bytes = seen->bytes;
+    unsigned type = bytes.size > TYPE_AT ? bytes.data[TYPE_AT] : 0;
+
+    return wire_peek(bytes, bytes.size,
+                     type >= WIRE_OPEN && type < WIRE_TYPE_END ? type : WIRE_SEND, packet);
+}
+
+/* Whether the runner would give the field that value anyway. */
+static bool goes_without_saying(const struct wire_packet *packet, enum wire_field field)
+{
+    const uint64_t *f = packet->f;
+
+    switch (field) {
+    case F_VERSION:
+    case F_TYPE:
+    case F_LENGTH:
+    case F_HLEN:
+        return true;
+    case F_SERVICE_PORT:
+        return f[field] != 0;
+    case F_FLOOR:
+        return wire_is_data(packet->type);
+    case F_FLAGS:
+        return f[field] == 0 && f[F_IMMEDIATE] == 0;
+    case F_IMMEDIATE:
+        return f[field] == 0 && !(f[F_FLAGS] & WIRE_IMMEDIATE);
+    case F_EXTENT:
+        return f[field] == 0 && packet->type != WIRE_READ && !(f[F_FLAGS] & WIRE_IMMEDIATE);
+    case F_TOKEN:
+        return f[field] == 0 && (packet->type == WIRE_OPEN || packet->type == WIRE_UD);
+    default:
+        return false;
+    }
+}
+
+static void append_fields(struct stage *stage, const struct wire_packet *packet, uint64_t mapped)
+{
+    for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
+        if (mapped & FIELD(field) || !wire_has_field(packet->type, field) ||
+            goes_without_saying(packet, field))
+            continue;
+        if (wire_field_max(field) == UINT64_MAX)
+            SAY(stage, " %s=0x%" PRIx64, wire_field_name(field), packet->f[field]);
+        else
+            SAY(stage, " %s=%" PRIu64, wire_field_name(field), packet->f[field]);
+    }
+}
+
+/* What no field can say: the framing, reserved bytes and a wrong CRC. */
+static void append_oddities(struct stage *stage, struct wire_packet packet,
+                            struct srdlab_bytes bytes)
+{
+    size_t header = wire_header_size(packet.type);
+    struct srdlab_bytes extension = {bytes.data + header,
+                                     (size_t)(packet.body.data - bytes.data) - header};
+
+    wire_frame(&packet, extension.size);
+    g_autoptr(GByteArray) mask = wire_encode(&packet, extension);
+    size_t mask_size = 0;
+
+    for (size_t i = 0; i < header; i++) {
+        mask->data[i] ^= bytes.data[i];
+        mask_size = mask->data[i] ? i + 1 : mask_size;
+    }
+    if (extension.size > 0)
+        stage_append_bytes(stage, "extension", extension);
+    if (mask_size > 0)
+        stage_append_bytes(stage, "xor", (struct srdlab_bytes){mask->data, mask_size});
+    if (wire_crc_given(bytes) != wire_crc_due(bytes))
+        SAY(stage, " flip=%zu", bytes.size - 1);
+}
+
+void stage_inject(struct stage *stage, const struct flow_packet *packet, uint64_t mapped,
+                  const char *arguments)
+{
+    const struct observation *seen = packet->seen;
+    const char *host = seen->condition == PACKET_WHOLE ? stage_host(stage, &seen->from) : "peer";
+    struct wire_packet fields;
+    bool has_header = stage_peek(seen, &fields);
+    g_autofree char *type = g_ascii_strdown(has_header ? wire_type_name(fields.type) : "raw", -1);
+
+    stage_at(stage, packet);
+    SAY(stage, "inject %s from=%s port=%u%s", type, host, MAX((unsigned)seen->port, 1U), arguments);
+    if (has_header) {
+        append_fields(stage, &fields, mapped);
+        append_oddities(stage, fields, seen->bytes);
+    }
+    if (!has_header || fields.body.size > 0 ||
+        (wire_has_field(fields.type, F_DEST_QP) && fields.type != WIRE_READ))
+        stage_append_bytes(stage, "data", has_header ? fields.body : seen->bytes);
+    SAY(stage, "  # frame %" PRIu64 "\n", seen->frame);
+}

@@ -1,0 +1,133 @@
+#include "filter.h"
+
+#include <isa-l/crc.h>
+
+enum {
+    /* dumpcap writes each interface's frames in batches, so a copy may be thousands later. */
+    SETS = 1 << 12,
+    WAYS = 8,
+    COPY_MILLISECONDS = 1000,
+    TELLING_BYTES = 32,
+    SERVICE_PORT_AT = 6,
+};
+
+struct recent {
+    uint64_t name;
+    uint32_t tap;
+    uint32_t time; /* in milliseconds */
+};
+
+struct filter {
+    const struct flow_tracker *tracker;
+    struct recent recent[SETS][WAYS];
+    uint8_t oldest[SETS];
+};
+
+struct filter *filter_new(const struct flow_tracker *tracker)
+{
+    struct filter *filter = g_new0(struct filter, 1);
+
+    filter->tracker = tracker;
+    return filter;
+}
+
+void filter_free(struct filter *filter)
+{
+    g_free(filter);
+}
+
+static struct srdlab_bytes bytes_after(struct srdlab_bytes bytes, size_t count)
+{
+    count = MIN(count, bytes.size);
+    return (struct srdlab_bytes){bytes.data + count, bytes.size - count};
+}
+
+/* The first packet's own length if another one follows it, or else all there is. */
+static size_t size_of_first(const struct datagram *datagram)
+{
+    size_t length = wire_claimed_length(datagram->payload);
+
+    if (length == 0 || length + WIRE_SMALLEST > datagram->size)
+        return datagram->size;
+    struct srdlab_bytes rest = bytes_after(datagram->payload, length);
+    size_t next = wire_claimed_length(rest);
+
+    if (rest.size < WIRE_SMALLEST)
+        return wire_begins_well(datagram->payload, length) ? length : datagram->size;
+    return next > 0 && next <= datagram->size - length ? length : datagram->size;
+}
+
+/* False if it is other traffic. */
+static bool examine(const struct filter *filter, struct observation *observation, size_t size)
+{
+    struct srdlab_bytes bytes = observation->bytes;
+
+    if (bytes.size < size) {
+        bool has_header = wire_decode_start(bytes, size, &observation->packet);
+
+        observation->condition = has_header ? PACKET_CUT : PACKET_STUB;
+        return wire_begins_well(bytes, size) ||
+               flow_tracker_knows_device(filter->tracker, &observation->to);
+    }
+    observation->problem = wire_decode(bytes, &observation->packet);
+    if (!observation->problem) {
+        observation->condition = PACKET_WHOLE;
+        return true;
+    }
+    bool is_sealed =
+        size >= WIRE_SMALLEST && bytes.data[0] == 1 && wire_crc_given(bytes) == wire_crc_due(bytes);
+
+    observation->condition = is_sealed ? PACKET_MALFORMED : PACKET_DAMAGED;
+    return is_sealed || wire_begins_well(bytes, size) ||
+           flow_tracker_knows_device(filter->tracker, &observation->to);
+}
+
+bool filter_next(const struct filter *filter, struct datagram *datagram,
+                 struct observation *observation)
+{
+    while (datagram->payload.size > 0) {
+        size_t size = size_of_first(datagram);
+        struct srdlab_bytes bytes = {datagram->payload.data, MIN(size, datagram->payload.size)};
+
+        datagram->payload = bytes_after(datagram->payload, size);
+        datagram->size -= size;
+        observation->from = datagram->from;
+        observation->to = datagram->to;
+        observation->port = datagram->from.port;
+        observation->bytes = bytes;
+        observation->problem = NULL;
+        if (!examine(filter, observation, size))
+            continue;
+        if (observation->condition > PACKET_CUT)
+            observation->packet = (struct wire_packet){0};
+        if (bytes.size >= SERVICE_PORT_AT + 2)
+            observation->from.port =
+                (uint16_t)(bytes.data[SERVICE_PORT_AT] << 8 | bytes.data[SERVICE_PORT_AT + 1]);
+        return true;
+    }
+    return false;
+}
+
+bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap)
+{
+    struct srdlab_bytes bytes = observation->bytes;
+    /* UD has no PSN, so only its CRC tells one from the next. */
+    size_t size = observation->packet.type == WIRE_UD ? bytes.size : MIN(bytes.size, TELLING_BYTES);
+    uint32_t digest = crc32_iscsi((uint8_t *)bytes.data, (int)size, observation->port);
+    uint64_t name =
+        (uint64_t)digest << 32 | (uint64_t)observation->port << 16 | observation->to.port;
+    struct recent seen = {name, (uint32_t)(tap ^ tap >> 32),
+                          (uint32_t)(observation->time / MILLISECOND)};
+    struct recent *set = filter->recent[digest % SETS];
+
+    for (struct recent *recent = set; recent < set + WAYS; recent++) {
+        if (recent->name != name)
+            continue;
+        if (recent->tap != seen.tap && time_since(recent->time, seen.time) < COPY_MILLISECONDS)
+            return true;
+        *recent = seen;
+        return false;
+    }
+    set[filter->oldest[digest % SETS]++ % WAYS] = seen;
+    return false;
+}

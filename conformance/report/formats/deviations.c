@@ -1,0 +1,135 @@
+#include "deviations.h"
+
+#include "common/text.h"
+#include "protocols/requirements/requirements.h"
+#include "report.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    MAX_LINES = 100000,
+    MAX_LINE = 1 << 16,
+    MAX_GLOBS = 1000, /* each is tried on every test */
+};
+
+/* A deviation is the words of its line: a glob, and requirement ids. */
+static bool take_line(void *deviations, unsigned line, char **words, GError **error)
+{
+    (void)line;
+    if (text_is(words[0], "format"))
+        return (text_is(words[1], "1") && !words[2]) ||
+               fail(error, "this srdlab reads only deviations of format 1");
+    if (!words[1])
+        return fail(error,
+                    "a line is a test's name, and the requirements that it is known to break");
+    for (char **id = words + 1; *id; id++) {
+        if (!requirements_find(*id))
+            return fail(error, "the spec has no requirement '%s'; a remark begins with #", *id);
+    }
+    g_ptr_array_add(deviations, g_strdupv(words));
+    return true;
+}
+
+static const char *const *words_at(const GPtrArray *deviations, guint index)
+{
+    return deviations->pdata[index];
+}
+
+static bool is_glob(const char *name)
+{
+    return strpbrk(name, "*?[\\") != NULL;
+}
+
+/* Globs first, and then plain names in order. */
+static int compare_names(const char *first, const char *second)
+{
+    return is_glob(first) != is_glob(second) ? is_glob(second) - is_glob(first)
+                                             : strcmp(first, second);
+}
+
+static int by_name(const void *first, const void *second)
+{
+    return compare_names(**(char **const *)first, **(char **const *)second);
+}
+
+GPtrArray *deviations_load(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) deviations = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_autofree char *text = text_read(path, error);
+
+    if (!text ||
+        !text_check_lines(path, text, "a list of deviations", MAX_LINES, MAX_LINE, error) ||
+        !text_each_line(path, text, take_line, deviations, error))
+        return NULL;
+    g_ptr_array_sort(deviations, by_name);
+    if (deviations->len <= MAX_GLOBS || !is_glob(*words_at(deviations, MAX_GLOBS)))
+        return g_steal_pointer(&deviations);
+    fail(error, "%s: at most %d deviations may have a wildcard", path, MAX_GLOBS);
+    return NULL;
+}
+
+static bool has_id(const char *const *words, const char *id)
+{
+    return !id || text_index(id, words + 1) >= 0;
+}
+
+static bool lists_by_name(const GPtrArray *deviations, const char *name, const char *id)
+{
+    guint low = 0;
+
+    for (guint high = deviations->len; low < high;) {
+        guint middle = (low + high) / 2;
+
+        if (compare_names(*words_at(deviations, middle), name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < deviations->len && strcmp(*words_at(deviations, low), name) == 0; low++) {
+        if (has_id(words_at(deviations, low), id))
+            return true;
+    }
+    return false;
+}
+
+/* With a NULL id, whether the test is listed at all. */
+static bool lists(const GPtrArray *deviations, const char *test, const char *id)
+{
+    g_autofree char *name = g_strdup(test);
+
+    for (guint i = 0; i < deviations->len && is_glob(*words_at(deviations, i)); i++) {
+        const char *const *words = words_at(deviations, i);
+
+        if (fnmatch(words[0], test, FNM_LEADING_DIR) == 0 && has_id(words, id))
+            return true;
+    }
+    while (!lists_by_name(deviations, name, id)) {
+        char *slash = strrchr(name, '/');
+
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    return true;
+}
+
+void deviations_apply(const GPtrArray *deviations, json_t *result)
+{
+    const json_t *violations = json_object_get(result, "violations");
+    const char *test = json_text_of(result, "name");
+    const char *verdict = json_text_of(result, "verdict");
+
+    if (text_is(verdict, "pass") && lists(deviations, test, NULL))
+        json_object_set_new(result, "deviation", json_string("fixed"));
+    if (!text_is(verdict, "fail"))
+        return;
+    for (size_t i = 0; i < json_array_size(violations); i++) {
+        const json_t *violation = json_array_get(violations, i);
+
+        if (text_is(json_text_of(violation, "level"), "MUST") &&
+            !lists(deviations, test, json_text_of(violation, "requirement")))
+            return;
+    }
+    json_object_set_new(result, "deviation", json_string("expected"));
+}

@@ -1,0 +1,127 @@
+#include "markup.h"
+
+#include "common/text.h"
+#include "report.h"
+
+enum {
+    LADDER_WIDTH = 1060,
+    HOST_X = 110,
+    PEER_X = LADDER_WIDTH - 20,
+    ROW = 26,
+    ARROW = 8,
+    LONGEST_LABEL = 136,
+    PLOT_WIDTH = 300,
+    PLOT_HEIGHT = 100,
+    MARGIN = 16,
+};
+
+void markup(GString *page, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *escaped = g_markup_vprintf_escaped(format, arguments);
+
+    va_end(arguments);
+    g_string_append(page, escaped);
+}
+
+struct label markup_time(long long time)
+{
+    return units_show_time((uint64_t)time);
+}
+
+static void add_rung(GString *page, const json_t *rung, int y)
+{
+    const char *way = json_text_of(rung, "way");
+    const char *text = json_text_of(rung, "text");
+    g_autofree char *label = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), LONGEST_LABEL));
+    bool is_out = text_is(way, "out");
+
+    markup(page,
+           "<g class=\"%s\"><title>%s</title><text x=\"0\" y=\"%d\">%s</text><text x=\"%d\" "
+           "y=\"%d\">%s</text>",
+           json_is_true(json_object_get(rung, "marked")) ? "marked" : "", text, y,
+           markup_time(json_integer_of(rung, "time_ns")).text, HOST_X + 2 * ARROW, y - 4, label);
+    if (is_out || text_is(way, "in"))
+        markup(page,
+               "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><path d=\"M%d %d l%d -4 v8 z\"/>",
+               HOST_X, PEER_X, y, y, is_out ? PEER_X : HOST_X, y, is_out ? -ARROW : ARROW);
+    else
+        markup(page, "<circle cx=\"%d\" cy=\"%d\" r=\"3\"/>", HOST_X, y - 7);
+    markup(page, "</g>\n");
+}
+
+void markup_ladder(GString *page, const json_t *exchange)
+{
+    int rungs = (int)json_array_size(exchange);
+    int height = (rungs + 1) * ROW + MARGIN;
+
+    if (rungs == 0)
+        return;
+    markup(page, "<svg class=\"ladder\" role=\"img\" viewBox=\"0 0 %d %d\" width=\"%d\">",
+           LADDER_WIDTH, height, LADDER_WIDTH);
+    markup(page,
+           "<text x=\"%d\" y=\"12\" text-anchor=\"middle\">IUT</text>"
+           "<text x=\"%d\" y=\"12\" text-anchor=\"middle\">peers</text>",
+           HOST_X, PEER_X);
+    markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>", HOST_X, HOST_X, MARGIN, height);
+    markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>\n", PEER_X, PEER_X, MARGIN,
+           height);
+    for (int i = 0; i < rungs; i++)
+        add_rung(page, json_array_get(exchange, (size_t)i), MARGIN + (i + 1) * ROW);
+    markup(page, "</svg>\n");
+}
+
+static long long largest(const json_t *numbers)
+{
+    long long most = 1;
+
+    for (size_t i = 0; i < json_array_size(numbers); i++)
+        most = MAX(most, json_integer_value(json_array_get(numbers, i)));
+    return most;
+}
+
+/* Upwards from the plot's base line. */
+static int height_of(const json_t *numbers, size_t index)
+{
+    return (int)((double)json_integer_value(json_array_get(numbers, index)) /
+                 (double)largest(numbers) * (double)PLOT_HEIGHT);
+}
+
+static void begin_plot(GString *page, const char *top)
+{
+    markup(page,
+           "<figure><svg role=\"img\" width=\"%d\" height=\"%d\"><text y=\"11\">%s</text>"
+           "<line x2=\"%d\" y1=\"%d\" y2=\"%d\"/>",
+           PLOT_WIDTH, PLOT_HEIGHT + MARGIN + 1, top, PLOT_WIDTH, PLOT_HEIGHT + MARGIN,
+           PLOT_HEIGHT + MARGIN);
+}
+
+void markup_plots(GString *page, const json_t *traffic)
+{
+    const json_t *latency = json_object_get(traffic, "latency_ns");
+    const json_t *paths = json_object_get(traffic, "paths");
+    size_t points = json_array_size(latency);
+    size_t bars = json_array_size(paths);
+    g_autofree char *most = g_strdup_printf("up to %lld packets", largest(paths));
+    g_autofree char *slowest = g_strconcat("up to ", markup_time(largest(latency)).text, NULL);
+
+    if (points < 2 || bars == 0)
+        return;
+    markup(page, "<details><summary>Latency and paths; median %s</summary>",
+           markup_time(json_integer_value(json_array_get(latency, points / 2))).text);
+    begin_plot(page, slowest);
+    markup(page, "<polyline points=\"");
+    for (size_t i = 0; i < points; i++)
+        markup(page, "%zu,%d ", i * PLOT_WIDTH / (points - 1),
+               PLOT_HEIGHT + MARGIN - height_of(latency, i));
+    markup(page,
+           "\"/></svg><figcaption>Post to completion, fastest to slowest</figcaption></figure>");
+    begin_plot(page, most);
+    for (size_t i = 0; i < bars; i++)
+        markup(page, "<rect x=\"%zu\" y=\"%d\" width=\"%zu\" height=\"%d\"/>",
+               i * PLOT_WIDTH / bars, PLOT_HEIGHT + MARGIN - height_of(paths, i),
+               MAX(PLOT_WIDTH * 9 / 10 / bars, 1), height_of(paths, i));
+    markup(page, "</svg><figcaption>Forward packets on each path</figcaption></figure></details>");
+}

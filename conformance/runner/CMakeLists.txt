@@ -1,0 +1,15 @@
+srdlab_library(scenario scenario
+    HEADERS expression.h keys.h scenario.h
+    USES lab-model lab-requirements lab-srd-codec lab-iut)
+srdlab_library(testbed testbed
+    HEADERS clock.h journal.h real_time.h testbed.h traffic.h
+    USES lab-real-network lab-srd-monitor lab-scenario)
+srdlab_library(steps steps
+    HEADERS play.h record.h script.h
+    USES lab-testbed)
+srdlab_library(session session
+    HEADERS checkup.h result.h session.h suite.h worker_pool.h
+    USES lab-srd-replay lab-steps)
+srdlab_library(explore explore
+    HEADERS explore.h
+    USES lab-session)

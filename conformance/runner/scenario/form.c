@@ -1,0 +1,284 @@
+/* The steps that take "key=value" arguments, as a table. */
+#include "parser.h"
+
+#include "protocols/srd/codec/describe.h"
+
+#define BINDS_NOTHING IS_NUMBER
+#define POST_KEYS "on to qp dest_qp qkey size within"
+#define RDMA_KEYS POST_KEYS " region offset address rkey"
+#define MATCH_KEYS "to context like wr port size data"
+#define DAMAGE_KEYS "extension xor patch byte crc flip cut pad"
+
+/* A subject of "TYPE" stands for the packet types. */
+static const struct form {
+    const char *verb;
+    const char *subject;
+    enum verb does;
+    unsigned about; /* whose fields are keys too */
+    const char *keys;
+    enum sort binds;
+    bool needs_peer;
+    uint64_t capabilities;
+} forms[] = {
+    {"post", "send", DO_POST_SEND, 0, POST_KEYS " data immediate", IS_WR, false, 0},
+    {"post", "write", DO_POST_WRITE, 0, RDMA_KEYS " data immediate", IS_WR, false,
+     SRDLAB_CAN_WRITE},
+    {"post", "read", DO_POST_READ, 0, RDMA_KEYS, IS_WR, false, SRDLAB_CAN_READ},
+    {"post", "recv", DO_POST_RECV, 0, "on qp size count", IS_WR, false, 0},
+    {"create", "qp", DO_CREATE_QP, 0, "on qkey number rnr_retry unreliable unsolicited", IS_QP,
+     false, SRDLAB_CAN_QPS},
+    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable", IS_REGION, false,
+     0},
+    {"connect", NULL, DO_CONNECT, 0, "on to", BINDS_NOTHING, false, 0},
+    {"disconnect", NULL, DO_DISCONNECT, 0, "on to", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
+    {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
+    {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
+    {"stream", NULL, DO_STREAM, 0,
+     "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
+    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port", IS_PACKET, true, 0},
+    {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port after within", IS_PACKET, true, 0},
+    {"inject", "raw", DO_INJECT_RAW, 0, "from port data size", BINDS_NOTHING, true, 0},
+    {"inject", "TYPE", DO_INJECT, 0,
+     "from port context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
+     IS_PACKET, true, 0},
+    {"answer", "off", DO_ANSWER_OFF, 0, "", BINDS_NOTHING, true, 0},
+    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to skip after times", BINDS_NOTHING, true, 0},
+    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict skip after times held",
+     BINDS_NOTHING, true, 0},
+    {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
+    {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
+    {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port", IS_PACKET, true, 0},
+    {"expect", "verdict", DO_EXPECT, ABOUT_VERDICT, "to context of psn is", IS_PACKET, true, 0},
+    {"expect", "completion", DO_EXPECT, ABOUT_COMPLETION, "on qp wr status size data", IS_EVENT,
+     false, 0},
+    {"expect", "received", DO_EXPECT, ABOUT_RECEIVED,
+     "on from qp wr of status size data immediate src_qp written ah", IS_EVENT, false, 0},
+    {"expect", "nothing", DO_EXPECT, ABOUT_ANYTHING, "", BINDS_NOTHING, false, 0},
+    {"expect", "memory", DO_EXPECT_MEMORY, 0, "region offset size data", BINDS_NOTHING, false, 0},
+    {"expect", "counter", DO_EXPECT_COUNTER, 0, "on name value", BINDS_NOTHING, false,
+     SRDLAB_CAN_COUNTERS},
+    {"expect", "drained", DO_EXPECT_DRAINED, 0, "", BINDS_NOTHING, false, 0},
+    {0},
+};
+
+static bool fits(const struct form *form, const char *subject)
+{
+    if (!form->subject)
+        return true;
+    return text_is(form->subject, "TYPE") ? wire_type_named(subject) != 0
+                                          : text_is(subject, form->subject);
+}
+
+static const struct form *find_form(struct parser *parser, const char *verb, const char *subject)
+{
+    g_autoptr(GString) choices = g_string_new(NULL);
+
+    for (const struct form *form = forms; form->verb; form++) {
+        if (!text_is(verb, form->verb))
+            continue;
+        if (fits(form, subject))
+            return form;
+        g_string_append_printf(choices, "%s%s", choices->len ? ", " : "",
+                               text_is(form->subject, "TYPE") ? "a packet type" : form->subject);
+    }
+    if (choices->len == 0)
+        fail(parser->error, "'%.60s' is not a statement", verb);
+    else
+        fail(parser->error, "after '%s' comes one of: %s", verb, choices->str);
+    return NULL;
+}
+
+static bool is_allowed(const struct form *form, const struct statement *statement, unsigned key)
+{
+    if (statement->verb == DO_EXPECT && (key == K_WITHIN || key == K_FOR))
+        return (key == K_FOR) == (statement->mood == MUST_NOT_HAPPEN);
+    if (key == K_RANGES && statement->about != WIRE_ACK)
+        return false;
+    return key_is_in(key, form->keys) || about_has_field(statement->about, key);
+}
+
+static bool refuse_key(struct parser *parser, const struct form *form,
+                       const struct statement *statement, unsigned key)
+{
+    g_autoptr(GString) choices = g_string_new(NULL);
+
+    for (unsigned other = 0; other < KEY_END; other++) {
+        if (is_allowed(form, statement, other))
+            g_string_append_printf(choices, " %s", key_name(other));
+    }
+    return fail(parser->error, "'%s' has no meaning here; this statement takes%s", key_name(key),
+                choices->len ? choices->str : " no keys");
+}
+
+bool statement_matches_on(const struct statement *statement, unsigned key)
+{
+    if (statement->verb == DO_ANSWER)
+        return statement->about == ABOUT_DATA && key < MEMBER_END && key != F_VERDICT;
+    return statement->verb == DO_EXPECT &&
+           (key == K_IS || (key < MEMBER_END && statement->about != ABOUT_VERDICT));
+}
+
+/* The scripted hosts only send and get packets. */
+static bool check_host(struct parser *parser, const struct statement *statement,
+                       const struct argument *argument)
+{
+    bool is_iut = parser->scenario->has_network || argument->name == HOST_IUT;
+
+    if (argument->key == K_ON && !is_iut)
+        return fail(parser->error, "'on' takes an IUT, and that host is played by the scenario");
+    if (argument->key == K_FROM && is_iut && statement->verb != DO_EXPECT)
+        return fail(parser->error, "'from' takes peer, other or sibling");
+    return true;
+}
+
+static bool add_argument(struct parser *parser, const struct form *form,
+                         struct statement *statement, const char *word)
+{
+    GArray *arguments = statement->arguments;
+
+    g_array_set_size(arguments, arguments->len + 1);
+    struct argument *argument = AT(arguments, struct argument, arguments->len - 1);
+
+    if (!argument_parse(parser, word, argument))
+        return false;
+    unsigned key = argument->key;
+    const struct argument *first = statement_argument(statement, key);
+
+    if (!is_allowed(form, statement, key))
+        return refuse_key(parser, form, statement, key);
+    if (argument->comparison != EQUAL && key != K_VALUE && !statement_matches_on(statement, key))
+        return fail(parser->error, "here '%s' takes only =", key_name(key));
+    if (first != argument && (first->comparison == EQUAL || argument->comparison == EQUAL))
+        return fail(parser->error, "'%s' is given twice", key_name(key));
+    return check_host(parser, statement, argument);
+}
+
+static bool require(struct parser *parser, const struct statement *statement, unsigned one,
+                    unsigned other)
+{
+    if (statement_argument(statement, one) || statement_argument(statement, other))
+        return true;
+    if (one == other)
+        return fail(parser->error, "this statement needs '%s'", key_name(one));
+    return fail(parser->error, "this statement needs '%s' or '%s'", key_name(one), key_name(other));
+}
+
+static bool check_complete(struct parser *parser, const struct statement *statement)
+{
+    if (statement->verb == DO_EXPECT_MEMORY)
+        return require(parser, statement, K_REGION, K_REGION);
+    if (statement->verb == DO_EXPECT_COUNTER)
+        return require(parser, statement, K_NAME, K_NAME) &&
+               require(parser, statement, K_VALUE, K_VALUE);
+    if (statement->verb != DO_EXPECT && statement_argument(statement, K_DATA) &&
+        statement_argument(statement, K_SIZE))
+        return fail(parser->error, "give 'data' or 'size', not both");
+    if (statement_argument(statement, K_BYTE))
+        return require(parser, statement, K_PATCH, K_PATCH);
+    return statement->about != ABOUT_VERDICT || require(parser, statement, K_OF, F_PSN);
+}
+
+uint64_t stream_op_needs(enum stream_op op)
+{
+    static const uint64_t needed[] = {
+        [STREAM_WRITE] = SRDLAB_CAN_WRITE,
+        [STREAM_WRITE_IMMEDIATE] = SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE,
+        [STREAM_READ] = SRDLAB_CAN_READ,
+        [STREAM_MIX] = 0,
+    };
+
+    return needed[op];
+}
+
+/* A scenario need not say what it plainly uses. */
+static uint64_t capabilities_used(const struct statement *statement,
+                                  const struct argument *argument)
+{
+    switch (argument->key) {
+    case F_IMMEDIATE:
+        return SRDLAB_CAN_IMMEDIATE;
+    case K_UNRELIABLE:
+        return SRDLAB_CAN_UD;
+    case K_UNSOLICITED:
+        return statement->verb == DO_CREATE_QP ? SRDLAB_CAN_UNSOLICITED : 0;
+    case K_AH:
+        return SRDLAB_CAN_AHS;
+    case K_WR:
+        return statement->about == ABOUT_RECEIVED ? SRDLAB_CAN_RECEIVES : 0;
+    case K_REGION:
+        if (statement->verb != DO_INJECT)
+            return 0;
+        return statement->about == WIRE_READ ? SRDLAB_CAN_READ : SRDLAB_CAN_WRITE;
+    case K_OP:
+        return stream_op_needs((enum stream_op)text_index(argument->word, stream_op_names));
+    default:
+        return 0;
+    }
+}
+
+static bool bind(struct parser *parser, const struct form *form, struct statement *statement,
+                 char **words)
+{
+    unsigned about = statement->verb == DO_OPEN ? WIRE_GRANT : statement->about;
+
+    if (form->binds == BINDS_NOTHING || statement->mood == MUST_NOT_HAPPEN)
+        return fail(parser->error, "this statement has nothing for 'as' to name");
+    if (!words[0] || words[1])
+        return fail(parser->error, "'as' takes one name, at the end of the line");
+    statement->binds = names_bind(parser->scenario->names, words[0], form->binds,
+                                  about == ABOUT_VERDICT ? WIRE_ACK : about, parser->error);
+    return statement->binds != NO_NAME;
+}
+
+static const struct form *parse_head(struct parser *parser, struct statement *statement,
+                                     char ***words)
+{
+    const char *verb = *(*words)++;
+
+    if (text_is(verb, "await")) {
+        verb = "expect";
+        statement->mood = MAY_HAPPEN;
+    } else if (text_is(verb, "expect") && text_is(**words, "no")) {
+        ++*words;
+        statement->mood = MUST_NOT_HAPPEN;
+    }
+    const struct form *form = find_form(parser, verb, **words);
+
+    if (!form)
+        return NULL;
+    if (statement->mood != MUST_HAPPEN &&
+        (form->does != DO_EXPECT || form->about == ABOUT_ANYTHING)) {
+        fail(parser->error, "'%s' goes only with a plain 'expect'", form->subject);
+        return NULL;
+    }
+    statement->verb = form->does;
+    statement->about = text_is(form->subject, "TYPE") ? wire_type_named(**words) : form->about;
+    if (form->about == ABOUT_ANYTHING)
+        statement->mood = MUST_NOT_HAPPEN;
+    *words += form->subject != NULL;
+    return form;
+}
+
+bool form_parse(struct parser *parser, struct statement *statement, char **words)
+{
+    struct scenario *scenario = parser->scenario;
+    const struct form *form = parse_head(parser, statement, &words);
+
+    if (!form)
+        return false;
+    if (form->needs_peer && scenario->has_network)
+        return fail(parser->error,
+                    "this needs the scripted peer, which a scenario with 'hosts' lacks");
+    for (; *words && !text_is(*words, "as"); words++) {
+        if (!add_argument(parser, form, statement, *words))
+            return false;
+    }
+    scenario->capabilities |= form->capabilities;
+    for (guint i = 0; i < statement->arguments->len; i++)
+        scenario->capabilities |=
+            capabilities_used(statement, AT(statement->arguments, struct argument, i));
+    if (scenario->capabilities & parser->forbidden)
+        return fail(parser->error, "the IUT cannot do this");
+    return check_complete(parser, statement) &&
+           (!*words || bind(parser, form, statement, words + 1));
+}

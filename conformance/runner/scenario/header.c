@@ -1,0 +1,163 @@
+/* The lines that set a test up. */
+#include "parser.h"
+
+#include "common/address.h"
+#include "common/timers.h"
+#include "iut/protocol.h"
+
+#include <string.h>
+
+static bool take_one_count(struct parser *parser, char **words, uint64_t least, uint64_t most,
+                           uint64_t *count)
+{
+    if (words[0] && !words[1] && units_count(words[0], most, count, NULL) && *count >= least)
+        return true;
+    return fail(parser->error,
+                "this takes one number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, least,
+                most);
+}
+
+static bool parse_format(struct parser *parser, char **words)
+{
+    return (text_is(words[0], "1") && !words[1]) ||
+           fail(parser->error, "this srdlab reads only scenarios of format 1");
+}
+
+static bool parse_title(struct parser *parser, char **words)
+{
+    g_autofree char *title = g_strjoinv(" ", words);
+
+    g_free(parser->scenario->title);
+    parser->scenario->title = text_printable(title, strlen(title));
+    return true;
+}
+
+static bool parse_rule(struct parser *parser, char **words)
+{
+    if (!words[0] || words[1])
+        return fail(parser->error, "'rule' takes one requirement id, such as SRD-ACK-2");
+    parser->rule = requirements_find(words[0]);
+    if (!parser->rule)
+        return fail(parser->error, "the spec has no requirement '%s'; see 'srdlab list'", words[0]);
+    if (!g_ptr_array_find(parser->scenario->rules, parser->rule, NULL))
+        g_ptr_array_add(parser->scenario->rules, (void *)parser->rule);
+    return true;
+}
+
+static bool parse_lenient(struct parser *parser, char **words)
+{
+    if ((!text_is(words[0], "on") && !text_is(words[0], "off")) || words[1])
+        return fail(parser->error, "'lenient' takes on or off");
+    parser->is_lenient = text_is(words[0], "on");
+    return true;
+}
+
+static bool parse_needs(struct parser *parser, char **words)
+{
+    g_autofree char *known = g_strjoinv(" ", (char **)protocol_capability_names);
+
+    do {
+        int bit = text_index(*words, protocol_capability_names);
+
+        if (bit < 0)
+            return fail(parser->error, "'needs' takes one or more of: %s", known);
+        parser->scenario->capabilities |= UINT64_C(1) << bit;
+    } while (*++words);
+    return true;
+}
+
+static bool parse_hosts(struct parser *parser, char **words)
+{
+    struct scenario *scenario = parser->scenario;
+    guint count = g_strv_length(words);
+
+    if (scenario->has_network)
+        return fail(parser->error, "'hosts' is given twice");
+    if (count < 2 || count > MAX_HOSTS)
+        return fail(parser->error, "'hosts' takes from 2 to %d names", MAX_HOSTS);
+    scenario->has_network = true;
+    for (; *words; words++, scenario->hosts++) {
+        if (names_bind(scenario->names, *words, IS_HOST, 0, parser->error) == NO_NAME)
+            return false;
+    }
+    return true;
+}
+
+void header_settle_hosts(struct parser *parser)
+{
+    static const char *const names[SCRIPTED_HOSTS] = {"iut", "peer", "other", "sibling"};
+    struct scenario *scenario = parser->scenario;
+
+    while (!scenario->has_network && scenario->hosts < SCRIPTED_HOSTS)
+        names_bind(scenario->names, names[scenario->hosts++], IS_HOST, 0, NULL);
+}
+
+static bool parse_paths(struct parser *parser, char **words)
+{
+    uint64_t paths = 0;
+    bool parsed = take_one_count(parser, words, 1, FABRIC_MAX_PATHS, &paths);
+
+    parser->scenario->paths = (unsigned)paths;
+    return parsed;
+}
+
+static bool parse_mtu(struct parser *parser, char **words)
+{
+    return take_one_count(parser, words, SMALLEST_MTU, UINT16_MAX, &parser->scenario->mtu);
+}
+
+static bool parse_ip(struct parser *parser, char **words)
+{
+    parser->scenario->ipv6 = text_is(words[0], "6");
+    return ((parser->scenario->ipv6 || text_is(words[0], "4")) && !words[1]) ||
+           fail(parser->error, "'ip' takes 4 or 6");
+}
+
+static bool parse_timers(struct parser *parser, char **words)
+{
+    struct srdlab_timers *timers = &parser->scenario->timers;
+
+    return timers_parse(words, timers, parser->error) &&
+           (timers->latency == 0 || fail(parser->error, "a test cannot ask for a latency"));
+}
+
+static const struct header {
+    const char *keyword;
+    bool (*parse)(struct parser *parser, char **words);
+    bool anywhere;
+} headers[] = {
+    {"format", parse_format, false},
+    {"title", parse_title, true},
+    {"rule", parse_rule, true},
+    {"needs", parse_needs, true},
+    {"hosts", parse_hosts, false},
+    {"paths", parse_paths, false},
+    {"mtu", parse_mtu, false},
+    {"ip", parse_ip, false},
+    {"timers", parse_timers, false},
+    {"lenient", parse_lenient, true},
+    {0},
+};
+
+static const struct header *find(const char *keyword)
+{
+    const struct header *header = headers;
+
+    while (header->keyword && !text_is(keyword, header->keyword))
+        header++;
+    return header;
+}
+
+bool header_has(const char *keyword)
+{
+    return find(keyword)->keyword != NULL;
+}
+
+bool header_parse(struct parser *parser, const char *keyword, char **words)
+{
+    const struct header *header = find(keyword);
+
+    if (!header->anywhere && parser->has_steps)
+        return fail(parser->error, "'%s' comes before the first step", header->keyword);
+    return header->parse(parser, words);
+}

@@ -1,0 +1,210 @@
+#include "keys.h"
+
+#include "common/text.h"
+#include "scenario.h"
+
+#include <string.h>
+
+enum {
+    MAX_SIZE = 16 << 20,
+    MAX_DEPTH = 4096,
+};
+
+static const struct {
+    const char *name;
+    enum sort sort;
+    uint64_t max;
+} keys[KEY_END] = {
+    [K_PORT] = {"port", IS_NUMBER, UINT16_MAX},
+    [K_TIME] = {"time", IS_TIME, SRDLAB_NEVER},
+    [K_SIZE] = {"size", IS_NUMBER, MAX_SIZE},
+    [K_STATUS] = {"status", IS_NUMBER, UINT8_MAX},
+    [K_NUMBER] = {"number", IS_NUMBER, UINT16_MAX},
+    [K_WRITTEN] = {"written", IS_NUMBER, UINT32_MAX},
+    [K_AH] = {"ah", IS_NUMBER, 1},
+    [K_IS] = {"is", IS_NUMBER, UINT8_MAX},
+    [K_VALUE] = {"value", IS_NUMBER, UINT64_MAX},
+    [K_OFFSET] = {"offset", IS_NUMBER, UINT64_MAX},
+    [K_RNR_RETRY] = {"rnr_retry", IS_NUMBER, WIRE_RNR_FOREVER},
+    [K_UNRELIABLE] = {"unreliable", IS_NUMBER, 1},
+    [K_UNSOLICITED] = {"unsolicited", IS_NUMBER, 1},
+    [K_READABLE] = {"readable", IS_NUMBER, 1},
+    [K_WRITABLE] = {"writable", IS_NUMBER, 1},
+    [K_COUNT] = {"count", IS_NUMBER, UINT32_MAX},
+    [K_MAX_SIZE] = {"max_size", IS_NUMBER, MAX_SIZE},
+    [K_DEPTH] = {"depth", IS_NUMBER, MAX_DEPTH},
+    [K_BUFFERS] = {"buffers", IS_NUMBER, MAX_DEPTH},
+    [K_SKIP] = {"skip", IS_NUMBER, UINT32_MAX},
+    [K_TIMES] = {"times", IS_NUMBER, UINT32_MAX},
+    [K_HELD] = {"held", IS_NUMBER, 1},
+    [K_PATCH] = {"patch", IS_NUMBER, UINT16_MAX},
+    [K_BYTE] = {"byte", IS_NUMBER, UINT8_MAX},
+    [K_CRC] = {"crc", IS_NUMBER, UINT32_MAX},
+    [K_FLIP] = {"flip", IS_NUMBER, UINT16_MAX},
+    [K_CUT] = {"cut", IS_NUMBER, UINT16_MAX},
+    [K_PAD] = {"pad", IS_NUMBER, UINT16_MAX},
+    [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
+    [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},
+    [K_AFTER] = {"after", IS_TIME, SRDLAB_NEVER},
+    [K_EVERY] = {"every", IS_TIME, SRDLAB_NEVER},
+    [K_REPOST] = {"repost", IS_TIME, SRDLAB_NEVER},
+    [K_DATA] = {"data", IS_BYTES, MAX_SIZE},
+    [K_EXTENSION] = {"extension", IS_BYTES, UINT8_MAX},
+    [K_XOR] = {"xor", IS_BYTES, UINT8_MAX},
+    [K_RANGES] = {"ranges", IS_RANGES, 0},
+    [K_OP] = {"op", IS_WORD, 0},
+    [K_NAME] = {"name", IS_WORD, 0},
+    [K_ON] = {"on", IS_HOST, 0},
+    [K_FROM] = {"from", IS_HOST, 0},
+    [K_TO] = {"to", IS_HOST, 0},
+    [K_QP] = {"qp", IS_QP, 0},
+    [K_WR] = {"wr", IS_WR, 0},
+    [K_REGION] = {"region", IS_REGION, 0},
+    [K_OF] = {"of", IS_PACKET, 0},
+    [K_LIKE] = {"like", IS_PACKET, 0},
+    [K_COPY] = {"copy", IS_PACKET, 0},
+    [K_CONTEXT] = {"context", IS_PACKET, 0},
+};
+
+struct names {
+    GArray *list;
+    GHashTable *indexes; /* by lower-case text */
+};
+
+const char *key_name(unsigned key)
+{
+    return key < WIRE_FIELD_END ? wire_field_name(key) : keys[key].name;
+}
+
+enum sort key_sort(unsigned key)
+{
+    return key < WIRE_FIELD_END ? IS_NUMBER : keys[key].sort;
+}
+
+uint64_t key_max(unsigned key)
+{
+    return key < WIRE_FIELD_END ? wire_field_max(key) : keys[key].max;
+}
+
+unsigned key_named(const char *name)
+{
+    unsigned key = 0;
+
+    while (key < KEY_END && !text_is(name, key_name(key)))
+        key++;
+    return key;
+}
+
+bool key_is_in(unsigned key, const char *list)
+{
+    const char *name = key_name(key);
+    size_t length = strlen(name);
+
+    for (const char *at = list; (at = strstr(at, name)); at++) {
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
+            return true;
+    }
+    return false;
+}
+
+const char *sort_phrase(enum sort sort)
+{
+    static const char *const phrases[] = {
+        "a number", "a time",   "bytes", "ranges",   "a word",       "a host",
+        "a QP",     "a region", "a WR",  "a packet", "a completion",
+    };
+
+    return phrases[sort];
+}
+
+struct names *names_new(void)
+{
+    struct names *names = g_new(struct names, 1);
+
+    names->list = g_array_new(false, false, sizeof(struct name));
+    names->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return names;
+}
+
+void names_free(struct names *names)
+{
+    g_array_unref(names->list);
+    g_hash_table_unref(names->indexes);
+    g_free(names);
+}
+
+unsigned names_count(const struct names *names)
+{
+    return names->list->len;
+}
+
+const struct name *names_at(const struct names *names, unsigned index)
+{
+    return AT(names->list, struct name, index);
+}
+
+unsigned names_find(const struct names *names, const char *text)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    const unsigned *index = g_hash_table_lookup(names->indexes, lower);
+
+    return index ? *index : NO_NAME;
+}
+
+unsigned names_bind(struct names *names, const char *text, enum sort sort, unsigned about,
+                    GError **error)
+{
+    unsigned index = names_find(names, text);
+
+    if (!g_ascii_isalpha(*text) || text[strspn(text, NAME_CHARACTERS)] != '\0') {
+        fail(error, "'%s' is not a name: a letter, then letters, digits or _", text);
+        return NO_NAME;
+    }
+    if (expression_reserves(text)) {
+        fail(error, "'%s' has a meaning already, and cannot be a name", text);
+        return NO_NAME;
+    }
+    if (index == NO_NAME) {
+        struct name name = {g_ascii_strdown(text, -1), sort, about};
+
+        index = names->list->len;
+        g_array_append_val(names->list, name);
+        g_hash_table_insert(names->indexes, name.text, g_memdup2(&index, sizeof index));
+        return index;
+    }
+    struct name *name = AT(names->list, struct name, index);
+
+    if (name->sort != sort || sort == IS_HOST) {
+        fail(error, "'%s' is %s already", text, sort_phrase(name->sort));
+        return NO_NAME;
+    }
+    name->about = about;
+    return index;
+}
+
+bool about_has_field(unsigned about, unsigned key)
+{
+    if (key >= WIRE_FIELD_END)
+        return false;
+    if (about == ABOUT_DATA)
+        return wire_has_field(WIRE_WRITE, key);
+    return about == ABOUT_PACKET || (about < WIRE_TYPE_END && wire_has_field(about, key));
+}
+
+bool name_has_member(const struct name *name, unsigned key)
+{
+    switch (name->sort) {
+    case IS_HOST:
+        return key == K_NUMBER;
+    case IS_QP:
+        return key_is_in(key, "number qkey");
+    case IS_REGION:
+        return key_is_in(key, "address rkey size data");
+    case IS_WR:
+        return key_is_in(key, "address rkey size time data");
+    case IS_EVENT:
+        return key_is_in(key, "status size time data");
+    default:
+        return key_is_in(key, "port size time data") || about_has_field(name->about, key);
+    }
+}

@@ -1,0 +1,118 @@
+/* The keys of "key=value" arguments, and the names that "as" binds. */
+#ifndef SCENARIO_KEYS_H
+#define SCENARIO_KEYS_H
+
+#include "protocols/srd/codec/wire.h"
+
+#include <limits.h>
+
+/* The keys below these are the values of enum wire_field. */
+enum {
+    K_PORT = WIRE_FIELD_END,
+    K_TIME,
+    K_SIZE,
+    K_STATUS,
+    K_NUMBER,
+    K_WRITTEN,
+    K_AH,
+    MEMBER_END, /* those above can also be read back, as NAME.key */
+    K_IS = MEMBER_END,
+    K_VALUE,
+    K_OFFSET,
+    K_RNR_RETRY,
+    K_UNRELIABLE,
+    K_UNSOLICITED,
+    K_READABLE,
+    K_WRITABLE,
+    K_COUNT,
+    K_MAX_SIZE,
+    K_DEPTH,
+    K_BUFFERS,
+    K_SKIP,
+    K_TIMES,
+    K_HELD,
+    K_PATCH,
+    K_BYTE,
+    K_CRC,
+    K_FLIP,
+    K_CUT,
+    K_PAD,
+    K_WITHIN,
+    K_FOR,
+    K_AFTER,
+    K_EVERY,
+    K_REPOST,
+    K_DATA,
+    K_EXTENSION,
+    K_XOR,
+    K_RANGES,
+    K_OP,
+    K_NAME,
+    K_ON,
+    K_FROM,
+    K_TO,
+    K_QP,
+    K_WR,
+    K_REGION,
+    K_OF,
+    K_LIKE,
+    K_COPY,
+    K_CONTEXT,
+    KEY_END,
+};
+
+/* What a key takes. From IS_HOST on it is a name, bound to such a thing. */
+enum sort {
+    IS_NUMBER,
+    IS_TIME,
+    IS_BYTES,
+    IS_RANGES,
+    IS_WORD,
+    IS_HOST,
+    IS_QP,
+    IS_REGION,
+    IS_WR,
+    IS_PACKET,
+    IS_EVENT,
+};
+
+const char *key_name(unsigned key);
+enum sort key_sort(unsigned key);
+uint64_t key_max(unsigned key);
+
+/* KEY_END if there is none. */
+unsigned key_named(const char *name);
+
+/* Whether the key is in a list of names with a space between each two. */
+bool key_is_in(unsigned key, const char *list);
+
+/* "a QP" */
+const char *sort_phrase(enum sort sort);
+
+#define NO_NAME UINT_MAX
+
+struct name {
+    char *text;
+    enum sort sort;
+    unsigned about; /* for a packet: its type, if that is known */
+};
+
+struct names *names_new(void);
+void names_free(struct names *names);
+unsigned names_count(const struct names *names);
+const struct name *names_at(const struct names *names, unsigned index);
+
+/* NO_NAME if it is not bound. Letter case does not matter. */
+unsigned names_find(const struct names *names, const char *text);
+
+/* A name may be bound again, to the same sort of thing. NO_NAME on error. */
+unsigned names_bind(struct names *names, const char *text, enum sort sort, unsigned about,
+                    GError **error);
+
+/* Whether NAME.key means something. */
+bool name_has_member(const struct name *name, unsigned key);
+
+/* Whether a packet that is `about` this has that field. */
+bool about_has_field(unsigned about, unsigned key);
+
+#endif

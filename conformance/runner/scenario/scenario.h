@@ -1,0 +1,162 @@
+/* A scenario, parsed and checked. docs/scenarios.md describes the language. */
+#ifndef SCENARIO_SCENARIO_H
+#define SCENARIO_SCENARIO_H
+
+#include "expression.h"
+#include "network/model/fabric.h"
+#include "protocols/requirements/requirements.h"
+
+enum verb {
+    DO_NETEM,
+    DO_TRACE,
+    DO_PATH_MTU,
+    DO_HEAL,
+    DO_POST_SEND,
+    DO_POST_WRITE,
+    DO_POST_READ,
+    DO_POST_RECV,
+    DO_CREATE_QP,
+    DO_CREATE_REGION,
+    DO_DESTROY,
+    DO_FAIL,
+    DO_CONNECT,
+    DO_DISCONNECT,
+    DO_RESTART,
+    DO_STARVE,
+    DO_STREAM,
+    DO_OPEN,
+    DO_GRANT,
+    DO_INJECT,
+    DO_INJECT_RAW,
+    DO_ANSWER,
+    DO_ANSWER_OFF,
+    DO_EXPECT,
+    DO_EXPECT_MEMORY,
+    DO_EXPECT_COUNTER,
+    DO_EXPECT_DRAINED,
+    DO_CHECK,
+    DO_ASSUME,
+    DO_WAIT,
+    DO_AT,
+    DO_FORGET,
+    DO_MARK,
+    DO_REPEAT,
+    DO_UNTIL,
+    DO_END,
+};
+
+/* What an expectation or an answer is about. Those below are the values of enum wire_type. */
+enum {
+    ABOUT_PACKET = WIRE_TYPE_END,
+    ABOUT_DATA,
+    ABOUT_VERDICT,
+    ABOUT_COMPLETION,
+    ABOUT_RECEIVED,
+    ABOUT_ANYTHING,
+};
+
+enum mood {
+    MUST_HAPPEN,
+    MUST_NOT_HAPPEN,
+    MAY_HAPPEN, /* the rest of the test depends on it */
+};
+
+enum stream_op {
+    STREAM_SEND,
+    STREAM_WRITE,
+    STREAM_WRITE_IMMEDIATE,
+    STREAM_READ,
+    STREAM_MIX,
+};
+
+struct range_expression {
+    struct expression *first;
+    struct expression *last; /* NULL for one PSN */
+    struct expression *verdict;
+};
+
+/* One of the last five members holds the value. */
+struct argument {
+    unsigned key;
+    enum comparison comparison;
+    struct expression *number;
+    GBytes *bytes;
+    GArray *ranges;
+    char *word;
+    unsigned name; /* also for bytes given as NAME.data */
+};
+
+struct statement {
+    enum verb verb;
+    unsigned line;
+    char *text;
+    const struct requirement *rule; /* what a failure here breaks; may be NULL */
+    unsigned about;
+    enum mood mood;
+    bool is_lenient; /* it is passed over if it is not met, or cannot be done */
+    GArray *arguments;
+    unsigned binds; /* a name, or NO_NAME */
+    unsigned
+        target; /* a name; for repeat the index of its end, and for until and end of their repeat */
+
+    struct expression *left; /* also the one value of wait, at, repeat and pathmtu */
+    struct expression *right;
+    enum comparison comparison;
+    struct fabric_place place;
+    struct netem *netem;
+    const struct trace *trace;
+};
+
+enum {
+    /* Without `hosts` there is one IUT, and the scenario plays the other three. */
+    HOST_IUT,
+    HOST_PEER,
+    HOST_OTHER,
+    HOST_SIBLING,
+    SCRIPTED_HOSTS,
+    MAX_HOSTS = 64,
+    MAX_NESTING = 8,
+};
+
+struct scenario {
+    char *file; /* for messages */
+    char *title;
+    uint64_t capabilities;
+    bool has_network;
+    unsigned hosts; /* they are the first names */
+    unsigned paths;
+    uint64_t mtu;
+    bool ipv6;
+    struct srdlab_timers timers; /* wished for; 0 where the IUT's own will do */
+    struct names *names;
+    GHashTable *traces; /* by path, so that many steps share one */
+    GArray *statements;
+    GPtrArray *rules; /* that it cites */
+};
+
+/* Errors give file, line and cause. `file` is the name for those. Traces are looked for in
+ * `folders`, a list that ends with NULL. */
+struct scenario *scenario_parse(const char *file, const char *text, const char *const *folders,
+                                GError **error);
+
+/* For text that a fuzzer wrote. Leaves out each step that is wrong, needs a capability beyond
+ * those, or names a file. Appends the rest to `kept`, which is then the text of the same scenario.
+ * NULL if there still is none. */
+struct scenario *scenario_salvage(const char *text, uint64_t capabilities, GString *kept);
+
+/* Takes NULL. */
+void scenario_free(struct scenario *scenario);
+
+/* The first with that key, or NULL. */
+const struct argument *statement_argument(const struct statement *statement, unsigned key);
+
+/* Whether that key of an `expect` or `answer` is a number to compare with what the IUT did. */
+bool statement_matches_on(const struct statement *statement, unsigned key);
+
+/* Capabilities. A mix needs none: it is of whatever the IUT can do. */
+uint64_t stream_op_needs(enum stream_op op);
+
+/* By enum stream_op; ends with NULL. */
+extern const char *const stream_op_names[];
+
+#endif

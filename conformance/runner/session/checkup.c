@@ -1,0 +1,72 @@
+#include "checkup.h"
+
+#include "common/text.h"
+
+static const char *advice_for(const struct test *test)
+{
+    static const char *const advice[][2] = {
+        {"1-message", "Compare its replies and events with spec/adapter.md."},
+        {"2-drop", "Do the stack's timers run, and on the clock that it reads?"},
+        {"3-silence",
+         "Does it make completions up? Without any, declare \"completions\":\"none\"."},
+        {"4-reset", "Does 'reset' forget everything, and release the ports?"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(advice); i++) {
+        if (text_is(test->name, advice[i][0]))
+            return advice[i][1];
+    }
+    return "";
+}
+
+static bool check(struct session *session, const struct test *test, struct checkup *checkup,
+                  GError **error)
+{
+    g_autoptr(json_t) first = session_run(session, test);
+    const json_t *violation = json_array_get(json_object_get(first, "violations"), 0);
+
+    /* As on a network that the runner does not control. */
+    if (result_is(first, "unsupported") && !text_is(test->name, "1-message")) {
+        g_string_append_printf(checkup->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
+                               json_text_of(first, "reason"));
+        return true;
+    }
+    if (!result_is(first, "pass"))
+        return fail(error,
+                    "the adapter fails its check, so nothing is said of its protocol.\n"
+                    "  wanted: %s\n  got: %s\n  %s",
+                    test->scenario->title,
+                    violation ? json_text_of(violation, "message") : json_text_of(first, "reason"),
+                    advice_for(test));
+    g_string_append_printf(checkup->passed, "ok  %s\n", test->scenario->title);
+    if (!json_object_get(first, "fingerprint") || !text_is(test->name, "2-drop"))
+        return true;
+    g_autoptr(json_t) second = session_run(session, test);
+
+    if (json_equal(json_object_get(first, "fingerprint"), json_object_get(second, "fingerprint")))
+        g_string_append(checkup->passed, "ok  The same seed gives the same packets\n");
+    else
+        checkup->instability =
+            g_strdup("one seed gave two different runs, so a failure may not come again. Does the "
+                     "IUT draw on addresses in memory, or keep something over a reset?");
+    return true;
+}
+
+bool checkup_run(struct session *session, const char *folder, struct checkup *checkup,
+                 GError **error)
+{
+    g_autoptr(GPtrArray) suite = suite_new();
+    bool is_sound = suite_add_path(suite, folder, folder, error);
+
+    *checkup = (struct checkup){g_string_new(NULL), NULL};
+    for (guint i = 0; is_sound && i < suite->len; i++)
+        is_sound = check(session, suite->pdata[i], checkup, error);
+    return is_sound;
+}
+
+void checkup_clear(struct checkup *checkup)
+{
+    if (checkup->passed)
+        g_string_free(checkup->passed, true);
+    g_free(checkup->instability);
+}

@@ -1,0 +1,378 @@
+#include "session.h"
+
+#include "attempts.h"
+#include "common/text.h"
+#include "isolate.h"
+#include "iut/socket_address.h"
+#include "runner/steps/play.h"
+#include "runner/testbed/real_time.h"
+
+enum {
+    /* Each costs the whole timeout, so a run gives up after this many. */
+    MAX_HANGS = 3,
+    LINK_TRIES = 4,
+};
+
+struct session {
+    struct session_options options;
+    struct iut_identity identity;
+    enum profile profile;
+    uint64_t shared_capabilities;
+    struct iut *iuts[MAX_HOSTS];  /* kept from test to test */
+    struct real_network *network; /* there while they are, on the wall clock */
+    unsigned hangs;
+    unsigned most_instances; /* that will connect to a listener */
+};
+
+struct job {
+    struct session *session;
+    const struct test *test;
+};
+
+void session_stop_instances(struct session *session)
+{
+    for (unsigned i = 0; i < MAX_HOSTS; i++)
+        iut_close(g_steal_pointer(&session->iuts[i]));
+    real_network_close(g_steal_pointer(&session->network));
+}
+
+static bool can_be_preloaded(const struct iut_target *target)
+{
+    return !target->is_preloaded && !target->plugin && !target->listener &&
+           !socket_address_is_valid(target->command);
+}
+
+/* Notes in the target if it takes the preload library. */
+static struct iut *open_iut(struct session *session, struct iut_target *target, unsigned host,
+                            GError **error)
+{
+    const struct real_network_options *network = session->options.network;
+
+    if (network && !session->network)
+        session->network = real_network_open(network, error);
+    if (network && !(session->network && real_network_enter(session->network, host, error)))
+        return NULL;
+    struct iut *iut = iut_open(target, error);
+
+    if (network)
+        real_network_leave(session->network);
+    if (!iut || iut_identity(iut)->is_wall == (network != NULL))
+        return iut;
+    if (!network && iut_identity(iut)->profile == PROFILE_SERVICE && can_be_preloaded(target)) {
+        iut_close(iut);
+        target->is_preloaded = true;
+        return iut_open(target, error);
+    }
+    fail(error, "%s",
+         network ? "the IUT's clock is stepped, so it runs only on the fabric 'sim'"
+                 : "the IUT runs on the wall clock; choose --fabric live or netem, or --interface");
+    iut_close(iut);
+    return NULL;
+}
+
+static bool open_iuts(struct session *session, struct iut_target *target, unsigned count,
+                      GError **error)
+{
+    struct iut_target peer = {session->options.peer, .timeout = target->timeout};
+
+    for (unsigned i = 0; i < count; i++) {
+        bool is_peer = i > 0 && peer.command;
+
+        if (!session->iuts[i])
+            session->iuts[i] = open_iut(session, is_peer ? &peer : target, i, error);
+        if (!session->iuts[i]) {
+            g_prefix_error(error, "%s", is_peer ? "--peer: " : "");
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct iut_target command_of(const struct session *session)
+{
+    struct iut_target command = session->options.target;
+
+    command.plugin = NULL;
+    return command;
+}
+
+static bool choose_profile(struct session *session, GError **error)
+{
+    const char *wish = session->options.profile;
+    enum profile own = iut_identity(session->iuts[0])->profile;
+
+    session->profile = wish ? (enum profile)text_index(wish, profile_names) : own;
+    if (session->profile != PROFILE_SERVICE && session->options.network &&
+        session->options.network->is_unseen)
+        return fail(error, "--fabric own shows no packets, so it takes only --profile service");
+    return session->profile >= own ||
+           fail(error, "the IUT has packets of its own, so it takes only --profile service");
+}
+
+struct session *session_open(const struct session_options *options, GError **error)
+{
+    struct session *session = g_new0(struct session, 1);
+
+    session->options = *options;
+    session->most_instances = MAX_HOSTS;
+    struct iut_target command = command_of(session);
+    unsigned count = options->peer ? 2 : 1;
+
+    if (!open_iuts(session, &command, count, error) || !choose_profile(session, error)) {
+        session_close(session);
+        return NULL;
+    }
+    session->options.target.is_preloaded = command.is_preloaded;
+    session->identity = *iut_identity(session->iuts[0]);
+    session->identity.name = g_strdup(session->identity.name);
+    session->shared_capabilities =
+        session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
+    if (options->network)
+        session->options.target.plugin = NULL; /* it runs by itself, so a process suits it better */
+    else if (options->target.plugin)
+        session_stop_instances(session);
+    return session;
+}
+
+void session_close(struct session *session)
+{
+    session_stop_instances(session);
+    g_free(session->identity.name);
+    g_free(session);
+}
+
+const struct iut_identity *session_identity(const struct session *session)
+{
+    return &session->identity;
+}
+
+enum profile session_profile(const struct session *session)
+{
+    return session->profile;
+}
+
+uint64_t session_capabilities(const struct session *session)
+{
+    return session->shared_capabilities;
+}
+
+unsigned session_hangs(const struct session *session)
+{
+    return session->hangs;
+}
+
+static void keep_evidence(const struct session_options *options, json_t *result,
+                          const struct testbed *testbed)
+{
+    bool is_wanted =
+        options->keep || !(result_is(result, "pass") || result_is(result, "unsupported"));
+    g_autoptr(GError) error = NULL;
+
+    if (options->out && is_wanted && !result_save_evidence(result, testbed, options->out, &error))
+        json_object_set_new(result, "unsaved", protocol_text(error->message));
+}
+
+static unsigned instances_open(const struct session *session)
+{
+    unsigned count = 0;
+
+    while (count < MAX_HOSTS && session->iuts[count])
+        count++;
+    return count;
+}
+
+static struct script *play_once(struct session *session, const struct test *test, bool makes_up)
+{
+    const struct session_options *options = &session->options;
+    struct play_options how = {
+        .name = test->name,
+        .seed = play_seed(options->seed, test->name),
+        .keep_journal = options->out != NULL,
+        .time_limit = options->time_limit,
+        .netem = options->netem,
+        .trace = options->trace,
+        .network = session->network,
+        .makes_up = makes_up,
+        .profile = session->profile,
+    };
+
+    return play(test->scenario, session->iuts, &how);
+}
+
+static json_t *run_on(struct session *session, struct iut_target *target, const struct test *test)
+{
+    const struct scenario *scenario = test->scenario;
+    struct attempts attempts = {0};
+    struct script *script = NULL;
+    json_t *result = NULL;
+    g_autoptr(GError) error = NULL;
+
+    if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
+        session->hangs += error->code == ERROR_IUT_HUNG || !session->iuts[0];
+        if (error->code == ERROR_UNSUPPORTED && session->iuts[0])
+            session->most_instances = instances_open(session);
+        else
+            error->code = ERROR_INPUT;
+        g_prefix_error(&error, "cannot start another instance: ");
+        return result_of_error(test, error);
+    }
+    do {
+        g_clear_pointer(&script, play_free);
+        json_decref(result);
+        script = play_once(session, test, attempts_should_make_up(&attempts));
+        result = result_of_play(test, script);
+    } while (session->network && !attempts_settle(&attempts, result, script->testbed));
+    if (target->pulse)
+        *target->pulse = ISOLATE_RESTING;
+    keep_evidence(&session->options, result, script->testbed);
+    if (script->testbed->error && script->testbed->error->code == ERROR_IUT_HUNG)
+        session->hangs++;
+    if (script->testbed->broken)
+        session_stop_instances(session);
+    play_free(script);
+    return result;
+}
+
+static json_t *run_in_child(void *context, volatile uint64_t *pulse)
+{
+    const struct job *job = context;
+    struct iut_target target = job->session->options.target;
+
+    target.pulse = pulse;
+    json_t *result = run_on(job->session, &target, job->test);
+
+    *pulse = 0;
+    session_stop_instances(job->session);
+    return result;
+}
+
+/* A plugin that goes down leaves no transcript, so the test is played again with the plugin behind
+ * the JSON carrier, which can tell at which request it happened. */
+static json_t *run_plugin(struct session *session, const struct test *test)
+{
+    struct job job = {session, test};
+    struct iut_target command = command_of(session);
+    g_autoptr(GError) error = NULL;
+    json_t *result = isolate(run_in_child, &job, command.timeout, &error);
+
+    if (result)
+        return result;
+    unsigned hangs = session->hangs + (error->code == ERROR_IUT_HUNG);
+
+    result = run_on(session, &command, test);
+    session_stop_instances(session);
+    session->hangs = hangs;
+    if (result_is(result, "fail"))
+        return result;
+    json_decref(result);
+    return result_of_error(test, error);
+}
+
+static bool uses(const struct scenario *scenario, enum verb verb)
+{
+    for (guint i = 0; i < scenario->statements->len; i++) {
+        if (AT(scenario->statements, struct statement, i)->verb == verb)
+            return true;
+    }
+    return false;
+}
+
+static bool suits_the_real_network(const struct session_options *options,
+                                   const struct scenario *scenario, GError **error)
+{
+    bool has_trace = uses(scenario, DO_TRACE) || (options->trace && scenario->has_network);
+
+    if (options->network->is_netem && has_trace)
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "netem cannot follow a trace; the fabric 'live' can");
+    if (options->network->is_unseen &&
+        (has_trace || options->netem || uses(scenario, DO_NETEM) || uses(scenario, DO_PATH_MTU) ||
+         scenario->ipv6 || scenario->mtu != USUAL_MTU))
+        return fail_as(error, ERROR_UNSUPPORTED, "it needs control of the network");
+    return true;
+}
+
+static bool is_within_limits(const struct session *session, const struct scenario *scenario,
+                             GError **error)
+{
+    const uint64_t srd_only =
+        SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UD | SRDLAB_CAN_STARVE;
+
+    if (session->profile == PROFILE_SERVICE &&
+        (!scenario->has_network || scenario->capabilities & srd_only))
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "the service profile has only 'hosts' and messages");
+    if (scenario->ipv6 && session->identity.ipv4_only)
+        return fail_as(error, ERROR_UNSUPPORTED, "the IUT has no IPv6");
+    return !scenario->has_network || scenario->hosts - 1 <= session->identity.max_peers ||
+           fail_as(error, ERROR_UNSUPPORTED, "it needs %u peers for one host", scenario->hosts - 1);
+}
+
+static bool can_run(const struct session *session, const struct test *test, GError **error)
+{
+    uint64_t declared =
+        test->scenario->has_network ? session->shared_capabilities : session->identity.capabilities;
+    uint64_t missing = test->scenario->capabilities & ~declared;
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (unsigned bit = 0; protocol_capability_names[bit]; bit++) {
+        if (missing >> bit & 1)
+            g_string_append_printf(names, " %s", protocol_capability_names[bit]);
+    }
+    if (missing)
+        return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
+                       missing & session->identity.capabilities ? "peer" : "IUT", names->str);
+    if (session->options.network &&
+        !suits_the_real_network(&session->options, test->scenario, error))
+        return false;
+    if (test->scenario->has_network && test->scenario->hosts > session->most_instances)
+        return fail_as(error, ERROR_UNSUPPORTED, "it needs %u instances of the IUT",
+                       test->scenario->hosts);
+    return session->hangs < MAX_HANGS ||
+           fail(error, SESSION_NOT_RUN ", since the IUT hung or did not start %d times", MAX_HANGS);
+}
+
+json_t *session_run(struct session *session, const struct test *test)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!is_within_limits(session, test->scenario, &error) || !can_run(session, test, &error))
+        return result_of_error(test, error);
+    if (session->options.target.plugin)
+        return run_plugin(session, test);
+    return run_on(session, &session->options.target, test);
+}
+
+/* It takes a try to learn a MAC address, and a new link may lose its first packets. */
+bool session_check_link(struct session *session, char **warning, GError **error)
+{
+    static const char *const no_folders[] = {NULL};
+    struct test test = {"link",
+                        scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL),
+                        NULL, NULL};
+    g_autoptr(GError) cause = NULL;
+    bool was_heard = false;
+
+    for (unsigned i = 0; i < LINK_TRIES && !was_heard && !cause; i++) {
+        struct script *script = play_once(session, &test, true);
+        struct testbed *testbed = script->testbed;
+
+        was_heard = testbed->outputs > 0;
+        if (testbed->hosts[HOST_IUT].starts == 0 || testbed->broken)
+            cause = g_steal_pointer(&testbed->error);
+        if (was_heard)
+            *warning = wall_short_timers(session->options.network->slack,
+                                         &testbed->hosts[HOST_IUT].timers);
+        play_free(script);
+    }
+    scenario_free(test.scenario);
+    if (cause)
+        return fail(error, "%s", cause->message);
+    if (session->network->cable && !cable_knows_the_iut(session->network->cable))
+        return fail(
+            error, "nobody on %s answers for --iut-address; check it and --vlan, or give --iut-mac",
+            session->options.network->cable.interface);
+    return was_heard ||
+           fail(error, "no packet comes back from the IUT, not even a GRANT for an OPEN; "
+                       "check its address, the link and any firewall");
+}

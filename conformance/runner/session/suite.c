@@ -1,0 +1,284 @@
+#include "suite.h"
+
+#include "common/profile.h"
+#include "common/text.h"
+#include "protocols/srd/replay/replay.h"
+
+#include <string.h>
+
+enum {
+    MAX_FOLDER_DEPTH = 16,
+    MAX_ENTRIES = 1000000, /* in a folder and those below it */
+    MAX_TESTS = 100000,
+};
+
+/* A folder of tests. Shipped ones are shown and selected by name, so that reports do not depend on
+ * where srdlab is installed. */
+struct source {
+    GPtrArray *suite;
+    const char *root;
+    const char *traces;
+    const char *shipped_as; /* the folder's name, or NULL */
+    size_t entries;
+};
+
+struct member {
+    struct test test;
+    GHashTable *by_name; /* the tests of its suite, which all share this */
+};
+
+static void free_test(void *pointer)
+{
+    struct test *test = pointer;
+    GHashTable *by_name = ((struct member *)pointer)->by_name;
+
+    if (g_hash_table_lookup(by_name, test->name) == test)
+        g_hash_table_remove(by_name, test->name);
+    g_hash_table_unref(by_name);
+    g_free(test->name);
+    g_free(test->selection);
+    scenario_free(test->scenario);
+    g_free(test);
+}
+
+GPtrArray *suite_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_test);
+}
+
+/* Takes the scenario, which is NULL after an error, and the selection. */
+static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, char *selection,
+                GError **error)
+{
+    const struct member *first = suite->len > 0 ? suite->pdata[0] : NULL;
+    GHashTable *by_name =
+        first ? g_hash_table_ref(first->by_name) : g_hash_table_new(g_str_hash, g_str_equal);
+    struct member *member = g_new(struct member, 1);
+    struct test *test = &member->test;
+
+    *member = (struct member){{text_one_line(name), scenario, selection, NULL}, by_name};
+    g_ptr_array_add(suite, test);
+    if (!scenario)
+        return false;
+    const struct test *other = g_hash_table_lookup(by_name, test->name);
+
+    if (other)
+        return fail(error, "%s and %s would both be the test '%s'; name a folder that holds both",
+                    other->scenario->file, scenario->file, test->name);
+    g_hash_table_insert(by_name, test->name, test);
+    return suite->len <= MAX_TESTS ||
+           fail(error, "%s: a run has at most %d tests", scenario->file, MAX_TESTS);
+}
+
+static char *without_extension(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot && dot > path && !strchr(dot, '/') ? g_strndup(path, (size_t)(dot - path))
+                                                  : g_strdup(path);
+}
+
+static char *filter_words(const char *command, const char *name)
+{
+    g_autofree char *word = text_shell_word(name);
+
+    return g_strdup_printf("%s --filter %s", command, word);
+}
+
+static bool add_file(const struct source *source, const char *path, const char *relative,
+                     GError **error)
+{
+    g_autofree char *name = without_extension(relative);
+    g_autofree char *shown =
+        source->shipped_as ? g_build_filename(source->shipped_as, relative, NULL) : g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *text = text_read(path, error);
+    g_autofree char *root = text_shell_path(source->root);
+    g_autofree char *command =
+        source->shipped_as ? g_strdup("run") : g_strconcat("run ", root, NULL);
+    const char *const folders[] = {folder, source->traces, NULL};
+
+    return text &&
+           add(source->suite, name, scenario_parse(shown, text, folders, error),
+               path == source->root ? g_strdup(command) : filter_words(command, name), error);
+}
+
+static int by_text(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+/* Sorted, without hidden files. NULL on error. */
+static GPtrArray *list_folder(const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) folder = g_dir_open(path, 0, &cause);
+    const char *entry;
+
+    if (!folder) {
+        fail(error, "%s", cause->message);
+        return NULL;
+    }
+    GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
+
+    while ((entry = g_dir_read_name(folder))) {
+        if (*entry != '.')
+            g_ptr_array_add(entries, g_strdup(entry));
+    }
+    g_ptr_array_sort(entries, by_text);
+    return entries;
+}
+
+/* A pipe that merely lies in the folder would be waited on for ever. */
+static bool check_kind(const char *path, GError **error)
+{
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS) ||
+           fail(error, "%s: not a regular file", path);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_FOLDER_DEPTH */
+static bool add_folder(struct source *source, const char *relative, unsigned depth, GError **error)
+{
+    g_autofree char *folder = g_build_filename(source->root, relative, NULL);
+    g_autoptr(GPtrArray) entries = list_folder(folder, error);
+    bool added =
+        entries && (depth < MAX_FOLDER_DEPTH ||
+                    fail(error, "%s: folders nest more than %d deep", folder, MAX_FOLDER_DEPTH));
+
+    for (guint i = 0; added && i < entries->len; i++) {
+        g_autofree char *inner = g_build_filename(relative, entries->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(source->root, inner, NULL);
+
+        if (++source->entries > MAX_ENTRIES)
+            added = fail(error, "%s: the folder holds more than %d files and folders", source->root,
+                         MAX_ENTRIES);
+        else if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            added = add_folder(source, inner, depth + 1, error);
+        else if (text_is(strrchr(inner, '.'), ".srd"))
+            added = check_kind(path, error) && add_file(source, path, inner, error);
+    }
+    return added;
+}
+
+bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GError **error)
+{
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
+    g_autofree char *base = g_path_get_basename(path);
+    struct source source = {suite, path, traces, NULL, 0};
+    guint before = suite->len;
+
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+        return add_file(&source, path, base, error);
+    return add_folder(&source, "", 0, error) &&
+           (suite->len > before || fail(error, "%s: the folder has no .srd file", path));
+}
+
+char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device)
+{
+    struct srdlab_address chosen;
+
+    if (!flow_busiest(flow, role == ROLE_SENDER, device, &chosen))
+        return NULL;
+    return role == ROLE_SENDER ? replay_to_sender(flow, &chosen)
+                               : replay_to_receiver(flow, &chosen);
+}
+
+static char *replay_words(const struct replay_request *request, const char *role)
+{
+    GString *line = g_string_new("replay");
+
+    for (char *const *path = request->paths; *path; path++) {
+        g_autofree char *word = strcmp(*path, "-") == 0 ? g_strdup("-") : text_shell_path(*path);
+
+        g_string_append_printf(line, " %s", word);
+    }
+    selectors_describe(&request->selectors, line);
+    text_append_option(line, "device", request->device ? address_show(request->device).text : NULL);
+    text_append_option(line, "role", role);
+    return g_string_free(line, false);
+}
+
+static bool add_flow(GPtrArray *suite, const struct flow *flow,
+                     const struct replay_request *request, bool is_shipped, GError **error)
+{
+    static const char *const no_folders[] = {NULL};
+    g_autofree char *base = g_path_get_basename(request->paths[0]);
+    g_autofree char *unpacked = g_str_has_suffix(base, ".gz") ? without_extension(base) : NULL;
+    g_autofree char *stem = without_extension(unpacked ? unpacked : base);
+
+    for (enum role role = ROLE_RECEIVER; role <= ROLE_SENDER; role++) {
+        const char *role_name = role == ROLE_SENDER ? "sender" : "receiver";
+        g_autofree char *name = g_strdup_printf("replay/%s/%s", stem, role_name);
+        g_autofree char *shown = g_strdup_printf("%s as %s", base, role_name);
+        g_autofree char *text =
+            request->roles & role ? suite_compile(flow, role, request->device) : NULL;
+
+        if (text &&
+            !add(suite, name, scenario_parse(shown, text, no_folders, error),
+                 is_shipped ? filter_words("run", name) : replay_words(request, role_name), error))
+            return false;
+    }
+    return true;
+}
+
+bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
+                    GError **error)
+{
+    return add_flow(suite, flow, request, false, error);
+}
+
+static bool add_shipped_capture(GPtrArray *suite, char *path, GError **error)
+{
+    struct replay_request request = {(char *[]){path, NULL}, .roles = ROLE_RECEIVER | ROLE_SENDER};
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    struct flow *flow = flow_load(request.paths, &request.selectors, warnings, error);
+    bool added = flow && add_flow(suite, flow, &request, true, error);
+
+    if (flow)
+        flow_free(flow);
+    return added;
+}
+
+static bool add_shipped_folder(GPtrArray *suite, const char *share, const char *name,
+                               GError **error)
+{
+    g_autofree char *folder = g_build_filename(share, name, NULL);
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
+
+    return add_folder(&(struct source){suite, folder, traces, name, 0}, "", 0, error);
+}
+
+static void assign(GPtrArray *suite, enum profile profile)
+{
+    for (guint i = suite->len; i-- > 0 && !((struct test *)suite->pdata[i])->profile;)
+        ((struct test *)suite->pdata[i])->profile = profile_names[profile];
+}
+
+bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
+{
+    g_autofree char *captures = g_build_filename(share, "captures", NULL);
+    g_autoptr(GPtrArray) entries =
+        add_shipped_folder(suite, share, "scenarios", error) ? list_folder(captures, error) : NULL;
+    bool added = entries != NULL;
+
+    for (guint i = 0; added && i < entries->len; i++) {
+        g_autofree char *path = g_build_filename(captures, entries->pdata[i], NULL);
+
+        if (strstr(entries->pdata[i], ".pcap"))
+            added = add_shipped_capture(suite, path, error);
+    }
+    assign(suite, PROFILE_WIRE);
+    added = added && add_shipped_folder(suite, share, "service", error);
+    assign(suite, PROFILE_SERVICE);
+    return added;
+}
+
+json_t *suite_requirement_ids(const struct test *test)
+{
+    const GPtrArray *rules = test->scenario->rules;
+    json_t *ids = json_array();
+
+    for (guint i = 0; i < rules->len; i++)
+        json_array_append_new(ids, json_string(((const struct requirement *)rules->pdata[i])->id));
+    return ids;
+}

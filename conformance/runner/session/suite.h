@@ -1,0 +1,47 @@
+/* Finds tests and loads them. A suite is an array of struct test. */
+#ifndef SESSION_SUITE_H
+#define SESSION_SUITE_H
+
+#include "protocols/srd/replay/flow.h"
+#include "runner/scenario/scenario.h"
+
+#include <jansson.h>
+
+struct test {
+    char *name;
+    struct scenario *scenario;
+    char *selection;     /* the words of a srdlab command line that run it alone */
+    const char *profile; /* the one that it is for, or NULL for either */
+};
+
+enum role {
+    ROLE_RECEIVER = 1,
+    ROLE_SENDER = 2,
+};
+
+GPtrArray *suite_new(void);
+
+/* `share` is the folder that holds scenarios/, service/, traces/ and captures/. */
+bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error);
+
+/* A scenario file, or a folder that is searched for *.srd. */
+bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GError **error);
+
+struct replay_request {
+    char *const *paths;
+    struct selectors selectors;
+    const struct srdlab_address *device; /* whose place the IUT takes; NULL for the busiest */
+    unsigned roles;
+};
+
+/* The scenario for one role, or NULL if no device has that role. */
+char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device);
+
+/* A test for each of the roles that the flow has. */
+bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
+                    GError **error);
+
+/* Those that its scenario cites. */
+json_t *suite_requirement_ids(const struct test *test);
+
+#endif

@@ -1,0 +1,240 @@
+#include "actions.h"
+
+#include "runner/testbed/clock.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_REGION_SIZE = 4096,
+};
+
+/* So that no later packet can race with the call. */
+static void let_it_act(struct testbed *testbed, const struct host *host)
+{
+    if (host->timers.latency > 0)
+        clock_wait(testbed, host->timers.latency + 1);
+}
+
+struct backlog {
+    const struct host *host;
+    uint64_t pending;
+};
+
+static bool has_shrunk(void *context)
+{
+    const struct backlog *backlog = context;
+
+    return backlog->host->pending < backlog->pending;
+}
+
+static void post(struct script *script, struct host *host, struct srdlab_request *request)
+{
+    struct testbed *testbed = script->testbed;
+    uint64_t until = testbed->now + script_number(script, K_WITHIN, 0);
+    struct srdlab_reply reply;
+
+    while (testbed_call(testbed, host, request, &reply) && reply.again) {
+        struct backlog backlog = {host, host->pending};
+
+        if (testbed->now >= until || !clock_run(testbed, until, has_shrunk, &backlog))
+            script_error(script, ERROR_UNSUPPORTED, "the IUT's queue is too short for this test");
+    }
+}
+
+static uint64_t qp_to_post_to(struct script *script, const struct host *host)
+{
+    const struct record *qp = script_record(script, K_QP);
+
+    if (qp && qp->has_failed)
+        script_error(script, ERROR_INPUT, "that QP is in error, or has been destroyed");
+    return script_handle(script, qp, host);
+}
+
+static void aim_rdma(struct script *script, struct srdlab_request *request)
+{
+    const struct record *region = script_record(script, K_REGION);
+    uint64_t base = region ? record_get(region, F_ADDRESS) : PEER_ADDRESS(request->id);
+
+    request->remote_address =
+        script_number(script, F_ADDRESS, base) + script_number(script, K_OFFSET, 0);
+    request->rkey = script_number(script, F_RKEY, region ? record_get(region, F_RKEY) : PEER_RKEY);
+    if (request->remote_address > INT64_MAX)
+        script_error(script, ERROR_INPUT, "a WR's address is below 2^63");
+}
+
+void action_post(struct script *script)
+{
+    static const enum srdlab_op ops[] = {SRDLAB_SEND, SRDLAB_WRITE, SRDLAB_READ};
+    static const enum wire_type types[] = {WIRE_SEND, WIRE_WRITE, WIRE_READ};
+    unsigned which = script->step->verb - DO_POST_SEND;
+    struct testbed *testbed = script->testbed;
+    struct host *host = script_actor(script);
+    struct host *to = script_addressee(script, host);
+    struct srdlab_request request = protocol_blank_request(ops[which]);
+    struct record *wr = record_new(testbed, host, types[which]);
+
+    request.id = ++testbed->last_handle;
+    request.qp = qp_to_post_to(script, host);
+    request.peer = testbed_connect(testbed, host, to);
+    request.dest_qp = script_number(script, F_DEST_QP, to->iut ? to->first_qp : PEER_QP);
+    request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
+    request.immediate = script_number(script, F_IMMEDIATE, SRDLAB_NONE);
+    if (request.op != SRDLAB_SEND)
+        aim_rdma(script, &request);
+    if (request.op == SRDLAB_READ) {
+        request.length = script_number(script, K_SIZE, DEFAULT_SIZE);
+        record_set_data(wr, pattern_at(request.remote_address,
+                                       testbed_work(testbed, request.length) ? request.length : 0));
+    } else {
+        record_set_data(wr, script_payload(script, DEFAULT_SIZE));
+        request.data = wr->packet.body;
+    }
+    wr->handle = request.id;
+    record_set(wr, F_ADDRESS, request.remote_address);
+    record_set(wr, F_RKEY, request.rkey);
+    post(script, host, &request);
+    script_bind(script, wr);
+}
+
+void action_post_recv(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_RECV);
+    struct record *wr = record_new(testbed, host, ABOUT_RECEIVED);
+    uint64_t count = host_can(host, SRDLAB_CAN_RECEIVES) ? script_number(script, K_COUNT, 1) : 0;
+
+    request.qp = qp_to_post_to(script, host);
+    request.length = script_number(script, K_SIZE, WIRE_MAX_BODY);
+    for (; count > 0 && !testbed_stopped(testbed); count--) {
+        request.id = ++testbed->last_handle;
+        post(script, host, &request);
+    }
+    wr->handle = request.id;
+    record_set(wr, K_SIZE, request.length);
+    script_bind(script, wr);
+    let_it_act(testbed, host);
+}
+
+void action_create_qp(struct script *script)
+{
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_CREATE_QP);
+    struct srdlab_reply reply;
+    struct record *qp = record_new(script->testbed, host, 0);
+
+    request.qp = ++script->testbed->last_handle;
+    request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
+    request.number = script_number(script, K_NUMBER, SRDLAB_NONE);
+    request.rnr_retry = script_number(script, K_RNR_RETRY, WIRE_RNR_FOREVER);
+    request.unreliable = script_number(script, K_UNRELIABLE, false);
+    request.unsolicited = script_number(script, K_UNSOLICITED, false);
+    testbed_call(script->testbed, host, &request, &reply);
+    qp->handle = request.qp;
+    record_set(qp, K_NUMBER, reply.number);
+    record_set(qp, F_QKEY, request.qkey);
+    script_bind(script, qp);
+    let_it_act(script->testbed, host);
+}
+
+struct record *region_create(struct script *script, struct host *host, GBytes *data, bool readable,
+                             bool writable)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_REGISTER);
+    struct srdlab_reply reply;
+    struct record *region = record_new(script->testbed, host, 0);
+
+    if (!host_can(host, SRDLAB_CAN_READ | SRDLAB_CAN_WRITE))
+        script_error(script, ERROR_UNSUPPORTED, "the IUT has no RDMA");
+    record_set_data(region, data);
+    request.region = ++script->testbed->last_handle;
+    request.data = region->packet.body;
+    request.readable = readable;
+    request.writable = writable;
+    testbed_call(script->testbed, host, &request, &reply);
+    region->handle = request.region;
+    record_set(region, F_ADDRESS, reply.remote_address);
+    record_set(region, F_RKEY, reply.rkey);
+    return region;
+}
+
+void action_create_region(struct script *script)
+{
+    struct host *host = script_actor(script);
+
+    script_bind(script, region_create(script, host, script_payload(script, DEFAULT_REGION_SIZE),
+                                      script_number(script, K_READABLE, true),
+                                      script_number(script, K_WRITABLE, true)));
+    let_it_act(script->testbed, host);
+}
+
+char *region_compare(struct testbed *testbed, const struct record *region, uint64_t offset,
+                     struct srdlab_bytes wanted)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_PEEK);
+    struct srdlab_reply reply;
+
+    request.region = region->handle;
+    request.offset = offset;
+    request.length = wanted.size;
+    if (!testbed_call(testbed, region->host, &request, &reply))
+        return NULL;
+    for (size_t i = 0; i < wanted.size; i++) {
+        if (reply.data.data[i] != wanted.data[i])
+            return g_strdup_printf("byte %" PRIu64 " of the region is 0x%02x, and should be 0x%02x",
+                                   offset + i, reply.data.data[i], wanted.data[i]);
+    }
+    return NULL;
+}
+
+void action_end_target(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct record *target = script_named(script, step->target);
+    struct srdlab_request request =
+        protocol_blank_request(step->verb == DO_FAIL ? SRDLAB_FAIL_QP : SRDLAB_DESTROY_QP);
+
+    request.qp = script_handle(script, target, target->host);
+    request.region = request.qp;
+    if (names_at(script->scenario->names, step->target)->sort == IS_REGION)
+        request.op = SRDLAB_DEREGISTER;
+    if (testbed_stopped(script->testbed))
+        return;
+    target->destroyed = step->verb == DO_DESTROY;
+    target->has_failed = true;
+    testbed_call(script->testbed, target->host, &request, NULL);
+    let_it_act(script->testbed, target->host);
+}
+
+void action_connect(struct script *script)
+{
+    struct host *host = script_actor(script);
+
+    testbed_connect(script->testbed, host, script_addressee(script, host));
+    let_it_act(script->testbed, host);
+}
+
+void action_disconnect(struct script *script)
+{
+    struct host *host = script_actor(script);
+    uint64_t *handle = &host->peers[script_addressee(script, host)->index];
+    struct srdlab_request request = protocol_blank_request(SRDLAB_DISCONNECT);
+
+    if (*handle == 0)
+        script_error(script, ERROR_INPUT, "there is no AH for that host");
+    request.peer = *handle;
+    *handle = 0;
+    testbed_call(script->testbed, host, &request, NULL);
+    let_it_act(script->testbed, host);
+}
+
+void action_starve(struct script *script)
+{
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_STARVE);
+
+    request.skip = script_number(script, K_SKIP, 0);
+    request.count = script_number(script, K_COUNT, 1);
+    host->has_starved |= request.count > 0;
+    testbed_call(script->testbed, host, &request, NULL);
+}

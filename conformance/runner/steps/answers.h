@@ -1,0 +1,16 @@
+/* Standing orders for the scripted hosts: answer such packets so, whenever they come. */
+#ifndef STEPS_ANSWERS_H
+#define STEPS_ANSWERS_H
+
+#include "script.h"
+
+struct answers *answers_new(void);
+void answers_free(struct answers *answers);
+
+void answers_add(struct script *script);
+void answers_off(struct script *script);
+
+/* Anything that the IUT did. */
+void answers_observe(struct script *script, struct record *record);
+
+#endif

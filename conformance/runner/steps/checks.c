@@ -1,0 +1,140 @@
+#include "checks.h"
+
+#include "actions.h"
+#include "common/text.h"
+#include "runner/testbed/clock.h"
+#include "stream.h"
+
+#include <inttypes.h>
+
+struct drain {
+    struct script *script;
+    uint64_t completed;
+};
+
+void check_memory(struct script *script)
+{
+    const struct record *region = script_record(script, K_REGION);
+    struct srdlab_bytes first = region->packet.body;
+    uint64_t offset = script_number(script, K_OFFSET, 0);
+    g_autoptr(GBytes) data = script_bytes(script, K_DATA);
+    uint64_t size =
+        data ? g_bytes_get_size(data) : script_number(script, K_SIZE, first.size - offset);
+
+    if (offset > first.size || size > first.size - offset ||
+        region->host_starts != region->host->starts) {
+        script_error(script, ERROR_INPUT, "those bytes lie outside the region, or it is gone");
+        return;
+    }
+    if (!data)
+        data = g_bytes_new_from_bytes(region->bytes, offset, size);
+    script_expect(script, script->step->rule, region->host,
+                  region_compare(script->testbed, region, offset, bytes_view(data)));
+}
+
+void check_counter(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct host *host = script_actor(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_COUNTER);
+    struct srdlab_reply reply;
+
+    request.name = statement_argument(step, K_NAME)->word;
+    clock_wait(script->testbed, host->timers.latency);
+    testbed_call(script->testbed, host, &request, &reply);
+    for (guint i = 0; i < step->arguments->len; i++) {
+        const struct argument *argument = AT(step->arguments, struct argument, i);
+
+        if (argument->key != K_VALUE)
+            continue;
+        bool holds =
+            comparison_holds(reply.value, argument->comparison, script_value(script, argument));
+
+        script_expect(script, step->rule, host,
+                      holds ? NULL
+                            : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text,
+                                              reply.value));
+    }
+}
+
+static uint64_t completed(const struct testbed *testbed)
+{
+    return testbed->counts[V_SUCCEEDED] + testbed->counts[V_FAILED];
+}
+
+/* The first host that has send WRs pending, or NULL. */
+static const struct host *busy_host(const struct testbed *testbed)
+{
+    for (unsigned i = 0; i < testbed->scenario->hosts; i++) {
+        if (testbed->hosts[i].pending > 0)
+            return &testbed->hosts[i];
+    }
+    return NULL;
+}
+
+static bool is_drained(const struct script *script)
+{
+    return streams_are_done(script->streams) && !busy_host(script->testbed) &&
+           monitor_owed(script->testbed->monitor) == 0;
+}
+
+static bool has_moved(void *context)
+{
+    const struct drain *drain = context;
+
+    return completed(drain->script->testbed) != drain->completed || is_drained(drain->script);
+}
+
+/* However slow the network, some WR ends within this: its context retires, and its opening fails.
+ */
+void check_drained(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+    const struct host *first = &testbed->hosts[HOST_IUT];
+    struct drain drain = {script, completed(testbed)};
+    uint64_t patience = 0;
+
+    for (const struct host *host = first; host < first + testbed->scenario->hosts; host++)
+        patience = MAX(patience, host->timers.idle + 3 * host->timers.deadline);
+
+    while (!is_drained(script) && clock_run(testbed, testbed->now + patience, has_moved, &drain))
+        drain.completed = completed(testbed);
+    const struct host *busy = busy_host(testbed);
+    bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
+
+    if (!testbed_stopped(testbed))
+        monitor_call_in(testbed->monitor, testbed->now);
+
+    if (script->network_is_foreign && is_drained(script) && testbed->counts[V_SUCCEEDED] == 0 &&
+        testbed->counts[V_FAILED] > 0)
+        script_error(script, ERROR_INPUT,
+                     "no WR got through the added impairment, so little was tested");
+    script_expect(
+        script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"), busy ? busy : first,
+        is_drained(script)
+            ? NULL
+            : g_strdup_printf("no %s for %s, with %" PRIu64 " pending",
+                              reports_each ? "WR completed" : "message arrived or was given up",
+                              units_show_time(patience).text, busy ? busy->pending : 0));
+}
+
+void check_comparison(struct script *script)
+{
+    const struct statement *step = script->step;
+    uint64_t left = script_evaluate(script, step->left);
+    uint64_t right = script_evaluate(script, step->right);
+    bool holds = comparison_holds(left, step->comparison, right);
+    g_autofree char *message =
+        g_strdup_printf("'%s' does not hold: it comes to %" PRIu64 " %s %" PRIu64, step->text, left,
+                        comparison_sign(step->comparison), right);
+
+    /* A scenario's figures are about its own network. */
+    if (script->network_is_foreign &&
+        (expression_has_counts(step->left) || expression_has_counts(step->right)))
+        return;
+    if (step->verb == DO_CHECK)
+        script_expect(script, step->rule, &script->testbed->hosts[HOST_IUT],
+                      holds ? NULL : g_steal_pointer(&message));
+    else if (!holds)
+        script_error(script, ERROR_UNSUPPORTED, "the test does not apply: %s", message);
+}

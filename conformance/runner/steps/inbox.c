@@ -1,0 +1,257 @@
+#include "inbox.h"
+
+#include "peer.h"
+#include "protocols/srd/codec/describe.h"
+#include "runner/testbed/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_PACKETS = 4096,
+};
+
+struct inbox {
+    GQueue packets;
+    GQueue completions;
+    GQueue received; /* apart, so that a search for one kind does not wade through the other */
+    uint64_t serial;
+    uint64_t action_serial;
+};
+
+struct search {
+    struct inbox *inbox;
+    const struct match *match;
+    uint64_t searched; /* up to this serial */
+    GQueue *queue;
+    GList *found;
+};
+
+static GQueue *queue_for(struct inbox *inbox, unsigned about)
+{
+    if (about == ABOUT_RECEIVED)
+        return &inbox->received;
+    return about == ABOUT_COMPLETION ? &inbox->completions : &inbox->packets;
+}
+
+struct inbox *inbox_new(void)
+{
+    return g_new0(struct inbox, 1);
+}
+
+void inbox_forget_packets(struct inbox *inbox)
+{
+    g_queue_clear_full(&inbox->packets, record_unref);
+}
+
+void inbox_free(struct inbox *inbox)
+{
+    inbox_forget_packets(inbox);
+    g_queue_clear_full(&inbox->completions, record_unref);
+    g_queue_clear_full(&inbox->received, record_unref);
+    g_free(inbox);
+}
+
+void inbox_add(struct inbox *inbox, struct record *record)
+{
+    record->serial = ++inbox->serial;
+    g_queue_push_tail(queue_for(inbox, record->about), record_ref(record));
+    if (inbox->packets.length > MAX_PACKETS)
+        record_unref(g_queue_pop_head(&inbox->packets));
+}
+
+uint64_t inbox_serial(const struct inbox *inbox)
+{
+    return inbox->serial;
+}
+
+void inbox_note_action(struct inbox *inbox)
+{
+    inbox->action_serial = inbox->serial;
+}
+
+/* Time enough for anything that the IUT must do without help, a retransmission included. */
+static uint64_t inbox_patience(const struct script *script)
+{
+    const struct srdlab_timers *timers = &script->testbed->hosts[HOST_IUT].timers;
+
+    return 4 * timers->rto_max + 2 * timers->rnr_max;
+}
+
+static uint64_t serial_of(const GList *link)
+{
+    return ((const struct record *)link->data)->serial;
+}
+
+static bool is_news(const struct search *search, const GList *link)
+{
+    return link && serial_of(link) > search->searched;
+}
+
+static GList *oldest_news(const struct search *search, const GQueue *queue)
+{
+    GList *oldest = NULL;
+
+    if (is_news(search, queue->head))
+        return queue->head;
+    for (GList *link = queue->tail; is_news(search, link); link = link->prev)
+        oldest = link;
+    return oldest;
+}
+
+static void search_queue(struct search *search, GQueue *queue)
+{
+    GList *link = oldest_news(search, queue);
+
+    while (link && !match_holds(search->match, link->data))
+        link = link->next;
+    if (link && (!search->found || serial_of(link) < serial_of(search->found))) {
+        search->queue = queue;
+        search->found = link;
+    }
+}
+
+static bool search_news(void *context)
+{
+    struct search *search = context;
+    unsigned about = search->match->about;
+
+    search_queue(search, queue_for(search->inbox, about));
+    if (!search->found && about == ABOUT_ANYTHING) {
+        search_queue(search, &search->inbox->completions);
+        search_queue(search, &search->inbox->received);
+    }
+    if (search->found)
+        return true;
+    search->searched = search->inbox->serial;
+    return false;
+}
+
+static void describe(GString *text, const struct record *record)
+{
+    if (record->about < WIRE_TYPE_END) {
+        wire_describe(text, &record->packet, record->first_psn);
+    } else {
+        g_string_append_printf(text, "%s with status=%s",
+                               record->about == ABOUT_RECEIVED ? "a receive completion"
+                                                               : "a completion",
+                               wire_status_name(record_get(record, K_STATUS)).text);
+        if (record->packet.body.size > 0) {
+            g_string_append(text, " data=");
+            wire_describe_bytes(text, record->packet.body);
+        }
+    }
+    g_string_append_printf(text, " at %s", units_show_time(record_get(record, K_TIME)).text);
+}
+
+/* The latest thing of the wanted kind, by preference one of the wanted WR. */
+static const struct record *nearest(struct inbox *inbox, const struct match *match)
+{
+    bool wants_completion = match->about == ABOUT_COMPLETION || match->about == ABOUT_RECEIVED;
+    const struct record *found = NULL;
+
+    for (const GList *link = queue_for(inbox, match->about)->tail; link; link = link->prev) {
+        const struct record *record = link->data;
+
+        if (!match_concerns(match, record) || record->serial <= match->after_serial)
+            continue;
+        if (wants_completion && match->wr && record->handle == match->wr->handle)
+            return record;
+        found = found ? found : record;
+    }
+    return found;
+}
+
+static char *describe_absence(struct script *script, const struct match *match, const char *what,
+                              uint64_t waited)
+{
+    const struct record *near = nearest(script->inbox, match);
+    GString *text = g_string_new(NULL);
+
+    g_string_append_printf(text, "%s did not come within %s; ", what, units_show_time(waited).text);
+    g_string_append(text, near ? "the nearest was " : "nor did anything of that kind");
+    if (!near && script->inbox->packets.tail) {
+        g_string_append(text, ", and its last packet was ");
+        near = script->inbox->packets.tail->data;
+    }
+    if (near)
+        describe(text, near);
+    return g_string_free(text, false);
+}
+
+/* A sender may retire a context at any time, and a script that expects more in it cannot go on. */
+static bool has_moved_on(const struct script *script, const struct match *match)
+{
+    const struct record *last = g_queue_peek_tail(&script->inbox->packets);
+
+    return (match->about == ABOUT_DATA ||
+            (match->about < WIRE_TYPE_END && wire_is_data(match->about))) &&
+           last && last->about == WIRE_OPEN && !peer_grant_for(script, last) &&
+           peer_granted_nonces(script)->len > 0;
+}
+
+struct record *inbox_await(struct script *script, const struct match *match,
+                           const struct requirement *rule, const char *what)
+{
+    struct testbed *testbed = script->testbed;
+    const struct host *host = match->host ? match->host : &testbed->hosts[HOST_IUT];
+    struct search search = {script->inbox, match, .searched = match->after_serial};
+    uint64_t patience = script_number(script, K_WITHIN, inbox_patience(script));
+
+    if (!clock_run(testbed, testbed->now + patience + host->timers.latency + 1, search_news,
+                   &search)) {
+        g_autofree char *absence = describe_absence(script, match, what, patience);
+
+        if (script->step->mood == MAY_HAPPEN || has_moved_on(script, match))
+            script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",
+                         absence);
+        script_expect(script, rule, host, g_steal_pointer(&absence));
+        return NULL;
+    }
+    struct record *record = search.found->data;
+
+    if (script->step->mood != MAY_HAPPEN)
+        script_expect(script, rule, host, NULL);
+    /* One ACK gives many verdicts. */
+    if (match->about == ABOUT_VERDICT)
+        return record_ref(record);
+    g_queue_delete_link(search.queue, search.found);
+    return record;
+}
+
+static void expect_absence(struct script *script, const struct match *match)
+{
+    struct testbed *testbed = script->testbed;
+    const struct host *host = &testbed->hosts[HOST_IUT];
+    struct search search = {script->inbox, match, .searched = script->inbox->action_serial};
+    uint64_t duration =
+        script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
+
+    if (!clock_run(testbed, testbed->now + duration, search_news, &search)) {
+        script_expect(script, script->step->rule, host, NULL);
+        return;
+    }
+    const struct record *record = search.found->data;
+    GString *text = g_string_new(NULL);
+
+    g_string_append_printf(text, "against '%s', the IUT gave ", script->step->text);
+    describe(text, record);
+    script_expect(script, script->step->rule, record->host, g_string_free(text, false));
+}
+
+void inbox_expect(struct script *script)
+{
+    const struct statement *step = script->step;
+    g_autofree char *what = g_strdup_printf("'%s'", strchr(step->text, ' ') + 1);
+    struct match match;
+
+    match_init(&match, script);
+    if (step->mood == MUST_NOT_HAPPEN) {
+        expect_absence(script, &match);
+    } else {
+        if (step->about >= ABOUT_COMPLETION && !script_has(script, K_STATUS))
+            match_require(&match, K_STATUS, EQUAL, STATUS_SUCCESS);
+        script_bind(script, inbox_await(script, &match, step->rule, what));
+    }
+    match_clear(&match);
+}

@@ -1,0 +1,282 @@
+#include "inject.h"
+
+#include "common/text.h"
+#include "inbox.h"
+#include "peer.h"
+#include "runner/testbed/clock.h"
+
+#include <string.h>
+
+enum {
+    MAX_DATAGRAM = 65507,
+};
+
+static bool is_reply(enum wire_type type)
+{
+    return type == WIRE_ACK || type == WIRE_RESPONSE || type == WIRE_RESET;
+}
+
+static void take_a_moment(struct script *script)
+{
+    clock_wait(script->testbed, MICROSECOND);
+    inbox_note_action(script->inbox);
+}
+
+/* `like` is the next transmission of a packet, and `copy` a duplicate of the same one. */
+static void imitate(struct record *packet, const struct record *model, bool is_copy)
+{
+    uint64_t *f = packet->packet.f;
+    uint64_t fresh_path = f[F_PATH];
+    uint64_t service_port = f[F_SERVICE_PORT];
+
+    memcpy(f, model->packet.f, sizeof model->packet.f);
+    f[F_SERVICE_PORT] = service_port;
+    record_set_data(packet, g_bytes_new(model->packet.body.data, model->packet.body.size));
+    if (is_copy) {
+        record_set(packet, K_PORT, record_get(model, K_PORT));
+        return;
+    }
+    f[F_PATH] = fresh_path;
+    f[F_ATTEMPT] = (uint8_t)(f[F_ATTEMPT] + 1);
+}
+
+static void place_in_context(struct script *script, struct record *packet)
+{
+    enum wire_type type = packet->packet.type;
+    uint64_t *f = packet->packet.f;
+
+    if (script_has(script, F_TOKEN) && !script_has(script, K_CONTEXT))
+        f[F_TOKEN] = script_number(script, F_TOKEN, 0);
+    else
+        f[F_TOKEN] = peer_token(script, is_reply(type));
+    uint64_t first = peer_first_psn(script, f[F_TOKEN]);
+
+    f[F_FLOOR] = first == NEVER ? 0 : first;
+    f[F_PSN] = is_reply(type) ? f[F_FLOOR] : peer_next_psn(script, f[F_TOKEN]);
+}
+
+static struct record *begin(struct script *script, enum wire_type type,
+                            const struct record *trigger)
+{
+    const struct record *model =
+        script_record(script, script_has(script, K_COPY) ? K_COPY : K_LIKE);
+    const struct record *context = script_record(script, K_CONTEXT);
+    const struct record *known = trigger ? trigger : model;
+
+    known = known ? known : context;
+    bool has_peer = known && known->peer && !known->peer->iut;
+    struct host *from = script_host(script, K_FROM, has_peer ? known->peer->index : HOST_PEER);
+    struct record *packet = peer_draft(script, type, from, trigger);
+
+    if (model)
+        imitate(packet, model, script_has(script, K_COPY));
+    if ((wire_is_data(type) || is_reply(type)) && ((!model && !trigger) || context))
+        place_in_context(script, packet);
+    return packet;
+}
+
+static void set_ranges(struct script *script, struct record *ack, const GArray *ranges)
+{
+    GByteArray *body = g_byte_array_new();
+    uint64_t *floor = &ack->packet.f[F_FLOOR];
+
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct range_expression *given = AT(ranges, struct range_expression, i);
+        struct wire_range range = {.first = peer_psn(script, given->first, true)};
+
+        range.last = given->last ? peer_psn(script, given->last, true) : range.first;
+        range.verdict = script_evaluate(script, given->verdict);
+        if (i == 0 && !script_has(script, F_FLOOR))
+            *floor = MIN(*floor, MIN(range.first, range.last));
+        if (range.verdict > UINT8_MAX || !wire_range_append(body, *floor, range))
+            script_error(script, ERROR_INPUT,
+                         "a range lies within 65,535 above the floor, and its verdict is one byte");
+    }
+    record_set_data(ack, g_byte_array_free_to_bytes(body));
+}
+
+static void set_body(struct script *script, struct record *packet)
+{
+    enum wire_type type = packet->packet.type;
+    const struct argument *ranges = statement_argument(script->step, K_RANGES);
+    bool has_message = type == WIRE_SEND || type == WIRE_WRITE || type == WIRE_UD;
+
+    if (ranges)
+        set_ranges(script, packet, ranges->ranges);
+    else if (script_has(script, K_DATA) || script_has(script, K_SIZE) ||
+             (has_message && !packet->bytes))
+        record_set_data(packet, script_payload(script, DEFAULT_SIZE));
+    else if (type == WIRE_RESPONSE && packet->packet.f[F_VERDICT] != WIRE_ACCEPTED)
+        record_set_data(packet, g_bytes_new(NULL, 0));
+}
+
+static void set_fields(struct script *script, struct record *packet)
+{
+    const GArray *arguments = script->step->arguments;
+
+    for (guint i = 0; i < arguments->len; i++) {
+        const struct argument *argument = AT(arguments, struct argument, i);
+
+        if (argument->key <= K_PORT)
+            record_set(packet, argument->key,
+                       peer_value(script, argument, is_reply(packet->packet.type)));
+    }
+    /* Last, since `immediate` sets a flag too. */
+    packet->packet.f[F_FLAGS] = script_number(script, F_FLAGS, packet->packet.f[F_FLAGS]);
+}
+
+/* What follows from the fields that were given. */
+static void derive_fields(struct script *script, struct record *packet)
+{
+    const struct record *region = script_record(script, K_REGION);
+    enum wire_type type = packet->packet.type;
+    uint64_t *f = packet->packet.f;
+
+    if (region) {
+        f[F_ADDRESS] = record_get(region, F_ADDRESS) + script_number(script, K_OFFSET, 0);
+        f[F_RKEY] = record_get(region, F_RKEY);
+    }
+    if (script_number(script, K_UNSOLICITED, false))
+        f[F_FLAGS] |= WIRE_UNSOLICITED;
+    if (f[F_EXTENT] == 0 && (type == WIRE_READ || f[F_FLAGS] & WIRE_IMMEDIATE))
+        f[F_EXTENT] = type == WIRE_READ ? DEFAULT_SIZE : packet->packet.body.size;
+    if (!wire_is_data(type) || script_has(script, F_LAG))
+        return;
+    if (!script_has(script, F_FLOOR))
+        f[F_FLOOR] =
+            MAX(MIN(f[F_FLOOR], f[F_PSN]), peer_lowest_floor(script, f[F_TOKEN], f[F_PSN]));
+    f[F_LAG] = f[F_PSN] - f[F_FLOOR];
+    if (f[F_LAG] > UINT16_MAX)
+        script_error(script, ERROR_INPUT, "give a floor from 0 to 65,535 below the PSN");
+}
+
+static uint8_t *byte_at(struct script *script, GByteArray *datagram, unsigned key)
+{
+    uint64_t offset = script_number(script, key, 0);
+
+    if (offset < datagram->len)
+        return datagram->data + offset;
+    script_error(script, ERROR_INPUT, "'%s' lies outside the packet's %u bytes", key_name(key),
+                 datagram->len);
+    return datagram->data;
+}
+
+static void apply_mask(struct script *script, GByteArray *datagram)
+{
+    g_autoptr(GBytes) given = script_bytes(script, K_XOR);
+    struct srdlab_bytes mask = bytes_view(given);
+
+    if (mask.size > datagram->len)
+        script_error(script, ERROR_INPUT, "'xor' is longer than the packet's %u bytes",
+                     datagram->len);
+    for (size_t i = 0; i < MIN(mask.size, datagram->len); i++)
+        datagram->data[i] ^= mask.data[i];
+    wire_seal(datagram);
+}
+
+static void damage(struct script *script, GByteArray *datagram)
+{
+    guint size = datagram->len;
+    guint padding = (guint)script_number(script, K_PAD, 0);
+    guint32 crc = GUINT32_TO_BE((guint32)script_number(script, K_CRC, 0));
+
+    if (script_has(script, K_XOR))
+        apply_mask(script, datagram);
+    if (script_has(script, K_PATCH)) {
+        *byte_at(script, datagram, K_PATCH) = (uint8_t)script_number(script, K_BYTE, UINT8_MAX);
+        wire_seal(datagram);
+    }
+    if (script_has(script, K_CRC))
+        memcpy(datagram->data + size - sizeof crc, &crc, sizeof crc);
+    if (script_has(script, K_FLIP))
+        *byte_at(script, datagram, K_FLIP) ^= 1;
+    size = (guint)MIN(size, script_number(script, K_CUT, size));
+    g_byte_array_set_size(datagram, size + padding);
+    memset(datagram->data + size, 0, padding);
+}
+
+static void send_bytes(struct script *script, struct record *packet, struct srdlab_bytes datagram)
+{
+    if (datagram.size > MAX_DATAGRAM)
+        script_error(script, ERROR_INPUT, "%zu bytes do not fit in a UDP datagram", datagram.size);
+    take_a_moment(script);
+    record_set(packet, K_TIME, script->testbed->now);
+    peer_send_as(script, packet, datagram);
+}
+
+static struct record *build_and_send(struct script *script, enum wire_type type,
+                                     const struct record *trigger)
+{
+    struct record *packet = begin(script, type, trigger);
+    g_autoptr(GBytes) given = script_bytes(script, K_EXTENSION);
+    struct srdlab_bytes extension = given ? bytes_view(given) : (struct srdlab_bytes){0};
+
+    set_fields(script, packet);
+    set_body(script, packet);
+    derive_fields(script, packet);
+    wire_frame(&packet->packet, extension.size);
+    set_fields(script, packet); /* what the scenario says beats what was derived */
+    g_autoptr(GByteArray) datagram = wire_encode(&packet->packet, extension);
+
+    damage(script, datagram);
+    send_bytes(script, packet, (struct srdlab_bytes){datagram->data, datagram->len});
+    return packet;
+}
+
+void inject_packet(struct script *script)
+{
+    script_bind(script, build_and_send(script, script->step->about, script_record(script, K_OF)));
+}
+
+void inject_raw(struct script *script)
+{
+    struct record *packet =
+        peer_draft(script, WIRE_UD, script_host(script, K_FROM, HOST_PEER), NULL);
+    g_autoptr(GBytes) datagram = script_payload(script, 0);
+
+    set_fields(script, packet);
+    send_bytes(script, packet, bytes_view(datagram));
+    record_unref(packet);
+}
+
+static struct match match_of(unsigned about, const struct host *peer)
+{
+    struct match match = match_new(about);
+
+    match.peer = peer;
+    return match;
+}
+
+void inject_open(struct script *script)
+{
+    struct record *open = build_and_send(script, WIRE_OPEN, NULL);
+    struct match match = match_of(WIRE_GRANT, open->peer);
+
+    match_require(&match, F_NONCE, EQUAL, record_get(open, F_NONCE));
+    struct record *grant = inbox_await(script, &match, requirements_find("SRD-CTX-9"), "a GRANT");
+
+    if (grant)
+        peer_use_context(script, grant, false);
+    script_bind(script, grant);
+    match_clear(&match);
+    record_unref(open);
+}
+
+void inject_grant(struct script *script)
+{
+    const GArray *granted = peer_granted_nonces(script);
+    struct match match = match_of(WIRE_OPEN, script_host(script, K_FROM, HOST_PEER));
+
+    for (guint i = 0; i < granted->len; i++)
+        match_require(&match, F_NONCE, UNEQUAL, *AT(granted, uint64_t, i));
+    struct record *open = inbox_await(script, &match, script->step->rule, "a new OPEN");
+
+    if (open && clock_wait(script->testbed, script_number(script, K_AFTER, 0))) {
+        struct record *grant = build_and_send(script, WIRE_GRANT, open);
+
+        peer_use_context(script, grant, true);
+        script_bind(script, grant);
+    }
+    match_clear(&match);
+    record_unref(open);
+}

@@ -1,0 +1,32 @@
+/* What an `expect` or an `answer` is looking for, with its values worked out. */
+#ifndef STEPS_MATCH_H
+#define STEPS_MATCH_H
+
+#include "script.h"
+
+struct match {
+    unsigned about;
+    const struct host *host; /* here and below, NULL for any */
+    const struct host *peer;
+    struct record *qp;
+    struct record *wr;
+    GBytes *data;
+    GArray *conditions;
+    uint64_t after_serial;
+    uint64_t psn; /* whose verdict is wanted */
+};
+
+/* Anything of that kind. */
+struct match match_new(unsigned about);
+
+/* From the current step. */
+void match_init(struct match *match, struct script *script);
+void match_clear(struct match *match);
+
+void match_require(struct match *match, unsigned key, enum comparison comparison, uint64_t value);
+
+/* Whether the record is even of the kind that is wanted. */
+bool match_concerns(const struct match *match, const struct record *record);
+bool match_holds(const struct match *match, const struct record *record);
+
+#endif

@@ -1,0 +1,281 @@
+#include "play.h"
+
+#include "actions.h"
+#include "answers.h"
+#include "checks.h"
+#include "common/text.h"
+#include "inbox.h"
+#include "inject.h"
+#include "peer.h"
+#include "runner/testbed/clock.h"
+#include "runner/testbed/real_time.h"
+#include "stream.h"
+
+#include <string.h>
+
+enum {
+    MAX_STEPS = 10000000,
+};
+
+static void observe(void *observer, struct host *host, const struct iut_output *output)
+{
+    struct script *script = observer;
+
+    if (output->event.event == SRDLAB_SENT ? script->scenario->has_network
+                                           : streams_observe(script, host, &output->event))
+        return;
+    struct record *record = record_of_output(script->testbed, host, output);
+
+    if (!record)
+        return;
+    inbox_add(script->inbox, record);
+    peer_observe(script, record);
+    answers_observe(script, record);
+    record_unref(record);
+}
+
+static void change_netem(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct testbed *testbed = script->testbed;
+    struct queues *queues = testbed->wall->network->queues;
+
+    if (step->verb == DO_NETEM)
+        queues_set(queues, step->place, step->netem);
+    if (step->verb == DO_HEAL)
+        queues_heal(queues);
+    if (step->verb != DO_NETEM)
+        queues_set_mtu(queues, step->left ? script_evaluate(script, step->left) : ROUTER_MTU,
+                       &testbed->error);
+    wall_commit(testbed);
+}
+
+static void change_network(struct script *script)
+{
+    const struct statement *step = script->step;
+    struct fabric *fabric = script->testbed->fabric;
+
+    if (testbed_has_netem(script->testbed))
+        change_netem(script);
+    else if (step->verb == DO_NETEM)
+        fabric_set_netem(fabric, step->place, step->netem);
+    else if (step->verb == DO_TRACE)
+        fabric_set_trace(fabric, step->place, step->trace);
+    else if (step->verb == DO_PATH_MTU)
+        fabric_set_mtu(fabric, script_evaluate(script, step->left));
+    else
+        fabric_heal(fabric);
+}
+
+static void restart(struct script *script)
+{
+    struct host *host = script_actor(script);
+
+    if (testbed_start(script->testbed, host))
+        streams_on_restart(script, host);
+}
+
+static void let_time_pass(struct script *script)
+{
+    uint64_t time = script_evaluate(script, script->step->left);
+
+    if (script->step->verb == DO_AT)
+        time -= MIN(time, script->testbed->now);
+    clock_wait(script->testbed, time);
+}
+
+/* Packets that were already on their way out go too. */
+static void forget(struct script *script)
+{
+    clock_wait(script->testbed, script->testbed->hosts[HOST_IUT].timers.latency + 1);
+    inbox_forget_packets(script->inbox);
+}
+
+static void mark(struct script *script)
+{
+    memset(script->testbed->counts, 0, sizeof script->testbed->counts);
+    g_hash_table_remove_all(script->testbed->ports);
+    *fabric_counts(script->testbed->fabric) = (struct fabric_counts){0};
+}
+
+static const struct {
+    void (*run)(struct script *script);
+    bool acts_on_the_iut;
+} verbs[] = {
+    [DO_NETEM] = {change_network, false},
+    [DO_TRACE] = {change_network, false},
+    [DO_PATH_MTU] = {change_network, false},
+    [DO_HEAL] = {change_network, false},
+    [DO_POST_SEND] = {action_post, true},
+    [DO_POST_WRITE] = {action_post, true},
+    [DO_POST_READ] = {action_post, true},
+    [DO_POST_RECV] = {action_post_recv, true},
+    [DO_CREATE_QP] = {action_create_qp, true},
+    [DO_CREATE_REGION] = {action_create_region, true},
+    [DO_DESTROY] = {action_end_target, true},
+    [DO_FAIL] = {action_end_target, true},
+    [DO_CONNECT] = {action_connect, true},
+    [DO_DISCONNECT] = {action_disconnect, true},
+    [DO_RESTART] = {restart, true},
+    [DO_STARVE] = {action_starve, true},
+    [DO_STREAM] = {streams_add, true},
+    [DO_OPEN] = {inject_open, true},
+    [DO_GRANT] = {inject_grant, true},
+    [DO_INJECT] = {inject_packet, true},
+    [DO_INJECT_RAW] = {inject_raw, true},
+    [DO_ANSWER] = {answers_add, false},
+    [DO_ANSWER_OFF] = {answers_off, false},
+    [DO_EXPECT] = {inbox_expect, false},
+    [DO_EXPECT_MEMORY] = {check_memory, false},
+    [DO_EXPECT_COUNTER] = {check_counter, false},
+    [DO_EXPECT_DRAINED] = {check_drained, false},
+    [DO_CHECK] = {check_comparison, false},
+    [DO_ASSUME] = {check_comparison, false},
+    [DO_WAIT] = {let_time_pass, false},
+    [DO_AT] = {let_time_pass, false},
+    [DO_FORGET] = {forget, false},
+    [DO_MARK] = {mark, false},
+};
+
+static bool needs_counts(const struct statement *step)
+{
+    bool compares = step->verb == DO_CHECK || step->verb == DO_ASSUME || step->verb == DO_UNTIL;
+
+    return step->verb == DO_MARK ||
+           (compares && (expression_has_counts(step->left) || expression_has_counts(step->right)));
+}
+
+/* Gives the index of the next step. */
+static unsigned take_step(struct script *script, unsigned index)
+{
+    const struct statement *step = script->step;
+    struct testbed *testbed = script->testbed;
+
+    if (step->verb == DO_REPEAT) {
+        uint64_t count = script_evaluate(script, step->left);
+
+        if (count == 0)
+            return step->target + 1;
+        script->turn_counts[script->nesting] = count;
+        script->turns[script->nesting++] = 0;
+    } else if (step->verb == DO_UNTIL) {
+        if (comparison_holds(script_evaluate(script, step->left), step->comparison,
+                             script_evaluate(script, step->right))) {
+            script->nesting--;
+            return AT(script->scenario->statements, struct statement, step->target)->target + 1;
+        }
+    } else if (step->verb == DO_END) {
+        if (++script->turns[script->nesting - 1] < script->turn_counts[script->nesting - 1])
+            return step->target + 1;
+        script->nesting--;
+    } else {
+        if (testbed->journal)
+            journal_note(testbed->journal, testbed->now, "line %u: %s", step->line, step->text);
+        if (verbs[step->verb].acts_on_the_iut)
+            inbox_note_action(script->inbox);
+        verbs[step->verb].run(script);
+    }
+    return index + 1;
+}
+
+static void take_steps(struct script *script)
+{
+    const GArray *steps = script->scenario->statements;
+    const struct srdlab_timers *timers = &script->testbed->hosts[HOST_IUT].timers;
+    uint64_t taken = 0;
+
+    for (unsigned i = 0;
+         i < steps->len && !testbed_stopped(script->testbed) && !script->has_ended;) {
+        script->step = AT(steps, struct statement, i);
+        script->testbed->line = script->step->line;
+        if (++taken > MAX_STEPS)
+            script_error(script, ERROR_INPUT, "a scenario takes at most %d steps", MAX_STEPS);
+        if (testbed_has_netem(script->testbed) && needs_counts(script->step))
+            wall_commit(script->testbed);
+        testbed_work(script->testbed, 0);
+        i = take_step(script, i);
+        if (script->step_has_failed && script->step->is_lenient && !script->testbed->broken) {
+            g_clear_error(&script->testbed->error);
+            script->step_has_failed = false;
+        }
+    }
+    /* Let the replies that the last step called for fall due. */
+    clock_wait(script->testbed, timers->ack_delay + 2 * timers->latency + MICROSECOND);
+    if (testbed_has_netem(script->testbed))
+        wall_commit(script->testbed);
+}
+
+static void reset_hosts(struct testbed *testbed)
+{
+    struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
+    struct srdlab_reply reply;
+
+    for (unsigned i = 0; i < testbed->scenario->hosts && !testbed->broken; i++) {
+        struct host *host = &testbed->hosts[i];
+        g_autoptr(GError) error = NULL;
+
+        reset.now = MAX(testbed->now, host->clock);
+        if (!host->iut || iut_call(host->iut, &reset, &reply, &error))
+            continue;
+        testbed->broken = host;
+        g_clear_error(&testbed->error);
+        testbed->error = g_steal_pointer(&error);
+    }
+}
+
+uint64_t play_seed(uint64_t seed, const char *name)
+{
+    for (; *name; name++)
+        seed = prng_mix(seed, (unsigned char)*name);
+    return seed;
+}
+
+struct script *play(const struct scenario *scenario, struct iut **iuts,
+                    const struct play_options *options)
+{
+    const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
+    struct script *script = g_new0(struct script, 1);
+    struct testbed *testbed = testbed_new(
+        &(struct testbed_options){scenario, iuts, options->seed, options->keep_journal, observe,
+                                  script, options->network, options->makes_up, options->profile});
+
+    testbed->name = options->name;
+    testbed->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
+    testbed->work_left = options->work_limit ? options->work_limit : UINT64_MAX;
+    script->testbed = testbed;
+    script->scenario = scenario;
+    script->step = AT(scenario->statements, struct statement, 0);
+    script->records = g_new0(struct record *, names_count(scenario->names));
+    script->records[HOST_IUT] = record_new(testbed, &testbed->hosts[HOST_IUT], 0);
+    script->checks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    script->inbox = inbox_new();
+    script->peer = peer_new();
+    script->answers = answers_new();
+    script->streams = streams_new();
+    script->network_is_foreign = scenario->has_network && (options->netem || options->trace);
+    if (script->network_is_foreign) {
+        fabric_set_netem(testbed->fabric, extra, options->netem);
+        fabric_set_trace(testbed->fabric, extra, options->trace);
+    }
+    for (unsigned i = 0; i < scenario->hosts && testbed->hosts[i].iut; i++)
+        testbed_start(testbed, &testbed->hosts[i]);
+    if (testbed->wall)
+        wall_start_clock(testbed->wall);
+    take_steps(script);
+    reset_hosts(testbed);
+    return script;
+}
+
+void play_free(struct script *script)
+{
+    for (unsigned i = 0; i < names_count(script->scenario->names); i++)
+        record_unref(script->records[i]);
+    g_free(script->records);
+    g_hash_table_unref(script->checks);
+    inbox_free(script->inbox);
+    peer_free(script->peer);
+    answers_free(script->answers);
+    streams_free(script->streams);
+    testbed_free(script->testbed);
+    g_free(script);
+}

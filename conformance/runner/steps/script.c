@@ -1,0 +1,206 @@
+#include "script.h"
+
+#include "runner/testbed/real_time.h"
+
+#include <inttypes.h>
+
+void script_error(struct script *script, enum error_code code, const char *format, ...)
+{
+    va_list arguments;
+
+    if (testbed_stopped(script->testbed))
+        return;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    script->step_has_failed = true;
+    fail_as(&script->testbed->error, code, "%s:%u: %s", script->scenario->file, script->step->line,
+            text);
+}
+
+void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
+                  char *message)
+{
+    struct testbed *testbed = script->testbed;
+    uint64_t *count = g_hash_table_lookup(script->checks, rule);
+
+    if (testbed_stopped(testbed)) {
+        g_free(message);
+        return;
+    }
+    if (!count) {
+        count = g_new0(uint64_t, 1);
+        g_hash_table_insert(script->checks, (void *)rule, count);
+    }
+    ++*count;
+    if (!message)
+        return;
+    script->has_ended = true;
+    testbed_find(testbed, (struct finding){rule, host, testbed->now, .message = message});
+}
+
+void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
+                   char *message)
+{
+    if (!script->step->is_lenient) {
+        script_judge(script, rule, host, message);
+    } else if (message) {
+        script_error(script, ERROR_UNSUPPORTED, "%s", message);
+        g_free(message);
+    }
+}
+
+struct record *script_named(struct script *script, unsigned name)
+{
+    if (script->records[name])
+        return script->records[name];
+    script_error(script, ERROR_INPUT, "the step that binds '%s' has not run",
+                 names_at(script->scenario->names, name)->text);
+    return script->records[HOST_IUT];
+}
+
+static uint64_t variable(const struct script *script, uint64_t which)
+{
+    const struct testbed *testbed = script->testbed;
+    const struct host *host = &testbed->hosts[HOST_IUT];
+    const struct fabric_counts *fabric = fabric_counts(testbed->fabric);
+    const uint64_t values[] = {
+        [V_DEADLINE] = host->timers.deadline,
+        [V_IDLE] = host->timers.idle,
+        [V_RTO_MAX] = host->timers.rto_max,
+        [V_ACK_DELAY] = host->timers.ack_delay,
+        [V_RNR_MIN] = host->timers.rnr_min,
+        [V_RNR_MAX] = host->timers.rnr_max,
+        [V_LATENCY] = host->timers.latency,
+        [V_NOW] = testbed->now,
+        [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
+        [V_MAX_SEND] =
+            wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
+        [V_MAX_MESSAGE] = testbed_max_message(testbed, host),
+        [V_DROPPED] = fabric->dropped,
+        [V_DUPLICATED] = fabric->duplicated,
+        [V_CORRUPTED] = fabric->corrupted,
+        [V_REORDERED] = fabric->reordered,
+    };
+
+    if (which >= V_PATH)
+        return fabric->forward[which - V_PATH];
+    return which >= V_POSTED && which <= V_PORTS ? testbed->counts[which] : values[which];
+}
+
+static uint64_t value_of(void *context, const struct operand *operand)
+{
+    struct script *script = context;
+
+    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT && script->testbed->wall &&
+        script->testbed->wall->network->options.is_unseen)
+        script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
+    if (operand->kind == OPERAND_VARIABLE)
+        return variable(script, operand->value);
+    if (operand->value < script->scenario->hosts) {
+        const struct host *host = &script->testbed->hosts[operand->value];
+
+        return host->iut ? host->first_qp : PEER_QP;
+    }
+    return record_get(script_named(script, (unsigned)operand->value), operand->key);
+}
+
+uint64_t script_evaluate(struct script *script, const struct expression *expression)
+{
+    return expression_value(expression, value_of, script);
+}
+
+bool script_has(const struct script *script, unsigned key)
+{
+    return statement_argument(script->step, key) != NULL;
+}
+
+uint64_t script_value(struct script *script, const struct argument *argument)
+{
+    unsigned key = argument->key;
+    uint64_t value = script_evaluate(script, argument->number);
+
+    if (value <= key_max(key) || (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)))
+        return value;
+    script_error(script, ERROR_INPUT, "%s is at most %" PRIu64 ", and comes to %" PRIu64,
+                 key_name(key), key_max(key), value);
+    return 0;
+}
+
+uint64_t script_number(struct script *script, unsigned key, uint64_t otherwise)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return argument ? script_value(script, argument) : otherwise;
+}
+
+struct record *script_record(struct script *script, unsigned key)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return argument ? script_named(script, argument->name) : NULL;
+}
+
+GBytes *script_bytes(struct script *script, unsigned key)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    if (!argument)
+        return NULL;
+    if (argument->bytes)
+        return g_bytes_ref(argument->bytes);
+    struct srdlab_bytes data = script_named(script, argument->name)->packet.body;
+
+    return g_bytes_new(data.data, data.size);
+}
+
+GBytes *script_payload(struct script *script, uint64_t default_size)
+{
+    GBytes *data = script_bytes(script, K_DATA);
+    uint64_t size = data ? 0 : script_number(script, K_SIZE, default_size);
+
+    if (!testbed_work(script->testbed, size))
+        size = 0;
+    return data ? data : pattern_new(++script->testbed->last_handle, size);
+}
+
+struct host *script_host(struct script *script, unsigned key, unsigned otherwise)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return &script->testbed->hosts[argument ? argument->name : otherwise];
+}
+
+struct host *script_actor(struct script *script)
+{
+    const struct record *qp = script_record(script, K_QP);
+
+    return script_host(script, K_ON, qp ? qp->host->index : HOST_IUT);
+}
+
+struct host *script_addressee(struct script *script, const struct host *actor)
+{
+    return script_host(script, K_TO, actor->index == 0 ? 1 : 0);
+}
+
+uint64_t script_handle(struct script *script, const struct record *record, const struct host *host)
+{
+    if (!record)
+        return 0;
+    if (record->host != host || record->host_starts != host->starts || record->destroyed)
+        script_error(script, ERROR_INPUT, "that QP or region is another host's, or is gone");
+    return record->handle;
+}
+
+void script_bind(struct script *script, struct record *record)
+{
+    unsigned name = script->step->binds;
+
+    if (name == NO_NAME || script->step_has_failed) {
+        record_unref(record);
+        return;
+    }
+    record_unref(script->records[name]);
+    script->records[name] = record;
+}

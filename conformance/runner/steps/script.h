@@ -1,0 +1,74 @@
+/* A scenario as it runs: its names, and the values of the current step's arguments.
+ *
+ * A value that cannot be had stops the test with an error that gives file and line, and the
+ * function gives something harmless. So a step reads straight through, and its calls to the world
+ * do nothing. */
+#ifndef STEPS_SCRIPT_H
+#define STEPS_SCRIPT_H
+
+#include "record.h"
+
+enum {
+    PEER_QP = 77, /* the scripted hosts' QP, where a scenario names none */
+    DEFAULT_SIZE = 16,
+};
+
+struct script {
+    struct testbed *testbed;
+    const struct scenario *scenario;
+    const struct statement *step;
+    struct record **records; /* by name */
+    uint64_t turns[MAX_NESTING];
+    uint64_t turn_counts[MAX_NESTING];
+    unsigned nesting;
+    bool network_is_foreign; /* the user has added impairments that the scenario did not plan for */
+    bool step_has_failed;    /* the world's error is the current step's own */
+    bool has_ended;          /* by a broken SHOULD */
+    GHashTable *checks;      /* how often each requirement was put to the test; NULL is one too */
+
+    struct inbox *inbox;
+    struct peer *peer;
+    struct answers *answers;
+    struct streams *streams;
+};
+
+void script_error(struct script *script, enum error_code code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Counts a check of that rule. If there is a complaint, which it takes, the test ends. */
+void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
+                  char *message);
+
+/* The same for what the current step expects. A lenient step is given up instead. */
+void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
+                   char *message);
+
+uint64_t script_evaluate(struct script *script, const struct expression *expression);
+
+bool script_has(const struct script *script, unsigned key);
+uint64_t script_value(struct script *script, const struct argument *argument);
+uint64_t script_number(struct script *script, unsigned key, uint64_t otherwise);
+
+/* These give NULL if the step lacks that key. */
+struct record *script_record(struct script *script, unsigned key);
+GBytes *script_bytes(struct script *script, unsigned key);
+
+/* The step's `data`, or a new pattern of its `size`. */
+GBytes *script_payload(struct script *script, uint64_t default_size);
+
+struct record *script_named(struct script *script, unsigned name);
+struct host *script_host(struct script *script, unsigned key, unsigned otherwise);
+
+/* The IUT that the step acts on: `on`, or that of its `qp`, or the first. */
+struct host *script_actor(struct script *script);
+
+/* The step's `to`, or the obvious other host. */
+struct host *script_addressee(struct script *script, const struct host *actor);
+
+/* The handle of a QP or region that still exists on that host. NULL is the first QP. */
+uint64_t script_handle(struct script *script, const struct record *record, const struct host *host);
+
+/* Takes the reference, and keeps it if the step has "as". */
+void script_bind(struct script *script, struct record *record);
+
+#endif

@@ -1,0 +1,31 @@
+/* What happened in a test, kept so that a transcript and a capture can be written afterwards. */
+#ifndef TESTBED_JOURNAL_H
+#define TESTBED_JOURNAL_H
+
+#include "iut/iut.h"
+
+#include <jansson.h>
+
+/* The packets of a foreign stack are shown as bytes. */
+struct journal *journal_new(bool is_foreign);
+void journal_free(struct journal *journal);
+
+/* `host` is a name that outlives the journal. `frame` is 0 unless it is a packet. */
+void journal_call(struct journal *journal, const char *host, uint64_t frame,
+                  const struct srdlab_request *request);
+void journal_output(struct journal *journal, const char *host, uint64_t time, uint64_t frame,
+                    const struct iut_output *output);
+void journal_note(struct journal *journal, uint64_t time, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+char *journal_transcript(const struct journal *journal);
+
+/* The last things that a host did and got, up to that frame or, if it is 0, that time. */
+json_t *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
+                         uint64_t frame);
+
+/* The packets as that host saw them, which is what its frame numbers count. */
+bool journal_write_capture(const struct journal *journal, const char *host,
+                           const struct srdlab_address *address, const char *path, GError **error);
+
+#endif

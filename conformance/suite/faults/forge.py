@@ -1,0 +1,144 @@
+"""Builds the reference with edits to its sources, as a plugin, and runs the suite against it.
+
+The sources in the tree are never touched, and carry no switches for this.
+"""
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Iterable, Sequence
+
+ROOT = Path(__file__).resolve().parents[3]
+SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
+SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.glob("*.c"))
+           if path.name != "main.c"}
+
+DEVICE_SOURCES = [*sorted((ROOT / "conformance/device").glob("*.c")),
+                  *sorted((ROOT / "ref/udp").glob("*.c"))]
+
+Report = dict[str, Any]
+
+
+class ForgeError(Exception):
+    """An edit no longer fits, or what it made does not build or start."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One altered reference. Each edit is a file's name, some text in it, and what replaces it."""
+    name: str
+    about: str
+    edits: list[list[str]]
+    breaks: str = ""
+
+    def sources(self) -> dict[str, str]:
+        texts: dict[str, str] = {}
+        for file, old, new in self.edits:
+            # Whatever the white space, so that reformatting the reference breaks no entry.
+            pattern = r"\s+".join(map(re.escape, old.split()))
+            text = texts.get(file) or SOURCES[file].read_text()
+            texts[file], count = re.subn(pattern, new.replace("\\", r"\\"), text)
+            if count != 1:
+                raise ForgeError(f"{self.name}: '{old}' stands {count} times in {file}")
+        return texts
+
+
+def load(path: Path) -> list[Entry]:
+    return [Entry(name, **fields) for name, fields in tomllib.loads(path.read_text()).items()]
+
+
+def package_flags(kind: str) -> list[str]:
+    return subprocess.check_output(["pkg-config", kind, "glib-2.0", "libisal"], text=True).split()
+
+
+class Forge:
+    def __init__(self, srdlab: Path, folder: Path,
+                 compiler: Sequence[str] = ("cc", "-Wl,-z,defs")) -> None:
+        self.compiler = compiler
+        self.srdlab = srdlab
+        self.folder = folder
+        includes = *SOURCE_FOLDERS, ROOT / "ref/include", ROOT / "conformance/include"
+        self.flags = ["-std=c17", "-O1", "-fPIC", "-w", *(f"-I{path}" for path in includes),
+                      *package_flags("--cflags")]
+        self.libraries = package_flags("--libs")
+        folder.mkdir(parents=True, exist_ok=True)
+        with ThreadPoolExecutor() as pool:
+            self.objects = dict(zip(SOURCES, pool.map(self._compile_unedited, SOURCES)))
+
+    def _cc(self, output: Path, arguments: Iterable[str | Path]) -> Path:
+        done = subprocess.run([*self.compiler, *self.flags, *arguments, "-o", output],
+                              capture_output=True, text=True)
+        if done.returncode != 0:
+            raise ForgeError(done.stderr)
+        return output
+
+    def _compile_unedited(self, name: str) -> Path:
+        return self._cc(self.folder / f"{name}.o", ["-c", SOURCES[name]])
+
+    def build(self, name: str, sources: dict[str, str]) -> Path:
+        """Gives the plugin, which lies in a folder of that name beside the edited files."""
+        folder = self.folder / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for file, text in sources.items():
+            (folder / file).write_text(text)
+        parts = [folder / file if file in sources else self.objects[file] for file in SOURCES]
+        return self._cc(folder / "iut.so", ["-shared", *parts, *self.libraries])
+
+    @cached_property
+    def _device_objects(self) -> list[Path]:
+        flags = ["-D_GNU_SOURCE", f"-I{ROOT}/conformance/device/include", "-c"]
+        return [self._cc(self.folder / f"device-{path.name}.o", [*flags, path])
+                for path in DEVICE_SOURCES]
+
+    def build_device(self, plugin: Path) -> Path:
+        """The emulated device, with the engine of a plugin that has been built."""
+        engine = [plugin.parent / name if (plugin.parent / name).exists() else self.objects[name]
+                  for name, path in SOURCES.items() if path.parent == SOURCE_FOLDERS[0]]
+        return self._cc(plugin.parent / "srd-device",
+                        [*self._device_objects, *engine, *self.libraries])
+
+    def tests_about(self, requirement: str) -> list[str]:
+        listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
+        return [test["name"] for test in listing["tests"]
+                if requirement in test["requirements"] and test["profile"] == "wire"]
+
+    def count(self, plugin: Path, options: Sequence[str]) -> Counter[str]:
+        """Only the verdicts, which is quicker: nothing is kept for a transcript."""
+        done = subprocess.run([self.srdlab, "run", "--plugin", plugin, *options],
+                              capture_output=True, text=True)
+        sentences = re.findall(r": (\d+ pass, .* error)\n", done.stdout)
+        if not sentences:
+            raise ForgeError(done.stderr)
+        return Counter({verdict: int(count)
+                        for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
+
+    def run(self, iut: Path, options: Sequence[str] = ()) -> Report:
+        """A plugin runs in virtual time, and a device on the wall clock."""
+        out = iut.parent / "out"
+        choice = ["--plugin", str(iut)] if iut.suffix == ".so" else ["--fabric", "live"]
+        done = subprocess.run([self.srdlab, "run", *choice, "--out", out, *options],
+                              env={**os.environ, "SRDLAB_DEVICE_PROGRAM": str(iut)},
+                              capture_output=True, text=True)
+        if not (out / "report.json").exists():
+            raise ForgeError(done.stderr)
+        report: Report = json.loads((out / "report.json").read_text())
+        return report
+
+
+def cited(srdlab: Path, *arguments: str | Path) -> tuple[int, set[str]]:
+    """Runs a command that judges. Gives its exit status and the requirements that it cites."""
+    done = subprocess.run([srdlab, *arguments], capture_output=True, text=True)
+    return done.returncode, set(re.findall(r"^ *(SRD-[A-Z]+-\d+):", done.stdout, re.MULTILINE))
+
+
+def tests_citing(report: Report, requirement: str) -> list[str]:
+    return [test["name"] for test in report["tests"]
+            if any(found["requirement"] == requirement for found in test["violations"])]

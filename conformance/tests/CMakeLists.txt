@@ -1,0 +1,7 @@
+pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(collectives programs/collectives.c)
+target_link_libraries(collectives PRIVATE PkgConfig::MPI)
+
+add_library(unruly MODULE unruly_plugin.c)
+set_target_properties(unruly PROPERTIES PREFIX "")
+target_link_libraries(unruly PRIVATE srdlab-plugin)
