@@ -2,7 +2,8 @@ srdlab_library(scenario scenario
     HEADERS expression.h keys.h scenario.h
     USES lab-model lab-requirements lab-srd-codec lab-iut)
 srdlab_library(testbed testbed
-    HEADERS clock.h journal.h real_time.h testbed.h traffic.h
+    HEADERS backend.h clock.h host.h journal.h real_time.h recorder.h statistics.h status.h
+        testbed.h
     USES lab-real-network lab-srd-monitor lab-scenario)
 srdlab_library(steps steps
     HEADERS play.h record.h script.h

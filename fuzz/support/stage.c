@@ -76,30 +76,30 @@ char **stage_hosts(const char *input)
 
 static void judge(const struct testbed *testbed)
 {
-    for (guint i = 0; i < testbed->findings->len; i++) {
-        const struct finding *finding = AT(testbed->findings, struct finding, i);
+    for (guint i = 0; i < testbed->status.findings->len; i++) {
+        const struct finding *finding = AT(testbed->status.findings, struct finding, i);
         const struct requirement *rule = finding->requirement;
 
         if (rule && rule->is_must && text_index(rule->id, (const char *const *)ignored) < 0)
             fuzz_found(rule->id, "%s", finding->message);
     }
-    if (testbed->error &&
-        (testbed->error->code == ERROR_IUT_BROKE || testbed->error->code == ERROR_IUT_HUNG))
-        fuzz_found("SRD-IUT-1", "%s", testbed->error->message);
+    if (testbed->status.error && (testbed->status.error->code == ERROR_IUT_BROKE ||
+                                  testbed->status.error->code == ERROR_IUT_HUNG))
+        fuzz_found("SRD-IUT-1", "%s", testbed->status.error->message);
 }
 
 static void play_scenario(struct scenario *scenario, const char *text, uint64_t work_limit)
 {
-    const struct play_options options = {TEST_NAME, play_seed(1, TEST_NAME),
-                                         .work_limit = work_limit,
-                                         .keep_journal = evidence != NULL};
+    const struct testbed_options options = {TEST_NAME, play_seed(1, TEST_NAME),
+                                            .work_limit = work_limit,
+                                            .keeps_journal = evidence != NULL};
     g_autofree char *file = evidence ? g_build_filename(evidence, TEST_NAME ".srd", NULL) : NULL;
 
     if (evidence)
         text_write(file, text, NULL);
     open_iuts(scenario->has_network ? scenario->hosts : 1);
     struct script *script = play(scenario, iuts, &options);
-    bool is_spent = !target.command || script->testbed->broken;
+    bool is_spent = !target.command || script->testbed->status.broken;
 
     if (evidence) {
         g_autoptr(json_t) result =

@@ -59,8 +59,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct srdlab_plugin plugin = {SRDLAB_PROTOCOL, open_instance, call,
                                                 close_instance};
-    const struct play_options options = {test.name, play_seed(1, "conversation"),
-                                         .work_limit = WORK_LIMIT, .keep_journal = true};
+    const struct testbed_options options = {test.name, play_seed(1, "conversation"),
+                                            .work_limit = WORK_LIMIT, .keeps_journal = true};
     GError *error = NULL;
 
     input = (const char *)data;
@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct script *script = play(test.scenario, &iut, &options);
 
         json_decref(result_of_play(&test, script));
-        g_free(journal_transcript(script->testbed->journal));
+        g_free(journal_transcript(script->testbed->recorder->journal));
         play_free(script);
     }
     iut_close(iut);

@@ -10,7 +10,7 @@ enum {
     FAILURES_TO_CONVICT = 3,
 };
 
-bool attempts_should_make_up(const struct attempts *attempts)
+bool attempts_should_widen_slack(const struct attempts *attempts)
 {
     return attempts->count - attempts->clean_failures >= STRICT_ATTEMPTS;
 }
@@ -23,12 +23,12 @@ static bool is_certain(const struct testbed *testbed)
         "SRD-SEQ-5", "SRD-ACK-2", "SRD-ACK-3", "SRD-TIME-1", NULL,
     };
 
-    if (testbed->broken)
+    if (testbed->status.broken)
         return true;
-    for (guint i = 0; i < testbed->findings->len; i++) {
-        const struct finding *finding = AT(testbed->findings, struct finding, i);
+    for (guint i = 0; i < testbed->status.findings->len; i++) {
+        const struct finding *finding = AT(testbed->status.findings, struct finding, i);
 
-        if (finding->is_the_monitors && text_index(finding->requirement->id, timeless) >= 0)
+        if (finding->is_from_monitor && text_index(finding->requirement->id, timeless) >= 0)
             return true;
     }
     return false;
@@ -68,7 +68,8 @@ bool attempts_settle(struct attempts *attempts, json_t *result, const struct tes
 {
     bool has_failed = result_is(result, "fail") || result_is(result, "warn");
     bool is_open = has_failed ? !is_certain(testbed) : result_is(result, "unsupported");
-    g_autofree char *disturbance = is_open && testbed->now > 0 ? wall_disturbance(testbed) : NULL;
+    g_autofree char *disturbance =
+        is_open && testbed->clock.now > 0 ? real_time_disturbance(testbed->backend) : NULL;
 
     attempts->count++;
     attempts->clean_failures += has_failed && !disturbance;
@@ -79,7 +80,7 @@ bool attempts_settle(struct attempts *attempts, json_t *result, const struct tes
         return false;
     if (is_open && has_failed)
         give_up(attempts, result);
-    json_object_set_new(result, "slack_ns", json_count(testbed->wall->slack));
+    json_object_set_new(result, "slack_ns", json_count(testbed->recorder->slack));
     if (attempts->setbacks)
         json_object_set_new(result, "setbacks", g_steal_pointer(&attempts->setbacks));
     return true;

@@ -15,7 +15,7 @@ struct attempts {
 
 /* Whether the next attempt is to make up for the runner's stalls, since two were not spared them.
  */
-bool attempts_should_make_up(const struct attempts *attempts);
+bool attempts_should_widen_slack(const struct attempts *attempts);
 
 /* Whether that result is the test's. If so, it gains the story of the earlier ones, and may have
  * become an error. */

@@ -1,7 +1,7 @@
 #include "result.h"
 
+#include "common/json.h"
 #include "common/text.h"
-#include "runner/testbed/real_time.h"
 
 #include <inttypes.h>
 
@@ -73,11 +73,11 @@ static bool add_checks(json_t *result, const struct script *script)
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
         const uint64_t *expected = g_hash_table_lookup(script->checks, rule);
-        uint64_t count =
-            monitor_tally(script->testbed->monitor, rule).checked + (expected ? *expected : 0);
+        uint64_t count = monitor_tally(script->testbed->recorder->monitor, rule).checked +
+                         (expected ? *expected : 0);
 
         if (rule == adapter)
-            count += script->testbed->calls;
+            count += script->testbed->recorder->calls;
 
         if (count == 0)
             continue;
@@ -93,16 +93,23 @@ static json_t *describe_traffic(const struct testbed *testbed)
     const struct fabric_counts *counts = fabric_counts(testbed->fabric);
     json_t *paths = json_array();
     json_t *netem = NULL;
+    json_t *latencies = json_array();
+    uint64_t percentiles[LATENCY_PERCENTILES];
+
+    if (statistics_latencies(&testbed->recorder->statistics, percentiles)) {
+        for (size_t i = 0; i < LATENCY_PERCENTILES; i++)
+            json_array_append_new(latencies, json_count(percentiles[i]));
+    }
 
     for (unsigned i = 0; i < testbed->scenario->paths; i++)
         json_array_append_new(paths, json_count(counts->forward[i]));
-    if (testbed_has_netem(testbed))
-        netem = json_pack("{so so}", "passed", json_count(testbed->wall->netem.passed), "dropped",
-                          json_count(testbed->wall->netem.dropped));
-    return json_pack("{so so so so so so so*}", "latency_ns", traffic_percentiles(testbed->traffic),
-                     "paths", paths, "dropped", json_count(counts->dropped), "duplicated",
-                     json_count(counts->duplicated), "corrupted", json_count(counts->corrupted),
-                     "reordered", json_count(counts->reordered), "netem", netem);
+    if (testbed->backend->kernel_counts)
+        netem = json_pack("{so so}", "passed", json_count(testbed->backend->kernel_counts->passed),
+                          "dropped", json_count(testbed->backend->kernel_counts->dropped));
+    return json_pack("{so so so so so so so*}", "latency_ns", latencies, "paths", paths, "dropped",
+                     json_count(counts->dropped), "duplicated", json_count(counts->duplicated),
+                     "corrupted", json_count(counts->corrupted), "reordered",
+                     json_count(counts->reordered), "netem", netem);
 }
 
 json_t *result_of_play(const struct test *test, const struct script *script)
@@ -111,20 +118,21 @@ json_t *result_of_play(const struct test *test, const struct script *script)
     json_t *result = result_new(test);
     g_autoptr(GError) idle = NULL;
 
-    json_object_set_new(result, "virtual_ns", json_integer((json_int_t)testbed->now));
-    if (testbed->profile == PROFILE_SERVICE && !testbed->wall)
+    json_object_set_new(result, "virtual_ns", json_integer((json_int_t)testbed->clock.now));
+    if (testbed->options.profile == PROFILE_SERVICE && !testbed->backend->is_real_time)
         json_object_set_new(result, "fingerprint",
-                            json_sprintf("%016" PRIx64, testbed->fingerprint));
+                            json_sprintf("%016" PRIx64, testbed->recorder->fingerprint));
     if (testbed->scenario->has_network)
         json_object_set_new(result, "traffic", describe_traffic(testbed));
-    for (guint i = 0; i < testbed->findings->len; i++)
-        add_finding(result, AT(testbed->findings, struct finding, i));
+    for (guint i = 0; i < testbed->status.findings->len; i++)
+        add_finding(result, AT(testbed->status.findings, struct finding, i));
     if (!add_checks(result, script))
         fail(&idle, "%s: the scenario put nothing to the test", test->scenario->file);
-    if (testbed->error || idle)
-        add_error(
-            result, testbed->error ? testbed->error : idle,
-            (struct finding){.host = testbed->broken, .time = testbed->now, .line = testbed->line});
+    if (testbed->status.error || idle)
+        add_error(result, testbed->status.error ? testbed->status.error : idle,
+                  (struct finding){.host = testbed->status.broken,
+                                   .time = testbed->clock.now,
+                                   .line = testbed->status.line});
     return result;
 }
 
@@ -132,31 +140,35 @@ bool result_save_evidence(json_t *result, const struct testbed *testbed, const c
                           GError **error)
 {
     const char *name = json_string_value(json_object_get(result, "name"));
-    const struct host *host = testbed->broken ? testbed->broken : &testbed->hosts[HOST_IUT];
+    const struct host *host =
+        testbed->status.broken ? testbed->status.broken : &testbed->hosts[HOST_IUT];
     g_autofree char *transcript = g_strconcat(name, ".txt", NULL);
     g_autofree char *capture = g_strconcat(name, ".pcap", NULL);
     g_autofree char *transcript_path = g_build_filename(folder, transcript, NULL);
     g_autofree char *capture_path = g_build_filename(folder, capture, NULL);
-    g_autofree char *events = journal_transcript(testbed->journal);
+    g_autofree char *events = journal_transcript(testbed->recorder->journal);
 
-    if (testbed->findings->len > 0) {
-        const struct finding *first = AT(testbed->findings, struct finding, 0);
+    if (testbed->status.findings->len > 0) {
+        const struct finding *first = AT(testbed->status.findings, struct finding, 0);
 
         host = first->host;
         json_object_set_new(
             result, "exchange",
-            journal_exchange(testbed->journal, host->name, first->time, first->frame));
-    } else if (testbed->broken) {
-        json_object_set_new(result, "exchange",
-                            journal_exchange(testbed->journal, host->name, testbed->now, 0));
+            journal_exchange(testbed->recorder->journal, host->name, first->time, first->frame));
+    } else if (testbed->status.broken) {
+        json_object_set_new(
+            result, "exchange",
+            journal_exchange(testbed->recorder->journal, host->name, testbed->clock.now, 0));
     }
     g_autofree char *text =
         g_strdup_printf("# %s: %s. The capture is host %s's view.\n%s%s%s", name,
                         json_string_value(json_object_get(result, "verdict")), host->name, events,
-                        testbed->error ? testbed->error->message : "", testbed->error ? "\n" : "");
+                        testbed->status.error ? testbed->status.error->message : "",
+                        testbed->status.error ? "\n" : "");
 
     if (!text_write(transcript_path, text, error) ||
-        !journal_write_capture(testbed->journal, host->name, &host->address, capture_path, error))
+        !journal_write_capture(testbed->recorder->journal, host->name, &host->address, capture_path,
+                               error))
         return false;
     json_object_set_new(result, "transcript", json_string(transcript));
     json_object_set_new(result, "capture", json_string(capture));

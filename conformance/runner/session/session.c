@@ -181,18 +181,18 @@ static unsigned instances_open(const struct session *session)
     return count;
 }
 
-static struct script *play_once(struct session *session, const struct test *test, bool makes_up)
+static struct script *play_once(struct session *session, const struct test *test, bool widens_slack)
 {
     const struct session_options *options = &session->options;
-    struct play_options how = {
+    struct testbed_options how = {
         .name = test->name,
         .seed = play_seed(options->seed, test->name),
-        .keep_journal = options->out != NULL,
+        .keeps_journal = options->out != NULL,
         .time_limit = options->time_limit,
         .netem = options->netem,
         .trace = options->trace,
         .network = session->network,
-        .makes_up = makes_up,
+        .widens_slack = widens_slack,
         .profile = session->profile,
     };
 
@@ -219,15 +219,15 @@ static json_t *run_on(struct session *session, struct iut_target *target, const 
     do {
         g_clear_pointer(&script, play_free);
         json_decref(result);
-        script = play_once(session, test, attempts_should_make_up(&attempts));
+        script = play_once(session, test, attempts_should_widen_slack(&attempts));
         result = result_of_play(test, script);
     } while (session->network && !attempts_settle(&attempts, result, script->testbed));
     if (target->pulse)
         *target->pulse = ISOLATE_RESTING;
     keep_evidence(&session->options, result, script->testbed);
-    if (script->testbed->error && script->testbed->error->code == ERROR_IUT_HUNG)
+    if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
-    if (script->testbed->broken)
+    if (script->testbed->status.broken)
         session_stop_instances(session);
     play_free(script);
     return result;
@@ -357,12 +357,12 @@ bool session_check_link(struct session *session, char **warning, GError **error)
         struct script *script = play_once(session, &test, true);
         struct testbed *testbed = script->testbed;
 
-        was_heard = testbed->outputs > 0;
-        if (testbed->hosts[HOST_IUT].starts == 0 || testbed->broken)
-            cause = g_steal_pointer(&testbed->error);
+        was_heard = testbed->recorder->outputs > 0;
+        if (testbed->hosts[HOST_IUT].starts == 0 || testbed->status.broken)
+            cause = g_steal_pointer(&testbed->status.error);
         if (was_heard)
-            *warning = wall_short_timers(session->options.network->slack,
-                                         &testbed->hosts[HOST_IUT].timers);
+            *warning = real_time_check_timers(session->options.network->slack,
+                                              &testbed->hosts[HOST_IUT].timers);
         play_free(script);
     }
     scenario_free(test.scenario);

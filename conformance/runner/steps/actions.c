@@ -1,7 +1,5 @@
 #include "actions.h"
 
-#include "runner/testbed/clock.h"
-
 #include <inttypes.h>
 
 enum {
@@ -12,7 +10,7 @@ enum {
 static void let_it_act(struct testbed *testbed, const struct host *host)
 {
     if (host->timers.latency > 0)
-        clock_wait(testbed, host->timers.latency + 1);
+        testbed_wait(testbed, host->timers.latency + 1);
 }
 
 struct backlog {
@@ -30,13 +28,13 @@ static bool has_shrunk(void *context)
 static void post(struct script *script, struct host *host, struct srdlab_request *request)
 {
     struct testbed *testbed = script->testbed;
-    uint64_t until = testbed->now + script_number(script, K_WITHIN, 0);
+    uint64_t until = testbed->clock.now + script_number(script, K_WITHIN, 0);
     struct srdlab_reply reply;
 
     while (testbed_call(testbed, host, request, &reply) && reply.again) {
         struct backlog backlog = {host, host->pending};
 
-        if (testbed->now >= until || !clock_run(testbed, until, has_shrunk, &backlog))
+        if (testbed->clock.now >= until || !testbed_run(testbed, until, has_shrunk, &backlog))
             script_error(script, ERROR_UNSUPPORTED, "the IUT's queue is too short for this test");
     }
 }
@@ -83,8 +81,10 @@ void action_post(struct script *script)
         aim_rdma(script, &request);
     if (request.op == SRDLAB_READ) {
         request.length = script_number(script, K_SIZE, DEFAULT_SIZE);
-        record_set_data(wr, pattern_at(request.remote_address,
-                                       testbed_work(testbed, request.length) ? request.length : 0));
+        record_set_data(
+            wr,
+            pattern_at(request.remote_address,
+                       status_count_work(&testbed->status, request.length) ? request.length : 0));
     } else {
         record_set_data(wr, script_payload(script, DEFAULT_SIZE));
         request.data = wr->packet.body;

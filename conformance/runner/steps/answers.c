@@ -184,14 +184,14 @@ static void answer_open(struct script *script, const struct given *given, const 
 {
     const uint64_t *terms = g_bytes_get_data(given->terms, NULL);
     struct record *grant = peer_draft(script, WIRE_GRANT, open->peer, open);
-    struct timed_event item = {script->testbed->now + given->reply.after, send_grant, grant,
+    struct timed_event item = {script->testbed->clock.now + given->reply.after, send_grant, grant,
                                .free_subject = record_unref};
 
     for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
         if (terms[field] != SRDLAB_NONE)
             grant->packet.f[field] = terms[field];
     }
-    event_queue_add(script->testbed->events, item);
+    event_queue_add(script->testbed->clock.events, item);
 }
 
 static void reply_to(struct script *script, const struct given *given, const struct record *packet,
@@ -210,10 +210,10 @@ static void reply_to(struct script *script, const struct given *given, const str
         record_set_data(reply, g_bytes_new(NULL, 0));
     if (is_held)
         g_queue_insert_sorted(&script->answers->held, record_ref(reply), by_psn, NULL);
-    event_queue_add(
-        script->testbed->events,
-        (struct timed_event){script->testbed->now + given->reply.after + is_held * LONGEST_HOLD,
-                             send_answer, reply, is_held, .free_subject = record_unref});
+    event_queue_add(script->testbed->clock.events,
+                    (struct timed_event){
+                        script->testbed->clock.now + given->reply.after + is_held * LONGEST_HOLD,
+                        send_answer, reply, is_held, .free_subject = record_unref});
 }
 
 static GList *first_order_for(struct answers *answers, const struct record *packet)
@@ -280,5 +280,5 @@ void answers_observe(struct script *script, struct record *record)
     struct timed_event item = {record_get(record, K_TIME), consider, record_ref(record),
                                .free_subject = record_unref};
 
-    event_queue_add(script->testbed->events, item);
+    event_queue_add(script->testbed->clock.events, item);
 }

@@ -63,7 +63,7 @@ bool buffers_observe(struct script *script, struct buffers *buffers, const struc
 
     if (!g_hash_table_remove(buffers->ids, &(struct key){.number = received->id}))
         return false;
-    event_queue_add(script->testbed->events,
+    event_queue_add(script->testbed->clock.events,
                     (struct timed_event){host->clock + pool->repost_after, repost, pool,
                                          .detail = host->starts});
     return true;

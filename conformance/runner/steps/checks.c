@@ -2,7 +2,6 @@
 
 #include "actions.h"
 #include "common/text.h"
-#include "runner/testbed/clock.h"
 #include "stream.h"
 
 #include <inttypes.h>
@@ -40,7 +39,7 @@ void check_counter(struct script *script)
     struct srdlab_reply reply;
 
     request.name = statement_argument(step, K_NAME)->word;
-    clock_wait(script->testbed, host->timers.latency);
+    testbed_wait(script->testbed, host->timers.latency);
     testbed_call(script->testbed, host, &request, &reply);
     for (guint i = 0; i < step->arguments->len; i++) {
         const struct argument *argument = AT(step->arguments, struct argument, i);
@@ -59,7 +58,8 @@ void check_counter(struct script *script)
 
 static uint64_t completed(const struct testbed *testbed)
 {
-    return testbed->counts[V_SUCCEEDED] + testbed->counts[V_FAILED];
+    return testbed->recorder->statistics.counts[V_SUCCEEDED] +
+           testbed->recorder->statistics.counts[V_FAILED];
 }
 
 /* The first host that has send WRs pending, or NULL. */
@@ -75,7 +75,7 @@ static const struct host *busy_host(const struct testbed *testbed)
 static bool is_drained(const struct script *script)
 {
     return streams_are_done(script->streams) && !busy_host(script->testbed) &&
-           monitor_owed(script->testbed->monitor) == 0;
+           monitor_owed(script->testbed->recorder->monitor) == 0;
 }
 
 static bool has_moved(void *context)
@@ -97,16 +97,18 @@ void check_drained(struct script *script)
     for (const struct host *host = first; host < first + testbed->scenario->hosts; host++)
         patience = MAX(patience, host->timers.idle + 3 * host->timers.deadline);
 
-    while (!is_drained(script) && clock_run(testbed, testbed->now + patience, has_moved, &drain))
+    while (!is_drained(script) &&
+           testbed_run(testbed, testbed->clock.now + patience, has_moved, &drain))
         drain.completed = completed(testbed);
     const struct host *busy = busy_host(testbed);
     bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
 
     if (!testbed_stopped(testbed))
-        monitor_call_in(testbed->monitor, testbed->now);
+        monitor_call_in(testbed->recorder->monitor, testbed->clock.now);
 
-    if (script->network_is_foreign && is_drained(script) && testbed->counts[V_SUCCEEDED] == 0 &&
-        testbed->counts[V_FAILED] > 0)
+    if (script->has_added_impairment && is_drained(script) &&
+        testbed->recorder->statistics.counts[V_SUCCEEDED] == 0 &&
+        testbed->recorder->statistics.counts[V_FAILED] > 0)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
     script_expect(
@@ -129,7 +131,7 @@ void check_comparison(struct script *script)
                         comparison_sign(step->comparison), right);
 
     /* A scenario's figures are about its own network. */
-    if (script->network_is_foreign &&
+    if (script->has_added_impairment &&
         (expression_has_counts(step->left) || expression_has_counts(step->right)))
         return;
     if (step->verb == DO_CHECK)

@@ -2,7 +2,6 @@
 
 #include "peer.h"
 #include "protocols/srd/codec/describe.h"
-#include "runner/testbed/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -198,8 +197,8 @@ struct record *inbox_await(struct script *script, const struct match *match,
     struct search search = {script->inbox, match, .searched = match->after_serial};
     uint64_t patience = script_number(script, K_WITHIN, inbox_patience(script));
 
-    if (!clock_run(testbed, testbed->now + patience + host->timers.latency + 1, search_news,
-                   &search)) {
+    if (!testbed_run(testbed, testbed->clock.now + patience + host->timers.latency + 1, search_news,
+                     &search)) {
         g_autofree char *absence = describe_absence(script, match, what, patience);
 
         if (script->step->mood == MAY_HAPPEN || has_moved_on(script, match))
@@ -227,7 +226,7 @@ static void expect_absence(struct script *script, const struct match *match)
     uint64_t duration =
         script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
 
-    if (!clock_run(testbed, testbed->now + duration, search_news, &search)) {
+    if (!testbed_run(testbed, testbed->clock.now + duration, search_news, &search)) {
         script_expect(script, script->step->rule, host, NULL);
         return;
     }

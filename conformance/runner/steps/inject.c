@@ -3,7 +3,6 @@
 #include "common/text.h"
 #include "inbox.h"
 #include "peer.h"
-#include "runner/testbed/clock.h"
 
 #include <string.h>
 
@@ -18,7 +17,7 @@ static bool is_reply(enum wire_type type)
 
 static void take_a_moment(struct script *script)
 {
-    clock_wait(script->testbed, MICROSECOND);
+    testbed_wait(script->testbed, MICROSECOND);
     inbox_note_action(script->inbox);
 }
 
@@ -200,7 +199,7 @@ static void send_bytes(struct script *script, struct record *packet, struct srdl
     if (datagram.size > MAX_DATAGRAM)
         script_error(script, ERROR_INPUT, "%zu bytes do not fit in a UDP datagram", datagram.size);
     take_a_moment(script);
-    record_set(packet, K_TIME, script->testbed->now);
+    record_set(packet, K_TIME, script->testbed->clock.now);
     peer_send_as(script, packet, datagram);
 }
 
@@ -271,7 +270,7 @@ void inject_grant(struct script *script)
         match_require(&match, F_NONCE, UNEQUAL, *AT(granted, uint64_t, i));
     struct record *open = inbox_await(script, &match, script->step->rule, "a new OPEN");
 
-    if (open && clock_wait(script->testbed, script_number(script, K_AFTER, 0))) {
+    if (open && testbed_wait(script->testbed, script_number(script, K_AFTER, 0))) {
         struct record *grant = build_and_send(script, WIRE_GRANT, open);
 
         peer_use_context(script, grant, true);

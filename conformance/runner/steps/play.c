@@ -7,11 +7,7 @@
 #include "inbox.h"
 #include "inject.h"
 #include "peer.h"
-#include "runner/testbed/clock.h"
-#include "runner/testbed/real_time.h"
 #include "stream.h"
-
-#include <string.h>
 
 enum {
     MAX_STEPS = 10000000,
@@ -34,44 +30,19 @@ static void observe(void *observer, struct host *host, const struct iut_output *
     record_unref(record);
 }
 
-static void change_netem(struct script *script)
-{
-    const struct statement *step = script->step;
-    struct testbed *testbed = script->testbed;
-    struct queues *queues = testbed->wall->network->queues;
-
-    if (step->verb == DO_NETEM)
-        queues_set(queues, step->place, step->netem);
-    if (step->verb == DO_HEAL)
-        queues_heal(queues);
-    if (step->verb != DO_NETEM)
-        queues_set_mtu(queues, step->left ? script_evaluate(script, step->left) : ROUTER_MTU,
-                       &testbed->error);
-    wall_commit(testbed);
-}
-
 static void change_network(struct script *script)
 {
     const struct statement *step = script->step;
-    struct fabric *fabric = script->testbed->fabric;
+    uint64_t mtu = step->verb == DO_PATH_MTU ? script_evaluate(script, step->left) : 0;
 
-    if (testbed_has_netem(script->testbed))
-        change_netem(script);
-    else if (step->verb == DO_NETEM)
-        fabric_set_netem(fabric, step->place, step->netem);
-    else if (step->verb == DO_TRACE)
-        fabric_set_trace(fabric, step->place, step->trace);
-    else if (step->verb == DO_PATH_MTU)
-        fabric_set_mtu(fabric, script_evaluate(script, step->left));
-    else
-        fabric_heal(fabric);
+    testbed_change_network(script->testbed, step, mtu);
 }
 
 static void restart(struct script *script)
 {
     struct host *host = script_actor(script);
 
-    if (testbed_start(script->testbed, host))
+    if (testbed_restart(script->testbed, host))
         streams_on_restart(script, host);
 }
 
@@ -80,21 +51,20 @@ static void let_time_pass(struct script *script)
     uint64_t time = script_evaluate(script, script->step->left);
 
     if (script->step->verb == DO_AT)
-        time -= MIN(time, script->testbed->now);
-    clock_wait(script->testbed, time);
+        time -= MIN(time, script->testbed->clock.now);
+    testbed_wait(script->testbed, time);
 }
 
 /* Packets that were already on their way out go too. */
 static void forget(struct script *script)
 {
-    clock_wait(script->testbed, script->testbed->hosts[HOST_IUT].timers.latency + 1);
+    testbed_wait(script->testbed, script->testbed->hosts[HOST_IUT].timers.latency + 1);
     inbox_forget_packets(script->inbox);
 }
 
 static void mark(struct script *script)
 {
-    memset(script->testbed->counts, 0, sizeof script->testbed->counts);
-    g_hash_table_remove_all(script->testbed->ports);
+    statistics_mark(&script->testbed->recorder->statistics);
     *fabric_counts(script->testbed->fabric) = (struct fabric_counts){0};
 }
 
@@ -169,8 +139,9 @@ static unsigned take_step(struct script *script, unsigned index)
             return step->target + 1;
         script->nesting--;
     } else {
-        if (testbed->journal)
-            journal_note(testbed->journal, testbed->now, "line %u: %s", step->line, step->text);
+        if (testbed->recorder->journal)
+            journal_note(testbed->recorder->journal, testbed->clock.now, "line %u: %s", step->line,
+                         step->text);
         if (verbs[step->verb].acts_on_the_iut)
             inbox_note_action(script->inbox);
         verbs[step->verb].run(script);
@@ -187,40 +158,22 @@ static void take_steps(struct script *script)
     for (unsigned i = 0;
          i < steps->len && !testbed_stopped(script->testbed) && !script->has_ended;) {
         script->step = AT(steps, struct statement, i);
-        script->testbed->line = script->step->line;
+        script->testbed->status.line = script->step->line;
         if (++taken > MAX_STEPS)
             script_error(script, ERROR_INPUT, "a scenario takes at most %d steps", MAX_STEPS);
-        if (testbed_has_netem(script->testbed) && needs_counts(script->step))
-            wall_commit(script->testbed);
-        testbed_work(script->testbed, 0);
+        if (needs_counts(script->step))
+            testbed_update_counts(script->testbed);
+        status_count_work(&script->testbed->status, 0);
         i = take_step(script, i);
-        if (script->step_has_failed && script->step->is_lenient && !script->testbed->broken) {
-            g_clear_error(&script->testbed->error);
+        if (script->step_has_failed && script->step->is_lenient &&
+            !script->testbed->status.broken) {
+            g_clear_error(&script->testbed->status.error);
             script->step_has_failed = false;
         }
     }
     /* Let the replies that the last step called for fall due. */
-    clock_wait(script->testbed, timers->ack_delay + 2 * timers->latency + MICROSECOND);
-    if (testbed_has_netem(script->testbed))
-        wall_commit(script->testbed);
-}
-
-static void reset_hosts(struct testbed *testbed)
-{
-    struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
-    struct srdlab_reply reply;
-
-    for (unsigned i = 0; i < testbed->scenario->hosts && !testbed->broken; i++) {
-        struct host *host = &testbed->hosts[i];
-        g_autoptr(GError) error = NULL;
-
-        reset.now = MAX(testbed->now, host->clock);
-        if (!host->iut || iut_call(host->iut, &reset, &reply, &error))
-            continue;
-        testbed->broken = host;
-        g_clear_error(&testbed->error);
-        testbed->error = g_steal_pointer(&error);
-    }
+    testbed_wait(script->testbed, timers->ack_delay + 2 * timers->latency + MICROSECOND);
+    testbed_update_counts(script->testbed);
 }
 
 uint64_t play_seed(uint64_t seed, const char *name)
@@ -231,17 +184,11 @@ uint64_t play_seed(uint64_t seed, const char *name)
 }
 
 struct script *play(const struct scenario *scenario, struct iut **iuts,
-                    const struct play_options *options)
+                    const struct testbed_options *options)
 {
-    const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     struct script *script = g_new0(struct script, 1);
-    struct testbed *testbed = testbed_new(
-        &(struct testbed_options){scenario, iuts, options->seed, options->keep_journal, observe,
-                                  script, options->network, options->makes_up, options->profile});
+    struct testbed *testbed = testbed_new(scenario, iuts, options, observe, script);
 
-    testbed->name = options->name;
-    testbed->time_limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
-    testbed->work_left = options->work_limit ? options->work_limit : UINT64_MAX;
     script->testbed = testbed;
     script->scenario = scenario;
     script->step = AT(scenario->statements, struct statement, 0);
@@ -252,17 +199,10 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     script->peer = peer_new();
     script->answers = answers_new();
     script->streams = streams_new();
-    script->network_is_foreign = scenario->has_network && (options->netem || options->trace);
-    if (script->network_is_foreign) {
-        fabric_set_netem(testbed->fabric, extra, options->netem);
-        fabric_set_trace(testbed->fabric, extra, options->trace);
-    }
-    for (unsigned i = 0; i < scenario->hosts && testbed->hosts[i].iut; i++)
-        testbed_start(testbed, &testbed->hosts[i]);
-    if (testbed->wall)
-        wall_start_clock(testbed->wall);
+    script->has_added_impairment = scenario->has_network && (options->netem || options->trace);
+    testbed_start(testbed);
     take_steps(script);
-    reset_hosts(testbed);
+    testbed_finish(testbed);
     return script;
 }
 

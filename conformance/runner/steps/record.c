@@ -9,7 +9,7 @@ struct record *record_new(const struct testbed *testbed, struct host *host, unsi
     record->about = about;
     record->host = host;
     record->host_starts = host->starts;
-    record_set(record, K_TIME, testbed->now);
+    record_set(record, K_TIME, testbed->clock.now);
     return record;
 }
 

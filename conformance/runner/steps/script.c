@@ -15,8 +15,8 @@ void script_error(struct script *script, enum error_code code, const char *forma
 
     va_end(arguments);
     script->step_has_failed = true;
-    fail_as(&script->testbed->error, code, "%s:%u: %s", script->scenario->file, script->step->line,
-            text);
+    fail_as(&script->testbed->status.error, code, "%s:%u: %s", script->scenario->file,
+            script->step->line, text);
 }
 
 void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
@@ -37,7 +37,8 @@ void script_judge(struct script *script, const struct requirement *rule, const s
     if (!message)
         return;
     script->has_ended = true;
-    testbed_find(testbed, (struct finding){rule, host, testbed->now, .message = message});
+    recorder_add_finding(testbed->recorder,
+                         (struct finding){rule, host, testbed->clock.now, .message = message});
 }
 
 void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
@@ -73,7 +74,7 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_RNR_MIN] = host->timers.rnr_min,
         [V_RNR_MAX] = host->timers.rnr_max,
         [V_LATENCY] = host->timers.latency,
-        [V_NOW] = testbed->now,
+        [V_NOW] = testbed->clock.now,
         [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
         [V_MAX_SEND] =
             wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
@@ -86,15 +87,16 @@ static uint64_t variable(const struct script *script, uint64_t which)
 
     if (which >= V_PATH)
         return fabric->forward[which - V_PATH];
-    return which >= V_POSTED && which <= V_PORTS ? testbed->counts[which] : values[which];
+    return which >= V_POSTED && which <= V_PORTS ? testbed->recorder->statistics.counts[which]
+                                                 : values[which];
 }
 
 static uint64_t value_of(void *context, const struct operand *operand)
 {
     struct script *script = context;
 
-    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT && script->testbed->wall &&
-        script->testbed->wall->network->options.is_unseen)
+    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT &&
+        !script->testbed->backend->sees_packets)
         script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
     if (operand->kind == OPERAND_VARIABLE)
         return variable(script, operand->value);
@@ -160,7 +162,7 @@ GBytes *script_payload(struct script *script, uint64_t default_size)
     GBytes *data = script_bytes(script, K_DATA);
     uint64_t size = data ? 0 : script_number(script, K_SIZE, default_size);
 
-    if (!testbed_work(script->testbed, size))
+    if (!status_count_work(&script->testbed->status, size))
         size = 0;
     return data ? data : pattern_new(++script->testbed->last_handle, size);
 }

@@ -21,10 +21,11 @@ struct script {
     uint64_t turns[MAX_NESTING];
     uint64_t turn_counts[MAX_NESTING];
     unsigned nesting;
-    bool network_is_foreign; /* the user has added impairments that the scenario did not plan for */
-    bool step_has_failed;    /* the world's error is the current step's own */
-    bool has_ended;          /* by a broken SHOULD */
-    GHashTable *checks;      /* how often each requirement was put to the test; NULL is one too */
+    bool has_added_impairment; /* the user has added impairments that the scenario did not plan for
+                                */
+    bool step_has_failed;      /* the world's error is the current step's own */
+    bool has_ended;            /* by a broken SHOULD */
+    GHashTable *checks;        /* how often each requirement was put to the test; NULL is one too */
 
     struct inbox *inbox;
     struct peer *peer;

@@ -13,7 +13,7 @@
 enum {
     DEFAULT_COUNT = 100,
     DEFAULT_DEPTH = 32,
-    WALL_BURST = 8,
+    REAL_TIME_BURST = 8,
     DEFAULT_STREAM_SIZE = 256,
     MAX_REGION = 16 << 20,
 };
@@ -168,20 +168,21 @@ static void schedule(struct script *script, struct stream *stream, uint64_t time
     if (stream->is_scheduled || stream->left == 0)
         return;
     stream->is_scheduled = true;
-    event_queue_add(script->testbed->events, (struct timed_event){time, pump, stream, .detail = 0});
+    event_queue_add(script->testbed->clock.events,
+                    (struct timed_event){time, pump, stream, .detail = 0});
 }
 
 static void pump(void *owner, void *subject, uint64_t unused)
 {
     struct script *script = owner;
     struct stream *stream = subject;
-    uint64_t now = script->testbed->now;
+    uint64_t now = script->testbed->clock.now;
 
     (void)unused;
     if (stream->qp && stream->qp->has_failed)
         stream->left = 0;
     /* Posting takes real time, in which the runner forwards no packet. */
-    for (uint64_t burst = script->testbed->wall ? WALL_BURST : UINT64_MAX;
+    for (uint64_t burst = script->testbed->backend->is_real_time ? REAL_TIME_BURST : UINT64_MAX;
          burst > 0 && stream->left > 0 && stream->free_slots.head && stream->next_at <= now;
          burst--) {
         bool posted = post_one(script, stream);
@@ -193,14 +194,14 @@ static void pump(void *owner, void *subject, uint64_t unused)
     }
     stream->is_scheduled = false;
     if (stream->free_slots.head)
-        schedule(script, stream, MAX(stream->next_at, script->testbed->now));
+        schedule(script, stream, MAX(stream->next_at, script->testbed->clock.now));
 }
 
 static void set_up_target(struct script *script, struct stream *stream)
 {
     size_t size = stream->depth * stream->max_size;
 
-    if (script->testbed->profile == PROFILE_SERVICE && stream->to != stream->from)
+    if (script->testbed->options.profile == PROFILE_SERVICE && stream->to != stream->from)
         testbed_connect(script->testbed, stream->to, stream->from);
 
     if (!stream->to->iut || stream->op == STREAM_SEND ||
@@ -237,11 +238,11 @@ void streams_add(struct script *script)
             "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
             "RDMA at most 16 MiB in all");
     }
-    if (script->testbed->profile == PROFILE_SERVICE &&
+    if (script->testbed->options.profile == PROFILE_SERVICE &&
         stream->max_size > testbed_max_message(script->testbed, stream->from))
         script_error(script, ERROR_UNSUPPORTED, "the IUT's messages have at most %" PRIu64 " bytes",
                      testbed_max_message(script->testbed, stream->from));
-    if (!testbed_work(script->testbed, stream->depth * stream->max_size)) {
+    if (!status_count_work(&script->testbed->status, stream->depth * stream->max_size)) {
         g_ptr_array_remove(script->streams->all, stream);
         return;
     }
@@ -255,7 +256,7 @@ void streams_add(struct script *script)
         buffers_add(script, script->streams->buffers, stream->to,
                     script_number(script, K_BUFFERS, 2 * stream->depth),
                     script_number(script, K_REPOST, 0));
-    schedule(script, stream, script->testbed->now + stream->to->timers.latency);
+    schedule(script, stream, script->testbed->clock.now + stream->to->timers.latency);
 }
 
 /* Not at the completion itself, since an observer may not call a host. */
@@ -277,7 +278,7 @@ static void finish(void *owner, void *subject, uint64_t id)
             region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
     }
     release(script, slot);
-    schedule(script, stream, script->testbed->now);
+    schedule(script, stream, script->testbed->clock.now);
 }
 
 static void check_read(struct script *script, const struct slot *slot, struct srdlab_bytes data)
@@ -304,7 +305,7 @@ bool streams_observe(struct script *script, struct host *host, const struct srdl
     slot->tainted |= event->status != STATUS_SUCCESS;
     if (slot->op == STREAM_READ && event->status == STATUS_SUCCESS && slot->stream->read_region)
         check_read(script, slot, event->data);
-    event_queue_add(script->testbed->events,
+    event_queue_add(script->testbed->clock.events,
                     (struct timed_event){host->clock, finish, slot, .detail = slot->id});
     return true;
 }
@@ -318,7 +319,7 @@ static void abandon_wrs(struct script *script, struct stream *stream)
         release(script, slot);
     }
     record_unref(g_steal_pointer(&stream->qp));
-    schedule(script, stream, script->testbed->now);
+    schedule(script, stream, script->testbed->clock.now);
 }
 
 void streams_on_restart(struct script *script, const struct host *host)

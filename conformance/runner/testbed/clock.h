@@ -1,17 +1,16 @@
-/* The runner's clock. Steps only ever wait through this, and never assume an instant reply, so it
- * is the one place that knows whether time passes by itself, or the IUTs are stepped. */
+/* A test's time, in nanoseconds since its start. The back end moves it on. */
 #ifndef TESTBED_CLOCK_H
 #define TESTBED_CLOCK_H
 
-#include "testbed.h"
+#include "common/event_queue.h"
 
+struct clock {
+    uint64_t now;
+    uint64_t limit;             /* a test that needs more time is unsupported */
+    struct event_queue *events; /* what the steps and the network model have scheduled */
+};
+
+/* Something that a step waits for. */
 typedef bool clock_condition_fn(void *context);
-
-/* Lets the world run until the condition holds, and then gives true; or until that time, or until
- * the test stops. The condition may be NULL. */
-bool clock_run(struct testbed *testbed, uint64_t until, clock_condition_fn *holds, void *context);
-
-/* Lets that long pass. False if the test has stopped. */
-bool clock_wait(struct testbed *testbed, uint64_t duration);
 
 #endif

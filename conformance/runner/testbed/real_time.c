@@ -1,253 +1,162 @@
 #include "real_time.h"
 
-#include "clock.h"
 #include "common/text.h"
+#include "iut/protocol.h"
+#include "taps.h"
 
 #include <inttypes.h>
-#include <isa-l/crc.h>
-#include <string.h>
 
 enum {
-    /* In parts of the slack. */
+    /* The slack is divided by these. */
     QUICKEST_POLL = 16,
     SLOWEST_POLL = 3,
-    LOOK_EVERY = 32,
-    /* In multiples of it. */
+    CATCH_UP_EVERY = 32,
+    /* It is multiplied by these. */
     IDLE_POLL = 8,
     STAYS_ACTIVE = 6,
     WISHED_RTO_MAX = 12,
     LEAST_RTO_MAX = 4,
 
+    RTOS_IN_A_DEADLINE = 16, /* at least, by SRD-TIME-1 */
     PACKETS_AT_A_TIME = 4096,
-    MAX_UNDERWAY = 1 << 16,
 };
 
-struct underway {
-    struct key key; /* a digest */
-    unsigned from;
-    uint64_t serial;
-    bool has_arrived;
+/* When a host is next asked for its completions. The interval doubles while nothing happens. */
+struct poll_timer {
+    uint64_t due;
+    uint64_t interval;
+    uint64_t active_at; /* when the host last did or received something */
 };
 
-struct wall *wall_new(struct testbed *testbed, struct real_network *network, bool makes_up)
-{
-    const struct scenario *scenario = testbed->scenario;
-    struct layout layout = {scenario->hosts, .has_network = scenario->has_network,
-                            .paths = scenario->paths, .mtu = scenario->mtu};
-    struct wall *wall = g_new0(struct wall, 1);
+struct real_time {
+    struct backend backend;
+    struct real_network *network;
+    uint64_t slack;  /* as configured; the recorder's may have been widened */
+    uint64_t origin; /* the test's time 0, by medium_now; NEVER until the hosts have started */
+    uint64_t caught_up_at;
+    struct poll_timer polls[MAX_HOSTS];
 
-    for (unsigned i = 0; i < scenario->hosts; i++)
-        layout.addresses[i] = testbed->hosts[i].address;
-    wall->network = network;
-    wall->origin = NEVER;
-    wall->slack = network->options.slack;
-    wall->makes_up = makes_up;
-    wall->underway = key_table_new(g_free);
-    if (real_network_lay_out(network, &layout, &testbed->error))
-        wall->drops = real_network_drops(network);
-    return wall;
+    bool widens_slack;
+    uint64_t longest_stall; /* among those for which the slack was not widened */
+    uint64_t drops_at_start;
+
+    struct queue_counts kernel_counts;
+    struct taps *taps;
+};
+
+static struct real_time *self_of(struct backend *backend)
+{
+    return (struct real_time *)backend;
 }
 
-void wall_free(struct wall *wall)
+static bool is_stopped(const struct real_time *self)
 {
-    g_hash_table_unref(wall->underway);
-    g_free(wall);
+    return status_is_stopped(self->backend.parts.status);
 }
 
-void wall_start_clock(struct wall *wall)
+static uint64_t elapsed(const struct real_time *self)
 {
-    wall->origin = medium_now();
+    return time_since(self->origin, medium_now());
 }
 
-static uint64_t clock_of(const struct wall *wall)
+static void move_clock_to(struct real_time *self, uint64_t time)
 {
-    return time_since(wall->origin, medium_now());
+    struct clock *clock = self->backend.parts.clock;
+
+    clock->now = MAX(clock->now, time);
 }
 
-struct srdlab_timers wall_timers(uint64_t slack, struct srdlab_timers timers)
+static void note_stall(struct real_time *self, uint64_t length, bool is_expected)
 {
-    timers.rto_max = MAX(timers.rto_max, WISHED_RTO_MAX * slack);
-    timers.deadline = MAX(timers.deadline, 16 * timers.rto_max);
-    timers.idle = MAX(timers.idle, 2 * timers.deadline);
-    return timers;
-}
+    struct recorder *recorder = self->backend.parts.recorder;
 
-char *wall_short_timers(uint64_t slack, const struct srdlab_timers *timers)
-{
-    if (timers->rto_max >= LEAST_RTO_MAX * slack)
-        return NULL;
-    return g_strdup_printf("the IUT's rto_max (%s)%s is too short for the runner's slack of %s",
-                           units_show_time(timers->rto_max).text,
-                           timers->deadline < LEAST_RTO_MAX * slack * 16 ? ", like its deadline,"
-                                                                         : "",
-                           units_show_time(slack).text);
-}
-
-static void note_stall(struct wall *wall, uint64_t length, bool is_planned)
-{
-    if (wall->makes_up || is_planned)
-        wall->slack = MAX(wall->slack, length + wall->network->options.slack / 2);
+    if (self->widens_slack || is_expected)
+        recorder->slack = MAX(recorder->slack, length + self->slack / 2);
     else
-        wall->stall = MAX(wall->stall, length);
+        self->longest_stall = MAX(self->longest_stall, length);
 }
 
-/* Whatever a host has just done, or met, may bring a completion. */
-static void poll_soon(struct testbed *testbed, const struct host *host)
+/* Whatever a host has just done or received may bring a completion. */
+static void poll_soon(struct real_time *self, const struct host *host)
 {
-    struct wall *wall = testbed->wall;
-    uint64_t every = wall->network->options.slack / QUICKEST_POLL;
+    struct poll_timer *poll = &self->polls[host->index];
 
-    wall->hosts[host->index].active_at = testbed->now;
-    wall->hosts[host->index].poll_every = every;
-    wall->hosts[host->index].poll_at = MIN(wall->hosts[host->index].poll_at, testbed->now + every);
+    poll->active_at = self->backend.parts.clock->now;
+    poll->interval = self->slack / QUICKEST_POLL;
+    poll->due = MIN(poll->due, poll->active_at + poll->interval);
 }
 
-static void plan_poll(struct testbed *testbed, const struct host *host)
+static void schedule_poll(struct real_time *self, const struct host *host)
 {
-    struct wall *wall = testbed->wall;
-    uint64_t slack = wall->network->options.slack;
-    uint64_t *every = &wall->hosts[host->index].poll_every;
-    bool is_idle = host->pending == 0 && testbed->now > wall->hosts[host->index].active_at +
-                                                            STAYS_ACTIVE * slack +
-                                                            2 * host->timers.latency;
+    struct poll_timer *poll = &self->polls[host->index];
+    uint64_t now = self->backend.parts.clock->now;
+    uint64_t active_until = poll->active_at + STAYS_ACTIVE * self->slack + 2 * host->timers.latency;
+    bool is_idle = host->pending == 0 && now > active_until;
 
-    wall->hosts[host->index].poll_at = testbed->now + (is_idle ? IDLE_POLL * slack : *every);
-    *every = MIN(2 * *every, slack / SLOWEST_POLL);
+    poll->due = now + (is_idle ? IDLE_POLL * self->slack : poll->interval);
+    poll->interval = MIN(2 * poll->interval, self->slack / SLOWEST_POLL);
 }
 
-/* On an unseen network the IUT says where it is, and on no other. */
-static bool learn_address(struct testbed *testbed, const struct host *host,
-                          const struct srdlab_reply *reply)
+/* A host that is down is not judged, but its last packets still travel. */
+static void take_output(struct real_time *self, struct host *host, const struct iut_output *output)
 {
-    struct real_network *network = testbed->wall->network;
-
-    if (network->options.is_unseen != (reply->address.port != 0))
-        return fail(&testbed->error, "the IUT gives %s",
-                    network->options.is_unseen
-                        ? "no address of its own in 'configure', which --fabric own needs"
-                        : "an address of its own, so it takes only --fabric own");
-    if (network->options.is_unseen)
-        network->of_host[host->index]->as_peer[host->index] = reply->address;
-    return true;
+    host->clock = self->backend.parts.clock->now;
+    if (host->is_down || recorder_add_output(self->backend.parts.recorder, host, output))
+        backend_forward(&self->backend, host, output);
 }
 
-const GArray *wall_call(struct testbed *testbed, struct host *host,
-                        const struct srdlab_request *request, struct srdlab_reply *reply)
+static void take_sent_packet(struct real_time *self, struct host *host,
+                             const struct medium_packet *packet)
 {
-    struct wall *wall = testbed->wall;
-    const struct medium *medium = wall->network->of_host[host->index];
-    struct srdlab_request real = *request;
-
-    if (request->op == SRDLAB_CONFIGURE)
-        real.address = medium->own[host->index];
-    if (request->op == SRDLAB_CONNECT)
-        real.address = medium_real(medium, request->address);
-    if (request->op == SRDLAB_CONNECT && address_equal(&real.address, &medium->own[host->index])) {
-        fail_as(&testbed->error, ERROR_UNSUPPORTED,
-                "what a host sends to itself does not show on its link");
-        return NULL;
-    }
-    uint64_t start = clock_of(wall);
-    const GArray *outputs = iut_call(host->iut, &real, reply, &testbed->error);
-
-    note_stall(wall, clock_of(wall) - start,
-               request->op == SRDLAB_CONFIGURE || request->op == SRDLAB_RESET);
-    if (outputs && request->op == SRDLAB_CONFIGURE && !learn_address(testbed, host, reply))
-        return NULL;
-    for (guint i = 0; outputs && i < outputs->len; i++) {
-        struct srdlab_event *event = &AT(outputs, struct iut_output, i)->event;
-
-        event->address = medium_nominal(medium, event->address);
-    }
-    if (request->op != SRDLAB_ADVANCE || (outputs && outputs->len > 0))
-        poll_soon(testbed, host);
-    plan_poll(testbed, host);
-    return outputs;
-}
-
-/* It polls no host, or a backlog in the fabric would cost a round of polls for each packet. */
-bool wall_deliver(struct testbed *testbed, const struct host *host,
-                  const struct srdlab_address *from, uint16_t port, struct srdlab_bytes datagram)
-{
-    uint64_t now = clock_of(testbed->wall);
-
-    wall_take_packets(testbed);
-    testbed->now = MAX(testbed->now, now);
-    if (testbed_stopped(testbed) || host->is_down)
-        return false;
-    medium_send(testbed->wall->network->of_host[host->index], host->index, from, port, datagram);
-    poll_soon(testbed, host);
-    return true;
-}
-
-/* netem counts only what it passes and drops. The rest shows in what the taps see. */
-static void follow(struct testbed *testbed, const struct medium_packet *packet)
-{
-    struct wall *wall = testbed->wall;
-    struct fabric_counts *counts = fabric_counts(testbed->fabric);
-    uint64_t digest =
-        crc32_iscsi((uint8_t *)packet->data.data,
-                    (int)packet->data.size - MIN((int)packet->data.size, WIRE_CRC_SIZE), 0);
-
-    if (g_hash_table_size(wall->underway) == MAX_UNDERWAY)
-        g_hash_table_remove_all(wall->underway);
-    struct underway *underway =
-        key_table_get(wall->underway, &packet->from, digest, sizeof *underway);
-    uint64_t *latest = &wall->hosts[underway->from].latest_arrived;
-
-    if (!packet->is_arrival) {
-        *underway = (struct underway){underway->key, packet->host, ++wall->serial, false};
-    } else if (underway->serial > 0) {
-        counts->duplicated += underway->has_arrived;
-        counts->reordered += underway->serial < *latest;
-        *latest = MAX(*latest, underway->serial);
-        underway->has_arrived = true;
-    }
-}
-
-static void take_packet(struct testbed *testbed, const struct medium_packet *packet)
-{
-    struct wall *wall = testbed->wall;
-    struct host *host = &testbed->hosts[packet->host];
-
-    if (packet->was_corrupted) {
-        fabric_counts(testbed->fabric)->corrupted++;
-        return;
-    }
-    if (!host->iut || wall->origin == NEVER)
-        return;
-    note_stall(wall, time_since(packet->time, medium_now()), false);
-    testbed->now = MAX(testbed->now, time_since(wall->origin, packet->time));
-    poll_soon(testbed, host);
-    if (wall->network->router)
-        follow(testbed, packet);
-    if (packet->is_arrival) {
-        testbed_note_arrival(testbed, host, &packet->from, packet->to.port, packet->data);
-        return;
-    }
     g_autoptr(GBytes) bytes = g_bytes_new(packet->data.data, packet->data.size);
     struct iut_output output = {{SRDLAB_SENT, packet->to, .source_port = packet->from.port}, bytes};
 
     output.event.data = (struct srdlab_bytes){g_bytes_get_data(bytes, NULL), packet->data.size};
-    testbed_note_output(testbed, host, &output);
+    take_output(self, host, &output);
+}
+
+static void take_packet(struct real_time *self, const struct medium_packet *packet)
+{
+    const struct backend_parts *parts = &self->backend.parts;
+    struct host *host = &parts->hosts[packet->host];
+
+    if (packet->was_corrupted) {
+        fabric_counts(parts->fabric)->corrupted++;
+        return;
+    }
+    if (!host->iut || self->origin == NEVER)
+        return;
+    note_stall(self, time_since(packet->time, medium_now()), false);
+    move_clock_to(self, time_since(self->origin, packet->time));
+    poll_soon(self, host);
+    if (self->network->router)
+        taps_count(self->taps, packet, fabric_counts(parts->fabric));
+    if (!packet->is_arrival) {
+        take_sent_packet(self, host, packet);
+    } else if (!host->is_down) {
+        struct srdlab_request arrival =
+            backend_packet(host, &packet->from, packet->to.port, packet->data);
+
+        recorder_add_arrival(parts->recorder, host, &arrival);
+    }
 }
 
 /* One from each medium in turn, so that no host's packets run far ahead of another's. */
-void wall_take_packets(struct testbed *testbed)
+static void take_packets(struct real_time *self)
 {
-    const struct real_network *network = testbed->wall->network;
-    uint64_t dry = 0;
+    const struct real_network *network = self->network;
+    uint64_t empty = 0; /* a bit for each medium */
     struct medium_packet packet;
 
     for (unsigned turn = 0; turn < PACKETS_AT_A_TIME; turn++) {
         bool took = false;
 
-        for (unsigned i = 0; i < network->media_count && !testbed_stopped(testbed); i++) {
-            if (dry >> i & 1 || !medium_receive(network->media[i], &packet)) {
-                dry |= UINT64_C(1) << i;
+        for (unsigned i = 0; i < network->media_count && !is_stopped(self); i++) {
+            if (empty >> i & 1 || !medium_receive(network->media[i], &packet)) {
+                empty |= UINT64_C(1) << i;
                 continue;
             }
-            take_packet(testbed, &packet);
+            take_packet(self, &packet);
             took = true;
         }
         if (!took)
@@ -255,96 +164,319 @@ void wall_take_packets(struct testbed *testbed)
     }
 }
 
-static void look(struct testbed *testbed)
+/* On a network of its own the IUT says where it is, and on no other. */
+static bool learn_address(struct real_time *self, const struct host *host,
+                          const struct srdlab_reply *reply)
 {
-    struct wall *wall = testbed->wall;
-    uint64_t now = wall->last_look = clock_of(wall);
+    GError **error = &self->backend.parts.status->error;
+    bool has_address = reply->address.port != 0;
 
-    wall_take_packets(testbed);
-    for (struct host *host = testbed->hosts; host < testbed->hosts + testbed->scenario->hosts;
-         host++) {
-        struct srdlab_request poll = protocol_blank_request(SRDLAB_ADVANCE);
+    if (self->backend.sees_packets)
+        return !has_address ||
+               fail(error, "the IUT gives an address of its own, so it takes only --fabric own");
+    if (!has_address)
+        return fail(error,
+                    "the IUT gives no address of its own in 'configure', which --fabric own needs");
+    self->network->of_host[host->index]->as_peer[host->index] = reply->address;
+    return true;
+}
 
-        if (host->iut && !host->is_down && wall->hosts[host->index].poll_at <= now) {
-            /* A completion is seen when it is asked for, so it is late by as much as that is. */
-            note_stall(wall, now - wall->hosts[host->index].poll_at, false);
-            testbed->now = MAX(testbed->now, time_since(wall->network->options.slack / 2, now));
-            poll.until = testbed->now;
-            testbed_call(testbed, host, &poll, NULL);
-        }
+/* iut_call, translating between the scenario's addresses and the real ones. */
+static const GArray *call_iut(struct real_time *self, const struct host *host,
+                              struct srdlab_request request, struct srdlab_reply *reply)
+{
+    const struct medium *medium = self->network->of_host[host->index];
+    GError **error = &self->backend.parts.status->error;
+    enum srdlab_op op = request.op;
+
+    if (op == SRDLAB_CONFIGURE)
+        request.address = medium->own[host->index];
+    if (op == SRDLAB_CONNECT)
+        request.address = medium_real(medium, request.address);
+    if (op == SRDLAB_CONNECT && address_equal(&request.address, &medium->own[host->index])) {
+        fail_as(error, ERROR_UNSUPPORTED, "what a host sends to itself does not show on its link");
+        return NULL;
     }
-    testbed->now = MAX(testbed->now, now);
+    uint64_t start = elapsed(self);
+    const GArray *outputs = iut_call(host->iut, &request, reply, error);
+
+    note_stall(self, elapsed(self) - start, op == SRDLAB_CONFIGURE || op == SRDLAB_RESET);
+    if (!outputs || (op == SRDLAB_CONFIGURE && !learn_address(self, host, reply)))
+        return NULL;
+    for (guint i = 0; i < outputs->len; i++) {
+        struct srdlab_event *event = &AT(outputs, struct iut_output, i)->event;
+
+        event->address = medium_nominal(medium, event->address);
+    }
+    if (op != SRDLAB_ADVANCE || outputs->len > 0)
+        poll_soon(self, host);
+    schedule_poll(self, host);
+    return outputs;
 }
 
-void wall_catch_up(struct testbed *testbed)
+static bool call_and_record(struct real_time *self, struct host *host,
+                            struct srdlab_request *request, struct srdlab_reply *reply)
 {
-    struct wall *wall = testbed->wall;
-    uint64_t now = clock_of(wall);
+    struct recorder *recorder = self->backend.parts.recorder;
 
-    if (wall->origin == NEVER)
-        return;
-    if (now > wall->last_look + wall->network->options.slack / LOOK_EVERY)
-        look(testbed);
+    if (!recorder_begin_call(recorder, host, request))
+        return false;
+    const GArray *outputs = call_iut(self, host, *request, reply);
+
+    recorder_end_call(recorder, host, request, reply, outputs != NULL);
+    if (!outputs || request->op == SRDLAB_RESET)
+        return outputs != NULL;
+    /* A packet that caused one of the outputs has to reach the monitor first. */
+    if (outputs->len > 0)
+        take_packets(self);
+    for (guint i = 0; i < outputs->len && !is_stopped(self); i++)
+        take_output(self, host, AT(outputs, struct iut_output, i));
+    return !is_stopped(self);
+}
+
+static bool can_be_polled(const struct host *host)
+{
+    return host->iut && !host->is_down;
+}
+
+/* Brings the clock up to date, with the packets and completions that came meanwhile. */
+static void catch_up(struct real_time *self)
+{
+    const struct backend_parts *parts = &self->backend.parts;
+    uint64_t now = self->caught_up_at = elapsed(self);
+
+    take_packets(self);
+    for (unsigned i = 0; i < parts->scenario->hosts; i++) {
+        if (!can_be_polled(&parts->hosts[i]) || self->polls[i].due > now)
+            continue;
+        struct srdlab_request poll = protocol_blank_request(SRDLAB_ADVANCE);
+        struct srdlab_reply reply = protocol_blank_reply();
+
+        /* A completion is seen when it is asked for, so it is late by as much as the poll is. */
+        note_stall(self, now - self->polls[i].due, false);
+        move_clock_to(self, time_since(self->slack / 2, now));
+        poll.until = parts->clock->now;
+        call_and_record(self, &parts->hosts[i], &poll, &reply);
+    }
+    move_clock_to(self, now);
+}
+
+static bool call(struct backend *backend, struct host *host, struct srdlab_request *request,
+                 struct srdlab_reply *reply)
+{
+    struct real_time *self = self_of(backend);
+    uint64_t now = elapsed(self);
+
+    if (is_stopped(self))
+        return false;
+    if (now > self->caught_up_at + self->slack / CATCH_UP_EVERY)
+        catch_up(self);
     else
-        testbed->now = MAX(testbed->now, now);
+        move_clock_to(self, now);
+    return call_and_record(self, host, request, reply);
 }
 
-void wall_step(struct testbed *testbed, uint64_t until)
+/* It polls no host, or a backlog in the network model would cost a round of polls for each packet.
+ */
+static void deliver(struct backend *backend, struct host *host, struct srdlab_request *packet)
 {
-    const struct wall *wall = testbed->wall;
-    const struct real_network *network = wall->network;
+    struct real_time *self = self_of(backend);
+    uint64_t now = elapsed(self);
+    uint64_t port = packet->dest_port != SRDLAB_NONE ? packet->dest_port : host->address.port;
+
+    take_packets(self);
+    move_clock_to(self, now);
+    if (is_stopped(self) || host->is_down)
+        return;
+    medium_send(self->network->of_host[host->index], host->index, &packet->address, (uint16_t)port,
+                packet->data);
+    poll_soon(self, host);
+    recorder_add_arrival(backend->parts.recorder, host, packet);
+}
+
+static void step(struct backend *backend, uint64_t until)
+{
+    struct real_time *self = self_of(backend);
+    const struct real_network *network = self->network;
     int descriptors[MEDIUM_MAX_HOSTS];
 
     for (unsigned i = 0; i < network->media_count; i++)
         descriptors[i] = network->media[i]->descriptor;
-    for (unsigned i = 0; i < testbed->scenario->hosts; i++) {
-        if (testbed->hosts[i].iut && !testbed->hosts[i].is_down)
-            until = MIN(until, wall->hosts[i].poll_at);
+    for (unsigned i = 0; i < backend->parts.scenario->hosts; i++) {
+        if (can_be_polled(&backend->parts.hosts[i]))
+            until = MIN(until, self->polls[i].due);
     }
-    uint64_t start = clock_of(wall);
+    uint64_t start = elapsed(self);
 
     if (until > start)
-        medium_wait(descriptors, network->media_count, wall->origin + until);
-    note_stall(testbed->wall, time_since(MAX(start, until), clock_of(wall)), false);
-    look(testbed);
+        medium_wait(descriptors, network->media_count, self->origin + until);
+    note_stall(self, time_since(MAX(start, until), elapsed(self)), false);
+    catch_up(self);
 }
 
-void wall_pause(struct testbed *testbed, uint64_t duration)
+/* Has tc(8) change the kernel's queues and read their counters. The test goes on meanwhile. */
+static void commit_queues(struct backend *backend)
 {
-    for (uint64_t until = testbed->now + duration;
-         testbed->now < until && !testbed_stopped(testbed);)
-        wall_step(testbed, until);
-}
+    struct real_time *self = self_of(backend);
+    struct queues *queues = self->network->queues;
+    GError **error = &backend->parts.status->error;
 
-void wall_note_due(struct testbed *testbed, uint64_t due)
-{
-    note_stall(testbed->wall, time_since(due, testbed->now), false);
-}
-
-void wall_commit(struct testbed *testbed)
-{
-    struct wall *wall = testbed->wall;
-    struct queues *queues = wall->network->queues;
-
-    if (testbed->error || !queues_commit(queues, &testbed->error))
+    if (!backend->kernel_counts || *error || !queues_commit(queues, error))
         return;
-    while (queues_are_busy(queues) && clock_wait(testbed, MILLISECOND))
-        continue;
-    queues_finish(queues, fabric_counts(testbed->fabric), &wall->netem,
-                  testbed->error ? NULL : &testbed->error);
+    while (queues_are_busy(queues) && !is_stopped(self))
+        backend_run(backend, backend->parts.clock->now + MILLISECOND, NULL, NULL);
+    queues_finish(queues, fabric_counts(backend->parts.fabric), &self->kernel_counts,
+                  *error ? NULL : error);
 }
 
-char *wall_disturbance(const struct testbed *testbed)
+static void change_network(struct backend *backend, const struct statement *step, uint64_t mtu)
 {
-    const struct wall *wall = testbed->wall;
-    uint64_t slack = wall->network->options.slack;
-    uint64_t drops = real_network_drops(wall->network) - wall->drops;
+    struct queues *queues = self_of(backend)->network->queues;
+    GError **error = &backend->parts.status->error;
+
+    if (!backend->kernel_counts) {
+        backend_change_model(backend, step, mtu);
+    } else if (step->verb == DO_NETEM) {
+        queues_set(queues, step->place, step->netem);
+    } else if (step->verb == DO_PATH_MTU) {
+        queues_set_mtu(queues, mtu, error);
+    } else {
+        queues_heal(queues);
+        queues_set_mtu(queues, ROUTER_MTU, error);
+    }
+    commit_queues(backend);
+}
+
+/* Nothing reaches a host while it is down, since the monitor could not tell whether a packet came
+ * before the restart or after it. The host counts as up for as long as the kernel might deliver. */
+static void set_down(struct real_time *self, struct host *host, bool is_down)
+{
+    host->is_down = false;
+    if (self->backend.kernel_counts)
+        queues_shut(self->network->queues, host->index, is_down);
+    commit_queues(&self->backend);
+    host->is_down = is_down;
+}
+
+/* After the reset it waits for the host's last packets, and runs no scheduled event meanwhile. */
+static bool stop_host(struct backend *backend, struct host *host)
+{
+    struct real_time *self = self_of(backend);
+    const struct clock *clock = backend->parts.clock;
+    struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
+    struct srdlab_reply reply = protocol_blank_reply();
+
+    set_down(self, host, true);
+    call(backend, host, &reset, &reply);
+    for (uint64_t until = clock->now + self->slack; clock->now < until && !is_stopped(self);)
+        step(backend, until);
+    return !is_stopped(self);
+}
+
+static void resume_host(struct backend *backend, struct host *host)
+{
+    set_down(self_of(backend), host, false);
+}
+
+/* A test takes as long as the timers, so it asks for the shortest that the slack allows. */
+static struct srdlab_timers choose_timers(const struct real_time *self, const struct host *host,
+                                          const struct srdlab_timers *wished)
+{
+    struct srdlab_timers timers = backend_merge_timers(iut_identity(host->iut)->timers, wished);
+
+    timers.rto_max = MAX(wished->rto_max, WISHED_RTO_MAX * self->slack);
+    timers.deadline = MAX(wished->deadline, RTOS_IN_A_DEADLINE * timers.rto_max);
+    timers.idle = MAX(wished->idle, 2 * timers.deadline);
+    return timers;
+}
+
+static bool configure_host(struct backend *backend, struct host *host,
+                           struct srdlab_request *configure, struct srdlab_reply *reply)
+{
+    struct real_time *self = self_of(backend);
+
+    configure->timers = choose_timers(self, host, &configure->timers);
+    if (!call(backend, host, configure, reply))
+        return false;
+    reply->timers.latency += self->slack;
+    return true;
+}
+
+static void start_clock(struct backend *backend)
+{
+    self_of(backend)->origin = medium_now();
+}
+
+static void note_delay(struct backend *backend, uint64_t delay)
+{
+    note_stall(self_of(backend), delay, false);
+}
+
+static void free_backend(struct backend *backend)
+{
+    taps_free(self_of(backend)->taps);
+    g_free(backend);
+}
+
+static const struct backend_ops ops = {
+    .call = call,
+    .deliver = deliver,
+    .stop_host = stop_host,
+    .configure_host = configure_host,
+    .step = step,
+    .change_network = change_network,
+    .free = free_backend,
+    .resume_host = resume_host,
+    .start_clock = start_clock,
+    .note_delay = note_delay,
+    .update_counts = commit_queues,
+};
+
+struct backend *real_time_new(struct backend_parts parts, struct real_network *network,
+                              bool widens_slack)
+{
+    const struct scenario *scenario = parts.scenario;
+    struct layout layout = {scenario->hosts, .has_network = scenario->has_network,
+                            .paths = scenario->paths, .mtu = scenario->mtu};
+    struct real_time *self = g_new0(struct real_time, 1);
+
+    self->backend = (struct backend){&ops, parts, .is_real_time = true,
+                                     .sees_packets = !network->options.is_unseen};
+    if (network->router && scenario->has_network)
+        self->backend.kernel_counts = &self->kernel_counts;
+    self->network = network;
+    self->origin = NEVER;
+    self->slack = parts.recorder->slack = network->options.slack;
+    self->widens_slack = widens_slack;
+    self->taps = taps_new();
+    for (unsigned i = 0; i < scenario->hosts; i++)
+        layout.addresses[i] = parts.hosts[i].address;
+    if (real_network_lay_out(network, &layout, &parts.status->error))
+        self->drops_at_start = real_network_drops(network);
+    return &self->backend;
+}
+
+char *real_time_check_timers(uint64_t slack, const struct srdlab_timers *timers)
+{
+    bool deadline_too = timers->deadline < RTOS_IN_A_DEADLINE * (LEAST_RTO_MAX * slack);
+
+    if (timers->rto_max >= LEAST_RTO_MAX * slack)
+        return NULL;
+    return g_strdup_printf("the IUT's rto_max (%s)%s is too short for the runner's slack of %s",
+                           units_show_time(timers->rto_max).text,
+                           deadline_too ? ", like its deadline," : "", units_show_time(slack).text);
+}
+
+char *real_time_disturbance(const struct backend *backend)
+{
+    const struct real_time *self = (const struct real_time *)backend;
+    uint64_t drops = real_network_drops(self->network) - self->drops_at_start;
 
     if (drops > 0)
         return g_strdup_printf("%" PRIu64 " packets were lost in socket or capture buffers", drops);
-    if (wall->stall > slack)
+    if (self->longest_stall > self->slack)
         return g_strdup_printf("the runner stalled for %s, and its slack is %s",
-                               units_show_brief_time(wall->stall).text,
-                               units_show_time(slack).text);
-    return wall_short_timers(slack, &testbed->hosts[HOST_IUT].timers);
+                               units_show_brief_time(self->longest_stall).text,
+                               units_show_time(self->slack).text);
+    return real_time_check_timers(self->slack, &backend->parts.hosts[HOST_IUT].timers);
 }

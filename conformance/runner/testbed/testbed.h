@@ -1,120 +1,68 @@
-/* One test's hosts and what joins them. Every call to an IUT goes through here, and so to the
- * monitor and the journal. Once the test has stopped, for any reason, all of these do nothing. */
+/* One test's hosts and the network between them, as the steps of a scenario use them. The steps do
+ * not know whether time is virtual or real: they wait only through testbed_run, and never assume
+ * that a reply is instant. Once the test has stopped, for any reason, these functions do nothing.
+ */
 #ifndef TESTBED_TESTBED_H
 #define TESTBED_TESTBED_H
 
-#include "common/address.h"
+#include "backend.h"
 #include "iut/protocol.h"
-#include "journal.h"
-#include "protocols/srd/monitor/monitor.h"
-#include "runner/scenario/scenario.h"
-#include "traffic.h"
+#include "network/real/real_network.h"
 
 enum {
     DEFAULT_QKEY = 0x5151,
 };
 
-struct host {
-    unsigned index;
-    const char *name;
-    struct srdlab_address address;
-    struct iut *iut; /* NULL for one that the scenario plays */
-    struct srdlab_timers timers;
-    uint64_t starts;
-    uint64_t first_qp;         /* its number */
-    uint64_t peers[MAX_HOSTS]; /* the handle of its AH for each host, or 0 */
-    uint64_t pending;          /* send WRs */
-    uint64_t frames;
-    bool has_starved; /* since it started */
-    bool is_down;     /* on the wall clock, a restart takes time */
-
-    uint64_t clock;
-    uint64_t next;        /* its promise of quiet, or SRDLAB_NONE */
-    unsigned empty_wakes; /* in a row */
+struct testbed_options {
+    const char *name; /* of the test */
+    uint64_t seed;
+    enum profile profile;
+    uint64_t time_limit; /* 0 for none */
+    uint64_t work_limit; /* as status_count_work counts it; 0 for none */
+    bool keeps_journal;
+    /* Added to a scenario's own network, in both directions. Either may be NULL. */
+    const struct netem *netem;
+    const struct trace *trace;
+    struct real_network *network; /* NULL for virtual time */
+    bool widens_slack;            /* as for real_time_new */
 };
-
-struct finding {
-    const struct requirement *requirement; /* NULL for an expectation that cites none */
-    const struct host *host;
-    uint64_t time;
-    uint64_t frame;
-    unsigned line;
-    char *message;
-    bool is_the_monitors;
-};
-
-/* It may add to the agenda, but not call a host. */
-typedef void testbed_observer_fn(void *observer, struct host *host,
-                                 const struct iut_output *output);
 
 struct testbed {
     const struct scenario *scenario;
-    const char *name; /* of the test */
-    enum profile profile;
-    uint64_t time_limit;
+    struct testbed_options options;
     struct prng prng;
-    uint64_t now;
-    uint64_t last_handle;
+    uint64_t last_handle; /* one sequence numbers the WRs, QPs, AHs and regions of all hosts */
+
     struct host hosts[MAX_HOSTS];
-    struct event_queue *events; /* its owner is the observer */
+    struct clock clock;
+    struct test_status status;
     struct fabric *fabric;
-    struct wall *wall; /* NULL in virtual time */
-    struct monitor *monitor;
-    struct traffic *traffic;
-    struct journal *journal; /* may be NULL */
-    testbed_observer_fn *observe;
-    void *observer;
-
-    uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_PORTS */
-    GHashTable *ports;       /* that the first host has sent from, since the last `mark` */
-    uint64_t fingerprint;    /* of all outputs and their times */
-    uint64_t calls;
-    uint64_t work_left;
-    uint64_t outputs;
-    uint64_t outputs_allowed;
-
-    unsigned line; /* of the step in progress */
-    GArray *findings;
-    bool has_failed;
-    GError *error;
-    const struct host *broken; /* whose IUT can only be closed */
+    struct recorder *recorder;
+    struct backend *backend;
 };
 
-struct testbed_options {
-    const struct scenario *scenario;
-    struct iut **iuts; /* one for each host that is not scripted */
-    uint64_t seed;
-    bool keep_journal;
-    testbed_observer_fn *observe;
-    void *observer;
-    struct real_network *network; /* NULL for virtual time */
-    bool makes_up;                /* as in struct wall */
-    enum profile profile;
-};
-
-struct testbed *testbed_new(const struct testbed_options *options);
+/* `iuts` has an instance for each host that is not scripted. `observer` is also the
+ * first argument of the clock's events. */
+struct testbed *testbed_new(const struct scenario *scenario, struct iut **iuts,
+                            const struct testbed_options *options, recorder_observer_fn *observe,
+                            void *observer);
 void testbed_free(struct testbed *testbed);
 
 static inline bool testbed_stopped(const struct testbed *testbed)
 {
-    return testbed->has_failed || testbed->error;
+    return status_is_stopped(&testbed->status);
 }
 
-static inline bool host_can(const struct host *host, uint64_t capability)
-{
-    return iut_identity(host->iut)->capabilities & capability;
-}
+/* Configures every IUT, and starts the clock. */
+void testbed_start(struct testbed *testbed);
 
-/* A broken MUST, or an expectation that cites nothing, stops the test. Takes the message. */
-void testbed_find(struct testbed *testbed, struct finding finding);
+/* Wipes what a host holds, and configures it again. */
+bool testbed_restart(struct testbed *testbed, struct host *host);
 
-/* Counts a step, call or event of that many bytes. False, and the test stops, at the limit. */
-bool testbed_work(struct testbed *testbed, uint64_t bytes);
+/* Resets every IUT for the next test, unless one is broken. This works on a stopped test too. */
+void testbed_finish(struct testbed *testbed);
 
-/* Configures a host, after wiping what it held. */
-bool testbed_start(struct testbed *testbed, struct host *host);
-
-/* Sets `now` in the request, and deals with the events. `reply` may be NULL. */
+/* Sets `now` in the request, and deals with the outputs. `reply` may be NULL. */
 bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_request *request,
                   struct srdlab_reply *reply);
 
@@ -125,20 +73,20 @@ uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struc
 void testbed_deliver(struct testbed *testbed, struct host *host, const struct srdlab_address *from,
                      uint16_t port, struct srdlab_bytes datagram);
 
-/* On the wall clock, for what was seen on a medium. */
-void testbed_note_arrival(struct testbed *testbed, struct host *host,
-                          const struct srdlab_address *from, uint16_t port,
-                          struct srdlab_bytes datagram);
-void testbed_note_output(struct testbed *testbed, struct host *host,
-                         const struct iut_output *output);
+/* Lets time pass until the condition holds, and then gives true; or until that time, or until the
+ * test stops. The condition may be NULL. */
+bool testbed_run(struct testbed *testbed, uint64_t until, clock_condition_fn *holds, void *context);
+
+/* Lets that long pass. False if the test has stopped. */
+bool testbed_wait(struct testbed *testbed, uint64_t duration);
+
+/* As in struct backend_ops. */
+void testbed_change_network(struct testbed *testbed, const struct statement *step, uint64_t mtu);
+
+/* Makes the fabric's counts current, which for the kernel's netem takes some time. */
+void testbed_update_counts(struct testbed *testbed);
 
 /* The largest message that the host takes. */
 uint64_t testbed_max_message(const struct testbed *testbed, const struct host *host);
-
-/* Whether the kernel's netem carries the packets, and not the model. */
-bool testbed_has_netem(const struct testbed *testbed);
-
-/* Tells the monitor that time has passed. */
-void testbed_tick(struct testbed *testbed);
 
 #endif

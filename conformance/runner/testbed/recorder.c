@@ -1,0 +1,239 @@
+#include "recorder.h"
+
+#include "common/text.h"
+#include "iut/protocol.h"
+#include "protocols/srd/monitor/digest.h"
+
+#include <inttypes.h>
+
+/* How much an IUT may put out before it counts as flooding: far more than any need. */
+enum {
+    OUTPUTS_TO_BEGIN_WITH = 50000,
+    OUTPUTS_FOR_A_PACKET_OF_WORK = 50,
+    OUTPUTS_FOR_A_MILLISECOND = 20,
+    OUTPUTS_OF_ANY_STACK = 1000, /* in a millisecond; some resend a whole window that often */
+    SMALLEST_FRAGMENT = 256,     /* bytes that count as one packet of work */
+};
+
+void recorder_add_finding(struct recorder *recorder, struct finding finding)
+{
+    const struct requirement *rule = finding.requirement;
+
+    if (status_add_finding(recorder->options.status, finding) && recorder->journal)
+        journal_note(recorder->journal, finding.time, "BROKEN %s: %s",
+                     rule ? rule->id : "expectation", finding.message);
+}
+
+/* A host that runs out of memory may fail WRs and lose state, but what it reports must be true. */
+static bool applies_without_memory(const struct requirement *rule)
+{
+    static const char *const ids[] = {"SRD-PKT-1", "SRD-PKT-2", "SRD-PKT-4",
+                                      "SRD-ACK-2", "SRD-ACK-3", "SRD-ACK-4",
+                                      "SRD-RCV-3", "SRD-WR-2",  NULL};
+
+    return text_index(rule->id, ids) >= 0;
+}
+
+static void on_violation(void *context, const struct violation *violation)
+{
+    struct recorder *recorder = context;
+    const struct host *host = &recorder->options.hosts[violation->host];
+    struct finding finding = {
+        .requirement = violation->requirement,
+        .host = host,
+        .time = violation->time,
+        .frame = violation->frame,
+        .is_from_monitor = true,
+    };
+
+    if (host->has_starved && !applies_without_memory(violation->requirement))
+        return;
+    if (recorder->options.scenario->has_network)
+        finding.message = g_strdup_printf("the IUT on host %s %s", host->name, violation->message);
+    else
+        finding.message = g_strconcat("the IUT ", violation->message, NULL);
+    recorder_add_finding(recorder, finding);
+}
+
+static void publish(struct recorder *recorder, struct host *host, const struct iut_output *output)
+{
+    host->pending -= output->event.event == SRDLAB_COMPLETED;
+    statistics_count_output(&recorder->statistics, host, &output->event);
+    if (output->event.event <= SRDLAB_RECEIVED)
+        recorder->options.observe(recorder->options.observer, host, output);
+}
+
+/* Some stacks give no send completions. The monitor infers them, so that the rest of the runner
+ * need not know the difference. */
+static void on_inferred_completion(void *context, unsigned index, uint64_t id, uint64_t status)
+{
+    struct recorder *recorder = context;
+    struct host *host = &recorder->options.hosts[index];
+    g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
+    struct iut_output completion = {{SRDLAB_COMPLETED, .id = id, .status = status}, nothing};
+
+    host->clock = MAX(host->clock, recorder->options.clock->now);
+    publish(recorder, host, &completion);
+}
+
+struct recorder *recorder_new(const struct recorder_options *options)
+{
+    struct recorder *recorder = g_new0(struct recorder, 1);
+    bool has_own_packets = iut_identity(options->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE;
+
+    recorder->options = *options;
+    recorder->journal = options->keeps_journal ? journal_new(has_own_packets) : NULL;
+    recorder->monitor = monitor_new(on_violation, recorder);
+    if (options->profile == PROFILE_SERVICE)
+        monitor_judge_service(recorder->monitor, on_inferred_completion);
+    recorder->statistics = statistics_new();
+    recorder->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
+    return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    g_clear_pointer(&recorder->journal, journal_free);
+    monitor_free(recorder->monitor);
+    statistics_clear(&recorder->statistics);
+    g_free(recorder);
+}
+
+static struct event event_at(const struct recorder *recorder, const struct host *host,
+                             uint64_t time)
+{
+    return (struct event){
+        .host = host->index,
+        .sight = SIGHT_ALL,
+        .earliest = time_since(recorder->slack, time),
+        .latest = time,
+    };
+}
+
+void recorder_tick(struct recorder *recorder)
+{
+    const struct recorder_options *options = &recorder->options;
+
+    for (unsigned i = 0; i < options->scenario->hosts && !status_is_stopped(options->status); i++) {
+        const struct host *host = &options->hosts[i];
+        struct event tick = event_at(recorder, host, options->clock->now);
+
+        if (host->starts > 0 && !host->is_down)
+            monitor_feed(recorder->monitor, &tick);
+    }
+}
+
+static void check_for_flood(struct recorder *recorder, const struct host *host)
+{
+    struct test_status *status = recorder->options.status;
+    uint64_t now = recorder->options.clock->now;
+    uint64_t rate = recorder->options.profile == PROFILE_WIRE ? OUTPUTS_FOR_A_MILLISECOND
+                                                              : OUTPUTS_OF_ANY_STACK;
+
+    if (status_is_stopped(status) ||
+        recorder->outputs <= recorder->outputs_allowed + now / MILLISECOND * rate)
+        return;
+    fail_as(&status->error, ERROR_IUT_BROKE,
+            "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
+            recorder->outputs, units_show_time(now).text);
+    status->broken = host;
+}
+
+bool recorder_add_output(struct recorder *recorder, struct host *host,
+                         const struct iut_output *output)
+{
+    struct event event = event_at(recorder, host, host->clock);
+
+    event.output = &output->event;
+    event.frame = output->event.event == SRDLAB_SENT ? ++host->frames : 0;
+    if (recorder->journal)
+        journal_output(recorder->journal, host->name, host->clock, event.frame, output);
+    monitor_feed(recorder->monitor, &event);
+    if (!status_count_work(recorder->options.status, output->event.data.size))
+        return false;
+    publish(recorder, host, output);
+    if (recorder->options.profile == PROFILE_SERVICE)
+        recorder->fingerprint =
+            digest_of(&(uint64_t){recorder->fingerprint ^ host->clock}, 1, output->event.data);
+    recorder->outputs++;
+    check_for_flood(recorder, host);
+    return true;
+}
+
+static void journal_request(struct recorder *recorder, struct host *host,
+                            struct srdlab_request *request)
+{
+    bool is_packet = request->op == SRDLAB_PACKET;
+
+    request->now = MAX(recorder->options.clock->now, host->clock);
+    host->frames += is_packet;
+    if (recorder->journal && request->op != SRDLAB_ADVANCE)
+        journal_call(recorder->journal, host->name, is_packet ? host->frames : 0, request);
+}
+
+/* The monitor learns what the IUT declared from the reply to `configure`. */
+static void add_declarations(const struct host *host, struct srdlab_reply *reply)
+{
+    const struct iut_identity *identity = iut_identity(host->iut);
+
+    if (reply->timers.deadline == 0)
+        reply->timers = identity->timers;
+    reply->capabilities = identity->capabilities;
+    reply->completions = completions_names[identity->completions];
+}
+
+static void judge_request(struct recorder *recorder, struct host *host,
+                          const struct srdlab_request *request, struct srdlab_reply *reply)
+{
+    struct event event = event_at(recorder, host, request->now);
+    enum srdlab_op op = request->op;
+    uint64_t bytes = request->data.size + (op == SRDLAB_READ ? request->length : 0);
+
+    if (op == SRDLAB_CONFIGURE)
+        add_declarations(host, reply);
+    if (op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ) {
+        host->pending++;
+        statistics_count_post(&recorder->statistics, request);
+    }
+    /* Packets between IUTs earn nothing, or two could keep each other flooding. */
+    if (op != SRDLAB_PACKET || !recorder->options.scenario->has_network)
+        recorder->outputs_allowed += OUTPUTS_FOR_A_PACKET_OF_WORK * (1 + bytes / SMALLEST_FRAGMENT);
+    event.request = request;
+    event.reply = reply;
+    event.frame = op == SRDLAB_PACKET ? host->frames : 0;
+    monitor_feed(recorder->monitor, &event);
+}
+
+bool recorder_begin_call(struct recorder *recorder, struct host *host,
+                         struct srdlab_request *request)
+{
+    if (!status_count_work(recorder->options.status, request->data.size + request->length))
+        return false;
+    journal_request(recorder, host, request);
+    recorder->calls++;
+    return true;
+}
+
+void recorder_end_call(struct recorder *recorder, struct host *host,
+                       const struct srdlab_request *request, struct srdlab_reply *reply,
+                       bool was_answered)
+{
+    struct test_status *status = recorder->options.status;
+
+    if (!was_answered) {
+        status->broken = status->error->code == ERROR_UNSUPPORTED ? NULL : host;
+        return;
+    }
+    host->clock = reply->now;
+    if (request->op != SRDLAB_RESET && request->op != SRDLAB_ADVANCE && !reply->again)
+        judge_request(recorder, host, request, reply);
+}
+
+void recorder_add_arrival(struct recorder *recorder, struct host *host,
+                          struct srdlab_request *packet)
+{
+    struct srdlab_reply none = protocol_blank_reply();
+
+    journal_request(recorder, host, packet);
+    judge_request(recorder, host, packet, &none);
+}

@@ -1,0 +1,32 @@
+/* What the hosts of a test did, in numbers, for a scenario's checks and a report's plots. */
+#ifndef TESTBED_STATISTICS_H
+#define TESTBED_STATISTICS_H
+
+#include "host.h"
+
+enum {
+    LATENCY_PERCENTILES = 51, /* every second one, from the fastest WR to the slowest */
+};
+
+struct statistics {
+    /* These two start again at each `mark` step. */
+    uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_PORTS */
+    GHashTable *ports;       /* the UDP source ports that the first host has used */
+
+    GHashTable *posts; /* when each pending WR was posted, by its id */
+    GArray *latencies; /* of uint64_t: from post to completion, for each WR */
+};
+
+struct statistics statistics_new(void);
+void statistics_clear(struct statistics *statistics);
+
+void statistics_mark(struct statistics *statistics);
+void statistics_count_post(struct statistics *statistics, const struct srdlab_request *request);
+void statistics_count_output(struct statistics *statistics, const struct host *host,
+                             const struct srdlab_event *event);
+
+/* False if no WR completed. */
+bool statistics_latencies(const struct statistics *statistics,
+                          uint64_t percentiles[LATENCY_PERCENTILES]);
+
+#endif

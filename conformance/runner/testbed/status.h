@@ -1,0 +1,43 @@
+/* How far a test has got, what it has found wrong, and whether it has to stop. */
+#ifndef TESTBED_STATUS_H
+#define TESTBED_STATUS_H
+
+#include "host.h"
+
+/* A broken requirement, or an expectation that was not met. */
+struct finding {
+    const struct requirement *requirement; /* NULL for an expectation that cites none */
+    const struct host *host;
+    uint64_t time;
+    uint64_t frame; /* 0 if no packet shows it */
+    unsigned line;
+    char *message;
+    bool is_from_monitor; /* or else it is from a step of the scenario */
+};
+
+struct test_status {
+    unsigned line;             /* of the step in progress */
+    GArray *findings;          /* the first struct finding for each requirement */
+    bool has_failed;           /* by a finding that is more than a broken SHOULD */
+    GError *error;             /* why the test cannot go on, or NULL */
+    const struct host *broken; /* a host whose IUT can only be closed, or NULL */
+    uint64_t work_left;        /* lets a fuzzer bound a test without reading a clock */
+};
+
+/* A `work_limit` of 0 is none. */
+struct test_status status_new(uint64_t work_limit);
+void status_clear(struct test_status *status);
+
+static inline bool status_is_stopped(const struct test_status *status)
+{
+    return status->has_failed || status->error;
+}
+
+/* Takes the finding's message. Gives false if its requirement has a finding already. */
+bool status_add_finding(struct test_status *status, struct finding finding);
+
+/* Counts a step, call or event of that many bytes against the work limit. Gives false if the test
+ * has stopped, for that reason or another. */
+bool status_count_work(struct test_status *status, uint64_t bytes);
+
+#endif

@@ -1,0 +1,11 @@
+/* The back end for virtual time. An IUT does nothing between calls: its packets come and go through
+ * the adapter protocol, and its clock moves only with `advance`. So a seed repeats a test exactly,
+ * and waiting costs nothing. */
+#ifndef TESTBED_VIRTUAL_TIME_H
+#define TESTBED_VIRTUAL_TIME_H
+
+#include "backend.h"
+
+struct backend *virtual_time_new(struct backend_parts parts);
+
+#endif
