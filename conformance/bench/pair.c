@@ -1,12 +1,12 @@
 #include "pair.h"
 
+#include "common/process.h"
 #include "common/program.h"
 #include "sample.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 enum {
     LINE = 64,
@@ -23,11 +23,11 @@ void pair_start(struct pair *pair, enum side side)
     g_auto(GStrv) words = g_strsplit(line, " ", 0);
     char greeting[LINE];
     int output;
+    const struct process_command command = {words, .pipes = {&output}};
 
     g_free(words[0]);
     words[0] = g_strdup(program);
-    if (!g_spawn_async_with_pipes(NULL, words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-                                  &pair->processes[side], NULL, &output, NULL, NULL))
+    if (!process_start(&command, &pair->processes[side], NULL))
         sample_fail("cannot run %s; it is built where that transport's library is installed",
                     program);
     pair->outputs[side] = fdopen(output, "r");
@@ -40,7 +40,6 @@ bool pair_finish(struct pair *pair, GArray *values)
     enum side measuring = pair->is_stream ? SERVER : CLIENT;
     bool is_answered = true;
     char line[LINE];
-    int status;
 
     while (fgets(line, sizeof line, pair->outputs[measuring])) {
         double value = g_ascii_strtod(line, NULL);
@@ -50,8 +49,8 @@ bool pair_finish(struct pair *pair, GArray *values)
             g_array_append_val(values, value);
     }
     kill(pair->processes[!measuring], SIGKILL);
-    waitpid(pair->processes[!measuring], NULL, 0);
-    if (waitpid(pair->processes[measuring], &status, 0) < 0 || status != 0)
+    process_wait(pair->processes[!measuring]);
+    if (process_wait(pair->processes[measuring]) != 0)
         sample_fail("peer-%s failed", pair->transport);
     (void)fclose(pair->outputs[CLIENT]);
     (void)fclose(pair->outputs[SERVER]);

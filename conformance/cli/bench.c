@@ -1,6 +1,7 @@
 #include "cli.h"
 
 #include "bench/scores/scores.h"
+#include "common/process.h"
 #include "common/program.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -11,7 +12,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 enum {
     MAX_REPEATS = 1000,
@@ -42,12 +42,6 @@ struct request {
     char *repeats;
 };
 
-static void die_with_the_parent(void *unused)
-{
-    (void)unused;
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
 static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *scores,
                      GError **error)
 {
@@ -56,12 +50,12 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *s
     g_autofree char *number = g_strdup_printf("%" PRIu64, seed);
     char *words[] = {srdlab, "guest", "--", program, (char *)benchmark->name, number, NULL};
     bool needs_a_guest = text_is(benchmark->name, "netem") && !real_network_has_netem(NULL);
+    struct process_command command = {words + (needs_a_guest ? 0 : 3), .death_signal = SIGTERM};
     g_autofree char *output = NULL;
     g_autofree char *message = NULL;
     int status;
 
-    if (!g_spawn_sync(NULL, words + (needs_a_guest ? 0 : 3), NULL, G_SPAWN_DEFAULT,
-                      die_with_the_parent, NULL, &output, &message, &status, error))
+    if (!process_capture(&command, &output, &message, &status, error))
         return false;
     if (status != 0)
         return fail(error, "%s", *message ? g_strstrip(message) : "its program died");

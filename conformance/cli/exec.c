@@ -1,20 +1,18 @@
 #include "cli.h"
 
 #include "cluster_options.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "device/cluster/stage.h"
 #include "report/formats/report.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    BY_A_SIGNAL = 128,
     NAME_WIDTH = 28,
     COLUMN_WIDTH = 12,
 };
@@ -35,7 +33,6 @@ static void prepare_child(void *context)
 {
     const struct execution *execution = context;
 
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     sigprocmask(SIG_SETMASK, &execution->blocked, NULL);
     setrlimit(RLIMIT_NOFILE, &execution->files);
 }
@@ -44,15 +41,14 @@ static void prepare_child(void *context)
 static int serve_until_it_ends(struct cluster *cluster, GPid child, int signals)
 {
     struct signalfd_siginfo signal;
-    int status;
 
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    while (!process_has_ended(child)) {
         cluster_run(cluster, signals);
         if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
             signal.ssi_code != SI_KERNEL)
             kill(child, (int)signal.ssi_signo);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : BY_A_SIGNAL + WTERMSIG(status);
+    return process_exit_code(process_wait(child));
 }
 
 /* Nothing, if it is a counter that no device has used. */
@@ -119,9 +115,15 @@ static int conclude(const struct execution *execution, json_t *tally, int status
 static int run_on_stage(struct execution *execution, const struct stage *stage, int signals,
                         GError **error)
 {
-    const GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                              G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-    g_autoptr(GError) cause = NULL;
+    const struct process_command command = {
+        .words = execution->command,
+        .environment = stage->environment,
+        .flags =
+            G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+        .death_signal = SIGTERM,
+        .prepare = prepare_child,
+        .context = execution,
+    };
     GPid child;
 
     execution->cluster.options.folder = stage->folder;
@@ -129,10 +131,8 @@ static int run_on_stage(struct execution *execution, const struct stage *stage, 
 
     if (!cluster)
         return NO_VERDICT;
-    if (!g_spawn_async(NULL, execution->command, stage->environment, flags, prepare_child,
-                       execution, &child, &cause)) {
+    if (!process_start(&command, &child, error)) {
         cluster_close(cluster, NULL);
-        fail(error, "%s", cause->message);
         return NO_VERDICT;
     }
     int status = serve_until_it_ends(cluster, child, signals);

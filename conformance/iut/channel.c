@@ -1,6 +1,6 @@
 #include "channel.h"
 
-#include "common/supervisor.h"
+#include "common/process_tree.h"
 #include "common/text.h"
 #include "protocol.h"
 #include "socket_address.h"
@@ -20,26 +20,26 @@ enum {
 };
 
 struct channel {
-    struct supervised kept; /* for a socket there is no keeper, line or errors */
+    struct process_tree kept; /* for a socket there is no keeper, line or errors */
     bool errors_ended;
     GString *incoming;
     GString *last_words;
 };
 
-static bool start(const struct iut_target *target, struct supervised *kept, GError **error)
+static bool start(const struct iut_target *target, struct process_tree *kept, GError **error)
 {
     if (!target->listener && !socket_address_is_valid(target->command))
-        return supervisor_start(target->command, kept, error);
+        return process_tree_start(target->command, kept, error);
     int fd = target->listener ? socket_address_accept(*target->listener, target->timeout, error)
                               : socket_address_connect(target->command, error);
 
-    *kept = (struct supervised){.line = -1, .input = fd, .output = fd, .errors = -1};
+    *kept = (struct process_tree){.control = -1, .input = fd, .output = fd, .errors = -1};
     return fd >= 0;
 }
 
 struct channel *channel_open(const struct iut_target *target, GError **error)
 {
-    struct supervised kept;
+    struct process_tree kept;
 
     (void)signal(SIGPIPE, SIG_IGN);
     if (!start(target, &kept, error))
@@ -58,8 +58,8 @@ struct channel *channel_open(const struct iut_target *target, GError **error)
 
 void channel_close(struct channel *channel)
 {
-    if (channel->kept.supervisor)
-        supervisor_stop(&channel->kept);
+    if (channel->kept.reaper)
+        process_tree_stop(&channel->kept);
     else
         close(channel->kept.input);
     g_string_free(channel->incoming, true);
@@ -100,11 +100,11 @@ static bool fail_as_gone(const struct channel *channel, GError **error)
 {
     int status;
 
-    if (!channel->kept.supervisor)
+    if (!channel->kept.reaper)
         return fail_as(error, ERROR_IUT_BROKE, "closed the connection");
-    if (!supervisor_status(&channel->kept, STATUS_WAIT_MS, &status))
+    if (!process_tree_status(&channel->kept, STATUS_WAIT_MS, &status))
         return fail_as(error, ERROR_IUT_BROKE, "closed its standard output");
-    g_autofree char *how = supervisor_describe_status(status);
+    g_autofree char *how = process_describe_status(status);
 
     return fail_as(error, ERROR_IUT_BROKE, "%s", how);
 }
@@ -116,7 +116,7 @@ static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError
     int status;
 
     /* Something that it started may be holding its output open. */
-    if (channel->kept.supervisor && supervisor_status(&channel->kept, 0, &status) && status != 0)
+    if (channel->kept.reaper && process_tree_status(&channel->kept, 0, &status) && status != 0)
         return fail_as_gone(channel, error);
     if (incoming->len > 0)
         return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s",

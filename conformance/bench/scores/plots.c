@@ -1,5 +1,6 @@
 #include "scores.h"
 
+#include "common/process.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -46,12 +47,13 @@ static bool draw(const json_t *curves, const json_t *first, const char *folder, 
     g_autofree char *picture_path = g_strdup_printf("%s/%s.svg", folder, name);
     g_autofree char *script = script_for(curves, first);
     g_autofree char *picture = NULL;
+    char *words[] = {"gnuplot", "--default-settings", source, NULL};
+    const struct process_command command = {words, .folder = folder, .flags = G_SPAWN_SEARCH_PATH};
     int status;
 
     if (!text_write(source_path, script, error))
         return false;
-    if (!g_spawn_sync(folder, (char *[]){"gnuplot", "--default-settings", source, NULL}, NULL,
-                      G_SPAWN_SEARCH_PATH, NULL, NULL, &picture, NULL, &status, NULL))
+    if (!process_capture(&command, &picture, NULL, &status, NULL))
         return fail(error, "the plots need gnuplot, from the package gnuplot-nox");
     return (status == 0 || fail(error, "gnuplot failed on %s", source_path)) &&
            text_write(picture_path, picture, error);

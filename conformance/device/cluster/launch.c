@@ -1,13 +1,13 @@
 #include "launch.h"
 
 #include "common/address.h"
+#include "common/process.h"
 #include "common/program.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -72,22 +72,22 @@ static void leave_the_terminal(void *nothing)
 bool launch_start(const struct launch *launch, struct launched *launched, GError **error)
 {
     g_autoptr(GPtrArray) words = command_for(launch);
-    g_autoptr(GError) cause = NULL;
-    const int target = CLIENT_DESCRIPTOR;
     int ends[2];
+    const struct process_command command = {
+        .words = (char **)words->pdata,
+        .prepare = launch->ignores_the_terminal ? leave_the_terminal : NULL,
+        .descriptor_3 = &ends[1],
+    };
 
     *launched = (struct launched){0};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(error, "cannot start a device: %s", g_strerror(errno));
-    bool started = g_spawn_async_with_pipes_and_fds(
-        NULL, (const char *const *)words->pdata, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
-        launch->ignores_the_terminal ? leave_the_terminal : NULL, NULL, -1, -1, -1, &ends[1],
-        &target, 1, &launched->pid, NULL, NULL, NULL, &cause);
+    bool started = process_start(&command, &launched->pid, error);
 
     close(ends[1]);
     if (!started) {
         close(ends[0]);
-        return fail(error, "%s", cause->message);
+        return false;
     }
     int problem = srd_client_attach_socket(ends[0], &launched->device);
 
@@ -106,6 +106,6 @@ void launch_stop(struct launched *launched)
     srd_client_detach(launched->device);
     if (is_stuck)
         kill(launched->pid, SIGKILL);
-    waitpid(launched->pid, NULL, 0);
+    process_wait(launched->pid);
     *launched = (struct launched){0};
 }

@@ -1,8 +1,8 @@
 /* The host's side. */
 #include "guest.h"
 
+#include "common/process_tree.h"
 #include "common/program.h"
-#include "common/supervisor.h"
 #include "common/text.h"
 
 #include <poll.h>
@@ -19,7 +19,7 @@ enum {
 };
 
 struct console {
-    struct supervised kept;
+    struct process_tree kept;
     GString *order;
     GString *incoming;
     GString *log; /* the kernel's last words */
@@ -132,7 +132,7 @@ static bool attend(struct console *console)
         {console->kept.output, POLLIN, 0},
         {console->kept.errors, POLLIN, 0},
         {console->is_ready && console->order->len > 0 ? console->kept.input : -1, POLLOUT, 0},
-        {console->kept.line, POLLIN, 0},
+        {console->kept.control, POLLIN, 0},
     };
     const char *end;
 
@@ -165,11 +165,11 @@ int guest_run(char *const *command, GError **error)
     struct console console = {.order = order, .incoming = incoming, .log = log, .status = -1};
 
     (void)signal(SIGPIPE, SIG_IGN);
-    if (!boot || !supervisor_start(boot, &console.kept, error))
+    if (!boot || !process_tree_start(boot, &console.kept, error))
         return FAILED;
     while (console.status < 0 && attend(&console))
         continue;
-    supervisor_stop(&console.kept);
+    process_tree_stop(&console.kept);
     if (console.status >= 0)
         return console.status;
     g_string_replace(log, "\r", "", 0);

@@ -1,6 +1,7 @@
 /* The guest's side: its first process. */
 #include "guest.h"
 
+#include "common/process.h"
 #include "common/text.h"
 
 #include <fcntl.h>
@@ -17,7 +18,6 @@
 
 enum {
     FAILED = 2,
-    SIGNALLED = 128,
     CHUNK = 1024,
     CHECK_EVERY_MS = 200,
 };
@@ -107,7 +107,7 @@ static uint8_t relay(int console, GPid child, struct pollfd streams[2])
             status = ended_with;
         }
     }
-    return (uint8_t)(WIFSIGNALED(status) ? SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status));
+    return (uint8_t)process_exit_code(status);
 }
 
 static uint8_t carry_out(int console, const char *order)
@@ -115,14 +115,15 @@ static uint8_t carry_out(int console, const char *order)
     g_auto(GStrv) parts = g_strsplit(order, ";", 0);
     g_auto(GStrv) folder = words_of(parts[0]);
     g_auto(GStrv) environment = g_environ_setenv(words_of(parts[1]), GUEST_VARIABLE, "1", true);
-    g_auto(GStrv) command = words_of(parts[2]);
+    g_auto(GStrv) words = words_of(parts[2]);
     g_autoptr(GError) error = NULL;
     struct pollfd streams[2] = {{.events = POLLIN}, {.events = POLLIN}};
+    const struct process_command command = {words, environment, *folder,
+                                            G_SPAWN_SEARCH_PATH_FROM_ENVP,
+                                            .pipes = {&streams[0].fd, &streams[1].fd}};
     GPid child;
 
-    if (g_spawn_async_with_pipes(*folder, command, environment,
-                                 G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH_FROM_ENVP, NULL,
-                                 NULL, &child, NULL, &streams[0].fd, &streams[1].fd, &error))
+    if (process_start(&command, &child, &error))
         return relay(console, child, streams);
     g_autofree char *message = g_strdup_printf("srdlab: %s\n", error->message);
 

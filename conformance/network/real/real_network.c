@@ -1,5 +1,6 @@
 #include "real_network.h"
 
+#include "common/process.h"
 #include "common/text.h"
 #include "external.h"
 #include "loopback.h"
@@ -7,7 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* About a scheduler's time slice. A guest's one processor does everything slowly. */
@@ -172,26 +172,27 @@ static bool try_netem(GError **error)
     return works;
 }
 
+static int report_netem(void *pipe_end)
+{
+    GError *cause = NULL;
+
+    return try_netem(&cause) ? 0 : dprintf(*(int *)pipe_end, "%s", cause->message) != 0;
+}
+
 /* In a child, since it leaves its namespaces. */
 bool real_network_has_netem(GError **error)
 {
     char reason[BUFSIZ] = "";
     int ends[2];
-    int status = -1;
 
     if (pipe(ends) != 0)
         return fail(error, "cannot make a pipe");
-    pid_t child = fork();
+    pid_t child = process_fork(report_netem, &ends[1], 0);
 
-    if (child == 0) {
-        GError *cause = NULL;
-
-        _exit(try_netem(&cause) ? 0 : dprintf(ends[1], "%s", cause->message) != 0);
-    }
     close(ends[1]);
     ssize_t size = read(ends[0], reason, sizeof reason - 1);
 
     close(ends[0]);
-    waitpid(child, &status, 0);
-    return status == 0 || fail(error, "%s", size > 0 ? reason : "the attempt broke off");
+    return (child > 0 && process_wait(child) == 0) ||
+           fail(error, "%s", size > 0 ? reason : "the attempt broke off");
 }

@@ -1,12 +1,11 @@
 #include "tool.h"
 
+#include "common/process.h"
 #include "common/text.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Also where an ordinary user's PATH does not look. NULL, with advice, if it is not installed. */
@@ -40,9 +39,8 @@ bool tool_start(struct tool *tool, const char *name, const char *option, const c
                 GError **error)
 {
     g_autofree char *path = tool_find(name, error);
-    const char *with_option[] = {name, option, "-statistics", "-batch", "-", NULL};
-    const char *without[] = {name, "-batch", "-", NULL};
-    posix_spawn_file_actions_t streams;
+    char *with_option[] = {path, (char *)option, "-statistics", "-batch", "-", NULL};
+    char *without[] = {path, "-batch", "-", NULL};
 
     if (!path)
         return false;
@@ -50,40 +48,32 @@ bool tool_start(struct tool *tool, const char *name, const char *option, const c
 
     *tool =
         (struct tool){0, memfd_create("output", MFD_CLOEXEC), memfd_create("errors", MFD_CLOEXEC)};
-    posix_spawn_file_actions_init(&streams);
-    posix_spawn_file_actions_adddup2(&streams, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&streams, tool->output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&streams, tool->errors, STDERR_FILENO);
-    int cause = pwrite(input, commands, strlen(commands), 0) < 0
-                    ? errno
-                    : posix_spawn(&tool->pid, path, &streams, NULL,
-                                  (char *const *)(option ? with_option : without), environ);
+    const struct process_command command = {
+        .words = option ? with_option : without,
+        .flags = G_SPAWN_LEAVE_DESCRIPTORS_OPEN, /* which lets GLib avoid a slow fork(2) */
+        .streams = (const int[]){input, tool->output, tool->errors},
+    };
+    bool started = pwrite(input, commands, strlen(commands), 0) < 0
+                       ? fail(error, "cannot start %s: %s", path, g_strerror(errno))
+                       : process_start(&command, &tool->pid, error);
 
-    posix_spawn_file_actions_destroy(&streams);
     close(input);
-    if (!cause)
+    if (started)
         return true;
     close(tool->output);
     close(tool->errors);
     *tool = (struct tool){0};
-    return fail(error, "cannot start %s: %s", path, g_strerror(cause));
+    return false;
 }
 
 bool tool_is_running(const struct tool *tool)
 {
-    siginfo_t info = {0};
-
-    return tool->pid != 0 &&
-           waitid(P_PID, (id_t)tool->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid == 0;
+    return tool->pid != 0 && !process_has_ended(tool->pid);
 }
 
 char *tool_finish(struct tool *tool, GError **error)
 {
-    int status = -1;
-
-    while (waitpid(tool->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = process_wait(tool->pid);
     g_autofree char *output = read_back(tool->output);
     g_autofree char *errors = read_back(tool->errors);
     g_autofree char *message = text_one_line(g_strstrip(errors));

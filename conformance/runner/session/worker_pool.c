@@ -1,10 +1,10 @@
 #include "worker_pool.h"
 
+#include "common/process.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct worker {
@@ -12,41 +12,46 @@ struct worker {
     FILE *results;
 };
 
-/* It ends early when the pipe closes, at its next result. */
-static _Noreturn void serve_share(struct session *session, int fd, unsigned first, unsigned stride,
-                                  const struct worker_pool_work *work)
+struct pool {
+    struct session *session;
+    const struct worker_pool_work *work;
+    struct worker *workers;
+    unsigned size;
+    unsigned started;
+    int pipe[2]; /* of the worker that is being started */
+};
+
+/* A worker does every `size`th job. If its pipe closes, it ends at its next result. */
+static int run_worker(void *context)
 {
+    const struct pool *pool = context;
+    const struct worker_pool_work *work = pool->work;
     bool is_wanted = true;
 
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(pool->pipe[0]);
+    for (unsigned i = 0; i < pool->started; i++)
+        (void)fclose(pool->workers[i].results);
     (void)signal(SIGPIPE, SIG_IGN);
-    for (uint64_t i = first; is_wanted && i < work->count; i += stride) {
-        g_autoptr(json_t) result = work->produce(work->context, session, i);
+    for (uint64_t i = pool->started; is_wanted && i < work->count; i += pool->size) {
+        g_autoptr(json_t) result = work->produce(work->context, pool->session, i);
         g_autofree char *line = json_dumps(result, JSON_COMPACT);
 
-        is_wanted = dprintf(fd, "%s\n", line) > 0;
+        is_wanted = dprintf(pool->pipe[1], "%s\n", line) > 0;
     }
-    session_close(session);
-    _exit(0);
+    session_close(pool->session);
+    return 0;
 }
 
-static bool hire(struct session *session, struct worker *workers, unsigned index, unsigned size,
-                 const struct worker_pool_work *work, GError **error)
+static bool start_worker(struct pool *pool, GError **error)
 {
-    int ends[2];
+    struct worker *worker = &pool->workers[pool->started];
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (pipe2(pool->pipe, O_CLOEXEC) != 0)
         return fail(error, "cannot start a job: %s", g_strerror(errno));
-    workers[index].pid = fork();
-    if (workers[index].pid == 0) {
-        close(ends[0]);
-        for (unsigned i = 0; i < index; i++)
-            (void)fclose(workers[i].results);
-        serve_share(session, ends[1], index, size, work);
-    }
-    workers[index].results = fdopen(ends[0], "r");
-    close(ends[1]);
-    return workers[index].pid > 0 || fail(error, "cannot start a job: %s", g_strerror(errno));
+    worker->pid = process_fork(run_worker, pool, SIGKILL);
+    worker->results = fdopen(pool->pipe[0], "r");
+    close(pool->pipe[1]);
+    return worker->pid > 0 || fail(error, "cannot start a job: %s", g_strerror(errno));
 }
 
 static bool gather(const struct worker *workers, unsigned size, const struct worker_pool_work *work,
@@ -74,16 +79,16 @@ bool worker_pool_run(struct session *session, unsigned size, const struct worker
         return true;
     }
     g_autofree struct worker *workers = g_new0(struct worker, size);
+    struct pool pool = {session, work, workers, .size = size};
     bool going = true;
 
     session_stop_instances(session);
-    (void)fflush(NULL);
-    for (unsigned i = 0; going && i < size; i++)
-        going = hire(session, workers, i, size, work, error);
+    for (; going && pool.started < size; pool.started++)
+        going = start_worker(&pool, error);
     going = going && gather(workers, size, work, error);
     for (unsigned i = 0; i < size && workers[i].results; i++)
         (void)fclose(workers[i].results);
     for (unsigned i = 0; i < size && workers[i].pid > 0; i++)
-        waitpid(workers[i].pid, NULL, 0);
+        process_wait(workers[i].pid);
     return going;
 }

@@ -1,4 +1,4 @@
-#include "supervisor.h"
+#include "process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,9 +14,13 @@
 
 enum {
     STREAMS = 3,
-    LINE_FD = STREAMS, /* in the keeper */
+    CONTROL_FD = STREAMS, /* in the reaper */
     GRACE_MS = 300,
-    CANNOT_RUN = 127,
+};
+
+struct start {
+    const char *command;
+    int fds[STREAMS + 1]; /* its standard streams, then the control socket */
 };
 
 static pid_t parent_of(const char *pid)
@@ -51,7 +55,7 @@ static bool reap(pid_t command)
 
     while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
         if (ended == command)
-            send(LINE_FD, &status, sizeof status, MSG_NOSIGNAL);
+            send(CONTROL_FD, &status, sizeof status, MSG_NOSIGNAL);
     }
     return ended == 0;
 }
@@ -66,7 +70,8 @@ static bool await_child(int signals, int milliseconds)
 
 static void watch_over(pid_t command, int signals)
 {
-    struct pollfd watch[] = {{.fd = LINE_FD, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+    struct pollfd watch[] = {{.fd = CONTROL_FD, .events = POLLIN},
+                             {.fd = signals, .events = POLLIN}};
 
     while (!watch[0].revents) {
         if (poll(watch, G_N_ELEMENTS(watch), -1) > 0 && await_child(signals, 0))
@@ -81,7 +86,7 @@ static void watch_over(pid_t command, int signals)
     }
 }
 
-static _Noreturn void run_command(const char *command)
+static int run_command(void *command)
 {
     sigset_t none;
 
@@ -89,38 +94,38 @@ static _Noreturn void run_command(const char *command)
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)signal(SIGPIPE, SIG_DFL);
     setpgid(0, 0);
-    close(LINE_FD);
-    execl("/bin/sh", "sh", "-c", command, (char *)NULL);
-    _exit(CANNOT_RUN);
+    close(CONTROL_FD);
+    execl("/bin/sh", "sh", "-c", (char *)command, (char *)NULL);
+    return PROCESS_NOT_FOUND;
 }
 
-static _Noreturn void keep(const char *command, int fds[STREAMS + 1])
+static int run_reaper(void *context)
 {
+    struct start *start = context;
+    int *fds = start->fds;
     sigset_t all;
     sigset_t child_ended;
 
     /* Out of the way first, in case one of them has a number that another is to get. */
-    for (int i = 0; i <= LINE_FD; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD, LINE_FD + 1);
-    for (int i = 0; i <= LINE_FD; i++)
+    for (int i = 0; i <= CONTROL_FD; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD, CONTROL_FD + 1);
+    for (int i = 0; i <= CONTROL_FD; i++)
         dup2(fds[i], i);
-    closefrom(LINE_FD + 1); /* other keepers' lines among them */
+    closefrom(CONTROL_FD + 1); /* including the control sockets of other trees */
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     (void)signal(SIGCHLD, SIG_DFL);
     setpgid(0, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t child = fork();
+    pid_t child = process_fork(run_command, (void *)start->command, 0);
 
-    if (child == 0)
-        run_command(command);
     for (int i = 0; i < STREAMS; i++)
         close(i);
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     if (child > 0)
         watch_over(child, signalfd(-1, &child_ended, 0));
-    _exit(0);
+    return 0;
 }
 
 static void close_all(const int *fds, size_t count)
@@ -131,61 +136,42 @@ static void close_all(const int *fds, size_t count)
     }
 }
 
-bool supervisor_start(const char *command, struct supervised *kept, GError **error)
+bool process_tree_start(const char *command, struct process_tree *tree, GError **error)
 {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
     int errors[2] = {-1, -1};
-    int line[2] = {-1, -1};
+    int control[2] = {-1, -1};
     bool opened = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0 &&
                   pipe2(errors, O_CLOEXEC) == 0 &&
-                  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0;
-    int theirs[] = {input[0], output[1], errors[1], line[1]};
-    const int ours[] = {input[1], output[0], errors[0], line[0]};
-    pid_t supervisor = opened ? fork() : -1;
+                  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) == 0;
+    struct start start = {command, {input[0], output[1], errors[1], control[1]}};
+    const int ours[] = {input[1], output[0], errors[0], control[0]};
+    pid_t reaper = opened ? process_fork(run_reaper, &start, 0) : -1;
 
-    if (supervisor == 0)
-        keep(command, theirs);
-    if (supervisor < 0) {
+    if (reaper < 0) {
         fail(error, "cannot start a process: %s", g_strerror(errno));
         close_all(ours, G_N_ELEMENTS(ours));
     }
-    close_all(theirs, G_N_ELEMENTS(theirs));
-    *kept = (struct supervised){supervisor, line[0], input[1], output[0], errors[0]};
-    return supervisor > 0;
+    close_all(start.fds, G_N_ELEMENTS(start.fds));
+    *tree = (struct process_tree){reaper, control[0], input[1], output[0], errors[0]};
+    return reaper > 0;
 }
 
-bool supervisor_status(const struct supervised *kept, int milliseconds, int *status)
+bool process_tree_status(const struct process_tree *tree, int milliseconds, int *status)
 {
-    struct pollfd watch = {.fd = kept->line, .events = POLLIN};
+    struct pollfd watch = {.fd = tree->control, .events = POLLIN};
 
     return poll(&watch, 1, milliseconds) > 0 &&
-           recv(kept->line, status, sizeof *status, MSG_PEEK) == sizeof *status;
+           recv(tree->control, status, sizeof *status, MSG_PEEK) == sizeof *status;
 }
 
-void supervisor_stop(struct supervised *kept)
+void process_tree_stop(struct process_tree *tree)
 {
-    close(kept->input);
-    shutdown(kept->line, SHUT_WR);
-    while (waitpid(kept->supervisor, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    close(kept->line);
-    close(kept->output);
-    close(kept->errors);
-}
-
-char *supervisor_describe_status(int status)
-{
-    if (WIFSIGNALED(status))
-        return g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(status),
-                               strsignal(WTERMSIG(status)));
-    int code = WEXITSTATUS(status);
-
-    if (code == CANNOT_RUN || code == CANNOT_RUN - 1)
-        return g_strdup_printf("exited with status %d (the command %s)", code,
-                               code == CANNOT_RUN ? "was not found" : "cannot be run");
-    if (code > 128 && code < 128 + NSIG)
-        return g_strdup_printf("exited with status %d, a shell's way to say signal %d (%s)", code,
-                               code - 128, strsignal(code - 128));
-    return g_strdup_printf("exited with status %d", code);
+    close(tree->input);
+    shutdown(tree->control, SHUT_WR);
+    process_wait(tree->reaper);
+    close(tree->control);
+    close(tree->output);
+    close(tree->errors);
 }
