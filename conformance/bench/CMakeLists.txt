@@ -1,26 +1,34 @@
-srdlab_library(scores scores
-    HEADERS scores.h
+# What 'srdlab bench' itself uses to gather, print and plot the results.
+srdlab_library(bench-results results
+    HEADERS results.h
     USES lab-common)
+
+# What the benchmark programs share.
+srdlab_library(bench-sample sample
+    HEADERS sample.h
+    USES lab-common m)
+srdlab_library(bench-node node
+    HEADERS node.h
+    USES lab-bench-sample srd)
+srdlab_library(bench-pair pair
+    HEADERS pair.h
+    USES lab-bench-sample)
 
 # The programs that 'srdlab bench' runs.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/srdlab)
 
-add_library(bench-sample STATIC sample.c)
-target_link_libraries(bench-sample PUBLIC lab-common m)
-srdlab_public_headers(bench-sample . node.h sample.h)
-
 function(srd_benchmark name)
     cmake_parse_arguments(PARSE_ARGV 1 "" "" "" LINKS)
     add_executable(bench-${name} ${_UNPARSED_ARGUMENTS})
-    target_link_libraries(bench-${name} PRIVATE bench-sample ${_LINKS})
+    target_link_libraries(bench-${name} PRIVATE lab-bench-sample ${_LINKS})
     install(TARGETS bench-${name} DESTINATION libexec/srdlab)
 endfunction()
 
-srd_benchmark(sim sim/cluster.c sim/experiments.c node.c LINKS lab-model srd)
-srd_benchmark(scale scale.c node.c LINKS srd)
-srd_benchmark(loopback loopback.c pair.c)
-srd_benchmark(netem netem.c pair.c LINKS lab-real-network)
-srd_benchmark(harness harness.c LINKS lab-session)
+srd_benchmark(sim sim/experiments.c sim/simulation.c LINKS lab-bench-node lab-model)
+srd_benchmark(scale programs/scale.c LINKS lab-bench-node)
+srd_benchmark(loopback programs/loopback.c LINKS lab-bench-pair)
+srd_benchmark(netem programs/netem.c LINKS lab-bench-pair lab-real-network)
+srd_benchmark(harness programs/harness.c LINKS lab-session)
 
 if(TARGET PkgConfig::rxd)
     add_library(rxd-endpoint STATIC peers/rxd_endpoint.c)
@@ -29,7 +37,7 @@ if(TARGET PkgConfig::rxd)
 endif()
 
 add_library(bench-peer OBJECT peers/peer.c)
-target_link_libraries(bench-peer PUBLIC bench-sample)
+target_link_libraries(bench-peer PUBLIC lab-bench-sample)
 function(srd_peer name)
     if(NOT ARGN OR TARGET ${ARGN})
         add_executable(peer-${name} peers/${name}.c)
@@ -44,6 +52,6 @@ srd_peer(enet PkgConfig::enet)
 srd_peer(usrsctp PkgConfig::usrsctp)
 srd_peer(rxd rxd-endpoint)
 
-add_executable(srd-netem-compare EXCLUDE_FROM_ALL model.c)
+add_executable(srd-netem-compare EXCLUDE_FROM_ALL programs/netem_compare.c)
 target_link_libraries(srd-netem-compare PRIVATE lab-real-network)
 add_subdirectory(roce)

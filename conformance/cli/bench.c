@@ -1,6 +1,6 @@
 #include "cli.h"
 
-#include "bench/scores/scores.h"
+#include "bench/results/results.h"
 #include "common/process.h"
 #include "common/program.h"
 #include "common/text.h"
@@ -42,7 +42,7 @@ struct request {
     char *repeats;
 };
 
-static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *scores,
+static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *results,
                      GError **error)
 {
     g_autofree char *srdlab = program_beside("srdlab");
@@ -59,26 +59,26 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *s
         return false;
     if (status != 0)
         return fail(error, "%s", *message ? g_strstrip(message) : "its program died");
-    return scores_take(scores, output, seed == 1, error);
+    return bench_results_add(results, output, seed == 1, error);
 }
 
 /* One that cannot run does not stop the others. */
-static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *scores, bool is_shown)
+static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *results, bool is_shown)
 {
     g_autoptr(GError) error = NULL;
 
     for (uint64_t seed = 1; seed <= (repeats ? repeats : benchmark->repeats) && !error; seed++)
-        run_once(benchmark, seed, scores, &error);
+        run_once(benchmark, seed, results, &error);
     if (is_shown) {
         printf("== %s: %s\n", benchmark->name, benchmark->summary);
-        scores_print(stdout, scores, benchmark->name);
+        bench_results_print(stdout, results, benchmark->name);
         (void)fflush(stdout);
     }
     if (!error)
         return;
     g_autofree char *cause = text_printable(error->message, strlen(error->message));
 
-    json_array_append_new(json_object_get(scores, "errors"),
+    json_array_append_new(json_object_get(results, "errors"),
                           json_pack("{ss ss}", "name", benchmark->name, "reason", cause));
     (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
 }
@@ -96,30 +96,31 @@ static bool are_known(char **names, GError **error)
     return true;
 }
 
-static int conclude(const struct request *request, const json_t *scores, const char *path,
+static int conclude(const struct request *request, const json_t *results, const char *path,
                     GError **error)
 {
-    g_autofree char *text = json_dumps(scores, JSON_REAL_PRECISION(6));
-    size_t targets = json_array_size(json_object_get(scores, "results"));
-    size_t missed = scores_missed(scores);
+    g_autofree char *text = json_dumps(results, JSON_REAL_PRECISION(6));
+    size_t targets = json_array_size(json_object_get(results, "results"));
+    size_t missed = bench_results_missed(results);
 
     if (request->is_json)
         puts(text);
     else
         printf("%zu of %zu targets met. Each figure is a median, with the range of its repeats.\n",
                targets - missed, targets);
-    if (path && !(text_write(path, text, error) && scores_draw(scores, request->out, error)))
+    if (path &&
+        !(text_write(path, text, error) && bench_results_plot(results, request->out, error)))
         return NO_VERDICT;
     if (missed > 0)
         return DOES_NOT_CONFORM;
-    return json_array_size(json_object_get(scores, "errors")) > 0 ? NO_VERDICT : CONFORMS;
+    return json_array_size(json_object_get(results, "errors")) > 0 ? NO_VERDICT : CONFORMS;
 }
 
 static int measure(const struct request *request, char **names, GError **error)
 {
     g_autofree char *path =
         request->out ? g_build_filename(request->out, "bench.json", NULL) : NULL;
-    g_autoptr(json_t) scores = scores_new();
+    g_autoptr(json_t) results = bench_results_new();
     uint64_t repeats = 0;
 
     if (request->repeats &&
@@ -132,9 +133,9 @@ static int measure(const struct request *request, char **names, GError **error)
         g_unlink(path);
     for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
         if (!*names || g_strv_contains((const char *const *)names, benchmarks[i].name))
-            run(&benchmarks[i], repeats, scores, !request->is_json);
+            run(&benchmarks[i], repeats, results, !request->is_json);
     }
-    return conclude(request, scores, path, error);
+    return conclude(request, results, path, error);
 }
 
 int command_bench(char ***words, GError **error)

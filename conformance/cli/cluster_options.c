@@ -100,16 +100,16 @@ int cluster_options_signals(bool with_children)
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-void cluster_options_warn(const json_t *tally)
+void cluster_options_warn(const json_t *counters)
 {
-    const json_t *faults = json_object_get(tally, "faults");
+    const json_t *faults = json_object_get(counters, "faults");
 
     for (size_t i = 0; i < json_array_size(faults); i++) {
         const json_t *fault = json_array_get(faults, i);
         g_autofree char *rule = text_one_line(json_text_of(fault, "rule"));
-        g_autofree char *sentence = g_strdup_printf("the fault '%s' never fired", rule);
+        g_autofree char *message = g_strdup_printf("the fault '%s' never fired", rule);
 
         if (json_integer_of(fault, "fired") == 0)
-            cli_warn(sentence);
+            cli_warn(message);
     }
 }

@@ -36,6 +36,6 @@ bool cluster_options_read(struct cluster_options *request, GError **error);
 int cluster_options_signals(bool with_children);
 
 /* Says which rules of a rack_tally never fired. */
-void cluster_options_warn(const json_t *tally);
+void cluster_options_warn(const json_t *counters);
 
 #endif

@@ -8,7 +8,7 @@
 
 static void print_counters(const struct srd_counters *counters, bool as_json)
 {
-    g_autoptr(json_t) all = cluster_counters(counters);
+    g_autoptr(json_t) all = device_counters_json(counters);
     const char *name;
     json_t *value;
 
@@ -45,7 +45,7 @@ static bool control(char **words, bool as_json, GError **error)
         return fail(error, "--json is only for 'counters'");
     if ((text_is(words[1], "counters") || text_is(words[1], "reset")) && !words[2])
         return control_device(words[0], text_is(words[1], "reset"), as_json, error);
-    g_autofree char *answer = cluster_order(words[0], words + 1, error);
+    g_autofree char *answer = cluster_send_command(words[0], words + 1, error);
 
     return answer && fputs(answer, stdout) != EOF;
 }

@@ -23,9 +23,9 @@ static bool serve(struct cluster_config *options, const char *folder, GError **e
         }
         (void)fflush(stdout);
         cluster_run(cluster, signals);
-        g_autoptr(json_t) tally = cluster_tally(cluster);
+        g_autoptr(json_t) counters = cluster_counters_json(cluster);
 
-        cluster_options_warn(tally);
+        cluster_options_warn(counters);
     }
     close(signals);
     return cluster && cluster_close(cluster, error);

@@ -3,7 +3,7 @@
 #include "cluster_options.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "device/cluster/stage.h"
+#include "device/cluster/environment.h"
 #include "report/formats/report.h"
 
 #include <glib/gstdio.h>
@@ -112,12 +112,12 @@ static int conclude(const struct execution *execution, json_t *tally, int status
     return status ? status : DOES_NOT_CONFORM;
 }
 
-static int run_on_stage(struct execution *execution, const struct stage *stage, int signals,
-                        GError **error)
+static int run_in_environment(struct execution *execution, const struct environment *environment,
+                              int signals, GError **error)
 {
     const struct process_command command = {
         .words = execution->command,
-        .environment = stage->environment,
+        .environment = environment->variables,
         .flags =
             G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
         .death_signal = SIGTERM,
@@ -126,7 +126,7 @@ static int run_on_stage(struct execution *execution, const struct stage *stage, 
     };
     GPid child;
 
-    execution->cluster.options.folder = stage->folder;
+    execution->cluster.options.folder = environment->folder;
     struct cluster *cluster = cluster_open(&execution->cluster.options, error);
 
     if (!cluster)
@@ -136,14 +136,14 @@ static int run_on_stage(struct execution *execution, const struct stage *stage, 
         return NO_VERDICT;
     }
     int status = serve_until_it_ends(cluster, child, signals);
-    g_autoptr(json_t) tally = cluster_tally(cluster);
+    g_autoptr(json_t) tally = cluster_counters_json(cluster);
 
     return cluster_close(cluster, error) ? conclude(execution, tally, status, error) : NO_VERDICT;
 }
 
 static int run(struct execution *execution, GError **error)
 {
-    struct stage stage;
+    struct environment environment;
     int status = NO_VERDICT;
 
     /* So that an earlier run's cannot pass for this one's. */
@@ -154,9 +154,10 @@ static int run(struct execution *execution, GError **error)
     (void)signal(SIGCHLD, SIG_DFL);
     int signals = cluster_options_signals(true);
 
-    if (stage_open(&stage, execution->cluster.options.devices, execution->is_one_per_rank, error))
-        status = run_on_stage(execution, &stage, signals, error);
-    stage_close(&stage);
+    if (environment_open(&environment, execution->cluster.options.devices,
+                         execution->is_one_per_rank, error))
+        status = run_in_environment(execution, &environment, signals, error);
+    environment_close(&environment);
     close(signals);
     return status;
 }

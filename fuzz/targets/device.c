@@ -2,8 +2,8 @@
  * says. Its packets come back to it. A bystander on the same device has to stay unharmed, and
  * nothing may be left once both have gone. */
 #include "common/prng.h"
-#include "objects.h"
-#include "rings.h"
+#include "device/server/objects.h"
+#include "device/server/rings.h"
 #include "support/fuzz.h"
 
 #include <string.h>
@@ -13,13 +13,13 @@ enum {
     MEMORY = 1 << 15,
     HANDLES = 4,
     KEYS = 8,
-    MOST_PACKETS = 400,
+    MAX_PACKETS = 400,
     BYSTANDER_QP = 1000,
     BYSTANDER_QKEY = 0x7E57,
 };
 
-struct client {
-    struct tenant tenant; /* its `memory` stands for the one below */
+struct application {
+    struct client client; /* its `memory` stands for the one below */
     struct abi_page page;
     uint8_t memory[MEMORY];
     uint32_t keys[KEYS]; /* the latest that the device gave */
@@ -27,11 +27,11 @@ struct client {
     unsigned replies;
 };
 
-static struct card {
+static struct device {
     struct srd_config config;
     struct srd_device *engine;
-    struct client unruly;
-    struct client bystander;
+    struct application fuzzed;
+    struct application bystander;
     struct prng prng;
     srd_time now;
     size_t blocks;
@@ -39,7 +39,7 @@ static struct card {
     uint32_t failing_allocations; /* these have a bit for each of the next */
     uint32_t failing_copies;
     uint32_t lost_packets;
-} card;
+} device;
 
 static const uint8_t *input;
 static size_t left;
@@ -73,109 +73,111 @@ static bool next_bit(uint32_t *bits)
 static void *allocate(void *context, size_t size)
 {
     (void)context;
-    if (next_bit(&card.failing_allocations))
+    if (next_bit(&device.failing_allocations))
         return NULL;
-    card.blocks++;
+    device.blocks++;
     return g_malloc(size);
 }
 
 static void release(void *context, void *block)
 {
     (void)context;
-    card.blocks -= block != NULL;
+    device.blocks -= block != NULL;
     g_free(block);
 }
 
-static uint64_t draw(void *context)
+static uint64_t next_random(void *context)
 {
     (void)context;
-    return prng_next(&card.prng);
+    return prng_next(&device.prng);
 }
 
-static uint8_t *reach(void *owner, uint64_t address, size_t size)
+static uint8_t *translate(void *owner, uint64_t address, size_t size)
 {
-    struct client *client = owner == &card.unruly.tenant.memory ? &card.unruly : &card.bystander;
+    struct application *application =
+        owner == &device.fuzzed.client.memory ? &device.fuzzed : &device.bystander;
     bool fits = address <= MEMORY && size <= MEMORY - address;
 
-    return fits && !next_bit(&card.failing_copies) ? client->memory + address : NULL;
+    return fits && !next_bit(&device.failing_copies) ? application->memory + address : NULL;
 }
 
 static bool read_memory(void *context, void *owner, uint64_t address, void *to, size_t size)
 {
-    const uint8_t *from = reach(owner, address, size);
+    const uint8_t *from = translate(owner, address, size);
 
     (void)context;
-    FUZZ_CHECK(owner != &card.bystander.tenant.memory, "a-bystander-was-read");
+    FUZZ_CHECK(owner != &device.bystander.client.memory, "a-bystander-was-read");
     return from && memcpy(to, from, size);
 }
 
 static bool write_memory(void *context, void *owner, uint64_t address, const void *from,
                          size_t size)
 {
-    uint8_t *to = reach(owner, address, size);
+    uint8_t *to = translate(owner, address, size);
 
     (void)context;
-    FUZZ_CHECK(owner != &card.bystander.tenant.memory, "a-bystander-was-written");
+    FUZZ_CHECK(owner != &device.bystander.client.memory, "a-bystander-was-written");
     return to && memcpy(to, from, size);
 }
 
-static int ask(struct client *client, struct abi_request request)
+static int call_device(struct application *application, struct abi_request request)
 {
-    struct call call = {&client->tenant, request, .descriptor = -1};
+    struct call call = {&application->client, request, .descriptor = -1};
     int error = objects_call(&call);
 
     if (call.descriptor >= 0)
         close(call.descriptor);
     if (!error && request.op == ABI_REGISTER)
-        client->keys[client->replies++ % KEYS] = call.reply.number;
+        application->keys[application->replies++ % KEYS] = call.reply.number;
     if (!error && request.op == ABI_CREATE_AH)
-        client->ahs[client->replies++ % KEYS] = call.reply.number;
+        application->ahs[application->replies++ % KEYS] = call.reply.number;
     return error;
 }
 
 /* With a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
-static void attach(struct client *client, unsigned access, uint16_t qp, uint32_t qkey)
+static void attach(struct application *application, unsigned access, uint16_t qp, uint32_t qkey)
 {
-    client->tenant.engine = card.engine;
-    client->tenant.page = &client->page;
-    int error =
-        ask(client, (struct abi_request){.op = ABI_CREATE_PD}) ||
-        ask(client, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
-        ask(client, (struct abi_request){ABI_REGISTER, .value = access, .length = MEMORY}) ||
-        ask(client, (struct abi_request){ABI_CREATE_AH, .peer = card.config.address}) ||
-        ask(client,
-            (struct abi_request){ABI_CREATE_QP, 0, qkey, 16, .number = qp, .recv_depth = 16});
+    application->client.engine = device.engine;
+    application->client.page = &application->page;
+    int error = call_device(application, (struct abi_request){.op = ABI_CREATE_PD}) ||
+                call_device(application, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
+                call_device(application, (struct abi_request){ABI_REGISTER, .value = access,
+                                                              .length = MEMORY}) ||
+                call_device(application,
+                            (struct abi_request){ABI_CREATE_AH, .peer = device.config.address}) ||
+                call_device(application, (struct abi_request){ABI_CREATE_QP, 0, qkey, 16,
+                                                              .number = qp, .recv_depth = 16});
 
     for (uint32_t state = SRD_QP_INIT; state <= SRD_QP_RTS; state++)
-        error |= ask(client, (struct abi_request){ABI_SET_STATE, .value = state});
+        error |= call_device(application, (struct abi_request){ABI_SET_STATE, .value = state});
     FUZZ_CHECK(!error, "a-client-cannot-attach");
 }
 
 static void run_for(srd_time duration)
 {
     static struct srd_datagram datagram;
-    srd_time until = card.now + duration;
+    srd_time until = device.now + duration;
 
-    rings_take_all_work(&card.unruly.tenant);
-    while (card.packets++ < MOST_PACKETS) {
-        if (srd_device_output(card.engine, card.now, &datagram)) {
-            if (datagram.to.port == card.config.address.port && !next_bit(&card.lost_packets))
-                srd_device_input(card.engine, card.now, datagram.to.ip, datagram.bytes,
+    rings_post_all_wrs(&device.fuzzed.client);
+    while (device.packets++ < MAX_PACKETS) {
+        if (srd_device_output(device.engine, device.now, &datagram)) {
+            if (datagram.to.port == device.config.address.port && !next_bit(&device.lost_packets))
+                srd_device_input(device.engine, device.now, datagram.to.ip, datagram.bytes,
                                  datagram.size);
-        } else if (card.now < until) {
-            card.now = MIN(MAX(srd_device_deadline(card.engine), card.now + 1), until);
+        } else if (device.now < until) {
+            device.now = MIN(MAX(srd_device_deadline(device.engine), device.now + 1), until);
         } else {
             break;
         }
     }
-    rings_give_completions(&card.unruly.tenant);
+    rings_deliver_completions(&device.fuzzed.client);
 }
 
 /* One that the device gave, to either client; or any number. */
 static uint32_t take_key(bool is_ah)
 {
     uint64_t choice = take(1);
-    const struct client *owner = choice & 0x40 ? &card.bystander : &card.unruly;
+    const struct application *owner = choice & 0x40 ? &device.bystander : &device.fuzzed;
 
     if (choice & 0x80)
         return (uint32_t)take_number();
@@ -203,7 +205,7 @@ static void make_a_call(void)
         request.length = take_number();
     }
     if (request.op == ABI_CREATE_AH) {
-        request.peer = card.config.address;
+        request.peer = device.config.address;
         request.peer.port ^= (uint16_t)take_number();
         request.peer.ip[10] ^= (uint8_t)take(1);
     }
@@ -217,7 +219,7 @@ static void make_a_call(void)
         request.unreliable = take(1) & 1;
         request.unsolicited = take(1) & 1;
     }
-    ask(&card.unruly, request);
+    call_device(&device.fuzzed, request);
 }
 
 static void fill_send(void *entry)
@@ -249,17 +251,17 @@ static void fill_receive(void *entry)
 static void post(bool is_send)
 {
     uint64_t handle = take(1) % HANDLES;
-    const struct tenant_qp *qp = card.unruly.tenant.qps[handle];
+    const struct client_qp *qp = device.fuzzed.client.qps[handle];
     const struct abi_queue *queue = !qp ? NULL : is_send ? &qp->sends : &qp->receives;
 
     if (queue)
         (is_send ? fill_send : fill_receive)(abi_entry(queue, queue->ring->produced++));
-    card.unruly.page.qps[0] |= UINT64_C(1) << handle;
+    device.fuzzed.page.qps[0] |= UINT64_C(1) << handle;
 }
 
 static void poll_cq(void)
 {
-    const struct tenant_cq *cq = card.unruly.tenant.cqs[take(1) % HANDLES];
+    const struct client_cq *cq = device.fuzzed.client.cqs[take(1) % HANDLES];
 
     if (!cq)
         return;
@@ -276,43 +278,43 @@ static void poll_cq(void)
 /* Anywhere in what it shares with the device. */
 static void scribble(void)
 {
-    const struct tenant *tenant = &card.unruly.tenant;
+    const struct client *client = &device.fuzzed.client;
     uint64_t choice = take(1);
-    const struct tenant_qp *qp = tenant->qps[choice % HANDLES];
-    const struct tenant_cq *cq = tenant->cqs[choice % HANDLES];
+    const struct client_qp *qp = client->qps[choice % HANDLES];
+    const struct client_cq *cq = client->cqs[choice % HANDLES];
     const struct abi_queue *queues[] = {qp ? &qp->sends : NULL, qp ? &qp->receives : NULL,
                                         cq ? &cq->queue : NULL, NULL};
     const struct abi_queue *queue = queues[choice / HANDLES % G_N_ELEMENTS(queues)];
-    uint8_t *shared = queue ? (uint8_t *)queue->ring : (uint8_t *)tenant->page;
-    uint64_t offset = take_number() % (queue ? abi_queue_size(queue) : sizeof *tenant->page);
+    uint8_t *shared = queue ? (uint8_t *)queue->ring : (uint8_t *)client->page;
+    uint64_t offset = take_number() % (queue ? abi_queue_size(queue) : sizeof *client->page);
 
     shared[offset] = (uint8_t)take(1);
 }
 
-static void make_a_move(void)
+static void run_one_action(void)
 {
-    uint32_t *const mishaps[] = {&card.failing_allocations, &card.failing_copies,
-                                 &card.lost_packets};
-    uint64_t move = take(1) % 9;
+    uint32_t *const failures[] = {&device.failing_allocations, &device.failing_copies,
+                                  &device.lost_packets};
+    uint64_t action = take(1) % 9;
 
-    if (move == 0)
+    if (action == 0)
         make_a_call();
-    else if (move <= 2)
-        post(move == 1);
-    else if (move == 3)
+    else if (action <= 2)
+        post(action == 1);
+    else if (action == 3)
         poll_cq();
-    else if (move == 4)
+    else if (action == 4)
         scribble();
-    else if (move == 5)
+    else if (action == 5)
         run_for(SRD_US << take(1) % 25);
     else
-        *mishaps[move - 6] = (uint32_t)take(2);
+        *failures[action - 6] = (uint32_t)take(2);
 }
 
 /* One member may be anything, which the engine has to refuse or live with. */
 static void take_config(void)
 {
-    struct srd_config *config = &card.config;
+    struct srd_config *config = &device.config;
     uint32_t *const counts[] = {&config->api_version, &config->mtu,   &config->window,
                                 &config->paths,       &config->burst, &config->max_contexts};
     srd_time *const times[] = {&config->deadline,  &config->idle,       &config->rto_max,
@@ -332,44 +334,46 @@ static void take_config(void)
 
 static void check_the_bystander(void)
 {
-    const struct tenant *tenant = &card.bystander.tenant;
+    const struct client *client = &device.bystander.client;
     struct srd_completion completion;
 
-    FUZZ_CHECK(srd_cq_poll(tenant->cqs[0]->cq, &completion, 1) == 0,
+    FUZZ_CHECK(srd_cq_poll(client->cqs[0]->cq, &completion, 1) == 0,
                "a-bystander-got-a-completion");
-    FUZZ_CHECK(ask(&card.bystander,
-                   (struct abi_request){ABI_DEREGISTER, .value = card.bystander.keys[0]}) == 0 &&
-                   ask(&card.bystander,
-                       (struct abi_request){ABI_DESTROY_AH, .value = card.bystander.ahs[1]}) == 0 &&
-                   srd_qp_set_state(tenant->qps[0]->qp, SRD_QP_SQD) == 0,
-               "a-bystander-lost-an-object");
+    FUZZ_CHECK(
+        call_device(&device.bystander,
+                    (struct abi_request){ABI_DEREGISTER, .value = device.bystander.keys[0]}) == 0 &&
+            call_device(&device.bystander,
+                        (struct abi_request){ABI_DESTROY_AH, .value = device.bystander.ahs[1]}) ==
+                0 &&
+            srd_qp_set_state(client->qps[0]->qp, SRD_QP_SQD) == 0,
+        "a-bystander-lost-an-object");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct srd_env env = {NULL, allocate, release, draw, read_memory, write_memory};
-    struct tenant *unruly = &card.unruly.tenant;
+    const struct srd_env env = {NULL, allocate, release, next_random, read_memory, write_memory};
+    struct client *fuzzed = &device.fuzzed.client;
 
     input = data;
     left = size;
-    memset(&card, 0, sizeof card);
+    memset(&device, 0, sizeof device);
     take_config();
-    card.failing_allocations = (uint32_t)take(1);
-    if (srd_device_create(&card.config, &env, &card.engine) == 0) {
-        card.failing_allocations = 0;
-        attach(&card.bystander, SRD_LOCAL_WRITE, BYSTANDER_QP, BYSTANDER_QKEY);
-        attach(&card.unruly, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ, 1, 0);
-        while (left > 0 && !unruly->offence)
-            make_a_move();
+    device.failing_allocations = (uint32_t)take(1);
+    if (srd_device_create(&device.config, &env, &device.engine) == 0) {
+        device.failing_allocations = 0;
+        attach(&device.bystander, SRD_LOCAL_WRITE, BYSTANDER_QP, BYSTANDER_QKEY);
+        attach(&device.fuzzed, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ, 1, 0);
+        while (left > 0 && !fuzzed->violation)
+            run_one_action();
         run_for(0);
-        objects_destroy_all(unruly);
-        FUZZ_CHECK(unruly->keys == 0 && unruly->wrs == 0 && !unruly->pds[0],
+        objects_destroy_all(fuzzed);
+        FUZZ_CHECK(fuzzed->keys == 0 && fuzzed->wrs == 0 && !fuzzed->pds[0],
                    "a-client-left-things");
         run_for(SRD_MS);
         check_the_bystander();
-        objects_destroy_all(&card.bystander.tenant);
-        srd_device_destroy(card.engine);
+        objects_destroy_all(&device.bystander.client);
+        srd_device_destroy(device.engine);
     }
-    FUZZ_CHECK(card.blocks == 0, "memory-was-left");
+    FUZZ_CHECK(device.blocks == 0, "memory-was-left");
     return 0;
 }

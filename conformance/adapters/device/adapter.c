@@ -1,6 +1,6 @@
 /* srd-device-iut: the emulated device behind the adapter protocol, on the wall clock. Each
  * `configure` starts a new device, and this process is its client. */
-#include "adapter.h"
+#include "adapters/ref/adapter.h"
 #include "common/timers.h"
 #include "device/cluster/launch.h"
 #include "iut/serve.h"

@@ -3,7 +3,7 @@
  * They go round all 255 channels, which is ENet's own remedy for waiting on a lost one, and under
  * its CRC32. The timeouts are its defaults. As any application would, it connects when it has
  * something to send and no connection; nothing is sent again. */
-#include "frame.h"
+#include "stack.h"
 
 #include <enet/enet.h>
 
@@ -37,10 +37,10 @@ static void on_freed(ENetPacket *packet)
 {
     g_autofree uint64_t *id = packet->userData;
 
-    frame_completed(*id, packet->flags & ENET_PACKET_FLAG_SENT ? FRAME_SUCCESS : FRAME_FAILED);
+    stack_completed(*id, packet->flags & ENET_PACKET_FLAG_SENT ? STACK_SUCCESS : STACK_FAILED);
 }
 
-static const char *send_one(struct frame_peer *peer, const struct srdlab_request *send, bool *again)
+static const char *send_one(struct stack_peer *peer, const struct srdlab_request *send, bool *again)
 {
     static unsigned turn;
     ENetAddress address = {peer->address.sin_addr.s_addr, ntohs(peer->address.sin_port)};
@@ -69,12 +69,12 @@ static int work(void)
     ENetEvent event;
 
     while (enet_host_service(host, &event, 0) > 0) {
-        struct frame_peer *peer = event.peer->data;
+        struct stack_peer *peer = event.peer->data;
 
         if (event.type == ENET_EVENT_TYPE_DISCONNECT && peer) {
             peer->own = event.peer->data = NULL;
         } else if (event.type == ENET_EVENT_TYPE_RECEIVE) {
-            frame_received(&(struct sockaddr_in){AF_INET, htons(event.peer->address.port),
+            stack_received(&(struct sockaddr_in){AF_INET, htons(event.peer->address.port),
                                                  .sin_addr = {event.peer->address.host}},
                            event.packet->data, event.packet->dataLength);
             enet_packet_destroy(event.packet);
@@ -100,5 +100,5 @@ int main(int argc, char **argv)
         work,
     };
 
-    return frame_main(&stack, argc, argv);
+    return stack_main(&stack, argc, argv);
 }

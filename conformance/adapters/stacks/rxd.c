@@ -1,7 +1,7 @@
 /* srd-rxd-iut: libfabric's reliable datagram endpoint over UDP, udp;ofi_rxd. The provider has no
  * setting for its timers. */
 #include "bench/peers/rxd_endpoint.h"
-#include "frame.h"
+#include "stack.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static struct rxd rxd;
 static void post_receive(struct buffer *buffer)
 {
     buffer->id = SRDLAB_NONE;
-    fi_recv(rxd.endpoint, buffer->bytes, FRAME_MAX_MESSAGE, NULL, FI_ADDR_UNSPEC, buffer);
+    fi_recv(rxd.endpoint, buffer->bytes, STACK_MAX_MESSAGE, NULL, FI_ADDR_UNSPEC, buffer);
 }
 
 static const char *start(const struct srdlab_request *configure, struct srdlab_reply *reply)
@@ -34,11 +34,11 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
 
     (void)reply;
     for (int i = 0; i < RECEIVES && !problem; i++)
-        post_receive(g_malloc(sizeof(struct buffer) + FRAME_MAX_MESSAGE));
+        post_receive(g_malloc(sizeof(struct buffer) + STACK_MAX_MESSAGE));
     return problem;
 }
 
-static const char *send_one(struct frame_peer *peer, const struct srdlab_request *send, bool *again)
+static const char *send_one(struct stack_peer *peer, const struct srdlab_request *send, bool *again)
 {
     if (!peer->own) {
         peer->own = g_new(fi_addr_t, 1);
@@ -61,12 +61,12 @@ static const char *send_one(struct frame_peer *peer, const struct srdlab_request
 static void finish(struct buffer *buffer, size_t size, uint64_t status)
 {
     if (buffer->id != SRDLAB_NONE) {
-        frame_completed(buffer->id, status);
+        stack_completed(buffer->id, status);
         g_free(buffer);
         return;
     }
-    if (status == FRAME_SUCCESS)
-        frame_received(NULL, buffer->bytes, size);
+    if (status == STACK_SUCCESS)
+        stack_received(NULL, buffer->bytes, size);
     post_receive(buffer);
 }
 
@@ -79,9 +79,9 @@ static int work(void)
         ssize_t count = fi_cq_read(rxd.queue, &done, 1);
 
         if (count == 1)
-            finish(done.op_context, done.len, FRAME_SUCCESS);
+            finish(done.op_context, done.len, STACK_SUCCESS);
         else if (count == -FI_EAVAIL && fi_cq_readerr(rxd.queue, &failed, 0) == 1)
-            finish(failed.op_context, 0, FRAME_FAILED);
+            finish(failed.op_context, 0, STACK_FAILED);
         else
             empty++;
     }
@@ -102,5 +102,5 @@ int main(int argc, char **argv)
         work,
     };
 
-    return frame_main(&stack, argc, argv);
+    return stack_main(&stack, argc, argv);
 }

@@ -3,7 +3,7 @@
  * One socket serves all peers, and sets associations up by itself. The timers are those that the
  * test asks for, Nagle's algorithm and delayed SACKs are off, and messages are interleaved. A host
  * has one address, so multi-homing has nothing to work with. */
-#include "frame.h"
+#include "stack.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 enum {
     SCTP_PORT = 5000,
     HEADERS = 40, /* IP's, UDP's and SCTP's common one */
-    BUFFER = 4 * FRAME_MAX_MESSAGE,
+    BUFFER = 4 * STACK_MAX_MESSAGE,
     STREAMS = 256,
     RTO_MIN_SHARE = 10,
     /* What usrsctp.h lacks. */
@@ -25,7 +25,7 @@ static int64_t ticked_at;
 
 static int on_output(void *peer, void *packet, size_t size, uint8_t tos, uint8_t dont_fragment)
 {
-    const struct sockaddr_in *to = &((struct frame_peer *)peer)->address;
+    const struct sockaddr_in *to = &((struct stack_peer *)peer)->address;
 
     (void)tos;
     (void)dont_fragment;
@@ -33,7 +33,7 @@ static int on_output(void *peer, void *packet, size_t size, uint8_t tos, uint8_t
 }
 
 /* usrsctp knows a peer by a pointer, which also has to be one of its own addresses. */
-static struct frame_peer *registered(struct frame_peer *peer)
+static struct stack_peer *registered(struct stack_peer *peer)
 {
     if (peer && !peer->own) {
         peer->own = peer;
@@ -42,20 +42,20 @@ static struct frame_peer *registered(struct frame_peer *peer)
     return peer;
 }
 
-static void on_notification(struct frame_peer *peer, const union sctp_notification *news)
+static void on_notification(struct stack_peer *peer, const union sctp_notification *news)
 {
     uint16_t state = news->sn_assoc_change.sac_state;
 
     if (news->sn_header.sn_type == SCTP_SENDER_DRY_EVENT)
-        frame_tell(SRDLAB_DRAINED, peer);
+        stack_notify(SRDLAB_DRAINED, peer);
     else if (news->sn_header.sn_type == SCTP_ASSOC_CHANGE && state != SCTP_COMM_UP)
-        frame_tell(SRDLAB_LOST, peer);
+        stack_notify(SRDLAB_LOST, peer);
 }
 
 static int on_input(struct socket *socket, union sctp_sockstore from, void *data, size_t size,
                     struct sctp_rcvinfo info, int flags, void *unused)
 {
-    struct frame_peer *peer = from.sconn.sconn_addr;
+    struct stack_peer *peer = from.sconn.sconn_addr;
 
     (void)socket;
     (void)info;
@@ -63,7 +63,7 @@ static int on_input(struct socket *socket, union sctp_sockstore from, void *data
     if (data && peer && flags & MSG_NOTIFICATION)
         on_notification(peer, data);
     else if (data && peer)
-        frame_received(&peer->address, data, size);
+        stack_received(&peer->address, data, size);
     free(data);
     return 1;
 }
@@ -121,7 +121,7 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
     return NULL;
 }
 
-static const char *send_one(struct frame_peer *peer, const struct srdlab_request *send, bool *again)
+static const char *send_one(struct stack_peer *peer, const struct srdlab_request *send, bool *again)
 {
     static uint16_t turn;
     struct sockaddr_conn to = {AF_CONN, htons(SCTP_PORT), registered(peer)};
@@ -145,8 +145,8 @@ static int work(void)
     ticked_at += 1000 * elapsed;
     usrsctp_handle_timers((uint32_t)elapsed);
     while ((size = recvfrom(udp, packet, sizeof packet, 0, (struct sockaddr *)&from, &room)) >= 0) {
-        if (registered(frame_peer_at(&from)))
-            usrsctp_conninput(frame_peer_at(&from), packet, (size_t)size, 0);
+        if (registered(stack_peer_at(&from)))
+            usrsctp_conninput(stack_peer_at(&from), packet, (size_t)size, 0);
     }
     return udp;
 }
@@ -158,5 +158,5 @@ int main(int argc, char **argv)
         start,     send_one, work,
     };
 
-    return frame_main(&stack, argc, argv);
+    return stack_main(&stack, argc, argv);
 }

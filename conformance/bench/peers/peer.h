@@ -3,7 +3,7 @@
 #ifndef BENCH_PEER_H
 #define BENCH_PEER_H
 
-#include "bench/sample.h"
+#include "bench/sample/sample.h"
 
 #include <netinet/in.h>
 

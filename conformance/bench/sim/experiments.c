@@ -1,8 +1,8 @@
 /* The experiments in the sim fabric. Each runs at three round-trip times, and the targets are for
  * the first. docs/benchmarks.md describes them. */
-#include "bench/sample.h"
-#include "cluster.h"
+#include "bench/sample/sample.h"
 #include "common/text.h"
+#include "simulation.h"
 
 #define MEGABYTE UINT64_C(1000000)
 

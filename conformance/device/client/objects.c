@@ -1,6 +1,6 @@
-/* The calls that wait for the device. Each holds `calling` throughout, so that a handle which the
+/* The calls that wait for the device. Each holds `call_lock` throughout, so that a handle which the
  * device has given out again is never still in a table here. */
-#include "link.h"
+#include "connection.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,46 +8,48 @@
 #include <unistd.h>
 
 /* For a call that changes no table here. `number` may be NULL. */
-static int ask(struct srd_device *device, struct abi_request request, uint32_t *number)
+static int call(struct srd_device *device, struct abi_request request, uint32_t *number)
 {
     struct abi_reply reply;
 
-    pthread_mutex_lock(&device->calling);
-    int error = link_call(device, &request, &reply, NULL);
+    pthread_mutex_lock(&device->call_lock);
+    int error = connection_call(device, &request, &reply, NULL);
 
-    pthread_mutex_unlock(&device->calling);
+    pthread_mutex_unlock(&device->call_lock);
     if (!error && number)
         *number = reply.number;
     return error;
 }
 
-/* With `calling` held. What a lost device had is destroyed already. */
+/* With `call_lock` held. What a lost device had is destroyed already. */
 static int destroy(struct srd_device *device, enum abi_op op, uint32_t handle, uint32_t value)
 {
     struct abi_reply reply;
-    int error = link_call(device, &(struct abi_request){op, handle, .value = value}, &reply, NULL);
+    int error =
+        connection_call(device, &(struct abi_request){op, handle, .value = value}, &reply, NULL);
 
     return atomic_load(&device->status) ? 0 : error;
 }
 
 static int unlock_with(struct srd_device *device, int error)
 {
-    pthread_mutex_unlock(&device->calling);
+    pthread_mutex_unlock(&device->call_lock);
     return error;
 }
 
-/* Takes `calling`. Gives the object's zeroed memory, or NULL with the error set and that let go. */
+/* Takes `call_lock`. Gives the object's zeroed memory, or NULL with the error set and that let go.
+ */
 static void *create(struct srd_device *device, const struct abi_request *request, size_t size,
                     struct abi_reply *reply, int *descriptor)
 {
     void *object = calloc(1, size);
 
-    pthread_mutex_lock(&device->calling);
-    reply->error = object ? link_call(device, request, reply, descriptor) : ENOMEM;
+    pthread_mutex_lock(&device->call_lock);
+    reply->error = object ? connection_call(device, request, reply, descriptor) : ENOMEM;
     if (!reply->error)
         return object;
     free(object);
-    pthread_mutex_unlock(&device->calling);
+    pthread_mutex_unlock(&device->call_lock);
     return NULL;
 }
 
@@ -62,14 +64,14 @@ static int undo(struct srd_device *device, enum abi_op op, uint32_t handle, void
 int srd_pd_create(struct srd_device *device, void *owner, struct srd_pd **pd)
 {
     struct abi_reply reply;
-    struct srd_pd *made =
-        create(device, &(struct abi_request){.op = ABI_CREATE_PD}, sizeof *made, &reply, NULL);
+    struct srd_pd *created =
+        create(device, &(struct abi_request){.op = ABI_CREATE_PD}, sizeof *created, &reply, NULL);
 
     (void)owner;
-    if (!made)
+    if (!created)
         return reply.error;
-    *made = (struct srd_pd){device, reply.handle};
-    *pd = device->pds[reply.handle] = made;
+    *created = (struct srd_pd){device, reply.handle};
+    *pd = device->pds[reply.handle] = created;
     return unlock_with(device, 0);
 }
 
@@ -77,7 +79,7 @@ int srd_pd_destroy(struct srd_pd *pd)
 {
     struct srd_device *device = pd->device;
 
-    pthread_mutex_lock(&device->calling);
+    pthread_mutex_lock(&device->call_lock);
     int error = destroy(device, ABI_DESTROY_PD, pd->handle, 0);
 
     if (!error) {
@@ -90,26 +92,26 @@ int srd_pd_destroy(struct srd_pd *pd)
 int srd_region_register(struct srd_pd *pd, uint64_t address, uint64_t length, unsigned access,
                         uint32_t *key)
 {
-    return ask(pd->device,
-               (struct abi_request){ABI_REGISTER, pd->handle, access, .address = address,
-                                    .length = length},
-               key);
+    return call(pd->device,
+                (struct abi_request){ABI_REGISTER, pd->handle, access, .address = address,
+                                     .length = length},
+                key);
 }
 
 int srd_region_deregister(struct srd_pd *pd, uint32_t key)
 {
-    pthread_mutex_lock(&pd->device->calling);
+    pthread_mutex_lock(&pd->device->call_lock);
     return unlock_with(pd->device, destroy(pd->device, ABI_DEREGISTER, pd->handle, key));
 }
 
 int srd_ah_create(struct srd_pd *pd, const struct srd_address *address, uint32_t *ah)
 {
-    return ask(pd->device, (struct abi_request){ABI_CREATE_AH, pd->handle, .peer = *address}, ah);
+    return call(pd->device, (struct abi_request){ABI_CREATE_AH, pd->handle, .peer = *address}, ah);
 }
 
 int srd_ah_destroy(struct srd_pd *pd, uint32_t ah)
 {
-    pthread_mutex_lock(&pd->device->calling);
+    pthread_mutex_lock(&pd->device->call_lock);
     return unlock_with(pd->device, destroy(pd->device, ABI_DESTROY_AH, pd->handle, ah));
 }
 
@@ -117,15 +119,15 @@ int srd_channel_create(struct srd_device *device, struct srd_channel **channel)
 {
     struct abi_reply reply;
     int socket = -1;
-    struct srd_channel *made = create(device, &(struct abi_request){.op = ABI_CREATE_CHANNEL},
-                                      sizeof *made, &reply, &socket);
+    struct srd_channel *created = create(device, &(struct abi_request){.op = ABI_CREATE_CHANNEL},
+                                         sizeof *created, &reply, &socket);
 
-    if (!made)
+    if (!created)
         return reply.error;
     if (socket < 0)
-        return undo(device, ABI_DESTROY_CHANNEL, reply.handle, made);
-    *made = (struct srd_channel){device, reply.handle, socket};
-    *channel = device->channels[reply.handle] = made;
+        return undo(device, ABI_DESTROY_CHANNEL, reply.handle, created);
+    *created = (struct srd_channel){device, reply.handle, socket};
+    *channel = device->channels[reply.handle] = created;
     return unlock_with(device, 0);
 }
 
@@ -140,7 +142,7 @@ int srd_channel_destroy(struct srd_channel *channel)
 {
     struct srd_device *device = channel->device;
 
-    pthread_mutex_lock(&device->calling);
+    pthread_mutex_lock(&device->call_lock);
     int error = destroy(device, ABI_DESTROY_CHANNEL, channel->handle, 0);
 
     if (!error)
@@ -159,26 +161,26 @@ int srd_channel_take(struct srd_channel *channel, uint64_t *cookie)
     int none;
     int error = abi_receive_message(channel->socket, cookie, sizeof *cookie, &none, 0);
 
-    if (!error && atomic_exchange(&device->page->owes_events, false))
-        link_ring_doorbell(device);
-    return error && error != EAGAIN ? link_lose(device, ENODEV) : error;
+    if (!error && atomic_exchange(&device->page->has_pending_events, false))
+        connection_ring_doorbell(device);
+    return error && error != EAGAIN ? connection_fail(device, ENODEV) : error;
 }
 
 int srd_cq_create(struct srd_device *device, uint32_t depth, struct srd_cq **cq)
 {
     struct abi_reply reply;
     int ring = -1;
-    struct srd_cq *made = create(device, &(struct abi_request){ABI_CREATE_CQ, .depth = depth},
-                                 sizeof *made, &reply, &ring);
+    struct srd_cq *created = create(device, &(struct abi_request){ABI_CREATE_CQ, .depth = depth},
+                                    sizeof *created, &reply, &ring);
 
-    if (!made)
+    if (!created)
         return reply.error;
-    *made = (struct srd_cq){device, reply.handle,
-                            .queue = abi_queue_of(depth, sizeof(struct srd_completion))};
-    made->queue.ring = link_map(ring, abi_queue_size(&made->queue));
-    if (!made->queue.ring)
-        return undo(device, ABI_DESTROY_CQ, reply.handle, made);
-    *cq = device->cqs[reply.handle] = made;
+    *created = (struct srd_cq){device, reply.handle,
+                               .queue = abi_queue_of(depth, sizeof(struct srd_completion))};
+    created->queue.ring = connection_map(ring, abi_queue_size(&created->queue));
+    if (!created->queue.ring)
+        return undo(device, ABI_DESTROY_CQ, reply.handle, created);
+    *cq = device->cqs[reply.handle] = created;
     return unlock_with(device, 0);
 }
 
@@ -186,9 +188,9 @@ int srd_cq_bind(struct srd_cq *cq, struct srd_channel *channel, uint64_t cookie)
 {
     if (channel->device != cq->device)
         return EINVAL;
-    return ask(cq->device,
-               (struct abi_request){ABI_BIND_CQ, cq->handle, channel->handle, .cookie = cookie},
-               NULL);
+    return call(cq->device,
+                (struct abi_request){ABI_BIND_CQ, cq->handle, channel->handle, .cookie = cookie},
+                NULL);
 }
 
 static void free_cq(struct srd_cq *cq)
@@ -203,7 +205,7 @@ int srd_cq_destroy(struct srd_cq *cq)
 {
     struct srd_device *device = cq->device;
 
-    pthread_mutex_lock(&device->calling);
+    pthread_mutex_lock(&device->call_lock);
     int error = destroy(device, ABI_DESTROY_CQ, cq->handle, 0);
 
     if (!error)
@@ -233,25 +235,25 @@ int srd_qp_create(struct srd_pd *pd, const struct srd_qp_config *config, struct 
     };
     struct abi_reply reply;
     int rings = -1;
-    struct srd_qp *made = create(device, &request, sizeof *made, &reply, &rings);
+    struct srd_qp *created = create(device, &request, sizeof *created, &reply, &rings);
 
-    if (!made)
+    if (!created)
         return reply.error;
-    *made = (struct srd_qp){
+    *created = (struct srd_qp){
         .device = device,
         .handle = reply.handle,
-        .serial = device->qps_made++,
+        .serial = device->qps_created++,
         .recv_cq = request.recv_cq,
         .config = *config,
         .state = SRD_QP_RESET,
     };
-    made->config.number = (uint16_t)reply.number;
-    size_t size = abi_qp_layout(config, &made->sends, &made->receives);
+    created->config.number = (uint16_t)reply.number;
+    size_t size = abi_qp_layout(config, &created->sends, &created->receives);
 
-    if (!abi_qp_place(link_map(rings, size), &made->sends, &made->receives))
-        return undo(device, ABI_DESTROY_QP, reply.handle, made);
+    if (!abi_qp_attach(connection_map(rings, size), &created->sends, &created->receives))
+        return undo(device, ABI_DESTROY_QP, reply.handle, created);
     pthread_mutex_lock(&device->lock);
-    *qp = device->qps[reply.handle] = made;
+    *qp = device->qps[reply.handle] = created;
     pthread_mutex_unlock(&device->lock);
     return unlock_with(device, 0);
 }
@@ -267,10 +269,10 @@ void srd_qp_destroy(struct srd_qp *qp)
 {
     struct srd_device *device = qp->device;
 
-    pthread_mutex_lock(&device->calling);
+    pthread_mutex_lock(&device->call_lock);
     destroy(device, ABI_DESTROY_QP, qp->handle, 0);
     free_qp(qp);
-    pthread_mutex_unlock(&device->calling);
+    pthread_mutex_unlock(&device->call_lock);
 }
 
 uint16_t srd_qp_number(const struct srd_qp *qp)
@@ -278,16 +280,16 @@ uint16_t srd_qp_number(const struct srd_qp *qp)
     return qp->config.number;
 }
 
-/* With `calling` held. No thread may post meanwhile, since the device takes a WR in the wrong state
- * for an offence. */
-static int move(struct srd_qp *qp, enum srd_qp_state state)
+/* With `call_lock` held. No thread may post meanwhile, since the device takes a WR in the wrong
+ * state for an offence. */
+static int change_state(struct srd_qp *qp, enum srd_qp_state state)
 {
     struct srd_device *device = qp->device;
     struct abi_reply reply;
 
     pthread_mutex_lock(&device->lock);
-    int error = link_call(device, &(struct abi_request){ABI_SET_STATE, qp->handle, .value = state},
-                          &reply, NULL);
+    int error = connection_call(
+        device, &(struct abi_request){ABI_SET_STATE, qp->handle, .value = state}, &reply, NULL);
 
     if (!error)
         qp->state = state;
@@ -297,31 +299,31 @@ static int move(struct srd_qp *qp, enum srd_qp_state state)
 
 int srd_qp_set_state(struct srd_qp *qp, enum srd_qp_state state)
 {
-    pthread_mutex_lock(&qp->device->calling);
-    return unlock_with(qp->device, move(qp, state));
+    pthread_mutex_lock(&qp->device->call_lock);
+    return unlock_with(qp->device, change_state(qp, state));
 }
 
 int srd_qp_start(struct srd_qp *qp)
 {
-    pthread_mutex_lock(&qp->device->calling);
+    pthread_mutex_lock(&qp->device->call_lock);
     int error = atomic_load(&qp->device->status);
 
     if (!error && qp->state != SRD_QP_RESET)
         error = EINVAL;
     for (enum srd_qp_state state = SRD_QP_INIT; !error && state <= SRD_QP_RTS; state++)
-        error = move(qp, state);
+        error = change_state(qp, state);
     return unlock_with(qp->device, error);
 }
 
 void srd_qp_set_qkey(struct srd_qp *qp, uint32_t qkey)
 {
-    ask(qp->device, (struct abi_request){ABI_SET_QKEY, qp->handle, .value = qkey}, NULL);
+    call(qp->device, (struct abi_request){ABI_SET_QKEY, qp->handle, .value = qkey}, NULL);
 }
 
 int srd_qp_set_rnr_retry(struct srd_qp *qp, unsigned count)
 {
-    return ask(qp->device, (struct abi_request){ABI_SET_RNR_RETRY, qp->handle, .value = count},
-               NULL);
+    return call(qp->device, (struct abi_request){ABI_SET_RNR_RETRY, qp->handle, .value = count},
+                NULL);
 }
 
 void objects_free_all(struct srd_device *device)

@@ -1,5 +1,5 @@
 /* Posting and polling, which make no system call while the device is awake and has work. */
-#include "link.h"
+#include "connection.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -12,7 +12,7 @@ enum {
     YIELD_EVERY = 16,
 };
 
-static bool make_room(struct srd_device *device)
+static bool grow_pending(struct srd_device *device)
 {
     uint32_t size = device->pending_size ? 2 * device->pending_size : FIRST_PENDING_SIZE;
 
@@ -44,12 +44,13 @@ static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *en
         return atomic_load(&device->status);
     if (!may_post)
         return EINVAL;
-    if (*count == (is_send ? qp->config.send_depth : qp->config.recv_depth) || !make_room(device))
+    if (*count == (is_send ? qp->config.send_depth : qp->config.recv_depth) ||
+        !grow_pending(device))
         return ENOMEM;
-    uint64_t place = device->first_free;
+    uint64_t index = device->first_free;
 
-    device->first_free = device->pending[place].next_free;
-    device->pending[place] = (struct pending){
+    device->first_free = device->pending[index].next_free;
+    device->pending[index] = (struct pending){
         .cq = is_send ? qp->config.send_cq : qp->config.recv_cq,
         .opcode = opcode,
         .id = id,
@@ -59,7 +60,7 @@ static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *en
         .qp_number = qp->config.number,
     };
     ++*count;
-    memcpy(entry, &place, sizeof place);
+    memcpy(entry, &index, sizeof index);
     memcpy(abi_next_entry(queue), entry, queue->entry_size);
     atomic_store(&queue->ring->produced, ++queue->next);
     atomic_fetch_or(&device->page->qps[qp->handle / 64], UINT64_C(1) << qp->handle % 64);
@@ -76,7 +77,7 @@ static int post_and_ring(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id,
 
     pthread_mutex_unlock(&device->lock);
     if (!error)
-        link_ring_doorbell(device);
+        connection_ring_doorbell(device);
     return error;
 }
 
@@ -133,9 +134,10 @@ static struct srd_qp *qp_of(const struct srd_device *device, const struct pendin
 }
 
 /* Frees the WR's place, and tells the completion whose it is. */
-static void settle(struct srd_device *device, uint32_t place, struct srd_completion *completion)
+static void complete_wr(struct srd_device *device, uint32_t index,
+                        struct srd_completion *completion)
 {
-    struct pending *wr = &device->pending[place];
+    struct pending *wr = &device->pending[index];
     struct srd_qp *qp = qp_of(device, wr);
 
     completion->id = wr->id;
@@ -145,7 +147,7 @@ static void settle(struct srd_device *device, uint32_t place, struct srd_complet
     if (qp)
         --*(wr->opcode == SRD_OP_RECV ? &qp->pending_receives : &qp->pending_sends);
     *wr = (struct pending){.next_free = device->first_free};
-    device->first_free = place;
+    device->first_free = index;
 }
 
 static size_t take_from_ring(struct srd_cq *cq, struct srd_completion *completions, size_t capacity)
@@ -159,7 +161,7 @@ static size_t take_from_ring(struct srd_cq *cq, struct srd_completion *completio
 
         *completion = *(const struct srd_completion *)abi_next_entry(queue);
         if (!completion->unsolicited)
-            settle(cq->device, (uint32_t)completion->id, completion);
+            complete_wr(cq->device, (uint32_t)completion->id, completion);
     }
     if (count > 0)
         atomic_store(&queue->ring->consumed, queue->next);
@@ -177,7 +179,7 @@ static size_t fail_pending(struct srd_cq *cq, struct srd_completion *completions
         if (wr->cq != cq)
             continue;
         completions[count] = (struct srd_completion){.opcode = wr->opcode, .status = SRD_INTERNAL};
-        settle(device, cq->failed_up_to, &completions[count++]);
+        complete_wr(device, cq->failed_up_to, &completions[count++]);
     }
     return count;
 }
@@ -185,7 +187,7 @@ static size_t fail_pending(struct srd_cq *cq, struct srd_completion *completions
 /* Whether to look at the socket. A caller that polls seldom should not need many polls to learn. */
 static bool is_time_to_check(struct srd_cq *cq)
 {
-    srd_time now = link_now();
+    srd_time now = connection_now();
     bool has_ticked = now != cq->checked_at;
 
     cq->checked_at = now;
@@ -208,8 +210,8 @@ size_t srd_cq_poll(struct srd_cq *cq, struct srd_completion *completions, size_t
 
     if (count == 0 && is_lost)
         count = fail_pending(cq, completions, capacity);
-    if (count > 0 && atomic_load(&ring->wants_room) && atomic_exchange(&ring->wants_room, false))
-        link_ring_doorbell(device);
+    if (count > 0 && atomic_load(&ring->wants_space) && atomic_exchange(&ring->wants_space, false))
+        connection_ring_doorbell(device);
     pthread_mutex_unlock(&device->lock);
     if (should_yield)
         sched_yield();

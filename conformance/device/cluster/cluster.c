@@ -11,7 +11,7 @@ enum {
     PACKETS_AT_A_TIME = 64,
     /* Bits, in the order of what it waits on. */
     HAS_TO_END = 1,
-    HAS_ORDERS = 2,
+    HAS_COMMANDS = 2,
     HAS_CATCHES = 4,
 };
 
@@ -43,7 +43,7 @@ static bool start(struct cluster *cluster, GError **error)
     bool has_started = cluster->medium != NULL;
 
     for (unsigned i = 0; has_started && i < layout.hosts; i++)
-        has_started = slot_start(cluster, i, error);
+        has_started = member_start(cluster, i, error);
     for (char *const *fault = options->faults; has_started && fault && *fault; fault++)
         has_started = cluster_add_fault(cluster, *fault, error);
     return has_started &&
@@ -58,9 +58,9 @@ struct cluster *cluster_open(const struct cluster_config *options, GError **erro
     cluster->control = -1;
     cluster->catches = epoll_create1(EPOLL_CLOEXEC);
     cluster->events = event_queue_new(cluster);
-    cluster->calendar_lead = (uint64_t)g_get_real_time() * MICROSECOND - medium_now();
+    cluster->epoch_offset = (uint64_t)g_get_real_time() * MICROSECOND - medium_now();
     cluster->made_folder = g_mkdir(options->folder, S_IRWXU) == 0;
-    if (orders_open(cluster, error) && start(cluster, error))
+    if (control_open(cluster, error) && start(cluster, error))
         return cluster;
     cluster_close(cluster, NULL);
     return NULL;
@@ -71,7 +71,7 @@ bool cluster_close(struct cluster *cluster, GError **error)
     bool is_whole = !cluster->capture || capture_end(cluster->capture, error);
 
     for (unsigned i = 0; i < cluster->options.devices; i++)
-        slot_stop(&cluster->slots[i]);
+        member_stop(&cluster->members[i]);
     for (unsigned i = 0; i < cluster->fault_count; i++)
         g_free(cluster->faults[i].text);
     event_queue_free(cluster->events);
@@ -79,7 +79,7 @@ bool cluster_close(struct cluster *cluster, GError **error)
     if (cluster->medium)
         cluster->medium->close(cluster->medium);
     close(cluster->catches);
-    orders_close(cluster);
+    control_close(cluster);
     if (cluster->made_folder)
         g_rmdir(cluster->options.folder);
     g_free(cluster);
@@ -94,7 +94,7 @@ struct srdlab_address cluster_address(const struct cluster *cluster, unsigned de
 static void forward(struct cluster *cluster, const struct medium_packet *packet)
 {
     g_autoptr(GBytes) data = g_bytes_new(packet->data.data, packet->data.size);
-    struct timed_datagram seen = {packet->time + cluster->calendar_lead,
+    struct timed_datagram seen = {packet->time + cluster->epoch_offset,
                                   cluster->medium->as_peer[packet->host],
                                   medium_real(cluster->medium, packet->to), packet->data};
 
@@ -115,10 +115,10 @@ void cluster_run(struct cluster *cluster, int until)
 
         ready =
             medium_wait(descriptors, G_N_ELEMENTS(descriptors), event_queue_next(cluster->events));
-        if (ready & HAS_ORDERS)
-            orders_take_one(cluster);
+        if (ready & HAS_COMMANDS)
+            control_serve_one(cluster);
         if (ready & HAS_CATCHES)
-            faults_attend(cluster);
+            faults_handle_catches(cluster);
         for (int i = 0; i < PACKETS_AT_A_TIME && medium_receive(cluster->medium, &packet); i++)
             forward(cluster, &packet);
         for (uint64_t now = medium_now(); event_queue_next(cluster->events) <= now;)

@@ -31,8 +31,8 @@ bool cluster_close(struct cluster *cluster, GError **error);
 bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error);
 
 /* The devices' counters, the network's, and how often each fault fired. See docs/exec.md. */
-json_t *cluster_tally(struct cluster *cluster);
-json_t *cluster_counters(const struct srd_counters *counters);
+json_t *cluster_counters_json(struct cluster *cluster);
+json_t *device_counters_json(const struct srd_counters *counters);
 
 /* By which the others reach it. */
 struct srdlab_address cluster_address(const struct cluster *cluster, unsigned device);
@@ -41,6 +41,6 @@ struct srdlab_address cluster_address(const struct cluster *cluster, unsigned de
 void cluster_run(struct cluster *cluster, int until);
 
 /* Gives a running rack one of the orders of 'srdlab control'. Gives its answer, or NULL. */
-char *cluster_order(const char *folder, char *const *words, GError **error);
+char *cluster_send_command(const char *folder, char *const *words, GError **error);
 
 #endif

@@ -7,11 +7,11 @@
 
 enum {
     /* In waits of rnr_max: longer than any limited number of retries takes. */
-    USUAL_RNR = 16,
+    DEFAULT_RNR_WAITS = 16,
 };
 
 /* What the rules that picked a WR have decided. */
-struct sentence {
+struct decision {
     uint64_t id;
     uint64_t hold;
     enum srd_status status;
@@ -27,20 +27,20 @@ static bool parse(const struct cluster *cluster, const char *text, struct rule *
 
 static int set_trap(struct cluster *cluster, unsigned device, const struct srd_trap *trap)
 {
-    struct slot *slot = &cluster->slots[device];
-    struct srd_device *link = slot_link(slot);
+    struct member *member = &cluster->members[device];
+    struct srd_device *client = member_connect(member);
 
-    if (!link)
+    if (!client)
         return 0;
-    if (slot->traps < 0) {
-        int problem = srd_traps_open(link, &slot->traps);
+    if (member->traps < 0) {
+        int problem = srd_traps_open(client, &member->traps);
 
         if (problem)
             return problem;
-        epoll_ctl(cluster->catches, EPOLL_CTL_ADD, slot->traps,
+        epoll_ctl(cluster->catches, EPOLL_CTL_ADD, member->traps,
                   &(struct epoll_event){EPOLLIN | EPOLLET, {.u32 = device}});
     }
-    return srd_trap_set(link, cluster->fault_count, trap);
+    return srd_trap_set(client, cluster->fault_count, trap);
 }
 
 bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error)
@@ -60,17 +60,18 @@ bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error
     return !problem || fail(error, "cannot set a fault: %s", srd_client_error_text(problem));
 }
 
-static void kill_victim(struct cluster *cluster, const struct rule *rule, unsigned own_device)
+static void kill_target(struct cluster *cluster, const struct rule *rule, unsigned own_device)
 {
     struct netem dead;
 
     if (rule->action == ACTION_KILL_DEVICE) {
-        slot_kill(&cluster->slots[rule->victim == RULE_ANY ? own_device : (unsigned)rule->victim]);
+        member_kill(
+            &cluster->members[rule->target == RULE_ANY ? own_device : (unsigned)rule->target]);
         return;
     }
     netem_parse_text("loss 100%", &dead, NULL);
     fabric_set_netem(cluster->fabric,
-                     (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, rule->victim}, &dead);
+                     (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, rule->target}, &dead);
 }
 
 bool faults_kill_now(struct cluster *cluster, const char *text, GError **error)
@@ -79,31 +80,32 @@ bool faults_kill_now(struct cluster *cluster, const char *text, GError **error)
 
     if (!parse(cluster, text, &rule, error))
         return false;
-    if (rule.victim == RULE_ANY)
+    if (rule.target == RULE_ANY)
         return fail(error, "say which device");
-    kill_victim(cluster, &rule, 0);
+    kill_target(cluster, &rule, 0);
     return true;
 }
 
-static void end_rnr(void *cluster, void *slot, uint64_t qp_number)
+static void end_rnr(void *cluster, void *member, uint64_t qp_number)
 {
-    struct srd_device *link = slot_link(slot);
+    struct srd_device *client = member_connect(member);
 
     (void)cluster;
-    if (link)
-        srd_trap_busy(link, (uint16_t)qp_number, false);
+    if (client)
+        srd_trap_busy(client, (uint16_t)qp_number, false);
 }
 
 /* False if the WR is for no QP of this rack. */
 static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint64_t until)
 {
     for (unsigned i = 0; i < cluster->options.devices; i++) {
-        struct slot *slot = &cluster->slots[i];
+        struct member *member = &cluster->members[i];
         bool is_peer = memcmp(wr->peer.ip, cluster->medium->as_peer[i].ip, sizeof wr->peer.ip) == 0;
 
-        if (is_peer && slot_link(slot) && srd_trap_busy(slot->link, wr->dest_qp, true) == 0) {
+        if (is_peer && member_connect(member) &&
+            srd_trap_busy(member->client, wr->dest_qp, true) == 0) {
             event_queue_add(cluster->events,
-                            (struct timed_event){until, end_rnr, slot, .detail = wr->dest_qp});
+                            (struct timed_event){until, end_rnr, member, .detail = wr->dest_qp});
             return true;
         }
     }
@@ -112,48 +114,49 @@ static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint6
 
 static void release(void *cluster, void *subject, uint64_t device)
 {
-    const struct sentence *sentence = subject;
-    struct srd_device *link = slot_link(&((struct cluster *)cluster)->slots[device]);
+    const struct decision *decision = subject;
+    struct srd_device *client = member_connect(&((struct cluster *)cluster)->members[device]);
 
-    if (link)
-        srd_catch_release(link, sentence->id, sentence->status, sentence->is_sent);
+    if (client)
+        srd_catch_release(client, decision->id, decision->status, decision->is_sent);
 }
 
-static void judge(struct cluster *cluster, unsigned device, const struct srd_catch *wr)
+static void apply_rules(struct cluster *cluster, unsigned device, const struct srd_catch *wr)
 {
-    struct sentence sentence = {.id = wr->id};
+    struct decision decision = {.id = wr->id};
 
     for (unsigned i = 0; i < cluster->fault_count; i++) {
         const struct rule *rule = &cluster->faults[i].rule;
-        uint64_t rnr_time = rule->time ? rule->time : USUAL_RNR * cluster->options.timers.rnr_max;
+        uint64_t rnr_time =
+            rule->time ? rule->time : DEFAULT_RNR_WAITS * cluster->options.timers.rnr_max;
 
         if (!(wr->traps >> i & 1) ||
             (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, medium_now() + rnr_time)))
             continue;
         cluster->faults[i].fired++;
         if (rule->action == ACTION_HOLD)
-            sentence.hold += rule->time;
+            decision.hold += rule->time;
         if (rule->action == ACTION_STATUS)
-            sentence = (struct sentence){sentence.id, sentence.hold, rule->status, rule->is_sent};
+            decision = (struct decision){decision.id, decision.hold, rule->status, rule->is_sent};
         if (rule->action == ACTION_KILL_PATH || rule->action == ACTION_KILL_DEVICE)
-            kill_victim(cluster, rule, device);
+            kill_target(cluster, rule, device);
     }
-    event_queue_add(cluster->events, (struct timed_event){medium_now() + sentence.hold, release,
-                                                          g_memdup2(&sentence, sizeof sentence),
+    event_queue_add(cluster->events, (struct timed_event){medium_now() + decision.hold, release,
+                                                          g_memdup2(&decision, sizeof decision),
                                                           device, .free_subject = g_free});
 }
 
-void faults_attend(struct cluster *cluster)
+void faults_handle_catches(struct cluster *cluster)
 {
     struct epoll_event event;
     struct srd_catch wr;
 
     while (epoll_wait(cluster->catches, &event, 1, 0) == 1) {
-        struct slot *slot = &cluster->slots[event.data.u32];
+        struct member *member = &cluster->members[event.data.u32];
 
-        while (slot->traps >= 0 && recv(slot->traps, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
-            judge(cluster, event.data.u32, &wr);
+        while (member->traps >= 0 && recv(member->traps, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
+            apply_rules(cluster, event.data.u32, &wr);
         /* Any call has it take the WRs for which the socket had no room. */
-        slot_link(slot);
+        member_connect(member);
     }
 }

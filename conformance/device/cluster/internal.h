@@ -7,10 +7,10 @@
 #include "network/real/medium.h"
 #include "rule.h"
 
-struct slot {
+struct member {
     char *path;
     struct launched launched;
-    struct srd_device *link;      /* a client that, unlike the first, is replaced after a reset */
+    struct srd_device *client;    /* a client that, unlike the first, is replaced after a reset */
     struct srd_counters counters; /* as last seen */
     int traps;                    /* or -1 */
 };
@@ -27,9 +27,9 @@ struct cluster {
     struct event_queue *events;
     struct fabric *fabric;
     struct capture_writer *capture; /* or NULL */
-    uint64_t calendar_lead;         /* over medium_now */
+    uint64_t epoch_offset;          /* over medium_now */
     uint64_t packets;
-    struct slot slots[MEDIUM_MAX_HOSTS];
+    struct member members[MEDIUM_MAX_HOSTS];
     struct fault faults[SRD_MAX_TRAPS];
     unsigned fault_count;
     int catches; /* readable while a trap's socket is */
@@ -37,27 +37,27 @@ struct cluster {
     bool made_folder;
 };
 
-/* slots.c */
+/* members.c */
 
-bool slot_start(struct cluster *cluster, unsigned device, GError **error);
-void slot_stop(struct slot *slot);
+bool member_start(struct cluster *cluster, unsigned device, GError **error);
+void member_stop(struct member *member);
 
 /* NULL if the device is dead. Brings the counters up to date. */
-struct srd_device *slot_link(struct slot *slot);
+struct srd_device *member_connect(struct member *member);
 
-void slot_kill(struct slot *slot);
+void member_kill(struct member *member);
 
 /* faults.c */
 
-void faults_attend(struct cluster *cluster);
+void faults_handle_catches(struct cluster *cluster);
 
 /* One that starts with "kill", and needs no WR. */
 bool faults_kill_now(struct cluster *cluster, const char *text, GError **error);
 
-/* orders.c */
+/* control.c */
 
-bool orders_open(struct cluster *cluster, GError **error);
-void orders_take_one(struct cluster *cluster);
-void orders_close(struct cluster *cluster);
+bool control_open(struct cluster *cluster, GError **error);
+void control_serve_one(struct cluster *cluster);
+void control_close(struct cluster *cluster);
 
 #endif

@@ -32,8 +32,8 @@ static bool parse_index(const char *word, const char *kind, unsigned count, int 
     return true;
 }
 
-static bool parse_choice(const char *word, struct rule_bounds bounds, struct rule *rule,
-                         GError **error)
+static bool parse_selector(const char *word, struct rule_bounds bounds, struct rule *rule,
+                           GError **error)
 {
     static const char *const opcodes[] = {"send", "write", "read", NULL};
     g_auto(GStrv) halves = g_strsplit(word, "=", 2);
@@ -103,20 +103,20 @@ static bool parse_action(char ***words, struct rule_bounds bounds, struct rule *
     }
     if (text_is(name, "kill") && text_is(argument, "path")) {
         rule->action = ACTION_KILL_PATH;
-        return parse_index(take(words), "path", bounds.paths, &rule->victim, error);
+        return parse_index(take(words), "path", bounds.paths, &rule->target, error);
     }
     if (text_is(name, "kill") && text_is(argument, "device")) {
         rule->action = ACTION_KILL_DEVICE;
-        return !**words || parse_index(take(words), "device", bounds.devices, &rule->victim, error);
+        return !**words || parse_index(take(words), "device", bounds.devices, &rule->target, error);
     }
     return fail(error, "it has to end in rnr, status, hold, kill path or kill device");
 }
 
 static bool parse_words(char **words, struct rule_bounds bounds, struct rule *rule, GError **error)
 {
-    *rule = (struct rule){RULE_ANY, {UINT64_MAX, .max_size = UINT64_MAX}, .victim = RULE_ANY};
+    *rule = (struct rule){RULE_ANY, {UINT64_MAX, .max_size = UINT64_MAX}, .target = RULE_ANY};
     while (*words && strchr(*words, '=')) {
-        if (!parse_choice(take(&words), bounds, rule, error))
+        if (!parse_selector(take(&words), bounds, rule, error))
             return false;
     }
     struct srd_trap *trap = &rule->trap;

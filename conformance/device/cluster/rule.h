@@ -25,7 +25,7 @@ struct rule {
     uint64_t time; /* of an RNR, or 0 for the usual; or of a hold */
     enum srd_status status;
     bool is_sent; /* for all its status */
-    int victim;   /* a path or device; RULE_ANY is the WR's own device */
+    int target;   /* a path or device; RULE_ANY is the WR's own device */
 };
 
 struct rule_bounds {

@@ -1,11 +1,11 @@
 add_library(device-confine STATIC confine.c)
 
-add_library(device-rig STATIC app.c process.c rig.c)
-target_include_directories(device-rig PUBLIC .. ../client)
-target_compile_definitions(device-rig PRIVATE DEVICE_PROGRAM="$<TARGET_FILE:srd-device>")
-target_link_libraries(device-rig PUBLIC device-confine srd-client PkgConfig::CRITERION)
-add_dependencies(device-rig srd-device)
-srd_unit_tests(device . device-rig)
+add_library(device-fixture STATIC app.c fixture.c process.c)
+target_include_directories(device-fixture PUBLIC ../client)
+target_compile_definitions(device-fixture PRIVATE DEVICE_PROGRAM="$<TARGET_FILE:srd-device>")
+target_link_libraries(device-fixture PUBLIC device-abi device-confine srd-client PkgConfig::CRITERION)
+add_dependencies(device-fixture srd-device)
+srd_unit_tests(device . device-fixture)
 
 # For conformance/tests/test_device.py.
 add_executable(contained contained.c)

@@ -15,31 +15,31 @@ struct srd_qp *app_new_qp(struct app *app, struct srd_qp_config config)
     return app->qp;
 }
 
-struct app *app_open(const struct rig *rig)
+struct app *app_open(const struct fixture *fixture)
 {
     struct app *app = calloc(1, sizeof *app);
 
     if (!app)
         abort();
-    OK(srd_client_attach(rig->socket, &app->device));
+    OK(srd_client_attach(fixture->socket, &app->device));
     OK(srd_pd_create(app->device, NULL, &app->pd));
     OK(srd_cq_create(app->device, 2 * APP_DEPTH, &app->cq));
     app->own.address = srd_client_config(app->device)->address;
     app->own.memory = (uintptr_t)app->memory;
     OK(srd_region_register(app->pd, app->own.memory, APP_MEMORY, APP_ACCESS, &app->own.key));
     app_new_qp(app, (struct srd_qp_config){.context = app});
-    app_aim(app, app->own);
+    app_set_peer(app, app->own);
     return app;
 }
 
 void app_close(struct app *app)
 {
     srd_client_detach(app->device);
-    HOLDS(is_filled(app->below, APP_SLOT, 0) && is_filled(app->above, APP_SLOT, 0));
+    HOLDS(is_filled(app->below, APP_BUFFER_SIZE, 0) && is_filled(app->above, APP_BUFFER_SIZE, 0));
     free(app);
 }
 
-void app_aim(struct app *app, struct contact peer)
+void app_set_peer(struct app *app, struct peer_info peer)
 {
     app->peer = peer;
     OK(srd_ah_create(app->pd, &peer.address, &app->ah));
@@ -47,18 +47,18 @@ void app_aim(struct app *app, struct contact peer)
 
 void app_join(struct app *a, struct app *b)
 {
-    app_aim(a, b->own);
-    app_aim(b, a->own);
+    app_set_peer(a, b->own);
+    app_set_peer(b, a->own);
 }
 
-uint8_t *app_slot(struct app *app, uint64_t id)
+uint8_t *app_buffer(struct app *app, uint64_t id)
 {
-    return app->memory + id % APP_DEPTH * APP_SLOT;
+    return app->memory + id % APP_DEPTH * APP_BUFFER_SIZE;
 }
 
 struct srd_sge app_sge(struct app *app, uint64_t id)
 {
-    return (struct srd_sge){(uintptr_t)app_slot(app, id), APP_SLOT, app->own.key};
+    return (struct srd_sge){(uintptr_t)app_buffer(app, id), APP_BUFFER_SIZE, app->own.key};
 }
 
 int app_receive(struct app *app, uint64_t id)
@@ -79,7 +79,7 @@ struct srd_send_wr app_wr(const struct app *app, enum srd_opcode opcode, uint64_
         .ah = app->ah,
         .dest_qp = app->peer.qp,
         .qkey = APP_QKEY,
-        .remote_address = app->peer.memory + id % APP_DEPTH * APP_SLOT,
+        .remote_address = app->peer.memory + id % APP_DEPTH * APP_BUFFER_SIZE,
         .rkey = app->peer.key,
     };
 }
@@ -112,7 +112,7 @@ void app_exchange(struct app *from, struct app *to)
 {
     static uint8_t value;
 
-    memset(app_slot(from, 1), ++value, APP_SLOT);
+    memset(app_buffer(from, 1), ++value, APP_BUFFER_SIZE);
     OK(app_receive(to, 2));
     OK(app_post(from, SRD_OP_SEND, 1));
     struct srd_completion received = app_next(to->cq);
@@ -120,9 +120,9 @@ void app_exchange(struct app *from, struct app *to)
 
     OK(received.status);
     EQUAL(received.id, 2);
-    EQUAL(received.length, APP_SLOT);
+    EQUAL(received.length, APP_BUFFER_SIZE);
     EQUAL(received.src_qp, from->own.qp);
-    HOLDS(is_filled(app_slot(to, 2), APP_SLOT, value));
+    HOLDS(is_filled(app_buffer(to, 2), APP_BUFFER_SIZE, value));
     OK(sent.status);
     EQUAL(sent.id, 1);
 }

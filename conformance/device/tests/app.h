@@ -2,18 +2,18 @@
 #ifndef DEVICE_TESTS_APP_H
 #define DEVICE_TESTS_APP_H
 
-#include "rig.h"
+#include "fixture.h"
 
 enum {
     APP_QKEY = 7,
     APP_DEPTH = 64,
-    APP_SLOT = 256,
-    APP_MEMORY = APP_DEPTH * APP_SLOT,
+    APP_BUFFER_SIZE = 256,
+    APP_MEMORY = APP_DEPTH * APP_BUFFER_SIZE,
     APP_ACCESS = SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ,
 };
 
 /* How a peer reaches it. */
-struct contact {
+struct peer_info {
     struct srd_address address;
     uint16_t qp;
     uint32_t key;
@@ -25,25 +25,25 @@ struct app {
     struct srd_pd *pd;
     struct srd_cq *cq;
     struct srd_qp *qp;
-    struct contact own;
-    struct contact peer;
+    struct peer_info own;
+    struct peer_info peer;
     uint32_t ah;
-    uint8_t below[APP_SLOT]; /* not registered */
+    uint8_t below[APP_BUFFER_SIZE]; /* not registered */
     uint8_t memory[APP_MEMORY];
-    uint8_t above[APP_SLOT]; /* not registered */
+    uint8_t above[APP_BUFFER_SIZE]; /* not registered */
 };
 
 /* It starts as its own peer. */
-struct app *app_open(const struct rig *rig);
+struct app *app_open(const struct fixture *fixture);
 void app_close(struct app *app);
-void app_aim(struct app *app, struct contact peer);
+void app_set_peer(struct app *app, struct peer_info peer);
 void app_join(struct app *a, struct app *b);
 
 /* A started QP in place of the app's own, which stays. A missing CQ is the app's. */
 struct srd_qp *app_new_qp(struct app *app, struct srd_qp_config config);
 
 /* A WR's id says which slot of the memory it uses. */
-uint8_t *app_slot(struct app *app, uint64_t id);
+uint8_t *app_buffer(struct app *app, uint64_t id);
 struct srd_sge app_sge(struct app *app, uint64_t id);
 int app_receive(struct app *app, uint64_t id);
 

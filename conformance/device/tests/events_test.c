@@ -1,6 +1,6 @@
 /* Completion events. */
-#include "abi.h"
 #include "app.h"
+#include "device/abi/abi.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,8 +15,8 @@ static bool is_readable(struct app *app, const struct srd_channel *channel)
 
 Test(events, arming_brings_one_for_the_next_completion)
 {
-    struct rig rig = rig_start(NULL);
-    struct app *app = app_open(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct app *app = app_open(&fixture);
     struct srd_channel *channel;
     uint64_t cookie = 0;
 
@@ -39,13 +39,13 @@ Test(events, arming_brings_one_for_the_next_completion)
     OK(srd_cq_destroy(app->cq));
     OK(srd_channel_destroy(channel));
     app_close(app);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 Test(events, a_sleeper_misses_no_completion_of_a_small_cq)
 {
-    struct rig rig = rig_start(NULL);
-    struct app *app = app_open(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct app *app = app_open(&fixture);
     struct srd_channel *channel;
     struct srd_completion got;
     uint64_t cookie;
@@ -54,7 +54,7 @@ Test(events, a_sleeper_misses_no_completion_of_a_small_cq)
     OK(srd_cq_create(app->device, 1, &app->cq));
     OK(srd_cq_bind(app->cq, channel, 0));
     app_new_qp(app, (struct srd_qp_config){0});
-    app_aim(app, app->own);
+    app_set_peer(app, app->own);
     for (uint64_t id = 0; id < APP_DEPTH; id++)
         OK(app_post(app, SRD_OP_WRITE, id));
     for (int left = 20 * APP_DEPTH; left > 0;) {
@@ -65,16 +65,16 @@ Test(events, a_sleeper_misses_no_completion_of_a_small_cq)
             OK(app_post(app, SRD_OP_WRITE, got.id));
     }
     app_close(app);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 /* More than its socket holds. */
 Test(events, none_is_lost_when_every_cq_has_one)
 {
-    struct rig rig = rig_start(NULL);
-    struct app *app = app_open(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct app *app = app_open(&fixture);
     struct srd_channel *channel;
-    bool has_come[ABI_MAX_CQS] = {0};
+    bool has_arrived[ABI_MAX_CQS] = {0};
     uint64_t cookie = 0;
 
     OK(srd_channel_create(app->device, &channel));
@@ -89,10 +89,10 @@ Test(events, none_is_lost_when_every_cq_has_one)
     srd_device_counters(app->device);
     for (int i = 0; i < ABI_MAX_CQS / 2; i++) {
         AWAIT(srd_channel_take(channel, &cookie) == 0);
-        HOLDS(cookie < ABI_MAX_CQS && !has_come[cookie]);
-        has_come[cookie] = true;
+        HOLDS(cookie < ABI_MAX_CQS && !has_arrived[cookie]);
+        has_arrived[cookie] = true;
     }
     HOLDS(!is_readable(app, channel));
     app_close(app);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }

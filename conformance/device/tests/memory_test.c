@@ -1,7 +1,7 @@
 /* The two ways into a client's memory. Each client is a child, since a filter cannot be undone. */
 #include "app.h"
 #include "confine.h"
-#include "link.h"
+#include "connection.h"
 
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -20,21 +20,21 @@ static void in_a_child(void (*test)(void))
 static void use_both_directions(struct app *app)
 {
     app_exchange(app, app);
-    memset(app_slot(app, 0), 'r', APP_SLOT);
+    memset(app_buffer(app, 0), 'r', APP_BUFFER_SIZE);
     struct srd_sge sge = app_sge(app, 3);
     struct srd_send_wr wr = app_wr(app, SRD_OP_READ, 0, &sge);
 
     OK(srd_post_send(app->qp, &wr));
     OK(app_next(app->cq).status);
-    HOLDS(is_filled(app_slot(app, 3), APP_SLOT, 'r'));
+    HOLDS(is_filled(app_buffer(app, 3), APP_BUFFER_SIZE, 'r'));
 }
 
-static struct rig rig;
+static struct fixture fixture;
 
 static void as_an_ordinary_user(void)
 {
     if (geteuid() == 0)
-        rig_become_nobody();
+        fixture_become_nobody();
 }
 
 static void as_under_yama(void)
@@ -46,14 +46,14 @@ static void as_under_yama(void)
 static void attach_and_work(void)
 {
     as_an_ordinary_user();
-    use_both_directions(app_open(&rig));
+    use_both_directions(app_open(&fixture));
 }
 
-Test(memory, an_ordinary_user_needs_no_leave_from_ptrace)
+Test(memory, an_ordinary_user_needs_no_ptrace_permission)
 {
-    rig = rig_start(as_under_yama);
+    fixture = fixture_start(as_under_yama);
     in_a_child(attach_and_work);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 static void work_without_proc(void)
@@ -77,16 +77,16 @@ static void need_process_vm(void)
 Test(memory, without_proc_it_falls_back_to_process_vm)
 {
     need_process_vm();
-    rig = rig_start(as_an_ordinary_user);
+    fixture = fixture_start(as_an_ordinary_user);
     in_a_child(work_without_proc);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 static void be_refused(void)
 {
     struct srd_device *device = NULL;
 
-    EQUAL(srd_client_attach(rig.socket, &device), EPERM);
+    EQUAL(srd_client_attach(fixture.socket, &device), EPERM);
     HOLDS(!device && strstr(srd_client_error_text(EPERM), "/proc/self/mem"));
 }
 
@@ -99,12 +99,12 @@ static void be_refused_without_proc(void)
 
 Test(memory, with_both_ways_denied_the_cause_is_named)
 {
-    rig = rig_start(as_under_yama);
-    struct holdings unused = rig_holdings(&rig);
+    fixture = fixture_start(as_under_yama);
+    struct resources unused = fixture_resources(&fixture);
 
     in_a_child(be_refused_without_proc);
-    rig_await_holdings(&rig, unused);
-    rig_stop(&rig);
+    fixture_await_resources(&fixture, unused);
+    fixture_stop(&fixture);
 }
 
 static void be_refused_undumpable(void)
@@ -116,33 +116,33 @@ static void be_refused_undumpable(void)
 
 Test(memory, a_process_that_is_not_dumpable_is_told_so)
 {
-    rig = rig_start(as_an_ordinary_user);
+    fixture = fixture_start(as_an_ordinary_user);
     in_a_child(be_refused_undumpable);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 /* After an exec, the same number has other memory. Zeroing the client's own struct is as much. */
 static void pretend_to_exec(void)
 {
     as_an_ordinary_user();
-    struct app *sender = app_open(&rig);
+    struct app *sender = app_open(&fixture);
 
     confine_deny_proc_mem();
-    struct app *app = app_open(&rig);
+    struct app *app = app_open(&fixture);
 
     app_join(sender, app);
     app_exchange(sender, app);
     memset(app->device, 0, sizeof *app->device);
-    memset(sender->memory, 'w', APP_SLOT);
+    memset(sender->memory, 'w', APP_BUFFER_SIZE);
     OK(app_post(sender, SRD_OP_WRITE, 0));
     EQUAL(app_next(sender->cq).status, SRD_BAD_RKEY);
-    HOLDS(is_filled(app->memory, APP_SLOT, 0));
+    HOLDS(is_filled(app->memory, APP_BUFFER_SIZE, 0));
 }
 
-Test(memory, process_vm_spares_another_program_under_the_same_number)
+Test(memory, process_vm_spares_another_program_with_the_same_pid)
 {
     need_process_vm();
-    rig = rig_start(as_an_ordinary_user);
+    fixture = fixture_start(as_an_ordinary_user);
     in_a_child(pretend_to_exec);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }

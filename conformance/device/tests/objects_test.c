@@ -1,14 +1,14 @@
 /* The calls that wait for the device keep the contracts of both headers. */
-#include "abi.h"
 #include "app.h"
+#include "device/abi/abi.h"
 
 #include <fcntl.h>
 
 Test(objects, errors_are_those_of_libsrd)
 {
-    struct rig rig = rig_start(NULL);
-    struct app *app = app_open(&rig);
-    struct app *other = app_open(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct app *app = app_open(&fixture);
+    struct app *other = app_open(&fixture);
     struct srd_qp_config config = {app->cq, app->cq, .number = other->own.qp};
     struct srd_cq *cq;
     struct srd_qp *qp;
@@ -34,15 +34,15 @@ Test(objects, errors_are_those_of_libsrd)
     app_exchange(app, app);
     app_close(app);
     app_close(other);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 Test(objects, destroying_gives_all_back_on_both_sides)
 {
-    struct rig rig = rig_start(NULL);
-    struct holdings unused = rig_holdings(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct resources unused = fixture_resources(&fixture);
     int descriptors = process_descriptors(getpid());
-    struct app *app = app_open(&rig);
+    struct app *app = app_open(&fixture);
     uint32_t again;
 
     OK(app_receive(app, 0));
@@ -55,19 +55,19 @@ Test(objects, destroying_gives_all_back_on_both_sides)
     EQUAL(srd_pd_destroy(app->pd), EBUSY);
     OK(srd_ah_destroy(app->pd, app->ah));
     OK(srd_pd_destroy(app->pd));
-    EQUAL(rig_holdings(&rig).mappings, 1); /* the doorbells */
+    EQUAL(fixture_resources(&fixture).mappings, 1); /* the doorbells */
     EQUAL(process_mappings(getpid(), "memfd:srd"), 1);
     app_close(app);
-    rig_await_holdings(&rig, unused);
+    fixture_await_resources(&fixture, unused);
     EQUAL(process_descriptors(getpid()), descriptors);
     EQUAL(process_mappings(getpid(), "memfd:srd"), 0);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 Test(objects, a_client_at_its_limits_leaves_room_for_the_next)
 {
-    struct rig rig = rig_start(NULL);
-    struct app *greedy = app_open(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    struct app *greedy = app_open(&fixture);
     struct srd_qp_config config = {greedy->cq, greedy->cq, .send_depth = 1};
     struct srd_channel *channel;
     struct srd_pd *pd;
@@ -83,19 +83,19 @@ Test(objects, a_client_at_its_limits_leaves_room_for_the_next)
         OK(srd_qp_create(greedy->pd, &config, &qp));
     app_new_qp(greedy, config);
     EQUAL(srd_qp_create(greedy->pd, &config, &qp), ENOMEM);
-    struct app *next = app_open(&rig);
+    struct app *next = app_open(&fixture);
 
     app_join(greedy, next);
     app_exchange(greedy, next);
     app_close(greedy);
     app_close(next);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 Test(objects, a_non_blocking_socket_will_do)
 {
-    struct rig rig = rig_start(NULL);
-    int connection = rig_connect(&rig);
+    struct fixture fixture = fixture_start(NULL);
+    int connection = fixture_connect(&fixture);
     struct srd_device *device;
 
     OK(fcntl(connection, F_SETFL, O_NONBLOCK));
@@ -104,6 +104,6 @@ Test(objects, a_non_blocking_socket_will_do)
     EQUAL(fcntl(connection, F_GETFL) & O_NONBLOCK, 0);
     EQUAL(fcntl(connection, F_GETFD), FD_CLOEXEC);
     srd_client_detach(device);
-    rig_stop(&rig);
-    EQUAL(srd_client_attach(rig.socket, &device), ECONNREFUSED);
+    fixture_stop(&fixture);
+    EQUAL(srd_client_attach(fixture.socket, &device), ECONNREFUSED);
 }

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 
 enum {
-    NAP_US = 500,
-    MOST_NAPS = 40000,
+    PAUSE_US = 500,
+    MAX_PAUSES = 40000,
     LINE = 1024,
     /* In /proc/PID/stat, counted from the state. */
     USER_TICKS_FIELD = 11,
@@ -31,10 +31,10 @@ void require_equal(int64_t actual, int64_t expected, const char *text, const cha
     abort();
 }
 
-void require_patience(int naps, const char *text, const char *file, int line)
+void pause_or_time_out(int pauses, const char *text, const char *file, int line)
 {
-    require_equal(naps < MOST_NAPS, true, text, file, line);
-    usleep(NAP_US);
+    require_equal(pauses < MAX_PAUSES, true, text, file, line);
+    usleep(PAUSE_US);
 }
 
 void not_tested(const char *why)
@@ -82,7 +82,7 @@ void process_kill(pid_t child)
     EQUAL(process_wait(child), SIGKILL);
 }
 
-static FILE *open_about(pid_t pid, const char *name)
+static FILE *open_proc_file(pid_t pid, const char *name)
 {
     char path[LINE];
 
@@ -96,7 +96,7 @@ static FILE *open_about(pid_t pid, const char *name)
 /* Gives its fields from the state on. */
 static char *read_stat(pid_t pid, char line[LINE])
 {
-    FILE *file = open_about(pid, "stat");
+    FILE *file = open_proc_file(pid, "stat");
 
     HOLDS(fgets(line, LINE, file));
     OK(fclose(file));
@@ -114,7 +114,7 @@ long process_activity(pid_t pid)
 {
     char line[LINE];
     char *field = read_stat(pid, line);
-    FILE *status = open_about(pid, "status");
+    FILE *status = open_proc_file(pid, "status");
 
     for (int i = 0; i < USER_TICKS_FIELD; i++)
         field = strchr(field, ' ') + 1;
@@ -147,7 +147,7 @@ int process_descriptors(pid_t pid)
 
 int process_mappings(pid_t pid, const char *containing)
 {
-    FILE *maps = open_about(pid, "maps");
+    FILE *maps = open_proc_file(pid, "maps");
     char line[LINE];
     int count = 0;
 

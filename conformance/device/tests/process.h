@@ -13,12 +13,12 @@
 #define HOLDS(condition) require_equal((bool)(condition), true, #condition, __FILE__, __LINE__)
 #define OK(call) require_equal((int64_t)(call), 0, #call, __FILE__, __LINE__)
 /* No test judges how long something takes. One that never comes ends the test, much later. */
-#define AWAIT(condition)                     \
-    for (int naps = 0; !(condition); naps++) \
-    require_patience(naps, #condition, __FILE__, __LINE__)
+#define AWAIT(condition)                         \
+    for (int pauses = 0; !(condition); pauses++) \
+    pause_or_time_out(pauses, #condition, __FILE__, __LINE__)
 
 void require_equal(int64_t actual, int64_t expected, const char *text, const char *file, int line);
-void require_patience(int naps, const char *text, const char *file, int line);
+void pause_or_time_out(int pauses, const char *text, const char *file, int line);
 
 /* Ends the test as skipped. */
 void not_tested(const char *why);

@@ -1,6 +1,6 @@
 /* Any thread may make any call. */
 #include "app.h"
-#include "link.h"
+#include "connection.h"
 
 #include <sched.h>
 
@@ -40,11 +40,11 @@ static void *post_and_poll(void *unused)
 
 Test(threads, each_wr_completes_once_while_objects_and_states_change)
 {
-    struct rig rig = rig_start(NULL);
+    struct fixture fixture = fixture_start(NULL);
     pthread_t threads[THREADS];
     struct srd_qp *qp;
 
-    app = app_open(&rig);
+    app = app_open(&fixture);
     for (int i = 0; i < THREADS; i++)
         OK(pthread_create(&threads[i], NULL, post_and_poll, NULL));
     while (completed < WRS) {
@@ -57,22 +57,22 @@ Test(threads, each_wr_completes_once_while_objects_and_states_change)
         OK(pthread_join(threads[i], NULL));
     HOLDS(app_has_no_completion(app));
     app_close(app);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }
 
 /* The moment at which one thread has written its WR, and another calls before that one rings. */
 Test(threads, a_call_does_not_overtake_a_wr_whose_doorbell_is_still_to_ring)
 {
-    struct rig rig = rig_start(NULL);
+    struct fixture fixture = fixture_start(NULL);
 
-    app = app_open(&rig);
-    AWAIT(app->device->page->is_asleep && process_sleeps(rig.pid));
+    app = app_open(&fixture);
+    AWAIT(app->device->page->is_asleep && process_sleeps(fixture.pid));
     app->device->page->is_asleep = false;
     OK(app_receive(app, 0));
-    app->device->page->has_rung = false;
+    app->device->page->doorbell_pending = false;
     OK(srd_qp_set_state(app->qp, SRD_QP_ERROR));
-    link_ring_doorbell(app->device);
+    connection_ring_doorbell(app->device);
     EQUAL(app_next(app->cq).status, SRD_FLUSHED);
     app_close(app);
-    rig_stop(&rig);
+    fixture_stop(&fixture);
 }

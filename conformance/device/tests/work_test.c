@@ -1,15 +1,15 @@
 /* Posting and polling keep the contracts of <srd/srd.h>. */
 #include "app.h"
 
-static struct rig near;
-static struct rig far;
+static struct fixture near;
+static struct fixture far;
 static struct app *a;
 static struct app *b;
 
 static void begin(void)
 {
-    near = rig_start(NULL);
-    far = rig_start(NULL);
+    near = fixture_start(NULL);
+    far = fixture_start(NULL);
     a = app_open(&near);
     b = app_open(&far);
     app_join(a, b);
@@ -19,8 +19,8 @@ static void finish(void)
 {
     app_close(a);
     app_close(b);
-    rig_stop(&near);
-    rig_stop(&far);
+    fixture_stop(&near);
+    fixture_stop(&far);
 }
 
 static enum srd_status status_of(struct srd_send_wr wr)
@@ -49,9 +49,9 @@ Test(work, a_message_is_gathered_and_scattered_and_described, .init = begin)
     HOLDS(got.qp_context == b && got.qp_number == b->own.qp && !got.qp_destroyed);
     HOLDS(got.has_immediate && got.immediate == wr.immediate && !got.unsolicited);
     HOLDS(got.ah == b->ah && got.src_qp == a->own.qp && got.source.port == a->own.address.port);
-    OK(strcmp((char *)app_slot(b, 0), "a"));
-    OK(strcmp((char *)app_slot(b, 1), "bcd"));
-    OK(strcmp((char *)app_slot(b, 2), "e"));
+    OK(strcmp((char *)app_buffer(b, 0), "a"));
+    OK(strcmp((char *)app_buffer(b, 1), "bcd"));
+    OK(strcmp((char *)app_buffer(b, 2), "e"));
     finish();
 }
 
@@ -95,7 +95,7 @@ Test(work, only_registered_memory_is_reached, .init = begin)
     EQUAL(status_of(wr), SRD_INVALID_LKEY);
     sge = app_sge(a, 0);
     OK(status_of(wr));
-    HOLDS(is_filled(a->memory, APP_SLOT, 0));
+    HOLDS(is_filled(a->memory, APP_BUFFER_SIZE, 0));
     OK(app_receive(b, 0));
     OK(srd_region_deregister(b->pd, b->own.key));
     OK(app_post(a, SRD_OP_SEND, 1));
@@ -107,7 +107,7 @@ Test(work, only_registered_memory_is_reached, .init = begin)
 
 Test(work, a_region_that_is_not_mapped_fails_its_wr_only, .init = begin)
 {
-    struct srd_sge sge = {.address = 1, .length = APP_SLOT};
+    struct srd_sge sge = {.address = 1, .length = APP_BUFFER_SIZE};
 
     OK(srd_region_register(a->pd, sge.address, sge.length, APP_ACCESS, &sge.key));
     EQUAL(status_of(app_wr(a, SRD_OP_SEND, 0, &sge)), SRD_INTERNAL);

@@ -20,7 +20,8 @@ SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
 SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.glob("*.c"))
            if path.name != "main.c"}
 
-DEVICE_SOURCES = [*sorted((ROOT / "conformance/device").glob("*.c")),
+DEVICE_SOURCES = [ROOT / "conformance/device/abi/abi.c",
+                  *sorted((ROOT / "conformance/device/server").glob("*.c")),
                   *sorted((ROOT / "ref/udp").glob("*.c"))]
 
 Report = dict[str, Any]
@@ -94,7 +95,8 @@ class Forge:
 
     @cached_property
     def _device_objects(self) -> list[Path]:
-        flags = ["-D_GNU_SOURCE", f"-I{ROOT}/conformance/device/include", "-c"]
+        flags = ["-D_GNU_SOURCE", f"-I{ROOT}/conformance", f"-I{ROOT}/conformance/device/include",
+                 "-c"]
         return [self._cc(self.folder / f"device-{path.name}.o", [*flags, path])
                 for path in DEVICE_SOURCES]
 

@@ -1,0 +1,35 @@
+/* What has happened in a rack, as JSON. */
+#include "internal.h"
+
+json_t *device_counters_json(const struct srd_counters *counters)
+{
+    json_t *all = json_object();
+
+#define ADD(counter) json_object_set_new(all, #counter, json_count(counters->counter));
+    SRD_COUNTERS(ADD)
+    return all;
+}
+
+json_t *cluster_counters_json(struct cluster *cluster)
+{
+    const struct fabric_counts *counts = fabric_counts(cluster->fabric);
+    json_t *devices = json_array();
+    json_t *faults = json_array();
+
+    for (unsigned i = 0; i < cluster->options.devices; i++) {
+        bool is_alive = member_connect(&cluster->members[i]) != NULL;
+
+        json_array_append_new(
+            devices, json_pack("{so ss sb so}", "name", json_sprintf("efa_%u", i), "address",
+                               address_show(&cluster->medium->as_peer[i]).text, "alive", is_alive,
+                               "counters", device_counters_json(&cluster->members[i].counters)));
+    }
+    for (unsigned i = 0; i < cluster->fault_count; i++)
+        json_array_append_new(faults, json_pack("{ss so}", "rule", cluster->faults[i].text, "fired",
+                                                json_count(cluster->faults[i].fired)));
+    return json_pack("{si so s{so so so so so} so}", "format", 1, "devices", devices, "network",
+                     "packets", json_count(cluster->packets), "dropped",
+                     json_count(counts->dropped), "duplicated", json_count(counts->duplicated),
+                     "corrupted", json_count(counts->corrupted), "reordered",
+                     json_count(counts->reordered), "faults", faults);
+}

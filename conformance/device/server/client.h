@@ -1,0 +1,59 @@
+/* One client, as the device knows it. Nothing that it sends or shares is trusted. */
+#ifndef SERVER_CLIENT_H
+#define SERVER_CLIENT_H
+
+#include "device/abi/abi.h"
+#include "memory.h"
+
+struct client_pd {
+    struct srd_pd *pd;
+    void *keys; /* a tree of its regions and AHs, to end them with it */
+};
+
+struct client_channel {
+    int socket;
+    unsigned users;
+};
+
+struct client_cq {
+    struct srd_cq *cq;
+    struct abi_queue queue;
+    struct client_channel *channel; /* or NULL */
+    uint64_t cookie;
+    uint32_t pending_events; /* for which the channel had no room */
+    uint32_t wrs;            /* whose completions have not reached the ring */
+};
+
+struct client_qp {
+    struct srd_qp *qp;
+    struct client_pd *pd;
+    int busy_requests;
+    struct abi_queue sends;
+    struct abi_queue receives;
+    struct client_cq *send_cq;
+    struct client_cq *recv_cq;
+};
+
+struct client {
+    struct srd_device *engine;
+    struct traps *traps; /* the card's, or NULL */
+    int socket;
+    int process; /* a pidfd, or -1 */
+    struct memory memory;
+    struct abi_page *page; /* NULL until its hello */
+    bool has_disconnected;
+    const char *violation; /* for which it is evicted, or NULL */
+
+    /* By handle. */
+    struct client_pd *pds[ABI_MAX_PDS];
+    struct client_channel *channels[ABI_MAX_CHANNELS];
+    struct client_cq *cqs[ABI_MAX_CQS];
+    struct client_qp *qps[ABI_MAX_QPS];
+    uint32_t cqs_end; /* above every handle that is in use */
+    uint32_t keys;
+    uint32_t wrs;
+    uint64_t waiting_qps[ABI_MAX_QPS / 64]; /* that have WRs left in their rings */
+    bool has_waiting_qps;
+};
+
+#endif

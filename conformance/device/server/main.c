@@ -1,0 +1,207 @@
+/* srd-device: options in, and a card out. */
+#include "device.h"
+#include "device/abi/abi.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <srd/udp.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+    FAILED = 2,
+    /* The value of an option that sets a member is this, plus the member's offset. */
+    TIME = 0x1000,
+    COUNT = 0x2000,
+};
+
+#define MEMBER(name, kind, member)                                                  \
+    {                                                                               \
+        name, required_argument, NULL, (kind) + offsetof(struct srd_config, member) \
+    }
+
+static const char usage[] =
+    "Usage: srd-device --address ADDRESS[:PORT] --socket PATH [OPTION...]\n\n"
+    "An emulated offload card, which its owner's processes attach to at PATH.\n\n"
+    "  --public ADDRESS[:PORT]   by which peers reach it, if that is another\n"
+    "  --client FD               serve this connection, and end with it\n"
+    "  --mtu N (1500), --window N, --paths N, --max-contexts N\n"
+    "  --deadline, --idle, --rto-min, --rto-max, --ack-delay, --rnr-min, --rnr-max TIME\n";
+
+static const struct option known[] = {
+    {"address", required_argument, NULL, 'a'},
+    {"public", required_argument, NULL, 'p'},
+    {"socket", required_argument, NULL, 's'},
+    {"client", required_argument, NULL, 'c'},
+    {"help", no_argument, NULL, 'h'},
+    MEMBER("mtu", COUNT, mtu),
+    MEMBER("window", COUNT, window),
+    MEMBER("paths", COUNT, paths),
+    MEMBER("max-contexts", COUNT, max_contexts),
+    MEMBER("deadline", TIME, deadline),
+    MEMBER("idle", TIME, idle),
+    MEMBER("rto-min", TIME, rto_min),
+    MEMBER("rto-max", TIME, rto_max),
+    MEMBER("ack-delay", TIME, ack_delay),
+    MEMBER("rnr-min", TIME, rnr_min),
+    MEMBER("rnr-max", TIME, rnr_max),
+    {0},
+};
+
+static int print_error(const char *subject, const char *problem)
+{
+    (void)fprintf(stderr, "srd-device: %s: %s\n", subject, problem);
+    return FAILED;
+}
+
+static bool parse_count(const char *text, uint32_t *count)
+{
+    char *end;
+    unsigned long long value = strtoull(text, &end, 10);
+
+    *count = (uint32_t)value;
+    return end > text && !*end && value <= INT32_MAX;
+}
+
+static bool parse_time(const char *text, srd_time *time)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    char *unit;
+    double value = strtod(text, &unit);
+
+    for (size_t i = 0; i < sizeof units / sizeof *units && unit > text; i++) {
+        if (strcmp(unit, units[i]) == 0 && value >= 0 && value < 1e18) {
+            *time = (srd_time)value;
+            return true;
+        }
+        value *= 1000;
+    }
+    return false;
+}
+
+/* NULL, or what the option takes. */
+static const char *take_option(int option, struct device_options *options, const char **path)
+{
+    char *config = (char *)&options->config;
+    uint32_t client = 0;
+
+    if (option >= COUNT)
+        return parse_count(optarg, (void *)(config + option - COUNT)) ? NULL : "takes a number";
+    if (option >= TIME)
+        return parse_time(optarg, (void *)(config + option - TIME)) ? NULL
+                                                                    : "takes a time such as 200us";
+    if (option == 'a' || option == 'p')
+        return srd_address_parse(optarg, option == 'a' ? &options->config.address
+                                                       : &options->public_address)
+                   ? "takes an address such as 192.0.2.1 or [2001:db8::1]:7373"
+                   : NULL;
+    if (option == 'c' && !parse_count(optarg, &client))
+        return "takes a number";
+    if (option == 'c')
+        options->client = (int)client;
+    else
+        *path = optarg;
+    return NULL;
+}
+
+/* One that a killed device left behind refuses connections. */
+static bool is_stale(const struct sockaddr_un *name)
+{
+    int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct stat status;
+    bool is_refused =
+        connect(probe, (const struct sockaddr *)name, sizeof *name) != 0 && errno == ECONNREFUSED;
+
+    close(probe);
+    return is_refused && lstat(name->sun_path, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+/* -1 with errno set. */
+static int listen_at(const char *path)
+{
+    struct sockaddr_un name;
+    socklen_t size = abi_socket_name(path, &name);
+
+    if (size == 0) {
+        errno = *path ? ENAMETOOLONG : ENOENT;
+        return -1;
+    }
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (*path != '@' && is_stale(&name))
+        unlink(path);
+    umask(S_IRWXG | S_IRWXO);
+    if (bind(listener, (const struct sockaddr *)&name, size) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        return -1;
+    return listener;
+}
+
+static int serve(struct device_options *options, const char *path)
+{
+    struct device *device = NULL;
+    struct rlimit files;
+    sigset_t stop_signals;
+
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    options->signals = signalfd(-1, &stop_signals, SFD_CLOEXEC);
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if (path)
+        options->listener = listen_at(path);
+    if (path && options->listener < 0)
+        return print_error(path, strerror(errno));
+    int error = device_open(options, &device);
+
+    if (error)
+        print_error("cannot open its UDP ports at that address", strerror(error));
+    else if ((error = device_run(device)))
+        print_error("failed", strerror(error));
+    device_close(device);
+    if (path && *path != '@')
+        unlink(path);
+    return error ? FAILED : 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct device_options options = {.listener = -1, .client = -1};
+    const char *path = NULL;
+    struct stat client;
+    int option;
+    int index;
+
+    srd_udp_config_init(&options.config);
+    /* As a card would, it answers at once and sprays each packet. */
+    options.config.ack_delay = 0;
+    options.config.burst = 1;
+    while ((option = getopt_long(argc, argv, "", known, &index)) != -1) {
+        if (option == 'h' || option == '?')
+            return fputs(usage, option == 'h' ? stdout : stderr) >= 0 && option == 'h' ? 0 : FAILED;
+        const char *problem = take_option(option, &options, &path);
+
+        if (problem)
+            return print_error(known[index].name, problem);
+    }
+    if (optind < argc || options.config.address.port == 0 || (!path && options.client < 0))
+        return print_error("usage", "give --address with a port above 0, and --socket; see --help");
+    if (options.client >= 0 && (fstat(options.client, &client) != 0 || !S_ISSOCK(client.st_mode)))
+        return print_error("client", "takes the descriptor of a connection");
+    if (srd_config_problem(&options.config))
+        return print_error("options", srd_config_problem(&options.config));
+    return serve(&options, path);
+}
