@@ -14,7 +14,7 @@
 
 enum {
     BLOCK = 1 << 16,
-    LAST_WORDS_SIZE = 2048,
+    STDERR_TAIL_SIZE = 2048,
     STATUS_WAIT_MS = 1000,
     QUOTE_SIZE = 80,
 };
@@ -23,7 +23,7 @@ struct channel {
     struct process_tree kept; /* for a socket there is no keeper, line or errors */
     bool errors_ended;
     GString *incoming;
-    GString *last_words;
+    GString *stderr_tail;
 };
 
 static bool start(const struct iut_target *target, struct process_tree *kept, GError **error)
@@ -49,7 +49,7 @@ struct channel *channel_open(const struct iut_target *target, GError **error)
     channel->kept = kept;
     channel->errors_ended = kept.errors < 0;
     channel->incoming = g_string_new(NULL);
-    channel->last_words = g_string_new(NULL);
+    channel->stderr_tail = g_string_new(NULL);
     fcntl(kept.input, F_SETFL, O_NONBLOCK);
     if (kept.errors >= 0)
         fcntl(kept.errors, F_SETFL, O_NONBLOCK);
@@ -63,7 +63,7 @@ void channel_close(struct channel *channel)
     else
         close(channel->kept.input);
     g_string_free(channel->incoming, true);
-    g_string_free(channel->last_words, true);
+    g_string_free(channel->stderr_tail, true);
     g_free(channel);
 }
 
@@ -80,20 +80,20 @@ static ssize_t read_into(GString *text, int fd)
 
 static void read_errors(struct channel *channel)
 {
-    GString *words = channel->last_words;
+    GString *words = channel->stderr_tail;
 
     if (!channel->errors_ended && read_into(words, channel->kept.errors) == 0)
         channel->errors_ended = true;
-    if (words->len > LAST_WORDS_SIZE)
-        g_string_erase(words, 0, (gssize)(words->len - LAST_WORDS_SIZE));
+    if (words->len > STDERR_TAIL_SIZE)
+        g_string_erase(words, 0, (gssize)(words->len - STDERR_TAIL_SIZE));
 }
 
-char *channel_last_words(struct channel *channel)
+char *channel_stderr_tail(struct channel *channel)
 {
     read_errors(channel);
-    if (channel->last_words->len == 0)
+    if (channel->stderr_tail->len == 0)
         return NULL;
-    return g_strchomp(text_printable(channel->last_words->str, channel->last_words->len));
+    return g_strchomp(text_printable(channel->stderr_tail->str, channel->stderr_tail->len));
 }
 
 static bool fail_as_gone(const struct channel *channel, GError **error)

@@ -17,6 +17,6 @@ const GString *channel_exchange(struct channel *channel, const char *line, uint6
                                 GError **error);
 
 /* The end of its standard error so far, made printable; or NULL. */
-char *channel_last_words(struct channel *channel);
+char *channel_stderr_tail(struct channel *channel);
 
 #endif

@@ -108,11 +108,11 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
 
 static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GError **error)
 {
-    g_autofree char *last_words = iut->transport->last_words(iut->transport);
+    g_autofree char *stderr_tail = iut->transport->stderr_tail(iut->transport);
 
     fail_as(error, (enum error_code)cause->code, "on '%s', the IUT %s%s%s", protocol_op_name(op),
-            cause->message, last_words ? "\nits standard error ends with:\n" : "",
-            last_words ? last_words : "");
+            cause->message, stderr_tail ? "\nits standard error ends with:\n" : "",
+            stderr_tail ? stderr_tail : "");
 }
 
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
@@ -166,7 +166,7 @@ static bool take_kind(struct iut_identity *identity, const struct srdlab_reply *
            fail(error, "an IUT of the profile 'wire' has \"completions\":\"each\"");
 }
 
-static bool greet(struct iut *iut, GError **error)
+static bool say_hello(struct iut *iut, GError **error)
 {
     struct srdlab_request hello = protocol_blank_request(SRDLAB_HELLO);
     struct srdlab_reply reply;
@@ -204,7 +204,7 @@ struct iut *iut_open(const struct iut_target *target, GError **error)
     iut->transport = transport;
     iut->outputs = g_array_new(false, false, sizeof(struct iut_output));
     g_array_set_clear_func(iut->outputs, clear_output);
-    if (greet(iut, error)) {
+    if (say_hello(iut, error)) {
         iut->identity.capabilities &= ~target->left_out;
         return iut;
     }

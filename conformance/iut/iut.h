@@ -1,4 +1,4 @@
-/* One instance of an implementation under test, whatever its carrier. Whatever comes out of here
+/* One instance of an implementation under test, whatever its transport. Whatever comes out of here
  * has been checked against spec/adapter.md. */
 #ifndef IUT_H
 #define IUT_H
@@ -9,12 +9,12 @@
 #include <srdlab/iut.h>
 
 struct iut_target {
-    const char *command; /* or a socket; see spec/adapter.md */
-    const char *plugin;  /* if not NULL, used instead */
-    uint64_t timeout;    /* for one reply, by the real clock */
-    volatile uint64_t *pulse;
-    const int *listener;                /* if not NULL, each instance connects to this socket */
-    uint64_t left_out;                  /* capabilities to take as not declared */
+    const char *command;      /* or a socket; see spec/adapter.md */
+    const char *plugin;       /* if not NULL, used instead */
+    uint64_t timeout;         /* for one reply, by the real clock */
+    volatile uint64_t *pulse; /* if not NULL, counts the calls to a plugin, for a watchdog */
+    const int *listener;      /* if not NULL, each instance connects to this socket */
+    uint64_t left_out;        /* capabilities to take as not declared */
     const struct srdlab_plugin *linked; /* if not NULL, a plugin that is in this process already */
     bool is_preloaded; /* the command is for the wall clock, and is to run in virtual time */
 };

@@ -66,9 +66,9 @@ static bool call(struct transport *transport, const struct srdlab_request *reque
     return text && read_reply(self, text, request->op, reply, error);
 }
 
-static char *last_words(struct transport *transport)
+static char *stderr_tail(struct transport *transport)
 {
-    return channel_last_words(((struct json_transport *)transport)->channel);
+    return channel_stderr_tail(((struct json_transport *)transport)->channel);
 }
 
 static void close_transport(struct transport *transport)
@@ -89,7 +89,7 @@ struct transport *transport_open_json(const struct iut_target *target, GError **
         return NULL;
     struct json_transport *self = g_new0(struct json_transport, 1);
 
-    self->base = (struct transport){call, last_words, close_transport};
+    self->base = (struct transport){call, stderr_tail, close_transport};
     self->channel = channel;
     self->timeout = target->timeout;
     self->keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);

@@ -41,7 +41,7 @@ static bool call(struct transport *transport, const struct srdlab_request *reque
     return true;
 }
 
-static char *last_words(struct transport *transport)
+static char *stderr_tail(struct transport *transport)
 {
     (void)transport;
     return NULL;
@@ -68,7 +68,7 @@ struct transport *transport_open_plugin(const struct iut_target *target, GError 
     }
     struct plugin_transport *self = g_new0(struct plugin_transport, 1);
 
-    self->base = (struct transport){call, last_words, close_transport};
+    self->base = (struct transport){call, stderr_tail, close_transport};
     self->plugin = plugin;
     self->instance = instance;
     self->pulse = target->pulse;

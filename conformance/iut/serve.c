@@ -19,8 +19,8 @@ static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const 
 {
     json_error_t problem;
     g_autoptr(GError) error = NULL;
-    bool is_modest = json_check_extent(line, size, PROTOCOL_MAX_VALUES, &error);
-    g_autoptr(json_t) json = is_modest ? json_loadb(line, size, 0, &problem) : NULL;
+    bool is_within_limits = json_check_extent(line, size, PROTOCOL_MAX_VALUES, &error);
+    g_autoptr(json_t) json = is_within_limits ? json_loadb(line, size, 0, &problem) : NULL;
     g_autoptr(json_t) events = json_array();
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     struct srdlab_request request;
@@ -51,10 +51,10 @@ static bool read_line(GString *line)
 
 int serve(const struct srdlab_plugin *plugin)
 {
-    return serve_busily(plugin, NULL);
+    return serve_with_work(plugin, NULL);
 }
 
-int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies))
+int serve_with_work(const struct srdlab_plugin *plugin, void (*work)(int replies))
 {
     FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
     g_autoptr(GString) line = g_string_new(NULL);

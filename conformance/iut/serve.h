@@ -1,4 +1,4 @@
-/* Puts a plugin behind the JSON Lines carrier, so that one adapter serves both. */
+/* Puts a plugin behind the JSON Lines transport, so that one adapter serves both. */
 #ifndef IUT_SERVE_H
 #define IUT_SERVE_H
 
@@ -9,7 +9,7 @@
 int serve(const struct srdlab_plugin *plugin);
 
 /* The same, and calls `work` before each request, with the descriptor that was standard output. */
-int serve_busily(const struct srdlab_plugin *plugin, void (*work)(int replies));
+int serve_with_work(const struct srdlab_plugin *plugin, void (*work)(int replies));
 
 /* The whole of such a program's main. */
 int serve_as_program(const struct srdlab_plugin *plugin, int argc, char **argv);

@@ -56,16 +56,16 @@ static int open_unix(const char *path, bool listening, const char **cause)
     return fd;
 }
 
-static int open_tcp(const char *place, bool listening, const char **cause)
+static int open_tcp(const char *name, bool listening, const char **cause)
 {
-    const char *colon = strrchr(place, ':');
+    const char *colon = strrchr(name, ':');
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found;
     int fd = -1;
 
     if (!colon)
         return -1;
-    g_autofree char *host = g_strndup(place, (size_t)(colon - place));
+    g_autofree char *host = g_strndup(name, (size_t)(colon - name));
     int problem = getaddrinfo(g_strstrip(g_strdelimit(host, "[]", ' ')), colon + 1, &hints, &found);
 
     if (problem) {
@@ -79,28 +79,28 @@ static int open_tcp(const char *place, bool listening, const char **cause)
     return fd;
 }
 
-static int open_place(const char *place, bool listening, GError **error)
+static int open_named(const char *name, bool listening, GError **error)
 {
     const char *cause = "it is not of the form unix:PATH or tcp:HOST:PORT";
     int fd = -1;
 
-    if (g_str_has_prefix(place, unix_prefix))
-        fd = open_unix(place + strlen(unix_prefix), listening, &cause);
-    else if (g_str_has_prefix(place, tcp_prefix))
-        fd = open_tcp(place + strlen(tcp_prefix), listening, &cause);
+    if (g_str_has_prefix(name, unix_prefix))
+        fd = open_unix(name + strlen(unix_prefix), listening, &cause);
+    else if (g_str_has_prefix(name, tcp_prefix))
+        fd = open_tcp(name + strlen(tcp_prefix), listening, &cause);
     if (fd < 0)
-        fail(error, "cannot %s %s: %s", listening ? "listen at" : "connect to", place, cause);
+        fail(error, "cannot %s %s: %s", listening ? "listen at" : "connect to", name, cause);
     return fd;
 }
 
-int socket_address_connect(const char *place, GError **error)
+int socket_address_connect(const char *name, GError **error)
 {
-    return open_place(place, false, error);
+    return open_named(name, false, error);
 }
 
-int socket_address_listen(const char *place, GError **error)
+int socket_address_listen(const char *name, GError **error)
 {
-    return open_place(place, true, error);
+    return open_named(name, true, error);
 }
 
 int socket_address_accept(int listener, uint64_t timeout, GError **error)
@@ -116,9 +116,9 @@ int socket_address_accept(int listener, uint64_t timeout, GError **error)
     return fd;
 }
 
-void socket_address_stop_listening(const char *place, int listener)
+void socket_address_stop_listening(const char *name, int listener)
 {
     close(listener);
-    if (g_str_has_prefix(place, unix_prefix))
-        unlink(place + strlen(unix_prefix));
+    if (g_str_has_prefix(name, unix_prefix))
+        unlink(name + strlen(unix_prefix));
 }

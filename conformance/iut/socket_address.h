@@ -7,11 +7,11 @@
 bool socket_address_is_valid(const char *text);
 
 /* These give a socket, or -1. */
-int socket_address_connect(const char *place, GError **error);
-int socket_address_listen(const char *place, GError **error);
+int socket_address_connect(const char *name, GError **error);
+int socket_address_listen(const char *name, GError **error);
 int socket_address_accept(int listener, uint64_t timeout, GError **error);
 
-/* Also removes the file of a "unix:" place. */
-void socket_address_stop_listening(const char *place, int listener);
+/* Also removes the file of a "unix:" socket. */
+void socket_address_stop_listening(const char *name, int listener);
 
 #endif

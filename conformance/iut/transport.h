@@ -8,7 +8,7 @@ struct transport {
     /* An error's message goes on from "the IUT". */
     bool (*call)(struct transport *transport, const struct srdlab_request *request,
                  struct srdlab_reply *reply, GError **error);
-    char *(*last_words)(struct transport *transport);
+    char *(*stderr_tail)(struct transport *transport);
     void (*close)(struct transport *transport);
 };
 

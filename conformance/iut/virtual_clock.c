@@ -1,5 +1,5 @@
-/* A carrier that makes a stepped IUT of a command which was written for the wall clock. The preload
- * library takes its packets and its time, and its own carrier the other requests. */
+/* A transport that gives virtual time to a command which was written for real time. The preload
+ * library takes over its packets and its clock, and the other requests go to the command itself. */
 #include "common/address.h"
 #include "common/program.h"
 #include "common/text.h"
@@ -37,7 +37,7 @@ struct virtual_clock {
     struct {
         struct preload_message message;
         uint8_t bytes[PRELOAD_MAX_DATAGRAM];
-    } news;
+    } received;
 };
 
 static bool is_readable(const struct virtual_clock *self, int descriptor)
@@ -68,7 +68,7 @@ static bool accept_link(struct virtual_clock *self)
     return self->link >= 0;
 }
 
-static void pass_on(struct srdlab_reply *inner, const struct srdlab_event *event)
+static void forward_event(struct srdlab_reply *inner, const struct srdlab_event *event)
 {
     struct virtual_clock *self = inner->owner;
 
@@ -76,80 +76,83 @@ static void pass_on(struct srdlab_reply *inner, const struct srdlab_event *event
     self->reply->emit(self->reply, event);
 }
 
-static bool ask_inner(struct virtual_clock *self, const struct srdlab_request *request,
-                      struct srdlab_reply *reply, GError **error)
+static bool call_inner(struct virtual_clock *self, const struct srdlab_request *request,
+                       struct srdlab_reply *reply, GError **error)
 {
     *reply = protocol_blank_reply();
-    reply->emit = pass_on;
+    reply->emit = forward_event;
     reply->owner = self;
     return self->inner->call(self->inner, request, reply, error);
 }
 
-/* Its own carrier can tell best how it ended. */
+/* Its own transport can tell best how it ended. */
 static bool explain_end(struct virtual_clock *self, GError **error)
 {
     struct srdlab_request request = protocol_blank_request(SRDLAB_ADVANCE);
     struct srdlab_reply reply;
 
-    return ask_inner(self, &request, &reply, error) &&
+    return call_inner(self, &request, &reply, error) &&
            fail(error, "does not wait through the C library, as a static program would not" ADVICE);
 }
 
-/* A program may start itself anew at a reset, and what it sends then is lost with its power. */
+/* A program may start itself anew at a reset, and what it sends then is lost, as in a power cut. */
 static bool await_idle(struct virtual_clock *self, uint64_t now, bool is_reset, GError **error)
 {
-    const struct preload_message *news = &self->news.message;
+    const struct preload_message *received = &self->received.message;
 
     while (accept_link(self)) {
         if (!is_readable(self, self->link))
             return fail_as(error, ERROR_IUT_HUNG, "neither replied nor waited for %s",
                            units_show_time(self->timeout).text);
-        ssize_t size = recv(self->link, &self->news, sizeof self->news, 0) - (ssize_t)sizeof *news;
+        ssize_t size =
+            recv(self->link, &self->received, sizeof self->received, 0) - (ssize_t)sizeof *received;
 
         if (size < 0) {
             close(self->link);
             self->link = -1;
             if (!is_reset)
                 break;
-        } else if (news->kind == PRELOAD_UNFIT) {
-            return fail(error, "cannot run in virtual time, since %.100s" ADVICE, self->news.bytes);
-        } else if (news->kind == PRELOAD_IDLE) {
+        } else if (received->kind == PRELOAD_UNFIT) {
+            return fail(error, "cannot run in virtual time, since %.100s" ADVICE,
+                        self->received.bytes);
+        } else if (received->kind == PRELOAD_IDLE) {
             self->active_at = self->events > 0 ? now : self->active_at;
-            self->next = MAX(news->time, now + 1 + (now - self->active_at) / SLACK_DIVISOR);
+            self->next = MAX(received->time, now + 1 + (now - self->active_at) / SLACK_DIVISOR);
             self->next = MIN(self->next, SRDLAB_NEVER);
             return true;
         } else if (!is_reset) {
-            pass_on(&(struct srdlab_reply){.owner = self},
-                    &(struct srdlab_event){SRDLAB_SENT, news->address, news->port,
-                                           .data = {self->news.bytes, (size_t)size}});
+            forward_event(&(struct srdlab_reply){.owner = self},
+                          &(struct srdlab_event){SRDLAB_SENT, received->address, received->port,
+                                                 .data = {self->received.bytes, (size_t)size}});
         }
     }
     return explain_end(self, error);
 }
 
-static void go(const struct virtual_clock *self, struct preload_message message,
-               struct srdlab_bytes bytes)
+static void resume(const struct virtual_clock *self, struct preload_message message,
+                   struct srdlab_bytes bytes)
 {
     struct iovec parts[] = {{&message, sizeof message}, {(void *)bytes.data, bytes.size}};
 
     sendmsg(self->link, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
 }
 
-static bool ask(struct virtual_clock *self, const struct srdlab_request *request,
-                struct srdlab_reply *reply, GError **error)
+static bool call_and_wait(struct virtual_clock *self, const struct srdlab_request *request,
+                          struct srdlab_reply *reply, GError **error)
 {
     g_autoptr(GError) cause = NULL;
 
-    go(self,
-       (struct preload_message){PRELOAD_GO, 0, true, request->op == SRDLAB_CONFIGURE, request->now,
-                                .seed = request->seed},
-       (struct srdlab_bytes){0});
-    if (ask_inner(self, request, reply, &cause))
+    resume(self,
+           (struct preload_message){PRELOAD_GO, 0, true, request->op == SRDLAB_CONFIGURE,
+                                    request->now, .seed = request->seed},
+           (struct srdlab_bytes){0});
+    if (call_inner(self, request, reply, &cause))
         return await_idle(self, request->now, request->op == SRDLAB_RESET, error);
-    bool is_unfit = recv(self->link, &self->news, sizeof self->news, MSG_DONTWAIT | MSG_PEEK) > 0 &&
-                    self->news.message.kind == PRELOAD_UNFIT;
+    bool is_unsupported =
+        recv(self->link, &self->received, sizeof self->received, MSG_DONTWAIT | MSG_PEEK) > 0 &&
+        self->received.message.kind == PRELOAD_UNFIT;
 
-    if (is_unfit)
+    if (is_unsupported)
         return await_idle(self, request->now, false, error);
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
@@ -163,8 +166,8 @@ static bool wake(struct virtual_clock *self, struct preload_message message,
     struct srdlab_reply reply;
 
     poll.now = poll.until = message.time;
-    go(self, message, datagram);
-    if (!await_idle(self, message.time, false, error) || !ask(self, &poll, &reply, error))
+    resume(self, message, datagram);
+    if (!await_idle(self, message.time, false, error) || !call_and_wait(self, &poll, &reply, error))
         return false;
     self->reply->error = reply.error;
     return true;
@@ -194,7 +197,7 @@ static bool forward(struct virtual_clock *self, const struct srdlab_request *req
     if (request->op == SRDLAB_CONFIGURE)
         self->own_port = request->address.port;
     if ((request->op == SRDLAB_HELLO && !await_idle(self, 0, true, error)) ||
-        !ask(self, request, &reply, error))
+        !call_and_wait(self, request, &reply, error))
         return false;
     reply.emit = self->reply->emit;
     reply.owner = self->reply->owner;
@@ -228,11 +231,11 @@ static bool call(struct transport *transport, const struct srdlab_request *reque
     return is_done;
 }
 
-static char *last_words(struct transport *transport)
+static char *stderr_tail(struct transport *transport)
 {
     struct transport *inner = ((struct virtual_clock *)transport)->inner;
 
-    return inner->last_words(inner);
+    return inner->stderr_tail(inner);
 }
 
 static void close_transport(struct transport *transport)
@@ -269,7 +272,7 @@ struct transport *transport_open_virtual_clock(const struct iut_target *target, 
     socklen_t size = sizeof name;
     struct iut_target changed = *target;
 
-    self->base = (struct transport){call, last_words, close_transport};
+    self->base = (struct transport){call, stderr_tail, close_transport};
     self->timeout = target->timeout;
     self->link = -1;
     self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);

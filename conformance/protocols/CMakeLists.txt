@@ -11,6 +11,9 @@ target_include_directories(lab-requirements PRIVATE requirements)
 srdlab_library(srd-codec srd/codec
     HEADERS describe.h wire.h
     USES lab-common PkgConfig::ISAL)
+srdlab_library(srd-peer srd/peer
+    HEADERS scripted_peer.h
+    USES lab-srd-codec)
 srdlab_library(srd-flows srd/flows
     HEADERS entry.h figures.h flow_tracker.h runs.h stalls.h
     USES lab-srd-codec)

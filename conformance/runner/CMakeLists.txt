@@ -7,7 +7,7 @@ srdlab_library(testbed testbed
     USES lab-real-network lab-srd-monitor lab-scenario)
 srdlab_library(steps steps
     HEADERS play.h record.h script.h
-    USES lab-testbed)
+    USES lab-srd-peer lab-testbed)
 srdlab_library(session session
     HEADERS checkup.h result.h session.h suite.h worker_pool.h
     USES lab-srd-replay lab-steps)

@@ -173,5 +173,5 @@ int stack_main(const struct stack *stack, int argc, char **argv)
 
     self.stack = stack;
     self.argv = argv;
-    return argc > 1 ? serve_as_program(&plugin, argc, argv) : serve_busily(&plugin, work);
+    return argc > 1 ? serve_as_program(&plugin, argc, argv) : serve_with_work(&plugin, work);
 }

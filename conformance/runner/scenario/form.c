@@ -91,7 +91,7 @@ static const struct form *find_form(struct parser *parser, const char *verb, con
 static bool is_allowed(const struct form *form, const struct statement *statement, unsigned key)
 {
     if (statement->verb == DO_EXPECT && (key == K_WITHIN || key == K_FOR))
-        return (key == K_FOR) == (statement->mood == MUST_NOT_HAPPEN);
+        return (key == K_FOR) == (statement->expectation == MUST_NOT_HAPPEN);
     if (key == K_RANGES && statement->about != WIRE_ACK)
         return false;
     return key_is_in(key, form->keys) || about_has_field(statement->about, key);
@@ -221,7 +221,7 @@ static bool bind(struct parser *parser, const struct form *form, struct statemen
 {
     unsigned about = statement->verb == DO_OPEN ? WIRE_GRANT : statement->about;
 
-    if (form->binds == BINDS_NOTHING || statement->mood == MUST_NOT_HAPPEN)
+    if (form->binds == BINDS_NOTHING || statement->expectation == MUST_NOT_HAPPEN)
         return fail(parser->error, "this statement has nothing for 'as' to name");
     if (!words[0] || words[1])
         return fail(parser->error, "'as' takes one name, at the end of the line");
@@ -237,16 +237,16 @@ static const struct form *parse_head(struct parser *parser, struct statement *st
 
     if (text_is(verb, "await")) {
         verb = "expect";
-        statement->mood = MAY_HAPPEN;
+        statement->expectation = MAY_HAPPEN;
     } else if (text_is(verb, "expect") && text_is(**words, "no")) {
         ++*words;
-        statement->mood = MUST_NOT_HAPPEN;
+        statement->expectation = MUST_NOT_HAPPEN;
     }
     const struct form *form = find_form(parser, verb, **words);
 
     if (!form)
         return NULL;
-    if (statement->mood != MUST_HAPPEN &&
+    if (statement->expectation != MUST_HAPPEN &&
         (form->does != DO_EXPECT || form->about == ABOUT_ANYTHING)) {
         fail(parser->error, "'%s' goes only with a plain 'expect'", form->subject);
         return NULL;
@@ -254,7 +254,7 @@ static const struct form *parse_head(struct parser *parser, struct statement *st
     statement->verb = form->does;
     statement->about = text_is(form->subject, "TYPE") ? wire_type_named(**words) : form->about;
     if (form->about == ABOUT_ANYTHING)
-        statement->mood = MUST_NOT_HAPPEN;
+        statement->expectation = MUST_NOT_HAPPEN;
     *words += form->subject != NULL;
     return form;
 }

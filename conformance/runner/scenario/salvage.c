@@ -1,4 +1,4 @@
-/* Makes the most of a text that has wrong lines. */
+/* Makes a scenario of a fuzzer's text, by leaving out the lines that are wrong. */
 #include "parser.h"
 
 struct salvage {

@@ -160,7 +160,7 @@ static void clear_statement(void *pointer)
     g_free(statement->netem);
 }
 
-static bool check_whole(const struct parser *parser, GError **error)
+static bool check_complete_scenario(const struct parser *parser, GError **error)
 {
     const char *file = parser->scenario->file;
 
@@ -190,7 +190,7 @@ struct parser parser_begin(const char *file, const char *const *folders)
 
 struct scenario *parser_end(struct parser *parser, bool is_sound, GError **error)
 {
-    if (is_sound && check_whole(parser, error))
+    if (is_sound && check_complete_scenario(parser, error))
         return parser->scenario;
     scenario_free(parser->scenario);
     return NULL;

@@ -55,7 +55,8 @@ enum {
     ABOUT_ANYTHING,
 };
 
-enum mood {
+/* Which of `expect`, `expect no` and `await` a step is. */
+enum expectation {
     MUST_HAPPEN,
     MUST_NOT_HAPPEN,
     MAY_HAPPEN, /* the rest of the test depends on it */
@@ -91,13 +92,14 @@ struct statement {
     unsigned line;
     char *text;
     const struct requirement *rule; /* what a failure here breaks; may be NULL */
-    unsigned about;
-    enum mood mood;
+    unsigned about;                 /* the kind of packet or completion that it concerns */
+    enum expectation expectation;
     bool is_lenient; /* it is passed over if it is not met, or cannot be done */
     GArray *arguments;
     unsigned binds; /* a name, or NO_NAME */
-    unsigned
-        target; /* a name; for repeat the index of its end, and for until and end of their repeat */
+    /* A name. For `repeat` it is the index of its `end`, and for `until` and `end` that of their
+     * `repeat`. */
+    unsigned target;
 
     struct expression *left; /* also the one value of wait, at, repeat and pathmtu */
     struct expression *right;

@@ -7,7 +7,7 @@ enum {
 };
 
 /* So that no later packet can race with the call. */
-static void let_it_act(struct testbed *testbed, const struct host *host)
+static void wait_for_latency(struct testbed *testbed, const struct host *host)
 {
     if (host->timers.latency > 0)
         testbed_wait(testbed, host->timers.latency + 1);
@@ -48,7 +48,7 @@ static uint64_t qp_to_post_to(struct script *script, const struct host *host)
     return script_handle(script, qp, host);
 }
 
-static void aim_rdma(struct script *script, struct srdlab_request *request)
+static void set_rdma_target(struct script *script, struct srdlab_request *request)
 {
     const struct record *region = script_record(script, K_REGION);
     uint64_t base = region ? record_get(region, F_ADDRESS) : PEER_ADDRESS(request->id);
@@ -66,8 +66,8 @@ void action_post(struct script *script)
     static const enum wire_type types[] = {WIRE_SEND, WIRE_WRITE, WIRE_READ};
     unsigned which = script->step->verb - DO_POST_SEND;
     struct testbed *testbed = script->testbed;
-    struct host *host = script_actor(script);
-    struct host *to = script_addressee(script, host);
+    struct host *host = script_acting_host(script);
+    struct host *to = script_destination(script, host);
     struct srdlab_request request = protocol_blank_request(ops[which]);
     struct record *wr = record_new(testbed, host, types[which]);
 
@@ -78,7 +78,7 @@ void action_post(struct script *script)
     request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
     request.immediate = script_number(script, F_IMMEDIATE, SRDLAB_NONE);
     if (request.op != SRDLAB_SEND)
-        aim_rdma(script, &request);
+        set_rdma_target(script, &request);
     if (request.op == SRDLAB_READ) {
         request.length = script_number(script, K_SIZE, DEFAULT_SIZE);
         record_set_data(
@@ -99,7 +99,7 @@ void action_post(struct script *script)
 void action_post_recv(struct script *script)
 {
     struct testbed *testbed = script->testbed;
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
     struct srdlab_request request = protocol_blank_request(SRDLAB_RECV);
     struct record *wr = record_new(testbed, host, ABOUT_RECEIVED);
     uint64_t count = host_can(host, SRDLAB_CAN_RECEIVES) ? script_number(script, K_COUNT, 1) : 0;
@@ -113,12 +113,12 @@ void action_post_recv(struct script *script)
     wr->handle = request.id;
     record_set(wr, K_SIZE, request.length);
     script_bind(script, wr);
-    let_it_act(testbed, host);
+    wait_for_latency(testbed, host);
 }
 
 void action_create_qp(struct script *script)
 {
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
     struct srdlab_request request = protocol_blank_request(SRDLAB_CREATE_QP);
     struct srdlab_reply reply;
     struct record *qp = record_new(script->testbed, host, 0);
@@ -134,7 +134,7 @@ void action_create_qp(struct script *script)
     record_set(qp, K_NUMBER, reply.number);
     record_set(qp, F_QKEY, request.qkey);
     script_bind(script, qp);
-    let_it_act(script->testbed, host);
+    wait_for_latency(script->testbed, host);
 }
 
 struct record *region_create(struct script *script, struct host *host, GBytes *data, bool readable,
@@ -160,12 +160,12 @@ struct record *region_create(struct script *script, struct host *host, GBytes *d
 
 void action_create_region(struct script *script)
 {
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
 
     script_bind(script, region_create(script, host, script_payload(script, DEFAULT_REGION_SIZE),
                                       script_number(script, K_READABLE, true),
                                       script_number(script, K_WRITABLE, true)));
-    let_it_act(script->testbed, host);
+    wait_for_latency(script->testbed, host);
 }
 
 char *region_compare(struct testbed *testbed, const struct record *region, uint64_t offset,
@@ -187,7 +187,7 @@ char *region_compare(struct testbed *testbed, const struct record *region, uint6
     return NULL;
 }
 
-void action_end_target(struct script *script)
+void action_destroy_or_fail(struct script *script)
 {
     const struct statement *step = script->step;
     struct record *target = script_named(script, step->target);
@@ -203,21 +203,21 @@ void action_end_target(struct script *script)
     target->destroyed = step->verb == DO_DESTROY;
     target->has_failed = true;
     testbed_call(script->testbed, target->host, &request, NULL);
-    let_it_act(script->testbed, target->host);
+    wait_for_latency(script->testbed, target->host);
 }
 
 void action_connect(struct script *script)
 {
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
 
-    testbed_connect(script->testbed, host, script_addressee(script, host));
-    let_it_act(script->testbed, host);
+    testbed_connect(script->testbed, host, script_destination(script, host));
+    wait_for_latency(script->testbed, host);
 }
 
 void action_disconnect(struct script *script)
 {
-    struct host *host = script_actor(script);
-    uint64_t *handle = &host->peers[script_addressee(script, host)->index];
+    struct host *host = script_acting_host(script);
+    uint64_t *handle = &host->peers[script_destination(script, host)->index];
     struct srdlab_request request = protocol_blank_request(SRDLAB_DISCONNECT);
 
     if (*handle == 0)
@@ -225,12 +225,12 @@ void action_disconnect(struct script *script)
     request.peer = *handle;
     *handle = 0;
     testbed_call(script->testbed, host, &request, NULL);
-    let_it_act(script->testbed, host);
+    wait_for_latency(script->testbed, host);
 }
 
 void action_starve(struct script *script)
 {
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
     struct srdlab_request request = protocol_blank_request(SRDLAB_STARVE);
 
     request.skip = script_number(script, K_SKIP, 0);

@@ -8,7 +8,7 @@ void action_post(struct script *script);
 void action_post_recv(struct script *script);
 void action_create_qp(struct script *script);
 void action_create_region(struct script *script);
-void action_end_target(struct script *script); /* destroy and fail */
+void action_destroy_or_fail(struct script *script); /* destroy and fail */
 void action_connect(struct script *script);
 void action_starve(struct script *script);
 void action_disconnect(struct script *script);
@@ -17,7 +17,8 @@ void action_disconnect(struct script *script);
 struct record *region_create(struct script *script, struct host *host, GBytes *data, bool readable,
                              bool writable);
 
-/* NULL if the region holds those bytes at that offset, or else a complaint. */
+/* NULL if the region holds those bytes at that offset, or else a message that says where it
+ * differs. */
 char *region_compare(struct testbed *testbed, const struct record *region, uint64_t offset,
                      struct srdlab_bytes wanted);
 

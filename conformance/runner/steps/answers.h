@@ -1,4 +1,4 @@
-/* Standing orders for the scripted hosts: answer such packets so, whenever they come. */
+/* The `answer` step: rules by which the scripted hosts reply to packets, whenever those come. */
 #ifndef STEPS_ANSWERS_H
 #define STEPS_ANSWERS_H
 

@@ -34,7 +34,7 @@ void check_memory(struct script *script)
 void check_counter(struct script *script)
 {
     const struct statement *step = script->step;
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
     struct srdlab_request request = protocol_blank_request(SRDLAB_COUNTER);
     struct srdlab_reply reply;
 
@@ -78,7 +78,7 @@ static bool is_drained(const struct script *script)
            monitor_owed(script->testbed->recorder->monitor) == 0;
 }
 
-static bool has_moved(void *context)
+static bool has_progressed(void *context)
 {
     const struct drain *drain = context;
 
@@ -92,13 +92,13 @@ void check_drained(struct script *script)
     struct testbed *testbed = script->testbed;
     const struct host *first = &testbed->hosts[HOST_IUT];
     struct drain drain = {script, completed(testbed)};
-    uint64_t patience = 0;
+    uint64_t timeout = 0;
 
     for (const struct host *host = first; host < first + testbed->scenario->hosts; host++)
-        patience = MAX(patience, host->timers.idle + 3 * host->timers.deadline);
+        timeout = MAX(timeout, host->timers.idle + 3 * host->timers.deadline);
 
     while (!is_drained(script) &&
-           testbed_run(testbed, testbed->clock.now + patience, has_moved, &drain))
+           testbed_run(testbed, testbed->clock.now + timeout, has_progressed, &drain))
         drain.completed = completed(testbed);
     const struct host *busy = busy_host(testbed);
     bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
@@ -117,7 +117,7 @@ void check_drained(struct script *script)
             ? NULL
             : g_strdup_printf("no %s for %s, with %" PRIu64 " pending",
                               reports_each ? "WR completed" : "message arrived or was given up",
-                              units_show_time(patience).text, busy ? busy->pending : 0));
+                              units_show_time(timeout).text, busy ? busy->pending : 0));
 }
 
 void check_comparison(struct script *script)

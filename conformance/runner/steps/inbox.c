@@ -1,6 +1,5 @@
 #include "inbox.h"
 
-#include "peer.h"
 #include "protocols/srd/codec/describe.h"
 
 #include <inttypes.h>
@@ -14,8 +13,7 @@ struct inbox {
     GQueue packets;
     GQueue completions;
     GQueue received; /* apart, so that a search for one kind does not wade through the other */
-    uint64_t serial;
-    uint64_t action_serial;
+    uint64_t serial; /* of the latest record */
 };
 
 struct search {
@@ -53,24 +51,14 @@ void inbox_free(struct inbox *inbox)
 
 void inbox_add(struct inbox *inbox, struct record *record)
 {
-    record->serial = ++inbox->serial;
+    inbox->serial = record->serial;
     g_queue_push_tail(queue_for(inbox, record->about), record_ref(record));
     if (inbox->packets.length > MAX_PACKETS)
         record_unref(g_queue_pop_head(&inbox->packets));
 }
 
-uint64_t inbox_serial(const struct inbox *inbox)
-{
-    return inbox->serial;
-}
-
-void inbox_note_action(struct inbox *inbox)
-{
-    inbox->action_serial = inbox->serial;
-}
-
 /* Time enough for anything that the IUT must do without help, a retransmission included. */
-static uint64_t inbox_patience(const struct script *script)
+static uint64_t default_timeout(const struct script *script)
 {
     const struct srdlab_timers *timers = &script->testbed->hosts[HOST_IUT].timers;
 
@@ -82,25 +70,25 @@ static uint64_t serial_of(const GList *link)
     return ((const struct record *)link->data)->serial;
 }
 
-static bool is_news(const struct search *search, const GList *link)
+static bool is_new(const struct search *search, const GList *link)
 {
     return link && serial_of(link) > search->searched;
 }
 
-static GList *oldest_news(const struct search *search, const GQueue *queue)
+static GList *oldest_new(const struct search *search, const GQueue *queue)
 {
     GList *oldest = NULL;
 
-    if (is_news(search, queue->head))
+    if (is_new(search, queue->head))
         return queue->head;
-    for (GList *link = queue->tail; is_news(search, link); link = link->prev)
+    for (GList *link = queue->tail; is_new(search, link); link = link->prev)
         oldest = link;
     return oldest;
 }
 
 static void search_queue(struct search *search, GQueue *queue)
 {
-    GList *link = oldest_news(search, queue);
+    GList *link = oldest_new(search, queue);
 
     while (link && !match_holds(search->match, link->data))
         link = link->next;
@@ -110,7 +98,7 @@ static void search_queue(struct search *search, GQueue *queue)
     }
 }
 
-static bool search_news(void *context)
+static bool search_new_records(void *context)
 {
     struct search *search = context;
     unsigned about = search->match->about;
@@ -179,14 +167,15 @@ static char *describe_absence(struct script *script, const struct match *match, 
 }
 
 /* A sender may retire a context at any time, and a script that expects more in it cannot go on. */
-static bool has_moved_on(const struct script *script, const struct match *match)
+static bool has_opened_anew(const struct script *script, const struct match *match)
 {
     const struct record *last = g_queue_peek_tail(&script->inbox->packets);
 
     return (match->about == ABOUT_DATA ||
             (match->about < WIRE_TYPE_END && wire_is_data(match->about))) &&
-           last && last->about == WIRE_OPEN && !peer_grant_for(script, last) &&
-           peer_granted_nonces(script)->len > 0;
+           last && last->about == WIRE_OPEN &&
+           !scripted_peer_grant_for(script->peer, record_get(last, F_NONCE)) &&
+           scripted_peer_granted_nonces(script->peer)->len > 0;
 }
 
 struct record *inbox_await(struct script *script, const struct match *match,
@@ -195,13 +184,13 @@ struct record *inbox_await(struct script *script, const struct match *match,
     struct testbed *testbed = script->testbed;
     const struct host *host = match->host ? match->host : &testbed->hosts[HOST_IUT];
     struct search search = {script->inbox, match, .searched = match->after_serial};
-    uint64_t patience = script_number(script, K_WITHIN, inbox_patience(script));
+    uint64_t timeout = script_number(script, K_WITHIN, default_timeout(script));
 
-    if (!testbed_run(testbed, testbed->clock.now + patience + host->timers.latency + 1, search_news,
-                     &search)) {
-        g_autofree char *absence = describe_absence(script, match, what, patience);
+    if (!testbed_run(testbed, testbed->clock.now + timeout + host->timers.latency + 1,
+                     search_new_records, &search)) {
+        g_autofree char *absence = describe_absence(script, match, what, timeout);
 
-        if (script->step->mood == MAY_HAPPEN || has_moved_on(script, match))
+        if (script->step->expectation == MAY_HAPPEN || has_opened_anew(script, match))
             script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",
                          absence);
         script_expect(script, rule, host, g_steal_pointer(&absence));
@@ -209,7 +198,7 @@ struct record *inbox_await(struct script *script, const struct match *match,
     }
     struct record *record = search.found->data;
 
-    if (script->step->mood != MAY_HAPPEN)
+    if (script->step->expectation != MAY_HAPPEN)
         script_expect(script, rule, host, NULL);
     /* One ACK gives many verdicts. */
     if (match->about == ABOUT_VERDICT)
@@ -222,11 +211,11 @@ static void expect_absence(struct script *script, const struct match *match)
 {
     struct testbed *testbed = script->testbed;
     const struct host *host = &testbed->hosts[HOST_IUT];
-    struct search search = {script->inbox, match, .searched = script->inbox->action_serial};
+    struct search search = {script->inbox, match, .searched = script->action_serial};
     uint64_t duration =
         script_number(script, K_FOR, host->timers.ack_delay + host->timers.latency + 1);
 
-    if (!testbed_run(testbed, testbed->clock.now + duration, search_news, &search)) {
+    if (!testbed_run(testbed, testbed->clock.now + duration, search_new_records, &search)) {
         script_expect(script, script->step->rule, host, NULL);
         return;
     }
@@ -245,7 +234,7 @@ void inbox_expect(struct script *script)
     struct match match;
 
     match_init(&match, script);
-    if (step->mood == MUST_NOT_HAPPEN) {
+    if (step->expectation == MUST_NOT_HAPPEN) {
         expect_absence(script, &match);
     } else {
         if (step->about >= ABOUT_COMPLETION && !script_has(script, K_STATUS))

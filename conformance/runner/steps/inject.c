@@ -15,14 +15,14 @@ static bool is_reply(enum wire_type type)
     return type == WIRE_ACK || type == WIRE_RESPONSE || type == WIRE_RESET;
 }
 
-static void take_a_moment(struct script *script)
+static void wait_one_microsecond(struct script *script)
 {
     testbed_wait(script->testbed, MICROSECOND);
-    inbox_note_action(script->inbox);
+    script->action_serial = script->last_serial;
 }
 
 /* `like` is the next transmission of a packet, and `copy` a duplicate of the same one. */
-static void imitate(struct record *packet, const struct record *model, bool is_copy)
+static void copy_fields(struct record *packet, const struct record *model, bool is_copy)
 {
     uint64_t *f = packet->packet.f;
     uint64_t fresh_path = f[F_PATH];
@@ -48,10 +48,10 @@ static void place_in_context(struct script *script, struct record *packet)
         f[F_TOKEN] = script_number(script, F_TOKEN, 0);
     else
         f[F_TOKEN] = peer_token(script, is_reply(type));
-    uint64_t first = peer_first_psn(script, f[F_TOKEN]);
+    uint64_t first = scripted_peer_first_psn(script->peer, f[F_TOKEN]);
 
     f[F_FLOOR] = first == NEVER ? 0 : first;
-    f[F_PSN] = is_reply(type) ? f[F_FLOOR] : peer_next_psn(script, f[F_TOKEN]);
+    f[F_PSN] = is_reply(type) ? f[F_FLOOR] : scripted_peer_next_psn(script->peer, f[F_TOKEN]);
 }
 
 static struct record *begin(struct script *script, enum wire_type type,
@@ -65,10 +65,10 @@ static struct record *begin(struct script *script, enum wire_type type,
     known = known ? known : context;
     bool has_peer = known && known->peer && !known->peer->iut;
     struct host *from = script_host(script, K_FROM, has_peer ? known->peer->index : HOST_PEER);
-    struct record *packet = peer_draft(script, type, from, trigger);
+    struct record *packet = peer_make_packet(script, type, from, trigger);
 
     if (model)
-        imitate(packet, model, script_has(script, K_COPY));
+        copy_fields(packet, model, script_has(script, K_COPY));
     if ((wire_is_data(type) || is_reply(type)) && ((!model && !trigger) || context))
         place_in_context(script, packet);
     return packet;
@@ -142,8 +142,8 @@ static void derive_fields(struct script *script, struct record *packet)
     if (!wire_is_data(type) || script_has(script, F_LAG))
         return;
     if (!script_has(script, F_FLOOR))
-        f[F_FLOOR] =
-            MAX(MIN(f[F_FLOOR], f[F_PSN]), peer_lowest_floor(script, f[F_TOKEN], f[F_PSN]));
+        f[F_FLOOR] = MAX(MIN(f[F_FLOOR], f[F_PSN]),
+                         scripted_peer_lowest_floor(script->peer, f[F_TOKEN], f[F_PSN]));
     f[F_LAG] = f[F_PSN] - f[F_FLOOR];
     if (f[F_LAG] > UINT16_MAX)
         script_error(script, ERROR_INPUT, "give a floor from 0 to 65,535 below the PSN");
@@ -198,7 +198,7 @@ static void send_bytes(struct script *script, struct record *packet, struct srdl
 {
     if (datagram.size > MAX_DATAGRAM)
         script_error(script, ERROR_INPUT, "%zu bytes do not fit in a UDP datagram", datagram.size);
-    take_a_moment(script);
+    wait_one_microsecond(script);
     record_set(packet, K_TIME, script->testbed->clock.now);
     peer_send_as(script, packet, datagram);
 }
@@ -230,7 +230,7 @@ void inject_packet(struct script *script)
 void inject_raw(struct script *script)
 {
     struct record *packet =
-        peer_draft(script, WIRE_UD, script_host(script, K_FROM, HOST_PEER), NULL);
+        peer_make_packet(script, WIRE_UD, script_host(script, K_FROM, HOST_PEER), NULL);
     g_autoptr(GBytes) datagram = script_payload(script, 0);
 
     set_fields(script, packet);
@@ -263,7 +263,7 @@ void inject_open(struct script *script)
 
 void inject_grant(struct script *script)
 {
-    const GArray *granted = peer_granted_nonces(script);
+    const GArray *granted = scripted_peer_granted_nonces(script->peer);
     struct match match = match_of(WIRE_OPEN, script_host(script, K_FROM, HOST_PEER));
 
     for (guint i = 0; i < granted->len; i++)

@@ -86,7 +86,8 @@ void match_init(struct match *match, struct script *script)
         const struct argument *psn = statement_argument(step, F_PSN);
 
         match->psn = psn || !of ? peer_value(script, psn, false) : record_get(of, F_PSN);
-        match->after_serial = peer_last_injected(script, peer_token(script, false), match->psn);
+        match->after_serial =
+            scripted_peer_last_sent(script->peer, peer_token(script, false), match->psn);
     }
 }
 

@@ -24,6 +24,7 @@ static void observe(void *observer, struct host *host, const struct iut_output *
 
     if (!record)
         return;
+    record->serial = ++script->last_serial;
     inbox_add(script->inbox, record);
     peer_observe(script, record);
     answers_observe(script, record);
@@ -40,7 +41,7 @@ static void change_network(struct script *script)
 
 static void restart(struct script *script)
 {
-    struct host *host = script_actor(script);
+    struct host *host = script_acting_host(script);
 
     if (testbed_restart(script->testbed, host))
         streams_on_restart(script, host);
@@ -82,8 +83,8 @@ static const struct {
     [DO_POST_RECV] = {action_post_recv, true},
     [DO_CREATE_QP] = {action_create_qp, true},
     [DO_CREATE_REGION] = {action_create_region, true},
-    [DO_DESTROY] = {action_end_target, true},
-    [DO_FAIL] = {action_end_target, true},
+    [DO_DESTROY] = {action_destroy_or_fail, true},
+    [DO_FAIL] = {action_destroy_or_fail, true},
     [DO_CONNECT] = {action_connect, true},
     [DO_DISCONNECT] = {action_disconnect, true},
     [DO_RESTART] = {restart, true},
@@ -126,8 +127,8 @@ static unsigned take_step(struct script *script, unsigned index)
 
         if (count == 0)
             return step->target + 1;
-        script->turn_counts[script->nesting] = count;
-        script->turns[script->nesting++] = 0;
+        script->iteration_limits[script->nesting] = count;
+        script->iterations[script->nesting++] = 0;
     } else if (step->verb == DO_UNTIL) {
         if (comparison_holds(script_evaluate(script, step->left), step->comparison,
                              script_evaluate(script, step->right))) {
@@ -135,7 +136,8 @@ static unsigned take_step(struct script *script, unsigned index)
             return AT(script->scenario->statements, struct statement, step->target)->target + 1;
         }
     } else if (step->verb == DO_END) {
-        if (++script->turns[script->nesting - 1] < script->turn_counts[script->nesting - 1])
+        if (++script->iterations[script->nesting - 1] <
+            script->iteration_limits[script->nesting - 1])
             return step->target + 1;
         script->nesting--;
     } else {
@@ -143,7 +145,7 @@ static unsigned take_step(struct script *script, unsigned index)
             journal_note(testbed->recorder->journal, testbed->clock.now, "line %u: %s", step->line,
                          step->text);
         if (verbs[step->verb].acts_on_the_iut)
-            inbox_note_action(script->inbox);
+            script->action_serial = script->last_serial;
         verbs[step->verb].run(script);
     }
     return index + 1;
@@ -196,7 +198,7 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     script->records[HOST_IUT] = record_new(testbed, &testbed->hosts[HOST_IUT], 0);
     script->checks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     script->inbox = inbox_new();
-    script->peer = peer_new();
+    script->peer = scripted_peer_new();
     script->answers = answers_new();
     script->streams = streams_new();
     script->has_added_impairment = scenario->has_network && (options->netem || options->trace);
@@ -213,7 +215,7 @@ void play_free(struct script *script)
     g_free(script->records);
     g_hash_table_unref(script->checks);
     inbox_free(script->inbox);
-    peer_free(script->peer);
+    scripted_peer_free(script->peer);
     answers_free(script->answers);
     streams_free(script->streams);
     testbed_free(script->testbed);

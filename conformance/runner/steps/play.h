@@ -7,7 +7,7 @@
 /* A test depends only on the run's seed and its own name. */
 uint64_t play_seed(uint64_t seed, const char *name);
 
-/* The outcome is in the script and its world. The IUTs are left reset, unless one is broken. */
+/* The outcome is in the script and its testbed. The IUTs are left reset, unless one is broken. */
 struct script *play(const struct scenario *scenario, struct iut **iuts,
                     const struct testbed_options *options);
 void play_free(struct script *script);

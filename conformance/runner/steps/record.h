@@ -16,7 +16,8 @@ struct record {
     bool destroyed;
     bool has_failed; /* a QP that takes no more WRs */
 
-    struct wire_packet packet; /* others use its fields too; its body lies in `bytes` */
+    /* Records of other kinds use its fields too. Its body lies in `bytes`. */
+    struct wire_packet packet;
     uint64_t members[MEMBER_END - WIRE_FIELD_END];
     GBytes *bytes;
 };

@@ -19,7 +19,7 @@ void script_error(struct script *script, enum error_code code, const char *forma
             script->step->line, text);
 }
 
-void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
+void script_check(struct script *script, const struct requirement *rule, const struct host *host,
                   char *message)
 {
     struct testbed *testbed = script->testbed;
@@ -45,7 +45,7 @@ void script_expect(struct script *script, const struct requirement *rule, const 
                    char *message)
 {
     if (!script->step->is_lenient) {
-        script_judge(script, rule, host, message);
+        script_check(script, rule, host, message);
     } else if (message) {
         script_error(script, ERROR_UNSUPPORTED, "%s", message);
         g_free(message);
@@ -75,7 +75,7 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_RNR_MAX] = host->timers.rnr_max,
         [V_LATENCY] = host->timers.latency,
         [V_NOW] = testbed->clock.now,
-        [V_I] = script->nesting > 0 ? script->turns[script->nesting - 1] : 0,
+        [V_I] = script->nesting > 0 ? script->iterations[script->nesting - 1] : 0,
         [V_MAX_SEND] =
             wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
         [V_MAX_MESSAGE] = testbed_max_message(testbed, host),
@@ -174,14 +174,14 @@ struct host *script_host(struct script *script, unsigned key, unsigned otherwise
     return &script->testbed->hosts[argument ? argument->name : otherwise];
 }
 
-struct host *script_actor(struct script *script)
+struct host *script_acting_host(struct script *script)
 {
     const struct record *qp = script_record(script, K_QP);
 
     return script_host(script, K_ON, qp ? qp->host->index : HOST_IUT);
 }
 
-struct host *script_addressee(struct script *script, const struct host *actor)
+struct host *script_destination(struct script *script, const struct host *actor)
 {
     return script_host(script, K_TO, actor->index == 0 ? 1 : 0);
 }

@@ -1,15 +1,16 @@
 /* A scenario as it runs: its names, and the values of the current step's arguments.
  *
  * A value that cannot be had stops the test with an error that gives file and line, and the
- * function gives something harmless. So a step reads straight through, and its calls to the world
+ * function gives something harmless. So a step reads straight through, and its calls to the testbed
  * do nothing. */
 #ifndef STEPS_SCRIPT_H
 #define STEPS_SCRIPT_H
 
+#include "protocols/srd/peer/scripted_peer.h"
 #include "record.h"
 
 enum {
-    PEER_QP = 77, /* the scripted hosts' QP, where a scenario names none */
+
     DEFAULT_SIZE = 16,
 };
 
@@ -17,18 +18,24 @@ struct script {
     struct testbed *testbed;
     const struct scenario *scenario;
     const struct statement *step;
-    struct record **records; /* by name */
-    uint64_t turns[MAX_NESTING];
-    uint64_t turn_counts[MAX_NESTING];
+    struct record **records;          /* by name */
+    uint64_t iterations[MAX_NESTING]; /* done so far, for each `repeat` in progress */
+    uint64_t iteration_limits[MAX_NESTING];
     unsigned nesting;
     bool has_added_impairment; /* the user has added impairments that the scenario did not plan for
                                 */
-    bool step_has_failed;      /* the world's error is the current step's own */
+    bool step_has_failed;      /* the status's error is the current step's own */
     bool has_ended;            /* by a broken SHOULD */
     GHashTable *checks;        /* how often each requirement was put to the test; NULL is one too */
 
+    uint64_t last_serial; /* of the latest record that went into the inbox */
+    uint64_t
+        action_serial; /* that, when the scenario last acted; `expect no` looks only beyond it */
+    uint64_t tokens[SCRIPTED_HOSTS]
+                   [2]; /* of the latest context, by host and by whether the IUT sends */
+
     struct inbox *inbox;
-    struct peer *peer;
+    struct scripted_peer *peer;
     struct answers *answers;
     struct streams *streams;
 };
@@ -36,8 +43,9 @@ struct script {
 void script_error(struct script *script, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Counts a check of that rule. If there is a complaint, which it takes, the test ends. */
-void script_judge(struct script *script, const struct requirement *rule, const struct host *host,
+/* Counts a check of that rule. A message, which it takes, says how the rule was broken and ends the
+ * test. */
+void script_check(struct script *script, const struct requirement *rule, const struct host *host,
                   char *message);
 
 /* The same for what the current step expects. A lenient step is given up instead. */
@@ -61,10 +69,10 @@ struct record *script_named(struct script *script, unsigned name);
 struct host *script_host(struct script *script, unsigned key, unsigned otherwise);
 
 /* The IUT that the step acts on: `on`, or that of its `qp`, or the first. */
-struct host *script_actor(struct script *script);
+struct host *script_acting_host(struct script *script);
 
 /* The step's `to`, or the obvious other host. */
-struct host *script_addressee(struct script *script, const struct host *actor);
+struct host *script_destination(struct script *script, const struct host *actor);
 
 /* The handle of a QP or region that still exists on that host. NULL is the first QP. */
 uint64_t script_handle(struct script *script, const struct record *record, const struct host *host);

@@ -161,7 +161,7 @@ static bool post_one(struct script *script, struct stream *stream)
     return false;
 }
 
-static timed_event_fn pump;
+static timed_event_fn post_next;
 
 static void schedule(struct script *script, struct stream *stream, uint64_t time)
 {
@@ -169,10 +169,10 @@ static void schedule(struct script *script, struct stream *stream, uint64_t time
         return;
     stream->is_scheduled = true;
     event_queue_add(script->testbed->clock.events,
-                    (struct timed_event){time, pump, stream, .detail = 0});
+                    (struct timed_event){time, post_next, stream, .detail = 0});
 }
 
-static void pump(void *owner, void *subject, uint64_t unused)
+static void post_next(void *owner, void *subject, uint64_t unused)
 {
     struct script *script = owner;
     struct stream *stream = subject;
@@ -220,8 +220,8 @@ void streams_add(struct script *script)
     struct stream *stream = g_new0(struct stream, 1);
 
     g_ptr_array_add(script->streams->all, stream);
-    stream->from = script_actor(script);
-    stream->to = script_addressee(script, stream->from);
+    stream->from = script_acting_host(script);
+    stream->to = script_destination(script, stream->from);
     stream->op = op ? (enum stream_op)text_index(op->word, stream_op_names) : STREAM_SEND;
     if (script_handle(script, script_record(script, K_QP), stream->from) != 0)
         stream->qp = record_ref(script_record(script, K_QP));
@@ -273,7 +273,7 @@ static void finish(void *owner, void *subject, uint64_t id)
         slot->target_starts == stream->to->starts) {
         g_autoptr(GBytes) data = pattern_new(slot->id, slot->size);
 
-        script_judge(
+        script_check(
             script, requirements_find("SRD-RDMA-2"), stream->to,
             region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
     }
@@ -285,7 +285,7 @@ static void check_read(struct script *script, const struct slot *slot, struct sr
 {
     g_autoptr(GBytes) wanted = pattern_at(slot->offset, slot->size);
 
-    script_judge(
+    script_check(
         script, requirements_find("SRD-RDMA-7"), slot->stream->to,
         bytes_equal(data, bytes_view(wanted))
             ? NULL
