@@ -5,7 +5,8 @@ project(srdlab VERSION 1.0.0 LANGUAGES C
 option(SRD_WERROR "Treat compiler warnings as errors" OFF)
 option(SRD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SRD_DISSECTOR "Build the Wireshark dissector, if its headers are there" ON)
-option(SRD_FUZZ "Build the fuzz targets and mutators" ON)
+option(SRD_FAULTY "Build the faulty implementations, if Python is there" ON)
+option(SRD_FUZZ  "Build the fuzz targets and mutators" ON)
 option(SRD_TESTS "Build the tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -13,7 +13,7 @@ function(srd_install destination)
 endfunction()
 
 srd_install(bin srdlab srd-device srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
-    srd-enet-iut srd-usrsctp-iut srd-rxd-iut)
+    srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut)
 srd_install(lib/srdlab srdlab-preload srdlab-verbs srd-ref)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN stage EXCLUDE)
 install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/examples/

@@ -19,6 +19,11 @@ prints() {
     grep -Eq -e "$1" <<<"$output" || { echo "$output" >&2 && false; }
 }
 
+# The same, for a command that has to exit with 1.
+fails_with() {
+    prints "$1" sh -c '"$@"; [ $? -eq 1 ]' sh "${@:2}"
+}
+
 copies_a_file() {
     timeout 20 "$1" receive 127.0.0.1:0 copy 2>log &
     until grep -qs listening log; do
@@ -39,6 +44,7 @@ completes() {
 
 prints ' 0 fail, 0 warn, 0 unsupported, 0 error' srdlab run --out out --filter contexts --filter traces/stall \
     --filter 'replay/rdma*'
+fails_with 'SRD-ACK-3' srdlab run --iut 'srd-faulty-iut lost-rejection' --filter reliability
 prints '1 pass' srdlab run --iut "$examples/naive/adapter.py" --filter delivery/light-loss
 prints 'path' srdlab audit "$prefix/share/srdlab/captures/dead-path.pcap"
 prints 'efa_1' srdlab exec -- ibv_devinfo

@@ -6,6 +6,12 @@ target_link_libraries(srd-ref PRIVATE ref-adapter)
 add_executable(srd-ref-iut ref/main.c)
 target_link_libraries(srd-ref-iut PRIVATE ref-adapter lab-iut)
 
+if(TARGET faulty-plugins)
+    add_executable(srd-faulty-iut faulty/main.c)
+    target_link_libraries(srd-faulty-iut PRIVATE lab-iut)
+    add_dependencies(srd-faulty-iut faulty-plugins)
+endif()
+
 # The emulated device's client has libsrd's interface, so the two adapters share most of their code.
 add_library(ref-adapter-header INTERFACE)
 srdlab_public_headers(ref-adapter-header ref adapter.h)

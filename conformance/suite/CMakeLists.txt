@@ -6,3 +6,21 @@ foreach(folder scenarios service adapter traces)
     install(DIRECTORY ${folder} DESTINATION share/srdlab)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/captures ${share}/captures SYMBOLIC)
+
+# The altered references, as plugins for srd-faulty-iut. 
+find_package(Python3 3.11 QUIET)
+if(NOT SRD_FAULTY)
+    message(STATUS "srd-faulty-iut is off, because SRD_FAULTY is")
+elseif(NOT Python3_FOUND)
+    message(STATUS "srd-faulty-iut is off: it needs Python 3.11 or later")
+else()
+    set(plugins ${PROJECT_BINARY_DIR}/lib/faulty)
+    file(GLOB_RECURSE inputs CONFIGURE_DEPENDS faults/*.toml faults/*.py ../adapters/ref/*.[ch]
+        ../include/*.h ${PROJECT_SOURCE_DIR}/ref/src/*.[ch] ${PROJECT_SOURCE_DIR}/ref/include/*.h)
+    add_custom_command(OUTPUT ${plugins}/list.txt DEPENDS ${inputs} VERBATIM
+        COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/faults/ship.py ${plugins}
+            --scratch ${CMAKE_CURRENT_BINARY_DIR}/faulty --compiler ${CMAKE_C_COMPILER}
+        COMMENT "Building the faulty implementations")
+    add_custom_target(faulty-plugins DEPENDS ${plugins}/list.txt)
+    install(DIRECTORY ${plugins} DESTINATION lib/srdlab)
+endif()
