@@ -8,6 +8,14 @@ add_custom_command(OUTPUT pages.c DEPENDS ${pages} requirements/embed.cmake VERB
 target_sources(lab-requirements PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.c)
 target_include_directories(lab-requirements PRIVATE requirements)
 
+srdlab_library(monitor monitor
+    HEADERS check.h digest.h monitor.h
+    USES lab-requirements PkgConfig::ISAL)
+
+srdlab_library(service service
+    HEADERS service_monitor.h
+    USES lab-monitor)
+
 srdlab_library(srd-codec srd/codec
     HEADERS describe.h wire.h
     USES lab-common PkgConfig::ISAL)
@@ -18,8 +26,8 @@ srdlab_library(srd-flows srd/flows
     HEADERS entry.h figures.h flow_tracker.h runs.h stalls.h
     USES lab-srd-codec)
 srdlab_library(srd-monitor srd/monitor
-    HEADERS digest.h monitor.h
-    USES lab-requirements lab-srd-flows)
+    HEADERS passive_checker.h srd_monitor.h
+    USES lab-monitor lab-srd-flows)
 srdlab_library(srd-scan srd/scan
     HEADERS scan.h selection.h
     USES lab-capture lab-srd-flows)

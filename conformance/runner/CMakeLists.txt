@@ -4,7 +4,7 @@ srdlab_library(scenario scenario
 srdlab_library(testbed testbed
     HEADERS backend.h clock.h host.h journal.h real_time.h recorder.h statistics.h status.h
         testbed.h
-    USES lab-real-network lab-srd-monitor lab-scenario)
+    USES lab-real-network lab-service lab-srd-monitor lab-scenario)
 srdlab_library(steps steps
     HEADERS play.h record.h script.h
     USES lab-srd-peer lab-testbed)

@@ -1,7 +1,8 @@
 #include "judge.h"
 
 #include "common/text.h"
-#include "protocols/srd/monitor/monitor.h"
+#include "protocols/srd/monitor/passive_checker.h"
+#include "protocols/srd/monitor/srd_monitor.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,8 @@ struct breaches {
 
 struct judge {
     const struct audit_options *options;
+    struct check_log *log;
+    struct passive_checker *passive;
     struct monitor *monitor;
     GHashTable *breaches; /* by requirement */
     const struct observation *in_hand;
@@ -62,7 +65,9 @@ struct judge *judge_new(const struct audit_options *options)
     struct judge *judge = g_new0(struct judge, 1);
 
     judge->options = options;
-    judge->monitor = monitor_new(on_violation, judge);
+    judge->log = check_log_new(on_violation, judge);
+    judge->passive = passive_checker_new(judge->log);
+    judge->monitor = srd_monitor_new(judge->log);
     judge->breaches = g_hash_table_new_full(NULL, NULL, NULL, free_breaches);
     return judge;
 }
@@ -70,6 +75,8 @@ struct judge *judge_new(const struct audit_options *options)
 void judge_free(struct judge *judge)
 {
     monitor_free(judge->monitor);
+    passive_checker_free(judge->passive);
+    check_log_free(judge->log);
     g_hash_table_unref(judge->breaches);
     g_free(judge->contradiction);
     g_free(judge);
@@ -78,7 +85,7 @@ void judge_free(struct judge *judge)
 static void feed(struct judge *judge, struct event event)
 {
     judge->now = MAX(judge->now, judge->in_hand->time);
-    event.sight = SIGHT_PACKETS;
+    event.visibility = VISIBLE_PACKETS;
     event.earliest = time_since(DOUBT, judge->now);
     event.latest = judge->now;
     event.frame = judge->in_hand->frame;
@@ -145,7 +152,7 @@ void judge_take(struct judge *judge, const struct observation *observation)
 
     judge->in_hand = observation;
     if (!leaves)
-        monitor_overhear(judge->monitor, observation);
+        passive_checker_feed(judge->passive, observation);
     if ((!leaves && !arrives) || judge->contradiction)
         return;
     struct srdlab_event sent = {SRDLAB_SENT, observation->to, observation->port,
@@ -203,7 +210,7 @@ const char *judge_write(const struct judge *judge, const struct input *input, js
     for (guint i = 0; i < rules->len; i++) {
         const struct requirement *rule = rules->pdata[i];
         const struct breaches *breaches = g_hash_table_lookup(judge->breaches, rule);
-        struct tally tally = monitor_tally(judge->monitor, rule);
+        struct check_count tally = check_log_count(judge->log, rule);
 
         if (tally.checked > 0)
             json_object_set_new(checked, rule->id, json_count(tally.checked));

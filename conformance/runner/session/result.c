@@ -73,7 +73,7 @@ static bool add_checks(json_t *result, const struct script *script)
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
         const uint64_t *expected = g_hash_table_lookup(script->checks, rule);
-        uint64_t count = monitor_tally(script->testbed->recorder->monitor, rule).checked +
+        uint64_t count = check_log_count(script->testbed->recorder->check_log, rule).checked +
                          (expected ? *expected : 0);
 
         if (rule == adapter)

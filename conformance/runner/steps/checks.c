@@ -75,7 +75,7 @@ static const struct host *busy_host(const struct testbed *testbed)
 static bool is_drained(const struct script *script)
 {
     return streams_are_done(script->streams) && !busy_host(script->testbed) &&
-           monitor_owed(script->testbed->recorder->monitor) == 0;
+           !monitor_awaits_deliveries(script->testbed->recorder->monitor);
 }
 
 static bool has_progressed(void *context)
@@ -104,7 +104,7 @@ void check_drained(struct script *script)
     bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
 
     if (!testbed_stopped(testbed))
-        monitor_call_in(testbed->recorder->monitor, testbed->clock.now);
+        monitor_expire_deliveries(testbed->recorder->monitor, testbed->clock.now);
 
     if (script->has_added_impairment && is_drained(script) &&
         testbed->recorder->statistics.counts[V_SUCCEEDED] == 0 &&

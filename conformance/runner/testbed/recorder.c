@@ -2,7 +2,10 @@
 
 #include "common/text.h"
 #include "iut/protocol.h"
-#include "protocols/srd/monitor/digest.h"
+#include "protocols/monitor/digest.h"
+#include "protocols/service/service_monitor.h"
+#include "protocols/srd/codec/wire.h"
+#include "protocols/srd/monitor/srd_monitor.h"
 
 #include <inttypes.h>
 
@@ -65,10 +68,11 @@ static void publish(struct recorder *recorder, struct host *host, const struct i
 
 /* Some stacks give no send completions. The monitor infers them, so that the rest of the runner
  * need not know the difference. */
-static void on_inferred_completion(void *context, unsigned index, uint64_t id, uint64_t status)
+static void on_inferred_completion(void *context, unsigned index, uint64_t id, bool has_arrived)
 {
     struct recorder *recorder = context;
     struct host *host = &recorder->options.hosts[index];
+    uint64_t status = has_arrived ? STATUS_SUCCESS : STATUS_UNRESPONSIVE;
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
     struct iut_output completion = {{SRDLAB_COMPLETED, .id = id, .status = status}, nothing};
 
@@ -83,9 +87,12 @@ struct recorder *recorder_new(const struct recorder_options *options)
 
     recorder->options = *options;
     recorder->journal = options->keeps_journal ? journal_new(has_own_packets) : NULL;
-    recorder->monitor = monitor_new(on_violation, recorder);
+    recorder->check_log = check_log_new(on_violation, recorder);
     if (options->profile == PROFILE_SERVICE)
-        monitor_judge_service(recorder->monitor, on_inferred_completion);
+        recorder->monitor =
+            service_monitor_new(recorder->check_log, on_inferred_completion, recorder);
+    else
+        recorder->monitor = srd_monitor_new(recorder->check_log);
     recorder->statistics = statistics_new();
     recorder->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
     return recorder;
@@ -95,6 +102,7 @@ void recorder_free(struct recorder *recorder)
 {
     g_clear_pointer(&recorder->journal, journal_free);
     monitor_free(recorder->monitor);
+    check_log_free(recorder->check_log);
     statistics_clear(&recorder->statistics);
     g_free(recorder);
 }
@@ -104,7 +112,7 @@ static struct event event_at(const struct recorder *recorder, const struct host 
 {
     return (struct event){
         .host = host->index,
-        .sight = SIGHT_ALL,
+        .visibility = VISIBLE_ALL,
         .earliest = time_since(recorder->slack, time),
         .latest = time,
     };

@@ -6,7 +6,7 @@
 
 #include "clock.h"
 #include "journal.h"
-#include "protocols/srd/monitor/monitor.h"
+#include "protocols/monitor/monitor.h"
 #include "statistics.h"
 #include "status.h"
 
@@ -28,7 +28,8 @@ struct recorder_options {
 struct recorder {
     struct recorder_options options;
     struct journal *journal; /* NULL unless it keeps one */
-    struct monitor *monitor;
+    struct check_log *check_log;
+    struct monitor *monitor; /* of the profile */
     struct statistics statistics;
     uint64_t slack;           /* how much earlier than it was seen anything may have happened */
     uint64_t fingerprint;     /* in the service profile, a hash of all outputs and their times */

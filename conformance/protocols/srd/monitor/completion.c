@@ -2,49 +2,49 @@
 
 #include <string.h>
 
-static void judge_success(struct view *view, const struct wr *wr, struct srdlab_bytes data)
+static void check_success(struct host_state *host, const struct wr *wr, struct srdlab_bytes data)
 {
     if (wr->type == WIRE_UD)
         return;
     bool succeeded = wr_succeeded(wr);
 
-    if (!JUDGE(view, succeeded ? "SRD-WR-2" : view_blame(view, "SRD-WR-2"), succeeded,
-               "completed WR %" PRIu64 " with success, and not all of it was accepted",
+    if (!CHECK(&host->checker, succeeded ? "SRD-WR-2" : host_rule_to_cite(host, "SRD-WR-2"),
+               succeeded, "completed WR %" PRIu64 " with success, and not all of it was accepted",
                wr->key.number))
         return;
     if (wr->type == WIRE_READ)
-        JUDGE(view, "SRD-RDMA-9",
+        CHECK(&host->checker, "SRD-RDMA-9",
               data.size == wr->length &&
                   (data.size == 0 || memcmp(data.data, wr->bytes, data.size) == 0),
               "completed READ %" PRIu64 " with other bytes than its first RESPONSEs held",
               wr->key.number);
 }
 
-static void judge_silence(struct view *view, const struct wr *wr, uint64_t status)
+static void check_timeout(struct host_state *host, const struct wr *wr, uint64_t status)
 {
     bool waited =
-        wr_timed_out(view, wr) || (!wr->unresolved.head && sender_opening_expired(view, wr->peer));
+        wr_timed_out(host, wr) || (!wr->unresolved.head && sender_opening_expired(host, wr->peer));
 
-    JUDGE(view, "SRD-WR-5", waited, "failed WR %" PRIu64 " as %s before the deadline",
+    CHECK(&host->checker, "SRD-WR-5", waited, "failed WR %" PRIu64 " as %s before the deadline",
           wr->key.number, wire_status_name(status).text);
     if (status == STATUS_UNRESPONSIVE)
-        JUDGE(view, "SRD-WR-6", wr->peer->was_granted,
+        CHECK(&host->checker, "SRD-WR-6", wr->peer->was_granted,
               "failed WR %" PRIu64 " as unresponsive, and the peer had never answered",
               wr->key.number);
     else
-        JUDGE(view, "SRD-WR-6", wr->peer->granted_at <= wr->ah->created_at,
+        CHECK(&host->checker, "SRD-WR-6", wr->peer->granted_at <= wr->ah->created_at,
               "failed WR %" PRIu64 " as unreachable, and the peer had answered at %s",
               wr->key.number, TIME(wr->peer->granted_at));
 }
 
-static bool is_too_long(const struct view *view, const struct wr *wr)
+static bool is_too_long(const struct host_state *host, const struct wr *wr)
 {
     uint64_t granted = wr->peer->smallest_max_packet;
 
     if (wr->type == WIRE_UD)
-        return wr->length > wire_room(WIRE_UD, view->max_packet);
+        return wr->length > wire_room(WIRE_UD, host->max_packet);
     return wr->type == WIRE_SEND &&
-           wr->length > wire_room(WIRE_SEND, MIN(view->max_packet, granted ? granted : NEVER));
+           wr->length > wire_room(WIRE_SEND, MIN(host->max_packet, granted ? granted : NEVER));
 }
 
 static bool was_refused_in_grant(const struct wr *wr)
@@ -54,7 +54,7 @@ static bool was_refused_in_grant(const struct wr *wr)
     return wr->type != WIRE_SEND && wr->peer->refused_capabilities & needed;
 }
 
-static bool has_cause(const struct view *view, const struct wr *wr, uint64_t status)
+static bool has_cause(const struct host_state *host, const struct wr *wr, uint64_t status)
 {
     switch (status) {
     case STATUS_FLUSHED:
@@ -62,7 +62,7 @@ static bool has_cause(const struct view *view, const struct wr *wr, uint64_t sta
     case STATUS_UNSUPPORTED:
         return wr->qp->unreliable && wr->type != WIRE_UD;
     case STATUS_TOO_LONG:
-        return is_too_long(view, wr);
+        return is_too_long(host, wr);
     case STATUS_RESET:
         return wr->was_reset;
     case STATUS_RNR:
@@ -90,30 +90,32 @@ static const char *rule_for(const struct wr *wr, uint64_t status)
     }
 }
 
-static void judge_failure(struct view *view, const struct wr *wr, uint64_t status)
+static void check_failure(struct host_state *host, const struct wr *wr, uint64_t status)
 {
     const char *rule = rule_for(wr, status);
-    bool caused = has_cause(view, wr, status);
+    bool caused = has_cause(host, wr, status);
 
-    JUDGE(view, caused ? rule : view_blame(view, rule), caused,
+    CHECK(&host->checker, caused ? rule : host_rule_to_cite(host, rule), caused,
           "failed WR %" PRIu64 " as %s, which is not what happened to it", wr->key.number,
           wire_status_name(status).text);
     if (wr->type == WIRE_WRITE && status < STATUS_END && wr->rejections >> status & 1)
-        JUDGE(view, "SRD-RDMA-4", !wr->unresolved.head && !wr->was_reset && !wr->was_given_up,
+        CHECK(&host->checker, "SRD-RDMA-4",
+              !wr->unresolved.head && !wr->was_reset && !wr->was_given_up,
               "completed WRITE %" PRIu64 " as rejected, and a packet of it has no verdict",
               wr->key.number);
 }
 
-void completion_judge(struct view *view, const struct wr *wr, const struct srdlab_event *completed)
+void completion_check(struct host_state *host, const struct wr *wr,
+                      const struct srdlab_event *completed)
 {
     uint64_t status = completed->status;
 
-    if (wr->has_twin)
-        view_cannot_check(view, status == STATUS_SUCCESS ? "SRD-WR-2" : "SRD-WR-3");
+    if (wr->is_ambiguous)
+        checker_cannot_check(&host->checker, status == STATUS_SUCCESS ? "SRD-WR-2" : "SRD-WR-3");
     else if (status == STATUS_SUCCESS)
-        judge_success(view, wr, completed->data);
+        check_success(host, wr, completed->data);
     else if (status == STATUS_UNRESPONSIVE || status == STATUS_UNREACHABLE)
-        judge_silence(view, wr, status);
+        check_timeout(host, wr, status);
     else
-        judge_failure(view, wr, status);
+        check_failure(host, wr, status);
 }

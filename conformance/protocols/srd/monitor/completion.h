@@ -4,6 +4,7 @@
 
 #include "wr.h"
 
-void completion_judge(struct view *view, const struct wr *wr, const struct srdlab_event *completed);
+void completion_check(struct host_state *host, const struct wr *wr,
+                      const struct srdlab_event *completed);
 
 #endif

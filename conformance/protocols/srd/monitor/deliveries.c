@@ -1,6 +1,6 @@
 #include "deliveries.h"
 
-#include "digest.h"
+#include "protocols/monitor/digest.h"
 #include "resources.h"
 
 enum {
@@ -45,9 +45,9 @@ static struct message *hold(struct deliveries *deliveries, struct message *messa
     return message;
 }
 
-void deliveries_release(struct view *view, struct message *message)
+void deliveries_release(struct host_state *host, struct message *message)
 {
-    struct deliveries *deliveries = view->deliveries;
+    struct deliveries *deliveries = host->deliveries;
 
     if (!message || --message->references > 0)
         return;
@@ -56,15 +56,15 @@ void deliveries_release(struct view *view, struct message *message)
         g_hash_table_remove(deliveries->messages, g_queue_pop_head_link(&deliveries->past)->data);
 }
 
-static struct message *hold_for(struct view *view, const struct seen *seen)
+static struct message *hold_for(struct host_state *host, const struct host_packet *decoded)
 {
-    const struct wire_packet *packet = &seen->packet;
+    const struct wire_packet *packet = &decoded->packet;
     bool has_immediate = packet->f[F_FLAGS] & WIRE_IMMEDIATE;
     bool is_write = packet->type == WIRE_WRITE;
 
     if (packet->type == WIRE_READ || (is_write && !has_immediate))
         return NULL;
-    bool reported = has_immediate && view->capabilities & SRDLAB_CAN_IMMEDIATE;
+    bool reported = has_immediate && host->capabilities & SRDLAB_CAN_IMMEDIATE;
     const uint64_t numbers[] = {
         packet->f[F_SRC_QP],
         packet->f[F_DEST_QP],
@@ -73,13 +73,13 @@ static struct message *hold_for(struct view *view, const struct seen *seen)
     };
     uint64_t digest = DIGEST(numbers, is_write ? (struct srdlab_bytes){0} : packet->body);
 
-    return hold(view->deliveries, key_table_get(view->deliveries->messages, &seen->peer, digest,
+    return hold(host->deliveries, key_table_get(host->deliveries->messages, &decoded->peer, digest,
                                                 sizeof(struct message)));
 }
 
-struct message *deliveries_expect(struct view *view, const struct seen *seen)
+struct message *deliveries_expect(struct host_state *host, const struct host_packet *decoded)
 {
-    struct message *message = hold_for(view, seen);
+    struct message *message = hold_for(host, decoded);
 
     if (message)
         message->possible++;
@@ -91,85 +91,89 @@ bool deliveries_has_made(const struct message *message)
     return message && message->delivered > 0;
 }
 
-void deliveries_forbid(struct view *view, const struct seen *seen, const char *rule)
+void deliveries_forbid(struct host_state *host, const struct host_packet *decoded, const char *rule)
 {
-    struct message *message = hold_for(view, seen);
+    struct message *message = hold_for(host, decoded);
 
     if (message)
         message->forbidden_by = rule;
-    deliveries_release(view, message);
+    deliveries_release(host, message);
 }
 
-void deliveries_on_datagram(struct view *view, const struct seen *seen)
+void deliveries_on_datagram(struct host_state *host, const struct host_packet *decoded)
 {
-    if (resources_destination(view, &seen->packet))
-        deliveries_release(view, deliveries_expect(view, seen));
+    if (resources_destination(host, &decoded->packet))
+        deliveries_release(host, deliveries_expect(host, decoded));
     else
-        deliveries_forbid(view, seen, "SRD-UD-2");
-    view_should_ignore(view, "SRD-UD-2");
+        deliveries_forbid(host, decoded, "SRD-UD-2");
+    host_should_ignore(host, "SRD-UD-2");
 }
 
 static void check_delivered(void *owner, void *subject, uint64_t accepted)
 {
+    struct host_state *host = owner;
     struct message *message = subject;
 
-    JUDGE(owner, "SRD-RCV-4", message->delivered >= accepted,
+    CHECK(&host->checker, "SRD-RCV-4", message->delivered >= accepted,
           "had not delivered a message from %s that it accepted",
           address_show(&message->key.address).text);
-    deliveries_release(owner, message);
+    deliveries_release(host, message);
 }
 
-void deliveries_on_verdict(struct view *view, struct message *message, uint64_t verdict,
+void deliveries_on_verdict(struct host_state *host, struct message *message, uint64_t verdict,
                            uint64_t arrived_at)
 {
-    if (!message || !(view->sight & SIGHT_CALLS))
+    if (!message || !(host->checker.visibility & VISIBLE_CALLS))
         return;
     if (verdict == WIRE_ACCEPTED) {
-        view_due(view, arrived_at, check_delivered, hold(view->deliveries, message),
-                 ++message->accepted);
+        host_set_deadline(host, arrived_at, check_delivered, hold(host->deliveries, message),
+                          ++message->accepted);
         return;
     }
     message->possible--;
     message->forbidden_by = "SRD-RCV-7";
-    JUDGE(view, "SRD-RCV-7", message->delivered <= message->possible,
+    CHECK(&host->checker, "SRD-RCV-7", message->delivered <= message->possible,
           "rejected a message (%s) that it had delivered", VERDICT(verdict));
 }
 
-static void judge_delivery(struct view *view, const struct qp *qp,
+static void check_delivery(struct host_state *host, const struct qp *qp,
                            const struct srdlab_event *received)
 {
     const uint64_t numbers[] = {received->src_qp, qp->number, received->immediate,
                                 received->written};
-    struct message *message = key_table_find(view->deliveries->messages, &received->address,
+    struct message *message = key_table_find(host->deliveries->messages, &received->address,
                                              DIGEST(numbers, received->data));
 
-    if (!JUDGE(view, message ? "SRD-RCV-6" : view_blame(view, "SRD-RCV-6"), message,
+    if (!CHECK(&host->checker, message ? "SRD-RCV-6" : host_rule_to_cite(host, "SRD-RCV-6"),
+               message,
                "delivered %zu bytes from QP %" PRIu64 " of %s on QP %" PRIu64
                ", and no such message had arrived",
                received->data.size, received->src_qp, address_show(&received->address).text,
                qp->number))
         return;
     if (++message->delivered > message->possible && message->possible == 0)
-        JUDGE(view, message->forbidden_by, false, "delivered a message that it had to drop");
+        CHECK(&host->checker, message->forbidden_by, false,
+              "delivered a message that it had to drop");
     else
-        JUDGE(view, "SRD-RCV-3", message->delivered <= message->possible,
+        CHECK(&host->checker, "SRD-RCV-3", message->delivered <= message->possible,
               "delivered a message from %s for the second time",
               address_show(&received->address).text);
-    resources_judge_source(view, received);
+    resources_check_source(host, received);
 }
 
-void deliveries_on_received(struct view *view, const struct srdlab_event *received)
+void deliveries_on_received(struct host_state *host, const struct srdlab_event *received)
 {
-    struct qp *qp = resources_qp(view, received->qp);
+    struct qp *qp = resources_qp(host, received->qp);
 
-    if (!JUDGE(view, "SRD-WR-1", qp, "made a receive completion on a QP that it never had"))
+    if (!CHECK(&host->checker, "SRD-WR-1", qp,
+               "made a receive completion on a QP that it never had"))
         return;
     if (received->status == STATUS_SUCCESS)
-        judge_delivery(view, qp, received);
+        check_delivery(host, qp, received);
     else
-        JUDGE(view, "SRD-WR-3",
+        CHECK(&host->checker, "SRD-WR-3",
               received->status == STATUS_TOO_LONG ||
                   (received->status == STATUS_FLUSHED && !qp->usable),
               "failed a receive WR as %s without cause", wire_status_name(received->status).text);
-    resources_use_receive(view, qp, received);
+    resources_use_receive(host, qp, received);
 }

@@ -1,7 +1,7 @@
 #include "receiver.h"
 
 #include "deliveries.h"
-#include "verdicts.h"
+#include "packet_checks.h"
 
 #include <string.h>
 
@@ -10,34 +10,34 @@ enum {
 };
 
 /* A packet that may, or must, draw a GRANT or a RESET. */
-struct debt {
-    struct seen trigger;
+struct reply_obligation {
+    struct host_packet trigger;
     uint64_t arrived_at;
     uint64_t frame;
     bool required;
-    bool paid;
+    bool was_answered;
 };
 
 struct opening {
     struct key key; /* the sender and the nonce */
-    struct inbound *context;
+    struct inbound_context *context;
 };
 
 struct receiver {
     GHashTable *contexts;
     GHashTable *openings;
-    GQueue debts; /* oldest first */
+    GQueue obligations; /* oldest first */
     size_t live;
     size_t established;
-    uint64_t last_crowded; /* when an OPEN last found a table that may be full; or NEVER */
+    uint64_t maybe_full_at; /* when an OPEN last found a table that may be full; or NEVER */
 };
 
 static void free_context(void *pointer)
 {
-    struct inbound *context = pointer;
+    struct inbound_context *context = pointer;
 
     g_queue_clear(&context->arrival_order);
-    g_hash_table_unref(context->slots);
+    g_clear_pointer(&context->psns, g_hash_table_unref);
     g_free(context);
 }
 
@@ -47,7 +47,7 @@ struct receiver *receiver_new(void)
 
     receiver->contexts = key_table_new(free_context);
     receiver->openings = key_table_new(g_free);
-    receiver->last_crowded = NEVER;
+    receiver->maybe_full_at = NEVER;
     return receiver;
 }
 
@@ -55,7 +55,7 @@ void receiver_free(struct receiver *receiver)
 {
     g_hash_table_unref(receiver->contexts);
     g_hash_table_unref(receiver->openings);
-    g_queue_clear_full(&receiver->debts, g_free);
+    g_queue_clear_full(&receiver->obligations, g_free);
     g_free(receiver);
 }
 
@@ -64,21 +64,23 @@ size_t receiver_size(const struct receiver *receiver)
     return g_hash_table_size(receiver->contexts);
 }
 
-static struct inbound *find(const struct view *view, const struct seen *seen)
+static struct inbound_context *find(const struct host_state *host,
+                                    const struct host_packet *decoded)
 {
-    return key_table_find(view->receiver->contexts, &seen->peer, seen->packet.f[F_TOKEN]);
+    return key_table_find(host->receiver->contexts, &decoded->peer, decoded->packet.f[F_TOKEN]);
 }
 
-static bool may_be_gone(const struct view *view, const struct inbound *context)
+static bool may_be_gone(const struct host_state *host, const struct inbound_context *context)
 {
-    uint64_t crowded = view->receiver->last_crowded;
+    uint64_t maybe_full_at = host->receiver->maybe_full_at;
 
-    if (!context->established && crowded != NEVER && crowded >= context->last_used)
+    if (!context->established && maybe_full_at != NEVER && maybe_full_at >= context->last_used)
         return true;
-    return context->gone || view->now + view->slack >= context->last_used + view->timers.idle;
+    return context->gone ||
+           host->checker.now + host->slack >= context->last_used + host->timers.idle;
 }
 
-static void mark_gone(struct receiver *receiver, struct inbound *context)
+static void mark_gone(struct receiver *receiver, struct inbound_context *context)
 {
     if (context->gone)
         return;
@@ -87,37 +89,39 @@ static void mark_gone(struct receiver *receiver, struct inbound *context)
     receiver->established -= context->established;
 }
 
-void receiver_on_use(struct view *view, struct inbound *context, uint64_t time)
+void receiver_on_use(struct host_state *host, struct inbound_context *context, uint64_t time)
 {
-    view->receiver->established += !context->established;
+    host->receiver->established += !context->established;
     context->established = true;
     context->last_used = MAX(context->last_used, time);
 }
 
-static void check_debt(void *owner, void *subject, uint64_t unused)
+static void check_replied(void *owner, void *subject, uint64_t unused)
 {
-    struct view *view = owner;
-    struct debt *debt = subject;
-    bool is_open = debt->trigger.packet.type == WIRE_OPEN;
+    struct host_state *host = owner;
+    struct reply_obligation *obligation = subject;
+    bool is_open = obligation->trigger.packet.type == WIRE_OPEN;
 
     (void)unused;
-    view->frame = debt->frame;
-    if (debt->required)
-        JUDGE(view, is_open ? "SRD-CTX-9" : "SRD-CTX-14", debt->paid,
+    host->checker.frame = obligation->frame;
+    if (obligation->required)
+        CHECK(&host->checker, is_open ? "SRD-CTX-9" : "SRD-CTX-14", obligation->was_answered,
               "had sent no %s for the %s that arrived at %s", is_open ? "GRANT" : "RESET",
-              TYPE(&debt->trigger), TIME(debt->arrived_at));
-    view->frame = 0;
-    g_queue_remove(&view->receiver->debts, debt);
-    g_free(debt);
+              TYPE(&obligation->trigger), TIME(obligation->arrived_at));
+    host->checker.frame = 0;
+    g_queue_remove(&host->receiver->obligations, obligation);
+    g_free(obligation);
 }
 
-static void owe(struct view *view, const struct seen *trigger, bool required)
+static void expect_reply(struct host_state *host, const struct host_packet *trigger, bool required)
 {
-    struct debt *debt = g_new(struct debt, 1);
+    struct reply_obligation *obligation = g_new(struct reply_obligation, 1);
 
-    *debt = (struct debt){*trigger, view->now, view->frame, required, false};
-    g_queue_push_tail(&view->receiver->debts, debt);
-    view_due(view, view->now + view->timers.ack_delay, check_debt, debt, 0);
+    *obligation = (struct reply_obligation){*trigger, host->checker.now, host->checker.frame,
+                                            required, false};
+    g_queue_push_tail(&host->receiver->obligations, obligation);
+    host_set_deadline(host, host->checker.now + host->timers.ack_delay, check_replied, obligation,
+                      0);
 }
 
 static bool answers(const struct wire_packet *reply, const struct wire_packet *trigger)
@@ -129,57 +133,59 @@ static bool answers(const struct wire_packet *reply, const struct wire_packet *t
 }
 
 /* The trigger of a GRANT or RESET, or NULL after a complaint. */
-static const struct debt *pay(struct view *view, const struct seen *reply)
+static const struct reply_obligation *match_reply(struct host_state *host,
+                                                  const struct host_packet *reply)
 {
-    const struct debt *misaddressed = NULL;
+    const struct reply_obligation *misaddressed = NULL;
 
-    for (GList *link = view->receiver->debts.head; link; link = link->next) {
-        struct debt *debt = link->data;
+    for (GList *link = host->receiver->obligations.head; link; link = link->next) {
+        struct reply_obligation *obligation = link->data;
 
-        if (debt->paid || !answers(&reply->packet, &debt->trigger.packet))
+        if (obligation->was_answered || !answers(&reply->packet, &obligation->trigger.packet))
             continue;
-        if (address_equal(&debt->trigger.peer, &reply->peer)) {
-            debt->paid = true;
-            view_count(view, "SRD-CTX-15", SIGHT_PACKETS);
-            return debt;
+        if (address_equal(&obligation->trigger.peer, &reply->peer)) {
+            obligation->was_answered = true;
+            checker_count(&host->checker, "SRD-CTX-15", VISIBLE_PACKETS);
+            return obligation;
         }
-        misaddressed = debt;
+        misaddressed = obligation;
     }
     if (misaddressed)
-        JUDGE(view, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
+        CHECK(&host->checker, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
               address_show(&reply->peer).text, address_show(&misaddressed->trigger.peer).text);
     else
-        JUDGE(view, view_blame(view, "SRD-CTX-15"), false, "sent a %s that answers nothing",
-              TYPE(reply));
+        CHECK(&host->checker, host_rule_to_cite(host, "SRD-CTX-15"), false,
+              "sent a %s that answers nothing", TYPE(reply));
     return NULL;
 }
 
-void receiver_on_open(struct view *view, const struct seen *open)
+void receiver_on_open(struct host_state *host, const struct host_packet *open)
 {
-    struct receiver *receiver = view->receiver;
+    struct receiver *receiver = host->receiver;
 
-    if (receiver->live + receiver->debts.length >= SMALLEST_TABLE)
-        receiver->last_crowded = view->now;
-    owe(view, open, receiver->established < SMALLEST_TABLE);
+    if (receiver->live + receiver->obligations.length >= SMALLEST_TABLE)
+        receiver->maybe_full_at = host->checker.now;
+    expect_reply(host, open, receiver->established < SMALLEST_TABLE);
 }
 
-void receiver_on_data(struct view *view, const struct seen *data)
+struct inbound_context *receiver_context_of_data(struct host_state *host,
+                                                 const struct host_packet *data, bool *must_exist)
 {
-    struct inbound *context = find(view, data);
+    struct inbound_context *context = find(host, data);
 
     if (!context || context->gone) {
-        owe(view, data, true);
-        deliveries_forbid(view, data, "SRD-CTX-14");
-        return;
+        expect_reply(host, data, true);
+        deliveries_forbid(host, data, "SRD-CTX-14");
+        return NULL;
     }
-    bool surely_there = !may_be_gone(view, context);
-
-    if (!surely_there)
-        owe(view, data, false);
-    verdicts_on_data(view, context, data, surely_there);
+    *must_exist = !may_be_gone(host, context);
+    if (!*must_exist)
+        expect_reply(host, data, false);
+    return context;
 }
 
-void receiver_judge_reply_port(struct view *view, struct reply_run *run, const struct seen *reply)
+void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
+                               const struct host_packet *reply)
 {
     uint64_t attempt = reply->packet.f[F_ATTEMPT];
 
@@ -191,66 +197,66 @@ void receiver_judge_reply_port(struct view *view, struct reply_run *run, const s
     run->port = reply->port;
     run->attempt = attempt;
     if (is_repeat)
-        JUDGE(view, "SRD-PATH-5", run->length <= LONGEST_REPLY_RUN,
+        CHECK(&host->checker, "SRD-PATH-5", run->length <= LONGEST_REPLY_RUN,
               "answered %u successive transmissions of one packet from port %" PRIu64, run->length,
               run->port);
 }
 
-static struct inbound *add_context(struct view *view, const struct seen *grant)
+static struct inbound_context *add_context(struct host_state *host, const struct host_packet *grant)
 {
     const uint64_t *f = grant->packet.f;
-    struct inbound *context =
-        key_table_get(view->receiver->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
+    struct inbound_context *context =
+        key_table_get(host->receiver->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
 
-    JUDGE(view, "SRD-CTX-11", view_is_fresh(view, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
+    CHECK(&host->checker, "SRD-CTX-11",
+          host_note_unique_value(host, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
           "gave a new context the token 0x%" PRIx64 ", which is not fresh", f[F_TOKEN]);
-    JUDGE(view, "SRD-CTX-9", wire_grant_states(&grant->packet, &view->timers),
+    CHECK(&host->checker, "SRD-CTX-9", wire_grant_states(&grant->packet, &host->timers),
           "granted idle_ms=%" PRIu64 " ack_delay_us=%" PRIu64 ", but declared %s and %s",
-          f[F_IDLE_MS], f[F_ACK_DELAY_US], TIME(view->timers.idle), TIME(view->timers.ack_delay));
-    if (context->slots)
+          f[F_IDLE_MS], f[F_ACK_DELAY_US], TIME(host->timers.idle), TIME(host->timers.ack_delay));
+    if (context->grant.type)
         return context;
     context->grant = grant->packet;
     context->floor = f[F_PSN];
     context->known_floor = f[F_PSN];
-    context->settled_floor = f[F_PSN];
-    context->slots = verdicts_new_table();
-    view->receiver->live++;
+    context->required_floor = f[F_PSN];
+    host->receiver->live++;
     return context;
 }
 
-void receiver_sent_grant(struct view *view, const struct seen *grant)
+void receiver_sent_grant(struct host_state *host, const struct host_packet *grant)
 {
-    const struct debt *debt = pay(view, grant);
+    const struct reply_obligation *obligation = match_reply(host, grant);
 
-    if (!debt)
+    if (!obligation)
         return;
-    struct opening *opening = key_table_get(view->receiver->openings, &grant->peer,
+    struct opening *opening = key_table_get(host->receiver->openings, &grant->peer,
                                             grant->packet.f[F_NONCE], sizeof *opening);
-    struct inbound *context = opening->context;
+    struct inbound_context *context = opening->context;
     bool is_repeat =
         context && !context->gone && wire_terms_are_equal(&context->grant, &grant->packet);
 
-    if (context && !may_be_gone(view, context))
-        JUDGE(view, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");
+    if (context && !may_be_gone(host, context))
+        CHECK(&host->checker, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");
     if (context && !is_repeat)
-        mark_gone(view->receiver, context);
+        mark_gone(host->receiver, context);
     if (!is_repeat)
-        context = add_context(view, grant);
+        context = add_context(host, grant);
     opening->context = context;
-    context->last_used = MAX(context->last_used, debt->arrived_at);
-    receiver_judge_reply_port(view, &context->grant_run, grant);
+    context->last_used = MAX(context->last_used, obligation->arrived_at);
+    receiver_check_reply_port(host, &context->grant_run, grant);
 }
 
-void receiver_sent_reset(struct view *view, const struct seen *reset)
+void receiver_sent_reset(struct host_state *host, const struct host_packet *reset)
 {
-    struct inbound *context = find(view, reset);
+    struct inbound_context *context = find(host, reset);
 
-    if (context && !JUDGE(view, "SRD-CTX-12", may_be_gone(view, context),
+    if (context && !CHECK(&host->checker, "SRD-CTX-12", may_be_gone(host, context),
                           "reset a context that it last used at %s, with an idle time of %s",
-                          TIME(context->last_used), TIME(view->timers.idle)))
+                          TIME(context->last_used), TIME(host->timers.idle)))
         return;
-    if (pay(view, reset) && context)
-        mark_gone(view->receiver, context);
+    if (match_reply(host, reset) && context)
+        mark_gone(host->receiver, context);
 }
 
 static gboolean has_token(void *key, void *value, void *token)
@@ -259,22 +265,24 @@ static gboolean has_token(void *key, void *value, void *token)
     return ((const struct key *)key)->number == *(const uint64_t *)token;
 }
 
-struct inbound *receiver_context_of_reply(struct view *view, const struct seen *reply)
+struct inbound_context *receiver_context_of_reply(struct host_state *host,
+                                                  const struct host_packet *reply)
 {
-    struct inbound *context = find(view, reply);
+    struct inbound_context *context = find(host, reply);
     uint64_t token = reply->packet.f[F_TOKEN];
 
     if (context && !context->gone)
         return context;
-    const struct inbound *other =
-        view->sight & SIGHT_PACKETS ? g_hash_table_find(view->receiver->contexts, has_token, &token)
-                                    : NULL;
+    const struct inbound_context *other =
+        host->checker.visibility & VISIBLE_PACKETS
+            ? g_hash_table_find(host->receiver->contexts, has_token, &token)
+            : NULL;
 
-    if (other && !context && view->receiver->debts.length == 0)
-        JUDGE(view, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
+    if (other && !context && host->receiver->obligations.length == 0)
+        CHECK(&host->checker, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
               address_show(&reply->peer).text, address_show(&other->key.address).text);
     else
-        JUDGE(view, view_blame(view, "SRD-CTX-14"), false,
+        CHECK(&host->checker, host_rule_to_cite(host, "SRD-CTX-14"), false,
               "sent an answer (%s) in a context that it does not have", TYPE(reply));
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "resources.h"
 
-#include "terms.h"
+#include "packet_checks.h"
 
 struct region {
     struct key key; /* the handle */
@@ -75,14 +75,14 @@ static uint64_t handle_of(GHashTable *table, const struct srdlab_address *addres
     return alias ? alias->handle : SRDLAB_NONE;
 }
 
-struct qp *resources_qp(const struct view *view, uint64_t handle)
+struct qp *resources_qp(const struct host_state *host, uint64_t handle)
 {
-    return key_table_find(view->resources->qps, NULL, handle);
+    return key_table_find(host->resources->qps, NULL, handle);
 }
 
-const struct ah *resources_ah(const struct view *view, uint64_t handle)
+const struct ah *resources_ah(const struct host_state *host, uint64_t handle)
 {
-    return key_table_find(view->resources->ahs, NULL, handle);
+    return key_table_find(host->resources->ahs, NULL, handle);
 }
 
 static void add_qp(struct resources *resources, const struct srdlab_request *request,
@@ -101,13 +101,13 @@ static void add_qp(struct resources *resources, const struct srdlab_request *req
     set_alias(resources->qp_numbers, NULL, number, qp->key.number);
 }
 
-static void add_ah(struct view *view, const struct srdlab_request *request)
+static void add_ah(struct host_state *host, const struct srdlab_request *request)
 {
-    struct ah *ah = key_table_get(view->resources->ahs, NULL, request->peer, sizeof *ah);
+    struct ah *ah = key_table_get(host->resources->ahs, NULL, request->peer, sizeof *ah);
 
     ah->address = request->address;
-    ah->created_at = view->now;
-    set_alias(view->resources->ah_addresses, &ah->address, 0, request->peer);
+    ah->created_at = host->checker.now;
+    set_alias(host->resources->ah_addresses, &ah->address, 0, request->peer);
 }
 
 static void add_region(struct resources *resources, const struct srdlab_request *request,
@@ -124,41 +124,42 @@ static void add_region(struct resources *resources, const struct srdlab_request 
     set_alias(resources->rkeys, NULL, reply->rkey, request->region);
 }
 
-static void add_receive(struct view *view, const struct srdlab_request *request)
+static void add_receive(struct host_state *host, const struct srdlab_request *request)
 {
-    struct qp *qp = resources_qp(view, request->qp);
+    struct qp *qp = resources_qp(host, request->qp);
     struct receive *receive =
-        key_table_get(view->resources->receives, NULL, request->id, sizeof *receive);
+        key_table_get(host->resources->receives, NULL, request->id, sizeof *receive);
 
     receive->qp = qp;
     receive->length = request->length;
     qp->posted++;
     qp->shortest = MIN(qp->shortest, request->length);
-    qp->last_posted_at = view->now;
+    qp->last_posted_at = host->checker.now;
 }
 
 static void check_receives_flushed(void *owner, void *subject, uint64_t unused)
 {
+    struct host_state *host = owner;
     const struct qp *qp = subject;
 
     (void)unused;
-    JUDGE(owner, "SRD-WR-8", qp->used == qp->posted,
+    CHECK(&host->checker, "SRD-WR-8", qp->used == qp->posted,
           "had not flushed %" PRIu64 " receive WRs of QP %" PRIu64, qp->posted - qp->used,
           qp->number);
 }
 
-static void end_qp(struct view *view, struct qp *qp)
+static void end_qp(struct host_state *host, struct qp *qp)
 {
     qp->usable = false;
-    view_due(view, view->now, check_receives_flushed, qp, 0);
+    host_set_deadline(host, host->checker.now, check_receives_flushed, qp, 0);
 }
 
-void resources_on_call(struct view *view, const struct srdlab_request *request,
+void resources_on_call(struct host_state *host, const struct srdlab_request *request,
                        const struct srdlab_reply *reply)
 {
-    struct resources *resources = view->resources;
+    struct resources *resources = host->resources;
 
-    if (!(view->sight & SIGHT_CALLS))
+    if (!(host->checker.visibility & VISIBLE_CALLS))
         return;
     switch (request->op) {
     case SRDLAB_CONFIGURE:
@@ -167,13 +168,13 @@ void resources_on_call(struct view *view, const struct srdlab_request *request,
         break;
     case SRDLAB_DESTROY_QP:
     case SRDLAB_FAIL_QP:
-        end_qp(view, resources_qp(view, request->qp));
+        end_qp(host, resources_qp(host, request->qp));
         break;
     case SRDLAB_CONNECT:
-        add_ah(view, request);
+        add_ah(host, request);
         break;
     case SRDLAB_DISCONNECT:
-        set_alias(resources->ah_addresses, &resources_ah(view, request->peer)->address, 0,
+        set_alias(resources->ah_addresses, &resources_ah(host, request->peer)->address, 0,
                   SRDLAB_NONE);
         break;
     case SRDLAB_REGISTER:
@@ -183,57 +184,58 @@ void resources_on_call(struct view *view, const struct srdlab_request *request,
         g_hash_table_remove(resources->regions, &(struct key){.number = request->region});
         break;
     case SRDLAB_RECV:
-        add_receive(view, request);
+        add_receive(host, request);
         return;
     default:
         return;
     }
-    resources->changed_at = view->now;
+    resources->changed_at = host->checker.now;
 }
 
-struct qp *resources_destination(const struct view *view, const struct wire_packet *packet)
+struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet)
 {
     struct qp *qp =
-        resources_qp(view, handle_of(view->resources->qp_numbers, NULL, packet->f[F_DEST_QP]));
+        resources_qp(host, handle_of(host->resources->qp_numbers, NULL, packet->f[F_DEST_QP]));
 
     if (!qp || !qp->usable || qp->qkey != packet->f[F_QKEY])
         return NULL;
     return qp->unreliable == (packet->type == WIRE_UD) ? qp : NULL;
 }
 
-void resources_judge_source(struct view *view, const struct srdlab_event *received)
+void resources_check_source(struct host_state *host, const struct srdlab_event *received)
 {
-    uint64_t handle = handle_of(view->resources->ah_addresses, &received->address, 0);
+    uint64_t handle = handle_of(host->resources->ah_addresses, &received->address, 0);
 
-    if (!(view->capabilities & SRDLAB_CAN_AHS) ||
-        !view_must_know(view, view->resources->changed_at))
+    if (!(host->capabilities & SRDLAB_CAN_AHS) ||
+        !host_must_know(host, host->resources->changed_at))
         return;
-    JUDGE(view, "SRD-RCV-8", received->peer == handle,
+    CHECK(&host->checker, "SRD-RCV-8", received->peer == handle,
           "named %s in the completion of a message from %s, for which it has %s",
           received->peer == SRDLAB_NONE ? "no AH" : "the wrong AH",
           address_show(&received->address).text, handle == SRDLAB_NONE ? "none" : "one");
 }
 
-void resources_use_receive(struct view *view, struct qp *qp, const struct srdlab_event *received)
+void resources_use_receive(struct host_state *host, struct qp *qp,
+                           const struct srdlab_event *received)
 {
-    struct receive *receive = key_table_find(view->resources->receives, NULL, received->id);
+    struct receive *receive = key_table_find(host->resources->receives, NULL, received->id);
     bool is_write = received->written != SRDLAB_NONE;
 
     if (is_write && qp->unsolicited) {
-        JUDGE(view, "SRD-RDMA-6", received->id == SRDLAB_NONE,
+        CHECK(&host->checker, "SRD-RDMA-6", received->id == SRDLAB_NONE,
               "used a receive WR for an unsolicited WRITE");
         return;
     }
-    if (!(view->capabilities & SRDLAB_CAN_RECEIVES))
+    if (!(host->capabilities & SRDLAB_CAN_RECEIVES))
         return;
-    if (!JUDGE(view, is_write ? "SRD-RDMA-6" : "SRD-WR-1", receive && receive->qp == qp,
+    if (!CHECK(&host->checker, is_write ? "SRD-RDMA-6" : "SRD-WR-1", receive && receive->qp == qp,
                "made a receive completion on QP %" PRIu64 " without a WR that was pending there",
                qp->number))
         return;
-    JUDGE(view, "SRD-RCV-9", received->data.size <= receive->length,
+    CHECK(&host->checker, "SRD-RCV-9", received->data.size <= receive->length,
           "delivered %zu bytes into a buffer of %" PRIu64, received->data.size, receive->length);
     qp->used++;
-    g_hash_table_remove(view->resources->receives, receive);
+    g_hash_table_remove(host->resources->receives, receive);
 }
 
 static bool region_allows(const struct resources *resources, const struct wire_packet *packet)
@@ -253,22 +255,23 @@ static bool region_allows(const struct resources *resources, const struct wire_p
 }
 
 /* Steps 7 to 11, and step 13 for a READ. */
-static uint64_t standing_verdict(const struct view *view, const struct seen *seen,
-                                 const struct wire_packet *grant, const struct qp *qp)
+static uint64_t verdict_without_receive_wrs(const struct host_state *host,
+                                            const struct host_packet *decoded,
+                                            const struct wire_packet *grant, const struct qp *qp)
 {
-    const struct wire_packet *packet = &seen->packet;
+    const struct wire_packet *packet = &decoded->packet;
 
     if (packet->type == WIRE_SEND)
         return qp ? WIRE_ACCEPTED : STATUS_BAD_QP;
-    if (!terms_offer(grant, packet->type))
+    if (!grant_offers_type(grant, packet->type))
         return STATUS_MISMATCH;
     if (!qp)
         return STATUS_BAD_QP;
-    if (handle_of(view->resources->ah_addresses, &seen->peer, 0) == SRDLAB_NONE)
+    if (handle_of(host->resources->ah_addresses, &decoded->peer, 0) == SRDLAB_NONE)
         return STATUS_NO_AH;
     if (packet->f[F_FLAGS] && !!(packet->f[F_FLAGS] & WIRE_UNSOLICITED) != qp->unsolicited)
         return STATUS_MISMATCH;
-    if (!region_allows(view->resources, packet))
+    if (!region_allows(host->resources, packet))
         return STATUS_BAD_RKEY;
     if (packet->type == WIRE_READ &&
         packet->f[F_EXTENT] > wire_room(WIRE_RESPONSE, grant->f[F_MAX_PACKET]))
@@ -276,68 +279,69 @@ static uint64_t standing_verdict(const struct view *view, const struct seen *see
     return WIRE_ACCEPTED;
 }
 
-struct forecast forecast_make(struct view *view, const struct seen *seen,
-                              const struct wire_packet *grant)
+struct prediction prediction_make(struct host_state *host, const struct host_packet *decoded,
+                                  const struct wire_packet *grant)
 {
-    const struct wire_packet *packet = &seen->packet;
-    struct qp *qp = resources_destination(view, packet);
-    struct forecast forecast = {
-        .at = view->now,
-        .verdict = standing_verdict(view, seen, grant, qp),
+    const struct wire_packet *packet = &decoded->packet;
+    struct qp *qp = resources_destination(host, packet);
+    struct prediction prediction = {
+        .at = host->checker.now,
+        .verdict = verdict_without_receive_wrs(host, decoded, grant, qp),
         .is_read = packet->type == WIRE_READ,
         .size = packet->type == WIRE_SEND ? packet->body.size : 0,
     };
     bool needs_wr = packet->type == WIRE_SEND || packet->f[F_FLAGS] == WIRE_IMMEDIATE;
 
-    if (qp && forecast.verdict == WIRE_ACCEPTED && needs_wr &&
-        view->capabilities & SRDLAB_CAN_RECEIVES) {
-        bool sure = view->slack == 0 || view_must_know(view, qp->last_posted_at);
+    if (qp && prediction.verdict == WIRE_ACCEPTED && needs_wr &&
+        host->capabilities & SRDLAB_CAN_RECEIVES) {
+        bool sure = host->slack == 0 || host_must_know(host, qp->last_posted_at);
 
-        forecast.needs_wr_of = qp;
-        forecast.wrs_posted = sure ? qp->posted : 0;
+        prediction.needs_wr_of = qp;
+        prediction.wrs_posted = sure ? qp->posted : 0;
         qp->undecided++;
     }
-    return forecast;
+    return prediction;
 }
 
-static void decide(struct forecast *forecast, bool took_a_wr)
+static void decide(struct prediction *prediction, bool took_a_wr)
 {
-    if (forecast->needs_wr_of) {
-        forecast->needs_wr_of->undecided--;
-        forecast->needs_wr_of->taken += took_a_wr;
+    if (prediction->needs_wr_of) {
+        prediction->needs_wr_of->undecided--;
+        prediction->needs_wr_of->taken += took_a_wr;
     }
-    forecast->needs_wr_of = NULL;
+    prediction->needs_wr_of = NULL;
 }
 
 /* Its verdict was never shown. It may have taken a WR whose completion is yet to be seen. */
-void forecast_drop(const struct view *view, struct forecast *forecast)
+void prediction_drop(const struct host_state *host, struct prediction *prediction)
 {
-    decide(forecast, view->slack > 0);
+    decide(prediction, host->slack > 0);
 }
 
 /* An acceptance without a WR, or into one that is too short, shows in the receive completion. */
-static bool allows(const struct forecast *forecast, uint64_t verdict)
+static bool allows(const struct prediction *prediction, uint64_t verdict)
 {
-    const struct qp *qp = forecast->needs_wr_of;
+    const struct qp *qp = prediction->needs_wr_of;
 
     if (qp && verdict == STATUS_RNR)
-        return forecast->wrs_posted < MAX(qp->used, qp->taken) + qp->undecided;
+        return prediction->wrs_posted < MAX(qp->used, qp->taken) + qp->undecided;
     if (qp && verdict == STATUS_TOO_SHORT)
-        return forecast->size > qp->shortest;
-    return verdict == forecast->verdict;
+        return prediction->size > qp->shortest;
+    return verdict == prediction->verdict;
 }
 
-void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict, const char *psn)
+void prediction_check(struct host_state *host, struct prediction *prediction, uint64_t verdict,
+                      const char *psn)
 {
     /* A READ may be checked as late as its RESPONSE leaves. */
-    bool may_have_raced = (view->slack > 0 || forecast->is_read) &&
-                          view->resources->changed_at + view->slack >= forecast->at;
+    bool may_have_raced = (host->slack > 0 || prediction->is_read) &&
+                          host->resources->changed_at + host->slack >= prediction->at;
 
-    if (may_have_raced || !(view->sight & SIGHT_CALLS))
-        view_cannot_check(view, "SRD-RCV-5");
+    if (may_have_raced || !(host->checker.visibility & VISIBLE_CALLS))
+        checker_cannot_check(&host->checker, "SRD-RCV-5");
     else
-        JUDGE(view, "SRD-RCV-5", allows(forecast, verdict),
+        CHECK(&host->checker, "SRD-RCV-5", allows(prediction, verdict),
               "gave PSN %s the verdict %s, where the checks give %s", psn, VERDICT(verdict),
-              VERDICT(forecast->verdict));
-    decide(forecast, verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
+              VERDICT(prediction->verdict));
+    decide(prediction, verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
 }

@@ -2,7 +2,7 @@
 #ifndef MONITOR_RESOURCES_H
 #define MONITOR_RESOURCES_H
 
-#include "view.h"
+#include "host_state.h"
 
 struct qp {
     struct key key; /* the handle */
@@ -28,7 +28,7 @@ struct ah {
 };
 
 /* What could be told of a packet's verdict when it arrived. */
-struct forecast {
+struct prediction {
     uint64_t at;
     uint64_t verdict; /* unless the receive WRs decide otherwise */
     bool is_read;
@@ -40,27 +40,28 @@ struct forecast {
 struct resources *resources_new(void);
 void resources_free(struct resources *resources);
 
-void resources_on_call(struct view *view, const struct srdlab_request *request,
+void resources_on_call(struct host_state *host, const struct srdlab_request *request,
                        const struct srdlab_reply *reply);
 
 /* By handle; NULL if there never was one. */
-struct qp *resources_qp(const struct view *view, uint64_t handle);
-const struct ah *resources_ah(const struct view *view, uint64_t handle);
+struct qp *resources_qp(const struct host_state *host, uint64_t handle);
+const struct ah *resources_ah(const struct host_state *host, uint64_t handle);
 
 /* The QP that passes step 8 of the receive checks, or NULL. */
-struct qp *resources_destination(const struct view *view, const struct wire_packet *packet);
+struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet);
 
 /* Judges which AH a receive completion names. */
-void resources_judge_source(struct view *view, const struct srdlab_event *received);
+void resources_check_source(struct host_state *host, const struct srdlab_event *received);
 
 /* Judges a receive completion's use of a WR. */
-void resources_use_receive(struct view *view, struct qp *qp, const struct srdlab_event *received);
+void resources_use_receive(struct host_state *host, struct qp *qp,
+                           const struct srdlab_event *received);
 
 /* `grant` is that of the packet's context. Each forecast is judged or dropped, once. */
-struct forecast forecast_make(struct view *view, const struct seen *seen,
-                              const struct wire_packet *grant);
-void forecast_judge(struct view *view, struct forecast *forecast, uint64_t verdict,
-                    const char *psn);
-void forecast_drop(const struct view *view, struct forecast *forecast);
+struct prediction prediction_make(struct host_state *host, const struct host_packet *decoded,
+                                  const struct wire_packet *grant);
+void prediction_check(struct host_state *host, struct prediction *prediction, uint64_t verdict,
+                      const char *psn);
+void prediction_drop(const struct host_state *host, struct prediction *prediction);
 
 #endif

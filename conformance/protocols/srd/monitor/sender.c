@@ -24,9 +24,9 @@ struct sender {
 
 static void free_context(void *pointer)
 {
-    struct outbound *context = pointer;
+    struct outbound_context *context = pointer;
 
-    g_hash_table_unref(context->flights);
+    g_hash_table_unref(context->sent_packets);
     spray_clear(&context->spray);
     g_free(context);
 }
@@ -58,26 +58,30 @@ size_t sender_size(const struct sender *sender)
     return g_hash_table_size(sender->openings) + g_hash_table_size(sender->later_grants);
 }
 
-struct peer *sender_peer(struct view *view, const struct srdlab_address *address)
+struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address)
 {
-    return key_table_get(view->sender->peers, address, 0, sizeof(struct peer));
+    return key_table_get(host->sender->peers, address, 0, sizeof(struct peer));
 }
 
-struct outbound *sender_find(const struct view *view, const struct seen *seen)
+struct outbound_context *sender_find(const struct host_state *host,
+                                     const struct host_packet *decoded)
 {
-    return key_table_find(view->sender->contexts, &seen->peer, seen->packet.f[F_TOKEN]);
+    return key_table_find(host->sender->contexts, &decoded->peer, decoded->packet.f[F_TOKEN]);
 }
 
-struct outbound *sender_context_of_data(struct view *view, const struct seen *data)
+struct outbound_context *sender_context_of_data(struct host_state *host,
+                                                const struct host_packet *data)
 {
-    struct outbound *context = sender_find(view, data);
+    struct outbound_context *context = sender_find(host, data);
     uint64_t token = data->packet.f[F_TOKEN];
 
-    if (!context && key_table_find(view->sender->later_grants, &data->peer, token)) {
-        JUDGE(view, "SRD-CTX-4", false, "used the token of a GRANT that was not the first");
+    if (!context && key_table_find(host->sender->later_grants, &data->peer, token)) {
+        CHECK(&host->checker, "SRD-CTX-4", false,
+              "used the token of a GRANT that was not the first");
         return NULL;
     }
-    if (!JUDGE(view, context ? "SRD-CTX-1" : view_blame(view, "SRD-CTX-1"), context,
+    if (!CHECK(&host->checker, context ? "SRD-CTX-1" : host_rule_to_cite(host, "SRD-CTX-1"),
+               context,
                "sent %s to %s with the token 0x%" PRIx64 ", which no GRANT from there gave it",
                TYPE(data), address_show(&data->peer).text, token))
         return NULL;
@@ -95,28 +99,30 @@ static const struct wr *wr_waiting_since(const struct opening *opening, uint64_t
     if (opening->granted || opening->peer->latest_opening != opening)
         return NULL;
     /* Pieces of such a one may have gone out, and been taken for its twin's. */
-    if (wr && wr->has_twin && wr->type != WIRE_SEND)
+    if (wr && wr->is_ambiguous && wr->type != WIRE_SEND)
         return NULL;
     return wr && wr->posted_at <= time ? wr : NULL;
 }
 
 static void check_repeated(void *owner, void *subject, uint64_t attempts)
 {
-    struct view *view = owner;
+    struct host_state *host = owner;
     const struct opening *opening = subject;
 
-    if (opening->attempts == attempts && view->now < opening->first_sent + view->timers.deadline)
-        JUDGE(view, "SRD-CTX-3", !wr_waiting_since(opening, opening->last_sent),
+    if (opening->attempts == attempts &&
+        host->checker.now < opening->first_sent + host->timers.deadline)
+        CHECK(&host->checker, "SRD-CTX-3", !wr_waiting_since(opening, opening->last_sent),
               "had not repeated the OPEN that it sent at %s", TIME(opening->last_sent));
 }
 
 static void check_given_up(void *owner, void *subject, uint64_t unused)
 {
+    struct host_state *host = owner;
     const struct opening *opening = subject;
 
     (void)unused;
     if (!opening->granted)
-        JUDGE(owner, "SRD-SEQ-8", !wr_waiting_since(opening, opening->first_sent),
+        CHECK(&host->checker, "SRD-SEQ-8", !wr_waiting_since(opening, opening->first_sent),
               "had not failed a WR that waits for an opening begun at %s",
               TIME(opening->first_sent));
 }
@@ -130,95 +136,96 @@ static void note_expiry(void *owner, void *subject, uint64_t time)
         opening->peer->opening_expired_at = time;
 }
 
-bool sender_opening_expired(const struct view *view, const struct peer *peer)
+bool sender_opening_expired(const struct host_state *host, const struct peer *peer)
 {
     const struct opening *latest = peer->latest_opening;
     uint64_t expiry = peer->opening_expired_at;
 
     /* Duties run only once their time has surely come, and here it is enough that it may have. */
     if (latest && !latest->used &&
-        view->now + view->slack >= latest->first_sent + view->timers.deadline)
-        expiry = latest->first_sent + view->timers.deadline;
-    return expiry != 0 && !view_must_know(view, expiry + view->timers.deadline / 4);
+        host->checker.now + host->slack >= latest->first_sent + host->timers.deadline)
+        expiry = latest->first_sent + host->timers.deadline;
+    return expiry != 0 && !host_must_know(host, expiry + host->timers.deadline / 4);
 }
 
-static void begin(struct view *view, struct opening *opening)
+static void begin(struct host_state *host, struct opening *opening)
 {
-    uint64_t deadline = view->now + view->timers.deadline;
+    uint64_t deadline = host->checker.now + host->timers.deadline;
     /* The host may have started its clock before the OPEN left. */
     struct timed_event expiry = {
-        .time = deadline - MIN(deadline, view->slack + 1),
+        .time = deadline - MIN(deadline, host->slack + 1),
         .run = note_expiry,
         .subject = opening,
         .detail = deadline,
     };
 
-    opening->peer = sender_peer(view, &opening->key.address);
+    opening->peer = sender_peer(host, &opening->key.address);
     opening->peer->latest_opening = opening;
-    opening->first_sent = view->now;
-    event_queue_add(view->obligations, expiry);
-    view_due(view, deadline + view->timers.deadline / 4, check_given_up, opening, 0);
+    opening->first_sent = host->checker.now;
+    event_queue_add(host->deadlines, expiry);
+    host_set_deadline(host, deadline + host->timers.deadline / 4, check_given_up, opening, 0);
 }
 
-void sender_sent_open(struct view *view, const struct seen *open)
+void sender_sent_open(struct host_state *host, const struct host_packet *open)
 {
     const uint64_t *f = open->packet.f;
     struct opening *opening =
-        key_table_get(view->sender->openings, &open->peer, f[F_NONCE], sizeof *opening);
+        key_table_get(host->sender->openings, &open->peer, f[F_NONCE], sizeof *opening);
     bool is_first = opening->attempts == 0;
-    bool in_turn = f[F_ATTEMPT] == (uint8_t)opening->attempts;
+    bool is_in_sequence = f[F_ATTEMPT] == (uint8_t)opening->attempts;
 
-    if (is_first || (f[F_ATTEMPT] == 0 && !in_turn && opening->used))
-        JUDGE(view, "SRD-CTX-2", view_is_fresh(view, f[F_NONCE]),
+    if (is_first || (f[F_ATTEMPT] == 0 && !is_in_sequence && opening->used))
+        CHECK(&host->checker, "SRD-CTX-2", host_note_unique_value(host, f[F_NONCE]),
               "began an opening with the nonce 0x%" PRIx64 ", which it had used before",
               f[F_NONCE]);
-    JUDGE(view, "SRD-CTX-3", in_turn || opening->used,
+    CHECK(&host->checker, "SRD-CTX-3", is_in_sequence || opening->used,
           "sent an OPEN with attempt %" PRIu64 " after %" PRIu64 " transmissions", f[F_ATTEMPT],
           opening->attempts);
     if (is_first)
-        begin(view, opening);
+        begin(host, opening);
     else
-        JUDGE(view, "SRD-PATH-4", open->port != opening->port,
+        CHECK(&host->checker, "SRD-PATH-4", open->port != opening->port,
               "repeated an OPEN from the same port, %" PRIu64, open->port);
     opening->attempts++;
     opening->port = open->port;
-    opening->last_sent = view->now;
-    silence_on_sent(view, &opening->silence);
-    view_due(view, view->now + 2 * view->timers.rto_max, check_repeated, opening,
-             opening->attempts);
+    opening->last_sent = host->checker.now;
+    silence_on_sent(host, &opening->silence);
+    host_set_deadline(host, host->checker.now + 2 * host->timers.rto_max, check_repeated, opening,
+                      opening->attempts);
 }
 
-static void add_context(struct view *view, struct opening *opening, const struct seen *grant)
+static void add_context(struct host_state *host, struct opening *opening,
+                        const struct host_packet *grant)
 {
     const uint64_t *f = grant->packet.f;
-    struct outbound *context =
-        key_table_get(view->sender->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
+    struct outbound_context *context =
+        key_table_get(host->sender->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
 
     context->grant = grant->packet;
     context->peer = opening->peer;
     context->opening = opening;
-    context->granted_at = view->now;
+    context->granted_at = host->checker.now;
     context->reset_at = NEVER;
     context->answered_sent = opening->last_sent;
-    context->longest_rtt = view->now - opening->first_sent;
+    context->longest_rtt = host->checker.now - opening->first_sent;
     context->floor = f[F_PSN];
     context->next_psn = f[F_PSN];
-    context->flights = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    context->sent_packets = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 }
 
-void sender_on_grant(struct view *view, const struct seen *grant)
+void sender_on_grant(struct host_state *host, const struct host_packet *grant)
 {
     const uint64_t *f = grant->packet.f;
-    struct opening *opening = key_table_find(view->sender->openings, &grant->peer, f[F_NONCE]);
+    struct opening *opening = key_table_find(host->sender->openings, &grant->peer, f[F_NONCE]);
 
     if (!opening) {
-        view_should_ignore(view, "SRD-CTX-1");
+        host_should_ignore(host, "SRD-CTX-1");
         return;
     }
     opening->silence = (struct silence){0};
     if (opening->granted) {
-        view_count(view, "SRD-CTX-4", SIGHT_PACKETS);
-        key_table_get(view->sender->later_grants, &grant->peer, f[F_TOKEN], sizeof(struct key));
+        checker_count(&host->checker, "SRD-CTX-4", VISIBLE_PACKETS);
+        key_table_get(host->sender->later_grants, &grant->peer, f[F_TOKEN], sizeof(struct key));
         return;
     }
     struct peer *peer = opening->peer;
@@ -228,15 +235,15 @@ void sender_on_grant(struct view *view, const struct seen *grant)
     peer->refused_capabilities |= ~f[F_CAPABILITIES];
     if (peer->smallest_max_packet == 0 || f[F_MAX_PACKET] < peer->smallest_max_packet)
         peer->smallest_max_packet = f[F_MAX_PACKET];
-    struct outbound *namesake = sender_find(view, grant);
+    struct outbound_context *same_token = sender_find(host, grant);
 
     /* With nothing unresolved, the host may be rid of that one, and then its token is of use again.
      */
-    if (namesake && namesake->unresolved.head)
+    if (same_token && same_token->unresolved.head)
         return;
-    if (namesake) {
-        g_hash_table_steal(view->sender->contexts, namesake);
-        g_ptr_array_add(view->sender->replaced, namesake);
+    if (same_token) {
+        g_hash_table_steal(host->sender->contexts, same_token);
+        g_ptr_array_add(host->sender->replaced, same_token);
     }
-    add_context(view, opening, grant);
+    add_context(host, opening, grant);
 }

@@ -17,9 +17,9 @@ struct peer {
 };
 
 /* One PSN, until the host's floor has passed it. */
-struct flight {
+struct sent_packet {
     uint64_t psn;
-    struct outbound *context;
+    struct outbound_context *context;
     GList context_link; /* both links are in use while it is unresolved */
     GList wr_link;
     struct wr *wr; /* NULL if it is unknown or forgotten */
@@ -36,7 +36,7 @@ struct flight {
     bool has_verdict;
 };
 
-struct outbound {
+struct outbound_context {
     struct key key; /* the receiver and the token */
     struct wire_packet grant;
     struct peer *peer;
@@ -47,11 +47,11 @@ struct outbound {
     uint64_t last_sent;
     uint64_t longest_rtt;
     bool has_verdict;
-    bool is_watched;
+    bool has_deadline;
 
     uint64_t floor; /* the highest that it has announced */
     uint64_t next_psn;
-    GHashTable *flights;
+    GHashTable *sent_packets;
     GQueue unresolved; /* by PSN */
     uint64_t unresolved_bytes;
     struct silence silence;
@@ -62,18 +62,20 @@ struct sender *sender_new(void);
 void sender_free(struct sender *sender);
 size_t sender_size(const struct sender *sender);
 
-struct peer *sender_peer(struct view *view, const struct srdlab_address *address);
+struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address);
 
 /* NULL if no first GRANT gave that token. */
-struct outbound *sender_find(const struct view *view, const struct seen *seen);
+struct outbound_context *sender_find(const struct host_state *host,
+                                     const struct host_packet *decoded);
 
 /* The context of a data packet that the host sent, or NULL after a complaint. */
-struct outbound *sender_context_of_data(struct view *view, const struct seen *data);
+struct outbound_context *sender_context_of_data(struct host_state *host,
+                                                const struct host_packet *data);
 
 /* Whether an opening to that peer has by now gone unused for the deadline, and lately. */
-bool sender_opening_expired(const struct view *view, const struct peer *peer);
+bool sender_opening_expired(const struct host_state *host, const struct peer *peer);
 
-void sender_sent_open(struct view *view, const struct seen *open);
-void sender_on_grant(struct view *view, const struct seen *grant);
+void sender_sent_open(struct host_state *host, const struct host_packet *open);
+void sender_on_grant(struct host_state *host, const struct host_packet *grant);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "sender.h"
 
-void sequence_sent(struct view *view, const struct seen *data);
-void sequence_on_answer(struct view *view, const struct seen *answer);
-void sequence_on_reset(struct view *view, const struct seen *reset);
+void sequence_sent(struct host_state *host, const struct host_packet *data);
+void sequence_on_answer(struct host_state *host, const struct host_packet *answer);
+void sequence_on_reset(struct host_state *host, const struct host_packet *reset);
 
 #endif

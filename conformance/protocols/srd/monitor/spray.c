@@ -16,7 +16,7 @@ struct port {
     /* In this block: */
     uint64_t failures_at_start;
     uint64_t packets;
-    bool got_one_through;
+    bool had_a_success;
     bool was_failing;
 };
 
@@ -25,27 +25,28 @@ struct block {
     uint64_t working_ports;
     uint64_t working_packets;
     uint64_t most_on_a_failing_port;
-    bool had_a_troubled_port;
+    bool had_a_lossy_port;
 };
 
-uint64_t meter_add(struct meter *meter, uint64_t now, uint64_t period)
+uint64_t rate_counter_add(struct rate_counter *rate_counter, uint64_t now, uint64_t period)
 {
-    if (meter->count == 0 || now - meter->start >= period)
-        *meter = (struct meter){.start = now};
-    return ++meter->count;
+    if (rate_counter->count == 0 || now - rate_counter->start >= period)
+        *rate_counter = (struct rate_counter){.start = now};
+    return ++rate_counter->count;
 }
 
-void silence_on_sent(struct view *view, struct silence *silence)
+void silence_on_sent(struct host_state *host, struct silence *silence)
 {
-    uint64_t rto_max = view->timers.rto_max;
+    uint64_t rto_max = host->timers.rto_max;
 
     if (!silence->begun)
-        *silence = (struct silence){.begun = true, .since = view->now};
-    if (!view_must_know(view, silence->since + 2 * rto_max))
+        *silence = (struct silence){.begun = true, .since = host->checker.now};
+    if (!host_must_know(host, silence->since + 2 * rto_max))
         return;
-    JUDGE(view, "SRD-CC-2", meter_add(&silence->meter, view->now, rto_max) <= MAX_IN_SILENCE,
-          "sent %" PRIu64 " packets since %s, with no reply since %s", silence->meter.count,
-          TIME(silence->meter.start), TIME(silence->since));
+    CHECK(&host->checker, "SRD-CC-2",
+          rate_counter_add(&silence->rate_counter, host->checker.now, rto_max) <= MAX_IN_SILENCE,
+          "sent %" PRIu64 " packets since %s, with no reply since %s", silence->rate_counter.count,
+          TIME(silence->rate_counter.start), TIME(silence->since));
 }
 
 void spray_clear(struct spray *spray)
@@ -73,7 +74,7 @@ void spray_on_outcome(struct spray *spray, uint64_t port, bool worked)
     struct port *state = port_of(spray, port);
 
     state->failures = worked ? 0 : state->failures + 1;
-    state->got_one_through |= worked;
+    state->had_a_success |= worked;
     state->was_failing |= state->failures >= FAILURES_TO_LEAVE;
 }
 
@@ -84,38 +85,39 @@ static void close_port_block(void *key, void *value, void *sum)
 
     (void)key;
     block->ports += port->packets > 0;
-    if (port->got_one_through && !port->was_failing && port->packets > 0) {
+    if (port->had_a_success && !port->was_failing && port->packets > 0) {
         block->working_ports++;
         block->working_packets += port->packets;
     }
-    block->had_a_troubled_port |= !port->got_one_through && port->failures_at_start > 0;
-    if (!port->got_one_through && port->failures_at_start >= FAILURES_TO_LEAVE)
+    block->had_a_lossy_port |= !port->had_a_success && port->failures_at_start > 0;
+    if (!port->had_a_success && port->failures_at_start >= FAILURES_TO_LEAVE)
         block->most_on_a_failing_port = MAX(block->most_on_a_failing_port, port->packets);
     *port = (struct port){.failures = port->failures, .failures_at_start = port->failures};
 }
 
-static void judge_block(struct view *view, struct spray *spray)
+static void check_block(struct host_state *host, struct spray *spray)
 {
     struct block block = {0};
 
     g_hash_table_foreach(spray->ports, close_port_block, &block);
-    JUDGE(view, "SRD-PATH-2", block.ports >= LEAST_PORTS,
+    CHECK(&host->checker, "SRD-PATH-2", block.ports >= LEAST_PORTS,
           "sent %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
     if (spray->packets == BLOCK)
-        JUDGE(view, "SRD-PATH-3", block.ports >= ADVISED_PORTS,
+        CHECK(&host->checker, "SRD-PATH-3", block.ports >= ADVISED_PORTS,
               "sent its first %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
-    if (!block.had_a_troubled_port || block.working_ports == 0 ||
+    if (!block.had_a_lossy_port || block.working_ports == 0 ||
         2 * block.working_ports < block.ports)
         return;
     uint64_t mean = block.working_packets / block.working_ports;
 
-    JUDGE(view, "SRD-PATH-6", block.most_on_a_failing_port <= MAX(PROBES_ALLOWED, mean / 2),
+    CHECK(&host->checker, "SRD-PATH-6",
+          block.most_on_a_failing_port <= MAX(PROBES_ALLOWED, mean / 2),
           "sent %" PRIu64 " of %d data packets from a failing port, and %" PRIu64
           " from the average working one",
           block.most_on_a_failing_port, BLOCK, mean);
 }
 
-void spray_on_sent(struct view *view, struct spray *spray, uint64_t port, uint64_t bytes)
+void spray_on_sent(struct host_state *host, struct spray *spray, uint64_t port, uint64_t bytes)
 {
     if (port != spray->run_port) {
         spray->run_port = port;
@@ -124,11 +126,11 @@ void spray_on_sent(struct view *view, struct spray *spray, uint64_t port, uint64
     }
     spray->run_packets++;
     spray->run_bytes += bytes;
-    JUDGE(view, "SRD-PATH-1",
+    CHECK(&host->checker, "SRD-PATH-1",
           spray->run_packets <= MAX_RUN_PACKETS && spray->run_bytes <= MAX_RUN_BYTES,
           "sent %" PRIu64 " data packets in a row, %" PRIu64 " bytes, from port %" PRIu64,
           spray->run_packets, spray->run_bytes, port);
     port_of(spray, port)->packets++;
     if (++spray->packets % BLOCK == 0)
-        judge_block(view, spray);
+        check_block(host, spray);
 }

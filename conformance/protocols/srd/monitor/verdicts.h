@@ -1,16 +1,13 @@
-/* The host as a receiver, within one context: its floor, ACKs and RESPONSEs. */
+/* Checks the host as a receiver within one context: its floor, ACKs and RESPONSEs. */
 #ifndef MONITOR_VERDICTS_H
 #define MONITOR_VERDICTS_H
 
 #include "receiver.h"
 
-/* For inbound.slots. */
-GHashTable *verdicts_new_table(void);
+/* A SEND, WRITE or READ packet has arrived. */
+void verdicts_on_data(struct host_state *host, const struct host_packet *data);
 
-/* Unless the context is surely there, the packet need not be answered. */
-void verdicts_on_data(struct view *view, struct inbound *context, const struct seen *data,
-                      bool surely_there);
-
-void verdicts_sent(struct view *view, const struct seen *reply);
+/* The host has sent an ACK or a RESPONSE. */
+void verdicts_sent(struct host_state *host, const struct host_packet *reply);
 
 #endif

@@ -1,7 +1,6 @@
 #include "wr.h"
 
 #include "common/text.h"
-#include "work.h"
 
 #include <string.h>
 
@@ -9,6 +8,26 @@ struct span {
     uint64_t start;
     uint64_t end;
 };
+
+static void free_wr(void *pointer)
+{
+    struct wr *wr = pointer;
+
+    g_free(wr->bytes);
+    g_array_unref(wr->spans);
+    g_ptr_array_unref(wr->sent_packets);
+    g_free(wr);
+}
+
+GHashTable *wr_table_new(void)
+{
+    return key_table_new(free_wr);
+}
+
+struct wr *wr_find(const struct host_state *host, uint64_t id)
+{
+    return key_table_find(host->wrs, NULL, id);
+}
 
 /* Whether one of its packets stands out as its end: see marked_end. */
 static bool wr_has_end_mark(const struct wr *wr)
@@ -26,17 +45,17 @@ bool wr_may_retry(const struct wr *wr)
     return wr->qp->rnr_retry == WIRE_RNR_FOREVER || wr->rnr_count <= wr->qp->rnr_retry;
 }
 
-bool wr_timed_out(const struct view *view, const struct wr *wr)
+bool wr_timed_out(const struct host_state *host, const struct wr *wr)
 {
-    const struct flight *oldest = wr->unresolved.head ? wr->unresolved.head->data : NULL;
+    const struct sent_packet *oldest = wr->unresolved.head ? wr->unresolved.head->data : NULL;
 
-    return wr->was_given_up ||
-           (oldest && view->now + view->slack >= oldest->first_sent + view->timers.deadline);
+    return wr->was_given_up || (oldest && host->checker.now + host->slack >=
+                                              oldest->first_sent + host->timers.deadline);
 }
 
-bool wr_may_have_failed(const struct view *view, const struct wr *wr)
+bool wr_may_have_failed(const struct host_state *host, const struct wr *wr)
 {
-    return wr_timed_out(view, wr) || (wr->type == WIRE_READ && wr->rejections);
+    return wr_timed_out(host, wr) || (wr->type == WIRE_READ && wr->rejections);
 }
 
 static struct span *span_at(const struct wr *wr, guint index)
@@ -62,110 +81,111 @@ bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size)
     return true;
 }
 
-static void resolve(struct view *view, struct flight *flight)
+static void resolve(struct host_state *host, struct sent_packet *sent)
 {
-    if (flight->resolved_at != NEVER)
+    if (sent->resolved_at != NEVER)
         return;
-    flight->resolved_at = view->now;
-    flight->context->unresolved_bytes -= flight->size;
-    g_queue_unlink(&flight->context->unresolved, &flight->context_link);
-    if (flight->wr)
-        g_queue_unlink(&flight->wr->unresolved, &flight->wr_link);
+    sent->resolved_at = host->checker.now;
+    sent->context->unresolved_bytes -= sent->size;
+    g_queue_unlink(&sent->context->unresolved, &sent->context_link);
+    if (sent->wr)
+        g_queue_unlink(&sent->wr->unresolved, &sent->wr_link);
 }
 
-void wr_give_up(struct view *view, struct wr *wr)
+void wr_give_up(struct host_state *host, struct wr *wr)
 {
     /* A twin's flights may really be the other's, so they stay unresolved. */
-    while (wr->unresolved.head && !wr->has_twin)
-        resolve(view, wr->unresolved.head->data);
+    while (wr->unresolved.head && !wr->is_ambiguous)
+        resolve(host, wr->unresolved.head->data);
 }
 
 static void check_completed(void *owner, void *rule, uint64_t id)
 {
-    const struct wr *wr = work_find(owner, id);
+    struct host_state *host = owner;
+    const struct wr *wr = wr_find(host, id);
 
-    if (!wr || !wr->has_twin)
-        JUDGE(owner, rule, !wr || wr->completed_at != NEVER,
+    if (!wr || !wr->is_ambiguous)
+        CHECK(&host->checker, rule, !wr || wr->completed_at != NEVER,
               "had not completed WR %" PRIu64 ", whose outcome it knew", id);
 }
 
-void wr_expect_completion(struct view *view, const struct wr *wr, const char *rule)
+void wr_expect_completion(struct host_state *host, const struct wr *wr, const char *rule)
 {
-    view_due(view, view->now, check_completed, (char *)rule, wr->key.number);
+    host_set_deadline(host, host->checker.now, check_completed, (char *)rule, wr->key.number);
 }
 
-static uint64_t status_of(const struct flight *flight, uint64_t verdict, struct srdlab_bytes body)
+static uint64_t status_of(const struct sent_packet *sent, uint64_t verdict,
+                          struct srdlab_bytes body)
 {
-    if (!wire_verdict_is_known(verdict) || (verdict == STATUS_RNR && !flight->needs_receive_wr))
+    if (!wire_verdict_is_known(verdict) || (verdict == STATUS_RNR && !sent->needs_receive_wr))
         return STATUS_BAD_RESPONSE;
-    if (verdict == WIRE_ACCEPTED && flight->type == WIRE_READ && body.size != flight->size)
+    if (verdict == WIRE_ACCEPTED && sent->type == WIRE_READ && body.size != sent->size)
         return STATUS_BAD_RESPONSE;
     return verdict;
 }
 
-static void on_accepted(struct view *view, struct wr *wr, const struct flight *flight,
+static void on_accepted(struct host_state *host, struct wr *wr, const struct sent_packet *sent,
                         struct srdlab_bytes body)
 {
-    wr->accepted_bytes += flight->size;
-    wr->accepted_end |= flight->needs_receive_wr || wr->length == 0;
-    if (flight->type == WIRE_READ && flight->size > 0)
-        memcpy(wr->bytes + flight->offset, body.data, flight->size);
+    wr->accepted_bytes += sent->size;
+    wr->accepted_end |= sent->needs_receive_wr || wr->length == 0;
+    if (sent->type == WIRE_READ && sent->size > 0)
+        memcpy(wr->bytes + sent->offset, body.data, sent->size);
     if (wr_succeeded(wr))
-        wr_expect_completion(view, wr, "SRD-WR-4");
+        wr_expect_completion(host, wr, "SRD-WR-4");
 }
 
-static void on_rnr(struct view *view, struct wr *wr)
+static void on_rnr(struct host_state *host, struct wr *wr)
 {
     wr->rnr_count++;
-    wr->rnr_at = view->now;
+    wr->rnr_at = host->checker.now;
     if (!wr_may_retry(wr))
-        wr_expect_completion(view, wr, "SRD-RNR-1");
+        wr_expect_completion(host, wr, "SRD-RNR-1");
 }
 
-void flight_on_verdict(struct view *view, struct flight *flight, uint64_t verdict,
-                       struct srdlab_bytes body)
+uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sent, uint64_t verdict,
+                                struct srdlab_bytes body)
 {
-    struct wr *wr = flight->wr;
-    uint64_t status = status_of(flight, verdict, body);
+    struct wr *wr = sent->wr;
+    uint64_t status = status_of(sent, verdict, body);
 
-    flight->has_verdict = true;
+    sent->has_verdict = true;
     if (!wire_verdict_is_known(verdict))
-        view_should_ignore(view, "SRD-EXT-5");
-    resolve(view, flight);
-    if (flight->needs_receive_wr && (status == STATUS_SUCCESS || status == STATUS_RNR))
-        work_on_readiness(view, flight, status == STATUS_SUCCESS);
+        host_should_ignore(host, "SRD-EXT-5");
+    resolve(host, sent);
     if (!wr)
-        return;
+        return status;
     if (status == STATUS_SUCCESS)
-        on_accepted(view, wr, flight, body);
+        on_accepted(host, wr, sent, body);
     else if (status == STATUS_RNR)
-        on_rnr(view, wr);
+        on_rnr(host, wr);
     else
         wr->rejections |= UINT64_C(1) << status;
     if (wr->rejections && !wr->unresolved.head)
-        wr_expect_completion(view, wr, wire_verdict_is_known(verdict) ? "SRD-WR-4" : "SRD-EXT-5");
+        wr_expect_completion(host, wr, wire_verdict_is_known(verdict) ? "SRD-WR-4" : "SRD-EXT-5");
+    return status;
 }
 
-void flight_on_reset(struct view *view, struct flight *flight)
+void sent_packet_on_reset(struct host_state *host, struct sent_packet *sent)
 {
-    struct wr *wr = flight->wr;
+    struct wr *wr = sent->wr;
 
-    resolve(view, flight);
+    resolve(host, sent);
     if (!wr || wr->was_reset)
         return;
     wr->was_reset = true;
-    wr_expect_completion(view, wr, "SRD-CTX-6");
+    wr_expect_completion(host, wr, "SRD-CTX-6");
 }
 
-void flight_forget(struct view *view, struct flight *flight)
+void sent_packet_forget(struct host_state *host, struct sent_packet *sent)
 {
-    struct wr *wr = flight->wr;
+    struct wr *wr = sent->wr;
 
-    if (wr && flight->resolved_at == NEVER) {
-        wr->was_given_up = wr_timed_out(view, wr);
-        wr_expect_completion(view, wr, "SRD-SEQ-8");
+    if (wr && sent->resolved_at == NEVER) {
+        wr->was_given_up = wr_timed_out(host, wr);
+        wr_expect_completion(host, wr, "SRD-SEQ-8");
     }
-    resolve(view, flight);
+    resolve(host, sent);
     if (wr)
-        g_ptr_array_remove_fast(wr->flights, flight);
+        g_ptr_array_remove_fast(wr->sent_packets, sent);
 }

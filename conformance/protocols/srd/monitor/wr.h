@@ -21,11 +21,11 @@ struct wr {
     GList unsent_link; /* its data is NULL once it has left the list */
     GList rdma_link;
     /* Its packets cannot be told from another WR's, so its own fate cannot be checked. */
-    bool has_twin;
+    bool is_ambiguous;
 
-    GQueue unresolved;  /* flights, oldest first */
-    GPtrArray *flights; /* all that still point here */
-    const struct outbound *context;
+    GQueue unresolved;       /* flights, oldest first */
+    GPtrArray *sent_packets; /* all that still point here */
+    const struct outbound_context *context;
     GArray *spans; /* of bytes that have a PSN in that context; sorted */
     uint64_t accepted_bytes;
     bool marked_end; /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
@@ -41,29 +41,37 @@ struct wr {
     bool was_given_up;
 };
 
+/* For host_state.wrs. */
+GHashTable *wr_table_new(void);
+
+/* NULL if there is none. A WR is kept until the host's slack has passed after its completion. */
+struct wr *wr_find(const struct host_state *host, uint64_t id);
+
+/* Whether the receiver has accepted all of it. */
 bool wr_succeeded(const struct wr *wr);
 bool wr_may_retry(const struct wr *wr);
 
 /* Whether the oldest of its unresolved PSNs has reached the deadline. */
-bool wr_timed_out(const struct view *view, const struct wr *wr);
+bool wr_timed_out(const struct host_state *host, const struct wr *wr);
 
 /* Whether it has cause to give up all its PSNs, even if its completion has not been seen yet. */
-bool wr_may_have_failed(const struct view *view, const struct wr *wr);
+bool wr_may_have_failed(const struct host_state *host, const struct wr *wr);
 
 /* Notes that these bytes have a PSN, or gives false if some had one already. */
 bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size);
 
 /* Resolves its PSNs without a verdict. */
-void wr_give_up(struct view *view, struct wr *wr);
+void wr_give_up(struct host_state *host, struct wr *wr);
 
 /* Its outcome is known, so this rule wants its completion now. */
-void wr_expect_completion(struct view *view, const struct wr *wr, const char *rule);
+void wr_expect_completion(struct host_state *host, const struct wr *wr, const char *rule);
 
-void flight_on_verdict(struct view *view, struct flight *flight, uint64_t verdict,
-                       struct srdlab_bytes body);
-void flight_on_reset(struct view *view, struct flight *flight);
+/* Resolves the packet, and returns the status that the verdict means for its WR. */
+uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sent, uint64_t verdict,
+                                struct srdlab_bytes body);
+void sent_packet_on_reset(struct host_state *host, struct sent_packet *sent);
 
 /* The floor has passed it, and it is about to be freed. */
-void flight_forget(struct view *view, struct flight *flight);
+void sent_packet_forget(struct host_state *host, struct sent_packet *sent);
 
 #endif

@@ -1,14 +1,16 @@
-/* What the monitor makes of doubt. Whether it catches each mistake is a matter for whole runs. */
+/* How the monitor treats uncertain times and limited visibility. Runs against the faulty
+ * implementations show that it catches each mistake. */
 #include "common/address.h"
-#include "monitor.h"
 #include "protocols/srd/codec/wire.h"
+#include "srd_monitor.h"
 
 #include <criterion/criterion.h>
 
+static struct check_log *check_log;
 static struct monitor *monitor;
 static GString *broken;
-static enum sight sight = SIGHT_ALL;
-static uint64_t doubt;
+static enum visibility visibility = VISIBLE_ALL;
+static uint64_t uncertainty;
 
 static const struct srdlab_address peer = {{2}, 2};
 
@@ -20,8 +22,8 @@ static void note(void *context, const struct violation *violation)
 
 static void feed(uint64_t time, struct event event)
 {
-    event.sight = sight;
-    event.earliest = time - MIN(time, doubt);
+    event.visibility = visibility;
+    event.earliest = time - MIN(time, uncertainty);
     event.latest = time;
     monitor_feed(monitor, &event);
 }
@@ -33,13 +35,15 @@ static void start(uint64_t latency)
                                             MILLISECOND, MILLISECOND, latency}};
 
     broken = g_string_new(NULL);
-    monitor = monitor_new(note, NULL);
+    check_log = check_log_new(note, NULL);
+    monitor = srd_monitor_new(check_log);
     feed(0, (struct event){.request = &configure, .reply = &reply});
 }
 
 static void stop(void)
 {
     monitor_free(monitor);
+    check_log_free(check_log);
     g_string_free(broken, true);
 }
 
@@ -70,12 +74,12 @@ Test(monitor, allows_the_whole_latency_and_no_more)
     cr_expect_str_eq(broken->str, "");
     feed(251, (struct event){0});
     cr_expect_str_eq(broken->str, "SRD-CTX-14");
-    cr_expect_eq(monitor_tally(monitor, requirements_find("SRD-CTX-14")).checked, 2);
+    cr_expect_eq(check_log_count(check_log, requirements_find("SRD-CTX-14")).checked, 2);
 }
 
-Test(monitor, doubt_about_times_favours_the_host)
+Test(monitor, uncertain_times_favour_the_host)
 {
-    doubt = 30;
+    uncertainty = 30;
     start(0);
     pass(100, false, stray_data);
     pass(160, true, reset);
@@ -85,19 +89,19 @@ Test(monitor, doubt_about_times_favours_the_host)
 
 Test(monitor, what_it_could_not_see_is_not_checkable)
 {
-    sight = 0;
+    visibility = VISIBLE_NOTHING;
     start(0);
     pass(100, true, reset);
     pass(200, true, stray_data);
     cr_expect_str_eq(broken->str, "");
-    cr_expect_eq(monitor_tally(monitor, requirements_find("SRD-CTX-15")).not_checkable, 1);
+    cr_expect_eq(check_log_count(check_log, requirements_find("SRD-CTX-15")).not_checkable, 1);
     pass(300, true, (struct wire_packet){WIRE_RESET, .f = {[F_TOKEN] = 5, [F_FLAGS] = 4}});
     cr_expect_str_eq(broken->str, "SRD-PKT-2");
 }
 
 Test(monitor, without_the_calls_a_floor_may_pass_a_cancelled_psn_but_psns_still_count_up)
 {
-    sight = SIGHT_PACKETS;
+    visibility = VISIBLE_PACKETS;
     start(0);
     pass(1, true, (struct wire_packet){WIRE_OPEN, .f = {[F_NONCE] = 7}});
     pass(2, false,
@@ -109,7 +113,7 @@ Test(monitor, without_the_calls_a_floor_may_pass_a_cancelled_psn_but_psns_still_
     pass(3, true, stray_data);
     pass(4, true, (struct wire_packet){WIRE_SEND, .f = {[F_TOKEN] = 5, [F_PSN] = 1}});
     cr_expect_str_eq(broken->str, "");
-    cr_expect_eq(monitor_tally(monitor, requirements_find("SRD-SEQ-3")).not_checkable, 1);
+    cr_expect_eq(check_log_count(check_log, requirements_find("SRD-SEQ-3")).not_checkable, 1);
     pass(5, true, (struct wire_packet){WIRE_SEND, .f = {[F_TOKEN] = 5, [F_PSN] = 3}});
     cr_expect_str_eq(broken->str, "SRD-SEQ-1");
 }
@@ -125,17 +129,17 @@ static bool fails_too_early(uint64_t early)
     feed(100, (struct event){.request = &connect, .reply = &reply});
     feed(100, (struct event){.request = &send, .reply = &reply});
     pass(100, true, (struct wire_packet){WIRE_OPEN, .f = {[F_NONCE] = 7}});
-    doubt = 30;
+    uncertainty = 30;
     feed(100 + 2 * SECOND - early, (struct event){.output = &failure});
     return strstr(broken->str, "SRD-WR-5") != NULL;
 }
 
-Test(monitor, an_opening_may_have_expired_within_the_doubt)
+Test(monitor, an_opening_may_have_expired_within_the_uncertainty)
 {
     cr_expect_not(fails_too_early(30));
 }
 
-Test(monitor, but_not_before_that)
+Test(monitor, an_opening_cannot_have_expired_before_the_uncertainty)
 {
     cr_expect(fails_too_early(31));
 }

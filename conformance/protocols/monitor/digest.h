@@ -1,4 +1,4 @@
-/* Stands in for a message's content, so that the monitor need not keep it. */
+/* A 64-bit hash of a message's header values and bytes, so that a monitor need not keep them. */
 #ifndef MONITOR_DIGEST_H
 #define MONITOR_DIGEST_H
 

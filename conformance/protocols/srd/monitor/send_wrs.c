@@ -1,0 +1,426 @@
+#include "send_wrs.h"
+
+#include "completion.h"
+#include "protocols/monitor/digest.h"
+
+#include <string.h>
+
+enum {
+    MAX_RETRIES_IN_A_PERIOD = 64,
+    COMPLETED_CONTENTS_KEPT = 4096,
+};
+
+/* Pending SENDs or UD WRs with one content, or how the last of them ended. */
+struct content {
+    struct key key; /* the peer and a digest */
+    GQueue wrs;
+    uint64_t last_status;
+};
+
+struct destination {
+    struct key key; /* the peer and its QP */
+    bool refusing;
+    uint64_t refusing_since;
+    uint64_t accepted_at;
+    struct rate_counter retries;
+};
+
+struct send_wrs {
+    GHashTable *contents;
+    GHashTable *destinations;
+    size_t completions;
+};
+
+static void free_content(void *pointer)
+{
+    struct content *content = pointer;
+
+    g_queue_clear(&content->wrs);
+    g_free(content);
+}
+
+struct send_wrs *send_wrs_new(void)
+{
+    struct send_wrs *send_wrs = g_new0(struct send_wrs, 1);
+
+    send_wrs->contents = key_table_new(free_content);
+    send_wrs->destinations = key_table_new(g_free);
+    return send_wrs;
+}
+
+void send_wrs_free(struct send_wrs *send_wrs)
+{
+    g_hash_table_unref(send_wrs->contents);
+    g_hash_table_unref(send_wrs->destinations);
+    g_free(send_wrs);
+}
+
+static bool is_rdma(const struct wr *wr)
+{
+    return wr->type == WIRE_WRITE || wr->type == WIRE_READ;
+}
+
+static uint64_t immediate_of(const struct wire_packet *packet)
+{
+    return packet->f[F_FLAGS] & WIRE_IMMEDIATE ? packet->f[F_IMMEDIATE] : SRDLAB_NONE;
+}
+
+/* Posting */
+
+static void index_message(struct host_state *host, struct wr *wr,
+                          const struct srdlab_request *request)
+{
+    const uint64_t numbers[] = {wr->type, wr->qp->number, request->dest_qp, request->qkey,
+                                request->immediate};
+
+    wr->digest = DIGEST(numbers, request->data);
+    struct content *content =
+        key_table_get(host->send_wrs->contents, &wr->ah->address, wr->digest, sizeof *content);
+    struct wr *previous = g_queue_peek_tail(&content->wrs);
+
+    if (previous) {
+        previous->is_ambiguous = true;
+        wr->is_ambiguous = true;
+    }
+    g_queue_push_tail(&content->wrs, wr);
+}
+
+static void add_wr(struct host_state *host, const struct srdlab_request *request,
+                   enum wire_type type)
+{
+    struct wr *wr = key_table_get(host->wrs, NULL, request->id, sizeof *wr);
+
+    wr->qp = resources_qp(host, request->qp);
+    wr->ah = resources_ah(host, request->peer);
+    wr->peer = sender_peer(host, &wr->ah->address);
+    wr->type = type == WIRE_SEND && wr->qp->unreliable ? WIRE_UD : type;
+    wr->length = type == WIRE_READ ? request->length : request->data.size;
+    wr->request = *request;
+    wr->request.data = (struct srdlab_bytes){0};
+    wr->posted_at = host->checker.now;
+    wr->completed_at = NEVER;
+    wr->rnr_at = NEVER;
+    wr->cancelled_at = NEVER;
+    wr->spans = g_array_new(false, false, 2 * sizeof(uint64_t));
+    wr->sent_packets = g_ptr_array_new();
+    if (!wr->qp->unreliable) {
+        wr->unsent_link.data = wr;
+        g_queue_push_tail_link(&wr->peer->unsent, &wr->unsent_link);
+    }
+    if (!is_rdma(wr)) {
+        index_message(host, wr, request);
+        return;
+    }
+    wr->bytes =
+        type == WIRE_READ ? g_malloc0(wr->length) : g_memdup2(request->data.data, wr->length);
+    wr->rdma_link.data = wr;
+    g_queue_push_tail_link(&wr->peer->rdma, &wr->rdma_link);
+}
+
+static void leave_unsent(struct wr *wr)
+{
+    if (wr->unsent_link.data)
+        g_queue_unlink(&wr->peer->unsent, &wr->unsent_link);
+    wr->unsent_link.data = NULL;
+}
+
+static int by_id(const void *first, const void *second)
+{
+    const struct wr *a = first;
+    const struct wr *b = second;
+
+    return (a->key.number > b->key.number) - (a->key.number < b->key.number);
+}
+
+static void cancel(struct host_state *host, const struct qp *qp, const struct ah *ah)
+{
+    g_autoptr(GList) wrs = g_list_sort(g_hash_table_get_values(host->wrs), by_id);
+
+    for (GList *link = wrs; link; link = link->next) {
+        struct wr *wr = link->data;
+
+        if ((wr->qp != qp && wr->ah != ah) || wr->completed_at != NEVER)
+            continue;
+        wr->cancelled_at = MIN(wr->cancelled_at, host->checker.now);
+        leave_unsent(wr);
+        wr_give_up(host, wr);
+        wr_expect_completion(host, wr, "SRD-WR-8");
+    }
+}
+
+void send_wrs_on_call(struct host_state *host, const struct srdlab_request *request)
+{
+    if (!(host->checker.visibility & VISIBLE_CALLS))
+        return;
+    switch (request->op) {
+    case SRDLAB_SEND:
+        add_wr(host, request, WIRE_SEND);
+        break;
+    case SRDLAB_WRITE:
+        add_wr(host, request, WIRE_WRITE);
+        break;
+    case SRDLAB_READ:
+        add_wr(host, request, WIRE_READ);
+        break;
+    case SRDLAB_DESTROY_QP:
+    case SRDLAB_FAIL_QP:
+        cancel(host, resources_qp(host, request->qp), NULL);
+        break;
+    case SRDLAB_DISCONNECT:
+        cancel(host, NULL, resources_ah(host, request->peer));
+        break;
+    default:
+        break;
+    }
+}
+
+/* Finding a packet's WR */
+
+static struct wr *find_message(struct host_state *host, const struct host_packet *decoded)
+{
+    const uint64_t *f = decoded->packet.f;
+    const uint64_t numbers[] = {decoded->packet.type, f[F_SRC_QP], f[F_DEST_QP], f[F_QKEY],
+                                immediate_of(&decoded->packet)};
+    const struct content *content = key_table_find(host->send_wrs->contents, &decoded->peer,
+                                                   DIGEST(numbers, decoded->packet.body));
+
+    if (content && content->wrs.head)
+        return content->wrs.head->data;
+    if (content && content->last_status == STATUS_RESET)
+        CHECK(&host->checker, "SRD-CTX-6", false,
+              "sent a message again that had failed with a reset");
+    else if (content)
+        CHECK(&host->checker, content->last_status == STATUS_FLUSHED ? "SRD-WR-8" : "SRD-WR-7",
+              false, "sent a message whose WR had completed (%s)",
+              wire_status_name(content->last_status).text);
+    else
+        CHECK(&host->checker, "SRD-WR-7", false, "sent %s that matches no pending WR",
+              TYPE(decoded));
+    return NULL;
+}
+
+static bool is_segment_of(const struct wr *wr, const struct wire_packet *packet, uint64_t size)
+{
+    const uint64_t *f = packet->f;
+    const struct srdlab_request *request = &wr->request;
+    uint64_t offset = f[F_ADDRESS] - request->remote_address;
+
+    if (wr->type != packet->type || f[F_RKEY] != request->rkey || offset > wr->length ||
+        size > wr->length - offset || f[F_SRC_QP] != wr->qp->number ||
+        f[F_DEST_QP] != request->dest_qp || f[F_QKEY] != request->qkey)
+        return false;
+    if (f[F_FLAGS] && (f[F_IMMEDIATE] != request->immediate || f[F_EXTENT] != wr->length ||
+                       !!(f[F_FLAGS] & WIRE_UNSOLICITED) != wr->qp->unsolicited))
+        return false;
+    if (size == 0)
+        return f[F_FLAGS] || (wr->length == 0 && request->immediate == SRDLAB_NONE);
+    return wr->type == WIRE_READ || memcmp(wr->bytes + offset, packet->body.data, size) == 0;
+}
+
+static struct wr *find_rdma(struct host_state *host, const struct sent_packet *sent,
+                            const struct host_packet *data)
+{
+    struct wr *found = NULL;
+    struct wr *completed = NULL;
+
+    for (GList *link = sent->context->peer->rdma.head; link; link = link->next) {
+        struct wr *wr = link->data;
+
+        if (!is_segment_of(wr, &data->packet, sent->size))
+            continue;
+        if (wr->completed_at != NEVER) {
+            completed = wr;
+            continue;
+        }
+        if (found) {
+            found->is_ambiguous = true;
+            wr->is_ambiguous = true;
+        }
+        found = wr;
+    }
+    if (!found && !completed)
+        CHECK(&host->checker, "SRD-WR-7", false, "sent a %s that is part of no pending WR",
+              TYPE(data));
+    return found ? found : completed;
+}
+
+/* Sending */
+
+static struct destination *destination_of(struct host_state *host,
+                                          const struct srdlab_address *address, uint64_t qp)
+{
+    return key_table_get(host->send_wrs->destinations, address, qp, sizeof(struct destination));
+}
+
+void send_wrs_on_status(struct host_state *host, const struct sent_packet *sent, uint64_t status)
+{
+    bool ready = status == STATUS_SUCCESS;
+
+    if (!sent->needs_receive_wr || (!ready && status != STATUS_RNR))
+        return;
+    struct destination *destination =
+        destination_of(host, &sent->context->key.address, sent->dest_qp);
+
+    if (ready)
+        destination->accepted_at = host->checker.now;
+    else if (!destination->refusing)
+        destination->refusing_since = host->checker.now;
+    destination->refusing = !ready;
+}
+
+static void check_retry(struct host_state *host, struct wr *wr)
+{
+    struct destination *destination = destination_of(host, &wr->ah->address, wr->request.dest_qp);
+    const struct srdlab_timers *timers = &host->timers;
+
+    CHECK(&host->checker, "SRD-RNR-1", wr_may_retry(wr),
+          "retried WR %" PRIu64 " after %" PRIu64 " RNRs, with a retry count of %" PRIu64,
+          wr->key.number, wr->rnr_count, wr->qp->rnr_retry);
+    CHECK(&host->checker, "SRD-RNR-2",
+          host->checker.now >= wr->rnr_at + timers->rnr_min ||
+              destination->accepted_at >= wr->rnr_at,
+          "retried WR %" PRIu64 " only %s after its RNR", wr->key.number,
+          TIME(host->checker.now - wr->rnr_at));
+    if (destination->refusing &&
+        host_must_know(host, destination->refusing_since + 4 * timers->rnr_max))
+        CHECK(&host->checker, "SRD-RNR-3",
+              rate_counter_add(&destination->retries, host->checker.now, timers->rnr_max) <=
+                  MAX_RETRIES_IN_A_PERIOD,
+              "sent %" PRIu64 " retries since %s to a QP that has refused everything since %s",
+              destination->retries.count, TIME(destination->retries.start),
+              TIME(destination->refusing_since));
+    wr->rnr_at = NEVER;
+}
+
+static void move_to_context(struct host_state *host, struct wr *wr,
+                            const struct outbound_context *context)
+{
+    if (wr->context)
+        CHECK(&host->checker, is_rdma(wr) ? "SRD-RDMA-1" : "SRD-WR-7", !wr->unresolved.head,
+              "sent WR %" PRIu64 " in a second context while a PSN of it was unresolved",
+              wr->key.number);
+    wr->has_moved = wr->context != NULL;
+    wr->context = context;
+    wr->accepted_bytes = 0;
+    wr->marked_end = false;
+    g_array_set_size(wr->spans, 0);
+}
+
+static void check_segment(struct host_state *host, struct wr *wr, const struct sent_packet *sent)
+{
+    bool is_end = sent->needs_receive_wr || wr->length == 0;
+    bool is_retry = is_end && wr->rnr_at != NEVER;
+
+    if (!CHECK(&host->checker, "SRD-CTX-6", !wr->was_reset || sent->context == wr->context,
+               "sent WR %" PRIu64 " again after a reset", wr->key.number))
+        return;
+    CHECK(&host->checker, "SRD-WR-7", !wr->accepted_end,
+          "sent WR %" PRIu64 " again after it was accepted", wr->key.number);
+    if (wr->context != sent->context)
+        move_to_context(host, wr, sent->context);
+    bool is_fresh = wr_claim_span(wr, sent->offset, sent->size) && !(is_end && wr->marked_end);
+
+    CHECK(&host->checker, "SRD-WR-7", is_fresh || is_retry,
+          "sent part of WR %" PRIu64 " under a second PSN", wr->key.number);
+    if (is_end && wr->type == WIRE_WRITE)
+        CHECK(&host->checker, wr->has_moved ? "SRD-RDMA-1" : "SRD-RDMA-5",
+              wr->accepted_bytes + sent->size == wr->length,
+              "sent the packet with IMMEDIATE when only %" PRIu64 " of the other %" PRIu64
+              " bytes were accepted",
+              wr->accepted_bytes, wr->length - sent->size);
+    wr->marked_end |= is_end;
+    if (is_retry)
+        check_retry(host, wr);
+}
+
+void send_wrs_on_new_psn(struct host_state *host, struct sent_packet *sent,
+                         const struct host_packet *data)
+{
+    if (!(host->checker.visibility & VISIBLE_CALLS)) {
+        checker_cannot_check(&host->checker, "SRD-WR-7");
+        return;
+    }
+    struct wr *wr =
+        sent->type == WIRE_SEND ? find_message(host, data) : find_rdma(host, sent, data);
+
+    if (!wr)
+        return;
+    if (is_rdma(wr))
+        sent->offset = data->packet.f[F_ADDRESS] - wr->request.remote_address;
+    if (wr->is_ambiguous)
+        checker_cannot_check(&host->checker, "SRD-WR-7");
+    else
+        check_segment(host, wr, sent);
+    sent->wr = wr;
+    leave_unsent(wr);
+    g_ptr_array_add(wr->sent_packets, sent);
+    g_queue_push_tail_link(&wr->unresolved, &sent->wr_link);
+    if (wr->cancelled_at != NEVER || wr->completed_at != NEVER)
+        wr_give_up(host, wr);
+}
+
+void send_wrs_sent_datagram(struct host_state *host, const struct host_packet *datagram)
+{
+    struct wr *wr = host->checker.visibility & VISIBLE_CALLS ? find_message(host, datagram) : NULL;
+
+    if (wr && !wr->is_ambiguous)
+        CHECK(&host->checker, "SRD-UD-1", ++wr->transmissions == 1, "sent UD WR %" PRIu64 " twice",
+              wr->key.number);
+}
+
+/* Completing */
+
+static gboolean has_ended(void *key, void *value, void *unused)
+{
+    (void)value;
+    (void)unused;
+    return !((const struct content *)key)->wrs.head;
+}
+
+static void forget_message(struct send_wrs *send_wrs, const struct wr *wr)
+{
+    struct content *content = key_table_find(send_wrs->contents, &wr->ah->address, wr->digest);
+
+    g_queue_remove(&content->wrs, wr);
+    content->last_status = wr->status;
+    if (++send_wrs->completions % COMPLETED_CONTENTS_KEPT == 0)
+        g_hash_table_foreach_remove(send_wrs->contents, has_ended, NULL);
+}
+
+static void forget(void *owner, void *subject, uint64_t unused)
+{
+    struct host_state *host = owner;
+    struct wr *wr = subject;
+
+    (void)unused;
+    /* Only now, since the packet may follow the completion in one reply. */
+    if (wr->type == WIRE_UD && wr->status == STATUS_SUCCESS && !wr->is_ambiguous)
+        CHECK(&host->checker, "SRD-UD-1", wr->transmissions > 0,
+              "had not sent UD WR %" PRIu64 ", which it completed with success", wr->key.number);
+    while (wr->unresolved.head)
+        g_queue_pop_head_link(&wr->unresolved);
+    for (guint i = 0; i < wr->sent_packets->len; i++)
+        ((struct sent_packet *)wr->sent_packets->pdata[i])->wr = NULL;
+    if (is_rdma(wr))
+        g_queue_unlink(&wr->peer->rdma, &wr->rdma_link);
+    else
+        forget_message(host->send_wrs, wr);
+    g_hash_table_remove(host->wrs, wr);
+}
+
+void send_wrs_on_completed(struct host_state *host, const struct srdlab_event *completed)
+{
+    struct wr *wr = wr_find(host, completed->id);
+
+    if (!CHECK(&host->checker, "SRD-WR-1", wr && wr->completed_at == NEVER,
+               "completed WR %" PRIu64 ", which was not pending", completed->id))
+        return;
+    CHECK(&host->checker, "SRD-WR-1", completed->qp == wr->request.qp,
+          "completed WR %" PRIu64 " on another QP than it was posted to", completed->id);
+    completion_check(host, wr, completed);
+    wr->completed_at = host->checker.now;
+    wr->status = completed->status;
+    leave_unsent(wr);
+    wr_give_up(host, wr);
+    host_set_deadline(host, host->checker.now, forget, wr, 0);
+}

@@ -1,0 +1,258 @@
+#include "srd_monitor.h"
+
+#include "deliveries.h"
+#include "packet_checks.h"
+#include "receiver.h"
+#include "resources.h"
+#include "send_wrs.h"
+#include "sender.h"
+#include "sequence.h"
+#include "verdicts.h"
+#include "wr.h"
+
+#include <string.h>
+
+enum {
+    /* Past this a host's state is dropped, and what depends on it is no longer checkable. */
+    MAX_CONTEXTS = 1 << 18,
+};
+
+struct srd_monitor {
+    struct monitor base;
+    struct check_log *log;
+    GPtrArray *hosts; /* by host; NULL until it is configured */
+};
+
+static void open_state(struct host_state *host)
+{
+    host->deadlines = event_queue_new(host);
+    host->resources = resources_new();
+    host->deliveries = deliveries_new();
+    host->receiver = receiver_new();
+    host->sender = sender_new();
+    host->wrs = wr_table_new();
+    host->send_wrs = send_wrs_new();
+}
+
+static void close_state(struct host_state *host)
+{
+    event_queue_free(host->deadlines);
+    send_wrs_free(host->send_wrs);
+    g_hash_table_unref(host->wrs);
+    sender_free(host->sender);
+    receiver_free(host->receiver);
+    deliveries_free(host->deliveries);
+    resources_free(host->resources);
+}
+
+static void free_host(void *pointer)
+{
+    struct host_state *host = pointer;
+
+    if (!host)
+        return;
+    close_state(host);
+    g_hash_table_unref(host->used_values);
+    g_free(host);
+}
+
+static void free_monitor(struct monitor *base)
+{
+    struct srd_monitor *monitor = (struct srd_monitor *)base;
+
+    g_ptr_array_unref(monitor->hosts);
+    g_free(monitor);
+}
+
+static void check_timer(struct host_state *host, const char *name, uint64_t value, uint64_t least,
+                        uint64_t most)
+{
+    CHECK_ALONE(&host->checker, "SRD-TIME-1", value >= least && value <= most,
+                "declared %s as %s, which is not between %s and %s", name, TIME(value), TIME(least),
+                TIME(most));
+}
+
+static void check_timers(struct host_state *host, const struct srdlab_timers *timers)
+{
+    uint64_t quarter_rto = timers->rto_max / 4;
+
+    check_timer(host, "deadline", timers->deadline, 100 * MILLISECOND, 60 * SECOND);
+    check_timer(host, "idle", timers->idle, 2 * timers->deadline, 3600 * SECOND);
+    check_timer(host, "rto_max", timers->rto_max, MILLISECOND, timers->deadline / 16);
+    check_timer(host, "ack_delay", timers->ack_delay, 0, MIN(10 * MILLISECOND, quarter_rto));
+    check_timer(host, "rnr_min", timers->rnr_min, 10 * MICROSECOND, timers->rnr_max);
+    check_timer(host, "rnr_max", timers->rnr_max, timers->rnr_min, SECOND);
+    check_timer(host, "latency", timers->latency, 0, quarter_rto);
+}
+
+static void start(struct srd_monitor *monitor, const struct event *event)
+{
+    struct host_state *host = g_new0(struct host_state, 1);
+    struct host_state *before = monitor->hosts->pdata[event->host];
+
+    host->checker.log = monitor->log;
+    host->checker.host = event->host;
+    host->checker.visibility = event->visibility;
+    host->checker.address = event->request->address;
+    host->max_packet = address_udp_room(&host->checker.address, event->request->mtu);
+    host->timers = event->reply->timers;
+    host->capabilities = event->reply->capabilities;
+    host->checker.now = event->latest;
+    host->used_values = before ? g_hash_table_ref(before->used_values) : key_table_new(g_free);
+    open_state(host);
+    free_host(before);
+    monitor->hosts->pdata[event->host] = host;
+    check_timers(host, &host->timers);
+}
+
+static void on_arrival(struct host_state *host, const struct srdlab_request *request)
+{
+    struct host_packet decoded = {.peer = request->address, .port = request->address.port};
+
+    const char *problem = wire_decode(request->data, &decoded.packet);
+
+    if (problem) {
+        const char *rule = strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5";
+
+        checker_count(&host->checker, rule, VISIBLE_PACKETS);
+        host_should_ignore(host, rule);
+        return;
+    }
+    if (!wire_is_plain(request->data, &decoded.packet))
+        decoded.extension_rule =
+            wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
+    host->ignored_by = NULL;
+    decoded.peer.port = (uint16_t)decoded.packet.f[F_SERVICE_PORT];
+    switch (decoded.packet.type) {
+    case WIRE_OPEN:
+        receiver_on_open(host, &decoded);
+        break;
+    case WIRE_GRANT:
+        sender_on_grant(host, &decoded);
+        break;
+    case WIRE_RESET:
+        sequence_on_reset(host, &decoded);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+        sequence_on_answer(host, &decoded);
+        break;
+    case WIRE_UD:
+        deliveries_on_datagram(host, &decoded);
+        break;
+    default:
+        verdicts_on_data(host, &decoded);
+    }
+}
+
+/* False if it cannot be read. */
+static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagram,
+                             struct host_packet *decoded)
+{
+    const char *problem = wire_decode(datagram, &decoded->packet);
+    const uint64_t *f = decoded->packet.f;
+
+    if (!packet_check_format(&host->checker, datagram, problem, &decoded->packet))
+        return false;
+    CHECK_ALONE(&host->checker, "SRD-PKT-3", f[F_SERVICE_PORT] == host->checker.address.port,
+                "gave its service port as %" PRIu64 ", but it is %u", f[F_SERVICE_PORT],
+                host->checker.address.port);
+    CHECK_ALONE(&host->checker, "SRD-PKT-4", datagram.size <= host->max_packet,
+                "sent %zu bytes, and its MTU leaves room for %" PRIu64, datagram.size,
+                host->max_packet);
+    return true;
+}
+
+static void on_sent(struct host_state *host, const struct srdlab_event *output)
+{
+    struct host_packet decoded = {.peer = output->address, .port = output->source_port};
+
+    if (!decode_and_check(host, output->data, &decoded))
+        return;
+    switch (decoded.packet.type) {
+    case WIRE_OPEN:
+        sender_sent_open(host, &decoded);
+        break;
+    case WIRE_GRANT:
+        receiver_sent_grant(host, &decoded);
+        break;
+    case WIRE_RESET:
+        receiver_sent_reset(host, &decoded);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+        verdicts_sent(host, &decoded);
+        break;
+    case WIRE_UD:
+        send_wrs_sent_datagram(host, &decoded);
+        break;
+    default:
+        sequence_sent(host, &decoded);
+    }
+}
+
+static void on_output(struct host_state *host, const struct srdlab_event *output)
+{
+    if (output->event == SRDLAB_SENT)
+        on_sent(host, output);
+    else if (output->event == SRDLAB_COMPLETED)
+        send_wrs_on_completed(host, output);
+    else
+        deliveries_on_received(host, output);
+}
+
+static void on_call(struct host_state *host, const struct event *event)
+{
+    if (event->request->op == SRDLAB_PACKET) {
+        on_arrival(host, event->request);
+        return;
+    }
+    send_wrs_on_call(host, event->request);
+    resources_on_call(host, event->request, event->reply);
+}
+
+static void pass_time(struct host_state *host, const struct event *event)
+{
+    host->slack = MAX(host->slack, host->timers.latency + event->latest - event->earliest);
+    host->checker.frame = 0;
+    while (event_queue_next(host->deadlines) < event->earliest) {
+        host->checker.now = MAX(host->checker.now, event_queue_next(host->deadlines));
+        event_queue_run_next(host->deadlines);
+    }
+    host->checker.now = event->latest;
+    host->checker.frame = event->frame;
+}
+
+static void feed(struct monitor *base, const struct event *event)
+{
+    struct srd_monitor *monitor = (struct srd_monitor *)base;
+
+    if (event->host >= monitor->hosts->len)
+        g_ptr_array_set_size(monitor->hosts, (int)event->host + 1);
+    if (event->request && event->request->op == SRDLAB_CONFIGURE)
+        start(monitor, event);
+    struct host_state *host = monitor->hosts->pdata[event->host];
+
+    g_return_if_fail(host);
+    host->checker.visibility &= event->visibility;
+    pass_time(host, event);
+    if (event->request)
+        on_call(host, event);
+    else if (event->output)
+        on_output(host, event->output);
+    if (receiver_size(host->receiver) + sender_size(host->sender) > MAX_CONTEXTS) {
+        close_state(host);
+        open_state(host);
+        host->checker.visibility = VISIBLE_NOTHING;
+    }
+}
+
+struct monitor *srd_monitor_new(struct check_log *log)
+{
+    struct srd_monitor *monitor = g_new0(struct srd_monitor, 1);
+
+    monitor->base = (struct monitor){.feed = feed, .free = free_monitor};
+    monitor->log = log;
+    monitor->hosts = g_ptr_array_new_with_free_func(free_host);
+    return &monitor->base;
+}
