@@ -46,7 +46,7 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *r
                      GError **error)
 {
     g_autofree char *srdlab = program_beside("srdlab");
-    g_autofree char *program = program_place(PLACE_HELPERS, benchmark->program);
+    g_autofree char *program = program_installed(INSTALLED_HELPERS, benchmark->program);
     g_autofree char *number = g_strdup_printf("%" PRIu64, seed);
     char *words[] = {srdlab, "guest", "--", program, (char *)benchmark->name, number, NULL};
     bool needs_a_guest = text_is(benchmark->name, "netem") && !real_network_has_netem(NULL);

@@ -57,7 +57,8 @@ static bool load_trace(struct cluster_options *request, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 
-    request->options.trace = request->loaded_trace = logs_load(request->trace, warnings, error);
+    request->options.trace = request->loaded_trace =
+        convert_and_load(request->trace, warnings, error);
     cli_warn_all(warnings);
     return request->loaded_trace != NULL;
 }

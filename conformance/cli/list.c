@@ -58,7 +58,7 @@ int command_list(char ***words, GError **error)
     gboolean json = false;
     const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "As JSON", NULL}, {0}};
     g_autoptr(GPtrArray) suite = suite_new();
-    g_autofree char *share = program_place(PLACE_SHARE, NULL);
+    g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
 
     if (!cli_parse(words, "", "Shows the shipped tests and the spec's requirements.",
                    (const GOptionEntry *[]){entries, NULL}, error))

@@ -135,7 +135,7 @@ bool network_options_read(const struct network_options *network_options,
                           struct real_network_options *network, GError **error)
 {
     network->is_netem = text_is(network_options->fabric, "netem");
-    network->is_unseen = text_is(network_options->fabric, "own");
+    network->is_external = text_is(network_options->fabric, "own");
     network->addresses = g_array_new(false, false, sizeof(struct srdlab_address));
     if (network_options->fabric && text_index(network_options->fabric, fabrics) < 0)
         return fail(error, "--fabric takes sim, live, netem or own, not '%s'",

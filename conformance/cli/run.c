@@ -15,7 +15,7 @@ struct choice {
 
 static bool load(GPtrArray *suite, char **paths, GError **error)
 {
-    g_autofree char *share = program_place(PLACE_SHARE, NULL);
+    g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
 
     if (!*paths)
         return suite_add_shipped(suite, share, error);

@@ -142,7 +142,7 @@ static bool open_inputs(struct test_run *test_run, GError **error)
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 
     if (run_options->trace)
-        test_run->trace = logs_load(run_options->trace, warnings, error);
+        test_run->trace = convert_and_load(run_options->trace, warnings, error);
     cli_warn_all(warnings);
     if (run_options->deviations && !*error)
         test_run->deviations = deviations_load(run_options->deviations, error);
@@ -242,7 +242,7 @@ static struct test_run *open_unchecked(const struct run_options *run_options, GE
 
 static enum conclusion check_adapter(const struct test_run *test_run, bool is_shown, GError **error)
 {
-    g_autofree char *share = program_place(PLACE_SHARE, NULL);
+    g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
     g_autofree char *folder = g_build_filename(share, "adapter", NULL);
     struct checkup checkup;
     bool is_sound = checkup_run(test_run->session, folder, &checkup, error) && !checkup.instability;

@@ -5,7 +5,7 @@
 #include "protocols/traces/convert.h"
 #include "report/formats/report.h"
 
-static bool convert(char **words, const struct log_options *options, const char *out,
+static bool convert(char **words, const struct convert_options *options, const char *out,
                     GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
@@ -15,7 +15,7 @@ static bool convert(char **words, const struct log_options *options, const char 
         if (input_is_same_file(*path, out))
             return fail(error, "--out would overwrite %s, which is being read", out);
     }
-    g_autofree char *text = paths ? logs_convert(paths, options, warnings, error) : NULL;
+    g_autofree char *text = paths ? convert_to_trace(paths, options, warnings, error) : NULL;
 
     cli_warn_all(warnings);
     if (!text)
@@ -33,7 +33,7 @@ static bool convert(char **words, const struct log_options *options, const char 
 
 int command_trace(char ***words, GError **error)
 {
-    struct log_options options = {0};
+    struct convert_options options = {0};
     g_autofree char *out = NULL;
     g_autofree GOptionEntry *selectors = captures_entries(&options.selectors);
     const GOptionEntry own[] = {

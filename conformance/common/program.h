@@ -8,14 +8,14 @@
 char *program_beside(const char *relative);
 
 enum place {
-    PLACE_PROGRAMS,
-    PLACE_HELPERS,
-    PLACE_LIBRARIES,
-    PLACE_SHARE,
+    INSTALLED_PROGRAMS,
+    INSTALLED_HELPERS,
+    INSTALLED_LIBRARIES,
+    INSTALLED_SHARE,
 };
 
 /* A file in that folder of the installation or build that it belongs to; for NULL, the folder. */
-char *program_place(enum place place, const char *name);
+char *program_installed(enum place place, const char *name);
 
 /* As many as the hard limit allows. */
 void program_allow_many_files(void);

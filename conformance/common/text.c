@@ -120,7 +120,7 @@ bool text_check_lines(const char *name, const char *text, const char *kind, unsi
     return true;
 }
 
-void text_place_error(const char *name, unsigned line, GError **error)
+void text_locate_error(const char *name, unsigned line, GError **error)
 {
     char *message = error && *error ? (*error)->message : NULL;
 
@@ -202,7 +202,7 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
         g_auto(GStrv) words = split(text, end, error);
 
         if (!words || (words[0] && !take(context, line, words, error))) {
-            text_place_error(name, line, error);
+            text_locate_error(name, line, error);
             return false;
         }
         text = *end ? end + 1 : end;

@@ -25,7 +25,7 @@ bool text_check_lines(const char *name, const char *text, const char *kind, unsi
                       size_t longest, GError **error);
 
 /* Puts "NAME:LINE: " before the error, and shortens one that quotes too much. */
-void text_place_error(const char *name, unsigned line, GError **error);
+void text_locate_error(const char *name, unsigned line, GError **error);
 
 /* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
 bool text_write(const char *path, const char *text, GError **error);

@@ -253,7 +253,7 @@ static void close_transport(struct transport *transport)
 /* gcc's ASan would otherwise refuse to follow another library. */
 static char *preloaded(const char *command, const char *name)
 {
-    g_autofree char *library = program_place(PLACE_LIBRARIES, "libsrdlab-preload.so");
+    g_autofree char *library = program_installed(INSTALLED_LIBRARIES, "libsrdlab-preload.so");
     g_autofree char *folder = g_path_get_dirname(library);
     g_autofree char *quoted = g_shell_quote(folder);
 

@@ -45,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     compile(flow, ROLE_RECEIVER);
     compile(flow, ROLE_SENDER);
     flow_free(flow);
-    g_autofree char *trace = logs_convert(paths, &(struct log_options){0}, warnings, &error);
+    g_autofree char *trace =
+        convert_to_trace(paths, &(struct convert_options){0}, warnings, &error);
 
     fuzz_check_outcome(trace != NULL, &error);
     return 0;

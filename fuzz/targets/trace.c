@@ -10,8 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     GError *error = NULL;
-    g_autofree char *text = logs_convert((char *[]){fuzz_file(data, size), NULL},
-                                         &(struct log_options){0}, warnings, &error);
+    g_autofree char *text = convert_to_trace((char *[]){fuzz_file(data, size), NULL},
+                                             &(struct convert_options){0}, warnings, &error);
 
     fuzz_check_outcome(text != NULL, &error);
     struct trace *trace = text ? trace_parse("converted", text, &error) : NULL;

@@ -21,7 +21,7 @@ static const char usage[] =
 
 static int list(GError **error)
 {
-    g_autofree char *path = program_place(PLACE_LIBRARIES, "faulty/list.txt");
+    g_autofree char *path = program_installed(INSTALLED_LIBRARIES, "faulty/list.txt");
     g_autofree char *text = text_read(path, error);
 
     if (text)
@@ -32,7 +32,7 @@ static int list(GError **error)
 static int run(const char *name, GError **error)
 {
     g_autofree char *file = g_strconcat("faulty/", name, ".so", NULL);
-    g_autofree char *path = program_place(PLACE_LIBRARIES, file);
+    g_autofree char *path = program_installed(INSTALLED_LIBRARIES, file);
     g_autofree char *shown = text_one_line(name);
 
     if (strchr(name, '/') || !g_file_test(path, G_FILE_TEST_EXISTS)) {

@@ -32,10 +32,10 @@ static void time_suite(const GPtrArray *suite, const char *transport, struct iut
 int main(int argc, char **argv)
 {
     uint64_t seed = sample_seed(argc, argv);
-    g_autofree char *share = program_place(PLACE_SHARE, NULL);
-    g_autofree char *scenarios = program_place(PLACE_SHARE, "scenarios");
-    g_autofree char *plugin = program_place(PLACE_LIBRARIES, "srd-ref.so");
-    g_autofree char *adapter = program_place(PLACE_PROGRAMS, "srd-ref-iut");
+    g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
+    g_autofree char *scenarios = program_installed(INSTALLED_SHARE, "scenarios");
+    g_autofree char *plugin = program_installed(INSTALLED_LIBRARIES, "srd-ref.so");
+    g_autofree char *adapter = program_installed(INSTALLED_PROGRAMS, "srd-ref-iut");
     g_autofree char *command = g_shell_quote(adapter);
     g_autoptr(GPtrArray) suite = suite_new();
     GError *error = NULL;

@@ -59,7 +59,7 @@ static void impair(int path, const char *text)
     struct netem netem;
 
     insist(netem_parse_text(text, &netem, &error), &error);
-    queues_set(network->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
+    queues_set(network->queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
     insist(queues_commit(network->queues, &error) &&
                queues_finish(network->queues, NULL, NULL, &error),
            &error);

@@ -141,7 +141,7 @@ static void watch(const struct real_network *network, uint64_t until, uint64_t *
     struct medium_packet packet;
     struct arrival arrival;
 
-    medium_wait(NULL, 0, until);
+    monotonic_wait(NULL, 0, until);
     for (unsigned i = 0; i < network->media_count; i++) {
         while (medium_receive(network->media[i], &packet)) {
             if (packet.was_corrupted || packet.data.size != PROBE_SIZE)
@@ -172,18 +172,18 @@ static bool run_kernel(struct real_network *network, const struct netem *netem,
     real_network_leave(network);
     if (!real_network_lay_out(network, &layout, error))
         return false;
-    queues_set(network->queues, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);
+    queues_set(network->queues, (struct fabric_location){FABRIC_PATHS, FABRIC_FORWARD, 0}, netem);
     if (!queues_commit(network->queues, error) ||
         !queues_finish(network->queues, NULL, NULL, error))
         return false;
     for (uint32_t number = 0; number < PROBES; number++) {
-        uint64_t next = medium_now() + SPACING;
+        uint64_t next = monotonic_now() + SPACING;
 
         memcpy(probe, &number, sizeof number);
         sendto(udp, probe, sizeof probe, 0, (const struct sockaddr *)&to, sizeof to);
         watch(network, next, departures, arrivals);
     }
-    watch(network, medium_now() + LAST_WAIT, departures, arrivals);
+    watch(network, monotonic_now() + LAST_WAIT, departures, arrivals);
     close(udp);
     measure(departures, arrivals, figures);
     return true;

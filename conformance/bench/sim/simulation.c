@@ -163,7 +163,7 @@ void cluster_free(struct cluster *cluster)
 void cluster_set(struct cluster *cluster, enum fabric_part part, int index,
                  const struct netem *netem)
 {
-    fabric_set_netem(cluster->fabric, (struct fabric_place){part, FABRIC_EVERY, index}, netem);
+    fabric_set_netem(cluster->fabric, (struct fabric_location){part, FABRIC_EVERY, index}, netem);
 }
 
 struct flow *cluster_add_flow(struct cluster *cluster, unsigned sender, unsigned receiver)

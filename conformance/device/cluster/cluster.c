@@ -24,7 +24,7 @@ static void on_arrival(void *context, unsigned host, const struct srdlab_address
 
 static bool start(struct cluster *cluster, GError **error)
 {
-    const struct fabric_place paths = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    const struct fabric_location paths = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
     const struct cluster_config *options = &cluster->options;
     struct layout layout = {options->devices, .has_network = true};
 
@@ -58,7 +58,7 @@ struct cluster *cluster_open(const struct cluster_config *options, GError **erro
     cluster->control = -1;
     cluster->catches = epoll_create1(EPOLL_CLOEXEC);
     cluster->events = event_queue_new(cluster);
-    cluster->epoch_offset = (uint64_t)g_get_real_time() * MICROSECOND - medium_now();
+    cluster->epoch_offset = (uint64_t)g_get_real_time() * MICROSECOND - monotonic_now();
     cluster->made_folder = g_mkdir(options->folder, S_IRWXU) == 0;
     if (control_open(cluster, error) && start(cluster, error))
         return cluster;
@@ -96,7 +96,7 @@ static void forward(struct cluster *cluster, const struct medium_packet *packet)
     g_autoptr(GBytes) data = g_bytes_new(packet->data.data, packet->data.size);
     struct timed_datagram seen = {packet->time + cluster->epoch_offset,
                                   cluster->medium->as_peer[packet->host],
-                                  medium_real(cluster->medium, packet->to), packet->data};
+                                  medium_to_real(cluster->medium, packet->to), packet->data};
 
     seen.from.port = packet->from.port;
     if (cluster->capture)
@@ -113,15 +113,15 @@ void cluster_run(struct cluster *cluster, int until)
     for (uint64_t ready = 0; !(ready & HAS_TO_END);) {
         struct medium_packet packet;
 
-        ready =
-            medium_wait(descriptors, G_N_ELEMENTS(descriptors), event_queue_next(cluster->events));
+        ready = monotonic_wait(descriptors, G_N_ELEMENTS(descriptors),
+                               event_queue_next(cluster->events));
         if (ready & HAS_COMMANDS)
             control_serve_one(cluster);
         if (ready & HAS_CATCHES)
             faults_handle_catches(cluster);
         for (int i = 0; i < PACKETS_AT_A_TIME && medium_receive(cluster->medium, &packet); i++)
             forward(cluster, &packet);
-        for (uint64_t now = medium_now(); event_queue_next(cluster->events) <= now;)
+        for (uint64_t now = monotonic_now(); event_queue_next(cluster->events) <= now;)
             event_queue_run_next(cluster->events);
     }
 }

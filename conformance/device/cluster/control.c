@@ -68,7 +68,7 @@ void control_close(struct cluster *cluster)
 static bool execute(struct cluster *cluster, char **words, GString *answer, GError **error)
 {
     const struct fabric_counts *counts = fabric_counts(cluster->fabric);
-    struct fabric_place place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    struct fabric_location place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
     struct netem netem;
 
     if (text_is(*words, "counts") && !words[1]) {

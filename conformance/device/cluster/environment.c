@@ -82,7 +82,7 @@ static void append(struct environment *environment, const char *name, const char
 
 static bool preload(struct environment *environment, GError **error)
 {
-    g_autofree char *library = program_place(PLACE_LIBRARIES, "libsrdlab-verbs.so");
+    g_autofree char *library = program_installed(INSTALLED_LIBRARIES, "libsrdlab-verbs.so");
     const char *path = library;
 
     if (access(library, R_OK) != 0)

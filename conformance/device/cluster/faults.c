@@ -71,7 +71,7 @@ static void kill_target(struct cluster *cluster, const struct rule *rule, unsign
     }
     netem_parse_text("loss 100%", &dead, NULL);
     fabric_set_netem(cluster->fabric,
-                     (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, rule->target}, &dead);
+                     (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, rule->target}, &dead);
 }
 
 bool faults_kill_now(struct cluster *cluster, const char *text, GError **error)
@@ -131,7 +131,7 @@ static void apply_rules(struct cluster *cluster, unsigned device, const struct s
             rule->time ? rule->time : DEFAULT_RNR_WAITS * cluster->options.timers.rnr_max;
 
         if (!(wr->traps >> i & 1) ||
-            (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, medium_now() + rnr_time)))
+            (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, monotonic_now() + rnr_time)))
             continue;
         cluster->faults[i].fired++;
         if (rule->action == ACTION_HOLD)
@@ -141,7 +141,7 @@ static void apply_rules(struct cluster *cluster, unsigned device, const struct s
         if (rule->action == ACTION_KILL_PATH || rule->action == ACTION_KILL_DEVICE)
             kill_target(cluster, rule, device);
     }
-    event_queue_add(cluster->events, (struct timed_event){medium_now() + decision.hold, release,
+    event_queue_add(cluster->events, (struct timed_event){monotonic_now() + decision.hold, release,
                                                           g_memdup2(&decision, sizeof decision),
                                                           device, .free_subject = g_free});
 }

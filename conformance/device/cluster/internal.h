@@ -27,7 +27,7 @@ struct cluster {
     struct event_queue *events;
     struct fabric *fabric;
     struct capture_writer *capture; /* or NULL */
-    uint64_t epoch_offset;          /* over medium_now */
+    uint64_t epoch_offset;          /* over monotonic_now */
     uint64_t packets;
     struct member members[MEDIUM_MAX_HOSTS];
     struct fault faults[SRD_MAX_TRAPS];

@@ -272,7 +272,7 @@ bool csv_read(const char *name, const char *text, const struct csv_options *opti
     bool was_read = read_sheet(&sheet, text, options, error);
 
     if (!was_read)
-        text_place_error(name, sheet.rows.line, error);
+        text_locate_error(name, sheet.rows.line, error);
     g_string_append(origin, "From a table");
     if (sheet.columns.at[COLUMN_DELAY] < 0)
         g_string_append(origin, " with no column of delays.");

@@ -177,7 +177,7 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
                        strstr(line, " bytes ") && !g_regex_match(time, line, 0, NULL);
 
         if (!is_torn && !take_line(&log, line, error)) {
-            text_place_error(name, number, error);
+            text_locate_error(name, number, error);
             return false;
         }
         text = *end ? end + 1 : end;

@@ -100,7 +100,8 @@ static void configure(struct fabric *fabric, struct station *station, const stru
 }
 
 /* Also takes NULL, for none. */
-void fabric_set_netem(struct fabric *fabric, struct fabric_place place, const struct netem *netem)
+void fabric_set_netem(struct fabric *fabric, struct fabric_location place,
+                      const struct netem *netem)
 {
     for (unsigned i = 0; i < fabric->options.hosts; i++) {
         if (place.part == FABRIC_UPLINK && includes(place.index, i))
@@ -120,7 +121,8 @@ void fabric_set_netem(struct fabric *fabric, struct fabric_place place, const st
     }
 }
 
-void fabric_set_trace(struct fabric *fabric, struct fabric_place place, const struct trace *trace)
+void fabric_set_trace(struct fabric *fabric, struct fabric_location place,
+                      const struct trace *trace)
 {
     for (unsigned d = 0; d < DIRECTIONS; d++) {
         struct direction *direction = &fabric->directions[d];
@@ -143,14 +145,14 @@ void fabric_set_mtu(struct fabric *fabric, uint64_t mtu)
 void fabric_heal(struct fabric *fabric)
 {
     const struct netem plain = {.limit = UINT32_MAX, .delay = 10 * MICROSECOND, .gap = 1};
-    struct fabric_place place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    struct fabric_location place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
 
     fabric->mtu = LARGEST_MTU;
     fabric_set_netem(fabric, place, &plain);
     for (; place.index < (int)fabric->options.paths; place.index++)
         fabric_set_trace(fabric, place, NULL);
-    fabric_set_netem(fabric, (struct fabric_place){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
-    fabric_set_netem(fabric, (struct fabric_place){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
+    fabric_set_netem(fabric, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
+    fabric_set_netem(fabric, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
 }
 
 static struct station *station_of(const struct packet *packet)
@@ -299,7 +301,7 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
     move_on(NULL, &packet, now);
 }
 
-bool fabric_parse_path(char ***words, unsigned paths, struct fabric_place *place, GError **error)
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *place, GError **error)
 {
     static const char *const directions[] = {"forward", "reverse", NULL};
     uint64_t path;

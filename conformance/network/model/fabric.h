@@ -31,7 +31,7 @@ enum fabric_direction {
     FABRIC_REVERSE,
 };
 
-struct fabric_place {
+struct fabric_location {
     enum fabric_part part;
     int direction; /* or FABRIC_EVERY */
     int index;     /* of the path or host; or FABRIC_EVERY */
@@ -62,8 +62,10 @@ struct fabric *fabric_new(const struct fabric_options *options);
 void fabric_free(struct fabric *fabric);
 
 /* Each replaces what that place had. A trace for every path is one sequence that they share. */
-void fabric_set_netem(struct fabric *fabric, struct fabric_place place, const struct netem *netem);
-void fabric_set_trace(struct fabric *fabric, struct fabric_place place, const struct trace *trace);
+void fabric_set_netem(struct fabric *fabric, struct fabric_location place,
+                      const struct netem *netem);
+void fabric_set_trace(struct fabric *fabric, struct fabric_location place,
+                      const struct trace *trace);
 
 /* The paths drop larger IP packets, and tell nobody. */
 void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);
@@ -76,7 +78,8 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
                  const struct srdlab_address *to, GBytes *data);
 
 /* Takes "[forward|reverse] [path N]", in either order, off the front of the words. */
-bool fabric_parse_path(char ***words, unsigned paths, struct fabric_place *place, GError **error);
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *place,
+                       GError **error);
 
 /* The caller may zero them. */
 struct fabric_counts *fabric_counts(struct fabric *fabric);

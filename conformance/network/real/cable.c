@@ -128,8 +128,9 @@ static bool receive(struct medium *medium, struct medium_packet *packet)
     int status;
 
     while ((status = pcap_next_ex(cable->pcap, &header, &bytes)) == 1) {
-        *packet = (struct medium_packet){
-            .time = medium_time_of((uint64_t)header->ts.tv_sec, (uint64_t)header->ts.tv_usec)};
+        *packet =
+            (struct medium_packet){.time = monotonic_from_timestamp((uint64_t)header->ts.tv_sec,
+                                                                    (uint64_t)header->ts.tv_usec)};
         /* With offloads, others' frames too may be longer than the MTU, and cut. */
         if (take_frame(cable, (struct srdlab_bytes){bytes, header->caplen}, packet)) {
             medium->drops += header->caplen < header->len;

@@ -131,7 +131,7 @@ static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_pa
         return false;
     memcpy(&stamp, CMSG_DATA(&control.header), sizeof stamp);
     *packet = (struct medium_packet){
-        .time = medium_time_of((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec),
+        .time = monotonic_from_timestamp((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec),
         .from = address_from((const uint8_t *)&from.sin_addr, sizeof from.sin_addr,
                              ntohs(from.sin_port)),
         .to = self->medium.as_peer[0],
@@ -215,7 +215,7 @@ struct medium *loopback_open(const struct layout *layout, GError **error)
 
     program_allow_many_files();
     /* Jobs are forked, and would all draw the same blocks. */
-    g_random_set_seed((guint32)(medium_now() ^ (uint64_t)getpid() << 16));
+    g_random_set_seed((guint32)(monotonic_now() ^ (uint64_t)getpid() << 16));
     self->medium = (struct medium){epoll_create1(EPOLL_CLOEXEC), *layout,
                                    .receive = receive,           .send = send_to,
                                    .count_drops = drops_of,      .close = close_medium};

@@ -23,12 +23,12 @@ static struct srdlab_address translate(struct srdlab_address address, unsigned h
     return address;
 }
 
-struct srdlab_address medium_real(const struct medium *medium, struct srdlab_address address)
+struct srdlab_address medium_to_real(const struct medium *medium, struct srdlab_address address)
 {
     return translate(address, medium->layout.hosts, medium->layout.addresses, medium->as_peer);
 }
 
-struct srdlab_address medium_nominal(const struct medium *medium, struct srdlab_address address)
+struct srdlab_address medium_to_logical(const struct medium *medium, struct srdlab_address address)
 {
     return translate(address, medium->layout.hosts, medium->as_peer, medium->layout.addresses);
 }
@@ -37,15 +37,15 @@ bool medium_receive(struct medium *medium, struct medium_packet *packet)
 {
     if (!medium->receive(medium, packet))
         return false;
-    packet->from = medium_nominal(medium, packet->from);
-    packet->to = medium_nominal(medium, packet->to);
+    packet->from = medium_to_logical(medium, packet->from);
+    packet->to = medium_to_logical(medium, packet->to);
     return true;
 }
 
 void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
                  uint16_t port, struct srdlab_bytes data)
 {
-    struct srdlab_address real = medium_real(medium, *from);
+    struct srdlab_address real = medium_to_real(medium, *from);
 
     medium->send(medium, host, &real, port, data);
 }
@@ -71,21 +71,21 @@ static uint64_t read_clock(clockid_t clock)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-uint64_t medium_now(void)
+uint64_t monotonic_now(void)
 {
     return read_clock(CLOCK_MONOTONIC);
 }
 
-uint64_t medium_time_of(uint64_t seconds, uint64_t nanoseconds)
+uint64_t monotonic_from_timestamp(uint64_t seconds, uint64_t nanoseconds)
 {
     uint64_t age = time_since(seconds * SECOND + nanoseconds, read_clock(CLOCK_REALTIME));
 
-    return time_since(age, medium_now());
+    return time_since(age, monotonic_now());
 }
 
-uint64_t medium_wait(const int *descriptors, size_t count, uint64_t until)
+uint64_t monotonic_wait(const int *descriptors, size_t count, uint64_t until)
 {
-    uint64_t wait = time_since(medium_now(), until);
+    uint64_t wait = time_since(monotonic_now(), until);
     struct timespec limit = {(time_t)(wait / SECOND), (long)(wait % SECOND)};
     struct pollfd watch[MEDIUM_MAX_HOSTS];
     uint64_t ready = 0;

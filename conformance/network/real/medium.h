@@ -23,7 +23,7 @@ struct medium_packet {
     unsigned host;
     bool is_arrival;            /* at the host, from a network that the runner only watches */
     bool was_corrupted;         /* so that the host's kernel will drop it */
-    uint64_t time;              /* by medium_now */
+    uint64_t time;              /* by monotonic_now */
     struct srdlab_address from; /* with the UDP source port */
     struct srdlab_address to;
     struct srdlab_bytes data; /* until the next one */
@@ -45,8 +45,8 @@ struct medium {
 };
 
 /* An address of no host stays as it is. */
-struct srdlab_address medium_real(const struct medium *medium, struct srdlab_address address);
-struct srdlab_address medium_nominal(const struct medium *medium, struct srdlab_address address);
+struct srdlab_address medium_to_real(const struct medium *medium, struct srdlab_address address);
+struct srdlab_address medium_to_logical(const struct medium *medium, struct srdlab_address address);
 
 /* Both work with the runner's addresses. The first gives false if no packet is waiting. */
 bool medium_receive(struct medium *medium, struct medium_packet *packet);
@@ -57,12 +57,12 @@ void medium_send(struct medium *medium, unsigned host, const struct srdlab_addre
 uint64_t medium_socket_drops(const char *snmp);
 
 /* Nanoseconds on the monotonic clock. */
-uint64_t medium_now(void);
+uint64_t monotonic_now(void);
 
 /* From a kernel's timestamp, which is on the calendar's. */
-uint64_t medium_time_of(uint64_t seconds, uint64_t nanoseconds);
+uint64_t monotonic_from_timestamp(uint64_t seconds, uint64_t nanoseconds);
 
 /* Waits until one of the descriptors is readable, or that time. Gives a bit for each that is. */
-uint64_t medium_wait(const int *descriptors, size_t count, uint64_t until);
+uint64_t monotonic_wait(const int *descriptors, size_t count, uint64_t until);
 
 #endif

@@ -82,7 +82,7 @@ static void want(struct queues *queues, char letter, int choice, unsigned count,
     }
 }
 
-static void want_at(struct queues *queues, struct fabric_place place, const char *options)
+static void want_at(struct queues *queues, struct fabric_location place, const char *options)
 {
     const struct layout *layout = &queues->layout;
 
@@ -96,16 +96,16 @@ static void want_at(struct queues *queues, struct fabric_place place, const char
         want(queues, 'r', place.index, layout->paths, options);
 }
 
-void queues_set(struct queues *queues, struct fabric_place place, const struct netem *netem)
+void queues_set(struct queues *queues, struct fabric_location place, const struct netem *netem)
 {
     want_at(queues, place, netem->for_tc);
 }
 
 void queues_heal(struct queues *queues)
 {
-    want_at(queues, (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY}, PLAIN_PATH);
-    want_at(queues, (struct fabric_place){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
-    want_at(queues, (struct fabric_place){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
+    want_at(queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY}, PLAIN_PATH);
+    want_at(queues, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
+    want_at(queues, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
 }
 
 static void start_over(void *name, void *value, void *unused)
@@ -126,10 +126,11 @@ void queues_begin(struct queues *queues, const struct layout *layout, const stru
     if (layout->has_network)
         queues_heal(queues);
     if (layout->has_network && extra)
-        queues_set(queues, (struct fabric_place){FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY}, extra);
+        queues_set(queues, (struct fabric_location){FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY},
+                   extra);
 }
 
-void queues_shut(struct queues *queues, unsigned host, bool is_shut)
+void queues_block(struct queues *queues, unsigned host, bool is_shut)
 {
     queue_at(queues, 'h', host)->is_shut = is_shut;
 }

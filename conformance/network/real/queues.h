@@ -20,11 +20,11 @@ void queues_free(struct queues *queues);
 /* For a new test; the changes are noted. `extra` may be NULL. */
 void queues_begin(struct queues *queues, const struct layout *layout, const struct netem *extra);
 
-void queues_set(struct queues *queues, struct fabric_place place, const struct netem *netem);
+void queues_set(struct queues *queues, struct fabric_location place, const struct netem *netem);
 void queues_heal(struct queues *queues);
 
 /* While it is shut, nothing reaches the host. */
-void queues_shut(struct queues *queues, unsigned host, bool is_shut);
+void queues_block(struct queues *queues, unsigned host, bool is_shut);
 
 /* At once. The paths drop larger IP packets, and tell nobody. */
 bool queues_set_mtu(struct queues *queues, uint64_t mtu, GError **error);

@@ -111,7 +111,7 @@ bool real_network_lay_out(struct real_network *network, const struct layout *lay
         return false;
     if (!network->router && (!network->cable || layout->has_network)) {
         network->loopback =
-            network->options.is_unseen ? external_open(layout) : loopback_open(layout, error);
+            network->options.is_external ? external_open(layout) : loopback_open(layout, error);
         if (!network->loopback)
             return false;
     }
@@ -144,10 +144,10 @@ uint64_t real_network_measure_slack(bool is_guest)
     unsigned late;
 
     for (unsigned i = 0; i < SLEEPS; i++) {
-        uint64_t due = medium_now() + 200 * MICROSECOND;
+        uint64_t due = monotonic_now() + 200 * MICROSECOND;
 
-        medium_wait(NULL, 0, due);
-        overshoots[i] = time_since(due, medium_now());
+        monotonic_wait(NULL, 0, due);
+        overshoots[i] = time_since(due, monotonic_now());
     }
     do {
         late = 0;

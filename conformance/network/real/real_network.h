@@ -9,7 +9,7 @@
 
 struct real_network_options {
     bool is_netem;
-    bool is_unseen;
+    bool is_external;
     /* If this names an interface, the first host is at its other end. */
     struct cable_options cable;
     struct srdlab_address iut_address;

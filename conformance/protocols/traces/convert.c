@@ -61,8 +61,8 @@ static char *convert_text(const char *name, const char *text, const struct csv_o
                : NULL;
 }
 
-char *logs_convert(char *const *paths, const struct log_options *options, GPtrArray *warnings,
-                   GError **error)
+char *convert_to_trace(char *const *paths, const struct convert_options *options,
+                       GPtrArray *warnings, GError **error)
 {
     const struct selectors *selectors = &options->selectors;
     /* Opened here and handed on, since a pipe cannot be looked at twice. */
@@ -87,10 +87,10 @@ char *logs_convert(char *const *paths, const struct log_options *options, GPtrAr
     return text ? convert_text(*paths, text, &options->csv, error) : NULL;
 }
 
-struct trace *logs_load(const char *path, GPtrArray *warnings, GError **error)
+struct trace *convert_and_load(const char *path, GPtrArray *warnings, GError **error)
 {
-    g_autofree char *text =
-        logs_convert((char *[]){(char *)path, NULL}, &(struct log_options){0}, warnings, error);
+    g_autofree char *text = convert_to_trace((char *[]){(char *)path, NULL},
+                                             &(struct convert_options){0}, warnings, error);
 
     return text ? trace_parse(path, text, error) : NULL;
 }

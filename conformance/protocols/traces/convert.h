@@ -6,16 +6,16 @@
 #include "network/model/trace.h"
 #include "protocols/srd/scan/selection.h"
 
-struct log_options {
+struct convert_options {
     struct selectors selectors;
     struct csv_options csv;
 };
 
 /* The text of a trace, which for a file that is one already is its own. Only captures can come as
  * several files. Adds sentences to `warnings`. NULL on error. */
-char *logs_convert(char *const *paths, const struct log_options *options, GPtrArray *warnings,
-                   GError **error);
+char *convert_to_trace(char *const *paths, const struct convert_options *options,
+                       GPtrArray *warnings, GError **error);
 
-struct trace *logs_load(const char *path, GPtrArray *warnings, GError **error);
+struct trace *convert_and_load(const char *path, GPtrArray *warnings, GError **error);
 
 #endif

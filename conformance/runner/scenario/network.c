@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static bool parse_host_link(struct parser *parser, struct fabric_place *place, char ***words)
+static bool parse_host_link(struct parser *parser, struct fabric_location *place, char ***words)
 {
     const struct scenario *scenario = parser->scenario;
     const char *keyword = *(*words)++;
@@ -46,11 +46,11 @@ static bool parse_trace(struct parser *parser, struct statement *statement, char
 
 bool network_parse(struct parser *parser, struct statement *statement, char **words)
 {
-    struct fabric_place *place = &statement->place;
+    struct fabric_location *place = &statement->place;
 
     if (!parser->scenario->has_network)
         return fail(parser->error, "only a scenario with 'hosts' has a network to change");
-    *place = (struct fabric_place){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    *place = (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
     if (statement->verb == DO_HEAL)
         return !*words || fail(parser->error, "'heal' takes nothing");
     if (statement->verb == DO_PATH_MTU) {

@@ -104,7 +104,7 @@ struct statement {
     struct expression *left; /* also the one value of wait, at, repeat and pathmtu */
     struct expression *right;
     enum comparison comparison;
-    struct fabric_place place;
+    struct fabric_location place;
     struct netem *netem;
     const struct trace *trace;
 };

@@ -78,7 +78,7 @@ static bool await_end(struct child *child, uint64_t timeout)
             g_usleep(pause_us);
             pause_us = MIN(2 * pause_us, CHECK_EVERY_MS * MILLISECOND / MICROSECOND);
         }
-        if (pulse != *child->pulse || pulse == ISOLATE_RESTING) {
+        if (pulse != *child->pulse || pulse == ISOLATE_NO_TIMEOUT) {
             pulse = *child->pulse;
             last_beat = now;
         }

@@ -7,7 +7,7 @@
 
 /* The job shows that it is alive by changing `*pulse`, or sets it to this while it does long work
  * that cannot hang. */
-#define ISOLATE_RESTING UINT64_MAX
+#define ISOLATE_NO_TIMEOUT UINT64_MAX
 
 typedef json_t *isolate_fn(void *context, volatile uint64_t *pulse);
 

@@ -103,7 +103,7 @@ static bool choose_profile(struct session *session, GError **error)
 
     session->profile = wish ? (enum profile)text_index(wish, profile_names) : own;
     if (session->profile != PROFILE_SERVICE && session->options.network &&
-        session->options.network->is_unseen)
+        session->options.network->is_external)
         return fail(error, "--fabric own shows no packets, so it takes only --profile service");
     return session->profile >= own ||
            fail(error, "the IUT has packets of its own, so it takes only --profile service");
@@ -223,7 +223,7 @@ static json_t *run_on(struct session *session, struct iut_target *target, const 
         result = result_of_play(test, script);
     } while (session->network && !attempts_settle(&attempts, result, script->testbed));
     if (target->pulse)
-        *target->pulse = ISOLATE_RESTING;
+        *target->pulse = ISOLATE_NO_TIMEOUT;
     keep_evidence(&session->options, result, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
@@ -285,7 +285,7 @@ static bool suits_the_real_network(const struct session_options *options,
     if (options->network->is_netem && has_trace)
         return fail_as(error, ERROR_UNSUPPORTED,
                        "netem cannot follow a trace; the fabric 'live' can");
-    if (options->network->is_unseen &&
+    if (options->network->is_external &&
         (has_trace || options->netem || uses(scenario, DO_NETEM) || uses(scenario, DO_PATH_MTU) ||
          scenario->ipv6 || scenario->mtu != USUAL_MTU))
         return fail_as(error, ERROR_UNSUPPORTED, "it needs control of the network");

@@ -32,7 +32,7 @@ struct real_time {
     struct backend backend;
     struct real_network *network;
     uint64_t slack;  /* as configured; the recorder's may have been widened */
-    uint64_t origin; /* the test's time 0, by medium_now; NEVER until the hosts have started */
+    uint64_t origin; /* the test's time 0, by monotonic_now; NEVER until the hosts have started */
     uint64_t caught_up_at;
     struct poll_timer polls[MAX_HOSTS];
 
@@ -56,7 +56,7 @@ static bool is_stopped(const struct real_time *self)
 
 static uint64_t elapsed(const struct real_time *self)
 {
-    return time_since(self->origin, medium_now());
+    return time_since(self->origin, monotonic_now());
 }
 
 static void move_clock_to(struct real_time *self, uint64_t time)
@@ -126,7 +126,7 @@ static void take_packet(struct real_time *self, const struct medium_packet *pack
     }
     if (!host->iut || self->origin == NEVER)
         return;
-    note_stall(self, time_since(packet->time, medium_now()), false);
+    note_stall(self, time_since(packet->time, monotonic_now()), false);
     move_clock_to(self, time_since(self->origin, packet->time));
     poll_soon(self, host);
     if (self->network->router)
@@ -192,7 +192,7 @@ static const GArray *call_iut(struct real_time *self, const struct host *host,
     if (op == SRDLAB_CONFIGURE)
         request.address = medium->own[host->index];
     if (op == SRDLAB_CONNECT)
-        request.address = medium_real(medium, request.address);
+        request.address = medium_to_real(medium, request.address);
     if (op == SRDLAB_CONNECT && address_equal(&request.address, &medium->own[host->index])) {
         fail_as(error, ERROR_UNSUPPORTED, "what a host sends to itself does not show on its link");
         return NULL;
@@ -206,7 +206,7 @@ static const GArray *call_iut(struct real_time *self, const struct host *host,
     for (guint i = 0; i < outputs->len; i++) {
         struct srdlab_event *event = &AT(outputs, struct iut_output, i)->event;
 
-        event->address = medium_nominal(medium, event->address);
+        event->address = medium_to_logical(medium, event->address);
     }
     if (op != SRDLAB_ADVANCE || outputs->len > 0)
         poll_soon(self, host);
@@ -309,7 +309,7 @@ static void step(struct backend *backend, uint64_t until)
     uint64_t start = elapsed(self);
 
     if (until > start)
-        medium_wait(descriptors, network->media_count, self->origin + until);
+        monotonic_wait(descriptors, network->media_count, self->origin + until);
     note_stall(self, time_since(MAX(start, until), elapsed(self)), false);
     catch_up(self);
 }
@@ -353,7 +353,7 @@ static void set_down(struct real_time *self, struct host *host, bool is_down)
 {
     host->is_down = false;
     if (self->backend.kernel_counts)
-        queues_shut(self->network->queues, host->index, is_down);
+        queues_block(self->network->queues, host->index, is_down);
     commit_queues(&self->backend);
     host->is_down = is_down;
 }
@@ -404,7 +404,7 @@ static bool configure_host(struct backend *backend, struct host *host,
 
 static void start_clock(struct backend *backend)
 {
-    self_of(backend)->origin = medium_now();
+    self_of(backend)->origin = monotonic_now();
 }
 
 static void note_delay(struct backend *backend, uint64_t delay)
@@ -441,7 +441,7 @@ struct backend *real_time_new(struct backend_parts parts, struct real_network *n
     struct real_time *self = g_new0(struct real_time, 1);
 
     self->backend = (struct backend){&ops, parts, .is_real_time = true,
-                                     .sees_packets = !network->options.is_unseen};
+                                     .sees_packets = !network->options.is_external};
     if (network->router && scenario->has_network)
         self->backend.kernel_counts = &self->kernel_counts;
     self->network = network;

@@ -30,7 +30,7 @@ static void on_arrival(void *context, unsigned host, const struct srdlab_address
 
 static struct fabric *make_fabric(struct testbed *testbed)
 {
-    const struct fabric_place extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
+    const struct fabric_location extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     const struct scenario *scenario = testbed->scenario;
     struct srdlab_address addresses[MAX_HOSTS];
 

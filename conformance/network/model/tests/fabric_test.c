@@ -175,7 +175,8 @@ Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
     g_autoptr(GBytes) data = g_bytes_new("x", 1);
     unsigned dead_ports = 0;
 
-    fabric_set_netem(fabric, (struct fabric_place){FABRIC_PATHS, FABRIC_FORWARD, 2}, &dead.netem);
+    fabric_set_netem(fabric, (struct fabric_location){FABRIC_PATHS, FABRIC_FORWARD, 2},
+                     &dead.netem);
     for (unsigned i = 0; i < 3 * 256; i++) {
         fabric_send(fabric, 0, 0, (uint8_t)i, &addresses[1], data);
         fabric_send(fabric, 0, 1, (uint8_t)i, &addresses[0], data);
