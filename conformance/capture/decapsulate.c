@@ -226,7 +226,7 @@ static enum layer erspan(struct cursor *cursor, enum layer type)
     return holds_ip ? bare_ip(cursor) : ETHERNET;
 }
 
-/* SRD begins with a 1, so it passes for neither, even on their ports. */
+/* SRD begins with a 1, so it is never mistaken for a tunnel, even on a tunnel's port. */
 static enum layer tunnel_in_udp(struct cursor *cursor, unsigned port)
 {
     const uint8_t *header = cursor->at;
@@ -261,7 +261,7 @@ static enum layer udp(struct cursor *cursor)
     return cursor->opens_tunnels ? tunnel_in_udp(cursor, datagram->to.port) : PAYLOAD;
 }
 
-static enum layer peel(struct cursor *cursor, enum layer layer)
+static enum layer strip_layer(struct cursor *cursor, enum layer layer)
 {
     switch (layer) {
     case ETHERNET:
@@ -289,7 +289,7 @@ static enum layer peel(struct cursor *cursor, enum layer layer)
 }
 
 /* PAYLOAD for a link type that is not known. */
-static enum layer peel_link(struct cursor *cursor, uint32_t link)
+static enum layer strip_link_layer(struct cursor *cursor, uint32_t link)
 {
     switch (link) {
     case LINK_ETHERNET:
@@ -315,30 +315,30 @@ static enum layer peel_link(struct cursor *cursor, uint32_t link)
 
 bool decapsulate_knows_link(uint32_t link)
 {
-    return peel_link(&(struct cursor){0}, link) != PAYLOAD;
+    return strip_link_layer(&(struct cursor){0}, link) != PAYLOAD;
 }
 
-static bool peel_all(const struct frame *frame, struct datagram *datagram, bool opens_tunnels)
+static bool strip_all(const struct frame *frame, struct datagram *datagram, bool opens_tunnels)
 {
     struct cursor cursor = {frame->bytes.data, frame->bytes.size, datagram, opens_tunnels};
 
     *datagram = (struct datagram){.tap = frame->interface};
-    enum layer layer = peel_link(&cursor, frame->link);
+    enum layer layer = strip_link_layer(&cursor, frame->link);
 
     if (layer == PAYLOAD)
         return false;
     for (unsigned depth = 0; layer > PAYLOAD && depth < DECAPSULATE_MAX_LAYERS; depth++)
-        layer = peel(&cursor, layer);
+        layer = strip_layer(&cursor, layer);
     datagram->is_too_deep = layer > PAYLOAD;
     return layer == PAYLOAD;
 }
 
 bool decapsulate(const struct frame *frame, struct datagram *datagram)
 {
-    return peel_all(frame, datagram, true);
+    return strip_all(frame, datagram, true);
 }
 
 bool decapsulate_outermost(const struct frame *frame, struct datagram *datagram)
 {
-    return peel_all(frame, datagram, false);
+    return strip_all(frame, datagram, false);
 }

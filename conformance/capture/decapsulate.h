@@ -8,22 +8,24 @@ enum {
     DECAPSULATE_MAX_LAYERS = 32,
 };
 
+/* A UDP datagram. Its payload points into the frame. */
 struct datagram {
     struct srdlab_address from;
     struct srdlab_address to;
     size_t size;                 /* of the payload as it was sent */
     struct srdlab_bytes payload; /* as much of that as the frame has */
-    uint64_t tap;                /* differs for one datagram seen at two places */
-    bool is_too_deep;            /* why none was found */
+    uint64_t tap;                /* a hash of where it was seen: interface, mirror session, TTL */
+    bool is_too_deep;            /* none was found within DECAPSULATE_MAX_LAYERS headers */
 };
 
+/* Whether frames of that LINKTYPE_ number can be read. */
 bool decapsulate_knows_link(uint32_t link);
 
-/* False if it holds none. Checksums are not looked at, since offload leaves them unfinished. Of a
- * fragmented datagram only the first fragment counts, as one that was cut short. */
+/* False if the frame has none. Checksums are not looked at, since offload leaves them unfinished.
+ * Of a fragmented datagram only the first fragment counts, as one that was cut short. */
 bool decapsulate(const struct frame *frame, struct datagram *datagram);
 
-/* The same, where a payload is taken as it is, however like a tunnel it looks. */
+/* The same, but the first UDP payload is never opened as a tunnel. */
 bool decapsulate_outermost(const struct frame *frame, struct datagram *datagram);
 
 #endif

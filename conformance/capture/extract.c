@@ -12,7 +12,7 @@
 struct extract {
     char *path;
     FILE *body;       /* the frames that came in order, in a file without a name */
-    GTree *overdue;   /* of GByteArray, by frame number */
+    GTree *deferred;  /* of GByteArray, by frame number */
     GByteArray *head; /* the section and its interfaces */
     GHashTable *interfaces;
     uint64_t last_number;
@@ -20,7 +20,7 @@ struct extract {
     int problem; /* the first errno value */
 };
 
-struct numbered {
+struct output_interface {
     struct key key; /* the link type and the source's own number for the interface */
     uint32_t number;
 };
@@ -86,7 +86,8 @@ struct extract *extract_open(const char *path, GError **error)
     g_unlink(name);
     extract->path = g_strdup(path);
     extract->body = body;
-    extract->overdue = g_tree_new_full(by_number, NULL, g_free, (GDestroyNotify)g_byte_array_unref);
+    extract->deferred =
+        g_tree_new_full(by_number, NULL, g_free, (GDestroyNotify)g_byte_array_unref);
     extract->head = g_byte_array_new();
     extract->interfaces = key_table_new(g_free);
     append_block(extract->head, BLOCK_SECTION, FIELDS(section), (struct srdlab_bytes){0});
@@ -96,7 +97,7 @@ struct extract *extract_open(const char *path, GError **error)
 void extract_free(struct extract *extract)
 {
     (void)fclose(extract->body);
-    g_tree_unref(extract->overdue);
+    g_tree_unref(extract->deferred);
     g_byte_array_unref(extract->head);
     g_hash_table_unref(extract->interfaces);
     g_free(extract->path);
@@ -115,7 +116,7 @@ static uint32_t interface_for(struct extract *extract, const struct frame *frame
         uint32_t end_of_options;
     } fields = {(uint16_t)frame->link, .option = OPTION_RESOLUTION, 1, {9}, 0};
     guint count = g_hash_table_size(extract->interfaces);
-    struct numbered *interface =
+    struct output_interface *interface =
         key_table_get(extract->interfaces, NULL, (uint64_t)frame->link << 32 | frame->interface,
                       sizeof *interface);
 
@@ -126,9 +127,10 @@ static uint32_t interface_for(struct extract *extract, const struct frame *frame
     return interface->number;
 }
 
-void extract_add(struct extract *extract, uint64_t number, const struct frame *frame, bool overdue)
+void extract_add(struct extract *extract, uint64_t number, const struct frame *frame,
+                 bool is_deferred)
 {
-    if (number == extract->last_number || g_tree_lookup(extract->overdue, &number))
+    if (number == extract->last_number || g_tree_lookup(extract->deferred, &number))
         return;
     const uint32_t fields[] = {interface_for(extract, frame), (uint32_t)(frame->time >> 32),
                                (uint32_t)frame->time, (uint32_t)frame->bytes.size,
@@ -137,8 +139,9 @@ void extract_add(struct extract *extract, uint64_t number, const struct frame *f
 
     append_block(block, BLOCK_ENHANCED_PACKET, FIELDS(fields), frame->bytes);
     extract->frames++;
-    if (overdue) {
-        g_tree_insert(extract->overdue, g_memdup2(&number, sizeof number), g_steal_pointer(&block));
+    if (is_deferred) {
+        g_tree_insert(extract->deferred, g_memdup2(&number, sizeof number),
+                      g_steal_pointer(&block));
         return;
     }
     extract->last_number = number;
@@ -146,7 +149,7 @@ void extract_add(struct extract *extract, uint64_t number, const struct frame *f
         extract->problem = errno;
 }
 
-bool extract_is_sound(const struct extract *extract, GError **error)
+bool extract_check_writes(const struct extract *extract, GError **error)
 {
     return !extract->problem ||
            fail(error, "cannot write %s: %s", extract->path, g_strerror(extract->problem));
@@ -157,10 +160,10 @@ uint64_t extract_frames(const struct extract *extract)
     return extract->frames;
 }
 
-static gboolean write_blocks(void *unused, void *blocks, void *draft)
+static gboolean write_blocks(void *unused, void *blocks, void *file)
 {
     (void)unused;
-    atomic_file_write(draft, ((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len);
+    atomic_file_write(file, ((GByteArray *)blocks)->data, ((GByteArray *)blocks)->len);
     return false;
 }
 
@@ -168,17 +171,17 @@ bool extract_save(struct extract *extract, GError **error)
 {
     if (!extract->problem && fseek(extract->body, 0, SEEK_SET) != 0)
         extract->problem = errno;
-    g_autoptr(atomic_file_t) draft =
-        extract_is_sound(extract, error) ? atomic_file_open(extract->path, error) : NULL;
+    g_autoptr(atomic_file_t) file =
+        extract_check_writes(extract, error) ? atomic_file_open(extract->path, error) : NULL;
     char chunk[BUFSIZ];
 
-    if (!draft)
+    if (!file)
         return false;
-    write_blocks(NULL, extract->head, draft);
-    g_tree_foreach(extract->overdue, write_blocks, draft);
+    write_blocks(NULL, extract->head, file);
+    g_tree_foreach(extract->deferred, write_blocks, file);
     while (!feof(extract->body) && !ferror(extract->body))
-        atomic_file_write(draft, chunk, fread(chunk, 1, sizeof chunk, extract->body));
+        atomic_file_write(file, chunk, fread(chunk, 1, sizeof chunk, extract->body));
     if (ferror(extract->body))
         extract->problem = errno;
-    return extract_is_sound(extract, error) && atomic_file_publish(draft, error);
+    return extract_check_writes(extract, error) && atomic_file_publish(file, error);
 }

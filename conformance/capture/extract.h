@@ -6,15 +6,17 @@
 
 struct extract *extract_open(const char *path, GError **error);
 
-/* A frame is taken once. One that is `overdue` belongs before those that are not, and is put in its
- * place among the others of its kind. */
-void extract_add(struct extract *extract, uint64_t number, const struct frame *frame, bool overdue);
+/* Adds a frame unless it has just been added. Deferred frames, which the caller had held back, may
+ * come in any order. They are written first, in the order of their numbers. */
+void extract_add(struct extract *extract, uint64_t number, const struct frame *frame,
+                 bool is_deferred);
 
+/* Writes the file. */
 bool extract_save(struct extract *extract, GError **error);
 uint64_t extract_frames(const struct extract *extract);
 void extract_free(struct extract *extract);
 
 /* False once a frame could not be written. */
-bool extract_is_sound(const struct extract *extract, GError **error);
+bool extract_check_writes(const struct extract *extract, GError **error);
 
 #endif

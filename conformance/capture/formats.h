@@ -1,4 +1,4 @@
-/* What the reader shares with its two formats, and the extract with pcapng. */
+/* What reader.c shares with pcap.c and pcapng.c, and extract.c with pcapng.c. */
 #ifndef CAPTURE_FORMATS_H
 #define CAPTURE_FORMATS_H
 
@@ -30,24 +30,24 @@ enum step {
     STEP_OTHER,
     STEP_END,
     STEP_DAMAGED,
-    STEP_REFUSED, /* it may be sound, but is beyond this reader */
+    STEP_REFUSED, /* it may be valid, but this reader does not support it */
 };
 
 struct reader {
     struct source *source;
     enum step (*step)(struct reader *reader, struct frame *frame);
-    bool is_swapped;
+    bool is_swapped;        /* the file's byte order is not this machine's */
     size_t record_header;   /* of pcap */
     uint16_t minor_version; /* of pcap */
     GArray *interfaces;     /* of the current file or section */
     uint64_t time;          /* the latest frame's */
     uint64_t dropped;
-    char *trouble;
+    char *problem;
     char *detail;
     bool is_refused;
 };
 
-/* Gives the step, and notes why the reading ends with it. */
+/* Returns `step`, and notes why the reading ends with it. */
 enum step reader_stop(struct reader *reader, enum step step, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

@@ -154,9 +154,9 @@ static void end_file(struct input *input, const struct input_file *file)
 {
     const char *detail = reader_detail(input->reader);
 
-    if (reader_trouble(input->reader))
+    if (reader_problem(input->reader))
         input_warn(input, "%s %s after frame %" PRIu64 ", and counts only that far%s%s", file->path,
-                   reader_trouble(input->reader), file->frames, detail ? ": " : "",
+                   reader_problem(input->reader), file->frames, detail ? ": " : "",
                    detail ? detail : "");
     input->dropped += reader_dropped(input->reader);
     reader_close(g_steal_pointer(&input->reader));

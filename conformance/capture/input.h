@@ -7,16 +7,16 @@
 struct input_file {
     char *path;
     uint64_t first_time;
-    uint64_t frames_before;
+    uint64_t frames_before; /* in the files before this one */
     uint64_t frames;
 };
 
 struct input {
-    GArray *files;
+    GArray *files;       /* of struct input_file, in the order that they are read */
     GPtrArray *warnings; /* sentences */
     uint64_t frames;
     uint64_t dropped; /* by the capturing program's own account */
-    guint current;
+    guint current;    /* the index of the file that is being read */
     struct source *opened;
     struct reader *reader;
 };
@@ -29,13 +29,14 @@ void input_free(struct input *input);
 /* The frame's number is then `frames`. False at the end, or with an error. */
 bool input_next(struct input *input, struct frame *frame, GError **error);
 
-/* The one that holds that frame. */
+/* The file that holds that frame. */
 const struct input_file *input_file_of(const struct input *input, uint64_t frame);
 
 void input_warn(struct input *input, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void input_copy_warnings(const struct input *input, GPtrArray *warnings);
 
+/* Whether two paths, of which either may be "-", lead to one file. */
 bool input_is_same_file(const char *first, const char *second);
 
 /* Whether the path leads to one of the files. */

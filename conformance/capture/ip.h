@@ -1,14 +1,15 @@
-/* IP packets, made and checked by hand. */
+/* Builds and checks IP packets that do not pass through a kernel. */
 #ifndef CAPTURE_IP_H
 #define CAPTURE_IP_H
 
 #include <glib.h>
 #include <srdlab/iut.h>
 
-/* For the header in `segment`, where it is still 0. In network order. */
+/* The UDP or TCP checksum of a segment whose checksum field is 0, in network byte order. */
 uint16_t ip_checksum(const struct srdlab_address *from, const struct srdlab_address *to,
                      uint8_t protocol, struct srdlab_bytes segment);
 
+/* Appends an IP header, a UDP header and the payload. */
 void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
                    const struct srdlab_address *to, struct srdlab_bytes payload);
 

@@ -55,11 +55,11 @@ static enum step next_record(struct reader *reader, struct frame *frame)
     return STEP_FRAME;
 }
 
-static const struct form {
+static const struct variant {
     uint32_t magic;
     uint8_t resolution;
     size_t record_header;
-} forms[] = {
+} variants[] = {
     {0xA1B2C3D4, MICROSECONDS, 16},
     {0xA1B23C4D, NANOSECONDS, 16},
     {0xA1B2CD34, MICROSECONDS, 24}, /* "modified", from some routers */
@@ -67,32 +67,33 @@ static const struct form {
 
 static bool is_swapped(const uint8_t *signature)
 {
-    return (signature[0] == forms[0].magic >> 24) == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+    return (signature[0] == variants[0].magic >> 24) == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 }
 
-static const struct form *form_of(const uint8_t *signature)
+static const struct variant *variant_of(const uint8_t *signature)
 {
     const struct reader order = {.is_swapped = is_swapped(signature)};
 
-    for (const struct form *form = forms; form < forms + G_N_ELEMENTS(forms); form++) {
-        if (form->magic == reader_32(&order, signature))
-            return reader_16(&order, signature + 4) == MAJOR_VERSION ? form : NULL;
+    for (const struct variant *variant = variants; variant < variants + G_N_ELEMENTS(variants);
+         variant++) {
+        if (variant->magic == reader_32(&order, signature))
+            return reader_16(&order, signature + 4) == MAJOR_VERSION ? variant : NULL;
     }
     return NULL;
 }
 
 bool pcap_recognises(const uint8_t *signature)
 {
-    return form_of(signature) != NULL;
+    return variant_of(signature) != NULL;
 }
 
 enum step pcap_begin(struct reader *reader, struct frame *frame)
 {
     const uint8_t *header = source_peek(reader->source, FILE_HEADER);
-    const struct form *form = header ? form_of(header) : NULL;
+    const struct variant *variant = header ? variant_of(header) : NULL;
 
     (void)frame;
-    if (!form)
+    if (!variant)
         return STEP_END;
     reader->step = next_record;
     reader->is_swapped = is_swapped(header);
@@ -100,12 +101,12 @@ enum step pcap_begin(struct reader *reader, struct frame *frame)
     if (reader->minor_version > MINOR_VERSION)
         return reader_stop(reader, STEP_REFUSED, "srdlab does not read version %d.%u of pcap",
                            MAJOR_VERSION, reader->minor_version);
-    reader->record_header = form->record_header;
+    reader->record_header = variant->record_header;
     g_array_set_size(reader->interfaces, 1);
     *AT(reader->interfaces, struct interface, 0) = (struct interface){
         /* The upper half may announce an FCS, which IP's own length leaves out anyway. */
         .link = reader_32(reader, header + LINK_AT) & UINT16_MAX,
-        .resolution = form->resolution,
+        .resolution = variant->resolution,
     };
     source_skip(reader->source, FILE_HEADER);
     return STEP_OTHER;

@@ -67,7 +67,7 @@ static uint64_t number_option(const struct reader *reader, struct srdlab_bytes b
     return 0;
 }
 
-static enum step stop_as_short(struct reader *reader)
+static enum step stop_at_short_block(struct reader *reader)
 {
     return reader_stop(reader, STEP_DAMAGED, "a block is too short for what it holds");
 }
@@ -75,7 +75,7 @@ static enum step stop_as_short(struct reader *reader)
 static enum step check_section(struct reader *reader, struct srdlab_bytes body)
 {
     if (body.size < SECTION_HEADER)
-        return stop_as_short(reader);
+        return stop_at_short_block(reader);
     if (reader_32(reader, body.data) != BYTE_ORDER_MAGIC)
         return reader_stop(reader, STEP_DAMAGED, "a section tells no byte order");
     unsigned major = reader_16(reader, body.data + 4);
@@ -117,7 +117,7 @@ static bool read_clock(const struct reader *reader, struct srdlab_bytes body,
 static enum step add_interface(struct reader *reader, struct srdlab_bytes body)
 {
     if (body.size < INTERFACE_HEADER)
-        return stop_as_short(reader);
+        return stop_at_short_block(reader);
     if (reader->interfaces->len == MAX_INTERFACES)
         return reader_stop(reader, STEP_REFUSED, "a section has at most %d interfaces",
                            MAX_INTERFACES);
@@ -133,7 +133,7 @@ static enum step add_interface(struct reader *reader, struct srdlab_bytes body)
     return STEP_OTHER;
 }
 
-static enum step stop_as_stray(struct reader *reader, uint32_t index)
+static enum step stop_at_unknown_interface(struct reader *reader, uint32_t index)
 {
     return reader_stop(reader, STEP_DAMAGED, "a frame is of interface %u, which is not described",
                        index);
@@ -183,7 +183,7 @@ static enum step take_packet(struct reader *reader, uint32_t type, struct srdlab
                              struct frame *frame)
 {
     if (body.size < PACKET_HEADER)
-        return stop_as_short(reader);
+        return stop_at_short_block(reader);
     uint32_t index =
         type == BLOCK_OLD_PACKET ? reader_16(reader, body.data) : reader_32(reader, body.data);
     const struct interface *interface = interface_at(reader, index);
@@ -192,9 +192,9 @@ static enum step take_packet(struct reader *reader, uint32_t type, struct srdlab
     size_t size = reader_32(reader, body.data + 12);
 
     if (!interface)
-        return stop_as_stray(reader, index);
+        return stop_at_unknown_interface(reader, index);
     if (size > body.size - PACKET_HEADER)
-        return stop_as_short(reader);
+        return stop_at_short_block(reader);
     *frame = (struct frame){time_of(interface, ticks),
                             interface->link,
                             index,
@@ -210,9 +210,9 @@ static enum step take_simple_packet(struct reader *reader, struct srdlab_bytes b
     const struct interface *interface = interface_at(reader, 0);
 
     if (!interface)
-        return stop_as_stray(reader, 0);
+        return stop_at_unknown_interface(reader, 0);
     if (body.size < 4)
-        return stop_as_short(reader);
+        return stop_at_short_block(reader);
     uint32_t size_on_wire = reader_32(reader, body.data);
     size_t size = MIN(size_on_wire, body.size - 4);
 

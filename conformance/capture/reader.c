@@ -1,12 +1,6 @@
 #include "formats.h"
 
-#include "decapsulate.h"
-
-enum {
-    MAX_FRAME = 1 << 18, /* libpcap's and Wireshark's, for each link type that is read here */
-};
-
-static const char *advice_on_packing(const uint8_t *start)
+static const char *advice_on_compression(const uint8_t *start)
 {
     static const struct {
         const char *magic;
@@ -29,7 +23,7 @@ static const char *advice_on_packing(const uint8_t *start)
 
 static const char *what_it_is(const uint8_t *signature)
 {
-    const char *advice = signature ? advice_on_packing(signature) : NULL;
+    const char *advice = signature ? advice_on_compression(signature) : NULL;
 
     return advice ? advice : "not a pcap or pcapng file; editcap converts other captures";
 }
@@ -57,8 +51,8 @@ struct reader *reader_open(struct source *source, const char *name, GError **err
     reader->interfaces = g_array_new(false, true, sizeof(struct interface));
     if (signature && choose_format(reader, signature))
         return reader;
-    if (source_trouble(source))
-        fail(error, "%s: %s", name, source_trouble(source));
+    if (source_error(source))
+        fail(error, "%s: %s", name, source_error(source));
     else
         fail(error, "%s: %s", name, source_has_ended(source) ? "empty" : what_it_is(signature));
     reader_close(reader);
@@ -69,7 +63,7 @@ void reader_close(struct reader *reader)
 {
     source_close(reader->source);
     g_array_unref(reader->interfaces);
-    g_free(reader->trouble);
+    g_free(reader->problem);
     g_free(reader->detail);
     g_free(reader);
 }
@@ -79,43 +73,19 @@ bool reader_recognises(struct source *source)
     const uint8_t *signature = source_peek(source, SIGNATURE_SIZE);
 
     return signature && (pcap_recognises(signature) || pcapng_recognises(signature) ||
-                         advice_on_packing(signature));
-}
-
-enum step reader_stop(struct reader *reader, enum step step, const char *format, ...)
-{
-    va_list arguments;
-
-    g_free(reader->detail);
-    va_start(arguments, format);
-    reader->detail = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    reader->is_refused = step == STEP_REFUSED;
-    return step;
-}
-
-enum step reader_check_size(struct reader *reader, uint32_t link, size_t size)
-{
-    if (size <= MAX_FRAME)
-        return STEP_FRAME;
-    size_t most = decapsulate_knows_link(link) ? MAX_FRAME : SOURCE_MAX_PEEK;
-
-    if (size <= most)
-        return STEP_FRAME;
-    return reader_stop(reader, STEP_DAMAGED, "a frame claims %zu bytes, and has at most %zu", size,
-                       most);
+                         advice_on_compression(signature));
 }
 
 static void note_end(struct reader *reader, enum step step)
 {
-    const char *trouble = source_trouble(reader->source);
+    const char *problem = source_error(reader->source);
 
-    if (trouble)
-        reader->trouble = g_strdup_printf("cannot be read (%s)", trouble);
+    if (problem)
+        reader->problem = g_strdup_printf("cannot be read (%s)", problem);
     else if (step == STEP_DAMAGED)
-        reader->trouble = g_strdup("is damaged");
+        reader->problem = g_strdup("is damaged");
     else if (!source_has_ended(reader->source))
-        reader->trouble = g_strdup("is cut short");
+        reader->problem = g_strdup("is cut short");
 }
 
 bool reader_next(struct reader *reader, struct frame *frame)
@@ -131,14 +101,14 @@ bool reader_next(struct reader *reader, struct frame *frame)
     }
     if (step == STEP_FRAME)
         reader->time = frame->time;
-    else if (!reader->trouble)
+    else if (!reader->problem)
         note_end(reader, step);
     return step == STEP_FRAME;
 }
 
-const char *reader_trouble(const struct reader *reader)
+const char *reader_problem(const struct reader *reader)
 {
-    return reader->trouble;
+    return reader->problem;
 }
 
 const char *reader_detail(const struct reader *reader)

@@ -18,17 +18,18 @@ struct frame {
     struct srdlab_bytes bytes; /* until the next frame is read */
 };
 
-/* Takes the source, which is NULL after an error. One here says what the file is instead, if that
- * can be told. */
+/* Takes the source, and returns NULL if that is NULL. If the file is no capture, the error says
+ * what it is instead, as far as that can be told. */
 struct reader *reader_open(struct source *source, const char *name, GError **error);
 void reader_close(struct reader *reader);
 
+/* False at the end, or at damage; the next three functions tell which. */
 bool reader_next(struct reader *reader, struct frame *frame);
 
 /* After the last frame: NULL, or a phrase such as "is cut short". */
-const char *reader_trouble(const struct reader *reader);
+const char *reader_problem(const struct reader *reader);
 
-/* With that: NULL, or what is wrong. */
+/* After the last frame: NULL, or what exactly is wrong. */
 const char *reader_detail(const struct reader *reader);
 
 /* Whether the file passes a limit or is of an unknown version, as the detail says. */
@@ -37,7 +38,7 @@ bool reader_is_refused(const struct reader *reader);
 /* The frames that the capturing program says it lost. */
 uint64_t reader_dropped(const struct reader *reader);
 
-/* Whether it begins as a capture does, or as one that is packed. Uses up nothing. */
+/* Whether it begins as a capture does, or as a compressed file. Consumes nothing. */
 bool reader_recognises(struct source *source);
 
 #endif

@@ -16,9 +16,9 @@ struct source {
     size_t capacity;
     size_t start;
     size_t end;
-    bool is_dry;
-    bool lacks_its_end;
-    const char *trouble;
+    bool is_exhausted;
+    bool is_truncated;
+    const char *error;
 };
 
 struct source *source_open(const char *path, GError **error)
@@ -56,11 +56,11 @@ static void read_more(struct source *source)
         source->end += (size_t)got;
         return;
     }
-    source->is_dry = true;
+    source->is_exhausted = true;
     gzerror(source->file, &code);
-    source->lacks_its_end = code != Z_OK;
+    source->is_truncated = code != Z_OK;
     if (code != Z_OK && code != Z_BUF_ERROR)
-        source->trouble = code == Z_ERRNO ? g_strerror(cause) : "its gzip data is corrupt";
+        source->error = code == Z_ERRNO ? g_strerror(cause) : "its gzip data is corrupt";
 }
 
 const uint8_t *source_peek(struct source *source, size_t size)
@@ -74,7 +74,7 @@ const uint8_t *source_peek(struct source *source, size_t size)
         source->capacity = size;
         source->buffer = g_realloc(source->buffer, size);
     }
-    while (source->end < size && !source->is_dry)
+    while (source->end < size && !source->is_exhausted)
         read_more(source);
     return source->end >= size ? source->buffer : NULL;
 }
@@ -83,8 +83,8 @@ struct srdlab_bytes source_rest(struct source *source, size_t most)
 {
     for (size_t size = FIRST_CAPACITY; source_peek(source, MIN(size, most)) && size < most;)
         size *= 2;
-    if (source->lacks_its_end && !source->trouble)
-        source->trouble = "its gzip data is cut short";
+    if (source->is_truncated && !source->error)
+        source->error = "its gzip data is cut short";
     return (struct srdlab_bytes){source->buffer + source->start, source->end - source->start};
 }
 
@@ -95,10 +95,10 @@ void source_skip(struct source *source, size_t size)
 
 bool source_has_ended(const struct source *source)
 {
-    return source->start == source->end && !source->lacks_its_end;
+    return source->start == source->end && !source->is_truncated;
 }
 
-const char *source_trouble(const struct source *source)
+const char *source_error(const struct source *source)
 {
-    return source->trouble;
+    return source->error;
 }

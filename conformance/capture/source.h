@@ -1,4 +1,4 @@
-/* The bytes of a file or a pipe, unpacked if they are gzip. */
+/* The bytes of a file or a pipe, decompressed if they are gzip. */
 #ifndef CAPTURE_SOURCE_H
 #define CAPTURE_SOURCE_H
 
@@ -14,19 +14,19 @@ enum {
 struct source *source_open(const char *path, GError **error);
 void source_close(struct source *source);
 
-/* The next bytes, until the next peek; or NULL if there are fewer. */
+/* The next `size` bytes, which are valid until the next peek; or NULL if there are fewer. */
 const uint8_t *source_peek(struct source *source, size_t size);
 
 /* All that is left, or somewhat more than `most` of it. */
 struct srdlab_bytes source_rest(struct source *source, size_t most);
 
-/* Passes over bytes that a peek has given. */
+/* Consumes bytes that a peek has returned. */
 void source_skip(struct source *source, size_t size);
 
 /* After a peek that failed: whether not one byte is left, and none is missing. */
 bool source_has_ended(const struct source *source);
 
 /* Why reading stopped, unless it was the end; or NULL. */
-const char *source_trouble(const struct source *source);
+const char *source_error(const struct source *source);
 
 #endif

@@ -15,31 +15,31 @@ enum {
 };
 
 struct capture_writer {
-    struct atomic_file *draft;
+    struct atomic_file *file;
     pcap_t *form;
-    pcap_dumper_t *file;
+    pcap_dumper_t *dumper;
 };
 
 struct capture_writer *capture_begin(const char *path, GError **error)
 {
-    struct atomic_file *draft = atomic_file_open(path, error);
+    struct atomic_file *file = atomic_file_open(path, error);
 
-    if (!draft)
+    if (!file)
         return NULL;
     /* So that an earlier run's cannot pass for this one's. */
-    if (draft->scratch)
-        unlink(draft->target);
+    if (file->scratch)
+        unlink(file->target);
     struct capture_writer *writer = g_new0(struct capture_writer, 1);
     /* libpcap closes the stream that it is given. */
-    FILE *stream = fdopen(fcntl(fileno(draft->file), F_DUPFD_CLOEXEC, 0), "wb");
+    FILE *stream = fdopen(fcntl(fileno(file->file), F_DUPFD_CLOEXEC, 0), "wb");
 
-    writer->draft = draft;
+    writer->file = file;
     writer->form =
         pcap_open_dead_with_tstamp_precision(DLT_RAW, SNAP_LENGTH, PCAP_TSTAMP_PRECISION_NANO);
-    writer->file = stream ? pcap_dump_fopen(writer->form, stream) : NULL;
-    if (writer->file)
+    writer->dumper = stream ? pcap_dump_fopen(writer->form, stream) : NULL;
+    if (writer->dumper)
         return writer;
-    draft->problem = EIO;
+    file->problem = EIO;
     capture_end(writer, error);
     return NULL;
 }
@@ -55,20 +55,20 @@ void capture_add(struct capture_writer *writer, const struct timed_datagram *dat
         .len = frame->len,
     };
 
-    pcap_dump((uint8_t *)writer->file, &header, frame->data);
-    if (!writer->draft->problem && ferror(pcap_dump_file(writer->file)))
-        writer->draft->problem = errno;
+    pcap_dump((uint8_t *)writer->dumper, &header, frame->data);
+    if (!writer->file->problem && ferror(pcap_dump_file(writer->dumper)))
+        writer->file->problem = errno;
 }
 
 bool capture_end(struct capture_writer *writer, GError **error)
 {
-    if (!writer->draft->problem && pcap_dump_flush(writer->file) != 0)
-        writer->draft->problem = errno;
-    if (writer->file)
-        pcap_dump_close(writer->file);
-    bool is_whole = atomic_file_publish(writer->draft, error);
+    if (!writer->file->problem && pcap_dump_flush(writer->dumper) != 0)
+        writer->file->problem = errno;
+    if (writer->dumper)
+        pcap_dump_close(writer->dumper);
+    bool is_whole = atomic_file_publish(writer->file, error);
 
-    atomic_file_free(writer->draft);
+    atomic_file_free(writer->file);
     pcap_close(writer->form);
     g_free(writer);
     return is_whole;

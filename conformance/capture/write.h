@@ -1,4 +1,4 @@
-/* Makes a capture of datagrams that never met a real network. */
+/* Makes a capture of datagrams from a simulated network. */
 #ifndef CAPTURE_WRITE_H
 #define CAPTURE_WRITE_H
 
@@ -16,8 +16,8 @@ struct timed_datagram {
 /* Writes an array of those as pcap of raw IP, with nanoseconds. */
 bool capture_write(const char *path, const GArray *datagrams, GError **error);
 
-/* The same, one at a time. Only the end tells of a failure to add one, and only the end gives
- * the file its name. */
+/* The same, one datagram at a time. capture_end reports any failure of capture_add, and the file
+ * appears under its name only then. */
 struct capture_writer *capture_begin(const char *path, GError **error);
 void capture_add(struct capture_writer *writer, const struct timed_datagram *datagram);
 bool capture_end(struct capture_writer *writer, GError **error);

@@ -24,8 +24,8 @@ static bool read_timers(const char *text, struct srdlab_timers *timers, GError *
     return true;
 }
 
-static bool read_promise(const struct request *request, struct audit_options *options,
-                         struct srdlab_address *device, GError **error)
+static bool read_complete_at(const struct request *request, struct audit_options *options,
+                             struct srdlab_address *device, GError **error)
 {
     const struct selectors *selectors = &request->selectors;
 
@@ -57,7 +57,7 @@ static int audit(const struct request *request, char **words, GError **error)
     struct audit_options options = {captures_paths(words, error), &request->selectors,
                                     .extract = request->extract};
 
-    if (!options.paths || !read_promise(request, &options, &device, error))
+    if (!options.paths || !read_complete_at(request, &options, &device, error))
         return NO_VERDICT;
     g_autoptr(json_t) result = audit_run(&options, error);
 

@@ -20,7 +20,7 @@ GOptionEntry *captures_entries(struct selectors *selectors)
 
 static volatile sig_atomic_t was_interrupted;
 
-static void carry_on(int signal)
+static void note_interrupt(int signal)
 {
     (void)signal;
     was_interrupted = true;
@@ -32,9 +32,10 @@ const char *captures_interruption(void)
 }
 
 /* The same Ctrl-C ends the tcpdump that feeds the pipe, and then there is something to report. */
-static void outlast_one_interrupt(void)
+static void survive_one_interrupt(void)
 {
-    struct sigaction action = {.sa_handler = carry_on, .sa_flags = SA_RESTART | (int)SA_RESETHAND};
+    struct sigaction action = {.sa_handler = note_interrupt,
+                               .sa_flags = SA_RESTART | (int)SA_RESETHAND};
     struct stat status;
 
     if (fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode))
@@ -51,7 +52,7 @@ char **captures_paths(char **words, GError **error)
     else if (reads_input && isatty(STDIN_FILENO))
         fail(error, "- stands for standard input, which is a terminal");
     else if (reads_input)
-        outlast_one_interrupt();
+        survive_one_interrupt();
     return *error ? NULL : paths;
 }
 

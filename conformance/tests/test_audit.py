@@ -13,7 +13,7 @@ from lab import CAPTURES, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, audit, report, srdl
 ROWS = re.findall(r"^\| `(\S+)` \| (.+) \| (.+) \| `(.+)` \|$",
                   (CAPTURES / "README.md").read_text(), re.MULTILINE)
 THINNINGS = int(os.environ.get("SRDLAB_THINNINGS", 1))
-TWO_PACKETS_OF_ONE_NAME = {"SRD-SEQ-2", "SRD-CTX-3", "SRD-CTX-10", "SRD-CTX-11"}
+RULES_ON_UNIQUE_PACKETS = {"SRD-SEQ-2", "SRD-CTX-3", "SRD-CTX-10", "SRD-CTX-11"}
 REFERENCE = "192.0.2.1:7373"
 
 
@@ -39,36 +39,36 @@ def test_the_commands_still_make_such_captures(tmp_path):
             assert audit(tmp_path / "c.pcap", status=int(verdict != "pass"))["srd_packets"] > 0
 
 
-def mistreat(datagrams, dice):
-    """Whatever a capture point may do to packets, all at once or a few at a time."""
-    keep = dice.choice([1, 0.95, 0.5, 0.1])
-    start = dice.choice([0, dice.randrange(len(datagrams))])
-    gap = range(*sorted(dice.randrange(len(datagrams)) for _ in "ab")) if dice.random() < .3 else []
-    blind_to = dice.choice([None, None, dice.choice(datagrams).source])
-    jitter = dice.choice([0, 0, 50_000, 20_000_000])
+def degrade(datagrams, rng):
+    """Drops, duplicates, reorders, corrupts and truncates packets, as a capture point may."""
+    keep = rng.choice([1, 0.95, 0.5, 0.1])
+    start = rng.choice([0, rng.randrange(len(datagrams))])
+    gap = range(*sorted(rng.randrange(len(datagrams)) for _ in "ab")) if rng.random() < .3 else []
+    missing_source = rng.choice([None, None, rng.choice(datagrams).source])
+    jitter = rng.choice([0, 0, 50_000, 20_000_000])
     kept = []
     for i, d in enumerate(datagrams[start:start + 3000], start):
-        if dice.random() < keep and i not in gap and d.source != blind_to:
-            for _ in range(1 + (dice.random() < 0.05)):
+        if rng.random() < keep and i not in gap and d.source != missing_source:
+            for _ in range(1 + (rng.random() < 0.05)):
                 payload = bytearray(d.payload)
-                if payload and dice.random() < 0.05:
-                    payload[dice.randrange(min(60, len(payload)))] ^= 1 << dice.randrange(8)
-                kept.append(d._replace(time=d.time + dice.randint(0, jitter), payload=payload))
-    return f.clean(sorted(kept, key=lambda d: d.time), snap=dice.choice([9999, 9999, 128, 84, 70]))
+                if payload and rng.random() < 0.05:
+                    payload[rng.randrange(min(60, len(payload)))] ^= 1 << rng.randrange(8)
+                kept.append(d._replace(time=d.time + rng.randint(0, jitter), payload=payload))
+    return f.clean(sorted(kept, key=lambda d: d.time), snap=rng.choice([9999, 9999, 128, 84, 70]))
 
 
 @pytest.mark.once
-def test_no_thinning_of_a_good_capture_draws_an_accusation(whole_run):
-    """A scripted peer may break rules on purpose; the IUT stays clear even so, unless the peer
-    gives two packets one name."""
+def test_no_degraded_copy_of_a_good_capture_shows_a_violation(whole_run):
+    """A scripted peer may break rules on purpose. The IUT must show no violation even so, unless
+    the peer sends two different packets with the same PSN, attempt, nonce or token."""
     packets = checks = 0
     for test in report(whole_run)["tests"]:
         datagrams = f.read(whole_run / test["capture"])
-        if not datagrams or ("traffic" not in test and TWO_PACKETS_OF_ONE_NAME
+        if not datagrams or ("traffic" not in test and RULES_ON_UNIQUE_PACKETS
                              & audit(whole_run / test["capture"], status=None)["broken"].keys()):
             continue
         for seed in range(THINNINGS * (3 if "traffic" in test else 1)):
-            result = audit("-", input=mistreat(datagrams, random.Random(f"{test['name']} {seed}")),
+            result = audit("-", input=degrade(datagrams, random.Random(f"{test['name']} {seed}")),
                            status=None)
             assert [v for v in result["violations"] if "traffic" in test
                     or v["device"].endswith((REFERENCE, "::1]:7373"))] == [], (test["name"], seed)
@@ -91,7 +91,7 @@ def test_what_a_capture_lacks_is_named_and_not_checkable():
     assert audit("-", input=f.clean(datagrams[:2] + datagrams[3:]))["totals"]["missed"] == 1
 
 
-def staged(tmp_path, *lines):
+def capture_of(tmp_path, *lines):
     (tmp_path / "s.srd").write_text("\n".join(lines))
     srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--keep", "--out", tmp_path, status=0)
     return tmp_path / "s.pcap"
@@ -122,12 +122,12 @@ RECEIVER = ["post send", "grant as g", "expect send as p"]
     ("SRD-RCV-5", RECEIVER + ["inject ack of=p verdict=bad_rkey"]),
     ("SRD-RDMA-7", ["post read", "grant", "expect read as p", "inject response of=p size=3"])])
 def test_what_a_devices_own_packets_prove(rule, lines, tmp_path):
-    result = audit(staged(tmp_path, *lines), status=1)
+    result = audit(capture_of(tmp_path, *lines), status=1)
     assert list(result["broken"]) == [rule]
     assert {violation["device"] for violation in result["violations"]} == {"192.0.2.2:7374"}
 
 
-def test_a_wrong_crc_accuses_only_where_the_network_cannot_have_made_it():
+def test_a_wrong_crc_is_a_violation_only_if_the_network_cannot_have_made_it():
     good = f.read(CAPTURES / "ud.pcap")[0]
     crc, = struct.unpack(">I", good.payload[-4:])
     for ending, message in [(struct.pack("<I", crc), "is little-endian"),
@@ -141,7 +141,7 @@ def test_a_wrong_crc_accuses_only_where_the_network_cannot_have_made_it():
 
 
 def test_the_summary_counts_what_happened(tmp_path):
-    result = audit(staged(
+    result = audit(capture_of(
         tmp_path, "open", "post recv count=3", "inject send psn=+1 as b", "inject send psn=+0 as a",
         "inject send copy=a", "inject send like=b", "inject send psn=+2 attempt=2",
         "inject send psn=+3", "inject send psn=+4 qkey=1", "restart", "inject send psn=+5"))
@@ -168,8 +168,8 @@ def test_the_summary_points_at_the_incident():
 
 
 def test_a_missed_reply_does_not_make_idle_time_a_stall(tmp_path):
-    datagrams = f.read(staged(tmp_path, "answer open", "answer data", "post send", "wait 1s",
-                              "post send", "expect drained"))
+    datagrams = f.read(capture_of(tmp_path, "answer open", "answer data", "post send", "wait 1s",
+                                  "post send", "expect drained"))
     assert audit("-", input=f.clean(datagrams[:3] + datagrams[4:]))["stalls"] == []
 
 
@@ -260,13 +260,13 @@ def test_replies_that_a_tap_shows_late_change_no_context_and_no_replay(tmp_path)
 
 
 def test_grants_that_never_get_back_are_a_stall(tmp_path):
-    capture = staged(tmp_path, "open as g", "repeat 5", "wait 20ms",
-                     "inject open nonce=g.nonce attempt=i+1", "end")
+    capture = capture_of(tmp_path, "open as g", "repeat 5", "wait 20ms",
+                         "inject open nonce=g.nonce attempt=i+1", "end")
     assert "6 OPENs and a GRANT, but no data" in srdlab("audit", capture, status=0)
     assert audit(capture)["stalls"][0]["length_ns"] > 100e6
 
 
-def test_one_missing_frame_voids_the_promise_of_a_complete_capture(tmp_path):
+def test_one_missing_frame_makes_complete_at_an_error(tmp_path):
     datagrams = f.read(CAPTURES / "restart.pcap")
     for missing in range(3):
         (tmp_path / "c").write_bytes(f.clean(datagrams[:missing] + datagrams[missing + 1:]))

@@ -85,7 +85,7 @@ FORMS = {
 }
 
 
-def judged(data, status=0):
+def audited(data, status=0):
     result = audit("-", input=data, status=status)
     assert result.pop("warnings") == []
     return result
@@ -100,14 +100,14 @@ def without_frames(value):
 
 @pytest.fixture(scope="module")
 def expected():
-    results = {"4": judged(f.clean(V4)), "6": judged(f.clean(V6))}
+    results = {"4": audited(f.clean(V4)), "6": audited(f.clean(V6))}
     assert results["4"]["srd_packets"] == len(V4) and results["6"]["totals"]["lost"] == 2
     return results
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_a_form(name, expected):
-    assert judged(FORMS[name]) == expected["6" if name[0] == "6" else "4"]
+def test_each_capture_form_gives_the_same_audit(name, expected):
+    assert audited(FORMS[name]) == expected["6" if name[0] == "6" else "4"]
 
 
 def test_tshark_finds_the_same_packets_in_those_forms(tmp_path):
@@ -138,15 +138,15 @@ def test_replay_and_trace_read_them_too(tmp_path):
     (f.SLL2, lambda d: f.sll2(f.raw(d), 2), lambda d: f.sll2(f.raw(d), 3)),
     (f.RAW, f.raw, lambda d: f.raw(d, ttl=63))])
 def test_a_packet_seen_on_two_interfaces_counts_once(link, first, second, expected):
-    result = judged(f.pcap(link, [(d.time, wrap(d)) for d in V4 for wrap in (first, second)]))
+    result = audited(f.pcap(link, [(d.time, wrap(d)) for d in V4 for wrap in (first, second)]))
     assert (result["frames"], result["copies"]) == (2 * len(V4), len(V4))
     assert without_frames(result) == without_frames(expected["4"])
 
 
-def test_so_it_does_when_each_interface_is_written_in_batches():
+def test_a_packet_counts_once_when_each_interface_is_written_in_batches():
     datagrams = f.read(CAPTURES / "dead-path.pcap")
     frames = [(interface, d.time, f.raw(d)) for interface in (0, 1) for d in datagrams]
-    result = judged(f.pcapng([(f.RAW, 9, 0)] * 2, frames))
+    result = audited(f.pcapng([(f.RAW, 9, 0)] * 2, frames))
     assert (result["copies"], result["totals"]["duplicates"]) == (len(datagrams), 0)
 
 
@@ -157,26 +157,26 @@ def test_merged_datagrams_are_split():
         if merged and merged[-1].source == d.source:
             d = d._replace(payload=merged.pop().payload + d.payload)
         merged.append(d)
-    result = judged(f.clean(merged), status=1)  # one port for all is against the rules
+    result = audited(f.clean(merged), status=1)  # one port for all is against the rules
     assert result["frames"] == len(merged) < len(single) / 2
-    apart = judged(f.clean(single), status=1)
+    apart = audited(f.clean(single), status=1)
     assert (result["totals"], result["broken"]) == (apart["totals"], apart["broken"])
 
 
-def test_other_traffic_is_passed_over(expected):
-    dice = random.Random(1)
+def test_other_traffic_is_ignored(expected):
+    rng = random.Random(1)
     frames = []
     for d in V4:
-        stranger = d._replace(destination=bytes(4), payload=dice.choice(
-            [b"", b"\1" + dice.randbytes(60), d.payload[:-1], b"\x08\0\0\0" + dice.randbytes(30)]))
-        others = [f.ethernet(f.raw(stranger)), f.ethernet(f.ip(*f.OUTER, 6, d.payload)),
-                  dice.randbytes(dice.randrange(1, 80))]
+        unrelated = d._replace(destination=bytes(4), payload=rng.choice(
+            [b"", b"\1" + rng.randbytes(60), d.payload[:-1], b"\x08\0\0\0" + rng.randbytes(30)]))
+        others = [f.ethernet(f.raw(unrelated)), f.ethernet(f.ip(*f.OUTER, 6, d.payload)),
+                  rng.randbytes(rng.randrange(1, 80))]
         frames += [(d.time, frame) for frame in [f.ethernet(f.raw(d)), *others]]
-    assert without_frames(judged(f.pcap(f.ETHERNET, frames))) == without_frames(expected["4"])
+    assert without_frames(audited(f.pcap(f.ETHERNET, frames))) == without_frames(expected["4"])
 
 
 @pytest.mark.parametrize("name", ["big-endian", "pcapng", "gzip"])
-def test_a_file_cut_short_is_judged_as_far_as_it_goes(name):
+def test_a_truncated_file_is_audited_as_far_as_it_goes(name):
     for cut in 1, 30, len(FORMS[name]) // 2 + 1:
         result = audit("-", input=FORMS[name][:-cut])
         assert result["warnings"] == [
@@ -202,7 +202,7 @@ def test_frames_that_the_capturing_program_dropped_are_mentioned():
     (f.clean(V4, snap=40), "cut every SRD packet within its header"),
     (f.clean([d._replace(payload=d.payload[:-4] + bytes(4)) for d in V4]), "none has a right CRC")],
     ids=range(7))
-def test_nothing_to_judge_says_why(data, cause, tmp_path):
+def test_a_capture_with_nothing_to_check_says_why(data, cause, tmp_path):
     (tmp_path / "c").write_bytes(data)
     for command in "audit", "replay":
         assert cause in srdlab(command, tmp_path / "c", status=2)
@@ -215,11 +215,11 @@ def test_json_is_printed_without_srd_too():
 
 @pytest.mark.parametrize("name", ["ERSPAN III", "pcapng", "6 extension headers"])
 def test_no_damage_to_a_file_crashes_a_command(name, tmp_path):
-    dice = random.Random(name)
+    rng = random.Random(name)
     for _ in range(8):
         data = bytearray(FORMS[name][:6000])
-        for _ in range(dice.choice([3, 60])):
-            data[dice.randrange(24, len(data))] = dice.choice([0, 255, dice.randrange(256)])
+        for _ in range(rng.choice([3, 60])):
+            data[rng.randrange(24, len(data))] = rng.choice([0, 255, rng.randrange(256)])
         (tmp_path / "c").write_bytes(data)
         assert audit(tmp_path / "c", status=None)["violations"] == []
         srdlab("replay", tmp_path / "c", "--role", "receiver", "--print", status=(0, 2))

@@ -68,7 +68,7 @@ def replayed(tmp_path, *arguments):
 @pytest.mark.parametrize("name", [
     "copy-ipv6-lossy.pcap", "copy-snap-length.pcap", "dead-path.pcap", "duplicates.pcap",
     "outage.pcap", "rdma.pcap", "rejections.pcap", "reordering.pcap", "slow-receiver.pcap"])
-def test_the_iut_meets_what_the_device_met(name, tmp_path):
+def test_the_iut_gets_the_losses_and_verdicts_that_the_device_got(name, tmp_path):
     original = audit(CAPTURES / name)
     again = audit(replayed(tmp_path, CAPTURES / name, "--role", "receiver")[1])
     for figure in "psns", "lost", "spurious", "duplicates", "reordered", "rejections":
@@ -97,7 +97,7 @@ def test_verdicts_that_came_in_ranges_do_so_again(tmp_path):
     assert any(d.payload[1] == 4 and len(d.payload) > 44 for d in f.read(capture))
 
 
-def test_the_pieces_of_an_rdma_become_one_wr_again():
+def test_the_segments_of_an_rdma_become_one_wr_again():
     text = srdlab("replay", CAPTURES / "rdma.pcap", "--role", "sender", "--print", status=0)
     assert text.count("\npost ") == 14  # as in captures/scenes/rdma.srd
 

@@ -96,6 +96,6 @@ GByteArray *frames_datagram(const struct fuzz_frame *frame)
 
     if (frame->nanoseconds % 2 == 0 && datagram->len >= WIRE_SMALLEST &&
         wire_claimed_length(frame->payload) == datagram->len)
-        wire_seal(datagram);
+        wire_update_crc(datagram);
     return datagram;
 }

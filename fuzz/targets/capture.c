@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     audit(paths, NULL);
     if (!flow)
         return 0;
-    if (flow_busiest(flow, size % 2, NULL, &device))
+    if (flow_busiest_device(flow, size % 2, NULL, &device))
         audit(paths, &device);
     compile(flow, ROLE_RECEIVER);
     compile(flow, ROLE_SENDER);

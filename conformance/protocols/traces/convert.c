@@ -29,8 +29,8 @@ static char *read_text(struct source *source, const char *name, GError **error)
         return NULL;
     struct srdlab_bytes bytes = source_rest(source, TEXT_MAX_SIZE + 1);
 
-    if (source_trouble(source)) {
-        fail(error, "%s: %s", name, source_trouble(source));
+    if (source_error(source)) {
+        fail(error, "%s: %s", name, source_error(source));
         return NULL;
     }
     return text_decode(name, (const char *)bytes.data, bytes.size, error);

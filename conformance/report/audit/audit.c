@@ -1,7 +1,7 @@
 #include "audit.h"
 
 #include "common/text.h"
-#include "judge.h"
+#include "findings.h"
 #include "protocols/srd/scan/scan.h"
 #include "summary.h"
 
@@ -11,7 +11,7 @@ enum {
 
 struct audit {
     struct flow_tracker *tracker;
-    struct judge *judge;
+    struct findings *findings;
     struct summary *summary;
     json_t *damaged_frames;
     uint64_t datagrams;
@@ -21,7 +21,7 @@ static void on_observation(void *owner, const struct observation *observation)
 {
     struct audit *audit = owner;
 
-    judge_take(audit->judge, observation);
+    findings_feed(audit->findings, observation);
     flow_tracker_record(audit->tracker, observation);
     audit->datagrams += observation->packet.type == WIRE_UD;
     if (observation->condition == PACKET_DAMAGED &&
@@ -56,16 +56,16 @@ static void write_input(const struct input *input, json_t *json)
 static json_t *write_audit(const struct audit *audit, const struct scan *scan)
 {
     g_autoptr(GError) reason = NULL;
-    json_t *json =
-        json_pack("{si ss so so so so so so sO so so}", "format", 1, "verdict", "", "frames",
-                  json_count(scan->input->frames), "srd_packets", json_count(scan_packets(scan)),
-                  "duration_ns", json_count(scan->duration), "ud", json_count(audit->datagrams),
-                  "cut", json_count(scan->taken[PACKET_CUT] + scan->taken[PACKET_STUB]), "damaged",
-                  json_count(scan->taken[PACKET_DAMAGED]), "damaged_frames", audit->damaged_frames,
-                  "copies", json_count(scan->copies), "extracted", json_count(scan->extracted));
+    json_t *json = json_pack(
+        "{si ss so so so so so so sO so so}", "format", 1, "verdict", "", "frames",
+        json_count(scan->input->frames), "srd_packets", json_count(scan_packets(scan)),
+        "duration_ns", json_count(scan->duration), "ud", json_count(audit->datagrams), "cut",
+        json_count(scan->taken[PACKET_TRUNCATED] + scan->taken[PACKET_HEADER_TRUNCATED]), "damaged",
+        json_count(scan->taken[PACKET_DAMAGED]), "damaged_frames", audit->damaged_frames, "copies",
+        json_count(scan->copies), "extracted", json_count(scan->extracted));
 
     write_input(scan->input, json);
-    const char *verdict = judge_write(audit->judge, scan->input, json);
+    const char *verdict = findings_write(audit->findings, scan->input, json);
 
     if (text_is(verdict, "not_checkable") && scan_has_packets(scan, &reason))
         fail(&reason,
@@ -79,7 +79,7 @@ static json_t *write_audit(const struct audit *audit, const struct scan *scan)
 
 json_t *audit_run(const struct audit_options *options, GError **error)
 {
-    struct audit audit = {NULL, judge_new(options), summary_new(), json_array(), 0};
+    struct audit audit = {NULL, findings_new(options), summary_new(), json_array(), 0};
 
     audit.tracker = flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &audit});
     struct scan_options scan_options = {
@@ -89,14 +89,15 @@ json_t *audit_run(const struct audit_options *options, GError **error)
     struct scan *scan = scan_run(&scan_options, error);
     json_t *json = NULL;
 
-    if (scan && (scan->found == 0 || judge_was_told_truly(audit.judge, scan->input, error)))
+    if (scan &&
+        (scan->found == 0 || findings_check_completeness(audit.findings, scan->input, error)))
         json = write_audit(&audit, scan);
     if (scan)
         scan_free(scan);
     flow_tracker_free(audit.tracker);
     json_decref(audit.damaged_frames);
     summary_free(audit.summary);
-    judge_free(audit.judge);
+    findings_free(audit.findings);
     return json;
 }
 

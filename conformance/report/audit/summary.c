@@ -26,7 +26,7 @@ struct usual {
 };
 
 struct summary {
-    struct figures totals;
+    struct metrics totals;
     uint64_t contexts;
     GArray *listed;
     uint64_t least_weight; /* that can still get on the list */
@@ -52,30 +52,30 @@ void summary_free(struct summary *summary)
     g_free(summary);
 }
 
-static json_t *write_spread(const struct spread *spread)
+static json_t *write_time_stats(const struct time_stats *time_stats)
 {
-    if (spread->samples == 0)
+    if (time_stats->samples == 0)
         return json_null();
-    return json_pack("{so so so so}", "samples", json_count(spread->samples), "least",
-                     json_count(spread->least), "mean", json_count(spread_mean(spread)), "most",
-                     json_count(spread->most));
+    return json_pack("{so so so so}", "samples", json_count(time_stats->samples), "least",
+                     json_count(time_stats->least), "mean", json_count(time_stats_mean(time_stats)),
+                     "most", json_count(time_stats->most));
 }
 
-static void write_figures(const struct figures *figures, json_t *object)
+static void write_figures(const struct metrics *metrics, json_t *object)
 {
     json_t *rejections = json_object();
 
-    json_object_set_new(object, "packets", json_count(figures->packets));
+    json_object_set_new(object, "packets", json_count(metrics->packets));
     for (enum count count = 0; count < COUNT_END; count++)
-        json_object_set_new(object, count_names[count], json_count(figures->counts[count]));
+        json_object_set_new(object, count_names[count], json_count(metrics->counts[count]));
     for (uint64_t verdict = 0; verdict <= STATUS_END; verdict++) {
-        if (figures->rejections[verdict] > 0)
+        if (metrics->rejections[verdict] > 0)
             json_object_set_new(rejections,
                                 verdict == STATUS_END ? "unknown" : wire_verdict_name(verdict).text,
-                                json_count(figures->rejections[verdict]));
+                                json_count(metrics->rejections[verdict]));
     }
     json_object_set_new(object, "rejections", rejections);
-    json_object_set_new(object, "rtt_ns", write_spread(&figures->round_trips));
+    json_object_set_new(object, "rtt_ns", write_time_stats(&metrics->round_trips));
 }
 
 /* The rate of loss on ports that work. Each leaves out the one success that chose it. */
@@ -85,7 +85,7 @@ static double usual_loss(const GArray *ports)
     double packets = 2;
 
     for (guint i = 0; i < ports->len; i++) {
-        const struct port_figures *port = AT(ports, struct port_figures, i);
+        const struct port_metrics *port = AT(ports, struct port_metrics, i);
 
         if (port->lost < port->packets) {
             lost += (double)port->lost;
@@ -96,7 +96,7 @@ static double usual_loss(const GArray *ports)
 }
 
 /* Whether it lost half or more, and chance would hardly do that to any of the ports. */
-static bool is_failing(const struct port_figures *port, const struct usual *usual)
+static bool is_failing(const struct port_metrics *port, const struct usual *usual)
 {
     double chance = usual->ports;
 
@@ -109,13 +109,13 @@ static bool is_failing(const struct port_figures *port, const struct usual *usua
 
 static int by_mean(const void *first, const void *second)
 {
-    uint64_t a = spread_mean(&((const struct port_figures *)first)->round_trips);
-    uint64_t b = spread_mean(&((const struct port_figures *)second)->round_trips);
+    uint64_t a = time_stats_mean(&((const struct port_metrics *)first)->round_trips);
+    uint64_t b = time_stats_mean(&((const struct port_metrics *)second)->round_trips);
 
     return (a > b) - (a < b);
 }
 
-static const char *state_of(const struct port_figures *port, const struct usual *usual)
+static const char *state_of(const struct port_metrics *port, const struct usual *usual)
 {
     if (is_failing(port, usual))
         return "failing";
@@ -134,23 +134,24 @@ static json_t *write_paths(GArray *ports)
     g_autoptr(GArray) by_speed = g_array_copy(ports);
 
     g_array_sort(by_speed, by_mean);
-    const struct port_figures *middle = AT(by_speed, struct port_figures, ports->len / 2);
-    struct usual usual = {ports->len, usual_loss(ports), spread_mean(&middle->round_trips)};
+    const struct port_metrics *middle = AT(by_speed, struct port_metrics, ports->len / 2);
+    struct usual usual = {ports->len, usual_loss(ports), time_stats_mean(&middle->round_trips)};
 
     for (guint i = 0; i < ports->len; i++) {
-        const struct port_figures *port = AT(ports, struct port_figures, i);
+        const struct port_metrics *port = AT(ports, struct port_metrics, i);
 
-        json_array_append_new(
-            paths, json_pack("{si so so so ss*}", "port", port->port, "packets",
-                             json_count(port->packets), "lost", json_count(port->lost), "rtt_ns",
-                             write_spread(&port->round_trips), "state", state_of(port, &usual)));
+        json_array_append_new(paths,
+                              json_pack("{si so so so ss*}", "port", port->port, "packets",
+                                        json_count(port->packets), "lost", json_count(port->lost),
+                                        "rtt_ns", write_time_stats(&port->round_trips), "state",
+                                        state_of(port, &usual)));
     }
     return paths;
 }
 
 static json_t *write_gaps(const struct context *context)
 {
-    const uint64_t *counts = context->figures.counts;
+    const uint64_t *counts = context->metrics.counts;
     json_t *gaps = json_array();
 
     if (!context->grant.type && context->token != 0)
@@ -174,7 +175,7 @@ static json_t *write_context(const struct context *context, bool with_paths)
         json_count(context->last_frame), "start_ns", json_count(context->first_time), "end_ns",
         json_count(context->last_time));
 
-    write_figures(&context->figures, json);
+    write_figures(&context->metrics, json);
     json_object_set_new(json, "gaps", write_gaps(context));
     json_object_set_new(json, "ports", json_count(context->ports ? context->ports->len : 0));
     if (with_paths)
@@ -185,13 +186,13 @@ static json_t *write_context(const struct context *context, bool with_paths)
 /* Failures come before losses, and losses before sheer size. */
 static uint64_t weight_of(const struct context *context)
 {
-    const struct figures *figures = &context->figures;
-    bool failed = figures->counts[COUNT_RESETS] > 0 || figures->counts[COUNT_PSNS] == 0;
+    const struct metrics *metrics = &context->metrics;
+    bool failed = metrics->counts[COUNT_RESETS] > 0 || metrics->counts[COUNT_PSNS] == 0;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(figures->rejections); i++)
-        failed |= figures->rejections[i] > 0;
-    return (uint64_t)failed << 62 | MIN(figures->counts[COUNT_LOST], UINT32_MAX / 4) << 32 |
-           MIN(figures->packets, UINT32_MAX);
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics->rejections); i++)
+        failed |= metrics->rejections[i] > 0;
+    return (uint64_t)failed << 62 | MIN(metrics->counts[COUNT_LOST], UINT32_MAX / 4) << 32 |
+           MIN(metrics->packets, UINT32_MAX);
 }
 
 static int by_weight(const void *first, const void *second)
@@ -217,7 +218,7 @@ void summary_add(struct summary *summary, const struct context *context)
 {
     struct listed listed = {weight_of(context), *context};
 
-    figures_add(&summary->totals, &context->figures);
+    metrics_add(&summary->totals, &context->metrics);
     summary->contexts++;
     if (listed.weight < summary->least_weight)
         return;
@@ -240,11 +241,11 @@ static json_t *write_stalls(const struct stalls *stalls)
                             json_count(stall_length(stall)), "first_frame",
                             json_count(stall->start.frame), "last_frame",
                             json_count(stall->end.frame), "cause", causes[stall->cause], "signs",
-                            json_count(stall->signs), "recovered", stall->recovered));
+                            json_count(stall->symptoms), "recovered", stall->recovered));
     return list;
 }
 
-static json_t *write_quantile(const struct flow_tracker *tracker, const struct spread *all,
+static json_t *write_quantile(const struct flow_tracker *tracker, const struct time_stats *all,
                               double share)
 {
     uint64_t time = histogram_quantile(flow_tracker_round_trips(tracker), share);
@@ -254,7 +255,7 @@ static json_t *write_quantile(const struct flow_tracker *tracker, const struct s
 
 void summary_write(struct summary *summary, const struct flow_tracker *tracker, json_t *audit)
 {
-    const struct spread *all = &summary->totals.round_trips;
+    const struct time_stats *all = &summary->totals.round_trips;
     json_t *totals = json_pack("{so}", "contexts", json_count(summary->contexts));
     json_t *contexts = json_array();
 

@@ -60,36 +60,36 @@ static void add_head(GString *text, const json_t *audit)
     g_string_append(text, json_integer_of(audit, "damaged") > FRAMES_SHOWN ? ", ...\n" : "\n");
 }
 
-static void add_if_any(GString *text, const json_t *figures, const char *member)
+static void add_if_any(GString *text, const json_t *metrics, const char *member)
 {
-    if (json_integer_of(figures, member) > 0)
-        g_string_append_printf(text, ", %lld %s", json_integer_of(figures, member), member);
+    if (json_integer_of(metrics, member) > 0)
+        g_string_append_printf(text, ", %lld %s", json_integer_of(metrics, member), member);
 }
 
-static void add_figures(GString *text, const json_t *figures)
+static void add_figures(GString *text, const json_t *metrics)
 {
-    long long resent = json_integer_of(figures, "retransmissions");
-    long long sent = json_integer_of(figures, "psns") + resent;
-    long long lost = json_integer_of(figures, "lost");
-    const json_t *rtt = json_object_get(figures, "rtt_ns");
+    long long resent = json_integer_of(metrics, "retransmissions");
+    long long sent = json_integer_of(metrics, "psns") + resent;
+    long long lost = json_integer_of(metrics, "lost");
+    const json_t *rtt = json_object_get(metrics, "rtt_ns");
     const char *verdict;
     json_t *count;
 
-    g_string_append_printf(text, "  %s, %s, %lld lost", COUNT(figures, "psns", "PSN"),
+    g_string_append_printf(text, "  %s, %s, %lld lost", COUNT(metrics, "psns", "PSN"),
                            counted(resent, "retransmission").text, lost);
     if (lost > 0)
         g_string_append_printf(text, " (%.3g%%)", 100 * (double)lost / (double)sent);
-    add_if_any(text, figures, "spurious");
-    add_if_any(text, figures, "duplicates");
-    add_if_any(text, figures, "reordered");
-    add_if_any(text, figures, "unanswered");
+    add_if_any(text, metrics, "spurious");
+    add_if_any(text, metrics, "duplicates");
+    add_if_any(text, metrics, "reordered");
+    add_if_any(text, metrics, "unanswered");
     g_string_append_c(text, '\n');
-    json_object_foreach (json_object_get(figures, "rejections"), verdict, count)
+    json_object_foreach (json_object_get(metrics, "rejections"), verdict, count)
         g_string_append_printf(text, "  rejected as %s: %s\n", verdict,
                                counted(json_integer_value(count), "PSN").text);
-    if (json_integer_of(figures, "resets") > 0)
+    if (json_integer_of(metrics, "resets") > 0)
         g_string_append_printf(text, "  %s: the receiver did not know the context\n",
-                               COUNT(figures, "resets", "RESET"));
+                               COUNT(metrics, "resets", "RESET"));
     if (json_integer_of(rtt, "most") == 0)
         return;
     g_string_append_printf(text, "  round trip from the capture point: least %s, mean %s",
@@ -181,7 +181,7 @@ static void add_contexts(GString *text, const json_t *audit)
 static void add_stalls(GString *text, const json_t *audit)
 {
     static const char *const causes[] = {"opening", "loss", "rnr", NULL};
-    static const char *const signs[] = {"repeated OPEN", "retransmission", "RNR"};
+    static const char *const symptoms[] = {"repeated OPEN", "retransmission", "RNR"};
 
     g_string_append(text, size_of(audit, "stalls") > 0 ? "\nWorst stalls\n" : "");
     for (size_t i = 0; i < size_of(audit, "stalls"); i++) {
@@ -193,7 +193,7 @@ static void add_stalls(GString *text, const json_t *audit)
             TIME(stall, "length_ns"), json_integer_of(stall, "context"),
             units_show_time((uint64_t)json_integer_of(stall, "start_ns")).text,
             json_integer_of(stall, "first_frame"), json_integer_of(stall, "last_frame"),
-            cause < 0 ? "a slow reply" : COUNT(stall, "signs", signs[cause]),
+            cause < 0 ? "a slow reply" : COUNT(stall, "signs", symptoms[cause]),
             json_is_true(json_object_get(stall, "recovered")) ? "" : ", which never got through");
     }
 }

@@ -177,7 +177,7 @@ char *suite_compile(const struct flow *flow, enum role role, const struct srdlab
 {
     struct srdlab_address chosen;
 
-    if (!flow_busiest(flow, role == ROLE_SENDER, device, &chosen))
+    if (!flow_busiest_device(flow, role == ROLE_SENDER, device, &chosen))
         return NULL;
     return role == ROLE_SENDER ? replay_to_sender(flow, &chosen)
                                : replay_to_receiver(flow, &chosen);

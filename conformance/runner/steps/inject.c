@@ -170,7 +170,7 @@ static void apply_mask(struct script *script, GByteArray *datagram)
                      datagram->len);
     for (size_t i = 0; i < MIN(mask.size, datagram->len); i++)
         datagram->data[i] ^= mask.data[i];
-    wire_seal(datagram);
+    wire_update_crc(datagram);
 }
 
 static void damage(struct script *script, GByteArray *datagram)
@@ -183,7 +183,7 @@ static void damage(struct script *script, GByteArray *datagram)
         apply_mask(script, datagram);
     if (script_has(script, K_PATCH)) {
         *byte_at(script, datagram, K_PATCH) = (uint8_t)script_number(script, K_BYTE, UINT8_MAX);
-        wire_seal(datagram);
+        wire_update_crc(datagram);
     }
     if (script_has(script, K_CRC))
         memcpy(datagram->data + size - sizeof crc, &crc, sizeof crc);

@@ -50,11 +50,11 @@ static const struct {
     [F_EXTENT] = {"extent", 4},
 };
 
-static const struct place {
+static const struct field_position {
     enum wire_field field;
     unsigned offset;
     unsigned types;
-} places[] = {
+} positions[] = {
     {F_VERSION, 0, EVERY},
     {F_TYPE, 1, EVERY},
     {F_LENGTH, 2, EVERY},
@@ -116,8 +116,8 @@ size_t wire_header_size(enum wire_type type)
 
 bool wire_has_field(enum wire_type type, enum wire_field field)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        if (places[i].field == field && is_one_of(type, places[i].types))
+    for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
+        if (positions[i].field == field && is_one_of(type, positions[i].types))
             return true;
     }
     return field == F_FLOOR && wire_is_data(type);
@@ -159,17 +159,17 @@ static inline void store(uint8_t *at, unsigned width, uint64_t value)
     memcpy(at, &value, width);
 }
 
-uint32_t wire_crc_due(struct srdlab_bytes datagram)
+uint32_t wire_crc_computed(struct srdlab_bytes datagram)
 {
     return ~crc32_iscsi((uint8_t *)datagram.data, (int)(datagram.size - WIRE_CRC_SIZE), UINT32_MAX);
 }
 
-uint32_t wire_crc_given(struct srdlab_bytes datagram)
+uint32_t wire_crc_stored(struct srdlab_bytes datagram)
 {
     return (uint32_t)load(datagram.data + datagram.size - WIRE_CRC_SIZE, WIRE_CRC_SIZE);
 }
 
-uint64_t wire_content(const struct wire_packet *data)
+uint64_t wire_content_digest(const struct wire_packet *data)
 {
     const uint64_t *f = data->f;
     const uint64_t numbers[] = {
@@ -188,7 +188,7 @@ uint64_t wire_data_size(const struct wire_packet *data)
     return data->type == WIRE_READ ? f[F_EXTENT] : f[F_LENGTH] - f[F_HLEN] - WIRE_CRC_SIZE;
 }
 
-bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b)
+bool wire_grants_are_equal(const struct wire_packet *a, const struct wire_packet *b)
 {
     static const enum wire_field terms[] = {
         F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
@@ -201,7 +201,7 @@ bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet 
     return true;
 }
 
-bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers)
+bool wire_grant_matches_timers(const struct wire_packet *grant, const struct srdlab_timers *timers)
 {
     return grant->f[F_IDLE_MS] == timers->idle / MILLISECOND &&
            grant->f[F_ACK_DELAY_US] == (timers->ack_delay + MICROSECOND - 1) / MICROSECOND;
@@ -318,7 +318,7 @@ size_t wire_claimed_length(struct srdlab_bytes start)
     return length >= WIRE_SMALLEST ? length : 0;
 }
 
-bool wire_begins_well(struct srdlab_bytes start, size_t size)
+bool wire_looks_like_srd(struct srdlab_bytes start, size_t size)
 {
     return size > 0 && wire_claimed_length(start) == size && is_type(start.data[TYPE_AT]) &&
            start.data[HLEN_AT] == header_sizes[start.data[TYPE_AT]] &&
@@ -335,7 +335,7 @@ static const char *frame_problem(struct srdlab_bytes datagram)
         return "version";
     if (wire_claimed_length(datagram) != datagram.size)
         return "length";
-    if (wire_crc_given(datagram) != wire_crc_due(datagram))
+    if (wire_crc_stored(datagram) != wire_crc_computed(datagram))
         return "crc";
     if (!is_type(bytes[TYPE_AT]))
         return "type";
@@ -357,9 +357,10 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
 
     *packet = (struct wire_packet){.type = type};
 #pragma GCC unroll 64 /* which turns the table into plain code */
-    for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
-        if (is_one_of(type, place->types))
-            f[place->field] = load(start.data + place->offset, fields[place->field].width);
+    for (const struct field_position *position = positions;
+         position < positions + G_N_ELEMENTS(positions); position++) {
+        if (is_one_of(type, position->types))
+            f[position->field] = load(start.data + position->offset, fields[position->field].width);
     }
     size_t body_at = CLAMP(f[F_HLEN], header_sizes[type], end);
 
@@ -391,16 +392,18 @@ const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet
 
 bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet)
 {
-    return wire_begins_well(start, size) && wire_peek(start, size, start.data[TYPE_AT], packet) &&
-           !content_problem(packet);
+    return wire_looks_like_srd(start, size) &&
+           wire_peek(start, size, start.data[TYPE_AT], packet) && !content_problem(packet);
 }
 
 static void write_header(const struct wire_packet *packet, uint8_t *header)
 {
 #pragma GCC unroll 64
-    for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
-        if (is_one_of(packet->type, place->types))
-            store(header + place->offset, fields[place->field].width, packet->f[place->field]);
+    for (const struct field_position *position = positions;
+         position < positions + G_N_ELEMENTS(positions); position++) {
+        if (is_one_of(packet->type, position->types))
+            store(header + position->offset, fields[position->field].width,
+                  packet->f[position->field]);
     }
 }
 
@@ -435,10 +438,10 @@ void wire_frame(struct wire_packet *packet, size_t extension_size)
     packet->f[F_LENGTH] = packet->f[F_HLEN] + packet->body.size + WIRE_CRC_SIZE;
 }
 
-void wire_seal(GByteArray *datagram)
+void wire_update_crc(GByteArray *datagram)
 {
     store(datagram->data + datagram->len - WIRE_CRC_SIZE, WIRE_CRC_SIZE,
-          wire_crc_due((struct srdlab_bytes){datagram->data, datagram->len}));
+          wire_crc_computed((struct srdlab_bytes){datagram->data, datagram->len}));
 }
 
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension)
@@ -453,6 +456,6 @@ GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes ex
     if (packet->body.size > 0)
         g_byte_array_append(datagram, packet->body.data, (guint)packet->body.size);
     g_byte_array_set_size(datagram, datagram->len + WIRE_CRC_SIZE);
-    wire_seal(datagram);
+    wire_update_crc(datagram);
     return datagram;
 }

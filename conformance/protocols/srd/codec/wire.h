@@ -1,6 +1,6 @@
-/* The judge's own codec for spec/packets.md. It shares no code with the reference, so that one
- * mistake cannot hide in both, and it works from a table, so that any field can be named in a
- * scenario and given any value that fits. */
+/* The conformance kit's own codec for spec/packets.md. It shares no code with the reference, so
+ * that one mistake cannot hide in both, and it works from a table, so that any field can be named
+ * in a scenario and given any value that fits. */
 #ifndef CODEC_WIRE_H
 #define CODEC_WIRE_H
 
@@ -89,49 +89,49 @@ enum {
 /* Fields that the type lacks or reserves are zero. */
 struct wire_packet {
     enum wire_type type;
-    uint64_t f[WIRE_FIELD_END];
+    uint64_t f[WIRE_FIELD_END]; /* the header's values, by enum wire_field */
     struct srdlab_bytes body;
 };
 
-/* PSNs, inclusive. */
+/* One range of an ACK: the PSNs from `first` to `last` inclusive have that verdict. */
 struct wire_range {
     uint64_t first;
     uint64_t last;
     uint64_t verdict;
 };
 
-/* Gives NULL, or the spec's name for why the datagram is malformed. The body points into it. */
+/* Returns NULL, or the spec's name for why the datagram is malformed. The body points into it. */
 const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet);
 
-/* For a packet of that size that was cut short: false unless its header is there, and all that is
- * there could be right. The body is the part that is there. */
+/* Decodes the start of a packet of that size that a capture has truncated. Returns false unless the
+ * header is complete and all the bytes could be valid. The body is the part that was captured. */
 bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet);
 
-/* The header's fields as they stand, reserved or wrong ones too, taken as those of that type. The
- * body is as much as is there of what lies between `hlen` and the CRC of a packet of that size.
- * False if the type's own header is not all there. */
+/* Reads the header as one of that type, without checking it or clearing reserved fields.
+ * The body is the captured part of what lies between `hlen` and the CRC of a packet of that size.
+ * Returns false if the type's own header is incomplete. */
 bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
                struct wire_packet *packet);
 
 /* The `length` that these bytes begin with, or 0 unless it and the version could be a packet's. */
 size_t wire_claimed_length(struct srdlab_bytes start);
 
-/* Whether they begin as a plain packet of that size does, which other traffic all but never does.
- */
-bool wire_begins_well(struct srdlab_bytes start, size_t size);
+/* Whether the bytes begin like an SRD packet of that size that uses no extension. Other traffic
+ * almost never does. */
+bool wire_looks_like_srd(struct srdlab_bytes start, size_t size);
 
-/* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the one that it should. */
-uint32_t wire_crc_given(struct srdlab_bytes datagram);
-uint32_t wire_crc_due(struct srdlab_bytes datagram);
+/* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the correct one. */
+uint32_t wire_crc_stored(struct srdlab_bytes datagram);
+uint32_t wire_crc_computed(struct srdlab_bytes datagram);
 
 /* A digest of all that a retransmission must keep. */
-uint64_t wire_content(const struct wire_packet *data);
+uint64_t wire_content_digest(const struct wire_packet *data);
 
-/* Whether two GRANTs say the same, whatever they answer. */
-bool wire_terms_are_equal(const struct wire_packet *a, const struct wire_packet *b);
+/* Whether two GRANTs grant the same, even if they answer different transmissions of the OPEN. */
+bool wire_grants_are_equal(const struct wire_packet *a, const struct wire_packet *b);
 
-/* Whether a GRANT gives the `idle` and `ack_delay` of these. */
-bool wire_grant_states(const struct wire_packet *grant, const struct srdlab_timers *timers);
+/* Whether a GRANT has the `idle` and `ack_delay` of these timers. */
+bool wire_grant_matches_timers(const struct wire_packet *grant, const struct srdlab_timers *timers);
 
 /* The bytes that a data packet carries or asks for. */
 uint64_t wire_data_size(const struct wire_packet *data);
@@ -139,6 +139,7 @@ uint64_t wire_data_size(const struct wire_packet *data);
 /* Whether a decoded datagram leaves all that is meant for extensions unused. */
 bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet);
 
+/* Whether `hlen` is more than the type's own header needs. */
 bool wire_has_longer_header(const struct wire_packet *packet);
 
 /* Sets version, type, hlen and length to what suits the packet's type and body. */
@@ -149,7 +150,7 @@ void wire_frame(struct wire_packet *packet, size_t extension_size);
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension);
 
 /* Rewrites the CRC after a change. */
-void wire_seal(GByteArray *datagram);
+void wire_update_crc(GByteArray *datagram);
 
 size_t wire_range_count(const struct wire_packet *ack);
 struct wire_range wire_range_at(const struct wire_packet *ack, size_t index);
@@ -160,7 +161,7 @@ bool wire_range_append(GByteArray *body, uint64_t floor, struct wire_range range
 /* Whether the ACK or RESPONSE gives that PSN a verdict. */
 bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *verdict);
 
-bool wire_is_data(enum wire_type type);
+bool wire_is_data(enum wire_type type);  /* SEND, WRITE or READ */
 bool wire_is_reply(enum wire_type type); /* one that a receiver sends */
 size_t wire_header_size(enum wire_type type);
 bool wire_has_field(enum wire_type type, enum wire_field field);

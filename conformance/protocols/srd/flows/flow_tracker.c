@@ -16,12 +16,12 @@ struct flow_tracker *flow_tracker_new(struct flow_tracker_hooks hooks)
     return tracker;
 }
 
-static void close_quietest(struct flow_tracker *tracker)
+static void close_least_recent(struct flow_tracker *tracker)
 {
     struct context *context = g_queue_pop_head_link(&tracker->contexts)->data;
 
-    books_close(tracker, context);
-    if (context->figures.packets > 0 && tracker->hooks.on_closed)
+    ring_close(tracker, context);
+    if (context->metrics.packets > 0 && tracker->hooks.on_closed)
         tracker->hooks.on_closed(tracker->hooks.owner, context);
     if (g_hash_table_lookup(tracker->by_nonce, &context->by_nonce) == context)
         g_hash_table_remove(tracker->by_nonce, &context->by_nonce);
@@ -36,7 +36,7 @@ static void close_quietest(struct flow_tracker *tracker)
 void flow_tracker_close(struct flow_tracker *tracker)
 {
     while (tracker->contexts.head)
-        close_quietest(tracker);
+        close_least_recent(tracker);
 }
 
 void flow_tracker_free(struct flow_tracker *tracker)
@@ -92,7 +92,7 @@ static struct context *add_context(struct flow_tracker *tracker,
     struct context *context = g_new0(struct context, 1);
 
     if (tracker->contexts.length == FLOW_TRACKER_MAX_CONTEXTS)
-        close_quietest(tracker);
+        close_least_recent(tracker);
     context->number = context->opening_number = tracker->next_number++;
     context->sender = *sender_of(observation);
     context->receiver = *receiver_of(observation);
@@ -118,23 +118,25 @@ static struct context *by_nonce(struct flow_tracker *tracker, const struct obser
     return context;
 }
 
-/* The capture showed data before this GRANT, so its OPENs stand apart, as if none had come. */
+/* The capture showed data before this GRANT, so the OPENs got a context of their own. The GRANT has
+ * both the nonce and the token, which shows that the two contexts are one. */
 static void adopt_opening(struct flow_tracker *tracker, struct context *context,
                           const struct observation *grant)
 {
     struct key key = key_of(grant, F_NONCE);
-    struct context *lone = g_hash_table_lookup(tracker->by_nonce, &key);
+    struct context *opens_only = g_hash_table_lookup(tracker->by_nonce, &key);
 
-    if (!lone || lone->token != 0 || context->opening.count > 0 || lone->figures.packets == 0)
+    if (!opens_only || opens_only->token != 0 || context->opening.count > 0 ||
+        opens_only->metrics.packets == 0)
         return;
-    figures_add(&context->figures, &lone->figures);
-    context->opening = lone->opening;
-    context->opening_number = lone->number;
-    context->first_frame = lone->first_frame;
-    context->first_time = lone->first_time;
-    lone->figures = (struct figures){0};
-    lone->opening = (struct entry){0};
-    lone->watch = (struct stall_watch){0};
+    metrics_add(&context->metrics, &opens_only->metrics);
+    context->opening = opens_only->opening;
+    context->opening_number = opens_only->number;
+    context->first_frame = opens_only->first_frame;
+    context->first_time = opens_only->first_time;
+    opens_only->metrics = (struct metrics){0};
+    opens_only->opening = (struct psn_record){0};
+    opens_only->detector = (struct stall_detector){0};
     context->by_nonce = key;
     g_hash_table_replace(tracker->by_nonce, &context->by_nonce, context);
 }
@@ -161,7 +163,7 @@ static struct context *by_token(struct flow_tracker *tracker, const struct obser
 void flow_tracker_identify(struct flow_tracker *tracker, struct observation *observation)
 {
     observation->context = NULL;
-    if (observation->condition > PACKET_CUT || observation->packet.type == WIRE_UD)
+    if (observation->condition > PACKET_TRUNCATED || observation->packet.type == WIRE_UD)
         return;
     struct context *context = observation->packet.type == WIRE_OPEN
                                   ? by_nonce(tracker, observation)

@@ -1,21 +1,24 @@
-/* What a bystander can tell of the contexts whose packets pass by. It may be anywhere on their way,
- * and see them late, twice or not at all. The ledger does no I/O, and its memory is bounded: it
- * closes the context that has been quiet longest, and settles a context's oldest PSNs. */
+/* The flow tracker sorts a capture's packets into contexts, and keeps a record of each PSN. The
+ * capture may have been taken anywhere on the path, and may show a packet late, twice or not at
+ * all.
+ *
+ * It does no I/O, and its memory is bounded. It closes the least recently used context, and it
+ * finalizes a context's oldest PSNs: it adds their records to the metrics and then frees them. */
 #ifndef FLOWS_FLOW_TRACKER_H
 #define FLOWS_FLOW_TRACKER_H
 
 #include "common/address.h"
-#include "entry.h"
-#include "figures.h"
+#include "metrics.h"
+#include "psn_record.h"
 #include "runs.h"
 #include "stalls.h"
 
 enum condition {
     PACKET_WHOLE,
-    PACKET_CUT,       /* the header is there, and no CRC vouches for it */
-    PACKET_STUB,      /* cut within the header */
-    PACKET_MALFORMED, /* under a right CRC, so it was sent like this */
-    PACKET_DAMAGED,   /* by its sender or on the way */
+    PACKET_TRUNCATED,        /* by the snap length; the header is there, but no CRC */
+    PACKET_HEADER_TRUNCATED, /* by the snap length, within the header */
+    PACKET_MALFORMED,        /* with a correct CRC, so it was sent like this */
+    PACKET_DAMAGED,          /* with a wrong CRC, from its sender or the network */
 };
 
 /* One SRD packet in a capture. */
@@ -28,21 +31,21 @@ struct observation {
     enum condition condition;
     const char *problem;       /* the spec's name for it, if it is malformed or damaged */
     struct srdlab_bytes bytes; /* those that were captured */
-    struct wire_packet packet; /* if it is whole or cut */
-    struct context *context;   /* NULL for UD, and without a packet */
+    struct wire_packet packet; /* if it is whole or PACKET_TRUNCATED */
+    struct context *context;   /* NULL for UD, and if `packet` is not set */
 };
 
 struct context {
     uint64_t number; /* from 0, as Wireshark's srd.stream */
-    uint64_t
-        opening_number; /* another if its OPENs were taken for a context of their own at first */
+    /* Differs from `number` if its OPENs were at first taken for a context of their own. */
+    uint64_t opening_number;
     struct srdlab_address sender;
     struct srdlab_address receiver;
     uint64_t token;           /* 0 while it only has OPENs */
     struct wire_packet grant; /* the first; its type is 0 if none was seen */
     uint64_t grant_frame;
-    bool grant_is_sure; /* and no other contradicts it */
-    struct entry opening;
+    bool grant_is_verified;    /* its CRC is correct, and no other GRANT contradicts it */
+    struct psn_record opening; /* the transmissions of its OPEN */
 
     uint64_t first_frame;
     uint64_t last_frame;
@@ -51,7 +54,7 @@ struct context {
     uint64_t floor;        /* the highest that a data packet gave */
     uint64_t highest_psn;  /* of a data packet */
     uint8_t most_attempts; /* the highest `attempt` of any packet */
-    /* Of the sure first transmission with the highest PSN; its frame is 0 if there was none. */
+    /* Of the verified first transmission with the highest PSN; its frame is 0 if there was none. */
     struct {
         uint64_t frame;
         uint64_t psn;
@@ -59,24 +62,25 @@ struct context {
     } newest;
     struct runs *accepted; /* NULL until an ACK has ranges */
 
-    struct figures figures; /* complete only once it is closed */
+    struct metrics metrics; /* complete only once it is closed */
     GArray *ports;          /* of struct port_figures, ascending; NULL if there are none */
-    struct stall_watch watch;
-    GPtrArray *held; /* for the ledger's user; unreferenced with the context */
+    struct stall_detector detector;
+    GPtrArray *held; /* for the tracker's user; released with the context */
 
-    /* The ledger's own. */
+    /* The rest is private to the flow tracker. */
     struct key by_nonce;
     struct key by_token;
     GList link;
-    struct entry *ring; /* by PSN */
+    struct psn_record *ring; /* by PSN */
     size_t ring_size;
-    uint64_t settled_below; /* PSNs, once it has been quiet */
-    GList busy_link;        /* its data is NULL unless it is in that list */
+    uint64_t final_below; /* PSNs below this were finalized while it was idle */
+    GList active_link;    /* its data is NULL unless it is in the tracker's `active` */
 };
 
-/* Each may be NULL. */
+/* Called just before a PSN's record, or a context, is freed. Each may be NULL. */
 struct flow_tracker_hooks {
-    void (*on_settled)(void *owner, const struct context *context, const struct entry *entry);
+    void (*on_psn_final)(void *owner, const struct context *context,
+                         const struct psn_record *record);
     void (*on_closed)(void *owner, const struct context *context);
     void *owner;
 };
@@ -84,14 +88,15 @@ struct flow_tracker_hooks {
 struct flow_tracker *flow_tracker_new(struct flow_tracker_hooks hooks);
 void flow_tracker_free(struct flow_tracker *tracker);
 
-/* Sets the sighting's context, which holds until the next call. */
+/* Sets the observation's context, and creates it if need be. It is valid until the next call. */
 void flow_tracker_identify(struct flow_tracker *tracker, struct observation *observation);
 
 /* Whether a context has had a device with that address. */
 bool flow_tracker_knows_device(const struct flow_tracker *tracker,
                                const struct srdlab_address *address);
 
-/* A context that is identified and never recorded is closed without a word. */
+/* Adds an identified packet to its context. `on_closed` is not called for a context in which no
+ * packet was recorded. */
 void flow_tracker_record(struct flow_tracker *tracker, const struct observation *observation);
 
 /* Closes every context. After that, the next two are complete. */
@@ -99,8 +104,8 @@ void flow_tracker_close(struct flow_tracker *tracker);
 const struct histogram *flow_tracker_round_trips(const struct flow_tracker *tracker);
 const struct stalls *flow_tracker_stalls(const struct flow_tracker *tracker);
 
-/* NULL if nothing is known of that PSN, or no longer. */
-const struct entry *context_entry(const struct context *context, uint64_t psn);
+/* NULL if nothing is known of that PSN, or if it has been finalized. */
+const struct psn_record *context_find_psn(const struct context *context, uint64_t psn);
 
 /* NEVER if the GRANT was not seen. */
 uint64_t context_first_psn(const struct context *context);

@@ -1,4 +1,4 @@
-/* Shared by the parts of the ledger. */
+/* Shared by the parts of the flow tracker. */
 #ifndef FLOWS_INTERNAL_H
 #define FLOWS_INTERNAL_H
 
@@ -9,21 +9,22 @@ struct flow_tracker {
     GHashTable *by_nonce;
     GHashTable *by_token;
     GHashTable *devices;
-    GQueue contexts; /* the quietest first */
-    GQueue busy;     /* those among them that have had a packet lately, in the same order */
+    GQueue contexts; /* the least recently used first */
+    GQueue active;   /* those among them that have had a packet lately, in the same order */
     uint64_t next_number;
     size_t ring_slots; /* in all contexts */
     struct histogram round_trips;
     struct stalls stalls;
 };
 
-/* Finds or adds it. NULL if it is too old to be kept. */
-struct entry *books_entry(struct flow_tracker *tracker, struct context *context, uint64_t psn);
+/* Finds or adds the PSN's record. NULL if it is too old to be kept. */
+struct psn_record *ring_get_psn(struct flow_tracker *tracker, struct context *context,
+                                uint64_t psn);
 
-/* The context has had a packet. One that has long had none gives memory back. */
-void books_note_busy(struct flow_tracker *tracker, struct context *context);
+/* Notes that the context has had a packet, and shrinks the ring of one that has long had none. */
+void ring_note_activity(struct flow_tracker *tracker, struct context *context);
 
-/* Settles and frees what the context holds of its PSNs. */
-void books_close(struct flow_tracker *tracker, struct context *context);
+/* Finalizes all of the context's PSNs, and frees its ring. */
+void ring_close(struct flow_tracker *tracker, struct context *context);
 
 #endif

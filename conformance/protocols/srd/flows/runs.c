@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-size_t runs_fresh(const struct runs *runs, const struct wire_packet *ack,
-                  struct wire_range fresh[MAX_FRESH_RANGES])
+size_t runs_new_ranges(const struct runs *runs, const struct wire_packet *ack,
+                       struct wire_range new_ranges[MAX_NEW_RANGES])
 {
     size_t known = runs ? runs->count : 0;
     size_t count = 0;
@@ -18,13 +18,14 @@ size_t runs_fresh(const struct runs *runs, const struct wire_packet *ack,
             if (run.first > range.last)
                 break;
             if (run.first > range.first)
-                fresh[count++] = (struct wire_range){range.first, run.first - 1, WIRE_ACCEPTED};
+                new_ranges[count++] =
+                    (struct wire_range){range.first, run.first - 1, WIRE_ACCEPTED};
             range.first = MAX(range.first, run.last + 1);
             if (run.last >= range.last)
                 break;
         }
         if (range.first <= range.last)
-            fresh[count++] = range;
+            new_ranges[count++] = range;
     }
     return count;
 }
@@ -37,7 +38,7 @@ static void append(struct runs *runs, struct run run, uint64_t floor)
         runs->at[runs->count++] = run;
 }
 
-void runs_add(struct runs *runs, const struct wire_range *fresh, size_t count, uint64_t floor)
+void runs_add(struct runs *runs, const struct wire_range *new_ranges, size_t count, uint64_t floor)
 {
     struct run old[MAX_RUNS];
     size_t old_count = runs->count;
@@ -45,7 +46,7 @@ void runs_add(struct runs *runs, const struct wire_range *fresh, size_t count, u
 
     memcpy(old, runs->at, old_count * sizeof *old);
     runs->count = 0;
-    for (const struct wire_range *range = fresh; range < fresh + count; range++) {
+    for (const struct wire_range *range = new_ranges; range < new_ranges + count; range++) {
         for (; next < old_count && old[next].first < range->first; next++)
             append(runs, old[next], floor);
         if (range->verdict == WIRE_ACCEPTED)

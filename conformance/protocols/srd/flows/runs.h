@@ -1,5 +1,6 @@
 /* The PSNs that a context's ACKs have shown as accepted in their ranges. ACKs repeat most of those,
- * and this spares looking at each again. It may forget some. */
+ * and this saves looking at each again.
+ * It may forget some. */
 #ifndef FLOWS_RUNS_H
 #define FLOWS_RUNS_H
 
@@ -7,7 +8,7 @@
 
 enum {
     MAX_RUNS = WIRE_MAX_RANGES,
-    MAX_FRESH_RANGES = WIRE_MAX_RANGES + MAX_RUNS,
+    MAX_NEW_RANGES = WIRE_MAX_RANGES + MAX_RUNS,
 };
 
 struct runs {
@@ -18,11 +19,12 @@ struct runs {
     } at[MAX_RUNS]; /* ascending, and apart */
 };
 
-/* The parts of the ACK's ranges that the runs, which may be NULL, do not say already. */
-size_t runs_fresh(const struct runs *runs, const struct wire_packet *ack,
-                  struct wire_range fresh[MAX_FRESH_RANGES]);
+/* The parts of the ACK's ranges that are not in the runs, which may be NULL. Returns their
+ * number. */
+size_t runs_new_ranges(const struct runs *runs, const struct wire_packet *ack,
+                       struct wire_range new_ranges[MAX_NEW_RANGES]);
 
-/* Takes those in, and forgets what lies below the floor. */
-void runs_add(struct runs *runs, const struct wire_range *fresh, size_t count, uint64_t floor);
+/* Adds the accepted ones among those, and forgets what lies below the floor. */
+void runs_add(struct runs *runs, const struct wire_range *new_ranges, size_t count, uint64_t floor);
 
 #endif

@@ -1,9 +1,9 @@
 #include "stalls.h"
 
-/* In round trips: how long a wait with signs of trouble, or without, must be to count. */
+/* In round trips: how long a wait must be to count as a stall. */
 enum {
-    TROUBLED_WAIT = 2,
-    QUIET_WAIT = 10,
+    RTTS_WITH_SYMPTOMS = 2,
+    RTTS_WITHOUT_SYMPTOMS = 10,
 };
 
 uint64_t stall_length(const struct stall *stall)
@@ -11,7 +11,7 @@ uint64_t stall_length(const struct stall *stall)
     return time_since(stall->start.time, stall->end.time);
 }
 
-static void offer(struct stalls *stalls, struct stall stall, uint64_t context)
+static void keep_if_among_worst(struct stalls *stalls, struct stall stall, uint64_t context)
 {
     size_t at = stalls->count;
 
@@ -25,47 +25,50 @@ static void offer(struct stalls *stalls, struct stall stall, uint64_t context)
     stalls->count = MIN(stalls->count + 1, STALLS_KEPT);
 }
 
-static struct moment later_of(struct moment a, struct moment b)
+static struct position later_of(struct position a, struct position b)
 {
     return a.frame > b.frame ? a : b;
 }
 
-void stalls_on_trouble(struct stall_watch *watch, enum stall_cause cause, struct moment since,
-                       struct moment now)
+void stalls_on_symptom(struct stall_detector *detector, enum stall_cause cause,
+                       struct position since, struct position now)
 {
-    struct stall *trouble = &watch->trouble;
+    struct stall *current = &detector->current;
 
-    since = later_of(since, watch->progress);
-    if (trouble->signs == 0 || since.frame < trouble->start.frame)
-        trouble->start = since;
-    if (cause > trouble->cause)
-        trouble->signs = 0;
-    trouble->cause = MAX(trouble->cause, cause);
-    trouble->signs += cause == trouble->cause;
-    trouble->end = now;
+    since = later_of(since, detector->progress);
+    if (current->symptoms == 0 || since.frame < current->start.frame)
+        current->start = since;
+    if (cause > current->cause)
+        current->symptoms = 0;
+    current->cause = MAX(current->cause, cause);
+    current->symptoms += cause == current->cause;
+    current->end = now;
 }
 
-void stalls_on_end(struct stalls *stalls, struct stall_watch *watch, uint64_t context)
+void stalls_on_end(struct stalls *stalls, struct stall_detector *detector, uint64_t context)
 {
-    if (watch->trouble.signs > 0 &&
-        stall_length(&watch->trouble) > TROUBLED_WAIT * watch->round_trip)
-        offer(stalls, watch->trouble, context);
-    watch->trouble = (struct stall){0};
+    if (detector->current.symptoms > 0 &&
+        stall_length(&detector->current) > RTTS_WITH_SYMPTOMS * detector->round_trip)
+        keep_if_among_worst(stalls, detector->current, context);
+    detector->current = (struct stall){0};
 }
 
-void stalls_on_progress(struct stalls *stalls, struct stall_watch *watch, uint64_t context,
-                        struct moment since, struct moment now)
+void stalls_on_progress(struct stalls *stalls, struct stall_detector *detector, uint64_t context,
+                        struct position since, struct position now)
 {
-    struct stall *trouble = &watch->trouble;
-    struct stall wait = {.start = later_of(since, watch->progress), .end = now, .recovered = true};
+    struct stall *current = &detector->current;
+    struct stall wait = {
+        .start = later_of(since, detector->progress), .end = now, .recovered = true};
 
-    /* A retry after RNR is a new PSN. Any other newcomer says nothing of those before it. */
-    if (trouble->signs > 0 && (trouble->cause == STALL_RNR || since.frame <= trouble->end.frame)) {
-        trouble->end = now;
-        trouble->recovered = true;
-    } else if (stall_length(&wait) > MAX(QUIET_WAIT * watch->round_trip, MILLISECOND)) {
-        offer(stalls, wait, context);
+    /* A retry after RNR is a new PSN. Any other new PSN says nothing of those before it. */
+    if (current->symptoms > 0 &&
+        (current->cause == STALL_RNR || since.frame <= current->end.frame)) {
+        current->end = now;
+        current->recovered = true;
+    } else if (stall_length(&wait) >
+               MAX(RTTS_WITHOUT_SYMPTOMS * detector->round_trip, MILLISECOND)) {
+        keep_if_among_worst(stalls, wait, context);
     }
-    stalls_on_end(stalls, watch, context);
-    watch->progress = now;
+    stalls_on_end(stalls, detector, context);
+    detector->progress = now;
 }

@@ -1,4 +1,4 @@
-/* Whether a send completion tells the truth. */
+/* Checks that a send completion's status is what happened to its WR. */
 #ifndef MONITOR_COMPLETION_H
 #define MONITOR_COMPLETION_H
 

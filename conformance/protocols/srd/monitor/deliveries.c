@@ -11,11 +11,11 @@ enum {
 struct message {
     struct key key; /* the sender and a digest */
     GList past_link;
-    size_t references;
-    uint64_t possible;
+    size_t references; /* from PSNs and deadlines; with none it is in `past` */
+    uint64_t possible; /* copies that arrived and were not rejected */
     uint64_t accepted;
     uint64_t delivered;
-    const char *forbidden_by;
+    const char *forbidden_by; /* the rule to cite if it is delivered while none is possible */
 };
 
 struct deliveries {
@@ -86,7 +86,7 @@ struct message *deliveries_expect(struct host_state *host, const struct host_pac
     return message;
 }
 
-bool deliveries_has_made(const struct message *message)
+bool deliveries_was_delivered(const struct message *message)
 {
     return message && message->delivered > 0;
 }

@@ -13,22 +13,26 @@ struct message;
 struct deliveries *deliveries_new(void);
 void deliveries_free(struct deliveries *deliveries);
 
-/* A new PSN that may be delivered. NULL if the packet makes no receive completion; the functions
- * below take NULL too. The caller releases it. */
+/* Notes a packet with a new PSN, which the host may deliver. The caller releases the result. It is
+ * NULL if the packet makes no receive completion; the functions below accept NULL. */
 struct message *deliveries_expect(struct host_state *host, const struct host_packet *decoded);
 void deliveries_release(struct host_state *host, struct message *message);
 
+/* The host has shown its verdict. An accepted message must be delivered, a rejected one not. */
 void deliveries_on_verdict(struct host_state *host, struct message *message, uint64_t verdict,
                            uint64_t arrived_at);
 
-/* Takes NULL. */
-bool deliveries_has_made(const struct message *message);
+/* Whether the host has delivered the message. */
+bool deliveries_was_delivered(const struct message *message);
 
-/* A packet that this rule forbids it to deliver. */
+/* Notes a packet that this rule forbids the host to deliver. */
 void deliveries_forbid(struct host_state *host, const struct host_packet *decoded,
                        const char *rule);
 
+/* A UD packet has arrived. */
 void deliveries_on_datagram(struct host_state *host, const struct host_packet *decoded);
+
+/* The host has made a receive completion. */
 void deliveries_on_received(struct host_state *host, const struct srdlab_event *received);
 
 #endif

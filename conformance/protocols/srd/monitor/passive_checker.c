@@ -4,7 +4,8 @@
 
 #define PSN(context, psn) (wire_psn_name(psn, context_first_psn(context)).text)
 
-/* `attempt` wraps. It names one transmission only while the context's are this low, and close. */
+/* `attempt` wraps. It identifies a transmission only while all attempts in the context are below
+ * the first limit, and only among packets that are closer in time than the second. */
 #define MAX_COMPARABLE_ATTEMPTS 32
 #define MAX_COMPARABLE_TIME (250 * MILLISECOND)
 
@@ -14,7 +15,7 @@ enum {
 };
 
 struct passive_checker {
-    struct checker checker; /* of whichever device sent the packet in hand */
+    struct checker checker; /* for the device that sent the current packet */
     GHashTable *tokens;
 };
 
@@ -42,7 +43,7 @@ void passive_checker_free(struct passive_checker *passive)
 static bool is_comparable(const struct transmission *transmission,
                           const struct observation *observation)
 {
-    return transmission && transmission->is_sure &&
+    return transmission && transmission->is_verified &&
            MAX(observation->context->most_attempts, observation->packet.f[F_ATTEMPT]) <
                MAX_COMPARABLE_ATTEMPTS &&
            time_since(transmission->time, observation->time) < MAX_COMPARABLE_TIME &&
@@ -51,8 +52,8 @@ static bool is_comparable(const struct transmission *transmission,
 
 /* The sender */
 
-/* An OPEN or a data packet, against each other transmission of it. */
-static void check_repeat(struct checker *checker, const struct entry *entry,
+/* Compares an OPEN or a data packet with each other transmission of it. */
+static void check_repeat(struct checker *checker, const struct psn_record *record,
                          const struct observation *sent)
 {
     const uint64_t *f = sent->packet.f;
@@ -61,8 +62,8 @@ static void check_repeat(struct checker *checker, const struct entry *entry,
 
     if (!is_open)
         g_snprintf(what.text, sizeof what.text, "PSN %s", PSN(sent->context, f[F_PSN]));
-    for (unsigned i = 0; i < entry->count; i++) {
-        const struct transmission *other = entry_at(entry, i);
+    for (unsigned i = 0; i < record->count; i++) {
+        const struct transmission *other = psn_record_transmission(record, i);
 
         if (!is_comparable(other, sent))
             continue;
@@ -89,9 +90,9 @@ static void check_data(struct checker *checker, const struct observation *data)
 {
     const struct context *context = data->context;
     const uint64_t *f = data->packet.f;
-    const struct entry *entry = context_entry(context, f[F_PSN]);
+    const struct psn_record *record = context_find_psn(context, f[F_PSN]);
 
-    if (context->grant_is_sure) {
+    if (context->grant_is_verified) {
         packet_check_against_grant(checker, &context->grant, &data->packet, UINT16_MAX);
         CHECK(checker, "SRD-SEQ-1", f[F_FLOOR] >= context->grant.f[F_PSN],
               "sent PSN %s with its floor at %s, below the GRANT's first PSN",
@@ -103,21 +104,21 @@ static void check_data(struct checker *checker, const struct observation *data)
         CHECK(checker, "SRD-SEQ-4", f[F_FLOOR] >= context->newest.floor,
               "gave its floor as %s, after %s in frame %" PRIu64, PSN(context, f[F_FLOOR]),
               PSN(context, context->newest.floor), context->newest.frame);
-    if (!entry || entry->content_frame == 0)
+    if (!record || record->content_frame == 0)
         return;
-    CHECK(checker, "SRD-SEQ-2", wire_content(&data->packet) == entry->content,
+    CHECK(checker, "SRD-SEQ-2", wire_content_digest(&data->packet) == record->content,
           "sent PSN %s with other content than in frame %" PRIu64, PSN(context, f[F_PSN]),
-          entry->content_frame);
-    check_repeat(checker, entry, data);
+          record->content_frame);
+    check_repeat(checker, record, data);
 }
 
 /* The receiver */
 
-static void check_trigger(struct checker *checker, const struct entry *entry,
+static void check_trigger(struct checker *checker, const struct psn_record *record,
                           const struct observation *reply)
 {
     const uint64_t *f = reply->packet.f;
-    const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+    const struct transmission *trigger = psn_record_find_attempt(record, f[F_ATTEMPT]);
     unsigned run = 1;
 
     if (is_comparable(trigger, reply) && !trigger->is_answered)
@@ -128,7 +129,8 @@ static void check_trigger(struct checker *checker, const struct entry *entry,
     if (f[F_ATTEMPT] == 0 || reply->port == 0 ||
         reply->context->most_attempts >= MAX_COMPARABLE_ATTEMPTS)
         return;
-    while ((trigger = entry_find(entry, f[F_ATTEMPT] - run)) && trigger->reply_port == reply->port)
+    while ((trigger = psn_record_find_attempt(record, f[F_ATTEMPT] - run)) &&
+           trigger->reply_port == reply->port)
         run++;
     CHECK(checker, "SRD-PATH-5", run <= LONGEST_REPLY_RUN,
           "answered %u successive transmissions of one packet from port %u", run, reply->port);
@@ -153,70 +155,71 @@ static void check_grant(struct passive_checker *passive, const struct observatio
                "gave the token 0x%" PRIx64 " to another opening in frame %" PRIu64, f[F_TOKEN],
                token->frame))
         return;
-    if (context->grant_is_sure)
-        CHECK(checker, "SRD-CTX-10", wire_terms_are_equal(&context->grant, &grant->packet),
+    if (context->grant_is_verified)
+        CHECK(checker, "SRD-CTX-10", wire_grants_are_equal(&context->grant, &grant->packet),
               "gave the same token with other terms than in frame %" PRIu64, context->grant_frame);
     check_trigger(checker, &context->opening, grant);
 }
 
 /* Whether any state of a receiver leads from that packet to that verdict. */
-static bool is_possible(const struct context *context, const struct entry *entry, uint64_t verdict)
+static bool is_possible(const struct context *context, const struct psn_record *record,
+                        uint64_t verdict)
 {
-    if (context->grant_is_sure && !grant_offers_type(&context->grant, entry->type))
+    if (context->grant_is_verified && !grant_offers_type(&context->grant, record->type))
         return verdict == STATUS_MISMATCH;
     switch (verdict) {
     case STATUS_RNR:
-        return entry->type == WIRE_SEND || entry->flags != 0;
+        return record->type == WIRE_SEND || record->flags != 0;
     case STATUS_TOO_SHORT:
-        return entry->type != WIRE_WRITE && entry->size > 0;
+        return record->type != WIRE_WRITE && record->size > 0;
     case STATUS_BAD_RKEY:
-        return entry->type != WIRE_SEND && entry->size > 0;
+        return record->type != WIRE_SEND && record->size > 0;
     case STATUS_NO_AH:
     case STATUS_MISMATCH:
-        return entry->type != WIRE_SEND;
+        return record->type != WIRE_SEND;
     default:
         return true;
     }
 }
 
-/* False if the entry is not of a packet that this type of reply answers, as far as is known. */
+/* Returns true only if the PSN is known to be a packet that this reply and verdict can answer. */
 static bool check_verdict(struct checker *checker, const struct observation *reply,
-                          const struct entry *entry, uint64_t verdict)
+                          const struct psn_record *record, uint64_t verdict)
 {
     const struct context *context = reply->context;
     bool is_ack = reply->packet.type == WIRE_ACK;
 
-    if (!entry)
+    if (!record)
         return false;
-    if (is_ack && entry->verdict_is_binding && entry->verdict != WIRE_ACCEPTED)
+    if (is_ack && record->verdict_is_verified && record->verdict != WIRE_ACCEPTED)
         CHECK(checker, "SRD-ACK-3", verdict != WIRE_ACCEPTED,
               "acknowledged PSN %s, which it rejected (%s) in frame %" PRIu64,
-              PSN(context, entry->psn), VERDICT(entry->verdict), entry->verdict_frame);
-    if (is_ack && entry->verdict_is_binding)
-        CHECK(checker, "SRD-ACK-2", verdict == entry->verdict,
-              "showed PSN %s as %s, and as %s in frame %" PRIu64, PSN(context, entry->psn),
-              VERDICT(verdict), VERDICT(entry->verdict), entry->verdict_frame);
-    if (entry->content_frame == 0 || entry->has_two_contents)
+              PSN(context, record->psn), VERDICT(record->verdict), record->verdict_frame);
+    if (is_ack && record->verdict_is_verified)
+        CHECK(checker, "SRD-ACK-2", verdict == record->verdict,
+              "showed PSN %s as %s, and as %s in frame %" PRIu64, PSN(context, record->psn),
+              VERDICT(verdict), VERDICT(record->verdict), record->verdict_frame);
+    if (record->content_frame == 0 || record->has_two_contents)
         return false;
-    return CHECK(checker, is_ack ? "SRD-ACK-4" : "SRD-ACK-5", is_ack != (entry->type == WIRE_READ),
+    return CHECK(checker, is_ack ? "SRD-ACK-4" : "SRD-ACK-5", is_ack != (record->type == WIRE_READ),
                  "gave PSN %s a verdict in its %s, but it is the %s of frame %" PRIu64,
-                 PSN(context, entry->psn), TYPE(reply), wire_type_name(entry->type),
-                 entry->content_frame) &&
-           CHECK(checker, "SRD-RCV-5", is_possible(context, entry, verdict),
+                 PSN(context, record->psn), TYPE(reply), wire_type_name(record->type),
+                 record->content_frame) &&
+           CHECK(checker, "SRD-RCV-5", is_possible(context, record, verdict),
                  "gave the verdict %s to the %s of frame %" PRIu64 ", which no check can give it",
-                 VERDICT(verdict), wire_type_name(entry->type), entry->content_frame);
+                 VERDICT(verdict), wire_type_name(record->type), record->content_frame);
 }
 
 static void check_ranges(struct checker *checker, const struct observation *ack)
 {
     const struct context *context = ack->context;
-    struct wire_range fresh[MAX_FRESH_RANGES];
-    size_t count = runs_fresh(context->accepted, &ack->packet, fresh);
+    struct wire_range new_ranges[MAX_NEW_RANGES];
+    size_t count = runs_new_ranges(context->accepted, &ack->packet, new_ranges);
 
     for (size_t i = 0; i < count; i++) {
-        for (uint64_t psn = fresh[i].first; psn <= fresh[i].last; psn++) {
+        for (uint64_t psn = new_ranges[i].first; psn <= new_ranges[i].last; psn++) {
             if (psn != ack->packet.f[F_PSN])
-                check_verdict(checker, ack, context_entry(context, psn), fresh[i].verdict);
+                check_verdict(checker, ack, context_find_psn(context, psn), new_ranges[i].verdict);
         }
     }
 }
@@ -226,20 +229,20 @@ static void check_answer(struct checker *checker, const struct observation *answ
     const struct context *context = answer->context;
     const struct wire_packet *packet = &answer->packet;
     const uint64_t *f = packet->f;
-    const struct entry *entry = context_entry(context, f[F_PSN]);
+    const struct psn_record *record = context_find_psn(context, f[F_PSN]);
 
-    if (context->grant_is_sure)
+    if (context->grant_is_verified)
         CHECK(checker, "SRD-RCV-2", f[F_PSN] >= context->grant.f[F_PSN],
               "answered PSN %s, which lies below its first", PSN(context, f[F_PSN]));
-    if (context->grant_is_sure && packet->type == WIRE_ACK)
+    if (context->grant_is_verified && packet->type == WIRE_ACK)
         CHECK(checker, "SRD-RCV-1", f[F_FLOOR] >= context->grant.f[F_PSN],
               "showed its floor as %s, below its first PSN", PSN(context, f[F_FLOOR]));
-    if (check_verdict(checker, answer, entry, f[F_VERDICT]) && packet->type == WIRE_RESPONSE &&
+    if (check_verdict(checker, answer, record, f[F_VERDICT]) && packet->type == WIRE_RESPONSE &&
         f[F_VERDICT] == WIRE_ACCEPTED)
-        CHECK(checker, "SRD-RDMA-7", packet->body.size == entry->size,
-              "answered the READ of %u bytes in frame %" PRIu64 " with %zu", entry->size,
-              entry->content_frame, packet->body.size);
-    check_trigger(checker, entry, answer);
+        CHECK(checker, "SRD-RDMA-7", packet->body.size == record->size,
+              "answered the READ of %u bytes in frame %" PRIu64 " with %zu", record->size,
+              record->content_frame, packet->body.size);
+    check_trigger(checker, record, answer);
     check_ranges(checker, answer);
 }
 
@@ -250,8 +253,8 @@ static void check_damage(struct checker *checker, struct srdlab_bytes datagram)
 {
     if (datagram.size < WIRE_SMALLEST)
         return;
-    uint32_t given = wire_crc_given(datagram);
-    uint32_t due = wire_crc_due(datagram);
+    uint32_t given = wire_crc_stored(datagram);
+    uint32_t due = wire_crc_computed(datagram);
     bool is_swapped = given == GUINT32_SWAP_LE_BE(due);
 
     if (is_swapped || given == (uint32_t)~due)

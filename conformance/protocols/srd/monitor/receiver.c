@@ -6,10 +6,10 @@
 #include <string.h>
 
 enum {
-    SMALLEST_TABLE = 64,
+    SMALLEST_TABLE = 64, /* contexts that every receiver must have room for */
 };
 
-/* A packet that may, or must, draw a GRANT or a RESET. */
+/* A packet that the host may, or must, answer with a GRANT or a RESET. */
 struct reply_obligation {
     struct host_packet trigger;
     uint64_t arrived_at;
@@ -27,7 +27,7 @@ struct receiver {
     GHashTable *contexts;
     GHashTable *openings;
     GQueue obligations; /* oldest first */
-    size_t live;
+    size_t live;        /* contexts that it has not shown to be gone */
     size_t established;
     uint64_t maybe_full_at; /* when an OPEN last found a table that may be full; or NEVER */
 };
@@ -132,7 +132,7 @@ static bool answers(const struct wire_packet *reply, const struct wire_packet *t
            reply->f[F_PATH] == trigger->f[F_PATH] && reply->f[F_ATTEMPT] == trigger->f[F_ATTEMPT];
 }
 
-/* The trigger of a GRANT or RESET, or NULL after a complaint. */
+/* Finds the packet that a GRANT or RESET answers. Returns NULL after reporting a violation. */
 static const struct reply_obligation *match_reply(struct host_state *host,
                                                   const struct host_packet *reply)
 {
@@ -211,7 +211,7 @@ static struct inbound_context *add_context(struct host_state *host, const struct
     CHECK(&host->checker, "SRD-CTX-11",
           host_note_unique_value(host, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
           "gave a new context the token 0x%" PRIx64 ", which is not fresh", f[F_TOKEN]);
-    CHECK(&host->checker, "SRD-CTX-9", wire_grant_states(&grant->packet, &host->timers),
+    CHECK(&host->checker, "SRD-CTX-9", wire_grant_matches_timers(&grant->packet, &host->timers),
           "granted idle_ms=%" PRIu64 " ack_delay_us=%" PRIu64 ", but declared %s and %s",
           f[F_IDLE_MS], f[F_ACK_DELAY_US], TIME(host->timers.idle), TIME(host->timers.ack_delay));
     if (context->grant.type)
@@ -234,7 +234,7 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
                                             grant->packet.f[F_NONCE], sizeof *opening);
     struct inbound_context *context = opening->context;
     bool is_repeat =
-        context && !context->gone && wire_terms_are_equal(&context->grant, &grant->packet);
+        context && !context->gone && wire_grants_are_equal(&context->grant, &grant->packet);
 
     if (context && !may_be_gone(host, context))
         CHECK(&host->checker, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");

@@ -1,4 +1,4 @@
-/* The host as a receiver: its contexts, GRANTs and RESETs (spec/contexts.md). */
+/* Checks the host as a receiver: its contexts, GRANTs and RESETs (spec/contexts.md). */
 #ifndef MONITOR_RECEIVER_H
 #define MONITOR_RECEIVER_H
 
@@ -11,27 +11,30 @@ struct reply_run {
     unsigned length;
 };
 
+/* A context that the host has granted. */
 struct inbound_context {
     struct key key; /* the sender and the token */
     struct wire_packet grant;
-    uint64_t last_used;
-    bool established;
-    bool gone; /* it has shown that it dropped the context */
+    uint64_t last_used; /* the arrival of the latest packet that restarted its idle time */
+    bool established;   /* it has had a data packet */
+    bool gone;          /* it has shown that it dropped the context */
     struct reply_run grant_run;
 
-    uint64_t floor;
-    uint64_t known_floor;    /* the one that it must know by now */
-    uint64_t required_floor; /* the one that even a delayed ACK must show */
-    uint64_t shown_floor;
-    GHashTable *psns;
-    GQueue arrival_order;
+    uint64_t floor;          /* the highest in any data packet that has arrived */
+    uint64_t known_floor;    /* the floor that the host must know by now */
+    uint64_t required_floor; /* the floor that even a delayed ACK must show */
+    uint64_t shown_floor;    /* in its latest ACK */
+    GHashTable *psns;        /* verdicts.c's state of each PSN; NULL before the first */
+    GQueue arrival_order;    /* the same, oldest first */
 };
 
 struct receiver *receiver_new(void);
 void receiver_free(struct receiver *receiver);
+
+/* How many contexts the monitor holds for it. */
 size_t receiver_size(const struct receiver *receiver);
 
-/* The context that the host's ACK or RESPONSE belongs to, or NULL after a complaint. */
+/* The context that the host's ACK or RESPONSE belongs to, or NULL after reporting a violation. */
 struct inbound_context *receiver_context_of_reply(struct host_state *host,
                                                   const struct host_packet *reply);
 
@@ -43,6 +46,7 @@ struct inbound_context *receiver_context_of_data(struct host_state *host,
 /* The host has shown that it took a data packet which arrived at that time. */
 void receiver_on_use(struct host_state *host, struct inbound_context *context, uint64_t time);
 
+/* Adds the reply to the run, and checks SRD-PATH-5. */
 void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
                                const struct host_packet *reply);
 

@@ -17,7 +17,7 @@ struct receive {
     uint64_t length;
 };
 
-/* What a packet names, and the handle that it stands for now. */
+/* Maps a QP number, address or R_Key in a packet to the handle that has it at present. */
 struct alias {
     struct key key;
     uint64_t handle;
@@ -254,7 +254,7 @@ static bool region_allows(const struct resources *resources, const struct wire_p
     return offset <= region->length && size <= region->length - offset;
 }
 
-/* Steps 7 to 11, and step 13 for a READ. */
+/* Steps 7 to 11 of the receive checks (SRD-RCV-5), and step 13 for a READ. */
 static uint64_t verdict_without_receive_wrs(const struct host_state *host,
                                             const struct host_packet *decoded,
                                             const struct wire_packet *grant, const struct qp *qp)

@@ -11,13 +11,13 @@ struct qp {
     uint64_t rnr_retry;
     bool unreliable;
     bool unsolicited;
-    bool usable;
+    bool usable; /* false once it is destroyed or has failed */
 
-    uint64_t posted; /* receive WRs, ever */
-    uint64_t used;
-    uint64_t taken;     /* as its verdicts show, which may come before the completions */
+    uint64_t posted;    /* receive WRs, since it was created */
+    uint64_t used;      /* receive WRs that have completed */
+    uint64_t taken;     /* receive WRs in use by its verdicts, which may precede completions */
     uint64_t undecided; /* packets that may have used one, and have no verdict yet */
-    uint64_t shortest;
+    uint64_t shortest;  /* the length of the shortest receive WR */
     uint64_t last_posted_at;
 };
 
@@ -27,13 +27,13 @@ struct ah {
     uint64_t created_at;
 };
 
-/* What could be told of a packet's verdict when it arrived. */
+/* The verdict that a packet should get, as far as the state at its arrival decides it. */
 struct prediction {
-    uint64_t at;
+    uint64_t at;      /* when it arrived */
     uint64_t verdict; /* unless the receive WRs decide otherwise */
     bool is_read;
-    struct qp *needs_wr_of;
-    uint64_t wrs_posted; /* that it surely knew of */
+    struct qp *needs_wr_of; /* NULL if it needs no receive WR */
+    uint64_t wrs_posted;    /* receive WRs that the host must have known of */
     uint64_t size;
 };
 
@@ -50,14 +50,14 @@ const struct ah *resources_ah(const struct host_state *host, uint64_t handle);
 /* The QP that passes step 8 of the receive checks, or NULL. */
 struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet);
 
-/* Judges which AH a receive completion names. */
+/* Checks which AH a receive completion names. */
 void resources_check_source(struct host_state *host, const struct srdlab_event *received);
 
-/* Judges a receive completion's use of a WR. */
+/* Checks a receive completion's use of a WR. */
 void resources_use_receive(struct host_state *host, struct qp *qp,
                            const struct srdlab_event *received);
 
-/* `grant` is that of the packet's context. Each forecast is judged or dropped, once. */
+/* `grant` is that of the packet's context. Each prediction must be checked or dropped, once. */
 struct prediction prediction_make(struct host_state *host, const struct host_packet *decoded,
                                   const struct wire_packet *grant);
 void prediction_check(struct host_state *host, struct prediction *prediction, uint64_t verdict,

@@ -17,6 +17,7 @@ struct content {
     uint64_t last_status;
 };
 
+/* A peer's QP, and whether it answers with RNR. */
 struct destination {
     struct key key; /* the peer and its QP */
     bool refusing;

@@ -98,7 +98,7 @@ static const struct wr *wr_waiting_since(const struct opening *opening, uint64_t
 
     if (opening->granted || opening->peer->latest_opening != opening)
         return NULL;
-    /* Pieces of such a one may have gone out, and been taken for its twin's. */
+    /* Segments of an ambiguous WR may have been sent, and attributed to the other WR. */
     if (wr && wr->is_ambiguous && wr->type != WIRE_SEND)
         return NULL;
     return wr && wr->posted_at <= time ? wr : NULL;
@@ -141,7 +141,7 @@ bool sender_opening_expired(const struct host_state *host, const struct peer *pe
     const struct opening *latest = peer->latest_opening;
     uint64_t expiry = peer->opening_expired_at;
 
-    /* Duties run only once their time has surely come, and here it is enough that it may have. */
+    /* note_expiry runs only once its time has surely come. Here it is enough that it may have. */
     if (latest && !latest->used &&
         host->checker.now + host->slack >= latest->first_sent + host->timers.deadline)
         expiry = latest->first_sent + host->timers.deadline;
@@ -237,8 +237,7 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
         peer->smallest_max_packet = f[F_MAX_PACKET];
     struct outbound_context *same_token = sender_find(host, grant);
 
-    /* With nothing unresolved, the host may be rid of that one, and then its token is of use again.
-     */
+    /* With nothing unresolved, the host may have dropped that context, which frees its token. */
     if (same_token && same_token->unresolved.head)
         return;
     if (same_token) {

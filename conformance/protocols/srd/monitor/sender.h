@@ -1,9 +1,10 @@
-/* The host as a sender: its openings, and the contexts that they were granted. */
+/* Checks the host as a sender: its openings, and the contexts that they were granted. */
 #ifndef MONITOR_SENDER_H
 #define MONITOR_SENDER_H
 
 #include "spray.h"
 
+/* A receiver that the host sends to. */
 struct peer {
     struct key key;
     GQueue unsent; /* WRs of which nothing has been sent, oldest first */
@@ -12,8 +13,8 @@ struct peer {
     uint64_t opening_expired_at; /* when one last reached its deadline unused; or 0 */
     uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
     bool was_granted;
-    uint64_t smallest_max_packet; /* in any GRANT; or 0 */
-    uint64_t refused_capabilities;
+    uint64_t smallest_max_packet;  /* in any GRANT; or 0 */
+    uint64_t refused_capabilities; /* WIRE_CAN_ bits that some GRANT lacked */
 };
 
 /* One PSN, until the host's floor has passed it. */
@@ -24,18 +25,19 @@ struct sent_packet {
     GList wr_link;
     struct wr *wr; /* NULL if it is unknown or forgotten */
     enum wire_type type;
-    uint64_t digest;
-    uint64_t offset;
+    uint64_t digest; /* of the content that a retransmission must keep */
+    uint64_t offset; /* within its WR */
     uint64_t size;
     uint64_t dest_qp;
     bool needs_receive_wr;
     uint64_t first_sent;
     uint64_t attempts;
-    uint64_t port;
+    uint64_t port;        /* of its latest transmission */
     uint64_t resolved_at; /* or NEVER */
     bool has_verdict;
 };
 
+/* A context that a peer has granted to the host. */
 struct outbound_context {
     struct key key; /* the receiver and the token */
     struct wire_packet grant;
@@ -46,8 +48,8 @@ struct outbound_context {
     uint64_t answered_sent; /* no answered packet was sent later than this */
     uint64_t last_sent;
     uint64_t longest_rtt;
-    bool has_verdict;
-    bool has_deadline;
+    bool has_verdict;  /* for any of its PSNs */
+    bool has_deadline; /* a check of its retransmissions is scheduled */
 
     uint64_t floor; /* the highest that it has announced */
     uint64_t next_psn;
@@ -60,19 +62,22 @@ struct outbound_context {
 
 struct sender *sender_new(void);
 void sender_free(struct sender *sender);
+
+/* How many openings and GRANTs the monitor holds for it. */
 size_t sender_size(const struct sender *sender);
 
+/* Finds or adds the peer. */
 struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address);
 
-/* NULL if no first GRANT gave that token. */
+/* The context with the packet's token, or NULL if no opening's first GRANT gave that token. */
 struct outbound_context *sender_find(const struct host_state *host,
                                      const struct host_packet *decoded);
 
-/* The context of a data packet that the host sent, or NULL after a complaint. */
+/* The context of a data packet that the host sent, or NULL after reporting a violation. */
 struct outbound_context *sender_context_of_data(struct host_state *host,
                                                 const struct host_packet *data);
 
-/* Whether an opening to that peer has by now gone unused for the deadline, and lately. */
+/* Whether an opening to that peer has recently reached its deadline without being used. */
 bool sender_opening_expired(const struct host_state *host, const struct peer *peer);
 
 void sender_sent_open(struct host_state *host, const struct host_packet *open);

@@ -26,8 +26,8 @@ static uint64_t give_up_by(const struct host_state *host, const struct sent_pack
     return sent->first_sent + host->timers.deadline + host->timers.deadline / 4;
 }
 
-/* One duty for each context, which sets itself anew while PSNs are unresolved. Without the calls,
- * any of them may have been cancelled. */
+/* Each context has one such deadline, which renews itself while PSNs are unresolved. A PSN whose WR
+ * is unknown may have been cancelled, so nothing can be required of it. */
 static void check_progress(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
@@ -69,7 +69,7 @@ static struct sent_packet *add_sent_packet(struct host_state *host,
     sent->context_link.data = sent;
     sent->wr_link.data = sent;
     sent->type = packet->type;
-    sent->digest = wire_content(packet);
+    sent->digest = wire_content_digest(packet);
     sent->size = wire_data_size(packet);
     sent->dest_qp = packet->f[F_DEST_QP];
     sent->needs_receive_wr = packet->type == WIRE_SEND || packet->f[F_FLAGS] != 0;
@@ -118,7 +118,7 @@ static struct sent_packet *check_resent(struct host_state *host, struct outbound
     if (!CHECK(&host->checker, "SRD-SEQ-6", sent && !host_must_know(host, sent->resolved_at),
                "sent PSN %s again, which was resolved", PSN(context, psn)))
         return NULL;
-    CHECK(&host->checker, "SRD-SEQ-2", wire_content(&data->packet) == sent->digest,
+    CHECK(&host->checker, "SRD-SEQ-2", wire_content_digest(&data->packet) == sent->digest,
           "sent PSN %s again with other content", PSN(context, psn));
     CHECK(&host->checker, "SRD-PATH-4", data->port != sent->port,
           "sent PSN %s again from the same port, %" PRIu64, PSN(context, psn), data->port);

@@ -3,7 +3,7 @@
 enum {
     MAX_RUN_PACKETS = 64,
     MAX_RUN_BYTES = 65536,
-    BLOCK = 1024,
+    BLOCK = 1024, /* data packets over which the use of ports is checked */
     LEAST_PORTS = 4,
     ADVISED_PORTS = 16,
     FAILURES_TO_LEAVE = 8,

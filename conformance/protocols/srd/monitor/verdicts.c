@@ -14,12 +14,13 @@ struct arrival {
     uint64_t attempt;
     uint64_t extent;
     struct prediction prediction; /* for a READ */
-    const char *rule;             /* that wants it answered */
+    const char *rule;             /* that requires an answer */
     bool is_read;
     bool needs_answer;
-    bool was_trigger;
+    bool was_trigger; /* a reply has echoed its path and attempt */
 };
 
+/* What has arrived under one PSN, and what the host has said of it. */
 struct psn_state {
     uint64_t psn;
     GArray *arrivals;
@@ -86,7 +87,7 @@ static void raise_required_floor(void *owner, void *subject, uint64_t floor)
     }
 }
 
-/* The slot's oldest arrival can no longer be answered in time. */
+/* The PSN's oldest arrival can no longer be answered in time. */
 static void check_answered(void *owner, void *subject, uint64_t psn)
 {
     struct host_state *host = owner;
@@ -128,8 +129,8 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
         state->message = deliveries_expect(host, data);
     } else if (state->verdict != WIRE_ACCEPTED && state->verdict != NEVER) {
         deliveries_forbid(host, data, "SRD-ACK-2");
-    } else if (state->verdict == NEVER && !deliveries_has_made(state->message)) {
-        /* With other content. To deliver that is no duplicate, but it passes over the first. */
+    } else if (state->verdict == NEVER && !deliveries_was_delivered(state->message)) {
+        /* If this copy has other content, to deliver it is no duplicate, but skips the first. */
         deliveries_forbid(host, data, "SRD-RCV-4");
     } else {
         deliveries_forbid(host, data, "SRD-RCV-3");

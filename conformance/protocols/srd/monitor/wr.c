@@ -94,7 +94,7 @@ static void resolve(struct host_state *host, struct sent_packet *sent)
 
 void wr_give_up(struct host_state *host, struct wr *wr)
 {
-    /* A twin's flights may really be the other's, so they stay unresolved. */
+    /* The packets of an ambiguous WR may belong to another, so they stay unresolved. */
     while (wr->unresolved.head && !wr->is_ambiguous)
         resolve(host, wr->unresolved.head->data);
 }

@@ -20,16 +20,16 @@ struct wr {
     uint64_t status;
     GList unsent_link; /* its data is NULL once it has left the list */
     GList rdma_link;
-    /* Its packets cannot be told from another WR's, so its own fate cannot be checked. */
+    /* Its packets cannot be told from another WR's, so its own outcome cannot be checked. */
     bool is_ambiguous;
 
-    GQueue unresolved;       /* flights, oldest first */
-    GPtrArray *sent_packets; /* all that still point here */
-    const struct outbound_context *context;
-    GArray *spans; /* of bytes that have a PSN in that context; sorted */
+    GQueue unresolved;                      /* of struct sent_packet, oldest first */
+    GPtrArray *sent_packets;                /* all whose `wr` is this one */
+    const struct outbound_context *context; /* that its latest packet was sent in */
+    GArray *spans;                          /* of bytes that have a PSN in that context; sorted */
     uint64_t accepted_bytes;
-    bool marked_end; /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
-    bool accepted_end;
+    bool marked_end;   /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
+    bool accepted_end; /* and the receiver has accepted that packet */
 
     uint64_t transmissions; /* of a UD WR */
     uint64_t rejections;    /* a bit for each status */
@@ -38,7 +38,7 @@ struct wr {
     uint64_t cancelled_at;
     bool has_moved; /* to a second context */
     bool was_reset;
-    bool was_given_up;
+    bool was_given_up; /* the floor passed a PSN of it at the deadline */
 };
 
 /* For host_state.wrs. */
@@ -49,6 +49,8 @@ struct wr *wr_find(const struct host_state *host, uint64_t id);
 
 /* Whether the receiver has accepted all of it. */
 bool wr_succeeded(const struct wr *wr);
+
+/* Whether its QP's retry count allows another attempt after RNR. */
 bool wr_may_retry(const struct wr *wr);
 
 /* Whether the oldest of its unresolved PSNs has reached the deadline. */
@@ -57,18 +59,20 @@ bool wr_timed_out(const struct host_state *host, const struct wr *wr);
 /* Whether it has cause to give up all its PSNs, even if its completion has not been seen yet. */
 bool wr_may_have_failed(const struct host_state *host, const struct wr *wr);
 
-/* Notes that these bytes have a PSN, or gives false if some had one already. */
+/* Notes that these bytes have a PSN, or returns false if some had one already. */
 bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size);
 
 /* Resolves its PSNs without a verdict. */
 void wr_give_up(struct host_state *host, struct wr *wr);
 
-/* Its outcome is known, so this rule wants its completion now. */
+/* The host knows the WR's outcome, so this rule requires its completion now. */
 void wr_expect_completion(struct host_state *host, const struct wr *wr, const char *rule);
 
 /* Resolves the packet, and returns the status that the verdict means for its WR. */
 uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sent, uint64_t verdict,
                                 struct srdlab_bytes body);
+
+/* Resolves the packet because its context was reset. */
 void sent_packet_on_reset(struct host_state *host, struct sent_packet *sent);
 
 /* The floor has passed it, and it is about to be freed. */

@@ -21,7 +21,7 @@ struct loader {
     uint64_t first_left_out; /* a frame, or 0 */
 };
 
-struct tallied {
+struct device_count {
     struct key key;
     uint64_t packets;
 };
@@ -40,10 +40,11 @@ void flow_free(struct flow *flow)
     g_free(flow);
 }
 
-/* Each transmission of a PSN gets the same bytes, and no two PSNs do. An ACK just loses ranges. */
-static struct observation *made_whole(const struct observation *cut)
+/* Generates the bytes that the snap length cut off. Each transmission of a PSN gets the same ones,
+ * and no two PSNs do. An ACK just loses ranges. */
+static struct observation *complete_truncated(const struct observation *truncated)
 {
-    struct wire_packet packet = cut->packet;
+    struct wire_packet packet = truncated->packet;
     struct prng prng = {packet.f[F_PSN] ^ packet.f[F_TOKEN]};
     size_t size = packet.type == WIRE_ACK ? wire_range_count(&packet) * WIRE_RANGE_SIZE
                                           : packet.f[F_LENGTH] - packet.f[F_HLEN] - WIRE_CRC_SIZE;
@@ -54,7 +55,7 @@ static struct observation *made_whole(const struct observation *cut)
     packet.body = (struct srdlab_bytes){body, size};
     wire_frame(&packet, 0);
     g_autoptr(GByteArray) bytes = wire_encode(&packet, (struct srdlab_bytes){0});
-    struct observation whole = *cut;
+    struct observation whole = *truncated;
 
     whole.condition = PACKET_WHOLE;
     whole.bytes = (struct srdlab_bytes){bytes->data, bytes->len};
@@ -68,8 +69,8 @@ static struct flow_psn *find_psn(const struct flow *flow, const struct context *
     return key_table_find(flow->psns, NULL, prng_mix(context->number, psn));
 }
 
-/* Whether the sender has to take it at its word, as far as the capture shows. */
-static bool is_believable(const struct flow *flow, const struct observation *reply)
+/* Whether the sender has to accept the ACK or RESPONSE, as far as the capture shows. */
+static bool is_valid_answer(const struct flow *flow, const struct observation *reply)
 {
     const struct wire_packet *packet = &reply->packet;
     const struct context *context = reply->context;
@@ -94,7 +95,7 @@ static void note_grant(struct flow_packet *grant, const struct observation *seen
 {
     struct flow_context *context = grant->context;
     const struct transmission *open =
-        entry_find(&seen->context->opening, seen->packet.f[F_ATTEMPT]);
+        psn_record_find_attempt(&seen->context->opening, seen->packet.f[F_ATTEMPT]);
 
     context->last_answer = seen->frame;
     if (context->grant)
@@ -127,31 +128,31 @@ static void note_answer(struct flow *flow, struct flow_packet *answer,
                         const struct observation *seen)
 {
     const uint64_t *f = seen->packet.f;
-    const struct entry *entry = context_entry(seen->context, f[F_PSN]);
-    const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+    const struct psn_record *record = context_find_psn(seen->context, f[F_PSN]);
+    const struct transmission *trigger = psn_record_find_attempt(record, f[F_ATTEMPT]);
     struct flow_psn *psn = find_psn(flow, seen->context, f[F_PSN]);
 
     answer->context->last_answer = seen->frame;
-    if (!is_believable(flow, seen))
+    if (!is_valid_answer(flow, seen))
         return;
     answer->is_ordinary = !trigger || !trigger->is_answered;
-    if (psn && entry && entry->verdict_frame == 0)
+    if (psn && record && record->verdict_frame == 0)
         psn->was_trigger = true;
 }
 
 static void adopt_opening(struct loader *loader, struct flow_context *context, uint64_t number)
 {
-    struct flow_context *lone = key_table_find(loader->contexts, NULL, number);
+    struct flow_context *opens_only = key_table_find(loader->contexts, NULL, number);
     const GPtrArray *packets = loader->flow->packets;
 
-    if (!lone || lone == context || !lone->open)
+    if (!opens_only || opens_only == context || !opens_only->open)
         return;
-    context->open = g_steal_pointer(&lone->open);
-    context->opens = lone->opens;
+    context->open = g_steal_pointer(&opens_only->open);
+    context->opens = opens_only->opens;
     for (guint i = packets->len; packets->pdata[i - 1] != context->open; i--) {
         struct flow_packet *packet = packets->pdata[i - 2];
 
-        packet->context = packet->context == lone ? context : packet->context;
+        packet->context = packet->context == opens_only ? context : packet->context;
     }
 }
 
@@ -195,32 +196,33 @@ static void on_observation(void *owner, const struct observation *observation)
     if (!has_room(loader)) {
         loader->first_left_out =
             loader->first_left_out ? loader->first_left_out : observation->frame;
-    } else if (observation->condition != PACKET_STUB) {
+    } else if (observation->condition != PACKET_HEADER_TRUNCATED) {
         struct flow_packet *packet = g_new0(struct flow_packet, 1);
 
-        packet->seen = observation->condition == PACKET_CUT ? made_whole(observation)
-                                                            : observation_copy(observation);
+        packet->seen = observation->condition == PACKET_TRUNCATED ? complete_truncated(observation)
+                                                                  : observation_copy(observation);
         loader->bytes += packet->seen->bytes.size;
         g_ptr_array_add(loader->flow->packets, packet);
         if (observation->context)
             note_in_context(loader, packet, observation);
     }
     if (observation->context &&
-        ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_believable(loader->flow, observation)))
+        ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_valid_answer(loader->flow, observation)))
         flow_tracker_record(loader->tracker, observation);
 }
 
-static void on_settled(void *owner, const struct context *context, const struct entry *entry)
+static void on_psn_final(void *owner, const struct context *context,
+                         const struct psn_record *record)
 {
-    struct flow_psn *psn = find_psn(((struct loader *)owner)->flow, context, entry->psn);
-    const struct transmission *arrived = entry_find(entry, entry->arrived_attempt);
+    struct flow_psn *psn = find_psn(((struct loader *)owner)->flow, context, record->psn);
+    const struct transmission *arrived = psn_record_find_attempt(record, record->arrived_attempt);
 
     if (!psn || psn->has_verdict)
         return;
-    psn->has_verdict = entry->verdict_frame > 0;
-    psn->verdict = entry->verdict;
-    psn->losses = entry_losses(entry);
-    psn->delay = arrived && arrived->frame ? time_since(arrived->time, entry->verdict_time) : 0;
+    psn->has_verdict = record->verdict_frame > 0;
+    psn->verdict = record->verdict;
+    psn->losses = psn_record_losses(record);
+    psn->delay = arrived && arrived->frame ? time_since(arrived->time, record->verdict_time) : 0;
 }
 
 /* With --from, the openings move up to the first packet that was asked for. */
@@ -252,12 +254,12 @@ static bool finish(struct loader *loader, struct scan *scan, const struct select
                    "a replay takes %d packets or %d MiB, so it ends before frame %" PRIu64
                    "; --from and --context choose another part",
                    MAX_PACKETS, MAX_MIB, loader->first_left_out);
-    if (scan->taken[PACKET_CUT] > 0)
+    if (scan->taken[PACKET_TRUNCATED] > 0)
         input_warn(scan->input, "the snap length cut %" PRIu64 " packets, whose ends are made up",
-                   scan->taken[PACKET_CUT]);
-    if (scan->taken[PACKET_STUB] > 0)
+                   scan->taken[PACKET_TRUNCATED]);
+    if (scan->taken[PACKET_HEADER_TRUNCATED] > 0)
         input_warn(scan->input, "the snap length left too little of %" PRIu64 " packets to replay",
-                   scan->taken[PACKET_STUB]);
+                   scan->taken[PACKET_HEADER_TRUNCATED]);
     input_copy_warnings(scan->input, warnings);
     set_times(loader->flow, selectors->from != NULL);
     return scan_has_packets(scan, error);
@@ -273,7 +275,7 @@ struct flow *flow_load(char *const *paths, const struct selectors *selectors, GP
     flow->packets = g_ptr_array_new_with_free_func(free_packet);
     flow->contexts = g_ptr_array_new_with_free_func(g_free);
     flow->psns = key_table_new(g_free);
-    loader.tracker = flow_tracker_new((struct flow_tracker_hooks){on_settled, NULL, &loader});
+    loader.tracker = flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, &loader});
     struct scan_options options = {paths,          selectors, NULL, loader.tracker,
                                    on_observation, &loader,   NULL};
     struct scan *scan = scan_run(&options, error);
@@ -287,8 +289,8 @@ struct flow *flow_load(char *const *paths, const struct selectors *selectors, GP
     return flow;
 }
 
-bool flow_busiest(const struct flow *flow, bool as_sender, const struct srdlab_address *wish,
-                  struct srdlab_address *device)
+bool flow_busiest_device(const struct flow *flow, bool as_sender, const struct srdlab_address *only,
+                         struct srdlab_address *device)
 {
     g_autoptr(GHashTable) devices = key_table_new(g_free);
     uint64_t most = 0;
@@ -300,14 +302,14 @@ bool flow_busiest(const struct flow *flow, bool as_sender, const struct srdlab_a
         bool counts =
             seen->condition == PACKET_WHOLE ? !wire_is_reply(seen->packet.type) : !as_sender;
 
-        if (!counts || (wish && !address_equal(wish, address)))
+        if (!counts || (only && !address_equal(only, address)))
             continue;
-        struct tallied *tallied = key_table_get(devices, address, 0, sizeof *tallied);
+        struct device_count *count = key_table_get(devices, address, 0, sizeof *count);
 
         /* Packets that cannot be read decide only where there are no others. */
-        tallied->packets += seen->condition == PACKET_WHOLE ? MAX_PACKETS : 1;
-        if (tallied->packets > most) {
-            most = tallied->packets;
+        count->packets += seen->condition == PACKET_WHOLE ? MAX_PACKETS : 1;
+        if (count->packets > most) {
+            most = count->packets;
             *device = *address;
         }
     }

@@ -5,7 +5,7 @@
 #include "protocols/srd/scan/selection.h"
 
 struct flow_packet {
-    /* Its `context` is not to be used. What the snap length cut off has been made up. */
+    /* Its `context` is not to be used. Bytes that the snap length cut off are generated. */
     struct observation *seen;
     uint64_t time; /* since the flow began; never falls */
     struct flow_context *context;
@@ -15,34 +15,34 @@ struct flow_packet {
 };
 
 struct flow_context {
-    struct key key; /* the ledger's number for it */
+    struct key key; /* the flow tracker's number for it */
     struct srdlab_address sender;
     struct srdlab_address receiver;
     uint64_t token;
     const struct flow_packet *open; /* the first of each, or NULL */
     const struct flow_packet *grant;
     const struct flow_packet *data;
-    uint64_t grant_delay;
-    uint64_t opens;      /* as far as their attempts show */
-    uint64_t first_psn;  /* the GRANT's, or else the first floor */
-    uint64_t lowest_psn; /* of a data packet */
+    uint64_t grant_delay; /* from the OPEN that the GRANT answers */
+    uint64_t opens;       /* as far as their attempts show */
+    uint64_t first_psn;   /* the GRANT's, or else the first floor */
+    uint64_t lowest_psn;  /* of a data packet */
     uint64_t largest_lag;
     uint64_t last_answer; /* the frame of the latest GRANT, ACK or RESPONSE; or 0 */
-    bool floor_moved;
+    bool floor_moved;     /* which shows that replies arrived, even if the capture has none */
 };
 
 struct flow_psn {
     struct key key; /* a hash of the context and the PSN */
     const struct flow_packet *first;
     bool has_verdict;
-    bool was_trigger; /* of the reply that first gave it; or else that was a range */
+    bool was_trigger; /* the first reply with its verdict named it, and not in a range */
     uint64_t verdict;
-    uint64_t losses;
-    uint64_t delay; /* from the transmission that got through to the verdict */
+    uint64_t losses; /* transmissions before the one that got through */
+    uint64_t delay;  /* from the transmission that got through to the verdict */
 };
 
 struct flow {
-    GPtrArray *packets;
+    GPtrArray *packets;  /* of struct flow_packet, in the order of the capture */
     GPtrArray *contexts; /* in the order of their first packets */
     GHashTable *psns;
 };
@@ -52,9 +52,9 @@ struct flow *flow_load(char *const *paths, const struct selectors *selectors, GP
                        GError **error);
 void flow_free(struct flow *flow);
 
-/* The device that sent the most OPENs, data and UD packets, or that got them. Given a `wish`, no
- * other counts. False if there is none. */
-bool flow_busiest(const struct flow *flow, bool as_sender, const struct srdlab_address *wish,
-                  struct srdlab_address *device);
+/* Finds the device that sent (`as_sender`) or received the most OPEN, data and UD packets. Unless
+ * `only` is NULL, no other device is considered. False if there is none. */
+bool flow_busiest_device(const struct flow *flow, bool as_sender, const struct srdlab_address *only,
+                         struct srdlab_address *device);
 
 #endif

@@ -4,13 +4,12 @@
 
 #include "flow.h"
 
-/* One packet, or the contiguous pieces of a READ or WRITE, with the retries that followed an RNR.
- */
+/* One packet, or the contiguous segments of a READ or WRITE, with any retries after an RNR. */
 struct message {
     unsigned number;
     const struct flow_packet *first;
     const struct flow_packet *with_immediate; /* or NULL */
-    GPtrArray *pieces;                        /* the first packet of each PSN, in order */
+    GPtrArray *segments;                      /* the first packet of each PSN, in order */
     GByteArray *bytes;                        /* none for a READ */
     uint64_t size;
 };

@@ -8,13 +8,13 @@ struct outcome {
     uint64_t psn;
     unsigned attempt;
     bool was_seen;
-    uint64_t frame; /* its place in the order, also if it was not */
+    uint64_t frame; /* its place in the order, even if it was not seen */
     uint64_t time;
     uint64_t round_trip;
     struct probe probe;
 };
 
-struct gathering {
+struct collector {
     struct flow_tracker *tracker;
     GArray *outcomes;
     bool is_full;
@@ -22,26 +22,27 @@ struct gathering {
 
 static void on_observation(void *owner, const struct observation *observation)
 {
-    struct gathering *gathering = owner;
+    struct collector *collector = owner;
 
-    gathering->is_full |= gathering->outcomes->len >= MAX_PROBES / 2;
-    if (!gathering->is_full)
-        flow_tracker_record(gathering->tracker, observation);
+    collector->is_full |= collector->outcomes->len >= MAX_PROBES / 2;
+    if (!collector->is_full)
+        flow_tracker_record(collector->tracker, observation);
 }
 
 /* Every attempt up to the last was sent, whether or not it got as far as the capture point. The
  * last is left out if nothing shows how it ended. */
-static void on_settled(void *owner, const struct context *context, const struct entry *entry)
+static void on_psn_final(void *owner, const struct context *context,
+                         const struct psn_record *record)
 {
-    GArray *outcomes = ((struct gathering *)owner)->outcomes;
-    bool has_replies = context->figures.counts[COUNT_REPLIES] > 0;
-    bool is_known = entry->verdict_frame > 0 || entry->psn < context->floor || !has_replies;
-    bool was_given_up = entry->verdict_frame == 0 && has_replies && entry->last_attempt > 0;
-    uint64_t frame = entry->verdict_frame;
+    GArray *outcomes = ((struct collector *)owner)->outcomes;
+    bool has_replies = context->metrics.counts[COUNT_REPLIES] > 0;
+    bool is_known = record->verdict_frame > 0 || record->psn < context->floor || !has_replies;
+    bool was_given_up = record->verdict_frame == 0 && has_replies && record->last_attempt > 0;
+    uint64_t frame = record->verdict_frame;
 
-    for (unsigned attempt = entry->last_attempt + 1U; attempt-- > 0;) {
-        const struct transmission *seen = entry_find(entry, attempt);
-        struct outcome outcome = {context->number, entry->psn, attempt, .round_trip = NEVER};
+    for (unsigned attempt = record->last_attempt + 1U; attempt-- > 0;) {
+        const struct transmission *seen = psn_record_find_attempt(record, attempt);
+        struct outcome outcome = {context->number, record->psn, attempt, .round_trip = NEVER};
 
         if (seen && seen->frame > 0) {
             frame = seen->frame;
@@ -50,7 +51,7 @@ static void on_settled(void *owner, const struct context *context, const struct 
             outcome.round_trip = seen->round_trip;
         }
         outcome.frame = frame;
-        outcome.probe.arrived = attempt >= entry_losses(entry) && !was_given_up;
+        outcome.probe.arrived = attempt >= psn_record_losses(record) && !was_given_up;
         outcome.probe.duplicated = outcome.probe.arrived && seen && seen->copy_delay != NEVER;
         outcome.probe.copy_delay = outcome.probe.duplicated ? seen->copy_delay : 0;
         if ((is_known || !outcome.probe.arrived) && outcomes->len < MAX_PROBES)
@@ -121,18 +122,19 @@ static void write_probes(GArray *outcomes, GArray *probes)
 bool outcomes_read(struct scan_options options, GArray *probes, GPtrArray *warnings, GError **error)
 {
     g_autoptr(GArray) outcomes = g_array_new(false, false, sizeof(struct outcome));
-    struct gathering gathering = {.outcomes = outcomes};
+    struct collector collector = {.outcomes = outcomes};
 
-    gathering.tracker = flow_tracker_new((struct flow_tracker_hooks){on_settled, NULL, &gathering});
-    options.tracker = gathering.tracker;
+    collector.tracker =
+        flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, &collector});
+    options.tracker = collector.tracker;
     options.take = on_observation;
-    options.owner = &gathering;
+    options.owner = &collector;
     struct scan *scan = scan_run(&options, error);
 
-    flow_tracker_free(gathering.tracker);
+    flow_tracker_free(collector.tracker);
     if (!scan)
         return false;
-    if (gathering.is_full)
+    if (collector.is_full)
         input_warn(scan->input, "the trace ends after %u packets; --from chooses a later part",
                    outcomes->len);
     input_copy_warnings(scan->input, warnings);

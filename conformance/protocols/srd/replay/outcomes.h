@@ -5,8 +5,8 @@
 #include "network/import/probes.h"
 #include "protocols/srd/scan/scan.h"
 
-/* Of `scan`, only the files and selectors count. Takes all selected contexts together. Adds
- * sentences to `warnings`. */
+/* Appends a struct probe for each transmission in all selected contexts, and sentences to
+ * `warnings`. Of `scan`, only the files and selectors are used. */
 bool outcomes_read(struct scan_options scan, GArray *probes, GPtrArray *warnings, GError **error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "replay.h"
 
 #include "protocols/srd/codec/describe.h"
-#include "stage.h"
+#include "writer.h"
 
 enum {
     /* Captured addresses are folded into one region of this size, and a packet's worth more. */
@@ -18,14 +18,14 @@ struct granted {
 };
 
 struct compiler {
-    struct stage stage;
+    struct writer writer;
     GHashTable *granted;
-    GHashTable *opened;    /* contexts of which an OPEN was injected */
-    GHashTable *injected;  /* PSNs */
-    GHashTable *scarce;    /* the numbers of QPs that ran out of receive WRs */
-    GHashTable *connected; /* hosts */
+    GHashTable *opened;        /* contexts of which an OPEN was injected */
+    GHashTable *injected;      /* PSNs */
+    GHashTable *exhausted_qps; /* the numbers of QPs that ran out of receive WRs */
+    GHashTable *connected;     /* hosts */
     bool has_region;
-    bool has_lone_open;       /* one whose GRANT, if any, the capture lacks */
+    bool has_unanswered_open; /* one whose GRANT, if any, the capture lacks */
     uint64_t answering_until; /* the last frame in which a context so far is answered */
 };
 
@@ -36,7 +36,7 @@ static bool needs_receive_wr(const struct wire_packet *packet)
 }
 
 /* The verdict that the scenario arranges for. What it cannot arrange becomes a wrong Q_Key. */
-static uint64_t staged_verdict(const struct flow_packet *data, bool is_connected)
+static uint64_t verdict_to_provoke(const struct flow_packet *data, bool is_connected)
 {
     const struct wire_packet *packet = &data->seen->packet;
     uint64_t verdict = data->psn ? data->psn->verdict : WIRE_ACCEPTED;
@@ -55,19 +55,19 @@ static uint64_t staged_verdict(const struct flow_packet *data, bool is_connected
 static void await_grant(struct compiler *compiler, const struct flow_context *context,
                         uint64_t nonce)
 {
-    struct stage *stage = &compiler->stage;
-    const char *host = stage_host(stage, &context->sender);
+    struct writer *writer = &compiler->writer;
+    const char *host = writer_host(writer, &context->sender);
     struct granted *granted =
         key_table_get(compiler->granted, NULL, context->token, sizeof *granted);
     uint64_t window = context->grant ? context->grant->seen->packet.f[F_WINDOW] : WIRE_MAX_WINDOW;
 
     if (!g_hash_table_contains(compiler->opened, context))
-        SAY(stage, "forget\ninject open from=%s nonce=0x%" PRIx64 "\n", host, nonce);
-    SAY(stage, "await grant to=%s nonce=0x%" PRIx64 " as c%" PRIu64 "\n", host, nonce,
-        context->key.number);
+        EMIT(writer, "forget\ninject open from=%s nonce=0x%" PRIx64 "\n", host, nonce);
+    EMIT(writer, "await grant to=%s nonce=0x%" PRIx64 " as c%" PRIu64 "\n", host, nonce,
+         context->key.number);
     if (context->largest_lag > 0)
-        SAY(stage, "assume c%" PRIu64 ".window >= %" PRIu64 "\n", context->key.number,
-            MIN(window, context->largest_lag + 1));
+        EMIT(writer, "assume c%" PRIu64 ".window >= %" PRIu64 "\n", context->key.number,
+             MIN(window, context->largest_lag + 1));
     *granted = (struct granted){granted->key, context, context->first_psn, NULL};
     compiler->answering_until = MAX(compiler->answering_until, context->last_answer);
 }
@@ -85,12 +85,12 @@ static void compile_open(struct compiler *compiler, const struct flow_packet *op
 
     if (grant && open->seen->frame < grant->seen->frame &&
         open->seen->packet.f[F_ATTEMPT] < grant->seen->packet.f[F_ATTEMPT]) {
-        SAY(&compiler->stage, "# frame %" PRIu64 " was lost\n", open->seen->frame);
+        EMIT(&compiler->writer, "# frame %" PRIu64 " was lost\n", open->seen->frame);
         return;
     }
-    compiler->has_lone_open |= !grant;
+    compiler->has_unanswered_open |= !grant;
     g_hash_table_add(compiler->opened, open->context);
-    stage_inject(&compiler->stage, open, 0, "");
+    writer_inject(&compiler->writer, open, 0, "");
 }
 
 /* NULL if the device seems not to have known the token either. */
@@ -100,67 +100,68 @@ static struct granted *context_for(struct compiler *compiler, const struct flow_
     const struct flow_context *context = data->context;
 
     if (context && !key_table_find(compiler->granted, NULL, token) &&
-        (context->last_answer > 0 || context->floor_moved || compiler->has_lone_open))
+        (context->last_answer > 0 || context->floor_moved || compiler->has_unanswered_open))
         await_grant(compiler, context,
                     context->grant ? context->grant->seen->packet.f[F_NONCE] : ~token);
     return key_table_find(compiler->granted, NULL, token);
 }
 
 /* A QP that never ran out keeps one to spare, so that a wrong delivery can show. */
-static void post_receives(struct compiler *compiler, struct stage_qp *qp,
+static void post_receives(struct compiler *compiler, struct writer_qp *qp,
                           const struct wire_packet *packet, uint64_t verdict, bool is_new)
 {
-    struct stage *stage = &compiler->stage;
+    struct writer *writer = &compiler->writer;
     bool uses_one = is_new && (verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
-    bool has_spare = !key_table_find(compiler->scarce, NULL, qp->key.number);
+    bool has_spare = !key_table_find(compiler->exhausted_qps, NULL, qp->key.number);
 
     if (verdict == STATUS_RNR || verdict == STATUS_TOO_SHORT)
-        SAY(stage, "needs receives\n");
+        EMIT(writer, "needs receives\n");
     for (; qp->buffers < (uint64_t)uses_one + has_spare; qp->buffers++) {
-        SAY(stage, "post recv%s", stage_qp_argument(qp, "qp").text);
+        EMIT(writer, "post recv%s", writer_qp_argument(qp, "qp").text);
         if (verdict == STATUS_TOO_SHORT)
-            SAY(stage, " size=%zu", packet->body.size - 1);
-        SAY(stage, "\n");
+            EMIT(writer, " size=%zu", packet->body.size - 1);
+        EMIT(writer, "\n");
     }
     qp->buffers -= uses_one;
 }
 
-static void aim_at_memory(struct compiler *compiler, const char *host,
-                          const struct wire_packet *packet, uint64_t verdict, GString *arguments)
+static void map_memory(struct compiler *compiler, const char *host,
+                       const struct wire_packet *packet, uint64_t verdict, GString *arguments)
 {
     if (!compiler->has_region)
-        SAY(&compiler->stage, "create region size=%d as memory\n", REGION_SIZE + WIRE_MAX_BODY);
+        EMIT(&compiler->writer, "create region size=%d as memory\n", REGION_SIZE + WIRE_MAX_BODY);
     compiler->has_region = true;
     if (verdict != STATUS_NO_AH && g_hash_table_add(compiler->connected, (char *)host))
-        SAY(&compiler->stage, "connect to=%s\n", host);
+        EMIT(&compiler->writer, "connect to=%s\n", host);
     g_string_append_printf(arguments, " region=memory offset=%" PRIu64,
                            verdict == STATUS_BAD_RKEY ? (uint64_t)2 * REGION_SIZE
                                                       : packet->f[F_ADDRESS] % REGION_SIZE);
 }
 
-/* Sets up what the packet is to meet, and gives the fields that `arguments` now stands for. */
+/* Creates the QP, receive WRs and memory that lead to the packet's verdict. Returns the fields that
+ * it has added to `arguments`. */
 static uint64_t map_target(struct compiler *compiler, const struct flow_packet *data,
                            const struct wire_packet *packet, bool is_new, GString *arguments)
 {
-    struct stage *stage = &compiler->stage;
+    struct writer *writer = &compiler->writer;
     bool is_whole = data->seen->condition == PACKET_WHOLE;
-    const char *host = is_whole ? stage_host(stage, &data->seen->from) : "peer";
-    uint64_t verdict = staged_verdict(data, g_hash_table_contains(compiler->connected, host));
+    const char *host = is_whole ? writer_host(writer, &data->seen->from) : "peer";
+    uint64_t verdict = verdict_to_provoke(data, g_hash_table_contains(compiler->connected, host));
     uint64_t mapped = FIELD(F_DEST_QP) | FIELD(F_QKEY);
     uint64_t flags = packet->f[F_FLAGS];
 
     if (verdict == STATUS_BAD_QP) {
         g_string_append(arguments, " qkey=0");
-    } else if (is_whole || key_table_find(stage->qps, NULL, packet->f[F_DEST_QP])) {
-        struct stage_qp *qp = stage_qp(stage, packet->f[F_DEST_QP], packet->type == WIRE_UD);
+    } else if (is_whole || key_table_find(writer->qps, NULL, packet->f[F_DEST_QP])) {
+        struct writer_qp *qp = writer_qp(writer, packet->f[F_DEST_QP], packet->type == WIRE_UD);
 
         if (needs_receive_wr(packet))
             post_receives(compiler, qp, packet, verdict, is_new);
-        g_string_append(arguments, stage_qp_argument(qp, "dest_qp").text);
+        g_string_append(arguments, writer_qp_argument(qp, "dest_qp").text);
     }
     if (!is_whole || packet->type == WIRE_SEND || packet->type == WIRE_UD)
         return mapped;
-    aim_at_memory(compiler, host, packet, verdict, arguments);
+    map_memory(compiler, host, packet, verdict, arguments);
     if (needs_receive_wr(packet)) {
         /* The IUT's QPs take no unsolicited WRITE. */
         flags = verdict == STATUS_MISMATCH ? flags | WIRE_UNSOLICITED
@@ -186,7 +187,7 @@ static void compile_data(struct compiler *compiler, const struct flow_packet *da
     const uint64_t *f = packet->f;
 
     if (data->psn && was_lost(data)) {
-        SAY(&compiler->stage, "# frame %" PRIu64 " was lost\n", data->seen->frame);
+        EMIT(&compiler->writer, "# frame %" PRIu64 " was lost\n", data->seen->frame);
         return;
     }
     struct granted *granted =
@@ -207,7 +208,7 @@ static void compile_data(struct compiler *compiler, const struct flow_packet *da
         is_new = f[F_PSN] >= granted->floor && g_hash_table_add(compiler->injected, data->psn);
     }
     mapped |= map_target(compiler, data, packet, is_new, arguments);
-    stage_inject(&compiler->stage, data, mapped, arguments->str);
+    writer_inject(&compiler->writer, data, mapped, arguments->str);
 }
 
 /* The RESET's trigger has met an IUT that still had the context, which shows one that resets
@@ -215,17 +216,17 @@ static void compile_data(struct compiler *compiler, const struct flow_packet *da
  * again. */
 static void compile_reset(struct compiler *compiler, const struct flow_packet *reset)
 {
-    struct stage *stage = &compiler->stage;
+    struct writer *writer = &compiler->writer;
     struct granted *granted = key_table_find(compiler->granted, NULL, reset->context->token);
 
     if (!is_granted(compiler, reset->context) || !granted->last_data ||
         compiler->answering_until > reset->seen->frame ||
         !g_hash_table_add(compiler->injected, reset->context))
         return;
-    SAY(stage, "wait ack_delay+latency+1us\nrestart  # frame %" PRIu64 "\n", reset->seen->frame);
-    g_hash_table_remove_all(stage->qps);
+    EMIT(writer, "wait ack_delay+latency+1us\nrestart  # frame %" PRIu64 "\n", reset->seen->frame);
+    g_hash_table_remove_all(writer->qps);
     g_hash_table_remove_all(compiler->connected);
-    stage->first_qp_is_taken = false;
+    writer->first_qp_is_taken = false;
     compiler->has_region = false;
     compile_data(compiler, granted->last_data, &granted->last_data->seen->packet);
 }
@@ -237,24 +238,24 @@ static void compile_arrival(struct compiler *compiler, const struct flow_packet 
 
     if (packet->seen->packet.type == WIRE_OPEN)
         compile_open(compiler, packet);
-    else if (stage_peek(packet->seen, &fields) && wire_has_field(fields.type, F_DEST_QP))
+    else if (writer_peek(packet->seen, &fields) && wire_has_field(fields.type, F_DEST_QP))
         compile_data(compiler, packet, &fields);
     else if (!context || (!context->open && !context->data)) /* or else it is the sender's */
-        stage_inject(&compiler->stage, packet, 0, "");
+        writer_inject(&compiler->writer, packet, 0, "");
 }
 
 /* What has to be known before the first step. */
 static void look_ahead(struct compiler *compiler)
 {
-    struct stage *stage = &compiler->stage;
+    struct writer *writer = &compiler->writer;
     uint64_t idle_ms = USUAL_IDLE_MS;
     uint64_t ack_delay_us = 0;
 
-    for (guint i = 0; i < stage->flow->packets->len; i++) {
-        const struct flow_packet *packet = stage->flow->packets->pdata[i];
+    for (guint i = 0; i < writer->flow->packets->len; i++) {
+        const struct flow_packet *packet = writer->flow->packets->pdata[i];
         const uint64_t *f = packet->seen->packet.f;
 
-        if (!packet->context || !address_equal(&packet->context->receiver, stage->device))
+        if (!packet->context || !address_equal(&packet->context->receiver, writer->device))
             continue;
         if (packet->seen->packet.type == WIRE_GRANT) {
             idle_ms = f[F_IDLE_MS];
@@ -262,15 +263,15 @@ static void look_ahead(struct compiler *compiler)
         }
         if (packet->psn &&
             (packet->psn->verdict == STATUS_RNR || packet->psn->verdict == STATUS_TOO_SHORT))
-            key_table_get(compiler->scarce, NULL, f[F_DEST_QP], sizeof(struct key));
+            key_table_get(compiler->exhausted_qps, NULL, f[F_DEST_QP], sizeof(struct key));
     }
     uint64_t deadline_us = MIN(idle_ms, USUAL_IDLE_MS) * 1000 / 2;
 
     if (ack_delay_us > 0)
-        SAY(stage, "timers ack_delay=%" PRIu64 "us\n", ack_delay_us);
+        EMIT(writer, "timers ack_delay=%" PRIu64 "us\n", ack_delay_us);
     if (idle_ms != USUAL_IDLE_MS)
-        SAY(stage, "timers idle=%" PRIu64 "ms deadline=%" PRIu64 "us rto_max=%" PRIu64 "us\n",
-            idle_ms, deadline_us, deadline_us / 16);
+        EMIT(writer, "timers idle=%" PRIu64 "ms deadline=%" PRIu64 "us rto_max=%" PRIu64 "us\n",
+             idle_ms, deadline_us, deadline_us / 16);
 }
 
 char *replay_to_receiver(const struct flow *flow, const struct srdlab_address *device)
@@ -278,19 +279,19 @@ char *replay_to_receiver(const struct flow *flow, const struct srdlab_address *d
     g_autoptr(GHashTable) granted = key_table_new(g_free);
     g_autoptr(GHashTable) opened = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) injected = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) scarce = key_table_new(g_free);
+    g_autoptr(GHashTable) exhausted_qps = key_table_new(g_free);
     g_autoptr(GHashTable) connected = g_hash_table_new(g_str_hash, g_str_equal);
     struct compiler compiler = {
-        stage_begin(flow, device, "receiver"),
+        writer_begin(flow, device, "receiver"),
         granted,
         opened,
         injected,
-        scarce,
+        exhausted_qps,
         .connected = connected,
     };
 
     look_ahead(&compiler);
-    SAY(&compiler.stage, "rule SRD-RCV-5\n");
+    EMIT(&compiler.writer, "rule SRD-RCV-5\n");
     for (guint i = 0; i < flow->packets->len; i++) {
         const struct flow_packet *packet = flow->packets->pdata[i];
         const struct observation *seen = packet->seen;
@@ -304,5 +305,5 @@ char *replay_to_receiver(const struct flow *flow, const struct srdlab_address *d
         else if (!is_its_reply && address_equal(&seen->to, device))
             compile_arrival(&compiler, packet);
     }
-    return stage_end(&compiler.stage);
+    return writer_end(&compiler.writer);
 }

@@ -7,7 +7,7 @@ enum {
     SETS = 1 << 12,
     WAYS = 8,
     COPY_MILLISECONDS = 1000,
-    TELLING_BYTES = 32,
+    IDENTIFYING_BYTES = 32,
     SERVICE_PORT_AT = 6,
 };
 
@@ -53,20 +53,20 @@ static size_t size_of_first(const struct datagram *datagram)
     size_t next = wire_claimed_length(rest);
 
     if (rest.size < WIRE_SMALLEST)
-        return wire_begins_well(datagram->payload, length) ? length : datagram->size;
+        return wire_looks_like_srd(datagram->payload, length) ? length : datagram->size;
     return next > 0 && next <= datagram->size - length ? length : datagram->size;
 }
 
 /* False if it is other traffic. */
-static bool examine(const struct filter *filter, struct observation *observation, size_t size)
+static bool classify(const struct filter *filter, struct observation *observation, size_t size)
 {
     struct srdlab_bytes bytes = observation->bytes;
 
     if (bytes.size < size) {
         bool has_header = wire_decode_start(bytes, size, &observation->packet);
 
-        observation->condition = has_header ? PACKET_CUT : PACKET_STUB;
-        return wire_begins_well(bytes, size) ||
+        observation->condition = has_header ? PACKET_TRUNCATED : PACKET_HEADER_TRUNCATED;
+        return wire_looks_like_srd(bytes, size) ||
                flow_tracker_knows_device(filter->tracker, &observation->to);
     }
     observation->problem = wire_decode(bytes, &observation->packet);
@@ -74,11 +74,11 @@ static bool examine(const struct filter *filter, struct observation *observation
         observation->condition = PACKET_WHOLE;
         return true;
     }
-    bool is_sealed =
-        size >= WIRE_SMALLEST && bytes.data[0] == 1 && wire_crc_given(bytes) == wire_crc_due(bytes);
+    bool has_valid_crc = size >= WIRE_SMALLEST && bytes.data[0] == 1 &&
+                         wire_crc_stored(bytes) == wire_crc_computed(bytes);
 
-    observation->condition = is_sealed ? PACKET_MALFORMED : PACKET_DAMAGED;
-    return is_sealed || wire_begins_well(bytes, size) ||
+    observation->condition = has_valid_crc ? PACKET_MALFORMED : PACKET_DAMAGED;
+    return has_valid_crc || wire_looks_like_srd(bytes, size) ||
            flow_tracker_knows_device(filter->tracker, &observation->to);
 }
 
@@ -96,9 +96,9 @@ bool filter_next(const struct filter *filter, struct datagram *datagram,
         observation->port = datagram->from.port;
         observation->bytes = bytes;
         observation->problem = NULL;
-        if (!examine(filter, observation, size))
+        if (!classify(filter, observation, size))
             continue;
-        if (observation->condition > PACKET_CUT)
+        if (observation->condition > PACKET_TRUNCATED)
             observation->packet = (struct wire_packet){0};
         if (bytes.size >= SERVICE_PORT_AT + 2)
             observation->from.port =
@@ -112,7 +112,8 @@ bool filter_is_copy(struct filter *filter, const struct observation *observation
 {
     struct srdlab_bytes bytes = observation->bytes;
     /* UD has no PSN, so only its CRC tells one from the next. */
-    size_t size = observation->packet.type == WIRE_UD ? bytes.size : MIN(bytes.size, TELLING_BYTES);
+    size_t size =
+        observation->packet.type == WIRE_UD ? bytes.size : MIN(bytes.size, IDENTIFYING_BYTES);
     uint32_t digest = crc32_iscsi((uint8_t *)bytes.data, (int)size, observation->port);
     uint64_t name =
         (uint64_t)digest << 32 | (uint64_t)observation->port << 16 | observation->to.port;

@@ -1,21 +1,21 @@
-/* From a UDP datagram to the SRD packets in it. They are known by their form and CRC, on any port.
- */
+/* Finds the SRD packets in a UDP datagram, on any port, by their format and CRC. */
 #ifndef SCAN_FILTER_H
 #define SCAN_FILTER_H
 
 #include "capture/decapsulate.h"
 #include "protocols/srd/flows/flow_tracker.h"
 
-/* Whatever goes to a device that the ledger knows is taken for SRD, however broken. */
+/* Whatever goes to a device that the tracker knows is taken for SRD, however broken. */
 struct filter *filter_new(const struct flow_tracker *tracker);
 void filter_free(struct filter *filter);
 
 /* Takes the next packet off the front of the datagram, which holds several if GSO or GRO merged
- * them. Sets all but the sighting's frame, time and context. False if there is none. */
+ * them. Sets all but the observation's frame, time and context. False if there is none. */
 bool filter_next(const struct filter *filter, struct datagram *datagram,
                  struct observation *observation);
 
-/* Whether that packet has just been seen at another tap, as with `tcpdump -i any`. Notes it. */
+/* Whether that packet has just been seen at another tap (an interface or a mirror), as with
+ * `tcpdump -i any`. Remembers the packet for later calls. */
 bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap);
 
 #endif

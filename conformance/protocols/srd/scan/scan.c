@@ -17,6 +17,7 @@ enum {
 /* Among interfaces, they are by up to this. */
 #define LONGEST_BATCH (300 * MILLISECOND)
 
+/* The state of one scan while it runs. */
 struct pass {
     const struct scan_options *options;
     struct scan *scan;
@@ -28,10 +29,10 @@ struct pass {
     uint64_t too_deep;                 /* frames */
     uint64_t latest[INTERFACES_TIMED]; /* of the current file */
     guint timed_file;
-    uint64_t lost_time; /* by which the clock has been set back */
+    uint64_t clock_offset; /* by which the clock has been set back */
 };
 
-/* An OPEN or GRANT of a context of which nothing was wanted so far. */
+/* An OPEN or GRANT of a context of which nothing has been selected so far. */
 struct held {
     struct observation *observation;
     struct frame frame;
@@ -73,15 +74,15 @@ static void hold(const struct observation *observation, const struct frame *fram
 }
 
 static void take(struct pass *pass, const struct observation *observation,
-                 const struct frame *frame, bool overdue)
+                 const struct frame *frame, bool is_deferred)
 {
     pass->scan->taken[observation->condition]++;
     if (pass->extract)
-        extract_add(pass->extract, observation->frame, frame, overdue);
+        extract_add(pass->extract, observation->frame, frame, is_deferred);
     pass->options->take(pass->options->owner, observation);
 }
 
-static void consider(struct pass *pass, struct observation *observation, const struct frame *frame)
+static void on_packet(struct pass *pass, struct observation *observation, const struct frame *frame)
 {
     flow_tracker_identify(pass->options->tracker, observation);
     struct context *context = observation->context;
@@ -89,7 +90,7 @@ static void consider(struct pass *pass, struct observation *observation, const s
 
     pass->scan->found++;
     if (!selection_takes(&pass->selection, observation, pass->scan->epoch)) {
-        if ((type == WIRE_OPEN || type == WIRE_GRANT) && context->figures.packets == 0 &&
+        if ((type == WIRE_OPEN || type == WIRE_GRANT) && context->metrics.packets == 0 &&
             selection_may_take(&pass->selection, context))
             hold(observation, frame);
         return;
@@ -113,25 +114,25 @@ static uint64_t time_of(struct pass *pass, const struct frame *frame)
 
     scan->epoch = scan->epoch == NEVER ? frame->time : scan->epoch;
     if (pass->timed_file != input->current &&
-        frame->time + pass->lost_time + LONGEST_BATCH < scan->epoch + scan->duration)
+        frame->time + pass->clock_offset + LONGEST_BATCH < scan->epoch + scan->duration)
         input_warn(input,
                    "%s overlaps the file before it in time; if they show the same traffic, "
                    "join them with 'mergecap -I none'",
                    AT(input->files, struct input_file, input->current)->path);
     if (time_since(frame->time, *latest) > CLOCK_STEP && pass->timed_file == input->current) {
-        if (pass->lost_time == 0)
+        if (pass->clock_offset == 0)
             input_warn(input,
                        "the clock goes back by %s at frame %" PRIu64
                        "; times go on as if it never did",
                        units_show_brief_time(*latest - frame->time).text, input->frames);
-        pass->lost_time += *latest - frame->time;
+        pass->clock_offset += *latest - frame->time;
         memset(pass->latest, 0, sizeof pass->latest);
     }
     if (pass->timed_file != input->current)
         memset(pass->latest, 0, sizeof pass->latest);
     pass->timed_file = input->current;
     *latest = frame->time;
-    return MIN(time_since(scan->epoch, frame->time + pass->lost_time), SRDLAB_NEVER);
+    return MIN(time_since(scan->epoch, frame->time + pass->clock_offset), SRDLAB_NEVER);
 }
 
 static void take_frame(struct pass *pass, const struct frame *frame)
@@ -142,7 +143,7 @@ static void take_frame(struct pass *pass, const struct frame *frame)
 
     if (frame->link == LINK_NO_PACKET)
         return;
-    scan->cut_frames += frame->bytes.size < frame->size_on_wire;
+    scan->truncated_frames += frame->bytes.size < frame->size_on_wire;
     observation.frame = scan->input->frames;
     observation.time = time_of(pass, frame);
     scan->duration = MAX(scan->duration, observation.time);
@@ -156,7 +157,7 @@ static void take_frame(struct pass *pass, const struct frame *frame)
         if (filter_is_copy(pass->filter, &observation, datagram.tap))
             scan->copies++;
         else
-            consider(pass, &observation, frame);
+            on_packet(pass, &observation, frame);
     }
 }
 
@@ -168,7 +169,7 @@ static bool read_all(struct pass *pass, GError **error)
 
     while (input_next(scan->input, &frame, &cause)) {
         take_frame(pass, &frame);
-        if (pass->extract && !extract_is_sound(pass->extract, error))
+        if (pass->extract && !extract_check_writes(pass->extract, error))
             return false;
     }
     if (cause)
@@ -242,16 +243,16 @@ bool scan_has_packets(const struct scan *scan, GError **error)
 {
     const uint64_t *taken = scan->taken;
 
-    if (taken[PACKET_WHOLE] + taken[PACKET_CUT] + taken[PACKET_MALFORMED] > 0)
+    if (taken[PACKET_WHOLE] + taken[PACKET_TRUNCATED] + taken[PACKET_MALFORMED] > 0)
         return true;
-    if (taken[PACKET_STUB] > 0)
+    if (taken[PACKET_HEADER_TRUNCATED] > 0)
         return fail(error, "the snap length cut every SRD packet within its header; " SNAP_ADVICE);
     if (taken[PACKET_DAMAGED] > 0)
         return fail(error, "%" PRIu64 " datagrams look like SRD, but none has a right CRC",
                     taken[PACKET_DAMAGED]);
     if (scan->found > 0)
         return fail(error, "none of the %" PRIu64 " SRD packets is selected", scan->found);
-    if (scan->cut_frames > 0)
+    if (scan->truncated_frames > 0)
         return fail(
             error,
             "there is no SRD packet in the capture, as far as the snap length shows; " SNAP_ADVICE);

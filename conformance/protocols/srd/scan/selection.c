@@ -117,8 +117,9 @@ bool selection_may_take(const struct selection *selection, const struct context 
     return takes_context(selection, context) || (context->token == 0 && selection->tokens->len > 0);
 }
 
-/* The sighting's place, in the bound's own terms. */
-static uint64_t place_of(const struct observation *observation, struct bound bound, uint64_t epoch)
+/* The packet's frame, time or date, whichever the bound is given in. */
+static uint64_t position_in(const struct observation *observation, struct bound bound,
+                            uint64_t epoch)
 {
     switch (bound.kind) {
     case BY_FRAME:
@@ -135,7 +136,7 @@ static uint64_t place_of(const struct observation *observation, struct bound bou
 bool selection_takes(const struct selection *selection, const struct observation *observation,
                      uint64_t epoch)
 {
-    return place_of(observation, selection->from, epoch) >= selection->from.value &&
-           place_of(observation, selection->to, epoch) <= selection->to.value &&
+    return position_in(observation, selection->from, epoch) >= selection->from.value &&
+           position_in(observation, selection->to, epoch) <= selection->to.value &&
            takes_context(selection, observation->context);
 }

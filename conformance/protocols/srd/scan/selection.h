@@ -1,10 +1,10 @@
-/* Which packets of a capture are wanted. */
+/* Which packets of a capture are selected. */
 #ifndef SCAN_SELECTION_H
 #define SCAN_SELECTION_H
 
 #include "protocols/srd/flows/flow_tracker.h"
 
-/* As the user gave them, or NULL. */
+/* The options --context, --from and --to as the user gave them. Each may be NULL. */
 struct selectors {
     char **contexts;
     char *from;
@@ -16,6 +16,7 @@ void selectors_clear(struct selectors *selectors);
 /* Appends them to a command line. */
 void selectors_describe(const struct selectors *selectors, GString *line);
 
+/* The value of --from or --to. */
 struct bound {
     enum {
         UNBOUNDED,
@@ -26,6 +27,7 @@ struct bound {
     uint64_t value;
 };
 
+/* The selectors once they are parsed. */
 struct selection {
     GArray *numbers; /* of contexts */
     GArray *tokens;

@@ -1,4 +1,4 @@
-/* The ledger's containers and bounds. What it makes of whole captures is a matter for audits. */
+/* The flow tracker's containers and bounds. The tests of audit cover whole captures. */
 #include "common/prng.h"
 #include "flow_tracker.h"
 
@@ -29,25 +29,25 @@ static void check_one_ack(struct runs *runs, struct prng *prng, bool *was_accept
 {
     g_autoptr(GByteArray) body = random_ranges(prng);
     struct wire_packet ack = {WIRE_ACK, {[F_PSN] = SPAN}, {body->data, body->len}};
-    struct wire_range fresh[MAX_FRESH_RANGES];
-    size_t count = runs_fresh(runs, &ack, fresh);
+    struct wire_range new_ranges[MAX_NEW_RANGES];
+    size_t count = runs_new_ranges(runs, &ack, new_ranges);
     size_t next = 0;
 
     for (uint64_t psn = 0; psn < SPAN; psn++) {
         uint64_t verdict;
         bool is_shown = wire_verdict_for(&ack, psn, &verdict);
 
-        next += next < count && fresh[next].last < psn;
-        if (next < count && fresh[next].first <= psn)
-            cr_assert(is_shown && fresh[next].verdict == verdict);
+        next += next < count && new_ranges[next].last < psn;
+        if (next < count && new_ranges[next].first <= psn)
+            cr_assert(is_shown && new_ranges[next].verdict == verdict);
         else
             cr_assert(!is_shown || (verdict == WIRE_ACCEPTED && was_accepted[psn]));
         was_accepted[psn] |= is_shown && verdict == WIRE_ACCEPTED;
     }
-    runs_add(runs, fresh, count, 0);
+    runs_add(runs, new_ranges, count, 0);
 }
 
-Test(runs, pass_over_only_what_was_accepted_before)
+Test(runs, skip_only_what_was_accepted_before)
 {
     for (uint64_t seed = 0; seed < 20; seed++) {
         struct prng prng = {seed};
@@ -63,12 +63,12 @@ Test(runs, leave_of_a_longer_range_only_its_new_end)
 {
     const uint8_t range[WIRE_RANGE_SIZE] = {0, 0, 0, 200};
     struct wire_packet ack = {WIRE_ACK, .body = {range, sizeof range}};
-    struct wire_range fresh[MAX_FRESH_RANGES] = {{0, 99, 0}, {100, 198, 0}};
+    struct wire_range new_ranges[MAX_NEW_RANGES] = {{0, 99, 0}, {100, 198, 0}};
     struct runs runs = {0};
 
-    runs_add(&runs, fresh, 2, 0);
-    cr_assert_eq(runs_fresh(&runs, &ack, fresh), 1);
-    cr_expect(fresh[0].first == 199 && fresh[0].last == 200);
+    runs_add(&runs, new_ranges, 2, 0);
+    cr_assert_eq(runs_new_ranges(&runs, &ack, new_ranges), 1);
+    cr_expect(new_ranges[0].first == 199 && new_ranges[0].last == 200);
 }
 
 Test(histogram, is_right_to_two_percent)
@@ -83,7 +83,7 @@ Test(histogram, is_right_to_two_percent)
     }
 }
 
-struct closings {
+struct closed_totals {
     uint64_t contexts;
     uint64_t psns;
     size_t largest_ring;
@@ -91,14 +91,14 @@ struct closings {
 
 static void on_closed(void *owner, const struct context *context)
 {
-    struct closings *closings = owner;
+    struct closed_totals *closed = owner;
 
-    closings->contexts++;
-    closings->psns += context->figures.counts[COUNT_PSNS];
-    closings->largest_ring = MAX(closings->largest_ring, context->ring_size);
+    closed->contexts++;
+    closed->psns += context->metrics.counts[COUNT_PSNS];
+    closed->largest_ring = MAX(closed->largest_ring, context->ring_size);
 }
 
-static void pass(struct flow_tracker *tracker, uint64_t token, uint64_t psn, uint64_t floor)
+static void record_send(struct flow_tracker *tracker, uint64_t token, uint64_t psn, uint64_t floor)
 {
     static uint64_t frames;
     struct observation observation = {
@@ -112,49 +112,49 @@ static void pass(struct flow_tracker *tracker, uint64_t token, uint64_t psn, uin
 
 Test(tracker, a_long_context_keeps_few_psns_and_counts_them_all)
 {
-    struct closings closings = {0};
+    struct closed_totals closed = {0};
     struct flow_tracker *tracker =
-        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closings});
+        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closed});
 
-    pass(tracker, 1, UINT64_C(1) << 40, 0);
+    record_send(tracker, 1, UINT64_C(1) << 40, 0);
     for (uint64_t psn = 100; psn < 200100; psn++)
-        pass(tracker, 1, psn, psn - 100);
+        record_send(tracker, 1, psn, psn - 100);
     flow_tracker_close(tracker);
     flow_tracker_free(tracker);
-    cr_expect_eq(closings.psns, 200001);
-    cr_expect_leq(closings.largest_ring, 2048);
+    cr_expect_eq(closed.psns, 200001);
+    cr_expect_leq(closed.largest_ring, 2048);
 }
 
-Test(tracker, a_quiet_context_keeps_only_what_is_unresolved)
+Test(tracker, an_idle_context_keeps_only_what_is_unresolved)
 {
-    struct closings closings = {0};
+    struct closed_totals closed = {0};
     struct flow_tracker *tracker =
-        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closings});
+        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closed});
 
     for (uint64_t psn = 0; psn < 5000; psn++)
-        pass(tracker, 1, psn, psn - MIN(psn, 3));
+        record_send(tracker, 1, psn, psn - MIN(psn, 3));
     for (int i = 0; i < 70000; i++)
-        pass(tracker, 2, 0, 0);
-    pass(tracker, 1, 4998, 4996);
-    pass(tracker, 1, 4000, 4000);
+        record_send(tracker, 2, 0, 0);
+    record_send(tracker, 1, 4998, 4996);
+    record_send(tracker, 1, 4000, 4000);
     flow_tracker_close(tracker);
     flow_tracker_free(tracker);
-    cr_expect_eq(closings.psns, 5001);
-    cr_expect_eq(closings.largest_ring, 4);
+    cr_expect_eq(closed.psns, 5001);
+    cr_expect_eq(closed.largest_ring, 4);
 }
 
-Test(tracker, closes_the_quietest_of_too_many_contexts)
+Test(tracker, closes_the_least_recent_of_too_many_contexts)
 {
-    struct closings closings = {0};
+    struct closed_totals closed = {0};
     struct flow_tracker *tracker =
-        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closings});
+        flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &closed});
 
     for (uint64_t token = 2; token < 70001; token++) {
-        pass(tracker, token, 0, 0);
-        pass(tracker, 1, 0, 0);
+        record_send(tracker, token, 0, 0);
+        record_send(tracker, 1, 0, 0);
     }
-    cr_expect_eq(closings.contexts, 70000 - 65536);
+    cr_expect_eq(closed.contexts, 70000 - 65536);
     flow_tracker_close(tracker);
     flow_tracker_free(tracker);
-    cr_expect_eq(closings.contexts, 70000);
+    cr_expect_eq(closed.contexts, 70000);
 }

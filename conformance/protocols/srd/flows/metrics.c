@@ -1,4 +1,4 @@
-#include "figures.h"
+#include "metrics.h"
 
 #include "common/text.h"
 
@@ -13,7 +13,7 @@ const char *const count_names[COUNT_END] = {
     "spurious", "duplicates", "reordered", "unanswered", "missed", "resets",
 };
 
-static void spread_join(struct spread *sum, struct spread part)
+static void time_stats_merge(struct time_stats *sum, struct time_stats part)
 {
     if (part.samples == 0)
         return;
@@ -23,78 +23,79 @@ static void spread_join(struct spread *sum, struct spread part)
     sum->sum += part.sum;
 }
 
-void spread_add(struct spread *spread, uint64_t time)
+void time_stats_add(struct time_stats *time_stats, uint64_t time)
 {
-    spread_join(spread, (struct spread){1, (double)time, time, time});
+    time_stats_merge(time_stats, (struct time_stats){1, (double)time, time, time});
 }
 
-uint64_t spread_mean(const struct spread *spread)
+uint64_t time_stats_mean(const struct time_stats *time_stats)
 {
-    return spread->samples > 0 ? (uint64_t)(spread->sum / (double)spread->samples) : 0;
+    return time_stats->samples > 0 ? (uint64_t)(time_stats->sum / (double)time_stats->samples) : 0;
 }
 
-void figures_add(struct figures *sum, const struct figures *part)
+void metrics_add(struct metrics *sum, const struct metrics *part)
 {
     sum->packets += part->packets;
     for (size_t i = 0; i < G_N_ELEMENTS(sum->counts); i++)
         sum->counts[i] += part->counts[i];
     for (size_t i = 0; i < G_N_ELEMENTS(sum->rejections); i++)
         sum->rejections[i] += part->rejections[i];
-    spread_join(&sum->round_trips, part->round_trips);
+    time_stats_merge(&sum->round_trips, part->round_trips);
 }
 
 /* NULL once there are too many. */
-static struct port_figures *port_of(GArray *ports, int number)
+static struct port_metrics *port_of(GArray *ports, int number)
 {
     guint low = 0;
 
     for (guint high = ports->len; low < high;) {
         guint middle = (low + high) / 2;
 
-        if (AT(ports, struct port_figures, middle)->port < number)
+        if (AT(ports, struct port_metrics, middle)->port < number)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < ports->len && AT(ports, struct port_figures, low)->port == number)
-        return AT(ports, struct port_figures, low);
+    if (low < ports->len && AT(ports, struct port_metrics, low)->port == number)
+        return AT(ports, struct port_metrics, low);
     if (ports->len == MAX_PORTS)
         return NULL;
-    g_array_insert_val(ports, low, ((struct port_figures){.port = number}));
-    return AT(ports, struct port_figures, low);
+    g_array_insert_val(ports, low, ((struct port_metrics){.port = number}));
+    return AT(ports, struct port_metrics, low);
 }
 
-static void settle_port(GArray **ports, const struct transmission *transmission, bool was_lost)
+static void count_on_port(GArray **ports, const struct transmission *transmission, bool was_lost)
 {
     if (!*ports)
-        *ports = g_array_new(false, false, sizeof(struct port_figures));
-    struct port_figures *port = port_of(*ports, transmission->port);
+        *ports = g_array_new(false, false, sizeof(struct port_metrics));
+    struct port_metrics *port = port_of(*ports, transmission->port);
 
     if (!port)
         return;
     port->packets++;
     port->lost += was_lost;
     if (transmission->round_trip != NEVER)
-        spread_add(&port->round_trips, transmission->round_trip);
+        time_stats_add(&port->round_trips, transmission->round_trip);
 }
 
-void figures_settle(struct figures *figures, GArray **ports, const struct entry *entry)
+void metrics_add_psn(struct metrics *metrics, GArray **ports, const struct psn_record *record)
 {
-    uint64_t *counts = figures->counts;
-    unsigned losses = entry_losses(entry);
+    uint64_t *counts = metrics->counts;
+    unsigned losses = psn_record_losses(record);
 
     counts[COUNT_PSNS]++;
-    counts[COUNT_RETRANSMISSIONS] += entry->last_attempt;
+    counts[COUNT_RETRANSMISSIONS] += record->last_attempt;
     counts[COUNT_LOST] += losses;
-    counts[COUNT_SPURIOUS] += entry->last_attempt - losses;
-    counts[COUNT_UNANSWERED] += entry->verdict_frame == 0;
-    if (entry->verdict != WIRE_ACCEPTED)
-        figures->rejections[wire_verdict_is_known(entry->verdict) ? entry->verdict : STATUS_END]++;
-    for (unsigned i = 0; i < entry->count; i++) {
-        const struct transmission *transmission = entry_at(entry, i);
+    counts[COUNT_SPURIOUS] += record->last_attempt - losses;
+    counts[COUNT_UNANSWERED] += record->verdict_frame == 0;
+    if (record->verdict != WIRE_ACCEPTED)
+        metrics
+            ->rejections[wire_verdict_is_known(record->verdict) ? record->verdict : STATUS_END]++;
+    for (unsigned i = 0; i < record->count; i++) {
+        const struct transmission *transmission = psn_record_transmission(record, i);
 
         if (transmission->frame > 0)
-            settle_port(ports, transmission, transmission->attempt < losses);
+            count_on_port(ports, transmission, transmission->attempt < losses);
         else
             counts[COUNT_MISSED]++;
     }

@@ -1,10 +1,11 @@
 /* The numbers that sum a context up. docs/audit.md says what each means. */
-#ifndef FLOWS_FIGURES_H
-#define FLOWS_FIGURES_H
+#ifndef FLOWS_METRICS_H
+#define FLOWS_METRICS_H
 
-#include "entry.h"
+#include "psn_record.h"
 
-struct spread {
+/* The minimum, mean and maximum of some times. Starts zeroed. */
+struct time_stats {
     uint64_t samples;
     double sum;
     uint64_t least;
@@ -28,35 +29,37 @@ enum count {
     COUNT_END,
 };
 
+/* The JSON member for each count. */
 extern const char *const count_names[COUNT_END];
 
-struct figures {
+struct metrics {
     uint64_t packets;
     uint64_t counts[COUNT_END];
     uint64_t rejections[STATUS_END + 1]; /* PSNs by verdict, with all unknown ones in the last */
-    struct spread round_trips;
+    struct time_stats round_trips;
 };
 
 /* Of the data packets from one UDP source port. */
-struct port_figures {
+struct port_metrics {
     int port;
     uint64_t packets;
     uint64_t lost;
-    struct spread round_trips;
+    struct time_stats round_trips;
 };
 
-void spread_add(struct spread *spread, uint64_t time);
-uint64_t spread_mean(const struct spread *spread);
+void time_stats_add(struct time_stats *time_stats, uint64_t time);
+uint64_t time_stats_mean(const struct time_stats *time_stats);
 
-void figures_add(struct figures *sum, const struct figures *part);
+void metrics_add(struct metrics *sum, const struct metrics *part);
 
-/* Counts a PSN of which nothing more will be heard. Makes the array of ports if need be. */
-void figures_settle(struct figures *figures, GArray **ports, const struct entry *entry);
+/* Counts a PSN whose record is final. Creates the array of struct port_metrics if it is NULL. */
+void metrics_add_psn(struct metrics *metrics, GArray **ports, const struct psn_record *record);
 
 enum {
     BUCKETS_IN_AN_OCTAVE = 32,
 };
 
+/* A log-linear histogram of times. Starts zeroed. */
 struct histogram {
     uint64_t samples;
     uint64_t buckets[64 * BUCKETS_IN_AN_OCTAVE];
@@ -64,7 +67,7 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, uint64_t time);
 
-/* To within 2%. */
+/* The time below which that share of the samples lies, to within 2%. */
 uint64_t histogram_quantile(const struct histogram *histogram, double share);
 
 #endif

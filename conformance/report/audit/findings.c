@@ -1,4 +1,4 @@
-#include "judge.h"
+#include "findings.h"
 
 #include "common/text.h"
 #include "protocols/srd/monitor/passive_checker.h"
@@ -10,20 +10,20 @@ enum {
     VIOLATIONS_LISTED = 100, /* of each rule */
 };
 /* Most captures count in microseconds. */
-#define DOUBT MICROSECOND
+#define TIME_UNCERTAINTY MICROSECOND
 
 struct breaches {
     uint64_t count;
     json_t *first;
 };
 
-struct judge {
+struct findings {
     const struct audit_options *options;
     struct check_log *log;
     struct passive_checker *passive;
     struct monitor *monitor;
     GHashTable *breaches; /* by requirement */
-    const struct observation *in_hand;
+    const struct observation *current;
     /* For the device of which the capture is complete. */
     bool has_started;
     uint64_t now;
@@ -38,16 +38,16 @@ static void free_breaches(void *breaches)
 
 static void on_violation(void *owner, const struct violation *violation)
 {
-    struct judge *judge = owner;
+    struct findings *findings = owner;
     const struct requirement *rule = violation->requirement;
-    struct breaches *breaches = g_hash_table_lookup(judge->breaches, rule);
+    struct breaches *breaches = g_hash_table_lookup(findings->breaches, rule);
     const struct context *context =
-        violation->frame == judge->in_hand->frame ? judge->in_hand->context : NULL;
+        violation->frame == findings->current->frame ? findings->current->context : NULL;
 
     if (!breaches) {
         breaches = g_new(struct breaches, 1);
         *breaches = (struct breaches){0, json_array()};
-        g_hash_table_insert(judge->breaches, (void *)rule, breaches);
+        g_hash_table_insert(findings->breaches, (void *)rule, breaches);
     }
     if (breaches->count++ >= VIOLATIONS_LISTED)
         return;
@@ -55,55 +55,55 @@ static void on_violation(void *owner, const struct violation *violation)
         breaches->first,
         json_pack("{ss ss ss so so so* ss}", "requirement", rule->id, "text", rule->text, "device",
                   address_show(violation->device).text, "frame",
-                  json_count(violation->frame ? violation->frame : judge->in_hand->frame),
+                  json_count(violation->frame ? violation->frame : findings->current->frame),
                   "time_ns", json_count(violation->time), "context",
                   context ? json_count(context->number) : NULL, "message", violation->message));
 }
 
-struct judge *judge_new(const struct audit_options *options)
+struct findings *findings_new(const struct audit_options *options)
 {
-    struct judge *judge = g_new0(struct judge, 1);
+    struct findings *findings = g_new0(struct findings, 1);
 
-    judge->options = options;
-    judge->log = check_log_new(on_violation, judge);
-    judge->passive = passive_checker_new(judge->log);
-    judge->monitor = srd_monitor_new(judge->log);
-    judge->breaches = g_hash_table_new_full(NULL, NULL, NULL, free_breaches);
-    return judge;
+    findings->options = options;
+    findings->log = check_log_new(on_violation, findings);
+    findings->passive = passive_checker_new(findings->log);
+    findings->monitor = srd_monitor_new(findings->log);
+    findings->breaches = g_hash_table_new_full(NULL, NULL, NULL, free_breaches);
+    return findings;
 }
 
-void judge_free(struct judge *judge)
+void findings_free(struct findings *findings)
 {
-    monitor_free(judge->monitor);
-    passive_checker_free(judge->passive);
-    check_log_free(judge->log);
-    g_hash_table_unref(judge->breaches);
-    g_free(judge->contradiction);
-    g_free(judge);
+    monitor_free(findings->monitor);
+    passive_checker_free(findings->passive);
+    check_log_free(findings->log);
+    g_hash_table_unref(findings->breaches);
+    g_free(findings->contradiction);
+    g_free(findings);
 }
 
-static void feed(struct judge *judge, struct event event)
+static void feed(struct findings *findings, struct event event)
 {
-    judge->now = MAX(judge->now, judge->in_hand->time);
+    findings->now = MAX(findings->now, findings->current->time);
     event.visibility = VISIBLE_PACKETS;
-    event.earliest = time_since(DOUBT, judge->now);
-    event.latest = judge->now;
-    event.frame = judge->in_hand->frame;
-    monitor_feed(judge->monitor, &event);
+    event.earliest = time_since(TIME_UNCERTAINTY, findings->now);
+    event.latest = findings->now;
+    event.frame = findings->current->frame;
+    monitor_feed(findings->monitor, &event);
 }
 
-static void start_device(struct judge *judge)
+static void start_device(struct findings *findings)
 {
-    struct srdlab_request configure = {SRDLAB_CONFIGURE, .address = *judge->options->complete_at,
+    struct srdlab_request configure = {SRDLAB_CONFIGURE, .address = *findings->options->complete_at,
                                        .mtu = UINT16_MAX};
-    struct srdlab_reply reply = {.timers = judge->options->timers};
+    struct srdlab_reply reply = {.timers = findings->options->timers};
 
-    judge->has_started = true;
-    feed(judge, (struct event){.request = &configure, .reply = &reply});
+    findings->has_started = true;
+    feed(findings, (struct event){.request = &configure, .reply = &reply});
 }
 
 /* A faulty receiver does that too, but a capture that lost a frame is far more common. */
-static bool answers_the_unseen(const struct observation *observation)
+static bool answers_missing_packet(const struct observation *observation)
 {
     const struct context *context = observation->context;
     const uint64_t *f = observation->packet.f;
@@ -111,73 +111,75 @@ static bool answers_the_unseen(const struct observation *observation)
 
     if (type != WIRE_GRANT && type != WIRE_ACK && type != WIRE_RESPONSE)
         return false;
-    const struct entry *entry =
-        type == WIRE_GRANT ? &context->opening : context_entry(context, f[F_PSN]);
-    const struct transmission *trigger = entry_find(entry, f[F_ATTEMPT]);
+    const struct psn_record *record =
+        type == WIRE_GRANT ? &context->opening : context_find_psn(context, f[F_PSN]);
+    const struct transmission *trigger = psn_record_find_attempt(record, f[F_ATTEMPT]);
 
     if (type == WIRE_GRANT && context->grant.type)
         return false;
-    if (!entry && f[F_PSN] < context->floor) /* it may have been forgotten */
+    if (!record && f[F_PSN] < context->floor) /* it may have been forgotten */
         return false;
     return !trigger || trigger->frame == 0 || (type != WIRE_GRANT && !context->grant.type);
 }
 
 /* What in the packet shows that the promise of --complete-at and --timers is false; or NULL. */
-static char *contradiction_in(const struct judge *judge, const struct observation *observation,
-                              bool leaves)
+static char *contradiction_in(const struct findings *findings,
+                              const struct observation *observation, bool leaves)
 {
-    const struct srdlab_timers *timers = &judge->options->timers;
+    const struct srdlab_timers *timers = &findings->options->timers;
     const uint64_t *f = observation->packet.f;
 
-    if (observation->condition == PACKET_CUT || observation->condition == PACKET_STUB)
+    if (observation->condition == PACKET_TRUNCATED ||
+        observation->condition == PACKET_HEADER_TRUNCATED)
         return g_strdup_printf("the snap length cut frame %" PRIu64, observation->frame);
-    if (answers_the_unseen(observation))
+    if (answers_missing_packet(observation))
         return g_strdup_printf("frame %" PRIu64 " answers a packet that the capture lacks",
                                observation->frame);
     if (!leaves || observation->packet.type != WIRE_GRANT ||
-        wire_grant_states(&observation->packet, timers))
+        wire_grant_matches_timers(&observation->packet, timers))
         return NULL;
     return g_strdup_printf("the GRANT in frame %" PRIu64 " tells of other timers; try --timers "
                            "'idle=%" PRIu64 "ms ack_delay=%" PRIu64 "us'",
                            observation->frame, f[F_IDLE_MS], f[F_ACK_DELAY_US]);
 }
 
-void judge_take(struct judge *judge, const struct observation *observation)
+void findings_feed(struct findings *findings, const struct observation *observation)
 {
-    const struct srdlab_address *device = judge->options->complete_at;
+    const struct srdlab_address *device = findings->options->complete_at;
     /* One that it sends to itself shows once or twice, depending on how it was captured. */
     bool is_shown = device && !address_equal(&observation->from, &observation->to);
     bool leaves = is_shown && address_equal(&observation->from, device);
     bool arrives = is_shown && address_equal(&observation->to, device);
 
-    judge->in_hand = observation;
+    findings->current = observation;
     if (!leaves)
-        passive_checker_feed(judge->passive, observation);
-    if ((!leaves && !arrives) || judge->contradiction)
+        passive_checker_feed(findings->passive, observation);
+    if ((!leaves && !arrives) || findings->contradiction)
         return;
     struct srdlab_event sent = {SRDLAB_SENT, observation->to, observation->port,
                                 .data = observation->bytes};
     struct srdlab_request arrival = {SRDLAB_PACKET, .address = observation->from,
                                      .data = observation->bytes};
 
-    judge->contradiction = contradiction_in(judge, observation, leaves);
-    if (!judge->has_started)
-        start_device(judge);
+    findings->contradiction = contradiction_in(findings, observation, leaves);
+    if (!findings->has_started)
+        start_device(findings);
     arrival.address.port = observation->port;
-    feed(judge, leaves ? (struct event){.output = &sent} : (struct event){.request = &arrival});
+    feed(findings, leaves ? (struct event){.output = &sent} : (struct event){.request = &arrival});
 }
 
-bool judge_was_told_truly(const struct judge *judge, const struct input *input, GError **error)
+bool findings_check_completeness(const struct findings *findings, const struct input *input,
+                                 GError **error)
 {
-    const struct srdlab_address *device = judge->options->complete_at;
+    const struct srdlab_address *device = findings->options->complete_at;
 
     if (!device)
         return true;
-    if (!judge->has_started)
+    if (!findings->has_started)
         return fail(error, "--complete-at: no SRD packet passes between %s and another device",
                     address_show(device).text);
-    if (judge->contradiction)
-        return fail(error, "--complete-at: %s", judge->contradiction);
+    if (findings->contradiction)
+        return fail(error, "--complete-at: %s", findings->contradiction);
     return input->dropped == 0 ||
            fail(error, "--complete-at: the capturing program dropped %" PRIu64 " frames",
                 input->dropped);
@@ -198,7 +200,8 @@ static void list_violations(const struct breaches *breaches, const struct input 
     }
 }
 
-const char *judge_write(const struct judge *judge, const struct input *input, json_t *audit)
+const char *findings_write(const struct findings *findings, const struct input *input,
+                           json_t *audit)
 {
     const GPtrArray *rules = requirements_all();
     json_t *violations = json_array();
@@ -209,8 +212,8 @@ const char *judge_write(const struct judge *judge, const struct input *input, js
 
     for (guint i = 0; i < rules->len; i++) {
         const struct requirement *rule = rules->pdata[i];
-        const struct breaches *breaches = g_hash_table_lookup(judge->breaches, rule);
-        struct check_count tally = check_log_count(judge->log, rule);
+        const struct breaches *breaches = g_hash_table_lookup(findings->breaches, rule);
+        struct check_count tally = check_log_count(findings->log, rule);
 
         if (tally.checked > 0)
             json_object_set_new(checked, rule->id, json_count(tally.checked));
@@ -225,9 +228,9 @@ const char *judge_write(const struct judge *judge, const struct input *input, js
     json_object_update_new(audit,
                            json_pack("{so so so so}", "violations", violations, "broken", broken,
                                      "checked", checked, "not_checkable", not_checkable));
-    if (judge->options->complete_at)
+    if (findings->options->complete_at)
         json_object_set_new(audit, "complete_at",
-                            json_string(address_show(judge->options->complete_at).text));
+                            json_string(address_show(findings->options->complete_at).text));
     if (json_object_size(checked) == 0)
         return "not_checkable";
     if (has_failed)
