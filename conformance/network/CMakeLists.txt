@@ -2,8 +2,8 @@ srdlab_library(model model
     HEADERS fabric.h link.h netem.h trace.h
     USES lab-common m)
 srdlab_library(import import
-    HEADERS csv.h ping.h probes.h table.h
-    USES lab-model)
+    HEADERS import.h probes.h
+    USES lab-model ${CSV_LIBRARY})
 srdlab_library(real-network real
     HEADERS cable.h guest.h loopback.h medium.h neighbours.h queues.h real_network.h router.h tool.h
     USES lab-capture lab-model)

@@ -100,7 +100,9 @@ TABLE = [1500, None, 250, 1234500]
     "Total||1236.25|\n",
     "delay_ms,\n1.5,\n-1,\n0.25,\n1234.5,",
     "n;delay\n-;[ms]\n1;1,5\n2;#N/A\n3;0,25\n4;1234,5\n",
-    "seq,delay_ms,lost_total\n65534,1.5,0\n0,0.25,1\n1,1234.5,1\n"], ids=range(11))
+    "seq,delay_ms,lost_total\n65534,1.5,0\n0,0.25,1\n1,1234.5,1\n",
+    '"Home" link, 3" cable\ndelay,note\n"1.5" ms,"a"b\nlost,5" disk\n250us,\n"1234.5"ms,""',
+    'seq "delay ms"\n1 \t"1.5"\n2 \n3  .25\n4 1234.5\n'], ids=range(13))
 def test_a_table_however_it_was_saved(text, tmp_path):
     assert traced(tmp_path, text) == TABLE
     assert traced(tmp_path, gzip.compress(text.encode("utf-16"))) == TABLE

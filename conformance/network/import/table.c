@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include <csv.h>
 #include <string.h>
 
 /* Those that part thousands, but for the point and the comma. */
@@ -7,7 +8,7 @@ static const char *const spacers[] = {" ", "'", "_", "\u00A0", "\u202F", "\u2009
 
 struct table table_begin(const char *text, char separator)
 {
-    return (struct table){text, separator, 0, 1};
+    return (struct table){text, strchr(text, '\0'), separator, 0, 1};
 }
 
 static bool is_blank(gunichar character)
@@ -32,18 +33,49 @@ static bool parts_cells(const struct table *table, char character)
     return character == table->separator || (table->separator == ' ' && character == '\t');
 }
 
-/* False if a quote is not closed within the longest row. */
+static int never(unsigned char character)
+{
+    (void)character;
+    return false;
+}
+
+static void append_field(void *field, size_t size, void *cell)
+{
+    g_string_append_len(cell, field, (gssize)size);
+}
+
+/* Appends the quoted field at `at` to the cell, and returns what follows its closing quote. Returns
+ * NULL if there is none within `room` bytes. With no delimiter, space or line end to look for, a
+ * strict parser stops right after that quote. */
+static const char *unquote(const char *at, size_t room, GString *cell)
+{
+    struct csv_parser parser;
+
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&parser, '\0');
+    csv_set_space_func(&parser, never);
+    csv_set_term_func(&parser, never);
+    at += csv_parse(&parser, at, room, NULL, NULL, NULL);
+    bool is_closed = csv_fini(&parser, append_field, NULL, cell) == 0;
+
+    csv_free(&parser);
+    return is_closed ? at : NULL;
+}
+
+/* Returns false if a quote is not closed within the longest row. libcsv is not given whole rows,
+ * because it cannot split at runs of white space, nor take text after a closing quote: "1.5" ms. */
 static bool read_cell(struct table *table, const char *row, GString *cell, bool *is_quoted)
 {
     const char *at = table->at + strspn(table->at, table->separator == '\t' ? " " : " \t");
+    const ptrdiff_t longest = TABLE_MAX_ROW + 2; /* with both quotes */
 
     *is_quoted = *at == '"';
-    for (at += *is_quoted; *is_quoted && (*at != '"' || *++at == '"'); at++) {
-        if (!*at || at - row > TABLE_MAX_ROW)
-            return false;
-        table->next_line += *at == '\n';
-        g_string_append_c(cell, *at);
-    }
+    if (*is_quoted)
+        at = unquote(at, (size_t)MIN(table->end - at, longest + 1), cell);
+    if (!at || (cell->len > 0 && at - row > longest))
+        return false;
+    for (const char *inside = cell->str; *inside; inside++)
+        table->next_line += *inside == '\n';
     for (; *at && *at != '\n' && !parts_cells(table, *at); at++)
         g_string_append_c(cell, *at);
     table->at = table->separator == ' ' ? at + strspn(at, " \t") - (parts_cells(table, *at)) : at;

@@ -10,6 +10,7 @@ enum {
 
 struct table {
     const char *at;
+    const char *end;
     char separator; /* a space stands for any run of white space */
     unsigned line;  /* of the row last read */
     unsigned next_line;

@@ -3,7 +3,6 @@
 #include "common/text.h"
 
 enum {
-    TRACE_MAX_LINES = 5000000,
     TRACE_MAX_LINE = 1 << 16,
 };
 

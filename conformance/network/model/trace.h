@@ -5,7 +5,9 @@
 
 #include "link.h"
 
-struct trace;
+enum {
+    TRACE_MAX_LINES = 5000000,
+};
 
 struct trace_cursor {
     const struct trace *trace; /* NULL lets every packet pass */

@@ -1,25 +1,7 @@
 #include "convert.h"
 
 #include "common/text.h"
-#include "network/import/ping.h"
-#include "network/import/table.h"
 #include "protocols/srd/replay/outcomes.h"
-
-#include <string.h>
-
-enum {
-    MAX_LINES = 5000000,
-};
-
-/* Whether the first line that says something is one that only a trace would have. */
-static bool is_a_trace(const char *text)
-{
-    const char *comments = "\\A(\\s*+#.*+)*+\\s*+";
-    const char *outcome = "(\\d+\\h+)?(delay\\h+\\d|(pass|drop|corrupt|duplicate)(\\h|$))";
-    g_autofree char *pattern = g_strdup_printf("%s(\\z|format\\h+\\d|%s)", comments, outcome);
-
-    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
-}
 
 static char *read_text(struct source *source, const char *name, GError **error)
 {
@@ -34,31 +16,6 @@ static char *read_text(struct source *source, const char *name, GError **error)
         return NULL;
     }
     return text_decode(name, (const char *)bytes.data, bytes.size, error);
-}
-
-static char *convert_text(const char *name, const char *text, const struct csv_options *options,
-                          GError **error)
-{
-    g_autoptr(GArray) probes = probes_new();
-    g_autoptr(GString) origin = g_string_new(NULL);
-    bool is_table = options->column || options->unit || options->decimal;
-
-    if (!text_check_lines(name, text, "a trace, ping log or table", MAX_LINES, TABLE_MAX_ROW,
-                          error))
-        return NULL;
-    if (!is_table && (text_is(strrchr(name, '.'), ".trace") || is_a_trace(text))) {
-        struct trace *trace = trace_parse(name, text, error);
-
-        trace_free(trace);
-        return trace ? g_strdup(text) : NULL;
-    }
-    if (!is_table && ping_recognises(text))
-        return ping_read(name, text, probes, error)
-                   ? probes_to_trace(probes, "From a ping log, with each round trip halved.")
-                   : NULL;
-    return csv_read(name, text, options, probes, origin, error)
-               ? probes_to_trace(probes, origin->str)
-               : NULL;
 }
 
 char *convert_to_trace(char *const *paths, const struct convert_options *options,
@@ -84,7 +41,7 @@ char *convert_to_trace(char *const *paths, const struct convert_options *options
     else
         text = read_text(source, *paths, error);
     source_close(source);
-    return text ? convert_text(*paths, text, &options->csv, error) : NULL;
+    return text ? import_text(*paths, text, &options->csv, error) : NULL;
 }
 
 struct trace *convert_and_load(const char *path, GPtrArray *warnings, GError **error)

@@ -2,7 +2,7 @@
 #ifndef TRACES_CONVERT_H
 #define TRACES_CONVERT_H
 
-#include "network/import/csv.h"
+#include "network/import/import.h"
 #include "network/model/trace.h"
 #include "protocols/srd/scan/selection.h"
 

@@ -1,4 +1,4 @@
-#include "csv.h"
+#include "packet_table.h"
 
 #include "columns.h"
 #include "common/text.h"
@@ -262,8 +262,8 @@ static bool read_sheet(struct sheet *sheet, const char *text, const struct csv_o
            each_row(sheet, take_packet, error) && check_numbers(sheet, error);
 }
 
-bool csv_read(const char *name, const char *text, const struct csv_options *options, GArray *probes,
-              GString *origin, GError **error)
+bool packet_table_read(const char *name, const char *text, const struct csv_options *options,
+                       GArray *probes, GString *origin, GError **error)
 {
     struct sheet sheet = {.lowest_number = NEVER, .probes = probes};
 
