@@ -1,7 +1,5 @@
 #include "test_run.h"
 
-#include "report/formats/report.h"
-
 int command_check(char ***words, GError **error)
 {
     struct run_options run_options = {0};

@@ -1,7 +1,6 @@
 #include "test_run.h"
 
 #include "common/text.h"
-#include "report/formats/report.h"
 #include "runner/explore/explore.h"
 
 enum {
@@ -21,29 +20,31 @@ static json_t *run_seed(void *context, struct session *session, uint64_t index)
 {
     const struct search *search = context;
 
-    return explore_seed(session, search->first + index, search->test_run->run_options->out);
+    return result_into_json(
+        explore_seed(session, search->first + index, search->test_run->run_options->out));
 }
 
-static bool take_result(void *context, json_t *result, uint64_t index)
+static bool take_result(void *context, json_t *json, uint64_t index)
 {
+    struct result *result = result_from_json(json);
     const struct search *search = context;
     struct test_run *test_run = search->test_run;
 
     test_run_show_progress(index + 1, search->count);
-    if (result_is(result, "pass")) {
-        report_count(test_run->report, result);
-        json_decref(result);
+    if (result->verdict == VERDICT_PASS) {
+        test_run->report->summary[VERDICT_PASS]++;
+        result_free(result);
         return true;
     }
-    g_autofree char *base = g_strconcat(json_text_of(result, "name"), ".srd", NULL);
+    g_autofree char *base = g_strconcat(result->name, ".srd", NULL);
     g_autofree char *file = g_build_filename(test_run->run_options->out, base, NULL);
     g_autofree char *word = text_shell_path(file);
     g_autofree char *selection = g_strconcat("run ", word, NULL);
 
     if (!test_run_record(test_run, result, selection, true, search->error) ||
-        !text_write(file, json_text_of(result, "scenario"), search->error))
+        !text_write(file, result->scenario, search->error))
         return false;
-    if (json_array_size(json_object_get(test_run->report, "tests")) < MOST_FINDINGS)
+    if (test_run->report->tests->len < MOST_FINDINGS)
         return true;
     printf("Stopping after %d seeds that did not pass.\n", MOST_FINDINGS);
     return false;

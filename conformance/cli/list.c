@@ -8,12 +8,15 @@
 static json_t *describe_test(const struct test *test)
 {
     const struct scenario *scenario = test->scenario;
+    g_auto(GStrv) ids = suite_requirement_ids(test);
+    json_t *requirements = json_array();
 
-    return json_pack("{ss ss ss ss sb so so}", "name", test->name, "profile", test->profile,
-                     "title", scenario->title, "file", scenario->file, "network",
-                     scenario->has_network, "needs",
-                     protocol_write_capabilities(scenario->capabilities), "requirements",
-                     suite_requirement_ids(test));
+    for (char **id = ids; *id; id++)
+        json_array_append_new(requirements, json_string(*id));
+    return json_pack(
+        "{ss ss ss ss sb so so}", "name", test->name, "profile", test->profile, "title",
+        scenario->title, "file", scenario->file, "network", scenario->has_network, "needs",
+        protocol_write_capabilities(scenario->capabilities), "requirements", requirements);
 }
 
 static json_t *describe_requirement(const struct requirement *requirement)

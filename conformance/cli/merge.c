@@ -10,7 +10,7 @@ int command_merge(char ***words, GError **error)
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &out, "Where the joined report goes", "DIR"},
         {0},
     };
-    json_t *report = NULL;
+    struct report *report = NULL;
     int status = NO_VERDICT;
 
     if (cli_parse(words, "DIR...", "Joins the reports of shards into one.",
@@ -22,6 +22,6 @@ int command_merge(char ***words, GError **error)
         report_print_summary(stdout, report);
         status = (int)report_conclusion(report);
     }
-    json_decref(report);
+    g_clear_pointer(&report, report_free);
     return status;
 }

@@ -2,7 +2,6 @@
 #include "test_run.h"
 
 #include "common/text.h"
-#include "report/formats/report.h"
 
 #include <inttypes.h>
 
@@ -14,11 +13,13 @@ struct pass {
 
 static json_t *run_test(void *context, struct session *session, uint64_t index)
 {
-    return session_run(session, ((const struct pass *)context)->suite->pdata[index]);
+    return result_into_json(
+        session_run(session, ((const struct pass *)context)->suite->pdata[index]));
 }
 
-static bool take_result(void *context, json_t *result, uint64_t index)
+static bool take_result(void *context, json_t *json, uint64_t index)
 {
+    struct result *result = result_from_json(json);
     const struct pass *pass = context;
     const struct run_options *run_options = pass->test_run->run_options;
     const struct test *test = pass->suite->pdata[index];
@@ -27,8 +28,7 @@ static bool take_result(void *context, json_t *result, uint64_t index)
                          run_options->verbose || pass->suite->len <= 2, pass->error))
         return false;
     test_run_show_progress(index + 1, pass->suite->len);
-    return !run_options->fail_fast || !result_is(result, "fail") ||
-           *json_text_of(result, "deviation");
+    return !run_options->fail_fast || result->verdict != VERDICT_FAIL || result->deviation;
 }
 
 static bool keep_own_tests(GPtrArray *suite, const struct test_run *test_run, GError **error)

@@ -2,7 +2,6 @@
 #include "test_run.h"
 
 #include "common/text.h"
-#include "report/formats/report.h"
 #include "runner/session/suite.h"
 
 struct choice {

@@ -2,7 +2,6 @@
 
 #include "common/program.h"
 #include "common/text.h"
-#include "report/formats/report.h"
 #include "runner/session/suite.h"
 
 #include <fnmatch.h>

@@ -6,7 +6,6 @@
 #include "network/real/guest.h"
 #include "protocols/traces/convert.h"
 #include "report/formats/deviations.h"
-#include "report/formats/report.h"
 #include "runner/session/checkup.h"
 
 #include <inttypes.h>
@@ -42,8 +41,8 @@ static char *command_for(const struct run_options *run_options)
     return g_strconcat(srdlab, " serve ", plugin, NULL);
 }
 
-static json_t *command_to_repeat(const struct run_options *run_options, const char *selection,
-                                 uint64_t seed)
+static char *command_to_repeat(const struct run_options *run_options, const char *selection,
+                               uint64_t seed)
 {
     g_autoptr(GString) line = g_string_new("srdlab ");
 
@@ -59,25 +58,28 @@ static json_t *command_to_repeat(const struct run_options *run_options, const ch
     text_append_option(line, "netem", run_options->netem);
     text_append_option(line, "trace", run_options->trace);
     g_string_append_printf(line, " --seed %" PRIu64, seed);
-    return protocol_text(line->str);
+    return result_text(line->str);
 }
 
-static json_t *describe_run(const struct run_options *run_options, const struct session *session,
-                            uint64_t seed)
+static struct report_run *describe_run(const struct test_run *test_run)
 {
-    const struct iut_identity *identity = session_identity(session);
-    json_t *capabilities = protocol_write_capabilities(identity->capabilities);
+    const struct run_options *run_options = test_run->run_options;
+    const struct iut_identity *identity = session_identity(test_run->session);
+    g_autoptr(GStrvBuilder) capabilities = g_strv_builder_new();
 
-    g_autofree char *kernel =
-        network_options_is_wall(&run_options->network_options) ? guest_describe_kernel() : NULL;
-
-    return json_pack("{ss ss so ss ss ss* sI ss* so* so*}", "srdlab", SRDLAB_VERSION, "name",
-                     identity->name, "capabilities", capabilities, "profile",
-                     profile_names[session_profile(session)], "fabric",
-                     network_options_fabric(&run_options->network_options), "kernel", kernel,
-                     "seed", (json_int_t)seed, "subset", run_options->subset ? "send" : NULL,
-                     "netem", run_options->netem ? protocol_text(run_options->netem) : NULL,
-                     "trace", run_options->trace ? protocol_text(run_options->trace) : NULL);
+    for (unsigned bit = 0; protocol_capability_names[bit]; bit++) {
+        if (identity->capabilities >> bit & 1)
+            g_strv_builder_add(capabilities, protocol_capability_names[bit]);
+    }
+    return SCHEMA_NEW(
+        report_run, .srdlab = g_strdup(SRDLAB_VERSION), .name = g_strdup(identity->name),
+        .capabilities = g_strv_builder_end(capabilities),
+        .profile = g_strdup(profile_names[session_profile(test_run->session)]),
+        .fabric = g_strdup(network_options_fabric(&run_options->network_options)),
+        .kernel =
+            network_options_is_wall(&run_options->network_options) ? guest_describe_kernel() : NULL,
+        .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
+        .netem = result_text(run_options->netem), .trace = result_text(run_options->trace));
 }
 
 static bool in_option(const char *name, bool parsed, GError **error)
@@ -123,7 +125,7 @@ static void free_test_run(struct test_run *test_run)
 {
     if (test_run->session)
         session_close(test_run->session);
-    json_decref(test_run->report);
+    g_clear_pointer(&test_run->report, report_free);
     trace_free(test_run->trace);
     if (test_run->deviations)
         g_ptr_array_unref(test_run->deviations);
@@ -274,7 +276,7 @@ struct test_run *test_run_open(const struct run_options *run_options, GError **e
     if (*error)
         g_clear_pointer(&test_run, free_test_run);
     else
-        test_run->report = report_new(describe_run(run_options, test_run->session, test_run->seed));
+        test_run->report = report_new(describe_run(test_run));
     return test_run;
 }
 
@@ -290,25 +292,23 @@ void test_run_show_progress(uint64_t done, uint64_t all)
         (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
 }
 
-bool test_run_record(struct test_run *test_run, json_t *result, const char *selection, bool show,
-                     GError **error)
+bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
+                     bool show, GError **error)
 {
-    json_object_set_new(result, "again",
-                        command_to_repeat(test_run->run_options, selection, test_run->seed));
+    result->again = command_to_repeat(test_run->run_options, selection, test_run->seed);
     if (test_run->deviations)
         deviations_apply(test_run->deviations, result);
     report_add(test_run->report, result);
-    bool was_run = !g_str_has_prefix(json_text_of(result, "reason"), SESSION_NOT_RUN);
-    bool is_plain = result_is(result, "pass") || result_is(result, "unsupported");
+    bool was_run = !result->reason || !g_str_has_prefix(result->reason, SESSION_NOT_RUN);
 
     test_run->gave_up |= !was_run;
-    test_run->second_tries += result_is(result, "pass") && json_object_get(result, "setbacks");
-    if (show || *json_text_of(result, "deviation") || (was_run && !is_plain)) {
+    test_run->second_tries += result->verdict == VERDICT_PASS && result->attempts;
+    if (show || result->deviation || (was_run && result_is_problem(result))) {
         clear_progress();
         report_print_result(stdout, result, test_run->run_options->out);
         (void)fflush(stdout);
     }
-    return !*json_text_of(result, "unsaved") || fail(error, "%s", json_text_of(result, "unsaved"));
+    return !result->save_error || fail(error, "%s", result->save_error);
 }
 
 static int conclude(const struct test_run *test_run, GError **error)

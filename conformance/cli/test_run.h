@@ -3,13 +3,14 @@
 #ifndef CLI_TEST_RUN_H
 #define CLI_TEST_RUN_H
 
+#include "report/formats/report.h"
 #include "run_options.h"
 #include "runner/session/worker_pool.h"
 
 struct test_run {
     const struct run_options *run_options;
     struct session *session;
-    json_t *report;
+    struct report *report;
     uint64_t seed;
     char *command;
     char *peer;
@@ -27,8 +28,8 @@ struct test_run *test_run_open(const struct run_options *run_options, GError **e
 
 /* Takes the result, and prints it if it is news or `show` is set. `selection` is as in struct test.
  */
-bool test_run_record(struct test_run *test_run, json_t *result, const char *selection, bool show,
-                     GError **error);
+bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
+                     bool show, GError **error);
 
 /* Only on a terminal. */
 void test_run_show_progress(uint64_t done, uint64_t all);

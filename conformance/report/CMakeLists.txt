@@ -1,6 +1,6 @@
 srdlab_library(formats formats
     HEADERS deviations.h merge.h report.h
-    USES lab-requirements)
+    USES lab-results)
 srdlab_library(audit audit
     HEADERS audit.h
     USES lab-srd-monitor lab-srd-scan lab-formats)

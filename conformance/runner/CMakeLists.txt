@@ -1,10 +1,13 @@
 srdlab_library(scenario scenario
     HEADERS expression.h keys.h scenario.h
     USES lab-model lab-requirements lab-srd-codec lab-iut)
+srdlab_library(results results
+    HEADERS result.h schema.h
+    USES lab-requirements)
 srdlab_library(testbed testbed
     HEADERS backend.h clock.h host.h journal.h real_time.h recorder.h statistics.h status.h
         testbed.h
-    USES lab-real-network lab-service lab-srd-monitor lab-scenario)
+    USES lab-real-network lab-service lab-srd-monitor lab-scenario lab-results)
 srdlab_library(steps steps
     HEADERS play.h record.h script.h
     USES lab-srd-peer lab-testbed)

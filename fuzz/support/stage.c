@@ -102,7 +102,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
     bool is_spent = !target.command || script->testbed->status.broken;
 
     if (evidence) {
-        g_autoptr(json_t) result =
+        g_autoptr(result_t) result =
             result_of_play(&(struct test){TEST_NAME, scenario, NULL, NULL}, script);
 
         result_save_evidence(result, script->testbed, evidence, NULL);

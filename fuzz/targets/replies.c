@@ -71,7 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (iut && !iut_identity(iut)->is_wall) {
         struct script *script = play(test.scenario, &iut, &options);
 
-        json_decref(result_of_play(&test, script));
+        json_decref(result_into_json(result_of_play(&test, script)));
         g_free(journal_transcript(script->testbed->recorder->journal));
         play_free(script);
     }

@@ -16,10 +16,11 @@ static void time_suite(const GPtrArray *suite, const char *transport, struct iut
     for (guint i = 0; i < suite->len; i++) {
         const struct test *test = suite->pdata[i];
         int64_t start = g_get_monotonic_time();
-        g_autoptr(json_t) result = test->scenario->has_network ? NULL : session_run(session, test);
+        g_autoptr(result_t) result =
+            test->scenario->has_network ? NULL : session_run(session, test);
         double taken = (double)(g_get_monotonic_time() - start) / 1000;
 
-        if (result && !result_is(result, "pass"))
+        if (result && result->verdict != VERDICT_PASS)
             sample_fail("%s did not pass", test->name);
         if (result)
             g_array_append_val(times, taken);

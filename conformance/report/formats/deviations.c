@@ -2,7 +2,6 @@
 
 #include "common/text.h"
 #include "protocols/requirements/requirements.h"
-#include "report.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -114,22 +113,18 @@ static bool lists(const GPtrArray *deviations, const char *test, const char *id)
     return true;
 }
 
-void deviations_apply(const GPtrArray *deviations, json_t *result)
+void deviations_apply(const GPtrArray *deviations, struct result *result)
 {
-    const json_t *violations = json_object_get(result, "violations");
-    const char *test = json_text_of(result, "name");
-    const char *verdict = json_text_of(result, "verdict");
-
-    if (text_is(verdict, "pass") && lists(deviations, test, NULL))
-        json_object_set_new(result, "deviation", json_string("fixed"));
-    if (!text_is(verdict, "fail"))
+    if (result->verdict == VERDICT_PASS && lists(deviations, result->name, NULL))
+        result->deviation = DEVIATION_FIXED;
+    if (result->verdict != VERDICT_FAIL)
         return;
-    for (size_t i = 0; i < json_array_size(violations); i++) {
-        const json_t *violation = json_array_get(violations, i);
+    for (guint i = 0; i < result->violations->len; i++) {
+        const struct result_violation *violation = result->violations->pdata[i];
 
-        if (text_is(json_text_of(violation, "level"), "MUST") &&
-            !lists(deviations, test, json_text_of(violation, "requirement")))
+        if (violation->level == LEVEL_MUST &&
+            !lists(deviations, result->name, violation->requirement))
             return;
     }
-    json_object_set_new(result, "deviation", json_string("expected"));
+    result->deviation = DEVIATION_EXPECTED;
 }

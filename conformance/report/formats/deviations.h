@@ -2,14 +2,12 @@
 #ifndef FORMATS_DEVIATIONS_H
 #define FORMATS_DEVIATIONS_H
 
-#include "common/error.h"
-
-#include <jansson.h>
+#include "runner/results/result.h"
 
 /* Errors give file, line and cause. Free it with g_ptr_array_unref. */
 GPtrArray *deviations_load(const char *path, GError **error);
 
 /* Sets the result's `deviation`, if it has one. */
-void deviations_apply(const GPtrArray *deviations, json_t *result);
+void deviations_apply(const GPtrArray *deviations, struct result *result);
 
 #endif

@@ -1,10 +1,10 @@
 /* index.html: one file, with no script and nothing to fetch. */
 #include "report.h"
 
-#include "common/text.h"
 #include "markup.h"
 #include "protocols/requirements/requirements.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -30,14 +30,13 @@ static const char head[] =
     "path{fill:#b3261e;font-weight:bold}\n"
     "</style>\n";
 
-static void add_capture(GString *page, const json_t *result, const char *folder)
+static void add_capture(GString *page, const struct result *result, const char *folder)
 {
-    const char *name = json_text_of(result, "capture");
+    const char *name = or_empty(result->capture);
     g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *base = g_path_get_basename(name);
     g_autofree char *link = g_uri_escape_string(name, "/", false);
-    g_autofree char *transcript =
-        g_uri_escape_string(json_text_of(result, "transcript"), "/", false);
+    g_autofree char *transcript = g_uri_escape_string(or_empty(result->transcript), "/", false);
     g_autoptr(GMappedFile) file = *name ? g_mapped_file_new(path, false, NULL) : NULL;
 
     if (!file)
@@ -54,75 +53,68 @@ static void add_capture(GString *page, const json_t *result, const char *folder)
            base, link, transcript);
 }
 
-static void add_violation(GString *page, const json_t *violation)
+static void add_violation(GString *page, const struct result_violation *violation)
 {
-    const char *id = json_text_of(violation, "requirement");
+    const char *id = violation->requirement;
 
     if (*id)
-        markup(page, "<p><a href=\"#%s\">%s</a>: %s</p>", id, id, json_text_of(violation, "text"));
-    markup(page, "<pre>at %s: %s</pre>\n", markup_time(json_integer_of(violation, "time_ns")).text,
-           json_text_of(violation, "message"));
+        markup(page, "<p><a href=\"#%s\">%s</a>: %s</p>", id, id, violation->text);
+    markup(page, "<pre>at %s: %s</pre>\n", units_show_time(violation->time_ns).text,
+           violation->message);
 }
 
-static void add_problem(GString *page, const json_t *result, size_t number, const char *folder)
+static void add_problem(GString *page, const struct result *result, size_t number,
+                        const char *folder)
 {
-    const json_t *violations = json_object_get(result, "violations");
-    const char *verdict = json_text_of(result, "verdict");
+    const char *verdict = verdict_names[result->verdict];
 
     markup(page, "<section id=\"test-%zu\"><h3><span class=\"%s\">%s</span> %s%s</h3><p>%s</p>\n",
-           number, verdict, verdict, json_text_of(result, "name"),
-           *json_text_of(result, "deviation") ? " (a known deviation)" : "",
-           json_text_of(result, "title"));
-    for (size_t i = 0; i < json_array_size(violations); i++)
-        add_violation(page, json_array_get(violations, i));
-    if (*json_text_of(result, "reason"))
-        markup(page, "<pre>%s</pre>\n", json_text_of(result, "reason"));
-    markup_ladder(page, json_object_get(result, "exchange"));
-    markup(page, "<pre>%s</pre>\n", json_text_of(result, "again"));
+           number, verdict, verdict, result->name, result->deviation ? " (a known deviation)" : "",
+           result->title);
+    for (size_t i = 0; i < result->violations->len; i++)
+        add_violation(page, result->violations->pdata[i]);
+    if (*or_empty(result->reason))
+        markup(page, "<pre>%s</pre>\n", result->reason);
+    markup_ladder(page, result->exchange);
+    markup(page, "<pre>%s</pre>\n", or_empty(result->again));
     add_capture(page, result, folder);
     markup(page, "</section>\n");
 }
 
-static bool is_problem(const json_t *result)
+static bool breaks(const struct result *result, const char *id)
 {
-    const char *verdict = json_text_of(result, "verdict");
+    for (size_t i = 0; i < result->violations->len; i++) {
+        const struct result_violation *violation = result->violations->pdata[i];
 
-    return !text_is(verdict, "pass") && !text_is(verdict, "unsupported");
-}
-
-static bool breaks(const json_t *result, const char *id)
-{
-    const json_t *violations = json_object_get(result, "violations");
-
-    for (size_t i = 0; i < json_array_size(violations); i++) {
-        if (strcmp(json_text_of(json_array_get(violations, i), "requirement"), id) == 0)
+        if (strcmp(violation->requirement, id) == 0)
             return true;
     }
     return false;
 }
 
-static void add_requirement(GString *page, const json_t *tests, const struct requirement *rule)
+static void add_requirement(GString *page, const GPtrArray *tests, guint index)
 {
+    const struct requirement *rule = requirements_all()->pdata[index];
     g_autoptr(GString) links = g_string_new(NULL);
-    long long checks = 0;
+    uint64_t checks = 0;
 
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        const json_t *result = json_array_get(tests, i);
+    for (size_t i = 0; i < tests->len; i++) {
+        const struct result *result = tests->pdata[i];
 
-        checks += json_integer_of(json_object_get(result, "checked"), rule->id);
+        checks += result->checked[index];
         if (breaks(result, rule->id))
-            markup(links, " <a href=\"#test-%zu\">%s</a>", i, json_text_of(result, "name"));
+            markup(links, " <a href=\"#test-%zu\">%s</a>", i, result->name);
     }
     const char *verdict = checks > 0 ? "pass" : "untested";
 
     if (links->len > 0)
         verdict = rule->is_must ? "fail" : "warn";
-    markup(page, "<tr id=\"%s\"><td>%s<td class=\"%s\">%s<td>%lld<td>%s", rule->id, rule->id,
+    markup(page, "<tr id=\"%s\"><td>%s<td class=\"%s\">%s<td>%" PRIu64 "<td>%s", rule->id, rule->id,
            verdict, verdict, checks, rule->text);
     g_string_append_printf(page, "%s\n", links->str);
 }
 
-static void add_requirements(GString *page, const json_t *tests, const char *profile)
+static void add_requirements(GString *page, const GPtrArray *tests, const char *profile)
 {
     const GPtrArray *all = requirements_all();
     const char *section = "";
@@ -137,44 +129,43 @@ static void add_requirements(GString *page, const json_t *tests, const char *pro
         if (strcmp(rule->page, section) != 0)
             markup(page, "<tr><th colspan=\"4\"><h3>spec/%s</h3>\n", rule->page);
         section = rule->page;
-        add_requirement(page, tests, rule);
+        add_requirement(page, tests, i);
     }
     markup(page, "</table>\n");
 }
 
-static void add_tests(GString *page, const json_t *tests)
+static void add_tests(GString *page, const GPtrArray *tests)
 {
     markup(page, "<h2>Tests</h2>\n<table>\n");
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        const json_t *result = json_array_get(tests, i);
-        const char *verdict = json_text_of(result, "verdict");
+    for (size_t i = 0; i < tests->len; i++) {
+        const struct result *result = tests->pdata[i];
+        const char *verdict = verdict_names[result->verdict];
 
-        markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", json_text_of(result, "name"),
-               verdict, verdict, json_text_of(result, "title"), json_text_of(result, "reason"));
-        markup_plots(page, json_object_get(result, "traffic"));
+        markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", result->name, verdict,
+               verdict, result->title, or_empty(result->reason));
+        markup_plots(page, result->traffic);
         markup(page, "\n");
     }
     markup(page, "</table>\n");
 }
 
-char *report_html(const json_t *report, const char *folder)
+char *report_html(const struct report *report, const char *folder)
 {
-    const json_t *tests = json_object_get(report, "tests");
-    const json_t *run = json_object_get(report, "run");
+    const GPtrArray *tests = report->tests;
+    const struct report_run *run = report->run;
     g_autofree char *conclusion = report_sentence(report);
     GString *page = g_string_new(head);
 
-    markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", json_text_of(run, "name"),
-           json_text_of(run, "name"), conclusion);
-    markup(page, "<p>srdlab %s, profile %s, fabric %s%s%s, seed %lld</p>\n",
-           json_text_of(run, "srdlab"), json_text_of(run, "profile"), json_text_of(run, "fabric"),
-           *json_text_of(run, "kernel") ? " on " : "", json_text_of(run, "kernel"),
-           json_integer_of(run, "seed"));
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        if (is_problem(json_array_get(tests, i)))
-            add_problem(page, json_array_get(tests, i), i, folder);
+    markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", run->name, run->name,
+           conclusion);
+    markup(page, "<p>srdlab %s, profile %s, fabric %s%s%s, seed %" PRIu64 "</p>\n", run->srdlab,
+           run->profile, run->fabric, *or_empty(run->kernel) ? " on " : "", or_empty(run->kernel),
+           run->seed);
+    for (size_t i = 0; i < tests->len; i++) {
+        if (result_is_problem(tests->pdata[i]))
+            add_problem(page, tests->pdata[i], i, folder);
     }
-    add_requirements(page, tests, json_text_of(run, "profile"));
+    add_requirements(page, tests, run->profile);
     add_tests(page, tests);
     markup(page, "</html>\n");
     return g_string_free(page, false);

@@ -1,7 +1,8 @@
 #include "markup.h"
 
 #include "common/text.h"
-#include "report.h"
+
+#include <inttypes.h>
 
 enum {
     LADDER_WIDTH = 1060,
@@ -26,24 +27,18 @@ void markup(GString *page, const char *format, ...)
     g_string_append(page, escaped);
 }
 
-struct label markup_time(long long time)
+static void add_rung(GString *page, const struct exchange_event *rung, int y)
 {
-    return units_show_time((uint64_t)time);
-}
-
-static void add_rung(GString *page, const json_t *rung, int y)
-{
-    const char *way = json_text_of(rung, "way");
-    const char *text = json_text_of(rung, "text");
+    const char *text = rung->text;
     g_autofree char *label = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), LONGEST_LABEL));
-    bool is_out = text_is(way, "out");
+    bool is_out = rung->direction == DIRECTION_OUT;
 
     markup(page,
            "<g class=\"%s\"><title>%s</title><text x=\"0\" y=\"%d\">%s</text><text x=\"%d\" "
            "y=\"%d\">%s</text>",
-           json_is_true(json_object_get(rung, "marked")) ? "marked" : "", text, y,
-           markup_time(json_integer_of(rung, "time_ns")).text, HOST_X + 2 * ARROW, y - 4, label);
-    if (is_out || text_is(way, "in"))
+           rung->marked ? "marked" : "", text, y, units_show_time(rung->time_ns).text,
+           HOST_X + 2 * ARROW, y - 4, label);
+    if (rung->direction != DIRECTION_LOCAL)
         markup(page,
                "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><path d=\"M%d %d l%d -4 v8 z\"/>",
                HOST_X, PEER_X, y, y, is_out ? PEER_X : HOST_X, y, is_out ? -ARROW : ARROW);
@@ -52,9 +47,9 @@ static void add_rung(GString *page, const json_t *rung, int y)
     markup(page, "</g>\n");
 }
 
-void markup_ladder(GString *page, const json_t *exchange)
+void markup_ladder(GString *page, const GPtrArray *exchange)
 {
-    int rungs = (int)json_array_size(exchange);
+    int rungs = exchange ? (int)exchange->len : 0;
     int height = (rungs + 1) * ROW + MARGIN;
 
     if (rungs == 0)
@@ -69,24 +64,24 @@ void markup_ladder(GString *page, const json_t *exchange)
     markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>\n", PEER_X, PEER_X, MARGIN,
            height);
     for (int i = 0; i < rungs; i++)
-        add_rung(page, json_array_get(exchange, (size_t)i), MARGIN + (i + 1) * ROW);
+        add_rung(page, exchange->pdata[i], MARGIN + (i + 1) * ROW);
     markup(page, "</svg>\n");
 }
 
-static long long largest(const json_t *numbers)
+static uint64_t largest(const GArray *numbers)
 {
-    long long most = 1;
+    uint64_t most = 1;
 
-    for (size_t i = 0; i < json_array_size(numbers); i++)
-        most = MAX(most, json_integer_value(json_array_get(numbers, i)));
+    for (size_t i = 0; i < numbers->len; i++)
+        most = MAX(most, *AT(numbers, uint64_t, i));
     return most;
 }
 
 /* Upwards from the plot's base line. */
-static int height_of(const json_t *numbers, size_t index)
+static int height_of(const GArray *numbers, size_t index)
 {
-    return (int)((double)json_integer_value(json_array_get(numbers, index)) /
-                 (double)largest(numbers) * (double)PLOT_HEIGHT);
+    return (int)((double)*AT(numbers, uint64_t, index) / (double)largest(numbers) *
+                 (double)PLOT_HEIGHT);
 }
 
 static void begin_plot(GString *page, const char *top)
@@ -98,19 +93,19 @@ static void begin_plot(GString *page, const char *top)
            PLOT_HEIGHT + MARGIN);
 }
 
-void markup_plots(GString *page, const json_t *traffic)
+void markup_plots(GString *page, const struct traffic *traffic)
 {
-    const json_t *latency = json_object_get(traffic, "latency_ns");
-    const json_t *paths = json_object_get(traffic, "paths");
-    size_t points = json_array_size(latency);
-    size_t bars = json_array_size(paths);
-    g_autofree char *most = g_strdup_printf("up to %lld packets", largest(paths));
-    g_autofree char *slowest = g_strconcat("up to ", markup_time(largest(latency)).text, NULL);
-
-    if (points < 2 || bars == 0)
+    if (!traffic || traffic->latency_ns->len < 2 || traffic->paths->len == 0)
         return;
+    const GArray *latency = traffic->latency_ns;
+    const GArray *paths = traffic->paths;
+    size_t points = latency->len;
+    size_t bars = paths->len;
+    g_autofree char *most = g_strdup_printf("up to %" PRIu64 " packets", largest(paths));
+    g_autofree char *slowest = g_strconcat("up to ", units_show_time(largest(latency)).text, NULL);
+
     markup(page, "<details><summary>Latency and paths; median %s</summary>",
-           markup_time(json_integer_value(json_array_get(latency, points / 2))).text);
+           units_show_time(*AT(latency, uint64_t, points / 2)).text);
     begin_plot(page, slowest);
     markup(page, "<polyline points=\"");
     for (size_t i = 0; i < points; i++)

@@ -1,9 +1,7 @@
 #include "merge.h"
 
 #include "common/atomic_file.h"
-#include "common/json.h"
 #include "common/text.h"
-#include "report.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,20 +11,17 @@ enum {
 };
 
 struct merger {
-    json_t *report;
-    json_t *folders; /* by the test's name, as an index */
-    char *const *paths;
+    struct report *report;
+    GHashTable *folders; /* where each test came from, by its name */
 };
-
-static const char *const evidence[] = {"transcript", "capture"};
 
 static bool check_evidence(const char *name, const char *folder, GError **error)
 {
+    if (!name || !*name)
+        return true;
     g_autofree char *inside = g_canonicalize_filename(name, "/root");
     g_autofree char *path = g_build_filename(folder, name, NULL);
 
-    if (!*name)
-        return true;
     if (!g_str_has_prefix(inside, "/root/") || strcmp(inside + strlen("/root/"), name) != 0)
         return fail(error, "%s: '%.200s' is not a plain path inside the folder", folder, name);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
@@ -48,6 +43,8 @@ static bool copy_stream(FILE *source, const char *name, const char *target, GErr
 
 static bool copy_file(const char *name, const char *from, const char *to, GError **error)
 {
+    if (!name || !*name)
+        return true;
     g_autofree char *path = g_build_filename(from, name, NULL);
     g_autofree char *target = g_build_filename(to, name, NULL);
     FILE *source = fopen(path, "rbe");
@@ -62,37 +59,28 @@ static bool copy_file(const char *name, const char *from, const char *to, GError
 
 static bool copy_evidence(const struct merger *merger, const char *out, GError **error)
 {
-    const json_t *tests = json_object_get(merger->report, "tests");
+    for (guint i = 0; i < merger->report->tests->len; i++) {
+        const struct result *result = merger->report->tests->pdata[i];
+        const char *from = g_hash_table_lookup(merger->folders, result->name);
 
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        const json_t *result = json_array_get(tests, i);
-        const char *from =
-            merger->paths[json_integer_of(merger->folders, json_text_of(result, "name"))];
-
-        for (size_t kind = 0; kind < G_N_ELEMENTS(evidence); kind++) {
-            const char *name = json_text_of(result, evidence[kind]);
-
-            if (*name && !copy_file(name, from, out, error))
-                return false;
-        }
+        if (!copy_file(result->transcript, from, out, error) ||
+            !copy_file(result->capture, from, out, error))
+            return false;
     }
     return true;
 }
 
-static bool add_result(struct merger *merger, json_t *result, size_t index, GError **error)
+static bool add_result(struct merger *merger, json_t *json, char *folder, GError **error)
 {
-    const char *folder = merger->paths[index];
-    const char *name = json_text_of(result, "name");
+    struct result *result = schema_read(result_schema(), json);
 
-    if (json_object_get(merger->folders, name))
-        return fail(error, "%s: the test '%.200s' is in an earlier report too", folder, name);
-    json_object_set_new(merger->folders, name, json_count(index));
-    json_array_append(json_object_get(merger->report, "tests"), result);
-    for (size_t kind = 0; kind < G_N_ELEMENTS(evidence); kind++) {
-        if (!check_evidence(json_text_of(result, evidence[kind]), folder, error))
-            return false;
-    }
-    return true;
+    g_ptr_array_add(merger->report->tests, result);
+    json_array_append(merger->report->merged_tests, json);
+    if (!g_hash_table_insert(merger->folders, result->name, folder))
+        return fail(error, "%s: the test '%.200s' is in an earlier report too", folder,
+                    result->name);
+    return check_evidence(result->transcript, folder, error) &&
+           check_evidence(result->capture, folder, error);
 }
 
 static json_t *load(const char *path, GError **error)
@@ -113,44 +101,45 @@ static json_t *load(const char *path, GError **error)
     return report;
 }
 
-static bool add_report(struct merger *merger, size_t index, GError **error)
+static bool add_report(struct merger *merger, char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(merger->paths[index], "report.json", NULL);
+    g_autofree char *path = g_build_filename(folder, "report.json", NULL);
     g_autoptr(json_t) part = load(path, error);
     json_t *run = json_object_get(part, "run");
     json_t *tests = json_object_get(part, "tests");
-    const char *verdict;
-    json_t *count;
 
     if (!part)
         return false;
     if (json_integer_of(part, "format") != 1 || !json_is_object(run) || !json_is_array(tests))
         return fail(error, "%s: not a report of format 1", path);
-    if (!merger->report)
-        merger->report = report_new(json_incref(run));
-    if (!json_equal(run, json_object_get(merger->report, "run")))
+    if (!merger->report) {
+        merger->report = report_new(schema_read(report_run_schema(), run));
+        merger->report->merged_run = json_incref(run);
+        merger->report->merged_tests = json_array();
+    }
+    if (!json_equal(run, merger->report->merged_run))
         return fail(error, "%s: its IUT, seed or settings differ from the first report's", path);
-    json_object_foreach (json_object_get(merger->report, "summary"), verdict, count)
-        json_integer_set(count, json_integer_value(count) +
-                                    json_integer_of(json_object_get(part, "summary"), verdict));
+    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
+        merger->report->summary[verdict] +=
+            json_integer_of(json_object_get(part, "summary"), verdict_names[verdict]);
     for (size_t i = 0; i < json_array_size(tests); i++) {
-        if (!add_result(merger, json_array_get(tests, i), index, error))
+        if (!add_result(merger, json_array_get(tests, i), folder, error))
             return false;
     }
     return true;
 }
 
-json_t *merge_reports(char *const *folders, const char *out, GError **error)
+struct report *merge_reports(char *const *folders, const char *out, GError **error)
 {
-    g_autoptr(json_t) by_name = json_object();
-    struct merger merger = {NULL, by_name, folders};
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    struct merger merger = {NULL, by_name};
     bool is_sound = true;
 
     for (size_t i = 0; is_sound && folders[i]; i++)
-        is_sound = add_report(&merger, i, error);
+        is_sound = add_report(&merger, folders[i], error);
     /* An earlier report goes before any of its evidence is replaced. */
     if (is_sound && report_prepare(out, error) && copy_evidence(&merger, out, error))
         return merger.report;
-    json_decref(merger.report);
+    g_clear_pointer(&merger.report, report_free);
     return NULL;
 }

@@ -1,7 +1,6 @@
 #include "report.h"
 
 #include "common/atomic_file.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,46 +8,66 @@
 
 static const char *const file_names[] = {"junit.xml", "index.html", "report.json"};
 
-json_t *report_new(json_t *run)
+SCHEMA_DEFINE(report_run, REPORT_RUN_MEMBERS)
+
+struct report *report_new(struct report_run *run)
 {
-    return json_pack("{si so s{si si si si si} s[]}", "format", 1, "run", run, "summary", "pass", 0,
-                     "fail", 0, "warn", 0, "unsupported", 0, "error", 0, "tests");
+    return SCHEMA_NEW(report, .run = run, .tests = g_ptr_array_new_with_free_func(result_free));
 }
 
-void report_count(json_t *report, const json_t *result)
+void report_free(struct report *report)
 {
-    json_t *count =
-        json_object_get(json_object_get(report, "summary"), json_text_of(result, "verdict"));
-
-    json_integer_set(count, json_integer_value(count) + 1);
+    report_run_free(report->run);
+    g_ptr_array_unref(report->tests);
+    json_decref(report->merged_run);
+    json_decref(report->merged_tests);
+    g_free(report);
 }
 
-void report_add(json_t *report, json_t *result)
+void report_add(struct report *report, struct result *result)
 {
-    report_count(report, result);
-    json_array_append_new(json_object_get(report, "tests"), result);
+    report->summary[result->verdict]++;
+    g_ptr_array_add(report->tests, result);
 }
 
-long long report_deviations(const json_t *report, const char *kind)
+long long report_expected_failures(const struct report *report)
 {
-    const json_t *tests = json_object_get(report, "tests");
     long long count = 0;
 
-    for (size_t i = 0; i < json_array_size(tests); i++)
-        count += text_is(json_text_of(json_array_get(tests, i), "deviation"), kind);
+    for (guint i = 0; i < report->tests->len; i++)
+        count += ((const struct result *)report->tests->pdata[i])->deviation == DEVIATION_EXPECTED;
     return count;
 }
 
-enum conclusion report_conclusion(const json_t *report)
+enum conclusion report_conclusion(const struct report *report)
 {
-    const json_t *summary = json_object_get(report, "summary");
+    const long long *summary = report->summary;
 
-    if (json_integer_of(summary, "fail") > report_deviations(report, "expected"))
+    if (summary[VERDICT_FAIL] > report_expected_failures(report))
         return DOES_NOT_CONFORM;
-    if (json_integer_of(summary, "error") > 0 ||
-        json_integer_of(summary, "pass") + json_integer_of(summary, "warn") == 0)
+    if (summary[VERDICT_ERROR] > 0 || summary[VERDICT_PASS] + summary[VERDICT_WARN] == 0)
         return NO_VERDICT;
     return CONFORMS;
+}
+
+static char *report_json(const struct report *report)
+{
+    bool is_merged = report->merged_run != NULL;
+    json_t *run = is_merged ? json_incref(report->merged_run)
+                            : schema_write(report_run_schema(), report->run);
+    json_t *tests = is_merged ? json_incref(report->merged_tests) : json_array();
+    json_t *summary = json_object();
+
+    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
+        json_object_set_new(summary, verdict_names[verdict],
+                            json_integer(report->summary[verdict]));
+    for (guint i = 0; !is_merged && i < report->tests->len; i++)
+        json_array_append_new(tests, schema_write(result_schema(), report->tests->pdata[i]));
+    g_autoptr(json_t) json =
+        json_pack("{si so so so}", "format", 1, "run", run, "summary", summary, "tests", tests);
+    g_autofree char *dump = json_dumps(json, JSON_INDENT(2));
+
+    return g_strconcat(dump, "\n", NULL);
 }
 
 bool report_prepare(const char *folder, GError **error)
@@ -76,12 +95,11 @@ static struct atomic_file *atomic_file_file(const char *folder, const char *name
 }
 
 /* None gets its name until all are on the disk. */
-bool report_save(const json_t *report, const char *folder, GError **error)
+bool report_save(const struct report *report, const char *folder, GError **error)
 {
     g_autofree char *html = report_html(report, folder);
     g_autofree char *junit = report_junit(report);
-    g_autofree char *dump = json_dumps(report, JSON_INDENT(2));
-    g_autofree char *json = g_strconcat(dump, "\n", NULL);
+    g_autofree char *json = report_json(report);
     const char *const texts[] = {junit, html, json};
     g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)atomic_file_free);
 

@@ -11,7 +11,7 @@ struct search {
     char *file;
 };
 
-static json_t *run_without(const struct search *search, unsigned first, unsigned count)
+static struct result *run_without(const struct search *search, unsigned first, unsigned count)
 {
     static const char *const no_folders[] = {NULL};
     g_autofree char *text = plan_text(search->plan, first, count);
@@ -21,19 +21,22 @@ static json_t *run_without(const struct search *search, unsigned first, unsigned
 
     if (!test.scenario)
         g_error("a generated scenario is wrong: %s", error->message);
-    json_t *result = session_run(search->session, &test);
+    struct result *result = session_run(search->session, &test);
 
     scenario_free(test.scenario);
     return result;
 }
 
-static json_t *first_requirement(const json_t *result)
+/* NULL if there is no violation. */
+static const char *first_requirement(const struct result *result)
 {
-    return json_object_get(json_array_get(json_object_get(result, "violations"), 0), "requirement");
+    const struct result_violation *first = result_first_violation(result);
+
+    return first ? first->requirement : NULL;
 }
 
 /* Drops ever smaller runs of events, as long as the same requirement is still broken. */
-static void shrink(const struct search *search, const json_t *failure)
+static void shrink(const struct search *search, const struct result *failure)
 {
     GPtrArray *events = search->plan->events;
 
@@ -41,9 +44,9 @@ static void shrink(const struct search *search, const json_t *failure)
         bool dropped_any = false;
 
         for (unsigned first = 0; first + count <= events->len;) {
-            g_autoptr(json_t) result = run_without(search, first, count);
+            g_autoptr(result_t) result = run_without(search, first, count);
 
-            if (json_equal(first_requirement(result), first_requirement(failure))) {
+            if (g_strcmp0(first_requirement(result), first_requirement(failure)) == 0) {
                 g_ptr_array_remove_range(events, first, count);
                 dropped_any = true;
             } else {
@@ -55,7 +58,7 @@ static void shrink(const struct search *search, const json_t *failure)
     }
 }
 
-json_t *explore_seed(struct session *session, uint64_t seed, const char *folder)
+struct result *explore_seed(struct session *session, uint64_t seed, const char *folder)
 {
     g_autofree char *name = g_strdup_printf("explore-%" PRIu64, seed);
     g_autofree char *base = g_strconcat(name, ".srd", NULL);
@@ -64,22 +67,21 @@ json_t *explore_seed(struct session *session, uint64_t seed, const char *folder)
                             plan_new(seed, session_identity(session), session_capabilities(session),
                                      session_profile(session)),
                             name, file};
-    json_t *result = run_without(&search, 0, 0);
+    struct result *result = run_without(&search, 0, 0);
 
     /* Each try at a hang would cost the whole timeout. */
     if (first_requirement(result) && session_hangs(session) == 0) {
         shrink(&search, result);
-        g_autoptr(json_t) shrunk = run_without(&search, 0, 0);
+        g_autoptr(result_t) shrunk = run_without(&search, 0, 0);
 
         /* An IUT that does not repeat itself keeps its first failure. */
-        if (first_requirement(shrunk))
-            json_object_update(result, shrunk);
+        if (first_requirement(shrunk)) {
+            result_free(result);
+            result = g_steal_pointer(&shrunk);
+        }
     }
-    if (!result_is(result, "pass")) {
-        g_autofree char *text = plan_text(search.plan, 0, 0);
-
-        json_object_set_new(result, "scenario", json_string(text));
-    }
+    if (result->verdict != VERDICT_PASS)
+        result->scenario = plan_text(search.plan, 0, 0);
     plan_free(search.plan);
     return result;
 }

@@ -5,6 +5,6 @@
 #include "runner/session/session.h"
 
 /* The result. One that did not pass has the text to save in `folder` as its `scenario`. */
-json_t *explore_seed(struct session *session, uint64_t seed, const char *folder);
+struct result *explore_seed(struct session *session, uint64_t seed, const char *folder);
 
 #endif

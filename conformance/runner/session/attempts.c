@@ -1,7 +1,6 @@
 #include "attempts.h"
 
 #include "common/text.h"
-#include "result.h"
 #include "runner/testbed/real_time.h"
 
 enum {
@@ -34,40 +33,38 @@ static bool is_certain(const struct testbed *testbed)
     return false;
 }
 
-static void note_setback(struct attempts *attempts, const json_t *result, const char *disturbance)
+static void note_setback(struct attempts *attempts, const struct result *result,
+                         const char *disturbance)
 {
-    const json_t *first = json_array_get(json_object_get(result, "violations"), 0);
+    const struct result_violation *first = result_first_violation(result);
 
     if (!attempts->setbacks)
-        attempts->setbacks = json_array();
-    json_array_append_new(attempts->setbacks,
-                          json_pack("{sO sO* sO* ss*}", "verdict",
-                                    json_object_get(result, "verdict"), "requirement",
-                                    json_object_get(first, "requirement"), "message",
-                                    json_object_get(first, "message"), "disturbance", disturbance));
+        attempts->setbacks = g_ptr_array_new_with_free_func(attempt_free);
+    g_ptr_array_add(attempts->setbacks,
+                    SCHEMA_NEW(attempt, result->verdict,
+                               g_strdup(first ? first->requirement : NULL),
+                               g_strdup(first ? first->message : NULL), g_strdup(disturbance)));
 }
 
-static void give_up(const struct attempts *attempts, json_t *result)
+static void give_up(const struct attempts *attempts, struct result *result)
 {
     const char *disturbance = NULL;
 
-    for (size_t i = 0; i < json_array_size(attempts->setbacks); i++) {
-        const json_t *text = json_object_get(json_array_get(attempts->setbacks, i), "disturbance");
-
-        disturbance = text ? json_string_value(text) : disturbance;
-    }
-    json_object_set_new(result, "verdict", json_string("error"));
-    json_object_set_new(result, "reason",
-                        json_sprintf("%u of %u attempts were disturbed, and none passed: %s",
-                                     attempts->count - attempts->clean_failures, attempts->count,
-                                     disturbance));
-    json_array_clear(json_object_get(result, "violations"));
+    for (guint i = attempts->setbacks->len; !disturbance && i-- > 0;)
+        disturbance = ((const struct attempt *)attempts->setbacks->pdata[i])->disturbance;
+    result->verdict = VERDICT_ERROR;
+    g_free(result->reason);
+    result->reason =
+        g_strdup_printf("%u of %u attempts were disturbed, and none passed: %s",
+                        attempts->count - attempts->clean_failures, attempts->count, disturbance);
+    g_ptr_array_set_size(result->violations, 0);
 }
 
-bool attempts_settle(struct attempts *attempts, json_t *result, const struct testbed *testbed)
+bool attempts_settle(struct attempts *attempts, struct result *result,
+                     const struct testbed *testbed)
 {
-    bool has_failed = result_is(result, "fail") || result_is(result, "warn");
-    bool is_open = has_failed ? !is_certain(testbed) : result_is(result, "unsupported");
+    bool has_failed = result->verdict == VERDICT_FAIL || result->verdict == VERDICT_WARN;
+    bool is_open = has_failed ? !is_certain(testbed) : result->verdict == VERDICT_UNSUPPORTED;
     g_autofree char *disturbance =
         is_open && testbed->clock.now > 0 ? real_time_disturbance(testbed->backend) : NULL;
 
@@ -80,8 +77,7 @@ bool attempts_settle(struct attempts *attempts, json_t *result, const struct tes
         return false;
     if (is_open && has_failed)
         give_up(attempts, result);
-    json_object_set_new(result, "slack_ns", json_count(testbed->recorder->slack));
-    if (attempts->setbacks)
-        json_object_set_new(result, "setbacks", g_steal_pointer(&attempts->setbacks));
+    result->slack_ns = testbed->recorder->slack;
+    result->attempts = g_steal_pointer(&attempts->setbacks);
     return true;
 }

@@ -3,14 +3,14 @@
 #ifndef SESSION_ATTEMPTS_H
 #define SESSION_ATTEMPTS_H
 
-#include "common/json.h"
+#include "runner/results/result.h"
 #include "runner/testbed/testbed.h"
 
 /* For one test. Starts zeroed. */
 struct attempts {
     unsigned count;
     unsigned clean_failures;
-    json_t *setbacks;
+    GPtrArray *setbacks; /* of struct attempt, or NULL */
 };
 
 /* Whether the next attempt is to make up for the runner's stalls, since two were not spared them.
@@ -19,6 +19,7 @@ bool attempts_should_widen_slack(const struct attempts *attempts);
 
 /* Whether that result is the test's. If so, it gains the story of the earlier ones, and may have
  * become an error. */
-bool attempts_settle(struct attempts *attempts, json_t *result, const struct testbed *testbed);
+bool attempts_settle(struct attempts *attempts, struct result *result,
+                     const struct testbed *testbed);
 
 #endif

@@ -22,28 +22,27 @@ static const char *advice_for(const struct test *test)
 static bool check(struct session *session, const struct test *test, struct checkup *checkup,
                   GError **error)
 {
-    g_autoptr(json_t) first = session_run(session, test);
-    const json_t *violation = json_array_get(json_object_get(first, "violations"), 0);
+    g_autoptr(result_t) first = session_run(session, test);
+    const struct result_violation *violation = result_first_violation(first);
 
     /* As on a network that the runner does not control. */
-    if (result_is(first, "unsupported") && !text_is(test->name, "1-message")) {
+    if (first->verdict == VERDICT_UNSUPPORTED && !text_is(test->name, "1-message")) {
         g_string_append_printf(checkup->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
-                               json_text_of(first, "reason"));
+                               first->reason);
         return true;
     }
-    if (!result_is(first, "pass"))
+    if (first->verdict != VERDICT_PASS)
         return fail(error,
                     "the adapter fails its check, so nothing is said of its protocol.\n"
                     "  wanted: %s\n  got: %s\n  %s",
-                    test->scenario->title,
-                    violation ? json_text_of(violation, "message") : json_text_of(first, "reason"),
+                    test->scenario->title, violation ? violation->message : first->reason,
                     advice_for(test));
     g_string_append_printf(checkup->passed, "ok  %s\n", test->scenario->title);
-    if (!json_object_get(first, "fingerprint") || !text_is(test->name, "2-drop"))
+    if (!first->fingerprint || !text_is(test->name, "2-drop"))
         return true;
-    g_autoptr(json_t) second = session_run(session, test);
+    g_autoptr(result_t) second = session_run(session, test);
 
-    if (json_equal(json_object_get(first, "fingerprint"), json_object_get(second, "fingerprint")))
+    if (text_is(second->fingerprint, first->fingerprint))
         g_string_append(checkup->passed, "ok  The same seed gives the same packets\n");
     else
         checkup->instability =

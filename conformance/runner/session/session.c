@@ -161,15 +161,14 @@ unsigned session_hangs(const struct session *session)
     return session->hangs;
 }
 
-static void keep_evidence(const struct session_options *options, json_t *result,
+static void keep_evidence(const struct session_options *options, struct result *result,
                           const struct testbed *testbed)
 {
-    bool is_wanted =
-        options->keep || !(result_is(result, "pass") || result_is(result, "unsupported"));
+    bool is_wanted = options->keep || result_is_problem(result);
     g_autoptr(GError) error = NULL;
 
     if (options->out && is_wanted && !result_save_evidence(result, testbed, options->out, &error))
-        json_object_set_new(result, "unsaved", protocol_text(error->message));
+        result->save_error = result_text(error->message);
 }
 
 static unsigned instances_open(const struct session *session)
@@ -199,12 +198,13 @@ static struct script *play_once(struct session *session, const struct test *test
     return play(test->scenario, session->iuts, &how);
 }
 
-static json_t *run_on(struct session *session, struct iut_target *target, const struct test *test)
+static struct result *run_on(struct session *session, struct iut_target *target,
+                             const struct test *test)
 {
     const struct scenario *scenario = test->scenario;
     struct attempts attempts = {0};
     struct script *script = NULL;
-    json_t *result = NULL;
+    struct result *result = NULL;
     g_autoptr(GError) error = NULL;
 
     if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
@@ -218,7 +218,7 @@ static json_t *run_on(struct session *session, struct iut_target *target, const 
     }
     do {
         g_clear_pointer(&script, play_free);
-        json_decref(result);
+        result_free(result);
         script = play_once(session, test, attempts_should_widen_slack(&attempts));
         result = result_of_play(test, script);
     } while (session->network && !attempts_settle(&attempts, result, script->testbed));
@@ -239,32 +239,32 @@ static json_t *run_in_child(void *context, volatile uint64_t *pulse)
     struct iut_target target = job->session->options.target;
 
     target.pulse = pulse;
-    json_t *result = run_on(job->session, &target, job->test);
+    struct result *result = run_on(job->session, &target, job->test);
 
     *pulse = 0;
     session_stop_instances(job->session);
-    return result;
+    return result_into_json(result);
 }
 
 /* A plugin that goes down leaves no transcript, so the test is played again with the plugin behind
  * the JSON carrier, which can tell at which request it happened. */
-static json_t *run_plugin(struct session *session, const struct test *test)
+static struct result *run_plugin(struct session *session, const struct test *test)
 {
     struct job job = {session, test};
     struct iut_target command = command_of(session);
     g_autoptr(GError) error = NULL;
-    json_t *result = isolate(run_in_child, &job, command.timeout, &error);
+    json_t *json = isolate(run_in_child, &job, command.timeout, &error);
 
-    if (result)
-        return result;
+    if (json)
+        return result_from_json(json);
     unsigned hangs = session->hangs + (error->code == ERROR_IUT_HUNG);
+    struct result *result = run_on(session, &command, test);
 
-    result = run_on(session, &command, test);
     session_stop_instances(session);
     session->hangs = hangs;
-    if (result_is(result, "fail"))
+    if (result->verdict == VERDICT_FAIL)
         return result;
-    json_decref(result);
+    result_free(result);
     return result_of_error(test, error);
 }
 
@@ -332,7 +332,7 @@ static bool can_run(const struct session *session, const struct test *test, GErr
            fail(error, SESSION_NOT_RUN ", since the IUT hung or did not start %d times", MAX_HANGS);
 }
 
-json_t *session_run(struct session *session, const struct test *test)
+struct result *session_run(struct session *session, const struct test *test)
 {
     g_autoptr(GError) error = NULL;
 

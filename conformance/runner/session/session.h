@@ -46,6 +46,6 @@ void session_stop_instances(struct session *session);
 #define SESSION_NOT_RUN "not run"
 
 /* A test depends only on the seed and its own name, not on which others run. */
-json_t *session_run(struct session *session, const struct test *test);
+struct result *session_run(struct session *session, const struct test *test);
 
 #endif

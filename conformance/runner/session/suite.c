@@ -273,12 +273,12 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     return added;
 }
 
-json_t *suite_requirement_ids(const struct test *test)
+char **suite_requirement_ids(const struct test *test)
 {
     const GPtrArray *rules = test->scenario->rules;
-    json_t *ids = json_array();
+    char **ids = g_new0(char *, rules->len + 1);
 
     for (guint i = 0; i < rules->len; i++)
-        json_array_append_new(ids, json_string(((const struct requirement *)rules->pdata[i])->id));
+        ids[i] = g_strdup(((const struct requirement *)rules->pdata[i])->id);
     return ids;
 }

@@ -5,8 +5,6 @@
 #include "protocols/srd/replay/flow.h"
 #include "runner/scenario/scenario.h"
 
-#include <jansson.h>
-
 struct test {
     char *name;
     struct scenario *scenario;
@@ -41,7 +39,7 @@ char *suite_compile(const struct flow *flow, enum role role, const struct srdlab
 bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
                     GError **error);
 
-/* Those that its scenario cites. */
-json_t *suite_requirement_ids(const struct test *test);
+/* The ids that its scenario cites. Free them with g_strfreev. */
+char **suite_requirement_ids(const struct test *test);
 
 #endif

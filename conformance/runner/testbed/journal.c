@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "iut/protocol.h"
 #include "protocols/srd/codec/describe.h"
+#include "runner/results/result.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -196,11 +197,11 @@ char *journal_transcript(const struct journal *journal)
     return g_string_free(text, false);
 }
 
-static const char *way_of(const struct entry *entry)
+static enum direction direction_of(const struct entry *entry)
 {
     if (entry->frame == 0)
-        return "local";
-    return entry->kind == ENTRY_CALL ? "in" : "out";
+        return DIRECTION_LOCAL;
+    return entry->kind == ENTRY_CALL ? DIRECTION_IN : DIRECTION_OUT;
 }
 
 /* One past the host's entry with that frame, or else its last one by that time. */
@@ -220,12 +221,12 @@ static guint end_of_exchange(const struct journal *journal, const char *host, ui
     return end;
 }
 
-json_t *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
-                         uint64_t frame)
+GPtrArray *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
+                            uint64_t frame)
 {
     g_autoptr(GHashTable) first_psns = key_table_new(g_free);
     guint end = end_of_exchange(journal, host, time, frame);
-    json_t *rungs = json_array();
+    GPtrArray *rungs = g_ptr_array_new_with_free_func(exchange_event_free);
 
     for (guint i = 0; i < end; i++) {
         const struct entry *entry = journal->entries->pdata[i];
@@ -240,11 +241,10 @@ json_t *journal_exchange(const struct journal *journal, const char *host, uint64
         } else {
             describe_message(text, entry);
         }
-        json_array_append_new(rungs, json_pack("{sI ss so sb}", "time_ns", (json_int_t)entry->time,
-                                               "way", way_of(entry), "text",
-                                               protocol_text(text->str), "marked", i + 1 == end));
-        if (json_array_size(rungs) > RUNGS)
-            json_array_remove(rungs, 0);
+        g_ptr_array_add(rungs, SCHEMA_NEW(exchange_event, entry->time, direction_of(entry),
+                                          result_text(text->str), .marked = i + 1 == end));
+        if (rungs->len > RUNGS)
+            g_ptr_array_remove_index(rungs, 0);
     }
     return rungs;
 }

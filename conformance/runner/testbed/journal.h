@@ -4,8 +4,6 @@
 
 #include "iut/iut.h"
 
-#include <jansson.h>
-
 /* The packets of a foreign stack are shown as bytes. */
 struct journal *journal_new(bool is_foreign);
 void journal_free(struct journal *journal);
@@ -20,9 +18,10 @@ void journal_note(struct journal *journal, uint64_t time, const char *format, ..
 
 char *journal_transcript(const struct journal *journal);
 
-/* The last things that a host did and got, up to that frame or, if it is 0, that time. */
-json_t *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
-                         uint64_t frame);
+/* A host's last packets, requests and events, up to that frame or, if it is 0, that time. The
+ * array is of struct exchange_event. */
+GPtrArray *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
+                            uint64_t frame);
 
 /* The packets as that host saw them, which is what its frame numbers count. */
 bool journal_write_capture(const struct journal *journal, const char *host,
