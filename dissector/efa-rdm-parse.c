@@ -152,7 +152,7 @@ void efa_rdm_parse(tvbuff_t *tvb, efa_rdm_packet_t *packet)
     check_lengths(packet);
 }
 
-bool efa_rdm_is_sound(const efa_rdm_packet_t *packet)
+bool efa_rdm_is_well_formed(const efa_rdm_packet_t *packet)
 {
     for (int finding = 0; finding < EFA_RDM_FINDING_COUNT; finding++) {
         if (finding != EFA_RDM_CUT && packet->found[finding]) {

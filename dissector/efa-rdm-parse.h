@@ -9,7 +9,7 @@
 
 typedef enum {
     // These end the parsing.
-    EFA_RDM_CUT, // By the capture, so no fault of the packet.
+    EFA_RDM_CUT, // Cut by the snap length, so the packet is not at fault.
     EFA_RDM_TRUNCATED,
     EFA_RDM_UNKNOWN_VERSION,
     EFA_RDM_UNKNOWN_TYPE,
@@ -27,7 +27,7 @@ enum {
     EFA_RDM_MAX_ITEMS = 24
 };
 
-// Never empty, and captured in full.
+// A field that is not empty, and was captured in full.
 typedef struct {
     efa_rdm_field_t field;
     int offset;
@@ -50,6 +50,6 @@ typedef struct {
 void efa_rdm_parse(tvbuff_t *tvb, efa_rdm_packet_t *packet);
 
 // Whether the type is known, and the captured bytes show no fault.
-bool efa_rdm_is_sound(const efa_rdm_packet_t *packet);
+bool efa_rdm_is_well_formed(const efa_rdm_packet_t *packet);
 
 #endif

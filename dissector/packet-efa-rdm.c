@@ -19,7 +19,7 @@
 static int proto_efa_rdm;
 static dissector_handle_t efa_rdm_handle;
 
-// It follows SRD's own summary, which tells of retransmissions.
+// Appends to SRD's own summary, which already marks retransmissions.
 static void append_info(column_info *columns, const efa_rdm_packet_t *packet)
 {
     static const struct {
@@ -46,7 +46,7 @@ static void append_info(column_info *columns, const efa_rdm_packet_t *packet)
     if (packet->has_data) {
         col_append_fstr(columns, COL_INFO, " Data=%d", packet->data_size);
     }
-    if (packet->type != NULL && !efa_rdm_is_sound(packet)) {
+    if (packet->type != NULL && !efa_rdm_is_well_formed(packet)) {
         col_append_str(columns, COL_INFO, " [Malformed]");
     }
 }
@@ -88,7 +88,7 @@ static srd_ws_bool dissect_efa_rdm_heuristic(tvbuff_t *tvb, packet_info *pinfo, 
     }
     efa_rdm_packet_t packet;
     efa_rdm_parse(tvb, &packet);
-    if (!efa_rdm_is_sound(&packet)) {
+    if (!efa_rdm_is_well_formed(&packet)) {
         return false;
     }
     show(tvb, pinfo, root, &packet);

@@ -123,8 +123,8 @@ static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void
     return captured;
 }
 
-// A whole packet is known by its CRC. A cut one has none, so it must be exactly as this version
-// sends it.
+// A whole packet is recognised by its CRC. A truncated one has none, so its header must be exactly
+// as this version sends it.
 static bool looks_like_srd(tvbuff_t *tvb, const packet_info *pinfo)
 {
     if (srd_peek_length(tvb, 0) == 0) {
@@ -139,7 +139,7 @@ static bool looks_like_srd(tvbuff_t *tvb, const packet_info *pinfo)
                                   packet.body_offset == srd_header_size(packet.type));
 }
 
-// Each datagram is judged alone. Tying a UDP conversation to SRD would save little, as a context
+// Each datagram is tested alone. Tying a UDP conversation to SRD would save little, as a context
 // has so many, and would claim whatever uses those ports next.
 static srd_ws_bool dissect_srd_heuristic(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
                                          void *data)

@@ -8,14 +8,14 @@ enum {
     NS_PER_SECOND = 1000000000,
 };
 
-// The packet in hand.
+// The packet that is being analysed.
 typedef struct {
     const srd_datagram_t *datagram;
     const srd_packet_t *packet;
     srd_context_t *context;
     srd_request_t *request;
     srd_analysis_t *result;
-} work_t;
+} current_packet_t;
 
 // The base never moves once it is set, or earlier frames would change their numbers.
 static void choose_base(srd_context_t *context, const srd_packet_t *packet)
@@ -45,10 +45,10 @@ static uint32_t number_of(const srd_request_t *request, uint32_t attempt)
 }
 
 // The walk is short, because number_of stays near the head of the list.
-static srd_transmission_t *need_transmission(const work_t *work)
+static srd_transmission_t *ensure_transmission(const current_packet_t *current)
 {
-    uint32_t number = number_of(work->request, (uint32_t)work->packet->value[SRD_F_ATTEMPT]);
-    srd_transmission_t **link = &work->request->latest;
+    uint32_t number = number_of(current->request, (uint32_t)current->packet->value[SRD_F_ATTEMPT]);
+    srd_transmission_t **link = &current->request->latest;
     while (*link != NULL && (*link)->number > number) {
         link = &(*link)->earlier;
     }
@@ -72,28 +72,28 @@ static bool is_spurious(const srd_request_t *request, const srd_transmission_t *
            nstime_cmp(&request->answer_time, &transmission->time) <= 0;
 }
 
-static void note_retransmission(const work_t *work, srd_transmission_t *transmission)
+static void note_retransmission(const current_packet_t *current, srd_transmission_t *transmission)
 {
-    srd_analysis_t *result = work->result;
+    srd_analysis_t *result = current->result;
     const srd_transmission_t *earlier = transmission->earlier;
     result->retransmission = true;
-    if (work->request->first != transmission) {
-        result->retransmission_of = work->request->first->frame;
+    if (current->request->first != transmission) {
+        result->retransmission_of = current->request->first->frame;
     }
     if (earlier != NULL && earlier->frame != 0 && earlier->number + 1 == transmission->number) {
         result->previous = earlier;
     }
-    transmission->spurious = is_spurious(work->request, transmission);
+    transmission->spurious = is_spurious(current->request, transmission);
     result->spurious = transmission->spurious;
 }
 
-static void note_new_psn(const work_t *work)
+static void note_new_psn(const current_packet_t *current)
 {
-    srd_context_t *context = work->context;
-    srd_request_t *request = work->request;
-    request->is_read = work->packet->type == SRD_READ;
-    request->dest_qp = (uint16_t)work->packet->value[SRD_F_DEST_QP];
-    request->src_qp = (uint16_t)work->packet->value[SRD_F_SRC_QP];
+    srd_context_t *context = current->context;
+    srd_request_t *request = current->request;
+    request->is_read = current->packet->type == SRD_READ;
+    request->dest_qp = (uint16_t)current->packet->value[SRD_F_DEST_QP];
+    request->src_qp = (uint16_t)current->packet->value[SRD_F_SRC_QP];
     // SRD-RDMA-8: an ACK does not resolve a READ.
     if (!request->is_read && request->answer_frame == 0) {
         srd_psn_set_add(&context->unanswered, request->psn, request->psn);
@@ -101,56 +101,56 @@ static void note_new_psn(const work_t *work)
 }
 
 // Retransmissions are late by nature, so only first transmissions count.
-static void note_order(const work_t *work)
+static void note_order(const current_packet_t *current)
 {
-    uint64_t psn = work->request->psn;
-    if (psn < work->context->highest_psn) {
-        work->result->reorder_distance = work->context->highest_psn - psn;
+    uint64_t psn = current->request->psn;
+    if (psn < current->context->highest_psn) {
+        current->result->reorder_distance = current->context->highest_psn - psn;
     } else {
-        work->context->highest_psn = psn;
+        current->context->highest_psn = psn;
     }
 }
 
-static void follow_request(const work_t *work, srd_transmission_t *transmission)
+static void follow_request(const current_packet_t *current, srd_transmission_t *transmission)
 {
-    srd_request_t *request = work->request;
-    srd_analysis_t *result = work->result;
-    bool is_data = srd_is_data(work->packet);
+    srd_request_t *request = current->request;
+    srd_analysis_t *result = current->result;
+    bool is_data = srd_is_data(current->packet);
     result->has_port = true;
-    result->port = work->datagram->source_port;
+    result->port = current->datagram->source_port;
     result->seen_before = request->first != NULL;
-    result->reset_frame = is_data ? work->context->reset_frame : 0;
+    result->reset_frame = is_data ? current->context->reset_frame : 0;
     if (transmission->frame != 0) {
         result->duplicate_of = transmission->frame;
         return;
     }
-    transmission->frame = work->datagram->frame;
-    transmission->time = work->datagram->time;
-    transmission->port = work->datagram->source_port;
-    transmission->label = (uint8_t)work->packet->value[SRD_F_PATH];
-    transmission->verified = srd_is_verified(work->packet);
+    transmission->frame = current->datagram->frame;
+    transmission->time = current->datagram->time;
+    transmission->port = current->datagram->source_port;
+    transmission->label = (uint8_t)current->packet->value[SRD_F_PATH];
+    transmission->verified = srd_is_verified(current->packet);
 
     if (is_data && request->first == NULL) {
-        note_new_psn(work);
+        note_new_psn(current);
     }
     if (request->first == NULL || transmission->number < request->first->number) {
         request->first = transmission;
     }
     if (transmission->number > 0) {
-        note_retransmission(work, transmission);
+        note_retransmission(current, transmission);
     } else if (is_data) {
-        note_order(work);
+        note_order(current);
     }
 }
 
-static void answer(const work_t *work, srd_request_t *request, uint8_t verdict)
+static void answer(const current_packet_t *current, srd_request_t *request, uint8_t verdict)
 {
-    srd_analysis_t *result = work->result;
+    srd_analysis_t *result = current->result;
     if (request->answer_frame != 0) {
         return;
     }
-    request->answer_frame = work->datagram->frame;
-    request->answer_time = work->datagram->time;
+    request->answer_frame = current->datagram->frame;
+    request->answer_time = current->datagram->time;
     request->verdict = verdict;
     result->newly_answered++;
     if (verdict != SRD_ACCEPTED) {
@@ -160,55 +160,56 @@ static void answer(const work_t *work, srd_request_t *request, uint8_t verdict)
 }
 
 // Each PSN leaves the set when it is answered, so a range that is repeated costs next to nothing.
-static void answer_span(const work_t *work, uint64_t first, uint64_t last, uint8_t verdict)
+static void answer_span(const current_packet_t *current, uint64_t first, uint64_t last,
+                        uint8_t verdict)
 {
     uint64_t psn = first;
-    while (srd_psn_set_find(&work->context->unanswered, psn, last, &psn)) {
-        srd_psn_set_remove(&work->context->unanswered, psn);
-        answer(work, srd_request_of(work->context, psn), verdict);
+    while (srd_psn_set_find(&current->context->unanswered, psn, last, &psn)) {
+        srd_psn_set_remove(&current->context->unanswered, psn);
+        answer(current, srd_request_of(current->context, psn), verdict);
     }
 }
 
-static void take_verdicts(const work_t *work)
+static void take_verdicts(const current_packet_t *current)
 {
-    const srd_packet_t *packet = work->packet;
-    srd_request_t *request = work->request;
+    const srd_packet_t *packet = current->packet;
+    srd_request_t *request = current->request;
     uint8_t verdict = (uint8_t)packet->value[SRD_F_VERDICT];
-    work->result->rejection = verdict;
+    current->result->rejection = verdict;
     // SRD-RDMA-8: a RESPONSE resolves only a READ, and an ACK anything else.
     if (request->first == NULL || request->is_read == (packet->type == SRD_RESPONSE)) {
-        srd_psn_set_remove(&work->context->unanswered, request->psn);
-        answer(work, request, verdict);
+        srd_psn_set_remove(&current->context->unanswered, request->psn);
+        answer(current, request, verdict);
     }
     uint64_t floor = packet->value[SRD_F_FLOOR];
     for (int i = 0; i < packet->range_count; i++) {
         const srd_range_t *range = &packet->ranges[i];
-        answer_span(work, floor + range->first, floor + range->last, range->verdict);
+        answer_span(current, floor + range->first, floor + range->last, range->verdict);
     }
     if (packet->type == SRD_RESPONSE) {
-        work->result->has_read = request->is_read;
-        work->result->seen_before = request->body_seen;
+        current->result->has_read = request->is_read;
+        current->result->seen_before = request->body_seen;
         request->body_seen |= packet->body_size > 0;
     }
 }
 
-static void measure_rtt(const work_t *work, const srd_transmission_t *trigger)
+static void measure_rtt(const current_packet_t *current, const srd_transmission_t *trigger)
 {
-    uint64_t hold_ns = work->packet->value[SRD_F_HOLD_NS];
+    uint64_t hold_ns = current->packet->value[SRD_F_HOLD_NS];
     nstime_t hold = {(time_t)(hold_ns / NS_PER_SECOND), (int)(hold_ns % NS_PER_SECOND)};
     nstime_t elapsed;
-    nstime_delta(&elapsed, &work->datagram->time, &trigger->time);
+    nstime_delta(&elapsed, &current->datagram->time, &trigger->time);
     // Coarse or disordered timestamps give no sample rather than a negative one.
     if (nstime_cmp(&elapsed, &hold) >= 0) {
-        nstime_delta(&work->result->rtt, &elapsed, &hold);
-        work->result->has_rtt = true;
+        nstime_delta(&current->result->rtt, &elapsed, &hold);
+        current->result->has_rtt = true;
     }
 }
 
 // A transmission that arrived makes every later one spurious.
-static void note_arrival(const work_t *work, srd_transmission_t *trigger)
+static void note_arrival(const current_packet_t *current, srd_transmission_t *trigger)
 {
-    srd_request_t *request = work->request;
+    srd_request_t *request = current->request;
     if (request->first_arrival != NULL && request->first_arrival->number <= trigger->number) {
         return;
     }
@@ -216,79 +217,79 @@ static void note_arrival(const work_t *work, srd_transmission_t *trigger)
     for (srd_transmission_t *later = request->latest; later != trigger; later = later->earlier) {
         if (later->frame != 0 && !later->spurious) {
             later->spurious = true;
-            later->spurious_shown_in = work->datagram->frame;
-            work->result->spurious_frame = later->frame;
-            work->result->newly_spurious++;
+            later->spurious_shown_in = current->datagram->frame;
+            current->result->spurious_frame = later->frame;
+            current->result->newly_spurious++;
         }
     }
 }
 
-static void follow_reply(const work_t *work, srd_transmission_t *trigger)
+static void follow_reply(const current_packet_t *current, srd_transmission_t *trigger)
 {
-    srd_analysis_t *result = work->result;
-    uint64_t token = work->packet->value[SRD_F_TOKEN];
+    srd_analysis_t *result = current->result;
+    uint64_t token = current->packet->value[SRD_F_TOKEN];
     result->trigger_frame = trigger->frame;
     result->has_port = trigger->frame != 0;
     result->port = trigger->port;
     if (trigger->reply_frame == 0) {
-        trigger->reply_frame = work->datagram->frame;
+        trigger->reply_frame = current->datagram->frame;
         trigger->reply_token = token;
         if (trigger->frame != 0) {
-            measure_rtt(work, trigger);
+            measure_rtt(current, trigger);
         }
-        note_arrival(work, trigger);
+        note_arrival(current, trigger);
     } else if (trigger->reply_token == token) {
         result->duplicate_of = trigger->reply_frame;
     }
 
     // The reply to a duplicate may have ranges that the first one lacked.
-    if (work->packet->type == SRD_GRANT) {
-        answer(work, work->request, SRD_ACCEPTED);
+    if (current->packet->type == SRD_GRANT) {
+        answer(current, current->request, SRD_ACCEPTED);
     } else {
-        take_verdicts(work);
+        take_verdicts(current);
     }
 }
 
-static void follow(work_t *work)
+static void follow(current_packet_t *current)
 {
-    const srd_packet_t *packet = work->packet;
+    const srd_packet_t *packet = current->packet;
     if (packet->type == SRD_RESET) {
-        if (work->context->reset_frame == 0) {
-            work->context->reset_frame = work->datagram->frame;
+        if (current->context->reset_frame == 0) {
+            current->context->reset_frame = current->datagram->frame;
         }
         return;
     }
     if (srd_has(packet, SRD_F_NONCE)) {
-        work->request = srd_opening_of(work->context, packet->value[SRD_F_NONCE]);
+        current->request = srd_opening_of(current->context, packet->value[SRD_F_NONCE]);
     } else {
-        work->request = srd_request_of(work->context, packet->value[SRD_F_PSN]);
+        current->request = srd_request_of(current->context, packet->value[SRD_F_PSN]);
     }
-    srd_transmission_t *transmission = need_transmission(work);
-    work->result->request = work->request;
-    work->result->transmission = transmission;
+    srd_transmission_t *transmission = ensure_transmission(current);
+    current->result->request = current->request;
+    current->result->transmission = transmission;
     if (srd_is_request(packet)) {
-        follow_request(work, transmission);
+        follow_request(current, transmission);
     } else {
-        follow_reply(work, transmission);
+        follow_reply(current, transmission);
     }
 }
 
 srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,
                             const srd_packet_t *packet, bool follow_psns)
 {
-    work_t work = {
+    current_packet_t current = {
         .datagram = datagram,
         .packet = packet,
         .context = srd_context_of(datagram, packet),
         .result = wmem_new0(wmem_file_scope(), srd_analysis_t),
     };
-    choose_base(work.context, packet);
-    work.result->type = packet->type;
-    work.result->context = work.context;
+    choose_base(current.context, packet);
+    current.result->type = packet->type;
+    current.result->context = current.context;
     if (follow_psns) {
-        follow(&work);
-        work.result->violations =
-            srd_check_in_context(tvb, packet, work.context, work.request, work.result);
+        follow(&current);
+        current.result->violations =
+            srd_check_in_context(tvb, packet, current.context, current.request, current.result);
     }
-    return work.result;
+    return current.result;
 }

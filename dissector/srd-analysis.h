@@ -35,7 +35,7 @@ typedef struct {
     nstime_t rtt;
     uint32_t newly_answered;
     uint32_t newly_rejected;
-    uint8_t rejection; // The trigger's, or else the first that is news.
+    uint8_t rejection; // The trigger's verdict, or else the first new rejection in the ranges.
     uint32_t newly_spurious;
     uint32_t spurious_frame;
     bool has_read; // The READ of this RESPONSE is in an earlier frame.

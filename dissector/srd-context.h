@@ -26,7 +26,7 @@ typedef struct {
     uint16_t service_port;
 } srd_device_t;
 
-// One sending of an OPEN or a data packet. The capture shows it, a reply to it, or both.
+// One transmission of an OPEN or a data packet. The capture shows it, a reply to it, or both.
 typedef struct srd_transmission {
     struct srd_transmission *earlier;
     uint32_t number; // `attempt`, counted on past 255.
@@ -41,7 +41,7 @@ typedef struct srd_transmission {
     uint32_t spurious_shown_in;
 } srd_transmission_t;
 
-// One PSN or one opening.
+// One PSN, or the OPENs that share one nonce.
 typedef struct {
     uint64_t psn;
     srd_transmission_t *latest; // The head of a list that descends by number.
@@ -49,7 +49,7 @@ typedef struct {
 
     // A transmission that is known to have arrived, because a reply names it.
     srd_transmission_t *first_arrival;
-    uint32_t answer_frame; // The first with its verdict, or its GRANT.
+    uint32_t answer_frame; // The first frame with its verdict, or its GRANT.
     nstime_t answer_time;
     uint8_t verdict;
     bool body_seen;
@@ -64,7 +64,7 @@ typedef struct {
     uint8_t rejection;
 } srd_request_t;
 
-// What a GRANT says, but for its echoes.
+// The parameters of a GRANT, without the fields that it echoes from the OPEN.
 typedef struct {
     uint64_t psn;
     uint64_t window;
@@ -81,7 +81,7 @@ typedef struct {
     uint64_t token; // 0 until a GRANT binds one.
 
     bool has_base;
-    uint64_t base; // Of relative PSNs.
+    uint64_t base; // Relative PSNs count from this.
     uint64_t highest_psn;
     uint32_t reset_frame;
 
@@ -91,13 +91,13 @@ typedef struct {
     // Evidence for srd-rules.c, from verified packets.
     bool has_terms;
     srd_terms_t terms;
-    bool terms_in_doubt; // Two GRANTs differ, and the sender may have taken either.
+    bool terms_conflict; // Two GRANTs differ, and the sender may have taken either.
     srd_psn_set_t accepted;
     srd_psn_set_t rejected;
     srd_psn_set_t reads;
 } srd_context_t;
 
-// Starts afresh, for a new file.
+// Forgets all contexts, for a new file.
 void srd_contexts_init(void);
 
 static inline bool srd_has_context(const srd_packet_t *packet)
@@ -105,7 +105,7 @@ static inline bool srd_has_context(const srd_packet_t *packet)
     return packet->cause == SRD_WELL_FORMED && packet->whole_header && packet->type != SRD_UD;
 }
 
-// The context of a packet that has one. Starts it if need be.
+// Returns the context of a packet for which srd_has_context holds, and creates it if it is new.
 srd_context_t *srd_context_of(const srd_datagram_t *datagram, const srd_packet_t *packet);
 
 // Both make the record if need be. An opening is found by its devices and nonce, since its OPENs

@@ -41,12 +41,12 @@ const value_string srd_cause_names[] = {
 
 // A layout is its fields in order, up to the first that does not end within the type's `hlen`.
 // So a SEND shares a WRITE's, and a RESPONSE an ACK's.
-static const srd_slot_t common_layout[] = {
+static const srd_field_span_t common_layout[] = {
     {SRD_F_VERSION, 0, 1}, {SRD_F_TYPE, 1, 1},         {SRD_F_LENGTH, 2, 2}, {SRD_F_FLAGS, 4, 1},
     {SRD_F_HLEN, 5, 1},    {SRD_F_SERVICE_PORT, 6, 2}, {SRD_F_TOKEN, 8, 8},  {0},
 };
 
-static const srd_slot_t open_layout[] = {
+static const srd_field_span_t open_layout[] = {
     {SRD_F_NONCE, 16, 8},
     {SRD_F_PATH, 24, 1},
     {SRD_F_ATTEMPT, 25, 1},
@@ -54,7 +54,7 @@ static const srd_slot_t open_layout[] = {
     {0},
 };
 
-static const srd_slot_t grant_layout[] = {
+static const srd_field_span_t grant_layout[] = {
     {SRD_F_NONCE, 16, 8},        {SRD_F_PATH, 24, 1},
     {SRD_F_ATTEMPT, 25, 1},      {SRD_F_WINDOW, 26, 2},
     {SRD_F_IDLE_MS, 28, 4},      {SRD_F_PSN, 32, 8},
@@ -62,18 +62,18 @@ static const srd_slot_t grant_layout[] = {
     {SRD_F_ACK_DELAY_US, 46, 2}, {0},
 };
 
-static const srd_slot_t data_layout[] = {
+static const srd_field_span_t data_layout[] = {
     {SRD_F_PSN, 16, 8},     {SRD_F_PATH, 24, 1},   {SRD_F_ATTEMPT, 25, 1}, {SRD_F_LAG, 26, 2},
     {SRD_F_DEST_QP, 28, 2}, {SRD_F_SRC_QP, 30, 2}, {SRD_F_QKEY, 32, 4},    {SRD_F_IMMEDIATE, 36, 4},
     {SRD_F_ADDRESS, 40, 8}, {SRD_F_RKEY, 48, 4},   {SRD_F_EXTENT, 52, 4},  {0},
 };
 
-static const srd_slot_t verdict_layout[] = {
+static const srd_field_span_t verdict_layout[] = {
     {SRD_F_PSN, 16, 8},      {SRD_F_PATH, 24, 1},    {SRD_F_ATTEMPT, 25, 1}, {SRD_F_VERDICT, 26, 1},
     {SRD_F_RESERVED, 27, 1}, {SRD_F_HOLD_NS, 28, 4}, {SRD_F_FLOOR, 32, 8},   {0},
 };
 
-static const srd_slot_t ud_layout[] = {
+static const srd_field_span_t ud_layout[] = {
     {SRD_F_DEST_QP, 16, 2},
     {SRD_F_SRC_QP, 18, 2},
     {SRD_F_QKEY, 20, 4},
@@ -81,10 +81,10 @@ static const srd_slot_t ud_layout[] = {
     {0},
 };
 
-static const srd_slot_t empty_layout[] = {{0}};
+static const srd_field_span_t empty_layout[] = {{0}};
 
 static const struct {
-    const srd_slot_t *layout;
+    const srd_field_span_t *layout;
     int hlen;
     int max_body;
 } types[] = {
@@ -212,25 +212,26 @@ static void take_flags(srd_packet_t *packet, uint8_t flags)
     packet->reserved_set |= packet->flags != flags;
 }
 
-static void read_field(tvbuff_t *tvb, srd_slot_t slot, srd_packet_t *packet)
+static void read_field(tvbuff_t *tvb, srd_field_span_t span, srd_packet_t *packet)
 {
-    if (is_reserved(packet, slot.field)) {
-        slot.field = SRD_F_RESERVED;
-        packet->reserved_set |= !is_zero(tvb, slot.offset, slot.size);
+    if (is_reserved(packet, span.field)) {
+        span.field = SRD_F_RESERVED;
+        packet->reserved_set |= !is_zero(tvb, span.offset, span.size);
     } else {
-        packet->value[slot.field] = read_integer(tvb, slot.offset, slot.size);
-        packet->present |= 1U << slot.field;
+        packet->value[span.field] = read_integer(tvb, span.offset, span.size);
+        packet->present |= 1U << span.field;
     }
-    packet->slots[packet->slot_count++] = slot;
+    packet->spans[packet->span_count++] = span;
 
-    if (slot.field == SRD_F_TYPE) {
+    if (span.field == SRD_F_TYPE) {
         packet->type = (srd_type_t)packet->value[SRD_F_TYPE];
-    } else if (slot.field == SRD_F_FLAGS) {
+    } else if (span.field == SRD_F_FLAGS) {
         take_flags(packet, (uint8_t)packet->value[SRD_F_FLAGS]);
     }
 }
 
-static void read_fields(tvbuff_t *tvb, const srd_slot_t *layout, int end, srd_packet_t *packet)
+static void read_fields(tvbuff_t *tvb, const srd_field_span_t *layout, int end,
+                        srd_packet_t *packet)
 {
     for (; layout->size != 0 && layout->offset + layout->size <= end; layout++) {
         read_field(tvb, *layout, packet);

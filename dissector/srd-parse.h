@@ -14,7 +14,7 @@ enum {
     SRD_CRC_SIZE = 4,
     SRD_RANGE_SIZE = 8,
     SRD_MAX_RANGES = 64,
-    SRD_MAX_SLOTS = 20,
+    SRD_MAX_FIELD_SPANS = 20,
     SRD_RESPONSE_OVERHEAD = 36,
 
     // Within a range.
@@ -80,7 +80,7 @@ typedef struct {
     srd_field_t field;
     int offset;
     int size;
-} srd_slot_t;
+} srd_field_span_t;
 
 typedef struct {
     uint16_t first;
@@ -94,8 +94,8 @@ typedef struct {
     srd_type_t type; // Any value of the byte, or 0 if that is missing.
 
     // The fields that were captured whole. The others have the value 0.
-    srd_slot_t slots[SRD_MAX_SLOTS];
-    int slot_count;
+    srd_field_span_t spans[SRD_MAX_FIELD_SPANS];
+    int span_count;
     uint32_t present;
     uint64_t value[SRD_FIELD_COUNT];
     bool whole_header; // The type is known and all its fields are there.

@@ -20,7 +20,7 @@ static page_t *find_page(const srd_psn_set_t *set, uint64_t psn)
     return set->pages != NULL ? wmem_map_lookup(set->pages, &number) : NULL;
 }
 
-static page_t *need_page(srd_psn_set_t *set, uint64_t psn)
+static page_t *ensure_page(srd_psn_set_t *set, uint64_t psn)
 {
     page_t *page = find_page(set, psn);
     if (page != NULL) {
@@ -58,7 +58,7 @@ static uint64_t next_multiple(uint64_t psn, uint64_t step)
 void srd_psn_set_add(srd_psn_set_t *set, uint64_t first, uint64_t last)
 {
     for (uint64_t start = first; start <= last; start = next_multiple(start, PAGE_BITS)) {
-        page_t *page = need_page(set, start);
+        page_t *page = ensure_page(set, start);
         uint64_t end = MIN(last, next_multiple(start, PAGE_BITS) - 1);
         for (uint64_t psn = start; psn <= end; psn = next_multiple(psn, WORD_BITS)) {
             *word_of(page, psn) |= mask_of(psn, end);

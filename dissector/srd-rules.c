@@ -63,7 +63,7 @@ static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context)
         context->terms = terms;
     }
     bool differs = memcmp(&terms, &context->terms, sizeof terms) != 0;
-    context->terms_in_doubt |= differs;
+    context->terms_conflict |= differs;
     return broken_if(differs, SRD_RULE_OTHER_TERMS);
 }
 
@@ -83,7 +83,7 @@ static uint32_t check_terms(const srd_packet_t *packet, const srd_terms_t *terms
            broken_if(packet->value[SRD_F_LAG] >= terms->window, SRD_RULE_BEYOND_WINDOW);
 }
 
-// Covers what a retransmission must keep.
+// Returns a checksum of the fields and body, which a retransmission must not change.
 static uint32_t digest_of(tvbuff_t *tvb, const srd_packet_t *packet)
 {
     uint64_t kept[SRD_FIELD_COUNT];
@@ -107,7 +107,7 @@ static uint32_t check_data(tvbuff_t *tvb, const srd_packet_t *packet, srd_contex
         }
     }
     uint32_t broken = broken_if(digest != request->digest, SRD_RULE_CHANGED_PACKET);
-    if (context->has_terms && !context->terms_in_doubt) {
+    if (context->has_terms && !context->terms_conflict) {
         broken |= check_terms(packet, &context->terms);
     }
     return broken;
@@ -133,7 +133,7 @@ static uint32_t check_ack(const srd_packet_t *packet, srd_context_t *context,
 {
     uint8_t verdict = (uint8_t)packet->value[SRD_F_VERDICT];
     uint32_t broken = check_span(context, trigger->psn, trigger->psn, verdict);
-    // One reason for a rejection is told from another only where both are a trigger's.
+    // Two rejection reasons are compared only where both ACKs have this PSN as their trigger.
     if (trigger->rejection == 0) {
         trigger->rejection = verdict;
     } else if (verdict != SRD_ACCEPTED) {

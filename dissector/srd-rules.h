@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The requirements whose breach a capture can prove.
+// The requirements whose violation a capture can prove.
 //
-// Each rule rests on one packet, or on two that contradict each other in either order, and only
-// on packets with a good CRC. So no lost, missing or reordered frame can trigger one. Rules about
-// time, or about what a device had received, are out of reach and not here.
+// Each rule rests on one packet, or on two that contradict each other in either order, and only on
+// packets with a good CRC. So no lost, missing or reordered frame can trigger one. Rules about
+// time, or about what a device had received, cannot be proved that way and are left out.
 #ifndef SRD_RULES_H
 #define SRD_RULES_H
 
@@ -28,7 +28,7 @@ typedef enum {
 
 typedef struct {
     const char *requirement;
-    const char *breach;
+    const char *violation;
 } srd_rule_text_t;
 
 extern const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT];
@@ -36,7 +36,8 @@ extern const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT];
 // A bit for each rule that the packet breaks, alone or in its context. `analysis` may be NULL.
 uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis);
 
-// The bits that need a context. Also records the packet as evidence, so it is for the first pass.
+// Returns the bits of the rules that need a context. It also records the packet as evidence, so
+// call it on the first pass only.
 uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
                               srd_request_t *request, const srd_analysis_t *analysis);
 

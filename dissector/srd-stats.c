@@ -161,7 +161,7 @@ static void start_report(stat_tap_table_ui *ui)
     g_hash_table_remove_all(report->rows);
 }
 
-static cell_t *need_row(void *listener, uint32_t stream, uint16_t port)
+static cell_t *ensure_row(void *listener, uint32_t stream, uint16_t port)
 {
     stat_tap_table_ui *ui = ((stat_data_t *)listener)->stat_tap_data;
     report_t *report = (report_t *)ui;
@@ -226,7 +226,7 @@ static tap_packet_status count_by_context(void *listener, packet_info *pinfo,
 {
     const event_t *event = data;
     const srd_analysis_t *analysis = event->analysis;
-    cell_t *row = need_row(listener, analysis->context->stream, 0);
+    cell_t *row = ensure_row(listener, analysis->context->stream, 0);
     name_context(row, pinfo->pool, analysis->context);
     row[CONTEXT_PACKETS].value.uint_value++;
     row[CONTEXT_REJECTED].value.uint_value += analysis->newly_rejected;
@@ -245,9 +245,9 @@ static tap_packet_status count_by_context(void *listener, packet_info *pinfo,
     return TAP_PACKET_REDRAW;
 }
 
-static cell_t *need_path(void *listener, uint32_t stream, uint16_t port, uint8_t label)
+static cell_t *ensure_path(void *listener, uint32_t stream, uint16_t port, uint8_t label)
 {
-    cell_t *row = need_row(listener, stream, port);
+    cell_t *row = ensure_row(listener, stream, port);
     row[PATH_PORT].value.uint_value = port;
     row[PATH_LABEL].value.uint_value = label;
     return row;
@@ -263,16 +263,16 @@ static tap_packet_status count_by_path(void *listener, packet_info *pinfo _U_,
         return TAP_PACKET_DONT_REDRAW;
     }
     uint32_t stream = analysis->context->stream;
-    cell_t *row = need_path(listener, stream, analysis->port, analysis->transmission->label);
+    cell_t *row = ensure_path(listener, stream, analysis->port, analysis->transmission->label);
     row[PATH_SENT].value.uint_value += event->is_request;
     row[PATH_BYTES].value.float_value += event->body_size / BYTES_PER_MB;
     row[PATH_RETRANSMISSIONS].value.uint_value += analysis->retransmission;
     count_rtt(&row[PATH_RTT], analysis);
 
-    // A retransmission tells against the path of the attempt before it, not against its own.
+    // A retransmission counts against the path of the previous attempt, and not against its own.
     const srd_transmission_t *previous = analysis->previous;
     if (previous != NULL) {
-        need_path(listener, stream, previous->port, previous->label)[PATH_RESENT]
+        ensure_path(listener, stream, previous->port, previous->label)[PATH_RESENT]
             .value.uint_value++;
     }
     return TAP_PACKET_REDRAW;

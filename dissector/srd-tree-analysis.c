@@ -155,7 +155,7 @@ static void add_violations(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, 
         if ((violations >> rule & 1) != 0) {
             const srd_rule_text_t *text = &srd_rule_texts[rule];
             expert_add_info_format(pinfo, add_requirement(tvb, tree, text->requirement),
-                                   &ei_violation, "%s: %s", text->requirement, text->breach);
+                                   &ei_violation, "%s: %s", text->requirement, text->violation);
         }
     }
 }

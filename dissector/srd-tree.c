@@ -175,13 +175,13 @@ static ei_register_info experts[] = {
 };
 // clang-format on
 
-// What the functions below draw, and where.
+// The packet that the functions below show, and the tree that they add it to.
 typedef struct {
     tvbuff_t *tvb;
     proto_tree *tree;
     const srd_packet_t *packet;
     const srd_analysis_t *analysis;
-} canvas_t;
+} tree_target_t;
 
 void srd_tree_register(int proto)
 {
@@ -192,61 +192,62 @@ void srd_tree_register(int proto)
     expert_register_field_array(expert_register_protocol(proto), experts, G_N_ELEMENTS(experts));
 }
 
-static void add_psn(const canvas_t *canvas, proto_tree *tree, int hf, uint64_t psn)
+static void add_psn(const tree_target_t *target, proto_tree *tree, int hf, uint64_t psn)
 {
-    proto_item_set_generated(proto_tree_add_uint64(tree, hf, canvas->tvb, 0, 0, psn));
+    proto_item_set_generated(proto_tree_add_uint64(tree, hf, target->tvb, 0, 0, psn));
 }
 
-static void add_relative(const canvas_t *canvas, int hf, const srd_slot_t *slot, uint64_t psn)
+static void add_relative(const tree_target_t *target, int hf, const srd_field_span_t *span,
+                         uint64_t psn)
 {
-    if (canvas->analysis != NULL) {
-        int64_t relative = srd_relative(canvas->analysis, psn);
-        proto_item_set_generated(proto_tree_add_int64(canvas->tree, hf, canvas->tvb, slot->offset,
-                                                      slot->size, relative));
+    if (target->analysis != NULL) {
+        int64_t relative = srd_relative(target->analysis, psn);
+        proto_item_set_generated(proto_tree_add_int64(target->tree, hf, target->tvb, span->offset,
+                                                      span->size, relative));
     }
 }
 
-static void add_flags(const canvas_t *canvas, proto_item *item, int offset)
+static void add_flags(const tree_target_t *target, proto_item *item, int offset)
 {
-    const srd_packet_t *packet = canvas->packet;
+    const srd_packet_t *packet = target->packet;
     proto_tree *tree = proto_item_add_subtree(item, ett_flags);
     if ((packet->allowed_flags & SRD_FLAG_IMMEDIATE) != 0) {
-        proto_tree_add_item(tree, hf_flag_immediate, canvas->tvb, offset, 1, ENC_BIG_ENDIAN);
+        proto_tree_add_item(tree, hf_flag_immediate, target->tvb, offset, 1, ENC_BIG_ENDIAN);
     }
     if ((packet->allowed_flags & SRD_FLAG_UNSOLICITED) != 0) {
-        proto_tree_add_item(tree, hf_flag_unsolicited, canvas->tvb, offset, 1, ENC_BIG_ENDIAN);
+        proto_tree_add_item(tree, hf_flag_unsolicited, target->tvb, offset, 1, ENC_BIG_ENDIAN);
     }
     uint32_t reserved = (uint32_t)packet->value[SRD_F_FLAGS] ^ packet->flags;
-    proto_tree_add_uint(tree, hf_flags_reserved, canvas->tvb, offset, 1, reserved);
+    proto_tree_add_uint(tree, hf_flags_reserved, target->tvb, offset, 1, reserved);
 }
 
-static void add_field(const canvas_t *canvas, const srd_slot_t *slot)
+static void add_field(const tree_target_t *target, const srd_field_span_t *span)
 {
     static int *const capabilities[] = {&hf_can_read, &hf_can_write, &hf_capabilities_reserved,
                                         NULL};
-    const uint64_t *value = canvas->packet->value;
-    proto_item *item = proto_tree_add_item(canvas->tree, hf_wire[slot->field], canvas->tvb,
-                                           slot->offset, slot->size, ENC_BIG_ENDIAN);
-    switch (slot->field) {
+    const uint64_t *value = target->packet->value;
+    proto_item *item = proto_tree_add_item(target->tree, hf_wire[span->field], target->tvb,
+                                           span->offset, span->size, ENC_BIG_ENDIAN);
+    switch (span->field) {
     case SRD_F_FLAGS:
-        add_flags(canvas, item, slot->offset);
+        add_flags(target, item, span->offset);
         break;
     case SRD_F_CAPABILITIES:
-        proto_tree_add_bitmask_list(proto_item_add_subtree(item, ett_capabilities), canvas->tvb,
-                                    (unsigned)slot->offset, slot->size, capabilities,
+        proto_tree_add_bitmask_list(proto_item_add_subtree(item, ett_capabilities), target->tvb,
+                                    (unsigned)span->offset, span->size, capabilities,
                                     ENC_BIG_ENDIAN);
         break;
     case SRD_F_PSN:
-        add_relative(canvas, hf_psn_relative, slot, value[SRD_F_PSN]);
+        add_relative(target, hf_psn_relative, span, value[SRD_F_PSN]);
         break;
     case SRD_F_FLOOR:
-        add_relative(canvas, hf_floor_relative, slot, value[SRD_F_FLOOR]);
+        add_relative(target, hf_floor_relative, span, value[SRD_F_FLOOR]);
         break;
     case SRD_F_LAG:
         if (value[SRD_F_LAG] <= value[SRD_F_PSN]) {
             uint64_t floor = value[SRD_F_PSN] - value[SRD_F_LAG];
-            add_psn(canvas, canvas->tree, hf_packet_floor, floor);
-            add_relative(canvas, hf_packet_floor_relative, slot, floor);
+            add_psn(target, target->tree, hf_packet_floor, floor);
+            add_relative(target, hf_packet_floor_relative, span, floor);
         }
         break;
     default:
@@ -254,22 +255,22 @@ static void add_field(const canvas_t *canvas, const srd_slot_t *slot)
     }
 }
 
-static void add_range(const canvas_t *canvas, int index)
+static void add_range(const tree_target_t *target, int index)
 {
-    tvbuff_t *tvb = canvas->tvb;
-    const srd_range_t *range = &canvas->packet->ranges[index];
-    int offset = canvas->packet->body_offset + index * SRD_RANGE_SIZE;
-    uint64_t first = canvas->packet->value[SRD_F_FLOOR] + range->first;
-    uint64_t last = canvas->packet->value[SRD_F_FLOOR] + range->last;
+    tvbuff_t *tvb = target->tvb;
+    const srd_range_t *range = &target->packet->ranges[index];
+    int offset = target->packet->body_offset + index * SRD_RANGE_SIZE;
+    uint64_t first = target->packet->value[SRD_F_FLOOR] + range->first;
+    uint64_t last = target->packet->value[SRD_F_FLOOR] + range->last;
 
     proto_item *item =
-        proto_tree_add_item(canvas->tree, hf_range, tvb, offset, SRD_RANGE_SIZE, ENC_NA);
+        proto_tree_add_item(target->tree, hf_range, tvb, offset, SRD_RANGE_SIZE, ENC_NA);
     proto_item_append_text(item, ": %s",
                            val_to_str_const(range->verdict, srd_verdict_names, "unknown"));
-    if (canvas->analysis != NULL) {
+    if (target->analysis != NULL) {
         proto_item_append_text(item, ", %+" PRId64 " to %+" PRId64,
-                               srd_relative(canvas->analysis, first),
-                               srd_relative(canvas->analysis, last));
+                               srd_relative(target->analysis, first),
+                               srd_relative(target->analysis, last));
     }
     proto_tree *tree = proto_item_add_subtree(item, ett_range);
     proto_tree_add_item(tree, hf_range_first, tvb, offset, 2, ENC_BIG_ENDIAN);
@@ -279,47 +280,47 @@ static void add_range(const canvas_t *canvas, int index)
                         ENC_BIG_ENDIAN);
     proto_tree_add_item(tree, hf_wire[SRD_F_RESERVED], tvb, offset + SRD_RANGE_RESERVED_OFFSET,
                         SRD_RANGE_SIZE - SRD_RANGE_RESERVED_OFFSET, ENC_NA);
-    add_psn(canvas, tree, hf_range_first_psn, first);
-    add_psn(canvas, tree, hf_range_last_psn, last);
+    add_psn(target, tree, hf_range_first_psn, first);
+    add_psn(target, tree, hf_range_last_psn, last);
 }
 
 // Adds as much as was captured.
-static void add_bytes(const canvas_t *canvas, int hf, int offset, int end)
+static void add_bytes(const tree_target_t *target, int hf, int offset, int end)
 {
-    int size = MIN(end, canvas->packet->captured) - offset;
+    int size = MIN(end, target->packet->captured) - offset;
     if (size > 0) {
-        proto_tree_add_item(canvas->tree, hf, canvas->tvb, offset, size, ENC_NA);
+        proto_tree_add_item(target->tree, hf, target->tvb, offset, size, ENC_NA);
     }
 }
 
-static void add_body(const canvas_t *canvas)
+static void add_body(const tree_target_t *target)
 {
-    const srd_packet_t *packet = canvas->packet;
+    const srd_packet_t *packet = target->packet;
     int offset = packet->body_offset;
-    add_bytes(canvas, hf_extension, srd_header_size(packet->type), offset);
-    proto_item_set_generated(proto_tree_add_uint(canvas->tree, hf_body_length, canvas->tvb, 0, 0,
+    add_bytes(target, hf_extension, srd_header_size(packet->type), offset);
+    proto_item_set_generated(proto_tree_add_uint(target->tree, hf_body_length, target->tvb, 0, 0,
                                                  (uint32_t)packet->body_size));
     for (int i = 0; i < packet->range_count; i++) {
-        add_range(canvas, i);
+        add_range(target, i);
     }
     if (packet->type != SRD_ACK) {
-        add_bytes(canvas, hf_body, offset, offset + packet->body_size);
+        add_bytes(target, hf_body, offset, offset + packet->body_size);
     }
 }
 
-static void add_crc(const canvas_t *canvas, packet_info *pinfo)
+static void add_crc(const tree_target_t *target, packet_info *pinfo)
 {
-    const srd_packet_t *packet = canvas->packet;
+    const srd_packet_t *packet = target->packet;
     if (packet->cause != SRD_WELL_FORMED && packet->cause < SRD_CAUSE_CRC) {
         return; // Where the CRC lies is not known.
     }
     if (packet->captured < packet->size) {
-        proto_item_set_generated(proto_tree_add_uint(canvas->tree, hf_crc_status, canvas->tvb, 0, 0,
+        proto_item_set_generated(proto_tree_add_uint(target->tree, hf_crc_status, target->tvb, 0, 0,
                                                      PROTO_CHECKSUM_E_UNVERIFIED));
         return;
     }
     unsigned flags = packet->crc_checked ? PROTO_CHECKSUM_VERIFY : PROTO_CHECKSUM_NO_FLAGS;
-    proto_tree_add_checksum(canvas->tree, canvas->tvb, (unsigned)(packet->size - SRD_CRC_SIZE),
+    proto_tree_add_checksum(target->tree, target->tvb, (unsigned)(packet->size - SRD_CRC_SIZE),
                             hf_crc, hf_crc_status, NULL, pinfo, packet->crc, ENC_BIG_ENDIAN, flags);
 }
 
@@ -327,7 +328,7 @@ proto_tree *srd_tree_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
                          const srd_packet_t *packet, const srd_analysis_t *analysis)
 {
     proto_item *item = proto_tree_add_item(root, proto_srd, tvb, 0, packet->captured, ENC_NA);
-    canvas_t canvas = {tvb, proto_item_add_subtree(item, ett_srd), packet, analysis};
+    tree_target_t target = {tvb, proto_item_add_subtree(item, ett_srd), packet, analysis};
     if (srd_has(packet, SRD_F_TYPE)) {
         proto_item_append_text(item, ", %s",
                                val_to_str_const(packet->type, srd_type_names, "unknown type"));
@@ -335,17 +336,17 @@ proto_tree *srd_tree_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
     if (analysis != NULL) {
         uint32_t stream = analysis->context->stream;
         proto_item_append_text(item, ", Stream: %u", stream);
-        proto_item_set_generated(proto_tree_add_uint(canvas.tree, hf_stream, tvb, 0, 0, stream));
+        proto_item_set_generated(proto_tree_add_uint(target.tree, hf_stream, tvb, 0, 0, stream));
     }
-    for (int i = 0; i < packet->slot_count; i++) {
-        add_field(&canvas, &packet->slots[i]);
+    for (int i = 0; i < packet->span_count; i++) {
+        add_field(&target, &packet->spans[i]);
     }
     if (packet->has_body) {
-        add_body(&canvas);
+        add_body(&target);
     }
-    add_crc(&canvas, pinfo);
+    add_crc(&target, pinfo);
     if (packet->captured < packet->size) {
         expert_add_info(pinfo, item, &ei_cut);
     }
-    return canvas.tree;
+    return target.tree;
 }

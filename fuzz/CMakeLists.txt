@@ -36,7 +36,7 @@ function(fuzz_target name)
 endfunction()
 
 foreach(name peer network)
-    fuzz_target(${name} MUTATOR steps SOURCES support/stage.c LINKS lab-session ref-adapter)
+    fuzz_target(${name} MUTATOR steps SOURCES support/stateful.c LINKS lab-session ref-adapter)
 endforeach()
 fuzz_target(codec MUTATOR packets LINKS fuzz-frames srd)
 target_include_directories(fuzz-codec PRIVATE ${PROJECT_SOURCE_DIR}/ref/src)

@@ -19,5 +19,5 @@ page() {
 srdlab --help | sed -n 's/^  //p' | while read -r name summary; do
     page "srdlab-$name" "srdlab $name" "$summary"
 done
-page srd-device srd-device "an emulated SRD offload card"
+page srd-device srd-device "an emulated SRD offload device"
 page srdlab srdlab "test, audit and emulate the SRD transport"

@@ -30,14 +30,14 @@ def block(kind: int, body: bytes) -> bytes:
 
 
 class Inputs:
-    """Each kind makes an input of that size, and gives the arguments that read it."""
+    """Each kind makes an input of that size, and returns the arguments that read it."""
 
     def __init__(self, srdlab: Path, folder: Path) -> None:
         self.srdlab = srdlab
         self.folder = folder
         self.plugin: Arguments = ["--plugin", srdlab.parents[1] / "lib/srd-ref.so"]
         self.made = 0
-        seed = self.place()
+        seed = self.new_folder()
         subprocess.run([srdlab, *self.stream(1000), "--keep", "--out", seed], check=True,
                        stdout=subprocess.DEVNULL)
         self.report = json.loads((seed / "report.json").read_text())
@@ -50,13 +50,13 @@ class Inputs:
             self.records.append(capture[at:end])
             at = end
 
-    def place(self) -> Path:
+    def new_folder(self) -> Path:
         self.made += 1
         (self.folder / str(self.made)).mkdir()
         return self.folder / str(self.made)
 
     def file(self, name: str, content: str | bytes) -> Path:
-        path = self.place() / name
+        path = self.new_folder() / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
@@ -97,7 +97,7 @@ class Inputs:
         return self.run(f"open\nrepeat {size}\npost recv\ninject send\nwait 100us\nend\n{SHORT}")
 
     def scenarios(self, size: int) -> Arguments:
-        folder = self.place()
+        folder = self.new_folder()
         for index in range(size):
             (folder / f"test-{index:06}.srd").write_text(SHORT)
         return ["run", folder, "--filter", "test-000000", *self.plugin]
@@ -130,7 +130,7 @@ class Inputs:
                 if key not in ("transcript", "capture", "traffic")}
         tests = [{**test, "name": f"test-{index}"} for index in range(size)]
         report = self.file("report.json", json.dumps({**self.report, "tests": tests}))
-        return ["merge", report.parent, "--out", self.place()]
+        return ["merge", report.parent, "--out", self.new_folder()]
 
     def audit(self, size: int) -> Arguments:
         return ["audit", self.capture(size)]
@@ -139,12 +139,12 @@ class Inputs:
         return ["audit", self.file("c.gz", gzip.compress(self.capture(size).read_bytes(), 1))]
 
     def extract(self, size: int) -> Arguments:
-        return [*self.audit(size), "--extract", self.place() / "part.pcapng"]
+        return [*self.audit(size), "--extract", self.new_folder() / "part.pcapng"]
 
     def contexts(self, size: int) -> Arguments:
-        opening = self.records[0]
+        first = self.records[0]
         return ["audit", self.file("c.pcap", self.header + b"".join(
-            opening[:SOURCE_AT] + struct.pack(">I", 11 << 24 | index) + opening[SOURCE_AT + 4:]
+            first[:SOURCE_AT] + struct.pack(">I", 11 << 24 | index) + first[SOURCE_AT + 4:]
             for index in range(size)))]
 
     def interfaces(self, size: int) -> Arguments:
@@ -155,18 +155,18 @@ class Inputs:
         return ["audit", self.file("c.pcapng", b"".join(blocks))]
 
     def rotated(self, size: int) -> Arguments:
-        folder = self.place()
+        folder = self.new_folder()
         for index, record in enumerate(self.traffic(size)):
             (folder / f"{index:06}").write_bytes(self.header + record)
         return ["audit", *sorted(folder.iterdir())]
 
     def replay(self, size: int) -> Arguments:
-        seed = self.place()
+        seed = self.new_folder()
         subprocess.run([self.srdlab, *self.stream(size), "--keep", "--out", seed], check=True,
                        stdout=subprocess.DEVNULL)
         return ["replay", seed / "s.pcap", *self.plugin]
 
-    def fates(self, size: int) -> Arguments:
+    def trace_of_capture(self, size: int) -> Arguments:
         return ["trace", self.capture(size)]
 
 
@@ -192,19 +192,19 @@ KINDS: list[tuple[str, int, Callable[[Inputs, int], Arguments]]] = [
     ("Audit: interfaces", 2_000, Inputs.interfaces),
     ("Audit: files", 200, Inputs.rotated),
     ("Replay: messages", 1_000, Inputs.replay),
-    ("Trace of a capture: packets", 10_000, Inputs.fates),
+    ("Trace of a capture: packets", 10_000, Inputs.trace_of_capture),
 ]
 
 
 def cost(command: Arguments, folder: Path) -> tuple[float, float]:
     """Milliseconds and MiB. A child of this process would start with its peak, hence time(1)."""
-    with open(folder / "said", "wb") as said:
+    with open(folder / "errors", "wb") as errors:
         child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", folder / "peak", *command],
-                                 stdout=subprocess.DEVNULL, stderr=said)
+                                 stdout=subprocess.DEVNULL, stderr=errors)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0:
-        sys.exit(f"{command[1]} gave {child.returncode}: {(folder / 'said').read_text()}")
+        sys.exit(f"{command[1]} gave {child.returncode}: {(folder / 'errors').read_text()}")
     return 1000 * (usage.ru_utime + usage.ru_stime), int((folder / "peak").read_text()) / 1024
 
 

@@ -10,7 +10,7 @@ enum {
 
 struct cluster_options {
     GOptionEntry entries[CLUSTER_OPTIONS_ENTRIES];
-    /* As given, or NULL. */
+    /* The text of each option, or NULL if it was not given. */
     char *devices;
     char *paths;
     char *mtu;
@@ -20,7 +20,7 @@ struct cluster_options {
     char *trace;
     char *pcap;
     char **faults;
-    /* Once it has been read. */
+    /* cluster_options_read fills these in. */
     struct cluster_config options;
     struct netem impairment;
     struct trace *loaded_trace;
@@ -29,13 +29,13 @@ struct cluster_options {
 void cluster_options_init(struct cluster_options *request);
 void cluster_options_clear(struct cluster_options *request);
 
-/* Fills in the options, all but the folder. */
+/* Parses the options into request->options. The caller sets the folder. */
 bool cluster_options_read(struct cluster_options *request, GError **error);
 
-/* Blocks those that end a program, and SIGCHLD if asked to. Gives a signalfd for them. */
+/* Blocks SIGINT, SIGTERM, SIGHUP and, if asked to, SIGCHLD. Returns a signalfd for them. */
 int cluster_options_signals(bool with_children);
 
-/* Says which rules of a rack_tally never fired. */
+/* Warns of each fault rule that never fired. */
 void cluster_options_warn(const json_t *counters);
 
 #endif

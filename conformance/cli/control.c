@@ -40,7 +40,7 @@ static bool control_device(const char *path, bool resets, bool as_json, GError *
 static bool control(char **words, bool as_json, GError **error)
 {
     if (g_strv_length(words) < 2)
-        return fail(error, "give a place and an order; see 'srdlab control --help'");
+        return fail(error, "give a socket or folder, and a command; see 'srdlab control --help'");
     if (as_json && !text_is(words[1], "counters"))
         return fail(error, "--json is only for 'counters'");
     if ((text_is(words[1], "counters") || text_is(words[1], "reset")) && !words[2])
@@ -58,11 +58,11 @@ int command_control(char ***words, GError **error)
         {0},
     };
     bool done =
-        cli_parse(words, "PLACE ORDER...",
+        cli_parse(words, "SOCKET|RACK COMMAND...",
                   "To a device's socket:\n"
                   "  counters       print them, under EFA's names\n"
                   "  reset          it loses its contexts and its clients\n"
-                  "To the folder of 'srdlab devices', or $SRDLAB_RACK under 'srdlab exec':\n"
+                  "To RACK, the folder of 'srdlab devices' or $SRDLAB_RACK under 'srdlab exec':\n"
                   "  fault RULE     as with --fault; its WRs count from now\n"
                   "  kill path N    at once; also 'kill device N'\n"
                   "  netem SPEC     for all paths, or after 'forward', 'reverse' or 'path N'\n"

@@ -1,4 +1,4 @@
-"""Captures as people have them, built from the packets of a clean one."""
+"""Builds captures in many formats and encapsulations from the packets of a plain one."""
 import collections
 import struct
 
@@ -8,7 +8,7 @@ OUTER = bytes([198, 51, 100, 1]), bytes([198, 51, 100, 2])
 
 
 def read(path):
-    """Of a pcap that srdlab wrote: raw IP, nanoseconds, this machine's byte order."""
+    """Reads a pcap that srdlab wrote: raw IP, nanoseconds, the host's byte order."""
     data, at, datagrams = path.read_bytes(), 24, []
     assert struct.unpack_from("=I16xI", data) == (0xA1B23C4D, RAW)
     while at < len(data):

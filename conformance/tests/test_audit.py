@@ -33,7 +33,7 @@ def test_a_shipped_capture_gets_its_verdict(name, about, verdict, command):
 
 def test_the_commands_still_make_such_captures(tmp_path):
     for _, _, verdict, command in ROWS:
-        if command.startswith("captures/stage") and command.endswith("FILE"):
+        if command.startswith("captures/generate") and command.endswith("FILE"):
             subprocess.run([*command.split()[:-1], tmp_path / "c.pcap"], check=True, cwd=ROOT,
                            env={**ENVIRONMENT, "SRDLAB_BUILD": str(SRDLAB.parents[1])})
             assert audit(tmp_path / "c.pcap", status=int(verdict != "pass"))["srd_packets"] > 0

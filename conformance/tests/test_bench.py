@@ -14,9 +14,9 @@ pytestmark = pytest.mark.once
 def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     names = ["incast", "fairness", "ecmp", "failover", "loss", "reordering"]
     srdlab("bench", "--repeats", 1, "--out", tmp_path, *names, status=0)
-    scores = json.loads((tmp_path / "bench.json").read_text())
-    assert {result["name"].split("/")[0] for result in scores["results"]} == set(names)
-    beside = {figure["name"]: figure["value"] for figure in scores["beside"]}
+    results = json.loads((tmp_path / "bench.json").read_text())
+    assert {result["name"].split("/")[0] for result in results["results"]} == set(names)
+    beside = {figure["name"]: figure["value"] for figure in results["beside"]}
     assert beside["ecmp/one-path/slowest"] > 1.5 * beside["ecmp/sprayed/slowest"]
     assert beside["fairness/worst-window/rtt-80us"] > 0.98
     assert beside["reordering/jumps/goodput/rtt-80us"] > 90
@@ -37,21 +37,21 @@ def with_a_program(folder, script):
 
 
 @pytest.mark.parametrize("bound, status", [("at most", 0), ("at least", 1)])
-def test_the_median_is_held_against_the_target(bound, status, tmp_path):
+def test_the_median_is_compared_with_the_target(bound, status, tmp_path):
     line = {"name": "loss/x", "value": "VALUE", "unit": "", "bound": bound, "target": 10}
     script = "echo '" + json.dumps(line).replace('"VALUE"', "'$(($2 * $2))'") + "'"
-    outcome, scores, _ = with_a_program(tmp_path, script)
-    result, = scores["results"]
+    outcome, results, _ = with_a_program(tmp_path, script)
+    result, = results["results"]
     assert [result[key] for key in ("least", "value", "most", "met")] == [1, 9, 25, status == 0]
     assert outcome == status
 
 
-@pytest.mark.parametrize("script, said", [
+@pytest.mark.parametrize("script, message", [
     ("echo no cable >&2; exit 2", "no cable"), ("true", "measured nothing"),
     ("echo 5", "no figure"), ("kill -9 $$", "died")])
-def test_what_was_not_measured_is_no_pass(script, said, tmp_path):
-    status, scores, errors = with_a_program(tmp_path, script)
-    assert status == 2 and "NOT MEASURED" in errors and said in scores["errors"][0]["reason"]
+def test_what_was_not_measured_is_no_pass(script, message, tmp_path):
+    status, results, errors = with_a_program(tmp_path, script)
+    assert status == 2 and "NOT MEASURED" in errors and message in results["errors"][0]["reason"]
 
 
 @pytest.mark.parametrize("mode", ["stream", "ping"])
@@ -73,8 +73,8 @@ def test_each_peer_carries_messages(transport, mode, free_port):
     assert measuring.returncode == 0 and "unanswered\n" not in lines and lines
 
 
-@pytest.mark.parametrize("words, said", [(["walk"], "no benchmark 'walk'"),
-                                         (["--repeats", "0"], "--repeats takes"),
-                                         (["--out", "/dev/null/x", "loss"], "/dev/null/x")])
-def test_bad_input_is_named(words, said):
-    assert said in srdlab("bench", *words, status=2)
+@pytest.mark.parametrize("words, message", [(["walk"], "no benchmark 'walk'"),
+                                            (["--repeats", "0"], "--repeats takes"),
+                                            (["--out", "/dev/null/x", "loss"], "/dev/null/x")])
+def test_bad_input_is_named(words, message):
+    assert message in srdlab("bench", *words, status=2)

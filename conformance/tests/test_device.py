@@ -19,17 +19,17 @@ DEVICE = BUILD / "bin/srd-device"
 STREAM = BUILD / "bin/srd-stream"
 FAULTY_STREAM = BUILD / "bin/faulty-stream"
 CONTAINED = BUILD / "bin/contained"
-PATIENCE = 60
-# No busy machine makes a peer give up.
+TIMEOUT_SECONDS = 60
+# These are so long that no peer times out on a busy machine.
 TIMERS = "deadline=30s idle=60s"
-ROUGH = "loss 5% delay 200us reorder 25%"
+LOSSY = "loss 5% delay 200us reorder 25%"
 
 
 @pytest.fixture
 def folder():
     """Shorter than tmp_path, since a socket's path has to be."""
     with tempfile.TemporaryDirectory() as parent:
-        yield pathlib.Path(parent) / "rack"
+        yield pathlib.Path(parent) / "cluster"
 
 
 @contextlib.contextmanager
@@ -44,24 +44,25 @@ def started(*command):
 
 @contextlib.contextmanager
 def devices(folder, *options, prefix=()):
-    with started(*prefix, SRDLAB, "devices", folder, "--timers", TIMERS, *options) as rack:
+    with started(*prefix, SRDLAB, "devices", folder, "--timers", TIMERS, *options) as cluster:
         for number in 0, 1:
-            assert re.fullmatch(rf"{folder}/{number} 127\.[\d.]+(:\d+)?\n", rack.stdout.readline())
-        yield rack
-        if rack.poll() is None:
-            rack.send_signal(signal.SIGINT)
-            assert rack.wait(PATIENCE) == 0
+            line = cluster.stdout.readline()
+            assert re.fullmatch(rf"{folder}/{number} 127\.[\d.]+(:\d+)?\n", line)
+        yield cluster
+        if cluster.poll() is None:
+            cluster.send_signal(signal.SIGINT)
+            assert cluster.wait(TIMEOUT_SECONDS) == 0
 
 
 def run(*command, status=0, **env):
     done = subprocess.run(list(map(str, command)), env={**ENVIRONMENT, **env}, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=PATIENCE)
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=TIMEOUT_SECONDS)
     assert done.returncode == status, done.stdout
     return done.stdout
 
 
 def stream(folder, count, *prefix):
-    """Gives the bytes, and how many messages were overtaken."""
+    """Returns the bytes, and how many messages were overtaken."""
     output = run(*prefix, STREAM, folder / "0", folder / "1", count)
     found = re.fullmatch(rf"{count} messages, (\d+) bytes, (\d+) overtaken: all intact, once\n",
                          output)
@@ -76,7 +77,7 @@ def control(*words):
 
 def test_checked_messages_survive_loss_and_reordering_on_two_cores(folder):
     two_cores = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
-    with devices(folder, "--netem", ROUGH, prefix=two_cores):
+    with devices(folder, "--netem", LOSSY, prefix=two_cores):
         size, overtaken = stream(folder, 5000, *two_cores)
         sender, receiver = (control(folder / name, "counters") for name in "01")
         network = control(folder, "counts")
@@ -123,34 +124,35 @@ def test_impairments_change_under_a_stream_and_a_reset_ends_it(folder):
         control(folder, "heal")
         assert wait_for(lambda: sender("send_wrs") > stalled + 1000)
         control(folder / "0", "reset")
-        assert flow.wait(PATIENCE) == 2
+        assert flow.wait(TIMEOUT_SECONDS) == 2
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_devices_end_with_their_command_and_can_start_again(folder, ending):
-    with devices(folder) as rack:
-        children = list(map(os.pidfd_open, descendants(rack.pid)))
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
+def test_devices_end_with_their_command_and_can_start_again(folder, stop_signal):
+    with devices(folder) as cluster:
+        children = list(map(os.pidfd_open, descendants(cluster.pid)))
         assert len(children) == 2
         control(folder / "0", "reset")
-        rack.send_signal(ending)
-        assert rack.wait(PATIENCE) == (0 if ending == signal.SIGINT else -ending)
+        cluster.send_signal(stop_signal)
+        status = cluster.wait(TIMEOUT_SECONDS)
+        assert status == (0 if stop_signal == signal.SIGINT else -stop_signal)
         for child in children:
-            assert select.select([child], [], [], PATIENCE)[0]
+            assert select.select([child], [], [], TIMEOUT_SECONDS)[0]
             os.close(child)
-    assert folder.exists() == (ending == signal.SIGKILL)
+    assert folder.exists() == (stop_signal == signal.SIGKILL)
     with devices(folder):
         stream(folder, 10)
 
 
 def test_sockets_are_private_and_only_dead_ones_are_replaced(folder):
-    with devices(folder) as rack:
+    with devices(folder) as cluster:
         for path in folder, *folder.iterdir():
             assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
         assert "in use" in srdlab("devices", folder, status=2)
         assert "in use" in run(DEVICE, "--address=127.0.0.1", "--socket", folder / "0", status=2)
         stream(folder, 10)
-        rack.send_signal(signal.SIGSTOP)
-        left = [*descendants(rack.pid), rack.pid]
+        cluster.send_signal(signal.SIGSTOP)
+        left = [*descendants(cluster.pid), cluster.pid]
         for pid in left:
             os.kill(pid, signal.SIGKILL)
         assert wait_for(lambda: not any(map(is_running, left)))
@@ -170,13 +172,13 @@ def test_it_needs_no_dev_shm(folder):
                'mount -t tmpfs -o ro,size=4k none /dev/shm && exec "$@"', "-"]
     if subprocess.run([*without, "true"], capture_output=True).returncode != 0:
         pytest.skip("NOT TESTED: a device without /dev/shm, since there are no user namespaces")
-    script = """"$1" devices "$3" --timers "$4" >"$3.list" & rack=$!
-                until [ -s "$3.list" ]; do kill -0 $rack || exit; sleep 0.01; done
-                "$2" "$3/0" "$3/1" 500; status=$?; kill $rack; wait $rack && exit $status"""
+    script = """"$1" devices "$3" --timers "$4" >"$3.list" & cluster=$!
+                until [ -s "$3.list" ]; do kill -0 $cluster || exit; sleep 0.01; done
+                "$2" "$3/0" "$3/1" 500; status=$?; kill $cluster; wait $cluster && exit $status"""
     assert "all intact" in run(*without, "sh", "-c", script, "-", SRDLAB, STREAM, folder, TIMERS)
 
 
-@pytest.mark.parametrize("options, complaint", [
+@pytest.mark.parametrize("options, message", [
     ([], "--socket"),
     (["--socket="], "No such file"),
     (["--socket", "x" * 200], "too long"),
@@ -185,19 +187,19 @@ def test_it_needs_no_dev_shm(folder):
     (["--client=0", "--idle=5"], "takes a time"),
     (["--socket=@unused", "--paths=1"], "paths is not between"),
 ])
-def test_the_device_names_a_bad_option(options, complaint):
-    assert complaint in run(DEVICE, "--address=127.0.0.1", *options, status=2)
+def test_the_device_names_a_bad_option(options, message):
+    assert message in run(DEVICE, "--address=127.0.0.1", *options, status=2)
 
 
 def test_the_example_names_a_missing_device(folder):
     assert "no device listens there" in run(STREAM, folder, folder, 1, status=2)
 
 
-@pytest.mark.parametrize("words, said", [
+@pytest.mark.parametrize("words, message", [
     (["devices", "x", "--devices", "0"], "--devices takes a number from 1"),
     (["devices", "x", "--netem", "loss lots"], "percentage"),
     (["devices", "x", "--timers", "idle=1ms"], "--timers"),
     (["control", "none", "counters"], "no device listens there"),
     (["control", "none", "heal"], "or 'exec' answers")])
-def test_srdlab_names_bad_input(words, said):
-    assert said in srdlab(*words, status=2)
+def test_srdlab_names_bad_input(words, message):
+    assert message in srdlab(*words, status=2)

@@ -14,17 +14,17 @@ NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
 
 @pytest.fixture(params=NETWORKS)
 def run(request, tmp_path):
-    """Gives the command's output and each device's counters, and checks the network's part."""
+    """Returns the command's output and each device's counters, and checks the network's part."""
     def run(*command, options=(), env=None):
         output = srdlab("exec", *NETWORKS[request.param], *options, "--require-traffic", "--pcap",
                         tmp_path / "run.pcap", "--counters", tmp_path / "run.json", "--", *command,
                         status=0, env=env)
-        tally = json.loads((tmp_path / "run.json").read_text())
-        counters = [device["counters"] for device in tally["devices"]]
-        network = tally["network"]
+        summary = json.loads((tmp_path / "run.json").read_text())
+        counters = [device["counters"] for device in summary["devices"]]
+        network = summary["network"]
         assert audit(tmp_path / "run.pcap")["srd_packets"] == network["packets"]
         if request.param == "bad":
-            assert network["dropped"] and network["reordered"] and tally["faults"][0]["fired"]
+            assert network["dropped"] and network["reordered"] and summary["faults"][0]["fired"]
             assert sum(device["retrans_pkts"] for device in counters) > 0
         else:
             assert network["dropped"] == 0
@@ -64,7 +64,7 @@ def test_perftest(run, program, counter, expected, free_port):
     assert [device[counter] for device in counters] == [200 * 4096 * share for share in expected]
 
 
-def test_four_ranks_of_open_mpi_get_a_card_each(run):
+def test_four_ranks_of_open_mpi_get_a_device_each(run):
     output, counters = run(
         "timeout", 120, "mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4,
         "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "efa",

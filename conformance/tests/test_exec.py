@@ -32,15 +32,15 @@ def test_the_command_keeps_its_words_input_and_output():
 
 def test_a_run_that_bypassed_the_devices_can_be_made_to_fail(tmp_path):
     assert "bypassed" in script(tmp_path, "true", "--require-traffic", status=1)[0]
-    _, tally = script(tmp_path, STREAM, "--require-traffic")
-    assert [device["counters"]["recv_wrs"] for device in tally["devices"]] == [0, 100]
+    _, summary = script(tmp_path, STREAM, "--require-traffic")
+    assert [device["counters"]["recv_wrs"] for device in summary["devices"]] == [0, 100]
 
 
 def test_rules_count_their_wrs_and_one_that_never_fired_is_reported(tmp_path):
     fired = {"hold 1ms": 1, "wr=5..9 hold 1ms": 5, "every=10 hold 1ms": 10, "op=read rnr": 0,
              "wr=91.. every=2 hold 1ms": 5, "device=1 hold 1ms": 0, "size=9000.. hold 1ms": 0}
-    output, tally = script(tmp_path, STREAM, *(f"--fault={rule}" for rule in fired))
-    assert {fault["rule"]: fault["fired"] for fault in tally["faults"]} == fired
+    output, summary = script(tmp_path, STREAM, *(f"--fault={rule}" for rule in fired))
+    assert {fault["rule"]: fault["fired"] for fault in summary["faults"]} == fired
     assert output.count("never fired") == 3 and "'op=read rnr' never fired" in output
 
 
@@ -50,56 +50,56 @@ def test_a_forced_rnr_is_a_real_one(tmp_path):
 
 
 def test_a_script_gives_faults_while_it_runs_and_they_outlast_a_reset(tmp_path):
-    _, tally = script(tmp_path, f"""{STREAM}; {CONTROL} fault wr=150 status bad_qp; {STREAM}
+    _, summary = script(tmp_path, f"""{STREAM}; {CONTROL} fault wr=150 status bad_qp; {STREAM}
                                     {CONTROL}/0 reset; if {STREAM}; then exit 1; fi""")
-    assert tally["faults"] == [{"rule": "wr=150 status bad_qp", "fired": 1}]
+    assert summary["faults"] == [{"rule": "wr=150 status bad_qp", "fired": 1}]
 
 
 def test_a_killed_device_keeps_its_counters_and_fails_its_clients(tmp_path):
-    output, tally = script(tmp_path, STREAM, "--fault", "wr=90 kill device", status=(1, 2))
-    assert [device["alive"] for device in tally["devices"]] == [False, True]
-    assert tally["devices"][0]["counters"]["tx_pkts"] > 0 and "dead efa_0" in output
+    output, summary = script(tmp_path, STREAM, "--fault", "wr=90 kill device", status=(1, 2))
+    assert [device["alive"] for device in summary["devices"]] == [False, True]
+    assert summary["devices"][0]["counters"]["tx_pkts"] > 0 and "dead efa_0" in output
 
 
 def test_a_killed_path_drops_packets_and_no_message(tmp_path):
-    _, tally = script(tmp_path, f"{CONTROL} kill path 1; {STREAM}", "--paths", 4)
-    assert tally["network"]["dropped"] > 0
+    _, summary = script(tmp_path, f"{CONTROL} kill path 1; {STREAM}", "--paths", 4)
+    assert summary["network"]["dropped"] > 0
 
 
-def test_a_trace_and_timers_act(tmp_path):
+def test_the_trace_and_timers_options_take_effect(tmp_path):
     (tmp_path / "dead.trace").write_text("drop\n")
-    _, tally = script(tmp_path, STREAM, "--trace", tmp_path / "dead.trace", "--timers",
-                      "deadline=200ms rto_max=10ms", "--pcap", tmp_path / "run.pcap", status=1)
-    assert tally["network"]["dropped"] == tally["network"]["packets"] > 0
-    assert audit(tmp_path / "run.pcap")["srd_packets"] == tally["network"]["packets"]
+    _, summary = script(tmp_path, STREAM, "--trace", tmp_path / "dead.trace", "--timers",
+                        "deadline=200ms rto_max=10ms", "--pcap", tmp_path / "run.pcap", status=1)
+    assert summary["network"]["dropped"] == summary["network"]["packets"] > 0
+    assert audit(tmp_path / "run.pcap")["srd_packets"] == summary["network"]["packets"]
 
 
-@pytest.mark.parametrize("words, said", [
+@pytest.mark.parametrize("words, message", [
     ([], "give a command"), (["--", "no-such-program"], "no-such-program"),
     (["--pcap", "/nowhere/x", "true"], "cannot write /nowhere/x"),
     (["--pcap", "/dev/full", "true"], "No space left"),
     (["--fabric", "netem", "true"], "only be joined by --fabric live"),
     (["--counters", "/dev/null/x", "true"], "/dev/null"),
-    *((["--fault", rule, "true"], said) for rule, said in {
+    *((["--fault", rule, "true"], message) for rule, message in {
         "": "has to end in", "wr=0 rnr": "count from 1", "wr=9..5 rnr": "no number or range",
         "wr= rnr": "no number or range", "=": "is none of", "device=2 rnr": "from 0 to 1",
         "op=recv rnr": "send, write or read", "every=0 rnr": "above 0", "hold": "a time such as",
         "status success": "a failure's name", "status": "a failure's name",
         "kill path 8": "from 0 to 7", "rnr 1ms now": "one word too many"}.items()),
     (["--fault=rnr"] * 65 + ["true"], "at most 64")])
-def test_bad_input_is_named_and_leaves_nothing(words, said, tmp_path):
-    assert said in srdlab("exec", *words, status=2, env={"TMPDIR": str(tmp_path)})
+def test_bad_input_is_named_and_leaves_nothing(words, message, tmp_path):
+    assert message in srdlab("exec", *words, status=2, env={"TMPDIR": str(tmp_path)})
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_its_processes_end_with_it(ending, tmp_path):
+@pytest.mark.parametrize("stop_signal", [signal.SIGTERM, signal.SIGKILL])
+def test_its_processes_end_with_it(stop_signal, tmp_path):
     with subprocess.Popen([SRDLAB, "exec", "sleep", "600"],
                           env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}) as run:
         left = wait_for(lambda: descendants(run.pid, including="sleep"))
-        run.send_signal(ending)
+        run.send_signal(stop_signal)
     assert len(left) == 3 and wait_for(lambda: not any(map(is_running, left)))
-    assert ending == signal.SIGKILL or (run.returncode, list(tmp_path.iterdir())) == (143, [])
+    assert stop_signal == signal.SIGKILL or (run.returncode, list(tmp_path.iterdir())) == (143, [])
 
 
 @pytest.mark.once

@@ -1,4 +1,4 @@
-"""Past a limit comes a clear refusal, and no output that is cut short looks whole."""
+"""Input past a limit gets a clear error, and output that is cut short never looks complete."""
 import fcntl
 import gzip
 import json
@@ -28,7 +28,8 @@ INTERFACE = f.block(1, struct.pack("<H6x", f.RAW))
 
 
 def capped(*arguments, cwd, memory=128 * MIB, room=None, survives=True, status=2, **options):
-    """Its output. A write past `room` fails as on a full disk, or else kills it on the spot."""
+    """Runs srdlab under resource limits, and returns its output. A write past `room` bytes fails as
+    on a full disk, or kills the process if `survives` is false."""
     def set_caps():
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -75,7 +76,7 @@ READERS = {
 
 
 @pytest.fixture
-def desk(tmp_path):
+def workdir(tmp_path):
     (tmp_path / "uses.srd").write_text("hosts a b\ntrace in\n")
     (tmp_path / "short.srd").write_text(SHORT)
     (tmp_path / "report.json").symlink_to("in")
@@ -83,36 +84,37 @@ def desk(tmp_path):
 
 
 @pytest.mark.parametrize("reader", READERS)
-def test_endless_zeros_are_refused_by_their_start(reader, desk):
-    (desk / "in").symlink_to("/dev/zero")
-    assert "not a text file" in capped(*READERS[reader], cwd=desk)
+def test_endless_zeros_are_refused_by_their_start(reader, workdir):
+    (workdir / "in").symlink_to("/dev/zero")
+    assert "not a text file" in capped(*READERS[reader], cwd=workdir)
 
 
 @pytest.mark.parametrize("command", ["audit", "replay"])
-def test_endless_zeros_are_no_capture(command, desk):
-    assert "not a pcap" in capped(command, "/dev/zero", cwd=desk)
+def test_endless_zeros_are_no_capture(command, workdir):
+    assert "not a pcap" in capped(command, "/dev/zero", cwd=workdir)
 
 
-def test_a_huge_file_is_refused_unread(desk):
-    (desk / "in").write_text("#" * 8192)
-    os.truncate(desk / "in", 257 * MIB)
-    assert "in: larger than 256 MiB" in capped("run", "in", cwd=desk)
+def test_a_huge_file_is_refused_unread(workdir):
+    (workdir / "in").write_text("#" * 8192)
+    os.truncate(workdir / "in", 257 * MIB)
+    assert "in: larger than 256 MiB" in capped("run", "in", cwd=workdir)
 
 
-def test_an_endless_pipe_of_text(desk):
+def test_an_endless_pipe_of_text(workdir):
     with subprocess.Popen(["yes", "mark"], stdout=subprocess.PIPE) as endless:
-        assert "larger than 256 MiB" in capped("run", "/dev/stdin", cwd=desk, memory=384 * MIB,
+        assert "larger than 256 MiB" in capped("run", "/dev/stdin", cwd=workdir, memory=384 * MIB,
                                                stdin=endless.stdout)
 
 
-def test_a_gzip_bomb(desk):
-    (desk / "in").write_bytes(gzip.compress(b"drop\n" * MIB) * 2000)
-    assert "larger than 256 MiB" in capped("trace", "in", cwd=desk, memory=384 * MIB)
-    (desk / "in").write_bytes(gzip.compress(f.pcap(f.RAW, [])) + gzip.compress(bytes(MIB)) * 9000)
-    assert "is damaged after frame 0" in capped("audit", "in", cwd=desk)
+def test_a_gzip_bomb(workdir):
+    (workdir / "in").write_bytes(gzip.compress(b"drop\n" * MIB) * 2000)
+    assert "larger than 256 MiB" in capped("trace", "in", cwd=workdir, memory=384 * MIB)
+    header = gzip.compress(f.pcap(f.RAW, []))
+    (workdir / "in").write_bytes(header + gzip.compress(bytes(MIB)) * 9000)
+    assert "is damaged after frame 0" in capped("audit", "in", cwd=workdir)
 
 
-@pytest.mark.parametrize("reader, start, part, times, said", [
+@pytest.mark.parametrize("reader, start, part, times, message", [
     ("scenario", "", "mark\n", 2_000_001, "a scenario has at most 2000000 lines"),
     ("scenario", "title", " a", 5_000_000, "in:1: a line has at most 4096 words"),
     ("scenario", "wait 1us", "+1", 5_000_000, "in:1: a value has at most 256 operands"),
@@ -130,15 +132,15 @@ def test_a_gzip_bomb(desk):
     ("report", "", "[", 1_000_000, "JSON nests at most 64 deep"),
     ("report", "[", "0,", 1 << 24, "more than 16777216 JSON values"),
 ])
-def test_text_past_a_limit(reader, start, part, times, said, desk):
-    (desk / "in").write_text(start + part * times, encoding="utf-8")
-    assert said in capped(*READERS[reader], cwd=desk, memory=192 * MIB)
+def test_text_past_a_limit(reader, start, part, times, message, workdir):
+    (workdir / "in").write_text(start + part * times, encoding="utf-8")
+    assert message in capped(*READERS[reader], cwd=workdir, memory=192 * MIB)
 
 
-def test_steps_share_a_trace(desk):
-    (desk / "in").write_text("drop\n" * 50_000)
-    (desk / "s.srd").write_text("hosts a b\n" + "trace in\n" * 1000 + SHORT)
-    capped("run", "s.srd", "--plugin", PLUGIN, cwd=desk, status=0)
+def test_steps_share_a_trace(workdir):
+    (workdir / "in").write_text("drop\n" * 50_000)
+    (workdir / "s.srd").write_text("hosts a b\n" + "trace in\n" * 1000 + SHORT)
+    capped("run", "s.srd", "--plugin", PLUGIN, cwd=workdir, status=0)
 
 
 def test_a_folder_with_a_loop_or_a_pipe(tmp_path):
@@ -155,18 +157,18 @@ def test_merge_copies_only_regular_files(kept, tmp_path):
                                                                  cwd=tmp_path)
 
 
-@pytest.mark.parametrize("reply, said", [
+@pytest.mark.parametrize("reply, message", [
     ("'[' * 65", "JSON nests at most 64 deep"),
     ("'[' + '{},' * 5_000_000 + '{}]'", "more than 2097152 JSON values"),
 ])
-def test_a_reply_past_a_limit(reply, said, tmp_path):
+def test_a_reply_past_a_limit(reply, message, tmp_path):
     iut = shlex.join([sys.executable, "-S", "-c", f"print({reply})"])
-    assert said in capped("run", "--iut", iut, cwd=tmp_path)
+    assert message in capped("run", "--iut", iut, cwd=tmp_path)
 
 
-def test_brackets_in_a_string_do_not_nest(desk):
+def test_brackets_in_a_string_do_not_nest(workdir):
     iut = altered(r"""reply['remark'] = ['\\', '"' + '[' * 100]""")
-    capped("run", "short.srd", "--iut", iut, cwd=desk, status=0)
+    capped("run", "short.srd", "--iut", iut, cwd=workdir, status=0)
 
 
 def test_events_cannot_hold_the_clock_for_ever(tmp_path):
@@ -214,22 +216,22 @@ DAMAGE = {
 
 @pytest.mark.parametrize("name", DAMAGE)
 def test_what_libpcap_calls_damage_is_named(name, packets, tmp_path):
-    damage, said = DAMAGE[name]
-    sound = f.pcapng([(f.RAW, 9, 0)], [(0, *packet) for packet in packets[:9]])
-    (tmp_path / "in").write_bytes(sound + damage)
+    damage, message = DAMAGE[name]
+    intact = f.pcapng([(f.RAW, 9, 0)], [(0, *packet) for packet in packets[:9]])
+    (tmp_path / "in").write_bytes(intact + damage)
     output = capped("audit", "in", cwd=tmp_path, status=0)
-    assert "in is damaged after frame 9, and counts only that far: " in output and said in output
+    assert "in is damaged after frame 9, and counts only that far: " in output and message in output
 
 
-@pytest.mark.parametrize("content, said", [
+@pytest.mark.parametrize("content, message", [
     (SECTION + INTERFACE * 65537, "a section has at most 65536 interfaces"),
     (SECTION[:12] + b"\2" + SECTION[13:], "does not read version 2.0 of pcapng"),
     (struct.pack("<IHH16x", 0xA1B2C3D4, 2, 5), "does not read version 2.5 of pcap"),
 ], ids=["interfaces", "pcapng", "pcap"])
 @pytest.mark.parametrize("command", ["audit", "replay", "trace"])
-def test_a_capture_beyond_the_reader(command, content, said, tmp_path):
+def test_a_capture_beyond_the_reader(command, content, message, tmp_path):
     (tmp_path / "in").write_bytes(content)
-    assert said in capped(command, "in", cwd=tmp_path)
+    assert message in capped(command, "in", cwd=tmp_path)
 
 
 def test_options_end_at_their_end_mark(packets):
@@ -257,9 +259,9 @@ def test_too_many_tunnels_are_mentioned(packets, tmp_path):
 
 
 def test_too_many_contexts_are_mentioned(packets, tmp_path):
-    opening = packets[0][1]
+    open_packet = packets[0][1]
     (tmp_path / "in").write_bytes(f.pcap(f.RAW, [
-        (0, opening[:12] + struct.pack(">I", 11 << 24 | index) + opening[16:])
+        (0, open_packet[:12] + struct.pack(">I", 11 << 24 | index) + open_packet[16:])
         for index in range(65537)]))
     assert "more than 65536 contexts" in capped("audit", "in", cwd=tmp_path, memory=512 * MIB,
                                                 status=0)
@@ -305,16 +307,16 @@ def start(*arguments, **options):
     return subprocess.Popen([SRDLAB, *map(str, arguments)], env=ENVIRONMENT, **options)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_report(ending, tmp_path):
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_report(stop_signal, tmp_path):
     (tmp_path / "a.srd").write_text(SHORT)
     (tmp_path / "b.srd").write_text(STREAM.replace("200", "100000000"))
     for name in REPORTS:
         (tmp_path / name).write_text("of an earlier run")
     with start("run", tmp_path, "--keep", "--out", tmp_path) as run:
         has_begun = wait_for((tmp_path / "a.pcap").exists)
-        run.send_signal(ending)
-    assert has_begun and run.returncode == -ending and not REPORTS & set(os.listdir(tmp_path))
+        run.send_signal(stop_signal)
+    assert has_begun and run.returncode == -stop_signal and not REPORTS & set(os.listdir(tmp_path))
 
 
 def test_a_killed_exec_leaves_no_capture_or_counters(tmp_path):

@@ -7,7 +7,7 @@ STACKS = ROOT / "conformance/adapters/stacks"
 
 
 @pytest.mark.once
-def test_the_reference_keeps_the_promises(service_run):
+def test_the_reference_passes_the_service_profile(service_run):
     result = report(service_run)
     assert result["run"]["profile"] == "service" and result["summary"]["pass"] >= 40
     assert {test["name"].split("/")[0] for test in result["tests"]
@@ -16,7 +16,7 @@ def test_the_reference_keeps_the_promises(service_run):
 
 @pytest.mark.parametrize("name", ["enet", "usrsctp", "rxd"])
 @pytest.mark.once
-def test_a_real_stack_repeats_exactly_and_does_as_published(name, tmp_path):
+def test_a_real_stack_is_deterministic_and_fails_only_its_listed_deviations(name, tmp_path):
     chosen = ["delivery/light-loss", "delivery/corruption", "order/behind-a-stuck-one",
               "recovery/sender-restarts-idle", "routes/spray"]
     for out in "first", "second":
@@ -28,25 +28,25 @@ def test_a_real_stack_repeats_exactly_and_does_as_published(name, tmp_path):
             for test in tests] == [True] * len(chosen)
 
 
-@pytest.mark.parametrize("edits, said", [
+@pytest.mark.parametrize("edits, message", [
     ({"adapter": ("message.hex()", "message[1:].hex()")}, "arrives once and whole"),
     ({"naive": ("time.monotonic() >= waiting.sent_at + TIMEOUT", "False")}, "timers run"),
     ({"adapter": ('"completions": "none"', '"completions": "each"')}, "arrives once and whole"),
     ({"adapter": ("stack.socket.close()", "main.__dict__['old'] = stack")}, "check"),
 ])
-def test_a_mistake_in_an_adapter_is_no_verdict(edits, said, tmp_path):
+def test_a_mistake_in_an_adapter_is_no_verdict(edits, message, tmp_path):
     output = srdlab("run", "--iut", naive(tmp_path, **edits), "--filter", "routes", status=2)
-    assert "nothing is said of its protocol" in output and said in output
+    assert "nothing is said of its protocol" in output and message in output
     assert "FAIL" not in output
 
 
-def test_an_adapter_that_does_not_repeat_is_told_so(tmp_path):
+def test_a_nondeterministic_adapter_is_reported(tmp_path):
     iut = naive(tmp_path, adapter=('reply["number"] = 0',
                                    'reply["number"] = 0; import naive; naive.TIMEOUT += 0.05'))
     assert "two different runs" in srdlab("check", "--iut", iut, status=(1, 2))
 
 
-def test_a_stack_with_threads_is_sent_to_the_wall_clock_and_runs_there(tmp_path):
+def test_a_stack_with_threads_is_told_to_run_in_real_time_and_passes_there(tmp_path):
     iut = naive(tmp_path, adapter=('reply["number"] = 0', (
         'reply["number"] = 0; import threading; '
         'ticker = threading.Thread(target=select.select, args=([], [], [], 0.001)); '
@@ -58,14 +58,14 @@ def test_a_stack_with_threads_is_sent_to_the_wall_clock_and_runs_there(tmp_path)
 
 
 @pytest.mark.once
-def test_random_runs_find_the_example_out_and_shrink_it(tmp_path):
+def test_explore_finds_a_bug_in_the_example_and_shrinks_it(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--profile", "service", "--seeds", 100, status=0)
     iut = naive(tmp_path)
     srdlab("explore", "--iut", iut, "--seeds", 8, "--out", tmp_path, status=1)
     srdlab("run", next(tmp_path.glob("explore-*.srd")), "--iut", iut, status=1)
 
 
-def test_own_packets_cannot_be_judged_as_ours(tmp_path):
+def test_another_wire_format_is_refused_by_the_wire_profile(tmp_path):
     assert "only --profile service" in srdlab("run", "--iut", naive(tmp_path), "--profile", "wire",
                                               status=2)
 

@@ -1,4 +1,4 @@
-"""The second implementation, alone and against the reference."""
+"""The Python template, alone and against the reference."""
 import pytest
 
 from lab import TEMPLATE, report, srdlab

@@ -60,7 +60,7 @@ def pcap(frames):
     return b"".join(parts)
 
 
-def sealed(data):
+def with_valid_crc(data):
     """The packet with its CRC made right again."""
     return data[:-4] + wire.crc32c(data[:-4])
 

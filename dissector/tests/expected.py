@@ -104,7 +104,7 @@ def cause_of_cut(data, size):
     if any(checks.values()) or hlen is None:
         return next((name for name, holds in checks.items() if holds), None)
 
-    # The codec judges the rest, with a harmless value for each field that is missing.
+    # The codec checks the rest, with a harmless value for each field that is missing.
     harmless = {"service_port": 1, "token": 1, "window": 1, "idle_ms": 200,
                 "max_packet": wire.MIN_MAX_PACKET, "extent": wire.MAX_BODY}
     packet = wire.Packet(kind, **harmless | fields, body=bytes(size - 4 - hlen))

@@ -34,7 +34,7 @@ def release():
     return re.search(r"\d+\.\d+", text).group()
 
 
-def hand_over(folder):
+def chown_to_test_user(folder):
     """Wireshark ignores personal plugins under root, so root's tests run as nobody."""
     if os.geteuid() == 0:
         for path in [folder, *folder.rglob("*")]:
@@ -45,7 +45,7 @@ def new_home():
     """Not pytest's tmp_path, which only its owner may enter."""
     home = Path(tempfile.mkdtemp(prefix="srd-wireshark-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    hand_over(home)
+    chown_to_test_user(home)
     return home
 
 
@@ -66,12 +66,12 @@ def home_with(*plugins):
         shutil.copy(plugin, folder)
     shutil.copytree(ROOT / "dissector/profile", home / ".config/wireshark/profiles/SRD")
     shutil.copy(ROOT / "dissector/tests/sub.lua", home)
-    hand_over(home)
+    chown_to_test_user(home)
     return home
 
 
 def tshark(*arguments, capture=None, home=None):
-    """Its output. A complaint on stderr, as about a dissector's bug, fails the test."""
+    """Returns tshark's output. Anything on stderr, such as a dissector bug, fails the test."""
     home = home or home_with()
     with tempfile.NamedTemporaryFile(dir=home) as file:
         if capture is not None:

@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Analysis by context.
 
-A story is a list of steps: a frame, and what its packet shows under `srd.analysis.`. Frames are
-100 us apart, and links count from the story's first frame. All stories go into one capture, each
-between hosts of its own.
-"""
+A case is a list of steps: a frame, and what its packet shows under `srd.analysis.`. Frames are 100
+us apart, and links count from the case's first frame. All cases go into one capture, each between
+hosts of its own."""
 
 import functools
 import random
@@ -36,7 +35,7 @@ def copy(frame, of, **shows):
     return step(frame, duplicate=True, duplicate_of=of, **shows)
 
 
-STORIES = {
+CASES = {
     "links and round trips": [
         step(F.open(), acked_in=2, port=50000),
         step(F.grant(), trigger=1, rtt=100, relative=0),
@@ -139,7 +138,7 @@ STORIES = {
         step(F.ack(2, ranges=((0, 0, RNR), (1, 1, BAD_QP))), rejection=True),
         step(F.ack(3, ranges=((0, 0, RNR), (1, 1, BAD_QP)))),
     ],
-    "each copy of a READ is judged afresh": [
+    "each copy of a READ gets its own verdict": [
         step(F.read(0), acked_in=3, verdict=BAD_QP),
         again(F.read(0, 1), spurious_shown_in=3),
         step(F.response(0, verdict=BAD_QP, body=b""), rejection=True, shows_spurious=2),
@@ -196,29 +195,29 @@ STORIES = {
 
 
 def between_hosts(frame, number):
-    """Moves a frame to the hosts of one story."""
+    """Moves a frame to the hosts of one case."""
     def move(ip):
         return f"2001:db8:{number:x}::{ip.rpartition('.')[2]}"
     return frame.but(source=move(frame.source), destination=move(frame.destination))
 
 
-def dissect_stories(stories, *arguments):
-    """For each story, the number of frames before it and its packets."""
-    frames = [between_hosts(frame, number) for number, story in enumerate(stories)
-              for frame in story]
+def dissect_cases(cases, *arguments):
+    """For each case, the number of frames before it and its packets."""
+    frames = [between_hosts(frame, number) for number, case in enumerate(cases)
+              for frame in case]
     shown = [packet for (packet,) in shark.dissect(pcap(frames), *arguments)]
     assert len(shown) == len(frames)
     results, start = [], 0
-    for story in stories:
-        results.append((start, shown[start:start + len(story)]))
-        start += len(story)
+    for case in cases:
+        results.append((start, shown[start:start + len(case)]))
+        start += len(case)
     return results
 
 
 @functools.cache
 def results(*arguments):
-    stories = [[frame for frame, _ in story] for story in STORIES.values()]
-    return dict(zip(STORIES, dissect_stories(stories, *arguments)))
+    cases = [[frame for frame, _ in case] for case in CASES.values()]
+    return dict(zip(CASES, dissect_cases(cases, *arguments)))
 
 
 def value_of(packet, name, start):
@@ -234,10 +233,10 @@ def value_of(packet, name, start):
     return packet.number(field) - (start if name in LINKS else 0)
 
 
-@pytest.mark.parametrize("title", STORIES)
-def test_story(title):
+@pytest.mark.parametrize("title", CASES)
+def test_case(title):
     start, packets = results("-2")[title]
-    for number, ((_, shows), packet) in enumerate(zip(STORIES[title], packets), 1):
+    for number, ((_, shows), packet) in enumerate(zip(CASES[title], packets), 1):
         wanted = dict.fromkeys(FINDINGS) | shows
         assert {name: value_of(packet, name, start) for name in wanted} == wanted, f"step {number}"
 
@@ -299,7 +298,7 @@ def test_merged_packets_have_their_own_analysis():
     assert "analysis.acked_in" not in late and "analysis.retransmission" not in answered
 
 
-def lawful_transfer(rng):
+def conforming_transfer(rng):
     """A transfer in which data is lost or rejected, and no retransmission is needless."""
     frames, verdicts = [F.open(), F.grant()], []
     for psn in range(16):
@@ -311,7 +310,7 @@ def lawful_transfer(rng):
     return [frame.but(us=100 * number) for number, frame in enumerate(frames)]
 
 
-def test_a_damaged_capture_draws_no_false_charge():
+def test_a_damaged_capture_causes_no_false_finding():
     rng = random.Random(2)
     damages = [
         lambda frames: frames[rng.randrange(len(frames)):],
@@ -323,12 +322,12 @@ def test_a_damaged_capture_draws_no_false_charge():
         lambda frames: rng.sample(frames * 2, len(frames) * 2),
         lambda frames: frames[::-1],
     ]
-    stories = [damage(lawful_transfer(rng)) for damage in damages for _ in range(4)]
-    charges = {"requirement", "analysis.spurious_retransmission", "analysis.shows_spurious"}
-    for story, (_, packets) in zip(stories, dissect_stories(stories)):
+    cases = [damage(conforming_transfer(rng)) for damage in damages for _ in range(4)]
+    findings = {"requirement", "analysis.spurious_retransmission", "analysis.shows_spurious"}
+    for case, (_, packets) in zip(cases, dissect_cases(cases)):
         seen = set()
-        for frame, packet in zip(story, packets):
-            assert not charges & set(packet)
+        for frame, packet in zip(case, packets):
+            assert not findings & set(packet)
             is_copy = frame in seen
             seen.add(frame)
             assert ("analysis.duplicate" in packet) == is_copy

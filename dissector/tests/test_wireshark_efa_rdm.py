@@ -25,7 +25,7 @@ def subsets(flags):
     return [part for part in range(flags + 1) if part & flags == part]
 
 
-def sound_packets():
+def well_formed_packets():
     return [*(rdm.packet(name, options) for name in rdm.TYPES
               for options in subsets(rdm.every_option(name))),
             *(rdm.packet("HANDSHAKE", extra_info=1 << bit) for bit in range(len(EXTRAS))),
@@ -52,7 +52,7 @@ def bits(row, prefix):
 
 
 def test_every_type_with_every_set_of_options():
-    packets = sound_packets()
+    packets = well_formed_packets()
     for packet, row in zip(packets, dissect(rdm.sends(packet.body for packet in packets))):
         shown = {name: [int(text, 0) for text in row[name].split(",")]
                  for name in NUMBERS if name in row}

@@ -135,7 +135,7 @@ def test_fi_pingpong(tmp_path, mode, uses_reads, wanted):
     assert sizes[-1] == 1 << 20
     for source in {packet["ip.src"] for packet in packets}:
         sent = [each for each in transfers_of(packets) if each.request["ip.src"] == source]
-        # Both ends print each size, and each sends it twice. A word of farewell follows.
+        # Both ends print each size, and each sends it twice. A closing "fin" follows.
         assert [each.size() for each in sent] == [*sizes, len(b"fin\0")]
         assert [each.request["msg_id"] for each in sent] == list(range(len(sent)))
 

@@ -17,7 +17,7 @@ def home():
     folder = shark.new_home() / "a home"
     shutil.copytree(shark.ROOT / "dissector", folder / "dissector")
     shutil.copy(shark.PLUGIN, folder / "built.so")
-    shark.hand_over(folder)
+    shark.chown_to_test_user(folder)
     return folder
 
 

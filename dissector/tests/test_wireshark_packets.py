@@ -7,7 +7,7 @@ import re
 
 import expected
 import shark
-from craft import BAD_QP, RNR, Flow, Frame, Type, merged, patched, pcap, sealed, wire
+from craft import BAD_QP, RNR, Flow, Frame, Type, merged, patched, pcap, with_valid_crc, wire
 
 ALL_VECTORS = json.loads((shark.ROOT / "spec/vectors.json").read_text())["vectors"]
 # UDP hands an empty datagram to no dissector.
@@ -52,7 +52,7 @@ def test_mutated_packets_agree_with_the_python_codec():
         for _ in range(rng.randint(1, 3)):
             byte = rng.choice([0, 1, 0x80, 0xFF, rng.randrange(10), rng.randrange(256)])
             data = patched(data, rng.randrange(len(data)), bytes([byte]))
-        datagrams.append(sealed(data))
+        datagrams.append(with_valid_crc(data))
     causes = set()
     for data, packets in zip(datagrams, shark.dissect(pcap(map(Frame, datagrams))), strict=True):
         for shown, piece in zip(packets, expected.split(data, len(data)), strict=True):

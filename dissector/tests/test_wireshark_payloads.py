@@ -12,7 +12,7 @@ NAMES = ["byqp.text", "chosen.text", "guessed.text", "data.data"]
 NO_STREAM = 2**32 - 1
 
 
-def takers(frames, *arguments):
+def sub_dissectors_of(frames, *arguments):
     rows = shark.columns(pcap(frames), NAMES, "-X", "lua_script:sub.lua", *arguments)
     return [{name.split(".")[0]: text for name, text in row.items() if text} for row in rows]
 
@@ -33,13 +33,13 @@ def test_table_decode_as_and_heuristic():
         (F.send(8, dest_qp=TABLE_QP).but(snap=42), {"byqp": "da"}),
         (damaged.but(payload=patched(damaged.payload, 41, b"?")), {}),
     ]
-    shown = takers([frame for frame, _ in steps], "-d", "srd.qp==200,chosen")
+    shown = sub_dissectors_of([frame for frame, _ in steps], "-d", "srd.qp==200,chosen")
     assert shown == [wanted for _, wanted in steps]
 
 
 def test_heuristics_first():
     frames = [F.send(0, dest_qp=TABLE_QP, body=b"magic"), F.send(1, dest_qp=TABLE_QP)]
-    shown = takers(frames, "-o", "srd.try_heuristic_first:TRUE")
+    shown = sub_dissectors_of(frames, "-o", "srd.try_heuristic_first:TRUE")
     assert shown == [{"guessed": "magic"}, {"byqp": "data"}]
 
 

@@ -5,7 +5,7 @@ import random
 
 import expected
 import shark
-from craft import FIRST_PSN, Flow, Frame, Type, patched, pcap, sealed
+from craft import FIRST_PSN, Flow, Frame, Type, patched, pcap, with_valid_crc
 
 OTHER_PORT = 23456
 F = Flow(sender_port=OTHER_PORT, receiver_port=OTHER_PORT)
@@ -37,10 +37,10 @@ def test_the_heuristic_leaves_near_misses():
         misses += [elsewhere(data[:-1]), elsewhere(data + b"\0"), elsewhere(data + JUNK)]
         # Version, type, length, hlen and service port, each wrong under a good CRC.
         for offset, wrong in [(0, b"\2"), (1, b"\x0a"), (2, b"\1"), (5, b"\x0f"), (6, b"\0\0")]:
-            miss = elsewhere(sealed(patched(data, offset, wrong)))
+            miss = elsewhere(with_valid_crc(patched(data, offset, wrong)))
             misses += [miss, miss.but(snap=16)]
         misses += [elsewhere(data, snap=15), elsewhere(patched(data, 4, b"\x80"), snap=16)]
-    # Good packets on the same ports come first, and must not open the door.
+    # Good packets on the same ports come first, and must not make the bad ones pass for SRD.
     good = [elsewhere(frame.payload) for frame in EVERY_TYPE]
     assert taken(good + misses) == [True] * len(good) + [False] * len(misses)
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import corpus
 import coverage
 import findings
-from afl import Figures
+from afl import Stats
 from seeds import seeds
 from store import Store
-from targets import ROOT, SANITIZERS, TARGETS, Bench, CampaignError, Target, build
+from targets import ROOT, SANITIZERS, TARGETS, CampaignError, Setup, Target, build
 
 
 def duration(text: str) -> int:
@@ -53,8 +53,8 @@ def read_options() -> argparse.Namespace:
     add("--keep", action="store_true", help="only copy the corpus of --out to fuzz/corpus/")
     add("--export", type=Path, metavar="DIR", help="only pack seeds and kept corpus for OSS-Fuzz")
     options = parser.parse_intermixed_args()
-    is_foreign = options.plugin or options.iut
-    usable = [name for name in TARGETS if TARGETS[name].is_stateful or not is_foreign]
+    has_other_iut = options.plugin or options.iut
+    usable = [name for name in TARGETS if TARGETS[name].is_stateful or not has_other_iut]
     if unknown := [name for name in options.targets if name not in usable]:
         parser.error(f"'{unknown[0]}' is not one of: {', '.join(usable)}")
     if (options.plugin and options.iut) or (options.build and not options.plugin):
@@ -76,7 +76,7 @@ def choose_iut(options: argparse.Namespace) -> dict[str, str]:
     return {f"SRDLAB_FUZZ_{name}": str(value) for name, value in chosen.items() if value}
 
 
-def report(store: Store, runs: list[Figures], iut: list[str]) -> None:
+def report(store: Store, runs: list[Stats], iut: list[str]) -> None:
     total = sum(run.runs for run in runs)
     speed = total / max(1, sum(run.seconds for run in runs))
     print(f"{store.target.name:10} {total:11,} runs, {speed:7,.0f} a second, stability "
@@ -85,7 +85,7 @@ def report(store: Store, runs: list[Figures], iut: list[str]) -> None:
     for folder in store.causes():
         log = (folder / "log.txt").read_text()
         line = re.search(r"^FINDING \S+ (.*)|(runtime error.*)|^SUMMARY: (.*)", log, re.MULTILINE)
-        again = [str(store.bench.program(store.target)), str(folder / "input")]
+        again = [str(store.setup.program(store.target)), str(folder / "input")]
         if (folder / "finding.srd").exists():
             again = ["srdlab", "run", str(folder / "finding.srd"), *iut]
         print(f"  {'NEW' if folder.name in store.new_causes else 'known'} {folder.name}: "
@@ -93,17 +93,17 @@ def report(store: Store, runs: list[Figures], iut: list[str]) -> None:
               f"    again: {shlex.join(again)}")
 
 
-def fuzz(bench: Bench, options: argparse.Namespace) -> int:
-    stores = [Store(bench, target, options.out.resolve()) for target in options.targets]
+def fuzz(setup: Setup, options: argparse.Namespace) -> int:
+    stores = [Store(setup, target, options.out.resolve()) for target in options.targets]
     share = max(1, options.jobs // len(stores))
     iut = ["--iut", options.iut] if options.iut else ["--plugin", "PLAIN.so"] * bool(options.plugin)
 
-    def campaign(store: Store) -> list[Figures]:
+    def campaign(store: Store) -> list[Stats]:
         store.prepare()
         with ThreadPoolExecutor(share) as pool:
             runs = list(pool.map(store.fuzz, [options.time] * share))
         if not options.no_minimise:
-            store.tidy()
+            store.minimise()
         return runs
 
     pool = ThreadPoolExecutor(options.jobs)
@@ -116,11 +116,11 @@ def fuzz(bench: Bench, options: argparse.Namespace) -> int:
     return any(store.new_causes for store in stores)
 
 
-def replay(bench: Bench, targets: list[Target], jobs: int) -> int:
+def replay(setup: Setup, targets: list[Target], jobs: int) -> int:
     def replay_one(target: Target) -> bool:
         with tempfile.TemporaryDirectory() as scratch:
-            paths = corpus.add(Path(scratch, "in"), [*seeds(bench, target), *corpus.kept(target)])
-            failed = next(findings.failures(bench, target, paths), None)
+            paths = corpus.add(Path(scratch, "in"), [*seeds(setup, target), *corpus.kept(target)])
+            failed = next(findings.failures(setup, target, paths), None)
             print(f"{target.name}: input {failed[0].name} fails:\n{failed[1].log}" if failed
                   else f"{target.name}: {len(paths)} inputs pass", flush=True)
             return bool(failed)
@@ -129,17 +129,17 @@ def replay(bench: Bench, targets: list[Target], jobs: int) -> int:
         return any(list(pool.map(replay_one, targets)))
 
 
-def show_coverage(bench: Bench, targets: list[Target]) -> None:
-    for name, inputs in (("seeds", {target: seeds(bench, target) for target in targets}),
+def show_coverage(setup: Setup, targets: list[Target]) -> None:
+    for name, inputs in (("seeds", {target: seeds(setup, target) for target in targets}),
                          ("corpus", {target: corpus.kept(target) for target in targets})):
-        for part, text in coverage.measure(bench, inputs, bench.fuzzers / f"{name}.prof").items():
+        for part, text in coverage.measure(setup, inputs, setup.fuzzers / f"{name}.prof").items():
             print(f"{name:6}  {part:13}  {text}")
 
 
-def export(bench: Bench, targets: list[Target], out: Path) -> None:
+def export(setup: Setup, targets: list[Target], out: Path) -> None:
     for target in targets:
         with tempfile.TemporaryDirectory() as scratch:
-            corpus.add(Path(scratch, "in"), [*seeds(bench, target), *corpus.kept(target)])
+            corpus.add(Path(scratch, "in"), [*seeds(setup, target), *corpus.kept(target)])
             corpus.pack(Path(scratch, "in"), out / f"fuzz-{target.name}_seed_corpus.zip")
         (out / f"fuzz-{target.name}.dict").write_bytes(
             (ROOT / f"fuzz/dictionaries/{target.dictionary}.dict").read_bytes())
@@ -148,23 +148,23 @@ def export(bench: Bench, targets: list[Target], out: Path) -> None:
 def main(options: argparse.Namespace) -> int:
     if options.replay:
         folder = options.replay.resolve()
-        return replay(Bench(folder, folder), options.targets, options.jobs)
+        return replay(Setup(folder, folder), options.targets, options.jobs)
     iut = choose_iut(options)
     programs = [f"fuzz-{target.name}" for target in options.targets]
     plain = options.plain.resolve() if options.plain else build(
         "default", "srdlab", "srd-ref-iut", "afl-steps", "afl-packets")
     if options.export:
-        export(Bench(plain, plain), options.targets, options.export)
+        export(Setup(plain, plain), options.targets, options.export)
     elif options.coverage:
-        show_coverage(Bench(plain, build("coverage", *programs)), options.targets)
+        show_coverage(Setup(plain, build("coverage", *programs)), options.targets)
     elif options.keep:
-        bench = Bench(plain, build("afl", *programs))
+        setup = Setup(plain, build("afl", *programs))
         for target in options.targets:
-            corpus.keep(bench, target, options.out / target.name / "corpus")
+            corpus.keep(setup, target, options.out / target.name / "corpus")
     else:
-        has_twin = not (options.no_cmplog or options.plugin or options.iut)
-        return fuzz(Bench(plain, build("afl", *programs),
-                          build("cmplog", *programs) if has_twin else None, iut), options)
+        has_cmplog = not (options.no_cmplog or options.plugin or options.iut)
+        return fuzz(Setup(plain, build("afl", *programs),
+                          build("cmplog", *programs) if has_cmplog else None, iut), options)
     return 0
 
 

@@ -7,7 +7,7 @@ from threading import Event
 from typing import IO
 
 from corpus import TIMEOUT_MS
-from targets import ROOT, Bench, CampaignError, Target
+from targets import ROOT, CampaignError, Setup, Target
 
 SETTINGS = ["AFL_NO_UI", "AFL_SKIP_CPUFREQ", "AFL_NO_AFFINITY", "AFL_FAST_CAL",
             "AFL_CMPLOG_ONLY_NEW", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES"]
@@ -16,32 +16,31 @@ ASAN = "abort_on_error=1:symbolize=0:detect_leaks=0:malloc_context_size=0:quaran
 
 
 @dataclass(frozen=True)
-class Figures:
+class Stats:
     seconds: int
     runs: int
     stability: float
     edges: int
 
 
-def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] | None = None,
-         until_a_crash: Event | None = None) -> Figures:
-    """From the inputs in work/in. It holds the lock for as long as it runs, and ends with us.
-
-    With an event, it stops at its first crash or when that is set."""
-    environment = {**bench.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
-    if target.mutator and bench.uses_mutators:
-        environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{bench.plain}/lib/afl-{target.mutator}.so"
+def fuzz(setup: Setup, target: Target, work: Path, seconds: int, lock: IO[str] | None = None,
+         until_a_crash: Event | None = None) -> Stats:
+    """Fuzzes from the inputs in work/in. afl-fuzz inherits the lock, and dies with this process.
+    With an event, it stops at its first crash or when the event is set."""
+    environment = {**setup.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
+    if target.mutator and setup.uses_mutators:
+        environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{setup.plain}/lib/afl-{target.mutator}.so"
         if target.is_stateful:
             environment["AFL_CUSTOM_MUTATOR_ONLY"] = "1"
     if until_a_crash:
         environment["AFL_BENCH_UNTIL_CRASH"] = "1"
-    cmplog = ["-c", f"{bench.cmplog}/bin/fuzz-{target.name}"] if bench.cmplog else []
+    cmplog = ["-c", f"{setup.cmplog}/bin/fuzz-{target.name}"] if setup.cmplog else []
     with (work / "log.txt").open("w") as log:
         process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "TERM", "afl-fuzz", "-i", work / "in", "-o", work, "-V",
              str(seconds), "-t", TIMEOUT_MS, "-G", "16384", "-x",
              ROOT / f"fuzz/dictionaries/{target.dictionary}.dict", *cmplog, "--",
-             bench.program(target)],
+             setup.program(target)],
             env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
             pass_fds=[lock.fileno()] if lock else [])
     while until_a_crash and process.poll() is None:
@@ -53,8 +52,8 @@ def fuzz(bench: Bench, target: Target, work: Path, seconds: int, lock: IO[str] |
         raise CampaignError(f"afl-fuzz failed on '{target.name}':\n{last[-1500:]}")
     text = (work / "default/fuzzer_stats").read_text(errors="replace")
     stats = dict(re.findall(r"^(\w+) *: ([\d.]+)", text, re.MULTILINE))
-    return Figures(int(stats["run_time"]), int(stats["execs_done"]), float(stats["stability"]),
-                   int(stats["edges_found"]))
+    return Stats(int(stats["run_time"]), int(stats["execs_done"]), float(stats["stability"]),
+                 int(stats["edges_found"]))
 
 
 def inputs(work: Path, *kinds: str) -> list[Path]:

@@ -8,13 +8,13 @@ import zipfile
 from pathlib import Path
 from typing import Iterable
 
-from targets import ROOT, Bench, CampaignError, Target
+from targets import ROOT, CampaignError, Setup, Target
 
 TIMEOUT_MS = "5000"
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """So that a kill leaves no half of it."""
+def write_atomically(path: Path, data: bytes) -> None:
+    """Writes and renames, so that a kill leaves no partial file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent.parent, prefix=".new-", delete=False) as file:
         file.write(data)
@@ -23,13 +23,13 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def add(folder: Path, inputs: Iterable[bytes]) -> list[Path]:
-    """Gives those that are new."""
+    """Returns the paths of the inputs that are new."""
     folder.mkdir(parents=True, exist_ok=True)
     added = []
     for data in inputs:
         path = folder / hashlib.sha256(data).hexdigest()[:16]
         if not path.exists():
-            write_whole(path, data)
+            write_atomically(path, data)
             added.append(path)
     return added
 
@@ -57,13 +57,13 @@ def pack(folder: Path, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes(), zipfile.ZIP_DEFLATED, 9)
 
 
-def minimise(bench: Bench, target: Target, folder: Path, by_edges_alone: bool = False) -> None:
+def minimise(setup: Setup, target: Target, folder: Path, by_edges_alone: bool = False) -> None:
     """Removes the inputs whose coverage smaller ones give too."""
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(
             ["afl-cmin", *["-e"] * by_edges_alone, "-i", folder, "-o", f"{scratch}/kept", "-t",
-             TIMEOUT_MS, "--", bench.program(target)],
-            env={**bench.environment(), "AFL_ALLOW_TMP": "1"}, cwd=scratch, capture_output=True,
+             TIMEOUT_MS, "--", setup.program(target)],
+            env={**setup.environment(), "AFL_ALLOW_TMP": "1"}, cwd=scratch, capture_output=True,
             text=True, errors="replace")
         # By content, since some releases of afl-cmin rename what they keep.
         needed = {path.read_bytes() for path in files(Path(scratch, "kept"))}
@@ -74,8 +74,8 @@ def minimise(bench: Bench, target: Target, folder: Path, by_edges_alone: bool = 
             path.unlink()
 
 
-def keep(bench: Bench, target: Target, folder: Path) -> None:
+def keep(setup: Setup, target: Target, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(folder, f"{scratch}/corpus"))
-        minimise(bench, target, copy, by_edges_alone=True)
+        minimise(setup, target, copy, by_edges_alone=True)
         pack(copy, archive_of(target))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import corpus
-from targets import ROOT, Bench, Target
+from targets import ROOT, Setup, Target
 
 PARTS = {"libsrd's core": "ref/src", "the dissector": "dissector",
          "the monitor": "conformance/protocols/srd/monitor"}
@@ -18,17 +18,17 @@ def share(files: list[dict[str, Any]], kind: str) -> str:
     return f"{100 * covered / count:.1f}% of {count} {kind}"
 
 
-def measure(bench: Bench, inputs: dict[Target, list[bytes]], profile: Path) -> dict[str, str]:
+def measure(setup: Setup, inputs: dict[Target, list[bytes]], profile: Path) -> dict[str, str]:
     """Leaves the merged counts in `profile`, for llvm-cov."""
     with tempfile.TemporaryDirectory() as scratch:
         for target, data in inputs.items():
-            subprocess.run([bench.program(target), *corpus.add(Path(scratch, target.name), data)],
-                           env={**bench.environment(),
+            subprocess.run([setup.program(target), *corpus.add(Path(scratch, target.name), data)],
+                           env={**setup.environment(),
                                 "LLVM_PROFILE_FILE": f"{scratch}/{target.name}.profraw"},
                            capture_output=True, check=True)
         subprocess.run(["llvm-profdata", "merge", *Path(scratch).glob("*.profraw"), "-o", profile],
                        check=True)
-    programs = [f"--object={bench.program(target)}" for target in inputs]
+    programs = [f"--object={setup.program(target)}" for target in inputs]
     export = subprocess.run(["llvm-cov", "export", "--summary-only", f"--instr-profile={profile}",
                              *programs], capture_output=True, check=True).stdout
     parts = {name: [file for file in json.loads(export)["data"][0]["files"]

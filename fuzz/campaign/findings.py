@@ -1,4 +1,4 @@
-"""From an input that fails to a folder that explains it."""
+"""Turns a failing input into a finding: a folder with the shrunk input and its log."""
 import hashlib
 import os
 import re
@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from targets import Bench, CampaignError, Target
+from targets import CampaignError, Setup, Target
 
-PATIENCE = 30  # seconds for one input, and one more for each further one
-MOST_TRIES = 400  # to shrink one
+TIMEOUT_SECONDS = 30  # seconds for one input, and one more for each further one
+MAX_SHRINK_RUNS = 400  # for one input
 NO_VERDICT = 2
 
 
@@ -23,7 +23,7 @@ class Failure:
 
 
 def cause_in(log: str) -> str:
-    """The same for the same mistake, whatever the numbers in it."""
+    """Names a failure, so that one bug gets one name whatever the numbers in its message."""
     if found := re.search(r"^FINDING (\S+): (.*)", log, re.MULTILINE):
         wording = re.sub(r"0x\w+|[-+]?\d[\d.:]*( [mnu]?s\b)?| on host \w+|\(.*?\)", "", found[2])
         digest = hashlib.sha256(wording[:60].encode()).hexdigest()[:4]
@@ -34,47 +34,47 @@ def cause_in(log: str) -> str:
     return "-in-".join([(kind[1] or "undefined-behaviour") if kind else "crash", *own[:1]])
 
 
-def run(bench: Bench, target: Target, paths: Sequence[Path], **more: str) -> Failure | None:
+def run(setup: Setup, target: Target, paths: Sequence[Path], **more: str) -> Failure | None:
     """The cause of a memory error needs symbols, which take seconds; a batch does without."""
     options = (f"handle_abort={not target.is_stateful:d}:symbolize={len(paths) == 1:d}:"
                f"print_stacktrace=1:detect_leaks={target.finds_leaks:d}")
     try:
         done = subprocess.run(
-            [bench.program(target), *paths], stdin=subprocess.DEVNULL, capture_output=True,
-            env={**bench.environment(), "ASAN_OPTIONS": options, "UBSAN_OPTIONS": options, **more},
-            text=True, errors="replace", timeout=PATIENCE + len(paths))
+            [setup.program(target), *paths], stdin=subprocess.DEVNULL, capture_output=True,
+            env={**setup.environment(), "ASAN_OPTIONS": options, "UBSAN_OPTIONS": options, **more},
+            text=True, errors="replace", timeout=TIMEOUT_SECONDS + len(paths))
     except subprocess.TimeoutExpired:
-        return Failure("hang", f"It did not end within {PATIENCE} s.\n")
+        return Failure("hang", f"It did not end within {TIMEOUT_SECONDS} s.\n")
     if done.returncode == NO_VERDICT:
         raise CampaignError(done.stderr.strip())
     return Failure(cause_in(done.stderr), done.stderr) if done.returncode != 0 else None
 
 
-def failures(bench: Bench, target: Target,
+def failures(setup: Setup, target: Target,
              paths: Sequence[Path]) -> Iterator[tuple[Path, Failure]]:
     """Runs many in one process, and halves any batch that fails."""
-    if not paths or not (failure := run(bench, target, paths)):
+    if not paths or not (failure := run(setup, target, paths)):
         return
     if len(paths) == 1:
         yield paths[0], failure
         return
-    yield from failures(bench, target, paths[:len(paths) // 2])
-    yield from failures(bench, target, paths[len(paths) // 2:])
+    yield from failures(setup, target, paths[:len(paths) // 2])
+    yield from failures(setup, target, paths[len(paths) // 2:])
 
 
-def shrink(bench: Bench, target: Target, path: Path, cause: str) -> None:
+def shrink(setup: Setup, target: Target, path: Path, cause: str) -> None:
     """Drops ever smaller runs of lines or bytes, as long as the cause stays."""
     data = path.read_bytes()
     parts = data.splitlines(keepends=True) if target.is_text else [bytes([byte]) for byte in data]
     count, first = len(parts) // 2, 0
-    for _ in range(MOST_TRIES if cause != "hang" else 0):
+    for _ in range(MAX_SHRINK_RUNS if cause != "hang" else 0):
         if first >= len(parts):
             count, first = count // 2, 0
         if count == 0:
             break
         fewer = parts[:first] + parts[first + count:]
         path.write_bytes(b"".join(fewer))
-        failure = run(bench, target, [path])
+        failure = run(setup, target, [path])
         if failure and failure.cause == cause:
             parts = fewer
         else:
@@ -82,16 +82,16 @@ def shrink(bench: Bench, target: Target, path: Path, cause: str) -> None:
     path.write_bytes(b"".join(parts))
 
 
-def record(bench: Bench, target: Target, path: Path, failure: Failure, folder: Path) -> bool:
-    """Gives whether it is new. Its folder appears whole."""
+def record(setup: Setup, target: Target, path: Path, failure: Failure, folder: Path) -> bool:
+    """Returns whether the finding is new. Its folder appears atomically."""
     if (folder / failure.cause).exists():
         return False
     folder.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".new-"))
-    shutil.copyfile(path, draft / "input")
-    shrink(bench, target, draft / "input", failure.cause)
-    again = run(bench, target, [draft / "input"], SRDLAB_FUZZ_EVIDENCE=str(draft))
-    (draft / "log.txt").write_text((again or failure).log)
-    draft.chmod(0o755)
-    os.rename(draft, folder / failure.cause)
+    unfinished = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".new-"))
+    shutil.copyfile(path, unfinished / "input")
+    shrink(setup, target, unfinished / "input", failure.cause)
+    again = run(setup, target, [unfinished / "input"], SRDLAB_FUZZ_EVIDENCE=str(unfinished))
+    (unfinished / "log.txt").write_text((again or failure).log)
+    unfinished.chmod(0o755)
+    os.rename(unfinished, folder / failure.cause)
     return True

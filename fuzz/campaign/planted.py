@@ -16,40 +16,41 @@ import corpus
 import findings
 from forge import Forge, load
 from seeds import seeds
-from targets import ROOT, SANITIZERS, TARGETS, Bench, Target, build
+from targets import ROOT, SANITIZERS, TARGETS, Setup, Target, build
 
-LEAST_FOUND = 13
+MIN_FOUND = 13
 STATEFUL = [target for target in TARGETS.values() if target.is_stateful]
 
 
-def sow(bench: Bench, target: Target, inputs: list[bytes], work: Path) -> int:
-    """Gives how many of the seeds had to go."""
+def write_seeds(setup: Setup, target: Target, inputs: list[bytes], work: Path) -> int:
+    """Writes the seeds that do not already show the bug, and returns how many do."""
     shutil.rmtree(work, ignore_errors=True)
-    telling = list(findings.failures(bench, target, corpus.add(work / "in", inputs)))
-    for path, _ in telling:
+    failing = list(findings.failures(setup, target, corpus.add(work / "in", inputs)))
+    for path, _ in failing:
         path.unlink()
-    return len(telling)
+    return len(failing)
 
 
-def hunt(reference: Bench, bench: Bench, folder: Path, seconds: int) -> str:
-    """Empty unless one finds an input on which the reference does not fail too."""
-    over = threading.Event()
+def find_bug(reference: Setup, setup: Setup, folder: Path, seconds: int) -> str:
+    """Describes the first failing input that the reference passes, or returns "" if there is
+    none."""
+    is_found = threading.Event()
     start = time.monotonic()
 
-    def hunt_with(target: Target) -> str:
+    def fuzz_target(target: Target) -> str:
         work = folder / target.name
         if not corpus.files(work / "in"):
             return ""
-        afl.fuzz(bench, target, work, seconds, until_a_crash=over)
+        afl.fuzz(setup, target, work, seconds, until_a_crash=is_found)
         elapsed = time.monotonic() - start
-        for path, failure in findings.failures(bench, target, afl.inputs(work, "crashes")):
+        for path, failure in findings.failures(setup, target, afl.inputs(work, "crashes")):
             if not findings.run(reference, target, [path]):
-                over.set()
+                is_found.set()
                 return f"{elapsed:4.0f} s by {target.name}: {failure.cause}"
         return ""
 
     with ThreadPoolExecutor() as pool:
-        return min(filter(None, list(pool.map(hunt_with, STATEFUL))), default="")
+        return min(filter(None, list(pool.map(fuzz_target, STATEFUL))), default="")
 
 
 def main() -> int:
@@ -59,26 +60,27 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=300, help="for each")
     parser.add_argument("--no-mutator", action="store_true", help="leave AFL++ to its own")
     options = parser.parse_intermixed_args()
-    catalogue = sorted(load(ROOT / "conformance/suite/faults/faults.toml"), key=lambda bug: bug.name)
+    catalogue = sorted(load(ROOT / "conformance/suite/faults/faults.toml"),
+                       key=lambda bug: bug.name)
     bugs = [*random.Random(options.seed).sample(catalogue, 10), *load(ROOT / "fuzz/planted.toml")]
     if unknown := set(options.names) - {bug.name for bug in bugs}:
         parser.error(f"{unknown.pop()} is not one of: {' '.join(bug.name for bug in bugs)}")
-    reference = Bench(build("default"), build("afl"), uses_mutators=not options.no_mutator)
+    reference = Setup(build("default"), build("afl"), uses_mutators=not options.no_mutator)
     inputs = {target: seeds(reference, target) for target in STATEFUL}
     forge = Forge(reference.plain / "bin/srdlab", reference.plain / "planted",
                   ["afl-clang-fast", "-g", *SANITIZERS.split()])
     found = 0
     for bug in [bug for bug in bugs if bug.name in options.names] or bugs:
         plugin = forge.build(bug.name, bug.sources())
-        bench = replace(reference, iut={"SRDLAB_FUZZ_PLUGIN": str(plugin)})
-        removed = sum(sow(bench, target, inputs[target], plugin.parent / target.name)
+        setup = replace(reference, iut={"SRDLAB_FUZZ_PLUGIN": str(plugin)})
+        removed = sum(write_seeds(setup, target, inputs[target], plugin.parent / target.name)
                       for target in STATEFUL)
-        outcome = hunt(reference, bench, plugin.parent, options.seconds)
+        outcome = find_bug(reference, setup, plugin.parent, options.seconds)
         found += bool(outcome)
         print(f"{bug.name:32} {bug.breaks:11} {removed:3} seeds out  {outcome or 'MISSED'}",
               flush=True)
     print(f"{found} found")
-    return found < (len(options.names) or LEAST_FOUND)
+    return found < (len(options.names) or MIN_FOUND)
 
 
 if __name__ == "__main__":

@@ -9,17 +9,17 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterable, Iterator
 
-from targets import ROOT, Bench, Target
+from targets import ROOT, Setup, Target
 
 SEEDS = ROOT / "fuzz/seeds"
 SUITE = ROOT / "conformance/suite"
-LONGEST = 4000
+MAX_SEED_SIZE = 4000
 RAW_IP, ETHERNET, COOKED, COOKED_2 = 101, 1, 113, 276
 Frame = tuple[int, int, bytes]
 
 
 def frames_of(path: Path) -> list[Frame]:
-    """Empty unless it is in the form that srdlab writes."""
+    """Returns no frames unless the capture is in the format that srdlab writes."""
     data, frames, at = path.read_bytes(), [], 24
     while data.startswith(b"\x4d\x3c\xb2\xa1") and data[20] == RAW_IP and at < len(data):
         seconds, nanoseconds, size, _ = struct.unpack_from("<4I", data, at)
@@ -44,22 +44,22 @@ def pcapng(frames: Iterable[Frame]) -> bytes:
                        for _, time, ip in frames))
 
 
-def beginning(frames: list[Frame]) -> list[Frame]:
-    while len(pcap(frames)) > LONGEST and len(frames) > 3:
+def truncated(frames: list[Frame]) -> list[Frame]:
+    while len(pcap(frames)) > MAX_SEED_SIZE and len(frames) > 3:
         frames = frames[:len(frames) * 3 // 4]
     return frames
 
 
-def packets(_: Bench) -> Iterator[bytes]:
+def packets(_: Setup) -> Iterator[bytes]:
     flows = [frames for path in sorted(ROOT.glob("captures/*.pcap")) if (frames := frames_of(path))]
-    yield from (pcap(beginning(frames)) for frames in flows)
+    yield from (pcap(truncated(frames)) for frames in flows)
     headers = flows[0][0][2][:28]
     for vector in json.loads((ROOT / "spec/vectors.json").read_text())["vectors"]:
         yield pcap([(0, 1, headers + bytes.fromhex(vector["hex"]))])
 
 
-def captures(bench: Bench) -> Iterator[bytes]:
-    yield from packets(bench)
+def captures(setup: Setup) -> Iterator[bytes]:
+    yield from packets(setup)
     frames = frames_of(ROOT / "captures/rdma.pcap")[:4]
     yield from (pcapng(frames), gzip.compress(pcap(frames), mtime=0))
     yield pcap(frames, ETHERNET, bytes(12) + bytes.fromhex("810000070800"))
@@ -67,63 +67,64 @@ def captures(bench: Bench) -> Iterator[bytes]:
     yield pcap(frames, COOKED_2, b"\x08\x00" + bytes(18))
 
 
-def scenarios(bench: Bench) -> Iterator[bytes]:
+def scenarios(setup: Setup) -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted(SUITE.glob("scenarios/**/*.srd")))
     with tempfile.NamedTemporaryFile() as file:
         for path in sorted(ROOT.glob("captures/*.pcap")):
             Path(file.name).write_bytes(pcap(frames_of(path)[:16]))
             for role in "receiver", "sender":
-                yield subprocess.run([bench.plain / "bin/srdlab", "replay", file.name, "--print",
+                yield subprocess.run([setup.plain / "bin/srdlab", "replay", file.name, "--print",
                                       "--role", role], capture_output=True).stdout
 
 
 def steps(scenario: bytes) -> bytes:
-    """Without what only states an outcome, and with few enough WRs to be quick."""
+    """Drops the lines that only state an outcome, and caps counts so that the seed runs quickly."""
     idle = rb"(title|rule|needs|format|check|assume|expect (no|nothing|memory|counter))\b|$"
     lines = (re.sub(rb"\s+", b" ", line.split(b"#")[0]).strip() for line in scenario.splitlines())
     text = b"".join(line + b"\n" for line in lines if not re.match(idle, line))
     return re.sub(rb"(count=|repeat )\d{3,}", rb"\g<1>70", text)
 
 
-def plays(bench: Bench, has_network: bool) -> Iterator[bytes]:
-    return (steps(text) for text in scenarios(bench)
+def stateful_inputs(setup: Setup, has_network: bool) -> Iterator[bytes]:
+    return (steps(text) for text in scenarios(setup)
             if bool(re.search(rb"^hosts ", text, re.MULTILINE)) == has_network)
 
 
-def netem(bench: Bench) -> Iterator[bytes]:
-    for text in scenarios(bench):
+def netem(setup: Setup) -> Iterator[bytes]:
+    for text in scenarios(setup):
         yield from re.findall(rb"^(?:netem .*?(?=delay|loss|rate|dup)|timers )(.*)", text, re.M)
     yield from (b"[2001:db8::1]:7373", b"192.0.2.1:7373", b"2024-05-01T10:00:00Z", b"1.5s", b"7")
     yield from (b"device=1 op=send size=1..64 wr=3..9 every=2 rnr 5ms", b"status reset sent",
                 b"hold 1ms", b"kill path 3", b"wr=5 kill device")
 
 
-def traces(_: Bench) -> Iterator[bytes]:
-    return (path.read_bytes()[:LONGEST] for path in sorted(SUITE.glob("traces/*")))
+def traces(_: Setup) -> Iterator[bytes]:
+    return (path.read_bytes()[:MAX_SEED_SIZE] for path in sorted(SUITE.glob("traces/*")))
 
 
-def replies(bench: Bench) -> Iterator[bytes]:
+def replies(setup: Setup) -> Iterator[bytes]:
     with tempfile.NamedTemporaryFile() as file:
-        command = shlex.join([str(bench.plain / "bin/srd-ref-iut")]) + " | tee " + file.name
-        subprocess.run([bench.plain / "bin/srdlab", "run", SEEDS / "conversation.srd", "--iut",
+        command = shlex.join([str(setup.plain / "bin/srd-ref-iut")]) + " | tee " + file.name
+        subprocess.run([setup.plain / "bin/srdlab", "run", SEEDS / "conversation.srd", "--iut",
                         command], capture_output=True, check=True)
         yield file.read()
 
 
-def device(_: Bench) -> Iterator[bytes]:
-    """Its moves are those of targets/device.c: a receive WR, a WR of each kind, and time."""
+def device(_: Setup) -> Iterator[bytes]:
+    """Encodes actions of targets/device.c: post a receive WR and a send WR, then let time pass."""
     for opcode in range(3):
         yield bytes([0, 0, 2, 0, 1, 100, 50, 0, 1, 0, opcode, 1, 0, 16, 0, 0, opcode % 2, 0, 1, 0,
                      200, 0, 5, 12, 3, 0])
 
 
-MAKERS: dict[str, Callable[[Bench], Iterator[bytes]]] = {
-    "peer": lambda bench: plays(bench, False), "network": lambda bench: plays(bench, True),
+GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
+    "peer": lambda setup: stateful_inputs(setup, False),
+    "network": lambda setup: stateful_inputs(setup, True),
     "device": device, "codec": packets, "dissector": packets, "capture": captures,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
 }
 
 
-def seeds(bench: Bench, target: Target) -> list[bytes]:
+def seeds(setup: Setup, target: Target) -> list[bytes]:
     own = [path.read_bytes() for path in sorted((SEEDS / target.name).glob("*"))]
-    return [*own, *filter(None, MAKERS[target.name](bench))]
+    return [*own, *filter(None, GENERATORS[target.name](setup))]

@@ -18,34 +18,34 @@ import afl
 import corpus
 import findings
 from seeds import seeds
-from targets import Bench, CampaignError, Target
+from targets import CampaignError, Setup, Target
 
-MOST_CRASHES = 300  # of one run that are looked at; more would mostly repeat them
+MAX_CRASHES = 300  # looked at for each run; more would mostly be duplicates
 
 
 class Store:
-    def __init__(self, bench: Bench, target: Target, out: Path) -> None:
-        self.bench, self.target = bench, target
+    def __init__(self, setup: Setup, target: Target, out: Path) -> None:
+        self.setup, self.target = setup, target
         self.folder = out / target.name
         self.new_causes: list[str] = []
         (self.folder / "work").mkdir(parents=True, exist_ok=True)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def _sift(self, paths: Sequence[Path]) -> None:
-        """Turns those that fail into findings. AFL++ would pass over them in silence."""
-        for path, failure in findings.failures(self.bench, self.target, paths):
-            if findings.record(self.bench, self.target, path, failure, self.folder / "findings"):
+    def _triage(self, paths: Sequence[Path]) -> None:
+        """Turns the inputs that fail into findings. AFL++ would skip them silently."""
+        for path, failure in findings.failures(self.setup, self.target, paths):
+            if findings.record(self.setup, self.target, path, failure, self.folder / "findings"):
                 self.new_causes.append(failure.cause)
             path.unlink()
 
-    def _harvest(self, own: Path | None = None) -> None:
-        """From each run that is over, whether or not it ended well. The lock of one that has just
-        ended may still be held by a child that is dying."""
+    def _collect_finished_runs(self, own: Path | None = None) -> None:
+        """Collects the crashes and new inputs of each run that is over, however it ended. `own` has
+        just ended, so a dying child may still hold its lock."""
         for work in sorted((self.folder / "work").iterdir()):
             with (work / "lock").open("w") as lock:
                 try:
@@ -53,37 +53,37 @@ class Store:
                 except BlockingIOError:
                     if work != own:
                         continue
-                for path in afl.inputs(work, "crashes", "hangs")[:MOST_CRASHES]:
-                    self._sift([path])
-                self._sift(corpus.add(self.folder / "corpus",
-                                      (path.read_bytes() for path in afl.inputs(work, "queue"))))
+                for path in afl.inputs(work, "crashes", "hangs")[:MAX_CRASHES]:
+                    self._triage([path])
+                self._triage(corpus.add(self.folder / "corpus",
+                                        (path.read_bytes() for path in afl.inputs(work, "queue"))))
             shutil.rmtree(work)
 
     def prepare(self) -> None:
-        with self._alone():
-            self._harvest()
+        with self._locked():
+            self._collect_finished_runs()
             corpus.add(self.folder / "corpus",
-                       [*seeds(self.bench, self.target), *corpus.kept(self.target)])
-            self._sift(corpus.files(self.folder / "corpus"))
+                       [*seeds(self.setup, self.target), *corpus.kept(self.target)])
+            self._triage(corpus.files(self.folder / "corpus"))
             if not corpus.files(self.folder / "corpus"):
                 raise CampaignError(f"every input of '{self.target.name}' fails; see {self.folder}")
 
-    def fuzz(self, seconds: int) -> afl.Figures:
-        with self._alone():
+    def fuzz(self, seconds: int) -> afl.Stats:
+        with self._locked():
             work = Path(tempfile.mkdtemp(dir=self.folder / "work"))
             lock = (work / "lock").open("w")
             fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.copytree(self.folder / "corpus", work / "in")
         with lock:
-            figures = afl.fuzz(self.bench, self.target, work, seconds, lock)
-        with self._alone(), (self.folder / "runs.jsonl").open("a") as runs:
-            print(json.dumps(asdict(figures)), file=runs, flush=True)
-            self._harvest(work)
-        return figures
+            stats = afl.fuzz(self.setup, self.target, work, seconds, lock)
+        with self._locked(), (self.folder / "runs.jsonl").open("a") as runs:
+            print(json.dumps(asdict(stats)), file=runs, flush=True)
+            self._collect_finished_runs(work)
+        return stats
 
-    def tidy(self) -> None:
-        with self._alone():
-            corpus.minimise(self.bench, self.target, self.folder / "corpus")
+    def minimise(self) -> None:
+        with self._locked():
+            corpus.minimise(self.setup, self.target, self.folder / "corpus")
 
     def causes(self) -> list[Path]:
         return sorted((self.folder / "findings").glob("*"))

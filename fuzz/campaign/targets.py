@@ -38,7 +38,7 @@ TARGETS = {target.name: target for target in [
 
 
 def build(preset: str, *targets: str) -> Path:
-    """Gives its folder. Several campaigns may share one checkout."""
+    """Builds a preset and returns its folder. A lock lets several campaigns share one checkout."""
     folder = ROOT / "build" / ("" if preset == "default" else preset)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
@@ -53,12 +53,12 @@ def build(preset: str, *targets: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Setup:
     """Where a campaign's programs are, and what they test."""
     plain: Path  # a build without an engine: srdlab and the mutators
     fuzzers: Path
     cmplog: Path | None = None
-    iut: dict[str, str] = field(default_factory=dict)  # as in support/stage.h
+    iut: dict[str, str] = field(default_factory=dict)  # as in support/stateful.h
     uses_mutators: bool = True
 
     def program(self, target: Target) -> Path:

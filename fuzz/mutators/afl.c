@@ -1,4 +1,4 @@
-/* A mutator as AFL++ loads one. The build says which, with MUTATE. */
+/* AFL++'s custom mutator interface. The build selects the mutator by defining MUTATE. */
 #include "mutators/mutator.h"
 
 #include <string.h>
@@ -6,10 +6,10 @@
 struct state {
     struct prng prng;
     GByteArray *output;
-    /* While trimming: the input so far, and the bytes that are left out on trial. */
+    /* While trimming: the input so far, and the span of it that the current attempt removes. */
     GByteArray *whole;
-    guint run_options_start;
-    guint run_options_end;
+    guint removed_start;
+    guint removed_end;
 };
 
 void *afl_custom_init(void *afl, unsigned seed);
@@ -55,14 +55,14 @@ int afl_custom_init_trim(struct state *state, uint8_t *input, size_t size);
 size_t afl_custom_trim(struct state *state, uint8_t **output);
 int afl_custom_post_trim(struct state *state, uint8_t has_the_same_coverage);
 
-/* From the last line to the second. AFL++ counts steps up to what this gives, so there is one,
- * which is over when no line is left to try. */
+/* Trimming tries to remove each line, from the last to the second. AFL++ is told that there is a
+ * single step, which is reported as finished when no line is left to try. */
 static bool choose_line_before(struct state *state, guint end)
 {
     const uint8_t *newline = end > 1 ? memrchr(state->whole->data, '\n', end - 1) : NULL;
 
-    state->run_options_start = newline ? (guint)(newline - state->whole->data) + 1 : 0;
-    state->run_options_end = end;
+    state->removed_start = newline ? (guint)(newline - state->whole->data) + 1 : 0;
+    state->removed_end = end;
     return newline != NULL;
 }
 
@@ -75,8 +75,8 @@ int afl_custom_init_trim(struct state *state, uint8_t *input, size_t size)
 size_t afl_custom_trim(struct state *state, uint8_t **output)
 {
     replace(state->output, state->whole->data, state->whole->len);
-    g_byte_array_remove_range(state->output, state->run_options_start,
-                              state->run_options_end - state->run_options_start);
+    g_byte_array_remove_range(state->output, state->removed_start,
+                              state->removed_end - state->removed_start);
     *output = state->output->data;
     return state->output->len;
 }
@@ -85,7 +85,7 @@ int afl_custom_post_trim(struct state *state, uint8_t has_the_same_coverage)
 {
     if (has_the_same_coverage)
         replace(state->whole, state->output->data, state->output->len);
-    return !choose_line_before(state, state->run_options_start);
+    return !choose_line_before(state, state->removed_start);
 }
 
 #endif

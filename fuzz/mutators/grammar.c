@@ -9,9 +9,9 @@ enum {
 };
 
 struct expansion {
-    const struct setting *setting;
+    const struct grammar_context *grammar_context;
     char *names[MAX_KINDS]; /* as chosen for this step */
-    GString *makers;
+    GString *prerequisites;
 };
 
 static const char *find_rule(const char *name, size_t length)
@@ -36,30 +36,31 @@ static bool begins_with_any(const char *line, const char *beginnings)
     return false;
 }
 
-/* More likely a recent one. NULL if there is none. */
-static char *choose_name(const struct setting *setting, const struct kind *kind)
+/* Picks a name of that kind, preferring recent ones. Returns NULL if no line binds one. */
+static char *choose_name(const struct grammar_context *grammar_context, const struct kind *kind)
 {
     const char *chosen = NULL;
 
-    for (unsigned i = setting->count; i-- > 0;) {
-        const char *binding = strstr(setting->lines[i], " as ");
+    for (unsigned i = grammar_context->count; i-- > 0;) {
+        const char *binding = strstr(grammar_context->lines[i], " as ");
 
-        if (binding && begins_with_any(setting->lines[i], kind->binders)) {
+        if (binding && begins_with_any(grammar_context->lines[i], kind->binding_statements)) {
             chosen = binding + strlen(" as ");
-            if (roll(setting->prng, 2) == 0)
+            if (random_below(grammar_context->prng, 2) == 0)
                 break;
         }
     }
     return chosen ? g_strndup(chosen, strcspn(chosen, " #")) : NULL;
 }
 
-static void append_host(const struct setting *setting, GString *text)
+static void append_host(const struct grammar_context *grammar_context, GString *text)
 {
-    for (unsigned i = 0; i < setting->count; i++) {
-        if (g_str_has_prefix(setting->lines[i], "hosts ")) {
-            g_auto(GStrv) words = g_strsplit(setting->lines[i], " ", -1);
+    for (unsigned i = 0; i < grammar_context->count; i++) {
+        if (g_str_has_prefix(grammar_context->lines[i], "hosts ")) {
+            g_auto(GStrv) words = g_strsplit(grammar_context->lines[i], " ", -1);
 
-            g_string_append(text, words[1 + roll(setting->prng, g_strv_length(words) - 1)]);
+            g_string_append(
+                text, words[1 + random_below(grammar_context->prng, g_strv_length(words) - 1)]);
             return;
         }
     }
@@ -67,7 +68,7 @@ static void append_host(const struct setting *setting, GString *text)
 
 static void expand(struct expansion *expansion, const char *alternatives, GString *text);
 
-/* NOLINTBEGIN(misc-no-recursion): no rule leads back to itself, and no maker to its own kind. */
+/* NOLINTBEGIN(misc-no-recursion): no rule leads back to itself, and no prerequisite to its kind. */
 
 static void append_name(struct expansion *expansion, const char *name, size_t length, GString *text)
 {
@@ -76,19 +77,19 @@ static void append_name(struct expansion *expansion, const char *name, size_t le
     while (kind->name && (strlen(kind->name) != length || strncmp(kind->name, name, length) != 0))
         kind++;
     if (!kind->name) {
-        append_host(expansion->setting, text);
+        append_host(expansion->grammar_context, text);
         return;
     }
     char **chosen = &expansion->names[kind - kinds];
 
     if (!*chosen)
-        *chosen = choose_name(expansion->setting, kind);
+        *chosen = choose_name(expansion->grammar_context, kind);
     if (!*chosen) {
-        g_autoptr(GString) maker = g_string_new(NULL);
+        g_autoptr(GString) prerequisite = g_string_new(NULL);
 
-        *chosen = g_strdup(strrchr(kind->maker, ' ') + 1);
-        expand(expansion, kind->maker, maker);
-        g_string_append_printf(expansion->makers, "%s\n", maker->str);
+        *chosen = g_strdup(strrchr(kind->prerequisite, ' ') + 1);
+        expand(expansion, kind->prerequisite, prerequisite);
+        g_string_append_printf(expansion->prerequisites, "%s\n", prerequisite->str);
     }
     g_string_append(text, *chosen);
 }
@@ -99,7 +100,7 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
     unsigned count = 1;
 
     for (const char *bar = alternatives; (bar = strchr(bar, '|')); bar++) {
-        if (roll(expansion->setting->prng, ++count) == 0)
+        if (random_below(expansion->grammar_context->prng, ++count) == 0)
             at = bar + 1;
     }
     while (*at && *at != '|') {
@@ -119,17 +120,17 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
 
 /* NOLINTEND(misc-no-recursion) */
 
-char *grammar_expand(const struct setting *setting, const char *rule)
+char *grammar_expand(const struct grammar_context *grammar_context, const char *rule)
 {
     const char *alternatives = find_rule(rule, strlen(rule));
 
     if (!alternatives)
         return NULL;
-    struct expansion expansion = {setting, .makers = g_string_new(NULL)};
+    struct expansion expansion = {grammar_context, .prerequisites = g_string_new(NULL)};
     g_autoptr(GString) text = g_string_new(NULL);
 
     expand(&expansion, alternatives, text);
     for (size_t i = 0; i < MAX_KINDS; i++)
         g_free(expansion.names[i]);
-    return g_string_free(g_string_append(expansion.makers, text->str), false);
+    return g_string_free(g_string_append(expansion.prerequisites, text->str), false);
 }

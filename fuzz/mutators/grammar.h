@@ -1,18 +1,19 @@
-/* Makes up steps of scenarios, and their values. */
+/* Generates scenario steps and values from the grammar in rules.c. */
 #ifndef FUZZ_GRAMMAR_H
 #define FUZZ_GRAMMAR_H
 
 #include "mutators/mutator.h"
 
-/* The lines before the place for which something is wanted. Their names can be used there. */
-struct setting {
+/* The lines that come before the text to generate. It may use the names that they bind. */
+struct grammar_context {
     struct prng *prng;
     char *const *lines;
     unsigned count;
 };
 
-/* NULL if there is no such rule. The rules are "peer" and "network" for steps, "setup" for a
- * header, a key for a value of it, and a statement's first words for one more of its arguments. */
-char *grammar_expand(const struct setting *setting, const char *rule);
+/* Returns a random expansion of a rule, or NULL if there is no such rule. "peer" and "network" give
+ * a step, and "setup" a header line. An argument's key gives a value for it, and the first words of
+ * a statement give one more argument of that statement. */
+char *grammar_expand(const struct grammar_context *grammar_context, const char *rule);
 
 #endif

@@ -1,4 +1,4 @@
-/* A mutator as libFuzzer finds one. The build says which, with MUTATE. */
+/* libFuzzer's custom mutator interface. The build selects the mutator by defining MUTATE. */
 #include "mutators/mutator.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     struct prng prng = {seed};
 
     previous = g_bytes_new(data, size);
-    if (roll(&prng, 4) == 0)
+    if (random_below(&prng, 4) == 0)
         return LLVMFuzzerMutate(data, size, most);
     MUTATE(&prng, input,
            (struct srdlab_bytes){g_bytes_get_data(other, NULL), g_bytes_get_size(other)});

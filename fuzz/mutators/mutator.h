@@ -1,5 +1,5 @@
-/* Mutators that know what their inputs mean. Each changes `input` in place, and may take parts of
- * `other`, which may be empty. */
+/* Structure-aware mutators. Each changes `input` in place, and may splice in parts of `other`,
+ * which may be empty. */
 #ifndef FUZZ_MUTATOR_H
 #define FUZZ_MUTATOR_H
 
@@ -10,15 +10,16 @@
 
 typedef void mutator_fn(struct prng *prng, GByteArray *input, struct srdlab_bytes other);
 
-/* The text of a scenario: steps, their order and their values. */
+/* Mutates the text of a scenario: its steps, their order and their values. */
 mutator_fn mutate_steps;
 
-/* A file as in support/frames.h: packets, their order and their fields, under right CRCs. */
+/* Mutates a file as in support/frames.h: its packets, their order and their fields. CRCs stay
+ * valid. */
 mutator_fn mutate_packets;
 
-static inline unsigned roll(struct prng *prng, size_t sides)
+static inline unsigned random_below(struct prng *prng, size_t bound)
 {
-    return sides > 0 ? (unsigned)(prng_next(prng) % sides) : 0;
+    return bound > 0 ? (unsigned)(prng_next(prng) % bound) : 0;
 }
 
 #endif

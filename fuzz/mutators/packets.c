@@ -4,24 +4,24 @@
 #include "support/frames.h"
 
 enum {
-    MOST_FRAMES = 48,
+    MAX_FRAMES = 48,
 };
 
-struct atomic_file {
+struct mutation {
     struct prng *prng;
     GArray *frames;
     GArray *others;
     GPtrArray *payloads; /* that frames now point to */
 };
 
-static struct fuzz_frame *choose(const struct atomic_file *draft, const GArray *frames)
+static struct fuzz_frame *choose(const struct mutation *mutation, const GArray *frames)
 {
-    return AT(frames, struct fuzz_frame, roll(draft->prng, frames->len));
+    return AT(frames, struct fuzz_frame, random_below(mutation->prng, frames->len));
 }
 
-static void set_payload(struct atomic_file *draft, struct fuzz_frame *frame, GByteArray *payload)
+static void set_payload(struct mutation *mutation, struct fuzz_frame *frame, GByteArray *payload)
 {
-    g_ptr_array_add(draft->payloads, payload);
+    g_ptr_array_add(mutation->payloads, payload);
     frame->payload = (struct srdlab_bytes){payload->data, payload->len};
     frame->missing = 0;
 }
@@ -35,113 +35,118 @@ static bool peek(const struct fuzz_frame *frame, struct wire_packet *packet)
            wire_peek(*payload, payload->size, payload->data[1], packet);
 }
 
-/* Near its own value or that of another packet, or at an edge. */
-static uint64_t plausible(const struct atomic_file *draft, enum wire_field field, uint64_t value)
+/* Returns a value near the field's own, near that of another packet, or at a boundary. */
+static uint64_t plausible(const struct mutation *mutation, enum wire_field field, uint64_t value)
 {
     static const uint64_t edges[] = {
         0, 1, 7, 9, 10, 77, 200, 1232, 8928, 32768, UINT64_MAX / 4, UINT64_MAX / 2, UINT64_MAX};
     struct wire_packet other;
-    unsigned way = roll(draft->prng, 4);
+    unsigned way = random_below(mutation->prng, 4);
 
     if (way == 0)
-        value = edges[roll(draft->prng, G_N_ELEMENTS(edges))];
-    if (way >= 2 && peek(choose(draft, draft->frames), &other))
+        value = edges[random_below(mutation->prng, G_N_ELEMENTS(edges))];
+    if (way >= 2 && peek(choose(mutation, mutation->frames), &other))
         value = other.f[field == F_FLOOR && way == 2 ? F_PSN : field];
-    if (way == 1 || roll(draft->prng, 3) == 0)
-        value += (uint64_t)roll(draft->prng, 7) - 3;
+    if (way == 1 || random_below(mutation->prng, 3) == 0)
+        value += (uint64_t)random_below(mutation->prng, 7) - 3;
     return value & wire_field_max(field);
 }
 
-static void change_body(const struct atomic_file *draft, struct wire_packet *packet,
+static void change_body(const struct mutation *mutation, struct wire_packet *packet,
                         GByteArray *body)
 {
     uint64_t first = packet->f[F_FLOOR];
 
-    for (unsigned left = roll(draft->prng, 4); packet->type == WIRE_ACK && left > 0; left--) {
-        struct wire_range range = {.first = first + roll(draft->prng, 3)};
+    for (unsigned left = random_below(mutation->prng, 4); packet->type == WIRE_ACK && left > 0;
+         left--) {
+        struct wire_range range = {.first = first + random_below(mutation->prng, 3)};
 
-        range.last = range.first + roll(draft->prng, 1U << roll(draft->prng, 12));
-        range.verdict = roll(draft->prng, 2) ? plausible(draft, F_VERDICT, 0) : 0;
+        range.last =
+            range.first + random_below(mutation->prng, 1U << random_below(mutation->prng, 12));
+        range.verdict = random_below(mutation->prng, 2) ? plausible(mutation, F_VERDICT, 0) : 0;
         wire_range_append(body, packet->f[F_FLOOR], range);
         first = range.last + 1;
     }
-    for (unsigned left = roll(draft->prng, 20); packet->type != WIRE_ACK && left > 0; left--)
-        g_byte_array_append(body, &(uint8_t){(uint8_t)roll(draft->prng, 24)}, 1);
+    for (unsigned left = random_below(mutation->prng, 20); packet->type != WIRE_ACK && left > 0;
+         left--)
+        g_byte_array_append(body, &(uint8_t){(uint8_t)random_below(mutation->prng, 24)}, 1);
     packet->body = (struct srdlab_bytes){body->data, body->len};
 }
 
-static void change_packet(struct atomic_file *draft)
+static void change_packet(struct mutation *mutation)
 {
     static const uint8_t extension[4] = {1};
-    struct fuzz_frame *frame = choose(draft, draft->frames);
+    struct fuzz_frame *frame = choose(mutation, mutation->frames);
     g_autoptr(GByteArray) body = g_byte_array_new();
-    size_t extension_size = roll(draft->prng, 16) == 0 ? sizeof extension : 0;
+    size_t extension_size = random_below(mutation->prng, 16) == 0 ? sizeof extension : 0;
     struct wire_packet packet;
     enum wire_field field;
 
     if (!peek(frame, &packet))
         return;
-    if (roll(draft->prng, 8) == 0)
-        packet.type = WIRE_OPEN + roll(draft->prng, WIRE_TYPE_END - WIRE_OPEN);
-    if (roll(draft->prng, 4) == 0)
-        change_body(draft, &packet, body);
+    if (random_below(mutation->prng, 8) == 0)
+        packet.type = WIRE_OPEN + random_below(mutation->prng, WIRE_TYPE_END - WIRE_OPEN);
+    if (random_below(mutation->prng, 4) == 0)
+        change_body(mutation, &packet, body);
     wire_frame(&packet, extension_size);
     do
-        field = roll(draft->prng, 32) ? F_FLAGS + roll(draft->prng, WIRE_FIELD_END - F_FLAGS)
-                                      : roll(draft->prng, F_FLAGS);
+        field = random_below(mutation->prng, 32)
+                    ? F_FLAGS + random_below(mutation->prng, WIRE_FIELD_END - F_FLAGS)
+                    : random_below(mutation->prng, F_FLAGS);
     while (!wire_has_field(packet.type, field));
-    packet.f[field] = plausible(draft, field, packet.f[field]);
-    set_payload(draft, frame,
+    packet.f[field] = plausible(mutation, field, packet.f[field]);
+    set_payload(mutation, frame,
                 wire_encode(&packet, (struct srdlab_bytes){extension, extension_size}));
 }
 
-static void insert(struct atomic_file *draft, struct fuzz_frame frame)
+static void insert(struct mutation *mutation, struct fuzz_frame frame)
 {
-    g_array_insert_val(draft->frames, roll(draft->prng, draft->frames->len + 1), frame);
+    g_array_insert_val(mutation->frames, random_below(mutation->prng, mutation->frames->len + 1),
+                       frame);
 }
 
-static void duplicate(struct atomic_file *draft)
+static void duplicate(struct mutation *mutation)
 {
-    insert(draft, *choose(draft, draft->frames));
+    insert(mutation, *choose(mutation, mutation->frames));
 }
 
-static void borrow(struct atomic_file *draft)
+static void splice(struct mutation *mutation)
 {
-    if (draft->others->len > 0)
-        insert(draft, *choose(draft, draft->others));
+    if (mutation->others->len > 0)
+        insert(mutation, *choose(mutation, mutation->others));
 }
 
-static void drop(struct atomic_file *draft)
+static void drop(struct mutation *mutation)
 {
-    g_array_remove_index(draft->frames, roll(draft->prng, draft->frames->len));
+    g_array_remove_index(mutation->frames, random_below(mutation->prng, mutation->frames->len));
 }
 
-static void move(struct atomic_file *draft)
+static void move(struct mutation *mutation)
 {
-    unsigned index = roll(draft->prng, draft->frames->len);
-    struct fuzz_frame frame = *AT(draft->frames, struct fuzz_frame, index);
+    unsigned index = random_below(mutation->prng, mutation->frames->len);
+    struct fuzz_frame frame = *AT(mutation->frames, struct fuzz_frame, index);
 
-    g_array_remove_index(draft->frames, index);
-    insert(draft, frame);
+    g_array_remove_index(mutation->frames, index);
+    insert(mutation, frame);
 }
 
-/* As GSO does. */
-static void merge(struct atomic_file *draft)
+/* Joins two packets in one datagram, as GSO does. */
+static void merge(struct mutation *mutation)
 {
-    struct fuzz_frame *frame = choose(draft, draft->frames);
-    const struct fuzz_frame *next = choose(draft, draft->frames);
+    struct fuzz_frame *frame = choose(mutation, mutation->frames);
+    const struct fuzz_frame *next = choose(mutation, mutation->frames);
     GByteArray *both = g_byte_array_new();
 
     g_byte_array_append(both, frame->payload.data, (guint)frame->payload.size);
     g_byte_array_append(both, next->payload.data, (guint)next->payload.size);
-    set_payload(draft, frame, both);
+    set_payload(mutation, frame, both);
 }
 
-/* As a snap length does. */
-static void cut(struct atomic_file *draft)
+/* Cuts a frame short, as a snap length does. */
+static void truncate_frame(struct mutation *mutation)
 {
-    struct fuzz_frame *frame = choose(draft, draft->frames);
-    size_t kept = roll(draft->prng, MIN(frame->payload.size, 80));
+    struct fuzz_frame *frame = choose(mutation, mutation->frames);
+    size_t kept = random_below(mutation->prng, MIN(frame->payload.size, 80));
 
     frame->missing += frame->payload.size - kept;
     frame->payload.size = kept;
@@ -149,22 +154,23 @@ static void cut(struct atomic_file *draft)
 
 void mutate_packets(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
 {
-    static void (*const changes[])(struct atomic_file * draft) = {
-        change_packet, change_packet, change_packet, change_packet, change_packet,
-        change_packet, duplicate,     duplicate,     borrow,        drop,
-        move,          merge,         cut,
+    static void (*const changes[])(struct mutation * mutation) = {
+        change_packet, change_packet, change_packet,  change_packet, change_packet,
+        change_packet, duplicate,     duplicate,      splice,        drop,
+        move,          merge,         truncate_frame,
     };
     g_autofree uint8_t *original = g_memdup2(input->data, input->len);
     g_autoptr(GArray) frames = frames_read(original, input->len);
     g_autoptr(GArray) others = frames_read(other.data, other.size);
     g_autoptr(GPtrArray) payloads =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
-    struct atomic_file draft = {prng, frames, others, payloads};
+    struct mutation mutation = {prng, frames, others, payloads};
 
     if (frames->len == 0)
         return;
-    for (unsigned left = 1U << roll(prng, 3); left > 0 && frames->len > 0; left--)
-        (frames->len > MOST_FRAMES ? drop : changes[roll(prng, G_N_ELEMENTS(changes))])(&draft);
+    for (unsigned left = 1U << random_below(prng, 3); left > 0 && frames->len > 0; left--)
+        (frames->len > MAX_FRAMES ? drop
+                                  : changes[random_below(prng, G_N_ELEMENTS(changes))])(&mutation);
     g_byte_array_set_size(input, FRAMES_FILE_HEADER);
     for (guint i = 0; i < frames->len; i++)
         frames_write(input, AT(frames, struct fuzz_frame, i));

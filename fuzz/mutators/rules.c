@@ -52,14 +52,14 @@ const struct rule rules[] = {
               "inject response of=$sent <inject response>"},
     {"call", "post recv <post recv>|post recv count=<count>|create qp <create qp> as q|"
              "create region <create region> as r|destroy $qp|fail $qp|destroy $region|connect|"
-             "connect|disconnect|connect to=<stranger>|restart|starve skip=<few> count=<few>"},
+             "connect|disconnect|connect to=<other host>|restart|starve skip=<few> count=<few>"},
     {"post", "post send|post send <post send>|post send <post send> <post send>|"
              "post write <post write>|post write size=<size> immediate=1|post read <post read>"},
     {"stream", "stream count=<many> size=<few>|stream count=<count> op=<op> size=<size>|"
                "stream count=<many> depth=<count> every=<short> size=8"},
 
     /* Over a network */
-    {"network", "<load>|<load>|<load>|wait <time>|wait <time>|<impair>|<impair>|<upset>"},
+    {"network", "<load>|<load>|<load>|wait <time>|wait <time>|<impair>|<impair>|<disruption>"},
     {"load", "stream <pair> count=<count> op=<op> size=<size> buffers=<few> <stream more>|"
              "stream <pair> count=<many> size=<few> <stream more>|<post> <pair>|"
              "post send qp=$qp to=$host|post send <pair> dest_qp=$qp|post recv qp=$qp|"
@@ -74,41 +74,42 @@ const struct rule rules[] = {
               "delay 5ms 5ms distribution pareto|delay 3s 3s|delay 11s reorder 90%"},
     {"netem more", "|loss 3%|loss 30%|loss gemodel 5% 15%|duplicate 30%|duplicate 100% loss 20%|"
                    "corrupt 10%|limit 3|rate 50mbit limit 8"},
-    {"upset", "restart on=$host|restart on=$host|create qp on=$host <create qp> as q|destroy $qp|"
-              "fail $qp|create region on=$host size=9000 as r|destroy $region|connect <pair>|"
-              "disconnect <pair>|starve on=$host skip=<few> count=<few>"},
+    {"disruption",
+     "restart on=$host|restart on=$host|create qp on=$host <create qp> as q|destroy $qp|"
+     "fail $qp|create region on=$host size=9000 as r|destroy $region|connect <pair>|"
+     "disconnect <pair>|starve on=$host skip=<few> count=<few>"},
 
     /* One more argument */
     {"post send", "size=<size>|size=<size>|immediate=<immediate>|dest_qp=<few>|qkey=<qkey>|qp=$qp|"
-                  "qp=$qp|to=<stranger>"},
+                  "qp=$qp|to=<other host>"},
     {"post write", "<post send>|size=<size>|offset=<offset>"},
     {"post read", "size=<size>|size=<size>|qp=$qp|dest_qp=<few>"},
     {"post recv", "|size=<size>|count=<count>|qp=$qp"},
     {"create qp", "|rnr_retry=<rnr_retry>|rnr_retry=<rnr_retry>|number=<few>|qkey=<qkey>|"
                   "unreliable=1|unsolicited=1"},
     {"create region", "|size=<size>|readable=0|writable=0"},
-    {"open", "<from>|service_port=<port>|<oddity>"},
+    {"open", "<from>|service_port=<port>|<anomaly>"},
     {"terms", "||window=<window>|idle_ms=<idle_ms>|capabilities=<few>|max_packet=<max_packet>|"
               "ack_delay_us=<port>|psn=<large>|token=<few>"},
     {"grant", "<terms>|after=<time>|<from>"},
-    {"inject grant", "<terms>|<from>|<oddity>"},
+    {"inject grant", "<terms>|<from>|<anomaly>"},
     {"answer open", "<terms>|skip=<few>|times=<few>|after=<time>"},
     {"answer data", "|verdict=<verdict>|verdict=rnr|skip=<few>|times=<few>|after=<time>|held=1|"
                     "attempt>0|path<32|psn>+<few>|dest_qp=<few> verdict=rnr"},
     {"inject data", "psn=<psn>|psn=<psn>|psn=<psn>|lag=0|lag=<few>|floor=<psn>|size=<size>|"
-                    "dest_qp=$qp|dest_qp=<few>|qkey=<qkey>|immediate=<immediate>|<from>|<oddity>"},
+                    "dest_qp=$qp|dest_qp=<few>|qkey=<qkey>|immediate=<immediate>|<from>|<anomaly>"},
     {"inject send", "<inject data>"},
     {"inject write", "|<inject data>|offset=<offset>|size=<size>|unsolicited=1|immediate=1|"
                      "dest_qp=$qp unsolicited=1"},
-    {"inject read", "|psn=<psn>|offset=<offset>|extent=<size>|dest_qp=$qp|<from>|<oddity>"},
-    {"inject ud", "|size=<size>|qkey=<qkey>|immediate=<immediate>|<from>|<oddity>"},
+    {"inject read", "|psn=<psn>|offset=<offset>|extent=<size>|dest_qp=$qp|<from>|<anomaly>"},
+    {"inject ud", "|size=<size>|qkey=<qkey>|immediate=<immediate>|<from>|<anomaly>"},
     {"inject ack", "verdict=<verdict>|verdict=<verdict>|ranges=<ranges>|ranges=<ranges>|psn=<psn>|"
-                   "floor=<psn>|hold_ns=<large 32>|attempt=<few>|path=<few>|<from>|<oddity>"},
-    {"inject response", "|verdict=<verdict>|size=<size>|psn=<psn>|attempt=<few>|<from>|<oddity>"},
-    {"inject reset", "<from>|<oddity>"},
-    {"from", "from=<stranger>|port=<port>"},
-    {"oddity", "extension=0x01020304|flags=<byte>|patch=<byte at> byte=<byte>|flip=<byte at>|"
-               "cut=<byte at>|pad=<few>|service_port=<port>|token=<few>"},
+                   "floor=<psn>|hold_ns=<large 32>|attempt=<few>|path=<few>|<from>|<anomaly>"},
+    {"inject response", "|verdict=<verdict>|size=<size>|psn=<psn>|attempt=<few>|<from>|<anomaly>"},
+    {"inject reset", "<from>|<anomaly>"},
+    {"from", "from=<other host>|port=<port>"},
+    {"anomaly", "extension=0x01020304|flags=<byte>|patch=<byte at> byte=<byte>|flip=<byte at>|"
+                "cut=<byte at>|pad=<few>|service_port=<port>|token=<few>"},
 
     /* Values */
     {"psn", "+<few>|+<few>|+<count>|+<many>|+2047|+2048|+4095|+4096|+65535|-1"},
@@ -126,7 +127,7 @@ const struct rule rules[] = {
     {"immediate", "0|1|0xffffffff"},
     {"qkey", "0|1|0x5151|0x80005151"},
     {"op", "send|write|write_immediate|read|mix"},
-    {"stranger", "other|sibling"},
+    {"other host", "other|sibling"},
     {"port", "0|1|7373|7374|65535"},
     {"few", "0|1|1|2|2|3|4|7"},
     {"count", "2|3|5|9|17|33|70"},

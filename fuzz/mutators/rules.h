@@ -1,7 +1,7 @@
-/* The grammar itself. "|" parts a rule's alternatives, and "<name>" stands for another rule.
- * "$kind" is a name of that kind from an earlier line, the same throughout a step, and "$host" any
- * host. Tokens, PSNs, keys and CRCs follow from those names, so they are right unless a value says
- * otherwise. */
+/* The grammar of the scenario mutator. "|" separates a rule's alternatives, and "<name>" stands for
+ * another rule. "$kind" is a name of that kind that an earlier line bound with "as", and is the
+ * same throughout a step. "$host" is any host. Tokens, PSNs, keys and CRCs follow from those names,
+ * so they are valid unless an argument overrides them. */
 #ifndef FUZZ_RULES_H
 #define FUZZ_RULES_H
 
@@ -12,8 +12,11 @@ struct rule {
 
 struct kind {
     const char *name;
-    const char *binders; /* how the lines begin that bind one, with "|" */
-    const char *maker;   /* steps that bind one, for where there is none; its name comes last */
+    /* The beginnings of the lines that bind a name of this kind, separated by "|". */
+    const char *binding_statements;
+    const char
+        /* Steps to insert if no line binds such a name. Their last word is the name. */
+        *prerequisite;
 };
 
 /* Both end with a NULL name. */

@@ -22,13 +22,14 @@ struct fuzz_frame {
     uint16_t ports[2];
 };
 
-/* An array of those, which point into the input. */
+/* Returns an array of struct fuzz_frame, whose members point into the input. */
 GArray *frames_read(const uint8_t *data, size_t size);
 
 /* Appends a frame with that head and payload, and makes the head's lengths fit. */
 void frames_write(GByteArray *file, const struct fuzz_frame *frame);
 
-/* Its payload. If the time is even the CRC is mended, so that blind changes get past that too. */
+/* Returns a copy of the frame's payload. If the timestamp is even, the CRC is corrected, so that
+ * blind mutations also reach the code behind the CRC check. */
 GByteArray *frames_datagram(const struct fuzz_frame *frame);
 
 #endif

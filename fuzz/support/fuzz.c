@@ -45,8 +45,8 @@ __attribute__((weak)) void fuzz_prepare(void)
 {
 }
 
-/* AFL++ 4.04 leaves the stopped child of its cmplog fork server behind. The children of that child
- * have their own ways to end. */
+/* AFL++ 4.04 leaves the stopped child of its cmplog fork server behind, so make that child die with
+ * its parent. The child's own children end by other means. */
 static void end_with_the_fork_server(void)
 {
     static bool is_its_child;
@@ -56,7 +56,7 @@ static void end_with_the_fork_server(void)
     is_its_child = true;
 }
 
-/* Whatever is done only once would otherwise make the first input's coverage differ. */
+/* Does all one-time set-up, which would otherwise make the first input's coverage differ. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc;

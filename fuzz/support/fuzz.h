@@ -1,4 +1,4 @@
-/* What every target has and may use. */
+/* What every fuzz target defines, and the helpers that it may use. */
 #ifndef FUZZ_H
 #define FUZZ_H
 
@@ -19,10 +19,10 @@ _Noreturn void fuzz_found(const char *cause, const char *format, ...) G_GNUC_PRI
 
 #define FUZZ_CHECK(holds, cause) ((holds) ? (void)0 : fuzz_found(cause, "%s", #holds))
 
-/* A parser either gives a result, or says why not. */
+/* Checks that a parser either succeeded, or failed with a message. Clears the error. */
 void fuzz_check_outcome(bool succeeded, GError **error);
 
-/* The path of a file with these bytes, until the next call. */
+/* Returns the path of a file that holds these bytes until the next call. */
 char *fuzz_file(const uint8_t *data, size_t size);
 
 #endif

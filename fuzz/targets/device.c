@@ -1,6 +1,6 @@
-/* The emulated device's side of its calls and rings, with a client that does whatever the input
- * says. Its packets come back to it. A bystander on the same device has to stay unharmed, and
- * nothing may be left once both have gone. */
+/* The emulated device's handling of requests and rings, with a client that does whatever the input
+ * says. The device's packets are looped back to it. A second client, the bystander, must stay
+ * unharmed, and nothing may leak once both have gone. */
 #include "common/prng.h"
 #include "device/server/objects.h"
 #include "device/server/rings.h"
@@ -19,7 +19,7 @@ enum {
 };
 
 struct application {
-    struct client client; /* its `memory` stands for the one below */
+    struct client client; /* its `memory` only identifies the array below */
     struct abi_page page;
     uint8_t memory[MEMORY];
     uint32_t keys[KEYS]; /* the latest that the device gave */
@@ -36,7 +36,8 @@ static struct device {
     srd_time now;
     size_t blocks;
     unsigned packets;
-    uint32_t failing_allocations; /* these have a bit for each of the next */
+    /* In these three, bit n makes the nth allocation, copy or packet from now fail. */
+    uint32_t failing_allocations;
     uint32_t failing_copies;
     uint32_t lost_packets;
 } device;
@@ -44,7 +45,7 @@ static struct device {
 static const uint8_t *input;
 static size_t left;
 
-/* Zeros after its end. */
+/* Takes bytes from the input. Past its end they are zeros. */
 static uint64_t take(size_t size)
 {
     uint64_t value = 0;
@@ -54,7 +55,7 @@ static uint64_t take(size_t size)
     return value;
 }
 
-/* Mostly small, but it can be anything. */
+/* Takes a number that is usually small, but can have any value. */
 static uint64_t take_number(void)
 {
     uint64_t first = take(1);
@@ -134,7 +135,7 @@ static int call_device(struct application *application, struct abi_request reque
     return error;
 }
 
-/* With a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
+/* Returns the client a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
 static void attach(struct application *application, unsigned access, uint16_t qp, uint32_t qkey)
 {
     application->client.engine = device.engine;
@@ -173,7 +174,7 @@ static void run_for(srd_time duration)
     rings_deliver_completions(&device.fuzzed.client);
 }
 
-/* One that the device gave, to either client; or any number. */
+/* Takes a key or AH that the device gave to either client, or any number. */
 static uint32_t take_key(bool is_ah)
 {
     uint64_t choice = take(1);
@@ -275,7 +276,7 @@ static void poll_cq(void)
     ring->is_armed = true;
 }
 
-/* Anywhere in what it shares with the device. */
+/* Overwrites one byte anywhere in the memory that the client shares with the device. */
 static void scribble(void)
 {
     const struct client *client = &device.fuzzed.client;
@@ -311,7 +312,7 @@ static void run_one_action(void)
         *failures[action - 6] = (uint32_t)take(2);
 }
 
-/* One member may be anything, which the engine has to refuse or live with. */
+/* One member of the configuration may have any value. The engine must refuse it or work with it. */
 static void take_config(void)
 {
     struct srd_config *config = &device.config;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * The dissector inside Wireshark's engine, in two passes, compared field by field with the judge's
- * codec. Datagrams go straight to it, so that the time is not spent on Wireshark's other code. */
+ * The dissector inside Wireshark's engine, in two passes, compared field by field with the
+ * monitor's codec. Datagrams go straight to it, so that no time goes to Wireshark's other code. */
 #include "common/text.h"
 #include "packet-efa-rdm.h"
 #include "packet-srd.h"
@@ -29,18 +29,18 @@ enum {
     FILES_IN_A_SESSION = 2000,
 };
 
-static const struct fuzz_frame *frame_in_hand;
+static const struct fuzz_frame *current_frame;
 static bool is_in_efa_rdm;
 static int protocol;
-static int watcher; /* A table takes only one dissector of a protocol. */
+static int rdm_wrapper; /* A table takes only one dissector of a protocol. */
 static column_info columns;
 static stat_data_t listeners[2];
 
-/* An odd port goes by the heuristic, and the low bits of the time make it a quotation or a piece.
- */
+/* Stands in for IP and UDP. An odd source port selects the heuristic. The low bits of the timestamp
+ * mark the frame as quoted by ICMP, or as an IP fragment. */
 static int dissect_transport(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *unused)
 {
-    const struct fuzz_frame *frame = frame_in_hand;
+    const struct fuzz_frame *frame = current_frame;
     address_type type = frame->ip_size == 4 ? AT_IPv4 : AT_IPv6;
     heur_dtbl_entry_t *entry = find_heur_dissector_by_unique_short_name("srd_udp");
 
@@ -56,7 +56,7 @@ static int dissect_transport(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree
     return (int)tvb_captured_length(tvb);
 }
 
-/* It reads as far as the first byte says, so it may overrun. */
+/* A sub-dissector that reads at the offset in its first byte, and so may throw an exception. */
 static int dissect_body(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *info)
 {
     (void)pinfo;
@@ -65,7 +65,8 @@ static int dissect_body(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, voi
     return tvb_get_guint8(tvb, tvb_get_guint8(tvb, 0)) % 2;
 }
 
-/* SRD catches what a sub-dissector throws, so only the flag that stays set tells of it. */
+/* The SRD dissector catches a sub-dissector's exception, so only the flag that stays set shows
+ * it. */
 static int dissect_as_efa_rdm(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, void *info)
 {
     is_in_efa_rdm = true;
@@ -78,8 +79,8 @@ static int dissect_as_efa_rdm(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tre
 static void register_protocols(void)
 {
     protocol =
-        proto_register_protocol("Carrier and body of a fuzzed SRD packet", "Fuzz", "srd_fuzz");
-    watcher = proto_register_protocol("Watcher of fuzzed EFA RDM", "Fuzz RDM", "efa_rdm_fuzz");
+        proto_register_protocol("Transport and body of a fuzzed SRD packet", "Fuzz", "srd_fuzz");
+    rdm_wrapper = proto_register_protocol("Wrapper of fuzzed EFA RDM", "Fuzz RDM", "efa_rdm_fuzz");
     proto_register_srd();
     proto_register_efa_rdm();
 }
@@ -89,7 +90,7 @@ static void hand_off(void)
     proto_reg_handoff_srd();
     proto_reg_handoff_efa_rdm();
     dissector_add_uint(SRD_QP_TABLE, EFA_RDM_QP,
-                       create_dissector_handle(dissect_as_efa_rdm, watcher));
+                       create_dissector_handle(dissect_as_efa_rdm, rdm_wrapper));
     dissector_add_uint(SRD_QP_TABLE, CLAIMED_QP, create_dissector_handle(dissect_body, protocol));
 }
 
@@ -120,7 +121,7 @@ void fuzz_prepare(void)
     }
 }
 
-/* False if the tree has none. */
+/* Returns false if the tree has no such field. */
 static bool find_value(proto_tree *tree, const char *name, uint64_t *value)
 {
     g_autoptr(GPtrArray) found = proto_find_first_finfo(tree, proto_registrar_get_id_byname(name));
@@ -139,7 +140,8 @@ static void compare(proto_tree *tree, struct srdlab_bytes datagram)
     uint64_t value = 0;
 
     if (find_value(tree, "srd.malformed", NULL) != (cause != NULL))
-        fuzz_found("dissector-differs-on-malformed", "the codec says %s", cause ? cause : "sound");
+        fuzz_found("dissector-differs-on-malformed", "the codec says %s",
+                   cause ? cause : "well-formed");
     for (enum wire_field field = 0; !cause && field < WIRE_FIELD_END; field++) {
         bool is_derived = field == F_FLOOR && wire_is_data(packet.type);
         g_autofree char *name =
@@ -174,7 +176,7 @@ static void dissect(epan_t *session, const struct fuzz_frame *frame, frame_data 
                         (claimed == 0 || claimed >= bytes.size);
     epan_dissect_t *dissection = epan_dissect_new(session, true, true);
 
-    frame_in_hand = frame;
+    current_frame = frame;
     if (data->num == 0)
         frame_data_init(data, number, &record, 0, 0);
     tvbuff_t *tvb =
@@ -198,8 +200,8 @@ static const nstime_t *time_of_frame(struct packet_provider_data *provider, guin
     return &start;
 }
 
-/* A new session starts every protocol anew, which takes as long as hundreds of inputs. But only
- * that frees what was kept of the packets. */
+/* A new session initialises every protocol again, which takes as long as hundreds of inputs. It is
+ * still needed now and then, since nothing else frees the per-packet data. */
 static epan_t *begin_file(void)
 {
     static const struct packet_provider_funcs provider = {.get_frame_ts = time_of_frame};

@@ -37,10 +37,10 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     input += length;
     left -= length;
     fuzz_check_outcome(protocol_read_request(line, &as_a_request, instance, &error), &error);
-    bool is_sound = protocol_read_reply(line, request->op, reply, instance, &error);
+    bool is_valid = protocol_read_reply(line, request->op, reply, instance, &error);
 
-    fuzz_check_outcome(is_sound, &error);
-    if (!is_sound)
+    fuzz_check_outcome(is_valid, &error);
+    if (!is_valid)
         reply->error = "that is no reply";
 }
 

@@ -4,7 +4,7 @@
 #include "report/formats/deviations.h"
 #include "support/fuzz.h"
 
-/* What salvaging keeps has to be a scenario, of the same steps. */
+/* The lines that scenario_salvage keeps must parse as a scenario with the same steps. */
 static void salvage(const char *text)
 {
     g_autoptr(GString) kept = g_string_new(NULL);

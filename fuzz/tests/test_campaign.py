@@ -84,12 +84,12 @@ def test_a_command_that_stalls_after_healing_is_a_finding(tmp_path):
         assert bool(re.search("^FINDING SRD-", done.stderr, re.MULTILINE)) == is_found, done.stderr
 
 
-@pytest.mark.parametrize("words, said", [
+@pytest.mark.parametrize("words, message", [
     (["--time", "10"], "no time such as 10s"), (["--jobs", "0"], "no number above 0"),
     (["nonsense"], "is not one of: peer"), (["--iut", "x", "codec"], "of: peer, network"),
     (["--plugin", "none.so"], "none.so"), (["--iut", "false", "peer"], "exited with status 1")])
-def test_bad_input_is_named(words, said, tmp_path):
-    assert said in campaign(*words, "--out", tmp_path, status=2)
+def test_bad_input_is_named(words, message, tmp_path):
+    assert message in campaign(*words, "--out", tmp_path, status=2)
 
 
 def test_the_planted_bugs_still_fit_the_reference():

@@ -1,5 +1,5 @@
-/* srd-device-iut: the emulated device behind the adapter protocol, on the wall clock. Each
- * `configure` starts a new device, and this process is its client. */
+/* srd-device-iut: the emulated device behind the adapter protocol, in real time. Each `configure`
+ * starts a new device, and this process is its client. */
 #include "adapters/ref/adapter.h"
 #include "common/timers.h"
 #include "device/cluster/launch.h"
@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    /* Of rto_max. Two processes have to get a processor in that time. */
+    /* The declared latency is rto_max divided by this. Two processes must be scheduled within
+     * it. */
     LATENCY_SHARE = 6,
 };
 
@@ -78,7 +79,7 @@ static void call(void *pointer, const struct srdlab_request *request, struct srd
     reply->now = request->now;
     if (!adapter->device)
         return;
-    /* It is the device that is under test, so its crash is the adapter's. */
+    /* The device is what is under test, so if it is lost the adapter fails as if it had crashed. */
     if (srd_client_status(adapter->device)) {
         g_printerr("%s\n", srd_client_error_text(srd_client_status(adapter->device)));
         exit(EXIT_FAILURE);

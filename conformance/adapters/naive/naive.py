@@ -40,7 +40,7 @@ class Transport:
         return True
 
     def work(self) -> list[bytes]:
-        """Call it often. Gives the messages that have come."""
+        """Call it often. Returns the messages that have come."""
         try:
             while True:
                 self._take(*self.socket.recvfrom(65535))

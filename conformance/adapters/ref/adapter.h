@@ -1,4 +1,5 @@
-/* libsrd behind the adapter protocol. */
+/* The adapter for libsrd. The verbs_ functions use only <srd/srd.h>, so the adapter of the emulated
+ * device shares them. */
 #ifndef REF_ADAPTER_H
 #define REF_ADAPTER_H
 
@@ -33,9 +34,11 @@ struct adapter {
     srd_time now;
     uint64_t allocations_to_pass;
     uint64_t allocations_to_fail;
-    bool is_offloaded; /* then addresses are real, and this key serves for every WR's buffer */
+    /* True for the emulated device. Addresses are then real pointers, and `local_key` covers the
+     * buffer of every WR. */
+    bool is_offloaded;
     uint32_t local_key;
-    /* Each by the runner's handle or id. */
+    /* These tables are keyed by the runner's handle or id. */
     GHashTable *qps;
     GHashTable *peers;
     GHashTable *regions;
@@ -55,11 +58,11 @@ struct peer {
     uint64_t ah;
 };
 
-/* Each carries out a request, and gives NULL or the text for the reply's `error`. */
+/* Each carries out a request, and returns NULL or the text for the reply's `error`. */
 typedef const char *operation_fn(struct adapter *adapter, const struct srdlab_request *request,
                                  struct srdlab_reply *reply);
 
-/* An adapter without a device. */
+/* Returns an adapter that has no device yet. */
 struct adapter *verbs_new(void);
 void verbs_free(struct adapter *adapter);
 
@@ -67,16 +70,18 @@ void verbs_free(struct adapter *adapter);
 const char *verbs_begin(struct adapter *adapter, const struct srdlab_request *request,
                         struct srdlab_reply *reply);
 
-/* Once the device is gone. */
+/* Empties the tables, once the device has been destroyed. */
 void verbs_forget(struct adapter *adapter);
 
-/* NULL for an op that is not about QPs, AHs, regions, WRs or counters. */
+/* Returns the handler of an op, or NULL if the op is not about QPs, AHs, regions, WRs or
+ * counters. */
 operation_fn *verbs_operation(enum srdlab_op op);
 
-/* Emits the completions that are ready, and gives how many. */
+/* Emits the completions that are ready, and returns how many. */
 size_t verbs_emit_completions(struct adapter *adapter, struct srdlab_reply *reply);
 
-/* For srd_env. Device addresses are made up, so that a run does not depend on malloc. */
+/* These are the memory callbacks of struct srd_env. Device addresses are synthetic, so that a run
+ * does not depend on where malloc puts a buffer. */
 bool verbs_read_memory(void *adapter, void *owner, uint64_t address, void *to, size_t size);
 bool verbs_write_memory(void *adapter, void *owner, uint64_t address, const void *from,
                         size_t size);

@@ -1,4 +1,4 @@
-/* srd-ref-iut: the reference on the JSON Lines carrier. */
+/* srd-ref-iut: the reference's adapter as a program that speaks JSON Lines. */
 #include "iut/serve.h"
 
 int main(int argc, char **argv)

@@ -1,4 +1,4 @@
-/* The device's life, its clock and its packets. */
+/* Creates and resets the device, advances its clock and moves its packets. */
 #include "adapter.h"
 
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static void release(void *context, void *block)
     free(block);
 }
 
-static uint64_t draw(void *context)
+static uint64_t next_random(void *context)
 {
     struct adapter *adapter = context;
     uint64_t high = g_rand_int(adapter->prng);
@@ -87,7 +87,8 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
 {
     const guint32 seed[] = {(guint32)request->seed, (guint32)(request->seed >> 32)};
     struct srd_config config = config_for(request);
-    struct srd_env env = {adapter, allocate, release, draw, verbs_read_memory, verbs_write_memory};
+    struct srd_env env = {adapter,     allocate,          release,
+                          next_random, verbs_read_memory, verbs_write_memory};
 
     reset(adapter);
     if (srd_config_problem(&config))
@@ -101,7 +102,7 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     return verbs_begin(adapter, request, reply);
 }
 
-/* Emits all that is due at adapter->now, and gives whether there was anything. */
+/* Emits all that is due at adapter->now, and returns whether there was anything. */
 static bool emit_due(struct adapter *adapter, struct srdlab_reply *reply)
 {
     struct srd_datagram *datagram = &adapter->datagram;
@@ -121,8 +122,8 @@ static bool emit_due(struct adapter *adapter, struct srdlab_reply *reply)
     return verbs_emit_completions(adapter, reply) > 0 || any;
 }
 
-static const char *carry_out(struct adapter *adapter, const struct srdlab_request *request,
-                             struct srdlab_reply *reply)
+static const char *handle_request(struct adapter *adapter, const struct srdlab_request *request,
+                                  struct srdlab_reply *reply)
 {
     operation_fn *operation = verbs_operation(request->op);
 
@@ -154,7 +155,7 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
         reset(adapter);
         return;
     }
-    reply->error = carry_out(adapter, request, reply);
+    reply->error = handle_request(adapter, request, reply);
     if (reply->error)
         return;
     adapter->now = request->now;

@@ -1,8 +1,8 @@
 /* srd-enet-iut: ENet's reliable packets.
  *
- * They go round all 255 channels, which is ENet's own remedy for waiting on a lost one, and under
- * its CRC32. The timeouts are its defaults. As any application would, it connects when it has
- * something to send and no connection; nothing is sent again. */
+ * Messages use all 255 channels in turn, which is ENet's remedy for head-of-line blocking, and its
+ * CRC32 is on. The timeouts are ENet's defaults. Like any application, the adapter connects when it
+ * has something to send and no connection. It never sends a message again itself. */
 #include "stack.h"
 
 #include <enet/enet.h>
@@ -28,7 +28,8 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
     host->mtu = MIN(host->mtu, (enet_uint32)configure->mtu - IP_AND_UDP);
     for (size_t i = 0; i < host->peerCount; i++)
         host->peers[i].mtu = host->mtu;
-    host->randomSeed = (enet_uint32)configure->seed; /* its own has the address of `host` in it */
+    /* ENet's own seed depends on the address of `host`. */
+    host->randomSeed = (enet_uint32)configure->seed;
     return NULL;
 }
 
@@ -42,7 +43,7 @@ static void on_freed(ENetPacket *packet)
 
 static const char *send_one(struct stack_peer *peer, const struct srdlab_request *send, bool *again)
 {
-    static unsigned turn;
+    static unsigned sent_count;
     ENetAddress address = {peer->address.sin_addr.s_addr, ntohs(peer->address.sin_port)};
     ENetPeer *connection = peer->own;
 
@@ -59,7 +60,7 @@ static const char *send_one(struct stack_peer *peer, const struct srdlab_request
 
     packet->userData = g_memdup2(&send->id, sizeof send->id);
     packet->freeCallback = on_freed;
-    return enet_peer_send(connection, (enet_uint8)(turn++ % CHANNELS), packet) == 0
+    return enet_peer_send(connection, (enet_uint8)(sent_count++ % CHANNELS), packet) == 0
                ? NULL
                : "ENet refuses the packet";
 }

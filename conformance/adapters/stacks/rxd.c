@@ -7,12 +7,12 @@
 
 enum {
     RECEIVES = 128,
-    /* It doubles its wait from 1 ms up to this, and gives up after 50 times. */
+    /* It doubles its wait from 1 ms up to this, and returns up after 50 times. */
     LONGEST_WAIT_MS = 4000,
     WAITS_AT_THE_CEILING = 38,
 };
 
-/* A send's or a receive's. */
+/* The buffer of a send or a receive. A receive has the id SRDLAB_NONE. */
 struct buffer {
     struct fi_context2 context;
     uint64_t id;
@@ -70,7 +70,7 @@ static void finish(struct buffer *buffer, size_t size, uint64_t status)
     post_receive(buffer);
 }
 
-/* It makes progress only inside these calls, and a packet's successor may wait for the next. */
+/* libfabric makes progress only inside these calls, and one call may leave work for the next. */
 static int work(void)
 {
     for (int empty = 0; empty < 2;) {

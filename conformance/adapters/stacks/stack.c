@@ -19,7 +19,7 @@ static struct {
     size_t peer_count;
     GQueue events;
     bool has_started;
-    bool is_spent;
+    bool must_restart;
 } self;
 
 struct stack_peer *stack_peer_at(const struct sockaddr_in *address)
@@ -113,7 +113,7 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     if (request->op == SRDLAB_HELLO) {
         hello(reply);
     } else if (request->op == SRDLAB_RESET) {
-        self.is_spent = true;
+        self.must_restart = true;
         return;
     } else if (request->op == SRDLAB_CONFIGURE) {
         reply->error = self.stack->start(request, reply);
@@ -132,8 +132,9 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     }
 }
 
-/* No stack can forget better than this, and none gets to say goodbye. */
-static void start_anew(int replies)
+/* Re-executing is the surest way to drop all of a stack's state, and it sends no shutdown
+ * packets. */
+static void restart(int replies)
 {
     dup2(replies, STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
@@ -146,8 +147,8 @@ static void work(int replies)
 {
     struct pollfd watch[] = {{STDIN_FILENO, POLLIN, 0}, {-1, POLLIN, 0}};
 
-    if (self.is_spent)
-        start_anew(replies);
+    if (self.must_restart)
+        restart(replies);
     do
         watch[1].fd = self.has_started ? self.stack->work() : -1;
     while (poll(watch, G_N_ELEMENTS(watch), self.has_started ? TICK_MS : -1) <= 0 ||
@@ -159,7 +160,7 @@ static void *open_instance(void)
     return &self;
 }
 
-/* Without the stack's own cleaning up, which a leak checker would miss. */
+/* Exits at once: the stack is not shut down, so a leak checker would report its memory. */
 static void close_instance(void *instance)
 {
     (void)instance;

@@ -1,5 +1,5 @@
-/* What the adapters of other people's stacks share. Each is an ordinary program on the wall clock,
- * which ticks every millisecond and starts itself anew at a reset. */
+/* What the adapters of third-party stacks share. Each is an ordinary real-time program, which runs
+ * its stack every millisecond and re-executes itself at a reset. */
 #ifndef STACKS_STACK_H
 #define STACKS_STACK_H
 
@@ -18,7 +18,7 @@ enum {
 struct stack_peer {
     uint64_t handle;
     struct sockaddr_in address;
-    void *own; /* the adapter's */
+    void *own; /* for the adapter's own use */
 };
 
 struct stack {
@@ -28,17 +28,18 @@ struct stack {
     /* These two give NULL, or the text of an error. */
     const char *(*start)(const struct srdlab_request *configure, struct srdlab_reply *reply);
     const char *(*send)(struct stack_peer *peer, const struct srdlab_request *send, bool *again);
-    /* Takes in packets and runs timers. Gives a descriptor that is readable when it should run
+    /* Takes in packets and runs timers. Returns a descriptor that is readable when it should run
      * again, or -1. */
     int (*work)(void);
 };
 
 int stack_main(const struct stack *stack, int argc, char **argv);
 
-/* The one at that address, which is added if need be. NULL if there are too many. */
+/* Returns the peer at that address, and adds it if it is new. Returns NULL if there are too
+ * many. */
 struct stack_peer *stack_peer_at(const struct sockaddr_in *address);
 
-/* Events, which go with the next reply. `from` may be NULL. */
+/* These queue an event for the next reply. `from` may be NULL. */
 void stack_received(const struct sockaddr_in *from, const void *data, size_t size);
 void stack_completed(uint64_t id, uint64_t status);
 void stack_notify(enum srdlab_event_type drained_or_lost, const struct stack_peer *peer);

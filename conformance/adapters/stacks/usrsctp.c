@@ -42,13 +42,13 @@ static struct stack_peer *registered(struct stack_peer *peer)
     return peer;
 }
 
-static void on_notification(struct stack_peer *peer, const union sctp_notification *news)
+static void on_notification(struct stack_peer *peer, const union sctp_notification *notification)
 {
-    uint16_t state = news->sn_assoc_change.sac_state;
+    uint16_t state = notification->sn_assoc_change.sac_state;
 
-    if (news->sn_header.sn_type == SCTP_SENDER_DRY_EVENT)
+    if (notification->sn_header.sn_type == SCTP_SENDER_DRY_EVENT)
         stack_notify(SRDLAB_DRAINED, peer);
-    else if (news->sn_header.sn_type == SCTP_ASSOC_CHANGE && state != SCTP_COMM_UP)
+    else if (notification->sn_header.sn_type == SCTP_ASSOC_CHANGE && state != SCTP_COMM_UP)
         stack_notify(SRDLAB_LOST, peer);
 }
 
@@ -123,9 +123,9 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
 
 static const char *send_one(struct stack_peer *peer, const struct srdlab_request *send, bool *again)
 {
-    static uint16_t turn;
+    static uint16_t sent_count;
     struct sockaddr_conn to = {AF_CONN, htons(SCTP_PORT), registered(peer)};
-    struct sctp_sndinfo info = {.snd_sid = turn++ % STREAMS, .snd_flags = SCTP_UNORDERED};
+    struct sctp_sndinfo info = {.snd_sid = sent_count++ % STREAMS, .snd_flags = SCTP_UNORDERED};
 
     if (usrsctp_sendv(sctp, send->data.data, send->data.size, (struct sockaddr *)&to, 1, &info,
                       sizeof info, SCTP_SENDV_SNDINFO, 0) >= 0)

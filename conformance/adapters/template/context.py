@@ -11,13 +11,13 @@ from work import Selector, SendWr
 
 
 @dataclass
-class Flight:
-    """An unresolved PSN."""
+class SentPacket:
+    """A packet whose PSN is not yet resolved."""
 
     psn: int
     wr: SendWr
     sent_at: list[int] = field(default_factory=list)  # One entry for each transmission.
-    path: int = -1  # That of the latest.
+    path: int = -1  # The path of the latest transmission.
     rto_alarm: int = 0
     deadline_alarm: int = 0
 
@@ -38,8 +38,8 @@ class Context:
         self._on_alarm = on_alarm
 
         self._floor = self._next_psn = grant.psn
-        self._flights: dict[int, Flight] = {}
-        self._lost: deque[Flight] = deque()
+        self._in_flight: dict[int, SentPacket] = {}
+        self._lost: deque[SentPacket] = deque()
         self._last_answered = open_sent_at
         self._last_sent = open_sent_at
         self._silent_since: int | None = None
@@ -51,7 +51,7 @@ class Context:
 
     @property
     def drained(self) -> bool:
-        return not self._flights
+        return not self._in_flight
 
     @property
     def stale(self) -> bool:
@@ -60,29 +60,29 @@ class Context:
 
     def has_room(self) -> bool:
         return (self._next_psn < self._floor + self._grant.window  # SRD-SEQ-5
-                and len(self._flights) < self._congestion.limit
+                and len(self._in_flight) < self._congestion.cwnd
                 and self._may_transmit())
 
     def send(self, wr: SendWr) -> None:
         if len(wr.data) + SEND_OVERHEAD > self._grant.max_packet:  # SRD-WR-9
             self._on_resolved(wr, Status.TOO_LONG)
             return
-        flight = self._flights[self._next_psn] = Flight(self._next_psn, wr)  # SRD-SEQ-1
+        sent = self._in_flight[self._next_psn] = SentPacket(self._next_psn, wr)  # SRD-SEQ-1
         self._next_psn += 1
-        flight.deadline_alarm = self._clock.after(self._host.timers.deadline,
-                                                  lambda: self._on_deadline(flight))
-        self._transmit(flight)
+        sent.deadline_alarm = self._clock.after(self._host.timers.deadline,
+                                                lambda: self._on_deadline(sent))
+        self._transmit(sent)
 
     def resend(self) -> None:
         """Retransmit what was lost. It has its place in the congestion window already."""
         while self._lost and self._may_transmit():
-            flight = self._lost.popleft()
-            if flight.psn in self._flights:  # SRD-SEQ-6
-                self._transmit(flight)
+            sent = self._lost.popleft()
+            if sent.psn in self._in_flight:  # SRD-SEQ-6
+                self._transmit(sent)
 
     def give_up(self, selected: Selector, status: Status) -> None:
-        for flight in [f for f in self._flights.values() if selected(f.wr)]:
-            self._resolve(flight, status)
+        for sent in [each for each in self._in_flight.values() if selected(each.wr)]:
+            self._resolve(sent, status)
 
     def on_ack(self, ack: Packet) -> None:
         spans = [Range(ack.psn, ack.psn, ack.verdict)]
@@ -95,18 +95,18 @@ class Context:
         for first, last, verdict in spans:  # SRD-SEQ-10
             status = Status(verdict) if verdict in VERDICTS else Status.BAD_RESPONSE  # SRD-EXT-5
             for psn in range(max(first, self._floor), last + 1):
-                if flight := self._flights.get(psn):
+                if sent := self._in_flight.get(psn):
                     # A range does not say which transmission arrived, so assume the oldest.
-                    self._last_answered = max(self._last_answered, flight.sent_at[0])
+                    self._last_answered = max(self._last_answered, sent.sent_at[0])
                     self._congestion.on_verdict()
-                    self._resolve(flight, status)
+                    self._resolve(sent, status)
 
     def _measure(self, ack: Packet) -> None:
-        flight = self._flights.get(ack.psn)
-        if flight and (sent_at := sending_time(flight.sent_at, ack.attempt)) is not None:
+        sent = self._in_flight.get(ack.psn)
+        if sent and (sent_at := sending_time(sent.sent_at, ack.attempt)) is not None:
             self._round_trip.add(max(self._clock.now - sent_at - ack.hold_ns, 0))
-            if sent_at == flight.sent_at[-1]:
-                self._paths.on_answer(flight.path)
+            if sent_at == sent.sent_at[-1]:
+                self._paths.on_answer(sent.path)
 
     def _may_transmit(self) -> bool:
         """Space out packets to a silent peer (SRD-CC-2). A refusal sets an alarm for the next."""
@@ -119,40 +119,40 @@ class Context:
             self._probe_alarm = self._clock.after(wait, self._on_alarm)
         return wait <= 0
 
-    def _transmit(self, flight: Flight) -> None:
-        wr, attempt = flight.wr, len(flight.sent_at)
-        flight.path = self._paths.pick(avoid=flight.path)
-        flight.sent_at.append(self._clock.now)
+    def _transmit(self, sent: SentPacket) -> None:
+        wr, attempt = sent.wr, len(sent.sent_at)
+        sent.path = self._paths.pick(avoid=sent.path)
+        sent.sent_at.append(self._clock.now)
         timeout = back_off(self._round_trip.rto, attempt, self._host.timers)
-        flight.rto_alarm = self._clock.after(timeout, lambda: self._on_timeout(flight))
+        sent.rto_alarm = self._clock.after(timeout, lambda: self._on_timeout(sent))
         self._last_sent = self._clock.now
         if self._silent_since is None:
             self._silent_since = self._clock.now
-        packet = Packet(Type.SEND, token=self._grant.token, psn=flight.psn, path=flight.path,
-                        attempt=attempt % 256, lag=flight.psn - self._floor,  # SRD-SEQ-4
+        packet = Packet(Type.SEND, token=self._grant.token, psn=sent.psn, path=sent.path,
+                        attempt=attempt % 256, lag=sent.psn - self._floor,  # SRD-SEQ-4
                         dest_qp=wr.dest_qp, src_qp=wr.src_qp, qkey=wr.qkey, body=wr.data)
         if wr.immediate is not None:
             packet.flags, packet.immediate = IMMEDIATE, wr.immediate
-        self._host.transmit(packet, self._peer, flight.path)
+        self._host.transmit(packet, self._peer, sent.path)
 
-    def _on_timeout(self, flight: Flight) -> None:
+    def _on_timeout(self, sent: SentPacket) -> None:
         # Only time says that a packet is lost: under spraying, gaps are normal (SRD-SEQ-11).
-        self._paths.on_loss(flight.path)
-        self._congestion.on_loss(flight.sent_at[-1], self._clock.now)
-        self._lost.append(flight)
+        self._paths.on_loss(sent.path)
+        self._congestion.on_loss(sent.sent_at[-1], self._clock.now)
+        self._lost.append(sent)
         self._on_alarm()
 
-    def _on_deadline(self, flight: Flight) -> None:
-        self._resolve(flight, Status.UNRESPONSIVE)  # SRD-SEQ-8
+    def _on_deadline(self, sent: SentPacket) -> None:
+        self._resolve(sent, Status.UNRESPONSIVE)  # SRD-SEQ-8
         self._on_alarm()
 
-    def _resolve(self, flight: Flight, status: Status) -> None:
-        self._clock.cancel(flight.rto_alarm)
-        self._clock.cancel(flight.deadline_alarm)
-        del self._flights[flight.psn]
-        while self._floor < self._next_psn and self._floor not in self._flights:  # SRD-SEQ-3
+    def _resolve(self, sent: SentPacket, status: Status) -> None:
+        self._clock.cancel(sent.rto_alarm)
+        self._clock.cancel(sent.deadline_alarm)
+        del self._in_flight[sent.psn]
+        while self._floor < self._next_psn and self._floor not in self._in_flight:  # SRD-SEQ-3
             self._floor += 1
-        self._on_resolved(flight.wr, status)
+        self._on_resolved(sent.wr, status)
 
 
 def sending_time(sent_at: list[int], attempt: int) -> int | None:

@@ -69,15 +69,15 @@ class CongestionWindow:
     MAXIMUM = 1024
 
     def __init__(self) -> None:
-        self.limit: float = self.INITIAL
-        self._last_cut: int | None = None
+        self.cwnd: float = self.INITIAL
+        self._last_reduction: int | None = None
 
     def on_verdict(self) -> None:
-        step = 1 if self._last_cut is None else 1 / self.limit
-        self.limit = min(self.limit + step, self.MAXIMUM)
+        step = 1 if self._last_reduction is None else 1 / self.cwnd
+        self.cwnd = min(self.cwnd + step, self.MAXIMUM)
 
     def on_loss(self, sent_at: int, now: int) -> None:
-        # What was sent before the last cut says nothing about the limit since.
-        if self._last_cut is None or sent_at > self._last_cut:
-            self.limit = max(self.limit / 2, self.MINIMUM)
-            self._last_cut = now
+        # A packet that was sent before the last reduction says nothing about the new window.
+        if self._last_reduction is None or sent_at > self._last_reduction:
+            self.cwnd = max(self.cwnd / 2, self.MINIMUM)
+            self._last_reduction = now

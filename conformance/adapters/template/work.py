@@ -38,46 +38,45 @@ class RnrWait:
 class Backlog:
     """The WRs for one peer that have no PSN.
 
-    Those that are ready stand in lanes, which take turns (SRD-WR-11): one for the new WRs of each
-    local QP, and one for the retries to each destination QP (SRD-RNR-4, SRD-RNR-5).
-    """
+    Those that are ready wait in queues, which are served round robin (SRD-WR-11): one for the new
+    WRs of each local QP, and one for the retries to each destination QP (SRD-RNR-4, SRD-RNR-5)."""
 
     RETRY_BATCH = 8
 
     def __init__(self, host: Host, on_ready: Callable[[], None]) -> None:
         self._host = host
         self._on_ready = on_ready
-        self._lanes: dict[tuple[str, int], deque[SendWr]] = {}  # None is empty.
+        self._ready_queues: dict[tuple[str, int], deque[SendWr]] = {}  # No queue is empty.
         self._waits: dict[int, RnrWait] = {}
 
     @property
     def ready(self) -> bool:
-        return bool(self._lanes)
+        return bool(self._ready_queues)
 
     @property
     def empty(self) -> bool:
-        return not self._lanes and not any(wait.wrs for wait in self._waits.values())
+        return not self._ready_queues and not any(wait.wrs for wait in self._waits.values())
 
     def add(self, wr: SendWr) -> None:
-        self._lanes.setdefault(("new", wr.src_qp), deque()).append(wr)
+        self._ready_queues.setdefault(("new", wr.src_qp), deque()).append(wr)
 
     def take(self) -> SendWr:
-        key = next(iter(self._lanes))
-        lane = self._lanes.pop(key)
-        wr = lane.popleft()
-        if lane:
-            self._lanes[key] = lane  # Now last in turn.
+        key = next(iter(self._ready_queues))
+        queue = self._ready_queues.pop(key)
+        wr = queue.popleft()
+        if queue:
+            self._ready_queues[key] = queue  # Now last in turn.
         return wr
 
     def fail(self, selected: Selector, status: Status) -> None:
-        for queue in [*self._lanes.values(), *(wait.wrs for wait in self._waits.values())]:
+        for queue in [*self._ready_queues.values(), *(wait.wrs for wait in self._waits.values())]:
             for _ in range(len(queue)):
                 wr = queue.popleft()
                 if selected(wr):
                     wr.complete(status)
                 else:
                     queue.append(wr)
-        self._lanes = {key: lane for key, lane in self._lanes.items() if lane}
+        self._ready_queues = {key: queue for key, queue in self._ready_queues.items() if queue}
 
     def on_rnr(self, wr: SendWr) -> None:
         if wr.retries_left == 0:  # SRD-RNR-1
@@ -108,11 +107,11 @@ class Backlog:
             wait.alarm = self._host.clock.after(wait.delay, on_alarm)
 
     def _release(self, dest_qp: int, wait: RnrWait) -> None:
-        # Only top the lane up: retries that piled up behind a full window would leave in a burst.
+        # Only top the queue up: retries that piled up behind a full window would leave in a burst.
         key, now = ("retry", dest_qp), self._host.clock.now
-        lane = self._lanes.get(key, deque())
-        while wait.wrs and wait.wrs[0].retry_at <= now and len(lane) < self.RETRY_BATCH:
-            lane.append(wait.wrs.popleft())
-        if lane:
-            self._lanes[key] = lane
+        queue = self._ready_queues.get(key, deque())
+        while wait.wrs and wait.wrs[0].retry_at <= now and len(queue) < self.RETRY_BATCH:
+            queue.append(wait.wrs.popleft())
+        if queue:
+            self._ready_queues[key] = queue
         self._arm(dest_qp, wait)

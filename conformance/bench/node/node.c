@@ -19,7 +19,7 @@ static void release(void *context, void *block)
     g_free(block);
 }
 
-static uint64_t draw(void *context)
+static uint64_t next_random(void *context)
 {
     return prng_next(&((struct node *)context)->prng);
 }
@@ -39,7 +39,7 @@ static bool write_memory(void *context, void *owner, uint64_t address, const voi
     return true;
 }
 
-static void insist(int error)
+static void require(int error)
 {
     if (error)
         sample_fail("libsrd: %s", g_strerror(error));
@@ -56,15 +56,15 @@ struct srd_address node_address(uint32_t number)
 struct node *node_new(uint32_t number, uint64_t seed)
 {
     struct node *node = g_new0(struct node, 1);
-    const struct srd_env env = {node, allocate, release, draw, read_memory, write_memory};
+    const struct srd_env env = {node, allocate, release, next_random, read_memory, write_memory};
     struct srd_config config = SRD_CONFIG_DEFAULT;
 
     config.address = node_address(number);
     node->prng.state = prng_mix(seed, number);
-    insist(srd_device_create(&config, &env, &node->device));
-    insist(srd_pd_create(node->device, NULL, &node->pd));
-    insist(srd_cq_create(node->device, SRD_MAX_CQ_DEPTH, &node->cq));
-    insist(srd_region_register(node->pd, 0, sizeof node->memory, SRD_LOCAL_WRITE, &node->key));
+    require(srd_device_create(&config, &env, &node->device));
+    require(srd_pd_create(node->device, NULL, &node->pd));
+    require(srd_cq_create(node->device, SRD_MAX_CQ_DEPTH, &node->cq));
+    require(srd_region_register(node->pd, 0, sizeof node->memory, SRD_LOCAL_WRITE, &node->key));
     return node;
 }
 
@@ -80,8 +80,8 @@ struct srd_qp *node_add_qp(struct node *node, void *context)
                                          .context = context};
     struct srd_qp *qp;
 
-    insist(srd_qp_create(node->pd, &config, &qp));
-    insist(srd_qp_start(qp));
+    require(srd_qp_create(node->pd, &config, &qp));
+    require(srd_qp_start(qp));
     return qp;
 }
 
@@ -90,7 +90,7 @@ uint32_t node_add_peer(struct node *node, uint32_t number)
     const struct srd_address address = node_address(number);
     uint32_t ah;
 
-    insist(srd_ah_create(node->pd, &address, &ah));
+    require(srd_ah_create(node->pd, &address, &ah));
     return ah;
 }
 
@@ -98,11 +98,11 @@ void node_send(struct node *node, struct srd_qp *qp, uint32_t ah, uint16_t dest_
 {
     const struct srd_sge sge = {0, size, node->key};
 
-    insist(srd_post_send(
+    require(srd_post_send(
         qp, &(struct srd_send_wr){.sges = &sge, .sge_count = 1, .ah = ah, .dest_qp = dest_qp}));
 }
 
 void node_receive(struct node *node, struct srd_qp *qp)
 {
-    insist(srd_post_recv(qp, 0, &(struct srd_sge){0, sizeof node->memory, node->key}, 1));
+    require(srd_post_recv(qp, 0, &(struct srd_sge){0, sizeof node->memory, node->key}, 1));
 }

@@ -17,13 +17,13 @@ struct node {
     uint8_t memory[SRD_MAX_SEND];
 };
 
-/* 10.x.y.z for that number. */
+/* Returns the address 10.x.y.z, where x.y.z is that number. */
 struct srd_address node_address(uint32_t number);
 
 struct node *node_new(uint32_t number, uint64_t seed);
 void node_free(struct node *node);
 
-/* They are numbered from 1, and are in RTS. `context` comes back in completions. */
+/* QPs are numbered from 1, and start in RTS. `context` comes back in completions. */
 struct srd_qp *node_add_qp(struct node *node, void *context);
 uint32_t node_add_peer(struct node *node, uint32_t number);
 

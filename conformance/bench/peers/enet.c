@@ -8,21 +8,21 @@ static ENetPeer *other;
 static uint32_t size;
 static uint32_t room;
 
-void peer_open(const struct ends *ends)
+void peer_open(const struct peer_config *config)
 {
-    const ENetAddress own = {ends->own.sin_addr.s_addr, ntohs(ends->own.sin_port)};
-    const ENetAddress server = {ends->other.sin_addr.s_addr, ntohs(ends->other.sin_port)};
+    const ENetAddress own = {config->own.sin_addr.s_addr, ntohs(config->own.sin_port)};
+    const ENetAddress server = {config->other.sin_addr.s_addr, ntohs(config->other.sin_port)};
 
-    size = ends->size;
+    size = config->size;
     /* Beyond its window, packets only lengthen a list that it walks for each datagram. */
-    room = MIN(ends->depth, 2 * ENET_PROTOCOL_MAXIMUM_WINDOW_SIZE / size);
+    room = MIN(config->depth, 2 * ENET_PROTOCOL_MAXIMUM_WINDOW_SIZE / size);
     enet_initialize();
     host = enet_host_create(&own, 1, 1, 0, 0);
-    peer_insist(host != NULL, "enet_host_create");
+    peer_require(host != NULL, "enet_host_create");
     host->mtu = host->peers->mtu = ENET_PROTOCOL_MAXIMUM_MTU;
     enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, PEER_SOCKET_BUFFER);
     enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, PEER_SOCKET_BUFFER);
-    other = ends->is_server ? host->peers : enet_host_connect(host, &server, 1, 0);
+    other = config->is_server ? host->peers : enet_host_connect(host, &server, 1, 0);
 }
 
 static void on_acknowledged(ENetPacket *packet)
@@ -40,7 +40,7 @@ bool peer_send(void)
 
     packet->freeCallback = on_acknowledged;
     room--;
-    peer_insist(enet_peer_send(other, 0, packet) == 0, "enet_peer_send");
+    peer_require(enet_peer_send(other, 0, packet) == 0, "enet_peer_send");
     return true;
 }
 

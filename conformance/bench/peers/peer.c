@@ -1,9 +1,12 @@
-/* PROGRAM server|client stream|ping OWN OTHER SIZE MTU TIME PAUSE
+/* Usage: PROGRAM server|client stream|ping OWN OTHER SIZE MTU TIME PAUSE
  *
- * Prints "ready" once it is open. Then the server of a stream prints the messages that came in a
- * second, and the client of a ping each round trip in microseconds, and "unanswered" if it is still
- * waiting at the end. With a PAUSE between requests, or for a stream any at all, it sleeps when it
- * can; with 0 it polls. The other end runs until it is killed. */
+ * Each end prints "ready" once it is open. The server of a stream then prints the number of
+ * messages that it received per second. The client of a ping prints each round trip in
+ * microseconds, and "unanswered" if a request is still without a reply at the end. The other end
+ * runs until it is killed.
+ *
+ * PAUSE is the time between requests. With a PAUSE of 0 both ends busy-poll; with any other, in
+ * either mode, they sleep when they can. */
 #include "peer.h"
 
 #include "common/address.h"
@@ -19,7 +22,7 @@
 #define LAST_REPLY_WAIT (2 * SECOND)
 
 enum {
-    BYTES_UNDER_WAY = 1 << 20,
+    BYTES_IN_FLIGHT = 1 << 20,
     MAX_DEPTH = 1024,
     WARM_UP_DIVISOR = 5,
     SPARE_SECONDS = 60,
@@ -33,13 +36,13 @@ struct plan {
     uint64_t pause;
 };
 
-void peer_insist(bool holds, const char *what)
+void peer_require(bool holds, const char *what)
 {
     if (!holds)
         sample_fail("%s: %s", what, g_strerror(errno));
 }
 
-int peer_socket(const struct ends *ends, int type)
+int peer_socket(const struct peer_config *config, int type)
 {
     const int room = PEER_SOCKET_BUFFER;
     int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
@@ -48,7 +51,7 @@ int peer_socket(const struct ends *ends, int type)
         setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     }
-    peer_insist(bind(fd, (const struct sockaddr *)&ends->own, sizeof ends->own) == 0, "bind");
+    peer_require(bind(fd, (const struct sockaddr *)&config->own, sizeof config->own) == 0, "bind");
     return fd;
 }
 
@@ -60,7 +63,7 @@ static uint64_t now(void)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
-/* Until at least one message has come, or that time. */
+/* Waits until a message has arrived or the time is `end`, and returns how many arrived. */
 static uint64_t receive_by(struct plan plan, uint64_t end)
 {
     uint64_t count = 0;
@@ -76,7 +79,7 @@ static void send_one(struct plan plan)
         peer_work(plan.pause);
 }
 
-static _Noreturn void pour(struct plan plan)
+static _Noreturn void send_stream(struct plan plan)
 {
     for (;;) {
         for (int i = 0; i < MAX_DEPTH && peer_send(); i++)
@@ -94,7 +97,7 @@ static uint64_t count_for(struct plan plan, uint64_t time)
     return sum;
 }
 
-static void drink(struct plan plan)
+static void receive_stream(struct plan plan)
 {
     receive_by(plan, now() + LAST_REPLY_WAIT);
     count_for(plan, plan.time / WARM_UP_DIVISOR);
@@ -144,28 +147,28 @@ static bool read_address(const char *text, struct sockaddr_in *name)
 
 int main(int argc, char **argv)
 {
-    struct ends ends;
+    struct peer_config config;
     struct plan plan;
     uint64_t size;
     uint64_t mtu;
 
-    if (argc != 9 || !read_address(argv[3], &ends.own) || !read_address(argv[4], &ends.other) ||
+    if (argc != 9 || !read_address(argv[3], &config.own) || !read_address(argv[4], &config.other) ||
         !units_count(argv[5], PEER_MAX_SIZE, &size, NULL) || size == 0 ||
         !units_count(argv[6], UINT16_MAX, &mtu, NULL) ||
         !units_time(argv[7], 1, &plan.time, NULL) || !units_time(argv[8], 1, &plan.pause, NULL))
         sample_fail("usage: %s server|client stream|ping OWN OTHER SIZE MTU TIME PAUSE", argv[0]);
-    ends.is_server = text_is(argv[1], "server");
-    ends.is_stream = text_is(argv[2], "stream");
-    ends.size = (uint32_t)size;
-    ends.mtu = (uint32_t)mtu;
-    ends.depth = (uint32_t)MIN(BYTES_UNDER_WAY / size, MAX_DEPTH);
+    config.is_server = text_is(argv[1], "server");
+    config.is_stream = text_is(argv[2], "stream");
+    config.size = (uint32_t)size;
+    config.mtu = (uint32_t)mtu;
+    config.depth = (uint32_t)MIN(BYTES_IN_FLIGHT / size, MAX_DEPTH);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm((unsigned)(2 * plan.time / SECOND) + SPARE_SECONDS);
-    peer_open(&ends);
-    peer_insist(puts("ready") >= 0 && fflush(stdout) == 0, "standard output");
-    if (ends.is_stream)
-        (ends.is_server ? drink : pour)(plan);
+    peer_open(&config);
+    peer_require(puts("ready") >= 0 && fflush(stdout) == 0, "standard output");
+    if (config.is_stream)
+        (config.is_server ? receive_stream : send_stream)(plan);
     else
-        (ends.is_server ? echo : ping)(plan);
+        (config.is_server ? echo : ping)(plan);
     return 0;
 }

@@ -1,5 +1,5 @@
-/* One end of a pair that measures a transport. Each transport is a program, which gives these
- * three functions; peer.c has the rest. */
+/* One end of a pair of processes that measures a transport. Each transport is a program that
+ * defines peer_open, peer_send and peer_work; peer.c has the rest. */
 #ifndef BENCH_PEER_H
 #define BENCH_PEER_H
 
@@ -12,34 +12,34 @@ enum {
     PEER_SOCKET_BUFFER = 4 << 20,
 };
 
-struct ends {
+struct peer_config {
     struct sockaddr_in own;
     struct sockaddr_in other;
     bool is_server;
     bool is_stream; /* or else requests and replies */
     uint32_t size;  /* of every message */
     uint32_t mtu;
-    uint32_t depth; /* the messages that it may have under way */
+    uint32_t depth; /* the most messages in flight */
 };
 
-/* Of every message, in both directions. */
+/* Every message is sent from the first buffer and received into the second. */
 extern uint8_t peer_outgoing[PEER_MAX_SIZE];
 extern uint8_t peer_incoming[PEER_MAX_SIZE];
 
-/* A client's server is open already. */
-void peer_open(const struct ends *ends);
+/* A client may assume that its server is already listening. */
+void peer_open(const struct peer_config *config);
 
-/* False if there is no room for now. */
+/* Sends one message. Returns false if the transport has no room for it yet. */
 bool peer_send(void);
 
-/* Makes progress, and gives the number of messages that have come. It may sleep for up to `wait`.
+/* Makes progress, and returns the number of messages that have come. It may sleep for up to `wait`.
  */
 uint64_t peer_work(uint64_t wait);
 
-/* Ends the program with errno's cause unless it holds. */
-void peer_insist(bool holds, const char *what);
+/* Unless `holds`, ends the program with a message that includes errno's text. */
+void peer_require(bool holds, const char *what);
 
-/* It does not block, is bound to the own address, and has large buffers. */
-int peer_socket(const struct ends *ends, int type);
+/* Returns a non-blocking socket that is bound to config->own. A UDP socket has large buffers. */
+int peer_socket(const struct peer_config *config, int type);
 
 #endif

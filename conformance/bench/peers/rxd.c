@@ -15,19 +15,20 @@ static GPtrArray *idle; /* contexts for sends */
 
 static void post_receive(void *context)
 {
-    peer_insist(fi_recv(rxd.endpoint, peer_incoming, size, NULL, FI_ADDR_UNSPEC, context) == 0,
-                "fi_recv");
+    peer_require(fi_recv(rxd.endpoint, peer_incoming, size, NULL, FI_ADDR_UNSPEC, context) == 0,
+                 "fi_recv");
 }
 
-void peer_open(const struct ends *ends)
+void peer_open(const struct peer_config *config)
 {
-    const char *problem = rxd_open(&ends->own, &rxd);
+    const char *problem = rxd_open(&config->own, &rxd);
 
     if (problem)
         sample_fail("libfabric: %s", problem);
-    size = ends->size;
+    size = config->size;
     idle = g_ptr_array_new();
-    peer_insist(fi_av_insert(rxd.addresses, &ends->other, 1, &other, 0, NULL) == 1, "fi_av_insert");
+    peer_require(fi_av_insert(rxd.addresses, &config->other, 1, &other, 0, NULL) == 1,
+                 "fi_av_insert");
     for (size_t i = 0; i < DEPTH; i++) {
         post_receive(&contexts[0][i]);
         g_ptr_array_add(idle, &contexts[1][i]);

@@ -1,7 +1,7 @@
 /* An endpoint of libfabric's udp;ofi_rxd. It asks for no ordering, and for completions that mean
  * delivery. */
-#ifndef STACKS_RXD_ENDPOINT_H
-#define STACKS_RXD_ENDPOINT_H
+#ifndef BENCH_RXD_ENDPOINT_H
+#define BENCH_RXD_ENDPOINT_H
 
 #include <netinet/in.h>
 #include <rdma/fi_domain.h>
@@ -14,7 +14,7 @@ struct rxd {
     struct fid_ep *endpoint;
 };
 
-/* Gives NULL, or the cause. */
+/* Returns NULL, or the cause. */
 const char *rxd_open(const struct sockaddr_in *own, struct rxd *rxd);
 
 #endif

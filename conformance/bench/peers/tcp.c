@@ -8,24 +8,25 @@
 static int listener = -1;
 static int connection = -1;
 static size_t size;
-static size_t written;   /* of the message in hand */
+static size_t written;   /* bytes of the message that is being sent */
 static size_t left_over; /* bytes of a message that has come in part */
 static bool is_full;
 
-void peer_open(const struct ends *ends)
+void peer_open(const struct peer_config *config)
 {
     const int on = 1;
-    int tcp = peer_socket(ends, SOCK_STREAM);
+    int tcp = peer_socket(config, SOCK_STREAM);
 
-    size = ends->size;
-    peer_insist(setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "TCP_NODELAY");
-    *(ends->is_server ? &listener : &connection) = tcp;
-    if (ends->is_server)
-        peer_insist(listen(tcp, 1) == 0, "listen");
+    size = config->size;
+    peer_require(setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "TCP_NODELAY");
+    *(config->is_server ? &listener : &connection) = tcp;
+    if (config->is_server)
+        peer_require(listen(tcp, 1) == 0, "listen");
     else
-        peer_insist(connect(tcp, (const struct sockaddr *)&ends->other, sizeof ends->other) == 0 ||
-                        errno == EINPROGRESS,
-                    "connect");
+        peer_require(connect(tcp, (const struct sockaddr *)&config->other, sizeof config->other) ==
+                             0 ||
+                         errno == EINPROGRESS,
+                     "connect");
 }
 
 bool peer_send(void)

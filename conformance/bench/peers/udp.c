@@ -9,23 +9,23 @@ enum {
     MAX_BYTES = 65000,
 };
 
-static struct ends own;
+static struct peer_config own;
 static int udp;
 static size_t batch;
 static uint8_t bytes[UINT16_MAX];
 
-void peer_open(const struct ends *ends)
+void peer_open(const struct peer_config *config)
 {
     const int on = 1;
-    const int size = (int)ends->size;
+    const int size = (int)config->size;
 
-    own = *ends;
-    udp = peer_socket(ends, SOCK_DGRAM);
-    batch = ends->is_stream ? MIN(MAX_BYTES / ends->size, MAX_SEGMENTS) : 1;
-    peer_insist(!ends->is_stream ||
-                    (setsockopt(udp, SOL_UDP, UDP_GRO, &on, sizeof on) == 0 &&
-                     setsockopt(udp, SOL_UDP, UDP_SEGMENT, &size, sizeof size) == 0),
-                "UDP offload");
+    own = *config;
+    udp = peer_socket(config, SOCK_DGRAM);
+    batch = config->is_stream ? MIN(MAX_BYTES / config->size, MAX_SEGMENTS) : 1;
+    peer_require(!config->is_stream ||
+                     (setsockopt(udp, SOL_UDP, UDP_GRO, &on, sizeof on) == 0 &&
+                      setsockopt(udp, SOL_UDP, UDP_SEGMENT, &size, sizeof size) == 0),
+                 "UDP offload");
 }
 
 bool peer_send(void)

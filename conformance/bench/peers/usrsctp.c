@@ -10,7 +10,7 @@ enum {
     TAKEN_AT_ONCE = 64,
 };
 
-static struct ends own;
+static struct peer_config own;
 static int udp;
 static struct socket *sctp;
 static struct sockaddr_conn name = {AF_CONN, 0, &own};
@@ -40,32 +40,32 @@ static int on_input(struct socket *socket, union sctp_sockstore from, void *data
 
 static void set(int level, int option, const void *value, size_t size)
 {
-    peer_insist(usrsctp_setsockopt(sctp, level, option, value, (socklen_t)size) == 0, "an option");
+    peer_require(usrsctp_setsockopt(sctp, level, option, value, (socklen_t)size) == 0, "an option");
 }
 
-void peer_open(const struct ends *ends)
+void peer_open(const struct peer_config *config)
 {
-    const int room = (int)(ends->depth * MAX(ends->size, 512));
-    const int is_prompt = !ends->is_stream;
-    const struct sctp_paddrparams path = {.spp_pathmtu = ends->mtu - HEADERS,
+    const int room = (int)(config->depth * MAX(config->size, 512));
+    const int no_delay = !config->is_stream;
+    const struct sctp_paddrparams path = {.spp_pathmtu = config->mtu - HEADERS,
                                           .spp_flags = SPP_PMTUD_DISABLE};
 
-    own = *ends;
-    udp = peer_socket(ends, SOCK_DGRAM);
+    own = *config;
+    udp = peer_socket(config, SOCK_DGRAM);
     ticked_at = g_get_monotonic_time();
     name.sconn_port = htons(SCTP_PORT);
     usrsctp_init_nothreads(0, on_output, NULL);
     usrsctp_enable_crc32c_offload();
     usrsctp_register_address(&own);
     sctp = usrsctp_socket(AF_CONN, SOCK_SEQPACKET, IPPROTO_SCTP, on_input, NULL, 0, NULL);
-    peer_insist(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
+    peer_require(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
     set(SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     set(SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
-    set(IPPROTO_SCTP, SCTP_NODELAY, &is_prompt, sizeof is_prompt);
+    set(IPPROTO_SCTP, SCTP_NODELAY, &no_delay, sizeof no_delay);
     set(IPPROTO_SCTP, SCTP_PEER_ADDR_PARAMS, &path, sizeof path);
-    peer_insist(usrsctp_bind(sctp, (struct sockaddr *)&name, sizeof name) == 0 &&
-                    usrsctp_listen(sctp, 1) == 0,
-                "usrsctp_bind");
+    peer_require(usrsctp_bind(sctp, (struct sockaddr *)&name, sizeof name) == 0 &&
+                     usrsctp_listen(sctp, 1) == 0,
+                 "usrsctp_bind");
 }
 
 bool peer_send(void)

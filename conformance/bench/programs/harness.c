@@ -1,5 +1,5 @@
-/* How long a scripted scenario takes against the stepped reference, as a process and as a plugin.
- */
+/* Times the scripted scenarios against the reference in virtual time, as a process and as a
+ * plugin. */
 #include "bench/sample/sample.h"
 #include "common/program.h"
 #include "runner/session/session.h"

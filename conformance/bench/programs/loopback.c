@@ -26,7 +26,7 @@ enum {
 
 static cpu_set_t allowed;
 
-/* Which the next child inherits. */
+/* Pins this process to that side's processor. The next child inherits the affinity. */
 static void move_to(enum side side)
 {
     cpu_set_t one;
@@ -40,7 +40,7 @@ static void move_to(enum side side)
         sample_fail("the loopback benchmark needs two processors");
 }
 
-/* The rate of a stream, or the median round trip. */
+/* Returns the message rate of a stream, or the median round trip of a ping. */
 static double measure(enum transport transport, bool is_stream, unsigned size)
 {
     static uint16_t port = FIRST_PORT;

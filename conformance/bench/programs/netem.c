@@ -1,6 +1,6 @@
-/* The reference beside the kernel's TCP, across the netem fabric. Each transport has several pairs,
- * since TCP's fate on a dying path depends on where its ports hash. Run it as root of a kernel with
- * netem. */
+/* Compares the reference with the kernel's TCP, across the netem fabric. Each transport runs
+ * several pairs of processes, since whether a dying path hits a TCP connection depends on where its
+ * ports hash. Run it as root on a kernel that has netem. */
 #include "bench/pair/pair.h"
 #include "bench/sample/sample.h"
 #include "common/text.h"
@@ -47,7 +47,7 @@ static const struct transport {
 static struct real_network *network;
 static uint16_t next_port;
 
-static void insist(bool holds, GError *const *error)
+static void require(bool holds, GError *const *error)
 {
     if (!holds)
         sample_fail("%s", (*error)->message);
@@ -58,11 +58,11 @@ static void impair(int path, const char *text)
     GError *error = NULL;
     struct netem netem;
 
-    insist(netem_parse_text(text, &netem, &error), &error);
+    require(netem_parse_text(text, &netem, &error), &error);
     queues_set(network->queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
-    insist(queues_commit(network->queues, &error) &&
-               queues_finish(network->queues, NULL, NULL, &error),
-           &error);
+    require(queues_commit(network->queues, &error) &&
+                queues_finish(network->queues, NULL, NULL, &error),
+            &error);
 }
 
 static void start_side(const struct transport *transport, struct pair *pairs, unsigned count,
@@ -72,14 +72,14 @@ static void start_side(const struct transport *transport, struct pair *pairs, un
         g_strdup_printf("route replace default dev eth0 %s\n", transport->route);
     GError *error = NULL;
 
-    insist(real_network_enter(network, side, &error) && tool_run("ip", NULL, route, &error),
-           &error);
+    require(real_network_enter(network, side, &error) && tool_run("ip", NULL, route, &error),
+            &error);
     for (unsigned i = 0; i < count; i++)
         pair_start(&pairs[i], side);
     real_network_leave(network);
 }
 
-/* Gives the number of pairs that were left without an answer. */
+/* Returns the number of pairs that were left without an answer. */
 static unsigned measure(const struct condition *condition, const struct transport *transport,
                         bool is_stream, GArray *values)
 {
@@ -125,7 +125,7 @@ static void draw_tail(const struct condition *condition, const char *label, GArr
                  points);
 }
 
-/* Gives the P99. */
+/* Measures one transport under one condition, prints its figures, and returns the P99 latency. */
 static double report(const struct condition *condition, const struct transport *transport)
 {
     static const double percentiles[] = {50, 99, 99.9};
@@ -155,9 +155,9 @@ int main(int argc, char **argv)
 
     next_port = (uint16_t)(FIRST_PORT + sample_seed(argc, argv) % 64 * PORTS_FOR_A_SEED);
     network = real_network_open(&(struct real_network_options){.is_netem = true}, &error);
-    insist(network && real_network_enter(network, SERVER, &error), &error);
+    require(network && real_network_enter(network, SERVER, &error), &error);
     real_network_leave(network);
-    insist(real_network_lay_out(network, &layout, &error), &error);
+    require(real_network_lay_out(network, &layout, &error), &error);
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
         double p99[G_N_ELEMENTS(transports)];
 

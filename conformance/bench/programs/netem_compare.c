@@ -1,8 +1,8 @@
-/* srd-netem-compare: holds the netem model against the kernel's own.
+/* srd-netem-compare: compares the netem model with the kernel's netem.
  *
- * For each setting, probes cross the netem fabric once, and the model many times with the same
- * departures. The kernel's one figure should lie among the model's many. Run it as root of a kernel
- * with netem, such as `srdlab guest` gives. */
+ * For each setting, probe packets cross the kernel's netem once, and the model many times with the
+ * same departure times. Each of the kernel's figures should lie within the spread of the model's.
+ * Run it as root on a kernel that has netem, such as that of `srdlab guest`. */
 #include "common/text.h"
 #include "network/real/real_network.h"
 
@@ -69,7 +69,7 @@ static int by_time(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* The arrivals are in their order. One is reordered if a later probe came before it. */
+/* The arrivals are sorted by time. A probe is reordered if a later probe came before it. */
 static void measure(const uint64_t *departures, const GArray *arrivals, double figures[FIGURES])
 {
     g_autoptr(GArray) delays = g_array_new(false, false, sizeof(uint64_t));
@@ -189,7 +189,7 @@ static bool run_kernel(struct real_network *network, const struct netem *netem,
     return true;
 }
 
-/* Gives whether they agree. */
+/* Returns whether the kernel's figures agree with the model's. */
 static bool compare(const struct netem *netem, const uint64_t *departures,
                     const double kernel[FIGURES])
 {
@@ -208,7 +208,7 @@ static bool compare(const struct netem *netem, const uint64_t *departures,
     }
     for (enum figure i = 0; i < FIGURES; i++) {
         double mean = sums[i] / MODEL_RUNS;
-        /* Where the model has no chance in it, the kernel may still differ by a few packets. */
+        /* Where the model is deterministic, the kernel may still differ by a few packets. */
         double spread = DEVIATIONS * sqrt(MAX(squares[i] / MODEL_RUNS - mean * mean, 0)) + 0.1;
         double most = mean + spread + (i >= DELAY_10 ? LATENESS : 0);
         bool is_within = kernel[i] >= mean - spread && kernel[i] <= most;

@@ -38,7 +38,7 @@ static double seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / SECOND;
 }
 
-static size_t put_out(struct bench *bench, struct node *node)
+static size_t collect_output(struct bench *bench, struct node *node)
 {
     size_t count = 0;
 
@@ -48,13 +48,13 @@ static size_t put_out(struct bench *bench, struct node *node)
     return count;
 }
 
-static void take_in(const struct bench *bench, struct node *node, size_t count)
+static void deliver_input(const struct bench *bench, struct node *node, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         srd_device_input(node->device, bench->now, wire[i].to.ip, wire[i].bytes, wire[i].size);
 }
 
-static size_t reap(const struct node *node)
+static size_t poll_completions(const struct node *node)
 {
     struct srd_completion completions[BATCH];
     size_t count = srd_cq_poll(node->cq, completions, BATCH);
@@ -66,7 +66,7 @@ static size_t reap(const struct node *node)
     return count;
 }
 
-/* A packet at a time, as separate peers would, so that no ACK answers several. */
+/* Answers one packet at a time, as separate peers would, so that no ACK covers several. */
 static void answer(struct bench *bench, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -75,11 +75,11 @@ static void answer(struct bench *bench, size_t count)
         if (!srd_device_output(bench->receiver->device, bench->now, &wire[i]))
             sample_fail("a packet got no answer");
     }
-    for (size_t done = reap(bench->receiver); done > 0; done--)
+    for (size_t done = poll_completions(bench->receiver); done > 0; done--)
         node_receive(bench->receiver, bench->receiving);
 }
 
-/* To each peer in turn. Gives the sender's messages a second. */
+/* Sends to each peer in turn. Returns the sender's rate in messages per second. */
 static double send_round_robin(struct bench *bench, uint64_t messages, size_t batch)
 {
     double start = seconds();
@@ -89,14 +89,14 @@ static double send_round_robin(struct bench *bench, uint64_t messages, size_t ba
         for (size_t i = 0; i < batch; i++)
             node_send(bench->sender, bench->sending, bench->ahs[bench->sent++ % bench->peers], 1,
                       SIZE);
-        for (size_t done = 0; done < batch; done += reap(bench->sender)) {
-            size_t count = put_out(bench, bench->sender);
+        for (size_t done = 0; done < batch; done += poll_completions(bench->sender)) {
+            size_t count = collect_output(bench, bench->sender);
             double paused = seconds();
 
             answer(bench, count);
             others += seconds() - paused;
             bench->now += MICROSECOND;
-            take_in(bench, bench->sender, count);
+            deliver_input(bench, bench->sender, count);
         }
     }
     return (double)messages / (seconds() - start - others);
@@ -132,8 +132,8 @@ static void report_memory(struct bench *bench, const char *name, srd_time idle,
     const struct node *nodes[] = {bench->sender, bench->receiver};
 
     for (srd_time end = bench->now + idle; bench->now < end; bench->now += 100 * MILLISECOND) {
-        put_out(bench, bench->sender);
-        put_out(bench, bench->receiver);
+        collect_output(bench, bench->sender);
+        collect_output(bench, bench->receiver);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
         sample_print((double)(nodes[i]->allocated - bench->empty_sizes[i]) / bench->peers,
@@ -148,7 +148,7 @@ static void report_many(struct bench *bench)
     sample_print(100 * (double)counters->recv_wrs / (double)bench->sent, "%", AT_LEAST(100),
                  "scale/%u-peers/delivered", bench->peers);
     report_memory(bench, "active", 0, NO_TARGET);
-    /* Just before its context retires. */
+    /* This is just before the sender retires its idle contexts. */
     report_memory(bench, "idle", 4500 * MILLISECOND, AT_MOST(1024));
 }
 

@@ -1,4 +1,4 @@
-/* What 'srdlab bench' has measured. It is one JSON object, which docs/benchmarks.md describes. */
+/* The results of 'srdlab bench'. They are one JSON object, which docs/benchmarks.md describes. */
 #ifndef BENCH_RESULTS_H
 #define BENCH_RESULTS_H
 
@@ -9,15 +9,16 @@
 
 json_t *bench_results_new(void);
 
-/* From one repeat of a benchmark program. Only the first repeat's curves are kept. */
+/* Adds the output of one run of a benchmark program. Only the first run's curves are kept. */
 bool bench_results_add(json_t *results, const char *output, bool is_first, GError **error);
 
-/* Those whose names begin so. */
+/* Prints the figures whose names begin with `prefix`. */
 void bench_results_print(FILE *stream, const json_t *results, const char *prefix);
 
+/* Returns the number of figures that miss their target. */
 size_t bench_results_missed(const json_t *results);
 
-/* An SVG file for each plot, drawn by gnuplot. */
+/* Has gnuplot write an SVG file for each plot. */
 bool bench_results_plot(const json_t *results, const char *folder, GError **error);
 
 #endif

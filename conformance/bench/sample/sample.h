@@ -1,5 +1,5 @@
-/* What a benchmark program prints for 'srdlab bench': a line of JSON for each figure or curve.
- * A program makes one repeat of its experiment. srdlab gathers the repeats. */
+/* What a benchmark program prints for 'srdlab bench': a line of JSON for each figure or curve. A
+ * program runs its experiment once. srdlab repeats it and takes the medians. */
 #ifndef BENCH_SAMPLE_H
 #define BENCH_SAMPLE_H
 
@@ -31,7 +31,7 @@ void sample_point(GArray *points, double x, double y);
 /* Prints the cause, and exits with 2. */
 _Noreturn void sample_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* From the arguments NAME SEED. */
+/* Returns the seed from the program's arguments, which are NAME SEED. */
 uint64_t sample_seed(int argc, char **argv);
 
 #endif

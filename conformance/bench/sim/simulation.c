@@ -5,7 +5,7 @@
 enum {
     POSTED = 1024, /* WRs of each kind that a flow keeps ready */
     FIRST_PORT = 49152,
-    BELOW_SRD = 14 + 20 + 8,
+    LOWER_HEADERS = 14 + 20 + 8,
 };
 
 struct host {
@@ -14,9 +14,9 @@ struct host {
     uint64_t wake_at;
 };
 
-static unsigned host_count(const struct cluster *cluster)
+static unsigned host_count(const struct sim *sim)
 {
-    return cluster->options.senders + cluster->options.receivers;
+    return sim->options.senders + sim->options.receivers;
 }
 
 static struct srdlab_address lab_address(struct srd_address address)
@@ -27,207 +27,203 @@ static struct srdlab_address lab_address(struct srd_address address)
     return same;
 }
 
-static void post_sends(const struct cluster *cluster, struct flow *flow)
+static void post_sends(const struct sim *sim, struct flow *flow)
 {
     for (; flow->unposted > 0 && flow->pending < POSTED; flow->pending++) {
         uint32_t size = (uint32_t)MIN(flow->unposted, SRD_MAX_SEND);
 
-        node_send(cluster->hosts[flow->sender].node, flow->sending, flow->ah,
+        node_send(sim->hosts[flow->sender].node, flow->sending, flow->ah,
                   srd_qp_number(flow->receiving), size);
         flow->unposted -= size;
     }
 }
 
-static void take_completions(struct cluster *cluster, struct node *node)
+static void take_completions(struct sim *sim, struct node *node)
 {
     struct srd_completion completion;
 
     while (srd_cq_poll(node->cq, &completion, 1)) {
         struct flow *flow = completion.qp_context;
 
-        cluster->failed_wrs += completion.status != SRD_SUCCESS;
+        sim->failed_wrs += completion.status != SRD_SUCCESS;
         if (completion.opcode == SRD_OP_RECV) {
-            flow->delivered += completion.length + CLUSTER_HEADERS;
+            flow->delivered += completion.length + SIM_HEADERS;
             node_receive(node, flow->receiving);
             continue;
         }
         flow->pending--;
-        flow->completed_at = cluster->now;
-        post_sends(cluster, flow);
+        flow->completed_at = sim->now;
+        post_sends(sim, flow);
     }
 }
 
-static void put_on_the_link(struct cluster *cluster, unsigned number,
-                            const struct srd_datagram *datagram)
+static void transmit(struct sim *sim, unsigned number, const struct srd_datagram *datagram)
 {
     g_autoptr(GBytes) data = g_bytes_new(datagram->bytes, datagram->size);
     const struct srdlab_address to = lab_address(datagram->to);
-    uint16_t port = (uint16_t)(FIRST_PORT + (cluster->options.is_one_path ? 0 : datagram->path));
-    uint64_t bits = (datagram->size + BELOW_SRD) * 8;
+    uint16_t port = (uint16_t)(FIRST_PORT + (sim->options.is_one_path ? 0 : datagram->path));
+    uint64_t bits = (datagram->size + LOWER_HEADERS) * 8;
 
-    cluster->hosts[number].link_free_at =
-        cluster->now + (bits * SECOND + CLUSTER_RATE - 1) / CLUSTER_RATE;
-    fabric_send(cluster->fabric, cluster->hosts[number].link_free_at, number, port, &to, data);
+    sim->hosts[number].link_free_at = sim->now + (bits * SECOND + SIM_RATE - 1) / SIM_RATE;
+    fabric_send(sim->fabric, sim->hosts[number].link_free_at, number, port, &to, data);
 }
 
 static timed_event_fn on_wake;
 
-static void attend(struct cluster *cluster, unsigned number)
+static void service_host(struct sim *sim, unsigned number)
 {
     static struct srd_datagram datagram;
-    struct host *host = &cluster->hosts[number];
+    struct host *host = &sim->hosts[number];
     struct srd_device *device = host->node->device;
 
-    take_completions(cluster, host->node);
-    if (host->link_free_at <= cluster->now && srd_device_output(device, cluster->now, &datagram))
-        put_on_the_link(cluster, number, &datagram);
-    take_completions(cluster, host->node);
+    take_completions(sim, host->node);
+    if (host->link_free_at <= sim->now && srd_device_output(device, sim->now, &datagram))
+        transmit(sim, number, &datagram);
+    take_completions(sim, host->node);
     uint64_t next =
-        host->link_free_at > cluster->now ? host->link_free_at : srd_device_deadline(device);
+        host->link_free_at > sim->now ? host->link_free_at : srd_device_deadline(device);
 
     if (next < host->wake_at) {
         host->wake_at = next;
-        event_queue_add(cluster->events,
-                        (struct timed_event){next, on_wake, host, .detail = number});
+        event_queue_add(sim->events, (struct timed_event){next, on_wake, host, .detail = number});
     }
 }
 
 static void on_wake(void *owner, void *subject, uint64_t number)
 {
-    struct cluster *cluster = owner;
+    struct sim *sim = owner;
     struct host *host = subject;
 
-    if (host->wake_at != cluster->now)
+    if (host->wake_at != sim->now)
         return;
     host->wake_at = NEVER;
-    attend(cluster, (unsigned)number);
+    service_host(sim, (unsigned)number);
 }
 
 static void deliver(void *context, unsigned number, const struct srdlab_address *from,
                     uint16_t port, GBytes *data)
 {
-    struct cluster *cluster = context;
+    struct sim *sim = context;
 
     (void)port;
-    srd_device_input(cluster->hosts[number].node->device, cluster->now, from->ip,
+    srd_device_input(sim->hosts[number].node->device, sim->now, from->ip,
                      g_bytes_get_data(data, NULL), g_bytes_get_size(data));
-    attend(cluster, number);
+    service_host(sim, number);
 }
 
-struct netem cluster_port(void)
+struct netem sim_switch_port(void)
 {
-    return (struct netem){.limit = CLUSTER_BUFFER / CLUSTER_FRAME, .rate = CLUSTER_RATE, .gap = 1};
+    return (struct netem){.limit = SIM_BUFFER / SIM_FRAME, .rate = SIM_RATE, .gap = 1};
 }
 
-struct netem cluster_cable(const struct cluster *cluster)
+struct netem sim_host_link(const struct sim *sim)
 {
-    return (struct netem){.limit = UINT32_MAX, .delay = cluster->options.rtt / 2, .gap = 1};
+    return (struct netem){.limit = UINT32_MAX, .delay = sim->options.rtt / 2, .gap = 1};
 }
 
-struct cluster *cluster_new(struct cluster_options options)
+struct sim *sim_new(struct sim_options options)
 {
-    struct cluster *cluster = g_new0(struct cluster, 1);
+    struct sim *sim = g_new0(struct sim, 1);
 
-    cluster->options = options;
-    g_autofree struct srdlab_address *addresses = g_new(struct srdlab_address, host_count(cluster));
-    const struct netem port = cluster_port();
-    const struct netem cable = cluster_cable(cluster);
+    sim->options = options;
+    g_autofree struct srdlab_address *addresses = g_new(struct srdlab_address, host_count(sim));
+    const struct netem port = sim_switch_port();
+    const struct netem link = sim_host_link(sim);
 
-    cluster->hosts = g_new(struct host, host_count(cluster));
-    for (unsigned i = 0; i < host_count(cluster); i++) {
-        cluster->hosts[i] = (struct host){node_new(i, options.seed), 0, NEVER};
+    sim->hosts = g_new(struct host, host_count(sim));
+    for (unsigned i = 0; i < host_count(sim); i++) {
+        sim->hosts[i] = (struct host){node_new(i, options.seed), 0, NEVER};
         addresses[i] = lab_address(node_address(i));
     }
-    cluster->flows = g_ptr_array_new_with_free_func(g_free);
-    cluster->events = event_queue_new(cluster);
-    cluster->fabric = fabric_new(&(struct fabric_options){cluster->events, options.seed,
-                                                          options.spines, host_count(cluster),
-                                                          addresses, deliver, cluster, false});
-    cluster_set(cluster, FABRIC_UPLINK, FABRIC_EVERY, &cable);
-    cluster_set(cluster, FABRIC_PATHS, FABRIC_EVERY, &port);
-    cluster_set(cluster, FABRIC_DOWNLINK, FABRIC_EVERY, &port);
-    return cluster;
+    sim->flows = g_ptr_array_new_with_free_func(g_free);
+    sim->events = event_queue_new(sim);
+    sim->fabric =
+        fabric_new(&(struct fabric_options){sim->events, options.seed, options.spines,
+                                            host_count(sim), addresses, deliver, sim, false});
+    sim_set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, &link);
+    sim_set_netem(sim, FABRIC_PATHS, FABRIC_EVERY, &port);
+    sim_set_netem(sim, FABRIC_DOWNLINK, FABRIC_EVERY, &port);
+    return sim;
 }
 
-void cluster_free(struct cluster *cluster)
+void sim_free(struct sim *sim)
 {
-    event_queue_free(cluster->events);
-    fabric_free(cluster->fabric);
-    for (unsigned i = 0; i < host_count(cluster); i++)
-        node_free(cluster->hosts[i].node);
-    g_ptr_array_unref(cluster->flows);
-    g_free(cluster->hosts);
-    g_free(cluster);
+    event_queue_free(sim->events);
+    fabric_free(sim->fabric);
+    for (unsigned i = 0; i < host_count(sim); i++)
+        node_free(sim->hosts[i].node);
+    g_ptr_array_unref(sim->flows);
+    g_free(sim->hosts);
+    g_free(sim);
 }
 
-void cluster_set(struct cluster *cluster, enum fabric_part part, int index,
-                 const struct netem *netem)
+void sim_set_netem(struct sim *sim, enum fabric_part part, int index, const struct netem *netem)
 {
-    fabric_set_netem(cluster->fabric, (struct fabric_location){part, FABRIC_EVERY, index}, netem);
+    fabric_set_netem(sim->fabric, (struct fabric_location){part, FABRIC_EVERY, index}, netem);
 }
 
-struct flow *cluster_add_flow(struct cluster *cluster, unsigned sender, unsigned receiver)
+struct flow *sim_add_flow(struct sim *sim, unsigned sender, unsigned receiver)
 {
     struct flow *flow = g_new0(struct flow, 1);
-    struct node *from = cluster->hosts[sender].node;
-    struct node *to = cluster->hosts[cluster->options.senders + receiver].node;
+    struct node *from = sim->hosts[sender].node;
+    struct node *to = sim->hosts[sim->options.senders + receiver].node;
 
     flow->sender = sender;
     flow->sending = node_add_qp(from, flow);
     flow->receiving = node_add_qp(to, flow);
-    flow->ah = node_add_peer(from, cluster->options.senders + receiver);
+    flow->ah = node_add_peer(from, sim->options.senders + receiver);
     for (unsigned i = 0; i < POSTED; i++)
         node_receive(to, flow->receiving);
-    g_ptr_array_add(cluster->flows, flow);
+    g_ptr_array_add(sim->flows, flow);
     return flow;
 }
 
-void cluster_start(struct cluster *cluster, struct flow *flow, uint64_t bytes)
+void sim_start(struct sim *sim, struct flow *flow, uint64_t bytes)
 {
     flow->unposted = bytes;
-    post_sends(cluster, flow);
-    attend(cluster, flow->sender);
+    post_sends(sim, flow);
+    service_host(sim, flow->sender);
 }
 
-static void step(struct cluster *cluster)
+static void step(struct sim *sim)
 {
-    cluster->now = MAX(cluster->now, event_queue_next(cluster->events));
-    event_queue_run_next(cluster->events);
+    sim->now = MAX(sim->now, event_queue_next(sim->events));
+    event_queue_run_next(sim->events);
 }
 
-void cluster_run_for(struct cluster *cluster, uint64_t time)
+void sim_run_for(struct sim *sim, uint64_t time)
 {
-    uint64_t end = cluster->now + time;
+    uint64_t end = sim->now + time;
 
-    while (event_queue_next(cluster->events) <= end)
-        step(cluster);
-    cluster->now = end;
+    while (event_queue_next(sim->events) <= end)
+        step(sim);
+    sim->now = end;
 }
 
-void cluster_finish(struct cluster *cluster)
+void sim_finish(struct sim *sim)
 {
-    for (guint i = 0; i < cluster->flows->len; i++) {
-        while (cluster_flow(cluster, i)->pending > 0)
-            step(cluster);
+    for (guint i = 0; i < sim->flows->len; i++) {
+        while (sim_flow(sim, i)->pending > 0)
+            step(sim);
     }
 }
 
-uint64_t cluster_delivered(const struct cluster *cluster)
+uint64_t sim_delivered(const struct sim *sim)
 {
     uint64_t sum = 0;
 
-    for (guint i = 0; i < cluster->flows->len; i++)
-        sum += cluster_flow(cluster, i)->delivered;
+    for (guint i = 0; i < sim->flows->len; i++)
+        sum += sim_flow(sim, i)->delivered;
     return sum;
 }
 
-double cluster_resent_percent(const struct cluster *cluster)
+double sim_resent_percent(const struct sim *sim)
 {
     uint64_t sent = 0;
     uint64_t resent = 0;
 
-    for (unsigned i = 0; i < cluster->options.senders; i++) {
-        const struct srd_counters *counters = srd_device_counters(cluster->hosts[i].node->device);
+    for (unsigned i = 0; i < sim->options.senders; i++) {
+        const struct srd_counters *counters = srd_device_counters(sim->hosts[i].node->device);
 
         sent += counters->tx_pkts;
         resent += counters->retrans_pkts;

@@ -1,30 +1,30 @@
-/* Two racks of the reference's devices on the sim fabric, with flows from one to the other.
+/* A simulated leaf-spine network of the reference's devices, with flows from one leaf to the other.
  *
  *     sender -- leaf --+-- spine 0 --+-- leaf -- receiver
  *                      '--   ...   --'
  *
  * Every link has the same rate. A packet can queue on its way to a spine and to its receiver. As on
- * a card, a device is asked for a packet only when its own link is free. */
+ * a NIC, a device is asked for a packet only when its own link is free. */
 #ifndef BENCH_SIMULATION_H
 #define BENCH_SIMULATION_H
 
 #include "bench/node/node.h"
 #include "network/model/fabric.h"
 
-#define CLUSTER_RATE UINT64_C(100000000000)
-#define CLUSTER_FOREVER UINT64_MAX
+#define SIM_RATE UINT64_C(100000000000)
+#define SIM_FOREVER UINT64_MAX
 
 enum {
-    CLUSTER_BUFFER = 512000,
-    CLUSTER_HEADERS = 14 + 20 + 8 + 44, /* Ethernet, IP, UDP, and a SEND's with its CRC */
-    CLUSTER_FRAME = SRD_MAX_SEND + CLUSTER_HEADERS,
+    SIM_BUFFER = 512000,
+    SIM_HEADERS = 14 + 20 + 8 + 44, /* Ethernet, IP, UDP, and a SEND's with its CRC */
+    SIM_FRAME = SRD_MAX_SEND + SIM_HEADERS,
 };
 
-struct cluster_options {
+struct sim_options {
     unsigned senders;
     unsigned receivers;
     unsigned spines;
-    uint64_t rtt; /* without the time that packets take to be put on links */
+    uint64_t rtt; /* without serialisation delay */
     uint64_t seed;
     bool is_one_path; /* as if a device had one source port */
 };
@@ -41,8 +41,8 @@ struct flow {
     uint64_t completed_at;
 };
 
-struct cluster {
-    struct cluster_options options;
+struct sim {
+    struct sim_options options;
     struct event_queue *events;
     struct fabric *fabric;
     struct host *hosts; /* the senders first */
@@ -51,34 +51,33 @@ struct cluster {
     uint64_t failed_wrs;
 };
 
-struct cluster *cluster_new(struct cluster_options options);
-void cluster_free(struct cluster *cluster);
+struct sim *sim_new(struct sim_options options);
+void sim_free(struct sim *sim);
 
-/* What each switch port is to begin with, and each host's link. */
-struct netem cluster_port(void);
-struct netem cluster_cable(const struct cluster *cluster);
+/* These return the initial settings of a switch port, and of a host's link. */
+struct netem sim_switch_port(void);
+struct netem sim_host_link(const struct sim *sim);
 
-/* In both directions. */
-void cluster_set(struct cluster *cluster, enum fabric_part part, int index,
-                 const struct netem *netem);
+/* Changes a part of the fabric, in both directions. */
+void sim_set_netem(struct sim *sim, enum fabric_part part, int index, const struct netem *netem);
 
-/* Receivers count from 0 too. */
-struct flow *cluster_add_flow(struct cluster *cluster, unsigned sender, unsigned receiver);
+/* Senders and receivers are each numbered from 0. */
+struct flow *sim_add_flow(struct sim *sim, unsigned sender, unsigned receiver);
 
-static inline struct flow *cluster_flow(const struct cluster *cluster, unsigned index)
+static inline struct flow *sim_flow(const struct sim *sim, unsigned index)
 {
-    return cluster->flows->pdata[index];
+    return sim->flows->pdata[index];
 }
 
-void cluster_start(struct cluster *cluster, struct flow *flow, uint64_t bytes);
+void sim_start(struct sim *sim, struct flow *flow, uint64_t bytes);
 
-void cluster_run_for(struct cluster *cluster, uint64_t time);
-void cluster_finish(struct cluster *cluster);
+void sim_run_for(struct sim *sim, uint64_t time);
+void sim_finish(struct sim *sim);
 
-/* By all flows, with headers. */
-uint64_t cluster_delivered(const struct cluster *cluster);
+/* Returns the bytes that all flows have delivered, with headers. */
+uint64_t sim_delivered(const struct sim *sim);
 
-/* Of the packets that the senders sent. */
-double cluster_resent_percent(const struct cluster *cluster);
+/* Returns the percentage of the senders' packets that were retransmissions. */
+double sim_resent_percent(const struct sim *sim);
 
 #endif

@@ -31,7 +31,8 @@ int connection_fail(struct srd_device *device, int cause)
 
     if (outcome != ABI_ATTACHED)
         cause = outcome == ABI_WAS_RESET ? ECONNRESET : ECONNABORTED;
-    /* A device that only hung must not wake up and write to buffers that are the caller's again. */
+    /* A device that has only hung must not wake up and write to buffers that the application owns
+     * again. */
     if (device->page)
         atomic_store(&device->page->has_given_up, true);
     atomic_compare_exchange_strong(&device->status, &none, cause);
@@ -49,7 +50,8 @@ int srd_client_status(struct srd_device *device)
     return atomic_load(&device->status);
 }
 
-/* In slices, so that signals do not prolong the wait, nor does a stop of this process use it up. */
+/* Waits in short slices, so that signals do not extend the timeout and a stop of this process does
+ * not use it up. */
 static bool await_reply(const struct srd_device *device)
 {
     struct pollfd watch = {.fd = device->socket, .events = POLLIN};
@@ -67,7 +69,8 @@ static bool await_reply(const struct srd_device *device)
     return false;
 }
 
-/* With `call_lock` held. A device that hangs does not close the channels, so that is done here. */
+/* The caller holds `call_lock`. A hung device does not close the event channels, so this shuts them
+ * down to wake their readers. */
 static int give_up(struct srd_device *device, int cause)
 {
     int status = connection_fail(device, cause);
@@ -79,7 +82,8 @@ static int give_up(struct srd_device *device, int cause)
     return status;
 }
 
-/* A device that refuses says why and hangs up, so there may be a reply even if sending failed. */
+/* A device that refuses a client sends the reason and disconnects, so there may be a reply even if
+ * sending failed. */
 static int exchange(struct srd_device *device, const struct abi_request *request, int given,
                     struct abi_reply *reply, int *descriptor)
 {
@@ -157,7 +161,7 @@ static int handshake(struct srd_device *device)
     setsockopt(device->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     int error = send_hello(device, open("/proc/self/mem", O_RDWR | O_CLOEXEC));
 
-    /* Under Yama, the device's other way in needs this leave. */
+    /* Under Yama, the device needs this permission to use process_vm_readv instead. */
     if (error == EPERM && prctl(PR_SET_PTRACER, peer.pid) == 0)
         error = send_hello(device, -1);
     return error;
@@ -203,7 +207,8 @@ int srd_client_attach(const char *path, struct srd_device **device)
     return error;
 }
 
-/* Waits for the device to hang up too, so that it has let go of this process's memory. */
+/* Waits for the device to close its end too, after which it no longer touches this process's
+ * memory. */
 static void disconnect(struct srd_device *device)
 {
     if (device->page && shutdown(device->socket, SHUT_WR) == 0 && !await_reply(device))

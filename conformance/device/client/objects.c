@@ -1,5 +1,5 @@
-/* The calls that wait for the device. Each holds `call_lock` throughout, so that a handle which the
- * device has given out again is never still in a table here. */
+/* The control path: calls that wait for the device's reply. Each holds `call_lock` throughout, so
+ * that a handle which the device reuses is never still in a table here. */
 #include "connection.h"
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* For a call that changes no table here. `number` may be NULL. */
+/* Makes a request that changes no table here. `number` may be NULL. */
 static int call(struct srd_device *device, struct abi_request request, uint32_t *number)
 {
     struct abi_reply reply;
@@ -21,7 +21,7 @@ static int call(struct srd_device *device, struct abi_request request, uint32_t 
     return error;
 }
 
-/* With `call_lock` held. What a lost device had is destroyed already. */
+/* The caller holds `call_lock`. This succeeds if the device is lost, since its objects are gone. */
 static int destroy(struct srd_device *device, enum abi_op op, uint32_t handle, uint32_t value)
 {
     struct abi_reply reply;
@@ -37,8 +37,8 @@ static int unlock_with(struct srd_device *device, int error)
     return error;
 }
 
-/* Takes `call_lock`. Gives the object's zeroed memory, or NULL with the error set and that let go.
- */
+/* Has the device create an object, and returns zeroed memory for it with `call_lock` held. On
+ * failure it sets reply->error, releases the lock and returns NULL. */
 static void *create(struct srd_device *device, const struct abi_request *request, size_t size,
                     struct abi_reply *reply, int *descriptor)
 {
@@ -53,7 +53,8 @@ static void *create(struct srd_device *device, const struct abi_request *request
     return NULL;
 }
 
-/* When this side has no room for what the device made. */
+/* Destroys a new object for which the client could not set up its own side, and releases the
+ * lock. */
 static int undo(struct srd_device *device, enum abi_op op, uint32_t handle, void *object)
 {
     destroy(device, op, handle, 0);
@@ -280,8 +281,8 @@ uint16_t srd_qp_number(const struct srd_qp *qp)
     return qp->config.number;
 }
 
-/* With `call_lock` held. No thread may post meanwhile, since the device takes a WR in the wrong
- * state for an offence. */
+/* The caller holds `call_lock`. No thread may post meanwhile, since the device evicts a client that
+ * posts a WR in the wrong state. */
 static int change_state(struct srd_qp *qp, enum srd_qp_state state)
 {
     struct srd_device *device = qp->device;

@@ -1,4 +1,5 @@
-/* Posting and polling, which make no system call while the device is awake and has work. */
+/* The data path: posting and polling, which make no system call while the device is awake and has
+ * work. */
 #include "connection.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 
 enum {
     FIRST_PENDING_SIZE = 256,
-    /* Of empty polls. A device may be waiting for this very core. */
+    /* Yield after this many empty polls, since the device may be waiting for the same core. */
     YIELD_EVERY = 16,
 };
 
@@ -30,7 +31,7 @@ static bool grow_pending(struct srd_device *device)
     return true;
 }
 
-/* Every kind of entry begins with its id. */
+/* Copies a WR into its ring. Both kinds of entry begin with the id, which this fills in. */
 static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *entry)
 {
     struct srd_device *device = qp->device;
@@ -69,7 +70,7 @@ static int post(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *en
 
 static int post_and_ring(struct srd_qp *qp, enum srd_opcode opcode, uint64_t id, void *entry)
 {
-    /* Once the WR is out, the thread that polls its completion may destroy the QP. */
+    /* Once the WR is posted, the thread that polls its completion may destroy the QP. */
     struct srd_device *device = qp->device;
 
     pthread_mutex_lock(&device->lock);
@@ -125,7 +126,7 @@ uint32_t srd_qp_send_room(struct srd_qp *qp)
     return room;
 }
 
-/* NULL if it has been destroyed. */
+/* Returns the WR's QP, or NULL if that has been destroyed. */
 static struct srd_qp *qp_of(const struct srd_device *device, const struct pending *wr)
 {
     struct srd_qp *qp = device->qps[wr->qp_handle];
@@ -133,7 +134,7 @@ static struct srd_qp *qp_of(const struct srd_device *device, const struct pendin
     return qp && qp->serial == wr->qp_serial ? qp : NULL;
 }
 
-/* Frees the WR's place, and tells the completion whose it is. */
+/* Fills in the completion's id and QP from the pending WR, and frees that entry. */
 static void complete_wr(struct srd_device *device, uint32_t index,
                         struct srd_completion *completion)
 {
@@ -184,7 +185,8 @@ static size_t fail_pending(struct srd_cq *cq, struct srd_completion *completions
     return count;
 }
 
-/* Whether to look at the socket. A caller that polls seldom should not need many polls to learn. */
+/* An empty poll checks for a lost device once in each tick of the coarse clock. Counting polls
+ * instead would be slow to tell a caller that polls seldom. */
 static bool is_time_to_check(struct srd_cq *cq)
 {
     srd_time now = connection_now();
@@ -234,8 +236,8 @@ static void mark_destroyed(const struct abi_queue *queue, uint16_t qp_number)
     }
 }
 
-/* The device marks the completions that it still holds. Unsolicited ones in the ring have no WR to
- * tell by, so they are marked here. */
+/* Sets qp_destroyed in the QP's unsolicited completions that are already in the ring, since they
+ * have no pending WR to find the QP by. The device marks those that it still holds. */
 void work_forget_qp(struct srd_qp *qp)
 {
     struct srd_device *device = qp->device;

@@ -9,7 +9,7 @@
 
 enum {
     PACKETS_AT_A_TIME = 64,
-    /* Bits, in the order of what it waits on. */
+    /* The bits that medium_wait returns, in the order of the descriptors in cluster_run. */
     HAS_TO_END = 1,
     HAS_COMMANDS = 2,
     HAS_CATCHES = 4,
@@ -28,7 +28,7 @@ static bool start(struct cluster *cluster, GError **error)
     const struct cluster_config *options = &cluster->options;
     struct layout layout = {options->devices, .has_network = true};
 
-    /* On one port, so that an IP address is all that a peer has to know. */
+    /* All devices use one port, so that a peer needs to know only an IP address. */
     for (unsigned i = 0; i < layout.hosts; i++) {
         layout.addresses[i] = address_of_host(i, false);
         layout.addresses[i].port = SRD_DEFAULT_PORT;

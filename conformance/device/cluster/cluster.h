@@ -1,7 +1,7 @@
-/* Emulated devices on the live fabric, for any program to attach to.
+/* A cluster: emulated devices that are joined by the live fabric, for any program to attach to.
  *
- * Its folder has a socket for each device, named by its number from 0, and one named "control" for
- * the orders below. */
+ * The cluster's folder has a socket for each device, named by its number from 0, and a socket named
+ * "control" for the commands of 'srdlab control'. */
 #ifndef CLUSTER_CLUSTER_H
 #define CLUSTER_CLUSTER_H
 
@@ -10,7 +10,7 @@
 #include "network/model/fabric.h"
 
 struct cluster_config {
-    const char *folder; /* is made if need be */
+    const char *folder; /* is created if it does not exist */
     unsigned devices;
     unsigned paths;
     uint64_t mtu;
@@ -24,23 +24,23 @@ struct cluster_config {
 
 struct cluster *cluster_open(const struct cluster_config *options, GError **error);
 
-/* False if the capture is not whole. */
+/* Stops the devices. Returns false if the capture could not be written in full. */
 bool cluster_close(struct cluster *cluster, GError **error);
 
-/* Its WRs count from now. */
+/* Adds a fault rule, which counts only the WRs that are posted after this call. */
 bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error);
 
 /* The devices' counters, the network's, and how often each fault fired. See docs/exec.md. */
 json_t *cluster_counters_json(struct cluster *cluster);
 json_t *device_counters_json(const struct srd_counters *counters);
 
-/* By which the others reach it. */
+/* Returns the address by which the other devices reach that one. */
 struct srdlab_address cluster_address(const struct cluster *cluster, unsigned device);
 
-/* Forwards packets and takes orders until that descriptor is readable. */
+/* Forwards packets and serves commands until the descriptor `until` is readable. */
 void cluster_run(struct cluster *cluster, int until);
 
-/* Gives a running rack one of the orders of 'srdlab control'. Gives its answer, or NULL. */
+/* Sends a command of 'srdlab control' to a running cluster. Returns its answer, or NULL. */
 char *cluster_send_command(const char *folder, char *const *words, GError **error);
 
 #endif

@@ -1,4 +1,5 @@
-/* A rack's control socket, from both ends. */
+/* Both ends of a cluster's control socket. A command is one datagram of words. The answer is one
+ * datagram that begins with DONE or REFUSED. */
 #include "internal.h"
 
 #include "common/text.h"
@@ -29,7 +30,7 @@ static bool control_address(const char *folder, struct sockaddr_un *name, GError
            fail(error, "%s: the path is too long for a socket", path);
 }
 
-/* One that a killed rack left behind refuses datagrams. */
+/* Replaces a socket that a killed cluster left behind, which it knows by a refused connection. */
 bool control_open(struct cluster *cluster, GError **error)
 {
     struct sockaddr_un name;
@@ -90,7 +91,7 @@ static bool execute(struct cluster *cluster, char **words, GString *answer, GErr
         return (is_rule ? cluster_add_fault : faults_kill_now)(cluster, text, error);
     }
     if (!text_is(*words++, "netem"))
-        return fail(error, "that is no order; see 'srdlab control --help'");
+        return fail(error, "there is no such command; see 'srdlab control --help'");
     if (!fabric_parse_path(&words, cluster->options.paths, &place, error) ||
         !netem_parse(words, &netem, error))
         return false;
@@ -127,7 +128,7 @@ char *cluster_send_command(const char *folder, char *const *words, GError **erro
     struct pollfd control = {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), POLLIN, 0};
 
     errno = ETIMEDOUT;
-    /* A name of no length has the kernel pick one, for the answer. */
+    /* Binding to an empty name makes the kernel pick one, to which the answer is sent. */
     bool is_answered =
         bind(control.fd, (const struct sockaddr *)&name, sizeof name.sun_family) == 0 &&
         connect(control.fd, (const struct sockaddr *)&name, sizeof name) == 0 &&

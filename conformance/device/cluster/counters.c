@@ -1,4 +1,4 @@
-/* What has happened in a rack, as JSON. */
+/* A cluster's counters, as JSON. */
 #include "internal.h"
 
 json_t *device_counters_json(const struct srd_counters *counters)

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* MPICH looks the address up in the real sysfs, where nearly every machine has this one. */
+/* MPICH looks this PCI address up in the real sysfs, and nearly every machine has a device
+ * there. */
 #define PCI_DEVICE "sys/0000:00:00.0"
 
 enum kind {
@@ -71,7 +72,7 @@ static void set(struct environment *environment, const char *name, const char *v
     environment->variables = g_environ_setenv(environment->variables, name, value, true);
 }
 
-/* After what the user has, which may be a sanitizer's library or a wish of their own. */
+/* Appends to the user's own value, which may name a sanitizer's library that has to come first. */
 static void append(struct environment *environment, const char *name, const char *value)
 {
     const char *old = g_getenv(name);
@@ -88,7 +89,7 @@ static bool preload(struct environment *environment, GError **error)
     if (access(library, R_OK) != 0)
         return fail(error, "%s: %s; it is built where libibverbs-dev is installed", library,
                     g_strerror(errno));
-    /* LD_PRELOAD has no way to hold these. */
+    /* LD_PRELOAD cannot hold a path with a space or a colon, so preload a link to the library. */
     if (strpbrk(path, " :")) {
         if (!make(environment, (struct entry){LINK, "libsrdlab-verbs.so", library}, error))
             return false;

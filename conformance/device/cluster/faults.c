@@ -1,4 +1,5 @@
-/* Carries fault rules out. A WR that one picks waits in its device until the rest is in place. */
+/* Carries out fault rules. Each rule is a trap in the devices. A device holds back a WR that a trap
+ * catches until the cluster has set up the fault and released the WR. */
 #include "internal.h"
 
 #include <errno.h>
@@ -6,11 +7,12 @@
 #include <sys/socket.h>
 
 enum {
-    /* In waits of rnr_max: longer than any limited number of retries takes. */
+    /* The default length of a forced RNR, in multiples of rnr_max. It outlasts any finite
+     * rnr_retry. */
     DEFAULT_RNR_WAITS = 16,
 };
 
-/* What the rules that picked a WR have decided. */
+/* The combined effect of the rules that caught a WR. */
 struct decision {
     uint64_t id;
     uint64_t hold;
@@ -95,7 +97,7 @@ static void end_rnr(void *cluster, void *member, uint64_t qp_number)
         srd_trap_busy(client, (uint16_t)qp_number, false);
 }
 
-/* False if the WR is for no QP of this rack. */
+/* Makes the WR's destination QP answer with RNR. Returns false if that QP is not in the cluster. */
 static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint64_t until)
 {
     for (unsigned i = 0; i < cluster->options.devices; i++) {
@@ -156,7 +158,8 @@ void faults_handle_catches(struct cluster *cluster)
 
         while (member->traps >= 0 && recv(member->traps, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
             apply_rules(cluster, event.data.u32, &wr);
-        /* Any call has it take the WRs for which the socket had no room. */
+        /* Any request makes the device retry the WRs that it could not report while the socket was
+         * full. */
         member_connect(member);
     }
 }

@@ -1,4 +1,4 @@
-/* What the parts of a rack share. */
+/* What the files of this folder share. */
 #ifndef CLUSTER_INTERNAL_H
 #define CLUSTER_INTERNAL_H
 
@@ -7,12 +7,14 @@
 #include "network/real/medium.h"
 #include "rule.h"
 
+/* One device of the cluster. */
 struct member {
     char *path;
     struct launched launched;
-    struct srd_device *client;    /* a client that, unlike the first, is replaced after a reset */
+    /* A second client of the device. Unlike launched.device, it is attached again after a reset. */
+    struct srd_device *client;
     struct srd_counters counters; /* as last seen */
-    int traps;                    /* or -1 */
+    int traps;                    /* the socket on which caught WRs arrive, or -1 */
 };
 
 struct fault {
@@ -27,12 +29,12 @@ struct cluster {
     struct event_queue *events;
     struct fabric *fabric;
     struct capture_writer *capture; /* or NULL */
-    uint64_t epoch_offset;          /* over monotonic_now */
+    uint64_t epoch_offset;          /* from monotonic_now to Unix time */
     uint64_t packets;
     struct member members[MEDIUM_MAX_HOSTS];
     struct fault faults[SRD_MAX_TRAPS];
     unsigned fault_count;
-    int catches; /* readable while a trap's socket is */
+    int catches; /* an epoll descriptor for the members' `traps` */
     int control;
     bool made_folder;
 };
@@ -42,7 +44,8 @@ struct cluster {
 bool member_start(struct cluster *cluster, unsigned device, GError **error);
 void member_stop(struct member *member);
 
-/* NULL if the device is dead. Brings the counters up to date. */
+/* Returns a working client of the device, or NULL if it is dead. Also refreshes
+ * member->counters. */
 struct srd_device *member_connect(struct member *member);
 
 void member_kill(struct member *member);
@@ -51,7 +54,7 @@ void member_kill(struct member *member);
 
 void faults_handle_catches(struct cluster *cluster);
 
-/* One that starts with "kill", and needs no WR. */
+/* Carries out a "kill path N" or "kill device N" at once, without waiting for a WR. */
 bool faults_kill_now(struct cluster *cluster, const char *text, GError **error);
 
 /* control.c */

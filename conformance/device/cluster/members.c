@@ -1,4 +1,4 @@
-/* A rack's hold on each of its devices. */
+/* Starts, stops and attaches to each device of a cluster. */
 #include "internal.h"
 
 #include <glib/gstdio.h>
@@ -36,7 +36,7 @@ void member_stop(struct member *member)
     bool was_running = member->launched.pid != 0;
 
     release_member(member);
-    /* One that was killed has left it behind. */
+    /* A device that was killed has left its socket behind. */
     if (was_running)
         g_unlink(member->path);
     g_clear_pointer(&member->path, g_free);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* "5", "5..9" or "5..". */
+/* Parses "5", "5..9" or "5..". */
 static bool parse_range(const char *text, uint64_t *first, uint64_t *last, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(text, "..", 2);
@@ -76,7 +76,7 @@ static bool parse_status(const char *word, struct rule *rule, GError **error)
                                      "number from 1 to 255");
 }
 
-/* NULL at the end, again and again. */
+/* Returns the next word. At the end it returns NULL and does not advance. */
 static const char *take(char ***words)
 {
     return **words ? *(*words)++ : NULL;

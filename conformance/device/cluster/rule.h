@@ -1,4 +1,4 @@
-/* A fault rule: which send WRs, and what befalls them. docs/exec.md has the syntax. */
+/* A fault rule selects send WRs and says what happens to them. docs/exec.md has the syntax. */
 #ifndef CLUSTER_RULE_H
 #define CLUSTER_RULE_H
 
@@ -19,13 +19,13 @@ enum action {
 };
 
 struct rule {
-    int device; /* or RULE_ANY, and then each counts for itself */
+    int device; /* with RULE_ANY, each device counts its own WRs */
     struct srd_trap trap;
     enum action action;
-    uint64_t time; /* of an RNR, or 0 for the usual; or of a hold */
+    uint64_t time; /* the length of a hold or RNR; 0 is an RNR's default */
     enum srd_status status;
-    bool is_sent; /* for all its status */
-    int target;   /* a path or device; RULE_ANY is the WR's own device */
+    bool is_sent; /* the WR is sent even though its status is forced */
+    int target;   /* the path or device to kill; RULE_ANY is the WR's own device */
 };
 
 struct rule_bounds {

@@ -21,7 +21,7 @@ enum {
     CANNOT_RUN = 2,
 };
 
-/* What each process has on its device. A WR's id is the index of its buffer. */
+/* The objects that each process has on its device. A WR's id is the index of its buffer. */
 struct endpoint {
     struct srd_device *device;
     struct srd_pd *pd;
@@ -55,14 +55,15 @@ static void check(bool holds, uint64_t number, const char *otherwise)
     exit(CHECK_FAILED);
 }
 
-/* A step of Knuth's generator, whose upper bits are the random ones. */
+/* One step of Knuth's linear congruential generator, whose upper bits are the most random. */
 static uint32_t next_random(uint64_t *state)
 {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return (uint32_t)(*state >> 32);
 }
 
-/* Gives the size. Each power of two is about as likely as the next. */
+/* Writes the message with that number, and returns its size. Each power of two is about as likely a
+ * size as the next. */
 static uint32_t compose(const struct plan *plan, uint64_t number, uint8_t *message)
 {
     uint64_t state = number;
@@ -176,7 +177,7 @@ static void take_message(const struct plan *plan, struct progress *progress, con
         progress->highest = number;
 }
 
-/* Until the CQ is empty. */
+/* Checks messages until the CQ is empty. */
 static void take_messages(struct endpoint *endpoint, const struct plan *plan,
                           struct progress *progress)
 {
@@ -190,7 +191,7 @@ static void take_messages(struct endpoint *endpoint, const struct plan *plan,
     }
 }
 
-/* Gives the exit status. It goes on for as long as the sender, so as to see a late duplicate. */
+/* Returns the exit status. It polls until the sender exits, so as to see a late duplicate. */
 static int receive_all(struct endpoint *endpoint, const struct plan *plan, pid_t sender)
 {
     static struct progress progress;

@@ -7,7 +7,7 @@
 
 struct client_pd {
     struct srd_pd *pd;
-    void *keys; /* a tree of its regions and AHs, to end them with it */
+    void *keys; /* a tsearch(3) tree of its regions and AHs; see keys.h */
 };
 
 struct client_channel {
@@ -20,13 +20,14 @@ struct client_cq {
     struct abi_queue queue;
     struct client_channel *channel; /* or NULL */
     uint64_t cookie;
-    uint32_t pending_events; /* for which the channel had no room */
-    uint32_t wrs;            /* whose completions have not reached the ring */
+    uint32_t pending_events; /* events for which the channel had no room */
+    uint32_t wrs;            /* WRs whose completions are not yet in the ring */
 };
 
 struct client_qp {
     struct srd_qp *qp;
     struct client_pd *pd;
+    /* The number of forced RNR periods that are in effect. They may overlap. */
     int busy_requests;
     struct abi_queue sends;
     struct abi_queue receives;
@@ -36,23 +37,24 @@ struct client_qp {
 
 struct client {
     struct srd_device *engine;
-    struct traps *traps; /* the card's, or NULL */
+    struct traps *traps; /* the device's, or NULL */
     int socket;
     int process; /* a pidfd, or -1 */
     struct memory memory;
-    struct abi_page *page; /* NULL until its hello */
+    struct abi_page *page; /* NULL until ABI_HELLO */
     bool has_disconnected;
-    const char *violation; /* for which it is evicted, or NULL */
+    const char *violation; /* the reason to evict it, or NULL */
 
-    /* By handle. */
+    /* These tables are indexed by handle. */
     struct client_pd *pds[ABI_MAX_PDS];
     struct client_channel *channels[ABI_MAX_CHANNELS];
     struct client_cq *cqs[ABI_MAX_CQS];
     struct client_qp *qps[ABI_MAX_QPS];
-    uint32_t cqs_end; /* above every handle that is in use */
+    uint32_t cqs_end; /* above every CQ handle that is in use */
+    /* These two count towards ABI_MAX_KEYS and ABI_MAX_WRS. */
     uint32_t keys;
     uint32_t wrs;
-    uint64_t waiting_qps[ABI_MAX_QPS / 64]; /* that have WRs left in their rings */
+    uint64_t waiting_qps[ABI_MAX_QPS / 64]; /* a bit for each QP with WRs left in a ring */
     bool has_waiting_qps;
 };
 

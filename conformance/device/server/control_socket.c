@@ -31,7 +31,7 @@ int control_socket_accept(struct control_socket *control)
 
     if (socket >= 0 || !lacks_descriptors(errno))
         return socket;
-    /* Left in the queue, it would keep the device awake. */
+    /* A connection that stayed in the backlog would keep the poll loop spinning. */
     control_socket_close(control);
     socket = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC);
     if (socket >= 0) {
@@ -50,7 +50,7 @@ int control_socket_identify(int socket, struct peer_process *peer_process)
     /* Whoever may connect, only processes of the device's own user are served. */
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
         return EACCES;
-    /* A child that it forked would keep the socket open after its death. */
+    /* Watch the process too: a child of it could keep the socket open after it has exited. */
     *peer_process = (struct peer_process){peer.pid, (int)syscall(SYS_pidfd_open, peer.pid, 0)};
     if (peer_process->process >= 0)
         return 0;

@@ -16,7 +16,7 @@
 
 enum {
     MAX_CLIENTS = 256,
-    /* In the list that it waits on; two for each tenant follow. */
+    /* Indexes into the poll set. Each client then has two entries: its socket and its pidfd. */
     WATCH_NETWORK = 0,
     WATCH_LISTENER,
     WATCH_SIGNALS,
@@ -29,14 +29,17 @@ struct device {
     struct srd_udp *udp;
     struct client *clients[MAX_CLIENTS];
     size_t count;
-    int parent; /* its first client's connection after a reset, which it still ends with; or -1 */
+    /* After a reset, the first client's connection, whose end still stops the device. Otherwise
+     * -1. */
+    int parent;
     struct control_socket control;
     struct traps traps;
     bool wants_reset;
     bool has_ended;
 };
 
-/* Before any packet, so that a receive WR which was posted before that was sent is there for it. */
+/* The UDP driver calls this before it processes packets, so that a receive WR which was posted
+ * before a packet was sent is there when the packet arrives. */
 static void post_rung_wrs(void *context)
 {
     struct device *device = context;
@@ -55,7 +58,7 @@ static int start_engine(struct device *device)
     return error;
 }
 
-/* Takes the socket. */
+/* Takes ownership of the socket. */
 static void add_client(struct device *device, int socket)
 {
     struct peer_process peer_process;
@@ -78,7 +81,7 @@ static void add_client(struct device *device, int socket)
     device->clients[device->count++] = client;
 }
 
-/* Only if that need not wait, since a client can cause any number of these. */
+/* Logs only if the write cannot block, since clients can cause any number of evictions. */
 static void log_eviction(const struct client *client)
 {
     struct pollfd log = {STDERR_FILENO, POLLOUT, 0};
@@ -94,7 +97,7 @@ static void remove_client(struct device *device, size_t index, enum abi_status s
 
     if (client->violation)
         log_eviction(client);
-    /* Before its channels close, which wakes those who will ask why. */
+    /* Set the status first: closing the channels wakes threads that will read it. */
     if (client->page)
         atomic_store(&client->page->status, status);
     objects_destroy_all(client);
@@ -183,7 +186,7 @@ static int handle_request(struct device *device, struct call *call, int *file)
         return handle_hello(device, call, file);
     if (!call->client->page)
         return EPROTO;
-    /* What it posted before it asked comes first, and so does sending that. */
+    /* WRs that the client posted before this request are posted and sent first. */
     rings_post_all_wrs(call->client);
     srd_udp_poll(device->udp, 0);
     if (call->request.op == ABI_COUNTERS)
@@ -197,7 +200,7 @@ static int handle_request(struct device *device, struct call *call, int *file)
     return 0;
 }
 
-/* One message, so that no client can keep the others waiting. */
+/* Handles one message only, so that no client can keep the others waiting. */
 static void serve_request(struct device *device, struct client *client)
 {
     struct call call = {client, .descriptor = -1};
@@ -212,7 +215,7 @@ static void serve_request(struct device *device, struct client *client)
     client->has_disconnected = error && error != EAGAIN;
     if (!error && call.request.op != ABI_DOORBELL) {
         call.reply.error = handle_request(device, &call, &file);
-        /* What a call flushed is in the ring by the time that it returns. */
+        /* The completions of WRs that a request flushes must be in the ring before the reply. */
         rings_deliver_completions(client);
         error = abi_send_message(client->socket, &call.reply, sizeof call.reply, call.descriptor,
                                  MSG_DONTWAIT);
@@ -226,7 +229,8 @@ static void serve_request(struct device *device, struct client *client)
         close(call.descriptor);
 }
 
-/* Gives whether it may. A client that rings from now on sends a message too. */
+/* Tells clients that the device is about to sleep, so that they follow a doorbell with a message.
+ * Returns false if there is work to do first. */
 static bool prepare_to_sleep(const struct device *device)
 {
     bool is_quiet = true;
@@ -287,7 +291,7 @@ static void handle_events(struct device *device, const struct pollfd *watch)
         add_client(device, socket);
 }
 
-/* As at a power cut: clients lose their objects, and peers their contexts. */
+/* A reset is like a power cut: clients lose their objects, and peers lose their contexts. */
 static int reset(struct device *device)
 {
     device->wants_reset = false;

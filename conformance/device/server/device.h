@@ -1,4 +1,5 @@
-/* The emulated device: the reference engine on UDP sockets, serving its clients in one thread. */
+/* The emulated device: the reference engine on UDP sockets, which serves all its clients in one
+ * thread. */
 #ifndef SERVER_DEVICE_H
 #define SERVER_DEVICE_H
 
@@ -8,16 +9,19 @@ struct device;
 
 struct device_options {
     struct srd_config config;
-    struct srd_address public_address; /* by which peers reach it; with port 0 it is its own */
-    int listener;                      /* or -1 */
-    int client;                        /* a connected one, whose leaving ends the device; or -1 */
-    int signals;                       /* ends the device once it is readable */
+    /* The address by which peers reach the device. With port 0, that is the configured address. */
+    struct srd_address public_address;
+    int listener; /* the listening control socket, or -1 */
+    /* A connection to a first client, or -1. The device exits when that client disconnects. */
+    int client;
+    int signals; /* a signalfd that stops the device */
 };
 
-/* Gives 0 or an errno value, as does the next. */
+/* Returns 0 or an errno value. Call device_close even if this fails. */
 int device_open(const struct device_options *options, struct device **device);
 
-/* Until it is told to end. */
+/* Serves clients until a signal arrives or the first client disconnects. Returns 0 or an errno
+ * value. */
 int device_run(struct device *device);
 
 void device_close(struct device *device);

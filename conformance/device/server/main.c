@@ -1,4 +1,4 @@
-/* srd-device: options in, and a card out. */
+/* srd-device: parses the options, opens the control socket and runs the device. */
 #include "device.h"
 #include "device/abi/abi.h"
 
@@ -19,7 +19,8 @@
 
 enum {
     FAILED = 2,
-    /* The value of an option that sets a member is this, plus the member's offset. */
+    /* An option that sets a member of struct srd_config has one of these, plus the member's offset,
+     * as its getopt value. */
     TIME = 0x1000,
     COUNT = 0x2000,
 };
@@ -31,7 +32,7 @@ enum {
 
 static const char usage[] =
     "Usage: srd-device --address ADDRESS[:PORT] --socket PATH [OPTION...]\n\n"
-    "An emulated offload card, which its owner's processes attach to at PATH.\n\n"
+    "An emulated offload device, which its owner's processes attach to at PATH.\n\n"
     "  --public ADDRESS[:PORT]   by which peers reach it, if that is another\n"
     "  --client FD               serve this connection, and end with it\n"
     "  --mtu N (1500), --window N, --paths N, --max-contexts N\n"
@@ -88,7 +89,7 @@ static bool parse_time(const char *text, srd_time *time)
     return false;
 }
 
-/* NULL, or what the option takes. */
+/* Returns NULL, or a message that says what the option takes. */
 static const char *take_option(int option, struct device_options *options, const char **path)
 {
     char *config = (char *)&options->config;
@@ -113,7 +114,7 @@ static const char *take_option(int option, struct device_options *options, const
     return NULL;
 }
 
-/* One that a killed device left behind refuses connections. */
+/* A socket that a killed device left behind refuses connections. */
 static bool is_stale(const struct sockaddr_un *name)
 {
     int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -125,7 +126,7 @@ static bool is_stale(const struct sockaddr_un *name)
     return is_refused && lstat(name->sun_path, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
-/* -1 with errno set. */
+/* Returns the listening socket, or -1 with errno set. */
 static int listen_at(const char *path)
 {
     struct sockaddr_un name;
@@ -186,7 +187,7 @@ int main(int argc, char **argv)
     int index;
 
     srd_udp_config_init(&options.config);
-    /* As a card would, it answers at once and sprays each packet. */
+    /* Like hardware, the device acknowledges at once and changes path with every packet. */
     options.config.ack_delay = 0;
     options.config.burst = 1;
     while ((option = getopt_long(argc, argv, "", known, &index)) != -1) {

@@ -20,7 +20,8 @@ static bool read_by_pid(pid_t pid, uint64_t address, void *to, size_t size)
     return process_vm_readv(pid, &(struct iovec){to, size}, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
-/* A process keeps its number through an exec, and a child may keep its socket open meanwhile. */
+/* A process keeps its pid through an exec, and a child may keep its socket open meanwhile. So
+ * access by pid first checks that the probe is still there. */
 static bool may_access(const struct memory *memory)
 {
     uint64_t value = 0;
@@ -73,7 +74,7 @@ int memory_connect(struct memory *memory, int file, uint64_t probe_address)
 
     memory->file = file;
     memory->probe_address = probe_address;
-    /* A file from anywhere else could make the device wait. */
+    /* A file that is not in procfs could block the device. */
     if (file >= 0 && fstatfs(file, &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
         can_access(memory, probe_address))
         return 0;

@@ -1,4 +1,5 @@
-/* The device's reach into a client's memory, and the memory that they share. */
+/* The device's access to a client's memory, which stands in for DMA, and the memory that the two
+ * share. */
 #ifndef DEVICE_MEMORY_H
 #define DEVICE_MEMORY_H
 
@@ -8,25 +9,27 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A client's own /proc/self/mem needs no leave from ptrace, and stays with that process image
- * whatever becomes of its number. Without it there is process_vm_readv. */
+/* The device prefers a descriptor of /proc/self/mem that the client opened itself. That needs no
+ * ptrace permission, and stays bound to the client's address space even after an exec or the reuse
+ * of its pid. Otherwise the device uses process_vm_readv and process_vm_writev. */
 struct memory {
     int file; /* or -1 */
     pid_t pid;
-    uint64_t probe_address;             /* that holds its own address */
+    uint64_t probe_address;             /* of a variable that holds its own address */
     const _Atomic uint32_t *is_revoked; /* or NULL; the client sets it */
 };
 
-/* Takes the file, which may be -1, and tries each way on a word that holds its own address. EPERM
- * if neither works. */
+/* Takes ownership of the file, which may be -1. Tries both methods on the client's probe, a
+ * variable that holds its own address. Returns 0, or EPERM if neither works. */
 int memory_connect(struct memory *memory, int file, uint64_t probe_address);
 void memory_close(struct memory *memory);
 
-/* For srd_env; `owner` is a struct memory. */
+/* These are the callbacks of struct srd_env. `owner` is a struct memory. */
 bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t size);
 bool memory_write(void *context, void *owner, uint64_t address, const void *from, size_t size);
 
-/* Zeros, under a descriptor through which nobody can change their size. NULL with errno set. */
+/* Maps zeroed shared memory, and stores a descriptor of it whose size is sealed. Returns NULL with
+ * errno set on failure. */
 void *memory_share(size_t size, int *descriptor);
 
 #endif

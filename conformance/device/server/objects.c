@@ -9,11 +9,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Of a table of pointers. */
+/* The length of an array of pointers. */
 #define COUNT(table) (sizeof(table) / sizeof(void *))
-/* NULL if there is none. */
+/* The object with that handle, or NULL. */
 #define FIND(table, handle) ((handle) < COUNT(table) ? (table)[handle] : NULL)
-/* Sets the reply's handle to the lowest that is free, or returns. */
+/* Sets the reply's handle to the lowest free one. If there is none, the caller returns ENOMEM. */
 #define ALLOCATE_HANDLE(call, table)                                                 \
     do {                                                                             \
         while ((call)->reply.handle < COUNT(table) && (table)[(call)->reply.handle]) \

@@ -4,7 +4,7 @@
 
 #include "client.h"
 
-/* One request, with its reply and the descriptor to go with that. */
+/* One request, its reply, and the file descriptor to send with the reply. */
 struct call {
     struct client *client;
     struct abi_request request;
@@ -12,13 +12,15 @@ struct call {
     int descriptor; /* or -1 */
 };
 
-/* Gives 0 or an errno value. */
+/* Carries out a request that creates, changes or destroys an object. Returns 0 or an errno
+ * value. */
 int objects_call(struct call *call);
 
-/* False if it has no such QP. */
+/* Begins or ends a period in which a QP answers with RNR. Returns false if the client has no such
+ * QP. */
 bool objects_set_busy(struct client *client, uint16_t qp_number, bool is_busy);
 
-/* Flushes its WRs, and leaves nothing of it in the engine. */
+/* Flushes the client's WRs and destroys all its objects. */
 void objects_destroy_all(struct client *client);
 
 #endif

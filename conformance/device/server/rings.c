@@ -41,7 +41,7 @@ static int post_receive(struct srd_qp *qp, const void *entry)
     return srd_post_recv(qp, receive.id, receive.sges, receive.sge_count);
 }
 
-/* False if some have to stay in the ring, until completions make room. */
+/* Returns false if some WRs have to stay in the ring until completions make room. */
 static bool post_from_ring(struct client *client, struct client_qp *qp, bool is_send)
 {
     struct abi_queue *queue = is_send ? &qp->sends : &qp->receives;
@@ -106,7 +106,8 @@ void rings_post_rung_wrs(struct client *client)
         rings_post_all_wrs(client);
 }
 
-/* Asks to be told of room before it looks again, so that a poll in between is not missed. */
+/* On a full ring, this asks for a doorbell and then checks again, so that a poll in between is not
+ * missed. */
 static bool has_room(struct client *client, struct abi_queue *queue)
 {
     if (queue->next - atomic_load(&queue->ring->consumed) < queue->capacity)
@@ -119,7 +120,7 @@ static bool has_room(struct client *client, struct abi_queue *queue)
     return unread < queue->capacity;
 }
 
-/* Member by member, so that none of the device's own bytes go along as padding. */
+/* Copies member by member, so that padding leaks none of the device's memory to the client. */
 static void copy_completion(struct srd_completion *to, const struct srd_completion *from)
 {
     memset(to, 0, sizeof *to);
@@ -144,7 +145,7 @@ static bool send_event(const struct client_cq *cq)
                             MSG_DONTWAIT) == 0;
 }
 
-/* As for a ring, it asks to be told of room before it tries again. */
+/* On a full channel, this asks for a doorbell and then tries again, as has_room does. */
 static void deliver_events(struct client *client, struct client_cq *cq)
 {
     for (; cq->pending_events > 0; cq->pending_events--) {

@@ -4,14 +4,16 @@
 
 #include "client.h"
 
-/* Posts the WRs that the client has rung for. One that no sound client writes is an offence. */
+/* Posts the client's new WRs to the engine, if it has rung the doorbell. A malformed WR or ring
+ * index sets client->violation. */
 void rings_post_rung_wrs(struct client *client);
 
-/* The same without waiting for the doorbell, which a thread that has posted may be yet to ring. */
+/* Does the same whether or not the doorbell has rung, since a thread may have written its WR and
+ * not yet rung. */
 void rings_post_all_wrs(struct client *client);
 
-/* Moves completions into the rings, as far as they have room. Gives whether that has made room for
- * WRs that were waiting. */
+/* Moves completions into the CQ rings, as far as those have room. Returns true if WRs that were
+ * left in their rings should be tried again. */
 bool rings_deliver_completions(struct client *client);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A forced status rides in the top byte of the WR's id, which no sound client uses. */
+/* A forced status is kept in the top byte of the WR's id, which the client library never uses. */
 #define STATUS_SHIFT 56
 #define ID_MASK ((UINT64_C(1) << STATUS_SHIFT) - 1)
 
@@ -127,7 +127,7 @@ int traps_release(struct traps *traps, uint64_t id, uint32_t status, bool is_sen
     if (!caught)
         return ENOENT;
     caught->wr.id |= (uint64_t)status << STATUS_SHIFT;
-    /* The engine then fails it at once. */
+    /* With no AH, the engine fails the WR at once and sends nothing. */
     if (status != SRD_SUCCESS && !is_sent)
         caught->wr.ah = SRD_NO_AH;
     post_held_wr(traps, caught);

@@ -9,7 +9,7 @@ enum {
     FEW_DESCRIPTORS = 32,
 };
 
-/* Past the library, which has checks of its own. */
+/* Sends the request on a raw connection, since the library would refuse it first. */
 static int error_for(const struct fixture *fixture, struct abi_request request, size_t size)
 {
     int connection = fixture_connect(fixture);
@@ -41,7 +41,7 @@ Test(admission, each_side_refuses_another_user)
     EQUAL(error_for(&fixture, hello, sizeof hello), EACCES);
     EQUAL(srd_client_attach(fixture.socket, &device), EACCES);
     fixture_stop(&fixture);
-    /* It never answers, so the refusal is the library's own. */
+    /* This listener never answers, so the refusal must be the library's own. */
     OK(bind(listener, (struct sockaddr *)&name, abi_socket_name(fixture.socket, &name)));
     OK(listen(listener, 1));
     pid_t child = process_fork();

@@ -1,4 +1,5 @@
-/* An application with one of each object. Every function requires success unless it gives int. */
+/* A test application with one object of each kind. A function that does not return int fails the
+ * test on an error. */
 #ifndef DEVICE_TESTS_APP_H
 #define DEVICE_TESTS_APP_H
 
@@ -12,7 +13,7 @@ enum {
     APP_ACCESS = SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ,
 };
 
-/* How a peer reaches it. */
+/* What a peer needs to reach an application. */
 struct peer_info {
     struct srd_address address;
     uint16_t qp;
@@ -33,28 +34,29 @@ struct app {
     uint8_t above[APP_BUFFER_SIZE]; /* not registered */
 };
 
-/* It starts as its own peer. */
+/* The new application is its own peer. */
 struct app *app_open(const struct fixture *fixture);
 void app_close(struct app *app);
 void app_set_peer(struct app *app, struct peer_info peer);
 void app_join(struct app *a, struct app *b);
 
-/* A started QP in place of the app's own, which stays. A missing CQ is the app's. */
+/* Creates and starts a QP, which becomes app->qp. The previous QP is not destroyed. A CQ that is
+ * NULL in `config` is app->cq. */
 struct srd_qp *app_new_qp(struct app *app, struct srd_qp_config config);
 
-/* A WR's id says which slot of the memory it uses. */
+/* A WR's id selects the buffer of app->memory that it uses. */
 uint8_t *app_buffer(struct app *app, uint64_t id);
 struct srd_sge app_sge(struct app *app, uint64_t id);
 int app_receive(struct app *app, uint64_t id);
 
-/* To the peer, and for RDMA to the same slot there. */
+/* Returns a WR for the peer. RDMA goes to the peer's buffer with the same id. */
 struct srd_send_wr app_wr(const struct app *app, enum srd_opcode opcode, uint64_t id,
                           const struct srd_sge *sge);
 int app_post(struct app *app, enum srd_opcode opcode, uint64_t id);
 
 struct srd_completion app_next(struct srd_cq *cq);
 
-/* Once the device has caught up. */
+/* Waits until the device has handled all that was posted, and then polls. */
 bool app_has_no_completion(struct app *app);
 
 /* Sends one message, and checks all that both see of it. */

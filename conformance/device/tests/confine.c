@@ -16,7 +16,7 @@ enum {
     LOW_HALF = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0,
 };
 
-/* Fails the call if that argument has one of the bits, or with no bits always. */
+/* Makes a system call fail if that argument has one of the bits. With no bits, it always fails. */
 static void deny(uint32_t call, uint32_t argument, uint32_t bits, uint32_t error)
 {
     uint32_t place = (uint32_t)offsetof(struct seccomp_data, args) + 8 * argument + LOW_HALF;

@@ -1,4 +1,4 @@
-/* Runs a command with what a plain container denies denied. */
+/* Runs a command without the system calls that a default container denies. */
 #include "confine.h"
 
 #include <stdio.h>

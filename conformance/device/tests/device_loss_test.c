@@ -39,7 +39,8 @@ static int error_of(struct sleeper *sleeper)
     return sleeper->error;
 }
 
-/* With receives 0 and 1 pending. Polling comes first, so that it has to notice by itself. */
+/* Expects receives 0 and 1 to be pending. It polls first, so that polling alone has to notice the
+ * loss. */
 static void require_loss(struct app *app, int cause)
 {
     struct srd_cq *cq;
@@ -137,7 +138,7 @@ static void ignore(int number)
     (void)number;
 }
 
-/* Amid signals, such as a profiler's. */
+/* Makes a call time out while signals keep arriving, as they do under a profiler. */
 static void time_out(struct app *app)
 {
     const struct itimerspec often = {{.tv_nsec = SRD_MS}, {.tv_nsec = SRD_MS}};

@@ -68,7 +68,7 @@ Test(events, a_sleeper_misses_no_completion_of_a_small_cq)
     fixture_stop(&fixture);
 }
 
-/* More than its socket holds. */
+/* That is more events than the channel's socket holds. */
 Test(events, none_is_lost_when_every_cq_has_one)
 {
     struct fixture fixture = fixture_start(NULL);

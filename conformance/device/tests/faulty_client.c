@@ -1,4 +1,5 @@
-/* Lies between the example and the client library, and does to one message what $FAULT says. */
+/* Wraps the client library under srd-stream, and damages one message in the way that $FAULT
+ * names. */
 #include <srd/client.h>
 
 #include <stdlib.h>

@@ -34,11 +34,11 @@ int fixture_connect(const struct fixture *fixture)
 
 static void become_device(const struct fixture *fixture, char *address, void (*prepare)(void))
 {
-    /* No busy machine makes a peer give up, and no context expires during a test. */
+    /* The timers are so long that no peer times out on a busy machine, and no context expires. */
     char *words[] = {
         "srd-device", "--address",      address,       "--socket",  (char *)fixture->socket,
         "--mtu=9000", "--deadline=60s", "--idle=300s", "--paths=4", NULL};
-    /* Another user may not be let into the build folder. */
+    /* Open the program first, since `prepare` may switch to a user who cannot enter its folder. */
     int program = open(DEVICE_PROGRAM, O_RDONLY | O_CLOEXEC);
 
     if (prepare)
@@ -63,7 +63,7 @@ struct fixture fixture_start(void (*prepare)(void))
         become_device(&fixture, address, prepare);
     int connection = fixture_connect(&fixture);
 
-    /* It runs once it has seen this one off. */
+    /* The device is in its main loop once it has closed this connection. */
     OK(shutdown(connection, SHUT_WR));
     AWAIT(recv(connection, &end, sizeof end, 0) == 0);
     close(connection);

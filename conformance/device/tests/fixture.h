@@ -15,7 +15,7 @@ struct fixture {
     char socket[64];
 };
 
-/* What the device holds for its clients, as far as /proc shows it. */
+/* The resources that the device holds for its clients, as far as /proc shows them. */
 struct resources {
     int descriptors;
     int mappings;
@@ -27,7 +27,7 @@ struct fixture fixture_start(void (*prepare)(void));
 /* Requires a clean exit, which under ASan means that its heap has no leak. */
 void fixture_stop(const struct fixture *fixture);
 
-/* A bare connection, once the device listens. */
+/* Returns a connection on which no hello has been sent, once the device listens. */
 int fixture_connect(const struct fixture *fixture);
 
 /* Each waits until the device has nothing to do. */

@@ -1,4 +1,5 @@
-/* The two ways into a client's memory. Each client is a child, since a filter cannot be undone. */
+/* The device's two ways to access a client's memory. Each client is a child process, since a
+ * seccomp filter cannot be removed. */
 #include "app.h"
 #include "confine.h"
 #include "connection.h"
@@ -62,7 +63,7 @@ static void work_without_proc(void)
     attach_and_work();
 }
 
-/* Beyond its default scope, Yama lets no ordinary user in. */
+/* With a ptrace_scope above 1, Yama denies process_vm_readv to every ordinary user. */
 static void need_process_vm(void)
 {
     FILE *scope = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
@@ -121,7 +122,7 @@ Test(memory, a_process_that_is_not_dumpable_is_told_so)
     fixture_stop(&fixture);
 }
 
-/* After an exec, the same number has other memory. Zeroing the client's own struct is as much. */
+/* After an exec, the same pid has other memory. Zeroing the client's probe has the same effect. */
 static void pretend_to_exec(void)
 {
     as_an_ordinary_user();

@@ -15,7 +15,7 @@ static struct app *receiver;
 static struct resources before;
 static uint64_t seed;
 
-/* Nobody reads what it says of those that it evicts. */
+/* Makes the device's standard error a pipe that nobody reads. */
 static void close_log(void)
 {
     int ends[2];
@@ -56,7 +56,7 @@ static uint32_t next_random(void)
     return (uint32_t)(seed >> 32);
 }
 
-/* Mostly zeros and small numbers, with which rubbish gets past the first check. */
+/* Writes mostly zeros and small numbers, with which garbage gets past the first check. */
 static void scribble(void *memory, size_t size)
 {
     uint32_t sparseness = 1U << next_random() % 6;
@@ -244,8 +244,8 @@ Test(misbehaving, shared_memory_cannot_be_shrunk_and_holds_no_bytes_of_the_devic
     finish();
 }
 
-/* Has WRs under way in the context that it shares. Given a pipe, it has a child, which lives for as
- * long as the test keeps that open. */
+/* Posts WRs in the context that it shares with other clients, and stops. Given a pipe, it also
+ * forks a child, which lives for as long as the test keeps the pipe open. */
 static void work_until_killed(const int *keepalive_pipe)
 {
     struct app *app = app_open(&fixture);

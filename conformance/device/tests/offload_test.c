@@ -5,7 +5,8 @@ enum {
     WATCHED_US = 200000,
 };
 
-/* A child that attaches, stops, and once continued runs `then`. Gives how to reach it. */
+/* Forks a child that attaches, stops, and runs `then` once it is continued. `peer` is set up to
+ * send to it. */
 static pid_t fork_app(const struct fixture *fixture, struct app *peer, void (*then)(struct app *))
 {
     struct peer_info peer_info;

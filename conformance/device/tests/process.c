@@ -93,7 +93,7 @@ static FILE *open_proc_file(pid_t pid, const char *name)
     return file;
 }
 
-/* Gives its fields from the state on. */
+/* Returns its fields from the state on. */
 static char *read_stat(pid_t pid, char line[LINE])
 {
     FILE *file = open_proc_file(pid, "stat");

@@ -12,7 +12,7 @@
     require_equal((int64_t)(actual), (int64_t)(expected), #actual, __FILE__, __LINE__)
 #define HOLDS(condition) require_equal((bool)(condition), true, #condition, __FILE__, __LINE__)
 #define OK(call) require_equal((int64_t)(call), 0, #call, __FILE__, __LINE__)
-/* No test judges how long something takes. One that never comes ends the test, much later. */
+/* Waits for a condition. The timeout is long, since no test checks how fast something is. */
 #define AWAIT(condition)                         \
     for (int pauses = 0; !(condition); pauses++) \
     pause_or_time_out(pauses, #condition, __FILE__, __LINE__)
@@ -26,18 +26,18 @@ void not_tested(const char *why);
 /* Like fork(2), but the child does not outlive this process. */
 pid_t process_fork(void);
 
-/* Its wait status. */
+/* Waits for the child to exit or stop, and returns its wait status. */
 int process_wait(pid_t child);
 
-/* Each returns once it has happened. */
+/* Each of these returns once the child has stopped or died. */
 void process_stop(pid_t child);
 void process_await_stop(pid_t child);
 void process_kill(pid_t child);
 
-/* Also of a thread. */
+/* `pid` may also be a thread's id. */
 bool process_sleeps(pid_t pid);
 
-/* Its context switches plus its ticks of processor time. */
+/* Returns the number of its context switches plus its ticks of processor time. */
 long process_activity(pid_t pid);
 
 int process_descriptors(pid_t pid);

@@ -60,7 +60,8 @@ Test(threads, each_wr_completes_once_while_objects_and_states_change)
     fixture_stop(&fixture);
 }
 
-/* The moment at which one thread has written its WR, and another calls before that one rings. */
+/* Recreates the moment when one thread has written its WR but not yet rung the doorbell, and
+ * another thread makes a call. */
 Test(threads, a_call_does_not_overtake_a_wr_whose_doorbell_is_still_to_ring)
 {
     struct fixture fixture = fixture_start(NULL);

@@ -172,7 +172,7 @@ Test(work, completions_outlast_their_qp_and_spare_its_successor, .init = begin)
     finish();
 }
 
-/* Gives how many the peer took before it said RNR. */
+/* Returns how many the peer took before it said RNR. */
 static int write_unsolicited(int most)
 {
     struct srd_send_wr wr = app_wr(a, SRD_OP_WRITE, 0, NULL);

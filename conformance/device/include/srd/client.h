@@ -24,50 +24,54 @@ extern "C" {
  * too many clients. ENODEV, ENOMEM, or an error of connect(2). */
 int srd_client_attach(const char *path, struct srd_device **device);
 
-/* The same on a connected socket, which it takes. */
+/* Attaches over a connected socket, of which it takes ownership. */
 int srd_client_attach_socket(int socket, struct srd_device **device);
 
-/* Frees every object that is left. Takes NULL. */
+/* Disconnects, and frees every object that is left. `device` may be NULL. */
 void srd_client_detach(struct srd_device *device);
 
-/* 0, or why the device is lost. ENODEV: it ended. ECONNRESET: it was reset. ECONNABORTED: it
- * evicted this client for breaking its rings. ETIMEDOUT: it left a call unanswered for ten seconds.
- */
+/* Returns 0, or why the device is lost. ENODEV: it exited. ECONNRESET: it was reset. ECONNABORTED:
+ * it evicted this client for corrupting its rings. ETIMEDOUT: it left a call unanswered for ten
+ * seconds. */
 int srd_client_status(struct srd_device *device);
 
-/* A sentence for an error of the three calls above. */
+/* Describes an error of srd_client_attach, srd_client_attach_socket or srd_client_status. */
 const char *srd_client_error_text(int error);
 
-/* Its address is the one by which peers reach it. */
+/* Returns the device's configuration. The address in it is the one by which peers reach the
+ * device. */
 const struct srd_config *srd_client_config(const struct srd_device *device);
 
-/* As at a power cut: it forgets its contexts and counters, and is lost to every client. */
+/* Resets the device, as a power cut would: it forgets its contexts and counters, and is lost to
+ * every client. */
 int srd_client_reset(struct srd_device *device);
 
-/* How many more send WRs the QP would take. */
+/* Returns how many more send WRs the QP would take. */
 uint32_t srd_qp_send_room(struct srd_qp *qp);
 
 /* Completion events. A channel's descriptor is readable while it has an event, or the device is
  * lost. It may be made non-blocking. */
 struct srd_channel;
 
-/* ENOMEM. */
+/* Returns 0 or ENOMEM. */
 int srd_channel_create(struct srd_device *device, struct srd_channel **channel);
 
-/* EBUSY while a CQ is bound to it. */
+/* Returns EBUSY while a CQ is bound to the channel. */
 int srd_channel_destroy(struct srd_channel *channel);
 
 int srd_channel_descriptor(const struct srd_channel *channel);
 
-/* Waits for an event, and gives its CQ's cookie; that CQ may since have been destroyed. EAGAIN if
+/* Waits for an event, and returns its CQ's cookie; that CQ may since have been destroyed. EAGAIN if
  * the descriptor is non-blocking. */
 int srd_channel_take(struct srd_channel *channel, uint64_t *cookie);
 
-/* EINVAL: it is bound already, or the channel is another device's. */
+/* Sends the CQ's events to the channel. Returns EINVAL if the CQ is already bound, or if the
+ * channel belongs to another device. */
 int srd_cq_bind(struct srd_cq *cq, struct srd_channel *channel, uint64_t cookie);
 
-/* The next completion to reach the CQ brings one event. Poll after arming, for earlier ones. One
- * that arrives during the arming may bring the event even though it has been polled. */
+/* Arms the CQ, so that its next completion raises one event. Poll after arming, to find earlier
+ * completions. One that arrives during the call may raise the event even though it has been
+ * polled. */
 void srd_cq_arm(struct srd_cq *cq);
 
 #ifdef __cplusplus

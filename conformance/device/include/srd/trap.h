@@ -1,5 +1,6 @@
-/* Faults on demand in the emulated device. A trap catches chosen send WRs, of any client, before
- * the engine sees them. The client that set it then says what becomes of each. */
+/* Fault injection in the emulated device. A trap catches chosen send WRs, of any client, before the
+ * transport sees them. The device holds each back until the client that set the trap releases
+ * it. */
 #ifndef SRD_TRAP_H
 #define SRD_TRAP_H
 
@@ -13,8 +14,8 @@ enum {
     SRD_MAX_TRAPS = 64,
 };
 
-/* From when it is set, it counts from 1 the WRs of these opcodes and sizes. It catches the `first`,
- * and `every` so many after that, up to the `last`. */
+/* A trap numbers the WRs that match its opcodes and sizes, from 1, starting when it is set. It
+ * catches those numbered first, first + every, first + 2 * every and so on, up to `last`. */
 struct srd_trap {
     uint64_t opcodes; /* a bit for each enum srd_opcode */
     uint64_t min_size;
@@ -24,25 +25,29 @@ struct srd_trap {
     uint64_t every;
 };
 
+/* The report of a caught WR. */
 struct srd_catch {
     uint64_t id;
-    uint64_t traps;          /* a bit for each that caught it */
+    uint64_t traps;          /* a bit for each trap that caught it */
     struct srd_address peer; /* all zeros if its AH is not valid */
     uint16_t dest_qp;
 };
 
-/* Gives a socket with one struct srd_catch in each message. Traps outlast a reset. EBUSY: it has
- * been opened before. While the socket is full, WRs wait in their rings for the next call. */
+/* Stores a socket on which each message is one struct srd_catch. Traps outlast a reset. Returns
+ * EBUSY if the socket has been opened before. While it is full, WRs wait in their rings until the
+ * next call to the device. */
 int srd_traps_open(struct srd_device *device, int *socket);
 
-/* EINVAL: they are not open, the number is too large, or `every` is 0. */
+/* Sets or replaces a trap. Returns EINVAL if srd_traps_open has not been called, if the number is
+ * too large, or if `every` is 0. */
 int srd_trap_set(struct srd_device *device, unsigned number, const struct srd_trap *trap);
 
-/* Lets the WR go on. A status other than success replaces its own, and then it is sent only if
- * `is_sent`. ENOENT: it has been flushed. */
+/* Releases a caught WR. With a status other than success, the WR completes with that status, and is
+ * sent only if `is_sent`. Returns ENOENT if the WR has been flushed. */
 int srd_catch_release(struct srd_device *device, uint64_t id, enum srd_status status, bool is_sent);
 
-/* srd_qp_set_busy for any client's QP. Calls nest. ENOENT. */
+/* Calls srd_qp_set_busy on a QP of any client. Calls nest. Returns ENOENT if there is no such
+ * QP. */
 int srd_trap_busy(struct srd_device *device, uint16_t qp_number, bool is_busy);
 
 #ifdef __cplusplus

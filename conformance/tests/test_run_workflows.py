@@ -1,4 +1,4 @@
-"""What an implementation under construction, a slow simulator and a CI farm need."""
+"""Partial implementations, slow simulators and CI: subsets, deviations, shards and merging."""
 import socket
 import subprocess
 import time
@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 from lab import ENVIRONMENT, REFERENCE, SRDLAB, altered, report, srdlab
 
-TWICE = altered("events += [event for event in events if event['event'] == 'received']")
+DELIVERS_TWICE = altered("events += [event for event in events if event['event'] == 'received']")
 
 
 def test_the_send_subset_is_called_partial(tmp_path):
@@ -23,21 +23,21 @@ def test_a_cap_on_virtual_time():
 
 
 def test_a_simulator_that_connects_once(tmp_path):
-    place = tmp_path / "socket"
-    with subprocess.Popen([SRDLAB, "run", "--iut-listen", f"unix:{place}", "--iut-timeout", "3s",
+    address = tmp_path / "socket"
+    with subprocess.Popen([SRDLAB, "run", "--iut-listen", f"unix:{address}", "--iut-timeout", "3s",
                            "--filter", "ud", "--filter", "traces", "--out", tmp_path],
                           env=ENVIRONMENT) as run, socket.socket(socket.AF_UNIX) as link:
-        while run.poll() is None and link.connect_ex(str(place)) != 0:
+        while run.poll() is None and link.connect_ex(str(address)) != 0:
             time.sleep(0.02)
         subprocess.run(REFERENCE, stdin=link, stdout=link, check=True, timeout=120)
-    assert run.returncode == 0 and not place.exists()
+    assert run.returncode == 0 and not address.exists()
     assert all((test["verdict"] == "pass") == test["name"].startswith("ud/")
                for test in report(tmp_path)["tests"])
 
 
 def test_deviations_excuse_only_what_they_list_and_flag_what_passes(tmp_path):
     known = tmp_path / "known.txt"
-    run = "run", "--iut", TWICE, "--deviations", known, "--out", tmp_path, "--filter", "ud"
+    run = "run", "--iut", DELIVERS_TWICE, "--deviations", known, "--out", tmp_path, "--filter", "ud"
     known.write_text("ud/receive SRD-RCV-3\n")
     srdlab(*run, status=1)
     known.write_text("format 1\r\nud/receive srd-rcv-3 SRD-WR-1  # ticket\r\nud/send SRD-UD-1\r\n")
@@ -51,7 +51,7 @@ def test_deviations_excuse_only_what_they_list_and_flag_what_passes(tmp_path):
 
 
 def test_shards_merge_into_the_whole(tmp_path):
-    run = "run", "--iut", TWICE, "--filter", "ud"
+    run = "run", "--iut", DELIVERS_TWICE, "--filter", "ud"
     srdlab(*run, "--out", tmp_path / "whole", status=1)
     srdlab(*run, "--shard", "1/2", "--out", tmp_path / "1", status=0)
     srdlab(*run, "--shard", "2/2", "--out", tmp_path / "2", status=1)
@@ -66,5 +66,6 @@ def test_shards_merge_into_the_whole(tmp_path):
                               status=2)
 
 
-def test_a_peer_is_judged_too():
-    assert "on host b" in srdlab("run", "--peer", TWICE, "--filter", "traces/stall", status=1)
+def test_the_peer_is_checked_too():
+    output = srdlab("run", "--peer", DELIVERS_TWICE, "--filter", "traces/stall", status=1)
+    assert "on host b" in output

@@ -1,4 +1,4 @@
-#include "support/stage.h"
+#include "support/stateful.h"
 
 #include "common/text.h"
 #include "iut/transport.h"
@@ -18,7 +18,7 @@ enum {
     NO_VERDICT = 2,
 };
 
-/* AFL++'s, if that is the engine. */
+/* This is defined only when AFL++ is the engine. */
 void __afl_coverage_discard(void) __attribute__((weak));
 
 static struct iut_target target = {.timeout = 10 * SECOND, .linked = &srdlab_plugin};
@@ -34,7 +34,7 @@ static void open_iuts(unsigned count)
     for (unsigned i = 0; i < count && !error; i++) {
         if (!iuts[i] && (iuts[i] = iut_open(&target, &error)) &&
             (iut_identity(iuts[i])->is_wall || iut_identity(iuts[i])->profile != PROFILE_WIRE))
-            fail(&error, "only an IUT of our packets and with a stepped clock can be fuzzed");
+            fail(&error, "only an IUT that has the wire profile and a stepped clock can be fuzzed");
     }
     if (error) {
         g_printerr("%s\n", error->message);
@@ -44,7 +44,7 @@ static void open_iuts(unsigned count)
 
 static void close_iuts(void)
 {
-    for (unsigned i = 0; i < STAGE_MAX_HOSTS; i++)
+    for (unsigned i = 0; i < STATEFUL_MAX_HOSTS; i++)
         iut_close(g_steal_pointer(&iuts[i]));
 }
 
@@ -65,7 +65,7 @@ void fuzz_prepare(void)
         target.linked = transport_load_plugin(target.plugin, NULL);
 }
 
-char **stage_hosts(const char *input)
+char **stateful_hosts(const char *input)
 {
     const char *line = g_str_has_prefix(input, "hosts ") ? input : strstr(input, "\nhosts ");
     const char *names = line ? strchr(line, ' ') + 1 : "";
@@ -74,7 +74,7 @@ char **stage_hosts(const char *input)
     return g_strsplit(text, " ", -1);
 }
 
-static void judge(const struct testbed *testbed)
+static void report_violations(const struct testbed *testbed)
 {
     for (guint i = 0; i < testbed->status.findings->len; i++) {
         const struct finding *finding = AT(testbed->status.findings, struct finding, i);
@@ -99,7 +99,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
         text_write(file, text, NULL);
     open_iuts(scenario->has_network ? scenario->hosts : 1);
     struct script *script = play(scenario, iuts, &options);
-    bool is_spent = !target.command || script->testbed->status.broken;
+    bool must_reopen = !target.command || script->testbed->status.broken;
 
     if (evidence) {
         g_autoptr(result_t) result =
@@ -107,28 +107,30 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
 
         result_save_evidence(result, script->testbed, evidence, NULL);
     }
-    judge(script->testbed);
+    report_violations(script->testbed);
     play_free(script);
-    if (is_spent)
+    if (must_reopen)
         close_iuts();
 }
 
-void stage_play(const char *input, const char *ending, bool has_network)
+void stateful_play(const char *input, const char *epilogue, bool has_network)
 {
-    /* With that word the input could expect things of its own. */
+    /* With "lenient off", an input could add expectations of its own and fail them. */
     if (strcasestr(input, "lenient"))
         return;
-    g_autofree char *text = g_strconcat("lenient on\n", input, "\n", ending, NULL);
+    g_autofree char *text = g_strconcat("lenient on\n", input, "\n", epilogue, NULL);
     g_autoptr(GString) kept = g_string_new(NULL);
     struct scenario *scenario = scenario_salvage(text, capabilities, kept);
-    /* With some of these lines dropped, the others could not be met. */
-    const char *demands = strstr(ending, "lenient off");
+    /* If the parser drops any line of the epilogue's strict part, the rest cannot be expected to
+     * hold. */
+    const char *strict_part = strstr(epilogue, "lenient off");
 
-    /* The parser has a target of its own. */
+    /* Discard the parser's coverage, since the parser has a target of its own. */
     if (__afl_coverage_discard)
         __afl_coverage_discard();
-    if (scenario && scenario->has_network == has_network && scenario->hosts <= STAGE_MAX_HOSTS &&
-        (scenario->capabilities & ~capabilities) == 0 && (!demands || strstr(kept->str, demands))) {
+    if (scenario && scenario->has_network == has_network && scenario->hosts <= STATEFUL_MAX_HOSTS &&
+        (scenario->capabilities & ~capabilities) == 0 &&
+        (!strict_part || strstr(kept->str, strict_part))) {
         play_scenario(scenario, kept->str, strstr(input, "# long") ? LONG_WORK_LIMIT : WORK_LIMIT);
     }
     scenario_free(scenario);
