@@ -62,7 +62,7 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *r
     return bench_results_add(results, output, seed == 1, error);
 }
 
-/* One that cannot run does not stop the others. */
+/* A benchmark that cannot run does not stop the others. */
 static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *results, bool is_shown)
 {
     g_autoptr(GError) error = NULL;
@@ -96,8 +96,8 @@ static bool are_known(char **names, GError **error)
     return true;
 }
 
-static int conclude(const struct request *request, const json_t *results, const char *path,
-                    GError **error)
+static int report_results(const struct request *request, const json_t *results, const char *path,
+                          GError **error)
 {
     g_autofree char *text = json_dumps(results, JSON_REAL_PRECISION(6));
     size_t targets = json_array_size(json_object_get(results, "results"));
@@ -126,7 +126,7 @@ static int measure(const struct request *request, char **names, GError **error)
     if (request->repeats &&
         !(units_count(request->repeats, MAX_REPEATS, &repeats, NULL) && repeats > 0))
         fail(error, "--repeats takes a number from 1 to %d", MAX_REPEATS);
-    /* Before the work: the folder can be written, and holds no earlier result. */
+    /* Check before the work that the folder can be written, and remove any earlier result. */
     if (*error || !are_known(names, error) || (path && !text_write(path, "", error)))
         return NO_VERDICT;
     if (path)
@@ -135,7 +135,7 @@ static int measure(const struct request *request, char **names, GError **error)
         if (!*names || g_strv_contains((const char *const *)names, benchmarks[i].name))
             run(&benchmarks[i], repeats, results, !request->is_json);
     }
-    return conclude(request, results, path, error);
+    return report_results(request, results, path, error);
 }
 
 int command_bench(char ***words, GError **error)

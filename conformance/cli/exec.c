@@ -24,7 +24,7 @@ struct execution {
     gboolean requires_traffic;
     gboolean is_one_per_rank;
     char **command;
-    /* As they were, for the command. */
+    /* The signal mask and the file limit that we started with, which the command inherits. */
     sigset_t blocked;
     struct rlimit files;
 };
@@ -37,7 +37,8 @@ static void prepare_child(void *context)
     setrlimit(RLIMIT_NOFILE, &execution->files);
 }
 
-/* Gives its exit status. A signal from the terminal reaches it without help. */
+/* Serves the devices and forwards signals until the command ends, and returns its exit code. A
+ * signal from the terminal reaches the command directly, so it is not forwarded. */
 static int serve_until_it_ends(struct cluster *cluster, GPid child, int signals)
 {
     struct signalfd_siginfo signal;
@@ -51,7 +52,7 @@ static int serve_until_it_ends(struct cluster *cluster, GPid child, int signals)
     return process_exit_code(process_wait(child));
 }
 
-/* Nothing, if it is a counter that no device has used. */
+/* Adds no row for a counter that is zero on every device, except for the packet counters. */
 static void add_row(GString *table, const json_t *devices, const char *counter)
 {
     g_autoptr(GString) row = g_string_new(NULL);
@@ -95,7 +96,8 @@ static void print_tally(const json_t *tally)
     cluster_options_warn(tally);
 }
 
-static int conclude(const struct execution *execution, json_t *tally, int status, GError **error)
+static int report_results(const struct execution *execution, json_t *tally, int status,
+                          GError **error)
 {
     json_object_set_new(tally, "status", json_integer(status));
     print_tally(tally);
@@ -138,7 +140,8 @@ static int run_in_environment(struct execution *execution, const struct environm
     int status = serve_until_it_ends(cluster, child, signals);
     g_autoptr(json_t) tally = cluster_counters_json(cluster);
 
-    return cluster_close(cluster, error) ? conclude(execution, tally, status, error) : NO_VERDICT;
+    return cluster_close(cluster, error) ? report_results(execution, tally, status, error)
+                                         : NO_VERDICT;
 }
 
 static int run(struct execution *execution, GError **error)
@@ -146,7 +149,7 @@ static int run(struct execution *execution, GError **error)
     struct environment environment;
     int status = NO_VERDICT;
 
-    /* So that an earlier run's cannot pass for this one's. */
+    /* Remove an earlier run's counters, so that they cannot be mistaken for this run's. */
     if (execution->counters && g_file_test(execution->counters, G_FILE_TEST_IS_REGULAR))
         g_unlink(execution->counters);
     sigprocmask(SIG_BLOCK, NULL, &execution->blocked);

@@ -14,7 +14,7 @@ uint64_t address_hash(const struct srdlab_address *address);
 /* From the four bytes of an IPv4 address or the sixteen of an IPv6 one. */
 struct srdlab_address address_from(const uint8_t *ip, size_t size, uint16_t port);
 
-/* It is IPv4. */
+/* The address must be IPv4. */
 struct sockaddr_in address_socket_name(const struct srdlab_address *address);
 
 /* "192.0.2.1:7373" or "[2001:db8::1]:7373" */
@@ -22,8 +22,9 @@ struct label address_show(const struct srdlab_address *address);
 struct label address_show_ip(const struct srdlab_address *address);
 bool address_parse(const char *text, struct srdlab_address *address);
 
-/* That of a test's host, from the ranges for documentation; and the way back. The ports differ, so
- * that no IUT gets by with assuming its own. */
+/* These map the number of a test's host to its address, in the ranges reserved for documentation,
+ * and back. Each host has its own port, which exposes an IUT that assumes that its peers use the
+ * same port as it does. */
 struct srdlab_address address_of_host(unsigned number, bool is_ipv6);
 unsigned address_host_number(const struct srdlab_address *address);
 
@@ -35,13 +36,13 @@ enum {
 /* The largest UDP payload that a packet of that IP MTU holds. */
 uint64_t address_udp_room(const struct srdlab_address *address, uint64_t mtu);
 
-/* The first member of whatever goes into a key_table. Without an address it is all zeros. */
+/* Every entry of a key table begins with this. A key without an address has zeros there. */
 struct key {
     struct srdlab_address address;
     uint64_t number;
 };
 
-/* It owns its entries. Add them with g_hash_table_add. */
+/* The table owns its entries. Add them with g_hash_table_add. */
 GHashTable *key_table_new(GDestroyNotify free_entry);
 void *key_table_find(GHashTable *table, const struct srdlab_address *address, uint64_t number);
 

@@ -6,19 +6,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_sound(const struct atomic_file *draft, GError **error)
+static bool check_no_error(const struct atomic_file *output, GError **error)
 {
-    return !draft->problem ||
-           fail(error, "cannot write %s: %s", draft->path, g_strerror(draft->problem));
+    return !output->problem ||
+           fail(error, "cannot write %s: %s", output->path, g_strerror(output->problem));
 }
 
-static void note(struct atomic_file *draft, bool succeeded)
+static void record_result(struct atomic_file *output, bool succeeded)
 {
-    if (!succeeded && !draft->problem)
-        draft->problem = errno ? errno : EIO;
+    if (!succeeded && !output->problem)
+        output->problem = errno ? errno : EIO;
 }
 
-/* /dev/stdout is one even where it leads to a regular file. */
+/* /dev/stdout counts as a stream even when it leads to a regular file. */
 static bool is_a_stream(const char *path)
 {
     struct stat status;
@@ -28,17 +28,17 @@ static bool is_a_stream(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-static int open_scratch(struct atomic_file *draft)
+static int open_temporary(struct atomic_file *output)
 {
-    g_autofree char *real = realpath(draft->path, NULL);
+    g_autofree char *real = realpath(output->path, NULL);
 
-    draft->target = g_strdup(real ? real : draft->path);
-    char *scratch = g_strconcat(draft->target, ".XXXXXX.part", NULL);
+    output->target = g_strdup(real ? real : output->path);
+    char *scratch = g_strconcat(output->target, ".XXXXXX.part", NULL);
     int descriptor = g_mkstemp_full(scratch, O_WRONLY | O_CLOEXEC, 0666);
 
-    note(draft, descriptor >= 0);
+    record_result(output, descriptor >= 0);
     if (descriptor >= 0)
-        draft->scratch = scratch;
+        output->scratch = scratch;
     else
         g_free(scratch);
     return descriptor;
@@ -46,15 +46,15 @@ static int open_scratch(struct atomic_file *draft)
 
 struct atomic_file *atomic_file_open(const char *path, GError **error)
 {
-    g_autoptr(atomic_file_t) draft = g_new0(struct atomic_file, 1);
+    g_autoptr(atomic_file_t) output = g_new0(struct atomic_file, 1);
 
-    draft->path = g_strdup(path);
+    output->path = g_strdup(path);
     int descriptor =
-        is_a_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_scratch(draft);
+        is_a_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : open_temporary(output);
 
-    draft->file = descriptor >= 0 ? fdopen(descriptor, "wb") : NULL;
-    note(draft, draft->file != NULL);
-    return is_sound(draft, error) ? g_steal_pointer(&draft) : NULL;
+    output->file = descriptor >= 0 ? fdopen(descriptor, "wb") : NULL;
+    record_result(output, output->file != NULL);
+    return check_no_error(output, error) ? g_steal_pointer(&output) : NULL;
 }
 
 struct atomic_file *atomic_file_open_with_folder(const char *path, GError **error)
@@ -67,43 +67,43 @@ struct atomic_file *atomic_file_open_with_folder(const char *path, GError **erro
     return NULL;
 }
 
-void atomic_file_write(struct atomic_file *draft, const void *bytes, size_t size)
+void atomic_file_write(struct atomic_file *output, const void *bytes, size_t size)
 {
-    if (!draft->problem)
-        note(draft, fwrite(bytes, 1, size, draft->file) == size);
+    if (!output->problem)
+        record_result(output, fwrite(bytes, 1, size, output->file) == size);
 }
 
-bool atomic_file_close(struct atomic_file *draft, GError **error)
+bool atomic_file_close(struct atomic_file *output, GError **error)
 {
-    FILE *file = g_steal_pointer(&draft->file);
+    FILE *file = g_steal_pointer(&output->file);
 
     if (!file)
-        return is_sound(draft, error);
-    note(draft, fflush(file) == 0);
+        return check_no_error(output, error);
+    record_result(output, fflush(file) == 0);
     /* A crash must not leave an empty file in place of a whole one. */
-    if (draft->scratch && g_file_test(draft->target, G_FILE_TEST_EXISTS))
-        note(draft, fsync(fileno(file)) == 0 || errno == EINVAL);
-    note(draft, fclose(file) == 0);
-    return is_sound(draft, error);
+    if (output->scratch && g_file_test(output->target, G_FILE_TEST_EXISTS))
+        record_result(output, fsync(fileno(file)) == 0 || errno == EINVAL);
+    record_result(output, fclose(file) == 0);
+    return check_no_error(output, error);
 }
 
-bool atomic_file_publish(struct atomic_file *draft, GError **error)
+bool atomic_file_publish(struct atomic_file *output, GError **error)
 {
-    if (atomic_file_close(draft, NULL) && draft->scratch)
-        note(draft, rename(draft->scratch, draft->target) == 0);
-    if (!draft->problem)
-        g_clear_pointer(&draft->scratch, g_free);
-    return is_sound(draft, error);
+    if (atomic_file_close(output, NULL) && output->scratch)
+        record_result(output, rename(output->scratch, output->target) == 0);
+    if (!output->problem)
+        g_clear_pointer(&output->scratch, g_free);
+    return check_no_error(output, error);
 }
 
-void atomic_file_free(struct atomic_file *draft)
+void atomic_file_free(struct atomic_file *output)
 {
-    if (draft->file)
-        (void)fclose(draft->file);
-    if (draft->scratch)
-        unlink(draft->scratch);
-    g_free(draft->scratch);
-    g_free(draft->target);
-    g_free(draft->path);
-    g_free(draft);
+    if (output->file)
+        (void)fclose(output->file);
+    if (output->scratch)
+        unlink(output->scratch);
+    g_free(output->scratch);
+    g_free(output->target);
+    g_free(output->path);
+    g_free(output);
 }

@@ -10,26 +10,26 @@ struct atomic_file {
     FILE *file;
     char *path;
     char *target;  /* the path, past any symbolic links */
-    char *scratch; /* NULL for a pipe or a device, which is written directly */
+    char *scratch; /* the temporary name; NULL for a pipe or device, written directly */
     int problem;   /* the first errno value */
 };
 
 struct atomic_file *atomic_file_open(const char *path, GError **error);
 
-/* The same, making the folder first. */
+/* Like atomic_file_open, but makes the folder first. */
 struct atomic_file *atomic_file_open_with_folder(const char *path, GError **error);
 
-/* Only draft_close tells of a failure. */
-void atomic_file_write(struct atomic_file *draft, const void *bytes, size_t size);
+/* A failure is remembered, and atomic_file_close reports it. */
+void atomic_file_write(struct atomic_file *output, const void *bytes, size_t size);
 
 /* True if every byte was written. */
-bool atomic_file_close(struct atomic_file *draft, GError **error);
+bool atomic_file_close(struct atomic_file *output, GError **error);
 
 /* Closes it if need be, and replaces the target in one step. */
-bool atomic_file_publish(struct atomic_file *draft, GError **error);
+bool atomic_file_publish(struct atomic_file *output, GError **error);
 
-/* Removes what was not published. */
-void atomic_file_free(struct atomic_file *draft);
+/* Deletes the temporary file, unless it was published. */
+void atomic_file_free(struct atomic_file *output);
 
 typedef struct atomic_file atomic_file_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(atomic_file_t, atomic_file_free)

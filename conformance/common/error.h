@@ -7,12 +7,12 @@
 
 enum error_code {
     ERROR_INPUT,       /* a file, an option or the set-up */
-    ERROR_UNSUPPORTED, /* the IUT lacks what a test needs, which it may */
+    ERROR_UNSUPPORTED, /* the test needs an optional feature that the IUT lacks */
     ERROR_IUT_BROKE,   /* it crashed, or broke the adapter protocol */
     ERROR_IUT_HUNG,
 };
 
-/* Both set the error and give false, so that a caller can return the call. */
+/* Both set the error and return false, so that a caller can write `return fail(...)`. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_as(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

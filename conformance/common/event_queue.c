@@ -4,7 +4,7 @@
 
 struct event_queue {
     void *owner;
-    GArray *heap; /* binary; GSequence would allocate twice for each item */
+    GArray *heap; /* a binary heap, since GSequence would allocate twice for each event */
     uint64_t added;
 };
 

@@ -1,4 +1,4 @@
-/* Things to do at given times, earliest first, and in the order added when times are equal. */
+/* A priority queue of timed events. Events with equal times run in the order of their adding. */
 #ifndef COMMON_EVENT_QUEUE_H
 #define COMMON_EVENT_QUEUE_H
 
@@ -11,8 +11,8 @@ struct timed_event {
     timed_event_fn *run;
     void *subject;
     uint64_t detail;
-    GDestroyNotify free_subject; /* optional; after it ran, or when the agenda is freed */
-    uint64_t order;              /* the agenda's own */
+    GDestroyNotify free_subject; /* optional; called after `run`, or when the queue is freed */
+    uint64_t order;              /* set by the queue, to break ties */
 };
 
 struct event_queue;
@@ -26,7 +26,7 @@ void event_queue_add(struct event_queue *events, struct timed_event item);
 /* The earliest item's time, or NEVER. */
 uint64_t event_queue_next(const struct event_queue *events);
 
-/* Runs the earliest item, which may add others. There is one. */
+/* Runs the earliest event, which may add others. The queue must not be empty. */
 void event_queue_run_next(struct event_queue *events);
 
 #endif

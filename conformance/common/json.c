@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Its closing quote, or the last byte if it has none. */
+/* Returns the string's closing quote, or the last byte if it has none. */
 static const char *end_of_string(const char *quote, const char *end)
 {
     while ((quote = memchr(quote + 1, '"', (size_t)(end - quote - 1)))) {

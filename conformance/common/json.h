@@ -1,4 +1,4 @@
-/* Jansson, with what it lacks. */
+/* Helpers for the JSON library Jansson. */
 #ifndef COMMON_JSON_H
 #define COMMON_JSON_H
 
@@ -13,7 +13,8 @@ enum {
     JSON_MAX_DEPTH = 64,
 };
 
-/* For text from outside, before it is parsed: a value of three bytes can take two hundred. */
+/* Limits the depth and the number of values of untrusted JSON. Call it before parsing, because a
+ * value of three bytes can take two hundred bytes of memory. */
 bool json_check_extent(const char *text, size_t size, size_t most_values, GError **error);
 
 /* A member that is absent, or of another type, counts as "" or 0. */

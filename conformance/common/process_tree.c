@@ -47,7 +47,7 @@ static void kill_own_children(void)
     }
 }
 
-/* Reaps what has ended, and gives whether any child is left. */
+/* Reaps the children that have ended, and returns whether any is left. */
 static bool reap(pid_t command)
 {
     pid_t ended;
@@ -68,7 +68,7 @@ static bool await_child(int signals, int milliseconds)
     return poll(&watch, 1, milliseconds) > 0 && read(signals, &signal, sizeof signal) > 0;
 }
 
-static void watch_over(pid_t command, int signals)
+static void reap_until_stopped(pid_t command, int signals)
 {
     struct pollfd watch[] = {{.fd = CONTROL_FD, .events = POLLIN},
                              {.fd = signals, .events = POLLIN}};
@@ -79,7 +79,8 @@ static void watch_over(pid_t command, int signals)
     }
     if (reap(command))
         await_child(signals, GRACE_MS);
-    /* Each round hands us the children of those that it killed. */
+    /* As a subreaper we inherit the children of those that we kill, so this takes several
+     * rounds. */
     while (reap(command)) {
         kill_own_children();
         await_child(signals, GRACE_MS);
@@ -106,7 +107,7 @@ static int run_reaper(void *context)
     sigset_t all;
     sigset_t child_ended;
 
-    /* Out of the way first, in case one of them has a number that another is to get. */
+    /* Move them to higher numbers first, in case one has a number that another is to get. */
     for (int i = 0; i <= CONTROL_FD; i++)
         fds[i] = fcntl(fds[i], F_DUPFD, CONTROL_FD + 1);
     for (int i = 0; i <= CONTROL_FD; i++)
@@ -124,7 +125,7 @@ static int run_reaper(void *context)
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     if (child > 0)
-        watch_over(child, signalfd(-1, &child_ended, 0));
+        reap_until_stopped(child, signalfd(-1, &child_ended, 0));
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* What an IUT speaks, and what it tells of its sends. */
+/* The profile that an IUT is tested under, and how it reports the completion of its sends. */
 #ifndef COMMON_PROFILE_H
 #define COMMON_PROFILE_H
 
@@ -13,7 +13,7 @@ enum completions {
     COMPLETIONS_NONE,
 };
 
-/* By those; each ends with NULL. */
+/* Both are indexed by the enums above, and end with NULL. */
 extern const char *const profile_names[];
 extern const char *const completions_names[];
 

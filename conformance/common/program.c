@@ -10,13 +10,13 @@ char *program_beside(const char *relative)
     return g_canonicalize_filename(relative, g_path_is_absolute(folder) ? folder : NULL);
 }
 
-char *program_installed(enum place place, const char *name)
+char *program_installed(enum installed_folder folder, const char *name)
 {
     static const char *const folders[] = {"bin", "libexec/srdlab", "lib/srdlab", "share/srdlab"};
     g_autofree char *own = program_beside(".");
     g_autofree char *relative =
         g_build_filename(g_str_has_suffix(own, folders[INSTALLED_HELPERS]) ? "../.." : "..",
-                         folders[place], name, NULL);
+                         folders[folder], name, NULL);
 
     return program_beside(relative);
 }

@@ -1,23 +1,24 @@
-/* The running program's place and limits. */
+/* Finds the running program's files, and raises its limits. */
 #ifndef COMMON_PROGRAM_H
 #define COMMON_PROGRAM_H
 
 #include <glib.h>
 
-/* A path counted from its folder. */
+/* Resolves a path relative to the folder of the running program. */
 char *program_beside(const char *relative);
 
-enum place {
+enum installed_folder {
     INSTALLED_PROGRAMS,
     INSTALLED_HELPERS,
     INSTALLED_LIBRARIES,
     INSTALLED_SHARE,
 };
 
-/* A file in that folder of the installation or build that it belongs to; for NULL, the folder. */
-char *program_installed(enum place place, const char *name);
+/* Returns the path of a file of the installation or build tree that this program belongs to. If
+ * `name` is NULL, it returns the folder. */
+char *program_installed(enum installed_folder folder, const char *name);
 
-/* As many as the hard limit allows. */
+/* Raises the limit on open files to 65,536, or to the hard limit if that is lower. */
 void program_allow_many_files(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Text files as people save them, and text from outside made safe to show. */
+/* Reads text files, splits text into words, and makes untrusted text safe to show. */
 #ifndef COMMON_TEXT_H
 #define COMMON_TEXT_H
 
@@ -17,7 +17,7 @@ enum {
 char *text_read(const char *path, GError **error);
 char *text_decode(const char *name, const char *bytes, size_t size, GError **error);
 
-/* Refuses most files that are no text, so that the rest need not be read. */
+/* Rejects most binary files by their first bytes, so that the rest need not be read. */
 bool text_check_start(const char *name, const char *bytes, size_t size, GError **error);
 
 /* Refuses too many lines, or too long a one, before any is parsed. `kind` is like "a trace". */
@@ -30,17 +30,18 @@ void text_locate_error(const char *name, unsigned line, GError **error);
 /* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
 bool text_write(const char *path, const char *text, GError **error);
 
-/* Calls `take` with the words of each line that has any. Words part at white space and end at a "#"
- * that begins one, except between double quotes, which they keep. Errors get "NAME:LINE: ". */
+/* Calls `take` with the words of each line that has any. Words split at white space and end at a
+ * "#" that begins one, except between double quotes, which they keep. Errors get "NAME:LINE: ". */
 typedef bool text_line_fn(void *context, unsigned line, char **words, GError **error);
 bool text_each_line(const char *name, const char *text, text_line_fn *take, void *context,
                     GError **error);
 
-/* Those of one line, parted at white space. Bytes that are no UTF-8 are replaced. */
+/* Splits one line at white space. Bytes that are not UTF-8 are replaced. */
 char **text_words(const char *line);
 
-/* Each run of such characters in valid UTF-8. g_regex_split would take quadratic time. */
-char **text_runs(const char *text, gboolean (*belongs)(gunichar character));
+/* Returns each run of matching characters in valid UTF-8. g_regex_split would take quadratic
+ * time. */
+char **text_runs(const char *text, gboolean (*matches)(gunichar character));
 
 /* Keywords and units are compared without regard to case. A NULL word is no keyword. */
 bool text_is(const char *word, const char *keyword);
@@ -51,13 +52,13 @@ int text_index(const char *word, const char *const *keywords);
 /* Valid UTF-8 without control characters but newline and tab: other bytes become "\xNN". */
 char *text_printable(const char *bytes, size_t size);
 
-/* The same, with a space for each newline and tab. */
+/* Like text_printable, but with a space for each newline and tab. */
 char *text_one_line(const char *text);
 
-/* As one word for a POSIX shell, quoted only if need be. */
+/* Returns the text as one word for a POSIX shell, quoted only if necessary. */
 char *text_shell_word(const char *text);
 
-/* The same for a path, which must not be taken for an option. */
+/* Like text_shell_word, for a path that must not be mistaken for an option. */
 char *text_shell_path(const char *path);
 
 /* Appends " --name value" to a command line, unless the value is NULL. */
@@ -65,7 +66,7 @@ void text_append_option(GString *line, const char *name, const char *value);
 
 char *text_hex(const uint8_t *bytes, size_t size);
 
-/* NULL unless it is pairs of hexadecimal digits. */
+/* Returns NULL unless the text consists of pairs of hexadecimal digits. */
 GBytes *text_unhex(const char *digits, size_t length);
 
 /* Each loop over a GLib array would otherwise spell this cast out. */

@@ -70,8 +70,8 @@ char *text_hex(const uint8_t *bytes, size_t size)
     return text;
 }
 
-/* GLib's is a call into the library for each digit, and payloads are most of an adapter's traffic.
- */
+/* g_ascii_xdigit_value costs a library call for each digit, and hexadecimal payloads are most of an
+ * adapter's traffic. */
 static int digit_value(char digit)
 {
     unsigned decimal = (unsigned)digit - '0';

@@ -13,7 +13,7 @@ static bool check_size(const char *name, uint64_t size, GError **error)
            fail(error, "%s: larger than %d MiB", name, TEXT_MAX_SIZE >> 20);
 }
 
-/* Two zeros at an even place are a NUL in every encoding. */
+/* Two zero bytes at an even offset are a NUL character in every encoding that we read. */
 bool text_check_start(const char *name, const char *bytes, size_t size, GError **error)
 {
     for (size_t i = 0; i + 1 < MIN(size, TEXT_START); i += 2) {

@@ -45,7 +45,7 @@ static bool is_space(const char *at)
     return character == NO_BREAK_SPACE || g_unichar_isspace(character);
 }
 
-/* NULL if a quote is left open. */
+/* Returns NULL if a quote is left open. */
 static const char *end_of_word(const char *at, const char *end)
 {
     bool quoted = false;
@@ -105,14 +105,14 @@ bool text_each_line(const char *name, const char *text, text_line_fn *take, void
     return true;
 }
 
-char **text_runs(const char *text, gboolean (*belongs)(gunichar character))
+char **text_runs(const char *text, gboolean (*matches)(gunichar character))
 {
     g_autoptr(GStrvBuilder) runs = g_strv_builder_new();
 
     while (*text) {
         const char *end = text;
 
-        while (*end && belongs(g_utf8_get_char(end)))
+        while (*end && matches(g_utf8_get_char(end)))
             end = g_utf8_next_char(end);
         g_autofree char *run = end > text ? g_strndup(text, (size_t)(end - text)) : NULL;
 

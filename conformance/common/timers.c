@@ -11,7 +11,7 @@ bool timers_parse(char **words, struct srdlab_timers *timers, GError **error)
 {
     static const char *const names[] = {"deadline", "idle",    "rto_max", "ack_delay",
                                         "rnr_min",  "rnr_max", "latency", NULL};
-    uint64_t *const places[] = {&timers->deadline,  &timers->idle,    &timers->rto_max,
+    uint64_t *const fields[] = {&timers->deadline,  &timers->idle,    &timers->rto_max,
                                 &timers->ack_delay, &timers->rnr_min, &timers->rnr_max,
                                 &timers->latency};
 
@@ -22,7 +22,7 @@ bool timers_parse(char **words, struct srdlab_timers *timers, GError **error)
         if (index < 0 || !parts[1])
             return fail(error, "'timers' takes NAME=TIME for deadline, idle, rto_max, ack_delay, "
                                "rnr_min, rnr_max or latency");
-        if (!units_time(parts[1], 0, places[index], error))
+        if (!units_time(parts[1], 0, fields[index], error))
             return false;
     } while (*++words);
     return true;

@@ -1,4 +1,4 @@
-/* A device's timers as text. */
+/* Parses a device's timer settings. */
 #ifndef COMMON_TIMERS_H
 #define COMMON_TIMERS_H
 
@@ -6,13 +6,13 @@
 
 #include <srdlab/iut.h>
 
-/* The spec's. */
+/* These are the defaults of the spec. */
 extern const struct srdlab_timers timers_default;
 
-/* One or more words such as "idle=2s". The timers that they do not name stay as they are. */
+/* Takes one or more words such as "idle=2s". The timers that they do not name stay as they are. */
 bool timers_parse(char **words, struct srdlab_timers *timers, GError **error);
 
-/* The same from one string, with spaces or commas. */
+/* Takes the same words as one string, separated by spaces or commas. */
 bool timers_parse_text(const char *text, struct srdlab_timers *timers, GError **error);
 
 #endif

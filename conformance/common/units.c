@@ -137,12 +137,12 @@ static int by_value(const void *first, const void *second)
 
 double units_quantile(GArray *values, double share)
 {
-    double place = share * (values->len - 1);
-    guint below = (guint)place;
+    double position = share * (values->len - 1);
+    guint below = (guint)position;
 
     g_array_sort(values, by_value);
     double low = g_array_index(values, double, below);
     double high = g_array_index(values, double, MIN(below + 1, values->len - 1));
 
-    return low + (high - low) * (place - below);
+    return low + (high - low) * (position - below);
 }

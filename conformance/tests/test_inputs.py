@@ -18,12 +18,12 @@ expect drained
 TRACE = "# Größe\n3 pass\ndrop\n2 delay 1.5ms duplicate 20us\n"
 
 
-def shout(text):
+def upper_case(text):
     return re.sub(r'"[^"]*"|t\.trace|(\w+)', lambda word: word[1].upper() if word[1] else word[0],
                   text)
 
 
-SAVINGS = {
+FILE_FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -33,7 +33,7 @@ SAVINGS = {
     "no-break spaces": lambda text: re.sub(r" (?!Case)", "\xa0", text).encode(),
     "blank lines": lambda text: text.replace("\n", "  \n\n \t\n").encode(),
     "no last line end": lambda text: text.rstrip().encode(),
-    "upper case": lambda text: shout(text).encode(),
+    "upper case": lambda text: upper_case(text).encode(),
 }
 
 
@@ -45,12 +45,12 @@ def capture_of(folder, save):
     return (folder / "s.pcap").read_bytes()
 
 
-@pytest.mark.parametrize("saving", SAVINGS)
-def test_how_a_file_was_saved_changes_nothing(saving, tmp_path):
-    assert capture_of(tmp_path / "a", SAVINGS[saving]) == capture_of(tmp_path / "b", str.encode)
+@pytest.mark.parametrize("form", FILE_FORMS)
+def test_how_a_file_was_saved_changes_nothing(form, tmp_path):
+    assert capture_of(tmp_path / "a", FILE_FORMS[form]) == capture_of(tmp_path / "b", str.encode)
 
 
-@pytest.mark.parametrize("scenario, trace, said", [
+@pytest.mark.parametrize("scenario, trace, message", [
     (b"open\r\n\r\nexpcet grant\r\n", b"", "s.srd:3: 'expcet' is not a statement"),
     (b"\x7fELF\x02\x01\x00\x00\x00", b"", "s.srd:1: not a text file"),
     (b"hosts a b\ntrace t", b"pass\ndelay 5", "t:2: '5' is not a time"),
@@ -62,13 +62,13 @@ def test_how_a_file_was_saved_changes_nothing(saving, tmp_path):
     (b"open as c\ninject send path=c.window*256", b"", "s.srd:2: path is at most 255"),
     (b"create qp as q\ndestroy q\npost send qp=q", b"", "s.srd:3: that QP is in error, or"),
 ])
-def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
+def test_a_bad_file_gets_file_line_and_cause(scenario, trace, message, tmp_path):
     (tmp_path / "s.srd").write_bytes(scenario)
     (tmp_path / "t").write_bytes(trace)
-    assert said in srdlab("run", tmp_path / "s.srd", status=2)
+    assert message in srdlab("run", tmp_path / "s.srd", status=2)
 
 
-@pytest.mark.parametrize("arguments, said", [
+@pytest.mark.parametrize("arguments, message", [
     ([], "Usage"),
     (["walk"], "no command 'walk'"),
     (["run", "--frobnicate"], "--frobnicate"),
@@ -83,5 +83,5 @@ def test_a_bad_file_gets_file_line_and_cause(scenario, trace, said, tmp_path):
     (["replay"], "name a file"),
     (["replay", __file__], "not a pcap or pcapng file"),
 ])
-def test_bad_usage(arguments, said, tmp_path):
-    assert said in srdlab(*arguments, cwd=tmp_path, status=2)
+def test_bad_usage(arguments, message, tmp_path):
+    assert message in srdlab(*arguments, cwd=tmp_path, status=2)

@@ -53,7 +53,7 @@ def test_a_trace_is_refused_and_not_left_to_the_model(results):
     assert test["verdict"] == "unsupported" and "cannot follow a trace" in test["reason"]
 
 
-def test_netem_acted(results):
+def test_each_impairment_shows_in_the_counters(results):
     traffic = {test["name"]: test.get("traffic") for test in results["tests"]}
     for name in SCENARIOS:
         assert traffic[name]["netem"]["passed"] >= 70, name
@@ -66,7 +66,7 @@ def test_netem_acted(results):
     assert traffic["corruption"]["corrupted"] > 0 == traffic["loss"]["corrupted"]
 
 
-def test_the_guest_passes_on_words_output_and_status(tmp_path):
+def test_the_guest_passes_on_arguments_output_and_status(tmp_path):
     script = 'printf "%s\\n" "$PWD" "$1" "$WORD"; seq 20000 >&2; exit 7'
     done = subprocess.run([SRDLAB, "guest", "--", "sh", "-c", script, "-", "a 'b\"\n;é"], text=True,
                           cwd=tmp_path, env={**ENVIRONMENT, "WORD": "x y"}, capture_output=True)

@@ -1,4 +1,4 @@
-"""Runs on the wall clock: the live fabric, a cable, and what is made of stalls."""
+"""Runs in real time: the live fabric, a cable, and how the runner handles stalls."""
 import os
 import signal
 import subprocess
@@ -8,9 +8,9 @@ import pytest
 from lab import (CAPTURES, DEVICE_IUT, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, altered, audit,
                  descendants, is_running, report, srdlab, wait_for)
 
-SHARE = ["contexts/open", "contexts/receiver-restarts", "contexts/to-itself", "rnr/counted-retries",
-         "reliability/lost-rejection", "rdma/duplicate-write", "network/everything",
-         "network/sender-restarts", "traces/burst-loss"]
+SAMPLE = ["contexts/open", "contexts/receiver-restarts", "contexts/to-itself",
+          "rnr/counted-retries", "reliability/lost-rejection", "rdma/duplicate-write",
+          "network/everything", "network/sender-restarts", "traces/burst-loss"]
 
 
 def filters(*names):
@@ -18,9 +18,9 @@ def filters(*names):
 
 
 def test_the_device_passes_on_the_live_fabric(tmp_path):
-    srdlab("run", "--fabric", "live", *filters(*SHARE), "--keep", "--out", tmp_path, status=0)
+    srdlab("run", "--fabric", "live", *filters(*SAMPLE), "--keep", "--out", tmp_path, status=0)
     result = report(tmp_path)
-    assert result["summary"]["pass"] == len(SHARE)
+    assert result["summary"]["pass"] == len(SAMPLE)
     assert (result["run"]["name"], result["run"]["fabric"]) == ("srd-device", "live")
     assert os.uname().release in result["run"]["kernel"]
     # Source ports are kept, so the receiver's own view shows the spraying.
@@ -34,7 +34,7 @@ def test_a_capture_replays_in_both_roles(tmp_path):
     assert receiver["checked"]["SRD-RDMA-7"] > 0 and sender["checked"]["SRD-WR-2"] == 14
 
 
-@pytest.mark.parametrize("options, said", [
+@pytest.mark.parametrize("options, message", [
     (["--fabric", "live", "--plugin", PLUGIN], "clock is stepped"),
     (["--iut", DEVICE_IUT], "choose --fabric live"),
     (["--fabric", "cloud"], "takes sim, live, netem or own"),
@@ -43,8 +43,8 @@ def test_a_capture_replays_in_both_roles(tmp_path):
     (["--interface", "eth9", "--iut", DEVICE_IUT], "needs --iut-address"),
     (["--interface", "none9", "--iut", DEVICE_IUT, "--iut-address", "192.0.2.1", "--address",
       "192.0.2.2,192.0.2.3"], "no interface 'none9'")])
-def test_no_fabric_stands_in_for_another(options, said):
-    assert said in srdlab("run", *filters("contexts/open"), *options, status=2)
+def test_no_fabric_stands_in_for_another(options, message):
+    assert message in srdlab("run", *filters("contexts/open"), *options, status=2)
 
 
 def run_altered(tmp_path, code, status, *options):
@@ -57,17 +57,17 @@ def run_altered(tmp_path, code, status, *options):
 
 LOSE = "reply.pop('events', None)"
 STALL = "os.kill(RUNNER, signal.SIGSTOP); time.sleep(0.2); os.kill(RUNNER, signal.SIGCONT)"
-# The shell has become the proxy, whose parent is the keeper, whose parent is the runner.
+# The shell has become the proxy, whose parent is the reaper, whose parent is the runner.
 FIND_RUNNER = ("import os, signal; RUNNER = int(open(f'/proc/{os.getppid()}/stat').read()"
                ".rsplit(')')[-1].split()[1])\n")
 
 
-def test_a_failure_that_timing_could_explain_has_to_come_again(tmp_path):
+def test_a_failure_that_timing_could_explain_must_recur(tmp_path):
     test, _ = run_altered(tmp_path, LOSE, 1, "--slack", "40ms")
     assert test["verdict"] == "fail" and len(test["setbacks"]) >= 2
 
 
-def test_one_that_does_not_is_still_on_record(tmp_path):
+def test_a_failure_that_does_not_recur_is_still_reported(tmp_path):
     test, output = run_altered(tmp_path, f"if tries == 1: {LOSE}", 0, "--slack", "40ms")
     assert test["setbacks"][0]["verdict"] == "fail" and "Passed only when repeated: 1" in output
 
@@ -80,7 +80,7 @@ def test_the_runners_own_stall_is_not_blamed_on_the_iut(tmp_path):
     assert test["verdict"] == "pass"
 
 
-def test_timers_that_are_too_short_are_named_and_convict_nobody(tmp_path):
+def test_timers_that_are_too_short_give_a_warning_and_no_violation(tmp_path):
     code = ("if op == 'configure': reply['timers'].update(rto_max=10**6, latency=0)\n" + LOSE)
     test, output = run_altered(tmp_path, code, 2)
     assert "warning: the IUT's rto_max (1 ms)" in output
@@ -131,9 +131,9 @@ def test_a_cable_with_neighbour_discovery():
         "--address", "2001:db8:7::20,2001:db8:7::21", *filters("contexts/open", "packets/ipv6"))
 
 
-@pytest.mark.parametrize("far, options, said", [
+@pytest.mark.parametrize("far, options, message", [
     (FAR_V4 + "; ip link set far down", [], "near has no carrier"),
     (FAR_V4, ["--vlan", "7"], "nobody on near answers"),
     (FAR_V4, ["--iut-mac", "02:00:00:00:00:77"], "no packet comes back")])
-def test_a_bad_link_is_named_before_any_test(far, options, said):
-    assert said in over_a_cable(far, *V4, *options, *filters("contexts/open"), status=2)
+def test_a_bad_link_is_named_before_any_test(far, options, message):
+    assert message in over_a_cable(far, *V4, *options, *filters("contexts/open"), status=2)

@@ -11,21 +11,21 @@ from lab import CAPTURES, ENVIRONMENT, PLUGIN, SRDLAB, audit, report, srdlab
 UNITS = {"us": 1, "ms": 1000}
 
 
-def fates(text):
+def outcomes(text):
     """For each packet None, or its delay in microseconds, or that and its copy's."""
     packets = []
-    for count, fate in re.findall(r"^(\d* ?)((?:drop|pass|delay).*)", text, re.MULTILINE):
-        times = [float(n) * UNITS[unit] for n, unit in re.findall(r"([\d.]+)([um]s)", fate)]
-        times = [0] * fate.startswith("pass") + times + [0] * fate.endswith("duplicate")
-        packets += [None if fate == "drop" else tuple(times) if times[1:] else times[0]] * int(
-            count or 1)
+    for count, outcome in re.findall(r"^(\d* ?)((?:drop|pass|delay).*)", text, re.MULTILINE):
+        times = [float(n) * UNITS[unit] for n, unit in re.findall(r"([\d.]+)([um]s)", outcome)]
+        times = [0] * outcome.startswith("pass") + times + [0] * outcome.endswith("duplicate")
+        packet = None if outcome == "drop" else tuple(times) if times[1:] else times[0]
+        packets += [packet] * int(count or 1)
     return packets
 
 
 def traced(tmp_path, content, *options, status=0):
     (tmp_path / "log").write_bytes(content if isinstance(content, bytes) else content.encode())
     output = srdlab("trace", tmp_path / "log", *options, status=status)
-    return output if status else fates(output)
+    return output if status else outcomes(output)
 
 
 LINUX = "PING gw (192.0.2.1) 56(84) bytes of data.\n"
@@ -67,7 +67,7 @@ def totals(sent, received):
      "Request timed out.\r\nReply from 192.0.2.9: Destination host unreachable.\r\n"
      "Reply from 192.0.2.1: bytes=32 time<1ms TTL=64\r\n    Minimum = 0ms, Maximum = 4ms\r\n"
      .encode("utf-16"), [2000, None, None, 250])], ids=range(14))
-def test_each_probes_fate(log, expected, tmp_path):
+def test_a_ping_log_gives_each_probes_outcome(log, expected, tmp_path):
     assert traced(tmp_path, log) == expected
 
 
@@ -80,7 +80,7 @@ def test_real_ping_through_a_firewall_and_a_pipe():
               '; ping -O -c 9 -i 0.01 -W 0.2 127.0.0.1 | "$0" trace -')
     text = subprocess.run(["unshare", "--map-root-user", "--net", "sh", "-ec", script, SRDLAB],
                           check=True, capture_output=True, text=True, env=ENVIRONMENT).stdout
-    assert [fate is None for fate in fates(text)] == [False, False, True] * 3
+    assert [outcome is None for outcome in outcomes(text)] == [False, False, True] * 3
 
 
 TABLE = [1500, None, 250, 1234500]
@@ -131,7 +131,7 @@ def test_a_table_however_it_was_saved(text, tmp_path):
     ("delay_ms,lost\n", "no row follows", None, None),
     (LINUX + totals(5, 5), "without -q", None, None),
     ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(21))
-def test_doubt_is_named_and_can_be_settled(text, cause, options, expected, tmp_path):
+def test_an_ambiguous_table_needs_an_option(text, cause, options, expected, tmp_path):
     assert cause in traced(tmp_path, text, status=2)
     if options:
         assert traced(tmp_path, text, *options) == expected
@@ -146,17 +146,18 @@ def test_a_trace_comes_back_from_a_capture_of_its_run(hosts, tmp_path):
         "stream on=a to=b count=12\nexpect drained\n")
     srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--keep", "--out", tmp_path, status=0)
     ok = 70 if hosts[0] == "a" else 0
-    assert fates(srdlab("trace", tmp_path / "s.pcap", status=0)) == (
+    assert outcomes(srdlab("trace", tmp_path / "s.pcap", status=0)) == (
         [ok] * 5 + [None, ok, ok, None, None] + [ok] * 6)
 
 
 def test_a_captures_duplicates_and_reordering_are_kept(tmp_path):
     capture = CAPTURES / "duplicates.pcap"
-    found = fates(srdlab("trace", capture, status=0))
-    assert sum(isinstance(fate, tuple) for fate in found) == audit(capture)["totals"]["duplicates"]
+    found = outcomes(srdlab("trace", capture, status=0))
+    duplicates = sum(isinstance(outcome, tuple) for outcome in found)
+    assert duplicates == audit(capture)["totals"]["duplicates"]
     capture = CAPTURES / "reordering.pcap"
-    found = fates(srdlab("trace", capture, status=0))
-    assert sum(fate > 0 for fate in found) == audit(capture)["totals"]["reordered"] > 20
+    found = outcomes(srdlab("trace", capture, status=0))
+    assert sum(outcome > 0 for outcome in found) == audit(capture)["totals"]["reordered"] > 20
     assert "fate of no data packet" in traced(tmp_path, f.clean(f.read(capture)[:2]), status=2)
 
 

@@ -23,10 +23,10 @@ struct pair {
     FILE *outputs[2];
 };
 
-/* The server first. Returns once that end is ready. */
+/* Start the server first. Returns once that end is ready. */
 void pair_start(struct pair *pair, enum side side);
 
-/* Adds the doubles that it measured, and ends both. False if a request was never answered. */
+/* Appends the measured doubles, and stops both ends. Returns false if a request went unanswered. */
 bool pair_finish(struct pair *pair, GArray *values);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* All its words are the benchmark programs' own. */
+/* The titles and labels need no escaping, because they all come from our own benchmark programs. */
 static char *script_for(const json_t *curves, const json_t *first)
 {
     GString *script = g_string_new(NULL);
@@ -38,7 +38,7 @@ static char *script_for(const json_t *curves, const json_t *first)
     return g_string_free(script, false);
 }
 
-/* The script stays beside the picture, for those who want another. */
+/* The script is kept beside the picture, so that users can change the plot. */
 static bool draw(const json_t *curves, const json_t *first, const char *folder, GError **error)
 {
     g_autofree char *name = g_strdelimit(g_strdup(json_text_of(first, "plot")), "/", '-');

@@ -9,7 +9,7 @@
 
 enum {
     PACKETS_AT_A_TIME = 64,
-    /* The bits that medium_wait returns, in the order of the descriptors in cluster_run. */
+    /* The bits that monotonic_wait returns, in the order of the descriptors in cluster_run. */
     HAS_TO_END = 1,
     HAS_COMMANDS = 2,
     HAS_CATCHES = 4,

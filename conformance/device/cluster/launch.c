@@ -12,8 +12,8 @@
 
 enum {
     CLIENT_DESCRIPTOR = 3,
-    /* Of rto_max. On the wall clock, a shorter timeout would mostly measure the scheduler. */
-    RTO_MIN_SHARE = 10,
+    /* rto_min is rto_max over this. In real time, less would mostly measure the scheduler. */
+    RTO_MIN_DIVISOR = 10,
 };
 
 const char *launch_timer_problem(const struct srdlab_timers *timers)
@@ -54,7 +54,7 @@ static GPtrArray *command_for(const struct launch *launch)
     add_number(words, "mtu", launch->mtu, "");
     add_number(words, "deadline", timers->deadline, "ns");
     add_number(words, "idle", timers->idle, "ns");
-    add_number(words, "rto-min", timers->rto_max / RTO_MIN_SHARE, "ns");
+    add_number(words, "rto-min", timers->rto_max / RTO_MIN_DIVISOR, "ns");
     add_number(words, "rto-max", timers->rto_max, "ns");
     add_number(words, "ack-delay", timers->ack_delay, "ns");
     add_number(words, "rnr-min", timers->rnr_min, "ns");

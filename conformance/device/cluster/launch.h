@@ -1,4 +1,4 @@
-/* Starting an emulated device. */
+/* Starts and stops the process of an emulated device. */
 #ifndef CLUSTER_LAUNCH_H
 #define CLUSTER_LAUNCH_H
 
@@ -12,24 +12,24 @@ struct launch {
     const struct srdlab_address *public_address; /* these two may be NULL */
     const char *socket;
     uint64_t mtu;
-    uint64_t max_contexts;       /* 0 for its own choice */
+    uint64_t max_contexts;       /* 0 for the device's default */
     struct srdlab_timers timers; /* all but the latency */
-    bool ignores_the_terminal;   /* so that Ctrl-C leaves it to this process */
+    bool ignores_the_terminal;   /* so that Ctrl-C reaches only this process */
 };
 
-/* It ends when its first client does, which is this process. */
+/* The device exits when its first client, which is this process, detaches. */
 struct launched {
     struct srd_device *device;
     GPid pid;
 };
 
-/* NULL, or why the device would refuse them. */
+/* Returns why the device would refuse these timers, or NULL if it accepts them. */
 const char *launch_timer_problem(const struct srdlab_timers *timers);
 
 /* The program is the srd-device beside this one, or $SRDLAB_DEVICE_PROGRAM. */
 bool launch_start(const struct launch *launch, struct launched *launched, GError **error);
 
-/* Takes one that has not started, which is all zeros. */
+/* Also accepts a device that was never started, whose struct is all zeros. */
 void launch_stop(struct launched *launched);
 
 #endif

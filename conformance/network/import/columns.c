@@ -32,7 +32,7 @@ uint64_t columns_unit(const char *word)
     return !strchr(G_CSET_DIGITS ".", *word) && units_time(one, 0, &size, NULL) ? size : 0;
 }
 
-/* "RTT (ms)", "rtt_ms" and "rttMs" all have two. */
+/* Splits a column's name into words. "RTT (ms)", "rtt_ms" and "rttMs" all have two. */
 static char **words_of(const char *cell)
 {
     g_autoptr(GString) spaced = g_string_new(NULL);
@@ -59,7 +59,7 @@ static uint64_t unit_among(char **words)
     return *words ? columns_unit(*words) : 0;
 }
 
-/* COLUMN_END if it is of no interest, like "delay variation" or "time received". */
+/* Returns COLUMN_END for a column of no interest, like "delay variation" or "time received". */
 static enum column meaning_of(const char *cell, const char *wanted)
 {
     static const char *const others[] = {"jitter", "variation", "var", "std", "stddev", NULL};
@@ -95,8 +95,9 @@ static bool is_number(const char *cell)
     return rest && !strpbrk(rest, G_CSET_DIGITS);
 }
 
-/* A title may speak of delay too, but the row under a header has a number, and as many cells. */
-static guint score_of(char **row, const char *wanted, struct table below)
+/* Scores how much a row looks like the header. A title may mention delay too, but the row under a
+ * header has a number, and as many cells as the header. */
+static guint header_score(char **row, const char *wanted, struct table below)
 {
     g_auto(GStrv) next = table_next_row(&below, NULL);
     guint width = next ? g_strv_length(next) : 0;
@@ -128,7 +129,7 @@ static void find_header(const char *text, const char *wanted, struct columns *co
 
             if (!row)
                 break;
-            guint score = score_of(row, wanted, table);
+            guint score = header_score(row, wanted, table);
 
             if (score > best) {
                 best = score;
@@ -162,7 +163,7 @@ static bool assign(struct columns *columns, int index, const char *wanted, GErro
     return true;
 }
 
-/* A second row of the header, which has a unit for the delays or nothing but dashes. */
+/* Skips a second header row, if it has a unit for the delays or nothing but dashes. */
 static void take_units_row(struct columns *columns)
 {
     struct table below = columns->rows;

@@ -15,9 +15,9 @@ enum column {
 };
 
 struct columns {
-    struct table rows; /* at the first after the header */
+    struct table rows; /* positioned at the first row after the header */
     char **header;
-    int at[COLUMN_END]; /* -1 if there is none */
+    int at[COLUMN_END]; /* each column's index, or -1 if the table lacks it */
     uint64_t unit;      /* of the delays, or 0 if the header does not say */
     bool is_round_trip;
 };
@@ -26,7 +26,7 @@ struct columns {
  * line is that of `rows`. */
 bool columns_find(const char *text, const char *wanted, struct columns *columns, GError **error);
 
-/* "" if the row lacks it. */
+/* Returns "" if the row has no such cell. */
 const char *columns_cell(const struct columns *columns, char **row, enum column column);
 
 /* The nanoseconds in "ms" or "milliseconds", or 0. */

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* Whether the first line that says something is one that only a trace would have. */
+/* Returns whether the first line that is not blank or a comment could only be from a trace. */
 static bool is_a_trace(const char *text)
 {
     const char *comments = "\\A(\\s*+#.*+)*+\\s*+";

@@ -7,7 +7,7 @@
 
 #define FAILED_FORMULA "^#([A-Z/0]+[!?]|N/A|NV|###+)$"
 
-struct sheet {
+struct reader {
     struct columns columns;
     struct table rows;
     char decimal_mark;
@@ -18,32 +18,33 @@ struct sheet {
     uint64_t repeats;
     GArray *probes;
     bool has_whole_delay;
-    /* While the decimal mark is in doubt. */
-    char *doubtful;
-    unsigned doubtful_line;
+    /* The first number, such as 1,234, whose mark could be a decimal or a thousands separator. */
+    char *ambiguous;
+    unsigned ambiguous_line;
 };
 
-typedef bool row_fn(struct sheet *sheet, char **row, GError **error);
+typedef bool row_fn(struct reader *reader, char **row, GError **error);
 
-static const char *const for_yes[] = {"yes", "y", "true", "t", "x", "wahr", "vrai", NULL};
-static const char *const for_no[] = {"no", "n", "false", "f", "falsch", "faux", NULL};
-static const char *const for_lost[] = {"lost",      "loss",     "drop",        "dropped", "timeout",
-                                       "timed out", "timedout", "unreachable", NULL};
-static const char *const for_arrived[] = {"ok",        "pass",    "success", "received",
-                                          "delivered", "arrived", NULL};
-static const char *const for_nothing[] = {"",    "-",    "--",   "*",   "na",     "n/a",    "#n/a",
+static const char *const yes_words[] = {"yes", "y", "true", "t", "x", "wahr", "vrai", NULL};
+static const char *const no_words[] = {"no", "n", "false", "f", "falsch", "faux", NULL};
+static const char *const lost_words[] = {
+    "lost", "loss", "drop", "dropped", "timeout", "timed out", "timedout", "unreachable", NULL};
+static const char *const arrived_words[] = {"ok",        "pass",    "success", "received",
+                                            "delivered", "arrived", NULL};
+static const char *const empty_words[] = {"",    "-",    "--",   "*",   "na",     "n/a",    "#n/a",
                                           "nan", "null", "none", "inf", "\u2013", "\u2014", NULL};
 
-static const char *cell_of(const struct sheet *sheet, char **row, enum column column)
+static const char *cell_of(const struct reader *reader, char **row, enum column column)
 {
-    return columns_cell(&sheet->columns, row, column);
+    return columns_cell(&reader->columns, row, column);
 }
 
-/* Comments, fences, the header again where files were joined, and a spreadsheet's own sums. */
-static bool is_no_packet(const struct sheet *sheet, char **row)
+/* Recognises comments, Markdown fences, a spreadsheet's totals, and the header where it is repeated
+ * because files were joined. */
+static bool is_no_packet(const struct reader *reader, char **row)
 {
     static const char *const sums[] = {"total", "totals", "sum", "average", "mean", NULL};
-    char **header = sheet->columns.header;
+    char **header = reader->columns.header;
 
     bool is_comment = row[0][0] == '#' && !g_regex_match_simple(FAILED_FORMULA, row[0], 0, 0);
 
@@ -51,130 +52,131 @@ static bool is_no_packet(const struct sheet *sheet, char **row)
            g_strv_equal((const char *const *)row, (const char *const *)header);
 }
 
-static bool each_row(struct sheet *sheet, row_fn *take, GError **error)
+static bool each_row(struct reader *reader, row_fn *take, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    guint width = g_strv_length(sheet->columns.header);
+    guint width = g_strv_length(reader->columns.header);
 
-    sheet->rows = sheet->columns.rows;
-    sheet->last_number = 0;
+    reader->rows = reader->columns.rows;
+    reader->last_number = 0;
     for (bool is_first = true; !cause; is_first = false) {
-        unsigned line = sheet->rows.next_line;
-        g_auto(GStrv) row = table_next_row(&sheet->rows, &cause);
+        unsigned line = reader->rows.next_line;
+        g_auto(GStrv) row = table_next_row(&reader->rows, &cause);
         guint cells = row ? g_strv_length(row) : 0;
 
         if (!row)
             break;
         while (cells > width && !*row[cells - 1])
             cells--;
-        if (is_no_packet(sheet, row))
+        if (is_no_packet(reader, row))
             continue;
         if (cells > width)
             fail(&cause,
                  "the row has %u cells and the header %u; a decimal comma needs quotes, "
                  "or semicolons between the cells",
                  cells, width);
-        else if (cells < width && sheet->rows.separator == ' ')
+        else if (cells < width && reader->rows.separator == ' ')
             fail(&cause, "the row lacks a cell, and spaces do not tell which; write - for it");
-        else if (width == 1 && !is_first && sheet->rows.line > line)
+        else if (width == 1 && !is_first && reader->rows.line > line)
             fail(&cause, "the empty line above may be a loss; write 'lost' there, or remove it");
         else
-            take(sheet, row, &cause);
+            take(reader, row, &cause);
     }
     return !cause || fail(error, "%s", cause->message);
 }
 
 /* Call it once for each row, in order. */
-static bool read_sequence(struct sheet *sheet, char **row, uint64_t *number, GError **error)
+static bool read_sequence(struct reader *reader, char **row, uint64_t *number, GError **error)
 {
     const uint64_t space = 1 << 16;
-    const char *cell = cell_of(sheet, row, COLUMN_SEQUENCE);
+    const char *cell = cell_of(reader, row, COLUMN_SEQUENCE);
     double value = -1;
     const char *rest = table_number(cell, table_decimal_mark(cell), &value);
 
     *number = value >= 0 && value < 0x1p53 ? (uint64_t)value : NEVER;
     if (!rest || *rest || (double)*number != value)
         return fail(error, "'%s' is not a sequence number", cell);
-    if (*number < space && *number + space / 2 < sheet->last_number)
-        *number += (sheet->last_number - *number + space / 2) / space * space;
-    sheet->last_number = *number;
+    if (*number < space && *number + space / 2 < reader->last_number)
+        *number += (reader->last_number - *number + space / 2) / space * space;
+    reader->last_number = *number;
     return true;
 }
 
-/* What only the whole file can tell. */
-static bool survey(struct sheet *sheet, char **row, GError **error)
+/* The first pass finds the decimal mark and the lowest sequence number. */
+static bool scan_row(struct reader *reader, char **row, GError **error)
 {
-    const char *delay = cell_of(sheet, row, COLUMN_DELAY);
+    const char *delay = cell_of(reader, row, COLUMN_DELAY);
     uint64_t number;
 
-    sheet->has_whole_delay |= g_ascii_isdigit(*delay) && *delay != '0' && !strpbrk(delay, ".,");
-    if (!sheet->decimal_mark)
-        sheet->decimal_mark = table_decimal_mark(delay);
-    if (!sheet->doubtful && table_is_ambiguous(delay)) {
-        sheet->doubtful = g_strdup(delay);
-        sheet->doubtful_line = sheet->rows.line;
+    reader->has_whole_delay |= g_ascii_isdigit(*delay) && *delay != '0' && !strpbrk(delay, ".,");
+    if (!reader->decimal_mark)
+        reader->decimal_mark = table_decimal_mark(delay);
+    if (!reader->ambiguous && table_is_ambiguous(delay)) {
+        reader->ambiguous = g_strdup(delay);
+        reader->ambiguous_line = reader->rows.line;
     }
-    if (sheet->columns.at[COLUMN_SEQUENCE] < 0)
+    if (reader->columns.at[COLUMN_SEQUENCE] < 0)
         return true;
-    if (!read_sequence(sheet, row, &number, error))
+    if (!read_sequence(reader, row, &number, error))
         return false;
-    sheet->lowest_number = MIN(sheet->lowest_number, number);
+    reader->lowest_number = MIN(reader->lowest_number, number);
     return true;
 }
 
 /* Commas between cells go with decimal points, and semicolons with decimal commas. */
-static bool settle_decimal_mark(struct sheet *sheet, GError **error)
+static bool choose_decimal_mark(struct reader *reader, GError **error)
 {
-    bool has_semicolons = sheet->rows.separator == ';' && sheet->columns.header[1];
-    /* Beside 900, 1.500 is likely the larger. */
-    bool may_be_thousands = sheet->has_whole_delay && !has_semicolons &&
-                            (sheet->rows.separator != ',' || !sheet->columns.header[1]);
+    bool has_semicolons = reader->rows.separator == ';' && reader->columns.header[1];
+    /* In a column that also has 900, 1.500 probably means 1500. */
+    bool may_be_thousands = reader->has_whole_delay && !has_semicolons &&
+                            (reader->rows.separator != ',' || !reader->columns.header[1]);
 
-    if (sheet->decimal_mark || !sheet->doubtful)
+    if (reader->decimal_mark || !reader->ambiguous)
         return true;
-    sheet->decimal_mark = has_semicolons ? ',' : '.';
-    sheet->rows.line = sheet->doubtful_line;
-    return (strchr(sheet->doubtful, sheet->decimal_mark) && !may_be_thousands) ||
+    reader->decimal_mark = has_semicolons ? ',' : '.';
+    reader->rows.line = reader->ambiguous_line;
+    return (strchr(reader->ambiguous, reader->decimal_mark) && !may_be_thousands) ||
            fail(error,
                 "'%s' may have decimals or thousands, and no other row tells; "
                 "'srdlab trace --decimal point' or '--decimal comma' does",
-                sheet->doubtful);
+                reader->ambiguous);
 }
 
 /* Leaves `arrived` alone if the cell is empty or the file has no such column. */
-static bool read_flag(const struct sheet *sheet, char **row, enum column column, int *arrived,
+static bool read_flag(const struct reader *reader, char **row, enum column column, int *arrived,
                       GError **error)
 {
-    const char *cell = cell_of(sheet, row, column);
+    const char *cell = cell_of(reader, row, column);
     double number = -1;
     const char *rest = table_number(cell, strchr(cell, ',') ? ',' : '.', &number);
     bool is_number = rest && (!*rest || text_is(rest + (*rest == ' '), "%"));
 
-    if (text_index(cell, for_lost) >= 0 || text_index(cell, for_arrived) >= 0)
-        *arrived = text_index(cell, for_arrived) >= 0;
-    else if (text_index(cell, for_yes) >= 0 || (is_number && number == (*rest ? 100 : 1)))
+    if (text_index(cell, lost_words) >= 0 || text_index(cell, arrived_words) >= 0)
+        *arrived = text_index(cell, arrived_words) >= 0;
+    else if (text_index(cell, yes_words) >= 0 || (is_number && number == (*rest ? 100 : 1)))
         *arrived = column == COLUMN_ARRIVED;
-    else if (text_index(cell, for_no) >= 0 || (is_number && number == 0))
+    else if (text_index(cell, no_words) >= 0 || (is_number && number == 0))
         *arrived = column == COLUMN_LOST;
-    else if (text_index(cell, for_nothing) < 0)
+    else if (text_index(cell, empty_words) < 0)
         return fail(error, "'%s' under '%s' is not yes or no; a row is one packet", cell,
-                    sheet->columns.header[sheet->columns.at[column]]);
+                    reader->columns.header[reader->columns.at[column]]);
     return true;
 }
 
-/* NEVER if there is none, as tools also write with -1. */
-static bool read_delay(const struct sheet *sheet, const char *cell, uint64_t *delay, GError **error)
+/* Sets the delay to NEVER if the cell has none, which some tools write as -1. */
+static bool read_delay(const struct reader *reader, const char *cell, uint64_t *delay,
+                       GError **error)
 {
     double number;
-    const char *rest = table_number(cell, sheet->decimal_mark, &number);
+    const char *rest = table_number(cell, reader->decimal_mark, &number);
 
     *delay = NEVER;
-    if (text_index(cell, for_nothing) >= 0 || text_index(cell, for_lost) >= 0 ||
+    if (text_index(cell, empty_words) >= 0 || text_index(cell, lost_words) >= 0 ||
         (rest && number == -1))
         return true;
     while (rest && g_unichar_isspace(g_utf8_get_char(rest)))
         rest = g_utf8_next_char(rest);
-    uint64_t unit = rest && *rest ? columns_unit(rest) : sheet->unit;
+    uint64_t unit = rest && *rest ? columns_unit(rest) : reader->unit;
 
     if (rest && !*rest && unit == 0)
         return fail(error,
@@ -183,38 +185,38 @@ static bool read_delay(const struct sheet *sheet, const char *cell, uint64_t *de
                     cell);
     if (!rest || unit == 0 || number < 0 || number * (double)unit > 3600.0 * (double)SECOND)
         return fail(error, "'%s' is not a delay of up to an hour%s", cell,
-                    sheet->decimal_mark == ',' ? ", with a decimal comma like the others" : "");
-    *delay = units_round(number * (double)unit / (sheet->columns.is_round_trip ? 2 : 1));
+                    reader->decimal_mark == ',' ? ", with a decimal comma like the others" : "");
+    *delay = units_round(number * (double)unit / (reader->columns.is_round_trip ? 2 : 1));
     return true;
 }
 
-static bool take_packet(struct sheet *sheet, char **row, GError **error)
+static bool take_packet(struct reader *reader, char **row, GError **error)
 {
-    const int *at = sheet->columns.at;
-    uint64_t index = sheet->probes->len;
+    const int *at = reader->columns.at;
+    uint64_t index = reader->probes->len;
     uint64_t delay = NEVER;
     int arrived = -1;
 
-    if (!read_flag(sheet, row, COLUMN_ARRIVED, &arrived, error) ||
-        !read_flag(sheet, row, COLUMN_LOST, &arrived, error) ||
-        (arrived != 0 && !read_delay(sheet, cell_of(sheet, row, COLUMN_DELAY), &delay, error)))
+    if (!read_flag(reader, row, COLUMN_ARRIVED, &arrived, error) ||
+        !read_flag(reader, row, COLUMN_LOST, &arrived, error) ||
+        (arrived != 0 && !read_delay(reader, cell_of(reader, row, COLUMN_DELAY), &delay, error)))
         return false;
-    if (at[COLUMN_SEQUENCE] >= 0 && read_sequence(sheet, row, &index, NULL))
-        index -= sheet->lowest_number;
+    if (at[COLUMN_SEQUENCE] >= 0 && read_sequence(reader, row, &index, NULL))
+        index -= reader->lowest_number;
     if (arrived == 1 && at[COLUMN_DELAY] >= 0 && delay == NEVER)
         return fail(error, "the packet was not lost, but it has no delay");
     if (arrived < 0)
         arrived = at[COLUMN_DELAY] >= 0 ? delay != NEVER : at[COLUMN_LOST] >= 0;
-    struct probe *probe = probes_at(sheet->probes, index, error);
+    struct probe *probe = probes_at(reader->probes, index, error);
 
-    sheet->packet_rows++;
-    sheet->repeats += probe && probe->arrived;
+    reader->packet_rows++;
+    reader->repeats += probe && probe->arrived;
     if (probe && arrived)
         probe_arrive(probe, delay == NEVER ? 0 : delay);
     return probe != NULL;
 }
 
-static bool apply_options(struct sheet *sheet, const struct csv_options *options, GError **error)
+static bool apply_options(struct reader *reader, const struct csv_options *options, GError **error)
 {
     static const char *const marks[] = {"point", "comma", ".", ",", NULL};
 
@@ -222,64 +224,65 @@ static bool apply_options(struct sheet *sheet, const struct csv_options *options
         return fail(error, "--unit takes ns, us, ms or s, not '%s'", options->unit);
     if (options->decimal && text_index(options->decimal, marks) < 0)
         return fail(error, "--decimal takes point or comma, not '%s'", options->decimal);
-    sheet->unit = options->unit ? columns_unit(options->unit) : 0;
+    reader->unit = options->unit ? columns_unit(options->unit) : 0;
     if (options->decimal)
-        sheet->decimal_mark = ".,"[text_index(options->decimal, marks) % 2];
+        reader->decimal_mark = ".,"[text_index(options->decimal, marks) % 2];
     return true;
 }
 
-/* Some gaps are losses, and some repeats duplicates. */
-static bool check_numbers(const struct sheet *sheet, GError **error)
+/* A few gaps are losses and a few repeats are duplicates. Many mean that the column does not number
+ * the packets of one run. */
+static bool check_numbers(const struct reader *reader, GError **error)
 {
-    const char *name = sheet->columns.at[COLUMN_SEQUENCE] < 0
+    const char *name = reader->columns.at[COLUMN_SEQUENCE] < 0
                            ? NULL
-                           : sheet->columns.header[sheet->columns.at[COLUMN_SEQUENCE]];
+                           : reader->columns.header[reader->columns.at[COLUMN_SEQUENCE]];
 
-    if (sheet->probes->len == 0)
+    if (reader->probes->len == 0)
         return fail(error, "no row follows the header");
-    if (name && sheet->probes->len > 2 * sheet->packet_rows + 2)
+    if (name && reader->probes->len > 2 * reader->packet_rows + 2)
         return fail(error,
                     "'%s' skips more numbers than it has; if it does not count packets, rename it",
                     name);
-    return sheet->repeats <= sheet->packet_rows / 4 ||
+    return reader->repeats <= reader->packet_rows / 4 ||
            fail(error,
                 "'%s' repeats many numbers, as in several runs or to several hosts; keep one, or "
                 "rename the column",
                 name);
 }
 
-static bool read_sheet(struct sheet *sheet, const char *text, const struct csv_options *options,
+static bool read_sheet(struct reader *reader, const char *text, const struct csv_options *options,
                        GError **error)
 {
-    bool has_columns = columns_find(text, options->column, &sheet->columns, error);
+    bool has_columns = columns_find(text, options->column, &reader->columns, error);
 
-    sheet->columns.is_round_trip |= options->round_trip;
+    reader->columns.is_round_trip |= options->round_trip;
 
-    sheet->rows = sheet->columns.rows;
-    if (sheet->unit == 0)
-        sheet->unit = sheet->columns.unit;
-    return has_columns && each_row(sheet, survey, error) && settle_decimal_mark(sheet, error) &&
-           each_row(sheet, take_packet, error) && check_numbers(sheet, error);
+    reader->rows = reader->columns.rows;
+    if (reader->unit == 0)
+        reader->unit = reader->columns.unit;
+    return has_columns && each_row(reader, scan_row, error) && choose_decimal_mark(reader, error) &&
+           each_row(reader, take_packet, error) && check_numbers(reader, error);
 }
 
 bool packet_table_read(const char *name, const char *text, const struct csv_options *options,
                        GArray *probes, GString *origin, GError **error)
 {
-    struct sheet sheet = {.lowest_number = NEVER, .probes = probes};
+    struct reader reader = {.lowest_number = NEVER, .probes = probes};
 
-    if (!apply_options(&sheet, options, error))
+    if (!apply_options(&reader, options, error))
         return false;
-    bool was_read = read_sheet(&sheet, text, options, error);
+    bool was_read = read_sheet(&reader, text, options, error);
 
     if (!was_read)
-        text_locate_error(name, sheet.rows.line, error);
+        text_locate_error(name, reader.rows.line, error);
     g_string_append(origin, "From a table");
-    if (sheet.columns.at[COLUMN_DELAY] < 0)
+    if (reader.columns.at[COLUMN_DELAY] < 0)
         g_string_append(origin, " with no column of delays.");
     else
-        g_string_append(origin, sheet.columns.is_round_trip ? " of round trips, each halved."
-                                                            : " of one-way delays.");
-    g_strfreev(sheet.columns.header);
-    g_free(sheet.doubtful);
+        g_string_append(origin, reader.columns.is_round_trip ? " of round trips, each halved."
+                                                             : " of one-way delays.");
+    g_strfreev(reader.columns.header);
+    g_free(reader.ambiguous);
     return was_read;
 }

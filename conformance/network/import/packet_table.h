@@ -1,4 +1,4 @@
-/* A table with a row for each packet. docs/traces.md says which columns count. */
+/* Imports a table with a row for each packet. docs/traces.md says which columns count. */
 #ifndef IMPORT_PACKET_TABLE_H
 #define IMPORT_PACKET_TABLE_H
 

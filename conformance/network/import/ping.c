@@ -75,7 +75,8 @@ static uint64_t delay_in(const struct log *log, const char *line)
     return units_round(round_trip * (double)MILLISECOND / (*time == '<' ? 4 : 2));
 }
 
-/* Without ping's own "(DUP!)", that is another run, whose header was filtered out. */
+/* A repeated reply that ping did not mark "(DUP!)" begins another run, whose header was filtered
+ * out. */
 static bool repeats_a_reply(const struct log *log, const char *line, uint64_t number)
 {
     uint64_t behind = (log->highest_number - number) % SEQUENCE_SPACE;
@@ -119,7 +120,7 @@ static bool take_unnumbered(struct log *log, const char *line, GError **error)
     return probe != NULL;
 }
 
-/* Only these tell of the probes that were lost at the end. */
+/* Only ping's closing statistics show the probes that were lost at the end. */
 static bool take_totals(struct log *log, const char *line, GError **error)
 {
     g_autofree char *sent_text = find(log->totals, line, 1);
@@ -173,10 +174,10 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
         const char *end = strchrnul(text, '\n');
         g_autofree char *line = g_strndup(text, (size_t)(end - text));
         /* A ping that was killed leaves half a line, which would pass for a loss. */
-        bool is_torn = !*end && !strchr(line, '%') && g_regex_match(sequence, line, 0, NULL) &&
-                       strstr(line, " bytes ") && !g_regex_match(time, line, 0, NULL);
+        bool is_truncated = !*end && !strchr(line, '%') && g_regex_match(sequence, line, 0, NULL) &&
+                            strstr(line, " bytes ") && !g_regex_match(time, line, 0, NULL);
 
-        if (!is_torn && !take_line(&log, line, error)) {
+        if (!is_truncated && !take_line(&log, line, error)) {
             text_locate_error(name, number, error);
             return false;
         }

@@ -34,7 +34,7 @@ void probe_arrive(struct probe *probe, uint64_t delay)
     }
 }
 
-/* Exactly, in the largest unit that it fills. */
+/* Writes the time without rounding, in milliseconds from 1 ms up and otherwise in microseconds. */
 static void append_time(GString *text, uint64_t time)
 {
     uint64_t unit = time >= MILLISECOND ? MILLISECOND : MICROSECOND;

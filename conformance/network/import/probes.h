@@ -1,4 +1,4 @@
-/* What became of each packet of a log, in the order sent. */
+/* The outcome of each packet of a log, in the order sent. */
 #ifndef IMPORT_PROBES_H
 #define IMPORT_PROBES_H
 
@@ -19,13 +19,13 @@ struct probe {
 
 GArray *probes_new(void);
 
-/* Makes room up to that index, with lost packets. NULL past the limit. */
+/* Returns that probe, growing the array with lost packets as needed; or NULL past the limit. */
 struct probe *probes_at(GArray *probes, uint64_t index, GError **error);
 
 /* A second arrival is a duplicate. */
 void probe_arrive(struct probe *probe, uint64_t delay);
 
-/* As a trace. `origin` is a sentence for its first comment. */
+/* Returns the text of a trace. `origin` is a sentence for its first comment. */
 char *probes_to_trace(const GArray *probes, const char *origin);
 
 #endif

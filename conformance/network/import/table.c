@@ -3,8 +3,9 @@
 #include <csv.h>
 #include <string.h>
 
-/* Those that part thousands, but for the point and the comma. */
-static const char *const spacers[] = {" ", "'", "_", "\u00A0", "\u202F", "\u2009", "\u2019"};
+/* The thousands separators other than the point and the comma. */
+static const char *const group_separators[] = {" ",      "'",      "_",     "\u00A0",
+                                               "\u202F", "\u2009", "\u2019"};
 
 struct table table_begin(const char *text, char separator)
 {
@@ -28,7 +29,7 @@ static char *trimmed(const GString *cell)
     return g_strndup(start, (size_t)(end - start));
 }
 
-static bool parts_cells(const struct table *table, char character)
+static bool is_separator(const struct table *table, char character)
 {
     return character == table->separator || (table->separator == ' ' && character == '\t');
 }
@@ -76,14 +77,14 @@ static bool read_cell(struct table *table, const char *row, GString *cell, bool 
         return false;
     for (const char *inside = cell->str; *inside; inside++)
         table->next_line += *inside == '\n';
-    for (; *at && *at != '\n' && !parts_cells(table, *at); at++)
+    for (; *at && *at != '\n' && !is_separator(table, *at); at++)
         g_string_append_c(cell, *at);
-    table->at = table->separator == ' ' ? at + strspn(at, " \t") - (parts_cells(table, *at)) : at;
+    table->at = table->separator == ' ' ? at + strspn(at, " \t") - (is_separator(table, *at)) : at;
     return true;
 }
 
 /* A lone "" is a row, as pandas writes a missing value, and a line of separators is none. */
-static char **read_row(struct table *table, bool *has_something, GError **error)
+static char **read_row(struct table *table, bool *has_content, GError **error)
 {
     g_autoptr(GStrvBuilder) row = g_strv_builder_new();
     const char *start = table->at;
@@ -102,10 +103,10 @@ static char **read_row(struct table *table, bool *has_something, GError **error)
         }
         g_autofree char *text = trimmed(cell);
 
-        *has_something |= *text != '\0';
+        *has_content |= *text != '\0';
         g_strv_builder_add(row, text);
-    } while (parts_cells(table, *table->at));
-    *has_something |= cells == 1 && is_quoted;
+    } while (is_separator(table, *table->at));
+    *has_content |= cells == 1 && is_quoted;
     table->at += *table->at == '\n';
     table->next_line++;
     return g_strv_builder_end(row);
@@ -114,40 +115,42 @@ static char **read_row(struct table *table, bool *has_something, GError **error)
 char **table_next_row(struct table *table, GError **error)
 {
     while (*table->at) {
-        bool has_something = false;
-        g_auto(GStrv) row = read_row(table, &has_something, error);
+        bool has_content = false;
+        g_auto(GStrv) row = read_row(table, &has_content, error);
 
-        if (!row || has_something)
+        if (!row || has_content)
             return g_steal_pointer(&row);
     }
     return NULL;
 }
 
-static size_t spacer_length(const char *at)
+static size_t group_separator_length(const char *at)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(spacers); i++) {
-        size_t length = strlen(spacers[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(group_separators); i++) {
+        size_t length = strlen(group_separators[i]);
 
-        if (strncmp(at, spacers[i], length) == 0 && strspn(at + length, G_CSET_DIGITS) == 3)
+        if (strncmp(at, group_separators[i], length) == 0 &&
+            strspn(at + length, G_CSET_DIGITS) == 3)
             return length;
     }
     return 0;
 }
 
-/* Its sign, digits, points and commas. Gives what follows them. */
-static const char *read_figures(const char *cell, GString *figures)
+/* Copies a number's sign, digits, points and commas, and returns what follows them. */
+static const char *read_numeral(const char *cell, GString *numeral)
 {
     cell += *cell == '\''; /* how a spreadsheet marks text */
     if (*cell == '-' || *cell == '+')
-        g_string_append_c(figures, *cell++);
-    for (; g_ascii_isdigit(*cell) || *cell == '.' || *cell == ','; cell += spacer_length(cell))
-        g_string_append_c(figures, *cell++);
+        g_string_append_c(numeral, *cell++);
+    for (; g_ascii_isdigit(*cell) || *cell == '.' || *cell == ',';
+         cell += group_separator_length(cell))
+        g_string_append_c(numeral, *cell++);
     return cell;
 }
 
-static bool could_part_thousands(const char *figures, const char *mark)
+static bool could_group_thousands(const char *numeral, const char *mark)
 {
-    const char *digits = figures + strspn(figures, "+-");
+    const char *digits = numeral + strspn(numeral, "+-");
 
     return strspn(mark + 1, G_CSET_DIGITS) == 3 && *digits != '0' && mark > digits &&
            strspn(digits, G_CSET_DIGITS) <= 3;
@@ -155,9 +158,9 @@ static bool could_part_thousands(const char *figures, const char *mark)
 
 char table_decimal_mark(const char *cell)
 {
-    g_autoptr(GString) figures = g_string_new(NULL);
-    bool has_exponent = g_ascii_tolower(*read_figures(cell, figures)) == 'e';
-    const char *first = strpbrk(figures->str, ".,");
+    g_autoptr(GString) numeral = g_string_new(NULL);
+    bool has_exponent = g_ascii_tolower(*read_numeral(cell, numeral)) == 'e';
+    const char *first = strpbrk(numeral->str, ".,");
     const char *last = first;
 
     if (!first)
@@ -166,32 +169,32 @@ char table_decimal_mark(const char *cell)
         last = strpbrk(last + 1, ".,");
     if (last != first && *last == *first)
         return *last == '.' ? ',' : '.';
-    if (last == first && !has_exponent && could_part_thousands(figures->str, last))
+    if (last == first && !has_exponent && could_group_thousands(numeral->str, last))
         return 0;
     return *last;
 }
 
 bool table_is_ambiguous(const char *cell)
 {
-    g_autoptr(GString) figures = g_string_new(NULL);
+    g_autoptr(GString) numeral = g_string_new(NULL);
 
-    read_figures(cell, figures);
-    return strpbrk(figures->str, ".,") && !table_decimal_mark(cell);
+    read_numeral(cell, numeral);
+    return strpbrk(numeral->str, ".,") && !table_decimal_mark(cell);
 }
 
 const char *table_number(const char *cell, char decimal_mark, double *number)
 {
-    g_autoptr(GString) figures = g_string_new(NULL);
+    g_autoptr(GString) numeral = g_string_new(NULL);
     g_autoptr(GString) plain = g_string_new(NULL);
-    const char *rest = read_figures(cell, figures);
+    const char *rest = read_numeral(cell, numeral);
     char *end;
 
-    for (const char *at = figures->str; *at; at++) {
+    for (const char *at = numeral->str; *at; at++) {
         if (*at == decimal_mark)
             g_string_append_c(plain, '.');
         else if (*at != '.' && *at != ',')
             g_string_append_c(plain, *at);
-        else if (!could_part_thousands(figures->str, at) || strchr(plain->str, '.'))
+        else if (!could_group_thousands(numeral->str, at) || strchr(plain->str, '.'))
             return NULL;
     }
     size_t length = plain->len;

@@ -22,10 +22,10 @@ struct table table_begin(const char *text, char separator);
  * quote that is never closed gives an error too, as does too long a row. */
 char **table_next_row(struct table *table, GError **error);
 
-/* The decimal mark that a number shows itself to have; or 0, as for 12 or 1,234. */
+/* Returns the number's decimal mark, or 0 if the number does not show it, as with 12 or 1,234. */
 char table_decimal_mark(const char *cell);
 
-/* Whether it has a mark that could part decimals or thousands. */
+/* Returns whether the number has a mark that could be a decimal or a thousands separator. */
 bool table_is_ambiguous(const char *cell);
 
 /* Gives what follows the number, or NULL if the cell does not begin with one. */

@@ -21,7 +21,7 @@ enum hop {
     HOP_END,
 };
 
-struct station {
+struct stage {
     struct link link;
     struct trace_cursor cursor;
     bool has_netem;
@@ -29,15 +29,15 @@ struct station {
 
 struct host {
     struct srdlab_address address;
-    struct station uplink;
-    struct station downlink;
+    struct stage uplink;
+    struct stage downlink;
     uint64_t latest_delivered; /* the highest serial among its packets */
 };
 
 struct direction {
-    struct station shared;
-    struct station paths[FABRIC_MAX_PATHS];
-    struct station extra;
+    struct stage shared;
+    struct stage paths[FABRIC_MAX_PATHS];
+    struct stage extra;
 };
 
 struct fabric {
@@ -59,8 +59,8 @@ struct packet {
     uint16_t source_port;
     uint16_t dest_port;
     unsigned path;
-    enum hop hop;        /* the next */
-    struct link *inside; /* the link that holds it, or NULL */
+    enum hop hop;         /* the one that it meets next */
+    struct link *held_by; /* the link that holds it, or NULL */
 };
 
 struct fabric *fabric_new(const struct fabric_options *options)
@@ -92,48 +92,48 @@ static bool includes(int choice, unsigned index)
     return choice == FABRIC_EVERY || (unsigned)choice == index;
 }
 
-static void configure(struct fabric *fabric, struct station *station, const struct netem *netem)
+static void configure(struct fabric *fabric, struct stage *stage, const struct netem *netem)
 {
-    station->has_netem = netem != NULL;
+    stage->has_netem = netem != NULL;
     if (netem)
-        link_configure(&station->link, netem, prng_next(&fabric->prng));
+        link_configure(&stage->link, netem, prng_next(&fabric->prng));
 }
 
-/* Also takes NULL, for none. */
-void fabric_set_netem(struct fabric *fabric, struct fabric_location place,
+/* A NULL netem removes the impairment. */
+void fabric_set_netem(struct fabric *fabric, struct fabric_location location,
                       const struct netem *netem)
 {
     for (unsigned i = 0; i < fabric->options.hosts; i++) {
-        if (place.part == FABRIC_UPLINK && includes(place.index, i))
+        if (location.part == FABRIC_UPLINK && includes(location.index, i))
             configure(fabric, &fabric->hosts[i].uplink, netem);
-        if (place.part == FABRIC_DOWNLINK && includes(place.index, i))
+        if (location.part == FABRIC_DOWNLINK && includes(location.index, i))
             configure(fabric, &fabric->hosts[i].downlink, netem);
     }
     for (unsigned d = 0; d < DIRECTIONS; d++) {
-        if (!includes(place.direction, d))
+        if (!includes(location.direction, d))
             continue;
-        if (place.part == FABRIC_EXTRA)
+        if (location.part == FABRIC_EXTRA)
             configure(fabric, &fabric->directions[d].extra, netem);
-        for (unsigned i = 0; place.part == FABRIC_PATHS && i < fabric->options.paths; i++) {
-            if (includes(place.index, i))
+        for (unsigned i = 0; location.part == FABRIC_PATHS && i < fabric->options.paths; i++) {
+            if (includes(location.index, i))
                 configure(fabric, &fabric->directions[d].paths[i], netem);
         }
     }
 }
 
-void fabric_set_trace(struct fabric *fabric, struct fabric_location place,
+void fabric_set_trace(struct fabric *fabric, struct fabric_location location,
                       const struct trace *trace)
 {
     for (unsigned d = 0; d < DIRECTIONS; d++) {
         struct direction *direction = &fabric->directions[d];
-        struct station *station = &direction->shared;
+        struct stage *stage = &direction->shared;
 
-        if (place.part == FABRIC_EXTRA)
-            station = &direction->extra;
-        else if (place.index != FABRIC_EVERY)
-            station = &direction->paths[place.index];
-        if (includes(place.direction, d))
-            station->cursor = (struct trace_cursor){.trace = trace};
+        if (location.part == FABRIC_EXTRA)
+            stage = &direction->extra;
+        else if (location.index != FABRIC_EVERY)
+            stage = &direction->paths[location.index];
+        if (includes(location.direction, d))
+            stage->cursor = (struct trace_cursor){.trace = trace};
     }
 }
 
@@ -145,17 +145,17 @@ void fabric_set_mtu(struct fabric *fabric, uint64_t mtu)
 void fabric_heal(struct fabric *fabric)
 {
     const struct netem plain = {.limit = UINT32_MAX, .delay = 10 * MICROSECOND, .gap = 1};
-    struct fabric_location place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    struct fabric_location location = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
 
     fabric->mtu = LARGEST_MTU;
-    fabric_set_netem(fabric, place, &plain);
-    for (; place.index < (int)fabric->options.paths; place.index++)
-        fabric_set_trace(fabric, place, NULL);
+    fabric_set_netem(fabric, location, &plain);
+    for (; location.index < (int)fabric->options.paths; location.index++)
+        fabric_set_trace(fabric, location, NULL);
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
 }
 
-static struct station *station_of(const struct packet *packet)
+static struct stage *stage_of(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
     struct direction *direction = &fabric->directions[packet->from > packet->to];
@@ -193,10 +193,10 @@ static GBytes *with_a_bit_flipped(struct fabric *fabric, GBytes *data)
     size_t size;
     const void *original = g_bytes_get_data(data, &size);
     uint8_t *bytes = g_memdup2(original, size);
-    uint64_t roll = prng_next(&fabric->prng);
+    uint64_t random = prng_next(&fabric->prng);
 
     if (size > 0)
-        bytes[roll / 8 % size] ^= (uint8_t)(1U << roll % 8);
+        bytes[random / 8 % size] ^= (uint8_t)(1U << random % 8);
     fabric->counts.corrupted++;
     return g_bytes_new_take(bytes, size);
 }
@@ -222,9 +222,9 @@ static void deliver(const struct packet *packet)
                             packet->data);
 }
 
-static timed_event_fn move_on;
+static timed_event_fn forward_packet;
 
-static void schedule(const struct packet *packet, struct outcome outcome, struct link *inside)
+static void schedule(const struct packet *packet, struct outcome outcome, struct link *held_by)
 {
     struct fabric *fabric = packet->fabric;
 
@@ -235,31 +235,31 @@ static void schedule(const struct packet *packet, struct outcome outcome, struct
         uint64_t time = outcome.copy[i].leaves_at;
 
         copy->hop++;
-        copy->inside = inside;
+        copy->held_by = held_by;
         copy->data = outcome.copy[i].corrupted ? with_a_bit_flipped(fabric, packet->data)
                                                : g_bytes_ref(packet->data);
         event_queue_add(fabric->options.events,
-                        (struct timed_event){time, move_on, copy, time, free_packet, 0});
+                        (struct timed_event){time, forward_packet, copy, time, free_packet, 0});
     }
 }
 
-static void move_on(void *owner, void *subject, uint64_t now)
+static void forward_packet(void *owner, void *subject, uint64_t now)
 {
     struct packet *packet = subject;
 
     (void)owner;
-    if (packet->inside)
-        link_leave(packet->inside);
+    if (packet->held_by)
+        link_leave(packet->held_by);
     for (; packet->hop < HOP_END; packet->hop++) {
-        struct station *station = station_of(packet);
+        struct stage *stage = stage_of(packet);
 
-        if (is_trace(packet->hop) && station->cursor.trace) {
-            schedule(packet, trace_next(&station->cursor, now), NULL);
+        if (is_trace(packet->hop) && stage->cursor.trace) {
+            schedule(packet, trace_next(&stage->cursor, now), NULL);
             return;
         }
-        if (!is_trace(packet->hop) && station->has_netem) {
-            schedule(packet, link_enter(&station->link, now, ip_size(packet) + ETHERNET_HEADER),
-                     &station->link);
+        if (!is_trace(packet->hop) && stage->has_netem) {
+            schedule(packet, link_enter(&stage->link, now, ip_size(packet) + ETHERNET_HEADER),
+                     &stage->link);
             return;
         }
     }
@@ -298,23 +298,24 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
     packet.path = (unsigned)(hash % fabric->options.paths);
     fabric->counts.forward[packet.path] += packet.from <= packet.to;
     /* Every path has a netem, so this never delivers before it returns. */
-    move_on(NULL, &packet, now);
+    forward_packet(NULL, &packet, now);
 }
 
-bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *place, GError **error)
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *location,
+                       GError **error)
 {
     static const char *const directions[] = {"forward", "reverse", NULL};
     uint64_t path;
 
     for (;; ++*words) {
         if (text_index(**words, directions) >= 0) {
-            place->direction = text_index(**words, directions);
+            location->direction = text_index(**words, directions);
             continue;
         }
         if (!text_is(**words, "path"))
             return true;
         if (!*++*words || !units_count(**words, paths - 1, &path, NULL))
             return fail(error, "'path' takes a number from 0 to %u", paths - 1);
-        place->index = (int)path;
+        location->index = (int)path;
     }
 }

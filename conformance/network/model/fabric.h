@@ -55,22 +55,23 @@ struct fabric_options {
     void (*deliver)(void *context, unsigned host, const struct srdlab_address *from, uint16_t port,
                     GBytes *data);
     void *context;
-    bool takes_any_port; /* or else a host gets only what is sent to its address's */
+    bool takes_any_port; /* if false, a host gets only what is sent to the port of its address */
 };
 
 struct fabric *fabric_new(const struct fabric_options *options);
 void fabric_free(struct fabric *fabric);
 
-/* Each replaces what that place had. A trace for every path is one sequence that they share. */
-void fabric_set_netem(struct fabric *fabric, struct fabric_location place,
+/* Each replaces what that location had. A trace that is set for every path is one sequence that the
+ * paths share. */
+void fabric_set_netem(struct fabric *fabric, struct fabric_location location,
                       const struct netem *netem);
-void fabric_set_trace(struct fabric *fabric, struct fabric_location place,
+void fabric_set_trace(struct fabric *fabric, struct fabric_location location,
                       const struct trace *trace);
 
-/* The paths drop larger IP packets, and tell nobody. */
+/* The paths silently drop larger IP packets. */
 void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);
 
-/* Back to the start: a delay of 10 us on each path, and nothing else. */
+/* Restores the initial network: a delay of 10 us on each path, and no other impairment. */
 void fabric_heal(struct fabric *fabric);
 
 /* A datagram for an address that no host has is dropped. */
@@ -78,10 +79,10 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
                  const struct srdlab_address *to, GBytes *data);
 
 /* Takes "[forward|reverse] [path N]", in either order, off the front of the words. */
-bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *place,
+bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *location,
                        GError **error);
 
-/* The caller may zero them. */
+/* The caller may reset the counters to zero. */
 struct fabric_counts *fabric_counts(struct fabric *fabric);
 
 #endif

@@ -39,20 +39,20 @@ static bool happens(struct link *link, struct netem_chance chance, double *last)
 static bool state_model_loses(struct link *link)
 {
     const struct netem *netem = &link->netem;
-    double roll = prng_fraction(&link->prng);
+    double sample = prng_fraction(&link->prng);
 
     switch (link->loss_state) {
     case GOOD:
-        if (roll < netem->state.p14 + netem->state.p13)
-            link->loss_state = roll < netem->state.p14 ? LONE_LOSS : BAD;
+        if (sample < netem->state.p14 + netem->state.p13)
+            link->loss_state = sample < netem->state.p14 ? LONE_LOSS : BAD;
         break;
     case GOOD_IN_BURST:
-        if (roll < netem->state.p23)
+        if (sample < netem->state.p23)
             link->loss_state = BAD;
         break;
     case BAD:
-        if (roll < netem->state.p32 + netem->state.p31)
-            link->loss_state = roll < netem->state.p32 ? GOOD_IN_BURST : GOOD;
+        if (sample < netem->state.p32 + netem->state.p31)
+            link->loss_state = sample < netem->state.p32 ? GOOD_IN_BURST : GOOD;
         break;
     default:
         link->loss_state = GOOD;

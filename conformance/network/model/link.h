@@ -5,7 +5,7 @@
 #include "common/prng.h"
 #include "netem.h"
 
-/* What becomes of one packet: no copy leaves, or one, or two. */
+/* The outcome for one packet: no copy of it leaves, or one, or two. */
 struct outcome {
     unsigned copies;
     struct {

@@ -198,17 +198,18 @@ static void write_chance(GString *text, const char *option, struct netem_chance 
                           chance.correlation > 0 ? 2 : 1);
 }
 
-/* The kernel adds the two ways out of a state in 32 bits, where even 50% and 50% wrap to 0. */
-static double second_way(double wanted, double first)
+/* The kernel adds the probabilities of a state's two transitions in 32 bits, where even 50% and 50%
+ * wrap to 0. So the second is kept just below what the first leaves. */
+static double cap_second_transition(double wanted, double first)
 {
     return first > 0 ? MIN(wanted, MAX(1 - first - MARGIN, 0)) : wanted;
 }
 
 static void write_loss(GString *text, const struct netem *netem)
 {
-    const double state[] = {second_way(netem->state.p13, netem->state.p14),
-                            second_way(netem->state.p31, netem->state.p32), netem->state.p32,
-                            netem->state.p23, netem->state.p14};
+    const double state[] = {cap_second_transition(netem->state.p13, netem->state.p14),
+                            cap_second_transition(netem->state.p31, netem->state.p32),
+                            netem->state.p32, netem->state.p23, netem->state.p14};
     const double gilbert[] = {netem->gilbert.to_bad, netem->gilbert.to_good,
                               netem->gilbert.loss_when_bad, netem->gilbert.loss_when_good};
 
@@ -220,8 +221,9 @@ static void write_loss(GString *text, const struct netem *netem)
         write_chance(text, " loss", netem->loss);
 }
 
-/* From the values, since tc would misread some of the words: it takes 010 for octal and .5 for no
- * number. It has no table for the uniform distribution, and no seed before iproute2 6.6. */
+/* Writes the options again from their values, because tc would misread some of the user's words: it
+ * takes 010 for octal and .5 for no number. tc has no table for the uniform distribution, and no
+ * seed before iproute2 6.6. */
 static void write_for_tc(struct netem *netem)
 {
     g_autoptr(GString) text = g_string_new(NULL);

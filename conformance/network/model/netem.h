@@ -43,13 +43,13 @@ struct netem {
     uint64_t rate; /* bits a second; 0 for no limit */
     uint64_t overhead;
     uint64_t seed;
-    char for_tc[512]; /* the same in words that every release of tc reads alike */
+    char for_tc[512]; /* these options, written so that every release of tc reads them alike */
 };
 
 /* `words` ends with NULL. What the model cannot do, such as `slot`, is an error that says so. */
 bool netem_parse(char *const *words, struct netem *netem, GError **error);
 
-/* The same from one string, as a command line gives it. */
+/* Like netem_parse, but from one string, as a command line gives it. */
 bool netem_parse_text(const char *text, struct netem *netem, GError **error);
 
 #endif

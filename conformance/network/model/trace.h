@@ -1,5 +1,5 @@
-/* A per-packet trace: the fate of each packet in turn, starting over at its end.
- * docs/networks.md has the format. */
+/* A per-packet trace: the outcome of each packet in turn, starting over at its end.
+ * docs/traces.md has the format. */
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
@@ -15,11 +15,11 @@ struct trace_cursor {
     uint64_t used;
 };
 
-/* Errors give file, line and cause. `name` is for them. */
+/* Errors give the file, the line and the cause. `name` is used only in errors. */
 struct trace *trace_load(const char *path, GError **error);
 struct trace *trace_parse(const char *name, const char *text, GError **error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void trace_free(struct trace *trace);
 
 struct outcome trace_next(struct trace_cursor *cursor, uint64_t now);

@@ -2,6 +2,7 @@
 
 #include "capture/decapsulate.h"
 #include "capture/ip.h"
+#include "neighbours.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -52,10 +53,10 @@ static void send_to(struct medium *medium, unsigned host, const struct srdlab_ad
 {
     struct cable *cable = (struct cable *)medium;
     struct srdlab_address to = medium->own[host];
-    struct neighbour_message question = {true, .sender = *from, .target = medium->own[host]};
+    struct neighbour_message request = {true, .sender = *from, .target = medium->own[host]};
 
     if (!cable->knows_the_iut) {
-        inject(cable, neighbours_write(&cable->self, &question));
+        inject(cable, neighbours_write(&cable->self, &request));
         medium->drops++;
         return;
     }
@@ -80,18 +81,18 @@ static bool is_ours(const struct cable *cable, const struct srdlab_address *addr
 
 static void take_neighbour(struct cable *cable, struct neighbour_message message)
 {
-    struct neighbour_message answer = {false, .sender = message.target, .target = message.sender};
+    struct neighbour_message reply = {false, .sender = message.target, .target = message.sender};
 
     if (!cable->knows_the_iut && has_ip(&message.sender, &cable->medium.own[cable->host])) {
         memcpy(cable->iut_mac, message.mac, MAC_SIZE);
         cable->knows_the_iut = true;
     }
-    memcpy(answer.mac, message.mac, MAC_SIZE);
-    if (message.is_question && is_ours(cable, &message.target))
-        inject(cable, neighbours_write(&cable->self, &answer));
+    memcpy(reply.mac, message.mac, MAC_SIZE);
+    if (message.is_request && is_ours(cable, &message.target))
+        inject(cable, neighbours_write(&cable->self, &reply));
 }
 
-/* False for a frame that is no UDP between the IUT and one of the other hosts. */
+/* Returns false unless the frame is UDP between the IUT and one of the other hosts. */
 static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct medium_packet *packet)
 {
     const struct srdlab_address *iut = &cable->medium.own[cable->host];
@@ -137,12 +138,12 @@ static bool receive(struct medium *medium, struct medium_packet *packet)
             return true;
         }
     }
-    medium->drops += status < 0; /* The interface is gone, so silence is not the IUT's. */
+    medium->drops += status < 0; /* The interface is gone; the IUT is not to blame. */
     return false;
 }
 
-/* What the card itself had no room for is in ps_ifdrop, and not in ps_drop. */
-static uint64_t drops_of(struct medium *medium)
+/* Packets that the NIC had no room for are counted in ps_ifdrop, and not in ps_drop. */
+static uint64_t count_drops(struct medium *medium)
 {
     struct pcap_stat statistics = {0};
 
@@ -159,18 +160,18 @@ static void close_medium(struct medium *medium)
     g_free(cable);
 }
 
-static bool ask_interface(const char *name, unsigned long question, struct ifreq *answer)
+static bool query_interface(const char *name, unsigned long request, struct ifreq *reply)
 {
     int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    bool fits = g_strlcpy(answer->ifr_name, name, IFNAMSIZ) < IFNAMSIZ;
-    bool is_answered = fits && ioctl(any, question, answer) == 0;
+    bool fits = g_strlcpy(reply->ifr_name, name, IFNAMSIZ) < IFNAMSIZ;
+    bool succeeded = fits && ioctl(any, request, reply) == 0;
 
     close(any);
-    return is_answered;
+    return succeeded;
 }
 
 /* IFF_RUNNING follows the carrier only after a moment, and the ioctl has no room for this flag. */
-static bool has_transport(const char *name)
+static bool has_carrier(const char *name)
 {
     struct ifaddrs *all = NULL;
     bool has_one = false;
@@ -184,19 +185,19 @@ static bool has_transport(const char *name)
 
 static bool check_link(struct cable *cable, const char *name, GError **error)
 {
-    struct ifreq answer = {0};
+    struct ifreq reply = {0};
 
-    if (!ask_interface(name, SIOCGIFFLAGS, &answer))
+    if (!query_interface(name, SIOCGIFFLAGS, &reply))
         return fail(error, "there is no interface '%s'", name);
-    if (!(answer.ifr_flags & IFF_UP))
+    if (!(reply.ifr_flags & IFF_UP))
         return fail(error, "%s is down", name);
-    if (!has_transport(name))
+    if (!has_carrier(name))
         return fail(error, "%s has no carrier; is the cable in, and the other end up?", name);
-    if (!ask_interface(name, SIOCGIFHWADDR, &answer) || answer.ifr_hwaddr.sa_family != ARPHRD_ETHER)
+    if (!query_interface(name, SIOCGIFHWADDR, &reply) || reply.ifr_hwaddr.sa_family != ARPHRD_ETHER)
         return fail(error, "%s is not Ethernet", name);
-    memcpy(cable->self.mac, answer.ifr_hwaddr.sa_data, MAC_SIZE);
-    ask_interface(name, SIOCGIFMTU, &answer);
-    cable->mtu = (uint64_t)MIN(answer.ifr_mtu, LONGEST_JUMBO);
+    memcpy(cable->self.mac, reply.ifr_hwaddr.sa_data, MAC_SIZE);
+    query_interface(name, SIOCGIFMTU, &reply);
+    cable->mtu = (uint64_t)MIN(reply.ifr_mtu, LONGEST_JUMBO);
     return true;
 }
 
@@ -228,7 +229,7 @@ struct medium *cable_open(const struct cable_options *options, GError **error)
 
     cable->medium.receive = receive;
     cable->medium.send = send_to;
-    cable->medium.count_drops = drops_of;
+    cable->medium.count_drops = count_drops;
     cable->medium.close = close_medium;
     cable->host = options->host;
     cable->self.vlan = options->vlan;

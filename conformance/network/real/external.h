@@ -1,5 +1,5 @@
-/* The IUTs' own network, such as a cloud's, which the runner neither sees nor impairs. Each host
- * is known by the address that it gives when it is configured. */
+/* The medium of `--fabric own`: a network of the IUTs' own, such as a cloud's, which the runner can
+ * neither observe nor impair. Each host is known by the address that it reports when configured. */
 #ifndef REAL_EXTERNAL_H
 #define REAL_EXTERNAL_H
 

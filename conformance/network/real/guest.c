@@ -1,4 +1,4 @@
-/* The host's side. */
+/* Boots the guest and talks to it. init.c is the other end. */
 #include "guest.h"
 
 #include "common/process_tree.h"
@@ -15,14 +15,14 @@
 enum {
     FAILED = 2,
     BOOT_SECONDS = 60,
-    LOG_KEPT = 1500,
+    LOG_TAIL_SIZE = 1500,
 };
 
 struct console {
-    struct process_tree kept;
-    GString *order;
+    struct process_tree process;
+    GString *request;
     GString *incoming;
-    GString *log; /* the kernel's last words */
+    GString *log; /* the end of the kernel's output */
     bool is_ready;
     int status; /* -1 until it comes */
 };
@@ -41,30 +41,30 @@ char *guest_describe_kernel(void)
                            name.release);
 }
 
-static void append_words(GString *order, char *const *words)
+static void append_words(GString *request, char *const *words)
 {
     for (; *words; words++) {
         g_autofree char *hex = text_hex((const uint8_t *)*words, strlen(*words));
 
-        g_string_append_printf(order, "%s,", hex);
+        g_string_append_printf(request, "%s,", hex);
     }
-    g_string_append_c(order, ';');
+    g_string_append_c(request, ';');
 }
 
-/* One line: the folder, the environment and the command. */
-static GString *order_for(char *const *command)
+/* A request is one line with the working folder, the environment and the command. */
+static GString *encode_request(char *const *command)
 {
     g_autofree char *folder = g_get_current_dir();
-    GString *order = g_string_new(NULL);
+    GString *request = g_string_new(NULL);
 
-    append_words(order, (char *[]){folder, NULL});
-    append_words(order, environ);
-    append_words(order, command);
-    return g_string_append_c(order, '\n');
+    append_words(request, (char *[]){folder, NULL});
+    append_words(request, environ);
+    append_words(request, command);
+    return g_string_append_c(request, '\n');
 }
 
-/* Its memory is a file without a name; /dev/shm may be small. It can make no folder for a pid file.
- */
+/* The guest's memory is an unnamed file in TMPDIR, because /dev/shm may be small. uml_dir=/dev/null
+ * keeps it from making a folder for a pid file. */
 static char *boot_command(GError **error)
 {
     const char *given = g_getenv("SRDLAB_UML");
@@ -115,7 +115,7 @@ static void take_line(struct console *console, const char *line, size_t length)
         (void)fflush(stream);
 }
 
-/* False at its end. */
+/* Returns false at the end of the input. */
 static bool read_into(GString *text, int descriptor)
 {
     char block[BUFSIZ];
@@ -125,14 +125,14 @@ static bool read_into(GString *text, int descriptor)
     return size > 0;
 }
 
-/* False once nothing more will come. */
-static bool attend(struct console *console)
+/* Returns false once no more output will come. */
+static bool service_console(struct console *console)
 {
     struct pollfd watch[] = {
-        {console->kept.output, POLLIN, 0},
-        {console->kept.errors, POLLIN, 0},
-        {console->is_ready && console->order->len > 0 ? console->kept.input : -1, POLLOUT, 0},
-        {console->kept.control, POLLIN, 0},
+        {console->process.output, POLLIN, 0},
+        {console->process.errors, POLLIN, 0},
+        {console->is_ready && console->request->len > 0 ? console->process.input : -1, POLLOUT, 0},
+        {console->process.control, POLLIN, 0},
     };
     const char *end;
 
@@ -140,40 +140,40 @@ static bool attend(struct console *console)
         return false;
     if (watch[2].revents) {
         ssize_t written =
-            write(watch[2].fd, console->order->str, MIN(console->order->len, PIPE_BUF));
+            write(watch[2].fd, console->request->str, MIN(console->request->len, PIPE_BUF));
 
-        g_string_erase(console->order, 0, written < 0 ? -1 : written);
+        g_string_erase(console->request, 0, written < 0 ? -1 : written);
     }
-    bool has_news = watch[1].revents && read_into(console->log, watch[1].fd);
+    bool has_read = watch[1].revents && read_into(console->log, watch[1].fd);
 
-    has_news |= watch[0].revents && read_into(console->incoming, watch[0].fd);
+    has_read |= watch[0].revents && read_into(console->incoming, watch[0].fd);
     while ((end = memchr(console->incoming->str, '\n', console->incoming->len))) {
         take_line(console, console->incoming->str, (size_t)(end - console->incoming->str));
         g_string_erase(console->incoming, 0, end + 1 - console->incoming->str);
     }
-    if (console->log->len > LOG_KEPT)
-        g_string_erase(console->log, 0, (gssize)(console->log->len - LOG_KEPT));
-    return has_news || !(watch[0].revents || watch[3].revents);
+    if (console->log->len > LOG_TAIL_SIZE)
+        g_string_erase(console->log, 0, (gssize)(console->log->len - LOG_TAIL_SIZE));
+    return has_read || !(watch[0].revents || watch[3].revents);
 }
 
 int guest_run(char *const *command, GError **error)
 {
     g_autofree char *boot = boot_command(error);
-    g_autoptr(GString) order = order_for(command);
+    g_autoptr(GString) request = encode_request(command);
     g_autoptr(GString) incoming = g_string_new(NULL);
     g_autoptr(GString) log = g_string_new(NULL);
-    struct console console = {.order = order, .incoming = incoming, .log = log, .status = -1};
+    struct console console = {.request = request, .incoming = incoming, .log = log, .status = -1};
 
     (void)signal(SIGPIPE, SIG_IGN);
-    if (!boot || !process_tree_start(boot, &console.kept, error))
+    if (!boot || !process_tree_start(boot, &console.process, error))
         return FAILED;
-    while (console.status < 0 && attend(&console))
+    while (console.status < 0 && service_console(&console))
         continue;
-    process_tree_stop(&console.kept);
+    process_tree_stop(&console.process);
     if (console.status >= 0)
         return console.status;
     g_string_replace(log, "\r", "", 0);
-    fail(error, "User-Mode Linux %s; its last words:\n%s",
+    fail(error, "User-Mode Linux %s; its output ends with:\n%s",
          console.is_ready ? "ended before the command did"
                           : "did not boot (does ptrace work here?)",
          g_strstrip(log->str));

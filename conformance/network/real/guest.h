@@ -11,19 +11,19 @@
 /* Gives the command's exit status. After an error that is 2. */
 int guest_run(char *const *command, GError **error);
 
-/* This program, with those arguments. */
+/* Runs srdlab itself in the guest, with those arguments. */
 int guest_run_srdlab(char *const *words, GError **error);
 
-/* In the guest. */
+/* These three are for the srdlab that runs inside the guest. */
 bool guest_is_init(void);
 _Noreturn void guest_init(void);
 bool guest_is_inside(void);
 
-/* "Linux 6.1.0", and whether that is a guest. */
+/* Returns, for example, "Linux 6.1.0" or "User-Mode Linux 6.1.0". */
 char *guest_describe_kernel(void);
 
-/* Each line on the console is this, a letter and hexadecimal digits. The kernel writes there too.
- */
+/* Each of our lines on the console is this mark, a letter and hexadecimal digits. The mark tells
+ * them from the kernel's own messages. */
 #define GUEST_MARK "srdlab-guest:"
 enum guest_line {
     GUEST_READY = 'r',

@@ -1,4 +1,4 @@
-/* The guest's side: its first process. */
+/* The guest's first process. guest.c is the other end. */
 #include "guest.h"
 
 #include "common/process.h"
@@ -27,14 +27,14 @@ bool guest_is_init(void)
     return getpid() == 1 && guest_is_inside();
 }
 
-static void say(int console, enum guest_line kind, const void *bytes, size_t size)
+static void send_line(int console, enum guest_line kind, const void *bytes, size_t size)
 {
     g_autofree char *hex = text_hex(bytes, size);
 
     dprintf(console, GUEST_MARK "%c%s\n", kind, hex);
 }
 
-/* One that is built in, or missing, shows soon enough in what ip and tc can do. */
+/* Failures are ignored: a module may be built in, and ip or tc will report one that is missing. */
 static void load_modules(void)
 {
     static const char *const modules[] = {"lib/crc-ccitt", "net/ipv6/ipv6", "drivers/net/veth",
@@ -54,7 +54,7 @@ static void load_modules(void)
     }
 }
 
-/* Room for a burst in a socket, as a tuned host has. */
+/* Mounts what programs expect, and allows socket buffers as large as those of a tuned host. */
 static void set_up(void)
 {
     mount("proc", "/proc", "proc", 0, NULL);
@@ -66,7 +66,7 @@ static void set_up(void)
     close(file);
 }
 
-static char **words_of(const char *list)
+static char **decode_words(const char *list)
 {
     g_auto(GStrv) hexes = g_strsplit(list, ",", 0);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -81,7 +81,8 @@ static char **words_of(const char *list)
     return g_strv_builder_end(words);
 }
 
-/* Until the command has ended and its pipes are empty; what it left running may hold them open. */
+/* Relays output until the command has ended and its pipes are empty. It cannot wait for them to
+ * close, because a process that the command left running may hold them open. */
 static uint8_t relay(int console, GPid child, struct pollfd streams[2])
 {
     char chunk[CHUNK];
@@ -95,7 +96,7 @@ static uint8_t relay(int console, GPid child, struct pollfd streams[2])
             ssize_t size = streams[i].revents ? read(streams[i].fd, chunk, sizeof chunk) : -1;
 
             if (size > 0)
-                say(console, i == 0 ? GUEST_OUTPUT : GUEST_ERRORS, chunk, (size_t)size);
+                send_line(console, i == 0 ? GUEST_OUTPUT : GUEST_ERRORS, chunk, (size_t)size);
             else if (size == 0)
                 streams[i].fd = -1;
         }
@@ -110,12 +111,12 @@ static uint8_t relay(int console, GPid child, struct pollfd streams[2])
     return (uint8_t)process_exit_code(status);
 }
 
-static uint8_t carry_out(int console, const char *order)
+static uint8_t run_request(int console, const char *request)
 {
-    g_auto(GStrv) parts = g_strsplit(order, ";", 0);
-    g_auto(GStrv) folder = words_of(parts[0]);
-    g_auto(GStrv) environment = g_environ_setenv(words_of(parts[1]), GUEST_VARIABLE, "1", true);
-    g_auto(GStrv) words = words_of(parts[2]);
+    g_auto(GStrv) parts = g_strsplit(request, ";", 0);
+    g_auto(GStrv) folder = decode_words(parts[0]);
+    g_auto(GStrv) environment = g_environ_setenv(decode_words(parts[1]), GUEST_VARIABLE, "1", true);
+    g_auto(GStrv) words = decode_words(parts[2]);
     g_autoptr(GError) error = NULL;
     struct pollfd streams[2] = {{.events = POLLIN}, {.events = POLLIN}};
     const struct process_command command = {words, environment, *folder,
@@ -127,27 +128,28 @@ static uint8_t carry_out(int console, const char *order)
         return relay(console, child, streams);
     g_autofree char *message = g_strdup_printf("srdlab: %s\n", error->message);
 
-    say(console, GUEST_ERRORS, message, strlen(message));
+    send_line(console, GUEST_ERRORS, message, strlen(message));
     return FAILED;
 }
 
 void guest_init(void)
 {
     int console = open("/dev/tty1", O_RDWR | O_NOCTTY | O_CLOEXEC);
-    FILE *orders = fdopen(console, "r");
+    FILE *requests = fdopen(console, "r");
     struct termios mode;
-    char *order = NULL;
+    char *request = NULL;
     size_t room = 0;
 
-    if (orders && tcgetattr(console, &mode) == 0) {
+    if (requests && tcgetattr(console, &mode) == 0) {
         cfmakeraw(&mode);
         tcsetattr(console, TCSANOW, &mode);
         set_up();
-        say(console, GUEST_READY, "", 0);
-        uint8_t status = getline(&order, &room, orders) > 0 ? carry_out(console, order) : FAILED;
+        send_line(console, GUEST_READY, "", 0);
+        uint8_t status =
+            getline(&request, &room, requests) > 0 ? run_request(console, request) : FAILED;
 
         sync();
-        say(console, GUEST_STATUS, &status, sizeof status);
+        send_line(console, GUEST_STATUS, &status, sizeof status);
         tcdrain(console);
     }
     reboot(RB_POWER_OFF);

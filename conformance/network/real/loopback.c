@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 enum {
-    IP_END = 15,
-    OWN_HALF = 128, /* of the block */
+    LAST_IP_BYTE = 15,
+    OWN_HALF = 128, /* the IUTs bind addresses in the upper half of the /24 block */
     TRIES = 8,
     MAX_SOURCES = 8192,
-    BUFFER_WISH = 8 << 20,
+    RECEIVE_BUFFER_SIZE = 8 << 20,
     LARGEST_DATAGRAM = 1 << 16,
 };
 
@@ -31,8 +31,8 @@ struct loopback {
     uint8_t datagram[LARGEST_DATAGRAM];
 };
 
-/* -1 with errno set. */
-static int bound_to(const struct srdlab_address *address)
+/* Returns -1 with errno set on failure. */
+static int open_bound_socket(const struct srdlab_address *address)
 {
     struct sockaddr_in name = address_socket_name(address);
     int udp = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -46,23 +46,23 @@ static int bound_to(const struct srdlab_address *address)
     return -1;
 }
 
-/* What a socket's readiness carries. */
-struct ear {
+/* The data that epoll returns for a socket. */
+struct socket_tag {
     int socket;
     uint16_t port;
-    uint8_t ip_end;
+    uint8_t last_ip_byte;
 };
 
-/* Gives the socket. Also one that sends listens, since a stack may answer a packet's source port.
- */
+/* Adds the socket to the epoll set, and returns it. Sockets for sending are added too, because a
+ * stack may reply to a packet's source port. */
 static int listen_on(struct loopback *self, int udp, const struct srdlab_address *address)
 {
     const int yes = 1;
-    const int buffer = BUFFER_WISH;
-    struct ear ear = {udp, address->port, address->ip[IP_END]};
+    const int buffer = RECEIVE_BUFFER_SIZE;
+    struct socket_tag tag = {udp, address->port, address->ip[LAST_IP_BYTE]};
     struct epoll_event event = {.events = EPOLLIN};
 
-    memcpy(&event.data, &ear, sizeof ear);
+    memcpy(&event.data, &tag, sizeof tag);
     setsockopt(udp, SOL_SOCKET, SO_TIMESTAMPNS, &yes, sizeof yes);
     setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
     epoll_ctl(self->medium.descriptor, EPOLL_CTL_ADD, udp, &event);
@@ -75,7 +75,8 @@ static void free_source(void *source)
     g_free(source);
 }
 
-/* Where another program has that port on every address, any port has to do. */
+/* Returns a socket to send from that address. If another program has bound that port on every
+ * address, it uses any free port. */
 static int socket_for(struct loopback *self, struct srdlab_address from)
 {
     for (unsigned i = 0; i < self->medium.layout.hosts; i++) {
@@ -89,15 +90,16 @@ static int socket_for(struct loopback *self, struct srdlab_address from)
     self->ready_count = 0; /* some of those may be closed here */
     if (g_hash_table_size(self->sources) == MAX_SOURCES)
         g_hash_table_remove_all(self->sources);
-    int udp = bound_to(&from);
+    int udp = open_bound_socket(&from);
 
     if (udp < 0 && errno == EMFILE)
         g_hash_table_remove_all(self->sources);
     if (udp < 0)
-        udp = bound_to(&from);
+        udp = open_bound_socket(&from);
     source = key_table_get(self->sources, &from, 0, sizeof *source);
     from.port = 0;
-    return source->socket = listen_on(self, udp >= 0 ? udp : bound_to(&from), &source->key.address);
+    return source->socket =
+               listen_on(self, udp >= 0 ? udp : open_bound_socket(&from), &source->key.address);
 }
 
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
@@ -111,12 +113,13 @@ static void send_to(struct medium *medium, unsigned host, const struct srdlab_ad
         medium->drops++;
 }
 
-/* False if the socket has none. One from a stranger has no host. */
+/* Returns false if no datagram is waiting. For one from an unknown sender, `host` is out of
+ * range. */
 static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_packet *packet)
 {
-    struct ear ear;
+    struct socket_tag tag;
 
-    memcpy(&ear, &ready, sizeof ear);
+    memcpy(&tag, &ready, sizeof tag);
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof(struct timespec))];
@@ -124,7 +127,7 @@ static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_pa
     struct sockaddr_in from;
     struct iovec vector = {self->datagram, sizeof self->datagram};
     struct msghdr message = {&from, sizeof from, &vector, 1, &control, sizeof control, 0};
-    ssize_t size = recvmsg(ear.socket, &message, 0);
+    ssize_t size = recvmsg(tag.socket, &message, 0);
     struct timespec stamp;
 
     if (size < 0)
@@ -137,8 +140,8 @@ static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_pa
         .to = self->medium.as_peer[0],
         .data = {self->datagram, (size_t)size},
     };
-    packet->to.ip[IP_END] = ear.ip_end;
-    packet->to.port = ear.port;
+    packet->to.ip[LAST_IP_BYTE] = tag.last_ip_byte;
+    packet->to.port = tag.port;
     while (packet->host < self->medium.layout.hosts &&
            memcmp(self->medium.own[packet->host].ip, packet->from.ip, sizeof packet->from.ip) != 0)
         packet->host++;
@@ -161,7 +164,7 @@ static bool receive(struct medium *medium, struct medium_packet *packet)
     }
 }
 
-static uint64_t drops_of(struct medium *medium)
+static uint64_t count_drops(struct medium *medium)
 {
     return medium->drops + medium_socket_drops("/proc/net/snmp");
 }
@@ -182,20 +185,20 @@ static void close_medium(struct medium *medium)
     g_free(self);
 }
 
-/* False with errno set. Another run that drew the same block shows in its listeners. */
+/* Returns false with errno set, as when another run has chosen the same block. */
 static bool listen_in_a_block(struct loopback *self)
 {
     struct medium *medium = &self->medium;
     uint8_t ip[] = {127, (uint8_t)g_random_int_range(64, 255), (uint8_t)g_random_int(), 0};
 
     for (unsigned i = 0; i < medium->layout.hosts; i++) {
-        const struct srdlab_address *nominal = &medium->layout.addresses[i];
+        const struct srdlab_address *logical = &medium->layout.addresses[i];
 
-        ip[3] = (uint8_t)(1 + address_host_number(nominal));
-        medium->as_peer[i] = address_from(ip, sizeof ip, nominal->port);
+        ip[3] = (uint8_t)(1 + address_host_number(logical));
+        medium->as_peer[i] = address_from(ip, sizeof ip, logical->port);
         ip[3] += OWN_HALF;
-        medium->own[i] = address_from(ip, sizeof ip, nominal->port);
-        self->listeners[i] = bound_to(&medium->as_peer[i]);
+        medium->own[i] = address_from(ip, sizeof ip, logical->port);
+        self->listeners[i] = open_bound_socket(&medium->as_peer[i]);
         if (self->listeners[i] < 0) {
             stop_listening(self, i);
             return false;
@@ -214,11 +217,11 @@ struct medium *loopback_open(const struct layout *layout, GError **error)
     struct loopback *self = g_new0(struct loopback, 1);
 
     program_allow_many_files();
-    /* Jobs are forked, and would all draw the same blocks. */
+    /* Workers are forked, so without a new seed they would all choose the same blocks. */
     g_random_set_seed((guint32)(monotonic_now() ^ (uint64_t)getpid() << 16));
     self->medium = (struct medium){epoll_create1(EPOLL_CLOEXEC), *layout,
                                    .receive = receive,           .send = send_to,
-                                   .count_drops = drops_of,      .close = close_medium};
+                                   .count_drops = count_drops,   .close = close_medium};
     self->sources = key_table_new(free_source);
     for (int i = 0; i < TRIES; i++) {
         if (listen_in_a_block(self))

@@ -1,7 +1,7 @@
-/* What real packets travel on between the runner and some of its IUTs.
+/* A medium carries real packets between the runner and its IUTs: loopback sockets or a cable.
  *
- * The runner knows every host by the same address as in virtual time. A medium has real IP
- * addresses that stand for those; ports are the same on both sides. */
+ * The runner knows every host by a logical address, the same as in virtual time. A medium maps
+ * those to real IP addresses, and leaves ports as they are. */
 #ifndef REAL_MEDIUM_H
 #define REAL_MEDIUM_H
 
@@ -9,8 +9,10 @@
 
 enum {
     MEDIUM_MAX_HOSTS = 64,
+    MAC_SIZE = 6,
 };
 
+/* The topology that a test asks for. */
 struct layout {
     unsigned hosts;
     struct srdlab_address addresses[MEDIUM_MAX_HOSTS];
@@ -26,7 +28,7 @@ struct medium_packet {
     uint64_t time;              /* by monotonic_now */
     struct srdlab_address from; /* with the UDP source port */
     struct srdlab_address to;
-    struct srdlab_bytes data; /* until the next one */
+    struct srdlab_bytes data; /* valid until the next packet is received */
 };
 
 struct medium {
@@ -40,29 +42,29 @@ struct medium {
     bool (*receive)(struct medium *medium, struct medium_packet *packet);
     void (*send)(struct medium *medium, unsigned host, const struct srdlab_address *from,
                  uint16_t port, struct srdlab_bytes data);
-    uint64_t (*count_drops)(struct medium *medium); /* those, and the kernel's on its behalf */
+    uint64_t (*count_drops)(struct medium *medium); /* `drops` plus the kernel's drops */
     void (*close)(struct medium *medium);
 };
 
-/* An address of no host stays as it is. */
+/* An address that belongs to no host is returned unchanged. */
 struct srdlab_address medium_to_real(const struct medium *medium, struct srdlab_address address);
 struct srdlab_address medium_to_logical(const struct medium *medium, struct srdlab_address address);
 
-/* Both work with the runner's addresses. The first gives false if no packet is waiting. */
+/* Both work with logical addresses. The first returns false if no packet is waiting. */
 bool medium_receive(struct medium *medium, struct medium_packet *packet);
 void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
                  uint16_t port, struct srdlab_bytes data);
 
-/* The UDP datagrams that found a socket's buffer full, by that namespace's snmp file. */
+/* Reads from a namespace's snmp file how many UDP datagrams found a socket's buffer full. */
 uint64_t medium_socket_drops(const char *snmp);
 
 /* Nanoseconds on the monotonic clock. */
 uint64_t monotonic_now(void);
 
-/* From a kernel's timestamp, which is on the calendar's. */
+/* Converts a packet's timestamp, which is on CLOCK_REALTIME, to the monotonic clock. */
 uint64_t monotonic_from_timestamp(uint64_t seconds, uint64_t nanoseconds);
 
-/* Waits until one of the descriptors is readable, or that time. Gives a bit for each that is. */
+/* Waits until a descriptor is readable or that time comes. Returns a bit for each readable one. */
 uint64_t monotonic_wait(const int *descriptors, size_t count, uint64_t until);
 
 #endif

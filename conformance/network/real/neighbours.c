@@ -23,7 +23,7 @@ struct discovery {
     uint8_t mac[MAC_SIZE];
 };
 
-static uint16_t big_16(const uint8_t *at)
+static uint16_t read_be16(const uint8_t *at)
 {
     return (uint16_t)(at[0] << 8 | at[1]);
 }
@@ -46,12 +46,12 @@ struct srdlab_bytes neighbours_open_frame(const struct endpoint *self, struct sr
     *type = 0;
     if (frame.size < ETHER_HDR_LEN + 4)
         return (struct srdlab_bytes){0};
-    bool is_tagged = big_16(frame.data + TYPE_AT) == ETHERTYPE_VLAN;
+    bool is_tagged = read_be16(frame.data + TYPE_AT) == ETHERTYPE_VLAN;
     size_t header = ETHER_HDR_LEN + (is_tagged ? 4 : 0);
 
-    if ((is_tagged ? big_16(frame.data + ETHER_HDR_LEN) & VLAN_MASK : 0) != self->vlan)
+    if ((is_tagged ? read_be16(frame.data + ETHER_HDR_LEN) & VLAN_MASK : 0) != self->vlan)
         return (struct srdlab_bytes){0};
-    *type = big_16(frame.data + header - 2);
+    *type = read_be16(frame.data + header - 2);
     return (struct srdlab_bytes){frame.data + header, frame.size - header};
 }
 
@@ -65,7 +65,7 @@ bool neighbours_read(const struct endpoint *self, struct srdlab_bytes frame,
 
     if (type == ETHERTYPE_ARP && packet.size >= sizeof arp) {
         memcpy(&arp, packet.data, sizeof arp);
-        message->is_question = arp.arp_op == htons(ARPOP_REQUEST);
+        message->is_request = arp.arp_op == htons(ARPOP_REQUEST);
         message->sender = address_from(arp.arp_spa, sizeof arp.arp_spa, 0);
         message->target = address_from(arp.arp_tpa, sizeof arp.arp_tpa, 0);
         memcpy(message->mac, arp.arp_sha, MAC_SIZE);
@@ -75,12 +75,12 @@ bool neighbours_read(const struct endpoint *self, struct srdlab_bytes frame,
         return false;
     memcpy(&discovery, packet.data, offsetof(struct discovery, option));
     uint8_t kind = discovery.message.nd_na_type;
-    const struct in6_addr *about = &discovery.message.nd_na_target;
+    const struct in6_addr *target = &discovery.message.nd_na_target;
 
-    message->is_question = kind == ND_NEIGHBOR_SOLICIT;
-    message->sender = address_from((message->is_question ? &discovery.ip.ip6_src : about)->s6_addr,
-                                   sizeof *about, 0);
-    message->target = address_from(about->s6_addr, sizeof *about, 0);
+    message->is_request = kind == ND_NEIGHBOR_SOLICIT;
+    message->sender = address_from((message->is_request ? &discovery.ip.ip6_src : target)->s6_addr,
+                                   sizeof *target, 0);
+    message->target = address_from(target->s6_addr, sizeof *target, 0);
     memcpy(message->mac, frame.data + MAC_SIZE, MAC_SIZE);
     return discovery.ip.ip6_nxt == IPPROTO_ICMPV6 &&
            (kind == ND_NEIGHBOR_SOLICIT || kind == ND_NEIGHBOR_ADVERT);
@@ -88,13 +88,13 @@ bool neighbours_read(const struct endpoint *self, struct srdlab_bytes frame,
 
 static GByteArray *write_arp(const struct endpoint *self, const struct neighbour_message *message)
 {
-    static const uint8_t everyone[MAC_SIZE] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
+    static const uint8_t broadcast[MAC_SIZE] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
     struct ether_arp arp = {
         .ea_hdr = {htons(ARPHRD_ETHER), htons(ETHERTYPE_IP), MAC_SIZE, sizeof arp.arp_spa,
-                   htons(message->is_question ? ARPOP_REQUEST : ARPOP_REPLY)},
+                   htons(message->is_request ? ARPOP_REQUEST : ARPOP_REPLY)},
     };
     GByteArray *frame =
-        neighbours_begin_frame(self, message->is_question ? everyone : message->mac, ETHERTYPE_ARP);
+        neighbours_begin_frame(self, message->is_request ? broadcast : message->mac, ETHERTYPE_ARP);
 
     memcpy(arp.arp_sha, self->mac, MAC_SIZE);
     memcpy(arp.arp_spa, message->sender.ip + IPV4_AT, sizeof arp.arp_spa);
@@ -103,17 +103,18 @@ static GByteArray *write_arp(const struct endpoint *self, const struct neighbour
     return g_byte_array_append(frame, (const uint8_t *)&arp, sizeof arp);
 }
 
-/* A question goes to the group of all whose addresses end in the same three bytes. */
+/* A solicitation goes to the solicited-node multicast group, which is named by the last three bytes
+ * of the target's address. */
 static GByteArray *write_discovery(const struct endpoint *self,
                                    const struct neighbour_message *message)
 {
     const uint8_t *end = message->target.ip + sizeof message->target.ip - 3;
     const struct srdlab_address group = {.ip = {0xFF, 2, [11] = 1, 0xFF, end[0], end[1], end[2]}};
     const uint8_t group_mac[MAC_SIZE] = {0x33, 0x33, 0xFF, end[0], end[1], end[2]};
-    bool asks = message->is_question;
-    const struct srdlab_address *to = asks ? &group : &message->target;
+    bool is_request = message->is_request;
+    const struct srdlab_address *to = is_request ? &group : &message->target;
     struct discovery discovery = {
-        .option = {asks ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR, 1}};
+        .option = {is_request ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR, 1}};
     struct srdlab_bytes body = {(const uint8_t *)&discovery.message,
                                 sizeof discovery - sizeof discovery.ip};
 
@@ -123,14 +124,15 @@ static GByteArray *write_discovery(const struct endpoint *self,
     discovery.ip.ip6_hlim = LINK_ONLY_HOPS;
     memcpy(&discovery.ip.ip6_src, message->sender.ip, sizeof to->ip);
     memcpy(&discovery.ip.ip6_dst, to->ip, sizeof to->ip);
-    discovery.message.nd_na_type = asks ? ND_NEIGHBOR_SOLICIT : ND_NEIGHBOR_ADVERT;
-    discovery.message.nd_na_flags_reserved = asks ? 0 : ND_NA_FLAG_SOLICITED | ND_NA_FLAG_OVERRIDE;
-    memcpy(&discovery.message.nd_na_target, asks ? message->target.ip : message->sender.ip,
+    discovery.message.nd_na_type = is_request ? ND_NEIGHBOR_SOLICIT : ND_NEIGHBOR_ADVERT;
+    discovery.message.nd_na_flags_reserved =
+        is_request ? 0 : ND_NA_FLAG_SOLICITED | ND_NA_FLAG_OVERRIDE;
+    memcpy(&discovery.message.nd_na_target, is_request ? message->target.ip : message->sender.ip,
            sizeof to->ip);
     memcpy(discovery.mac, self->mac, MAC_SIZE);
     discovery.message.nd_na_cksum = ip_checksum(&message->sender, to, IPPROTO_ICMPV6, body);
     return g_byte_array_append(
-        neighbours_begin_frame(self, asks ? group_mac : message->mac, ETHERTYPE_IPV6),
+        neighbours_begin_frame(self, is_request ? group_mac : message->mac, ETHERTYPE_IPV6),
         (const uint8_t *)&discovery, sizeof discovery);
 }
 

@@ -2,36 +2,33 @@
 #ifndef REAL_NEIGHBOURS_H
 #define REAL_NEIGHBOURS_H
 
-#include "common/address.h"
-
-enum {
-    MAC_SIZE = 6,
-};
+#include "medium.h"
 
 struct endpoint {
     uint8_t mac[MAC_SIZE];
     uint16_t vlan; /* 0 for none */
 };
 
-/* A question, or an answer, about an IP address. */
+/* An ARP request or reply, or a neighbour solicitation or advertisement. */
 struct neighbour_message {
-    bool is_question;
+    bool is_request;
     uint8_t mac[MAC_SIZE]; /* of its sender */
     struct srdlab_address sender;
     struct srdlab_address target;
 };
 
-/* The header of a frame from this end. */
+/* Returns the header of a frame from this endpoint. */
 GByteArray *neighbours_begin_frame(const struct endpoint *self, const uint8_t *to, uint16_t type);
 
-/* What follows the header, with its EtherType; empty if the frame is of another VLAN. */
+/* Returns the frame's payload and EtherType. The payload is empty if the frame is of another
+ * VLAN. */
 struct srdlab_bytes neighbours_open_frame(const struct endpoint *self, struct srdlab_bytes frame,
                                           uint16_t *type);
 
 bool neighbours_read(const struct endpoint *self, struct srdlab_bytes frame,
                      struct neighbour_message *message);
 
-/* Here the message's `mac` is the one to answer to. */
+/* Builds the frame. For a reply, the message's `mac` is the destination. */
 GByteArray *neighbours_write(const struct endpoint *self, const struct neighbour_message *message);
 
 #endif

@@ -34,16 +34,16 @@ int netns_create(GError **error)
 {
     if (unshare(CLONE_NEWNET) != 0 && !become_root(error))
         return -1;
-    int space = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+    int netns = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 
-    if (space < 0)
+    if (netns < 0)
         fail(error, "cannot open the network namespace: %s", g_strerror(errno));
-    return space;
+    return netns;
 }
 
-bool netns_enter(int space, GError **error)
+bool netns_enter(int netns, GError **error)
 {
-    return setns(space, CLONE_NEWNET) == 0 ||
+    return setns(netns, CLONE_NEWNET) == 0 ||
            fail(error, "cannot enter a network namespace: %s", g_strerror(errno));
 }
 

@@ -9,9 +9,9 @@
  * becomes root of a user namespace. */
 int netns_create(GError **error);
 
-bool netns_enter(int space, GError **error);
+bool netns_enter(int netns, GError **error);
 
-/* Below /proc/sys/net. A setting of IPv6 is passed over if the kernel has none. */
+/* Writes a sysctl below /proc/sys/net. An IPv6 setting is skipped if the kernel has no IPv6. */
 bool netns_set(const char *setting, const char *value, GError **error);
 
 bool netns_has_ipv6(void);

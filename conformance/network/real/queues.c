@@ -2,7 +2,6 @@
 
 #include "common/json.h"
 #include "common/text.h"
-#include "router.h"
 #include "tool.h"
 
 #include <inttypes.h>
@@ -14,11 +13,11 @@ enum {
     MAX_HANDLE = 0x7FFF,
 };
 
-/* Of one interface. */
+/* The queueing discipline of one interface. */
 struct queue {
     char *wanted; /* netem's options, or NULL for no queue */
-    char *set;
-    bool is_shut;
+    char *applied;
+    bool is_blocked;
     bool is_stale;
     unsigned handle;
     struct queue_counts counted;
@@ -37,7 +36,7 @@ static void free_queue(void *pointer)
     struct queue *queue = pointer;
 
     g_free(queue->wanted);
-    g_free(queue->set);
+    g_free(queue->applied);
     g_free(queue);
 }
 
@@ -69,8 +68,8 @@ static struct queue *queue_at(struct queues *queues, char letter, unsigned index
     return queue;
 }
 
-static void want(struct queues *queues, char letter, int choice, unsigned count,
-                 const char *options)
+static void set_wanted(struct queues *queues, char letter, int choice, unsigned count,
+                       const char *options)
 {
     for (unsigned i = 0; i < count; i++) {
         if (choice != FABRIC_EVERY && (unsigned)choice != i)
@@ -82,47 +81,50 @@ static void want(struct queues *queues, char letter, int choice, unsigned count,
     }
 }
 
-static void want_at(struct queues *queues, struct fabric_location place, const char *options)
+static void set_wanted_at(struct queues *queues, struct fabric_location location,
+                          const char *options)
 {
     const struct layout *layout = &queues->layout;
 
-    if (place.part == FABRIC_UPLINK || place.part == FABRIC_DOWNLINK)
-        want(queues, place.part == FABRIC_UPLINK ? 'u' : 'h', place.index, layout->hosts, options);
-    if (place.part == FABRIC_EXTRA)
-        want(queues, 'x', place.direction, 2, options);
-    if (place.part == FABRIC_PATHS && place.direction != FABRIC_REVERSE)
-        want(queues, 'f', place.index, layout->paths, options);
-    if (place.part == FABRIC_PATHS && place.direction != FABRIC_FORWARD)
-        want(queues, 'r', place.index, layout->paths, options);
+    if (location.part == FABRIC_UPLINK || location.part == FABRIC_DOWNLINK)
+        set_wanted(queues, location.part == FABRIC_UPLINK ? 'u' : 'h', location.index,
+                   layout->hosts, options);
+    if (location.part == FABRIC_EXTRA)
+        set_wanted(queues, 'x', location.direction, 2, options);
+    if (location.part == FABRIC_PATHS && location.direction != FABRIC_REVERSE)
+        set_wanted(queues, 'f', location.index, layout->paths, options);
+    if (location.part == FABRIC_PATHS && location.direction != FABRIC_FORWARD)
+        set_wanted(queues, 'r', location.index, layout->paths, options);
 }
 
-void queues_set(struct queues *queues, struct fabric_location place, const struct netem *netem)
+void queues_set(struct queues *queues, struct fabric_location location, const struct netem *netem)
 {
-    want_at(queues, place, netem->for_tc);
+    set_wanted_at(queues, location, netem->for_tc);
 }
 
 void queues_heal(struct queues *queues)
 {
-    want_at(queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY}, PLAIN_PATH);
-    want_at(queues, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
-    want_at(queues, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
+    set_wanted_at(queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY},
+                  PLAIN_PATH);
+    set_wanted_at(queues, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
+    set_wanted_at(queues, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
 }
 
-static void start_over(void *name, void *value, void *unused)
+static void reset_queue(void *name, void *value, void *unused)
 {
     struct queue *queue = value;
 
     (void)name;
     (void)unused;
     g_clear_pointer(&queue->wanted, g_free);
-    queue->is_shut = false;
+    queue->is_blocked = false;
     queue->is_stale = true;
 }
 
 void queues_begin(struct queues *queues, const struct layout *layout, const struct netem *extra)
 {
     queues->layout = *layout;
-    g_hash_table_foreach(queues->by_name, start_over, NULL);
+    g_hash_table_foreach(queues->by_name, reset_queue, NULL);
     if (layout->has_network)
         queues_heal(queues);
     if (layout->has_network && extra)
@@ -130,9 +132,9 @@ void queues_begin(struct queues *queues, const struct layout *layout, const stru
                    extra);
 }
 
-void queues_block(struct queues *queues, unsigned host, bool is_shut)
+void queues_block(struct queues *queues, unsigned host, bool is_blocked)
 {
-    queue_at(queues, 'h', host)->is_shut = is_shut;
+    queue_at(queues, 'h', host)->is_blocked = is_blocked;
 }
 
 /* A veth drops what is too large for its far end, by more than a VLAN tag, and no ICMP comes of
@@ -156,7 +158,8 @@ static bool duplicates(const char *options)
     return strstr(options, "duplicate") != NULL;
 }
 
-/* Under a new handle, since netem would keep the options that a mere change does not name. */
+/* A changed queue gets a new handle, because netem would otherwise keep the options that the change
+ * does not name. */
 bool queues_commit(struct queues *queues, GError **error)
 {
     g_autoptr(GString) commands = g_string_new("qdisc show\n");
@@ -167,18 +170,19 @@ bool queues_commit(struct queues *queues, GError **error)
     g_hash_table_iter_init(&each, queues->by_name);
     while (g_hash_table_iter_next(&each, &name, &value)) {
         struct queue *queue = value;
-        const char *wanted = queue->is_shut ? "loss 100%" : queue->wanted;
-        bool changes = wanted && (queue->is_stale || g_strcmp0(wanted, queue->set) != 0);
+        const char *wanted = queue->is_blocked ? "loss 100%" : queue->wanted;
+        bool changes = wanted && (queue->is_stale || g_strcmp0(wanted, queue->applied) != 0);
 
         /* The kernel lets no netem stand beside one that duplicates, even to replace it. */
-        if (queue->set && (!wanted || (changes && (duplicates(wanted) || duplicates(queue->set)))))
+        if (queue->applied &&
+            (!wanted || (changes && (duplicates(wanted) || duplicates(queue->applied)))))
             g_string_append_printf(commands, "qdisc delete dev %s root\n", (const char *)name);
         if (changes)
             g_string_append_printf(commands, "qdisc replace dev %s root handle %x: netem %s\n",
                                    (const char *)name, queues->last_handle++ % MAX_HANDLE + 1,
                                    wanted);
-        g_free(queue->set);
-        queue->set = g_strdup(wanted);
+        g_free(queue->applied);
+        queue->applied = g_strdup(wanted);
         queue->is_stale = false;
     }
     return tool_start(&queues->tool, "tc", "-json", commands->str, error);

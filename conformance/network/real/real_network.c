@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "external.h"
 #include "loopback.h"
+#include "router.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -136,7 +137,7 @@ uint64_t real_network_drops(const struct real_network *network)
     return drops;
 }
 
-/* The smallest of a few steps that nine in ten of its sleeps keep to with room to spare. */
+/* Doubles the slack until nine in ten short sleeps overshoot by no more than half of it. */
 uint64_t real_network_measure_slack(bool is_guest)
 {
     uint64_t slack = is_guest ? LEAST_SLACK_IN_A_GUEST : LEAST_SLACK;
@@ -179,7 +180,7 @@ static int report_netem(void *pipe_end)
     return try_netem(&cause) ? 0 : dprintf(*(int *)pipe_end, "%s", cause->message) != 0;
 }
 
-/* In a child, since it leaves its namespaces. */
+/* The attempt runs in a child process, because it leaves its namespaces for good. */
 bool real_network_has_netem(GError **error)
 {
     char reason[BUFSIZ] = "";

@@ -1,11 +1,10 @@
-/* Where a session's IUTs meet real packets: on loopback, the kernel's netem, a cable, or a network
- * of their own. */
+/* The real network under a real-time run: loopback, the kernel's netem, a cable, or an external
+ * network of the IUTs' own. */
 #ifndef REAL_REAL_NETWORK_H
 #define REAL_REAL_NETWORK_H
 
 #include "cable.h"
 #include "queues.h"
-#include "router.h"
 
 struct real_network_options {
     bool is_netem;
@@ -20,11 +19,11 @@ struct real_network_options {
 
 struct real_network {
     struct real_network_options options;
-    struct router *router; /* these two are there on the netem fabric */
+    struct router *router; /* this and `queues` exist only on the netem fabric */
     struct queues *queues;
     struct medium *cable;
-    struct medium *loopback; /* or the unseen one */
-    /* For the test in hand. */
+    struct medium *loopback; /* or the external medium */
+    /* These belong to the current test. */
     struct medium *of_host[MEDIUM_MAX_HOSTS];
     struct medium *media[MEDIUM_MAX_HOSTS];
     unsigned media_count;
@@ -33,21 +32,21 @@ struct real_network {
 /* On the netem fabric, this process leaves its network namespace for good. */
 struct real_network *real_network_open(const struct real_network_options *options, GError **error);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void real_network_close(struct real_network *network);
 
-/* Around the start of a host's IUT. */
+/* Call these before and after starting a host's IUT, so that it starts in that host's namespace. */
 bool real_network_enter(struct real_network *network, unsigned host, GError **error);
 void real_network_leave(const struct real_network *network);
 
-/* What it cannot do is ERROR_UNSUPPORTED. */
+/* Sets the network up for a test. A layout that it cannot provide is ERROR_UNSUPPORTED. */
 bool real_network_lay_out(struct real_network *network, const struct layout *layout,
                           GError **error);
 
-/* Packets that were lost outside the network under test, ever. */
+/* Returns the total of packets that were lost by accident, outside the network under test. */
 uint64_t real_network_drops(const struct real_network *network);
 
-/* A slack that suits this machine as it is now. */
+/* Measures how late this machine wakes a sleeping process, and returns a slack that covers it. */
 uint64_t real_network_measure_slack(bool is_guest);
 
 /* Whether this kernel lets this user build the netem fabric. The error says why not. */

@@ -2,6 +2,7 @@
 
 #include "cable.h"
 #include "netns.h"
+#include "queues.h"
 #include "tool.h"
 
 #include <string.h>
@@ -18,11 +19,11 @@ enum {
 };
 
 struct router {
-    int space;
+    int netns;
     bool has_extra_hop;
     unsigned hosts;
     unsigned paths;
-    int spaces[MEDIUM_MAX_HOSTS];
+    int host_netns[MEDIUM_MAX_HOSTS];
     struct medium *taps[MEDIUM_MAX_HOSTS];
     struct layout routed; /* what the routes are for */
 };
@@ -55,7 +56,7 @@ static void add_pair(struct batch batch, const char *near, const char *far)
                            near, ROUTER_MTU, ROUTER_MTU, far);
 }
 
-/* `table` is the one for what comes out of it, or 0 for the main one. */
+/* `table` is the routing table for packets that leave the hop, or 0 for the main table. */
 static void add_hop(struct batch batch, char letter, unsigned index, unsigned table)
 {
     g_autofree char *near = g_strdup_printf("%c%u", letter, index);
@@ -99,14 +100,14 @@ static bool become_a_router(GError **error)
 
 struct router *router_open(bool has_extra_hop, GError **error)
 {
-    int space = netns_create(error);
+    int netns = netns_create(error);
 
-    if (space < 0)
+    if (netns < 0)
         return NULL;
     struct router *router = g_new0(struct router, 1);
     struct batch batch = batch_new();
 
-    router->space = space;
+    router->netns = netns;
     router->has_extra_hop = has_extra_hop;
     for (unsigned direction = 0; has_extra_hop && direction < 2; direction++) {
         add_hop(batch, 'x', direction, 0);
@@ -126,13 +127,14 @@ void router_close(struct router *router)
     for (unsigned i = 0; i < router->hosts; i++) {
         if (router->taps[i])
             router->taps[i]->close(router->taps[i]);
-        close(router->spaces[i]);
+        close(router->host_netns[i]);
     }
-    close(router->space);
+    close(router->netns);
     g_free(router);
 }
 
-/* In its namespace. One segment at a time, so that netem and the tap see real packets. */
+/* Runs in the host's namespace. Segmentation offload is limited to one segment, so that netem and
+ * the tap see packets as they would be on a wire. */
 static bool set_up_host(unsigned host, GError **error)
 {
     struct srdlab_address v4 = address_of_host(host, false);
@@ -153,20 +155,20 @@ static bool set_up_host(unsigned host, GError **error)
 static bool add_host(struct router *router, GError **error)
 {
     unsigned host = router->hosts;
-    int space = netns_create(error);
+    int netns = netns_create(error);
 
-    if (space < 0)
+    if (netns < 0)
         return false;
     g_autofree char *name = g_strdup_printf("h%u", host);
-    g_autofree char *far = g_strdup_printf("eth0 netns /proc/%d/fd/%d", getpid(), space);
+    g_autofree char *far = g_strdup_printf("eth0 netns /proc/%d/fd/%d", getpid(), netns);
     struct batch batch = batch_new();
 
-    router->spaces[router->hosts++] = space;
+    router->host_netns[router->hosts++] = netns;
     router_leave(router);
     add_pair(batch, name, far);
     add_hop(batch, 'u', host, TO_PATHS + host);
     g_string_append_printf(batch.rules, "rule add iif %s table %u\n", name, TO_UPLINK + host);
-    bool is_up = batch_run(batch, error) && netns_enter(space, error) && set_up_host(host, error);
+    bool is_up = batch_run(batch, error) && netns_enter(netns, error) && set_up_host(host, error);
 
     router_leave(router);
     if (is_up)
@@ -182,12 +184,12 @@ bool router_enter(struct router *router, unsigned host, GError **error)
             return false;
     }
     return (router->taps[host] || fail(error, "the host's link could not be set up")) &&
-           netns_enter(router->spaces[host], error);
+           netns_enter(router->host_netns[host], error);
 }
 
 void router_leave(const struct router *router)
 {
-    netns_enter(router->space, NULL);
+    netns_enter(router->netns, NULL);
 }
 
 static void add_routes(GString *routes, const struct layout *layout, unsigned from)
@@ -260,7 +262,7 @@ uint64_t router_socket_drops(const struct router *router)
 {
     uint64_t drops = 0;
 
-    for (unsigned i = 0; i < router->hosts && netns_enter(router->spaces[i], NULL); i++)
+    for (unsigned i = 0; i < router->hosts && netns_enter(router->host_netns[i], NULL); i++)
         drops += medium_socket_drops("/proc/thread-self/net/snmp");
     router_leave(router);
     return drops;

@@ -13,10 +13,6 @@
 
 #include "medium.h"
 
-enum {
-    ROUTER_MTU = 9216,
-};
-
 struct router *router_open(bool has_extra_hop, GError **error);
 void router_close(struct router *router);
 
@@ -24,7 +20,8 @@ void router_close(struct router *router);
 bool router_enter(struct router *router, unsigned host, GError **error);
 void router_leave(const struct router *router);
 
-/* Its IUTs have been started. Without a network, what the first host sends goes nowhere. */
+/* Call it after the IUTs have started. Without a network, the first host's packets are
+ * discarded. */
 bool router_lay_out(struct router *router, const struct layout *layout, GError **error);
 
 struct medium *router_tap(const struct router *router, unsigned host);

@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Also where an ordinary user's PATH does not look. NULL, with advice, if it is not installed. */
+/* Also looks in the sbin folders, which an ordinary user's PATH lacks. Returns NULL with advice if
+ * the tool is not installed. */
 static char *tool_find(const char *name, GError **error)
 {
     static const char *const folders[] = {"/usr/sbin", "/sbin"};

@@ -17,10 +17,10 @@ bool tool_start(struct tool *tool, const char *name, const char *option, const c
 
 bool tool_is_running(const struct tool *tool);
 
-/* Waits for it, and gives its standard output; or NULL, with its complaint. */
+/* Waits for the tool and returns its standard output, or NULL with its message in the error. */
 char *tool_finish(struct tool *tool, GError **error);
 
-/* Both of those, for commands that print nothing. None at all start nothing. */
+/* Starts the tool and waits for it, discarding its output. An empty batch starts nothing. */
 bool tool_run(const char *name, const char *option, const char *commands, GError **error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Impairment traces from what people have: an SRD capture, a ping log or a CSV file. */
+/* Makes an impairment trace from an SRD capture, or from a text file that network/import reads. */
 #ifndef TRACES_CONVERT_H
 #define TRACES_CONVERT_H
 
@@ -11,8 +11,8 @@ struct convert_options {
     struct csv_options csv;
 };
 
-/* The text of a trace, which for a file that is one already is its own. Only captures can come as
- * several files. Adds sentences to `warnings`. NULL on error. */
+/* Returns the text of a trace, or NULL on error. A file that is already a trace is returned as it
+ * is. Only a capture can come as several files. Adds sentences to `warnings`. */
 char *convert_to_trace(char *const *paths, const struct convert_options *options,
                        GPtrArray *warnings, GError **error);
 

@@ -26,17 +26,17 @@ static int run_worker(void *context)
 {
     const struct pool *pool = context;
     const struct worker_pool_work *work = pool->work;
-    bool is_wanted = true;
+    bool is_open = true;
 
     close(pool->pipe[0]);
     for (unsigned i = 0; i < pool->started; i++)
         (void)fclose(pool->workers[i].results);
     (void)signal(SIGPIPE, SIG_IGN);
-    for (uint64_t i = pool->started; is_wanted && i < work->count; i += pool->size) {
+    for (uint64_t i = pool->started; is_open && i < work->count; i += pool->size) {
         g_autoptr(json_t) result = work->produce(work->context, pool->session, i);
         g_autofree char *line = json_dumps(result, JSON_COMPACT);
 
-        is_wanted = dprintf(pool->pipe[1], "%s\n", line) > 0;
+        is_open = dprintf(pool->pipe[1], "%s\n", line) > 0;
     }
     session_close(pool->session);
     return 0;
@@ -80,15 +80,15 @@ bool worker_pool_run(struct session *session, unsigned size, const struct worker
     }
     g_autofree struct worker *workers = g_new0(struct worker, size);
     struct pool pool = {session, work, workers, .size = size};
-    bool going = true;
+    bool ok = true;
 
     session_stop_instances(session);
-    for (; going && pool.started < size; pool.started++)
-        going = start_worker(&pool, error);
-    going = going && gather(workers, size, work, error);
+    for (; ok && pool.started < size; pool.started++)
+        ok = start_worker(&pool, error);
+    ok = ok && gather(workers, size, work, error);
     for (unsigned i = 0; i < size && workers[i].results; i++)
         (void)fclose(workers[i].results);
     for (unsigned i = 0; i < size && workers[i].pid > 0; i++)
         process_wait(workers[i].pid);
-    return going;
+    return ok;
 }

@@ -13,7 +13,7 @@ struct worker_pool_work {
     void *context;
 };
 
-/* With a crew of one, the work is done in this process and session. */
+/* With a size of one, the work is done in this process and session. */
 bool worker_pool_run(struct session *session, unsigned size, const struct worker_pool_work *work,
                      GError **error);
 
