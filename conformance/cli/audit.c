@@ -4,6 +4,8 @@
 #include "common/timers.h"
 #include "report/audit/audit.h"
 
+#include <inttypes.h>
+
 struct request {
     struct selectors selectors;
     gboolean json;
@@ -38,17 +40,17 @@ static bool read_complete_at(const struct request *request, struct audit_options
            read_timers(request->timers, &options->timers, error);
 }
 
-static void print_audit(const json_t *audit, const struct request *request)
+static void print_audit(const struct audit *audit, const struct request *request)
 {
-    const json_t *warnings = json_object_get(audit, "warnings");
-    g_autofree char *text = request->json ? json_dumps(audit, JSON_INDENT(1)) : audit_text(audit);
+    const GPtrArray *warnings = audit->scan->input->warnings;
+    g_autofree char *text = request->json ? audit_json(audit) : audit_text(audit);
     g_autofree char *extract = request->extract ? text_one_line(request->extract) : NULL;
 
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        cli_warn(json_string_value(json_array_get(warnings, i)));
+    for (guint i = 0; i < warnings->len; i++)
+        cli_warn(warnings->pdata[i]);
     printf("%s%s", text, request->json ? "\n" : "");
-    if (!request->json && json_integer_of(audit, "extracted") > 0)
-        printf("Wrote %lld frames to %s.\n", json_integer_of(audit, "extracted"), extract);
+    if (!request->json && audit->scan->extracted > 0)
+        printf("Wrote %" PRIu64 " frames to %s.\n", audit->scan->extracted, extract);
 }
 
 static int audit(const struct request *request, char **words, GError **error)
@@ -59,17 +61,19 @@ static int audit(const struct request *request, char **words, GError **error)
 
     if (!options.paths || !read_complete_at(request, &options, &device, error))
         return NO_VERDICT;
-    g_autoptr(json_t) result = audit_run(&options, error);
+    struct audit *result = audit_run(&options, error);
 
     if (!result)
         return NO_VERDICT;
+    enum conclusion conclusion = result->conclusion;
+
     if (captures_interruption())
-        json_array_append_new(json_object_get(result, "warnings"),
-                              json_string(captures_interruption()));
+        input_warn(result->scan->input, "%s", captures_interruption());
     print_audit(result, request);
-    if (audit_conclusion(result) == NO_VERDICT)
-        fail(error, "%s", json_text_of(result, "reason"));
-    return (int)audit_conclusion(result);
+    if (result->reason)
+        fail(error, "%s", result->reason->message);
+    audit_free(result);
+    return (int)conclusion;
 }
 
 int command_audit(char ***words, GError **error)

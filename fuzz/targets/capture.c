@@ -9,13 +9,16 @@
 static void audit(char *const *paths, const struct srdlab_address *complete_at)
 {
     GError *error = NULL;
-    g_autoptr(json_t) result = audit_run(
+    struct audit *result = audit_run(
         &(struct audit_options){paths, &(struct selectors){0}, NULL, complete_at, timers_default},
         &error);
 
     fuzz_check_outcome(result != NULL, &error);
-    if (result)
-        g_free(audit_text(result));
+    if (!result)
+        return;
+    g_free(audit_json(result));
+    g_free(audit_text(result));
+    audit_free(result);
 }
 
 static void compile(const struct flow *flow, enum role role)

@@ -1,109 +1,74 @@
 #include "audit.h"
 
-#include "common/text.h"
 #include "findings.h"
-#include "protocols/srd/scan/scan.h"
 #include "summary.h"
 
 enum {
     DAMAGED_LISTED = 100,
 };
 
-struct audit {
+struct auditor {
+    struct audit *audit;
     struct flow_tracker *tracker;
-    struct findings *findings;
-    struct summary *summary;
-    json_t *damaged_frames;
-    uint64_t datagrams;
 };
 
 static void on_observation(void *owner, const struct observation *observation)
 {
-    struct audit *audit = owner;
+    struct auditor *auditor = owner;
+    struct audit *audit = auditor->audit;
 
     findings_feed(audit->findings, observation);
-    flow_tracker_record(audit->tracker, observation);
-    audit->datagrams += observation->packet.type == WIRE_UD;
-    if (observation->condition == PACKET_DAMAGED &&
-        json_array_size(audit->damaged_frames) < DAMAGED_LISTED)
-        json_array_append_new(audit->damaged_frames, json_count(observation->frame));
+    flow_tracker_record(auditor->tracker, observation);
+    audit->ud_packets += observation->packet.type == WIRE_UD;
+    if (observation->condition == PACKET_DAMAGED && audit->damaged_frames->len < DAMAGED_LISTED)
+        g_array_append_vals(audit->damaged_frames, &observation->frame, 1);
 }
 
-static void on_closed(void *owner, const struct context *context)
+static void conclude(struct audit *audit)
 {
-    summary_add(((struct audit *)owner)->summary, context);
-}
-
-static void write_input(const struct input *input, json_t *json)
-{
-    json_t *files = json_array();
-    json_t *warnings = json_array();
-
-    for (guint i = 0; i < input->files->len; i++) {
-        const struct input_file *file = AT(input->files, struct input_file, i);
-        g_autofree char *name = text_one_line(file->path);
-
-        json_array_append_new(files, json_pack("{ss so so}", "name", name, "first_frame",
-                                               json_count(file->frames_before + 1), "frames",
-                                               json_count(file->frames)));
-    }
-    for (guint i = 0; i < input->warnings->len; i++)
-        json_array_append_new(warnings, json_string(input->warnings->pdata[i]));
-    json_object_set_new(json, "files", files);
-    json_object_set_new(json, "warnings", warnings);
-}
-
-static json_t *write_audit(const struct audit *audit, const struct scan *scan)
-{
-    g_autoptr(GError) reason = NULL;
-    json_t *json = json_pack(
-        "{si ss so so so so so so sO so so}", "format", 1, "verdict", "", "frames",
-        json_count(scan->input->frames), "srd_packets", json_count(scan_packets(scan)),
-        "duration_ns", json_count(scan->duration), "ud", json_count(audit->datagrams), "cut",
-        json_count(scan->taken[PACKET_TRUNCATED] + scan->taken[PACKET_HEADER_TRUNCATED]), "damaged",
-        json_count(scan->taken[PACKET_DAMAGED]), "damaged_frames", audit->damaged_frames, "copies",
-        json_count(scan->copies), "extracted", json_count(scan->extracted));
-
-    write_input(scan->input, json);
-    const char *verdict = findings_write(audit->findings, scan->input, json);
-
-    if (text_is(verdict, "not_checkable") && scan_has_packets(scan, &reason))
-        fail(&reason,
+    audit->conclusion = findings_finish(audit->findings);
+    if (audit->conclusion == NO_VERDICT && scan_has_packets(audit->scan, &audit->reason))
+        fail(&audit->reason,
              "no rule is checkable, since the snap length cut every SRD packet; " SNAP_ADVICE);
-    if (reason)
-        json_object_set_new(json, "reason", json_string(reason->message));
-    json_object_set_new(json, "verdict", json_string(verdict));
-    summary_write(audit->summary, audit->tracker, json);
-    return json;
 }
 
-json_t *audit_run(const struct audit_options *options, GError **error)
+struct audit *audit_run(const struct audit_options *options, GError **error)
 {
-    struct audit audit = {NULL, findings_new(options), summary_new(), json_array(), 0};
+    struct audit *audit = g_new0(struct audit, 1);
 
-    audit.tracker = flow_tracker_new((struct flow_tracker_hooks){NULL, on_closed, &audit});
+    audit->damaged_frames = g_array_new(false, false, sizeof(uint64_t));
+    audit->findings = findings_new(options);
+    audit->summary = summary_new();
+    struct flow_tracker_hooks hooks = {.on_closed = summary_add, .owner = audit->summary};
+    struct auditor auditor = {audit, flow_tracker_new(hooks)};
     struct scan_options scan_options = {
-        options->paths, options->selectors, options->extract, audit.tracker, on_observation, &audit,
+        options->paths,
+        options->selectors,
+        options->extract,
+        auditor.tracker,
+        on_observation,
+        &auditor,
         NULL,
     };
-    struct scan *scan = scan_run(&scan_options, error);
-    json_t *json = NULL;
 
-    if (scan &&
-        (scan->found == 0 || findings_check_completeness(audit.findings, scan->input, error)))
-        json = write_audit(&audit, scan);
-    if (scan)
-        scan_free(scan);
-    flow_tracker_free(audit.tracker);
-    json_decref(audit.damaged_frames);
-    summary_free(audit.summary);
-    findings_free(audit.findings);
-    return json;
+    audit->scan = scan_run(&scan_options, error);
+    if (audit->scan && (audit->scan->found == 0 ||
+                        findings_check_completeness(audit->findings, audit->scan->input, error))) {
+        conclude(audit);
+        summary_finish(audit->summary, auditor.tracker);
+    } else {
+        audit_free(g_steal_pointer(&audit));
+    }
+    flow_tracker_free(auditor.tracker);
+    return audit;
 }
 
-enum conclusion audit_conclusion(const json_t *audit)
+void audit_free(struct audit *audit)
 {
-    if (*json_text_of(audit, "reason"))
-        return NO_VERDICT;
-    return text_is(json_text_of(audit, "verdict"), "fail") ? DOES_NOT_CONFORM : CONFORMS;
+    g_clear_pointer(&audit->scan, scan_free);
+    g_array_unref(audit->damaged_frames);
+    findings_free(audit->findings);
+    summary_free(audit->summary);
+    g_clear_error(&audit->reason);
+    g_free(audit);
 }

@@ -12,63 +12,52 @@ enum {
 /* Most captures count in microseconds. */
 #define TIME_UNCERTAINTY MICROSECOND
 
-struct breaches {
-    uint64_t count;
-    json_t *first;
-};
-
-struct findings {
-    const struct audit_options *options;
-    struct check_log *log;
-    struct passive_checker *passive;
-    struct monitor *monitor;
-    GHashTable *breaches; /* by requirement */
-    const struct observation *current;
-    /* For the device of which the capture is complete. */
-    bool has_started;
-    uint64_t now;
-    char *contradiction;
-};
-
-static void free_breaches(void *breaches)
+static void clear_violation(void *violation)
 {
-    json_decref(((struct breaches *)breaches)->first);
-    g_free(breaches);
+    g_free(((struct listed_violation *)violation)->message);
 }
 
 static void on_violation(void *owner, const struct violation *violation)
 {
     struct findings *findings = owner;
-    const struct requirement *rule = violation->requirement;
-    struct breaches *breaches = g_hash_table_lookup(findings->breaches, rule);
-    const struct context *context =
-        violation->frame == findings->current->frame ? findings->current->context : NULL;
+    const struct observation *current = findings->current;
+    const struct context *context = violation->frame == current->frame ? current->context : NULL;
+    struct rule_result *result = AT(findings->rules, struct rule_result, 0);
 
-    if (!breaches) {
-        breaches = g_new(struct breaches, 1);
-        *breaches = (struct breaches){0, json_array()};
-        g_hash_table_insert(findings->breaches, (void *)rule, breaches);
-    }
-    if (breaches->count++ >= VIOLATIONS_LISTED)
+    while (result->rule != violation->requirement)
+        result++;
+    findings->rules_broken += result->broken == 0;
+    if (result->broken++ >= VIOLATIONS_LISTED)
         return;
-    json_array_append_new(
-        breaches->first,
-        json_pack("{ss ss ss so so so* ss}", "requirement", rule->id, "text", rule->text, "device",
-                  address_show(violation->device).text, "frame",
-                  json_count(violation->frame ? violation->frame : findings->current->frame),
-                  "time_ns", json_count(violation->time), "context",
-                  context ? json_count(context->number) : NULL, "message", violation->message));
+    struct listed_violation listed = {
+        .device = *violation->device,
+        .frame = violation->frame ? violation->frame : current->frame,
+        .time = violation->time,
+        .context = context ? context->number : NEVER,
+        .message = g_strdup(violation->message),
+    };
+
+    g_array_append_val(result->violations, listed);
 }
 
 struct findings *findings_new(const struct audit_options *options)
 {
+    const GPtrArray *rules = requirements_all();
     struct findings *findings = g_new0(struct findings, 1);
 
-    findings->options = options;
+    findings->rules = g_array_new(false, false, sizeof(struct rule_result));
+    for (guint i = 0; i < rules->len; i++) {
+        struct rule_result result = {.rule = rules->pdata[i]};
+
+        result.violations = g_array_new(false, false, sizeof(struct listed_violation));
+        g_array_set_clear_func(result.violations, clear_violation);
+        g_array_append_val(findings->rules, result);
+    }
+    findings->complete_at = options->complete_at;
+    findings->timers = options->timers;
     findings->log = check_log_new(on_violation, findings);
     findings->passive = passive_checker_new(findings->log);
     findings->monitor = srd_monitor_new(findings->log);
-    findings->breaches = g_hash_table_new_full(NULL, NULL, NULL, free_breaches);
     return findings;
 }
 
@@ -77,7 +66,9 @@ void findings_free(struct findings *findings)
     monitor_free(findings->monitor);
     passive_checker_free(findings->passive);
     check_log_free(findings->log);
-    g_hash_table_unref(findings->breaches);
+    for (guint i = 0; i < findings->rules->len; i++)
+        g_array_unref(AT(findings->rules, struct rule_result, i)->violations);
+    g_array_unref(findings->rules);
     g_free(findings->contradiction);
     g_free(findings);
 }
@@ -94,15 +85,16 @@ static void feed(struct findings *findings, struct event event)
 
 static void start_device(struct findings *findings)
 {
-    struct srdlab_request configure = {SRDLAB_CONFIGURE, .address = *findings->options->complete_at,
+    struct srdlab_request configure = {SRDLAB_CONFIGURE, .address = *findings->complete_at,
                                        .mtu = UINT16_MAX};
-    struct srdlab_reply reply = {.timers = findings->options->timers};
+    struct srdlab_reply reply = {.timers = findings->timers};
 
     findings->has_started = true;
     feed(findings, (struct event){.request = &configure, .reply = &reply});
 }
 
-/* A faulty receiver does that too, but a capture that lost a frame is far more common. */
+/* A faulty receiver also answers packets that it never got,
+ * but a capture that lost a frame is far more common. */
 static bool answers_missing_packet(const struct observation *observation)
 {
     const struct context *context = observation->context;
@@ -122,11 +114,11 @@ static bool answers_missing_packet(const struct observation *observation)
     return !trigger || trigger->frame == 0 || (type != WIRE_GRANT && !context->grant.type);
 }
 
-/* What in the packet shows that the promise of --complete-at and --timers is false; or NULL. */
+/* Says how the packet contradicts --complete-at or --timers; or NULL if it does not. */
 static char *contradiction_in(const struct findings *findings,
                               const struct observation *observation, bool leaves)
 {
-    const struct srdlab_timers *timers = &findings->options->timers;
+    const struct srdlab_timers *timers = &findings->timers;
     const uint64_t *f = observation->packet.f;
 
     if (observation->condition == PACKET_TRUNCATED ||
@@ -145,7 +137,7 @@ static char *contradiction_in(const struct findings *findings,
 
 void findings_feed(struct findings *findings, const struct observation *observation)
 {
-    const struct srdlab_address *device = findings->options->complete_at;
+    const struct srdlab_address *device = findings->complete_at;
     /* One that it sends to itself shows once or twice, depending on how it was captured. */
     bool is_shown = device && !address_equal(&observation->from, &observation->to);
     bool leaves = is_shown && address_equal(&observation->from, device);
@@ -171,7 +163,7 @@ void findings_feed(struct findings *findings, const struct observation *observat
 bool findings_check_completeness(const struct findings *findings, const struct input *input,
                                  GError **error)
 {
-    const struct srdlab_address *device = findings->options->complete_at;
+    const struct srdlab_address *device = findings->complete_at;
 
     if (!device)
         return true;
@@ -185,55 +177,17 @@ bool findings_check_completeness(const struct findings *findings, const struct i
                 input->dropped);
 }
 
-static void list_violations(const struct breaches *breaches, const struct input *input,
-                            json_t *violations)
+enum conclusion findings_finish(struct findings *findings)
 {
-    for (size_t i = 0; i < json_array_size(breaches->first); i++) {
-        json_t *violation = json_array_get(breaches->first, i);
-        uint64_t frame = (uint64_t)json_integer_of(violation, "frame");
-        const struct input_file *file = input_file_of(input, frame);
-        g_autofree char *name = text_one_line(file->path);
+    enum conclusion conclusion = CONFORMS;
 
-        json_object_set_new(violation, "file", json_string(name));
-        json_object_set_new(violation, "file_frame", json_count(frame - file->frames_before));
-        json_array_append(violations, violation);
+    for (guint i = 0; i < findings->rules->len; i++) {
+        struct rule_result *result = AT(findings->rules, struct rule_result, i);
+
+        result->checked = check_log_count(findings->log, result->rule).checked;
+        findings->rules_checked += result->checked > 0;
+        if (result->broken > 0 && result->rule->is_must)
+            conclusion = DOES_NOT_CONFORM;
     }
-}
-
-const char *findings_write(const struct findings *findings, const struct input *input,
-                           json_t *audit)
-{
-    const GPtrArray *rules = requirements_all();
-    json_t *violations = json_array();
-    json_t *broken = json_object();
-    json_t *checked = json_object();
-    json_t *not_checkable = json_array();
-    bool has_failed = false;
-
-    for (guint i = 0; i < rules->len; i++) {
-        const struct requirement *rule = rules->pdata[i];
-        const struct breaches *breaches = g_hash_table_lookup(findings->breaches, rule);
-        struct check_count tally = check_log_count(findings->log, rule);
-
-        if (tally.checked > 0)
-            json_object_set_new(checked, rule->id, json_count(tally.checked));
-        else
-            json_array_append_new(not_checkable, json_string(rule->id));
-        if (!breaches)
-            continue;
-        has_failed |= rule->is_must;
-        json_object_set_new(broken, rule->id, json_count(breaches->count));
-        list_violations(breaches, input, violations);
-    }
-    json_object_update_new(audit,
-                           json_pack("{so so so so}", "violations", violations, "broken", broken,
-                                     "checked", checked, "not_checkable", not_checkable));
-    if (findings->options->complete_at)
-        json_object_set_new(audit, "complete_at",
-                            json_string(address_show(findings->options->complete_at).text));
-    if (json_object_size(checked) == 0)
-        return "not_checkable";
-    if (has_failed)
-        return "fail";
-    return json_object_size(broken) > 0 ? "warn" : "pass";
+    return findings->rules_checked > 0 ? conclusion : NO_VERDICT;
 }
