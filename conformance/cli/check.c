@@ -3,7 +3,7 @@
 int command_check(char ***words, GError **error)
 {
     struct run_options run_options = {0};
-    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options, OPTION_RUN_ONLY);
     int status = NO_VERDICT;
 
     if (cli_parse(words, "",
@@ -14,6 +14,6 @@ int command_check(char ***words, GError **error)
         run_options.profile = g_strdup("service");
         status = test_run_check(&run_options, error);
     }
-    run_options_clear(&run_options);
+    cli_clear(shared);
     return status;
 }

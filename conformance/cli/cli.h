@@ -26,6 +26,9 @@ command_fn command_serve;
 bool cli_parse(char ***words, const char *arguments, const char *summary,
                const GOptionEntry *const *entries, GError **error);
 
+/* Frees the values that cli_parse stored through a table. */
+void cli_clear(const GOptionEntry *entries);
+
 /* The command that is left in the words, or NULL. */
 char **cli_command_in(char **words, GError **error);
 

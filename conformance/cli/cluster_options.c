@@ -38,11 +38,7 @@ void cluster_options_init(struct cluster_options *request)
 
 void cluster_options_clear(struct cluster_options *request)
 {
-    for (const GOptionEntry *entry = request->entries; entry->long_name; entry++) {
-        if (entry->arg == G_OPTION_ARG_FILENAME)
-            g_free(*(char **)entry->arg_data);
-    }
-    g_strfreev(request->faults);
+    cli_clear(request->entries);
     trace_free(request->loaded_trace);
 }
 

@@ -65,7 +65,7 @@ int command_explore(char ***words, GError **error)
 {
     struct run_options run_options = {0};
     g_autofree char *seeds = NULL;
-    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options, OPTION_RUN_ONLY);
     const GOptionEntry own[] = {
         {"seeds", 0, 0, G_OPTION_ARG_FILENAME, &seeds,
          "How many, counting from --seed (default: 100)", "N"},
@@ -87,6 +87,6 @@ int command_explore(char ***words, GError **error)
         run_options.out = run_options.out ? run_options.out : g_strdup("out");
         status = explore_all(&run_options, first, count, error);
     }
-    run_options_clear(&run_options);
+    cli_clear(shared);
     return status;
 }

@@ -43,6 +43,16 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
            fail(error, "%s; see '%s --help'", cause->message, g_get_prgname());
 }
 
+void cli_clear(const GOptionEntry *entries)
+{
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (entry->arg == G_OPTION_ARG_FILENAME)
+            g_clear_pointer((char **)entry->arg_data, g_free);
+        else if (entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_clear_pointer((char ***)entry->arg_data, g_strfreev);
+    }
+}
+
 char **cli_command_in(char **words, GError **error)
 {
     char **command = words + 1 + (g_strcmp0(words[1], "--") == 0);

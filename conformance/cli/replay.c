@@ -56,7 +56,7 @@ int command_replay(char ***words, GError **error)
 {
     struct run_options run_options = {0};
     struct choice choice = {0};
-    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
+    g_autofree GOptionEntry *shared = run_options_entries(&run_options, OPTION_RUN_ONLY);
     g_autofree GOptionEntry *selectors = captures_entries(&choice.request.selectors);
     const GOptionEntry own[] = {
         {"role", 0, 0, G_OPTION_ARG_FILENAME, &choice.role,
@@ -85,8 +85,7 @@ int command_replay(char ***words, GError **error)
         flow_free(flow);
     }
     selectors_clear(&choice.request.selectors);
-    g_free(choice.role);
-    g_free(choice.device_text);
-    run_options_clear(&run_options);
+    cli_clear(own);
+    cli_clear(shared);
     return status;
 }

@@ -7,11 +7,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-struct choice {
-    char **filters;
-    char *shard;
-};
-
 static bool load(GPtrArray *suite, char **paths, GError **error)
 {
     g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
@@ -79,43 +74,26 @@ static bool read_shard(const char *shard, struct run_options *run_options, GErro
            fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
 }
 
-static bool choose(GPtrArray *suite, const struct choice *choice, struct run_options *run_options,
-                   GError **error)
+static bool choose(GPtrArray *suite, struct run_options *run_options, GError **error)
 {
-    return (!choice->filters || apply_filters(suite, choice->filters, error)) &&
+    return (!run_options->filters || apply_filters(suite, run_options->filters, error)) &&
            (!(run_options->netem || run_options->trace) || keep_network_tests(suite, error)) &&
-           (!choice->shard || read_shard(choice->shard, run_options, error));
+           (!run_options->shard_text || read_shard(run_options->shard_text, run_options, error));
 }
 
 int command_run(char ***words, GError **error)
 {
     struct run_options run_options = {0};
-    struct choice choice = {0};
-    g_autofree GOptionEntry *shared = run_options_entries(&run_options);
-    const GOptionEntry own[] = {
-        {"filter", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.filters,
-         "Only the tests, or groups, that match; may be repeated", "GLOB"},
-        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &choice.shard,
-         "Only the I-th of N equal parts, from 1", "I/N"},
-        {"netem", 0, 0, G_OPTION_ARG_FILENAME, &run_options.netem,
-         "Run the network tests with this impairment added", "'SPEC'"},
-        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &run_options.trace,
-         "The same with a trace, capture, ping log or CSV file", "FILE"},
-        {"fail-fast", 0, 0, G_OPTION_ARG_NONE, &run_options.fail_fast,
-         "Stop at the first test that fails", NULL},
-        {0},
-    };
+    g_autofree GOptionEntry *entries = run_options_entries(&run_options, 0);
     g_autoptr(GPtrArray) suite = suite_new();
     int status = NO_VERDICT;
 
     if (cli_parse(words, "[SCENARIO...]",
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
-                  (const GOptionEntry *[]){shared, own, NULL}, error) &&
-        load(suite, *words + 1, error) && choose(suite, &choice, &run_options, error))
+                  (const GOptionEntry *[]){entries, NULL}, error) &&
+        load(suite, *words + 1, error) && choose(suite, &run_options, error))
         status = test_run_suite(&run_options, suite, error);
-    run_options_clear(&run_options);
-    g_strfreev(choice.filters);
-    g_free(choice.shard);
+    cli_clear(entries);
     return status;
 }

@@ -32,8 +32,7 @@ static char *command_for(const struct run_options *run_options)
     if (run_options->iut)
         return g_strdup(run_options->iut);
     if (!run_options->plugin)
-        return own_command(network_options_is_wall(&run_options->network_options) ? "srd-device-iut"
-                                                                                  : "srd-ref-iut");
+        return own_command(network_options_is_wall(run_options) ? "srd-device-iut" : "srd-ref-iut");
     g_autofree char *srdlab = own_command("srdlab");
     g_autofree char *absolute = g_canonicalize_filename(run_options->plugin, NULL);
     g_autofree char *plugin = g_shell_quote(absolute);
@@ -47,16 +46,7 @@ static char *command_to_repeat(const struct run_options *run_options, const char
     g_autoptr(GString) line = g_string_new("srdlab ");
 
     g_string_append(line, selection);
-    text_append_option(line, "iut", run_options->iut);
-    text_append_option(line, "plugin", run_options->plugin);
-    text_append_option(line, "iut-listen", run_options->listen);
-    text_append_option(line, "peer", run_options->peer);
-    text_append_option(line, "profile", run_options->profile);
-    text_append_option(line, "subset", run_options->subset);
-    text_append_option(line, "iut-timeout", run_options->timeout);
-    network_options_describe(&run_options->network_options, line);
-    text_append_option(line, "netem", run_options->netem);
-    text_append_option(line, "trace", run_options->trace);
+    run_options_describe(run_options, line);
     g_string_append_printf(line, " --seed %" PRIu64, seed);
     return result_text(line->str);
 }
@@ -75,9 +65,8 @@ static struct report_run *describe_run(const struct test_run *test_run)
         report_run, .srdlab = g_strdup(SRDLAB_VERSION), .name = g_strdup(identity->name),
         .capabilities = g_strv_builder_end(capabilities),
         .profile = g_strdup(profile_names[session_profile(test_run->session)]),
-        .fabric = g_strdup(network_options_fabric(&run_options->network_options)),
-        .kernel =
-            network_options_is_wall(&run_options->network_options) ? guest_describe_kernel() : NULL,
+        .fabric = g_strdup(network_options_fabric(run_options)),
+        .kernel = network_options_is_wall(run_options) ? guest_describe_kernel() : NULL,
         .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
         .netem = result_text(run_options->netem), .trace = result_text(run_options->trace));
 }
@@ -161,19 +150,19 @@ static bool go_on_the_wall(struct test_run *test_run, struct session_options *op
     const struct run_options *run_options = test_run->run_options;
     bool is_started_here = !run_options->listen && !socket_address_is_valid(test_run->command);
 
-    if (!network_options_read(&run_options->network_options, &test_run->network, error))
+    if (!network_options_read(run_options, &test_run->network, error))
         return false;
-    if (!network_options_is_wall(&run_options->network_options))
+    if (!network_options_is_wall(run_options))
         return true;
     if (test_run->network.is_netem && !is_started_here)
         return fail(
             error,
             "on the netem fabric srdlab starts each IUT in a namespace, so --iut takes a command");
-    if (run_options->network_options.interface &&
+    if (run_options->interface &&
         (!(run_options->iut || run_options->plugin || run_options->listen) || test_run->jobs > 1))
         return fail(
             error, "--interface needs the adapter of the IUT at its other end, and is for one job");
-    if (run_options->network_options.interface && !run_options->peer)
+    if (run_options->interface && !run_options->peer)
         options->peer = test_run->peer = own_command("srd-device-iut");
     /* Such tests mostly wait. */
     if (!run_options->jobs && !run_options->iut && !run_options->plugin && !run_options->listen)
@@ -192,7 +181,7 @@ static bool check_link(const struct test_run *test_run, GError **error)
         !session_check_link(test_run->session, &warning, error))
         return false;
     printf("On the wall clock: fabric %s, %s, a slack of %s.\n",
-           network_options_fabric(&test_run->run_options->network_options), kernel,
+           network_options_fabric(test_run->run_options), kernel,
            units_show_time(test_run->network.slack).text);
     (void)fflush(stdout);
     if (warning)

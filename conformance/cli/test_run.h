@@ -3,8 +3,8 @@
 #ifndef CLI_TEST_RUN_H
 #define CLI_TEST_RUN_H
 
+#include "network_options.h"
 #include "report/formats/report.h"
-#include "run_options.h"
 #include "runner/session/worker_pool.h"
 
 struct test_run {
