@@ -30,50 +30,6 @@ static const struct {
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
 };
 
-bool cli_parse(char ***words, const char *arguments, const char *summary,
-               const GOptionEntry *const *entries, GError **error)
-{
-    g_autoptr(GOptionContext) context = g_option_context_new(arguments);
-    g_autoptr(GError) cause = NULL;
-
-    g_option_context_set_summary(context, summary);
-    for (; *entries; entries++)
-        g_option_context_add_main_entries(context, *entries, NULL);
-    return g_option_context_parse_strv(context, words, &cause) ||
-           fail(error, "%s; see '%s --help'", cause->message, g_get_prgname());
-}
-
-void cli_clear(const GOptionEntry *entries)
-{
-    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
-        if (entry->arg == G_OPTION_ARG_FILENAME)
-            g_clear_pointer((char **)entry->arg_data, g_free);
-        else if (entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
-            g_clear_pointer((char ***)entry->arg_data, g_strfreev);
-    }
-}
-
-char **cli_command_in(char **words, GError **error)
-{
-    char **command = words + 1 + (g_strcmp0(words[1], "--") == 0);
-
-    if (*command)
-        return command;
-    fail(error, "give a command; see '%s --help'", g_get_prgname());
-    return NULL;
-}
-
-void cli_warn(const char *sentence)
-{
-    (void)fprintf(stderr, "srdlab: warning: %s\n", sentence);
-}
-
-void cli_warn_all(const GPtrArray *sentences)
-{
-    for (guint i = 0; i < sentences->len; i++)
-        cli_warn(sentences->pdata[i]);
-}
-
 static void print_usage(FILE *stream)
 {
     (void)fputs("Usage: srdlab COMMAND [OPTION...]\n\n", stream);

@@ -1,4 +1,5 @@
 """What a failure looks like, on the terminal and in the files."""
+import json
 import os
 import subprocess
 import xml.etree.ElementTree as ElementTree
@@ -66,3 +67,13 @@ def test_an_earlier_report_does_not_outlive_a_run_that_failed_to_start(tmp_path)
     srdlab("run", "--filter", "ud", "--out", tmp_path, status=0)
     srdlab("run", "--iut", "false", "--out", tmp_path, status=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_merge_keeps_members_that_it_does_not_know(tmp_path):
+    srdlab("run", "--filter", "ud/send", "--out", tmp_path, status=0)
+    extended = report(tmp_path)
+    extended["run"]["operator"] = "me"
+    extended["tests"][0]["watts"] = [1.5]
+    (tmp_path / "report.json").write_text(json.dumps(extended))
+    srdlab("merge", tmp_path, "--out", tmp_path / "merged", status=0)
+    assert report(tmp_path / "merged") == extended
