@@ -1,9 +1,17 @@
+if(SRD_TESTS OR SRD_SANITIZE OR SRD_FUZZ_ENGINE)
+    set(for_testing ON)
+endif()
+option(SRD_ASSERTIONS "Check libsrd's invariants; on in builds for tests and fuzzing" ${for_testing})
+if(SRD_ASSERTIONS)
+    add_compile_definitions(SRD_ASSERTIONS)
+endif()
+
 # The core is plain C17: no feature macros, so nothing of the operating system is even declared.
-file(GLOB core CONFIGURE_DEPENDS src/*.c)
+file(GLOB core CONFIGURE_DEPENDS src/*/*.c)
 file(GLOB driver CONFIGURE_DEPENDS udp/*.c)
 set_source_files_properties(${driver} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 add_library(srd-objects OBJECT ${core} ${driver})
-target_include_directories(srd-objects PRIVATE include ${ISAL_INCLUDE_DIRS})
+target_include_directories(srd-objects PRIVATE include src ${ISAL_INCLUDE_DIRS})
 
 add_library(srd STATIC $<TARGET_OBJECTS:srd-objects>)
 add_library(srd-shared SHARED $<TARGET_OBJECTS:srd-objects>)
@@ -21,8 +29,12 @@ target_link_options(srd-shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_S
 add_executable(srd-copy examples/copy.c)
 target_link_libraries(srd-copy PRIVATE srd)
 
-add_library(srd-rig STATIC EXCLUDE_FROM_ALL tests/rig.c)
-target_include_directories(srd-rig PUBLIC src tests)
-target_link_libraries(srd-rig PUBLIC srd)
+add_library(srd-fixture STATIC EXCLUDE_FROM_ALL tests/fixture.c)
+target_include_directories(srd-fixture PUBLIC src tests)
+target_link_libraries(srd-fixture PUBLIC srd)
 
-srd_unit_tests(ref tests srd-rig PkgConfig::ISAL)
+srd_unit_tests(ref tests srd-fixture PkgConfig::ISAL)
+if(SRD_TESTS)
+    add_test(NAME ref-layers COMMAND_EXPAND_LISTS COMMAND python3
+        ${CMAKE_CURRENT_SOURCE_DIR}/tests/test_layers.py ${CMAKE_NM} $<TARGET_OBJECTS:srd-objects>)
+endif()

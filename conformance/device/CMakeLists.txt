@@ -18,7 +18,7 @@ target_link_libraries(srd-device PRIVATE device-requests)
 
 # client/ is linked in place of libsrd, and borrows from it only the checks that need no device.
 add_library(srd-client abi/abi.c client/connection.c client/objects.c client/trap.c client/work.c
-    ${PROJECT_SOURCE_DIR}/ref/src/config.c)
+    ${PROJECT_SOURCE_DIR}/ref/src/objects/config.c)
 target_include_directories(srd-client PUBLIC include ${PROJECT_SOURCE_DIR}/ref/include)
 target_link_libraries(srd-client PUBLIC Threads::Threads PRIVATE device-abi)
 

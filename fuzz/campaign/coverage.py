@@ -32,7 +32,7 @@ def measure(setup: Setup, inputs: dict[Target, list[bytes]], profile: Path) -> d
     export = subprocess.run(["llvm-cov", "export", "--summary-only", f"--instr-profile={profile}",
                              *programs], capture_output=True, check=True).stdout
     parts = {name: [file for file in json.loads(export)["data"][0]["files"]
-                    if Path(file["filename"]).parent == ROOT / folder]
+                    if Path(file["filename"]).is_relative_to(ROOT / folder)]
              for name, folder in PARTS.items()}
     return {name: f"{share(files, 'lines')}, {share(files, 'branches')}"
             for name, files in parts.items() if files}

@@ -1,7 +1,7 @@
 /* A differential target: the reference's codec and the monitor's must decode every datagram alike,
  * and encode it again to the same bytes. */
+#include "codec/packet.h"
 #include "common/text.h"
-#include "packet.h"
 #include "protocols/srd/codec/describe.h"
 #include "support/frames.h"
 #include "support/fuzz.h"

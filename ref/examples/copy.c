@@ -26,7 +26,7 @@ enum {
     CHUNK = 1100, /* fits any MTU */
 };
 
-#define PATIENCE (5 * SRD_SECOND)
+#define TIMEOUT (5 * SRD_SECOND)
 #define LINGER (500 * SRD_MS)
 
 struct message {
@@ -89,7 +89,7 @@ static uint64_t await_slot(struct endpoint *self)
 {
     struct srd_completion completion;
 
-    if (!await(self, srd_udp_now() + 4 * PATIENCE, &completion))
+    if (!await(self, srd_udp_now() + 4 * TIMEOUT, &completion))
         errx(1, "transfer failed: the receiver takes no more");
     return completion.id;
 }
@@ -167,7 +167,7 @@ static uint64_t receive_file(struct endpoint *self, const char *path)
     for (uint64_t slot = 0; slot < DEPTH; slot++)
         post_recv(self, slot);
     warnx("listening on port %u", srd_udp_address(self->udp)->port);
-    for (srd_time deadline = SRD_NEVER;; deadline = srd_udp_now() + PATIENCE) {
+    for (srd_time deadline = SRD_NEVER;; deadline = srd_udp_now() + TIMEOUT) {
         if (!await(self, deadline, &completion))
             errx(1, "the sender went silent; %s is incomplete", path);
         const struct message *message = &self->slots[completion.id];

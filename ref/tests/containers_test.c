@@ -1,8 +1,8 @@
 /* Each container against a plain array that is obviously right. */
-#include "device.h"
-#include "number.h"
-#include "psn_map.h"
-#include "rig.h"
+#include "fixture.h"
+#include "support/number.h"
+#include "support/psn_map.h"
+#include "transport/device_state.h"
 
 #include <criterion/criterion.h>
 
@@ -26,7 +26,7 @@ Test(timer, fires_exactly_those_that_are_due_earliest_first)
     struct srd_timer timers[TIMERS];
     srd_time due[TIMERS];
     srd_time now = 0;
-    uint64_t dice = 2;
+    uint64_t prng = 2;
     unsigned fired = 0;
 
     srd_wheel_init(&wheel);
@@ -35,17 +35,18 @@ Test(timer, fires_exactly_those_that_are_due_earliest_first)
         due[i] = SRD_NEVER;
     }
     for (int round = 0; round < 20000; round++) {
-        uint64_t index = rig_roll(&dice, TIMERS);
+        uint64_t index = random_below(&prng, TIMERS);
         struct srd_timer *timer;
 
-        due[index] =
-            rig_roll(&dice, 5) ? now + rig_roll(&dice, srd_bit(rig_roll(&dice, 62))) : SRD_NEVER;
+        due[index] = random_below(&prng, 5)
+                         ? now + random_below(&prng, srd_bit(random_below(&prng, 62)))
+                         : SRD_NEVER;
         if (due[index] == SRD_NEVER)
             srd_timer_cancel(&wheel, &timers[index]);
         else
             srd_timer_set(&wheel, &timers[index], due[index]);
         cr_assert_leq(srd_wheel_next(&wheel), earliest_of(due));
-        now += rig_roll(&dice, srd_bit(rig_roll(&dice, 40)));
+        now += random_below(&prng, srd_bit(random_below(&prng, 40)));
         for (; (timer = srd_wheel_expire(&wheel, now)); fired++) {
             cr_assert(due[timer - timers] == earliest_of(due) && due[timer - timers] <= now);
             due[timer - timers] = SRD_NEVER;
@@ -64,27 +65,28 @@ static uint64_t next_present(const bool *present, uint64_t from, uint64_t end)
 
 Test(psn_map, follows_a_sliding_window_and_ends_empty)
 {
-    struct node *node = node_new(rig_config(1), 1);
-    struct srd_heap *heap = &node->device->heap;
+    struct node *node = node_new(fixture_config(1), 1);
+    struct srd_pool *pool = &node->device->pool;
     static bool present[SRD_MAX_WINDOW];
     struct srd_psn_map map = {0};
     uint64_t floor = UINT32_MAX - 50000;
-    uint64_t dice = 3;
+    uint64_t prng = 3;
 
     for (int round = 20000; round >= 0; round--) {
         uint64_t end = floor + SRD_MAX_WINDOW;
-        uint64_t psn = floor + rig_roll(&dice, SRD_MAX_WINDOW);
-        uint64_t step = round == 0 ? SRD_MAX_WINDOW : rig_roll(&dice, round % 1000 < 500 ? 4 : 600);
+        uint64_t psn = floor + random_below(&prng, SRD_MAX_WINDOW);
+        uint64_t step =
+            round == 0 ? SRD_MAX_WINDOW : random_below(&prng, round % 1000 < 500 ? 4 : 600);
 
         cr_assert_eq(srd_psn_map_next(&map, psn, end), next_present(present, psn, end));
         cr_assert_eq(srd_psn_map_find(&map, psn) != NULL, present[psn % SRD_MAX_WINDOW]);
-        srd_psn_map_add(&map, heap, psn)->verdict = (uint8_t)psn;
+        srd_psn_map_add(&map, pool, psn)->verdict = (uint8_t)psn;
         present[psn % SRD_MAX_WINDOW] = true;
         for (; step > 0; step--, floor++) {
             if (!present[floor % SRD_MAX_WINDOW])
                 continue;
             cr_assert_eq(srd_psn_map_find(&map, floor)->verdict, (uint8_t)floor);
-            srd_psn_map_remove(&map, heap, floor);
+            srd_psn_map_remove(&map, pool, floor);
             present[floor % SRD_MAX_WINDOW] = false;
         }
     }
@@ -94,16 +96,16 @@ Test(psn_map, follows_a_sliding_window_and_ends_empty)
 
 Test(table, finds_what_it_holds_even_when_it_cannot_grow)
 {
-    struct node *node = node_new(rig_config(1), 1);
+    struct node *node = node_new(fixture_config(1), 1);
     static struct srd_entry entries[KEYS];
     static bool present[KEYS];
     struct srd_table table;
-    uint64_t dice = 4;
+    uint64_t prng = 4;
 
-    srd_table_init(&table, &node->device->heap, 5);
+    srd_table_init(&table, &node->device->pool, 5);
     for (int round = 0; round < 30000; round++) {
-        uint32_t key = (uint32_t)rig_roll(&dice, KEYS);
-        struct srd_address address = rig_config(key / 100).address;
+        uint32_t key = (uint32_t)random_below(&prng, KEYS);
+        struct srd_address address = fixture_config(key / 100).address;
 
         address.port = (uint16_t)(key / 10 % 10);
         node->failing_percent = round < 2000 ? 100 : 0;

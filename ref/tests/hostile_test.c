@@ -1,7 +1,7 @@
 /* Two endpoints over a link that loses, damages, duplicates and reorders, with restarts, cancelled
  * WRs and failing allocations. Whatever happens, the promise of spec/README.md holds. */
-#include "number.h"
-#include "rig.h"
+#include "fixture.h"
+#include "support/number.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ struct transit {
 
 struct run {
     uint64_t seed;
-    uint64_t dice;
+    uint64_t prng;
     srd_time now;
     struct node *nodes[2];
     unsigned loss_percent;
@@ -62,21 +62,21 @@ static void check_bytes(const struct run *run, const uint8_t *bytes, uint64_t me
 
 static bool happens(struct run *run, unsigned percent)
 {
-    return rig_roll(&run->dice, 100) < percent;
+    return random_below(&run->prng, 100) < percent;
 }
 
-static void launch(struct run *run, int to, const struct srd_datagram *datagram)
+static void transmit(struct run *run, int to, const struct srd_datagram *datagram)
 {
     if (happens(run, run->loss_percent) || run->in_transit == MAX_IN_TRANSIT)
         return;
     struct transit *transit = &run->transit[run->in_transit++];
     srd_time spread = happens(run, 2) ? 20 * run->jitter : run->jitter;
 
-    *transit =
-        (struct transit){run->now + 1 + rig_roll(&run->dice, spread), to, malloc(sizeof *datagram)};
+    *transit = (struct transit){run->now + 1 + random_below(&run->prng, spread), to,
+                                malloc(sizeof *datagram)};
     memcpy(transit->datagram, datagram, offsetof(struct srd_datagram, bytes) + datagram->size);
     if (happens(run, 2))
-        transit->datagram->bytes[rig_roll(&run->dice, datagram->size)] ^= 0x10;
+        transit->datagram->bytes[random_below(&run->prng, datagram->size)] ^= 0x10;
 }
 
 /* Gives the time of the next arrival or timer. */
@@ -99,7 +99,7 @@ static srd_time move_packets(struct run *run)
     for (int from = 0; from < 2; from++) {
         while (srd_device_output(run->nodes[from]->device, run->now, &datagram)) {
             do
-                launch(run, !from, &datagram);
+                transmit(run, !from, &datagram);
             while (happens(run, 10));
         }
         next = srd_min(next, srd_device_deadline(run->nodes[from]->device));
@@ -109,7 +109,7 @@ static srd_time move_packets(struct run *run)
     return next;
 }
 
-static void offer(struct node *node, uint64_t buffer)
+static void post_receive(struct node *node, uint64_t buffer)
 {
     struct srd_sge sge = {BUFFERS_AT + buffer * SLOT, SLOT, node->key};
 
@@ -130,7 +130,7 @@ static void start_receiver(struct run *run)
 {
     ah_for(run->nodes[1], run->nodes[0]);
     for (uint64_t buffer = 0; buffer < BUFFERS; buffer++)
-        offer(run->nodes[1], buffer);
+        post_receive(run->nodes[1], buffer);
 }
 
 static void post(struct run *run)
@@ -139,8 +139,9 @@ static void post(struct run *run)
     struct message *message = &run->messages[id];
     struct node *sender = run->nodes[0];
 
-    message->opcode = (enum srd_opcode)rig_roll(&run->dice, 3);
-    message->size = (uint32_t)rig_roll(&run->dice, message->opcode == SRD_OP_SEND ? 1200 : SLOT);
+    message->opcode = (enum srd_opcode)random_below(&run->prng, 3);
+    message->size =
+        (uint32_t)random_below(&run->prng, message->opcode == SRD_OP_SEND ? 1200 : SLOT);
     message->has_immediate =
         message->opcode == SRD_OP_SEND || (message->opcode == SRD_OP_WRITE && happens(run, 50));
     message->status = UNFINISHED;
@@ -152,7 +153,7 @@ static void post(struct run *run)
         .sge_count = 1,
         .ah = ah_for(sender, run->nodes[1]),
         .dest_qp = happens(run, 5) ? 2 : 1,
-        .qkey = RIG_QKEY,
+        .qkey = FIXTURE_QKEY,
         .has_immediate = message->has_immediate,
         .immediate = (uint32_t)id,
         .remote_address = id * SLOT,
@@ -178,7 +179,7 @@ static void take_completions(struct run *run)
         cr_assert(done.status == SRD_SUCCESS && done.length == run->messages[done.immediate].size);
         check_bytes(run, receiver->memory + at, done.immediate);
         run->messages[done.immediate].deliveries++;
-        offer(receiver, done.id);
+        post_receive(receiver, done.id);
     }
     for (; srd_cq_poll(run->nodes[0]->cq, &done, 1); run->finished++) {
         uint8_t *placed = run->nodes[done.opcode == SRD_OP_WRITE]->memory + done.id * SLOT;
@@ -195,10 +196,10 @@ static void take_completions(struct run *run)
 
 static void disturb(struct run *run)
 {
-    if (rig_roll(&run->dice, 300) == 0) {
+    if (random_below(&run->prng, 300) == 0) {
         node_restart(run->nodes[1]);
         start_receiver(run);
-    } else if (rig_roll(&run->dice, 300) == 0) {
+    } else if (random_below(&run->prng, 300) == 0) {
         srd_qp_set_state(run->nodes[0]->qp, SRD_QP_RESET);
         srd_qp_start(run->nodes[0]->qp);
     }
@@ -223,21 +224,21 @@ static void check_promise(const struct run *run, uint64_t id, unsigned *statuses
                   "seed %lu: bytes landed after the completion", run->seed);
 }
 
-static void play(uint64_t seed, unsigned *statuses)
+static void run_seed(uint64_t seed, unsigned *statuses)
 {
     static struct run run;
 
-    run = (struct run){.seed = seed, .dice = srd_mix(seed), .is_disturbed = seed % 2};
-    run.loss_percent = (unsigned)rig_roll(&run.dice, run.is_disturbed ? 85 : 20);
-    run.jitter = 10 * SRD_US << rig_roll(&run.dice, 8);
+    run = (struct run){.seed = seed, .prng = srd_mix(seed), .is_disturbed = seed % 2};
+    run.loss_percent = (unsigned)random_below(&run.prng, run.is_disturbed ? 85 : 20);
+    run.jitter = 10 * SRD_US << random_below(&run.prng, 8);
     for (uint32_t i = 0; i < 2; i++) {
-        struct srd_config config = rig_config(i);
+        struct srd_config config = fixture_config(i);
 
-        config.mtu = 1280U << rig_roll(&run.dice, 3);
-        config.window = 1U << rig_roll(&run.dice, 8);
-        config.paths = 4U << rig_roll(&run.dice, 7);
-        config.burst = 1U << rig_roll(&run.dice, 4);
-        config.ack_delay = rig_roll(&run.dice, 2) * 30 * SRD_US;
+        config.mtu = 1280U << random_below(&run.prng, 3);
+        config.window = 1U << random_below(&run.prng, 8);
+        config.paths = 4U << random_below(&run.prng, 7);
+        config.burst = 1U << random_below(&run.prng, 4);
+        config.ack_delay = random_below(&run.prng, 2) * 30 * SRD_US;
         run.nodes[i] = node_new(config, 2 * seed + i);
         run.nodes[i]->failing_percent = seed % 4 == 3 ? 20 : 0;
     }
@@ -267,7 +268,7 @@ Test(hostile, the_promise_holds)
     unsigned statuses[SRD_MISMATCH + 1] = {0};
 
     for (uint64_t seed = 0; seed < SEEDS; seed++)
-        play(seed, statuses);
+        run_seed(seed, statuses);
     for (size_t i = 0; i < sizeof reached / sizeof *reached; i++)
         cr_expect_gt(statuses[reached[i]], 0, "no WR ended as '%s'", srd_status_text(reached[i]));
 }

@@ -1,11 +1,11 @@
-#include "rig.h"
+#include "fixture.h"
 
 #include <criterion/criterion.h>
 
 static void exchange(struct node *a, struct node *b, srd_time *now)
 {
     static const enum srd_opcode opcodes[] = {SRD_OP_SEND, SRD_OP_WRITE, SRD_OP_READ};
-    struct srd_completion completions[RIG_DEPTH];
+    struct srd_completion completions[FIXTURE_DEPTH];
 
     for (int i = 0; i < 99; i++) {
         struct srd_sge sge = {0, i % 3 ? 20000 : 64, a->key};
@@ -15,15 +15,15 @@ static void exchange(struct node *a, struct node *b, srd_time *now)
         if (i % 3 == 0)
             cr_assert_eq(srd_post_recv(b->qp, 0, &(struct srd_sge){0, 64, b->key}, 1), 0);
     }
-    rig_run(a, b, now, 5 * SRD_MS);
-    cr_assert_eq(srd_cq_poll(b->cq, completions, RIG_DEPTH), 33);
-    cr_assert_eq(srd_cq_poll(a->cq, completions, RIG_DEPTH), 99);
+    fixture_run(a, b, now, 5 * SRD_MS);
+    cr_assert_eq(srd_cq_poll(b->cq, completions, FIXTURE_DEPTH), 33);
+    cr_assert_eq(srd_cq_poll(a->cq, completions, FIXTURE_DEPTH), 99);
 }
 
 Test(memory, none_is_allocated_once_warm_and_all_goes_back_when_idle)
 {
-    struct node *a = node_new(rig_config(1), 1);
-    struct node *b = node_new(rig_config(2), 2);
+    struct node *a = node_new(fixture_config(1), 1);
+    struct node *b = node_new(fixture_config(2), 2);
     srd_time now = 0;
 
     node_wr(a, b, SRD_OP_SEND, NULL);
@@ -38,7 +38,7 @@ Test(memory, none_is_allocated_once_warm_and_all_goes_back_when_idle)
         exchange(a, b, &now);
     cr_expect_eq(a->allocations + b->allocations, allocations);
     cr_expect_gt(a->live_bytes + b->live_bytes, at_rest);
-    rig_run(a, b, &now, 60 * SRD_SECOND);
+    fixture_run(a, b, &now, 60 * SRD_SECOND);
     cr_expect_eq(a->live_bytes + b->live_bytes, at_rest);
     cr_expect_eq(srd_device_deadline(a->device), SRD_NEVER);
     cr_expect_eq(srd_device_deadline(b->device), SRD_NEVER);
@@ -48,8 +48,8 @@ Test(memory, none_is_allocated_once_warm_and_all_goes_back_when_idle)
 
 Test(memory, openings_cannot_exhaust_it)
 {
-    struct srd_config small = rig_config(2);
-    struct node *a = node_new(rig_config(1), 1);
+    struct srd_config small = fixture_config(2);
+    struct node *a = node_new(fixture_config(1), 1);
     uint64_t full = 0;
     srd_time now = 0;
 
@@ -60,7 +60,7 @@ Test(memory, openings_cannot_exhaust_it)
         struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, NULL);
 
         cr_assert_eq(srd_post_send(a->qp, &wr), 0);
-        cr_assert_eq(rig_run(a, b, &now, 1), 2); /* OPEN and GRANT */
+        cr_assert_eq(fixture_run(a, b, &now, 1), 2); /* OPEN and GRANT */
         node_restart(a);
         if (round == 100)
             full = b->live_bytes;

@@ -1,5 +1,5 @@
-#include "packet.h"
-#include "rig.h"
+#include "codec/packet.h"
+#include "fixture.h"
 
 #include <criterion/criterion.h>
 #include <isa-l/crc.h>
@@ -107,16 +107,17 @@ Test(packet, agrees_with_the_vectors)
 }
 
 /* Random bytes, mostly small, under a right version, length and CRC. Sized exactly, for ASan. */
-static uint8_t *plausible_datagram(uint64_t *dice, size_t *size)
+static uint8_t *plausible_datagram(uint64_t *prng, size_t *size)
 {
     static const uint8_t header_sizes[] = {48, 48, 16, 40, 40, 56, 56, 32, 28};
-    uint64_t type = rig_roll(dice, sizeof header_sizes);
+    uint64_t type = random_below(prng, sizeof header_sizes);
     size_t end =
-        header_sizes[type] + 8 * rig_roll(dice, 3) - (rig_roll(dice, 20) == 0 && type != 2);
+        header_sizes[type] + 8 * random_below(prng, 3) - (random_below(prng, 20) == 0 && type != 2);
     uint8_t *bytes = malloc(end + 4);
 
     for (size_t i = 0; i < end; i++)
-        bytes[i] = (uint8_t)(rig_roll(dice, 2) ? 0 : rig_roll(dice, 256) >> rig_roll(dice, 8));
+        bytes[i] =
+            (uint8_t)(random_below(prng, 2) ? 0 : random_below(prng, 256) >> random_below(prng, 8));
     *size = end + 4;
     bytes[0] = 1;
     bytes[1] = (uint8_t)(type + 1);
@@ -133,7 +134,7 @@ static uint8_t *plausible_datagram(uint64_t *dice, size_t *size)
 Test(packet, encoding_keeps_what_was_decoded_and_any_flipped_bit_is_refused)
 {
     unsigned accepted[SRD_TYPE_UD + 1] = {0};
-    uint64_t dice = 1;
+    uint64_t prng = 1;
 
     for (int round = 0; round < 30000; round++) {
         uint8_t first[SRD_MAX_PACKET];
@@ -141,7 +142,7 @@ Test(packet, encoding_keeps_what_was_decoded_and_any_flipped_bit_is_refused)
         struct srd_packet packet;
         struct srd_packet again;
         size_t size;
-        uint8_t *bytes = plausible_datagram(&dice, &size);
+        uint8_t *bytes = plausible_datagram(&prng, &size);
 
         if (srd_packet_decode(bytes, size, &packet) == SRD_WELL_FORMED) {
             accepted[packet.type]++;
@@ -150,7 +151,7 @@ Test(packet, encoding_keeps_what_was_decoded_and_any_flipped_bit_is_refused)
             cr_assert(again.psn == packet.psn && again.floor == packet.floor &&
                       again.token == packet.token);
             cr_assert(encode_again(&again, second) == size && memcmp(first, second, size) == 0);
-            bytes[rig_roll(&dice, size)] ^= (uint8_t)(1U << rig_roll(&dice, 8));
+            bytes[random_below(&prng, size)] ^= (uint8_t)(1U << random_below(&prng, 8));
             cr_assert_neq(srd_packet_decode(bytes, size, &packet), SRD_WELL_FORMED);
         }
         free(bytes);

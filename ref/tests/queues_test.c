@@ -1,5 +1,5 @@
 /* What an application sees, and the adapter protocol cannot reach. */
-#include "rig.h"
+#include "fixture.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -11,8 +11,8 @@ static srd_time now;
 
 static void set_up(void)
 {
-    a = node_new(rig_config(1), 1);
-    b = node_new(rig_config(2), 2);
+    a = node_new(fixture_config(1), 1);
+    b = node_new(fixture_config(2), 2);
 }
 
 static void tear_down(void)
@@ -34,7 +34,7 @@ static struct srd_completion take(struct srd_cq *cq)
 static enum srd_status outcome(struct srd_qp *qp, struct srd_send_wr wr)
 {
     cr_assert_eq(srd_post_send(qp, &wr), 0);
-    rig_run(a, b, &now, SRD_MS);
+    fixture_run(a, b, &now, SRD_MS);
     return take(a->cq).status;
 }
 
@@ -74,13 +74,13 @@ Test(queues, inline_data_is_copied_when_posted)
     offer(b->qp, 64, b->key);
     cr_assert_eq(srd_post_send(a->qp, &wr), 0);
     text[0] = 'X';
-    rig_run(a, b, &now, SRD_MS);
+    fixture_run(a, b, &now, SRD_MS);
     cr_expect_str_eq((char *)b->memory, "inline");
 }
 
 Test(queues, local_faults_are_statuses_and_leave_the_qp_working)
 {
-    struct srd_sge sge = {RIG_MEMORY - 1, 2, a->key};
+    struct srd_sge sge = {FIXTURE_MEMORY - 1, 2, a->key};
     struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, &sge);
     struct srd_send_wr no_ah = wr;
     uint32_t read_only;
@@ -124,10 +124,10 @@ Test(queues, a_region_that_goes_is_not_read_again)
     struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, &(struct srd_sge){0, 8, a->key});
 
     cr_assert_eq(srd_post_send(a->qp, &wr), 0);
-    rig_run(a, b, &now, SRD_MS); /* RNR */
+    fixture_run(a, b, &now, SRD_MS); /* RNR */
     cr_assert_eq(srd_region_deregister(a->pd, a->key), 0);
     cr_expect_eq(srd_region_deregister(a->pd, a->key), EINVAL);
-    rig_run(a, b, &now, 20 * SRD_MS);
+    fixture_run(a, b, &now, 20 * SRD_MS);
     cr_expect_eq(take(a->cq).status, SRD_INVALID_LKEY);
 }
 
@@ -177,7 +177,7 @@ Test(queues, slots_are_freed_by_polling_and_not_by_a_predecessor)
 
     cr_expect(old.status == SRD_FLUSHED && old.qp_destroyed && old.qp_context == &now);
     offer(b->qp, 0, 0);
-    rig_run(a, b, &now, SRD_MS);
+    fixture_run(a, b, &now, SRD_MS);
     cr_expect_eq(srd_post_send(qp, &wr), ENOMEM);
     cr_expect_not(take(a->cq).qp_destroyed);
     cr_expect_eq(srd_post_send(qp, &wr), 0);
@@ -195,7 +195,7 @@ Test(queues, a_cq_outlives_its_last_qp)
     cr_expect_eq(srd_pd_destroy(a->pd), 0);
 }
 
-Test(queues, states_gate_posting_and_receiving)
+Test(queues, states_control_posting_and_receiving)
 {
     struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, NULL);
     struct srd_send_wr back = node_wr(b, a, SRD_OP_SEND, NULL);
@@ -210,9 +210,9 @@ Test(queues, states_gate_posting_and_receiving)
     cr_expect_eq(srd_post_send(b->qp, &back), EINVAL);
     cr_assert_eq(srd_qp_set_state(a->qp, SRD_QP_SQD), 0);
     cr_assert_eq(srd_post_send(a->qp, &wr), 0);
-    cr_expect_eq(rig_run(a, b, &now, SRD_MS), 0);
+    cr_expect_eq(fixture_run(a, b, &now, SRD_MS), 0);
     cr_assert_eq(srd_qp_set_state(a->qp, SRD_QP_RTS), 0);
-    rig_run(a, b, &now, SRD_MS);
+    fixture_run(a, b, &now, SRD_MS);
     cr_expect_eq(take(a->cq).status, SRD_SUCCESS);
 }
 
@@ -258,9 +258,9 @@ Test(queues, counters_add_up)
     cr_expect(mine->tx_pkts == theirs->rx_pkts && mine->tx_bytes == theirs->rx_bytes);
     cr_expect(mine->retrans_pkts == 0 && theirs->rx_drops == 0);
 
-    b->config.address = rig_config(3).address; /* now nothing reaches it */
+    b->config.address = fixture_config(3).address; /* now nothing reaches it */
     cr_assert_eq(srd_post_send(a->qp, &send), 0);
-    rig_run(a, b, &now, 3 * SRD_SECOND);
+    fixture_run(a, b, &now, 3 * SRD_SECOND);
     cr_expect_eq(take(a->cq).status, SRD_UNRESPONSIVE);
     cr_expect(mine->retrans_pkts > 8 && mine->retrans_bytes == 144 * mine->retrans_pkts);
     cr_expect_geq(mine->retrans_timeout_events, mine->retrans_pkts);
@@ -269,7 +269,7 @@ Test(queues, counters_add_up)
 
 Test(queues, a_bad_configuration_is_named)
 {
-    struct srd_config config = rig_config(1);
+    struct srd_config config = fixture_config(1);
 
     cr_expect_null(srd_config_problem(&config));
     config.idle = config.deadline;

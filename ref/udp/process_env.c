@@ -17,7 +17,7 @@ static void release(void *context, void *block)
     free(block);
 }
 
-static uint64_t draw(void *context)
+static uint64_t random_number(void *context)
 {
     uint64_t value;
 
@@ -54,7 +54,7 @@ static bool write_memory(void *context, void *owner, uint64_t address, const voi
 const struct srd_env srd_process_env = {
     .allocate = allocate,
     .release = release,
-    .random = draw,
+    .random = random_number,
     .read = read_memory,
     .write = write_memory,
 };

@@ -1,4 +1,4 @@
-/* Between libsrd's addresses and the socket interface's. */
+/* Converts between libsrd's addresses and the socket interface's. */
 #ifndef SRD_SOCKADDR_H
 #define SRD_SOCKADDR_H
 
@@ -6,12 +6,12 @@
 #include <srd/srd.h>
 
 union srd_sockaddr {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
+    struct sockaddr any;    /* Its family says which of the others is meant. */
+    struct sockaddr_in v4;  /* AF_INET */
+    struct sockaddr_in6 v6; /* AF_INET6 */
 };
 
-/* Gives the length to pass with it. */
+/* Returns the length to pass with it. */
 socklen_t srd_sockaddr_from(const struct srd_address *address, union srd_sockaddr *name);
 
 struct srd_address srd_sockaddr_address(const union srd_sockaddr *name);

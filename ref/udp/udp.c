@@ -1,8 +1,8 @@
 #include <srd/udp.h>
 
-#include "inbox.h"
-#include "outbox.h"
 #include "process_env.h"
+#include "rx_batch.h"
+#include "tx_batch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -14,18 +14,18 @@
 #define QUIET_TIME (5 * SRD_US)
 
 enum {
-    BATCHES_FOR_A_POLL = 8, /* so that a flood cannot keep the caller away from its CQs */
-    RECEIVE_BUFFER_WISH = 8 << 20,
+    MAX_BATCHES_PER_POLL = 8, /* so that a flood cannot keep the caller away from its CQs */
+    RECEIVE_BUFFER_SIZE = 8 << 20,
 };
 
 struct srd_udp {
-    struct srd_device *device;
-    struct srd_udp_host host;
-    struct srd_address address;
-    uint32_t path_count;
-    srd_time quiet_until; /* soon after the socket was last found empty */
-    struct srd_inbox inbox;
-    struct srd_outbox outbox;
+    struct srd_device *device;  /* The protocol engine. */
+    struct srd_udp_host host;   /* How to reach the application's memory. */
+    struct srd_address address; /* With the port that the kernel gave. */
+    uint32_t path_count;        /* How many of tx.sockets have been opened. */
+    srd_time quiet_until;       /* QUIET_TIME after the socket was last found empty. */
+    struct srd_rx_batch rx;     /* The socket that receives, and its buffers. */
+    struct srd_tx_batch tx;     /* The sockets that send, and their buffers. */
 };
 
 srd_time srd_udp_now(void)
@@ -97,10 +97,10 @@ static int start(struct srd_udp *udp, struct srd_config config)
 {
     struct srd_env env = srd_process_env;
     struct srd_address any_port = config.address;
-    int error = open_socket(&config.address, RECEIVE_BUFFER_WISH, &udp->inbox.socket);
+    int error = open_socket(&config.address, RECEIVE_BUFFER_SIZE, &udp->rx.socket);
 
     if (!error)
-        error = srd_socket_address(udp->inbox.socket, &udp->address);
+        error = srd_socket_address(udp->rx.socket, &udp->address);
     config.address = udp->address;
     env.context = udp->host.context;
     env.read = udp->host.read;
@@ -109,11 +109,11 @@ static int start(struct srd_udp *udp, struct srd_config config)
         error = srd_device_create(&config, &env, &udp->device);
     any_port.port = 0;
     while (!error && udp->path_count < config.paths)
-        error = open_socket(&any_port, 0, &udp->outbox.sockets[udp->path_count++]);
+        error = open_socket(&any_port, 0, &udp->tx.sockets[udp->path_count++]);
     if (error)
         return error;
-    srd_inbox_init(&udp->inbox);
-    srd_outbox_init(&udp->outbox);
+    srd_rx_batch_init(&udp->rx);
+    srd_tx_batch_init(&udp->tx);
     return 0;
 }
 
@@ -148,11 +148,11 @@ void srd_udp_close(struct srd_udp *udp)
     if (!udp)
         return;
     for (uint32_t i = 0; i < udp->path_count; i++) {
-        if (udp->outbox.sockets[i] >= 0)
-            close(udp->outbox.sockets[i]);
+        if (udp->tx.sockets[i] >= 0)
+            close(udp->tx.sockets[i]);
     }
-    if (udp->inbox.socket >= 0)
-        close(udp->inbox.socket);
+    if (udp->rx.socket >= 0)
+        close(udp->rx.socket);
     srd_device_destroy(udp->device);
     free(udp);
 }
@@ -169,53 +169,54 @@ const struct srd_address *srd_udp_address(const struct srd_udp *udp)
 
 int srd_udp_descriptor(const struct srd_udp *udp)
 {
-    return udp->inbox.socket;
+    return udp->rx.socket;
 }
 
 static int receive(struct srd_udp *udp, int most)
 {
-    int count = srd_inbox_fill(&udp->inbox, most);
+    int count = srd_rx_batch_receive(&udp->rx, most);
 
     if (count >= 0 && udp->host.before_input)
         udp->host.before_input(udp->host.context);
-    srd_inbox_empty(&udp->inbox, count, udp->device);
+    srd_rx_batch_deliver(&udp->rx, count, udp->device);
     return count;
 }
 
-/* Takes in before it sends, so that no timer fires for a reply that is already here. That cannot
- * happen to a caller that is polling a quiet socket, for whom every system call is latency. */
+/* It receives before it sends, so that no timer fires for a reply that has already arrived. A
+ * caller that found the socket empty a moment ago runs no such risk, and sends first to save
+ * latency. */
 static int exchange(struct srd_udp *udp)
 {
     srd_time now = srd_udp_now();
-    int count = SRD_INBOX_BATCH;
+    int count = SRD_RX_BATCH_SIZE;
 
     if (now < udp->quiet_until) {
-        srd_outbox_send(&udp->outbox, udp->device, now);
+        srd_tx_batch_send(&udp->tx, udp->device, now);
         count = receive(udp, 1);
     } else {
-        for (int i = 0; i < BATCHES_FOR_A_POLL && count == SRD_INBOX_BATCH; i++)
-            count = receive(udp, SRD_INBOX_BATCH);
+        for (int i = 0; i < MAX_BATCHES_PER_POLL && count == SRD_RX_BATCH_SIZE; i++)
+            count = receive(udp, SRD_RX_BATCH_SIZE);
     }
     if (count < 0)
         return errno;
     if (count == 0)
         udp->quiet_until = now + QUIET_TIME;
-    srd_outbox_send(&udp->outbox, udp->device, count == 0 ? now : srd_udp_now());
+    srd_tx_batch_send(&udp->tx, udp->device, count == 0 ? now : srd_udp_now());
     return 0;
 }
 
 /* Grows with anything that the caller may be waiting for, a peer's WRITE included. */
-static uint64_t news(const struct srd_udp *udp)
+static uint64_t activity_count(const struct srd_udp *udp)
 {
     return srd_device_completions(udp->device) + srd_device_counters(udp->device)->rx_pkts;
 }
 
 int srd_udp_poll(struct srd_udp *udp, srd_time timeout)
 {
-    uint64_t before = news(udp);
+    uint64_t before = activity_count(udp);
     int error = exchange(udp);
 
-    if (error || timeout == 0 || news(udp) != before)
+    if (error || timeout == 0 || activity_count(udp) != before)
         return error;
     srd_time now = srd_udp_now();
     srd_time deadline = srd_device_deadline(udp->device);
@@ -224,7 +225,7 @@ int srd_udp_poll(struct srd_udp *udp, srd_time timeout)
     if (wait > timeout)
         wait = timeout;
     struct timespec limit = {(time_t)(wait / SRD_SECOND), (long)(wait % SRD_SECOND)};
-    struct pollfd readable = {.fd = udp->inbox.socket, .events = POLLIN};
+    struct pollfd readable = {.fd = udp->rx.socket, .events = POLLIN};
 
     if (ppoll(&readable, 1, &limit, NULL) < 0 && errno != EINTR)
         return errno;

@@ -17,7 +17,8 @@ from typing import Any, Iterable, Sequence
 
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
-SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.glob("*.c"))
+# An edit names a file without its folder, so no two sources have the same name.
+SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.rglob("*.c"))
            if path.name != "main.c"}
 
 DEVICE_SOURCES = [ROOT / "conformance/device/abi/abi.c",
@@ -66,6 +67,7 @@ class Forge:
         self.srdlab = srdlab
         self.folder = folder
         includes = *SOURCE_FOLDERS, ROOT / "ref/include", ROOT / "conformance/include"
+        # Without SRD_ASSERTIONS, since the suite has to catch a fault by itself.
         self.flags = ["-std=c17", "-O1", "-fPIC", "-w", *(f"-I{path}" for path in includes),
                       *package_flags("--cflags")]
         self.libraries = package_flags("--libs")
@@ -103,7 +105,7 @@ class Forge:
     def build_device(self, plugin: Path) -> Path:
         """The emulated device, with the engine of a plugin that has been built."""
         engine = [plugin.parent / name if (plugin.parent / name).exists() else self.objects[name]
-                  for name, path in SOURCES.items() if path.parent == SOURCE_FOLDERS[0]]
+                  for name, path in SOURCES.items() if SOURCE_FOLDERS[0] in path.parents]
         return self._cc(plugin.parent / "srd-device",
                         [*self._device_objects, *engine, *self.libraries])
 

@@ -6,8 +6,9 @@ from typing import Iterator
 from forge import SOURCES
 
 # What decides the packets and the completions; not the containers or the application's objects.
-TRANSPORT = ("baseline.c congestion.c deliver.c flight.c inbound.c outbound.c packet.c paths.c "
-             "peer.c reply.c rnr.c rtt.c transmit.c ud.c verdict.c").split()
+TRANSPORT = ("abort.c ack.c base_rtt.c controller.c deliver.c inbound.c lifecycle.c outbound.c "
+             "packet.c paths.c peer.c receive.c recovery.c reply.c rnr.c rtt.c scheduler.c "
+             "sent_packet.c submit.c transmit.c ud.c verdict.c").split()
 
 # The sources are formatted, so a binary operator has a space before it.
 CHANGES = [
@@ -36,12 +37,14 @@ class Mutant:
         return {self.file: text[:self.start] + self.new + text[self.end:]}
 
 
-def without_comments(text: str) -> str:
-    return re.sub(r"(?s)/\*.*?\*/|#include[^\n]*", lambda found: re.sub(r"\S", " ", found[0]), text)
+def only_code(text: str) -> str:
+    """Blanks out comments, includes and assertions. Mutants are built without assertions."""
+    inert = r"(?s)/\*.*?\*/|#include[^\n]*|SRD_ASSERT\(.*?\);"
+    return re.sub(inert, lambda found: re.sub(r"\S", " ", found[0]), text)
 
 
 def mutants_of(file: str) -> Iterator[Mutant]:
-    code = without_comments(SOURCES[file].read_text())
+    code = only_code(SOURCES[file].read_text())
     names: dict[str, int] = {}
     for pattern, new in CHANGES:
         for found in re.finditer(pattern, code):

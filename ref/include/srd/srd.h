@@ -1,8 +1,12 @@
 /* libsrd: the reference implementation of the open SRD specification.
  *
- * A device does no I/O and reads no clock. Its owner gives it datagrams with srd_device_input,
- * takes datagrams from srd_device_output until there are none, and calls that again after any
- * other call and at srd_device_deadline. <srd/udp.h> is such an owner.
+ * A device does no I/O and reads no clock. The application gives it datagrams with
+ * srd_device_input, and takes datagrams from srd_device_output until there are none. It calls
+ * srd_device_output again after any other call and at srd_device_deadline. <srd/udp.h> does all
+ * that on UDP sockets.
+ *
+ * The objects are those of RDMA verbs: work requests (WRs) are posted to a queue pair (QP) and end
+ * in a completion queue (CQ), and an address handle (AH) names a peer.
  *
  * One thread at a time may use a device and its objects; devices share nothing.
  * Functions that return int give 0 or a positive errno value, and change nothing on failure.
@@ -48,8 +52,8 @@ enum {
 
 /* An IPv4 address is held in its IPv6-mapped form, ::ffff:a.b.c.d. */
 struct srd_address {
-    uint8_t ip[16];
-    uint16_t port;
+    uint8_t ip[16]; /* In network byte order. */
+    uint16_t port;  /* The UDP service port, in host byte order. */
 };
 
 bool srd_address_is_ipv4(const struct srd_address *address);
@@ -83,24 +87,25 @@ const char *srd_status_text(enum srd_status status);
 struct srd_device;
 
 struct srd_config {
-    unsigned api_version;
-    struct srd_address address;
-    uint32_t mtu;          /* of IP, 1280 or more */
-    uint32_t window;       /* granted to senders, 1 to SRD_MAX_WINDOW */
-    uint32_t paths;        /* 4 to SRD_MAX_PATHS */
-    uint32_t burst;        /* the most packets in flight that leave in a row on one path, 1 to 64 */
-    uint32_t max_contexts; /* as a receiver, 64 or more */
-    srd_time deadline;     /* this and the next five are those of spec/timers.md */
-    srd_time idle;
-    srd_time rto_max;
-    srd_time ack_delay;
-    srd_time rnr_min;
-    srd_time rnr_max;
-    srd_time rto_min;     /* the least retransmission timeout */
-    srd_time queue_delay; /* extra round-trip time that is not yet taken for congestion */
+    unsigned api_version;       /* SRD_API_VERSION. */
+    struct srd_address address; /* The device's own. */
+    uint32_t mtu;               /* The largest IP packet: 1280 or more. */
+    uint32_t window;            /* The PSNs granted to each sender: 1 to SRD_MAX_WINDOW. */
+    uint32_t paths;             /* The UDP source ports to spray over: 4 to SRD_MAX_PATHS. */
+    uint32_t burst; /* The most packets in flight that leave in a row on one path: 1 to 64. */
+    uint32_t max_contexts; /* The most contexts that it keeps as a receiver: 64 or more. */
+    /* spec/timers.md defines the next six, and gives their bounds. */
+    srd_time deadline;    /* How long a packet may go unanswered before its WR fails. */
+    srd_time idle;        /* How long a receiver keeps an unused context. */
+    srd_time rto_max;     /* The ceiling on the backoff between retransmissions. */
+    srd_time ack_delay;   /* The longest that an ACK is held back. */
+    srd_time rnr_min;     /* The first wait after "receiver not ready" (RNR). */
+    srd_time rnr_max;     /* The longest such wait. */
+    srd_time rto_min;     /* The least retransmission timeout. */
+    srd_time queue_delay; /* Extra round-trip time that is not yet taken for congestion. */
 };
 
-/* Everything but the address. The times suit a data centre's network and a prompt owner. */
+/* Everything but the address. The times suit a data centre's network and prompt calls. */
 #define SRD_CONFIG_DEFAULT                                                                    \
     {                                                                                         \
         .api_version = SRD_API_VERSION, .mtu = 9000, .window = 2048, .paths = 64, .burst = 1, \
@@ -112,12 +117,12 @@ struct srd_config {
 /* Says what is wrong with a configuration, or gives NULL. */
 const char *srd_config_problem(const struct srd_config *config);
 
-/* All that a device needs from the world. None of these may call back into it. */
+/* All that a device needs from its host. None of these may call back into it. */
 struct srd_env {
-    void *context;
-    void *(*allocate)(void *context, size_t size); /* may give NULL */
-    void (*release)(void *context, void *block);
-    uint64_t (*random)(void *context); /* unpredictable: nonces and tokens come from here */
+    void *context;                                 /* The first argument of each function. */
+    void *(*allocate)(void *context, size_t size); /* Like malloc; it may return NULL. */
+    void (*release)(void *context, void *block);   /* Like free. */
+    uint64_t (*random)(void *context); /* Unpredictable: nonces and tokens come from here. */
     /* Reach the registered memory of a protection domain's owner; false if that fails. */
     bool (*read)(void *context, void *owner, uint64_t address, void *to, size_t size);
     bool (*write)(void *context, void *owner, uint64_t address, const void *from, size_t size);
@@ -135,10 +140,10 @@ void srd_device_input(struct srd_device *device, srd_time now, const uint8_t fro
                       const uint8_t *datagram, size_t size);
 
 struct srd_datagram {
-    struct srd_address to;
-    uint32_t path; /* below config.paths; each needs a UDP source port of its own */
-    size_t size;
-    uint8_t bytes[SRD_MAX_PACKET];
+    struct srd_address to; /* The destination IP address and UDP port. */
+    uint32_t path;         /* Below config.paths. Each path needs a UDP source port of its own. */
+    size_t size;           /* How many of the bytes are used. */
+    uint8_t bytes[SRD_MAX_PACKET]; /* The UDP payload. */
 };
 
 /* Runs the timers and gives the next datagram to send, or false if there is none for now. */
@@ -147,8 +152,8 @@ bool srd_device_output(struct srd_device *device, srd_time now, struct srd_datag
 /* After srd_device_output gave false: when to call it again, or SRD_NEVER. May be early. */
 srd_time srd_device_deadline(const struct srd_device *device);
 
-/* How many WRs have completed, ever. An owner sleeps only if the device's calls left it unchanged.
- */
+/* How many WRs have ever completed. An application should sleep only if its last calls of
+ * srd_device_input and srd_device_output left this unchanged. */
 uint64_t srd_device_completions(const struct srd_device *device);
 
 /* spec/work-requests.md says what each counts. */
@@ -228,20 +233,20 @@ enum srd_opcode {
 };
 
 struct srd_completion {
-    uint64_t id;
-    void *qp_context;
-    enum srd_opcode opcode;
-    enum srd_status status;
-    uint32_t length;
-    uint16_t qp_number;
-    bool qp_destroyed; /* qp_number may by now be another QP's */
+    uint64_t id;            /* The id that the WR was posted with. */
+    void *qp_context;       /* The context in its QP's configuration. */
+    enum srd_opcode opcode; /* What kind of WR it was. */
+    enum srd_status status; /* SRD_SUCCESS, or why it failed. */
+    uint32_t length;        /* The message's length in bytes. */
+    uint16_t qp_number;     /* The QP that it was posted to. */
+    bool qp_destroyed;      /* If so, qp_number may by now be another QP's. */
     /* The rest is for receives that succeeded. */
-    bool unsolicited; /* no receive WR was used, and id is 0 */
-    bool has_immediate;
-    uint32_t immediate;
-    uint32_t ah; /* the sender's in this domain, or SRD_NO_AH */
-    struct srd_address source;
-    uint16_t src_qp;
+    bool unsolicited;          /* If so, no receive WR was used, and id is 0. */
+    bool has_immediate;        /* Whether `immediate` is valid. */
+    uint32_t immediate;        /* The sender's immediate data. */
+    uint32_t ah;               /* The sender's AH in this domain, or SRD_NO_AH. */
+    struct srd_address source; /* The sender's address. */
+    uint16_t src_qp;           /* The sender's QP. */
 };
 
 struct srd_cq;
@@ -270,15 +275,15 @@ enum srd_qp_state {
 };
 
 struct srd_qp_config {
-    struct srd_cq *send_cq;
-    struct srd_cq *recv_cq;
-    uint32_t send_depth;
-    uint32_t recv_depth;
-    uint32_t qkey;
-    uint16_t number;  /* 0 lets the device choose */
-    bool unreliable;  /* a UD QP */
-    bool unsolicited; /* WRITEs with immediate data use no receive WR; the peer must agree */
-    void *context;    /* comes back in completions */
+    struct srd_cq *send_cq; /* Gets the completions of SENDs, WRITEs and READs. */
+    struct srd_cq *recv_cq; /* Gets those of receives. It may be the same CQ. */
+    uint32_t send_depth;    /* The most send WRs that are posted and not yet polled. */
+    uint32_t recv_depth;    /* The same for receive WRs. */
+    uint32_t qkey;          /* The Q_Key that packets for this QP must carry. */
+    uint16_t number;        /* 0 lets the device choose. */
+    bool unreliable;        /* Makes it an unreliable datagram (UD) QP. */
+    bool unsolicited;       /* WRITEs with immediate data use no receive WR; the peer must agree. */
+    void *context;          /* Comes back in completions. */
 };
 
 /* The QP starts in RESET. EINVAL: a depth is too large, or a CQ is missing or another device's.
@@ -307,26 +312,27 @@ void srd_qp_set_busy(struct srd_qp *qp, bool is_busy);
 
 /* Work requests */
 
+/* A scatter-gather entry: one local buffer. */
 struct srd_sge {
-    uint64_t address;
-    uint32_t length;
-    uint32_t key;
+    uint64_t address; /* As env.read and env.write understand it. */
+    uint32_t length;  /* In bytes. */
+    uint32_t key;     /* The key of a region that contains the buffer. */
 };
 
 struct srd_send_wr {
-    uint64_t id;
-    enum srd_opcode opcode;
-    const struct srd_sge *sges; /* their memory belongs to the device until the completion */
-    size_t sge_count;
-    const void *inline_data; /* for a SEND, in place of sges: copied at once */
-    size_t inline_size;
-    uint32_t ah;
-    uint16_t dest_qp;
-    uint32_t qkey;
-    bool has_immediate;
-    uint32_t immediate;
-    uint64_t remote_address; /* READ and WRITE */
-    uint32_t rkey;
+    uint64_t id;                /* Comes back in the completion. */
+    enum srd_opcode opcode;     /* SRD_OP_SEND, SRD_OP_WRITE or SRD_OP_READ. */
+    const struct srd_sge *sges; /* Their memory belongs to the device until the completion. */
+    size_t sge_count;           /* The number of entries. */
+    const void *inline_data;    /* For a SEND, in place of sges. It is copied at once. */
+    size_t inline_size;         /* At most SRD_MAX_INLINE. */
+    uint32_t ah;                /* Names the peer. */
+    uint16_t dest_qp;           /* The QP at the peer. */
+    uint32_t qkey;              /* That QP's Q_Key. */
+    bool has_immediate;         /* Whether a SEND or WRITE carries `immediate`. */
+    uint32_t immediate;         /* A value for the receiver's completion. */
+    uint64_t remote_address;    /* READ and WRITE: the first byte in the peer's memory. */
+    uint32_t rkey;              /* READ and WRITE: the key of the peer's region. */
 };
 
 /* Whether its opcode is one to post, with no more entries or inline data than that allows. */

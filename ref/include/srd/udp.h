@@ -43,7 +43,7 @@ int srd_udp_open(const struct srd_config *config, struct srd_udp **udp);
 
 /* For a device that works for other processes. */
 struct srd_udp_host {
-    void *context;
+    void *context; /* The first argument of each function. */
     /* As in srd_env. */
     bool (*read)(void *context, void *owner, uint64_t address, void *to, size_t size);
     bool (*write)(void *context, void *owner, uint64_t address, const void *from, size_t size);

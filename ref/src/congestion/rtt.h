@@ -1,0 +1,34 @@
+/* Estimates a context's round-trip time (RTT) over all its paths, and derives the timeouts for loss
+ * detection from it. The estimator is that of Jacobson and Karels (RFC 6298). */
+#ifndef SRD_CONGESTION_RTT_H
+#define SRD_CONGESTION_RTT_H
+
+#include <srd/srd.h>
+
+struct srd_rtt {
+    srd_time smoothed;  /* SRTT, a moving average of the samples. It is 0 before the first. */
+    srd_time variation; /* RTTVAR, a moving average of their distance from SRTT. */
+    srd_time latest;    /* The last sample. */
+    /* A moving average of the difference between consecutive samples, like the jitter of RFC 3550.
+     * Unlike `variation`, it rises little when a queue grows or drains. */
+    srd_time jitter;
+    /* How much later than SRTT a reply may be. Spurious losses raise it, and it decays slowly. It
+     * has the job of RACK's adaptive reordering window (RFC 8985). */
+    srd_time reorder_margin;
+    srd_time peer_ack_delay; /* The longest that the receiver holds an ACK back. */
+};
+
+/* The sample must not be 0. */
+void srd_rtt_sample(struct srd_rtt *rtt, srd_time sample);
+
+/* Reports that a packet which was suspected or declared lost got its reply after `sample`. */
+void srd_rtt_on_spurious_loss(struct srd_rtt *rtt, srd_time sample);
+
+/* Returns the retransmission timeout (RTO) for a path with that RTT, which is 0 if unknown. */
+srd_time srd_rtt_timeout(const struct srd_rtt *rtt, const struct srd_config *config,
+                         srd_time path_rtt);
+
+/* Returns how much longer to wait for a packet that a later one on its path has overtaken. */
+srd_time srd_rtt_reorder_window(const struct srd_rtt *rtt);
+
+#endif

@@ -1,0 +1,189 @@
+/* Creates a device and drives it. Every datagram enters through srd_device_input and leaves through
+ * srd_device_output, which also runs the timers. */
+#include "support/number.h"
+#include "transport/ack.h"
+#include "transport/invariants.h"
+#include "transport/lifecycle.h"
+#include "transport/receive.h"
+#include "transport/reply.h"
+#include "transport/transmit.h"
+#include "transport/ud.h"
+#include "transport/verdict.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define TRIM_PERIOD SRD_SECOND
+
+/* The bytes of the IP and UDP headers. */
+enum {
+    UDP_IPV4_OVERHEAD = 28,
+    UDP_IPV6_OVERHEAD = 48,
+};
+
+static void trim(void *owner, struct srd_timer *timer)
+{
+    struct srd_device *device = owner;
+
+    (void)timer;
+    srd_pool_trim(&device->pool);
+}
+
+static void init_containers(struct srd_device *device)
+{
+    struct srd_table *tables[] = {
+        &device->qps,     &device->regions,  &device->ahs,      &device->ahs_by_address,
+        &device->peers,   &device->flows,    &device->outbound, &device->rnr_queues,
+        &device->inbound, &device->openings,
+    };
+    struct srd_list *lists[] = {
+        &device->half_open, &device->handshakes, &device->acks,      &device->responses,
+        &device->ready,     &device->ud_wrs,     &device->full_acks,
+    };
+    uint64_t secret = device->env.random(device->env.context);
+
+    srd_pool_init(&device->pool, &device->env);
+    srd_wheel_init(&device->wheel);
+    for (size_t i = 0; i < sizeof tables / sizeof(void *); i++)
+        srd_table_init(tables[i], &device->pool, secret);
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
+        srd_list_init(lists[i]);
+}
+
+int srd_device_create(const struct srd_config *config, const struct srd_env *env,
+                      struct srd_device **device)
+{
+    if (srd_config_problem(config))
+        return EINVAL;
+    if (!env->allocate || !env->release || !env->random || !env->read || !env->write)
+        return EINVAL;
+    struct srd_device *created = env->allocate(env->context, sizeof *created);
+    uint32_t overhead =
+        srd_address_is_ipv4(&config->address) ? UDP_IPV4_OVERHEAD : UDP_IPV6_OVERHEAD;
+
+    if (!created)
+        return ENOMEM;
+    memset(created, 0, sizeof *created);
+    created->config = *config;
+    created->env = *env;
+    created->max_packet = (uint32_t)srd_min(config->mtu - overhead, SRD_MAX_PACKET);
+    created->prng = env->random(env->context);
+    init_containers(created);
+    srd_timer_init(&created->trim, trim);
+    *device = created;
+    return 0;
+}
+
+void srd_device_destroy(struct srd_device *device)
+{
+    if (!device)
+        return;
+    srd_invariants_check(device);
+    srd_pool_clear(&device->pool);
+    device->env.release(device->env.context, device);
+}
+
+const struct srd_counters *srd_device_counters(const struct srd_device *device)
+{
+    return &device->counters;
+}
+
+uint64_t srd_device_completions(const struct srd_device *device)
+{
+    return device->completions;
+}
+
+/* Input */
+
+/* Returns false if the packet was dropped or ignored. */
+static bool dispatch(struct srd_device *device, const struct srd_address *from,
+                     const struct srd_packet *packet)
+{
+    switch (packet->type) {
+    case SRD_TYPE_OPEN:
+        return srd_receive_open(device, from, packet);
+    case SRD_TYPE_SEND:
+    case SRD_TYPE_WRITE:
+    case SRD_TYPE_READ:
+        return srd_receive_data(device, from, packet);
+    case SRD_TYPE_GRANT:
+        return srd_lifecycle_on_grant(device, from, packet);
+    case SRD_TYPE_RESET:
+        return srd_lifecycle_on_reset(device, from, packet);
+    case SRD_TYPE_ACK:
+    case SRD_TYPE_RESPONSE:
+        return srd_verdict_on_reply(device, from, packet);
+    case SRD_TYPE_UD:
+        return srd_ud_on_packet(device, from, packet);
+    }
+    return false;
+}
+
+void srd_device_input(struct srd_device *device, srd_time now, const uint8_t from_ip[16],
+                      const uint8_t *datagram, size_t size)
+{
+    struct srd_packet packet;
+    struct srd_address from;
+
+    srd_invariants_sample(device);
+    device->counters.rx_pkts++;
+    device->counters.rx_bytes += size;
+    if (srd_packet_decode(datagram, size, &packet) != SRD_WELL_FORMED) {
+        device->counters.rx_drops++; /* SRD-PKT-5, SRD-PKT-6 */
+        return;
+    }
+    /* Timers wait for srd_device_output: an owner that was held up should first hand over the
+     * replies that arrived meanwhile. */
+    device->now = srd_max(device->now, now);
+    memcpy(from.ip, from_ip, sizeof from.ip);
+    from.port = packet.service_port; /* SRD-PKT-7 */
+    if (!dispatch(device, &from, &packet))
+        device->counters.rx_drops++;
+}
+
+/* Output */
+
+static void run_timers(struct srd_device *device, srd_time now)
+{
+    struct srd_timer *timer;
+
+    device->now = srd_max(device->now, now);
+    while ((timer = srd_wheel_expire(&device->wheel, device->now)))
+        timer->fire(device, timer);
+}
+
+/* The three sources of payload are served round robin, so that none starves another. */
+static bool output_payload(struct srd_device *device, struct srd_datagram *datagram)
+{
+    static bool (*const sources[])(struct srd_device *, struct srd_datagram *) = {
+        srd_transmit_next,
+        srd_reply_next_response,
+        srd_ud_next,
+    };
+    const unsigned count = sizeof sources / sizeof *sources;
+
+    for (unsigned i = 0; i < count; i++) {
+        device->turn = (device->turn + 1) % count;
+        if (sources[device->turn](device, datagram))
+            return true;
+    }
+    return false;
+}
+
+bool srd_device_output(struct srd_device *device, srd_time now, struct srd_datagram *datagram)
+{
+    srd_invariants_sample(device);
+    run_timers(device, now);
+    /* Control packets have strict priority, since the peer's progress depends on them. */
+    if (srd_reply_next_handshake(device, datagram) || srd_ack_next(device, datagram) ||
+        output_payload(device, datagram))
+        return true;
+    if (device->pool.free_count > 0 && !srd_timer_is_set(&device->trim))
+        srd_timer_set(&device->wheel, &device->trim, device->now + TRIM_PERIOD);
+    return false;
+}
+
+srd_time srd_device_deadline(const struct srd_device *device)
+{
+    return srd_min(srd_wheel_next(&device->wheel), srd_ack_deadline(device));
+}

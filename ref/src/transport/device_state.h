@@ -1,0 +1,62 @@
+/* The state that all the modules of one device share: its clock, its lookup tables and its output
+ * queues. The tables and lists are intrusive, and each belongs to the module that defines its
+ * elements. objects/device.c creates the device and drives it. */
+#ifndef SRD_TRANSPORT_DEVICE_STATE_H
+#define SRD_TRANSPORT_DEVICE_STATE_H
+
+#include "codec/packet.h"
+#include "support/table.h"
+#include "support/timer.h"
+
+struct srd_device {
+    struct srd_config config;     /* A copy, which has been validated. */
+    struct srd_env env;           /* The application's allocator, randomness and memory access. */
+    struct srd_counters counters; /* What srd_device_counters shows. */
+    uint64_t completions;         /* How many WRs have ever completed. */
+    uint32_t max_packet;          /* The largest UDP payload that the MTU allows. */
+    srd_time now;                 /* The latest time that the application has given. */
+    uint64_t prng;                /* The state of srd_prng_below. */
+    uint64_t last_serial;         /* Numbers domains and outbound contexts, and is never reused. */
+    uint32_t last_ah;             /* The AH number that was assigned last. */
+    uint16_t last_qp;             /* The QP number that was assigned last. */
+
+    struct srd_table qps;            /* struct srd_qp, by number. */
+    struct srd_table regions;        /* struct srd_region, by key. */
+    struct srd_table ahs;            /* struct srd_ah, by number. */
+    struct srd_table ahs_by_address; /* The same, by address and the domain's serial. */
+    struct srd_table peers;          /* struct srd_peer, by address. */
+    struct srd_table flows;          /* struct srd_flow, by address and local QP. */
+    struct srd_table rnr_queues;     /* The queues of rnr.c, by address and destination QP. */
+    struct srd_table outbound;       /* struct srd_outbound once granted, by address and token. */
+    struct srd_table inbound;        /* struct srd_inbound, by address and token. */
+    struct srd_table openings;       /* The same, by address and nonce. */
+    struct srd_list half_open;       /* Inbound contexts that have had no data, in LRU order. */
+
+    /* The four queues of struct srd_reply. */
+    struct srd_list handshakes; /* GRANTs and RESETs. */
+    struct srd_list full_acks;  /* ACKs that can take no more PSNs, and so are due at once. */
+    struct srd_list acks;       /* Delayed ACKs, earliest first. */
+    struct srd_list responses;  /* READs that wait for their RESPONSE. */
+    size_t reply_count;         /* The replies in all four. */
+    uint32_t last_reply_path;   /* The path that the last reply took. */
+
+    struct srd_list ready;  /* Outbound contexts that may have a packet to send, in turn. */
+    struct srd_list ud_wrs; /* The WRs of UD QPs that wait to be sent. */
+    unsigned turn;          /* Which of `ready`, `responses` and `ud_wrs` was served last. */
+
+    size_t calls_until_check; /* Spaces out the checks of invariants.c. */
+    struct srd_timer trim;    /* Returns the pool's unused memory. */
+    struct srd_pool pool;     /* Holds everything of the device but this struct. */
+    struct srd_wheel wheel;   /* Holds all its timers, whose callbacks get the device as owner. */
+};
+
+/* Returns an unpredictable number within `mask` that is neither 0 nor, with that address, a key of
+ * the table. */
+uint64_t srd_device_random_key(struct srd_device *device, const struct srd_table *table,
+                               const struct srd_address *address, uint64_t mask);
+
+/* Encodes a packet whose body is already in place in the datagram, and counts it. */
+void srd_device_emit(struct srd_device *device, struct srd_packet *packet,
+                     const struct srd_address *to, uint32_t path, struct srd_datagram *datagram);
+
+#endif

@@ -1,0 +1,264 @@
+#include "transport/lifecycle.h"
+
+#include "support/assert.h"
+#include "support/number.h"
+#include "transport/abort.h"
+#include "transport/scheduler.h"
+#include "transport/sent_packet.h"
+
+/* After so long without a packet, what was learnt of the paths is not worth its memory. */
+#define QUIET_TIME SRD_SECOND
+
+/* The context takes no more WRs. Those that still wait get a new context. */
+static void detach_from_peer(struct srd_outbound *context)
+{
+    struct srd_peer *peer = context->peer;
+
+    if (peer->current != context)
+        return;
+    peer->current = NULL;
+    srd_lifecycle_wake_peer(peer);
+}
+
+static void destroy(struct srd_outbound *context)
+{
+    SRD_ASSERT(srd_psn_map_empty(&context->unresolved) && srd_list_empty(&context->lost));
+    struct srd_device *device = context->device;
+
+    detach_from_peer(context);
+    if (context->state != SRD_OPENING)
+        srd_table_remove(&device->outbound, &context->entry);
+    srd_list_remove(&context->ready_link);
+    srd_timer_cancel(&device->wheel, &context->timer);
+    srd_timer_cancel(&device->wheel, &context->pacer);
+    srd_peer_put(context->peer);
+    srd_outbound_free_paths(context);
+    srd_pool_free(&device->pool, context);
+}
+
+/* OPENING */
+
+static void start_opening(struct srd_outbound *context)
+{
+    const struct srd_env *env = &context->device->env;
+
+    context->opening.nonce = env->random(env->context); /* SRD-CTX-2 */
+    context->opening.attempts = 0;
+    context->opening.due = true;
+    srd_outbound_wake(context);
+}
+
+static void send_open(struct srd_outbound *context, struct srd_datagram *datagram)
+{
+    SRD_ASSERT(context->state == SRD_OPENING);
+    struct srd_device *device = context->device;
+    const struct srd_config *config = &device->config;
+    struct srd_opening *opening = &context->opening;
+
+    opening->path = (opening->path + 1) % config->paths; /* SRD-PATH-4 */
+    struct srd_packet open = {
+        .type = SRD_TYPE_OPEN,
+        .nonce = opening->nonce,
+        .path = (uint8_t)opening->path,
+        .attempt = (uint8_t)opening->attempts,
+    };
+    /* SRD-CTX-3. The backoff stops at half of rto_max, since every WR waits for this one packet. */
+    srd_time wait = srd_backoff(srd_rtt_timeout(&context->rtt, config, 0), opening->attempts,
+                                config->rto_max / 2);
+
+    srd_device_emit(device, &open, &context->peer->entry.address, opening->path, datagram);
+    if (opening->attempts++ == 0)
+        opening->first_sent = device->now;
+    opening->last_sent = device->now;
+    opening->give_up_at = srd_min(opening->give_up_at, device->now + config->deadline);
+    opening->due = false;
+    srd_timer_set(&device->wheel, &context->timer,
+                  srd_min(device->now + wait, opening->give_up_at));
+}
+
+bool srd_lifecycle_next_open(struct srd_outbound *context, struct srd_datagram *datagram)
+{
+    if (!context->opening.due)
+        return false;
+    if (!srd_scheduler_next_wr(context->peer)) {
+        destroy(context);
+        return false;
+    }
+    send_open(context, datagram);
+    return true;
+}
+
+static void on_opening_timer(struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+
+    if (device->now < context->opening.give_up_at) {
+        context->opening.due = true;
+        srd_outbound_wake(context);
+        return;
+    }
+    device->counters.unresponsive_remote_events++;
+    srd_abort_waiting_wrs(context->peer, srd_peer_timeout_status(context->peer)); /* SRD-SEQ-8 */
+    destroy(context);
+}
+
+/* ACTIVE */
+
+static void set_active_timer(struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+    srd_time quiet_at = context->paths ? device->now + QUIET_TIME : SRD_NEVER;
+
+    srd_timer_set(&device->wheel, &context->timer, srd_min(context->retire_at, quiet_at));
+}
+
+static void activate(struct srd_outbound *context, const struct srd_packet *grant)
+{
+    SRD_ASSERT(context->state == SRD_OPENING);
+    struct srd_device *device = context->device;
+
+    context->state = SRD_ACTIVE;
+    context->first_psn = grant->psn;
+    context->floor = grant->psn;
+    context->next_psn = grant->psn;
+    context->window = (uint32_t)srd_min(grant->window, SRD_MAX_WINDOW);
+    context->max_packet = (uint32_t)srd_min(grant->max_packet, device->max_packet);
+    context->capabilities = grant->capabilities;
+    context->rtt.peer_ack_delay = grant->ack_delay_us * SRD_US;
+    srd_cc_init(&context->cc, context->max_packet, device->now);
+    srd_table_add(&device->outbound, &context->entry, &context->peer->entry.address, grant->token);
+    set_active_timer(context);
+    srd_outbound_wake(context);
+}
+
+bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address *from,
+                            const struct srd_packet *grant)
+{
+    struct srd_peer *peer = SRD_TABLE_FIND(&device->peers, from, 0, struct srd_peer, entry);
+    struct srd_outbound *context = peer ? peer->current : NULL;
+
+    /* SRD-CTX-1, SRD-CTX-4 */
+    if (!context || context->state != SRD_OPENING || context->opening.attempts == 0 ||
+        context->opening.nonce != grant->nonce)
+        return false;
+    const struct srd_opening *opening = &context->opening;
+    bool answers_latest = grant->attempt == opening->attempts - 1;
+    srd_time sent_at = answers_latest ? opening->last_sent : opening->first_sent;
+
+    peer->has_answered = true;
+    context->idle = grant->idle_ms * SRD_MS;
+    context->retire_at = sent_at + context->idle / 2;
+    /* A GRANT that is already stale, or that repeats a token, is of no use. The opening starts
+     * again, but under the same deadline, or the WRs could wait for ever. */
+    if (device->now >= context->retire_at || srd_outbound_find(device, from, grant->token)) {
+        start_opening(context);
+        return true;
+    }
+    if (answers_latest || grant->attempt == 0)
+        srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
+    activate(context, grant);
+    return true;
+}
+
+bool srd_lifecycle_ensure_paths(struct srd_outbound *context)
+{
+    SRD_ASSERT(context->state == SRD_ACTIVE);
+    if (context->paths)
+        return true;
+    bool created = srd_outbound_create_paths(context);
+
+    set_active_timer(context);
+    return created;
+}
+
+/* Verdicts move retire_at on without moving the timer, so this often finds nothing to do yet. */
+static void on_active_timer(struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+    bool drained = srd_psn_map_empty(&context->unresolved);
+
+    if (device->now >= context->retire_at) { /* SRD-CTX-8 */
+        context->state = SRD_RETIRED;
+        if (drained)
+            destroy(context);
+        else
+            detach_from_peer(context);
+        return;
+    }
+    if (drained && device->now - context->last_sent >= QUIET_TIME)
+        srd_outbound_free_paths(context);
+    set_active_timer(context);
+}
+
+/* Any state */
+
+static void on_timer(void *owner, struct srd_timer *timer)
+{
+    struct srd_outbound *context = SRD_CONTAINER(timer, struct srd_outbound, timer);
+
+    (void)owner;
+    switch (context->state) {
+    case SRD_OPENING:
+        on_opening_timer(context);
+        break;
+    case SRD_ACTIVE:
+        on_active_timer(context);
+        break;
+    case SRD_RETIRED: /* srd_outbound_on_drained has set the timer. */
+        destroy(context);
+        break;
+    }
+}
+
+static void on_pacer(void *owner, struct srd_timer *timer)
+{
+    (void)owner;
+    srd_outbound_wake(SRD_CONTAINER(timer, struct srd_outbound, pacer));
+}
+
+/* Creates the peer's current context. Returns false if memory ran out. */
+static bool open_context(struct srd_peer *peer)
+{
+    SRD_ASSERT(!peer->current);
+    struct srd_device *device = peer->device;
+    struct srd_outbound *context = srd_pool_calloc(&device->pool, sizeof *context);
+
+    if (!context)
+        return false;
+    context->device = device;
+    context->peer = peer;
+    context->serial = ++device->last_serial;
+    context->opening.give_up_at = SRD_NEVER;
+    context->opening.path = srd_prng_below(&device->prng, device->config.paths);
+    srd_list_init(&context->ready_link);
+    srd_list_init(&context->lost);
+    srd_timer_init(&context->timer, on_timer);
+    srd_timer_init(&context->pacer, on_pacer);
+    peer->references++;
+    peer->current = context;
+    start_opening(context);
+    return true;
+}
+
+void srd_lifecycle_wake_peer(struct srd_peer *peer)
+{
+    if (peer->current)
+        srd_outbound_wake(peer->current);
+    else if (srd_scheduler_next_wr(peer) && !open_context(peer))
+        srd_abort_waiting_wrs(peer, SRD_INTERNAL);
+}
+
+bool srd_lifecycle_on_reset(struct srd_device *device, const struct srd_address *from,
+                            const struct srd_packet *reset)
+{
+    struct srd_outbound *context = srd_outbound_find(device, from, reset->token);
+
+    if (!context)
+        return false;
+    /* SRD-CTX-6. Nobody knows whether these packets were delivered, so they cannot be sent again.
+     */
+    while (!srd_psn_map_empty(&context->unresolved))
+        srd_abort_wr(srd_sent_packet_find(context, context->floor)->wr, SRD_RESET);
+    destroy(context);
+    return true;
+}

@@ -1,0 +1,92 @@
+/* An outbound context: a sender's reliability state toward one peer, which all local QPs share.
+ * lifecycle.c creates these contexts and moves them through their states. */
+#ifndef SRD_TRANSPORT_OUTBOUND_H
+#define SRD_TRANSPORT_OUTBOUND_H
+
+#include "congestion/controller.h"
+#include "congestion/paths.h"
+#include "support/psn_map.h"
+#include "transport/peer.h"
+
+/* The states of the first state machine of spec/contexts.md. */
+enum srd_outbound_state {
+    SRD_OPENING, /* It sends OPENs and waits for a GRANT. */
+    SRD_ACTIVE,  /* It gives PSNs to the peer's WRs. */
+    SRD_RETIRED, /* It assigns no new PSN, and goes once the old ones are resolved. */
+};
+
+/* The handshake that opens a context. */
+struct srd_opening {
+    uint64_t nonce;      /* A GRANT has to echo this random number. */
+    srd_time give_up_at; /* When the waiting WRs fail. SRD_NEVER before the first OPEN. */
+    srd_time first_sent; /* When the first OPEN with this nonce left. */
+    srd_time last_sent;  /* When the latest one left. */
+    uint32_t attempts;   /* How many have left. */
+    uint32_t path;       /* The path that the latest one took. */
+    bool due;            /* Whether the next one is to be sent now. */
+};
+
+struct srd_outbound {
+    struct srd_entry entry;        /* In device->outbound once granted. Its number is the token. */
+    struct srd_list ready_link;    /* In device->ready while it may have a packet to send. */
+    struct srd_device *device;     /* The local device. */
+    struct srd_peer *peer;         /* The context holds a reference to it. */
+    uint64_t serial;               /* Lets a WR tell this context from an earlier one. */
+    enum srd_outbound_state state; /* Only ever moves forward. */
+    struct srd_timer timer;        /* For the state's next step. */
+    struct srd_opening opening;    /* Used only in SRD_OPENING. */
+
+    /* These come from the GRANT, and are capped by this device's own limits. */
+    uint64_t first_psn;    /* Where the context's PSNs start. */
+    uint32_t window;       /* The receiver's bound on next_psn - floor. */
+    uint32_t max_packet;   /* The largest UDP payload to send or to ask for. */
+    uint32_t capabilities; /* SRD_CAN_ bits. */
+    srd_time idle;         /* How long the receiver keeps an unused context. */
+
+    /* The sliding window: first_psn <= floor <= next_psn <= floor + window. */
+    uint64_t floor;    /* The lowest unresolved PSN, or else next_psn (TCP's SND.UNA). */
+    uint64_t next_psn; /* The next to be assigned (TCP's SND.NXT). */
+    struct srd_psn_map unresolved; /* The struct srd_sent_packet of each unresolved PSN. */
+    struct srd_list lost;          /* The retransmission queue. */
+    srd_time retire_at;            /* Half of `idle` after the receiver provably heard from it. */
+    srd_time last_sent;            /* When the latest data packet left. */
+    bool has_verdict;              /* Until the first verdict, the window is smaller (SRD-CC-1). */
+    bool last_was_retransmission;  /* Lets old and new packets alternate when no replies come. */
+
+    /* These two exist only while the context is in use, since they are most of its memory. */
+    struct srd_paths *paths;       /* Chooses each packet's path. */
+    struct srd_list *sent_on_path; /* For each path, its packets in flight, in the order sent. */
+
+    struct srd_rtt rtt;     /* The RTT over all paths. */
+    struct srd_cc cc;       /* The congestion controller. */
+    struct srd_timer pacer; /* Wakes the context when the controller allows the next packet. */
+};
+
+/* Returns NULL if no context has that address and token (SRD-CTX-5). */
+static inline struct srd_outbound *srd_outbound_find(const struct srd_device *device,
+                                                     const struct srd_address *address,
+                                                     uint64_t token)
+{
+    return SRD_TABLE_FIND(&device->outbound, address, token, struct srd_outbound, entry);
+}
+
+/* Puts the context in the device's ready list, so that the next output looks at it. */
+static inline void srd_outbound_wake(struct srd_outbound *context)
+{
+    if (!srd_list_linked(&context->ready_link))
+        srd_list_append(&context->device->ready, &context->ready_link);
+}
+
+/* Creates the state for each path. Returns false, and creates nothing, if memory ran out. */
+bool srd_outbound_create_paths(struct srd_outbound *context);
+
+/* Frees the state for each path, if there is any. No PSN may be unresolved. */
+void srd_outbound_free_paths(struct srd_outbound *context);
+
+/* Notes that a packet which first left at that time has its verdict. */
+void srd_outbound_on_answer(struct srd_outbound *context, srd_time sent_at);
+
+/* Notes that the context's last unresolved PSN has been resolved. */
+void srd_outbound_on_drained(struct srd_outbound *context);
+
+#endif

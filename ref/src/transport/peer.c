@@ -1,0 +1,68 @@
+#include "transport/peer.h"
+
+#include "support/assert.h"
+
+struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address)
+{
+    struct srd_peer *peer = SRD_TABLE_FIND(&device->peers, address, 0, struct srd_peer, entry);
+
+    if (!peer) {
+        peer = srd_pool_calloc(&device->pool, sizeof *peer);
+        if (!peer)
+            return NULL;
+        peer->device = device;
+        srd_list_init(&peer->flows);
+        srd_table_add(&device->peers, &peer->entry, address, 0);
+    }
+    peer->references++;
+    return peer;
+}
+
+void srd_peer_put(struct srd_peer *peer)
+{
+    SRD_ASSERT(peer->references > 0);
+    if (--peer->references > 0)
+        return;
+    SRD_ASSERT(!peer->current && srd_list_empty(&peer->flows));
+    srd_table_remove(&peer->device->peers, &peer->entry);
+    srd_pool_free(&peer->device->pool, peer);
+}
+
+enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
+{
+    return peer->has_answered ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
+}
+
+struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
+{
+    struct srd_device *device = peer->device;
+    const struct srd_address *address = &peer->entry.address;
+    struct srd_flow *flow =
+        SRD_TABLE_FIND(&device->flows, address, qp_number, struct srd_flow, entry);
+
+    if (!flow) {
+        flow = srd_pool_calloc(&device->pool, sizeof *flow);
+        if (!flow)
+            return NULL;
+        flow->peer = peer;
+        srd_list_init(&flow->link);
+        srd_list_init(&flow->wrs);
+        srd_list_init(&flow->resumed);
+        srd_table_add(&device->flows, &flow->entry, address, qp_number);
+    }
+    flow->references++;
+    return flow;
+}
+
+void srd_flow_put(struct srd_flow *flow)
+{
+    SRD_ASSERT(flow->references > 0);
+    struct srd_device *device = flow->peer->device;
+
+    if (--flow->references > 0)
+        return;
+    SRD_ASSERT(srd_list_empty(&flow->wrs) && srd_list_empty(&flow->resumed));
+    srd_list_remove(&flow->link);
+    srd_table_remove(&device->flows, &flow->entry);
+    srd_pool_free(&device->pool, flow);
+}

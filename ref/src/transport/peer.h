@@ -1,0 +1,43 @@
+/* The devices that this one sends to, and the queues of WRs that wait for them.
+ *
+ * WRs wait with the peer and not in a context, so those that have not started outlive a reset
+ * (SRD-CTX-7). Each local QP has a queue of its own for each peer, which is called a flow. Peers
+ * and flows are reference-counted. */
+#ifndef SRD_TRANSPORT_PEER_H
+#define SRD_TRANSPORT_PEER_H
+
+#include "transport/device_state.h"
+
+struct srd_peer {
+    struct srd_entry entry;    /* In device->peers. It holds the peer's address. */
+    struct srd_device *device; /* The local device. */
+    size_t references;         /* One for each AH and each outbound context. */
+    /* The opening or active context, or NULL. Only lifecycle.c sets this pointer or follows it. */
+    struct srd_outbound *current;
+    struct srd_list flows; /* Those that may have a WR, with the next in turn first. */
+    bool has_answered;     /* Whether a GRANT has ever come from it. */
+};
+
+/* The send WRs of one local QP that wait to be sent to one peer. */
+struct srd_flow {
+    struct srd_entry entry;  /* In device->flows. */
+    struct srd_list link;    /* In peer->flows. */
+    struct srd_peer *peer;   /* The AHs of the flow's WRs keep it alive. */
+    size_t references;       /* One for each WR until it completes, queued here or not. */
+    struct srd_list wrs;     /* New WRs, oldest first. */
+    struct srd_list resumed; /* WRs that had to pause, for an RNR or for their verdicts. */
+    bool prefers_new;        /* Which of the two lists has the next turn. */
+};
+
+/* Finds or creates the peer, and takes a reference. Returns NULL if memory ran out. */
+struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address);
+void srd_peer_put(struct srd_peer *peer);
+
+/* Returns the status for a WR whose deadline has passed (SRD-WR-6). */
+enum srd_status srd_peer_timeout_status(const struct srd_peer *peer);
+
+/* Finds or creates the flow, and takes a reference. Returns NULL if memory ran out. */
+struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number);
+void srd_flow_put(struct srd_flow *flow);
+
+#endif

@@ -1,0 +1,30 @@
+/* Loss recovery: finds out which packets were lost and queues them for retransmission. It is also
+ * where the congestion layer is told what the network did with each packet.
+ *
+ * Packets on different paths overtake each other all the time, so a gap in the PSNs means nothing.
+ * A packet is declared lost in one of two ways (SRD-SEQ-11):
+ *
+ * - A later packet on the same path has been answered, and a reordering window has passed. This is
+ *   the time-based detection of RACK (RFC 8985), applied to each path by itself.
+ * - Its own retransmission timeout (RTO) expires. */
+#ifndef SRD_TRANSPORT_RECOVERY_H
+#define SRD_TRANSPORT_RECOVERY_H
+
+#include "transport/sent_packet.h"
+
+/* A transmission of the packet has just left on that path. */
+void srd_recovery_on_sent(struct srd_sent_packet *sent, uint32_t path);
+
+/* The packet is the one that the reply's header answers, so the reply can time it. */
+void srd_recovery_sample_rtt(struct srd_sent_packet *sent, const struct srd_packet *reply);
+
+/* The packet is answered only by a range of an ACK. */
+void srd_recovery_on_range(const struct srd_sent_packet *sent);
+
+/* The packet has its verdict, by either means. This resolves it, and so frees it. */
+void srd_recovery_on_verdict(struct srd_sent_packet *sent);
+
+/* All that a reply said has been applied. */
+void srd_recovery_end_reply(struct srd_outbound *context);
+
+#endif

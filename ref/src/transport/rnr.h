@@ -1,0 +1,18 @@
+/* Retries the WRs that were rejected with "receiver not ready" (RNR).
+ *
+ * They wait in an RNR queue, one for each destination QP. The queue retries a few at a time, with
+ * exponential backoff, and two for each WR that the QP accepts, so that the rate doubles as in slow
+ * start. A WR that waits here has no PSN and is queued in no flow, so it blocks no other WR
+ * (SRD-RNR-5). */
+#ifndef SRD_TRANSPORT_RNR_H
+#define SRD_TRANSPORT_RNR_H
+
+#include "transport/wr.h"
+
+/* Queues the WR for a retry, or fails it if it has no retries left. */
+void srd_rnr_on_rejected(struct srd_wr *wr);
+
+/* Notes that the WR's destination QP had a receive buffer for it. */
+void srd_rnr_on_accepted(const struct srd_wr *wr);
+
+#endif

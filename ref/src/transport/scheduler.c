@@ -1,0 +1,41 @@
+#include "transport/scheduler.h"
+
+static void activate(struct srd_flow *flow)
+{
+    if (!srd_list_linked(&flow->link))
+        srd_list_append(&flow->peer->flows, &flow->link);
+}
+
+void srd_scheduler_add(struct srd_wr *wr)
+{
+    srd_list_append(&wr->flow->wrs, &wr->link);
+    activate(wr->flow);
+}
+
+void srd_scheduler_resume(struct srd_wr *wr)
+{
+    srd_list_append(&wr->flow->resumed, &wr->link);
+    activate(wr->flow);
+}
+
+/* An empty flow leaves the round only here, so a WR can leave its flow by just unlinking itself. */
+struct srd_wr *srd_scheduler_next_wr(struct srd_peer *peer)
+{
+    struct srd_flow *flow;
+
+    while ((flow = SRD_LIST_FIRST(&peer->flows, struct srd_flow, link))) {
+        struct srd_wr *fresh = SRD_LIST_FIRST(&flow->wrs, struct srd_wr, link);
+        struct srd_wr *resumed = SRD_LIST_FIRST(&flow->resumed, struct srd_wr, link);
+
+        if (fresh || resumed)
+            return fresh && (!resumed || flow->prefers_new) ? fresh : resumed;
+        srd_list_remove(&flow->link);
+    }
+    return NULL;
+}
+
+void srd_scheduler_end_turn(struct srd_flow *flow)
+{
+    flow->prefers_new = !flow->prefers_new;
+    srd_list_append(&flow->peer->flows, &flow->link);
+}

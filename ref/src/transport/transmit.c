@@ -1,0 +1,207 @@
+#include "transport/transmit.h"
+
+#include "support/assert.h"
+#include "support/number.h"
+#include "transport/abort.h"
+#include "transport/lifecycle.h"
+#include "transport/recovery.h"
+#include "transport/scheduler.h"
+
+enum {
+    WINDOW_BEFORE_A_VERDICT = 48, /* This keeps SRD-CC-1 even with the largest packets. */
+};
+
+static enum srd_type type_of(const struct srd_wr *wr)
+{
+    if (wr->completion.opcode == SRD_OP_SEND)
+        return SRD_TYPE_SEND;
+    return wr->completion.opcode == SRD_OP_WRITE ? SRD_TYPE_WRITE : SRD_TYPE_READ;
+}
+
+/* A segment has to fit the packet that carries its bytes, which for a READ is the RESPONSE
+ * (SRD-PKT-4). */
+static uint32_t next_segment_size(const struct srd_outbound *context, const struct srd_wr *wr)
+{
+    enum srd_type payload_type = type_of(wr) == SRD_TYPE_READ ? SRD_TYPE_RESPONSE : type_of(wr);
+
+    return (uint32_t)srd_min(wr->completion.length - wr->next_offset,
+                             srd_packet_max_body(payload_type, context->max_packet));
+}
+
+/* Returns an error status if the GRANT rules the WR out (SRD-WR-9, SRD-EXT-6). */
+static enum srd_status status_under_grant(const struct srd_outbound *context,
+                                          const struct srd_wr *wr)
+{
+    if (type_of(wr) == SRD_TYPE_SEND)
+        return next_segment_size(context, wr) < wr->completion.length ? SRD_TOO_LONG : SRD_SUCCESS;
+    uint32_t needed = type_of(wr) == SRD_TYPE_WRITE ? SRD_CAN_WRITE : SRD_CAN_READ;
+
+    return context->capabilities & needed ? SRD_SUCCESS : SRD_MISMATCH;
+}
+
+static bool must_wait_for_verdicts(const struct srd_outbound *context, const struct srd_wr *wr)
+{
+    if (srd_list_empty(&wr->sent_packets))
+        return false;
+    /* A WR starts over in a new context only when its old packets are resolved (SRD-RDMA-1). */
+    if (wr->context_serial != context->serial)
+        return true;
+    /* Immediate data says that all the bytes are in place, so it goes last (SRD-RDMA-5). */
+    return wr->has_immediate &&
+           wr->next_offset + next_segment_size(context, wr) == wr->completion.length;
+}
+
+static bool window_is_open(const struct srd_outbound *context)
+{
+    uint64_t window = context->window;
+
+    if (!context->has_verdict)
+        window = srd_min(window, WINDOW_BEFORE_A_VERDICT);
+    return context->next_psn - context->floor < window; /* SRD-SEQ-5 */
+}
+
+/* Returns the WR that can have the next PSN, or NULL. On the way it sets aside those that have to
+ * wait, and fails those that cannot be sent at all. */
+static struct srd_wr *next_wr(struct srd_outbound *context)
+{
+    struct srd_wr *wr;
+
+    while (context->state == SRD_ACTIVE && (wr = srd_scheduler_next_wr(context->peer))) {
+        if (must_wait_for_verdicts(context, wr)) {
+            srd_list_remove(&wr->link); /* Its last verdict resubmits it. */
+            continue;
+        }
+        if (wr->context_serial != context->serial) {
+            wr->context_serial = context->serial;
+            wr->next_offset = 0; /* SRD-RDMA-1 */
+        }
+        enum srd_status status = status_under_grant(context, wr);
+
+        if (status == SRD_SUCCESS)
+            return window_is_open(context) ? wr : NULL;
+        srd_abort_wr(wr, status);
+    }
+    return NULL;
+}
+
+/* Each transmission reads the application's memory anew, so the device holds no copy. */
+static enum srd_status gather(const struct srd_wr *wr, uint32_t offset, uint32_t size,
+                              struct srd_datagram *datagram)
+{
+    if (type_of(wr) == SRD_TYPE_READ)
+        return SRD_SUCCESS;
+    return srd_wr_gather(wr, offset, srd_packet_body(type_of(wr), datagram->bytes), size);
+}
+
+/* The body must already be in the datagram. */
+static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_datagram *datagram)
+{
+    SRD_ASSERT(sent->psn >= sent->context->floor);
+    struct srd_outbound *context = sent->context;
+    const struct srd_wr *wr = sent->wr;
+    struct srd_packet packet = {
+        .type = type_of(wr),
+        .token = context->entry.number,
+        .psn = sent->psn,
+        .floor = context->floor,
+        .path = (uint8_t)path,
+        .attempt = (uint8_t)sent->attempts, /* SRD-SEQ-2 */
+        .address = wr->remote_address + sent->offset,
+        .rkey = wr->rkey,
+    };
+
+    srd_wr_fill_header(wr, sent->is_last, &packet);
+    if (packet.type == SRD_TYPE_READ)
+        packet.extent = sent->size;
+    else
+        packet.body_size = sent->size;
+    srd_device_emit(context->device, &packet, &context->entry.address, path, datagram);
+    context->last_was_retransmission = sent->attempts > 0;
+    srd_recovery_on_sent(sent, path);
+}
+
+/* This and the next return false if they had to fail the WR instead. */
+static bool retransmit(struct srd_sent_packet *sent, struct srd_datagram *datagram)
+{
+    struct srd_outbound *context = sent->context;
+    struct srd_device *device = context->device;
+    enum srd_status status = gather(sent->wr, sent->offset, sent->size, datagram);
+
+    if (status != SRD_SUCCESS) {
+        srd_abort_wr(sent->wr, status);
+        return false;
+    }
+    send_packet(sent, srd_paths_pick_other(context->paths, sent->path), datagram);
+    device->counters.retrans_pkts++;
+    device->counters.retrans_bytes += datagram->size;
+    return true;
+}
+
+static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd_datagram *datagram)
+{
+    uint32_t size = next_segment_size(context, wr);
+    /* The payload is read first, so that a PSN is never assigned and then not sent. */
+    enum srd_status status = gather(wr, wr->next_offset, size, datagram);
+    struct srd_sent_packet *sent = NULL;
+
+    if (status == SRD_SUCCESS && srd_lifecycle_ensure_paths(context))
+        sent = srd_sent_packet_create(context, wr, size);
+    if (!sent) {
+        srd_abort_wr(wr, status == SRD_SUCCESS ? SRD_INTERNAL : status);
+        return false;
+    }
+    if (wr->fully_segmented)
+        srd_list_remove(&wr->link);
+    srd_scheduler_end_turn(wr->flow);
+    uint32_t path = srd_paths_pick(context->paths, sent->cwnd_bytes, context->cc.cwnd,
+                                   sent->psn == context->floor);
+
+    send_packet(sent, path, datagram);
+    return true;
+}
+
+/* If the controller allows the packet only later, this sets the pacer for that time. */
+static bool congestion_allows(struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+    srd_time when = srd_cc_next_send(&context->cc, &device->config, &context->rtt);
+
+    if (when > device->now && when != SRD_NEVER)
+        srd_timer_set(&device->wheel, &context->pacer, when);
+    return when <= device->now;
+}
+
+static bool next_data(struct srd_outbound *context, struct srd_datagram *datagram)
+{
+    for (;;) {
+        struct srd_sent_packet *lost = SRD_LIST_FIRST(&context->lost, struct srd_sent_packet, link);
+        struct srd_wr *wr = next_wr(context);
+
+        if ((!lost && !wr) || !congestion_allows(context))
+            return false;
+        /* Retransmissions come first. While no replies come they alternate with new packets, in
+         * case it is only the old ones that cannot get through. */
+        if (wr && context->last_was_retransmission && srd_cc_is_silent(&context->cc))
+            lost = NULL;
+        if (lost ? retransmit(lost, datagram) : send_new(context, wr, datagram))
+            return true;
+    }
+}
+
+/* A context that has nothing to send leaves the ready list until some event wakes it. */
+bool srd_transmit_next(struct srd_device *device, struct srd_datagram *datagram)
+{
+    struct srd_outbound *context;
+
+    while ((context = SRD_LIST_FIRST(&device->ready, struct srd_outbound, ready_link))) {
+        srd_list_remove(&context->ready_link);
+        if (context->state == SRD_OPENING) {
+            if (srd_lifecycle_next_open(context, datagram))
+                return true;
+        } else if (next_data(context, datagram)) {
+            srd_outbound_wake(context);
+            return true;
+        }
+    }
+    return false;
+}
