@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for bash. It learns every word from srdlab itself.
+# Completion for bash. It reads commands, options and test names from srdlab's own output.
 
 _srdlab_words() {
     local srdlab=$1 word=$2 option=$3 command=${COMP_WORDS[1]}

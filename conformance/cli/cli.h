@@ -4,8 +4,8 @@
 
 #include "common/error.h"
 
-/* Each takes the words from its own name on, and gives the exit status. If that is for want of a
- * verdict, there may be an error to print. */
+/* A command takes the words from its own name on, and returns the exit status. With NO_VERDICT it
+ * may set an error, which main prints. */
 typedef int command_fn(char ***words, GError **error);
 command_fn command_run;
 command_fn command_explore;
@@ -29,10 +29,10 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
 /* Frees the values that cli_parse stored through a table. */
 void cli_clear(const GOptionEntry *entries);
 
-/* The command that is left in the words, or NULL. */
+/* The command line that remains after the options; NULL and an error if there is none. */
 char **cli_command_in(char **words, GError **error);
 
-/* Each sentence is one printable line. */
+/* These print warnings on standard error. Each sentence has to be one printable line. */
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
 

@@ -5,8 +5,8 @@
 
 enum {
     DEFAULT_SEEDS = 100,
-    /* More would mostly repeat them. */
-    MOST_FINDINGS = 10,
+    /* It stops after this many seeds that did not pass, because more would mostly repeat them. */
+    MAX_PROBLEMS = 10,
 };
 
 struct search {
@@ -44,9 +44,9 @@ static bool take_result(void *context, json_t *json, uint64_t index)
     if (!test_run_record(test_run, result, selection, true, search->error) ||
         !text_write(file, result->scenario, search->error))
         return false;
-    if (test_run->report->tests->len < MOST_FINDINGS)
+    if (test_run->report->tests->len < MAX_PROBLEMS)
         return true;
-    printf("Stopping after %d seeds that did not pass.\n", MOST_FINDINGS);
+    printf("Stopping after %d seeds that did not pass.\n", MAX_PROBLEMS);
     return false;
 }
 
@@ -82,7 +82,8 @@ int command_explore(char ***words, GError **error)
         (!(*words)[1] || fail(error, "'explore' takes no arguments")) &&
         (!run_options.seed || units_count(run_options.seed, SRDLAB_NEVER, &first, error)) &&
         (!seeds || units_count(seeds, SRDLAB_NEVER, &count, error))) {
-        /* The seed is in the test's name, from which a run draws, so the saved file needs none. */
+        /* A test's random numbers depend on its name, which has the seed, so the saved scenario
+         * fails again without --seed. */
         g_clear_pointer(&run_options.seed, g_free);
         run_options.out = run_options.out ? run_options.out : g_strdup("out");
         status = explore_all(&run_options, first, count, error);

@@ -17,7 +17,7 @@ static const struct {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
     {"check", command_check, "check its adapter alone"},
-    {"audit", command_audit, "judge a capture, and sum up what happened in it"},
+    {"audit", command_audit, "check a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},
     {"exec", command_exec, "run unmodified EFA software on emulated devices"},
@@ -67,8 +67,9 @@ static int dispatch(char ***words, GError **error)
     return wants_help ? 0 : NO_VERDICT;
 }
 
-/* So that the commands that it runs find srdlab and its adapters by name. */
-static void join_the_path(void)
+/* Adds srdlab's folder to PATH, so that the commands that it runs find it and its adapters by name.
+ */
+static void extend_path(void)
 {
     g_autofree char *folder = program_beside(".");
     g_autofree char *path =
@@ -85,9 +86,10 @@ int main(int argc, char **argv)
 
     if (guest_is_init())
         guest_init();
-    /* Only this category: numbers and the system's messages go into reports. */
+    /* Only LC_CTYPE follows the user's locale, because numbers and system messages go into reports.
+     */
     (void)setlocale(LC_CTYPE, "");
-    join_the_path();
+    extend_path();
     int status = dispatch(&words, &error);
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && !error)

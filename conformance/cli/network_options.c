@@ -12,7 +12,7 @@ enum {
 
 static const char *const fabrics[] = {"sim", "live", "netem", "own", NULL};
 
-bool network_options_is_wall(const struct run_options *options)
+bool network_options_is_real_time(const struct run_options *options)
 {
     return options->interface || text_index(options->fabric, fabrics) > 0;
 }
@@ -90,11 +90,12 @@ bool network_options_read(const struct run_options *options, struct real_network
     if (options->fabric && text_index(options->fabric, fabrics) < 0)
         return fail(error, "--fabric takes sim, live, netem or own, not '%s'", options->fabric);
     if (options->slack &&
-        (!network_options_is_wall(options) ||
+        (!network_options_is_real_time(options) ||
          !units_time(options->slack, 0, &network->slack, NULL) ||
          network->slack < 100 * MICROSECOND || network->slack > 300 * MILLISECOND))
-        return fail(error, "--slack is for the wall clock, and takes a time from 100us to 300ms");
-    if (!options->slack && network_options_is_wall(options))
+        return fail(error,
+                    "--slack is for runs in real time, and takes a time from 100us to 300ms");
+    if (!options->slack && network_options_is_real_time(options))
         network->slack = real_network_measure_slack(guest_is_inside());
     return read_link(options, network, error);
 }

@@ -5,9 +5,9 @@
 #include "network/real/real_network.h"
 #include "run_options.h"
 
-bool network_options_is_wall(const struct run_options *options);
+bool network_options_is_real_time(const struct run_options *options);
 
-/* For reports: "sim", "live", "netem" or "interface". */
+/* For reports: "sim", "live", "netem", "own" or "interface". */
 const char *network_options_fabric(const struct run_options *options);
 
 /* The caller unreferences the addresses, also after an error. */

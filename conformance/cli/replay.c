@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "runner/session/suite.h"
 
-struct choice {
+struct replay_options {
     struct replay_request request;
     struct srdlab_address device;
     char *role;
@@ -12,42 +12,42 @@ struct choice {
     gboolean print;
 };
 
-static bool read_choice(struct choice *choice, char **words, GError **error)
+static bool read_options(struct replay_options *options, char **words, GError **error)
 {
     static const char *const names[] = {"receiver", "sender", NULL};
-    struct replay_request *request = &choice->request;
+    struct replay_request *request = &options->request;
 
-    request->roles = choice->role ? (unsigned)(text_index(choice->role, names) + ROLE_RECEIVER)
-                                  : ROLE_RECEIVER | ROLE_SENDER;
+    request->roles = options->role ? (unsigned)(text_index(options->role, names) + ROLE_RECEIVER)
+                                   : ROLE_RECEIVER | ROLE_SENDER;
     if (request->roles == 0)
-        return fail(error, "--role takes receiver or sender, not '%s'", choice->role);
-    if (choice->print && !choice->role)
+        return fail(error, "--role takes receiver or sender, not '%s'", options->role);
+    if (options->print && !options->role)
         return fail(error, "--print needs --role");
-    request->device = choice->device_text ? &choice->device : NULL;
+    request->device = options->device_text ? &options->device : NULL;
     request->paths = captures_paths(words, error);
     return request->paths &&
            (!request->device ||
-            captures_parse_device("device", choice->device_text, &choice->device, error));
+            captures_parse_device("device", options->device_text, &options->device, error));
 }
 
-static int play_flow(const struct run_options *run_options, const struct choice *choice,
+static int play_flow(const struct run_options *run_options, const struct replay_options *options,
                      const struct flow *flow, GError **error)
 {
-    const struct replay_request *request = &choice->request;
+    const struct replay_request *request = &options->request;
     g_autoptr(GPtrArray) suite = suite_new();
     g_autofree char *text =
-        choice->print ? suite_compile(flow, request->roles, request->device) : NULL;
+        options->print ? suite_compile(flow, request->roles, request->device) : NULL;
 
     if (text) {
         (void)fputs(text, stdout);
         return 0;
     }
-    if (!choice->print && !suite_add_flow(suite, flow, request, error))
+    if (!options->print && !suite_add_flow(suite, flow, request, error))
         return NO_VERDICT;
     if (suite->len > 0)
         return test_run_suite(run_options, suite, error);
     fail(error, "there is nothing to replay: %s has no OPEN, data or UD packet%s",
-         request->device ? choice->device_text : "the capture",
+         request->device ? options->device_text : "the capture",
          request->device ? " in that role" : "");
     return NO_VERDICT;
 }
@@ -55,15 +55,15 @@ static int play_flow(const struct run_options *run_options, const struct choice 
 int command_replay(char ***words, GError **error)
 {
     struct run_options run_options = {0};
-    struct choice choice = {0};
+    struct replay_options options = {0};
     g_autofree GOptionEntry *shared = run_options_entries(&run_options, OPTION_RUN_ONLY);
-    g_autofree GOptionEntry *selectors = captures_entries(&choice.request.selectors);
+    g_autofree GOptionEntry *selectors = captures_entries(&options.request.selectors);
     const GOptionEntry own[] = {
-        {"role", 0, 0, G_OPTION_ARG_FILENAME, &choice.role,
+        {"role", 0, 0, G_OPTION_ARG_FILENAME, &options.role,
          "The IUT's side (default: each in turn)", "receiver|sender"},
-        {"device", 0, 0, G_OPTION_ARG_FILENAME, &choice.device_text,
+        {"device", 0, 0, G_OPTION_ARG_FILENAME, &options.device_text,
          "Whose place the IUT takes (default: the busiest in each role)", "ADDRESS:PORT"},
-        {"print", 0, 0, G_OPTION_ARG_NONE, &choice.print,
+        {"print", 0, 0, G_OPTION_ARG_NONE, &options.print,
          "Print the scenario for that role, and run nothing", NULL},
         {0},
     };
@@ -75,16 +75,16 @@ int command_replay(char ***words, GError **error)
                   "Plays one side of a capture against an implementation. Several files count as "
                   "one, and - is standard input.",
                   (const GOptionEntry *[]){own, selectors, shared, NULL}, error) &&
-        read_choice(&choice, *words, error))
-        flow = flow_load(choice.request.paths, &choice.request.selectors, warnings, error);
+        read_options(&options, *words, error))
+        flow = flow_load(options.request.paths, &options.request.selectors, warnings, error);
     cli_warn_all(warnings);
     if (captures_interruption())
         cli_warn(captures_interruption());
     if (flow) {
-        status = play_flow(&run_options, &choice, flow, error);
+        status = play_flow(&run_options, &options, flow, error);
         flow_free(flow);
     }
-    selectors_clear(&choice.request.selectors);
+    selectors_clear(&options.request.selectors);
     cli_clear(own);
     cli_clear(shared);
     return status;

@@ -48,7 +48,7 @@ static bool apply_filters(GPtrArray *suite, char **filters, GError **error)
     return true;
 }
 
-/* The scripted peer sits right at the IUT, with no network to impair. */
+/* A test with a scripted peer has no network between the peer and the IUT, so nothing to impair. */
 static bool keep_network_tests(GPtrArray *suite, GError **error)
 {
     guint before = suite->len;

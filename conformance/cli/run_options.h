@@ -18,12 +18,12 @@ enum option_use {
       "The adapter: a shell command, unix:PATH or tcp:HOST:PORT (default: the reference, or the " \
       "emulated device)")                                                                         \
     M(char *, plugin, "plugin", 0, OPTION_AGAIN, "FILE", "The adapter as a C plugin")             \
-    M(char *, listen, "iut-listen", 0, OPTION_AGAIN, "PLACE",                                     \
+    M(char *, listen, "iut-listen", 0, OPTION_AGAIN, "SOCKET",                                    \
       "Wait for the adapter to connect to unix:PATH or tcp:HOST:PORT")                            \
     M(char *, peer, "peer", 0, OPTION_AGAIN, "CMD",                                               \
       "Another adapter, for all but the first host of a network")                                 \
     M(char *, profile, "profile", 0, OPTION_AGAIN, "wire|service",                                \
-      "Judge its packets, or only its service (default: as it declares)")                         \
+      "Check its packets, or only its service (default: as it declares)")                         \
     M(char *, subset, "subset", 0, OPTION_AGAIN, "send",                                          \
       "Leave out RDMA and UD, whatever the IUT declares")                                         \
     M(char *, timeout, "iut-timeout", 0, OPTION_AGAIN, "TIME",                                    \
@@ -41,7 +41,7 @@ enum option_use {
     M(char *, fabric, "fabric", 0, OPTION_AGAIN, "sim|live|netem|own",                            \
       "Virtual time (default), loopback, the kernel's netem, or the IUTs' own network")           \
     M(char *, slack, "slack", 0, OPTION_AGAIN, "TIME",                                            \
-      "On the wall clock: how late the runner may be (default: measured)")                        \
+      "In real time: how late the runner may be (default: measured)")                             \
     M(char *, interface, "interface", 0, OPTION_AGAIN, "NAME",                                    \
       "The IUT is at the other end of this link")                                                 \
     M(char *, iut_address, "iut-address", 0, OPTION_AGAIN, "IP", "Its IP address there")          \

@@ -2,11 +2,12 @@
 
 #include "common/program.h"
 #include "common/text.h"
+#include "iut/protocol.h"
 #include "iut/socket_address.h"
 #include "network/real/guest.h"
 #include "protocols/traces/convert.h"
 #include "report/formats/deviations.h"
-#include "runner/session/checkup.h"
+#include "runner/session/adapter_check.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ enum {
     BEYOND_SEND = SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD,
 };
 
-static char *own_command(const char *name)
+static char *installed_command(const char *name)
 {
     g_autofree char *program = program_beside(name);
     g_autofree char *quoted = g_shell_quote(program);
@@ -32,8 +33,9 @@ static char *command_for(const struct run_options *run_options)
     if (run_options->iut)
         return g_strdup(run_options->iut);
     if (!run_options->plugin)
-        return own_command(network_options_is_wall(run_options) ? "srd-device-iut" : "srd-ref-iut");
-    g_autofree char *srdlab = own_command("srdlab");
+        return installed_command(network_options_is_real_time(run_options) ? "srd-device-iut"
+                                                                           : "srd-ref-iut");
+    g_autofree char *srdlab = installed_command("srdlab");
     g_autofree char *absolute = g_canonicalize_filename(run_options->plugin, NULL);
     g_autofree char *plugin = g_shell_quote(absolute);
 
@@ -66,7 +68,7 @@ static struct report_run *describe_run(const struct test_run *test_run)
         .capabilities = g_strv_builder_end(capabilities),
         .profile = g_strdup(profile_names[session_profile(test_run->session)]),
         .fabric = g_strdup(network_options_fabric(run_options)),
-        .kernel = network_options_is_wall(run_options) ? guest_describe_kernel() : NULL,
+        .kernel = network_options_is_real_time(run_options) ? guest_describe_kernel() : NULL,
         .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
         .netem = result_text(run_options->netem), .trace = result_text(run_options->trace));
 }
@@ -126,7 +128,7 @@ static void free_test_run(struct test_run *test_run)
     g_free(test_run);
 }
 
-/* What the options name outside the command line. */
+/* Opens the files, the folder and the socket that the options name. */
 static bool open_inputs(struct test_run *test_run, GError **error)
 {
     const struct run_options *run_options = test_run->run_options;
@@ -144,15 +146,15 @@ static bool open_inputs(struct test_run *test_run, GError **error)
     return !*error;
 }
 
-static bool go_on_the_wall(struct test_run *test_run, struct session_options *options,
-                           GError **error)
+static bool set_up_real_time(struct test_run *test_run, struct session_options *options,
+                             GError **error)
 {
     const struct run_options *run_options = test_run->run_options;
     bool is_started_here = !run_options->listen && !socket_address_is_valid(test_run->command);
 
     if (!network_options_read(run_options, &test_run->network, error))
         return false;
-    if (!network_options_is_wall(run_options))
+    if (!network_options_is_real_time(run_options))
         return true;
     if (test_run->network.is_netem && !is_started_here)
         return fail(
@@ -163,8 +165,8 @@ static bool go_on_the_wall(struct test_run *test_run, struct session_options *op
         return fail(
             error, "--interface needs the adapter of the IUT at its other end, and is for one job");
     if (run_options->interface && !run_options->peer)
-        options->peer = test_run->peer = own_command("srd-device-iut");
-    /* Such tests mostly wait. */
+        options->peer = test_run->peer = installed_command("srd-device-iut");
+    /* Tests of the emulated device mostly wait, so several can run at once. */
     if (!run_options->jobs && !run_options->iut && !run_options->plugin && !run_options->listen)
         test_run->jobs = DEVICE_JOBS;
     test_run->network.extra = options->netem;
@@ -180,7 +182,7 @@ static bool check_link(const struct test_run *test_run, GError **error)
     if (session_identity(test_run->session)->profile == PROFILE_WIRE &&
         !session_check_link(test_run->session, &warning, error))
         return false;
-    printf("On the wall clock: fabric %s, %s, a slack of %s.\n",
+    printf("In real time: fabric %s, %s, a slack of %s.\n",
            network_options_fabric(test_run->run_options), kernel,
            units_show_time(test_run->network.slack).text);
     (void)fflush(stdout);
@@ -208,7 +210,7 @@ static bool start(struct test_run *test_run, GError **error)
         return fail(error, "--jobs takes a number from 1 to %d", MAX_JOBS);
     if (run_options->listen && test_run->jobs > 1)
         return fail(error, "--iut-listen serves one job; use --shard and several runs");
-    if (!go_on_the_wall(test_run, &options, error) || !open_inputs(test_run, error))
+    if (!set_up_real_time(test_run, &options, error) || !open_inputs(test_run, error))
         return false;
     options.target.listener = run_options->listen ? &test_run->listener : NULL;
     options.trace = test_run->trace;
@@ -217,7 +219,7 @@ static bool start(struct test_run *test_run, GError **error)
     return test_run->session && (!options.network || check_link(test_run, error));
 }
 
-/* NULL on error. */
+/* Opens the run without checking the adapter. NULL on error. */
 static struct test_run *open_unchecked(const struct run_options *run_options, GError **error)
 {
     struct test_run *test_run = g_new0(struct test_run, 1);
@@ -235,16 +237,16 @@ static enum conclusion check_adapter(const struct test_run *test_run, bool is_sh
 {
     g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
     g_autofree char *folder = g_build_filename(share, "adapter", NULL);
-    struct checkup checkup;
-    bool is_sound = checkup_run(test_run->session, folder, &checkup, error) && !checkup.instability;
+    struct adapter_check check;
+    bool is_ok = adapter_check_run(test_run->session, folder, &check, error) && !check.instability;
 
     if (is_shown)
-        (void)fputs(checkup.passed->str, stdout);
+        (void)fputs(check.passed->str, stdout);
     (void)fflush(stdout);
-    if (checkup.instability)
-        cli_warn(checkup.instability);
-    checkup_clear(&checkup);
-    return is_sound ? CONFORMS : DOES_NOT_CONFORM;
+    if (check.instability)
+        cli_warn(check.instability);
+    adapter_check_clear(&check);
+    return is_ok ? CONFORMS : DOES_NOT_CONFORM;
 }
 
 int test_run_check(const struct run_options *run_options, GError **error)
@@ -291,7 +293,7 @@ bool test_run_record(struct test_run *test_run, struct result *result, const cha
     bool was_run = !result->reason || !g_str_has_prefix(result->reason, SESSION_NOT_RUN);
 
     test_run->gave_up |= !was_run;
-    test_run->second_tries += result->verdict == VERDICT_PASS && result->attempts;
+    test_run->repeated_passes += result->verdict == VERDICT_PASS && result->attempts;
     if (show || result->deviation || (was_run && result_is_problem(result))) {
         clear_progress();
         report_print_result(stdout, result, test_run->run_options->out);
@@ -307,9 +309,9 @@ static int conclude(const struct test_run *test_run, GError **error)
 
     if (test_run->gave_up)
         puts("The IUT hung, or did not start, so often that the remaining tests were not run.");
-    if (test_run->second_tries > 0)
+    if (test_run->repeated_passes > 0)
         printf("Passed only when repeated: %u. With --out, their 'setbacks' are in report.json.\n",
-               test_run->second_tries);
+               test_run->repeated_passes);
     report_print_summary(stdout, test_run->report);
     if (!out) {
         if (conclusion == DOES_NOT_CONFORM)

@@ -1,5 +1,4 @@
-/* A sitting puts the options of a trial into effect, and takes results to the terminal and the
- * report. */
+/* A test run puts the run options into effect, and sends results to the terminal and the report. */
 #ifndef CLI_TEST_RUN_H
 #define CLI_TEST_RUN_H
 
@@ -20,18 +19,18 @@ struct test_run {
     GPtrArray *deviations;
     int listener; /* or -1 */
     uint64_t jobs;
-    unsigned second_tries;
-    bool gave_up;
+    unsigned repeated_passes; /* tests that passed only on a later attempt */
+    bool gave_up;             /* the IUT hung so often that tests were left out */
 };
 
 struct test_run *test_run_open(const struct run_options *run_options, GError **error);
 
-/* Takes the result, and prints it if it is news or `show` is set. `selection` is as in struct test.
- */
+/* Adds the result to the report, which then owns it. Prints it if it is a problem or a deviation,
+ * or if `show` is set. `selection` is as in struct test. */
 bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
                      bool show, GError **error);
 
-/* Only on a terminal. */
+/* Does nothing unless standard error is a terminal. */
 void test_run_show_progress(uint64_t done, uint64_t all);
 
 /* Unless there is an error already, prints the summary and saves the report. Takes NULL. Gives the
@@ -41,7 +40,8 @@ int test_run_close(struct test_run *test_run, GError **error);
 /* Only checks the adapter. Gives the exit status. */
 int test_run_check(const struct run_options *run_options, GError **error);
 
-/* Runs those of the suite that are for the session's profile and the trial's shard. */
+/* Runs the tests of the suite that are for the session's profile and in the chosen shard. Gives the
+ * exit status. */
 int test_run_suite(const struct run_options *run_options, GPtrArray *suite, GError **error);
 
 #endif

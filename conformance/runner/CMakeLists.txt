@@ -12,7 +12,7 @@ srdlab_library(steps steps
     HEADERS play.h record.h script.h
     USES lab-srd-peer lab-testbed)
 srdlab_library(session session
-    HEADERS checkup.h result.h session.h suite.h worker_pool.h
+    HEADERS adapter_check.h result_builder.h session.h suite.h worker_pool.h
     USES lab-srd-replay lab-steps)
 srdlab_library(explore explore
     HEADERS explore.h

@@ -1,4 +1,4 @@
-"""An IUT that misbehaves is named for what it did, gets no pass, and leaves nothing behind."""
+"""An IUT that misbehaves gets a message that says how, does not pass, and leaves no process."""
 import os
 import signal
 import subprocess
@@ -10,7 +10,7 @@ from lab import BUILD, SRDLAB, altered, is_running, report, srdlab, wait_for
 QUICK = "--iut-timeout", "3s"
 
 
-@pytest.mark.parametrize("command, said", [
+@pytest.mark.parametrize("command, expected", [
     ("no-such-adapter", ["was not found", "no-such-adapter"]),
     ("true", ["exited with status 0"]),
     ("echo cannot load >&2; exit 3", ["exited with status 3", "| cannot load"]),
@@ -27,12 +27,12 @@ QUICK = "--iut-timeout", "3s"
     (altered("reply['protocol'] = 2"), ["adapter protocol 2"]),
     (altered("reply['clock'] = 'wall'"), ["choose --fabric live or netem"]),
 ])
-def test_before_hello_there_is_no_verdict(command, said):
+def test_before_hello_there_is_no_verdict(command, expected):
     output = srdlab("run", "--iut", command, *QUICK, status=2)
-    assert all(words in output for words in said), output
+    assert all(words in output for words in expected), output
 
 
-@pytest.mark.parametrize("code, said", [
+@pytest.mark.parametrize("code, expected", [
     ("if op == 'packet': sys.exit('last words')", ["'packet'", "status 1", "| last words"]),
     ("if op == 'reset': os.abort()", ["on 'reset'", "signal 6"]),
     ("if op == 'send': time.sleep(60)", ["on 'send'", "gave no reply"]),
@@ -44,31 +44,31 @@ def test_before_hello_there_is_no_verdict(command, said):
     ("if op == 'advance': reply['now'] += 10**12", ['"now" that is not between']),
     ("if op == 'advance' and not events: reply['now'] = request['now']", ["without an event"]),
 ])
-def test_after_hello_it_fails(code, said, tmp_path):
+def test_after_hello_it_fails(code, expected, tmp_path):
     output = srdlab("run", "--iut", altered(code), "--filter", "contexts/first-message", *QUICK,
                     "--out", tmp_path, status=1)
-    assert all(words in output for words in said), output
+    assert all(words in output for words in expected), output
     assert report(tmp_path)["tests"][0]["violations"][0]["requirement"] == "SRD-IUT-1"
 
 
-def test_a_refusal_is_an_error_and_no_failure():
+def test_a_refused_request_is_an_error_and_not_a_failure():
     iut = altered("if op == 'configure': reply['error'] = 'no licence'")
     assert "refused: no licence" in srdlab("run", "--iut", iut, "--filter", "ud", status=2)
 
 
-def test_a_crash_spoils_only_its_own_test(tmp_path):
+def test_a_crash_fails_only_its_own_test(tmp_path):
     srdlab("run", "--iut", altered("if op == 'send': os.abort()"), "--filter", "ud",
            "--out", tmp_path, status=1)
     assert {test["name"] for test in report(tmp_path)["tests"]
             if test["verdict"] != "pass"} == {"ud/send"}
 
 
-@pytest.mark.parametrize("how, said", [
+@pytest.mark.parametrize("how, expected", [
     ("crash", "signal 6"), ("exit", "status 0"), ("hang", "no reply"), ("flood", "flooded")])
-def test_a_plugin_cannot_take_the_run_down(how, said, tmp_path):
+def test_a_plugin_cannot_crash_or_hang_the_run(how, expected, tmp_path):
     output = srdlab("run", "--plugin", BUILD / "lib/unruly.so", "--filter", "contexts/open", *QUICK,
                     "--out", tmp_path, env={"UNRULY": how}, status=1)
-    assert said in output and "on 'packet'" in output
+    assert expected in output and "on 'packet'" in output
     assert how == "flood" or f"about to {how}" in output
     assert (tmp_path / "contexts/open.pcap").exists()
 
@@ -80,7 +80,7 @@ def test_a_run_gives_up_on_an_iut_that_keeps_hanging(tmp_path):
     assert output.count("gave no reply") == 3
 
 
-def test_a_file_that_is_no_plugin():
+def test_a_file_that_is_not_a_plugin_is_refused():
     assert "cannot load the plugin" in srdlab("run", "--plugin", __file__, status=2)
 
 

@@ -1,3 +1,4 @@
+"""Random runs, and the shrinking of those that fail."""
 import pytest
 
 from lab import PLUGIN, ROOT, altered, report, srdlab
@@ -18,7 +19,7 @@ def test_the_reference_survives_random_runs(tmp_path):
     assert report(tmp_path)["summary"]["pass"] == 300
 
 
-def test_the_reference_passes_the_runs_that_once_found_it_out():
+def test_the_reference_passes_the_regression_scenarios():
     srdlab("run", "--plugin", PLUGIN, ROOT / "conformance/tests/regressions", status=0)
 
 

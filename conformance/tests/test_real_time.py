@@ -38,7 +38,7 @@ def test_a_capture_replays_in_both_roles(tmp_path):
     (["--fabric", "live", "--plugin", PLUGIN], "clock is stepped"),
     (["--iut", DEVICE_IUT], "choose --fabric live"),
     (["--fabric", "cloud"], "takes sim, live, netem or own"),
-    (["--slack", "5ms"], "is for the wall clock"),
+    (["--slack", "5ms"], "is for runs in real time"),
     (["--vlan", "7"], "need --interface"),
     (["--interface", "eth9", "--iut", DEVICE_IUT], "needs --iut-address"),
     (["--interface", "none9", "--iut", DEVICE_IUT, "--iut-address", "192.0.2.1", "--address",

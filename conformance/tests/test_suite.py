@@ -24,7 +24,7 @@ def test_the_reference_passes_every_test(whole_run):
 
 
 @pytest.mark.once
-def test_one_seed_gives_the_same_bytes_on_both_carriers_and_in_parallel(whole_run, tmp_path):
+def test_one_seed_gives_the_same_bytes_on_both_transports_and_in_parallel(whole_run, tmp_path):
     srdlab("run", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
     by_plugin, by_command = files(whole_run), files(tmp_path)
     assert by_plugin.keys() == by_command.keys()
@@ -50,7 +50,7 @@ def test_shards_divide_the_tests(tmp_path):
     assert sorted(names) == [name for name in listed if name.startswith(("ud/", "rnr/"))]
 
 
-def test_an_iut_that_makes_no_promise_of_quiet_passes():
+def test_an_iut_that_never_gives_its_next_deadline_passes():
     srdlab("run", "--iut", altered("reply.pop('next', None)"), "--filter", "rnr/retry",
            "--filter", "contexts/expiry", "--filter", "traces/lost-handshake", status=0)
 
@@ -79,14 +79,14 @@ def test_an_iut_on_a_socket(family, tmp_path):
     assert "cannot connect" in srdlab("run", "--iut", target, status=2)
 
 
-def test_an_added_impairment_acts(tmp_path):
+def test_an_added_impairment_takes_effect(tmp_path):
     (tmp_path / "dead.trace").write_text("drop\n")
     for option in ("--netem", "loss 100%"), ("--trace", tmp_path / "dead.trace"):
         assert "no WR got through" in srdlab("run", "--filter", "network/clean", *option, status=2)
     srdlab("run", "--filter", "network/clean", "--netem", "loss 10%", status=0)
 
 
-def test_every_requirement_is_put_to_the_test(whole_run, tmp_path):
+def test_every_requirement_is_checked_by_some_test(whole_run, tmp_path):
     srdlab("run", "--iut", "srd-usrsctp-iut", "--filter", "recovery/long-outage", "--out",
            tmp_path, status=0)
     tests = report(whole_run)["tests"]

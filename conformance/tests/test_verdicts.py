@@ -38,14 +38,14 @@ def test_a_broken_should_is_a_warning(tmp_path):
     assert report(tmp_path)["summary"]["warn"] == 1
 
 
-def test_an_expectation_gives_line_wanted_and_actual(tmp_path):
+def test_an_expectation_gives_line_expected_and_actual(tmp_path):
     path = tmp_path / "mine.srd"
     path.write_text("open\ninject send as p\n\nexpect verdict of=p is=accepted\n")
     output = srdlab("run", path, status=1)
     assert f"({path}:4)" in output and "is=accepted" in output and "verdict=rnr" in output
 
 
-def test_a_scenario_that_tests_nothing_is_no_pass(tmp_path):
+def test_a_scenario_that_tests_nothing_does_not_pass(tmp_path):
     (tmp_path / "idle.srd").write_text("wait 1s\n")
     assert "put nothing to the test" in srdlab("run", tmp_path, status=2)
 

@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "iut/transport.h"
-#include "runner/session/result.h"
+#include "runner/session/result_builder.h"
 #include "runner/steps/play.h"
 
 #include <stdlib.h>
@@ -105,7 +105,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
         g_autoptr(result_t) result =
             result_of_play(&(struct test){TEST_NAME, scenario, NULL, NULL}, script);
 
-        result_save_evidence(result, script->testbed, evidence, NULL);
+        result_save_artifacts(result, script->testbed, evidence, NULL);
     }
     report_violations(script->testbed);
     play_free(script);

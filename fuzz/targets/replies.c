@@ -1,7 +1,7 @@
 /* An adapter's replies, one on each line, through their reader, the runner and the monitor. However
  * badly an IUT behaves, it only fails its test. */
 #include "iut/protocol.h"
-#include "runner/session/result.h"
+#include "runner/session/result_builder.h"
 #include "runner/steps/play.h"
 #include "support/fuzz.h"
 

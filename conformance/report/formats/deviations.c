@@ -13,7 +13,7 @@ enum {
 };
 
 /* A deviation is the words of its line: a glob, and requirement ids. */
-static bool take_line(void *deviations, unsigned line, char **words, GError **error)
+static bool parse_line(void *deviations, unsigned line, char **words, GError **error)
 {
     (void)line;
     if (text_is(words[0], "format"))
@@ -40,7 +40,7 @@ static bool is_glob(const char *name)
     return strpbrk(name, "*?[\\") != NULL;
 }
 
-/* Globs first, and then plain names in order. */
+/* Globs sort first, so that the plain names after them can be found by binary search. */
 static int compare_names(const char *first, const char *second)
 {
     return is_glob(first) != is_glob(second) ? is_glob(second) - is_glob(first)
@@ -59,7 +59,7 @@ GPtrArray *deviations_load(const char *path, GError **error)
 
     if (!text ||
         !text_check_lines(path, text, "a list of deviations", MAX_LINES, MAX_LINE, error) ||
-        !text_each_line(path, text, take_line, deviations, error))
+        !text_each_line(path, text, parse_line, deviations, error))
         return NULL;
     g_ptr_array_sort(deviations, by_name);
     if (deviations->len <= MAX_GLOBS || !is_glob(*words_at(deviations, MAX_GLOBS)))
@@ -73,7 +73,7 @@ static bool has_id(const char *const *words, const char *id)
     return !id || text_index(id, words + 1) >= 0;
 }
 
-static bool lists_by_name(const GPtrArray *deviations, const char *name, const char *id)
+static bool is_listed_by_name(const GPtrArray *deviations, const char *name, const char *id)
 {
     guint low = 0;
 
@@ -92,8 +92,9 @@ static bool lists_by_name(const GPtrArray *deviations, const char *name, const c
     return false;
 }
 
-/* With a NULL id, whether the test is listed at all. */
-static bool lists(const GPtrArray *deviations, const char *test, const char *id)
+/* Whether the test, or a group that holds it, is listed with that requirement id. A NULL id matches
+ * any. */
+static bool is_listed(const GPtrArray *deviations, const char *test, const char *id)
 {
     g_autofree char *name = g_strdup(test);
 
@@ -103,7 +104,7 @@ static bool lists(const GPtrArray *deviations, const char *test, const char *id)
         if (fnmatch(words[0], test, FNM_LEADING_DIR) == 0 && has_id(words, id))
             return true;
     }
-    while (!lists_by_name(deviations, name, id)) {
+    while (!is_listed_by_name(deviations, name, id)) {
         char *slash = strrchr(name, '/');
 
         if (!slash)
@@ -115,7 +116,7 @@ static bool lists(const GPtrArray *deviations, const char *test, const char *id)
 
 void deviations_apply(const GPtrArray *deviations, struct result *result)
 {
-    if (result->verdict == VERDICT_PASS && lists(deviations, result->name, NULL))
+    if (result->verdict == VERDICT_PASS && is_listed(deviations, result->name, NULL))
         result->deviation = DEVIATION_FIXED;
     if (result->verdict != VERDICT_FAIL)
         return;
@@ -123,7 +124,7 @@ void deviations_apply(const GPtrArray *deviations, struct result *result)
         const struct result_violation *violation = result->violations->pdata[i];
 
         if (violation->level == LEVEL_MUST &&
-            !lists(deviations, result->name, violation->requirement))
+            !is_listed(deviations, result->name, violation->requirement))
             return;
     }
     result->deviation = DEVIATION_EXPECTED;

@@ -1,4 +1,4 @@
-/* A list of failures that are known and, for now, accepted. docs/testing.md has the format. */
+/* A list of failures that the user knows of and accepts. docs/testing.md has the format. */
 #ifndef FORMATS_DEVIATIONS_H
 #define FORMATS_DEVIATIONS_H
 

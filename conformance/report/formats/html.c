@@ -1,5 +1,5 @@
 /* index.html: one file, with no script and nothing to fetch. */
-#include "report.h"
+#include "render.h"
 
 #include "markup.h"
 #include "protocols/requirements/requirements.h"

@@ -1,5 +1,5 @@
 /* The JUnit XML that CI systems read. It has no times, so that one seed gives the same bytes. */
-#include "report.h"
+#include "render.h"
 
 #include "markup.h"
 

@@ -27,18 +27,18 @@ void markup(GString *page, const char *format, ...)
     g_string_append(page, escaped);
 }
 
-static void add_rung(GString *page, const struct exchange_event *rung, int y)
+static void add_event(GString *page, const struct exchange_event *event, int y)
 {
-    const char *text = rung->text;
+    const char *text = event->text;
     g_autofree char *label = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), LONGEST_LABEL));
-    bool is_out = rung->direction == DIRECTION_OUT;
+    bool is_out = event->direction == DIRECTION_OUT;
 
     markup(page,
            "<g class=\"%s\"><title>%s</title><text x=\"0\" y=\"%d\">%s</text><text x=\"%d\" "
            "y=\"%d\">%s</text>",
-           rung->marked ? "marked" : "", text, y, units_show_time(rung->time_ns).text,
+           event->marked ? "marked" : "", text, y, units_show_time(event->time_ns).text,
            HOST_X + 2 * ARROW, y - 4, label);
-    if (rung->direction != DIRECTION_LOCAL)
+    if (event->direction != DIRECTION_LOCAL)
         markup(page,
                "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/><path d=\"M%d %d l%d -4 v8 z\"/>",
                HOST_X, PEER_X, y, y, is_out ? PEER_X : HOST_X, y, is_out ? -ARROW : ARROW);
@@ -49,10 +49,10 @@ static void add_rung(GString *page, const struct exchange_event *rung, int y)
 
 void markup_ladder(GString *page, const GPtrArray *exchange)
 {
-    int rungs = exchange ? (int)exchange->len : 0;
-    int height = (rungs + 1) * ROW + MARGIN;
+    int events = exchange ? (int)exchange->len : 0;
+    int height = (events + 1) * ROW + MARGIN;
 
-    if (rungs == 0)
+    if (events == 0)
         return;
     markup(page, "<svg class=\"ladder\" role=\"img\" viewBox=\"0 0 %d %d\" width=\"%d\">",
            LADDER_WIDTH, height, LADDER_WIDTH);
@@ -63,8 +63,8 @@ void markup_ladder(GString *page, const GPtrArray *exchange)
     markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>", HOST_X, HOST_X, MARGIN, height);
     markup(page, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>\n", PEER_X, PEER_X, MARGIN,
            height);
-    for (int i = 0; i < rungs; i++)
-        add_rung(page, exchange->pdata[i], MARGIN + (i + 1) * ROW);
+    for (int i = 0; i < events; i++)
+        add_event(page, exchange->pdata[i], MARGIN + (i + 1) * ROW);
     markup(page, "</svg>\n");
 }
 
@@ -77,7 +77,7 @@ static uint64_t largest(const GArray *numbers)
     return most;
 }
 
-/* Upwards from the plot's base line. */
+/* In pixels above the plot's base line. */
 static int height_of(const GArray *numbers, size_t index)
 {
     return (int)((double)*AT(numbers, uint64_t, index) / (double)largest(numbers) *

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_VALUES = 1 << 24, /* of JSON, in one report */
+    MAX_VALUES = 1 << 24, /* JSON values in one report */
 };
 
 struct merger {
@@ -15,7 +15,7 @@ struct merger {
     GHashTable *folders; /* where each test came from, by its name */
 };
 
-static bool check_evidence(const char *name, const char *folder, GError **error)
+static bool check_artifact(const char *name, const char *folder, GError **error)
 {
     if (!name || !*name)
         return true;
@@ -30,15 +30,15 @@ static bool check_evidence(const char *name, const char *folder, GError **error)
 
 static bool copy_stream(FILE *source, const char *name, const char *target, GError **error)
 {
-    g_autoptr(atomic_file_t) draft = atomic_file_open_with_folder(target, error);
+    g_autoptr(atomic_file_t) file = atomic_file_open_with_folder(target, error);
     char block[BUFSIZ];
 
-    if (!draft)
+    if (!file)
         return false;
-    while (!draft->problem && !feof(source) && !ferror(source))
-        atomic_file_write(draft, block, fread(block, 1, sizeof block, source));
+    while (!file->problem && !feof(source) && !ferror(source))
+        atomic_file_write(file, block, fread(block, 1, sizeof block, source));
     return ferror(source) ? fail(error, "%s: %s", name, g_strerror(errno))
-                          : atomic_file_publish(draft, error);
+                          : atomic_file_publish(file, error);
 }
 
 static bool copy_file(const char *name, const char *from, const char *to, GError **error)
@@ -57,7 +57,7 @@ static bool copy_file(const char *name, const char *from, const char *to, GError
     return copied;
 }
 
-static bool copy_evidence(const struct merger *merger, const char *out, GError **error)
+static bool copy_artifacts(const struct merger *merger, const char *out, GError **error)
 {
     for (guint i = 0; i < merger->report->tests->len; i++) {
         const struct result *result = merger->report->tests->pdata[i];
@@ -79,8 +79,8 @@ static bool add_result(struct merger *merger, json_t *json, char *folder, GError
     if (!g_hash_table_insert(merger->folders, result->name, folder))
         return fail(error, "%s: the test '%.200s' is in an earlier report too", folder,
                     result->name);
-    return check_evidence(result->transcript, folder, error) &&
-           check_evidence(result->capture, folder, error);
+    return check_artifact(result->transcript, folder, error) &&
+           check_artifact(result->capture, folder, error);
 }
 
 static json_t *load(const char *path, GError **error)
@@ -133,12 +133,12 @@ struct report *merge_reports(char *const *folders, const char *out, GError **err
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     struct merger merger = {NULL, by_name};
-    bool is_sound = true;
+    bool is_ok = true;
 
-    for (size_t i = 0; is_sound && folders[i]; i++)
-        is_sound = add_report(&merger, folders[i], error);
-    /* An earlier report goes before any of its evidence is replaced. */
-    if (is_sound && report_prepare(out, error) && copy_evidence(&merger, out, error))
+    for (size_t i = 0; is_ok && folders[i]; i++)
+        is_ok = add_report(&merger, folders[i], error);
+    /* The old report in `out` is removed before any of its transcripts or captures is replaced. */
+    if (is_ok && report_prepare(out, error) && copy_artifacts(&merger, out, error))
         return merger.report;
     g_clear_pointer(&merger.report, report_free);
     return NULL;

@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "common/atomic_file.h"
+#include "render.h"
 
 #include <errno.h>
 #include <string.h>
@@ -83,35 +84,35 @@ bool report_prepare(const char *folder, GError **error)
     return true;
 }
 
-static struct atomic_file *atomic_file_file(const char *folder, const char *name, const char *text,
-                                            GError **error)
+static struct atomic_file *write_unpublished(const char *folder, const char *name, const char *text,
+                                             GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autoptr(atomic_file_t) draft = atomic_file_open_with_folder(path, error);
+    g_autoptr(atomic_file_t) file = atomic_file_open_with_folder(path, error);
 
-    if (draft)
-        atomic_file_write(draft, text, strlen(text));
-    return draft && atomic_file_close(draft, error) ? g_steal_pointer(&draft) : NULL;
+    if (file)
+        atomic_file_write(file, text, strlen(text));
+    return file && atomic_file_close(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
-/* None gets its name until all are on the disk. */
+/* No file is renamed into place until all three are on the disk. */
 bool report_save(const struct report *report, const char *folder, GError **error)
 {
     g_autofree char *html = report_html(report, folder);
     g_autofree char *junit = report_junit(report);
     g_autofree char *json = report_json(report);
     const char *const texts[] = {junit, html, json};
-    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)atomic_file_free);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)atomic_file_free);
 
     for (size_t i = 0; i < G_N_ELEMENTS(file_names); i++) {
-        struct atomic_file *draft = atomic_file_file(folder, file_names[i], texts[i], error);
+        struct atomic_file *file = write_unpublished(folder, file_names[i], texts[i], error);
 
-        if (!draft)
+        if (!file)
             return false;
-        g_ptr_array_add(drafts, draft);
+        g_ptr_array_add(files, file);
     }
-    for (guint i = 0; i < drafts->len; i++) {
-        if (!atomic_file_publish(drafts->pdata[i], error))
+    for (guint i = 0; i < files->len; i++) {
+        if (!atomic_file_publish(files->pdata[i], error))
             return false;
     }
     return true;

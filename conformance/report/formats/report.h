@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* What a process that ran the tests exits with. */
+/* The exit status of a command that tests or audits. */
 enum conclusion {
     CONFORMS = 0,
     DOES_NOT_CONFORM = 1,
@@ -38,32 +38,22 @@ struct report {
     json_t *merged_tests;
 };
 
-/* Takes `run`. */
+/* The report owns `run` from then on. */
 struct report *report_new(struct report_run *run);
 void report_free(struct report *report);
 
-/* Counts, lists and takes the result. */
+/* Adds the result to the summary and the list. The report owns it from then on. */
 void report_add(struct report *report, struct result *result);
 
 long long report_expected_failures(const struct report *report);
 
 enum conclusion report_conclusion(const struct report *report);
 
-/* Makes the folder, and removes earlier reports so that they cannot pass for this run's. */
+/* Makes the folder, and removes earlier reports so that they cannot be mistaken for this run's. */
 bool report_prepare(const char *folder, GError **error);
 
-/* report.json, junit.xml and index.html. */
+/* Writes report.json, junit.xml and index.html. */
 bool report_save(const struct report *report, const char *folder, GError **error);
-
-char *report_junit(const struct report *report);
-char *report_html(const struct report *report, const char *folder);
-
-/* The conclusion and the counts, in words. */
-char *report_sentence(const struct report *report);
-
-/* A result's violations or reason, and how to look into it, as indented lines. `folder` holds its
- * capture, and may be NULL. */
-char *report_details(const struct result *result, const char *folder);
 
 void report_print_result(FILE *terminal, const struct result *result, const char *folder);
 void report_print_summary(FILE *terminal, const struct report *report);

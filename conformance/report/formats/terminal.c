@@ -1,12 +1,11 @@
 /* Results as text for people. */
-#include "report.h"
-
-#include "markup.h"
+#include "render.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* Later lines stand further in, so that an IUT's text cannot pass for one of ours. */
+/* Continuation lines are indented and marked, so that an IUT's text cannot be mistaken for
+ * srdlab's. */
 static void add_line(GString *text, const char *label, const char *line)
 {
     g_autoptr(GString) indented = g_string_new(line);

@@ -1,12 +1,12 @@
 #include "explore.h"
 
-#include "plan.h"
+#include "random_scenario.h"
 
 #include <inttypes.h>
 
 struct search {
     struct session *session;
-    struct plan *plan;
+    struct random_scenario *scenario;
     char *name;
     char *file;
 };
@@ -14,7 +14,7 @@ struct search {
 static struct result *run_without(const struct search *search, unsigned first, unsigned count)
 {
     static const char *const no_folders[] = {NULL};
-    g_autofree char *text = plan_text(search->plan, first, count);
+    g_autofree char *text = random_scenario_text(search->scenario, first, count);
     GError *error = NULL;
     struct test test = {search->name, scenario_parse(search->file, text, no_folders, &error), NULL,
                         NULL};
@@ -35,10 +35,11 @@ static const char *first_requirement(const struct result *result)
     return first ? first->requirement : NULL;
 }
 
-/* Drops ever smaller runs of events, as long as the same requirement is still broken. */
+/* Delta debugging: removes ever shorter sequences of events, as long as the same requirement is
+ * still broken. */
 static void shrink(const struct search *search, const struct result *failure)
 {
-    GPtrArray *events = search->plan->events;
+    GPtrArray *events = search->scenario->events;
 
     for (unsigned count = events->len; count > 0;) {
         bool dropped_any = false;
@@ -64,24 +65,26 @@ struct result *explore_seed(struct session *session, uint64_t seed, const char *
     g_autofree char *base = g_strconcat(name, ".srd", NULL);
     g_autofree char *file = g_build_filename(folder, base, NULL);
     struct search search = {session,
-                            plan_new(seed, session_identity(session), session_capabilities(session),
-                                     session_profile(session)),
+                            random_scenario_new(seed, session_identity(session),
+                                                session_capabilities(session),
+                                                session_profile(session)),
                             name, file};
     struct result *result = run_without(&search, 0, 0);
 
-    /* Each try at a hang would cost the whole timeout. */
+    /* A hang is not shrunk, because each try would cost the whole timeout. */
     if (first_requirement(result) && session_hangs(session) == 0) {
         shrink(&search, result);
         g_autoptr(result_t) shrunk = run_without(&search, 0, 0);
 
-        /* An IUT that does not repeat itself keeps its first failure. */
+        /* If the IUT is not deterministic and passes the shrunk scenario, the first failure stands.
+         */
         if (first_requirement(shrunk)) {
             result_free(result);
             result = g_steal_pointer(&shrunk);
         }
     }
     if (result->verdict != VERDICT_PASS)
-        result->scenario = plan_text(search.plan, 0, 0);
-    plan_free(search.plan);
+        result->scenario = random_scenario_text(search.scenario, 0, 0);
+    random_scenario_free(search.scenario);
     return result;
 }

@@ -4,7 +4,8 @@
 
 #include "runner/session/session.h"
 
-/* The result. One that did not pass has the text to save in `folder` as its `scenario`. */
+/* Unless the result is a pass, its `scenario` is the text that the caller should save in `folder`.
+ */
 struct result *explore_seed(struct session *session, uint64_t seed, const char *folder);
 
 #endif

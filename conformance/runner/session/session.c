@@ -4,11 +4,12 @@
 #include "common/text.h"
 #include "isolate.h"
 #include "iut/socket_address.h"
+#include "result_builder.h"
 #include "runner/steps/play.h"
 #include "runner/testbed/real_time.h"
 
 enum {
-    /* Each costs the whole timeout, so a run gives up after this many. */
+    /* Each hang costs the whole timeout, so a run gives up after this many. */
     MAX_HANGS = 3,
     LINK_TRIES = 4,
 };
@@ -19,9 +20,9 @@ struct session {
     enum profile profile;
     uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS];  /* kept from test to test */
-    struct real_network *network; /* there while they are, on the wall clock */
+    struct real_network *network; /* in real time, open as long as the IUTs are */
     unsigned hangs;
-    unsigned most_instances; /* that will connect to a listener */
+    unsigned max_instances; /* lowered if no more connect to the listener */
 };
 
 struct job {
@@ -42,7 +43,7 @@ static bool can_be_preloaded(const struct iut_target *target)
            !socket_address_is_valid(target->command);
 }
 
-/* Notes in the target if it takes the preload library. */
+/* Sets `is_preloaded` in the target if the IUT needs the preload library for virtual time. */
 static struct iut *open_iut(struct session *session, struct iut_target *target, unsigned host,
                             GError **error)
 {
@@ -65,7 +66,7 @@ static struct iut *open_iut(struct session *session, struct iut_target *target, 
     }
     fail(error, "%s",
          network ? "the IUT's clock is stepped, so it runs only on the fabric 'sim'"
-                 : "the IUT runs on the wall clock; choose --fabric live or netem, or --interface");
+                 : "the IUT runs in real time; choose --fabric live or netem, or --interface");
     iut_close(iut);
     return NULL;
 }
@@ -98,10 +99,10 @@ static struct iut_target command_of(const struct session *session)
 
 static bool choose_profile(struct session *session, GError **error)
 {
-    const char *wish = session->options.profile;
+    const char *requested = session->options.profile;
     enum profile own = iut_identity(session->iuts[0])->profile;
 
-    session->profile = wish ? (enum profile)text_index(wish, profile_names) : own;
+    session->profile = requested ? (enum profile)text_index(requested, profile_names) : own;
     if (session->profile != PROFILE_SERVICE && session->options.network &&
         session->options.network->is_external)
         return fail(error, "--fabric own shows no packets, so it takes only --profile service");
@@ -114,7 +115,7 @@ struct session *session_open(const struct session_options *options, GError **err
     struct session *session = g_new0(struct session, 1);
 
     session->options = *options;
-    session->most_instances = MAX_HOSTS;
+    session->max_instances = MAX_HOSTS;
     struct iut_target command = command_of(session);
     unsigned count = options->peer ? 2 : 1;
 
@@ -127,8 +128,9 @@ struct session *session_open(const struct session_options *options, GError **err
     session->identity.name = g_strdup(session->identity.name);
     session->shared_capabilities =
         session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
+    /* In real time a plugin runs by itself, so it is served by a process of its own. */
     if (options->network)
-        session->options.target.plugin = NULL; /* it runs by itself, so a process suits it better */
+        session->options.target.plugin = NULL;
     else if (options->target.plugin)
         session_stop_instances(session);
     return session;
@@ -161,13 +163,13 @@ unsigned session_hangs(const struct session *session)
     return session->hangs;
 }
 
-static void keep_evidence(const struct session_options *options, struct result *result,
-                          const struct testbed *testbed)
+static void keep_artifacts(const struct session_options *options, struct result *result,
+                           const struct testbed *testbed)
 {
     bool is_wanted = options->keep || result_is_problem(result);
     g_autoptr(GError) error = NULL;
 
-    if (options->out && is_wanted && !result_save_evidence(result, testbed, options->out, &error))
+    if (options->out && is_wanted && !result_save_artifacts(result, testbed, options->out, &error))
         result->save_error = result_text(error->message);
 }
 
@@ -183,7 +185,7 @@ static unsigned instances_open(const struct session *session)
 static struct script *play_once(struct session *session, const struct test *test, bool widens_slack)
 {
     const struct session_options *options = &session->options;
-    struct testbed_options how = {
+    struct testbed_options testbed_options = {
         .name = test->name,
         .seed = play_seed(options->seed, test->name),
         .keeps_journal = options->out != NULL,
@@ -195,7 +197,7 @@ static struct script *play_once(struct session *session, const struct test *test
         .profile = session->profile,
     };
 
-    return play(test->scenario, session->iuts, &how);
+    return play(test->scenario, session->iuts, &testbed_options);
 }
 
 static struct result *run_on(struct session *session, struct iut_target *target,
@@ -210,7 +212,7 @@ static struct result *run_on(struct session *session, struct iut_target *target,
     if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
         session->hangs += error->code == ERROR_IUT_HUNG || !session->iuts[0];
         if (error->code == ERROR_UNSUPPORTED && session->iuts[0])
-            session->most_instances = instances_open(session);
+            session->max_instances = instances_open(session);
         else
             error->code = ERROR_INPUT;
         g_prefix_error(&error, "cannot start another instance: ");
@@ -221,10 +223,10 @@ static struct result *run_on(struct session *session, struct iut_target *target,
         result_free(result);
         script = play_once(session, test, attempts_should_widen_slack(&attempts));
         result = result_of_play(test, script);
-    } while (session->network && !attempts_settle(&attempts, result, script->testbed));
+    } while (session->network && !attempts_conclude(&attempts, result, script->testbed));
     if (target->pulse)
         *target->pulse = ISOLATE_NO_TIMEOUT;
-    keep_evidence(&session->options, result, script->testbed);
+    keep_artifacts(&session->options, result, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
     if (script->testbed->status.broken)
@@ -246,8 +248,8 @@ static json_t *run_in_child(void *context, volatile uint64_t *pulse)
     return result_into_json(result);
 }
 
-/* A plugin that goes down leaves no transcript, so the test is played again with the plugin behind
- * the JSON carrier, which can tell at which request it happened. */
+/* A plugin that crashes leaves no transcript. The test is then run again with the plugin in its own
+ * process behind the JSON transport, which can tell at which request it crashed. */
 static struct result *run_plugin(struct session *session, const struct test *test)
 {
     struct job job = {session, test};
@@ -277,8 +279,8 @@ static bool uses(const struct scenario *scenario, enum verb verb)
     return false;
 }
 
-static bool suits_the_real_network(const struct session_options *options,
-                                   const struct scenario *scenario, GError **error)
+static bool real_network_supports(const struct session_options *options,
+                                  const struct scenario *scenario, GError **error)
 {
     bool has_trace = uses(scenario, DO_TRACE) || (options->trace && scenario->has_network);
 
@@ -323,9 +325,9 @@ static bool can_run(const struct session *session, const struct test *test, GErr
         return fail_as(error, ERROR_UNSUPPORTED, "the %s does not declare:%s",
                        missing & session->identity.capabilities ? "peer" : "IUT", names->str);
     if (session->options.network &&
-        !suits_the_real_network(&session->options, test->scenario, error))
+        !real_network_supports(&session->options, test->scenario, error))
         return false;
-    if (test->scenario->has_network && test->scenario->hosts > session->most_instances)
+    if (test->scenario->has_network && test->scenario->hosts > session->max_instances)
         return fail_as(error, ERROR_UNSUPPORTED, "it needs %u instances of the IUT",
                        test->scenario->hosts);
     return session->hangs < MAX_HANGS ||
@@ -343,7 +345,8 @@ struct result *session_run(struct session *session, const struct test *test)
     return run_on(session, &session->options.target, test);
 }
 
-/* It takes a try to learn a MAC address, and a new link may lose its first packets. */
+/* It tries several times, because the first is spent on learning a MAC address and a new link may
+ * lose its first packets. */
 bool session_check_link(struct session *session, char **warning, GError **error)
 {
     static const char *const no_folders[] = {NULL};
@@ -351,16 +354,16 @@ bool session_check_link(struct session *session, char **warning, GError **error)
                         scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL),
                         NULL, NULL};
     g_autoptr(GError) cause = NULL;
-    bool was_heard = false;
+    bool has_replied = false;
 
-    for (unsigned i = 0; i < LINK_TRIES && !was_heard && !cause; i++) {
+    for (unsigned i = 0; i < LINK_TRIES && !has_replied && !cause; i++) {
         struct script *script = play_once(session, &test, true);
         struct testbed *testbed = script->testbed;
 
-        was_heard = testbed->recorder->outputs > 0;
+        has_replied = testbed->recorder->outputs > 0;
         if (testbed->hosts[HOST_IUT].starts == 0 || testbed->status.broken)
             cause = g_steal_pointer(&testbed->status.error);
-        if (was_heard)
+        if (has_replied)
             *warning = real_time_check_timers(session->options.network->slack,
                                               &testbed->hosts[HOST_IUT].timers);
         play_free(script);
@@ -372,7 +375,7 @@ bool session_check_link(struct session *session, char **warning, GError **error)
         return fail(
             error, "nobody on %s answers for --iut-address; check it and --vlan, or give --iut-mac",
             session->options.network->cable.interface);
-    return was_heard ||
+    return has_replied ||
            fail(error, "no packet comes back from the IUT, not even a GRANT for an OPEN; "
                        "check its address, the link and any firewall");
 }

@@ -4,10 +4,12 @@
 
 #include "iut/iut.h"
 #include "network/real/real_network.h"
-#include "result.h"
+#include "runner/results/result.h"
+#include "suite.h"
 
 struct session_options {
-    /* For a plugin, `command` serves it in a process of its own, to look into a crash. */
+    /* For a plugin, `command` serves it in a separate process, which is used to diagnose a crash.
+     */
     struct iut_target target;
     const char *peer; /* if not NULL, the command for every host of a network but the first */
     uint64_t seed;
@@ -15,31 +17,31 @@ struct session_options {
     const struct netem *netem; /* these three may be NULL */
     const struct trace *trace;
     const char *out;                            /* the folder for transcripts and captures */
-    bool keep;                                  /* of tests that passed too */
+    bool keep;                                  /* write them for passed tests too */
     const struct real_network_options *network; /* NULL for virtual time */
     const char *profile;                        /* NULL for the IUT's own */
 };
 
 struct session;
 
-/* An IUT that does not get through hello is an error. */
+/* It is an error if the IUT does not answer the adapter protocol's `hello`. */
 struct session *session_open(const struct session_options *options, GError **error);
 void session_close(struct session *session);
 
-/* On the wall clock: checks that packets pass between the runner and the IUT. Sets `warning` if its
- * timers are too short to be judged. */
+/* For real time: checks that packets pass between the runner and the IUT. Sets `warning` if the
+ * IUT's timers are too short to be checked. */
 bool session_check_link(struct session *session, char **warning, GError **error);
 
 const struct iut_identity *session_identity(const struct session *session);
 
 enum profile session_profile(const struct session *session);
 
-/* Those that the IUT and any peer both have. */
+/* The capabilities that the IUT and any peer both have. */
 uint64_t session_capabilities(const struct session *session);
 
 unsigned session_hangs(const struct session *session);
 
-/* Ends its processes. The next test starts them again. */
+/* Ends the IUT's processes. The next test starts them again. */
 void session_stop_instances(struct session *session);
 
 /* How the `reason` of a result begins once a session has given up on the IUT. */

@@ -22,15 +22,15 @@ struct source {
     size_t entries;
 };
 
-struct member {
+struct indexed_test {
     struct test test;
-    GHashTable *by_name; /* the tests of its suite, which all share this */
+    GHashTable *by_name; /* an index of the suite, shared by all its tests */
 };
 
 static void free_test(void *pointer)
 {
     struct test *test = pointer;
-    GHashTable *by_name = ((struct member *)pointer)->by_name;
+    GHashTable *by_name = ((struct indexed_test *)pointer)->by_name;
 
     if (g_hash_table_lookup(by_name, test->name) == test)
         g_hash_table_remove(by_name, test->name);
@@ -46,17 +46,17 @@ GPtrArray *suite_new(void)
     return g_ptr_array_new_with_free_func(free_test);
 }
 
-/* Takes the scenario, which is NULL after an error, and the selection. */
+/* The suite owns the scenario, which is NULL after a parse error, and the selection. */
 static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, char *selection,
                 GError **error)
 {
-    const struct member *first = suite->len > 0 ? suite->pdata[0] : NULL;
+    const struct indexed_test *first = suite->len > 0 ? suite->pdata[0] : NULL;
     GHashTable *by_name =
         first ? g_hash_table_ref(first->by_name) : g_hash_table_new(g_str_hash, g_str_equal);
-    struct member *member = g_new(struct member, 1);
-    struct test *test = &member->test;
+    struct indexed_test *indexed = g_new(struct indexed_test, 1);
+    struct test *test = &indexed->test;
 
-    *member = (struct member){{text_one_line(name), scenario, selection, NULL}, by_name};
+    *indexed = (struct indexed_test){{text_one_line(name), scenario, selection, NULL}, by_name};
     g_ptr_array_add(suite, test);
     if (!scenario)
         return false;
@@ -129,8 +129,8 @@ static GPtrArray *list_folder(const char *path, GError **error)
     return entries;
 }
 
-/* A pipe that merely lies in the folder would be waited on for ever. */
-static bool check_kind(const char *path, GError **error)
+/* Reading a named pipe that happens to be in the folder would block for ever. */
+static bool check_regular_file(const char *path, GError **error)
 {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_test(path, G_FILE_TEST_EXISTS) ||
            fail(error, "%s: not a regular file", path);
@@ -155,7 +155,7 @@ static bool add_folder(struct source *source, const char *relative, unsigned dep
         else if (g_file_test(path, G_FILE_TEST_IS_DIR))
             added = add_folder(source, inner, depth + 1, error);
         else if (text_is(strrchr(inner, '.'), ".srd"))
-            added = check_kind(path, error) && add_file(source, path, inner, error);
+            added = check_regular_file(path, error) && add_file(source, path, inner, error);
     }
     return added;
 }
@@ -248,7 +248,8 @@ static bool add_shipped_folder(GPtrArray *suite, const char *share, const char *
     return add_folder(&(struct source){suite, folder, traces, name, 0}, "", 0, error);
 }
 
-static void assign(GPtrArray *suite, enum profile profile)
+/* Gives the profile to the tests at the end of the suite that have none yet. */
+static void assign_profile(GPtrArray *suite, enum profile profile)
 {
     for (guint i = suite->len; i-- > 0 && !((struct test *)suite->pdata[i])->profile;)
         ((struct test *)suite->pdata[i])->profile = profile_names[profile];
@@ -267,9 +268,9 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
         if (strstr(entries->pdata[i], ".pcap"))
             added = add_shipped_capture(suite, path, error);
     }
-    assign(suite, PROFILE_WIRE);
+    assign_profile(suite, PROFILE_WIRE);
     added = added && add_shipped_folder(suite, share, "service", error);
-    assign(suite, PROFILE_SERVICE);
+    assign_profile(suite, PROFILE_SERVICE);
     return added;
 }
 

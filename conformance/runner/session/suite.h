@@ -28,14 +28,14 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
 struct replay_request {
     char *const *paths;
     struct selectors selectors;
-    const struct srdlab_address *device; /* whose place the IUT takes; NULL for the busiest */
+    const struct srdlab_address *device; /* the one that the IUT replaces; NULL for the busiest */
     unsigned roles;
 };
 
-/* The scenario for one role, or NULL if no device has that role. */
+/* The text of the replay scenario for one role, or NULL if no device has that role. */
 char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device);
 
-/* A test for each of the roles that the flow has. */
+/* Adds a replay test for each requested role that the flow has. */
 bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
                     GError **error);
 

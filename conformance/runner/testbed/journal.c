@@ -12,7 +12,7 @@
 
 enum {
     MAX_BYTES = 1 << 30,
-    RUNGS = 24,
+    EXCHANGE_LENGTH = 24,
 };
 
 enum entry_kind {
@@ -36,7 +36,7 @@ struct entry {
 struct journal {
     GPtrArray *entries;
     size_t size;
-    bool is_foreign;
+    bool has_own_format;
 };
 
 struct first_psn {
@@ -52,12 +52,12 @@ static void free_entry(void *pointer)
     g_free(entry);
 }
 
-struct journal *journal_new(bool is_foreign)
+struct journal *journal_new(bool has_own_format)
 {
     struct journal *journal = g_new0(struct journal, 1);
 
     journal->entries = g_ptr_array_new_with_free_func(free_entry);
-    journal->is_foreign = is_foreign;
+    journal->has_own_format = has_own_format;
     return journal;
 }
 
@@ -122,7 +122,8 @@ static void describe_route(GString *text, const struct entry *entry)
                                address_show(&entry->event.address).text, entry->event.source_port);
 }
 
-/* Without the table, it is not read. */
+/* `first_psns` has each context's first PSN, to show PSNs relative to it. If it is NULL, the packet
+ * is shown as bytes. */
 static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
 {
     struct wire_packet packet;
@@ -143,7 +144,7 @@ static void describe_packet(GString *text, const struct entry *entry, GHashTable
     wire_describe(text, &packet, first ? first->psn : NEVER);
 }
 
-/* In the adapter protocol's words. */
+/* Shows a request or event with the adapter protocol's member names. */
 static void describe_message(GString *text, const struct entry *entry)
 {
     struct entry bare = *entry;
@@ -187,7 +188,7 @@ char *journal_transcript(const struct journal *journal)
         if (entry->kind == ENTRY_NOTE)
             g_string_append_printf(text, "# %s", (const char *)bytes_of(entry).data);
         else if (entry->frame > 0)
-            describe_packet(text, entry, journal->is_foreign ? NULL : first_psns);
+            describe_packet(text, entry, journal->has_own_format ? NULL : first_psns);
         else
             describe_message(text, entry);
         g_string_append_c(text, '\n');
@@ -226,7 +227,7 @@ GPtrArray *journal_exchange(const struct journal *journal, const char *host, uin
 {
     g_autoptr(GHashTable) first_psns = key_table_new(g_free);
     guint end = end_of_exchange(journal, host, time, frame);
-    GPtrArray *rungs = g_ptr_array_new_with_free_func(exchange_event_free);
+    GPtrArray *events = g_ptr_array_new_with_free_func(exchange_event_free);
 
     for (guint i = 0; i < end; i++) {
         const struct entry *entry = journal->entries->pdata[i];
@@ -237,16 +238,16 @@ GPtrArray *journal_exchange(const struct journal *journal, const char *host, uin
 
         if (entry->frame > 0) {
             g_string_append_printf(text, "#%" PRIu64 " ", entry->frame);
-            describe_packet(text, entry, journal->is_foreign ? NULL : first_psns);
+            describe_packet(text, entry, journal->has_own_format ? NULL : first_psns);
         } else {
             describe_message(text, entry);
         }
-        g_ptr_array_add(rungs, SCHEMA_NEW(exchange_event, entry->time, direction_of(entry),
-                                          result_text(text->str), .marked = i + 1 == end));
-        if (rungs->len > RUNGS)
-            g_ptr_array_remove_index(rungs, 0);
+        g_ptr_array_add(events, SCHEMA_NEW(exchange_event, entry->time, direction_of(entry),
+                                           result_text(text->str), .marked = i + 1 == end));
+        if (events->len > EXCHANGE_LENGTH)
+            g_ptr_array_remove_index(events, 0);
     }
-    return rungs;
+    return events;
 }
 
 bool journal_write_capture(const struct journal *journal, const char *host,

@@ -1,11 +1,12 @@
-/* What happened in a test, kept so that a transcript and a capture can be written afterwards. */
+/* The log of a test's requests, events and packets, from which its transcript and capture are
+ * written afterwards. */
 #ifndef TESTBED_JOURNAL_H
 #define TESTBED_JOURNAL_H
 
 #include "iut/iut.h"
 
-/* The packets of a foreign stack are shown as bytes. */
-struct journal *journal_new(bool is_foreign);
+/* With `has_own_format`, the IUT's packets are not SRD's, and are shown as bytes. */
+struct journal *journal_new(bool has_own_format);
 void journal_free(struct journal *journal);
 
 /* `host` is a name that outlives the journal. `frame` is 0 unless it is a packet. */
@@ -23,7 +24,7 @@ char *journal_transcript(const struct journal *journal);
 GPtrArray *journal_exchange(const struct journal *journal, const char *host, uint64_t time,
                             uint64_t frame);
 
-/* The packets as that host saw them, which is what its frame numbers count. */
+/* Writes the packets as that host saw them, so that frame numbers match those in the transcript. */
 bool journal_write_capture(const struct journal *journal, const char *host,
                            const struct srdlab_address *address, const char *path, GError **error);
 

@@ -1,11 +1,11 @@
-/* One pass over a suite. */
+/* Runs the tests of a suite, and records their results. */
 #include "test_run.h"
 
 #include "common/text.h"
 
 #include <inttypes.h>
 
-struct pass {
+struct suite_run {
     struct test_run *test_run;
     const GPtrArray *suite;
     GError **error;
@@ -14,24 +14,25 @@ struct pass {
 static json_t *run_test(void *context, struct session *session, uint64_t index)
 {
     return result_into_json(
-        session_run(session, ((const struct pass *)context)->suite->pdata[index]));
+        session_run(session, ((const struct suite_run *)context)->suite->pdata[index]));
 }
 
 static bool take_result(void *context, json_t *json, uint64_t index)
 {
     struct result *result = result_from_json(json);
-    const struct pass *pass = context;
-    const struct run_options *run_options = pass->test_run->run_options;
-    const struct test *test = pass->suite->pdata[index];
+    const struct suite_run *run = context;
+    const struct run_options *run_options = run->test_run->run_options;
+    const struct test *test = run->suite->pdata[index];
 
-    if (!test_run_record(pass->test_run, result, test->selection,
-                         run_options->verbose || pass->suite->len <= 2, pass->error))
+    if (!test_run_record(run->test_run, result, test->selection,
+                         run_options->verbose || run->suite->len <= 2, run->error))
         return false;
-    test_run_show_progress(index + 1, pass->suite->len);
+    test_run_show_progress(index + 1, run->suite->len);
     return !run_options->fail_fast || result->verdict != VERDICT_FAIL || result->deviation;
 }
 
-static bool keep_own_tests(GPtrArray *suite, const struct test_run *test_run, GError **error)
+static bool select_profile_and_shard(GPtrArray *suite, const struct test_run *test_run,
+                                     GError **error)
 {
     const struct run_options *run_options = test_run->run_options;
     const char *profile = profile_names[session_profile(test_run->session)];
@@ -55,11 +56,10 @@ static bool keep_own_tests(GPtrArray *suite, const struct test_run *test_run, GE
 
 int test_run_suite(const struct run_options *run_options, GPtrArray *suite, GError **error)
 {
-    struct pass pass = {test_run_open(run_options, error), suite, error};
+    struct suite_run run = {test_run_open(run_options, error), suite, error};
 
-    if (pass.test_run && keep_own_tests(suite, pass.test_run, error))
-        worker_pool_run(pass.test_run->session, (unsigned)MIN(pass.test_run->jobs, suite->len),
-                        &(struct worker_pool_work){suite->len, run_test, take_result, &pass},
-                        error);
-    return test_run_close(pass.test_run, error);
+    if (run.test_run && select_profile_and_shard(suite, run.test_run, error))
+        worker_pool_run(run.test_run->session, (unsigned)MIN(run.test_run->jobs, suite->len),
+                        &(struct worker_pool_work){suite->len, run_test, take_result, &run}, error);
+    return test_run_close(run.test_run, error);
 }

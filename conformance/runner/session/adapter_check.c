@@ -1,4 +1,4 @@
-#include "checkup.h"
+#include "adapter_check.h"
 
 #include "common/text.h"
 
@@ -19,15 +19,15 @@ static const char *advice_for(const struct test *test)
     return "";
 }
 
-static bool check(struct session *session, const struct test *test, struct checkup *checkup,
-                  GError **error)
+static bool check_one(struct session *session, const struct test *test, struct adapter_check *check,
+                      GError **error)
 {
     g_autoptr(result_t) first = session_run(session, test);
     const struct result_violation *violation = result_first_violation(first);
 
-    /* As on a network that the runner does not control. */
+    /* The later checks need a network that the runner controls, which not every run has. */
     if (first->verdict == VERDICT_UNSUPPORTED && !text_is(test->name, "1-message")) {
-        g_string_append_printf(checkup->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
+        g_string_append_printf(check->passed, "NOT CHECKED  %s: %s\n", test->scenario->title,
                                first->reason);
         return true;
     }
@@ -37,35 +37,35 @@ static bool check(struct session *session, const struct test *test, struct check
                     "  wanted: %s\n  got: %s\n  %s",
                     test->scenario->title, violation ? violation->message : first->reason,
                     advice_for(test));
-    g_string_append_printf(checkup->passed, "ok  %s\n", test->scenario->title);
+    g_string_append_printf(check->passed, "ok  %s\n", test->scenario->title);
     if (!first->fingerprint || !text_is(test->name, "2-drop"))
         return true;
     g_autoptr(result_t) second = session_run(session, test);
 
     if (text_is(second->fingerprint, first->fingerprint))
-        g_string_append(checkup->passed, "ok  The same seed gives the same packets\n");
+        g_string_append(check->passed, "ok  The same seed gives the same packets\n");
     else
-        checkup->instability =
+        check->instability =
             g_strdup("one seed gave two different runs, so a failure may not come again. Does the "
                      "IUT draw on addresses in memory, or keep something over a reset?");
     return true;
 }
 
-bool checkup_run(struct session *session, const char *folder, struct checkup *checkup,
-                 GError **error)
+bool adapter_check_run(struct session *session, const char *folder, struct adapter_check *check,
+                       GError **error)
 {
     g_autoptr(GPtrArray) suite = suite_new();
-    bool is_sound = suite_add_path(suite, folder, folder, error);
+    bool is_ok = suite_add_path(suite, folder, folder, error);
 
-    *checkup = (struct checkup){g_string_new(NULL), NULL};
-    for (guint i = 0; is_sound && i < suite->len; i++)
-        is_sound = check(session, suite->pdata[i], checkup, error);
-    return is_sound;
+    *check = (struct adapter_check){g_string_new(NULL), NULL};
+    for (guint i = 0; is_ok && i < suite->len; i++)
+        is_ok = check_one(session, suite->pdata[i], check, error);
+    return is_ok;
 }
 
-void checkup_clear(struct checkup *checkup)
+void adapter_check_clear(struct adapter_check *check)
 {
-    if (checkup->passed)
-        g_string_free(checkup->passed, true);
-    g_free(checkup->instability);
+    if (check->passed)
+        g_string_free(check->passed, true);
+    g_free(check->instability);
 }

@@ -1,4 +1,4 @@
-#include "result.h"
+#include "result_builder.h"
 
 #include "common/text.h"
 
@@ -52,8 +52,8 @@ struct result *result_of_error(const struct test *test, const GError *error)
     return result;
 }
 
-/* Gives whether anything was put to the test but the timers and the adapter, which every start
- * tests. */
+/* Returns whether the test checked anything beyond the timers and the adapter, which every test
+ * checks just by starting the IUT. */
 static bool add_checks(struct result *result, const struct script *script)
 {
     const GPtrArray *all = requirements_all();
@@ -99,7 +99,7 @@ struct result *result_of_play(const struct test *test, const struct script *scri
 {
     const struct testbed *testbed = script->testbed;
     struct result *result = result_new(test);
-    g_autoptr(GError) idle = NULL;
+    g_autoptr(GError) nothing_checked = NULL;
 
     result->virtual_ns = testbed->clock.now;
     if (testbed->options.profile == PROFILE_SERVICE && !testbed->backend->is_real_time)
@@ -109,17 +109,17 @@ struct result *result_of_play(const struct test *test, const struct script *scri
     for (guint i = 0; i < testbed->status.findings->len; i++)
         add_finding(result, AT(testbed->status.findings, struct finding, i));
     if (!add_checks(result, script))
-        fail(&idle, "%s: the scenario put nothing to the test", test->scenario->file);
-    if (testbed->status.error || idle)
-        add_error(result, testbed->status.error ? testbed->status.error : idle,
+        fail(&nothing_checked, "%s: the scenario put nothing to the test", test->scenario->file);
+    if (testbed->status.error || nothing_checked)
+        add_error(result, testbed->status.error ? testbed->status.error : nothing_checked,
                   (struct finding){.host = testbed->status.broken,
                                    .time = testbed->clock.now,
                                    .line = testbed->status.line});
     return result;
 }
 
-bool result_save_evidence(struct result *result, const struct testbed *testbed, const char *folder,
-                          GError **error)
+bool result_save_artifacts(struct result *result, const struct testbed *testbed, const char *folder,
+                           GError **error)
 {
     const char *name = result->name;
     const struct host *host =
