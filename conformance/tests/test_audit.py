@@ -12,7 +12,7 @@ from lab import CAPTURES, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, audit, report, srdl
 
 ROWS = re.findall(r"^\| `(\S+)` \| (.+) \| (.+) \| `(.+)` \|$",
                   (CAPTURES / "README.md").read_text(), re.MULTILINE)
-THINNINGS = int(os.environ.get("SRDLAB_THINNINGS", 1))
+DEGRADED_COPIES = int(os.environ.get("SRDLAB_THINNINGS", 1))
 RULES_ON_UNIQUE_PACKETS = {"SRD-SEQ-2", "SRD-CTX-3", "SRD-CTX-10", "SRD-CTX-11"}
 REFERENCE = "192.0.2.1:7373"
 
@@ -67,7 +67,7 @@ def test_no_degraded_copy_of_a_good_capture_shows_a_violation(whole_run):
         if not datagrams or ("traffic" not in test and RULES_ON_UNIQUE_PACKETS
                              & audit(whole_run / test["capture"], status=None)["broken"].keys()):
             continue
-        for seed in range(THINNINGS * (3 if "traffic" in test else 1)):
+        for seed in range(DEGRADED_COPIES * (3 if "traffic" in test else 1)):
             result = audit("-", input=degrade(datagrams, random.Random(f"{test['name']} {seed}")),
                            status=None)
             assert [v for v in result["violations"] if "traffic" in test

@@ -71,13 +71,13 @@ def replayed(tmp_path, *arguments):
 def test_the_iut_gets_the_losses_and_verdicts_that_the_device_got(name, tmp_path):
     original = audit(CAPTURES / name)
     again = audit(replayed(tmp_path, CAPTURES / name, "--role", "receiver")[1])
-    for figure in "psns", "lost", "spurious", "duplicates", "reordered", "rejections":
-        assert again["totals"][figure] == original["totals"][figure], figure
+    for metric in "psns", "lost", "spurious", "duplicates", "reordered", "rejections":
+        assert again["totals"][metric] == original["totals"][metric], metric
     assert again["damaged"] == original["damaged"]
     assert again["contexts"][0]["token"] != original["contexts"][0]["token"]
     again = audit(replayed(tmp_path, CAPTURES / name, "--role", "sender")[1])
-    for figure in "psns", "rejections":
-        assert again["totals"][figure] == original["totals"][figure], figure
+    for metric in "psns", "rejections":
+        assert again["totals"][metric] == original["totals"][metric], metric
     assert again["totals"]["lost"] >= original["totals"]["lost"]
 
 

@@ -190,12 +190,12 @@ uint64_t wire_data_size(const struct wire_packet *data)
 
 bool wire_grants_are_equal(const struct wire_packet *a, const struct wire_packet *b)
 {
-    static const enum wire_field terms[] = {
+    static const enum wire_field granted[] = {
         F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
     };
 
-    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
-        if (a->f[terms[i]] != b->f[terms[i]])
+    for (size_t i = 0; i < G_N_ELEMENTS(granted); i++) {
+        if (a->f[granted[i]] != b->f[granted[i]])
             return false;
     }
     return true;

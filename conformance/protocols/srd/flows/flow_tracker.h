@@ -63,7 +63,7 @@ struct context {
     struct runs *accepted; /* NULL until an ACK has ranges */
 
     struct metrics metrics; /* complete only once it is closed */
-    GArray *ports;          /* of struct port_figures, ascending; NULL if there are none */
+    GArray *ports;          /* of struct port_metrics, ascending; NULL if there are none */
     struct stall_detector detector;
     GPtrArray *held; /* for the tracker's user; released with the context */
 

@@ -294,10 +294,10 @@ struct prediction prediction_make(struct host_state *host, const struct host_pac
 
     if (qp && prediction.verdict == WIRE_ACCEPTED && needs_wr &&
         host->capabilities & SRDLAB_CAN_RECEIVES) {
-        bool sure = host->slack == 0 || host_must_know(host, qp->last_posted_at);
+        bool knows_all_wrs = host->slack == 0 || host_must_know(host, qp->last_posted_at);
 
         prediction.needs_wr_of = qp;
-        prediction.wrs_posted = sure ? qp->posted : 0;
+        prediction.wrs_posted = knows_all_wrs ? qp->posted : 0;
         qp->undecided++;
     }
     return prediction;
