@@ -8,19 +8,16 @@
 
 static void print_counters(const struct srd_counters *counters, bool as_json)
 {
-    g_autoptr(json_t) all = device_counters_json(counters);
-    const char *name;
-    json_t *value;
-
     if (as_json) {
-        g_autoptr(json_t) whole = json_pack("{si sO}", "format", 1, "counters", all);
+        g_autoptr(json_t) whole =
+            json_pack("{si so}", "format", 1, "counters", device_counters_json(counters));
 
         json_dumpf(whole, stdout, JSON_INDENT(1));
         putchar('\n');
         return;
     }
-    json_object_foreach (all, name, value)
-        printf("%s %lld\n", name, json_integer_value(value));
+#define PRINT(counter) printf(#counter " %" PRIu64 "\n", counters->counter);
+    SRD_COUNTERS(PRINT)
 }
 
 static bool control_device(const char *path, bool resets, bool as_json, GError **error)
