@@ -69,10 +69,10 @@ static void add_row(GString *table, const json_t *devices, const char *counter)
         g_string_append_printf(table, "%-*s%s\n", NAME_WIDTH, counter, row->str);
 }
 
-static void print_tally(const json_t *tally)
+static void print_counters(const json_t *counters)
 {
-    const json_t *devices = json_object_get(tally, "devices");
-    const json_t *network = json_object_get(tally, "network");
+    const json_t *devices = json_object_get(counters, "devices");
+    const json_t *network = json_object_get(counters, "network");
     g_autoptr(GString) table = g_string_new(NULL);
 
     g_string_printf(table, "%-*s", NAME_WIDTH, "srdlab exec:");
@@ -93,20 +93,20 @@ static void print_tally(const json_t *tally)
                   table->str, json_integer_of(network, "packets"),
                   json_integer_of(network, "dropped"), json_integer_of(network, "reordered"),
                   json_integer_of(network, "duplicated"), json_integer_of(network, "corrupted"));
-    cluster_options_warn(tally);
+    cluster_options_warn(counters);
 }
 
-static int report_results(const struct execution *execution, json_t *tally, int status,
+static int report_results(const struct execution *execution, json_t *counters, int status,
                           GError **error)
 {
-    json_object_set_new(tally, "status", json_integer(status));
-    print_tally(tally);
-    g_autofree char *text = json_dumps(tally, JSON_INDENT(1));
+    json_object_set_new(counters, "status", json_integer(status));
+    print_counters(counters);
+    g_autofree char *text = json_dumps(counters, JSON_INDENT(1));
 
     if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
     if (!execution->requires_traffic ||
-        json_integer_of(json_object_get(tally, "network"), "packets") > 0)
+        json_integer_of(json_object_get(counters, "network"), "packets") > 0)
         return status;
     (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
                 "shared memory within one device; see --device-per-rank and SRDLAB_DEVICE.\n",
@@ -138,9 +138,9 @@ static int run_in_environment(struct execution *execution, const struct environm
         return NO_VERDICT;
     }
     int status = serve_until_it_ends(cluster, child, signals);
-    g_autoptr(json_t) tally = cluster_counters_json(cluster);
+    g_autoptr(json_t) counters = cluster_counters_json(cluster);
 
-    return cluster_close(cluster, error) ? report_results(execution, tally, status, error)
+    return cluster_close(cluster, error) ? report_results(execution, counters, status, error)
                                          : NO_VERDICT;
 }
 
