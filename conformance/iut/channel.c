@@ -20,48 +20,48 @@ enum {
 };
 
 struct channel {
-    struct process_tree kept; /* for a socket there is no keeper, line or errors */
+    struct process_tree child; /* for a socket, only its input and output are set */
     bool errors_ended;
     GString *incoming;
     GString *stderr_tail;
 };
 
-static bool start(const struct iut_target *target, struct process_tree *kept, GError **error)
+static bool start(const struct iut_target *target, struct process_tree *child, GError **error)
 {
     if (!target->listener && !socket_address_is_valid(target->command))
-        return process_tree_start(target->command, kept, error);
+        return process_tree_start(target->command, child, error);
     int fd = target->listener ? socket_address_accept(*target->listener, target->timeout, error)
                               : socket_address_connect(target->command, error);
 
-    *kept = (struct process_tree){.control = -1, .input = fd, .output = fd, .errors = -1};
+    *child = (struct process_tree){.control = -1, .input = fd, .output = fd, .errors = -1};
     return fd >= 0;
 }
 
 struct channel *channel_open(const struct iut_target *target, GError **error)
 {
-    struct process_tree kept;
+    struct process_tree child;
 
     (void)signal(SIGPIPE, SIG_IGN);
-    if (!start(target, &kept, error))
+    if (!start(target, &child, error))
         return NULL;
     struct channel *channel = g_new0(struct channel, 1);
 
-    channel->kept = kept;
-    channel->errors_ended = kept.errors < 0;
+    channel->child = child;
+    channel->errors_ended = child.errors < 0;
     channel->incoming = g_string_new(NULL);
     channel->stderr_tail = g_string_new(NULL);
-    fcntl(kept.input, F_SETFL, O_NONBLOCK);
-    if (kept.errors >= 0)
-        fcntl(kept.errors, F_SETFL, O_NONBLOCK);
+    fcntl(child.input, F_SETFL, O_NONBLOCK);
+    if (child.errors >= 0)
+        fcntl(child.errors, F_SETFL, O_NONBLOCK);
     return channel;
 }
 
 void channel_close(struct channel *channel)
 {
-    if (channel->kept.reaper)
-        process_tree_stop(&channel->kept);
+    if (channel->child.reaper)
+        process_tree_stop(&channel->child);
     else
-        close(channel->kept.input);
+        close(channel->child.input);
     g_string_free(channel->incoming, true);
     g_string_free(channel->stderr_tail, true);
     g_free(channel);
@@ -82,7 +82,7 @@ static void read_errors(struct channel *channel)
 {
     GString *words = channel->stderr_tail;
 
-    if (!channel->errors_ended && read_into(words, channel->kept.errors) == 0)
+    if (!channel->errors_ended && read_into(words, channel->child.errors) == 0)
         channel->errors_ended = true;
     if (words->len > STDERR_TAIL_SIZE)
         g_string_erase(words, 0, (gssize)(words->len - STDERR_TAIL_SIZE));
@@ -100,9 +100,9 @@ static bool fail_as_gone(const struct channel *channel, GError **error)
 {
     int status;
 
-    if (!channel->kept.reaper)
+    if (!channel->child.reaper)
         return fail_as(error, ERROR_IUT_BROKE, "closed the connection");
-    if (!process_tree_status(&channel->kept, STATUS_WAIT_MS, &status))
+    if (!process_tree_status(&channel->child, STATUS_WAIT_MS, &status))
         return fail_as(error, ERROR_IUT_BROKE, "closed its standard output");
     g_autofree char *how = process_describe_status(status);
 
@@ -116,7 +116,7 @@ static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError
     int status;
 
     /* Something that it started may be holding its output open. */
-    if (channel->kept.reaper && process_tree_status(&channel->kept, 0, &status) && status != 0)
+    if (channel->child.reaper && process_tree_status(&channel->child, 0, &status) && status != 0)
         return fail_as_gone(channel, error);
     if (incoming->len > 0)
         return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s",
@@ -139,7 +139,7 @@ static void drop_leading_blanks(GString *text)
 static bool read_output(struct channel *channel, bool *whole, GError **error)
 {
     GString *incoming = channel->incoming;
-    ssize_t size = read_into(incoming, channel->kept.output);
+    ssize_t size = read_into(incoming, channel->child.output);
 
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return true;
@@ -157,7 +157,7 @@ static bool read_output(struct channel *channel, bool *whole, GError **error)
 /* If it takes no more, what it has written or how it ended says why. */
 static size_t write_some(const struct channel *channel, const char *text, size_t size)
 {
-    ssize_t written = write(channel->kept.input, text, size);
+    ssize_t written = write(channel->child.input, text, size);
 
     if (written < 0)
         return errno == EAGAIN || errno == EINTR ? 0 : size;
@@ -177,9 +177,9 @@ const GString *channel_exchange(struct channel *channel, const char *line, uint6
     while (!whole) {
         int64_t left = deadline - g_get_monotonic_time();
         struct pollfd watch[] = {
-            {.fd = channel->kept.output, .events = POLLIN},
-            {.fd = written < size ? channel->kept.input : -1, .events = POLLOUT},
-            {.fd = channel->errors_ended ? -1 : channel->kept.errors, .events = POLLIN},
+            {.fd = channel->child.output, .events = POLLIN},
+            {.fd = written < size ? channel->child.input : -1, .events = POLLOUT},
+            {.fd = channel->errors_ended ? -1 : channel->child.errors, .events = POLLIN},
         };
 
         if (left <= 0) {

@@ -158,7 +158,8 @@ def test_a_captures_duplicates_and_reordering_are_kept(tmp_path):
     capture = CAPTURES / "reordering.pcap"
     found = outcomes(srdlab("trace", capture, status=0))
     assert sum(outcome > 0 for outcome in found) == audit(capture)["totals"]["reordered"] > 20
-    assert "fate of no data packet" in traced(tmp_path, f.clean(f.read(capture)[:2]), status=2)
+    assert "whether any data packet arrived" in traced(
+        tmp_path, f.clean(f.read(capture)[:2]), status=2)
 
 
 def test_run_takes_each_kind_directly(tmp_path):

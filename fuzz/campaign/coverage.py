@@ -9,7 +9,7 @@ import corpus
 from targets import ROOT, Setup, Target
 
 PARTS = {"libsrd's core": "ref/src", "the dissector": "dissector",
-         "the monitor": "conformance/protocols/srd/monitor"}
+         "the wire monitor": "conformance/protocols/srd/monitor"}
 
 
 def share(files: list[dict[str, Any]], kind: str) -> str:

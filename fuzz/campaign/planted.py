@@ -14,7 +14,7 @@ from pathlib import Path
 import afl
 import corpus
 import findings
-from forge import Forge, load
+from builder import Builder, load
 from seeds import seeds
 from targets import ROOT, SANITIZERS, TARGETS, Setup, Target, build
 
@@ -67,11 +67,11 @@ def main() -> int:
         parser.error(f"{unknown.pop()} is not one of: {' '.join(bug.name for bug in bugs)}")
     reference = Setup(build("default"), build("afl"), uses_mutators=not options.no_mutator)
     inputs = {target: seeds(reference, target) for target in STATEFUL}
-    forge = Forge(reference.plain / "bin/srdlab", reference.plain / "planted",
+    builder = Builder(reference.plain / "bin/srdlab", reference.plain / "planted",
                   ["afl-clang-fast", "-g", *SANITIZERS.split()])
     found = 0
     for bug in [bug for bug in bugs if bug.name in options.names] or bugs:
-        plugin = forge.build(bug.name, bug.sources())
+        plugin = builder.build(bug.name, bug.sources())
         setup = replace(reference, iut={"SRDLAB_FUZZ_PLUGIN": str(plugin)})
         removed = sum(write_seeds(setup, target, inputs[target], plugin.parent / target.name)
                       for target in STATEFUL)

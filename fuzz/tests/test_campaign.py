@@ -13,7 +13,7 @@ import pytest
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "conformance/tests"), str(ROOT / "conformance/suite/faults")]
 
-import forge  # noqa: E402
+import builder  # noqa: E402
 from lab import BUILD, altered, descendants, is_running, srdlab, wait_for  # noqa: E402
 
 CAMPAIGN = [sys.executable, ROOT / "fuzz/campaign", "--plain", BUILD, "--no-cmplog"]
@@ -53,12 +53,12 @@ def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
 
 
 def test_a_plugins_bug_is_shrunk_to_a_scenario_and_is_new_only_once(tmp_path):
-    fault, = (entry for entry in forge.load(ROOT / "conformance/suite/faults/faults.toml")
+    fault, = (entry for entry in builder.load(ROOT / "conformance/suite/faults/faults.toml")
               if entry.name == "lost-rejection")
-    plain = forge.Forge(BUILD / "bin/srdlab", tmp_path / "forge")
+    plain = builder.Builder(BUILD / "bin/srdlab", tmp_path / "builder")
     plugin = plain.build(fault.name, fault.sources())
     sources = [plugin.parent / name if name in fault.sources() else path
-               for name, path in forge.SOURCES.items()]
+               for name, path in builder.SOURCES.items()]
     build = "$CC $CFLAGS -shared -o my.so " + shlex.join(
         map(str, [*plain.flags, *sources, *plain.libraries]))
     words = ["--plugin", "my.so", "--time", "1s", "--no-minimise", "--out", "out", "peer"]
@@ -93,4 +93,4 @@ def test_bad_input_is_named(words, message, tmp_path):
 
 
 def test_the_planted_bugs_still_fit_the_reference():
-    assert all([bug.sources() for bug in forge.load(ROOT / "fuzz/planted.toml")])
+    assert all([bug.sources() for bug in builder.load(ROOT / "fuzz/planted.toml")])

@@ -37,10 +37,11 @@ enum ibv_fork_status ibv_is_fork_initialized(void)
 
 static int attach(struct context *context, struct ibv_device *device)
 {
-    const char *rack = getenv(CLUSTER_VARIABLE);
+    const char *cluster = getenv(CLUSTER_VARIABLE);
     char path[PATH_MAX];
 
-    (void)snprintf(path, sizeof path, "%s/%d", rack ? rack : "", ibv_get_device_index(device));
+    (void)snprintf(path, sizeof path, "%s/%d", cluster ? cluster : "",
+                   ibv_get_device_index(device));
     int error = srd_client_attach(path, &context->device);
 
     if (!error)

@@ -19,9 +19,9 @@ static struct device {
 
 static void describe_all(void)
 {
-    const char *rack = getenv(CLUSTER_VARIABLE);
+    const char *cluster = getenv(CLUSTER_VARIABLE);
 
-    for (int i = 0; rack && i < MAX_DEVICES; i++) {
+    for (int i = 0; cluster && i < MAX_DEVICES; i++) {
         struct ibv_device *device = &devices[i].verbs;
 
         device->node_type = IBV_NODE_UNSPECIFIED;
@@ -29,9 +29,9 @@ static void describe_all(void)
         (void)snprintf(device->name, sizeof device->name, "efa_%d", i);
         (void)snprintf(device->dev_name, sizeof device->dev_name, "uverbs%d", i);
         (void)snprintf(device->dev_path, sizeof device->dev_path,
-                       "%s/sys/class/infiniband_verbs/uverbs%d", rack, i);
+                       "%s/sys/class/infiniband_verbs/uverbs%d", cluster, i);
         (void)snprintf(device->ibdev_path, sizeof device->ibdev_path,
-                       "%s/sys/class/infiniband/efa_%d", rack, i);
+                       "%s/sys/class/infiniband/efa_%d", cluster, i);
     }
 }
 

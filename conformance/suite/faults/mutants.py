@@ -3,7 +3,7 @@ import re
 from dataclasses import dataclass
 from typing import Iterator
 
-from forge import SOURCES
+from builder import SOURCES
 
 # What decides the packets and the completions; not the containers or the application's objects.
 TRANSPORT = ("abort.c ack.c base_rtt.c controller.c deliver.c inbound.c lifecycle.c outbound.c "

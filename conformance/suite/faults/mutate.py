@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from forge import ROOT, SOURCES, Forge, ForgeError
+from builder import ROOT, SOURCES, Builder, BuildError
 from mutants import Mutant, all_mutants
 
 SURVIVORS = Path(__file__).with_name("survivors.toml")
@@ -23,33 +23,33 @@ def digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-def try_mutant(forge: Forge, results: Path, mutant: Mutant) -> str:
+def try_mutant(builder: Builder, results: Path, mutant: Mutant) -> str:
     """Gives the test that killed it, or SURVIVED or UNBUILDABLE."""
     name = digest(mutant.name.encode())
     saved = results / name
     if saved.exists():
         return str(json.loads(saved.read_text())["outcome"])
     try:
-        plugin = forge.build(name, mutant.sources())
-    except ForgeError:
+        plugin = builder.build(name, mutant.sources())
+    except BuildError:
         outcome = UNBUILDABLE
     else:
-        report = forge.run(plugin, ["--fail-fast", "--iut-timeout", "2s"])
+        report = builder.run(plugin, ["--fail-fast", "--iut-timeout", "2s"])
         # An error is no pass either: the run does not say that the mutant conforms.
         failed = [test["name"] for test in report["tests"] if test["verdict"] in ("fail", "error")]
         outcome = failed[0] if failed else SURVIVED
-    shutil.rmtree(forge.folder / name)
+    shutil.rmtree(builder.folder / name)
     saved.with_suffix(".new").write_text(json.dumps({"mutant": mutant.name, "outcome": outcome}))
     saved.with_suffix(".new").rename(saved)
     return outcome
 
 
-def campaign_folder(forge: Forge) -> Path:
-    """Results hold for one reference, one suite and one judge."""
+def campaign_folder(builder: Builder) -> Path:
+    """Results hold for one reference, one suite and one build of srdlab."""
     suite = [path for folder in ("conformance/suite", "captures")
              for path in sorted((ROOT / folder).rglob("*")) if path.is_file()]
-    inputs = forge.srdlab, *SOURCES.values(), *suite
-    folder = forge.folder / f"results-{digest(*(path.read_bytes() for path in inputs))}"
+    inputs = builder.srdlab, *SOURCES.values(), *suite
+    folder = builder.folder / f"results-{digest(*(path.read_bytes() for path in inputs))}"
     folder.mkdir(exist_ok=True)
     return folder
 
@@ -82,13 +82,13 @@ def main() -> int:
     # By a hash of each name, so that the sample stays much the same as the sources change.
     sample = sorted(all_mutants(), key=lambda mutant: digest(
         str(options.seed).encode(), mutant.name.encode()))[:options.count]
-    forge = Forge(options.build / "bin/srdlab", options.build / "mutants")
-    unchanged = forge.count(forge.build("unchanged", {}), [])
+    builder = Builder(options.build / "bin/srdlab", options.build / "mutants")
+    unchanged = builder.count(builder.build("unchanged", {}), [])
     if unchanged["fail"] + unchanged["error"] > 0:
-        raise ForgeError("the reference itself fails, so every mutant would count as killed")
+        raise BuildError("the reference itself fails, so every mutant would count as killed")
     outcomes: dict[Mutant, str] = {}
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = pool.map(partial(try_mutant, forge, campaign_folder(forge)), sample)
+        results = pool.map(partial(try_mutant, builder, campaign_folder(builder)), sample)
         for mutant, outcome in zip(sample, results):
             outcomes[mutant] = outcome
             if sys.stderr.isatty():
@@ -99,6 +99,6 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except ForgeError as error:
+    except BuildError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

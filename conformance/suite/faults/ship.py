@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from forge import Entry, Forge, ForgeError, load
+from builder import Entry, Builder, BuildError, load
 
 HERE = Path(__file__).resolve().parent
 
@@ -29,10 +29,10 @@ def main() -> None:
     parser.add_argument("--compiler", default="cc")
     options = parser.parse_args()
     faults, variants = load(HERE / "faults.toml"), load(HERE / "variants.toml")
-    forge = Forge(Path("srdlab"), options.scratch, [options.compiler, "-s", "-Wl,-z,defs"])
+    builder = Builder(Path("srdlab"), options.scratch, [options.compiler, "-s", "-Wl,-z,defs"])
 
     def ship(entry: Entry) -> None:
-        shutil.move(forge.build(entry.name, entry.sources()), options.folder / f"{entry.name}.so")
+        shutil.move(builder.build(entry.name, entry.sources()), options.folder / f"{entry.name}.so")
 
     shutil.rmtree(options.folder, ignore_errors=True)
     options.folder.mkdir(parents=True)
@@ -44,5 +44,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except ForgeError as error:
+    except BuildError as error:
         sys.exit(str(error))

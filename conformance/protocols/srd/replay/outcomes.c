@@ -138,9 +138,9 @@ bool outcomes_read(struct scan_options options, GArray *probes, GPtrArray *warni
         input_warn(scan->input, "the trace ends after %u packets; --from chooses a later part",
                    outcomes->len);
     input_copy_warnings(scan->input, warnings);
-    bool has_outcomes =
-        scan_has_packets(scan, error) &&
-        (outcomes->len > 0 || fail(error, "the capture shows the fate of no data packet"));
+    bool has_outcomes = scan_has_packets(scan, error) &&
+                        (outcomes->len > 0 ||
+                         fail(error, "the capture does not show whether any data packet arrived"));
 
     scan_free(scan);
     restore_order(outcomes);

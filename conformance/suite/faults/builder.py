@@ -28,7 +28,7 @@ DEVICE_SOURCES = [ROOT / "conformance/device/abi/abi.c",
 Report = dict[str, Any]
 
 
-class ForgeError(Exception):
+class BuildError(Exception):
     """An edit no longer fits, or what it made does not build or start."""
 
 
@@ -48,7 +48,7 @@ class Entry:
             text = texts.get(file) or SOURCES[file].read_text()
             texts[file], count = re.subn(pattern, new.replace("\\", r"\\"), text)
             if count != 1:
-                raise ForgeError(f"{self.name}: '{old}' stands {count} times in {file}")
+                raise BuildError(f"{self.name}: '{old}' stands {count} times in {file}")
         return texts
 
 
@@ -60,7 +60,7 @@ def package_flags(kind: str) -> list[str]:
     return subprocess.check_output(["pkg-config", kind, "glib-2.0", "libisal"], text=True).split()
 
 
-class Forge:
+class Builder:
     def __init__(self, srdlab: Path, folder: Path,
                  compiler: Sequence[str] = ("cc", "-Wl,-z,defs")) -> None:
         self.compiler = compiler
@@ -79,7 +79,7 @@ class Forge:
         done = subprocess.run([*self.compiler, *self.flags, *arguments, "-o", output],
                               capture_output=True, text=True)
         if done.returncode != 0:
-            raise ForgeError(done.stderr)
+            raise BuildError(done.stderr)
         return output
 
     def _compile_unedited(self, name: str) -> Path:
@@ -120,7 +120,7 @@ class Forge:
                               capture_output=True, text=True)
         sentences = re.findall(r": (\d+ pass, .* error)\n", done.stdout)
         if not sentences:
-            raise ForgeError(done.stderr)
+            raise BuildError(done.stderr)
         return Counter({verdict: int(count)
                         for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
 
@@ -132,7 +132,7 @@ class Forge:
                               env={**os.environ, "SRDLAB_DEVICE_PROGRAM": str(iut)},
                               capture_output=True, text=True)
         if not (out / "report.json").exists():
-            raise ForgeError(done.stderr)
+            raise BuildError(done.stderr)
         report: Report = json.loads((out / "report.json").read_text())
         return report
 

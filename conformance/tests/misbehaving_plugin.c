@@ -1,4 +1,4 @@
-/* A plugin that says hello, and on its first packet does what the variable UNRULY names. */
+/* A plugin that says hello, and on its first packet does what the variable MISBEHAVING names. */
 #include <srdlab/iut.h>
 
 #include <signal.h>
@@ -36,11 +36,11 @@ static void misbehave(const char *how, struct srdlab_reply *reply)
 
 static void call(void *self, const struct srdlab_request *request, struct srdlab_reply *reply)
 {
-    const char *how = getenv("UNRULY");
+    const char *how = getenv("MISBEHAVING");
 
     (void)self;
     reply->protocol = SRDLAB_PROTOCOL;
-    reply->name = "unruly";
+    reply->name = "misbehaving";
     reply->timers = (struct srdlab_timers){2000000000, 4000000000, 1000000, 0, 10000, 10000, 0};
     reply->now = request->until;
     if (request->op == SRDLAB_PACKET && how)

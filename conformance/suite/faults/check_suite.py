@@ -7,65 +7,65 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from forge import ROOT, Entry, Forge, ForgeError, cited, load, tests_citing
+from builder import ROOT, Entry, Builder, BuildError, cited, load, tests_citing
 
 HERE = Path(__file__).resolve().parent
 REPLAYS = "[replays]"  # it breaks the same requirement again, and the reference passes
 AUDITS = "[audits]"  # the packets alone prove the broken requirement
 LEAST_REPLAYING = 30
-WALL_TRIES = 3
+REAL_TIME_TRIES = 3
 
 
-def judge_capture(forge: Forge, plugin: Path, fault: Entry, capture: Path) -> list[str]:
+def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -> list[str]:
     """What the capture of a failure is good for, with nothing else to go by."""
-    reference = forge.srdlab.parents[1] / "lib/srd-ref.so"
+    reference = builder.srdlab.parents[1] / "lib/srd-ref.so"
     marks = []
-    status, broken = cited(forge.srdlab, "replay", capture, "--plugin", reference)
+    status, broken = cited(builder.srdlab, "replay", capture, "--plugin", reference)
     if status == 1:
-        raise ForgeError(f"the reference breaks {broken} in: srdlab replay {capture}")
-    _, broken = cited(forge.srdlab, "replay", capture, "--plugin", plugin)
+        raise BuildError(f"the reference breaks {broken} in: srdlab replay {capture}")
+    _, broken = cited(builder.srdlab, "replay", capture, "--plugin", plugin)
     if status == 0 and fault.breaks in broken:
         marks.append(REPLAYS)
-    if fault.breaks in cited(forge.srdlab, "audit", capture)[1]:
+    if fault.breaks in cited(builder.srdlab, "audit", capture)[1]:
         marks.append(AUDITS)
     return marks
 
 
-def judge_fault(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
-    plugin = forge.build(fault.name, fault.sources())
+def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
+    plugin = builder.build(fault.name, fault.sources())
     # The tests written for that requirement usually do, and take a fraction of the time.
-    likely = [word for test in forge.tests_about(fault.breaks) for word in ("--filter", test)]
+    likely = [word for test in builder.tests_about(fault.breaks) for word in ("--filter", test)]
     tries: list[list[str]] = [likely, []] if likely else [[]]
     for options in tries:
-        report = forge.run(plugin, options)
+        report = builder.run(plugin, options)
         if tests := tests_citing(report, fault.breaks):
-            marks = judge_capture(forge, plugin, fault, plugin.parent / f"out/{tests[0]}.pcap")
+            marks = check_capture(builder, plugin, fault, plugin.parent / f"out/{tests[0]}.pcap")
             return True, " ".join([f"{fault.breaks:11} {tests[0]:44}", *marks]).rstrip()
     others = {found["requirement"] for test in report["tests"] for found in test["violations"]}
     return False, f"{fault.breaks:11} MISSED; cited: {' '.join(sorted(others)) or 'nothing'}"
 
 
-def judge_on_the_wall(forge: Forge, _seeds: int, fault: Entry) -> tuple[bool, str]:
+def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
     """Runs the tests that catch it in virtual time, one by one, in the emulated device."""
-    plugin = forge.build(fault.name, fault.sources())
-    likely = [word for test in forge.tests_about(fault.breaks) for word in ("--filter", test)]
-    tests = (tests_citing(forge.run(plugin, likely), fault.breaks)
-             or tests_citing(forge.run(plugin), fault.breaks))
-    device = forge.build_device(plugin)
-    for test in tests[:WALL_TRIES]:
+    plugin = builder.build(fault.name, fault.sources())
+    likely = [word for test in builder.tests_about(fault.breaks) for word in ("--filter", test)]
+    tests = (tests_citing(builder.run(plugin, likely), fault.breaks)
+             or tests_citing(builder.run(plugin), fault.breaks))
+    device = builder.build_device(plugin)
+    for test in tests[:REAL_TIME_TRIES]:
         try:
-            if tests_citing(forge.run(device, ["--filter", test]), fault.breaks):
+            if tests_citing(builder.run(device, ["--filter", test]), fault.breaks):
                 return True, f"{fault.breaks:11} {test}"
-        except ForgeError as error:
+        except BuildError as error:
             return False, f"{fault.breaks:11} NO VERDICT: {str(error).strip()}"
     return False, f"{fault.breaks:11} MISSED"
 
 
-def judge_variant(forge: Forge, seeds: int, variant: Entry) -> tuple[bool, str]:
-    plugin = forge.build(variant.name, variant.sources())
+def check_variant(builder: Builder, seeds: int, variant: Entry) -> tuple[bool, str]:
+    plugin = builder.build(variant.name, variant.sources())
     total: Counter[str] = Counter()
     for seed in range(1, seeds + 1):
-        total += forge.count(plugin, ["--seed", str(seed)])
+        total += builder.count(plugin, ["--seed", str(seed)])
         if total["fail"] + total["warn"] + total["error"] > 0:
             return False, f"REJECTED: srdlab run --plugin {plugin} --seed {seed}"
     return total["pass"] > 0, f"{total['pass']} pass, {total['unsupported']} unsupported"
@@ -89,21 +89,21 @@ def main() -> int:
     chosen = [entries[name] for name in options.names or entries]
     for entry in chosen:
         entry.sources()  # so that a stale edit shows at once
-    forge = Forge(options.build / "bin/srdlab", options.build / options.kind)
-    judge_one = judge_fault if options.kind == "faults" else judge_variant
+    builder = Builder(options.build / "bin/srdlab", options.build / options.kind)
+    check_one = check_fault if options.kind == "faults" else check_variant
     if options.wall and options.kind == "faults":
-        judge_one = judge_on_the_wall
-    judge = partial(judge_one, forge, options.seeds)
+        check_one = check_in_real_time
+    check = partial(check_one, builder, options.seeds)
     good = 0
     lines = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        for entry, (is_good, line) in zip(chosen, pool.map(judge, chosen)):
+        for entry, (is_good, line) in zip(chosen, pool.map(check, chosen)):
             print(f"{entry.name:30} {line}", flush=True)
             good += is_good
             lines.append(line)
     outcome = "caught" if options.kind == "faults" else "passed"
-    print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {forge.folder}")
-    if judge_one == judge_fault:
+    print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {builder.folder}")
+    if check_one == check_fault:
         replaying, audited = (sum(mark in line for line in lines) for mark in (REPLAYS, AUDITS))
         print(f"From the capture of that failure, replay brings back {replaying} "
               f"and audit proves {audited}")
@@ -115,6 +115,6 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except ForgeError as error:
+    except BuildError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
