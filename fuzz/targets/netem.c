@@ -16,7 +16,8 @@ static void run(const struct netem *netem)
 
     link_configure(&link, netem, 1);
     for (uint64_t now = 0; now < PACKETS * MILLISECOND; now += MILLISECOND) {
-        struct outcome outcome = link_enter(&link, now, UINT16_MAX);
+        struct outcome outcome =
+            link_enter(&link, now, UINT16_MAX, now / MILLISECOND % (ECN_CE + 1));
 
         for (unsigned i = 0; i < outcome.copies; i++)
             FUZZ_CHECK(outcome.copy[i].leaves_at >= now, "a-packet-left-early");

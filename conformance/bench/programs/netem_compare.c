@@ -121,7 +121,7 @@ static void run_model(const struct netem *netem, const uint64_t *departures, uin
     for (uint32_t probe = 0; probe < PROBES; probe++) {
         while (event_queue_next(events) <= departures[probe])
             event_queue_run_next(events);
-        struct outcome outcome = link_enter(&link, departures[probe], FRAME_SIZE);
+        struct outcome outcome = link_enter(&link, departures[probe], FRAME_SIZE, ECN_NOT_ECT);
 
         for (unsigned i = 0; i < outcome.copies; i++) {
             event_queue_add(events, (struct timed_event){outcome.copy[i].leaves_at, .run = leave});

@@ -65,7 +65,8 @@ static void transmit(struct sim *sim, unsigned number, const struct srd_datagram
     uint64_t bits = (datagram->size + LOWER_HEADERS) * 8;
 
     sim->hosts[number].link_free_at = sim->now + (bits * SECOND + SIM_RATE - 1) / SIM_RATE;
-    fabric_send(sim->fabric, sim->hosts[number].link_free_at, number, port, &to, data);
+    fabric_send(sim->fabric, sim->hosts[number].link_free_at,
+                &(struct fabric_datagram){number, port, to, data, ECN_NOT_ECT});
 }
 
 static timed_event_fn on_wake;
@@ -100,15 +101,13 @@ static void on_wake(void *owner, void *subject, uint64_t number)
     service_host(sim, (unsigned)number);
 }
 
-static void deliver(void *context, unsigned number, const struct srdlab_address *from,
-                    uint16_t port, GBytes *data)
+static void deliver(void *context, const struct fabric_datagram *datagram)
 {
     struct sim *sim = context;
 
-    (void)port;
-    srd_device_input(sim->hosts[number].node->device, sim->now, from->ip,
-                     g_bytes_get_data(data, NULL), g_bytes_get_size(data));
-    service_host(sim, number);
+    srd_device_input(sim->hosts[datagram->host].node->device, sim->now, datagram->peer.ip,
+                     g_bytes_get_data(datagram->data, NULL), g_bytes_get_size(datagram->data));
+    service_host(sim, datagram->host);
 }
 
 struct netem sim_switch_port(void)

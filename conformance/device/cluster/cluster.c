@@ -15,10 +15,11 @@ enum {
     HAS_CATCHES = 4,
 };
 
-static void on_arrival(void *context, unsigned host, const struct srdlab_address *from,
-                       uint16_t port, GBytes *data)
+static void on_arrival(void *context, const struct fabric_datagram *arrival)
 {
-    medium_send(((struct cluster *)context)->medium, host, from, port,
+    GBytes *data = arrival->data;
+
+    medium_send(((struct cluster *)context)->medium, arrival->host, &arrival->peer, arrival->port,
                 (struct srdlab_bytes){g_bytes_get_data(data, NULL), g_bytes_get_size(data)});
 }
 
@@ -102,7 +103,9 @@ static void forward(struct cluster *cluster, const struct medium_packet *packet)
     if (cluster->capture)
         capture_add(cluster->capture, &seen);
     cluster->packets++;
-    fabric_send(cluster->fabric, packet->time, packet->host, packet->from.port, &packet->to, data);
+    fabric_send(
+        cluster->fabric, packet->time,
+        &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data, ECN_NOT_ECT});
 }
 
 void cluster_run(struct cluster *cluster, int until)

@@ -58,6 +58,7 @@ struct packet {
     unsigned to;
     uint16_t source_port;
     uint16_t dest_port;
+    enum ecn_codepoint ecn;
     unsigned path;
     enum hop hop;         /* the one that it meets next */
     struct link *held_by; /* the link that holds it, or NULL */
@@ -213,13 +214,13 @@ static void deliver(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
     struct host *sender = &fabric->hosts[packet->from];
-    struct srdlab_address from = sender->address;
+    struct fabric_datagram datagram = {packet->to, packet->dest_port, sender->address, packet->data,
+                                       packet->ecn};
 
-    from.port = packet->source_port;
+    datagram.peer.port = packet->source_port;
     fabric->counts.reordered += packet->serial < sender->latest_delivered;
     sender->latest_delivered = MAX(sender->latest_delivered, packet->serial);
-    fabric->options.deliver(fabric->options.context, packet->to, &from, packet->dest_port,
-                            packet->data);
+    fabric->options.deliver(fabric->options.context, &datagram);
 }
 
 static timed_event_fn forward_packet;
@@ -236,6 +237,8 @@ static void schedule(const struct packet *packet, struct outcome outcome, struct
 
         copy->hop++;
         copy->held_by = held_by;
+        copy->ecn = outcome.copy[i].marked ? ECN_CE : packet->ecn;
+        fabric->counts.marked += copy->ecn != packet->ecn;
         copy->data = outcome.copy[i].corrupted ? with_a_bit_flipped(fabric, packet->data)
                                                : g_bytes_ref(packet->data);
         event_queue_add(fabric->options.events,
@@ -258,8 +261,9 @@ static void forward_packet(void *owner, void *subject, uint64_t now)
             return;
         }
         if (!is_trace(packet->hop) && stage->has_netem) {
-            schedule(packet, link_enter(&stage->link, now, ip_size(packet) + ETHERNET_HEADER),
-                     &stage->link);
+            uint64_t size = ip_size(packet) + ETHERNET_HEADER;
+
+            schedule(packet, link_enter(&stage->link, now, size, packet->ecn), &stage->link);
             return;
         }
     }
@@ -273,17 +277,18 @@ static bool is_for(const struct fabric *fabric, unsigned host, struct srdlab_add
     return address_equal(&fabric->hosts[host].address, &to);
 }
 
-void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t source_port,
-                 const struct srdlab_address *to, GBytes *data)
+void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagram *datagram)
 {
-    struct srdlab_address from = fabric->hosts[host].address;
+    const struct srdlab_address *to = &datagram->peer;
+    struct srdlab_address from = fabric->hosts[datagram->host].address;
     struct packet packet = {
         .fabric = fabric,
-        .data = data,
+        .data = datagram->data,
         .serial = ++fabric->serial,
-        .from = host,
-        .source_port = source_port,
+        .from = datagram->host,
+        .source_port = datagram->port,
         .dest_port = to->port,
+        .ecn = datagram->ecn,
     };
 
     while (packet.to < fabric->options.hosts && !is_for(fabric, packet.to, *to))
@@ -292,7 +297,7 @@ void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t so
         fabric->counts.dropped++;
         return;
     }
-    from.port = source_port;
+    from.port = datagram->port;
     uint64_t hash = prng_mix(fabric->options.seed ^ address_hash(&from), address_hash(to));
 
     packet.path = (unsigned)(hash % fabric->options.paths);

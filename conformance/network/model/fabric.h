@@ -42,7 +42,17 @@ struct fabric_counts {
     uint64_t duplicated;
     uint64_t corrupted;
     uint64_t reordered;
+    uint64_t marked;                    /* packets whose ECN field was changed to CE */
     uint64_t forward[FABRIC_MAX_PATHS]; /* packets offered to each path */
+};
+
+/* A UDP datagram as one host sees it, when it sends it or when it gets it. */
+struct fabric_datagram {
+    unsigned host;
+    uint16_t port;              /* that host's */
+    struct srdlab_address peer; /* the other end, with its port */
+    GBytes *data;
+    enum ecn_codepoint ecn;
 };
 
 struct fabric_options {
@@ -51,9 +61,7 @@ struct fabric_options {
     unsigned paths;
     unsigned hosts;
     const struct srdlab_address *addresses; /* of the hosts; copied */
-    /* `from` has the UDP source port, and `port` is the destination's. */
-    void (*deliver)(void *context, unsigned host, const struct srdlab_address *from, uint16_t port,
-                    GBytes *data);
+    void (*deliver)(void *context, const struct fabric_datagram *datagram);
     void *context;
     bool takes_any_port; /* if false, a host gets only what is sent to the port of its address */
 };
@@ -75,8 +83,7 @@ void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);
 void fabric_heal(struct fabric *fabric);
 
 /* A datagram for an address that no host has is dropped. */
-void fabric_send(struct fabric *fabric, uint64_t now, unsigned host, uint16_t source_port,
-                 const struct srdlab_address *to, GBytes *data);
+void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagram *datagram);
 
 /* Takes "[forward|reverse] [path N]", in either order, off the front of the words. */
 bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *location,

@@ -138,15 +138,20 @@ static uint64_t departure(struct link *link, uint64_t now, uint64_t size)
     return link->last_departure;
 }
 
-struct outcome link_enter(struct link *link, uint64_t now, uint64_t size)
+struct outcome link_enter(struct link *link, uint64_t now, uint64_t size, enum ecn_codepoint ecn)
 {
     struct outcome outcome = {0};
+    bool may_mark = link->netem.marks_ecn && ecn != ECN_NOT_ECT;
     unsigned copies = 1 + happens(link, link->netem.duplicate, &link->last_draw.duplicate);
+    bool is_chosen[2] = {loses(link)};
 
-    copies -= loses(link);
-    if (copies == 2) /* The kernel enqueues the duplicate anew. */
-        copies -= loses(link);
+    copies -= is_chosen[0] && !may_mark;
+    if (copies == 2) { /* The kernel enqueues the duplicate anew, with the mark of the original. */
+        is_chosen[1] = loses(link) || is_chosen[0];
+        copies -= is_chosen[1] && !may_mark;
+    }
     for (; outcome.copies < copies && link->queued < link->netem.limit; outcome.copies++) {
+        outcome.copy[outcome.copies].marked = may_mark && is_chosen[outcome.copies];
         outcome.copy[outcome.copies].corrupted =
             happens(link, link->netem.corrupt, &link->last_draw.corrupt);
         outcome.copy[outcome.copies].leaves_at = departure(link, now, size);

@@ -2,6 +2,7 @@
 #ifndef MODEL_LINK_H
 #define MODEL_LINK_H
 
+#include "common/ecn.h"
 #include "common/prng.h"
 #include "netem.h"
 
@@ -11,6 +12,7 @@ struct outcome {
     struct {
         uint64_t leaves_at;
         bool corrupted;
+        bool marked; /* with ECN's CE */
     } copy[2];
 };
 
@@ -30,7 +32,7 @@ struct link {
 void link_configure(struct link *link, const struct netem *netem, uint64_t seed);
 
 /* `size` is that of the whole frame. Call link_leave for each copy when it leaves. */
-struct outcome link_enter(struct link *link, uint64_t now, uint64_t size);
+struct outcome link_enter(struct link *link, uint64_t now, uint64_t size, enum ecn_codepoint ecn);
 void link_leave(struct link *link);
 
 #endif

@@ -116,9 +116,14 @@ static bool take_gilbert_loss(struct parser *parser)
            maybe_probability(parser, &netem->gilbert.loss_when_good);
 }
 
+static bool has_loss(const struct netem *netem)
+{
+    return netem->loss_model != NETEM_LOSS_RANDOM || netem->loss.probability > 0;
+}
+
 static bool take_loss(struct parser *parser)
 {
-    if (parser->netem->loss_model != NETEM_LOSS_RANDOM || parser->netem->loss.probability > 0)
+    if (has_loss(parser->netem))
         return fail(parser->error, "netem takes only one 'loss'");
     if (take_keyword(parser, "state"))
         return take_state_loss(parser);
@@ -167,11 +172,13 @@ static bool take_option(struct parser *parser)
         return take_rate(parser);
     if (take_keyword(parser, "seed"))
         return take_count(parser, UINT64_MAX, &netem->seed);
-    if (take_keyword(parser, "slot") || take_keyword(parser, "ecn"))
+    if (take_keyword(parser, "ecn"))
+        return netem->marks_ecn = true;
+    if (take_keyword(parser, "slot"))
         return fail(parser->error, "srdlab cannot do netem's '%s'", parser->option);
     return fail(parser->error,
-                "'%s' is not a netem option (limit, delay, distribution, loss, duplicate, corrupt, "
-                "reorder, gap, rate, seed); a unit follows its number without a space",
+                "'%s' is not a netem option (limit, delay, distribution, loss, ecn, duplicate, "
+                "corrupt, reorder, gap, rate, seed); a unit follows its number without a space",
                 parser->option);
 }
 
@@ -237,6 +244,8 @@ static void write_for_tc(struct netem *netem)
     if (netem->distribution != NETEM_UNIFORM)
         g_string_append_printf(text, " distribution %s", distributions[netem->distribution]);
     write_loss(text, netem);
+    if (netem->marks_ecn)
+        g_string_append(text, " ecn");
     write_chance(text, " duplicate", netem->duplicate);
     write_chance(text, " corrupt", netem->corrupt);
     write_chance(text, " reorder", netem->reorder);
@@ -264,6 +273,8 @@ bool netem_parse(char *const *words, struct netem *netem, GError **error)
         return fail(error, "'gap' needs a 'reorder' probability");
     if (netem->distribution != NETEM_UNIFORM && (netem->delay == 0 || netem->jitter == 0))
         return fail(error, "'distribution' needs a 'delay' with jitter");
+    if (netem->marks_ecn && !has_loss(netem))
+        return fail(error, "'ecn' needs a 'loss', which chooses the packets to mark");
     netem->gap = MAX(netem->gap, 1);
     netem->jitter = MIN(netem->jitter, LONGEST_JITTER);
     write_for_tc(netem);

@@ -36,6 +36,7 @@ struct netem {
     struct {
         double to_bad, to_good, loss_when_bad, loss_when_good;
     } gilbert;
+    bool marks_ecn; /* a packet that is ECN-capable is marked CE in place of being lost */
     struct netem_chance duplicate;
     struct netem_chance corrupt;
     struct netem_chance reorder;

@@ -56,8 +56,9 @@ void backend_forward(const struct backend *backend, const struct host *host,
     if (sent->event != SRDLAB_SENT || backend->kernel_counts)
         return;
     if (backend->parts.scenario->has_network || address_equal(&sent->address, &host->address))
-        fabric_send(backend->parts.fabric, host->clock, host->index, (uint16_t)sent->source_port,
-                    &sent->address, output->bytes);
+        fabric_send(backend->parts.fabric, host->clock,
+                    &(struct fabric_datagram){host->index, (uint16_t)sent->source_port,
+                                              sent->address, output->bytes, ECN_NOT_ECT});
 }
 
 void backend_change_model(struct backend *backend, const struct statement *step, uint64_t mtu)

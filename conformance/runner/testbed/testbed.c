@@ -19,13 +19,14 @@ static struct srdlab_address address_of(const struct testbed *testbed, unsigned 
     return address;
 }
 
-static void on_arrival(void *context, unsigned host, const struct srdlab_address *from,
-                       uint16_t port, GBytes *data)
+static void on_arrival(void *context, const struct fabric_datagram *arrival)
 {
     struct testbed *testbed = context;
+    GBytes *data = arrival->data;
     struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
 
-    testbed_deliver(testbed, &testbed->hosts[host], from, port, datagram);
+    testbed_deliver(testbed, &testbed->hosts[arrival->host], &arrival->peer, arrival->port,
+                    datagram);
 }
 
 static struct fabric *make_fabric(struct testbed *testbed)

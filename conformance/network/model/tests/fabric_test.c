@@ -32,7 +32,7 @@ static struct totals measure(const char *text)
     bool was_lost = false;
 
     for (int i = 0; i < PACKETS; i++) {
-        struct outcome outcome = link_enter(&link, 0, 100);
+        struct outcome outcome = link_enter(&link, 0, 100, ECN_NOT_ECT);
         double delay = (double)outcome.copy[0].leaves_at;
 
         sum.lost += (outcome.copies == 0) * 1.0 / PACKETS;
@@ -77,11 +77,37 @@ Test(link, serialises_at_its_rate_and_drops_past_its_limit)
 {
     struct link link = link_of("delay 1ms rate 8mbit limit 2");
 
-    cr_expect_eq(link_enter(&link, 0, 1000).copy[0].leaves_at, 2 * MILLISECOND);
-    cr_expect_eq(link_enter(&link, 0, 500).copy[0].leaves_at, 2500 * MICROSECOND);
-    cr_expect_eq(link_enter(&link, 0, 500).copies, 0);
+    cr_expect_eq(link_enter(&link, 0, 1000, ECN_NOT_ECT).copy[0].leaves_at, 2 * MILLISECOND);
+    cr_expect_eq(link_enter(&link, 0, 500, ECN_NOT_ECT).copy[0].leaves_at, 2500 * MICROSECOND);
+    cr_expect_eq(link_enter(&link, 0, 500, ECN_NOT_ECT).copies, 0);
     link_leave(&link);
-    cr_expect_eq(link_enter(&link, SECOND, 1000).copy[0].leaves_at, SECOND + 2 * MILLISECOND);
+    cr_expect_eq(link_enter(&link, SECOND, 1000, ECN_NOT_ECT).copy[0].leaves_at,
+                 SECOND + 2 * MILLISECOND);
+}
+
+Test(link, with_ecn_marks_the_capable_packets_that_it_would_have_lost)
+{
+    for (enum ecn_codepoint ecn = ECN_NOT_ECT; ecn <= ECN_CE; ecn++) {
+        struct link marking = link_of("loss gemodel 5% 20% ecn");
+        struct link losing = link_of("loss gemodel 5% 20%");
+
+        for (int i = 0; i < 1000; i++) {
+            bool is_chosen = link_enter(&losing, 0, 100, ecn).copies == 0;
+            struct outcome outcome = link_enter(&marking, 0, 100, ecn);
+
+            cr_assert_eq(outcome.copies, !is_chosen || ecn != ECN_NOT_ECT);
+            cr_assert_eq(outcome.copy[0].marked, is_chosen && ecn != ECN_NOT_ECT);
+        }
+    }
+}
+
+Test(link, with_ecn_still_drops_at_a_full_queue)
+{
+    struct link link = link_of("loss 100% ecn duplicate 100% limit 2");
+    struct outcome outcome = link_enter(&link, 0, 100, ECN_ECT0);
+
+    cr_expect(outcome.copies == 2 && outcome.copy[0].marked && outcome.copy[1].marked);
+    cr_expect_eq(link_enter(&link, 0, 100, ECN_ECT0).copies, 0);
 }
 
 /* In iproute2's table, 1 of 4,096 entries is that far out. */
@@ -91,7 +117,7 @@ Test(link, cuts_the_pareto_part_of_paretonormal_before_mixing)
     int far = 0;
 
     for (int i = 0; i < PACKETS; i++)
-        far += link_enter(&link, 0, 100).copy[0].leaves_at > 13850 * MICROSECOND;
+        far += link_enter(&link, 0, 100, ECN_NOT_ECT).copy[0].leaves_at > 13850 * MICROSECOND;
     cr_expect(far > 0 && far < PACKETS / 1000, "%d", far);
 }
 
@@ -104,6 +130,7 @@ Test(netem, writes_what_every_tc_reads_alike)
         {"limit 0x10 drop .5% .1", "limit 16 delay 0us loss 0.5% 0.1%"},
         {"delay 1s reorder 5 gap 010", "limit 1000 delay 1000000us reorder 5% gap 10"},
         {"duplicate 0 corrupt 1 rate 1kbps 010", "limit 1000 delay 0us corrupt 1% rate 8000bit 10"},
+        {"ecn loss 5", "limit 1000 delay 0us loss 5% ecn"},
         {"loss gemodel 5", "limit 1000 delay 0us loss gemodel 5% 95% 100% 0%"},
         {"loss state 5 50 50", "limit 1000 delay 0us loss state 5% 49.9999999% 50% 100% 0%"},
     };
@@ -127,6 +154,7 @@ Test(netem, names_what_is_wrong)
         {"rate fast", "not a rate"},
         {"delay 1ms gap 3", "'reorder'"},
         {"loss 1% loss gemodel 5%", "only one"},
+        {"delay 1ms ecn", "needs a 'loss'"},
         {"rate 7bit", "least"},
         {"delay 0 1ms distribution normal", "needs a 'delay'"},
     };
@@ -156,12 +184,9 @@ Test(trace, gives_each_packet_its_line_and_starts_over)
     trace_free(trace);
 }
 
-static void count_arrival(void *arrivals, unsigned host, const struct srdlab_address *from,
-                          uint16_t port, GBytes *data)
+static void count_arrival(void *arrivals, const struct fabric_datagram *datagram)
 {
-    (void)port;
-    (void)data;
-    ((unsigned(*)[UINT8_MAX + 1]) arrivals)[host][from->port]++;
+    ((unsigned(*)[UINT8_MAX + 1]) arrivals)[datagram->host][datagram->peer.port]++;
 }
 
 Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
@@ -178,8 +203,10 @@ Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_PATHS, FABRIC_FORWARD, 2},
                      &dead.netem);
     for (unsigned i = 0; i < 3 * 256; i++) {
-        fabric_send(fabric, 0, 0, (uint8_t)i, &addresses[1], data);
-        fabric_send(fabric, 0, 1, (uint8_t)i, &addresses[0], data);
+        fabric_send(fabric, 0,
+                    &(struct fabric_datagram){0, (uint8_t)i, addresses[1], data, ECN_NOT_ECT});
+        fabric_send(fabric, 0,
+                    &(struct fabric_datagram){1, (uint8_t)i, addresses[0], data, ECN_NOT_ECT});
     }
     while (event_queue_next(events) != NEVER)
         event_queue_run_next(events);
@@ -189,6 +216,35 @@ Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
     }
     cr_expect(dead_ports > 40 && dead_ports < 90);
     cr_expect_eq(fabric_counts(fabric)->dropped, fabric_counts(fabric)->forward[2]);
+    event_queue_free(events);
+    fabric_free(fabric);
+}
+
+static void count_codepoint(void *arrivals, const struct fabric_datagram *datagram)
+{
+    ((unsigned(*)[ECN_CE + 1]) arrivals)[datagram->host][datagram->ecn]++;
+}
+
+Test(fabric, carries_the_ecn_field_and_marks_it)
+{
+    unsigned arrivals[2][ECN_CE + 1] = {0};
+    const unsigned expected[2][ECN_CE + 1] = {{1, 1, 1, 1}, {[ECN_CE] = 3}};
+    const struct srdlab_address addresses[] = {{{1}, 1}, {{2}, 2}};
+    struct event_queue *events = event_queue_new(NULL);
+    struct fabric *fabric = fabric_new(
+        &(struct fabric_options){events, 1, 4, 2, addresses, count_codepoint, arrivals, false});
+    struct link marking = link_of("loss 100% ecn");
+    g_autoptr(GBytes) data = g_bytes_new("x", 1);
+
+    fabric_set_netem(fabric, (struct fabric_location){FABRIC_UPLINK, 0, 0}, &marking.netem);
+    for (enum ecn_codepoint ecn = ECN_NOT_ECT; ecn <= ECN_CE; ecn++) {
+        fabric_send(fabric, 0, &(struct fabric_datagram){0, 1, addresses[1], data, ecn});
+        fabric_send(fabric, 0, &(struct fabric_datagram){1, 1, addresses[0], data, ecn});
+    }
+    while (event_queue_next(events) != NEVER)
+        event_queue_run_next(events);
+    cr_expect_arr_eq(arrivals, expected, sizeof expected);
+    cr_expect(fabric_counts(fabric)->marked == 2 && fabric_counts(fabric)->dropped == 1);
     event_queue_free(events);
     fabric_free(fabric);
 }
