@@ -1,5 +1,6 @@
 #include <srd/udp.h>
 
+#include "objects/config.h"
 #include "process_env.h"
 #include "rx_batch.h"
 #include "tx_batch.h"
@@ -134,7 +135,7 @@ int srd_udp_open_hosted(const struct srd_config *config, const struct srd_udp_ho
     if (!opened)
         return ENOMEM;
     opened->host = *host;
-    int error = start(opened, *config);
+    int error = start(opened, srd_config_upgraded(config));
 
     if (error)
         srd_udp_close(opened);

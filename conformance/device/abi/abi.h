@@ -15,7 +15,7 @@
 #include <sys/un.h>
 
 enum {
-    ABI_VERSION = 3,
+    ABI_VERSION = 4,
     /* Requests that affect every client must carry one of these, so that none is made by
      * accident. */
     ABI_RESET_MAGIC = 0x52534554,

@@ -23,7 +23,7 @@ extern "C" {
 #endif
 
 /* Public structs only grow at their end. The version in srd_config says which layout is meant. */
-#define SRD_API_VERSION 1
+#define SRD_API_VERSION 2
 
 /* Nanoseconds on a clock that never goes back, below 2^63. */
 typedef uint64_t srd_time;
@@ -86,6 +86,18 @@ const char *srd_status_text(enum srd_status status);
 
 struct srd_device;
 
+/* An extension is used in a context only if the devices at both ends have it turned on. */
+enum srd_extension {
+    SRD_EXTENSION_ECN = 1, /* The receiver echoes explicit congestion notification (ECN) marks. */
+};
+
+/* The congestion controller of a device's outbound contexts. */
+enum srd_controller {
+    SRD_CC_DEFAULT, /* It needs to be told nothing about the network. */
+    SRD_CC_NSCC,    /* Ultra Ethernet's sender-based controller. It needs link_rate and base_rtt. */
+    SRD_CC_FIXED,   /* A constant window of fixed_window packets, as a baseline. */
+};
+
 struct srd_config {
     unsigned api_version;       /* SRD_API_VERSION. */
     struct srd_address address; /* The device's own. */
@@ -103,6 +115,12 @@ struct srd_config {
     srd_time rnr_max;     /* The longest such wait. */
     srd_time rto_min;     /* The least retransmission timeout. */
     srd_time queue_delay; /* Extra round-trip time that is not yet taken for congestion. */
+    /* The rest is new in API version 2. Each member's default is zero. */
+    uint32_t extensions;            /* The SRD_EXTENSION_ bits to ask for and to grant. */
+    enum srd_controller controller; /* The next three are read only by the one that needs them. */
+    uint32_t fixed_window;          /* In packets: 1 to SRD_MAX_WINDOW. */
+    uint64_t link_rate;             /* The device's own, in bits a second: 1 Mb/s to 10 Tb/s. */
+    srd_time base_rtt;              /* The longest route's round trip when idle: 1 us to 1 s. */
 };
 
 /* Everything but the address. The times suit a data centre's network and prompt calls. */

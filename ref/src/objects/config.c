@@ -1,8 +1,11 @@
 /* The public functions that need no device: validation, and the texts of statuses. The emulated
- * device's client compiles this file too, so it includes only the public header. */
-#include <srd/srd.h>
+ * device's client compiles this file too, so it includes no other module. */
+#include "config.h"
 
 #include <string.h>
+
+#define MIN_LINK_RATE UINT64_C(1000000)
+#define MAX_LINK_RATE UINT64_C(10000000000000)
 
 bool srd_address_is_ipv4(const struct srd_address *address)
 {
@@ -36,7 +39,38 @@ static const char *timer_problem(const struct srd_config *config)
     return NULL;
 }
 
-const char *srd_config_problem(const struct srd_config *config)
+static const char *controller_problem(const struct srd_config *config)
+{
+    switch (config->controller) {
+    case SRD_CC_DEFAULT:
+        return NULL;
+    case SRD_CC_NSCC:
+        if (!within(config->link_rate, MIN_LINK_RATE, MAX_LINK_RATE))
+            return "NSCC needs a link_rate between 1 Mb/s and 10 Tb/s";
+        if (!within(config->base_rtt, SRD_US, SRD_SECOND))
+            return "NSCC needs a base_rtt between 1 us and 1 s";
+        return NULL;
+    case SRD_CC_FIXED:
+        if (!within(config->fixed_window, 1, SRD_MAX_WINDOW))
+            return "the fixed controller needs a fixed_window between 1 and 4032";
+        return NULL;
+    }
+    return "controller is not one that this library knows";
+}
+
+struct srd_config srd_config_upgraded(const struct srd_config *given)
+{
+    struct srd_config config = {0};
+
+    if (given->api_version == SRD_API_VERSION)
+        return *given;
+    memcpy(&config, given, offsetof(struct srd_config, extensions));
+    if (config.api_version == 1)
+        config.api_version = SRD_API_VERSION;
+    return config;
+}
+
+static const char *problem(const struct srd_config *config)
 {
     if (config->api_version != SRD_API_VERSION)
         return "api_version is not one that this library knows";
@@ -52,7 +86,16 @@ const char *srd_config_problem(const struct srd_config *config)
         return "burst is not between 1 and 64";
     if (config->max_contexts < 64)
         return "max_contexts is below 64";
-    return timer_problem(config);
+    if (config->extensions & ~(uint32_t)SRD_EXTENSION_ECN)
+        return "extensions has a bit that this library does not know";
+    return controller_problem(config) ? controller_problem(config) : timer_problem(config);
+}
+
+const char *srd_config_problem(const struct srd_config *config)
+{
+    struct srd_config upgraded = srd_config_upgraded(config);
+
+    return problem(&upgraded);
 }
 
 const char *srd_status_text(enum srd_status status)

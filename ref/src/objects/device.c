@@ -1,5 +1,6 @@
 /* Creates a device and drives it. Every datagram enters through srd_device_input and leaves through
  * srd_device_output, which also runs the timers. */
+#include "objects/config.h"
 #include "support/number.h"
 #include "transport/ack.h"
 #include "transport/invariants.h"
@@ -64,7 +65,7 @@ int srd_device_create(const struct srd_config *config, const struct srd_env *env
     if (!created)
         return ENOMEM;
     memset(created, 0, sizeof *created);
-    created->config = *config;
+    created->config = srd_config_upgraded(config);
     created->env = *env;
     created->max_packet = (uint32_t)srd_min(config->mtu - overhead, SRD_MAX_PACKET);
     created->prng = env->random(env->context);
