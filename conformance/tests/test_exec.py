@@ -61,8 +61,9 @@ def test_a_killed_device_keeps_its_counters_and_fails_its_clients(tmp_path):
     assert summary["devices"][0]["counters"]["tx_pkts"] > 0 and "dead efa_0" in output
 
 
-def test_a_killed_path_drops_packets_and_no_message(tmp_path):
-    _, summary = script(tmp_path, f"{CONTROL} kill path 1; {STREAM}", "--paths", 4)
+@pytest.mark.parametrize("path", [0, 1])
+def test_a_killed_path_drops_packets_and_no_message(path, tmp_path):
+    _, summary = script(tmp_path, f"{CONTROL} kill path {path}; {STREAM}", "--paths", 2)
     assert summary["network"]["dropped"] > 0
 
 

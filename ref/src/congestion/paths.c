@@ -3,145 +3,196 @@
 #include "support/assert.h"
 #include "support/number.h"
 
+#include <string.h>
+
 enum {
     STOP_AND_WAIT_BURST = 16, /* The burst for packets that are each alone in flight. */
     BURSTS_IN_FLIGHT = 8,     /* With fewer, a slow sender would use one route at a time. */
-    MAX_FAILURES = 8,         /* SRD-PATH-6 */
-    MAX_SUSPENSION = 4096,    /* In packets (SRD-PATH-7). */
     MAX_BURST_BYTES = 65536,  /* SRD-PATH-1 */
+    MAX_FAILURES = (1 << SRD_FAILURE_BITS) - 1,
+    PATHS_IN_A_BYTE = 8 / SRD_FAILURE_BITS,
+    NO_PATH = SRD_MAX_PATHS,
+    /* These three are numbers of packets. */
+    MAX_PROBE_INTERVAL = 60, /* It makes 17 probes in a block (SRD-PATH-3). */
+    MAX_SWEEP = 4096,        /* Every path is probed within this (SRD-PATH-7). */
+    FREEZE = 256,
 };
 
-struct srd_paths *srd_paths_create(struct srd_pool *pool, const struct srd_config *config,
-                                   uint64_t *prng)
+void srd_paths_init(struct srd_paths *paths, const struct srd_config *config, uint32_t first)
 {
     uint32_t count = config->paths;
-    struct srd_paths *paths =
-        srd_pool_calloc(pool, sizeof *paths + count * sizeof(struct srd_path));
+    uint8_t path = (uint8_t)(first % count);
 
-    if (!paths)
-        return NULL;
-    uint32_t start = srd_prng_below(prng, count);
-
-    paths->count = count;
-    paths->burst = config->burst;
-    for (size_t i = 0; i < SRD_RECENT_PATHS; i++)
-        paths->recent[i] = start;
-    return paths;
+    *paths = (struct srd_paths){
+        .count = (uint16_t)count,
+        .current = path,
+        .explored = path,
+        .probed = path,
+    };
+    memset(paths->recycled, path, sizeof paths->recycled);
 }
 
-/* A suspension lasts four turns of all the paths, and doubles with each further failure. */
-static void suspend(const struct srd_paths *paths, struct srd_path *path)
-{
-    uint64_t turn = (uint64_t)paths->count * paths->burst;
+/* Learning */
 
-    path->resume_at =
-        paths->packets_sent + (uint32_t)srd_backoff(2 * turn, path->failures, MAX_SUSPENSION);
+unsigned srd_paths_failures(const struct srd_paths *paths, uint32_t path)
+{
+    SRD_ASSERT(path < paths->count);
+    unsigned shift = path % PATHS_IN_A_BYTE * SRD_FAILURE_BITS;
+
+    return paths->failures[path / PATHS_IN_A_BYTE] >> shift & MAX_FAILURES;
 }
 
-/* Returns 0 for a path that is healthy or due for a probe, and otherwise more for a worse one. */
-static uint32_t penalty(const struct srd_paths *paths, const struct srd_path *path)
+static void set_failures(struct srd_paths *paths, uint32_t path, unsigned failures)
 {
-    uint32_t wait = path->resume_at - paths->packets_sent;
+    SRD_ASSERT(path < paths->count && failures <= MAX_FAILURES);
+    unsigned shift = path % PATHS_IN_A_BYTE * SRD_FAILURE_BITS;
+    uint8_t *byte = &paths->failures[path / PATHS_IN_A_BYTE];
 
-    if (path->failures == 0 || wait == 0 || wait > MAX_SUSPENSION)
-        return 0;
-    return path->failures * MAX_SUSPENSION + wait;
+    *byte = (uint8_t)((*byte & ~((unsigned)MAX_FAILURES << shift)) | failures << shift);
 }
 
-static bool is_recent(const struct srd_paths *paths, uint32_t number)
+static uint8_t ring_index(unsigned position)
 {
-    for (size_t i = 0; i < SRD_RECENT_PATHS; i++) {
-        if (paths->recent[i] == number)
-            return true;
+    return (uint8_t)(position % SRD_RECYCLED_PATHS);
+}
+
+/* The replies to one burst count once, or they would fill the ring. */
+static void recycle(struct srd_paths *paths, uint32_t path)
+{
+    if (paths->recycled[paths->newest] == path)
+        return;
+    paths->newest = ring_index(paths->newest + 1U);
+    paths->recycled[paths->newest] = (uint8_t)path;
+    if (paths->unused < SRD_RECYCLED_PATHS)
+        paths->unused++;
+}
+
+void srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome)
+{
+    unsigned failures = outcome == SRD_PATH_FAILED ? srd_paths_failures(paths, path) + 1 : 0;
+
+    set_failures(paths, path, (unsigned)srd_min(failures, MAX_FAILURES));
+    if (outcome == SRD_PATH_QUICK)
+        recycle(paths, path);
+}
+
+void srd_paths_freeze(struct srd_paths *paths)
+{
+    paths->frozen_for = FREEZE;
+}
+
+/* Choosing. None of these returns the current path (SRD-PATH-1), or the one to avoid. */
+
+static bool is_allowed(const struct srd_paths *paths, uint32_t path, uint32_t avoid)
+{
+    return path != paths->current && path != avoid;
+}
+
+/* The sweep goes down while exploration goes up, so that a new context soon covers many paths. */
+static uint32_t probe(struct srd_paths *paths, uint32_t avoid)
+{
+    do
+        paths->probed = (uint8_t)((paths->probed > 0 ? paths->probed : paths->count) - 1);
+    while (!is_allowed(paths, paths->probed, avoid));
+    return paths->probed;
+}
+
+/* Takes the oldest unused entry whose path has not failed since. Returns NO_PATH if there is none.
+ */
+static uint32_t take_recycled(struct srd_paths *paths, uint32_t avoid)
+{
+    while (paths->unused > 0) {
+        paths->unused--;
+        uint32_t path = paths->recycled[ring_index(paths->newest - (unsigned)paths->unused)];
+
+        if (is_allowed(paths, path, avoid) && srd_paths_failures(paths, path) == 0)
+            return path;
     }
-    return false;
+    return NO_PATH;
 }
 
-/* Returns the next path that is not suspended, or else the one with the least penalty. */
-static uint32_t next_round_robin(const struct srd_paths *paths)
+/* The same, but it goes round the ring again when all entries have been used. */
+static uint32_t reuse_recycled(struct srd_paths *paths, uint32_t avoid)
 {
-    uint32_t number = paths->recent[0];
-    uint32_t best = number;
-    uint32_t least = UINT32_MAX;
+    for (unsigned i = 0; i < SRD_RECYCLED_PATHS; i++) {
+        paths->newest = ring_index(paths->newest + 1U);
+        uint32_t path = paths->recycled[paths->newest];
 
-    for (uint32_t i = 1; i < paths->count && least > 0; i++) {
-        number = number + 1 < paths->count ? number + 1 : 0;
-        uint32_t own = penalty(paths, &paths->at[number]);
-
-        if (own < least && !is_recent(paths, number)) {
-            best = number;
-            least = own;
-        }
+        if (is_allowed(paths, path, avoid) && srd_paths_failures(paths, path) == 0)
+            return path;
     }
-    return best;
+    return NO_PATH;
 }
 
-/* A failed path is suspended again as soon as it is picked, so that it gets only one probe. */
-static void switch_path(struct srd_paths *paths)
+/* A path with failures takes part in one lap of several. Which one depends on its number, so that
+ * such paths do not all come up together, and the search is short even if all have failed. */
+static bool is_in_this_lap(const struct srd_paths *paths, uint32_t path)
 {
-    uint32_t number = next_round_robin(paths);
+    static const uint8_t laps[MAX_FAILURES + 1] = {1, 4, 8, 32};
 
-    if (paths->at[number].failures > 0)
-        suspend(paths, &paths->at[number]);
-    for (size_t i = SRD_RECENT_PATHS - 1; i > 0; i--)
-        paths->recent[i] = paths->recent[i - 1];
-    paths->recent[0] = number;
-    paths->burst_packets = 0;
-    paths->burst_bytes = 0;
+    return ((paths->lap + path) & (laps[srd_paths_failures(paths, path)] - 1U)) == 0;
 }
 
-uint32_t srd_paths_pick(struct srd_paths *paths, uint32_t size, uint64_t cwnd, bool is_alone)
+static uint32_t explore(struct srd_paths *paths, uint32_t avoid)
 {
-    uint64_t most_packets = is_alone ? STOP_AND_WAIT_BURST : paths->burst;
+    do {
+        paths->explored = paths->explored + 1 < paths->count ? paths->explored + 1 : 0;
+        if (paths->explored == 0)
+            paths->lap++;
+    } while (!is_allowed(paths, paths->explored, avoid) || !is_in_this_lap(paths, paths->explored));
+    return paths->explored;
+}
+
+static uint32_t next_path(struct srd_paths *paths, uint32_t avoid)
+{
+    uint8_t interval = (uint8_t)srd_min(MAX_SWEEP / paths->count, MAX_PROBE_INTERVAL);
+
+    if (paths->probe_credit >= interval) {
+        paths->probe_credit -= interval;
+        return probe(paths, avoid);
+    }
+    uint32_t path = take_recycled(paths, avoid);
+
+    /* A retransmission is late already, so it does not explore either. */
+    if (path == NO_PATH && (paths->frozen_for > 0 || avoid != NO_PATH))
+        path = reuse_recycled(paths, avoid);
+    return path == NO_PATH ? explore(paths, avoid) : path;
+}
+
+static void count_packet(struct srd_paths *paths)
+{
+    if (paths->probe_credit < 2 * MAX_PROBE_INTERVAL)
+        paths->probe_credit++;
+    if (paths->frozen_for > 0)
+        paths->frozen_for--;
+}
+
+uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config, uint32_t size,
+                        uint64_t cwnd, bool is_alone)
+{
+    uint64_t most_packets = is_alone ? STOP_AND_WAIT_BURST : config->burst;
     uint64_t most_bytes = srd_min(is_alone ? UINT64_MAX : cwnd / BURSTS_IN_FLIGHT, MAX_BURST_BYTES);
-    bool burst_continues = paths->burst_packets > 0 && paths->burst_packets < most_packets &&
+    bool burst_continues = paths->burst_packets < most_packets &&
                            paths->burst_bytes + size <= most_bytes &&
-                           paths->at[paths->recent[0]].failures == 0;
+                           srd_paths_failures(paths, paths->current) == 0;
 
-    if (!burst_continues)
-        switch_path(paths);
-    paths->packets_sent++;
+    if (!burst_continues) {
+        paths->current = (uint8_t)next_path(paths, NO_PATH);
+        paths->burst_packets = 0;
+        paths->burst_bytes = 0;
+    }
+    count_packet(paths);
     paths->burst_packets++;
     paths->burst_bytes += size;
-    return paths->recent[0];
+    return paths->current;
 }
 
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous)
 {
-    switch_path(paths);
-    if (paths->recent[0] == previous)
-        switch_path(paths);
-    SRD_ASSERT(paths->recent[0] != previous);
-    paths->packets_sent++;
-    return paths->recent[0];
-}
-
-void srd_paths_on_loss(struct srd_paths *paths, uint32_t number)
-{
-    SRD_ASSERT(number < paths->count);
-    struct srd_path *path = &paths->at[number];
-
-    if (path->failures < MAX_FAILURES)
-        path->failures++;
-    suspend(paths, path);
-}
-
-void srd_paths_on_reply(struct srd_paths *paths, uint32_t number, srd_time sample, srd_time slow)
-{
-    SRD_ASSERT(number < paths->count);
-    struct srd_path *path = &paths->at[number];
-    /* What was known of a path before its suspension is stale. */
-    bool is_first_sample = path->rtt == 0 || path->failures > 0;
-
-    path->rtt = is_first_sample ? sample : (path->rtt + sample) / 2;
-    if (path->rtt > slow)
-        srd_paths_on_loss(paths, number);
-    else
-        path->failures = 0;
-}
-
-void srd_paths_on_late_reply(struct srd_paths *paths, uint32_t number, srd_time sample)
-{
-    SRD_ASSERT(number < paths->count);
-    paths->at[number].rtt = sample;
+    paths->current = (uint8_t)next_path(paths, previous);
+    SRD_ASSERT(paths->current != previous);
+    paths->burst_packets = 1;
+    paths->burst_bytes = SRD_MAX_PACKET;
+    count_packet(paths);
+    return paths->current;
 }

@@ -21,14 +21,14 @@ struct srd_rtt {
 /* The sample must not be 0. */
 void srd_rtt_sample(struct srd_rtt *rtt, srd_time sample);
 
-/* Reports that a packet which was suspected or declared lost got its reply after `sample`. */
+/* Reports that a packet which was overtaken or declared lost got its reply after `sample`. */
 void srd_rtt_on_spurious_loss(struct srd_rtt *rtt, srd_time sample);
 
-/* Returns the retransmission timeout (RTO) for a path with that RTT, which is 0 if unknown. */
+/* Returns the retransmission timeout (RTO). `path_rtt` is a recent sample, or 0 if none. */
 srd_time srd_rtt_timeout(const struct srd_rtt *rtt, const struct srd_config *config,
                          srd_time path_rtt);
 
-/* Returns how much longer to wait for a packet that a later one on its path has overtaken. */
+/* Returns how much longer to wait for a packet that a later one has overtaken. */
 srd_time srd_rtt_reorder_window(const struct srd_rtt *rtt);
 
 #endif

@@ -26,6 +26,7 @@ static void check_unresolved(const struct srd_outbound *context)
 {
     uint64_t end = context->next_psn;
     uint64_t bytes_in_flight = 0;
+    size_t in_flight = 0;
     size_t lost = 0;
 
     for (uint64_t psn = context->floor;
@@ -35,9 +36,11 @@ static void check_unresolved(const struct srd_outbound *context)
         SRD_ASSERT(sent->context == context && sent->psn == psn);
         check_sent_packet(sent);
         bytes_in_flight += srd_sent_packet_is_in_flight(sent) ? sent->cwnd_bytes : 0;
+        in_flight += srd_sent_packet_is_in_flight(sent);
         lost += sent->state == SRD_SENT_LOST;
     }
     SRD_ASSERT(bytes_in_flight == context->cc.bytes_in_flight);
+    SRD_ASSERT(in_flight == srd_list_length(&context->rack.in_flight));
     SRD_ASSERT(lost == srd_list_length(&context->lost));
 }
 
@@ -52,7 +55,6 @@ static void check_outbound(const void *device, struct srd_entry *entry)
     SRD_ASSERT(context->next_psn - context->floor <= context->window); /* SRD-SEQ-5 */
     SRD_ASSERT(srd_psn_map_empty(&context->unresolved) == is_drained);
     SRD_ASSERT(is_drained || srd_sent_packet_find(context, context->floor)); /* SRD-SEQ-4 */
-    SRD_ASSERT(is_drained || context->paths);
     /* Every context ends: by its own timer, or when its last packet is resolved. */
     SRD_ASSERT(srd_timer_is_set(&context->timer) || (context->state == SRD_RETIRED && !is_drained));
     check_unresolved(context);

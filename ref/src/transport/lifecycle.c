@@ -6,9 +6,6 @@
 #include "transport/scheduler.h"
 #include "transport/sent_packet.h"
 
-/* After so long without a packet, what was learnt of the paths is not worth its memory. */
-#define QUIET_TIME SRD_SECOND
-
 /* The context takes no more WRs. Those that still wait get a new context. */
 static void detach_from_peer(struct srd_outbound *context)
 {
@@ -32,7 +29,6 @@ static void destroy(struct srd_outbound *context)
     srd_timer_cancel(&device->wheel, &context->timer);
     srd_timer_cancel(&device->wheel, &context->pacer);
     srd_peer_put(context->peer);
-    srd_outbound_free_paths(context);
     srd_pool_free(&device->pool, context);
 }
 
@@ -104,14 +100,6 @@ static void on_opening_timer(struct srd_outbound *context)
 
 /* ACTIVE */
 
-static void set_active_timer(struct srd_outbound *context)
-{
-    struct srd_device *device = context->device;
-    srd_time quiet_at = context->paths ? device->now + QUIET_TIME : SRD_NEVER;
-
-    srd_timer_set(&device->wheel, &context->timer, srd_min(context->retire_at, quiet_at));
-}
-
 static void activate(struct srd_outbound *context, const struct srd_packet *grant)
 {
     SRD_ASSERT(context->state == SRD_OPENING);
@@ -126,8 +114,9 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     context->capabilities = grant->capabilities;
     context->rtt.peer_ack_delay = grant->ack_delay_us * SRD_US;
     srd_cc_init(&context->cc, context->max_packet, device->now);
+    srd_paths_init(&context->paths, &device->config, grant->path);
     srd_table_add(&device->outbound, &context->entry, &context->peer->entry.address, grant->token);
-    set_active_timer(context);
+    srd_timer_set(&device->wheel, &context->timer, context->retire_at);
     srd_outbound_wake(context);
 }
 
@@ -160,17 +149,6 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     return true;
 }
 
-bool srd_lifecycle_ensure_paths(struct srd_outbound *context)
-{
-    SRD_ASSERT(context->state == SRD_ACTIVE);
-    if (context->paths)
-        return true;
-    bool created = srd_outbound_create_paths(context);
-
-    set_active_timer(context);
-    return created;
-}
-
 /* Verdicts move retire_at on without moving the timer, so this often finds nothing to do yet. */
 static void on_active_timer(struct srd_outbound *context)
 {
@@ -185,9 +163,7 @@ static void on_active_timer(struct srd_outbound *context)
             detach_from_peer(context);
         return;
     }
-    if (drained && device->now - context->last_sent >= QUIET_TIME)
-        srd_outbound_free_paths(context);
-    set_active_timer(context);
+    srd_timer_set(&device->wheel, &context->timer, context->retire_at);
 }
 
 /* Any state */
@@ -232,6 +208,7 @@ static bool open_context(struct srd_peer *peer)
     context->opening.path = srd_prng_below(&device->prng, device->config.paths);
     srd_list_init(&context->ready_link);
     srd_list_init(&context->lost);
+    srd_list_init(&context->rack.in_flight);
     srd_timer_init(&context->timer, on_timer);
     srd_timer_init(&context->pacer, on_pacer);
     peer->references++;

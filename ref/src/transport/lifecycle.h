@@ -15,10 +15,6 @@ void srd_lifecycle_wake_peer(struct srd_peer *peer);
  * any more, it destroys the context instead. */
 bool srd_lifecycle_next_open(struct srd_outbound *context, struct srd_datagram *datagram);
 
-/* Makes sure that an active context has its path state, which it keeps until it has been quiet for
- * a while. Returns false if memory ran out. */
-bool srd_lifecycle_ensure_paths(struct srd_outbound *context);
-
 /* Both return false if the packet was ignored. */
 bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address *from,
                             const struct srd_packet *grant);

@@ -26,6 +26,14 @@ struct srd_opening {
     bool due;            /* Whether the next one is to be sent now. */
 };
 
+/* The state of RACK (RFC 8985). It is about the last transmission to leave of those answered. */
+struct srd_rack {
+    struct srd_list in_flight; /* The packets in flight on all paths, in the order sent. */
+    srd_time sent_at;          /* When that transmission left (RACK.xmit_ts). */
+    uint64_t psn;              /* Its PSN, which orders those of one instant (RACK.end_seq). */
+    srd_time rtt;              /* How long its reply took (RACK.rtt). */
+};
+
 struct srd_outbound {
     struct srd_entry entry;        /* In device->outbound once granted. Its number is the token. */
     struct srd_list ready_link;    /* In device->ready while it may have a packet to send. */
@@ -49,14 +57,11 @@ struct srd_outbound {
     struct srd_psn_map unresolved; /* The struct srd_sent_packet of each unresolved PSN. */
     struct srd_list lost;          /* The retransmission queue. */
     srd_time retire_at;            /* Half of `idle` after the receiver provably heard from it. */
-    srd_time last_sent;            /* When the latest data packet left. */
     bool has_verdict;              /* Until the first verdict, the window is smaller (SRD-CC-1). */
     bool last_was_retransmission;  /* Lets old and new packets alternate when no replies come. */
 
-    /* These two exist only while the context is in use, since they are most of its memory. */
-    struct srd_paths *paths;       /* Chooses each packet's path. */
-    struct srd_list *sent_on_path; /* For each path, its packets in flight, in the order sent. */
-
+    struct srd_rack rack;   /* Finds losses by the order of the replies. */
+    struct srd_paths paths; /* Chooses each packet's path. */
     struct srd_rtt rtt;     /* The RTT over all paths. */
     struct srd_cc cc;       /* The congestion controller. */
     struct srd_timer pacer; /* Wakes the context when the controller allows the next packet. */
@@ -76,12 +81,6 @@ static inline void srd_outbound_wake(struct srd_outbound *context)
     if (!srd_list_linked(&context->ready_link))
         srd_list_append(&context->device->ready, &context->ready_link);
 }
-
-/* Creates the state for each path. Returns false, and creates nothing, if memory ran out. */
-bool srd_outbound_create_paths(struct srd_outbound *context);
-
-/* Frees the state for each path, if there is any. No PSN may be unresolved. */
-void srd_outbound_free_paths(struct srd_outbound *context);
 
 /* Notes that a packet which first left at that time has its verdict. */
 void srd_outbound_on_answer(struct srd_outbound *context, srd_time sent_at);

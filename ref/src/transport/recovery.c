@@ -19,8 +19,31 @@ static srd_time timeout(const struct srd_sent_packet *sent)
 {
     const struct srd_outbound *context = sent->context;
 
-    return srd_rtt_timeout(&context->rtt, &context->device->config,
-                           context->paths->at[sent->path].rtt);
+    return srd_rtt_timeout(&context->rtt, &context->device->config, context->rack.rtt);
+}
+
+/* Whether a transmission that left after the packet's latest one has been answered. */
+static bool is_overtaken(const struct srd_sent_packet *sent)
+{
+    const struct srd_rack *rack = &sent->context->rack;
+
+    return sent->last_sent < rack->sent_at ||
+           (sent->last_sent == rack->sent_at && sent->psn < rack->psn);
+}
+
+/* When a packet in flight counts as lost, by what is known now. The reply that overtook it may have
+ * come by an unusually short route, so it gets the smoothed RTT at least (SRD-SEQ-11). */
+static srd_time lost_at(const struct srd_sent_packet *sent)
+{
+    const struct srd_outbound *context = sent->context;
+    srd_time wait = timeout(sent);
+
+    if (is_overtaken(sent)) {
+        srd_time expected = srd_max(context->rack.rtt, context->rtt.smoothed);
+
+        wait = srd_min(wait, expected + srd_rtt_reorder_window(&context->rtt));
+    }
+    return sent->last_sent + wait;
 }
 
 /* The state lasts until that time or until the packet's deadline, whichever comes first. */
@@ -38,15 +61,16 @@ static void queue_for_retransmission(struct srd_sent_packet *sent)
 }
 
 /* A packet that is lost every time, as one too large for the path is, backs off exponentially by
- * itself. Meanwhile it is not in flight, so it takes no room from the others. */
+ * itself. Meanwhile it is not in flight, so it takes no room from the others. The ceiling leaves
+ * enough attempts for a network on which half of the routes are dead in both directions. */
 static void on_lost(struct srd_sent_packet *sent)
 {
     SRD_ASSERT(srd_sent_packet_is_in_flight(sent));
     struct srd_outbound *context = sent->context;
-    srd_time rto_max = context->device->config.rto_max;
+    srd_time ceiling = context->device->config.rto_max / 2;
 
     srd_list_remove(&sent->link);
-    srd_paths_on_loss(context->paths, sent->path);
+    srd_paths_report(&context->paths, sent->path, SRD_PATH_FAILED);
     srd_cc_release(&context->cc, sent->cwnd_bytes);
     srd_cc_on_loss(&context->cc, sent->last_sent);
     if (sent->attempts <= ATTEMPTS_WITHOUT_BACKOFF) {
@@ -54,10 +78,40 @@ static void on_lost(struct srd_sent_packet *sent)
         return;
     }
     srd_time backoff =
-        srd_backoff(timeout(sent), sent->attempts - ATTEMPTS_WITHOUT_BACKOFF, rto_max);
+        srd_backoff(timeout(sent), sent->attempts - ATTEMPTS_WITHOUT_BACKOFF, ceiling);
 
     set_state(sent, SRD_SENT_BACKING_OFF, sent->last_sent + backoff);
     srd_outbound_wake(context);
+}
+
+/* Packets become overdue in the order sent, so only the oldest needs its timer brought forward. */
+static void detect_losses(struct srd_outbound *context)
+{
+    struct srd_sent_packet *oldest;
+
+    while ((oldest = SRD_LIST_FIRST(&context->rack.in_flight, struct srd_sent_packet, link)) &&
+           is_overtaken(oldest)) {
+        srd_time due = lost_at(oldest);
+
+        if (due > context->device->now) {
+            if (due < oldest->timer.due)
+                set_state(oldest, SRD_SENT_IN_FLIGHT, due);
+            return;
+        }
+        on_lost(oldest);
+    }
+}
+
+static void on_overdue(struct srd_sent_packet *sent)
+{
+    struct srd_outbound *context = sent->context;
+
+    if (context->device->now >= sent->last_sent + timeout(sent))
+        context->device->counters.retrans_timeout_events++;
+    if (!is_overtaken(sent))
+        srd_paths_freeze(&context->paths);
+    on_lost(sent);
+    detect_losses(context);
 }
 
 static void on_timer(void *owner, struct srd_timer *timer)
@@ -70,14 +124,10 @@ static void on_timer(void *owner, struct srd_timer *timer)
         srd_abort_wr(sent->wr, srd_peer_timeout_status(sent->context->peer));
     } else if (sent->state == SRD_SENT_BACKING_OFF) {
         queue_for_retransmission(sent);
-    } else if (sent->state == SRD_SENT_OVERTAKEN) {
-        on_lost(sent);
-    } else if (device->now < sent->last_sent + timeout(sent)) {
-        /* The RTO has grown since the packet was sent. */
-        set_state(sent, SRD_SENT_IN_FLIGHT, sent->last_sent + timeout(sent));
+    } else if (device->now < lost_at(sent)) { /* The estimates have grown meanwhile. */
+        set_state(sent, SRD_SENT_IN_FLIGHT, lost_at(sent));
     } else {
-        device->counters.retrans_timeout_events++;
-        on_lost(sent);
+        on_overdue(sent);
     }
 }
 
@@ -87,14 +137,11 @@ void srd_recovery_on_sent(struct srd_sent_packet *sent, uint32_t path)
     struct srd_outbound *context = sent->context;
     struct srd_device *device = context->device;
 
-    if (sent->attempts++ == 0) {
-        sent->first_path = path;
+    if (sent->attempts++ == 0)
         srd_timer_init(&sent->timer, on_timer);
-    }
     sent->path = path;
     sent->last_sent = device->now;
-    context->last_sent = device->now;
-    srd_list_append(&context->sent_on_path[path], &sent->link);
+    srd_list_append(&context->rack.in_flight, &sent->link);
     if (srd_cc_on_send(&context->cc, &device->config, &context->rtt, device->now, sent->cwnd_bytes))
         device->counters.impaired_remote_conn_events++;
     set_state(sent, SRD_SENT_IN_FLIGHT, device->now + timeout(sent));
@@ -102,28 +149,14 @@ void srd_recovery_on_sent(struct srd_sent_packet *sent, uint32_t path)
 
 /* Replies */
 
-/* The packet's latest transmission was answered after `elapsed`. Those sent before it on the same
- * path get that long too, plus the reordering window. */
-static void mark_overtaken(struct srd_sent_packet *sent, srd_time elapsed)
+/* Paths are judged against each other: if all are slow, that is for the congestion controller. */
+static enum srd_path_outcome outcome_of(const struct srd_outbound *context, srd_time sample)
 {
-    struct srd_outbound *context = sent->context;
-    struct srd_list *order = &context->sent_on_path[sent->path];
-    srd_time allowed = elapsed + srd_rtt_reorder_window(&context->rtt);
+    srd_time usual = context->rtt.smoothed;
 
-    while (sent->state == SRD_SENT_IN_FLIGHT && order->next != &sent->link) {
-        struct srd_sent_packet *earlier = SRD_CONTAINER(order->next, struct srd_sent_packet, link);
-
-        SRD_ASSERT(order->next != order && earlier->state == SRD_SENT_IN_FLIGHT);
-        srd_list_remove(&earlier->link);
-        set_state(earlier, SRD_SENT_OVERTAKEN,
-                  earlier->last_sent + srd_min(allowed, timeout(earlier)));
-    }
-}
-
-/* A path whose RTT is above this is worth leaving. */
-static srd_time slow_rtt(const struct srd_outbound *context)
-{
-    return context->rtt.smoothed * 3 / 2 + context->device->config.queue_delay;
+    if (sample > usual + usual / 2 + context->device->config.queue_delay)
+        return SRD_PATH_FAILED;
+    return sample > usual + usual / 8 ? SRD_PATH_DELIVERED : SRD_PATH_QUICK;
 }
 
 /* A reply echoes the attempt that it answers, so a retransmitted packet can be timed without the
@@ -142,28 +175,33 @@ void srd_recovery_sample_rtt(struct srd_sent_packet *sent, const struct srd_pack
     srd_time elapsed = device->now - sent_at;
     srd_time sample = elapsed > reply->hold_ns ? elapsed - reply->hold_ns : 1;
 
-    if (!is_latest || sent->state != SRD_SENT_IN_FLIGHT)
+    if (!is_latest || sent->state != SRD_SENT_IN_FLIGHT || is_overtaken(sent))
         srd_rtt_on_spurious_loss(&context->rtt, sample);
     srd_rtt_sample(&context->rtt, sample);
     srd_cc_on_sample(&context->cc, &device->config, &context->rtt, sent_at);
-    if (!is_latest) {
-        srd_paths_on_late_reply(context->paths, sent->first_path, sample);
+    if (!is_latest) /* The path keeps its failure, since the reply was too late (SRD-PATH-6). */
         return;
+    srd_paths_report(&context->paths, sent->path, outcome_of(context, sample));
+    if (!is_overtaken(sent)) {
+        context->rack.sent_at = sent_at;
+        context->rack.psn = sent->psn;
+        context->rack.rtt = sample;
     }
-    srd_paths_on_reply(context->paths, sent->path, sample, slow_rtt(context));
-    mark_overtaken(sent, elapsed);
 }
 
-/* A probe of a suspended path may be answered in a range alone. That gives only an upper bound on
- * the path's RTT, but a low bound is enough to put the path back in use. */
+/* A probe of a failed path may be answered in a range alone. That gives only an upper bound on the
+ * path's RTT, but a low bound is enough to put the path back in use. */
 void srd_recovery_on_range(const struct srd_sent_packet *sent)
 {
-    const struct srd_outbound *context = sent->context;
+    struct srd_outbound *context = sent->context;
+
+    if (sent->attempts > 1 || srd_paths_failures(&context->paths, sent->path) == 0)
+        return;
     srd_time elapsed = context->device->now - sent->last_sent;
 
-    if (context->paths->at[sent->path].failures > 0 && sent->attempts == 1 &&
-        elapsed <= slow_rtt(context) + context->rtt.peer_ack_delay)
-        srd_paths_on_reply(context->paths, sent->path, context->rtt.smoothed, SRD_NEVER);
+    elapsed -= srd_min(elapsed, context->rtt.peer_ack_delay);
+    if (outcome_of(context, elapsed) != SRD_PATH_FAILED)
+        srd_paths_report(&context->paths, sent->path, SRD_PATH_DELIVERED);
 }
 
 void srd_recovery_on_verdict(struct srd_sent_packet *sent)
@@ -179,6 +217,7 @@ void srd_recovery_end_reply(struct srd_outbound *context)
 {
     const struct srd_device *device = context->device;
 
+    detect_losses(context);
     srd_cc_on_reply(&context->cc, &device->config, &context->rtt, device->now);
     srd_outbound_wake(context);
 }

@@ -4,8 +4,10 @@
  * Packets on different paths overtake each other all the time, so a gap in the PSNs means nothing.
  * A packet is declared lost in one of two ways (SRD-SEQ-11):
  *
- * - A later packet on the same path has been answered, and a reordering window has passed. This is
- *   the time-based detection of RACK (RFC 8985), applied to each path by itself.
+ * - A later packet has been answered, and this one is overdue by more than a reordering window.
+ *   This is RACK (RFC 8985), on one list for all paths. The window follows the lateness of the
+ *   packets that were overtaken and still arrived. It is therefore short while the paths are equal,
+ *   and as long as their difference while they are not.
  * - Its own retransmission timeout (RTO) expires. */
 #ifndef SRD_TRANSPORT_RECOVERY_H
 #define SRD_TRANSPORT_RECOVERY_H

@@ -8,16 +8,15 @@
 
 /* recovery.c moves a packet between these states. */
 enum srd_sent_state {
-    SRD_SENT_LOST,      /* It waits to be retransmitted. A new packet starts here too. */
-    SRD_SENT_IN_FLIGHT, /* It waits for a reply, until its RTO. */
-    SRD_SENT_OVERTAKEN, /* A later packet on its path has been answered, so it is probably lost. */
+    SRD_SENT_LOST,        /* It waits to be retransmitted. A new packet starts here too. */
+    SRD_SENT_IN_FLIGHT,   /* It waits for a reply, until RACK or its RTO declares it lost. */
     SRD_SENT_BACKING_OFF, /* It was lost repeatedly, and waits before it is retransmitted. */
 };
 
 struct srd_sent_packet {
-    struct srd_list link;    /* In its path's list if IN_FLIGHT, or in context->lost if LOST. */
-    struct srd_list wr_link; /* In wr->sent_packets. */
-    struct srd_timer timer;  /* Ends the current state, at the latest at the deadline. */
+    struct srd_list link;         /* In rack.in_flight if IN_FLIGHT, or in context->lost if LOST. */
+    struct srd_list wr_link;      /* In wr->sent_packets. */
+    struct srd_timer timer;       /* Ends the current state, at the latest at the deadline. */
     struct srd_outbound *context; /* The context of its PSN. */
     struct srd_wr *wr;            /* The WR of which it is a segment. */
     uint64_t psn;                 /* Every transmission has the same one. */
@@ -28,7 +27,6 @@ struct srd_sent_packet {
     enum srd_sent_state state;    /* How far loss recovery has got with it. */
     uint32_t attempts;            /* The number of transmissions so far. */
     uint32_t path;                /* The path of the latest transmission. */
-    uint32_t first_path;          /* The path of the first. */
     srd_time first_sent;          /* The time of the first, from which the deadline counts. */
     srd_time last_sent;           /* The time of the latest. */
 };
@@ -44,7 +42,7 @@ struct srd_sent_packet *srd_sent_packet_find(const struct srd_outbound *context,
 /* Whether the packet is part of the congestion controller's bytes in flight. */
 static inline bool srd_sent_packet_is_in_flight(const struct srd_sent_packet *sent)
 {
-    return sent->state == SRD_SENT_IN_FLIGHT || sent->state == SRD_SENT_OVERTAKEN;
+    return sent->state == SRD_SENT_IN_FLIGHT;
 }
 
 /* Frees the record, which lets the floor pass its PSN. It does not complete the WR. */

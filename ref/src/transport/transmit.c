@@ -131,7 +131,7 @@ static bool retransmit(struct srd_sent_packet *sent, struct srd_datagram *datagr
         srd_abort_wr(sent->wr, status);
         return false;
     }
-    send_packet(sent, srd_paths_pick_other(context->paths, sent->path), datagram);
+    send_packet(sent, srd_paths_pick_other(&context->paths, sent->path), datagram);
     device->counters.retrans_pkts++;
     device->counters.retrans_bytes += datagram->size;
     return true;
@@ -144,7 +144,7 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     enum srd_status status = gather(wr, wr->next_offset, size, datagram);
     struct srd_sent_packet *sent = NULL;
 
-    if (status == SRD_SUCCESS && srd_lifecycle_ensure_paths(context))
+    if (status == SRD_SUCCESS)
         sent = srd_sent_packet_create(context, wr, size);
     if (!sent) {
         srd_abort_wr(wr, status == SRD_SUCCESS ? SRD_INTERNAL : status);
@@ -153,8 +153,8 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     if (wr->fully_segmented)
         srd_list_remove(&wr->link);
     srd_scheduler_end_turn(wr->flow);
-    uint32_t path = srd_paths_pick(context->paths, sent->cwnd_bytes, context->cc.cwnd,
-                                   sent->psn == context->floor);
+    uint32_t path = srd_paths_pick(&context->paths, &context->device->config, sent->cwnd_bytes,
+                                   context->cc.cwnd, sent->psn == context->floor);
 
     send_packet(sent, path, datagram);
     return true;
