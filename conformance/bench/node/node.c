@@ -55,9 +55,13 @@ struct srd_address node_address(uint32_t number)
 
 struct node *node_new(uint32_t number, uint64_t seed)
 {
+    return node_new_with(number, seed, (struct srd_config)SRD_CONFIG_DEFAULT);
+}
+
+struct node *node_new_with(uint32_t number, uint64_t seed, struct srd_config config)
+{
     struct node *node = g_new0(struct node, 1);
     const struct srd_env env = {node, allocate, release, next_random, read_memory, write_memory};
-    struct srd_config config = SRD_CONFIG_DEFAULT;
 
     config.address = node_address(number);
     node->prng.state = prng_mix(seed, number);

@@ -1,4 +1,4 @@
-/* A device of the reference with its default parameters, in this process and without sockets.
+/* A device of the reference, in this process and without sockets.
  * An error of libsrd ends the program. */
 #ifndef BENCH_NODE_H
 #define BENCH_NODE_H
@@ -20,7 +20,9 @@ struct node {
 /* Returns the address 10.x.y.z, where x.y.z is that number. */
 struct srd_address node_address(uint32_t number);
 
+/* The first has the default parameters. The second ignores the address in `config`. */
 struct node *node_new(uint32_t number, uint64_t seed);
+struct node *node_new_with(uint32_t number, uint64_t seed, struct srd_config config);
 void node_free(struct node *node);
 
 /* QPs are numbered from 1, and start in RTS. `context` comes back in completions. */

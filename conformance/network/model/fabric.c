@@ -9,7 +9,7 @@ enum {
     LARGEST_MTU = 65535,
 };
 
-/* A packet meets these in order. */
+/* A packet meets these in order. With switches, HOP_PATH stands for its whole way through them. */
 enum hop {
     HOP_UPLINK,
     HOP_SHARED_TRACE,
@@ -34,6 +34,11 @@ struct host {
     uint64_t latest_delivered; /* the highest serial among its packets */
 };
 
+struct route {
+    struct key key;
+    unsigned host;
+};
+
 struct direction {
     struct stage shared;
     struct stage paths[FABRIC_MAX_PATHS];
@@ -47,22 +52,30 @@ struct fabric {
     uint64_t serial;
     struct fabric_counts counts;
     struct host *hosts;
+    GHashTable *routes;
+    struct switches *switches; /* or NULL */
+    fabric_drop_fn *on_drop;   /* or NULL */
     struct direction directions[DIRECTIONS];
 };
 
 struct packet {
+    struct port_frame frame; /* first, so that a frame's address is that of its packet */
     struct fabric *fabric;
     GBytes *data;
     uint64_t serial;
-    unsigned from;
-    unsigned to;
     uint16_t source_port;
-    uint16_t dest_port;
-    enum ecn_codepoint ecn;
+    struct srdlab_address destination;
     unsigned path;
     enum hop hop;         /* the one that it meets next */
     struct link *held_by; /* the link that holds it, or NULL */
 };
+
+static struct srdlab_address route_key(const struct fabric *fabric, struct srdlab_address address)
+{
+    if (fabric->options.takes_any_port)
+        address.port = 0;
+    return address;
+}
 
 struct fabric *fabric_new(const struct fabric_options *options)
 {
@@ -71,14 +84,22 @@ struct fabric *fabric_new(const struct fabric_options *options)
     fabric->options = *options;
     fabric->prng.state = options->seed;
     fabric->hosts = g_new0(struct host, options->hosts);
-    for (unsigned i = 0; i < options->hosts; i++)
+    fabric->routes = key_table_new(g_free);
+    for (unsigned i = 0; i < options->hosts; i++) {
+        struct srdlab_address key = route_key(fabric, options->addresses[i]);
+        struct route *route = key_table_get(fabric->routes, &key, 0, sizeof *route);
+
+        route->host = i;
         fabric->hosts[i].address = options->addresses[i];
+    }
     fabric_heal(fabric);
     return fabric;
 }
 
 void fabric_free(struct fabric *fabric)
 {
+    switches_free(fabric->switches);
+    g_hash_table_unref(fabric->routes);
     g_free(fabric->hosts);
     g_free(fabric);
 }
@@ -86,6 +107,11 @@ void fabric_free(struct fabric *fabric)
 struct fabric_counts *fabric_counts(struct fabric *fabric)
 {
     return &fabric->counts;
+}
+
+void fabric_watch_drops(struct fabric *fabric, fabric_drop_fn *on_drop)
+{
+    fabric->on_drop = on_drop;
 }
 
 static bool includes(int choice, unsigned index)
@@ -154,16 +180,41 @@ void fabric_heal(struct fabric *fabric)
         fabric_set_trace(fabric, location, NULL);
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_UPLINK, 0, FABRIC_EVERY}, NULL);
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_DOWNLINK, 0, FABRIC_EVERY}, NULL);
+    if (fabric->switches)
+        switches_heal(fabric->switches);
+}
+
+static enum fabric_direction direction_of(const struct port_frame *frame)
+{
+    return frame->from > frame->to ? FABRIC_REVERSE : FABRIC_FORWARD;
+}
+
+/* Of the hop that the packet meets next. */
+static struct fabric_location location_of(const struct packet *packet)
+{
+    int direction = (int)direction_of(&packet->frame);
+
+    switch (packet->hop) {
+    case HOP_UPLINK:
+        return (struct fabric_location){FABRIC_UPLINK, direction, (int)packet->frame.from};
+    case HOP_EXTRA_TRACE:
+    case HOP_EXTRA:
+        return (struct fabric_location){FABRIC_EXTRA, direction, FABRIC_EVERY};
+    case HOP_DOWNLINK:
+        return (struct fabric_location){FABRIC_DOWNLINK, direction, (int)packet->frame.to};
+    default:
+        return (struct fabric_location){FABRIC_PATHS, direction, (int)packet->path};
+    }
 }
 
 static struct stage *stage_of(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
-    struct direction *direction = &fabric->directions[packet->from > packet->to];
+    struct direction *direction = &fabric->directions[direction_of(&packet->frame)];
 
     switch (packet->hop) {
     case HOP_UPLINK:
-        return &fabric->hosts[packet->from].uplink;
+        return &fabric->hosts[packet->frame.from].uplink;
     case HOP_SHARED_TRACE:
         return &direction->shared;
     case HOP_PATH_TRACE:
@@ -173,20 +224,13 @@ static struct stage *stage_of(const struct packet *packet)
     case HOP_EXTRA:
         return &direction->extra;
     default:
-        return &fabric->hosts[packet->to].downlink;
+        return &fabric->hosts[packet->frame.to].downlink;
     }
 }
 
 static bool is_trace(enum hop hop)
 {
     return hop == HOP_SHARED_TRACE || hop == HOP_PATH_TRACE || hop == HOP_EXTRA_TRACE;
-}
-
-static uint64_t ip_size(const struct packet *packet)
-{
-    const struct srdlab_address *address = &packet->fabric->hosts[packet->from].address;
-
-    return g_bytes_get_size(packet->data) + LARGEST_MTU - address_udp_room(address, LARGEST_MTU);
 }
 
 static GBytes *with_a_bit_flipped(struct fabric *fabric, GBytes *data)
@@ -213,9 +257,9 @@ static void free_packet(void *pointer)
 static void deliver(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
-    struct host *sender = &fabric->hosts[packet->from];
-    struct fabric_datagram datagram = {packet->to, packet->dest_port, sender->address, packet->data,
-                                       packet->ecn};
+    struct host *sender = &fabric->hosts[packet->frame.from];
+    struct fabric_datagram datagram = {packet->frame.to, packet->destination.port, sender->address,
+                                       packet->data, packet->frame.ecn};
 
     datagram.peer.port = packet->source_port;
     fabric->counts.reordered += packet->serial < sender->latest_delivered;
@@ -223,13 +267,31 @@ static void deliver(const struct packet *packet)
     fabric->options.deliver(fabric->options.context, &datagram);
 }
 
-static timed_event_fn forward_packet;
-
-static void schedule(const struct packet *packet, struct outcome outcome, struct link *held_by)
+/* `drop` lacks its datagram. */
+static void count_drop(const struct packet *packet, struct fabric_drop drop)
 {
     struct fabric *fabric = packet->fabric;
 
-    fabric->counts.dropped += outcome.copies == 0;
+    fabric->counts.dropped++;
+    fabric->counts.dropped_by[drop.cause]++;
+    drop.datagram = (struct fabric_datagram){packet->frame.from, packet->source_port,
+                                             packet->destination, packet->data, packet->frame.ecn};
+    if (fabric->on_drop)
+        fabric->on_drop(fabric->options.context, &drop);
+}
+
+static timed_event_fn forward_packet;
+
+static void schedule(const struct packet *packet, uint64_t now, struct outcome outcome,
+                     struct link *held_by)
+{
+    struct fabric *fabric = packet->fabric;
+
+    if (outcome.copies == 0) {
+        const struct fabric_location location = location_of(packet);
+
+        count_drop(packet, (struct fabric_drop){now, outcome.cause, .location = &location});
+    }
     fabric->counts.duplicated += outcome.copies == 2;
     for (unsigned i = 0; i < outcome.copies; i++) {
         struct packet *copy = g_memdup2(packet, sizeof *packet);
@@ -237,8 +299,8 @@ static void schedule(const struct packet *packet, struct outcome outcome, struct
 
         copy->hop++;
         copy->held_by = held_by;
-        copy->ecn = outcome.copy[i].marked ? ECN_CE : packet->ecn;
-        fabric->counts.marked += copy->ecn != packet->ecn;
+        copy->frame.ecn = outcome.copy[i].marked ? ECN_CE : packet->frame.ecn;
+        fabric->counts.marked += copy->frame.ecn != packet->frame.ecn;
         copy->data = outcome.copy[i].corrupted ? with_a_bit_flipped(fabric, packet->data)
                                                : g_bytes_ref(packet->data);
         event_queue_add(fabric->options.events,
@@ -246,9 +308,20 @@ static void schedule(const struct packet *packet, struct outcome outcome, struct
     }
 }
 
+static void enter_switches(const struct packet *packet, uint64_t now)
+{
+    struct packet *copy = g_memdup2(packet, sizeof *packet);
+
+    copy->hop++;
+    copy->held_by = NULL;
+    g_bytes_ref(copy->data);
+    switches_send(packet->fabric->switches, now, &copy->frame);
+}
+
 static void forward_packet(void *owner, void *subject, uint64_t now)
 {
     struct packet *packet = subject;
+    const struct port_frame *frame = &packet->frame;
 
     (void)owner;
     if (packet->held_by)
@@ -256,53 +329,88 @@ static void forward_packet(void *owner, void *subject, uint64_t now)
     for (; packet->hop < HOP_END; packet->hop++) {
         struct stage *stage = stage_of(packet);
 
+        if (packet->hop == HOP_PATH && packet->fabric->switches) {
+            enter_switches(packet, now);
+            return;
+        }
         if (is_trace(packet->hop) && stage->cursor.trace) {
-            schedule(packet, trace_next(&stage->cursor, now), NULL);
+            schedule(packet, now, trace_next(&stage->cursor, now), NULL);
             return;
         }
         if (!is_trace(packet->hop) && stage->has_netem) {
-            uint64_t size = ip_size(packet) + ETHERNET_HEADER;
-
-            schedule(packet, link_enter(&stage->link, now, size, packet->ecn), &stage->link);
+            schedule(packet, now, link_enter(&stage->link, now, frame->size, frame->ecn),
+                     &stage->link);
             return;
         }
     }
     deliver(packet);
 }
 
-static bool is_for(const struct fabric *fabric, unsigned host, struct srdlab_address to)
+static void leave_switches(void *context, struct port_frame *frame, uint64_t now)
 {
-    if (fabric->options.takes_any_port)
-        to.port = fabric->hosts[host].address.port;
-    return address_equal(&fabric->hosts[host].address, &to);
+    forward_packet(context, frame, now);
+    free_packet(frame);
+}
+
+static void drop_in_switches(void *context, struct port_frame *frame, uint64_t now,
+                             enum drop_cause cause, const struct topology_port *at)
+{
+    (void)context;
+    count_drop((struct packet *)frame, (struct fabric_drop){now, cause, .port = at});
+    free_packet(frame);
+}
+
+static void count_mark(void *context)
+{
+    fabric_counts(context)->marked++;
+}
+
+static void count_crossing(void *context, const struct port_frame *frame, unsigned top_switch)
+{
+    G_STATIC_ASSERT(TOPOLOGY_MAX_K * TOPOLOGY_MAX_K / 4 <= FABRIC_MAX_PATHS);
+    fabric_counts(context)->forward[top_switch] += direction_of(frame) == FABRIC_FORWARD;
+}
+
+struct switches *fabric_add_switches(struct fabric *fabric, const struct topology *topology,
+                                     const struct port_settings *settings)
+{
+    const struct switches_hooks hooks = {fabric,      leave_switches, drop_in_switches,
+                                         free_packet, count_mark,     count_crossing};
+
+    fabric->switches =
+        switches_new(topology, settings, fabric->options.events, prng_next(&fabric->prng), &hooks);
+    return fabric->switches;
 }
 
 void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagram *datagram)
 {
-    const struct srdlab_address *to = &datagram->peer;
     struct srdlab_address from = fabric->hosts[datagram->host].address;
+    const struct srdlab_address key = route_key(fabric, datagram->peer);
+    const struct route *route = key_table_find(fabric->routes, &key, 0);
+    uint64_t ip_size =
+        g_bytes_get_size(datagram->data) + LARGEST_MTU - address_udp_room(&from, LARGEST_MTU);
     struct packet packet = {
+        .frame = {.size = ip_size + ETHERNET_HEADER, .from = datagram->host, .ecn = datagram->ecn},
         .fabric = fabric,
         .data = datagram->data,
         .serial = ++fabric->serial,
-        .from = datagram->host,
         .source_port = datagram->port,
-        .dest_port = to->port,
-        .ecn = datagram->ecn,
+        .destination = datagram->peer,
     };
 
-    while (packet.to < fabric->options.hosts && !is_for(fabric, packet.to, *to))
-        packet.to++;
-    if (packet.to == fabric->options.hosts || ip_size(&packet) > fabric->mtu) {
-        fabric->counts.dropped++;
+    if (!route || ip_size > fabric->mtu) {
+        count_drop(&packet,
+                   (struct fabric_drop){now, .cause = route ? DROP_TOO_BIG : DROP_NO_ROUTE});
         return;
     }
     from.port = datagram->port;
-    uint64_t hash = prng_mix(fabric->options.seed ^ address_hash(&from), address_hash(to));
-
-    packet.path = (unsigned)(hash % fabric->options.paths);
-    fabric->counts.forward[packet.path] += packet.from <= packet.to;
-    /* Every path has a netem, so this never delivers before it returns. */
+    packet.frame.to = route->host;
+    packet.frame.flow_hash =
+        prng_mix(fabric->options.seed ^ address_hash(&from), address_hash(&datagram->peer));
+    packet.path = (unsigned)(packet.frame.flow_hash % fabric->options.paths);
+    if (!fabric->switches)
+        count_crossing(fabric, &packet.frame, packet.path);
+    /* Every path has a netem, and every port a wire, so this never delivers before it returns. */
     forward_packet(NULL, &packet, now);
 }
 

@@ -5,11 +5,14 @@
  *                       '--  ...   --'
  *
  * A hash of the 5-tuple picks the path. Each path has a forward direction, from any host to one of
- * a higher index, and a reverse one. All hosts share them, like the uplinks between two racks. */
+ * a higher index, and a reverse one. All hosts share them, like the uplinks between two racks.
+ *
+ * The switches of a topology can take the place of the paths. */
 #ifndef MODEL_FABRIC_H
 #define MODEL_FABRIC_H
 
 #include "common/event_queue.h"
+#include "switches.h"
 #include "trace.h"
 
 #include <srdlab/iut.h>
@@ -39,11 +42,12 @@ struct fabric_location {
 
 struct fabric_counts {
     uint64_t dropped;
+    uint64_t dropped_by[DROP_CAUSES];
     uint64_t duplicated;
     uint64_t corrupted;
     uint64_t reordered;
     uint64_t marked;                    /* packets whose ECN field was changed to CE */
-    uint64_t forward[FABRIC_MAX_PATHS]; /* packets offered to each path */
+    uint64_t forward[FABRIC_MAX_PATHS]; /* packets offered to each path, or each top switch */
 };
 
 /* A UDP datagram as one host sees it, when it sends it or when it gets it. */
@@ -54,6 +58,18 @@ struct fabric_datagram {
     GBytes *data;
     enum ecn_codepoint ecn;
 };
+
+struct fabric_drop {
+    uint64_t time;
+    enum drop_cause cause;
+    struct fabric_datagram datagram; /* as its sender saw it */
+    /* The place is a port of the switches, or else a location. Both are NULL for a packet that was
+     * refused as it was sent. */
+    const struct topology_port *port;
+    const struct fabric_location *location;
+};
+
+typedef void fabric_drop_fn(void *context, const struct fabric_drop *drop);
 
 struct fabric_options {
     struct event_queue *events; /* freed before the fabric */
@@ -69,6 +85,14 @@ struct fabric_options {
 struct fabric *fabric_new(const struct fabric_options *options);
 void fabric_free(struct fabric *fabric);
 
+/* Has that function called for each dropped packet, with the `context` of the options. */
+void fabric_watch_drops(struct fabric *fabric, fabric_drop_fn *on_drop);
+
+/* Replaces the paths by a topology of as many hosts, whose ports all start with those settings.
+ * Call it once, before any packet is sent. The result belongs to the fabric. */
+struct switches *fabric_add_switches(struct fabric *fabric, const struct topology *topology,
+                                     const struct port_settings *settings);
+
 /* Each replaces what that location had. A trace that is set for every path is one sequence that the
  * paths share. */
 void fabric_set_netem(struct fabric *fabric, struct fabric_location location,
@@ -79,7 +103,8 @@ void fabric_set_trace(struct fabric *fabric, struct fabric_location location,
 /* The paths silently drop larger IP packets. */
 void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);
 
-/* Restores the initial network: a delay of 10 us on each path, and no other impairment. */
+/* Restores the initial network: a delay of 10 us on each path, or the first settings of each port,
+ * and no other impairment. */
 void fabric_heal(struct fabric *fabric);
 
 /* A datagram for an address that no host has is dropped. */

@@ -150,6 +150,7 @@ struct outcome link_enter(struct link *link, uint64_t now, uint64_t size, enum e
         is_chosen[1] = loses(link) || is_chosen[0];
         copies -= is_chosen[1] && !may_mark;
     }
+    outcome.cause = copies == 0 ? DROP_LOSS : DROP_QUEUE_FULL;
     for (; outcome.copies < copies && link->queued < link->netem.limit; outcome.copies++) {
         outcome.copy[outcome.copies].marked = may_mark && is_chosen[outcome.copies];
         outcome.copy[outcome.copies].corrupted =

@@ -4,6 +4,7 @@
 
 #include "common/ecn.h"
 #include "common/prng.h"
+#include "drop.h"
 #include "netem.h"
 
 /* The outcome for one packet: no copy of it leaves, or one, or two. */
@@ -14,6 +15,7 @@ struct outcome {
         bool corrupted;
         bool marked; /* with ECN's CE */
     } copy[2];
+    enum drop_cause cause; /* if there is no copy */
 };
 
 struct link {

@@ -98,7 +98,7 @@ void trace_free(struct trace *trace)
 
 struct outcome trace_next(struct trace_cursor *cursor, uint64_t now)
 {
-    struct outcome outcome = {.copies = 1, .copy = {{.leaves_at = now}}};
+    struct outcome outcome = {.copies = 1, .copy = {{.leaves_at = now}}, .cause = DROP_TRACE};
 
     if (!cursor->trace)
         return outcome;
