@@ -124,7 +124,7 @@ static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void
 }
 
 // A whole packet is recognised by its CRC. A truncated one has none, so its header must be exactly
-// as this version sends it.
+// as this version and its known extensions send it.
 static bool looks_like_srd(tvbuff_t *tvb, const packet_info *pinfo)
 {
     if (srd_peek_length(tvb, 0) == 0) {
@@ -136,7 +136,7 @@ static bool looks_like_srd(tvbuff_t *tvb, const packet_info *pinfo)
         return false;
     }
     return packet.crc_checked || (packet.captured >= SRD_COMMON_SIZE && !packet.reserved_set &&
-                                  packet.body_offset == srd_header_size(packet.type));
+                                  packet.body_offset == packet.known_hlen);
 }
 
 // Each datagram is tested alone. Tying a UDP conversation to SRD would save little, as a context

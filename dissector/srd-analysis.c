@@ -193,6 +193,22 @@ static void take_verdicts(const current_packet_t *current)
     }
 }
 
+// The count wraps, and one that lies behind is from an ACK that was overtaken. A capture without
+// the GRANT does not show where the count stood, so its first ACK only gives the start.
+static void take_ce_count(const current_packet_t *current)
+{
+    srd_context_t *context = current->context;
+    uint32_t count = (uint32_t)current->packet->value[SRD_F_CE_COUNT];
+    if (!context->has_ce_count) {
+        context->has_ce_count = true;
+        context->ce_count = context->has_terms ? 0 : count;
+    }
+    if (count - context->ce_count <= INT32_MAX) {
+        current->result->new_marks = count - context->ce_count;
+        context->ce_count = count;
+    }
+}
+
 static void measure_rtt(const current_packet_t *current, const srd_transmission_t *trigger)
 {
     uint64_t hold_ns = current->packet->value[SRD_F_HOLD_NS];
@@ -248,6 +264,9 @@ static void follow_reply(const current_packet_t *current, srd_transmission_t *tr
     } else {
         take_verdicts(current);
     }
+    if (srd_has(current->packet, SRD_F_CE_COUNT)) {
+        take_ce_count(current);
+    }
 }
 
 static void follow(current_packet_t *current)
@@ -291,5 +310,6 @@ srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,
         current.result->violations =
             srd_check_in_context(tvb, packet, current.context, current.request, current.result);
     }
+    current.result->extensions = srd_usable_extensions(packet, current.context, current.request);
     return current.result;
 }

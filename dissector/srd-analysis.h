@@ -19,6 +19,7 @@ typedef struct {
     bool has_port;
     uint16_t port; // The path of that transmission.
     bool seen_before;
+    uint16_t extensions; // Those that this packet may use, as far as the capture shows.
     uint32_t violations; // A bit for each srd_rule_t.
 
     // OPENs and data packets.
@@ -35,7 +36,8 @@ typedef struct {
     nstime_t rtt;
     uint32_t newly_answered;
     uint32_t newly_rejected;
-    uint8_t rejection; // The trigger's verdict, or else the first new rejection in the ranges.
+    uint8_t rejection;  // The trigger's verdict, or else the first new rejection in the ranges.
+    uint32_t new_marks; // By how much its `ce_count` exceeds the earlier ones.
     uint32_t newly_spurious;
     uint32_t spurious_frame;
     bool has_read; // The READ of this RESPONSE is in an earlier frame.

@@ -62,6 +62,9 @@ typedef struct {
     bool has_digest;
     uint32_t digest;
     uint8_t rejection;
+    bool has_asked;
+    uint16_t asked;      // The extensions of the first OPEN.
+    uint16_t ever_asked; // Those of any OPEN.
 } srd_request_t;
 
 // The parameters of a GRANT, without the fields that it echoes from the OPEN.
@@ -84,6 +87,8 @@ typedef struct {
     uint64_t base; // Relative PSNs count from this.
     uint64_t highest_psn;
     uint32_t reset_frame;
+    bool has_ce_count;
+    uint32_t ce_count; // The highest that an ACK gave.
 
     wmem_map_t *requests;     // By PSN.
     srd_psn_set_t unanswered; // SENDs and WRITEs that the capture shows without a verdict.
@@ -91,6 +96,7 @@ typedef struct {
     // Evidence for srd-rules.c, from verified packets.
     bool has_terms;
     srd_terms_t terms;
+    uint16_t extensions; // Those of any GRANT, less the unknown ones that no OPEN asked for.
     bool terms_conflict; // Two GRANTs differ, and the sender may have taken either.
     srd_psn_set_t accepted;
     srd_psn_set_t rejected;

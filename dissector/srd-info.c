@@ -70,6 +70,23 @@ static void append_ranges(const line_t *line)
     }
 }
 
+static void append_extensions(const line_t *line)
+{
+    const srd_packet_t *packet = line->packet;
+    uint16_t extensions = srd_extensions(packet);
+    if (extensions == SRD_ECN_ECHO) {
+        col_append_str(line->columns, COL_INFO, " Extensions=ECN");
+    } else if (extensions != 0) {
+        col_append_fstr(line->columns, COL_INFO, " Extensions=0x%x", extensions);
+    }
+    if ((packet->flags & SRD_FLAG_MARKED) != 0) {
+        col_append_str(line->columns, COL_INFO, " Marked");
+    }
+    if (packet->value[SRD_F_CE_COUNT] != 0) {
+        append_decimal(line, " CE=", SRD_F_CE_COUNT);
+    }
+}
+
 static void append_fields(const line_t *line)
 {
     const srd_packet_t *packet = line->packet;
@@ -86,6 +103,7 @@ static void append_fields(const line_t *line)
     if (packet->value[SRD_F_ATTEMPT] != 0) {
         append_decimal(line, " Attempt=", SRD_F_ATTEMPT);
     }
+    append_extensions(line);
     append_ranges(line);
     if (srd_has(packet, SRD_F_SRC_QP)) {
         append_decimal(line, " QP=", SRD_F_SRC_QP);

@@ -8,6 +8,7 @@ enum {
     MIN_PACKET = SRD_COMMON_SIZE + SRD_CRC_SIZE,
     LENGTH_OFFSET = 2,
     LENGTH_END = 4,
+    COUNTED_ACK_HLEN = 44,
     MAX_BODY = 8928,
     MAX_WINDOW = 32768,
     MIN_IDLE_MS = 200,
@@ -39,7 +40,7 @@ const value_string srd_cause_names[] = {
     {SRD_CAUSE_RANGE, "range"},   {0, NULL},
 };
 
-// A layout is its fields in order, up to the first that does not end within the type's `hlen`.
+// A layout is its fields in order, up to the first that does not end within `known_hlen`.
 // So a SEND shares a WRITE's, and a RESPONSE an ACK's.
 static const srd_field_span_t common_layout[] = {
     {SRD_F_VERSION, 0, 1}, {SRD_F_TYPE, 1, 1},         {SRD_F_LENGTH, 2, 2}, {SRD_F_FLAGS, 4, 1},
@@ -50,7 +51,9 @@ static const srd_field_span_t open_layout[] = {
     {SRD_F_NONCE, 16, 8},
     {SRD_F_PATH, 24, 1},
     {SRD_F_ATTEMPT, 25, 1},
-    {SRD_F_RESERVED, 26, 22},
+    {SRD_F_RESERVED, 26, 14},
+    {SRD_F_EXTENSIONS, 40, 2},
+    {SRD_F_RESERVED, 42, 6},
     {0},
 };
 
@@ -69,8 +72,9 @@ static const srd_field_span_t data_layout[] = {
 };
 
 static const srd_field_span_t verdict_layout[] = {
-    {SRD_F_PSN, 16, 8},      {SRD_F_PATH, 24, 1},    {SRD_F_ATTEMPT, 25, 1}, {SRD_F_VERDICT, 26, 1},
-    {SRD_F_RESERVED, 27, 1}, {SRD_F_HOLD_NS, 28, 4}, {SRD_F_FLOOR, 32, 8},   {0},
+    {SRD_F_PSN, 16, 8},     {SRD_F_PATH, 24, 1},     {SRD_F_ATTEMPT, 25, 1},
+    {SRD_F_VERDICT, 26, 1}, {SRD_F_RESERVED, 27, 1}, {SRD_F_HOLD_NS, 28, 4},
+    {SRD_F_FLOOR, 32, 8},   {SRD_F_CE_COUNT, 40, 4}, {0},
 };
 
 static const srd_field_span_t ud_layout[] = {
@@ -200,8 +204,15 @@ static bool is_reserved(const srd_packet_t *packet, srd_field_t field)
     }
 }
 
-static void take_flags(srd_packet_t *packet, uint8_t flags)
+static void take_flags(srd_packet_t *packet)
 {
+    uint8_t flags = (uint8_t)packet->value[SRD_F_FLAGS];
+    if (packet->type == SRD_ACK || packet->type == SRD_RESPONSE) {
+        packet->allowed_flags = SRD_FLAG_MARKED;
+    }
+    if (packet->type == SRD_ACK && packet->value[SRD_F_HLEN] >= COUNTED_ACK_HLEN) {
+        packet->allowed_flags |= SRD_FLAG_COUNTED;
+    }
     if (packet->type == SRD_SEND || packet->type == SRD_WRITE || packet->type == SRD_UD) {
         packet->allowed_flags = SRD_FLAG_IMMEDIATE;
     }
@@ -225,8 +236,6 @@ static void read_field(tvbuff_t *tvb, srd_field_span_t span, srd_packet_t *packe
 
     if (span.field == SRD_F_TYPE) {
         packet->type = (srd_type_t)packet->value[SRD_F_TYPE];
-    } else if (span.field == SRD_F_FLAGS) {
-        take_flags(packet, (uint8_t)packet->value[SRD_F_FLAGS]);
     }
 }
 
@@ -345,9 +354,12 @@ void srd_parse(tvbuff_t *tvb, int size, bool check_crc, srd_packet_t *packet)
         return;
     }
     read_fields(tvb, common_layout, packet->captured, packet);
+    take_flags(packet);
     check_envelope(tvb, check_crc, packet);
 
-    int hlen = srd_header_size(packet->type);
+    int hlen =
+        (packet->flags & SRD_FLAG_COUNTED) != 0 ? COUNTED_ACK_HLEN : srd_header_size(packet->type);
+    packet->known_hlen = hlen;
     if (hlen == 0 || !srd_has(packet, SRD_F_HLEN)) {
         return;
     }

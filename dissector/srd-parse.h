@@ -24,9 +24,16 @@ enum {
 
     SRD_FLAG_IMMEDIATE = 0x01,
     SRD_FLAG_UNSOLICITED = 0x02,
+    SRD_FLAG_MARKED = 0x04,
+    SRD_FLAG_COUNTED = 0x08,
     SRD_CAN_READ = 0x1,
     SRD_CAN_WRITE = 0x2,
     SRD_ACCEPTED = 0,
+
+    // Sets of extensions (spec/extensions.md).
+    SRD_ECN_ECHO = 0x1,
+    SRD_KNOWN_EXTENSIONS = SRD_ECN_ECHO,
+    SRD_EXTENSIONS_SHIFT = 16, // Where a GRANT has them in `capabilities`.
 };
 
 typedef enum {
@@ -57,6 +64,8 @@ typedef enum {
     SRD_F_VERDICT,
     SRD_F_HOLD_NS,
     SRD_F_FLOOR,
+    SRD_F_EXTENSIONS,
+    SRD_F_CE_COUNT,
     SRD_F_RESERVED,
     SRD_FIELD_COUNT,
 } srd_field_t;
@@ -98,6 +107,7 @@ typedef struct {
     int span_count;
     uint32_t present;
     uint64_t value[SRD_FIELD_COUNT];
+    int known_hlen;    // The type's `hlen`, plus the bytes of `ce_count` if it has that.
     bool whole_header; // The type is known and all its fields are there.
 
     uint8_t allowed_flags; // Those that are not reserved in this packet.
@@ -152,6 +162,13 @@ static inline bool srd_has_payload(const srd_packet_t *packet)
 {
     return packet->type == SRD_SEND || packet->type == SRD_WRITE || packet->type == SRD_RESPONSE ||
            packet->type == SRD_UD;
+}
+
+// The extensions that an OPEN asks for, or that a GRANT grants.
+static inline uint16_t srd_extensions(const srd_packet_t *packet)
+{
+    return (uint16_t)(packet->value[SRD_F_EXTENSIONS] |
+                      packet->value[SRD_F_CAPABILITIES] >> SRD_EXTENSIONS_SHIFT);
 }
 
 // Whether it goes from a context's sender to its receiver.

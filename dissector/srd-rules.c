@@ -19,6 +19,10 @@ const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT] = {
     [SRD_RULE_CHANGED_VERDICT] = {"SRD-ACK-2", "another ACK gives a PSN another verdict"},
     [SRD_RULE_HIDDEN_REJECTION] = {"SRD-ACK-3", "a PSN that another ACK rejects is accepted here"},
     [SRD_RULE_ACK_OF_READ] = {"SRD-ACK-4", "the ACK gives a verdict for the PSN of a READ"},
+    [SRD_RULE_CHANGED_ASKING] = {"SRD-EXT-7", "another OPEN of this nonce has other extensions"},
+    [SRD_RULE_NOT_ASKED] = {"SRD-EXT-8", "the OPEN did not ask for ECN echo"},
+    [SRD_RULE_NOT_NEGOTIATED] = {"SRD-PKT-2", "it has flags of ECN echo, which was not granted"},
+    [SRD_RULE_NOT_COUNTED] = {"SRD-ECN-4", "the context has ECN echo, and the ACK has no ce_count"},
 };
 
 static uint32_t broken_if(bool condition, srd_rule_t rule)
@@ -31,16 +35,49 @@ static bool is_unknown(uint64_t verdict)
     return try_val_to_str((uint32_t)verdict, srd_verdict_names) == NULL;
 }
 
-uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis)
+uint16_t srd_usable_extensions(const srd_packet_t *packet, const srd_context_t *context,
+                               const srd_request_t *request)
 {
-    if (!srd_is_verified(packet)) {
+    if (packet->type == SRD_OPEN) {
+        return UINT16_MAX;
+    }
+    if (packet->type == SRD_GRANT) {
+        return SRD_KNOWN_EXTENSIONS | (request != NULL ? request->ever_asked : 0);
+    }
+    if (packet->type == SRD_RESET) {
         return 0;
     }
-    uint64_t known_capabilities = SRD_CAN_READ | SRD_CAN_WRITE;
-    uint32_t broken = analysis != NULL ? analysis->violations : 0;
-    broken |= broken_if(packet->reserved_set, SRD_RULE_RESERVED);
-    broken |= broken_if(packet->value[SRD_F_CAPABILITIES] & ~known_capabilities, SRD_RULE_RESERVED);
-    broken |= broken_if(packet->body_offset > srd_header_size(packet->type), SRD_RULE_LONG_HEADER);
+    return context->has_terms ? context->extensions : SRD_KNOWN_EXTENSIONS;
+}
+
+static bool has_unknown(uint16_t extensions)
+{
+    return (extensions & ~SRD_KNOWN_EXTENSIONS) != 0;
+}
+
+// An extension's parameters can only be extra header bytes.
+static uint32_t check_handshake_format(const srd_packet_t *packet, uint16_t usable)
+{
+    uint16_t named = srd_extensions(packet);
+    uint16_t offered = (uint16_t)packet->value[SRD_F_CAPABILITIES];
+    bool reserved = packet->reserved_set || (named & ~usable) != 0 ||
+                    (offered & ~(SRD_CAN_READ | SRD_CAN_WRITE)) != 0;
+    bool is_long = packet->body_offset > packet->known_hlen && !has_unknown(named);
+    return broken_if(reserved, SRD_RULE_RESERVED) | broken_if(is_long, SRD_RULE_LONG_HEADER);
+}
+
+static uint32_t check_format(const srd_packet_t *packet, uint16_t usable)
+{
+    if (packet->type == SRD_OPEN || packet->type == SRD_GRANT) {
+        return check_handshake_format(packet, usable);
+    }
+    if (has_unknown(usable)) {
+        return 0;
+    }
+    bool echoes = (packet->flags & (SRD_FLAG_MARKED | SRD_FLAG_COUNTED)) != 0;
+    uint32_t broken = broken_if(packet->reserved_set, SRD_RULE_RESERVED);
+    broken |= broken_if(echoes && (usable & SRD_ECN_ECHO) == 0, SRD_RULE_NOT_NEGOTIATED);
+    broken |= broken_if(packet->body_offset > packet->known_hlen, SRD_RULE_LONG_HEADER);
     broken |= broken_if(is_unknown(packet->value[SRD_F_VERDICT]), SRD_RULE_UNKNOWN_VERDICT);
     for (int i = 0; i < packet->range_count; i++) {
         broken |= broken_if(is_unknown(packet->ranges[i].verdict), SRD_RULE_UNKNOWN_VERDICT);
@@ -48,7 +85,30 @@ uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analys
     return broken;
 }
 
-static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context)
+uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    if (!srd_is_verified(packet)) {
+        return 0;
+    }
+    if (analysis == NULL) {
+        return check_format(packet, 0);
+    }
+    return analysis->violations | check_format(packet, analysis->extensions);
+}
+
+static uint32_t check_open(const srd_packet_t *packet, srd_request_t *opening)
+{
+    uint16_t asked = srd_extensions(packet);
+    if (!opening->has_asked) {
+        opening->has_asked = true;
+        opening->asked = asked;
+    }
+    opening->ever_asked |= asked;
+    return broken_if(asked != opening->asked, SRD_RULE_CHANGED_ASKING);
+}
+
+static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context,
+                            const srd_request_t *opening)
 {
     srd_terms_t terms = {
         .psn = packet->value[SRD_F_PSN],
@@ -64,7 +124,10 @@ static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context)
     }
     bool differs = memcmp(&terms, &context->terms, sizeof terms) != 0;
     context->terms_conflict |= differs;
-    return broken_if(differs, SRD_RULE_OTHER_TERMS);
+    context->extensions |= srd_extensions(packet) & srd_usable_extensions(packet, context, opening);
+    bool unasked = (srd_extensions(packet) & SRD_KNOWN_EXTENSIONS & ~opening->ever_asked) != 0;
+    return broken_if(differs, SRD_RULE_OTHER_TERMS) |
+           broken_if(opening->has_asked && unasked, SRD_RULE_NOT_ASKED);
 }
 
 static uint32_t check_terms(const srd_packet_t *packet, const srd_terms_t *terms)
@@ -144,7 +207,8 @@ static uint32_t check_ack(const srd_packet_t *packet, srd_context_t *context,
         const srd_range_t *range = &packet->ranges[i];
         broken |= check_span(context, floor + range->first, floor + range->last, range->verdict);
     }
-    return broken;
+    bool has_ecn = (context->extensions & SRD_ECN_ECHO) != 0 && !context->terms_conflict;
+    return broken | broken_if(has_ecn && !srd_has(packet, SRD_F_CE_COUNT), SRD_RULE_NOT_COUNTED);
 }
 
 uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
@@ -154,12 +218,15 @@ uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_con
         return 0;
     }
     if (packet->type == SRD_GRANT) {
-        return check_grant(packet, context);
+        return check_grant(packet, context, request);
     }
     if (packet->type == SRD_ACK) {
         return check_ack(packet, context, request);
     }
     uint32_t broken = srd_is_data(packet) ? check_data(tvb, packet, context, request) : 0;
+    if (packet->type == SRD_OPEN) {
+        broken = check_open(packet, request);
+    }
     const srd_transmission_t *previous = analysis->previous;
     // A port of 0 means that the packet did not come in UDP.
     if (previous != NULL && previous->verified && previous->port != 0) {

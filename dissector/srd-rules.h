@@ -23,6 +23,10 @@ typedef enum {
     SRD_RULE_CHANGED_VERDICT,
     SRD_RULE_HIDDEN_REJECTION,
     SRD_RULE_ACK_OF_READ,
+    SRD_RULE_CHANGED_ASKING,
+    SRD_RULE_NOT_ASKED,
+    SRD_RULE_NOT_NEGOTIATED,
+    SRD_RULE_NOT_COUNTED,
     SRD_RULE_COUNT,
 } srd_rule_t;
 
@@ -35,6 +39,11 @@ extern const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT];
 
 // A bit for each rule that the packet breaks, alone or in its context. `analysis` may be NULL.
 uint32_t srd_violations(const srd_packet_t *packet, const srd_analysis_t *analysis);
+
+// The extensions that the packet may use. Where the capture lacks the opening, those are the ones
+// that this dissector knows. `request` may be NULL.
+uint16_t srd_usable_extensions(const srd_packet_t *packet, const srd_context_t *context,
+                               const srd_request_t *request);
 
 // Returns the bits of the rules that need a context. It also records the packet as evidence, so
 // call it on the first pass only.

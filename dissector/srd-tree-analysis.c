@@ -22,6 +22,7 @@ static int hf_after_reset;
 static int hf_trigger;
 static int hf_rtt;
 static int hf_newly_acked;
+static int hf_new_marks;
 static int hf_shows_spurious;
 
 static int ett_analysis = -1;
@@ -32,6 +33,7 @@ static expert_field ei_duplicate = EI_INIT;
 static expert_field ei_retransmission = EI_INIT;
 static expert_field ei_spurious = EI_INIT;
 static expert_field ei_rejection = EI_INIT;
+static expert_field ei_congestion = EI_INIT;
 static expert_field ei_reset = EI_INIT;
 
 // clang-format off
@@ -81,6 +83,9 @@ static hf_register_info fields[] = {
     {&hf_newly_acked,
      {"PSNs newly acknowledged", "srd.analysis.newly_acked", FT_UINT32, BASE_DEC, NULL, 0,
       "Those that get their first verdict here: the trigger, and captured PSNs in ranges", HFILL}},
+    {&hf_new_marks,
+     {"New ECN marks", "srd.analysis.new_marks", FT_UINT32, BASE_DEC, NULL, 0,
+      "By how much the CE count exceeds that of earlier ACKs", HFILL}},
     {&hf_shows_spurious,
      {"Shows to be spurious", "srd.analysis.shows_spurious", FT_FRAMENUM, BASE_NONE, NULL, 0,
       "A retransmission of the trigger, which arrived after all", HFILL}},
@@ -101,6 +106,9 @@ static ei_register_info experts[] = {
       "Spurious retransmission: the packet had arrived, and its reply was late or lost", EXPFILL}},
     {&ei_rejection,
      {"srd.analysis.rejection", PI_RESPONSE_CODE, PI_NOTE, "Rejection", EXPFILL}},
+    {&ei_congestion,
+     {"srd.analysis.congestion", PI_SEQUENCE, PI_NOTE,
+      "Congestion: the reply tells of ECN marks (see SRD-ECN-3)", EXPFILL}},
     {&ei_reset,
      {"srd.analysis.reset", PI_SEQUENCE, PI_WARN,
       "Reset: the receiver has no such context (see SRD-CTX-14)", EXPFILL}},
@@ -203,6 +211,12 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
     }
     if (packet->type != SRD_GRANT) {
         generated(proto_tree_add_uint(tree, hf_newly_acked, tvb, 0, 0, analysis->newly_answered));
+    }
+    if (srd_has(packet, SRD_F_CE_COUNT)) {
+        generated(proto_tree_add_uint(tree, hf_new_marks, tvb, 0, 0, analysis->new_marks));
+    }
+    if ((packet->flags & SRD_FLAG_MARKED) != 0 || analysis->new_marks > 0) {
+        proto_tree_add_expert(tree, pinfo, &ei_congestion, tvb, 0, 0);
     }
     add_link(tvb, tree, hf_shows_spurious, analysis->spurious_frame);
 }

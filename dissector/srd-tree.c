@@ -9,10 +9,14 @@ static int proto_srd;
 static int hf_wire[SRD_FIELD_COUNT];
 static int hf_flag_immediate;
 static int hf_flag_unsolicited;
+static int hf_flag_marked;
+static int hf_flag_counted;
 static int hf_flags_reserved;
 static int hf_can_read;
 static int hf_can_write;
+static int hf_grants_ecn;
 static int hf_capabilities_reserved;
+static int hf_asks_ecn;
 static int hf_stream;
 static int hf_psn_relative;
 static int hf_floor_relative;
@@ -33,6 +37,7 @@ static int hf_crc_status;
 static int ett_srd = -1;
 static int ett_flags = -1;
 static int ett_capabilities = -1;
+static int ett_extensions = -1;
 static int ett_range = -1;
 
 static expert_field ei_cut = EI_INIT;
@@ -54,6 +59,12 @@ static hf_register_info fields[] = {
     {&hf_flag_unsolicited,
      {"Unsolicited", "srd.flags.unsolicited", FT_BOOLEAN, 8, TFS(&tfs_set_notset),
       SRD_FLAG_UNSOLICITED, "The WRITE uses up no receive WR", HFILL}},
+    {&hf_flag_marked,
+     {"Marked", "srd.flags.marked", FT_BOOLEAN, 8, TFS(&tfs_set_notset),
+      SRD_FLAG_MARKED, "The trigger arrived with the ECN codepoint CE", HFILL}},
+    {&hf_flag_counted,
+     {"Counted", "srd.flags.counted", FT_BOOLEAN, 8, TFS(&tfs_set_notset),
+      SRD_FLAG_COUNTED, "The header has the count of ECN marks", HFILL}},
     {&hf_flags_reserved,
      {"Reserved", "srd.flags.reserved", FT_UINT8, BASE_HEX, NULL, 0,
       "The flags that mean nothing in this packet", HFILL}},
@@ -96,8 +107,17 @@ static hf_register_info fields[] = {
     {&hf_can_write,
      {"WRITE", "srd.capabilities.write", FT_BOOLEAN, 32, TFS(&tfs_supported_not_supported),
       SRD_CAN_WRITE, NULL, HFILL}},
+    {&hf_grants_ecn,
+     {"ECN echo", "srd.capabilities.ecn", FT_BOOLEAN, 32, TFS(&tfs_set_notset),
+      SRD_ECN_ECHO << SRD_EXTENSIONS_SHIFT, "The context has this extension", HFILL}},
     {&hf_capabilities_reserved,
-     {"Reserved", "srd.capabilities.reserved", FT_UINT32, BASE_HEX, NULL, 0xFFFFFFFC, NULL, HFILL}},
+     {"Reserved", "srd.capabilities.reserved", FT_UINT32, BASE_HEX, NULL, 0xFFFEFFFC, NULL, HFILL}},
+    {&hf_wire[SRD_F_EXTENSIONS],
+     {"Extensions", "srd.extensions", FT_UINT16, BASE_HEX, NULL, 0,
+      "Those that the sender asks for", HFILL}},
+    {&hf_asks_ecn,
+     {"ECN echo", "srd.extensions.ecn", FT_BOOLEAN, 16, TFS(&tfs_set_notset), SRD_ECN_ECHO,
+      NULL, HFILL}},
     {&hf_wire[SRD_F_MAX_PACKET],
      {"Largest packet", "srd.max_packet", FT_UINT16, BASE_DEC, NULL, 0,
       "The largest length that the receiver can take or send", HFILL}},
@@ -140,11 +160,14 @@ static hf_register_info fields[] = {
       "The receiver's floor: the base of the ranges, which acknowledges nothing", HFILL}},
     {&hf_floor_relative,
      {"Relative floor", "srd.floor.relative", FT_INT64, BASE_DEC, NULL, 0, NULL, HFILL}},
+    {&hf_wire[SRD_F_CE_COUNT],
+     {"CE count", "srd.ce_count", FT_UINT32, BASE_DEC, NULL, 0,
+      "The context's SENDs and WRITEs that have arrived with an ECN mark", HFILL}},
     {&hf_wire[SRD_F_RESERVED],
      {"Reserved", "srd.reserved", FT_BYTES, BASE_NONE, NULL, 0, NULL, HFILL}},
     {&hf_extension,
      {"Header extension", "srd.extension", FT_BYTES, BASE_NONE, NULL, 0,
-      "Header bytes beyond those of the type", HFILL}},
+      "Header bytes that this dissector does not know", HFILL}},
     {&hf_range,
      {"Range", "srd.range", FT_NONE, BASE_NONE, NULL, 0, "PSNs that share a verdict", HFILL}},
     {&hf_range_first,
@@ -185,7 +208,7 @@ typedef struct {
 
 void srd_tree_register(int proto)
 {
-    static int *subtrees[] = {&ett_srd, &ett_flags, &ett_capabilities, &ett_range};
+    static int *subtrees[] = {&ett_srd, &ett_flags, &ett_capabilities, &ett_extensions, &ett_range};
     proto_srd = proto;
     proto_register_field_array(proto, fields, G_N_ELEMENTS(fields));
     proto_register_subtree_array(subtrees, G_N_ELEMENTS(subtrees));
@@ -211,20 +234,29 @@ static void add_flags(const tree_target_t *target, proto_item *item, int offset)
 {
     const srd_packet_t *packet = target->packet;
     proto_tree *tree = proto_item_add_subtree(item, ett_flags);
-    if ((packet->allowed_flags & SRD_FLAG_IMMEDIATE) != 0) {
-        proto_tree_add_item(tree, hf_flag_immediate, target->tvb, offset, 1, ENC_BIG_ENDIAN);
-    }
-    if ((packet->allowed_flags & SRD_FLAG_UNSOLICITED) != 0) {
-        proto_tree_add_item(tree, hf_flag_unsolicited, target->tvb, offset, 1, ENC_BIG_ENDIAN);
+    const int by_bit[] = {hf_flag_immediate, hf_flag_unsolicited, hf_flag_marked, hf_flag_counted};
+    for (size_t bit = 0; bit < G_N_ELEMENTS(by_bit); bit++) {
+        if ((packet->allowed_flags >> bit & 1) != 0) {
+            proto_tree_add_item(tree, by_bit[bit], target->tvb, offset, 1, ENC_BIG_ENDIAN);
+        }
     }
     uint32_t reserved = (uint32_t)packet->value[SRD_F_FLAGS] ^ packet->flags;
     proto_tree_add_uint(tree, hf_flags_reserved, target->tvb, offset, 1, reserved);
 }
 
+static void add_bits(const tree_target_t *target, proto_item *item, const srd_field_span_t *span)
+{
+    static int *const asked[] = {&hf_asks_ecn, NULL};
+    static int *const granted[] = {&hf_can_read, &hf_can_write, &hf_grants_ecn,
+                                   &hf_capabilities_reserved, NULL};
+    bool is_open = span->field == SRD_F_EXTENSIONS;
+    proto_tree *tree = proto_item_add_subtree(item, is_open ? ett_extensions : ett_capabilities);
+    proto_tree_add_bitmask_list(tree, target->tvb, (unsigned)span->offset, span->size,
+                                is_open ? asked : granted, ENC_BIG_ENDIAN);
+}
+
 static void add_field(const tree_target_t *target, const srd_field_span_t *span)
 {
-    static int *const capabilities[] = {&hf_can_read, &hf_can_write, &hf_capabilities_reserved,
-                                        NULL};
     const uint64_t *value = target->packet->value;
     proto_item *item = proto_tree_add_item(target->tree, hf_wire[span->field], target->tvb,
                                            span->offset, span->size, ENC_BIG_ENDIAN);
@@ -233,9 +265,8 @@ static void add_field(const tree_target_t *target, const srd_field_span_t *span)
         add_flags(target, item, span->offset);
         break;
     case SRD_F_CAPABILITIES:
-        proto_tree_add_bitmask_list(proto_item_add_subtree(item, ett_capabilities), target->tvb,
-                                    (unsigned)span->offset, span->size, capabilities,
-                                    ENC_BIG_ENDIAN);
+    case SRD_F_EXTENSIONS:
+        add_bits(target, item, span);
         break;
     case SRD_F_PSN:
         add_relative(target, hf_psn_relative, span, value[SRD_F_PSN]);
@@ -297,7 +328,7 @@ static void add_body(const tree_target_t *target)
 {
     const srd_packet_t *packet = target->packet;
     int offset = packet->body_offset;
-    add_bytes(target, hf_extension, srd_header_size(packet->type), offset);
+    add_bytes(target, hf_extension, packet->known_hlen, offset);
     proto_item_set_generated(proto_tree_add_uint(target->tree, hf_body_length, target->tvb, 0, 0,
                                                  (uint32_t)packet->body_size));
     for (int i = 0; i < packet->range_count; i++) {

@@ -20,6 +20,9 @@ PORT = 7373
 FIRST_PSN = 5_000_000_000
 RNR = 10
 BAD_QP = 9
+ECN_ECHO = 1
+MARKED = 4
+COUNTED = 8
 LINKTYPE_RAW = 101
 UDP = 17
 
@@ -69,6 +72,14 @@ def patched(data, offset, new):
     return data[:offset] + new + data[offset + len(new):]
 
 
+def extended(frame, extra):
+    """The frame with more bytes at the end of its packet's header."""
+    data, hlen = frame.payload, frame.payload[5]
+    data = data[:hlen] + extra + data[hlen:]
+    data = patched(patched(data, 2, len(data).to_bytes(2, "big")), 5, bytes([hlen + len(extra)]))
+    return frame.but(payload=with_valid_crc(data))
+
+
 def merged(*frames):
     return frames[0].but(payload=b"".join(frame.payload for frame in frames))
 
@@ -96,8 +107,10 @@ class Flow:
         packet = wire.Packet(kind, self.receiver_port, self.token, **fields)
         return Frame(wire.encode(packet), self.receiver, self.sender, 60000, self.sender_port)
 
-    def open(self, attempt=0):
-        return self.request(Type.OPEN, attempt, nonce=self.nonce, attempt=attempt)
+    def open(self, attempt=0, extensions=0):
+        frame = self.request(Type.OPEN, attempt, nonce=self.nonce, attempt=attempt)
+        asking = patched(frame.payload, 40, extensions.to_bytes(2, "big"))
+        return frame.but(payload=with_valid_crc(asking))
 
     def grant(self, attempt=0, **terms):
         terms = {"window": 1024, "idle_ms": 10000, "psn": FIRST_PSN, "capabilities": 3,
@@ -117,6 +130,9 @@ class Flow:
     def ack(self, psn, attempt=0, floor=0, **fields):
         return self.reply(Type.ACK, psn=FIRST_PSN + psn, attempt=attempt,
                           path=(psn + attempt) % 64, floor=FIRST_PSN + floor, **fields)
+
+    def counted_ack(self, psn, ce_count, marked=False):
+        return extended(self.ack(psn, flags=COUNTED | MARKED * marked), ce_count.to_bytes(4, "big"))
 
     def response(self, psn, attempt=0, body=b"data", **fields):
         return self.reply(Type.RESPONSE, psn=FIRST_PSN + psn, attempt=attempt,

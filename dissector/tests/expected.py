@@ -3,9 +3,10 @@
 
 import struct
 
-from craft import Type, wire
+from craft import COUNTED, MARKED, Type, wire
 
-WIRE_FIELDS = {"version", "type", "length", "flags", "hlen", "service_port", "token",
+WIRE_FIELDS = {"version", "type", "length", "flags", "hlen", "service_port", "token", "extensions",
+               "ce_count",
                *(name for names in wire.FIELDS.values() for name in names)}
 # By the values of srd.malformed.cause.
 CAUSES = [None, "short", "version", "length", "crc", "type", "hlen", "body", "field", "range"]
@@ -18,6 +19,8 @@ def wire_fields(shown):
     fields = {name: shown.number(name) for name in WIRE_FIELDS if name in shown}
     if "flags" in fields:
         fields["flags"] ^= shown.number("flags.reserved")
+    if fields.get("extensions") == 0:
+        del fields["extensions"]
     return fields
 
 
@@ -27,6 +30,20 @@ def ranges(shown):
 
 def cause(shown):
     return CAUSES[shown.number("malformed.cause") or 0]
+
+
+def extension_fields(data, fields):
+    """What the extensions add to these fields of version 1, which is all that the codec knows."""
+    kind, flags = fields.get("type"), data[4] if len(data) > 4 else 0
+    is_counted = kind == Type.ACK and flags & COUNTED and fields.get("hlen", 0) >= 44
+    added = {}
+    if kind == Type.OPEN and len(data) >= 42 and any(data[40:42]):
+        added["extensions"] = int.from_bytes(data[40:42], "big")
+    if kind in (Type.ACK, Type.RESPONSE) and "flags" in fields:
+        added["flags"] = flags & MARKED | (COUNTED if is_counted else 0)
+    if is_counted and len(data) >= 44:
+        added["ce_count"] = int.from_bytes(data[40:44], "big")
+    return added
 
 
 def header_fields(data):
@@ -74,6 +91,7 @@ def check_packet(shown, data, size):
         assert shown.number("crc") == int.from_bytes(data[-4:], "big")
 
     fields = header_fields(data)
+    fields |= extension_fields(data, fields)
     assert wire_fields(shown) == fields
     body = data[fields.get("hlen", size):size - 4]
     if fields.get("type") == Type.ACK:

@@ -12,7 +12,8 @@ import resource
 import pytest
 
 import shark
-from craft import BAD_QP, FIRST_PSN, RNR, Flow, Type, merged, patched, pcap
+from craft import (BAD_QP, ECN_ECHO, FIRST_PSN, MARKED, RNR, Flow, Type, extended, merged, patched,
+                   pcap)
 
 F = Flow()
 LINKS = {"acked_in", "trigger", "retransmission_of", "duplicate_of", "spurious_shown_in",
@@ -20,7 +21,8 @@ LINKS = {"acked_in", "trigger", "retransmission_of", "duplicate_of", "spurious_s
 TIMES = {"rtt", "rto"}
 # A step that does not name one of these must not show it.
 FINDINGS = {"retransmission", "spurious_retransmission", "duplicate", "reordered", "rejection",
-            "reset", "reset_in", "spurious_shown_in", "shows_spurious", "breaks"}
+            "reset", "reset_in", "spurious_shown_in", "shows_spurious", "breaks", "congestion"}
+UNKNOWN_EXTENSION = 0x100
 
 
 def step(frame, **shows):
@@ -35,7 +37,44 @@ def copy(frame, of, **shows):
     return step(frame, duplicate=True, duplicate_of=of, **shows)
 
 
+def grant_of(extensions):
+    return F.grant(capabilities=3 | extensions << 16)
+
+
 CASES = {
+    "ECN marks are counted once": [
+        step(F.open(extensions=ECN_ECHO)),
+        step(grant_of(ECN_ECHO)),
+        step(F.counted_ack(0, 2), new_marks=2, congestion=True),
+        step(F.counted_ack(1, 2), new_marks=0),
+        step(F.counted_ack(3, 5, marked=True), new_marks=3, congestion=True),
+        step(F.counted_ack(2, 4), new_marks=0),
+        step(F.counted_ack(4, 6), new_marks=1, congestion=True),
+        step(F.response(5, flags=MARKED), congestion=True),
+        step(F.ack(6), breaks=["SRD-ECN-4"]),
+        step(F.send(7, flags=MARKED), breaks=["SRD-PKT-2"]),
+    ],
+    "a capture that starts late may have ECN echo, and its count wraps": [
+        step(F.counted_ack(0, 2**32 - 1), new_marks=0),
+        step(F.counted_ack(1, 1), new_marks=2, congestion=True),
+    ],
+    "ECN echo that was not granted": [
+        step(F.open(extensions=ECN_ECHO)),
+        again(F.open(1), breaks=["SRD-EXT-7"]),
+        step(F.grant(1)),
+        step(F.counted_ack(0, 0), breaks=["SRD-PKT-2"]),
+    ],
+    "extensions that were not asked for": [
+        step(F.open()),
+        step(grant_of(ECN_ECHO | UNKNOWN_EXTENSION), breaks=["SRD-PKT-2", "SRD-EXT-8"]),
+        step(F.send(0, flags=0x80), breaks=["SRD-PKT-2"]),
+    ],
+    "an unknown extension that was negotiated": [
+        step(extended(F.open(extensions=UNKNOWN_EXTENSION), b"asks")),
+        step(extended(grant_of(UNKNOWN_EXTENSION), b"sets")),
+        step(extended(F.send(0, flags=0x80), b"more")),
+        step(F.ack(0, verdict=99), rejection=True),
+    ],
     "links and round trips": [
         step(F.open(), acked_in=2, port=50000),
         step(F.grant(), trigger=1, rtt=100, relative=0),

@@ -9,11 +9,13 @@ import expected
 import shark
 from craft import BAD_QP, RNR, Flow, Frame, Type, merged, patched, pcap, with_valid_crc, wire
 
-ALL_VECTORS = json.loads((shark.ROOT / "spec/vectors.json").read_text())["vectors"]
+ALL_VECTORS = [vector for name in ("vectors.json", "extension-vectors.json")
+               for vector in json.loads((shark.ROOT / "spec" / name).read_text())["vectors"]]
 # UDP hands an empty datagram to no dissector.
 VECTORS = [vector for vector in ALL_VECTORS if vector["hex"]]
 VALID = [vector for vector in VECTORS if "error" not in vector]
 FLOW = Flow()
+OTHER = Flow(token=3, nonce=4)
 
 
 def frame_of(vector):
@@ -39,7 +41,8 @@ def test_vectors():
         assert expected.ranges(shown) == ranges, name
         assert shown.number("crc.status") == expected.CRC_GOOD, name
         assert ("stream" in shown) == (fields["type"] != Type.UD), name
-        is_extended = not vector["canonical"] or "unknown" in name
+        may_ask = "extensions" in fields  # An OPEN is free to ask for what nobody knows.
+        is_extended = (not vector["canonical"] or "unknown" in name) and not may_ask
         assert ("SRD-PKT-2" in shown.get("requirement", [])) == is_extended, name
 
 
@@ -69,7 +72,10 @@ def test_cut_packets_decode_as_far_as_they_go():
         assert "malformed" not in shown and "violation" not in shown
         expected.check_packet(shown, frame.payload[:frame.snap], len(frame.payload))
         kind = frame.payload[1]
-        assert ("stream" in shown) == (kind != Type.UD and frame.snap >= wire.HLEN[kind])
+        is_counted = "ce_count" in expected.extension_fields(
+            frame.payload, expected.header_fields(frame.payload))
+        assert ("stream" in shown) == (
+            kind != Type.UD and frame.snap >= wire.HLEN[kind] + 4 * is_counted)
     assert shark.tshark("-Y", "_ws.malformed || _ws.short", capture=capture) == ""
 
 
@@ -130,6 +136,8 @@ def test_info_column():
          "ACK PSN=+1 bad_qp Ranges=+0,+2..+4,+5:rnr,+7 and 1 more"),
         (FLOW.ack(30, verdict=99), "[SRD-PKT-2] ACK PSN=+30 verdict_99"),
         (merged(FLOW.ud(), FLOW.ud(body=b"")), "UD QP=2→1 Len=4 | UD QP=2→1 Len=0"),
+        (OTHER.open(extensions=1), "OPEN Nonce=0x4 Extensions=ECN"),
+        (OTHER.counted_ack(0, 5, marked=True), "ACK PSN=+0 accepted Marked CE=5"),
         (FLOW.reset(), "RESET Token=0x1111"),
         (Frame(b"\2" * 30), "[Malformed: version] Packet"),
     ]

@@ -75,9 +75,9 @@ static void change_body(const struct mutation *mutation, struct wire_packet *pac
 
 static void change_packet(struct mutation *mutation)
 {
-    static const uint8_t extension[4] = {1};
     struct fuzz_frame *frame = choose(mutation, mutation->frames);
     g_autoptr(GByteArray) body = g_byte_array_new();
+    uint8_t extension[WIRE_CE_COUNT_SIZE];
     size_t extension_size = random_below(mutation->prng, 16) == 0 ? sizeof extension : 0;
     struct wire_packet packet;
     enum wire_field field;
@@ -88,6 +88,7 @@ static void change_packet(struct mutation *mutation)
         packet.type = WIRE_OPEN + random_below(mutation->prng, WIRE_TYPE_END - WIRE_OPEN);
     if (random_below(mutation->prng, 4) == 0)
         change_body(mutation, &packet, body);
+    extension_size = MAX(extension_size, wire_ce_count_bytes(&packet, extension).size);
     wire_frame(&packet, extension_size);
     do
         field = random_below(mutation->prng, 32)
@@ -95,6 +96,7 @@ static void change_packet(struct mutation *mutation)
                     : random_below(mutation->prng, F_FLAGS);
     while (!wire_has_field(packet.type, field));
     packet.f[field] = plausible(mutation, field, packet.f[field]);
+    wire_ce_count_bytes(&packet, extension);
     set_payload(mutation, frame,
                 wire_encode(&packet, (struct srdlab_bytes){extension, extension_size}));
 }

@@ -34,6 +34,8 @@ static void compare_fields(const struct srd_packet *reference, const struct wire
         [F_ADDRESS] = reference->address,
         [F_RKEY] = reference->rkey,
         [F_EXTENT] = reference->extent,
+        [F_EXTENSIONS] = reference->extensions,
+        [F_CE_COUNT] = reference->ce_count,
     };
 
     for (enum wire_field field = F_TYPE; field < WIRE_FIELD_END; field++) {
@@ -50,11 +52,10 @@ static void compare_encodings(const struct srd_packet *reference, struct wire_pa
 {
     uint8_t datagram[SRD_MAX_PACKET];
 
-    memcpy(srd_packet_body(reference->type, datagram), reference->body, reference->body_size);
+    memcpy(datagram + srd_packet_hlen(reference), reference->body, reference->body_size);
     size_t size = srd_packet_encode(reference, datagram);
 
-    wire_frame(monitor, 0);
-    g_autoptr(GByteArray) other = wire_encode(monitor, (struct srdlab_bytes){0});
+    g_autoptr(GByteArray) other = wire_build(monitor);
 
     FUZZ_CHECK(size == other->len && memcmp(datagram, other->data, size) == 0,
                "codecs-write-other-bytes");

@@ -147,8 +147,8 @@ static unsigned pass_all(struct node *from, struct node *to, srd_time now)
 
     for (; srd_device_output(from->device, now, &datagram); count++) {
         if (memcmp(datagram.to.ip, to->config.address.ip, sizeof datagram.to.ip) == 0)
-            srd_device_input(to->device, now, from->config.address.ip, datagram.bytes,
-                             datagram.size);
+            srd_device_input_ecn(to->device, now, from->config.address.ip, datagram.bytes,
+                                 datagram.size, datagram.ecn);
     }
     return count;
 }

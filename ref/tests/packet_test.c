@@ -52,6 +52,8 @@ static void check_fields(const json_t *vector, const struct srd_packet *packet)
         FIELD(address),
         FIELD(rkey),
         FIELD(extent),
+        FIELD(extensions),
+        FIELD(ce_count),
         {is_data ? "lag" : "floor", is_data ? packet->psn - packet->floor : packet->floor},
     };
 
@@ -66,7 +68,7 @@ static void check_fields(const json_t *vector, const struct srd_packet *packet)
 
 static size_t encode_again(const struct srd_packet *packet, uint8_t *datagram)
 {
-    memcpy(srd_packet_body(packet->type, datagram), packet->body, packet->body_size);
+    memcpy(datagram + srd_packet_hlen(packet), packet->body, packet->body_size);
     return srd_packet_encode(packet, datagram);
 }
 
@@ -95,15 +97,21 @@ static void check_vector(const json_t *vector)
                   name);
 }
 
-Test(packet, agrees_with_the_vectors)
+static void check_vectors(const char *path)
 {
-    json_t *file = json_load_file(SPEC_FOLDER "/vectors.json", 0, NULL);
+    json_t *file = json_load_file(path, 0, NULL);
     const json_t *vectors = json_object_get(file, "vectors");
 
     cr_assert_gt(json_array_size(vectors), 0);
     for (size_t i = 0; i < json_array_size(vectors); i++)
         check_vector(json_array_get(vectors, i));
     json_decref(file);
+}
+
+Test(packet, agrees_with_the_vectors)
+{
+    check_vectors(SPEC_FOLDER "/vectors.json");
+    check_vectors(SPEC_FOLDER "/extension-vectors.json");
 }
 
 /* Random bytes, mostly small, under a right version, length and CRC. Sized exactly, for ASan. */

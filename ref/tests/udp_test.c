@@ -1,3 +1,5 @@
+#include "transport/inbound.h"
+
 #include <srd/udp.h>
 
 #include <arpa/inet.h>
@@ -102,8 +104,11 @@ static struct {
     bool takes_no_segments;
     size_t most_segments;    /* 0 for any */
     size_t largest_datagram; /* 0 for any */
-    size_t segmented;        /* datagrams that went in runs */
-    size_t refused;          /* runs */
+    bool marks;    /* Whether it turns the sender's ECT(0) into CE, as a full switch would. */
+    size_t marked; /* datagrams */
+    uint64_t marked_token; /* of the latest */
+    size_t segmented;      /* datagrams that went in runs */
+    size_t refused;        /* runs */
 } kernel;
 
 static bool is_too_large(size_t size)
@@ -111,19 +116,46 @@ static bool is_too_large(size_t size)
     return kernel.largest_datagram > 0 && size > kernel.largest_datagram;
 }
 
+static struct cmsghdr *find_control(struct msghdr message, int level, int type)
+{
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+
+    while (header && (header->cmsg_level != level || header->cmsg_type != type))
+        header = CMSG_NXTHDR(&message, header);
+    return header;
+}
+
+static void mark(const struct msghdr *message, size_t total)
+{
+    struct cmsghdr *header = find_control(*message, IPPROTO_IP, IP_TOS);
+    const uint8_t *bytes = message->msg_iov[0].iov_base;
+    size_t size = (size_t)bytes[2] << 8 | bytes[3];
+    struct srd_packet first;
+
+    header = header ? header : find_control(*message, IPPROTO_IPV6, IPV6_TCLASS);
+    if (!header)
+        return;
+    cr_assert_arr_eq(CMSG_DATA(header), &(int){SRD_ECT_0}, sizeof(int));
+    memcpy(CMSG_DATA(header), &(int){SRD_CE}, sizeof(int));
+    cr_assert_eq(srd_packet_decode(bytes, size, &first), SRD_WELL_FORMED);
+    kernel.marked += total / size;
+    kernel.marked_token = first.token;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 {
-    const struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    const struct cmsghdr *header = find_control(*message, SOL_UDP, UDP_SEGMENT);
     uint16_t size;
     size_t total = 0;
 
-    if (!kernel.is_senders_turn || !header || header->cmsg_level != SOL_UDP ||
-        header->cmsg_type != UDP_SEGMENT)
-        return syscall(SYS_sendmsg, fd, message, flags);
-    memcpy(&size, CMSG_DATA(header), sizeof size);
     for (size_t i = 0; i < message->msg_iovlen; i++)
         total += message->msg_iov[i].iov_len;
+    if (kernel.is_senders_turn && kernel.marks)
+        mark(message, total);
+    if (!kernel.is_senders_turn || !header)
+        return syscall(SYS_sendmsg, fd, message, flags);
+    memcpy(&size, CMSG_DATA(header), sizeof size);
     if (kernel.takes_no_segments || is_too_large(size) ||
         (kernel.most_segments > 0 && total > size * kernel.most_segments)) {
         kernel.refused++;
@@ -165,6 +197,11 @@ static void open_end(struct end *end, const char *address)
 
     srd_udp_config_init(&config);
     config.mtu = 9216;
+    if (kernel.marks) { /* Any other controller would slow down too much to send runs. */
+        config.extensions = SRD_EXTENSION_ECN;
+        config.controller = SRD_CC_FIXED;
+        config.fixed_window = BURST / 2;
+    }
     config.queue_delay = config.rto_min = config.rto_max; /* A busy machine is no congestion. */
     cr_assert_eq(srd_address_parse(address, &config.address), 0);
     int error = srd_udp_open(&config, &end->udp);
@@ -278,6 +315,31 @@ Test(udp_burst, crosses_whole_over_ipv4)
 Test(udp_burst, crosses_whole_over_ipv6)
 {
     cross_in_every_size("[::1]:0");
+}
+
+static void cross_with_marks(const char *address)
+{
+    kernel.marks = true;
+    open_ends(address);
+    cr_expect(crosses_segmented(SMALL));
+    poll_ends();
+    const struct srd_inbound *context = srd_inbound_find(
+        srd_udp_device(receiver.udp), srd_udp_address(sender.udp), kernel.marked_token);
+
+    cr_assert_not_null(context);
+    cr_expect_eq(kernel.marked, srd_device_counters(srd_udp_device(sender.udp))->send_wrs +
+                                    srd_device_counters(srd_udp_device(sender.udp))->retrans_pkts);
+    cr_expect_eq(context->ce_count, kernel.marked);
+}
+
+Test(udp_burst, keeps_its_ecn_marks_over_ipv4)
+{
+    cross_with_marks("127.0.0.1:0");
+}
+
+Test(udp_burst, keeps_its_ecn_marks_over_ipv6)
+{
+    cross_with_marks("[::1]:0");
 }
 
 Test(udp_burst, goes_singly_on_a_route_that_takes_no_segments)

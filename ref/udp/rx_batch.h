@@ -16,13 +16,17 @@ struct srd_rx_batch {
     struct {
         union srd_sockaddr name; /* The source. */
         struct iovec buffer;     /* Points to the message's row of `bytes`. */
-        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))]; /* GRO's segment size. */
+        /* GRO's segment size, and the TOS byte or traffic class. */
+        _Alignas(struct cmsghdr) char control[2 * CMSG_SPACE(sizeof(int))];
     } metadata[SRD_RX_BATCH_SIZE];
     uint8_t bytes[SRD_RX_BATCH_SIZE][SRD_RX_BUFFER_SIZE]; /* The payloads. */
 };
 
 /* The socket must be open. */
 void srd_rx_batch_init(struct srd_rx_batch *rx);
+
+/* Has the kernel give each message's ECN codepoint. Returns 0, or an error of setsockopt(2). */
+int srd_rx_batch_read_ecn(const struct srd_rx_batch *rx, bool is_ipv4);
 
 /* Reads up to `most` messages without waiting. Returns their number, or -1 with errno set. */
 int srd_rx_batch_receive(struct srd_rx_batch *rx, int most);

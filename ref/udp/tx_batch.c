@@ -32,13 +32,54 @@ void srd_tx_batch_init(struct srd_tx_batch *tx)
     tx->longest_run = can_segment ? SRD_MAX_SEGMENTS : 1;
 }
 
-static bool send_one(const struct srd_tx_batch *tx, const struct srd_datagram *datagram)
-{
-    union srd_sockaddr name;
-    socklen_t length = srd_sockaddr_from(&datagram->to, &name);
+/* The header of one sendmsg call, with what it points to. */
+struct envelope {
+    struct msghdr message;   /* Its msg_controllen is what has been used of `control`. */
+    union srd_sockaddr name; /* The destination. */
+    /* The TOS byte or traffic class, and GSO's segment size. */
+    _Alignas(struct cmsghdr) char control[2 * CMSG_SPACE(sizeof(int))];
+};
 
-    return sendto(tx->sockets[datagram->path], datagram->bytes, datagram->size, 0, &name.any,
-                  length) >= 0;
+static void add_control(struct envelope *envelope, int level, int type, const void *value,
+                        size_t size)
+{
+    const struct cmsghdr header = {
+        .cmsg_len = CMSG_LEN(size), .cmsg_level = level, .cmsg_type = type};
+    char *at = envelope->control + envelope->message.msg_controllen;
+
+    memcpy(at, &header, sizeof header);
+    memcpy(at + CMSG_LEN(0), value, size);
+    envelope->message.msg_controllen += CMSG_SPACE(size);
+}
+
+/* The codepoint goes with each call, since one socket serves contexts with and without ECN. */
+static void address_envelope(struct envelope *envelope, const struct srd_datagram *datagram)
+{
+    const int ecn = (int)datagram->ecn;
+    bool v4 = srd_address_is_ipv4(&datagram->to);
+
+    *envelope = (struct envelope){0};
+    envelope->message.msg_name = &envelope->name;
+    envelope->message.msg_namelen = srd_sockaddr_from(&datagram->to, &envelope->name);
+    envelope->message.msg_control = envelope->control;
+    if (ecn != SRD_NOT_ECT)
+        add_control(envelope, v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_TOS : IPV6_TCLASS, &ecn,
+                    sizeof ecn);
+}
+
+static bool send_one(const struct srd_tx_batch *tx, struct srd_datagram *datagram)
+{
+    int socket = tx->sockets[datagram->path];
+    struct iovec bytes = {datagram->bytes, datagram->size};
+    struct envelope envelope;
+
+    address_envelope(&envelope, datagram);
+    if (datagram->ecn == SRD_NOT_ECT) /* The kernel has less to copy for this call. */
+        return sendto(socket, bytes.iov_base, bytes.iov_len, 0, &envelope.name.any,
+                      envelope.message.msg_namelen) >= 0;
+    envelope.message.msg_iov = &bytes;
+    envelope.message.msg_iovlen = 1;
+    return sendmsg(socket, &envelope.message, 0) >= 0;
 }
 
 /* Returns false if the datagrams might still go one by one. */
@@ -47,31 +88,21 @@ static bool send_segments(struct srd_tx_batch *tx, struct run run)
     struct srd_datagram *first = slot(tx, run, 0);
     const uint16_t size = (uint16_t)first->size;
     struct iovec segments[SRD_MAX_SEGMENTS];
-    union srd_sockaddr name;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof size)] = {0};
-    struct msghdr message = {
-        .msg_name = &name,
-        .msg_namelen = srd_sockaddr_from(&first->to, &name),
-        .msg_iov = segments,
-        .msg_iovlen = run.count,
-        .msg_control = control,
-        .msg_controllen = sizeof control,
-    };
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    struct envelope envelope;
 
+    address_envelope(&envelope, first);
+    add_control(&envelope, SOL_UDP, UDP_SEGMENT, &size, sizeof size);
+    envelope.message.msg_iov = segments;
+    envelope.message.msg_iovlen = run.count;
     for (size_t i = 0; i < run.count; i++)
         segments[i] = (struct iovec){slot(tx, run, i)->bytes, size};
     if (run.count * size <= sizeof first->bytes) { /* The kernel is slow over small iovecs. */
         for (size_t i = 1; i < run.count; i++)
             memcpy(first->bytes + i * size, segments[i].iov_base, size);
         segments[0].iov_len = run.count * size;
-        message.msg_iovlen = 1;
+        envelope.message.msg_iovlen = 1;
     }
-    header->cmsg_len = CMSG_LEN(sizeof size);
-    header->cmsg_level = SOL_UDP;
-    header->cmsg_type = UDP_SEGMENT;
-    memcpy(CMSG_DATA(header), &size, sizeof size);
-    return sendmsg(tx->sockets[first->path], &message, 0) >= 0 ||
+    return sendmsg(tx->sockets[first->path], &envelope.message, 0) >= 0 ||
            (errno != EIO && errno != EINVAL && errno != EMSGSIZE);
 }
 
@@ -97,7 +128,7 @@ static bool next_can_join(struct srd_tx_batch *tx, struct run run)
     const struct srd_datagram *next = slot(tx, run, run.count);
 
     return run.count < tx->longest_run && next->path == first->path && next->size == first->size &&
-           (run.count + 1) * next->size <= MAX_RUN_BYTES &&
+           next->ecn == first->ecn && (run.count + 1) * next->size <= MAX_RUN_BYTES &&
            memcmp(&next->to, &first->to, sizeof next->to) == 0;
 }
 

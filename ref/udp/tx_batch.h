@@ -1,5 +1,5 @@
-/* Sends a device's datagrams. A run of them with the same size, destination and path goes in one
- * system call, with generic segmentation offload (UDP GSO), where the kernel has it. */
+/* Sends a device's datagrams. A run of them with the same size, destination, path and ECN codepoint
+ * goes in one system call, with generic segmentation offload (UDP GSO), where the kernel has it. */
 #ifndef SRD_TX_BATCH_H
 #define SRD_TX_BATCH_H
 

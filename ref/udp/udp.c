@@ -102,6 +102,8 @@ static int start(struct srd_udp *udp, struct srd_config config)
 
     if (!error)
         error = srd_socket_address(udp->rx.socket, &udp->address);
+    if (!error && config.extensions & SRD_EXTENSION_ECN)
+        error = srd_rx_batch_read_ecn(&udp->rx, srd_address_is_ipv4(&config.address));
     config.address = udp->address;
     env.context = udp->host.context;
     env.read = udp->host.read;

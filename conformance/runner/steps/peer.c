@@ -85,8 +85,7 @@ void peer_send_as(struct script *script, const struct record *packet, struct srd
 
 void peer_send(struct script *script, struct record *packet)
 {
-    wire_frame(&packet->packet, 0);
-    g_autoptr(GByteArray) datagram = wire_encode(&packet->packet, (struct srdlab_bytes){0});
+    g_autoptr(GByteArray) datagram = wire_build(&packet->packet);
 
     peer_send_as(script, packet, (struct srdlab_bytes){datagram->data, datagram->len});
 }

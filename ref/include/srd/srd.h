@@ -153,15 +153,28 @@ int srd_device_create(const struct srd_config *config, const struct srd_env *env
 /* Frees the device and every object in it, without completions or packets. */
 void srd_device_destroy(struct srd_device *device);
 
+/* The ECN codepoints (RFC 3168): the low two bits of IPv4's TOS byte or IPv6's traffic class. */
+enum srd_ecn {
+    SRD_NOT_ECT = 0, /* Not an ECN-capable transport. */
+    SRD_ECT_1 = 1,   /* ECN-capable. libsrd does not send this one. */
+    SRD_ECT_0 = 2,   /* ECN-capable. */
+    SRD_CE = 3,      /* Congestion experienced: a switch has marked the packet. */
+};
+
 /* Takes one datagram from that IP address. Its UDP source port does not matter. */
 void srd_device_input(struct srd_device *device, srd_time now, const uint8_t from_ip[16],
                       const uint8_t *datagram, size_t size);
+
+/* The same, with the codepoint that it arrived with. SRD_EXTENSION_ECN needs this one. */
+void srd_device_input_ecn(struct srd_device *device, srd_time now, const uint8_t from_ip[16],
+                          const uint8_t *datagram, size_t size, enum srd_ecn ecn);
 
 struct srd_datagram {
     struct srd_address to; /* The destination IP address and UDP port. */
     uint32_t path;         /* Below config.paths. Each path needs a UDP source port of its own. */
     size_t size;           /* How many of the bytes are used. */
     uint8_t bytes[SRD_MAX_PACKET]; /* The UDP payload. */
+    enum srd_ecn ecn;              /* The codepoint to send it with. New in API version 2. */
 };
 
 /* Runs the timers and gives the next datagram to send, or false if there is none for now. */

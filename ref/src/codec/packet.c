@@ -1,4 +1,5 @@
-/* The byte offsets in this file are those of the tables in spec/packets.md. */
+/* The byte offsets in this file are those of the tables in spec/packets.md,
+ * spec/extensions.md and spec/ecn.md. */
 #include "codec/packet.h"
 
 #include "support/assert.h"
@@ -11,6 +12,7 @@ enum {
     VERSION = 1,
     COMMON_SIZE = 16, /* The part of the header that every type has. */
     CRC_SIZE = 4,
+    COUNTED_ACK_HLEN = 44,
     /* The rest are the bounds on a GRANT's fields. */
     MAX_GRANTED_WINDOW = 32768,
     MIN_IDLE_MS = 200,
@@ -80,6 +82,12 @@ static uint32_t crc32c(const uint8_t *bytes, size_t size)
 uint8_t *srd_packet_body(enum srd_type type, uint8_t *datagram)
 {
     return datagram + layouts[type].hlen;
+}
+
+uint8_t srd_packet_hlen(const struct srd_packet *packet)
+{
+    SRD_ASSERT(packet->type == SRD_TYPE_ACK || !(packet->flags & SRD_FLAG_COUNTED));
+    return packet->flags & SRD_FLAG_COUNTED ? COUNTED_ACK_HLEN : layouts[packet->type].hlen;
 }
 
 uint32_t srd_packet_max_body(enum srd_type type, uint32_t max_packet)
@@ -158,8 +166,20 @@ static bool decode_data(const uint8_t *bytes, struct srd_packet *packet)
     return packet->extent >= packet->body_size && packet->extent <= SRD_MAX_RDMA;
 }
 
+/* To version 1 these flags are reserved, so no value of them makes a packet malformed. */
+static void decode_ecn_echo(const uint8_t *bytes, struct srd_packet *packet)
+{
+    packet->flags = bytes[4] & SRD_FLAG_MARKED;
+    if (packet->type == SRD_TYPE_ACK && bytes[4] & SRD_FLAG_COUNTED &&
+        bytes[5] >= COUNTED_ACK_HLEN) {
+        packet->flags |= SRD_FLAG_COUNTED;
+        packet->ce_count = get32(bytes + 40);
+    }
+}
+
 static bool decode_reply(const uint8_t *bytes, struct srd_packet *packet)
 {
+    decode_ecn_echo(bytes, packet);
     packet->psn = get64(bytes + 16);
     packet->verdict = bytes[26];
     packet->hold_ns = get32(bytes + 28);
@@ -168,7 +188,7 @@ static bool decode_reply(const uint8_t *bytes, struct srd_packet *packet)
     return packet->psn < PSN_END && packet->floor < PSN_END;
 }
 
-/* Returns false if a field is out of bounds, as the three functions above do. */
+/* Returns false if a field is out of bounds, as the functions above do. */
 static bool decode_fields(const uint8_t *bytes, struct srd_packet *packet)
 {
     packet->service_port = get16(bytes + 6);
@@ -184,6 +204,7 @@ static bool decode_fields(const uint8_t *bytes, struct srd_packet *packet)
     }
     if (packet->type == SRD_TYPE_OPEN) {
         packet->nonce = get64(bytes + 16);
+        packet->extensions = get16(bytes + 40);
         return true;
     }
     packet->token = get64(bytes + 8);
@@ -309,6 +330,8 @@ static void encode_reply(uint8_t *bytes, const struct srd_packet *packet)
     put32(bytes + 28, packet->hold_ns);
     if (packet->type == SRD_TYPE_ACK)
         put64(bytes + 32, packet->floor);
+    if (packet->flags & SRD_FLAG_COUNTED)
+        put32(bytes + 40, packet->ce_count);
 }
 
 /* Writes the fields that follow the common header. */
@@ -317,6 +340,7 @@ static void encode_fields(uint8_t *datagram, const struct srd_packet *packet)
     switch (packet->type) {
     case SRD_TYPE_OPEN:
         encode_transmission(datagram, packet->nonce, packet);
+        put16(datagram + 40, packet->extensions);
         break;
     case SRD_TYPE_GRANT:
         encode_grant(datagram, packet);
@@ -342,7 +366,7 @@ size_t srd_packet_encode(const struct srd_packet *packet, uint8_t *datagram)
 {
     SRD_ASSERT(packet->type >= SRD_TYPE_OPEN && packet->type <= SRD_TYPE_UD);
     SRD_ASSERT(packet->body_size <= layouts[packet->type].max_body);
-    uint8_t hlen = layouts[packet->type].hlen;
+    uint8_t hlen = srd_packet_hlen(packet);
     size_t end = hlen + packet->body_size;
 
     memset(datagram, 0, hlen); /* SRD-PKT-2 */

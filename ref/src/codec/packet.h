@@ -19,11 +19,14 @@ enum srd_type {
 enum {
     SRD_FLAG_IMMEDIATE = 1,   /* The packet has immediate data. */
     SRD_FLAG_UNSOLICITED = 2, /* A WRITE's immediate data uses no receive WR. */
+    SRD_FLAG_MARKED = 4,      /* ECN echo: the reply's trigger arrived with CE. */
+    SRD_FLAG_COUNTED = 8,     /* ECN echo: the ACK's header has ce_count. */
     SRD_CAN_READ = 1,         /* This and the next are the capabilities in a GRANT. */
     SRD_CAN_WRITE = 2,
-    SRD_ACCEPTED = 0,    /* The other verdicts are values of enum srd_status. */
-    SRD_MAX_RANGES = 64, /* In one ACK. */
-    SRD_RANGE_SIZE = 8,  /* In bytes. */
+    SRD_EXTENSIONS_SHIFT = 16, /* The upper half of a GRANT's capabilities are its extensions. */
+    SRD_ACCEPTED = 0,          /* The other verdicts are values of enum srd_status. */
+    SRD_MAX_RANGES = 64,       /* In one ACK. */
+    SRD_RANGE_SIZE = 8,        /* In bytes. */
 };
 
 /* The first check that a datagram fails, in the order in which they are made. */
@@ -42,11 +45,13 @@ enum srd_malformed {
 
 /* A packet of any type, in host byte order. Fields that its type lacks or reserves are zero. */
 struct srd_packet {
-    enum srd_type type;    /* Decides which of the other fields apply. */
-    uint8_t flags;         /* SRD_FLAG_ bits. */
-    uint8_t path;          /* The sender's label for the path it took. A reply echoes it. */
-    uint8_t attempt;       /* 0 in a first transmission, then 1 and so on. A reply echoes it. */
-    uint8_t verdict;       /* ACK, RESPONSE: the verdict on `psn`. */
+    enum srd_type type;  /* Decides which of the other fields apply. */
+    uint8_t flags;       /* SRD_FLAG_ bits. */
+    uint8_t path;        /* The sender's label for the path it took. A reply echoes it. */
+    uint8_t attempt;     /* 0 in a first transmission, then 1 and so on. A reply echoes it. */
+    uint8_t verdict;     /* ACK, RESPONSE: the verdict on `psn`. */
+    uint8_t ecn;         /* The IP header's codepoint, which the codec neither reads nor writes. */
+    uint16_t extensions; /* OPEN: the SRD_EXTENSION_ bits that it asks for. */
     uint16_t service_port; /* The UDP port on which the packet's source listens. */
     uint16_t dest_qp;      /* The QP that a data or UD packet is for. */
     uint16_t src_qp;       /* The QP that sent it. */
@@ -54,12 +59,13 @@ struct srd_packet {
     uint16_t max_packet;   /* GRANT: the largest UDP payload that the receiver takes. */
     uint16_t ack_delay_us; /* GRANT: the longest that the receiver holds an ACK back. */
     uint32_t idle_ms;      /* GRANT: how long the receiver keeps an unused context. */
-    uint32_t capabilities; /* GRANT: SRD_CAN_ bits. */
+    uint32_t capabilities; /* GRANT: SRD_CAN_ bits, and the extensions that it grants. */
     uint32_t qkey;         /* Must equal the destination QP's Q_Key. */
     uint32_t immediate;    /* A value for the receiver's completion. */
     uint32_t rkey;         /* WRITE, READ: the key of the remote memory region. */
     uint32_t extent;       /* READ: the bytes wanted. WRITE with immediate data: the WR's length. */
     uint32_t hold_ns;      /* ACK, RESPONSE: how long ago the packet that it answers arrived. */
+    uint32_t ce_count;     /* ACK with SRD_FLAG_COUNTED: the context's marked packets so far. */
     uint64_t token;        /* Names the context. The receiver chose it. */
     uint64_t nonce;        /* OPEN, GRANT: names the opening. The sender chose it. */
     uint64_t psn;     /* A data packet's own, the one that a reply answers, or a GRANT's first. */
@@ -80,10 +86,14 @@ struct srd_range {
 enum srd_malformed srd_packet_decode(const uint8_t *datagram, size_t size,
                                      struct srd_packet *packet);
 
-/* Returns where the body of a packet of that type goes, so that it can be built in place. */
+/* Returns where the body of a packet of that type goes, so that it can be built in place. For
+ * an ACK, use srd_packet_hlen. */
 uint8_t *srd_packet_body(enum srd_type type, uint8_t *datagram);
 
-/* Puts the header and CRC around the body_size bytes at srd_packet_body. Returns the length. */
+/* Returns the length of the header. Only an ACK with ce_count has more than its type's. */
+uint8_t srd_packet_hlen(const struct srd_packet *packet);
+
+/* Puts the header and CRC around the body_size bytes at srd_packet_hlen. Returns the length. */
 size_t srd_packet_encode(const struct srd_packet *packet, uint8_t *datagram);
 
 /* Returns the largest body of that type in a packet of at most `max_packet` bytes. */

@@ -66,6 +66,7 @@ int srd_device_create(const struct srd_config *config, const struct srd_env *env
         return ENOMEM;
     memset(created, 0, sizeof *created);
     created->config = srd_config_upgraded(config);
+    created->api_version = config->api_version;
     created->env = *env;
     created->max_packet = (uint32_t)srd_min(config->mtu - overhead, SRD_MAX_PACKET);
     created->prng = env->random(env->context);
@@ -123,6 +124,12 @@ static bool dispatch(struct srd_device *device, const struct srd_address *from,
 void srd_device_input(struct srd_device *device, srd_time now, const uint8_t from_ip[16],
                       const uint8_t *datagram, size_t size)
 {
+    srd_device_input_ecn(device, now, from_ip, datagram, size, SRD_NOT_ECT);
+}
+
+void srd_device_input_ecn(struct srd_device *device, srd_time now, const uint8_t from_ip[16],
+                          const uint8_t *datagram, size_t size, enum srd_ecn ecn)
+{
     struct srd_packet packet;
     struct srd_address from;
 
@@ -138,6 +145,7 @@ void srd_device_input(struct srd_device *device, srd_time now, const uint8_t fro
     device->now = srd_max(device->now, now);
     memcpy(from.ip, from_ip, sizeof from.ip);
     from.port = packet.service_port; /* SRD-PKT-7 */
+    packet.ecn = (uint8_t)ecn;
     if (!dispatch(device, &from, &packet))
         device->counters.rx_drops++;
 }

@@ -2,6 +2,7 @@
 
 #include "support/assert.h"
 #include "support/number.h"
+#include "transport/ecn.h"
 
 enum {
     /* An ACK repeats the verdicts of this many PSNs up to the highest that it answers. Together
@@ -16,14 +17,28 @@ static bool can_coalesce(const struct srd_reply *ack, uint64_t psn)
     return ack && srd_max(ack->highest, psn) - srd_min(ack->lowest, psn) < ANSWERED_SPAN;
 }
 
-void srd_ack_schedule(struct srd_device *device, struct srd_inbound *context,
-                      const struct srd_packet *trigger, uint8_t verdict)
+/* No more packets join the ACK that waits, so it gains nothing by waiting. */
+static void close_ack(struct srd_device *device, struct srd_inbound *context)
 {
-    SRD_ASSERT(trigger->psn >= context->floor && trigger->psn < context->end);
+    struct srd_reply *ack = context->unsent_ack;
+
+    if (!ack)
+        return;
+    ack->due = device->now;
+    srd_list_append(&device->full_acks, &ack->link);
+    context->unsent_ack = NULL;
+}
+
+/* Makes the packet the trigger of the ACK that waits, or of a new one. */
+static void join_ack(struct srd_device *device, struct srd_inbound *context,
+                     const struct srd_packet *trigger, uint8_t verdict)
+{
     struct srd_packet packet = srd_reply_header(trigger, SRD_TYPE_ACK);
     struct srd_reply *ack = context->unsent_ack;
 
     packet.verdict = verdict;
+    if (context->extensions & SRD_EXTENSION_ECN)
+        srd_ecn_echo(&packet, trigger);
     if (can_coalesce(ack, trigger->psn)) {
         ack->packet = packet;
         ack->trigger_arrived = device->now;
@@ -31,10 +46,7 @@ void srd_ack_schedule(struct srd_device *device, struct srd_inbound *context,
         ack->highest = srd_max(ack->highest, trigger->psn);
         return;
     }
-    if (ack) { /* It is full, so it gains nothing by waiting. */
-        ack->due = device->now;
-        srd_list_append(&device->full_acks, &ack->link);
-    }
+    close_ack(device, context);
     ack = srd_reply_enqueue(device, &device->acks, &context->by_token.address, &packet);
     if (!ack)
         return;
@@ -42,6 +54,17 @@ void srd_ack_schedule(struct srd_device *device, struct srd_inbound *context,
     ack->lowest = trigger->psn;
     ack->highest = trigger->psn;
     context->unsent_ack = ack;
+}
+
+void srd_ack_schedule(struct srd_device *device, struct srd_inbound *context,
+                      const struct srd_packet *trigger, uint8_t verdict)
+{
+    SRD_ASSERT(trigger->psn >= context->floor && trigger->psn < context->end);
+    join_ack(device, context, trigger, verdict);
+    if (context->extensions & SRD_EXTENSION_ECN && trigger->ecn == SRD_CE) {
+        context->ce_count++;        /* SRD-ECN-5 */
+        close_ack(device, context); /* SRD-ECN-6 */
+    }
 }
 
 /* Writes the accepted run from the floor, and then a run-length encoding of the verdicts up to
@@ -84,7 +107,7 @@ bool srd_ack_next(struct srd_device *device, struct srd_datagram *datagram)
     while (srd_ack_deadline(device) <= device->now) {
         struct srd_reply *ack = first_ack(device);
         struct srd_inbound *context = srd_inbound_find(device, &ack->to, ack->packet.token);
-        uint8_t *body = srd_packet_body(SRD_TYPE_ACK, datagram->bytes);
+        uint8_t *body = datagram->bytes + srd_packet_hlen(&ack->packet);
 
         if (!context) {
             srd_reply_discard(device, ack);
@@ -93,6 +116,7 @@ bool srd_ack_next(struct srd_device *device, struct srd_datagram *datagram)
         if (context->unsent_ack == ack)
             context->unsent_ack = NULL;
         ack->packet.floor = context->floor;
+        ack->packet.ce_count = context->ce_count;
         ack->packet.body_size = write_ranges(context, ack->highest, body) * SRD_RANGE_SIZE;
         srd_reply_send(device, ack, &ack->packet, datagram);
         return true;

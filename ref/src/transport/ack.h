@@ -2,7 +2,8 @@
  *
  * An ACK waits for up to config.ack_delay, and packets with nearby PSNs that arrive meanwhile share
  * it. Its ranges are read from the context when it leaves. They repeat recent verdicts, so that a
- * lost ACK seldom causes a retransmission. */
+ * lost ACK seldom causes a retransmission. A packet with an ECN mark ends the wait, so that its
+ * ACK names it. */
 #ifndef SRD_TRANSPORT_ACK_H
 #define SRD_TRANSPORT_ACK_H
 

@@ -19,6 +19,8 @@ void srd_device_emit(struct srd_device *device, struct srd_packet *packet,
     packet->service_port = device->config.address.port; /* SRD-PKT-3 */
     datagram->to = *to;
     datagram->path = path;
+    if (device->api_version > 1) /* An older program's struct ends before this member. */
+        datagram->ecn = packet->ecn;
     datagram->size = srd_packet_encode(packet, datagram->bytes);
     SRD_ASSERT(datagram->size <= device->max_packet);
     device->counters.tx_pkts++; /* SRD-WR-12 */

@@ -10,6 +10,7 @@
 
 struct srd_device {
     struct srd_config config;     /* A copy, which has been validated. */
+    unsigned api_version;         /* The application's, which decides the layout of its structs. */
     struct srd_env env;           /* The application's allocator, randomness and memory access. */
     struct srd_counters counters; /* What srd_device_counters shows. */
     uint64_t completions;         /* How many WRs have ever completed. */

@@ -50,7 +50,7 @@ static bool make_room(struct srd_device *device)
 }
 
 struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct srd_address *from,
-                                       uint64_t nonce)
+                                       const struct srd_packet *open)
 {
     struct srd_inbound *context =
         make_room(device) ? srd_pool_calloc(&device->pool, sizeof *context) : NULL;
@@ -62,11 +62,12 @@ struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct s
 
     /* Any first PSN would do. One that varies exposes senders that assume 0. */
     context->first_psn = srd_prng_below(&device->prng, UINT32_MAX);
+    context->extensions = (uint16_t)(open->extensions & device->config.extensions); /* SRD-EXT-8 */
     context->floor = context->first_psn;
     context->accepted_end = context->first_psn;
     context->end = context->first_psn;
     srd_table_add(&device->inbound, &context->by_token, from, token);
-    srd_table_add(&device->openings, &context->by_nonce, from, nonce);
+    srd_table_add(&device->openings, &context->by_nonce, from, open->nonce);
     srd_list_init(&context->half_open_link);
     srd_list_append(&device->half_open, &context->half_open_link);
     srd_timer_init(&context->timer, on_timer);

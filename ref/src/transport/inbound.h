@@ -14,6 +14,8 @@ struct srd_inbound {
     struct srd_timer timer;         /* Destroys the context once it has been idle. */
     srd_time last_used;             /* When the latest OPEN or data packet in the window came. */
     uint64_t first_psn;             /* What its GRANT gives as the first PSN. */
+    uint16_t extensions;            /* The SRD_EXTENSION_ bits that its GRANT gives. */
+    uint32_t ce_count; /* With ECN echo, the marked SENDs and WRITEs so far. It wraps. */
 
     /* The sliding window: floor <= accepted_end <= end <= floor + config.window. */
     uint64_t floor;              /* The highest floor that the sender has given. */
@@ -33,7 +35,7 @@ srd_inbound_find(const struct srd_device *device, const struct srd_address *addr
 
 /* Creates a half-open context for that opening. Returns NULL if there is no room or no memory. */
 struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct srd_address *from,
-                                       uint64_t nonce);
+                                       const struct srd_packet *open);
 
 /* Forgets the verdicts below a floor that the sender has given, unless it is old news (SRD-RCV-1).
  */

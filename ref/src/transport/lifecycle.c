@@ -57,6 +57,7 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
         .nonce = opening->nonce,
         .path = (uint8_t)opening->path,
         .attempt = (uint8_t)opening->attempts,
+        .extensions = (uint16_t)config->extensions, /* SRD-EXT-7 */
     };
     /* SRD-CTX-3. The backoff stops at half of rto_max, since every WR waits for this one packet. */
     srd_time wait = srd_backoff(srd_rtt_timeout(&context->rtt, config, 0), opening->attempts,
@@ -104,8 +105,11 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
 {
     SRD_ASSERT(context->state == SRD_OPENING);
     struct srd_device *device = context->device;
+    /* SRD-EXT-9 */
+    uint32_t extensions = grant->capabilities >> SRD_EXTENSIONS_SHIFT & device->config.extensions;
 
     context->state = SRD_ACTIVE;
+    context->ecn.is_negotiated = extensions & SRD_EXTENSION_ECN;
     context->first_psn = grant->psn;
     context->floor = grant->psn;
     context->next_psn = grant->psn;

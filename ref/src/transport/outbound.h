@@ -6,6 +6,7 @@
 #include "congestion/controller.h"
 #include "congestion/paths.h"
 #include "support/psn_map.h"
+#include "transport/ecn.h"
 #include "transport/peer.h"
 
 /* The states of the first state machine of spec/contexts.md. */
@@ -59,6 +60,8 @@ struct srd_outbound {
     srd_time retire_at;            /* Half of `idle` after the receiver provably heard from it. */
     bool has_verdict;              /* Until the first verdict, the window is smaller (SRD-CC-1). */
     bool last_was_retransmission;  /* Lets old and new packets alternate when no replies come. */
+
+    struct srd_ecn_feedback ecn; /* Whether ECN echo was negotiated, and what it says. */
 
     struct srd_rack rack;   /* Finds losses by the order of the replies. */
     struct srd_paths paths; /* Chooses each packet's path. */

@@ -14,14 +14,15 @@ bool srd_receive_open(struct srd_device *device, const struct srd_address *from,
         SRD_TABLE_FIND(&device->openings, from, open->nonce, struct srd_inbound, by_nonce);
 
     if (!context)
-        context = srd_inbound_create(device, from, open->nonce);
+        context = srd_inbound_create(device, from, open);
     if (!context)
         return false;
     if (srd_list_linked(&context->half_open_link))
         srd_list_append(&device->half_open, &context->half_open_link);
     context->last_used = device->now;
     /* SRD-CTX-9 */
-    srd_reply_grant(device, from, open, context->by_token.number, context->first_psn);
+    srd_reply_grant(device, from, open, context->by_token.number, context->first_psn,
+                    context->extensions);
     return true;
 }
 
@@ -65,7 +66,7 @@ bool srd_receive_data(struct srd_device *device, const struct srd_address *from,
         return false; /* SRD-RCV-2 */
     context->last_used = device->now;
     if (packet->type == SRD_TYPE_READ) {
-        srd_reply_response(device, from, packet);
+        srd_reply_response(device, from, packet, context->extensions);
         return true;
     }
     if (!deliver_once(device, context, packet, &verdict))

@@ -8,7 +8,9 @@
  *   This is RACK (RFC 8985), on one list for all paths. The window follows the lateness of the
  *   packets that were overtaken and still arrived. It is therefore short while the paths are equal,
  *   and as long as their difference while they are not.
- * - Its own retransmission timeout (RTO) expires. */
+ * - Its own retransmission timeout (RTO) expires.
+ *
+ * While a reply is being applied, context->ecn holds what it says of ECN marks. */
 #ifndef SRD_TRANSPORT_RECOVERY_H
 #define SRD_TRANSPORT_RECOVERY_H
 

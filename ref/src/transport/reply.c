@@ -3,6 +3,7 @@
 #include "support/assert.h"
 #include "support/number.h"
 #include "transport/deliver.h"
+#include "transport/ecn.h"
 
 enum {
     MAX_QUEUED = 16384, /* This bounds the memory that a flood of packets can take. */
@@ -52,7 +53,8 @@ void srd_reply_send(struct srd_device *device, struct srd_reply *reply, struct s
 }
 
 void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
-                     const struct srd_packet *open, uint64_t token, uint64_t first_psn)
+                     const struct srd_packet *open, uint64_t token, uint64_t first_psn,
+                     uint16_t extensions)
 {
     const struct srd_config *config = &device->config;
     struct srd_packet grant = srd_reply_header(open, SRD_TYPE_GRANT);
@@ -62,6 +64,7 @@ void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
     grant.window = (uint16_t)config->window;
     grant.idle_ms = (uint32_t)(config->idle / SRD_MS);
     grant.capabilities = SRD_CAN_READ | SRD_CAN_WRITE;
+    grant.capabilities |= (uint32_t)extensions << SRD_EXTENSIONS_SHIFT;
     grant.max_packet = (uint16_t)device->max_packet;
     grant.ack_delay_us = (uint16_t)((config->ack_delay + SRD_US - 1) / SRD_US);
     srd_reply_enqueue(device, &device->handshakes, to, &grant);
@@ -76,9 +79,12 @@ void srd_reply_reset(struct srd_device *device, const struct srd_address *to,
 }
 
 void srd_reply_response(struct srd_device *device, const struct srd_address *to,
-                        const struct srd_packet *read)
+                        const struct srd_packet *read, uint16_t extensions)
 {
-    srd_reply_enqueue(device, &device->responses, to, read);
+    struct srd_reply *reply = srd_reply_enqueue(device, &device->responses, to, read);
+
+    if (reply)
+        reply->echoes_ecn = extensions & SRD_EXTENSION_ECN;
 }
 
 bool srd_reply_next_handshake(struct srd_device *device, struct srd_datagram *datagram)
@@ -102,6 +108,8 @@ bool srd_reply_next_response(struct srd_device *device, struct srd_datagram *dat
     struct srd_packet response = srd_reply_header(&reply->packet, SRD_TYPE_RESPONSE);
     uint8_t *body = srd_packet_body(SRD_TYPE_RESPONSE, datagram->bytes);
 
+    if (reply->echoes_ecn)
+        srd_ecn_echo(&response, &reply->packet);
     response.verdict = srd_deliver_read(device, &reply->to, &reply->packet, body);
     if (response.verdict == SRD_ACCEPTED)
         response.body_size = reply->packet.extent;

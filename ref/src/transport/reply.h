@@ -12,6 +12,7 @@ struct srd_reply {
     struct srd_address to;    /* The trigger's source. */
     struct srd_packet packet; /* The reply's header so far. For a RESPONSE, it is the READ. */
     srd_time trigger_arrived; /* The hold time in the reply counts from this. */
+    bool echoes_ecn;          /* For a RESPONSE: whether its context has ECN echo. */
 
     /* The rest is for ACKs. */
     srd_time due;     /* When it has to leave. */
@@ -44,13 +45,15 @@ void srd_reply_discard(struct srd_device *device, struct srd_reply *reply);
 void srd_reply_send(struct srd_device *device, struct srd_reply *reply, struct srd_packet *packet,
                     struct srd_datagram *datagram);
 
-/* These queue a reply of each type but ACK, for which there is ack.h. */
+/* These queue a reply of each type but ACK, for which there is ack.h. `extensions` are
+ * those of the context. */
 void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
-                     const struct srd_packet *open, uint64_t token, uint64_t first_psn);
+                     const struct srd_packet *open, uint64_t token, uint64_t first_psn,
+                     uint16_t extensions);
 void srd_reply_reset(struct srd_device *device, const struct srd_address *to,
                      const struct srd_packet *trigger);
 void srd_reply_response(struct srd_device *device, const struct srd_address *to,
-                        const struct srd_packet *read);
+                        const struct srd_packet *read, uint16_t extensions);
 
 /* These build the next GRANT or RESET, and the next RESPONSE. They return false if none waits. */
 bool srd_reply_next_handshake(struct srd_device *device, struct srd_datagram *datagram);

@@ -108,6 +108,7 @@ static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_
         .attempt = (uint8_t)sent->attempts, /* SRD-SEQ-2 */
         .address = wr->remote_address + sent->offset,
         .rkey = wr->rkey,
+        .ecn = context->ecn.is_negotiated ? SRD_ECT_0 : SRD_NOT_ECT, /* SRD-ECN-1, SRD-ECN-2 */
     };
 
     srd_wr_fill_header(wr, sent->is_last, &packet);

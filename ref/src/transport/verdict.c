@@ -142,6 +142,7 @@ bool srd_verdict_on_reply(struct srd_device *device, const struct srd_address *f
 
     if (!context || !names_only_sent_psns(context, reply))
         return false;
+    srd_ecn_on_reply(&context->ecn, reply);
     if (reply->type == SRD_TYPE_ACK)
         on_ack(context, reply);
     else

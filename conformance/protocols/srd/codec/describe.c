@@ -88,7 +88,10 @@ static bool is_worth_showing(const struct wire_packet *packet, enum wire_field f
         return false;
     if (field == F_IMMEDIATE)
         return packet->f[F_FLAGS] & WIRE_IMMEDIATE;
-    if (field == F_FLAGS || field == F_TOKEN || field == F_HOLD_NS || field == F_EXTENT)
+    if (field == F_CE_COUNT)
+        return packet->f[F_FLAGS] & WIRE_COUNTED;
+    if (field == F_FLAGS || field == F_TOKEN || field == F_HOLD_NS || field == F_EXTENT ||
+        field == F_EXTENSIONS)
         return packet->f[field] != 0;
     return field > F_SERVICE_PORT;
 }

@@ -14,7 +14,10 @@
 enum {
     TYPE_AT = 1,
     LENGTH_AT = 2,
+    FLAGS_AT = 4,
     HLEN_AT = 5,
+    CE_COUNT_AT = 40,
+    CE_COUNT_END = CE_COUNT_AT + WIRE_CE_COUNT_SIZE,
 };
 
 static const struct {
@@ -48,6 +51,8 @@ static const struct {
     [F_ADDRESS] = {"address", 8},
     [F_RKEY] = {"rkey", 4},
     [F_EXTENT] = {"extent", 4},
+    [F_EXTENSIONS] = {"extensions", 2},
+    [F_CE_COUNT] = {"ce_count", WIRE_CE_COUNT_SIZE},
 };
 
 static const struct field_position {
@@ -66,6 +71,7 @@ static const struct field_position {
     {F_PSN, 16, DATA | ANSWER},
     {F_PATH, 24, HANDSHAKE | DATA | ANSWER},
     {F_ATTEMPT, 25, HANDSHAKE | DATA | ANSWER},
+    {F_EXTENSIONS, 40, OF(OPEN)},
     {F_WINDOW, 26, OF(GRANT)},
     {F_IDLE_MS, 28, OF(GRANT)},
     {F_PSN, 32, OF(GRANT)},
@@ -120,7 +126,7 @@ bool wire_has_field(enum wire_type type, enum wire_field field)
         if (positions[i].field == field && is_one_of(type, positions[i].types))
             return true;
     }
-    return field == F_FLOOR && wire_is_data(type);
+    return (field == F_FLOOR && wire_is_data(type)) || (field == F_CE_COUNT && type == WIRE_ACK);
 }
 
 uint64_t wire_field_max(enum wire_field field)
@@ -247,17 +253,32 @@ bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *v
     return reply->f[F_PSN] == psn;
 }
 
+static bool has_ce_count(uint64_t type, uint64_t flags, uint64_t hlen)
+{
+    return type == WIRE_ACK && flags & WIRE_COUNTED && hlen >= CE_COUNT_END;
+}
+
+/* Those that are not reserved in this packet. */
+static uint64_t meaningful_flags(const struct wire_packet *packet)
+{
+    const uint64_t *f = packet->f;
+
+    if (is_one_of(packet->type, ANSWER))
+        return WIRE_MARKED | (has_ce_count(packet->type, f[F_FLAGS], f[F_HLEN]) ? WIRE_COUNTED : 0);
+    if (!is_one_of(packet->type, OF(SEND) | OF(WRITE) | OF(UD)) || !(f[F_FLAGS] & WIRE_IMMEDIATE))
+        return 0;
+    return WIRE_IMMEDIATE | (packet->type == WIRE_WRITE ? WIRE_UNSOLICITED : 0);
+}
+
 static void clear_reserved(struct wire_packet *packet)
 {
     uint64_t *f = packet->f;
-    bool immediate =
-        is_one_of(packet->type, OF(SEND) | OF(WRITE) | OF(UD)) && f[F_FLAGS] & WIRE_IMMEDIATE;
 
-    f[F_FLAGS] &= packet->type == WIRE_WRITE ? WIRE_IMMEDIATE | WIRE_UNSOLICITED : WIRE_IMMEDIATE;
-    if (!immediate) {
-        f[F_FLAGS] = 0;
+    f[F_FLAGS] &= meaningful_flags(packet);
+    bool immediate = f[F_FLAGS] & WIRE_IMMEDIATE;
+
+    if (!immediate)
         f[F_IMMEDIATE] = 0;
-    }
     if (packet->type == WIRE_WRITE && !immediate)
         f[F_EXTENT] = 0;
     if (is_one_of(packet->type, OF(OPEN) | OF(UD)))
@@ -320,9 +341,14 @@ size_t wire_claimed_length(struct srdlab_bytes start)
 
 bool wire_looks_like_srd(struct srdlab_bytes start, size_t size)
 {
-    return size > 0 && wire_claimed_length(start) == size && is_type(start.data[TYPE_AT]) &&
-           start.data[HLEN_AT] == header_sizes[start.data[TYPE_AT]] &&
-           start.data[HLEN_AT] <= size - WIRE_CRC_SIZE;
+    if (size == 0 || wire_claimed_length(start) != size || !is_type(start.data[TYPE_AT]))
+        return false;
+    unsigned type = start.data[TYPE_AT];
+    unsigned hlen = start.data[HLEN_AT];
+    unsigned usual =
+        has_ce_count(type, start.data[FLAGS_AT], hlen) ? CE_COUNT_END : header_sizes[type];
+
+    return hlen == usual && hlen <= size - WIRE_CRC_SIZE;
 }
 
 static const char *frame_problem(struct srdlab_bytes datagram)
@@ -367,6 +393,8 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
     packet->body = (struct srdlab_bytes){start.data + body_at, end - body_at};
     if (wire_is_data(type))
         f[F_FLOOR] = f[F_PSN] - f[F_LAG];
+    if (has_ce_count(type, f[F_FLAGS], body_at))
+        f[F_CE_COUNT] = load(start.data + CE_COUNT_AT, WIRE_CE_COUNT_SIZE);
     return true;
 }
 
@@ -392,7 +420,7 @@ const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet
 
 bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet)
 {
-    return wire_looks_like_srd(start, size) &&
+    return wire_looks_like_srd(start, size) && start.size >= start.data[HLEN_AT] &&
            wire_peek(start, size, start.data[TYPE_AT], packet) && !content_problem(packet);
 }
 
@@ -412,22 +440,68 @@ bool wire_has_longer_header(const struct wire_packet *packet)
     return packet->f[F_HLEN] > header_sizes[packet->type];
 }
 
-bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet)
+/* Whether the reserved fields and flags in the type's own header are zero. */
+static bool header_is_clean(struct srdlab_bytes datagram, const struct wire_packet *packet)
 {
     uint8_t header[UINT8_MAX] = {0};
-    unsigned size = header_sizes[packet->type];
 
     write_header(packet, header);
-    if (wire_has_longer_header(packet) || memcmp(header, datagram.data, size) != 0)
-        return false;
+    return memcmp(header, datagram.data, header_sizes[packet->type]) == 0;
+}
+
+static bool verdicts_are_plain(const struct wire_packet *packet)
+{
     for (size_t i = 0; i < wire_range_count(packet); i++) {
         const uint8_t *range = packet->body.data + i * WIRE_RANGE_SIZE;
 
         if (!wire_verdict_is_known(range[4]) || load(range + 5, 3) != 0)
             return false;
     }
-    return wire_verdict_is_known(packet->f[F_VERDICT]) &&
-           packet->f[F_CAPABILITIES] <= (WIRE_CAN_READ | WIRE_CAN_WRITE);
+    return wire_verdict_is_known(packet->f[F_VERDICT]);
+}
+
+uint64_t wire_extensions(const struct wire_packet *handshake)
+{
+    return handshake->f[F_EXTENSIONS] | handshake->f[F_CAPABILITIES] >> WIRE_EXTENSIONS_SHIFT;
+}
+
+/* An extension's parameters can only be extra header bytes. */
+static bool handshake_keeps_to(const struct wire_packet *packet, uint64_t extensions)
+{
+    uint64_t named = wire_extensions(packet);
+
+    return (named & ~extensions) == 0 &&
+           (uint16_t)packet->f[F_CAPABILITIES] <= (WIRE_CAN_READ | WIRE_CAN_WRITE) &&
+           (named & ~(uint64_t)WIRE_KNOWN_EXTENSIONS || !wire_has_longer_header(packet));
+}
+
+bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
+                   uint64_t extensions)
+{
+    const uint64_t *f = packet->f;
+
+    if (is_one_of(packet->type, HANDSHAKE))
+        return header_is_clean(datagram, packet) && handshake_keeps_to(packet, extensions);
+    if (extensions & ~(uint64_t)WIRE_KNOWN_EXTENSIONS && is_one_of(packet->type, DATA | ANSWER))
+        return true;
+    if (f[F_FLAGS] & (WIRE_MARKED | WIRE_COUNTED) && !(extensions & WIRE_ECN_ECHO))
+        return false;
+    return f[F_HLEN] == (f[F_FLAGS] & WIRE_COUNTED ? CE_COUNT_END : header_sizes[packet->type]) &&
+           header_is_clean(datagram, packet) && verdicts_are_plain(packet);
+}
+
+bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet)
+{
+    return wire_keeps_to(datagram, packet, 0);
+}
+
+struct srdlab_bytes wire_ce_count_bytes(const struct wire_packet *packet,
+                                        uint8_t room[WIRE_CE_COUNT_SIZE])
+{
+    bool is_counted = packet->type == WIRE_ACK && packet->f[F_FLAGS] & WIRE_COUNTED;
+
+    store(room, WIRE_CE_COUNT_SIZE, packet->f[F_CE_COUNT]);
+    return (struct srdlab_bytes){room, is_counted ? WIRE_CE_COUNT_SIZE : 0};
 }
 
 void wire_frame(struct wire_packet *packet, size_t extension_size)
@@ -458,4 +532,13 @@ GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes ex
     g_byte_array_set_size(datagram, datagram->len + WIRE_CRC_SIZE);
     wire_update_crc(datagram);
     return datagram;
+}
+
+GByteArray *wire_build(struct wire_packet *packet)
+{
+    uint8_t room[WIRE_CE_COUNT_SIZE];
+    struct srdlab_bytes extra = wire_ce_count_bytes(packet, room);
+
+    wire_frame(packet, extra.size);
+    return wire_encode(packet, extra);
 }

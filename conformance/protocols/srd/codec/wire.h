@@ -49,6 +49,8 @@ enum wire_field {
     F_ADDRESS,
     F_RKEY,
     F_EXTENT,
+    F_EXTENSIONS, /* those that an OPEN asks for */
+    F_CE_COUNT,   /* in an ACK with WIRE_COUNTED, as the first of the extra header bytes */
     WIRE_FIELD_END,
 };
 
@@ -75,6 +77,8 @@ enum {
     WIRE_ACCEPTED = 0,
     WIRE_IMMEDIATE = 1,
     WIRE_UNSOLICITED = 2,
+    WIRE_MARKED = 4,
+    WIRE_COUNTED = 8,
     WIRE_CAN_READ = 1,
     WIRE_CAN_WRITE = 2,
     WIRE_MAX_BODY = 8928,
@@ -84,6 +88,15 @@ enum {
     WIRE_CRC_SIZE = 4,
     WIRE_RANGE_SIZE = 8,
     WIRE_RNR_FOREVER = 7,
+    WIRE_CE_COUNT_SIZE = 4,
+};
+
+/* Sets of extensions (spec/extensions.md). */
+enum {
+    WIRE_ECN_ECHO = 1,
+    WIRE_KNOWN_EXTENSIONS = WIRE_ECN_ECHO,
+    WIRE_ALL_EXTENSIONS = 0xFFFF,
+    WIRE_EXTENSIONS_SHIFT = 16, /* where a GRANT has them in `capabilities` */
 };
 
 /* Fields that the type lacks or reserves are zero. */
@@ -116,8 +129,8 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
 /* The `length` that these bytes begin with, or 0 unless it and the version could be a packet's. */
 size_t wire_claimed_length(struct srdlab_bytes start);
 
-/* Whether the bytes begin like an SRD packet of that size that uses no extension. Other traffic
- * almost never does. */
+/* Whether the bytes begin like an SRD packet of that size that uses no unknown extension. Other
+ * traffic almost never does. */
 bool wire_looks_like_srd(struct srdlab_bytes start, size_t size);
 
 /* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the correct one. */
@@ -139,6 +152,19 @@ uint64_t wire_data_size(const struct wire_packet *data);
 /* Whether a decoded datagram leaves all that is meant for extensions unused. */
 bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet);
 
+/* The same, apart from what these extensions may use. One that this codec does not know may use
+ * nearly anything. */
+bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
+                   uint64_t extensions);
+
+/* The extensions that an OPEN asks for, or that a GRANT grants. */
+uint64_t wire_extensions(const struct wire_packet *handshake);
+
+/* The extra header bytes that hold the packet's `ce_count`, in `room`. None without WIRE_COUNTED.
+ */
+struct srdlab_bytes wire_ce_count_bytes(const struct wire_packet *packet,
+                                        uint8_t room[WIRE_CE_COUNT_SIZE]);
+
 /* Whether `hlen` is more than the type's own header needs. */
 bool wire_has_longer_header(const struct wire_packet *packet);
 
@@ -148,6 +174,9 @@ void wire_frame(struct wire_packet *packet, size_t extension_size);
 /* Writes the type's fields as they are, valid or not, then `extension`, the body and a right CRC.
  */
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension);
+
+/* Frames and encodes a packet, with no extra header bytes but its `ce_count`. */
+GByteArray *wire_build(struct wire_packet *packet);
 
 /* Rewrites the CRC after a change. */
 void wire_update_crc(GByteArray *datagram);

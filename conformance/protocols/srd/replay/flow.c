@@ -53,8 +53,7 @@ static struct observation *complete_truncated(const struct observation *truncate
     for (size_t i = 0; i < size; i++)
         body[i] = i < packet.body.size ? packet.body.data[i] : (uint8_t)prng_next(&prng);
     packet.body = (struct srdlab_bytes){body, size};
-    wire_frame(&packet, 0);
-    g_autoptr(GByteArray) bytes = wire_encode(&packet, (struct srdlab_bytes){0});
+    g_autoptr(GByteArray) bytes = wire_build(&packet);
     struct observation whole = *truncated;
 
     whole.condition = PACKET_WHOLE;
@@ -82,7 +81,8 @@ static bool is_valid_answer(const struct flow *flow, const struct observation *r
     if (data ? (data->type == WIRE_READ) != (packet->type == WIRE_RESPONSE)
              : packet->f[F_PSN] > context->highest_psn || packet->f[F_PSN] < least)
         return false;
-    if (reply->condition == PACKET_WHOLE && !wire_is_plain(reply->bytes, packet))
+    if (reply->condition == PACKET_WHOLE &&
+        !wire_keeps_to(reply->bytes, packet, WIRE_KNOWN_EXTENSIONS))
         return false;
     if (packet->type == WIRE_RESPONSE)
         return !data || packet->f[F_VERDICT] != WIRE_ACCEPTED ||

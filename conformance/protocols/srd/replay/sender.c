@@ -164,7 +164,7 @@ static void compile_open(struct compiler *compiler, const struct flow_packet *op
 static bool is_ordinary_grant(const struct flow_packet *packet)
 {
     return packet->context && packet == packet->context->grant && packet->context->open &&
-           wire_is_plain(packet->seen->bytes, &packet->seen->packet);
+           wire_keeps_to(packet->seen->bytes, &packet->seen->packet, WIRE_KNOWN_EXTENSIONS);
 }
 
 static void compile_arrival(struct compiler *compiler, const struct flow_packet *packet,

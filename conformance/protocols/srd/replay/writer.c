@@ -117,7 +117,10 @@ static bool is_default_value(const struct wire_packet *packet, enum wire_field f
     case F_TYPE:
     case F_LENGTH:
     case F_HLEN:
+    case F_CE_COUNT: /* It is among the extra header bytes. */
         return true;
+    case F_EXTENSIONS:
+        return f[field] == 0;
     case F_SERVICE_PORT:
         return f[field] != 0;
     case F_FLOOR:

@@ -51,19 +51,25 @@ static void check_vector(const json_t *vector)
         cr_expect_not(wire_is_plain(datagram, &packet), "%s", name);
         return;
     }
-    g_autoptr(GByteArray) again = wire_encode(&packet, (struct srdlab_bytes){0});
+    g_autoptr(GByteArray) again = wire_build(&packet);
 
     cr_expect(again->len == datagram.size && memcmp(again->data, datagram.data, again->len) == 0,
               "%s", name);
 }
 
-Test(wire, agrees_with_the_vectors)
+static void check_vectors(const char *path)
 {
-    json_t *file = json_load_file(SPEC_FOLDER "/vectors.json", 0, NULL);
+    json_t *file = json_load_file(path, 0, NULL);
     const json_t *vectors = json_object_get(file, "vectors");
 
     cr_assert_gt(json_array_size(vectors), 0);
     for (size_t i = 0; i < json_array_size(vectors); i++)
         check_vector(json_array_get(vectors, i));
     json_decref(file);
+}
+
+Test(wire, agrees_with_the_vectors)
+{
+    check_vectors(SPEC_FOLDER "/vectors.json");
+    check_vectors(SPEC_FOLDER "/extension-vectors.json");
 }
