@@ -59,9 +59,9 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
         .attempt = (uint8_t)opening->attempts,
         .extensions = (uint16_t)config->extensions, /* SRD-EXT-7 */
     };
-    /* SRD-CTX-3. The backoff stops at half of rto_max, since every WR waits for this one packet. */
+    /* SRD-CTX-3 */
     srd_time wait = srd_backoff(srd_rtt_timeout(&context->rtt, config, 0), opening->attempts,
-                                config->rto_max / 2);
+                                srd_backoff_ceiling(config));
 
     srd_device_emit(device, &open, &context->peer->entry.address, opening->path, datagram);
     if (opening->attempts++ == 0)

@@ -85,6 +85,14 @@ static inline void srd_outbound_wake(struct srd_outbound *context)
         srd_list_append(&context->device->ready, &context->ready_link);
 }
 
+/* The longest wait between two attempts of one OPEN or data packet. If one of two routes is dead in
+ * both directions, three attempts in four fail. The deadline is at least 16 times rto_max, so this
+ * allows 64 attempts, and all of them fail about once in 10^8 times (SRD-WR-10). */
+static inline srd_time srd_backoff_ceiling(const struct srd_config *config)
+{
+    return config->rto_max / 4;
+}
+
 /* Notes that a packet which first left at that time has its verdict. */
 void srd_outbound_on_answer(struct srd_outbound *context, srd_time sent_at);
 

@@ -61,13 +61,12 @@ static void queue_for_retransmission(struct srd_sent_packet *sent)
 }
 
 /* A packet that is lost every time, as one too large for the path is, backs off exponentially by
- * itself. Meanwhile it is not in flight, so it takes no room from the others. The ceiling leaves
- * enough attempts for a network on which half of the routes are dead in both directions. */
+ * itself. Meanwhile it is not in flight, so it takes no room from the others. */
 static void on_lost(struct srd_sent_packet *sent)
 {
     SRD_ASSERT(srd_sent_packet_is_in_flight(sent));
     struct srd_outbound *context = sent->context;
-    srd_time ceiling = context->device->config.rto_max / 2;
+    srd_time ceiling = srd_backoff_ceiling(&context->device->config);
 
     srd_list_remove(&sent->link);
     srd_paths_report(&context->paths, sent->path, SRD_PATH_FAILED);
