@@ -10,6 +10,9 @@ srdlab_library(bench-sample sample
 srdlab_library(bench-node node
     HEADERS node.h
     USES lab-bench-sample srd)
+srdlab_library(bench-sim sim
+    HEADERS simulation.h
+    USES lab-bench-node lab-model)
 srdlab_library(bench-pair pair
     HEADERS pair.h
     USES lab-bench-sample)
@@ -24,7 +27,8 @@ function(srd_benchmark name)
     install(TARGETS bench-${name} DESTINATION libexec/srdlab)
 endfunction()
 
-srd_benchmark(sim sim/experiments.c sim/simulation.c LINKS lab-bench-node lab-model)
+srd_benchmark(sim programs/two_racks.c LINKS lab-bench-sim)
+srd_benchmark(fat-tree programs/fat_tree.c LINKS lab-bench-sim)
 srd_benchmark(scale programs/scale.c LINKS lab-bench-node)
 srd_benchmark(loopback programs/loopback.c LINKS lab-bench-pair)
 srd_benchmark(netem programs/netem.c LINKS lab-bench-pair lab-real-network)

@@ -29,6 +29,7 @@ static const struct benchmark {
     {"failover", "bench-sim", 5, "one of 8 paths dies or slows"},
     {"loss", "bench-sim", 5, "1% random loss"},
     {"reordering", "bench-sim", 5, "reordering without loss"},
+    {"fat-tree", "bench-fat-tree", 3, "permutations and incasts among 128 hosts, and 1,024"},
     {"netem", "bench-netem", 3, "beside TCP, on the kernel's netem"},
     {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
@@ -40,15 +41,24 @@ struct request {
     gboolean is_json;
     char *out;
     char *repeats;
+    char *seed;
 };
 
-static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *results,
-                     GError **error)
+/* One benchmark, or some of its cases, and the seeds to run it with. */
+struct job {
+    const struct benchmark *benchmark;
+    const char *name;
+    uint64_t first_seed;
+    uint64_t repeats; /* 0 for the benchmark's own number */
+};
+
+static bool run_once(const struct job *job, uint64_t seed, json_t *results, GError **error)
 {
+    const struct benchmark *benchmark = job->benchmark;
     g_autofree char *srdlab = program_beside("srdlab");
     g_autofree char *program = program_installed(INSTALLED_HELPERS, benchmark->program);
     g_autofree char *number = g_strdup_printf("%" PRIu64, seed);
-    char *words[] = {srdlab, "guest", "--", program, (char *)benchmark->name, number, NULL};
+    char *words[] = {srdlab, "guest", "--", program, (char *)job->name, number, NULL};
     bool needs_a_guest = text_is(benchmark->name, "netem") && !real_network_has_netem(NULL);
     struct process_command command = {words + (needs_a_guest ? 0 : 3), .death_signal = SIGTERM};
     g_autofree char *output = NULL;
@@ -59,16 +69,17 @@ static bool run_once(const struct benchmark *benchmark, uint64_t seed, json_t *r
         return false;
     if (status != 0)
         return fail(error, "%s", *message ? g_strstrip(message) : "its program died");
-    return bench_results_add(results, output, seed == 1, error);
+    return bench_results_add(results, output, seed == job->first_seed, error);
 }
 
 /* A benchmark that cannot run does not stop the others. */
-static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *results, bool is_shown)
+static void run(const struct job *job, json_t *results, bool is_shown)
 {
+    const struct benchmark *benchmark = job->benchmark;
     g_autoptr(GError) error = NULL;
 
-    for (uint64_t seed = 1; seed <= (repeats ? repeats : benchmark->repeats) && !error; seed++)
-        run_once(benchmark, seed, results, &error);
+    for (uint64_t i = 0; i < (job->repeats ? job->repeats : benchmark->repeats) && !error; i++)
+        run_once(job, job->first_seed + i, results, &error);
     if (is_shown) {
         printf("== %s: %s\n", benchmark->name, benchmark->summary);
         bench_results_print(stdout, results, benchmark->name);
@@ -83,15 +94,35 @@ static void run(const struct benchmark *benchmark, uint64_t repeats, json_t *res
     (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
 }
 
+/* Only the fat tree's program takes the name of some of its cases. */
+static bool is_name_of(const char *name, const struct benchmark *benchmark)
+{
+    return strcmp(name, benchmark->name) == 0 ||
+           (text_is(benchmark->name, "fat-tree") && g_str_has_prefix(name, "fat-tree/"));
+}
+
+/* Returns the first of the names that asks for the benchmark, or NULL. */
+static const char *name_for(char **names, const struct benchmark *benchmark)
+{
+    while (*names && !is_name_of(*names, benchmark))
+        names++;
+    return *names;
+}
+
 static bool are_known(char **names, GError **error)
 {
     for (; *names; names++) {
         size_t i = 0;
 
-        while (i < G_N_ELEMENTS(benchmarks) && strcmp(*names, benchmarks[i].name) != 0)
+        while (i < G_N_ELEMENTS(benchmarks) && !is_name_of(*names, &benchmarks[i]))
             i++;
         if (i == G_N_ELEMENTS(benchmarks))
             return fail(error, "there is no benchmark '%s'; see 'srdlab bench --help'", *names);
+        const char *other = name_for(names + 1, &benchmarks[i]);
+
+        if (other && strcmp(other, *names) != 0)
+            return fail(error, "give only one name for '%s'; it may have * in it",
+                        benchmarks[i].name);
     }
     return true;
 }
@@ -116,24 +147,33 @@ static int report_results(const struct request *request, const json_t *results, 
     return json_array_size(json_object_get(results, "errors")) > 0 ? NO_VERDICT : CONFORMS;
 }
 
+static bool read_seeds(const struct request *request, struct job *job, GError **error)
+{
+    if (request->repeats &&
+        !(units_count(request->repeats, MAX_REPEATS, &job->repeats, NULL) && job->repeats > 0))
+        return fail(error, "--repeats takes a number from 1 to %d", MAX_REPEATS);
+    return !request->seed || units_count(request->seed, UINT32_MAX, &job->first_seed, NULL) ||
+           fail(error, "--seed takes a number from 0 to %" PRIu32, UINT32_MAX);
+}
+
 static int measure(const struct request *request, char **names, GError **error)
 {
     g_autofree char *path =
         request->out ? g_build_filename(request->out, "bench.json", NULL) : NULL;
     g_autoptr(json_t) results = bench_results_new();
-    uint64_t repeats = 0;
+    struct job job = {.first_seed = 1};
 
-    if (request->repeats &&
-        !(units_count(request->repeats, MAX_REPEATS, &repeats, NULL) && repeats > 0))
-        fail(error, "--repeats takes a number from 1 to %d", MAX_REPEATS);
     /* Check before the work that the folder can be written, and remove any earlier result. */
-    if (*error || !are_known(names, error) || (path && !text_write(path, "", error)))
+    if (!read_seeds(request, &job, error) || !are_known(names, error) ||
+        (path && !text_write(path, "", error)))
         return NO_VERDICT;
     if (path)
         g_unlink(path);
     for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
-        if (!*names || g_strv_contains((const char *const *)names, benchmarks[i].name))
-            run(&benchmarks[i], repeats, results, !request->is_json);
+        job.benchmark = &benchmarks[i];
+        job.name = *names ? name_for(names, job.benchmark) : job.benchmark->name;
+        if (job.name)
+            run(&job, results, !request->is_json);
     }
     return report_results(request, results, path, error);
 }
@@ -146,7 +186,9 @@ int command_bench(char ***words, GError **error)
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &request.out, "Write bench.json and plots here",
          "DIR"},
         {"repeats", 0, 0, G_OPTION_ARG_FILENAME, &request.repeats,
-         "Of each, with seeds from 1 (default: 5; 3 for netem and roce)", "N"},
+         "Of each (default: 5; 3 for fat-tree, netem and roce)", "N"},
+        {"seed", 0, 0, G_OPTION_ARG_FILENAME, &request.seed,
+         "Of the first repeat; the others count on from it (default: 1)", "N"},
         {0},
     };
     g_autoptr(GString) summary = g_string_new(
@@ -159,5 +201,6 @@ int command_bench(char ***words, GError **error)
         status = measure(&request, *words + 1, error);
     g_free(request.out);
     g_free(request.repeats);
+    g_free(request.seed);
     return status;
 }

@@ -24,6 +24,22 @@ def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     assert len(list(ElementTree.parse(tmp_path / "fairness.svg").iter())) > 48
 
 
+def fat_tree(name, *options):
+    results = json.loads(srdlab("bench", "--json", f"fat-tree/{name}", *options, status=0))
+    return {figure["name"]: figure["samples"] for figure in results["results"] + results["beside"]}
+
+
+def test_a_name_and_a_seed_choose_the_cases_of_the_fat_tree():
+    row = fat_tree("32-to-1-100kb/no-ecn", "--repeats", 2)
+    assert set(row) == {f"fat-tree/32-to-1-100kb/no-ecn/{controller}/{figure}"
+                        for controller in ("default", "nscc", "fixed")
+                        for figure in ("slowest", "resent", "dropped")}
+    first, second = row["fat-tree/32-to-1-100kb/no-ecn/fixed/slowest"]
+    assert first != second and min(first, second) > 0.9
+    alone = fat_tree("32*100kb/no-ecn/fixed", "--seed", 2, "--repeats", 1)
+    assert alone == {name: samples[1:] for name, samples in row.items() if "/fixed/" in name}
+
+
 def with_a_program(folder, script):
     """Runs a copy of srdlab whose sim benchmark is that script."""
     (folder / "libexec/srdlab").mkdir(parents=True)
@@ -74,6 +90,10 @@ def test_each_peer_carries_messages(transport, mode, free_port):
 
 
 @pytest.mark.parametrize("words, message", [(["walk"], "no benchmark 'walk'"),
+                                            (["loss/goodput"], "no benchmark 'loss/goodput'"),
+                                            (["fat-tree/32"], "no case has that name"),
+                                            (["fat-tree", "fat-tree/*"], "only one name"),
+                                            (["--seed", "x"], "--seed takes"),
                                             (["--repeats", "0"], "--repeats takes"),
                                             (["--out", "/dev/null/x", "loss"], "/dev/null/x")])
 def test_bad_input_is_named(words, message):

@@ -12,11 +12,17 @@ struct host {
     struct node *node;
     uint64_t link_free_at;
     uint64_t wake_at;
+    bool is_sender;
 };
 
-static unsigned host_count(const struct sim *sim)
+uint64_t sim_transmission_time(uint64_t bytes)
 {
-    return sim->options.senders + sim->options.receivers;
+    return bytes * 8 / (SIM_RATE / SECOND);
+}
+
+uint32_t sim_packets_in(uint64_t time, uint64_t frame)
+{
+    return (uint32_t)((time + sim_transmission_time(frame) - 1) / sim_transmission_time(frame));
 }
 
 static struct srdlab_address lab_address(struct srd_address address)
@@ -30,7 +36,7 @@ static struct srdlab_address lab_address(struct srd_address address)
 static void post_sends(const struct sim *sim, struct flow *flow)
 {
     for (; flow->unposted > 0 && flow->pending < POSTED; flow->pending++) {
-        uint32_t size = (uint32_t)MIN(flow->unposted, SRD_MAX_SEND);
+        uint32_t size = (uint32_t)MIN(flow->unposted, sim->options.message_size);
 
         node_send(sim->hosts[flow->sender].node, flow->sending, flow->ah,
                   srd_qp_number(flow->receiving), size);
@@ -51,6 +57,7 @@ static void take_completions(struct sim *sim, struct node *node)
             node_receive(node, flow->receiving);
             continue;
         }
+        sim->completed_wrs++;
         flow->pending--;
         flow->completed_at = sim->now;
         post_sends(sim, flow);
@@ -62,11 +69,17 @@ static void transmit(struct sim *sim, unsigned number, const struct srd_datagram
     g_autoptr(GBytes) data = g_bytes_new(datagram->bytes, datagram->size);
     const struct srdlab_address to = lab_address(datagram->to);
     uint16_t port = (uint16_t)(FIRST_PORT + (sim->options.is_one_path ? 0 : datagram->path));
+    const struct fabric_datagram sent = {number, port, to, data, ECN_NOT_ECT};
+    struct host *host = &sim->hosts[number];
     uint64_t bits = (datagram->size + LOWER_HEADERS) * 8;
 
-    sim->hosts[number].link_free_at = sim->now + (bits * SECOND + SIM_RATE - 1) / SIM_RATE;
-    fabric_send(sim->fabric, sim->hosts[number].link_free_at,
-                &(struct fabric_datagram){number, port, to, data, ECN_NOT_ECT});
+    if (sim->switches) {
+        fabric_send(sim->fabric, sim->now, &sent);
+        host->link_free_at = switches_host_free_at(sim->switches, number);
+    } else { /* The paths have no port for a host, so the time of sending is spent here. */
+        host->link_free_at = sim->now + (bits * SECOND + SIM_RATE - 1) / SIM_RATE;
+        fabric_send(sim->fabric, host->link_free_at, &sent);
+    }
 }
 
 static timed_event_fn on_wake;
@@ -110,38 +123,25 @@ static void deliver(void *context, const struct fabric_datagram *datagram)
     service_host(sim, datagram->host);
 }
 
-struct netem sim_switch_port(void)
-{
-    return (struct netem){.limit = SIM_BUFFER / SIM_FRAME, .rate = SIM_RATE, .gap = 1};
-}
-
-struct netem sim_host_link(const struct sim *sim)
-{
-    return (struct netem){.limit = UINT32_MAX, .delay = sim->options.rtt / 2, .gap = 1};
-}
-
 struct sim *sim_new(struct sim_options options)
 {
     struct sim *sim = g_new0(struct sim, 1);
+    g_autofree struct srdlab_address *addresses = g_new(struct srdlab_address, options.hosts);
 
     sim->options = options;
-    g_autofree struct srdlab_address *addresses = g_new(struct srdlab_address, host_count(sim));
-    const struct netem port = sim_switch_port();
-    const struct netem link = sim_host_link(sim);
-
-    sim->hosts = g_new(struct host, host_count(sim));
-    for (unsigned i = 0; i < host_count(sim); i++) {
-        sim->hosts[i] = (struct host){node_new(i, options.seed), 0, NEVER};
+    sim->hosts = g_new(struct host, options.hosts);
+    for (unsigned i = 0; i < options.hosts; i++) {
+        sim->hosts[i] =
+            (struct host){node_new_with(i, options.seed, options.config), .wake_at = NEVER};
         addresses[i] = lab_address(node_address(i));
     }
     sim->flows = g_ptr_array_new_with_free_func(g_free);
     sim->events = event_queue_new(sim);
     sim->fabric =
-        fabric_new(&(struct fabric_options){sim->events, options.seed, options.spines,
-                                            host_count(sim), addresses, deliver, sim, false});
-    sim_set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, &link);
-    sim_set_netem(sim, FABRIC_PATHS, FABRIC_EVERY, &port);
-    sim_set_netem(sim, FABRIC_DOWNLINK, FABRIC_EVERY, &port);
+        fabric_new(&(struct fabric_options){sim->events, options.seed, MAX(options.paths, 1),
+                                            options.hosts, addresses, deliver, sim, false});
+    if (options.topology)
+        sim->switches = fabric_add_switches(sim->fabric, options.topology, &options.ports);
     return sim;
 }
 
@@ -149,28 +149,24 @@ void sim_free(struct sim *sim)
 {
     event_queue_free(sim->events);
     fabric_free(sim->fabric);
-    for (unsigned i = 0; i < host_count(sim); i++)
+    for (unsigned i = 0; i < sim->options.hosts; i++)
         node_free(sim->hosts[i].node);
     g_ptr_array_unref(sim->flows);
     g_free(sim->hosts);
     g_free(sim);
 }
 
-void sim_set_netem(struct sim *sim, enum fabric_part part, int index, const struct netem *netem)
-{
-    fabric_set_netem(sim->fabric, (struct fabric_location){part, FABRIC_EVERY, index}, netem);
-}
-
 struct flow *sim_add_flow(struct sim *sim, unsigned sender, unsigned receiver)
 {
     struct flow *flow = g_new0(struct flow, 1);
     struct node *from = sim->hosts[sender].node;
-    struct node *to = sim->hosts[sim->options.senders + receiver].node;
+    struct node *to = sim->hosts[receiver].node;
 
+    sim->hosts[sender].is_sender = true;
     flow->sender = sender;
     flow->sending = node_add_qp(from, flow);
     flow->receiving = node_add_qp(to, flow);
-    flow->ah = node_add_peer(from, sim->options.senders + receiver);
+    flow->ah = node_add_peer(from, receiver);
     for (unsigned i = 0; i < POSTED; i++)
         node_receive(to, flow->receiving);
     g_ptr_array_add(sim->flows, flow);
@@ -216,16 +212,22 @@ uint64_t sim_delivered(const struct sim *sim)
     return sum;
 }
 
+uint64_t sim_resent(const struct sim *sim)
+{
+    uint64_t resent = 0;
+
+    for (unsigned i = 0; i < sim->options.hosts; i++)
+        resent += srd_device_counters(sim->hosts[i].node->device)->retrans_pkts;
+    return resent;
+}
+
 double sim_resent_percent(const struct sim *sim)
 {
     uint64_t sent = 0;
-    uint64_t resent = 0;
 
-    for (unsigned i = 0; i < sim->options.senders; i++) {
-        const struct srd_counters *counters = srd_device_counters(sim->hosts[i].node->device);
-
-        sent += counters->tx_pkts;
-        resent += counters->retrans_pkts;
+    for (unsigned i = 0; i < sim->options.hosts; i++) {
+        if (sim->hosts[i].is_sender)
+            sent += srd_device_counters(sim->hosts[i].node->device)->tx_pkts;
     }
-    return 100.0 * (double)resent / (double)sent;
+    return 100.0 * (double)sim_resent(sim) / (double)sent;
 }

@@ -1,10 +1,5 @@
-/* A simulated leaf-spine network of the reference's devices, with flows from one leaf to the other.
- *
- *     sender -- leaf --+-- spine 0 --+-- leaf -- receiver
- *                      '--   ...   --'
- *
- * Every link has the same rate. A packet can queue on its way to a spine and to its receiver. As on
- * a NIC, a device is asked for a packet only when its own link is free. */
+/* A simulated network of the reference's devices, and flows of SENDs between them. As on a NIC, a
+ * device is asked for a packet only when its own link is free. */
 #ifndef BENCH_SIMULATION_H
 #define BENCH_SIMULATION_H
 
@@ -15,21 +10,23 @@
 #define SIM_FOREVER UINT64_MAX
 
 enum {
-    SIM_BUFFER = 512000,
     SIM_HEADERS = 14 + 20 + 8 + 44, /* Ethernet, IP, UDP, and a SEND's with its CRC */
-    SIM_FRAME = SRD_MAX_SEND + SIM_HEADERS,
 };
 
 struct sim_options {
-    unsigned senders;
-    unsigned receivers;
-    unsigned spines;
-    uint64_t rtt; /* without serialisation delay */
+    unsigned hosts;
     uint64_t seed;
+    struct srd_config config; /* of every device */
+    uint32_t message_size;
     bool is_one_path; /* as if a device had one source port */
+    /* The network is either that many of the fabric's paths, which the caller then sets up, or the
+     * switches of a topology. */
+    unsigned paths;
+    const struct topology *topology;
+    struct port_settings ports;
 };
 
-/* A pair of QPs, and SENDs of the largest size between them. */
+/* A pair of QPs, and the SENDs between them. */
 struct flow {
     unsigned sender;
     struct srd_qp *sending;
@@ -45,23 +42,17 @@ struct sim {
     struct sim_options options;
     struct event_queue *events;
     struct fabric *fabric;
-    struct host *hosts; /* the senders first */
+    struct switches *switches; /* or NULL */
+    struct host *hosts;
     GPtrArray *flows;
     uint64_t now;
+    uint64_t completed_wrs; /* of the senders */
     uint64_t failed_wrs;
 };
 
 struct sim *sim_new(struct sim_options options);
 void sim_free(struct sim *sim);
 
-/* These return the initial settings of a switch port, and of a host's link. */
-struct netem sim_switch_port(void);
-struct netem sim_host_link(const struct sim *sim);
-
-/* Changes a part of the fabric, in both directions. */
-void sim_set_netem(struct sim *sim, enum fabric_part part, int index, const struct netem *netem);
-
-/* Senders and receivers are each numbered from 0. */
 struct flow *sim_add_flow(struct sim *sim, unsigned sender, unsigned receiver);
 
 static inline struct flow *sim_flow(const struct sim *sim, unsigned index)
@@ -77,7 +68,17 @@ void sim_finish(struct sim *sim);
 /* Returns the bytes that all flows have delivered, with headers. */
 uint64_t sim_delivered(const struct sim *sim);
 
-/* Returns the percentage of the senders' packets that were retransmissions. */
+/* Returns the number of retransmissions. */
+uint64_t sim_resent(const struct sim *sim);
+
+/* Returns the percentage of the senders' packets that were retransmissions. A sender is to have no
+ * flow towards it, since its ACKs would count. */
 double sim_resent_percent(const struct sim *sim);
+
+/* The time that a link takes to transmit that many bytes. */
+uint64_t sim_transmission_time(uint64_t bytes);
+
+/* The fewest frames of that size that keep a link busy for that time. */
+uint32_t sim_packets_in(uint64_t time, uint64_t frame);
 
 #endif

@@ -1,19 +1,33 @@
-/* The experiments in the sim fabric. Each runs at three round-trip times, and the targets are for
- * the first. docs/benchmarks.md describes them. */
+/* The experiments between two racks. Each runs at three round-trip times, and the targets are for
+ * the first. docs/benchmarks.md describes them.
+ *
+ *     sender -- leaf --+-- spine 0 --+-- leaf -- receiver
+ *                      '--   ...   --'
+ *
+ * Every link has the same rate. A packet can queue on its way to a spine and to its receiver. */
 #include "bench/sample/sample.h"
+#include "bench/sim/simulation.h"
 #include "common/text.h"
-#include "simulation.h"
 
 #define MEGABYTE UINT64_C(1000000)
 
 enum {
     INCAST_FLOWS = 48,
     WIDTH = 8,
+    BUFFER = 512000,
+    FRAME = SRD_MAX_SEND + SIM_HEADERS,
+};
+
+struct racks {
+    unsigned senders; /* the first hosts */
+    unsigned receivers;
+    unsigned spines;
+    bool is_one_path;
 };
 
 struct run {
     uint64_t seed;
-    uint64_t rtt;
+    uint64_t rtt; /* without serialisation delay */
     bool is_main;
 };
 
@@ -27,14 +41,35 @@ static void report(const struct run *run, const char *name, const char *figure, 
                      (double)run->rtt / MICROSECOND);
 }
 
-static struct sim *new_sim(const struct run *run, struct sim_options options, unsigned flows)
+static struct netem switch_port(void)
 {
-    options.rtt = run->rtt;
-    options.seed = run->seed;
-    struct sim *sim = sim_new(options);
+    return (struct netem){.limit = BUFFER / FRAME, .rate = SIM_RATE, .gap = 1};
+}
 
+static struct netem host_link(const struct run *run)
+{
+    return (struct netem){.limit = UINT32_MAX, .delay = run->rtt / 2, .gap = 1};
+}
+
+/* Changes a part of the fabric, in both directions. */
+static void set_netem(struct sim *sim, enum fabric_part part, int index, struct netem netem)
+{
+    fabric_set_netem(sim->fabric, (struct fabric_location){part, FABRIC_EVERY, index}, &netem);
+}
+
+/* Its first flows have their contexts open. */
+static struct sim *new_sim(const struct run *run, struct racks racks, unsigned flows)
+{
+    struct sim *sim =
+        sim_new((struct sim_options){racks.senders + racks.receivers, run->seed, SRD_CONFIG_DEFAULT,
+                                     SRD_MAX_SEND, racks.is_one_path, .paths = racks.spines});
+
+    set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, host_link(run));
+    set_netem(sim, FABRIC_PATHS, FABRIC_EVERY, switch_port());
+    set_netem(sim, FABRIC_DOWNLINK, FABRIC_EVERY, switch_port());
     for (unsigned i = 0; i < flows; i++) {
-        struct flow *flow = sim_add_flow(sim, i % options.senders, i % options.receivers);
+        struct flow *flow =
+            sim_add_flow(sim, i % racks.senders, racks.senders + i % racks.receivers);
 
         sim_start(sim, flow, 1); /* which opens its context */
         sim_finish(sim);
@@ -51,7 +86,8 @@ static void start_flows(struct sim *sim, unsigned first, unsigned end, uint64_t 
 
 /* Sends `bytes` on each flow. Returns a quantile of the flow completion times, relative to the
  * ideal time when `sharing` flows share one link. */
-static double transfer(struct sim *sim, uint64_t bytes, unsigned sharing, double quantile)
+static double transfer(const struct run *run, struct sim *sim, uint64_t bytes, unsigned sharing,
+                       double quantile)
 {
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
     uint64_t start = sim->now;
@@ -62,7 +98,7 @@ static double transfer(struct sim *sim, uint64_t bytes, unsigned sharing, double
         sample_fail("a WR failed");
     for (guint i = 0; i < sim->flows->len; i++) {
         const struct flow *flow = sim_flow(sim, i);
-        uint64_t ideal = sharing * flow->delivered * 8 * SECOND / SIM_RATE + sim->options.rtt;
+        uint64_t ideal = sim_transmission_time(sharing * flow->delivered) + run->rtt;
         double ratio = (double)(flow->completed_at - start) / (double)ideal;
 
         g_array_append_val(times, ratio);
@@ -86,9 +122,9 @@ static double rate_over(struct sim *sim, uint64_t time)
 
 static void incast_from(const struct run *run, const char *name, unsigned hosts)
 {
-    struct sim *sim = new_sim(run, (struct sim_options){hosts, 1, .spines = WIDTH}, INCAST_FLOWS);
+    struct sim *sim = new_sim(run, (struct racks){hosts, 1, .spines = WIDTH}, INCAST_FLOWS);
 
-    report(run, name, "slowest", transfer(sim, 2 * MEGABYTE, INCAST_FLOWS, 1), "of ideal",
+    report(run, name, "slowest", transfer(run, sim, 2 * MEGABYTE, INCAST_FLOWS, 1), "of ideal",
            AT_MOST(1.10));
     report(run, name, "resent", sim_resent_percent(sim), "%", AT_MOST(5));
     sim_free(sim);
@@ -137,7 +173,7 @@ static void share_a_link(const struct run *run, struct join_schedule how)
         APART = 5
     };
     const struct plot plot = {how.name, "ms", "Gb/s of each flow", false};
-    struct sim *sim = new_sim(run, (struct sim_options){INCAST_FLOWS, 1, .spines = WIDTH},
+    struct sim *sim = new_sim(run, (struct racks){INCAST_FLOWS, 1, .spines = WIDTH},
                               how.is_open ? INCAST_FLOWS : EARLY);
     GArray *curves[INCAST_FLOWS];
     unsigned started = 0;
@@ -147,7 +183,7 @@ static void share_a_link(const struct run *run, struct join_schedule how)
     for (unsigned i = 0; i < INCAST_FLOWS; i++) {
         curves[i] = g_array_new(false, false, sizeof(double));
         if (i >= sim->flows->len)
-            sim_add_flow(sim, i, 0);
+            sim_add_flow(sim, i, INCAST_FLOWS);
     }
     for (unsigned ms = 0; ms < how.end; ms++) {
         unsigned due = MIN(EARLY + ms / APART * GROUP, INCAST_FLOWS);
@@ -185,11 +221,11 @@ static void ecmp(const struct run *run)
 {
     for (int is_one_path = 0; is_one_path < 2; is_one_path++) {
         struct sim *sim = new_sim(
-            run, (struct sim_options){WIDTH, WIDTH, 2 * WIDTH, .is_one_path = is_one_path}, WIDTH);
+            run, (struct racks){WIDTH, WIDTH, 2 * WIDTH, .is_one_path = is_one_path}, WIDTH);
         const char *name = is_one_path ? "ecmp/one-path" : "ecmp/sprayed";
         uint64_t start = sim->now;
 
-        report(run, name, "median", transfer(sim, 32 * MEGABYTE, 1, 0.5), "of ideal",
+        report(run, name, "median", transfer(run, sim, 32 * MEGABYTE, 1, 0.5), "of ideal",
                is_one_path ? NO_TARGET : AT_MOST(1.10));
         report(run, name, "slowest", (double)(sim->now - start) / MILLISECOND, "ms", NO_TARGET);
         sim_free(sim);
@@ -209,7 +245,7 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem i
         END = 200
     };
     static const struct plot plot = {"failover", "round trips after the failure", "Gb/s", false};
-    struct sim *sim = new_sim(run, (struct sim_options){WIDTH, WIDTH, .spines = WIDTH}, WIDTH);
+    struct sim *sim = new_sim(run, (struct racks){WIDTH, WIDTH, .spines = WIDTH}, WIDTH);
     g_autoptr(GArray) curve = g_array_new(false, false, sizeof(double));
     double capacity = (WIDTH - 1 + left) * SIM_RATE / SECOND;
     double soon = 0;
@@ -218,7 +254,7 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem i
     start_flows(sim, 0, WIDTH, SIM_FOREVER);
     for (int trip = BEFORE; trip < END; trip += STEP) {
         if (trip == 0)
-            sim_set_netem(sim, FABRIC_PATHS, 0, &impaired);
+            set_netem(sim, FABRIC_PATHS, 0, impaired);
         double rate = rate_over(sim, STEP * run->rtt);
 
         sample_point(curve, trip + STEP, rate);
@@ -243,14 +279,14 @@ static void lengthen_the_route(const struct run *run, unsigned times)
     enum {
         GIVE_UP_MS = 1000
     };
-    struct sim *sim = new_sim(run, (struct sim_options){1, 1, .spines = WIDTH}, 1);
-    struct netem link = sim_host_link(sim);
+    struct sim *sim = new_sim(run, (struct racks){1, 1, .spines = WIDTH}, 1);
+    struct netem link = host_link(run);
     unsigned ms = 2;
 
     start_flows(sim, 0, 1, SIM_FOREVER);
     sim_run_for(sim, MILLISECOND);
     link.delay *= times;
-    sim_set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, &link);
+    set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, link);
     sim_run_for(sim, MILLISECOND);
     while (ms < GIVE_UP_MS && rate_over(sim, MILLISECOND) < 0.9 * SIM_RATE / SECOND)
         ms++;
@@ -260,8 +296,8 @@ static void lengthen_the_route(const struct run *run, unsigned times)
 
 static void failover(const struct run *run)
 {
-    struct netem dead = sim_switch_port();
-    struct netem slow = sim_switch_port();
+    struct netem dead = switch_port();
+    struct netem slow = switch_port();
 
     dead.loss.probability = 1;
     slow.rate /= 10;
@@ -278,13 +314,13 @@ static void failover(const struct run *run)
  */
 static double time_one_flow(const struct run *run, void (*change)(struct netem *), double *resent)
 {
-    struct sim *sim = new_sim(run, (struct sim_options){1, 1, .spines = WIDTH}, 1);
-    struct netem link = sim_host_link(sim);
+    struct sim *sim = new_sim(run, (struct racks){1, 1, .spines = WIDTH}, 1);
+    struct netem link = host_link(run);
 
     if (change)
         change(&link);
-    sim_set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, &link);
-    double time = transfer(sim, 32 * MEGABYTE, 1, 1);
+    set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, link);
+    double time = transfer(run, sim, 32 * MEGABYTE, 1, 1);
 
     *resent = sim_resent_percent(sim);
     sim_free(sim);
