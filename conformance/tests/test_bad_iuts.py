@@ -66,8 +66,8 @@ def test_a_crash_fails_only_its_own_test(tmp_path):
 @pytest.mark.parametrize("how, expected", [
     ("crash", "signal 6"), ("exit", "status 0"), ("hang", "no reply"), ("flood", "flooded")])
 def test_a_plugin_cannot_crash_or_hang_the_run(how, expected, tmp_path):
-    output = srdlab("run", "--plugin", BUILD / "lib/misbehaving.so", "--filter", "contexts/open", *QUICK,
-                    "--out", tmp_path, env={"MISBEHAVING": how}, status=1)
+    output = srdlab("run", "--plugin", BUILD / "lib/misbehaving.so", "--filter", "contexts/open",
+                    *QUICK, "--out", tmp_path, env={"MISBEHAVING": how}, status=1)
     assert expected in output and "on 'packet'" in output
     assert how == "flood" or f"about to {how}" in output
     assert (tmp_path / "contexts/open.pcap").exists()

@@ -68,7 +68,7 @@ def main() -> int:
     reference = Setup(build("default"), build("afl"), uses_mutators=not options.no_mutator)
     inputs = {target: seeds(reference, target) for target in STATEFUL}
     builder = Builder(reference.plain / "bin/srdlab", reference.plain / "planted",
-                  ["afl-clang-fast", "-g", *SANITIZERS.split()])
+                      ["afl-clang-fast", "-g", *SANITIZERS.split()])
     found = 0
     for bug in [bug for bug in bugs if bug.name in options.names] or bugs:
         plugin = builder.build(bug.name, bug.sources())

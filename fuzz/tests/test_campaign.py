@@ -39,10 +39,10 @@ def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
 
     with subprocess.Popen([*CAMPAIGN, "--time", "1h", "--jobs", "1", "--out", tmp_path,
                            "netem"]) as first:
-        assert wait_for(found)
+        has_found = wait_for(found)
         left = descendants(first.pid, including="afl-fuzz")
         first.send_signal(signal.SIGKILL)
-    assert left and wait_for(lambda: not any(map(is_running, left)))
+    assert has_found and left and wait_for(lambda: not any(map(is_running, left)))
     inputs = {path.read_bytes() for path in found()}
     campaign("--time", "1s", "--no-minimise", "--out", tmp_path, "netem", status=0)
     corpus = tmp_path / "netem/corpus"

@@ -102,7 +102,8 @@ def main() -> int:
             good += is_good
             lines.append(line)
     outcome = "caught" if options.kind == "faults" else "passed"
-    print(f"{good} of {len(chosen)} {options.kind} {outcome}; plugins and reports: {builder.folder}")
+    print(f"{good} of {len(chosen)} {options.kind} {outcome}; "
+          f"plugins and reports: {builder.folder}")
     if check_one == check_fault:
         replaying, audited = (sum(mark in line for line in lines) for mark in (REPLAYS, AUDITS))
         print(f"From the capture of that failure, replay brings back {replaying} "
