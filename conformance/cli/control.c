@@ -55,11 +55,11 @@ int command_control(char ***words, GError **error)
         {0},
     };
     bool done =
-        cli_parse(words, "SOCKET|RACK COMMAND...",
+        cli_parse(words, "SOCKET|FOLDER COMMAND...",
                   "To a device's socket:\n"
                   "  counters       print them, under EFA's names\n"
                   "  reset          it loses its contexts and its clients\n"
-                  "To RACK, the folder of 'srdlab devices' or $SRDLAB_RACK under 'srdlab exec':\n"
+                  "To the FOLDER of 'srdlab devices' or $SRDLAB_RACK under 'srdlab exec':\n"
                   "  fault RULE     as with --fault; its WRs count from now\n"
                   "  kill path N    at once; also 'kill device N'\n"
                   "  netem SPEC     for all paths, or after 'forward', 'reverse' or 'path N'\n"

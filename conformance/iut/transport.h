@@ -1,4 +1,4 @@
-/* The ways to reach an IUT. */
+/* The transports of the adapter protocol, which are the ways to reach an IUT's adapter. */
 #ifndef IUT_TRANSPORT_H
 #define IUT_TRANSPORT_H
 

@@ -99,7 +99,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
         text_write(file, text, NULL);
     open_iuts(scenario->has_network ? scenario->hosts : 1);
     struct script *script = play(scenario, iuts, &options);
-    bool must_reopen = !target.command || script->testbed->status.broken;
+    bool must_reopen = !target.command || script->testbed->status.dead_host;
 
     if (evidence) {
         g_autoptr(result_t) result =

@@ -36,7 +36,7 @@ struct client_qp {
 };
 
 struct client {
-    struct srd_device *engine;
+    struct srd_device *srd;
     struct traps *traps; /* the device's, or NULL */
     int socket;
     int process; /* a pidfd, or -1 */

@@ -73,7 +73,7 @@ static void add_client(struct device *device, int socket)
         close(socket);
         return;
     }
-    client->engine = srd_udp_device(device->udp);
+    client->srd = srd_udp_device(device->udp);
     client->traps = &device->traps;
     client->socket = socket;
     client->memory = (struct memory){.file = -1, .pid = peer_process.pid};
@@ -190,7 +190,7 @@ static int handle_request(struct device *device, struct call *call, int *file)
     rings_post_all_wrs(call->client);
     srd_udp_poll(device->udp, 0);
     if (call->request.op == ABI_COUNTERS)
-        call->reply.counters = *srd_device_counters(call->client->engine);
+        call->reply.counters = *srd_device_counters(call->client->srd);
     else if (call->request.op == ABI_RESET && call->request.value == ABI_RESET_MAGIC)
         device->wants_reset = true;
     else if (call->request.op >= ABI_OPEN_TRAPS && call->request.address == ABI_FAULT_MAGIC)

@@ -1,4 +1,4 @@
-/* The emulated device: the reference engine on UDP sockets, which serves all its clients in one
+/* The emulated device: libsrd on UDP sockets, which serves all its clients in one
  * thread. */
 #ifndef SERVER_DEVICE_H
 #define SERVER_DEVICE_H

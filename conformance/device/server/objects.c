@@ -29,7 +29,7 @@ static int create_pd(struct call *call)
     ALLOCATE_HANDLE(call, client->pds);
     struct client_pd *pd = calloc(1, sizeof *pd);
 
-    if (!pd || srd_pd_create(client->engine, &client->memory, &pd->pd) != 0) {
+    if (!pd || srd_pd_create(client->srd, &client->memory, &pd->pd) != 0) {
         free(pd);
         return ENOMEM;
     }
@@ -85,7 +85,7 @@ static int create_cq(struct call *call)
     struct client_cq made = {0};
 
     ALLOCATE_HANDLE(call, client->cqs);
-    int error = srd_cq_create(client->engine, call->request.depth, &made.cq);
+    int error = srd_cq_create(client->srd, call->request.depth, &made.cq);
 
     if (error)
         return error;

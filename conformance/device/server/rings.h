@@ -1,10 +1,10 @@
-/* The data path: from a client's rings to the engine, and back. */
+/* The data path: from a client's rings to libsrd, and back. */
 #ifndef DEVICE_RINGS_H
 #define DEVICE_RINGS_H
 
 #include "client.h"
 
-/* Posts the client's new WRs to the engine, if it has rung the doorbell. A malformed WR or ring
+/* Posts the client's new WRs to libsrd, if it has rung the doorbell. A malformed WR or ring
  * index sets client->violation. */
 void rings_post_rung_wrs(struct client *client);
 

@@ -127,7 +127,7 @@ int traps_release(struct traps *traps, uint64_t id, uint32_t status, bool is_sen
     if (!caught)
         return ENOENT;
     caught->wr.id |= (uint64_t)status << STATUS_SHIFT;
-    /* With no AH, the engine fails the WR at once and sends nothing. */
+    /* With no AH, libsrd fails the WR at once and sends nothing. */
     if (status != SRD_SUCCESS && !is_sent)
         caught->wr.ah = SRD_NO_AH;
     post_held_wr(traps, caught);

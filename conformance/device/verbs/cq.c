@@ -213,7 +213,8 @@ struct ibv_cq_ex *efadv_create_cq(struct ibv_context *context, struct ibv_cq_ini
 {
     struct efa_cq_init_attr own;
 
-    if (growing_read(&own, sizeof own, efa_attr, size, END_OF(struct efa_cq_init_attr, wc_flags)) ||
+    if (sized_struct_read(&own, sizeof own, efa_attr, size,
+                          END_OF(struct efa_cq_init_attr, wc_flags)) ||
         own.comp_mask)
         return refuse(EINVAL);
     if (own.flags || own.wc_flags & ~(uint64_t)(EFA_WC_SGID | EFA_WC_UNSOLICITED))

@@ -93,7 +93,7 @@ int efadv_query_mr(struct ibv_mr *mr, void *attr, uint32_t size)
     const uint64_t nothing[2] = {0};
 
     (void)mr;
-    return growing_write(attr, size, nothing, sizeof nothing, sizeof nothing);
+    return sized_struct_write(attr, size, nothing, sizeof nothing, sizeof nothing);
 }
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
@@ -123,5 +123,5 @@ int efadv_query_ah(struct ibv_ah *ah, struct efa_ah_attr *attr, uint32_t size)
     const struct efa_ah_attr own = {.number = (uint16_t)((struct ah *)ah)->number};
     const size_t used = END_OF(struct efa_ah_attr, number);
 
-    return growing_write(attr, size, &own, used, used);
+    return sized_struct_write(attr, size, &own, used, used);
 }

@@ -136,11 +136,11 @@ static inline uint32_t power_of_two_from(uint32_t least)
 #define INHERITED EACCES
 bool is_inherited(struct ibv_context *context);
 
-/* growing.c: structs whose size the caller gives */
+/* sized_struct.c: structs whose size the caller gives */
 
 /* EINVAL if it is below `least`, or has more than `own` and that is not all zeros. */
-int growing_read(void *own, size_t own_size, const void *given, size_t size, size_t least);
-int growing_write(void *given, size_t size, const void *own, size_t own_size, size_t least);
+int sized_struct_read(void *own, size_t own_size, const void *given, size_t size, size_t least);
+int sized_struct_write(void *given, size_t size, const void *own, size_t own_size, size_t least);
 
 /* pages.c */
 

@@ -130,8 +130,8 @@ struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context, struct ibv_qp_ini
     struct efa_qp_init_attr own;
 
     (void)context;
-    if (attr->qp_type != IBV_QPT_DRIVER || growing_read(&own, sizeof own, efa_attr, size, least) ||
-        own.comp_mask || own.reserved)
+    if (attr->qp_type != IBV_QPT_DRIVER ||
+        sized_struct_read(&own, sizeof own, efa_attr, size, least) || own.comp_mask || own.reserved)
         return refuse(EINVAL);
     return create(attr, &own);
 }

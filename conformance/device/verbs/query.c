@@ -52,7 +52,7 @@ static int query_device_ex(struct ibv_context *context,
 
     (void)input;
     ibv_query_device(context, &own.orig_attr);
-    return growing_write(attr, size, &own, sizeof own, sizeof own.orig_attr);
+    return sized_struct_write(attr, size, &own, sizeof own, sizeof own.orig_attr);
 }
 
 static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
@@ -76,7 +76,8 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
     while (128U << own.max_mtu > room)
         own.max_mtu--;
     own.active_mtu = own.max_mtu;
-    return outcome(port == ONLY_PORT ? growing_write(attr, size, &own, sizeof own, 0) : EINVAL);
+    return outcome(port == ONLY_PORT ? sized_struct_write(attr, size, &own, sizeof own, 0)
+                                     : EINVAL);
 }
 
 int ibv_query_port(struct ibv_context *context, uint8_t port_num,
@@ -101,7 +102,7 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
     memcpy(own.gid.raw, srd_client_config(context_of(context)->device)->address.ip, sizeof own.gid);
     if (port_num != ONLY_PORT || gid_index != 0 || flags)
         return outcome(EINVAL);
-    return outcome(growing_write(entry, entry_size, &own, sizeof own, sizeof own));
+    return outcome(sized_struct_write(entry, entry_size, &own, sizeof own, sizeof own));
 }
 
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
@@ -161,7 +162,8 @@ int efadv_query_device(struct ibv_context *context, struct efa_device_attr *attr
     };
 
     (void)context;
-    return growing_write(attr, size, &own, sizeof own, END_OF(struct efa_device_attr, inline_size));
+    return sized_struct_write(attr, size, &own, sizeof own,
+                              END_OF(struct efa_device_attr, inline_size));
 }
 
 int efadv_get_max_sq_depth(struct ibv_context *context, struct efa_sq_depth_attr *attr,
@@ -170,7 +172,7 @@ int efadv_get_max_sq_depth(struct ibv_context *context, struct efa_sq_depth_attr
     struct efa_sq_depth_attr own;
 
     (void)context;
-    if (growing_read(&own, sizeof own, attr, size, sizeof own) || own.comp_mask ||
+    if (sized_struct_read(&own, sizeof own, attr, size, sizeof own) || own.comp_mask ||
         own.max_send_sge > SRD_MAX_SEND_SGE || own.max_rdma_sge > SRD_MAX_RDMA_SGE ||
         own.max_inline_data > SRD_MAX_INLINE)
         return -EINVAL;

@@ -31,7 +31,7 @@ _Noreturn void link_give_up(const char *why);
 /* Only the main thread may use what is virtual. */
 void link_check_thread(void);
 
-/* chance.c */
+/* random.c */
 
 void chance_seed(uint64_t seed);
 uint64_t chance_next(void);

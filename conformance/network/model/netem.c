@@ -144,7 +144,8 @@ static bool take_rate(struct parser *parser)
         return fail(parser->error, "netem's least 'rate' is 8bit");
     if (at_number(parser) && !take_count(parser, UINT16_MAX, &netem->overhead))
         return false;
-    return !at_number(parser) || fail(parser->error, "the sim fabric has no cells for 'rate'");
+    return !at_number(parser) ||
+           fail(parser->error, "srdlab does not support cell sizes in 'rate'");
 }
 
 static bool take_option(struct parser *parser)

@@ -136,7 +136,7 @@ static void add_requirements(GString *page, const GPtrArray *tests, const char *
 
 static void add_tests(GString *page, const GPtrArray *tests)
 {
-    markup(page, "<h2>Tests</h2>\n<table>\n");
+    markup(page, "<h2>Tests</h2>\n<table><tr><th>Name<th>Verdict<th>Title\n");
     for (size_t i = 0; i < tests->len; i++) {
         const struct result *result = tests->pdata[i];
         const char *verdict = verdict_names[result->verdict];

@@ -23,7 +23,7 @@ static bool is_certain(const struct testbed *testbed)
         "SRD-SEQ-5", "SRD-ACK-2", "SRD-ACK-3", "SRD-TIME-1", NULL,
     };
 
-    if (testbed->status.broken)
+    if (testbed->status.dead_host)
         return true;
     for (guint i = 0; i < testbed->status.findings->len; i++) {
         const struct finding *finding = AT(testbed->status.findings, struct finding, i);

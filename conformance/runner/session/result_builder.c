@@ -112,7 +112,7 @@ struct result *result_of_play(const struct test *test, const struct script *scri
         fail(&nothing_checked, "%s: the scenario put nothing to the test", test->scenario->file);
     if (testbed->status.error || nothing_checked)
         add_error(result, testbed->status.error ? testbed->status.error : nothing_checked,
-                  (struct finding){.host = testbed->status.broken,
+                  (struct finding){.host = testbed->status.dead_host,
                                    .time = testbed->clock.now,
                                    .line = testbed->status.line});
     return result;
@@ -123,7 +123,7 @@ bool result_save_artifacts(struct result *result, const struct testbed *testbed,
 {
     const char *name = result->name;
     const struct host *host =
-        testbed->status.broken ? testbed->status.broken : &testbed->hosts[HOST_IUT];
+        testbed->status.dead_host ? testbed->status.dead_host : &testbed->hosts[HOST_IUT];
     g_autofree char *transcript = g_strconcat(name, ".txt", NULL);
     g_autofree char *capture = g_strconcat(name, ".pcap", NULL);
     g_autofree char *transcript_path = g_build_filename(folder, transcript, NULL);
@@ -136,7 +136,7 @@ bool result_save_artifacts(struct result *result, const struct testbed *testbed,
         host = first->host;
         result->exchange =
             journal_exchange(testbed->recorder->journal, host->name, first->time, first->frame);
-    } else if (testbed->status.broken) {
+    } else if (testbed->status.dead_host) {
         result->exchange =
             journal_exchange(testbed->recorder->journal, host->name, testbed->clock.now, 0);
     }

@@ -229,7 +229,7 @@ static struct result *run_on(struct session *session, struct iut_target *target,
     keep_artifacts(&session->options, result, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
-    if (script->testbed->status.broken)
+    if (script->testbed->status.dead_host)
         session_stop_instances(session);
     play_free(script);
     return result;
@@ -361,7 +361,7 @@ bool session_check_link(struct session *session, char **warning, GError **error)
         struct testbed *testbed = script->testbed;
 
         has_replied = testbed->recorder->outputs > 0;
-        if (testbed->hosts[HOST_IUT].starts == 0 || testbed->status.broken)
+        if (testbed->hosts[HOST_IUT].starts == 0 || testbed->status.dead_host)
             cause = g_steal_pointer(&testbed->status.error);
         if (has_replied)
             *warning = real_time_check_timers(session->options.network->slack,

@@ -168,7 +168,7 @@ static void take_steps(struct script *script)
         status_count_work(&script->testbed->status, 0);
         i = take_step(script, i);
         if (script->step_has_failed && script->step->is_lenient &&
-            !script->testbed->status.broken) {
+            !script->testbed->status.dead_host) {
             g_clear_error(&script->testbed->status.error);
             script->step_has_failed = false;
         }

@@ -144,7 +144,7 @@ static void check_for_flood(struct recorder *recorder, const struct host *host)
     fail_as(&status->error, ERROR_IUT_BROKE,
             "the IUT flooded: %" PRIu64 " events by %s, far more than its work explains",
             recorder->outputs, units_show_time(now).text);
-    status->broken = host;
+    status->dead_host = host;
 }
 
 bool recorder_add_output(struct recorder *recorder, struct host *host,
@@ -229,7 +229,7 @@ void recorder_end_call(struct recorder *recorder, struct host *host,
     struct test_status *status = recorder->options.status;
 
     if (!was_answered) {
-        status->broken = status->error->code == ERROR_UNSUPPORTED ? NULL : host;
+        status->dead_host = status->error->code == ERROR_UNSUPPORTED ? NULL : host;
         return;
     }
     host->clock = reply->now;

@@ -16,12 +16,12 @@ struct finding {
 };
 
 struct test_status {
-    unsigned line;             /* of the step in progress */
-    GArray *findings;          /* the first struct finding for each requirement */
-    bool has_failed;           /* by a finding that is more than a broken SHOULD */
-    GError *error;             /* why the test cannot go on, or NULL */
-    const struct host *broken; /* a host whose IUT can only be closed, or NULL */
-    uint64_t work_left;        /* lets a fuzzer bound a test without reading a clock */
+    unsigned line;                /* of the step in progress */
+    GArray *findings;             /* the first struct finding for each requirement */
+    bool has_failed;              /* by a finding that is more than a broken SHOULD */
+    GError *error;                /* why the test cannot go on, or NULL */
+    const struct host *dead_host; /* a host whose IUT can only be closed, or NULL */
+    uint64_t work_left;           /* lets a fuzzer bound a test without reading a clock */
 };
 
 /* A `work_limit` of 0 is none. */

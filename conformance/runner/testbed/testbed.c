@@ -155,14 +155,14 @@ void testbed_finish(struct testbed *testbed)
     struct srdlab_request reset = protocol_blank_request(SRDLAB_RESET);
     struct srdlab_reply reply;
 
-    for (unsigned i = 0; i < testbed->scenario->hosts && !status->broken; i++) {
+    for (unsigned i = 0; i < testbed->scenario->hosts && !status->dead_host; i++) {
         struct host *host = &testbed->hosts[i];
         g_autoptr(GError) error = NULL;
 
         reset.now = MAX(testbed->clock.now, host->clock);
         if (!host->iut || iut_call(host->iut, &reset, &reply, &error))
             continue;
-        status->broken = host;
+        status->dead_host = host;
         g_clear_error(&status->error);
         status->error = g_steal_pointer(&error);
     }

@@ -1,4 +1,4 @@
-/* The conformance kit's own codec for spec/packets.md. It shares no code with the reference, so
+/* srdlab's own codec for spec/packets.md. It shares no code with the reference, so
  * that one mistake cannot hide in both, and it works from a table, so that any field can be named
  * in a scenario and given any value that fits. */
 #ifndef CODEC_WIRE_H

@@ -303,7 +303,7 @@ static void move_to_context(struct host_state *host, struct wr *wr,
     wr->has_moved = wr->context != NULL;
     wr->context = context;
     wr->accepted_bytes = 0;
-    wr->marked_end = false;
+    wr->end_was_sent = false;
     g_array_set_size(wr->spans, 0);
 }
 
@@ -315,11 +315,11 @@ static void check_segment(struct host_state *host, struct wr *wr, const struct s
     if (!CHECK(&host->checker, "SRD-CTX-6", !wr->was_reset || sent->context == wr->context,
                "sent WR %" PRIu64 " again after a reset", wr->key.number))
         return;
-    CHECK(&host->checker, "SRD-WR-7", !wr->accepted_end,
+    CHECK(&host->checker, "SRD-WR-7", !wr->end_was_accepted,
           "sent WR %" PRIu64 " again after it was accepted", wr->key.number);
     if (wr->context != sent->context)
         move_to_context(host, wr, sent->context);
-    bool is_fresh = wr_claim_span(wr, sent->offset, sent->size) && !(is_end && wr->marked_end);
+    bool is_fresh = wr_claim_span(wr, sent->offset, sent->size) && !(is_end && wr->end_was_sent);
 
     CHECK(&host->checker, "SRD-WR-7", is_fresh || is_retry,
           "sent part of WR %" PRIu64 " under a second PSN", wr->key.number);
@@ -329,7 +329,7 @@ static void check_segment(struct host_state *host, struct wr *wr, const struct s
               "sent the packet with IMMEDIATE when only %" PRIu64 " of the other %" PRIu64
               " bytes were accepted",
               wr->accepted_bytes, wr->length - sent->size);
-    wr->marked_end |= is_end;
+    wr->end_was_sent |= is_end;
     if (is_retry)
         check_retry(host, wr);
 }

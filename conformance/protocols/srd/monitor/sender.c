@@ -206,7 +206,7 @@ static void add_context(struct host_state *host, struct opening *opening,
     context->opening = opening;
     context->granted_at = host->checker.now;
     context->reset_at = NEVER;
-    context->answered_sent = opening->last_sent;
+    context->last_answered_sent_at = opening->last_sent;
     context->longest_rtt = host->checker.now - opening->first_sent;
     context->floor = f[F_PSN];
     context->next_psn = f[F_PSN];

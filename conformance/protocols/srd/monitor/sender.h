@@ -44,8 +44,8 @@ struct outbound_context {
     struct peer *peer;
     struct opening *opening;
     uint64_t granted_at;
-    uint64_t reset_at;      /* or NEVER */
-    uint64_t answered_sent; /* no answered packet was sent later than this */
+    uint64_t reset_at;              /* or NEVER */
+    uint64_t last_answered_sent_at; /* no answered packet was sent later than this */
     uint64_t last_sent;
     uint64_t longest_rtt;
     bool has_verdict;  /* for any of its PSNs */

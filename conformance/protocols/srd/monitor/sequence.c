@@ -92,9 +92,10 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
                PSN(context, context->next_psn)))
         return NULL;
     CHECK(
-        &host->checker, "SRD-CTX-8", !host_must_know(host, context->answered_sent + half_idle),
+        &host->checker, "SRD-CTX-8",
+        !host_must_know(host, context->last_answered_sent_at + half_idle),
         "assigned PSN %s, though its last answered packet left at %s and half the idle time is %s",
-        PSN(context, psn), TIME(context->answered_sent), TIME(half_idle));
+        PSN(context, psn), TIME(context->last_answered_sent_at), TIME(half_idle));
     struct sent_packet *sent = add_sent_packet(host, context, data);
 
     send_wrs_on_new_psn(host, sent, data);
@@ -241,7 +242,7 @@ void sequence_on_answer(struct host_state *host, const struct host_packet *answe
         host_should_ignore(host, "SRD-SEQ-9");
         return;
     }
-    context->answered_sent = context->last_sent;
+    context->last_answered_sent_at = context->last_sent;
     apply_range(host, context, packet, (struct wire_range){psn, psn, packet->f[F_VERDICT]});
     for (size_t i = 0; i < wire_range_count(packet); i++)
         apply_range(host, context, packet, wire_range_at(packet, i));

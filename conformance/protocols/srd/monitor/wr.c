@@ -29,7 +29,7 @@ struct wr *wr_find(const struct host_state *host, uint64_t id)
     return key_table_find(host->wrs, NULL, id);
 }
 
-/* Whether one of its packets stands out as its end: see marked_end. */
+/* Whether one of its packets stands out as its end: see end_was_sent. */
 static bool wr_has_end_mark(const struct wr *wr)
 {
     return wr->type == WIRE_SEND || wr->length == 0 || wr->request.immediate != SRDLAB_NONE;
@@ -37,7 +37,7 @@ static bool wr_has_end_mark(const struct wr *wr)
 
 bool wr_succeeded(const struct wr *wr)
 {
-    return wr->accepted_bytes == wr->length && (wr->accepted_end || !wr_has_end_mark(wr));
+    return wr->accepted_bytes == wr->length && (wr->end_was_accepted || !wr_has_end_mark(wr));
 }
 
 bool wr_may_retry(const struct wr *wr)
@@ -128,7 +128,7 @@ static void on_accepted(struct host_state *host, struct wr *wr, const struct sen
                         struct srdlab_bytes body)
 {
     wr->accepted_bytes += sent->size;
-    wr->accepted_end |= sent->needs_receive_wr || wr->length == 0;
+    wr->end_was_accepted |= sent->needs_receive_wr || wr->length == 0;
     if (sent->type == WIRE_READ && sent->size > 0)
         memcpy(wr->bytes + sent->offset, body.data, sent->size);
     if (wr_succeeded(wr))

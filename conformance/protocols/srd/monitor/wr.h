@@ -28,8 +28,8 @@ struct wr {
     const struct outbound_context *context; /* that its latest packet was sent in */
     GArray *spans;                          /* of bytes that have a PSN in that context; sorted */
     uint64_t accepted_bytes;
-    bool marked_end;   /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
-    bool accepted_end; /* and the receiver has accepted that packet */
+    bool end_was_sent; /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
+    bool end_was_accepted; /* and the receiver has accepted that packet */
 
     uint64_t transmissions; /* of a UD WR */
     uint64_t rejections;    /* a bit for each status */

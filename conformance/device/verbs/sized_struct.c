@@ -1,6 +1,6 @@
 #include "objects.h"
 
-int growing_read(void *own, size_t own_size, const void *given, size_t size, size_t least)
+int sized_struct_read(void *own, size_t own_size, const void *given, size_t size, size_t least)
 {
     if (size < least)
         return EINVAL;
@@ -13,7 +13,7 @@ int growing_read(void *own, size_t own_size, const void *given, size_t size, siz
     return 0;
 }
 
-int growing_write(void *given, size_t size, const void *own, size_t own_size, size_t least)
+int sized_struct_write(void *given, size_t size, const void *own, size_t own_size, size_t least)
 {
     if (size < least)
         return EINVAL;
