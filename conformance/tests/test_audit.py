@@ -58,6 +58,7 @@ def degrade(datagrams, rng):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_no_degraded_copy_of_a_good_capture_shows_a_violation(whole_run):
     """A scripted peer may break rules on purpose. The IUT must show no violation even so, unless
     the peer sends two different packets with the same PSN, attempt, nonce or token."""

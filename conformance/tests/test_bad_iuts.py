@@ -27,6 +27,7 @@ QUICK = "--iut-timeout", "3s"
     (altered("reply['protocol'] = 2"), ["adapter protocol 2"]),
     (altered("reply['clock'] = 'wall'"), ["choose --fabric live or netem"]),
 ])
+@pytest.mark.slow
 def test_before_hello_there_is_no_verdict(command, expected):
     output = srdlab("run", "--iut", command, *QUICK, status=2)
     assert all(words in output for words in expected), output
@@ -44,6 +45,7 @@ def test_before_hello_there_is_no_verdict(command, expected):
     ("if op == 'advance': reply['now'] += 10**12", ['"now" that is not between']),
     ("if op == 'advance' and not events: reply['now'] = request['now']", ["without an event"]),
 ])
+@pytest.mark.slow
 def test_after_hello_it_fails(code, expected, tmp_path):
     output = srdlab("run", "--iut", altered(code), "--filter", "contexts/first-message", *QUICK,
                     "--out", tmp_path, status=1)
@@ -65,6 +67,7 @@ def test_a_crash_fails_only_its_own_test(tmp_path):
 
 @pytest.mark.parametrize("how, expected", [
     ("crash", "signal 6"), ("exit", "status 0"), ("hang", "no reply"), ("flood", "flooded")])
+@pytest.mark.slow
 def test_a_plugin_cannot_crash_or_hang_the_run(how, expected, tmp_path):
     output = srdlab("run", "--plugin", BUILD / "lib/misbehaving.so", "--filter", "contexts/open",
                     *QUICK, "--out", tmp_path, env={"MISBEHAVING": how}, status=1)
@@ -73,6 +76,7 @@ def test_a_plugin_cannot_crash_or_hang_the_run(how, expected, tmp_path):
     assert (tmp_path / "contexts/open.pcap").exists()
 
 
+@pytest.mark.slow
 def test_a_run_gives_up_on_an_iut_that_keeps_hanging(tmp_path):
     output = srdlab("run", "--plugin", BUILD / "lib/misbehaving.so", "--filter", "packets",
                     "--iut-timeout", "1s", "--out", tmp_path, env={"MISBEHAVING": "hang"}, status=1)
@@ -85,6 +89,7 @@ def test_a_file_that_is_not_a_plugin_is_refused():
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_process_is_left_behind(ending, tmp_path):
     pids = tmp_path / "pids"
     command = ("trap '' TERM INT HUP; setsid sleep 300 & "

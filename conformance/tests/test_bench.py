@@ -11,6 +11,7 @@ from lab import BUILD, ENVIRONMENT, SRDLAB, srdlab
 pytestmark = pytest.mark.once
 
 
+@pytest.mark.slow
 def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     names = ["incast", "fairness", "ecmp", "failover", "loss", "reordering"]
     srdlab("bench", "--repeats", 1, "--out", tmp_path, *names, status=0)

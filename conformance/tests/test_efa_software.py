@@ -6,7 +6,7 @@ import pytest
 
 from lab import BUILD, ROOT, audit, srdlab
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 PAIR = ROOT / "conformance/tests/programs/pair.sh"
 NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
                                  "--fault", "wr=20 kill path 3"]}

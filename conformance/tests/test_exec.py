@@ -104,6 +104,7 @@ def test_its_processes_end_with_it(stop_signal, tmp_path):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_the_verbs_adapter_passes_what_needs_no_control_of_the_network(tmp_path):
     adapter = BUILD / "bin/srd-verbs-iut"
     words = [SRDLAB, "run", "--iut", adapter, "--peer", f"SRDLAB_DEVICE=1 {adapter}"]

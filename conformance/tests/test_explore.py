@@ -13,6 +13,7 @@ if op == 'packet' and restarted and has_sent:
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_the_reference_survives_random_runs(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--seed", 7300, "--seeds", 300, "--jobs", 2,
            "--out", tmp_path, status=0)
@@ -23,6 +24,7 @@ def test_the_reference_passes_the_regression_scenarios():
     srdlab("run", "--plugin", PLUGIN, ROOT / "conformance/tests/regressions", status=0)
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_to_a_file_that_fails_again(tmp_path):
     srdlab("explore", "--iut", altered(FAULT), "--seeds", 8, "--out", tmp_path, status=1)
     saved = sorted(tmp_path.glob("explore-*.srd"))

@@ -6,7 +6,7 @@ import pytest
 
 from lab import BUILD, ENVIRONMENT, NAIVE, ROOT, filters, naive, report, srdlab
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 GUIDE = (ROOT / "docs/your-stack.md").read_text()
 
 

@@ -17,7 +17,7 @@ import pytest
 import manual
 from lab import BUILD, CAPTURES, ENVIRONMENT, PLUGIN, REFERENCE, ROOT
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SKIP_MARKS = ("needs hardware", "takes hours")
 # test_guide.py follows the first page. dissector/tests runs the installer and tshark as an

@@ -10,7 +10,7 @@ import pytest
 from lab import (DEVICE_IUT, ENVIRONMENT, ROOT, SRDLAB, descendants, is_running, report, srdlab,
                  wait_for)
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 SCENARIOS = {
     "loss": "netem delay 100us loss 15%",
     "bursts": "netem loss gemodel 15% 40%",

@@ -62,6 +62,7 @@ FIND_RUNNER = ("import os, signal; RUNNER = int(open(f'/proc/{os.getppid()}/stat
                ".rsplit(')')[-1].split()[1])\n")
 
 
+@pytest.mark.slow
 def test_a_failure_that_timing_could_explain_must_recur(tmp_path):
     test, _ = run_altered(tmp_path, LOSE, 1, "--slack", "40ms")
     assert test["verdict"] == "fail" and len(test["setbacks"]) >= 2

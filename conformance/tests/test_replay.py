@@ -51,6 +51,7 @@ def test_a_fresh_tcpdump_capture_replays(tmp_path):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_the_reference_passes_the_replay_of_each_capture_of_the_suite(whole_run):
     for test in report(whole_run)["tests"]:
         capture = whole_run / test["capture"]

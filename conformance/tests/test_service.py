@@ -5,6 +5,8 @@ from lab import PLUGIN, ROOT, filters, naive, report, srdlab
 
 STACKS = ROOT / "conformance/adapters/stacks"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.once
 def test_the_reference_passes_the_service_profile(service_run):

@@ -24,6 +24,7 @@ def test_the_reference_passes_every_test(whole_run):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_one_seed_gives_the_same_bytes_on_both_transports_and_in_parallel(whole_run, tmp_path):
     srdlab("run", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
     by_plugin, by_command = files(whole_run), files(tmp_path)

@@ -3,7 +3,7 @@ import pytest
 
 from lab import TEMPLATE, report, srdlab
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 
 def test_it_passes_all_that_it_declares(tmp_path):

@@ -31,6 +31,7 @@ def profile_in(home):
     return home / ".config/wireshark/profiles/SRD"
 
 
+@pytest.mark.slow
 def test_build_use_and_uninstall(home):
     assert "as root ignores personal plugins" in install(home)
     assert "OPEN Nonce=" in shark.tshark("-C", "SRD", capture=pcap([Flow().open()]), home=home)

@@ -18,6 +18,8 @@ from lab import BUILD, altered, descendants, is_running, srdlab, wait_for  # noq
 
 CAMPAIGN = [sys.executable, ROOT / "fuzz/campaign", "--plain", BUILD, "--no-cmplog"]
 
+pytestmark = pytest.mark.slow
+
 
 def campaign(*words, status, cwd=None):
     done = subprocess.run([*CAMPAIGN, *words], capture_output=True, text=True, cwd=cwd)
