@@ -17,7 +17,7 @@ import pytest
 import release
 from lab import BUILD, ENVIRONMENT, PLUGIN, REFERENCE, SRDLAB, filters, report, srdlab
 
-pytestmark = [pytest.mark.once, pytest.mark.usefixtures("built_release")]
+pytestmark = [pytest.mark.once, pytest.mark.slow, pytest.mark.usefixtures("built_release")]
 
 PROFILES = ["wire", "service"]
 IMPLEMENTATIONS = {"adapter": ["--iut", release.REFERENCE], "plugin": ["--plugin", release.PLUGIN],

@@ -29,7 +29,7 @@ struct application {
 
 static struct device {
     struct srd_config config;
-    struct srd_device *engine;
+    struct srd_device *srd;
     struct application fuzzed;
     struct application bystander;
     struct prng prng;
@@ -138,7 +138,7 @@ static int call_device(struct application *application, struct abi_request reque
 /* Returns the client a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
 static void attach(struct application *application, unsigned access, uint16_t qp, uint32_t qkey)
 {
-    application->client.engine = device.engine;
+    application->client.srd = device.srd;
     application->client.page = &application->page;
     int error = call_device(application, (struct abi_request){.op = ABI_CREATE_PD}) ||
                 call_device(application, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
@@ -161,12 +161,12 @@ static void run_for(srd_time duration)
 
     rings_post_all_wrs(&device.fuzzed.client);
     while (device.packets++ < MAX_PACKETS) {
-        if (srd_device_output(device.engine, device.now, &datagram)) {
+        if (srd_device_output(device.srd, device.now, &datagram)) {
             if (datagram.to.port == device.config.address.port && !next_bit(&device.lost_packets))
-                srd_device_input(device.engine, device.now, datagram.to.ip, datagram.bytes,
+                srd_device_input(device.srd, device.now, datagram.to.ip, datagram.bytes,
                                  datagram.size);
         } else if (device.now < until) {
-            device.now = MIN(MAX(srd_device_deadline(device.engine), device.now + 1), until);
+            device.now = MIN(MAX(srd_device_deadline(device.srd), device.now + 1), until);
         } else {
             break;
         }
@@ -312,7 +312,7 @@ static void run_one_action(void)
         *failures[action - 6] = (uint32_t)take(2);
 }
 
-/* One member of the configuration may have any value. The engine must refuse it or work with it. */
+/* One member of the configuration may have any value. libsrd must refuse it or work with it. */
 static void take_config(void)
 {
     struct srd_config *config = &device.config;
@@ -360,7 +360,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(&device, 0, sizeof device);
     take_config();
     device.failing_allocations = (uint32_t)take(1);
-    if (srd_device_create(&device.config, &env, &device.engine) == 0) {
+    if (srd_device_create(&device.config, &env, &device.srd) == 0) {
         device.failing_allocations = 0;
         attach(&device.bystander, SRD_LOCAL_WRITE, BYSTANDER_QP, BYSTANDER_QKEY);
         attach(&device.fuzzed, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ, 1, 0);
@@ -373,7 +373,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         run_for(SRD_MS);
         check_the_bystander();
         objects_destroy_all(&device.bystander.client);
-        srd_device_destroy(device.engine);
+        srd_device_destroy(device.srd);
     }
     FUZZ_CHECK(device.blocks == 0, "memory-was-left");
     return 0;
