@@ -34,11 +34,17 @@ def test_a_name_and_a_seed_choose_the_cases_of_the_fat_tree():
     row = fat_tree("32-to-1-100kb/no-ecn", "--repeats", 2)
     assert set(row) == {f"fat-tree/32-to-1-100kb/no-ecn/{controller}/{figure}"
                         for controller in ("default", "nscc", "fixed")
-                        for figure in ("slowest", "resent", "dropped")}
+                        for figure in ("slowest", "resent", "dropped", "marked")}
     first, second = row["fat-tree/32-to-1-100kb/no-ecn/fixed/slowest"]
     assert first != second and min(first, second) > 0.9
     alone = fat_tree("32*100kb/no-ecn/fixed", "--seed", 2, "--repeats", 1)
     assert alone == {name: samples[1:] for name, samples in row.items() if "/fixed/" in name}
+
+
+def test_the_fat_tree_marks_packets_only_with_the_extension():
+    row = fat_tree("32-to-1-100kb/*/fixed", "--repeats", 1)
+    assert row["fat-tree/32-to-1-100kb/ecn/fixed/marked"][0] > 10
+    assert row["fat-tree/32-to-1-100kb/no-ecn/fixed/marked"] == [0]
 
 
 def with_a_program(folder, script):

@@ -144,6 +144,8 @@ static void report_flows(const struct run *run, const struct sim *sim)
                  "%s/resent", run->name);
     sample_print((double)fabric_counts(sim->fabric)->dropped * percent, "%", NO_TARGET,
                  "%s/dropped", run->name);
+    sample_print((double)fabric_counts(sim->fabric)->marked * percent, "%", NO_TARGET, "%s/marked",
+                 run->name);
 }
 
 static void report_cost(const struct run *run, const struct sim *sim, clock_t start)

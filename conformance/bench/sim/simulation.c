@@ -69,7 +69,7 @@ static void transmit(struct sim *sim, unsigned number, const struct srd_datagram
     g_autoptr(GBytes) data = g_bytes_new(datagram->bytes, datagram->size);
     const struct srdlab_address to = lab_address(datagram->to);
     uint16_t port = (uint16_t)(FIRST_PORT + (sim->options.is_one_path ? 0 : datagram->path));
-    const struct fabric_datagram sent = {number, port, to, data, ECN_NOT_ECT};
+    const struct fabric_datagram sent = {number, port, to, data, (enum ecn_codepoint)datagram->ecn};
     struct host *host = &sim->hosts[number];
     uint64_t bits = (datagram->size + LOWER_HEADERS) * 8;
 
@@ -118,8 +118,9 @@ static void deliver(void *context, const struct fabric_datagram *datagram)
 {
     struct sim *sim = context;
 
-    srd_device_input(sim->hosts[datagram->host].node->device, sim->now, datagram->peer.ip,
-                     g_bytes_get_data(datagram->data, NULL), g_bytes_get_size(datagram->data));
+    srd_device_input_ecn(sim->hosts[datagram->host].node->device, sim->now, datagram->peer.ip,
+                         g_bytes_get_data(datagram->data, NULL), g_bytes_get_size(datagram->data),
+                         (enum srd_ecn)datagram->ecn);
     service_host(sim, datagram->host);
 }
 
