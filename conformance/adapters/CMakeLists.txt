@@ -1,4 +1,4 @@
-add_library(ref-adapter OBJECT ref/plugin.c ref/tables.c ref/verbs.c)
+add_library(ref-adapter OBJECT ref/event_log.c ref/plugin.c ref/tables.c ref/verbs.c)
 target_link_libraries(ref-adapter PUBLIC srd srdlab-plugin PkgConfig::GLIB)
 add_library(srd-ref MODULE)
 set_target_properties(srd-ref PROPERTIES PREFIX "")
@@ -14,7 +14,7 @@ endif()
 
 # The emulated device's client has libsrd's interface, so the two adapters share most of their code.
 add_library(ref-adapter-header INTERFACE)
-srdlab_public_headers(ref-adapter-header ref adapter.h)
+srdlab_public_headers(ref-adapter-header ref adapter.h event_log.h)
 add_executable(srd-device-iut device/adapter.c ref/tables.c ref/verbs.c)
 target_link_libraries(srd-device-iut PRIVATE ref-adapter-header lab-iut lab-cluster)
 

@@ -3,6 +3,8 @@
 #ifndef REF_ADAPTER_H
 #define REF_ADAPTER_H
 
+#include "event_log.h"
+
 #include <glib.h>
 #include <srd/srd.h>
 #include <srdlab/iut.h>
@@ -45,6 +47,7 @@ struct adapter {
     GHashTable *buffers;
     GHashTable *peers_by_ah;
     GHashTable *memory; /* buffers and regions, by the top of their device address */
+    struct event_log log;
     struct srd_datagram datagram;
 };
 

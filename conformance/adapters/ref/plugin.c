@@ -61,6 +61,7 @@ static void reset(struct adapter *adapter)
 {
     srd_device_destroy(g_steal_pointer(&adapter->device));
     verbs_forget(adapter);
+    event_log_close(&adapter->log);
     adapter->allocations_to_fail = 0;
 }
 
@@ -99,7 +100,10 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     if (srd_device_create(&config, &env, &adapter->device))
         return "out of memory";
     reply->timers = timers_of(&config);
-    return verbs_begin(adapter, request, reply);
+    const char *problem = event_log_start(&adapter->log, adapter->device, request->name,
+                                          &config.address, request->now > 0);
+
+    return problem ? problem : verbs_begin(adapter, request, reply);
 }
 
 /* Emits all that is due at adapter->now, and returns whether there was anything. */
@@ -162,6 +166,7 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     while (!emit_due(adapter, reply) && request->op == SRDLAB_ADVANCE &&
            adapter->now < request->until)
         adapter->now = MIN(srd_device_deadline(adapter->device), request->until);
+    reply->error = event_log_flush(&adapter->log);
     reply->now = adapter->now;
     reply->next = MIN(srd_device_deadline(adapter->device), SRDLAB_NEVER);
 }

@@ -67,13 +67,17 @@ static void recycle(struct srd_paths *paths, uint32_t path)
         paths->unused++;
 }
 
-void srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome)
+bool srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome)
 {
-    unsigned failures = outcome == SRD_PATH_FAILED ? srd_paths_failures(paths, path) + 1 : 0;
+    unsigned before = srd_paths_failures(paths, path);
+    unsigned failures = outcome == SRD_PATH_FAILED ? before + 1 : 0;
 
-    set_failures(paths, path, (unsigned)srd_min(failures, MAX_FAILURES));
     if (outcome == SRD_PATH_QUICK)
         recycle(paths, path);
+    if (failures == before || failures > MAX_FAILURES)
+        return false;
+    set_failures(paths, path, failures);
+    return true;
 }
 
 void srd_paths_freeze(struct srd_paths *paths)

@@ -57,7 +57,8 @@ uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config
 /* Picks the path for a retransmission, which is never `previous` (SRD-PATH-4). */
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous);
 
-void srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome);
+/* Returns whether that has changed the path's count of failures. */
+bool srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome);
 
 /* Reports that a retransmission timer has expired. */
 void srd_paths_freeze(struct srd_paths *paths);

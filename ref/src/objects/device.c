@@ -90,6 +90,12 @@ const struct srd_counters *srd_device_counters(const struct srd_device *device)
     return &device->counters;
 }
 
+void srd_device_set_trace(struct srd_device *device, srd_trace_fn *callback, void *context)
+{
+    device->trace = callback;
+    device->trace_context = context;
+}
+
 uint64_t srd_device_completions(const struct srd_device *device)
 {
     return device->completions;

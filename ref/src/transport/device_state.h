@@ -8,6 +8,8 @@
 #include "support/table.h"
 #include "support/timer.h"
 
+#include <srd/trace.h>
+
 struct srd_device {
     struct srd_config config;     /* A copy, which has been validated. */
     unsigned api_version;         /* The application's, which decides the layout of its structs. */
@@ -16,6 +18,8 @@ struct srd_device {
     uint64_t completions;         /* How many WRs have ever completed. */
     uint32_t max_packet;          /* The largest UDP payload that the MTU allows. */
     srd_time now;                 /* The latest time that the application has given. */
+    srd_trace_fn *trace;          /* The application's callback for events, or NULL. */
+    void *trace_context;          /* Its first argument. */
     uint64_t prng;                /* The state of srd_prng_below. */
     uint64_t last_serial;         /* Numbers domains and outbound contexts, and is never reused. */
     uint32_t last_ah;             /* The AH number that was assigned last. */

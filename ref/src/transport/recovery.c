@@ -3,10 +3,19 @@
 #include "support/assert.h"
 #include "support/number.h"
 #include "transport/abort.h"
+#include "transport/tracing.h"
 
 enum {
     ATTEMPTS_WITHOUT_BACKOFF = 2,
 };
+
+static void report_path(const struct srd_sent_packet *sent, enum srd_path_outcome outcome)
+{
+    struct srd_outbound *context = sent->context;
+
+    if (srd_paths_report(&context->paths, sent->path, outcome))
+        SRD_TRACE(context->device, srd_trace_path(context, sent->path));
+}
 
 /* Timers */
 
@@ -62,16 +71,17 @@ static void queue_for_retransmission(struct srd_sent_packet *sent)
 
 /* A packet that is lost every time, as one too large for the path is, backs off exponentially by
  * itself. Meanwhile it is not in flight, so it takes no room from the others. */
-static void on_lost(struct srd_sent_packet *sent)
+static void on_lost(struct srd_sent_packet *sent, bool timed_out)
 {
     SRD_ASSERT(srd_sent_packet_is_in_flight(sent));
     struct srd_outbound *context = sent->context;
     srd_time ceiling = srd_backoff_ceiling(&context->device->config);
 
     srd_list_remove(&sent->link);
-    srd_paths_report(&context->paths, sent->path, SRD_PATH_FAILED);
     srd_cc_release(&context->cc, sent->cwnd_bytes);
     srd_cc_on_loss(&context->cc, sent->last_sent);
+    SRD_TRACE(context->device, srd_trace_lost(sent, timed_out));
+    report_path(sent, SRD_PATH_FAILED);
     if (sent->attempts <= ATTEMPTS_WITHOUT_BACKOFF) {
         queue_for_retransmission(sent);
         return;
@@ -97,19 +107,20 @@ static void detect_losses(struct srd_outbound *context)
                 set_state(oldest, SRD_SENT_IN_FLIGHT, due);
             return;
         }
-        on_lost(oldest);
+        on_lost(oldest, false);
     }
 }
 
 static void on_overdue(struct srd_sent_packet *sent)
 {
     struct srd_outbound *context = sent->context;
+    bool timed_out = context->device->now >= sent->last_sent + timeout(sent);
 
-    if (context->device->now >= sent->last_sent + timeout(sent))
+    if (timed_out)
         context->device->counters.retrans_timeout_events++;
     if (!is_overtaken(sent))
         srd_paths_freeze(&context->paths);
-    on_lost(sent);
+    on_lost(sent, timed_out);
     detect_losses(context);
 }
 
@@ -180,7 +191,7 @@ void srd_recovery_sample_rtt(struct srd_sent_packet *sent, const struct srd_pack
     srd_cc_on_sample(&context->cc, &device->config, &context->rtt, sent_at);
     if (!is_latest) /* The path keeps its failure, since the reply was too late (SRD-PATH-6). */
         return;
-    srd_paths_report(&context->paths, sent->path, outcome_of(context, sample));
+    report_path(sent, outcome_of(context, sample));
     if (!is_overtaken(sent)) {
         context->rack.sent_at = sent_at;
         context->rack.psn = sent->psn;
@@ -200,7 +211,7 @@ void srd_recovery_on_range(const struct srd_sent_packet *sent)
 
     elapsed -= srd_min(elapsed, context->rtt.peer_ack_delay);
     if (outcome_of(context, elapsed) != SRD_PATH_FAILED)
-        srd_paths_report(&context->paths, sent->path, SRD_PATH_DELIVERED);
+        report_path(sent, SRD_PATH_DELIVERED);
 }
 
 void srd_recovery_on_verdict(struct srd_sent_packet *sent)

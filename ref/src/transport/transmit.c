@@ -6,6 +6,7 @@
 #include "transport/lifecycle.h"
 #include "transport/recovery.h"
 #include "transport/scheduler.h"
+#include "transport/tracing.h"
 
 enum {
     WINDOW_BEFORE_A_VERDICT = 48, /* This keeps SRD-CC-1 even with the largest packets. */
@@ -119,6 +120,7 @@ static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_
     srd_device_emit(context->device, &packet, &context->entry.address, path, datagram);
     context->last_was_retransmission = sent->attempts > 0;
     srd_recovery_on_sent(sent, path);
+    SRD_TRACE(context->device, srd_trace_sent(sent));
 }
 
 /* This and the next return false if they had to fail the WR instead. */

@@ -4,6 +4,7 @@
 #include "transport/recovery.h"
 #include "transport/rnr.h"
 #include "transport/submit.h"
+#include "transport/tracing.h"
 
 static bool is_read(const struct srd_sent_packet *sent)
 {
@@ -53,6 +54,7 @@ static void apply_verdict(struct srd_sent_packet *sent, enum srd_status status)
     uint32_t offset = sent->offset;
     bool used_receive_wr = status == SRD_SUCCESS && needs_receive_wr(sent);
 
+    SRD_TRACE(sent->context->device, srd_trace_verdict(sent, status));
     srd_recovery_on_verdict(sent);
     if (used_receive_wr)
         srd_rnr_on_accepted(wr);
@@ -148,5 +150,6 @@ bool srd_verdict_on_reply(struct srd_device *device, const struct srd_address *f
     else
         on_response(context, reply);
     srd_recovery_end_reply(context);
+    SRD_TRACE(device, srd_trace_metrics(context));
     return true;
 }
