@@ -38,6 +38,28 @@ def test_a_broken_should_is_a_warning(tmp_path):
     assert report(tmp_path)["summary"]["warn"] == 1
 
 
+def test_a_scenario_reads_each_hosts_successes_and_window(tmp_path):
+    (tmp_path / "members.srd").write_text("""hosts r a b
+        check r.window = 0
+        stream on=a to=r count=3
+        expect drained
+        mark
+        stream on=a to=r count=5
+        stream on=b to=r count=7
+        stream on=b to=r count=2 dest_qp=r.number+1
+        expect drained
+        check failed = 2
+        check a.succeeded = 5
+        check b.succeeded = 7
+        check r.succeeded = 0
+        check r.window > 0
+        check a.window = 0
+        """)
+    srdlab("run", tmp_path, status=0)
+    (tmp_path / "members.srd").write_text("open as grant\ncheck iut.window = grant.window\n")
+    srdlab("run", tmp_path, status=0)
+
+
 def test_an_expectation_gives_line_expected_and_actual(tmp_path):
     path = tmp_path / "mine.srd"
     path.write_text("open\ninject send as p\n\nexpect verdict of=p is=accepted\n")

@@ -139,7 +139,8 @@ bool expression_has_counts(const struct expression *expression)
     for (unsigned i = 0; i < expression->count; i++) {
         const struct operand *operand = &expression->operands[i];
 
-        if (operand->kind == OPERAND_VARIABLE && operand->value >= V_POSTED)
+        if ((operand->kind == OPERAND_VARIABLE && operand->value >= V_POSTED) ||
+            (operand->kind == OPERAND_MEMBER && operand->key == K_SUCCEEDED))
             return true;
     }
     return false;

@@ -22,6 +22,7 @@ static const struct {
     [K_NUMBER] = {"number", IS_NUMBER, UINT16_MAX},
     [K_WRITTEN] = {"written", IS_NUMBER, UINT32_MAX},
     [K_AH] = {"ah", IS_NUMBER, 1},
+    [K_SUCCEEDED] = {"succeeded", IS_NUMBER, UINT64_MAX},
     [K_IS] = {"is", IS_NUMBER, UINT8_MAX},
     [K_VALUE] = {"value", IS_NUMBER, UINT64_MAX},
     [K_OFFSET] = {"offset", IS_NUMBER, UINT64_MAX},
@@ -195,7 +196,7 @@ bool name_has_member(const struct name *name, unsigned key)
 {
     switch (name->sort) {
     case IS_HOST:
-        return key == K_NUMBER;
+        return key_is_in(key, "number succeeded window");
     case IS_QP:
         return key_is_in(key, "number qkey");
     case IS_REGION:

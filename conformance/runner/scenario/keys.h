@@ -15,6 +15,7 @@ enum {
     K_NUMBER,
     K_WRITTEN,
     K_AH,
+    K_SUCCEEDED,
     MEMBER_END, /* those above can also be read back, as NAME.key */
     K_IS = MEMBER_END,
     K_VALUE,

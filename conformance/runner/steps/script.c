@@ -91,6 +91,17 @@ static uint64_t variable(const struct script *script, uint64_t which)
                                                  : values[which];
 }
 
+static uint64_t host_member(struct script *script, const struct host *host, unsigned key)
+{
+    const struct statistics *statistics = &script->testbed->recorder->statistics;
+
+    if (key == K_SUCCEEDED)
+        return statistics->succeeded[host->index];
+    if (key == F_WINDOW)
+        return statistics->windows[host->index];
+    return host->iut ? host->first_qp : PEER_QP;
+}
+
 static uint64_t value_of(void *context, const struct operand *operand)
 {
     struct script *script = context;
@@ -100,11 +111,8 @@ static uint64_t value_of(void *context, const struct operand *operand)
         script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
     if (operand->kind == OPERAND_VARIABLE)
         return variable(script, operand->value);
-    if (operand->value < script->scenario->hosts) {
-        const struct host *host = &script->testbed->hosts[operand->value];
-
-        return host->iut ? host->first_qp : PEER_QP;
-    }
+    if (operand->value < script->scenario->hosts)
+        return host_member(script, &script->testbed->hosts[operand->value], operand->key);
     return record_get(script_named(script, (unsigned)operand->value), operand->key);
 }
 

@@ -30,6 +30,7 @@ void statistics_clear(struct statistics *statistics)
 void statistics_mark(struct statistics *statistics)
 {
     memset(statistics->counts, 0, sizeof statistics->counts);
+    memset(statistics->succeeded, 0, sizeof statistics->succeeded);
     g_hash_table_remove_all(statistics->ports);
 }
 
@@ -47,6 +48,7 @@ static void count_completion(struct statistics *statistics, const struct host *h
     const struct post *post = key_table_find(statistics->posts, NULL, completed->id);
 
     statistics->counts[completed->status == STATUS_SUCCESS ? V_SUCCEEDED : V_FAILED]++;
+    statistics->succeeded[host->index] += completed->status == STATUS_SUCCESS;
     if (!post)
         return;
     uint64_t latency = host->clock - post->time;
@@ -65,7 +67,11 @@ static void count_packet(struct statistics *statistics, const struct host *host,
         key_table_get(statistics->ports, NULL, sent->source_port, sizeof(struct key));
         statistics->counts[V_PORTS] = g_hash_table_size(statistics->ports);
     }
-    if (!wire_decode(sent->data, &packet) && wire_is_data(packet.type)) {
+    if (wire_decode(sent->data, &packet))
+        return;
+    if (packet.type == WIRE_GRANT)
+        statistics->windows[host->index] = packet.f[F_WINDOW];
+    if (wire_is_data(packet.type)) {
         statistics->counts[V_SENT]++;
         statistics->counts[V_RESENT] += packet.f[F_ATTEMPT] > 0;
     }

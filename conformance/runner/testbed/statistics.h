@@ -9,12 +9,14 @@ enum {
 };
 
 struct statistics {
-    /* These two start again at each `mark` step. */
-    uint64_t counts[V_PATH]; /* by enum variable, from V_POSTED to V_PORTS */
-    GHashTable *ports;       /* the UDP source ports that the first host has used */
+    /* These three start again at each `mark` step. */
+    uint64_t counts[V_PATH];       /* by enum variable, from V_POSTED to V_PORTS */
+    uint64_t succeeded[MAX_HOSTS]; /* the WRs of each host */
+    GHashTable *ports;             /* the UDP source ports that the first host has used */
 
-    GHashTable *posts; /* when each pending WR was posted, by its id */
-    GArray *latencies; /* of uint64_t: from post to completion, for each WR */
+    uint64_t windows[MAX_HOSTS]; /* of each host's latest GRANT, or 0 */
+    GHashTable *posts;           /* when each pending WR was posted, by its id */
+    GArray *latencies;           /* of uint64_t: from post to completion, for each WR */
 };
 
 struct statistics statistics_new(void);
