@@ -39,6 +39,7 @@ class Entry:
     about: str
     edits: list[list[str]]
     breaks: str = ""
+    misses: Sequence[str] = ()  # the SHOULDs that a variant chooses not to meet
 
     def sources(self) -> dict[str, str]:
         texts: dict[str, str] = {}
@@ -114,15 +115,16 @@ class Builder:
         return [test["name"] for test in listing["tests"]
                 if requirement in test["requirements"] and test["profile"] == "wire"]
 
-    def count(self, plugin: Path, options: Sequence[str]) -> Counter[str]:
-        """Only the verdicts, which is quicker: nothing is kept for a transcript."""
+    def count(self, plugin: Path, options: Sequence[str]) -> tuple[Counter[str], set[str]]:
+        """Only the verdicts and the cited requirements, which is quicker than a report."""
         done = subprocess.run([self.srdlab, "run", "--plugin", plugin, *options],
                               capture_output=True, text=True)
         sentences = re.findall(r": (\d+ pass, .* error)\n", done.stdout)
         if not sentences:
             raise BuildError(done.stderr)
-        return Counter({verdict: int(count)
-                        for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
+        verdicts = Counter({verdict: int(count)
+                            for count, verdict in re.findall(r"(\d+) (\w+)", sentences[-1])})
+        return verdicts, cited_in(done.stdout)
 
     def run(self, iut: Path, options: Sequence[str] = ()) -> Report:
         """A plugin runs in virtual time, and a device on the wall clock."""
@@ -137,10 +139,14 @@ class Builder:
         return report
 
 
+def cited_in(output: str) -> set[str]:
+    return set(re.findall(r"^ *(SRD-[A-Z]+-\d+):", output, re.MULTILINE))
+
+
 def cited(srdlab: Path, *arguments: str | Path) -> tuple[int, set[str]]:
     """Runs a command that judges. Gives its exit status and the requirements that it cites."""
     done = subprocess.run([srdlab, *arguments], capture_output=True, text=True)
-    return done.returncode, set(re.findall(r"^ *(SRD-[A-Z]+-\d+):", done.stdout, re.MULTILINE))
+    return done.returncode, cited_in(done.stdout)
 
 
 def tests_citing(report: Report, requirement: str) -> list[str]:

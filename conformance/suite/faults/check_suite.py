@@ -65,10 +65,12 @@ def check_variant(builder: Builder, seeds: int, variant: Entry) -> tuple[bool, s
     plugin = builder.build(variant.name, variant.sources())
     total: Counter[str] = Counter()
     for seed in range(1, seeds + 1):
-        total += builder.count(plugin, ["--seed", str(seed)])
-        if total["fail"] + total["warn"] + total["error"] > 0:
+        verdicts, broken = builder.count(plugin, ["--seed", str(seed)])
+        total += verdicts
+        if total["fail"] + total["error"] > 0 or broken - set(variant.misses):
             return False, f"REJECTED: srdlab run --plugin {plugin} --seed {seed}"
-    return total["pass"] > 0, f"{total['pass']} pass, {total['unsupported']} unsupported"
+    return total["pass"] > 0, ", ".join(f"{total[verdict]} {verdict}"
+                                        for verdict in ("pass", "warn", "unsupported"))
 
 
 def main() -> int:

@@ -83,7 +83,7 @@ def main() -> int:
     sample = sorted(all_mutants(), key=lambda mutant: digest(
         str(options.seed).encode(), mutant.name.encode()))[:options.count]
     builder = Builder(options.build / "bin/srdlab", options.build / "mutants")
-    unchanged = builder.count(builder.build("unchanged", {}), [])
+    unchanged, _ = builder.count(builder.build("unchanged", {}), [])
     if unchanged["fail"] + unchanged["error"] > 0:
         raise BuildError("the reference itself fails, so every mutant would count as killed")
     outcomes: dict[Mutant, str] = {}
