@@ -40,7 +40,7 @@ if(TARGET PkgConfig::rxd)
     srdlab_public_headers(rxd-endpoint peers rxd_endpoint.h)
 endif()
 
-add_library(bench-peer OBJECT peers/peer.c)
+add_library(bench-peer OBJECT peers/peer.c peers/offload.c)
 target_link_libraries(bench-peer PUBLIC lab-bench-sample)
 function(srd_peer name)
     if(NOT ARGN OR TARGET ${ARGN})

@@ -42,15 +42,20 @@ void peer_require(bool holds, const char *what)
         sample_fail("%s: %s", what, g_strerror(errno));
 }
 
-int peer_socket(const struct peer_config *config, int type)
+void peer_enlarge_buffers(int udp)
 {
     const int room = PEER_SOCKET_BUFFER;
+
+    setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
+    setsockopt(udp, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+}
+
+int peer_socket(const struct peer_config *config, int type)
+{
     int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
 
-    if (type == SOCK_DGRAM) { /* TCP tunes its own */
-        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
-        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
-    }
+    if (type == SOCK_DGRAM) /* TCP tunes its own */
+        peer_enlarge_buffers(fd);
     peer_require(bind(fd, (const struct sockaddr *)&config->own, sizeof config->own) == 0, "bind");
     return fd;
 }

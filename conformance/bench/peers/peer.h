@@ -9,7 +9,7 @@
 
 enum {
     PEER_MAX_SIZE = 8192,
-    PEER_SOCKET_BUFFER = 4 << 20,
+    PEER_SOCKET_BUFFER = 8 << 20, /* as libsrd's driver asks */
 };
 
 struct peer_config {
@@ -38,6 +38,9 @@ uint64_t peer_work(uint64_t wait);
 
 /* Unless `holds`, ends the program with a message that includes errno's text. */
 void peer_require(bool holds, const char *what);
+
+/* Asks for PEER_SOCKET_BUFFER bytes each way. The kernel caps that. */
+void peer_enlarge_buffers(int udp);
 
 /* Returns a non-blocking socket that is bound to config->own. A UDP socket has large buffers. */
 int peer_socket(const struct peer_config *config, int type);

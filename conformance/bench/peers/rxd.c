@@ -5,6 +5,7 @@
 enum {
     DEPTH = 256, /* twice its window */
     READ_AT_ONCE = 64,
+    DESCRIPTORS_SEARCHED = 1024,
 };
 
 static struct rxd rxd;
@@ -19,12 +20,30 @@ static void post_receive(void *context)
                  "fi_recv");
 }
 
+/* The provider has no setting for its socket's buffers, so its users raise the system's default.
+ * This has the same effect on one process. */
+static void enlarge_buffers(const struct sockaddr_in *own)
+{
+    for (int fd = 0; fd < DESCRIPTORS_SEARCHED; fd++) {
+        struct sockaddr_in name = {0};
+        socklen_t length = sizeof name;
+
+        if (getsockname(fd, (struct sockaddr *)&name, &length) == 0 && name.sin_family == AF_INET &&
+            name.sin_port == own->sin_port) {
+            peer_enlarge_buffers(fd);
+            return;
+        }
+    }
+    sample_fail("libfabric: the endpoint has no socket");
+}
+
 void peer_open(const struct peer_config *config)
 {
     const char *problem = rxd_open(&config->own, &rxd);
 
     if (problem)
         sample_fail("libfabric: %s", problem);
+    enlarge_buffers(&config->own);
     size = config->size;
     idle = g_ptr_array_new();
     peer_require(fi_av_insert(rxd.addresses, &config->other, 1, &other, 0, NULL) == 1,

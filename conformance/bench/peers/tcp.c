@@ -1,16 +1,23 @@
-/* The kernel's TCP with TCP_NODELAY, and one write for each message. */
+/* The kernel's TCP with TCP_NODELAY, as an application that cares for speed uses it: the
+ * messages that are ready together go in one write. */
 #include "peer.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <string.h>
+
+enum {
+    BUFFER_SIZE = 256 << 10, /* for one write or read */
+};
 
 static int listener = -1;
 static int connection = -1;
 static size_t size;
-static size_t written;   /* bytes of the message that is being sent */
+static uint8_t outgoing[BUFFER_SIZE];
+static size_t queued;    /* bytes in `outgoing` */
+static size_t written;   /* those of them that the kernel has taken */
 static size_t left_over; /* bytes of a message that has come in part */
-static bool is_full;
 
 void peer_open(const struct peer_config *config)
 {
@@ -31,20 +38,35 @@ void peer_open(const struct peer_config *config)
 
 bool peer_send(void)
 {
-    ssize_t count = send(connection, peer_outgoing + written, size - written, MSG_NOSIGNAL);
+    if (queued + size > sizeof outgoing)
+        return false;
+    memcpy(outgoing + queued, peer_outgoing, size);
+    queued += size;
+    return true;
+}
 
-    written = count > 0 ? (written + (size_t)count) % size : written;
-    is_full = count <= 0 || written > 0;
-    return !is_full;
+/* Returns whether it has made room for more messages. */
+static bool flush(void)
+{
+    if (queued == 0)
+        return false;
+    ssize_t count = send(connection, outgoing + written, queued - written, MSG_NOSIGNAL);
+
+    written += (size_t)MAX(count, 0);
+    if (written < queued)
+        return false;
+    written = queued = 0;
+    return true;
 }
 
 uint64_t peer_work(uint64_t wait)
 {
-    static uint8_t bytes[1 << 18];
-    struct pollfd watch = {connection < 0 ? listener : connection, POLLIN | (is_full ? POLLOUT : 0),
-                           0};
+    static uint8_t bytes[BUFFER_SIZE];
+    bool has_made_room = flush();
+    struct pollfd watch = {connection < 0 ? listener : connection,
+                           POLLIN | (queued > 0 ? POLLOUT : 0), 0};
 
-    if (wait > 0)
+    if (wait > 0 && !has_made_room)
         ppoll(&watch, 1, &(struct timespec){(time_t)(wait / SECOND), (long)(wait % SECOND)}, NULL);
     if (connection < 0)
         connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK);

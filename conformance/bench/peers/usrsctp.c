@@ -1,13 +1,14 @@
 /* usrsctp's unordered messages at their fastest: no threads, no checksum, the whole MTU, and in a
- * stream Nagle's algorithm, which bundles them. */
-#include "peer.h"
+ * stream Nagle's algorithm, which bundles them, and UDP offload. */
+#include "offload.h"
 
+#include <string.h>
 #include <usrsctp.h>
 
 enum {
     SCTP_PORT = 5000,
-    HEADERS = 40, /* IP's, UDP's and SCTP's common one */
-    TAKEN_AT_ONCE = 64,
+    HEADERS = 40,             /* IP's, UDP's and SCTP's common one */
+    MAX_QUEUED_CHUNKS = 8192, /* so that the socket's buffer is the limit */
 };
 
 static struct peer_config own;
@@ -17,12 +18,41 @@ static struct sockaddr_conn name = {AF_CONN, 0, &own};
 static uint64_t received;
 static int64_t ticked_at;
 
+/* The packets that will leave in one system call. */
+static struct {
+    uint8_t bytes[OFFLOAD_MAX_BYTES];
+    size_t size;
+    size_t segment; /* the size of the first */
+} batch;
+
+/* A packet that the kernel refuses counts as lost. */
+static void flush(void)
+{
+    if (batch.size > 0)
+        offload_send(udp, batch.bytes, batch.size, batch.segment);
+    batch.size = 0;
+}
+
 static int on_output(void *unused, void *packet, size_t size, uint8_t tos, uint8_t dont_fragment)
 {
     (void)unused;
     (void)tos;
     (void)dont_fragment;
-    return sendto(udp, packet, size, 0, (const struct sockaddr *)&own.other, sizeof own.other) < 0;
+    if (size > batch.segment || batch.size + size > sizeof batch.bytes)
+        flush();
+    if (batch.size == 0)
+        batch.segment = size;
+    memcpy(batch.bytes + batch.size, packet, size);
+    batch.size += size;
+    if (!own.is_stream || size < batch.segment || batch.size == OFFLOAD_MAX_SEGMENTS * size)
+        flush();
+    return 0;
+}
+
+static void on_packets(const uint8_t *bytes, size_t size, size_t segment)
+{
+    for (size_t at = 0; at < size; at += segment)
+        usrsctp_conninput(&own, bytes + at, MIN(segment, size - at), 0);
 }
 
 static int on_input(struct socket *socket, union sctp_sockstore from, void *data, size_t size,
@@ -51,11 +81,13 @@ void peer_open(const struct peer_config *config)
                                           .spp_flags = SPP_PMTUD_DISABLE};
 
     own = *config;
-    udp = peer_socket(config, SOCK_DGRAM);
+    udp = offload_open(config);
     ticked_at = g_get_monotonic_time();
     name.sconn_port = htons(SCTP_PORT);
     usrsctp_init_nothreads(0, on_output, NULL);
     usrsctp_enable_crc32c_offload();
+    usrsctp_sysctl_set_sctp_max_burst_default(0); /* no limit */
+    usrsctp_sysctl_set_sctp_max_chunks_on_queue(MAX_QUEUED_CHUNKS);
     usrsctp_register_address(&own);
     sctp = usrsctp_socket(AF_CONN, SOCK_SEQPACKET, IPPROTO_SCTP, on_input, NULL, 0, NULL);
     peer_require(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
@@ -78,16 +110,14 @@ bool peer_send(void)
 
 uint64_t peer_work(uint64_t wait)
 {
-    static uint8_t packet[UINT16_MAX];
     int64_t elapsed = (g_get_monotonic_time() - ticked_at) / 1000;
-    ssize_t size;
 
     (void)wait;
     received = 0;
     ticked_at += 1000 * elapsed;
     if (elapsed > 0)
         usrsctp_handle_timers((uint32_t)elapsed);
-    for (int i = 0; i < TAKEN_AT_ONCE && (size = recv(udp, packet, sizeof packet, 0)) > 0; i++)
-        usrsctp_conninput(&own, packet, (size_t)size, 0);
+    offload_receive(udp, on_packets);
+    flush();
     return received;
 }

@@ -147,6 +147,14 @@ static double report(const struct condition *condition, const struct transport *
     return units_quantile(times, 0.99);
 }
 
+/* Most of default TCP's tail is its least timeout of 200 ms, which one setting removes. So the
+ * ratio to TCP with that setting goes beside it. */
+static void compare_tails(const double p99[G_N_ELEMENTS(transports)])
+{
+    sample_print(p99[0] / p99[1], "times", AT_MOST(0.1), "netem/loss/p99-against-tcp");
+    sample_print(p99[0] / p99[2], "times", NO_TARGET, "netem/loss/p99-against-tcp-rto-5ms");
+}
+
 int main(int argc, char **argv)
 {
     const struct layout layout = {
@@ -164,7 +172,7 @@ int main(int argc, char **argv)
         for (size_t j = 0; j < G_N_ELEMENTS(transports); j++)
             p99[j] = report(&conditions[i], &transports[j]);
         if (text_is(conditions[i].name, "loss"))
-            sample_print(p99[0] / p99[1], "times", AT_MOST(0.1), "netem/loss/p99-against-tcp");
+            compare_tails(p99);
     }
     real_network_close(network);
     return 0;
