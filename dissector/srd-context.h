@@ -96,7 +96,7 @@ typedef struct {
     // Evidence for srd-rules.c, from verified packets.
     bool has_terms;
     srd_terms_t terms;
-    uint16_t extensions; // Those of any GRANT, less the unknown ones that no OPEN asked for.
+    uint16_t extensions; // Those that were granted, and asked for as far as the capture shows.
     bool terms_conflict; // Two GRANTs differ, and the sender may have taken either.
     srd_psn_set_t accepted;
     srd_psn_set_t rejected;

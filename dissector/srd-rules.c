@@ -124,7 +124,8 @@ static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context,
     }
     bool differs = memcmp(&terms, &context->terms, sizeof terms) != 0;
     context->terms_conflict |= differs;
-    context->extensions |= srd_extensions(packet) & srd_usable_extensions(packet, context, opening);
+    uint16_t asked = opening->has_asked ? opening->ever_asked : SRD_KNOWN_EXTENSIONS;
+    context->extensions |= srd_extensions(packet) & asked;
     bool unasked = (srd_extensions(packet) & SRD_KNOWN_EXTENSIONS & ~opening->ever_asked) != 0;
     return broken_if(differs, SRD_RULE_OTHER_TERMS) |
            broken_if(opening->has_asked && unasked, SRD_RULE_NOT_ASKED);

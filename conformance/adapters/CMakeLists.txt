@@ -1,4 +1,5 @@
-add_library(ref-adapter OBJECT ref/event_log.c ref/plugin.c ref/tables.c ref/verbs.c)
+add_library(ref-adapter OBJECT ref/environment.c ref/event_log.c ref/plugin.c ref/tables.c
+    ref/verbs.c)
 target_link_libraries(ref-adapter PUBLIC srd srdlab-plugin PkgConfig::GLIB)
 add_library(srd-ref MODULE)
 set_target_properties(srd-ref PROPERTIES PREFIX "")

@@ -134,6 +134,7 @@ static enum layer ipv4(struct cursor *cursor)
         return NOTHING;
     limit(cursor, big_16(header + 2));
     mark_tap(cursor, header + 8, 1); /* the TTL */
+    cursor->datagram->ecn = header[1] & ECN_MASK;
     cursor->datagram->from = address_from(header + 12, 4, 0);
     cursor->datagram->to = address_from(header + 16, 4, 0);
     return skip(cursor, (size_t)(header[0] & 0xF) * 4, over_ip(header[9]));
@@ -179,6 +180,7 @@ static enum layer ipv6(struct cursor *cursor)
         return NOTHING;
     limit(cursor, big_16(header + 4));
     mark_tap(cursor, header + 7, 1); /* the hop limit */
+    cursor->datagram->ecn = header[1] >> 4 & ECN_MASK;
     cursor->datagram->from = address_from(header + 8, 16, 0);
     cursor->datagram->to = address_from(header + 24, 16, 0);
     return ipv6_extensions(cursor, header[6]);

@@ -2,6 +2,7 @@
 #ifndef CAPTURE_DECAPSULATE_H
 #define CAPTURE_DECAPSULATE_H
 
+#include "common/ecn.h"
 #include "reader.h"
 
 enum {
@@ -14,6 +15,7 @@ struct datagram {
     struct srdlab_address to;
     size_t size;                 /* of the payload as it was sent */
     struct srdlab_bytes payload; /* as much of that as the frame has */
+    enum ecn_codepoint ecn;      /* of the innermost IP header */
     uint64_t tap;                /* a hash of where it was seen: interface, mirror session, TTL */
     bool is_too_deep;            /* none was found within DECAPSULATE_MAX_LAYERS headers */
 };

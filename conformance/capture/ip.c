@@ -9,7 +9,9 @@
 
 enum {
     HOP_LIMIT = 64,
-    IPV4_AT = 12, /* in a mapped address */
+    IPV4_AT = 12,            /* in a mapped address */
+    IPV6_VERSION_SHIFT = 28, /* these two are within the header's first word */
+    IPV6_CLASS_SHIFT = 20,
     ALL_ONES = UINT16_MAX,
 };
 
@@ -30,13 +32,14 @@ static uint16_t checksum(uint32_t sum)
 }
 
 static void append_ip(GByteArray *frame, const struct srdlab_address *from,
-                      const struct srdlab_address *to, uint16_t udp_size)
+                      const struct srdlab_address *to, uint16_t udp_size, enum ecn_codepoint ecn)
 {
     struct ip v4 = {.ip_v = 4, .ip_hl = sizeof v4 / 4, .ip_ttl = HOP_LIMIT, .ip_p = IPPROTO_UDP};
     struct ip6_hdr v6 = {0};
 
     if (address_is_ipv4(from)) {
         v4.ip_len = htons((uint16_t)(sizeof v4 + udp_size));
+        v4.ip_tos = (uint8_t)ecn;
         v4.ip_off = htons(IP_DF);
         memcpy(&v4.ip_src, from->ip + IPV4_AT, sizeof v4.ip_src);
         memcpy(&v4.ip_dst, to->ip + IPV4_AT, sizeof v4.ip_dst);
@@ -44,7 +47,7 @@ static void append_ip(GByteArray *frame, const struct srdlab_address *from,
         g_byte_array_append(frame, (const uint8_t *)&v4, sizeof v4);
         return;
     }
-    v6.ip6_vfc = 6 << 4;
+    v6.ip6_flow = htonl(6U << IPV6_VERSION_SHIFT | (uint32_t)ecn << IPV6_CLASS_SHIFT);
     v6.ip6_plen = htons(udp_size);
     v6.ip6_nxt = IPPROTO_UDP;
     v6.ip6_hlim = HOP_LIMIT;
@@ -69,7 +72,8 @@ uint16_t ip_checksum(const struct srdlab_address *from, const struct srdlab_addr
 }
 
 void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
-                   const struct srdlab_address *to, struct srdlab_bytes payload)
+                   const struct srdlab_address *to, struct srdlab_bytes payload,
+                   enum ecn_codepoint ecn)
 {
     uint16_t size = (uint16_t)(sizeof(struct udphdr) + payload.size);
     struct udphdr udp = {0};
@@ -80,7 +84,7 @@ void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
     uint32_t sum = add_words(pseudo_header(from, to, IPPROTO_UDP, size), &udp, sizeof udp);
 
     udp.uh_sum = checksum(add_words(sum, payload.data, payload.size));
-    append_ip(frame, from, to, size);
+    append_ip(frame, from, to, size, ecn);
     g_byte_array_append(frame, (const uint8_t *)&udp, sizeof udp);
     if (payload.size > 0)
         g_byte_array_append(frame, payload.data, (guint)payload.size);

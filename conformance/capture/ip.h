@@ -2,6 +2,8 @@
 #ifndef CAPTURE_IP_H
 #define CAPTURE_IP_H
 
+#include "common/ecn.h"
+
 #include <glib.h>
 #include <srdlab/iut.h>
 
@@ -11,7 +13,8 @@ uint16_t ip_checksum(const struct srdlab_address *from, const struct srdlab_addr
 
 /* Appends an IP header, a UDP header and the payload. */
 void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
-                   const struct srdlab_address *to, struct srdlab_bytes payload);
+                   const struct srdlab_address *to, struct srdlab_bytes payload,
+                   enum ecn_codepoint ecn);
 
 /* Whether a kernel would take the packet whose UDP payload that is. A checksum that is left to
  * offload passes. */

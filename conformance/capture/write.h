@@ -2,6 +2,7 @@
 #ifndef CAPTURE_WRITE_H
 #define CAPTURE_WRITE_H
 
+#include "common/ecn.h"
 #include "common/error.h"
 
 #include <srdlab/iut.h>
@@ -11,6 +12,7 @@ struct timed_datagram {
     struct srdlab_address from;
     struct srdlab_address to;
     struct srdlab_bytes payload;
+    enum ecn_codepoint ecn;
 };
 
 /* Writes an array of those as pcap of raw IP, with nanoseconds. */

@@ -1,6 +1,7 @@
 #include "cluster_options.h"
 
 #include "cli.h"
+#include "common/extensions.h"
 #include "common/text.h"
 #include "common/timers.h"
 #include "network/real/medium.h"
@@ -31,6 +32,7 @@ void cluster_options_init(struct cluster_options *request)
             {"seed", 0, 0, text, &request->seed, "Of the impairment (default: 1)", "N"},
             {"timers", 0, 0, text, &request->timers, "Other than the spec's defaults",
              "'idle=4s ...'"},
+            {"extensions", 0, 0, text, &request->extensions, "To turn on in each device", "ecn"},
             {"pcap", 0, 0, text, &request->pcap, "Capture every packet that a device sends",
              "FILE"},
         }};
@@ -59,6 +61,13 @@ static bool load_trace(struct cluster_options *request, GError **error)
     return request->loaded_trace != NULL;
 }
 
+static bool read_extensions(const char *text, uint64_t *extensions, GError **error)
+{
+    return !text ||
+           (extensions_parse(text, extensions, NULL) && !extensions_have_unknown(*extensions)) ||
+           fail(error, "--extensions: the device has only 'ecn', not '%s'", text);
+}
+
 bool cluster_options_read(struct cluster_options *request, GError **error)
 {
     struct cluster_config *options = &request->options;
@@ -71,6 +80,7 @@ bool cluster_options_read(struct cluster_options *request, GError **error)
         !read_count("paths", request->paths, 1, FABRIC_MAX_PATHS, &paths, error) ||
         !read_count("mtu", request->mtu, SMALLEST_MTU, LARGEST_MTU, &options->mtu, error) ||
         !read_count("seed", request->seed, 0, UINT64_MAX, &options->seed, error) ||
+        !read_extensions(request->extensions, &options->extensions, error) ||
         (request->timers && !timers_parse_text(request->timers, &options->timers, error)) ||
         (request->netem && !netem_parse_text(request->netem, &request->impairment, error)) ||
         (request->trace && !load_trace(request, error)))

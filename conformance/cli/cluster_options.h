@@ -5,7 +5,7 @@
 #include "device/cluster/cluster.h"
 
 enum {
-    CLUSTER_OPTIONS_ENTRIES = 10,
+    CLUSTER_OPTIONS_ENTRIES = 11,
 };
 
 struct cluster_options {
@@ -16,6 +16,7 @@ struct cluster_options {
     char *mtu;
     char *seed;
     char *timers;
+    char *extensions;
     char *netem;
     char *trace;
     char *pcap;

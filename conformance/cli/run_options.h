@@ -26,6 +26,8 @@ enum option_use {
       "Check its packets, or only its service (default: as it declares)")                         \
     M(char *, subset, "subset", 0, OPTION_AGAIN, "send",                                          \
       "Leave out RDMA and UD, whatever the IUT declares")                                         \
+    M(char *, extensions, "extensions", 0, OPTION_AGAIN, "ecn",                                   \
+      "Ask the IUT to turn these on in every test")                                               \
     M(char *, timeout, "iut-timeout", 0, OPTION_AGAIN, "TIME",                                    \
       "Real time allowed for one reply (default: 10s)")                                           \
     M(char *, time_limit, "max-virtual-time", 0, 0, "TIME",                                       \

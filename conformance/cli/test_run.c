@@ -96,6 +96,10 @@ static bool read_options(const struct run_options *run_options, struct session_o
         !in_option("max-virtual-time",
                    units_time(run_options->time_limit, 0, &options->time_limit, error), error))
         return false;
+    if (run_options->extensions &&
+        !in_option("extensions",
+                   extensions_parse(run_options->extensions, &options->extensions, error), error))
+        return false;
     if (run_options->keep && !run_options->out)
         return fail(error, "--keep needs --out");
     if (run_options->seed &&

@@ -2,6 +2,8 @@
 #ifndef COMMON_ECN_H
 #define COMMON_ECN_H
 
+#include <stdint.h>
+
 /* The values are those of the field's two bits. */
 enum ecn_codepoint {
     ECN_NOT_ECT = 0,
@@ -9,5 +11,22 @@ enum ecn_codepoint {
     ECN_ECT0 = 2,
     ECN_CE = 3,
 };
+
+enum {
+    ECN_MASK = 3, /* of IPv4's TOS byte, and of IPv6's traffic class */
+};
+
+static inline enum ecn_codepoint ecn_from_bits(uint64_t bits)
+{
+    return (enum ecn_codepoint)(bits & ECN_MASK);
+}
+
+/* As a scenario or a transcript has it. */
+static inline const char *ecn_name(enum ecn_codepoint ecn)
+{
+    static const char *const names[] = {"not_ect", "ect1", "ect0", "ce"};
+
+    return names[ecn & ECN_MASK];
+}
 
 #endif

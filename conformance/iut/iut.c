@@ -1,5 +1,7 @@
 #include "iut.h"
 
+#include "common/ecn.h"
+#include "common/extensions.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "protocol.h"
@@ -37,7 +39,8 @@ static void collect(struct srdlab_reply *reply, const struct srdlab_event *event
         iut->outputs->len == PROTOCOL_MAX_EVENTS || iut->output_bytes > MAX_BYTES_IN_A_REPLY;
     if (iut->flooded)
         return;
-    struct iut_output output = {*event, g_bytes_new(event->data.data, event->data.size)};
+    struct iut_output output = {protocol_copy_event(event, iut->identity.capabilities),
+                                g_bytes_new(event->data.data, event->data.size)};
 
     output.event.data.data = g_bytes_get_data(output.bytes, NULL);
     g_array_append_val(iut->outputs, output);
@@ -53,6 +56,9 @@ static bool check_event(const struct iut *iut, const struct srdlab_event *event,
         return BROKE(error, "sent a datagram from port %" PRIu64, event->source_port);
     if (event->event == SRDLAB_SENT && event->data.size > MAX_UDP_PAYLOAD)
         return BROKE(error, "sent a datagram of %zu bytes, more than UDP holds", event->data.size);
+    if (event->ecn > ECN_CE)
+        return BROKE(error, "sent a datagram whose \"ecn\" is %" PRIu64 ", and not from 0 to 3",
+                     event->ecn);
     if (is_wire && event->event == SRDLAB_RECEIVED && event->status == 0 &&
         (event->address.port == 0 || event->src_qp > UINT16_MAX))
         return BROKE(error, "gave a \"received\" event without \"address\" or \"src_qp\"");
@@ -101,6 +107,10 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
     }
     if (reply->number > UINT16_MAX || reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
         return BROKE(error, "gave a \"number\", \"rkey\" or \"remote_address\" that is too large");
+    if (reply->extensions > EXTENSIONS_ALL)
+        return BROKE(error, "gave \"extensions\" with more than 16 bits");
+    if (reply->extensions & EXTENSION_ECN && !(iut->identity.capabilities & SRDLAB_CAN_ECN))
+        return BROKE(error, "turned ECN echo on, and does not declare the capability \"ecn\"");
     if (request->op == SRDLAB_PEEK && reply->data.size != request->length)
         return BROKE(error, "gave %zu bytes of %" PRIu64, reply->data.size, request->length);
     return check_timers(&reply->timers, error) && check_clock(iut, request, reply, error);

@@ -7,6 +7,7 @@
 
 enum kind {
     NUMBER,
+    BITS, /* a number that is 0 if it is absent */
     FLAG,
     TEXT,
     BYTES,
@@ -61,6 +62,8 @@ static const struct member request_members[] = {
     {REQUEST(skip, NUMBER), IN(STARVE), 0},
     {REQUEST(count, NUMBER), IN(STARVE), 0},
     {REQUEST(dest_port, NUMBER), 0, IN(PACKET)},
+    {REQUEST(extensions, BITS), 0, IN(CONFIGURE)},
+    {REQUEST(ecn, BITS), 0, IN(PACKET)},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
@@ -79,6 +82,7 @@ static const struct member reply_members[] = {
     {REPLY(address, ADDRESS), 0, IN(CONFIGURE)},
     {REPLY(number, NUMBER), IN(CONFIGURE) | IN(CREATE_QP), 0},
     {REPLY(timers, TIMERS), IN(HELLO), IN(CONFIGURE)},
+    {REPLY(extensions, BITS), 0, IN(CONFIGURE)},
     {REPLY(again, FLAG), 0, POSTS | IN(RECV)},
     {REPLY(rkey, NUMBER), IN(REGISTER), 0},
     {REPLY(remote_address, NUMBER), IN(REGISTER), 0},
@@ -98,6 +102,7 @@ static const struct member event_members[] = {
     {EVENT(status, NUMBER), IN(COMPLETED) | IN(RECEIVED), 0},
     {EVENT(address, ADDRESS), IN(SENT), IN(RECEIVED)},
     {EVENT(source_port, NUMBER), IN(SENT), 0},
+    {EVENT(ecn, BITS), 0, IN(SENT)},
     {EVENT(src_qp, NUMBER), 0, IN(RECEIVED)},
     {EVENT(peer, NUMBER), IN(DRAINED) | IN(LOST), IN(RECEIVED)},
     {EVENT(immediate, NUMBER), 0, IN(RECEIVED)},
@@ -121,7 +126,7 @@ static const char *const event_names[] = {"sent", "completed", "received", "drai
 
 const char *const protocol_capability_names[] = {
     "immediate",   "receives", "qps",      "ahs",    "write", "read",
-    "unsolicited", "ud",       "counters", "starve", NULL,
+    "unsolicited", "ud",       "counters", "starve", "ecn",   NULL,
 };
 
 const char *protocol_op_name(enum srdlab_op op)
@@ -132,7 +137,22 @@ const char *protocol_op_name(enum srdlab_op op)
 struct srdlab_request protocol_blank_request(enum srdlab_op op)
 {
     return (struct srdlab_request){
-        .op = op, .number = SRDLAB_NONE, .immediate = SRDLAB_NONE, .dest_port = SRDLAB_NONE};
+        .op = op,
+        .number = SRDLAB_NONE,
+        .immediate = SRDLAB_NONE,
+        .dest_port = SRDLAB_NONE,
+        .length = op == SRDLAB_HELLO ? sizeof(struct srdlab_request) : 0,
+    };
+}
+
+struct srdlab_event protocol_copy_event(const struct srdlab_event *event, uint64_t capabilities)
+{
+    struct srdlab_event copy = {0};
+
+    memcpy(&copy, event, offsetof(struct srdlab_event, ecn));
+    if (capabilities & SRDLAB_CAN_ECN && copy.event == SRDLAB_SENT)
+        copy.ecn = event->ecn;
+    return copy;
 }
 
 struct srdlab_reply protocol_blank_reply(void)
@@ -195,6 +215,8 @@ static json_t *write_value(enum kind kind, const void *value, bool required)
     switch (kind) {
     case NUMBER:
         return write_number(value);
+    case BITS:
+        return *(const uint64_t *)value ? write_number(value) : NULL;
     case FLAG:
         return *(const bool *)value ? json_true() : NULL;
     case TEXT:
@@ -294,6 +316,7 @@ static const char *read_value(const json_t *json, enum kind kind, void *value, G
 {
     switch (kind) {
     case NUMBER:
+    case BITS:
         return read_number(json, value);
     case FLAG:
         *(bool *)value = json_is_true(json);

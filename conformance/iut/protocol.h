@@ -22,6 +22,9 @@ extern const char *const protocol_capability_names[];
 struct srdlab_request protocol_blank_request(enum srdlab_op op);
 struct srdlab_reply protocol_blank_reply(void);
 
+/* Copies an event of an IUT with those capabilities. An older plugin's struct is shorter. */
+struct srdlab_event protocol_copy_event(const struct srdlab_event *event, uint64_t capabilities);
+
 /* Strings in the results are made valid. A reply's `events` are the caller's to add. */
 json_t *protocol_write_request(const struct srdlab_request *request);
 json_t *protocol_write_reply(enum srdlab_op op, const struct srdlab_reply *reply);

@@ -7,15 +7,24 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+struct served {
+    const struct srdlab_plugin *plugin;
+    void *instance;
+    uint64_t capabilities; /* of its `hello` */
+    json_t *events;        /* of the current reply */
+};
+
 static void collect(struct srdlab_reply *reply, const struct srdlab_event *event)
 {
+    const struct served *served = reply->owner;
+    struct srdlab_event copy = protocol_copy_event(event, served->capabilities);
+
     /* One too many is enough for the runner to see a flood. */
-    if (json_array_size(reply->owner) <= PROTOCOL_MAX_EVENTS)
-        json_array_append_new(reply->owner, protocol_write_event(event));
+    if (json_array_size(served->events) <= PROTOCOL_MAX_EVENTS)
+        json_array_append_new(served->events, protocol_write_event(&copy));
 }
 
-static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const char *line,
-                      size_t size)
+static json_t *answer(struct served *served, const char *line, size_t size)
 {
     json_error_t problem;
     g_autoptr(GError) error = NULL;
@@ -29,8 +38,11 @@ static json_t *answer(const struct srdlab_plugin *plugin, void *instance, const 
     if (!json || !protocol_read_request(json, &request, keep, &error))
         return json_pack("{so}", "error", protocol_text(error ? error->message : problem.text));
     reply.emit = collect;
-    reply.owner = events;
-    plugin->call(instance, &request, &reply);
+    reply.owner = served;
+    served->events = events;
+    served->plugin->call(served->instance, &request, &reply);
+    if (request.op == SRDLAB_HELLO)
+        served->capabilities = reply.capabilities;
     json_t *result = protocol_write_reply(request.op, &reply);
 
     if (json_array_size(events) > 0)
@@ -65,13 +77,14 @@ int serve_with_work(const struct srdlab_plugin *plugin, void (*work)(int replies
     }
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     void *instance = plugin->open();
+    struct served served = {plugin, instance, 0, NULL};
 
     while (instance) {
         if (work)
             work(fileno(replies));
         if (!read_line(line))
             break;
-        g_autoptr(json_t) reply = answer(plugin, instance, line->str, line->len);
+        g_autoptr(json_t) reply = answer(&served, line->str, line->len);
         g_autofree char *text = json_dumps(reply, JSON_COMPACT);
 
         if (fprintf(replies, "%s\n", text) < 0 || fflush(replies) != 0)

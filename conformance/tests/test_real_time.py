@@ -10,7 +10,8 @@ from lab import (CAPTURES, DEVICE_IUT, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, altere
 
 SAMPLE = ["contexts/open", "contexts/receiver-restarts", "contexts/to-itself",
           "rnr/counted-retries", "reliability/lost-rejection", "rdma/duplicate-write",
-          "network/everything", "network/sender-restarts", "traces/burst-loss"]
+          "network/everything", "network/sender-restarts", "traces/burst-loss",
+          "ecn/every-codepoint", "ecn/marking-network"]
 
 
 def filters(*names):

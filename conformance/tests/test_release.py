@@ -174,6 +174,16 @@ def test_the_old_runner_passes_the_reference(option, path, profile, baseline, tm
     assert expected - with_verdict(results, "pass") == set()
 
 
+@pytest.mark.parametrize("first, others", [(REFERENCE, release.REFERENCE),
+                                           (release.REFERENCE, REFERENCE)], ids=["new", "old"])
+def test_the_old_reference_talks_to_one_with_extensions_on(first, others, tmp_path):
+    results = run_tests(SRDLAB, tmp_path, "--iut", first, "--peer", others, "--extensions", "ecn",
+                        *filters(["network/clean", "network/everything"]), status=(0,))
+    assert len(with_verdict(results, "pass")) == 2
+    for test in results.values():
+        assert test["checked"]["SRD-ECN-2"] > 0 and "SRD-ECN-1" not in test["checked"]
+
+
 def test_a_binary_linked_against_the_old_libsrd_copies_a_file(tmp_path):
     program, original, copy = (tmp_path / name for name in ("srd-copy", "original", "copy"))
     release.run("cc", "-o", program, release.SOURCE / "ref/examples/copy.c",

@@ -68,6 +68,7 @@ CASES = {
         step(F.open()),
         step(grant_of(ECN_ECHO | UNKNOWN_EXTENSION), breaks=["SRD-PKT-2", "SRD-EXT-8"]),
         step(F.send(0, flags=0x80), breaks=["SRD-PKT-2"]),
+        step(F.ack(0)),
     ],
     "an unknown extension that was negotiated": [
         step(extended(F.open(extensions=UNKNOWN_EXTENSION), b"asks")),

@@ -54,8 +54,9 @@ def packets(_: Setup) -> Iterator[bytes]:
     flows = [frames for path in sorted(ROOT.glob("captures/*.pcap")) if (frames := frames_of(path))]
     yield from (pcap(truncated(frames)) for frames in flows)
     headers = flows[0][0][2][:28]
-    for vector in json.loads((ROOT / "spec/vectors.json").read_text())["vectors"]:
-        yield pcap([(0, 1, headers + bytes.fromhex(vector["hex"]))])
+    for path in sorted(ROOT.glob("spec/*vectors.json")):
+        for vector in json.loads(path.read_text())["vectors"]:
+            yield pcap([(0, 1, headers + bytes.fromhex(vector["hex"]))])
 
 
 def captures(setup: Setup) -> Iterator[bytes]:

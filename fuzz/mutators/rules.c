@@ -17,7 +17,8 @@ const struct kind kinds[] = {
 const struct rule rules[] = {
     {"setup",
      "mtu <mtu>|ip 6|timers ack_delay=<ack_delay>|timers rnr_min=1ms rnr_max=<ack_delay>|"
-     "timers deadline=200ms idle=400ms rto_max=10ms|timers rto_max=2ms|paths <paths>|# long"},
+     "timers deadline=200ms idle=400ms rto_max=10ms|timers rto_max=2ms|paths <paths>|# long|"
+     "extensions ecn|extensions ecn"},
     {"mtu", "1280|1500|4000|9000|65535"},
     {"ack_delay", "50us|1ms|2ms"},
     {"paths", "1|2|4|8"},
@@ -73,7 +74,7 @@ const struct rule rules[] = {
     {"netem", "delay 10us|delay 100us 90us|delay 1ms 1ms|delay 500us reorder 30%|delay 150ms 150ms|"
               "delay 5ms 5ms distribution pareto|delay 3s 3s|delay 11s reorder 90%"},
     {"netem more", "|loss 3%|loss 30%|loss gemodel 5% 15%|duplicate 30%|duplicate 100% loss 20%|"
-                   "corrupt 10%|limit 3|rate 50mbit limit 8"},
+                   "loss 30% ecn|corrupt 10%|limit 3|rate 50mbit limit 8"},
     {"disruption",
      "restart on=$host|restart on=$host|create qp on=$host <create qp> as q|destroy $qp|"
      "fail $qp|create region on=$host size=9000 as r|destroy $region|connect <pair>|"
@@ -88,24 +89,28 @@ const struct rule rules[] = {
     {"create qp", "|rnr_retry=<rnr_retry>|rnr_retry=<rnr_retry>|number=<few>|qkey=<qkey>|"
                   "unreliable=1|unsolicited=1"},
     {"create region", "|size=<size>|readable=0|writable=0"},
-    {"open", "<from>|service_port=<port>|<anomaly>"},
+    {"open", "<from>|service_port=<port>|extensions=<extensions>|<anomaly>"},
     {"terms", "||window=<window>|idle_ms=<idle_ms>|capabilities=<few>|max_packet=<max_packet>|"
-              "ack_delay_us=<port>|psn=<large>|token=<few>"},
+              "capabilities=<extensions>*0x10000+3|ack_delay_us=<port>|psn=<large>|token=<few>"},
     {"grant", "<terms>|after=<time>|<from>"},
     {"inject grant", "<terms>|<from>|<anomaly>"},
     {"answer open", "<terms>|skip=<few>|times=<few>|after=<time>"},
     {"answer data", "|verdict=<verdict>|verdict=rnr|skip=<few>|times=<few>|after=<time>|held=1|"
-                    "attempt>0|path<32|psn>+<few>|dest_qp=<few> verdict=rnr"},
-    {"inject data", "psn=<psn>|psn=<psn>|psn=<psn>|lag=0|lag=<few>|floor=<psn>|size=<size>|"
-                    "dest_qp=$qp|dest_qp=<few>|qkey=<qkey>|immediate=<immediate>|<from>|<anomaly>"},
+                    "marked=1|attempt>0|path<32|psn>+<few>|dest_qp=<few> verdict=rnr"},
+    {"inject data",
+     "psn=<psn>|psn=<psn>|psn=<psn>|lag=0|lag=<few>|floor=<psn>|size=<size>|"
+     "dest_qp=$qp|dest_qp=<few>|qkey=<qkey>|immediate=<immediate>|<from>|<anomaly>|ecn=<ecn>"},
     {"inject send", "<inject data>"},
     {"inject write", "|<inject data>|offset=<offset>|size=<size>|unsolicited=1|immediate=1|"
                      "dest_qp=$qp unsolicited=1"},
-    {"inject read", "|psn=<psn>|offset=<offset>|extent=<size>|dest_qp=$qp|<from>|<anomaly>"},
+    {"inject read", "|psn=<psn>|offset=<offset>|extent=<size>|dest_qp=$qp|<from>|<anomaly>|"
+                    "ecn=<ecn>"},
     {"inject ud", "|size=<size>|qkey=<qkey>|immediate=<immediate>|<from>|<anomaly>"},
     {"inject ack", "verdict=<verdict>|verdict=<verdict>|ranges=<ranges>|ranges=<ranges>|psn=<psn>|"
-                   "floor=<psn>|hold_ns=<large 32>|attempt=<few>|path=<few>|<from>|<anomaly>"},
-    {"inject response", "|verdict=<verdict>|size=<size>|psn=<psn>|attempt=<few>|<from>|<anomaly>"},
+                   "floor=<psn>|hold_ns=<large 32>|attempt=<few>|path=<few>|<from>|<anomaly>|"
+                   "marked=1|ce_count=<large 32>"},
+    {"inject response", "|verdict=<verdict>|size=<size>|psn=<psn>|attempt=<few>|<from>|<anomaly>|"
+                        "marked=1|ecn=<ecn>"},
     {"inject reset", "<from>|<anomaly>"},
     {"from", "from=<other host>|port=<port>"},
     {"anomaly", "extension=0x01020304|flags=<byte>|patch=<byte at> byte=<byte>|flip=<byte at>|"
@@ -120,6 +125,8 @@ const struct rule rules[] = {
     {"size", "0|1|8|16|17|100|1400|max_send|max_send+1|4096|4097|8928|8929|30000"},
     {"extent", "<size>"},
     {"offset", "0|1|4080|4081|4095|4096|0xffffffffffffffff"},
+    {"extensions", "0|1|2|0x101|0xffff"},
+    {"ecn", "ce|ce|ce|ect0|ect1|not_ect"},
     {"window", "1|2|3|8|64|32768"},
     {"idle_ms", "200|400|3000|3600000"},
     {"max_packet", "1232|1300|8988|65535"},

@@ -41,6 +41,7 @@ static const char *configure(struct instance *instance, const struct srdlab_requ
         .mtu = request->mtu,
         .max_contexts = FEW_CONTEXTS,
         .timers = launch_timer_problem(&request->timers) ? timers_default : request->timers,
+        .extensions = request->extensions & SRD_EXTENSION_ECN,
     };
     g_autoptr(GError) error = NULL;
 
@@ -51,6 +52,7 @@ static const char *configure(struct instance *instance, const struct srdlab_requ
     }
     instance->adapter->device = instance->launched.device;
     reply->timers = with_latency(launch.timers);
+    reply->extensions = launch.extensions;
     return verbs_begin(instance->adapter, request, reply);
 }
 
@@ -65,7 +67,7 @@ static void call(void *pointer, const struct srdlab_request *request, struct srd
         reply->name = "srd-device";
         reply->clock = "wall";
         reply->timers = with_latency(timers_default);
-        reply->capabilities = VERBS_CAPABILITIES;
+        reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_ECN;
         return;
     }
     if (request->op == SRDLAB_RESET)

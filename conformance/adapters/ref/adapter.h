@@ -32,6 +32,7 @@ struct adapter {
     struct srd_cq *cq;
     GRand *prng;
     uint32_t first_port;
+    bool has_extensions; /* as srdlab_has_extensions says of the runner */
     uint64_t last_block;
     srd_time now;
     uint64_t allocations_to_pass;
@@ -88,6 +89,9 @@ size_t verbs_emit_completions(struct adapter *adapter, struct srdlab_reply *repl
 bool verbs_read_memory(void *adapter, void *owner, uint64_t address, void *to, size_t size);
 bool verbs_write_memory(void *adapter, void *owner, uint64_t address, const void *from,
                         size_t size);
+
+/* Sets the controller and its parameters. Returns NULL, or what is wrong with a variable. */
+const char *environment_choose_controller(struct srd_config *config);
 
 struct srd_address to_srd(const struct srdlab_address *address);
 struct srdlab_address to_srdlab(const struct srd_address *address);

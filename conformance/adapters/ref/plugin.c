@@ -47,7 +47,8 @@ static struct srdlab_timers timers_of(const struct srd_config *config)
     };
 }
 
-static void hello(struct srdlab_reply *reply)
+static void hello(struct adapter *adapter, const struct srdlab_request *request,
+                  struct srdlab_reply *reply)
 {
     const struct srd_config config = SRD_CONFIG_DEFAULT;
 
@@ -55,6 +56,9 @@ static void hello(struct srdlab_reply *reply)
     reply->name = "libsrd";
     reply->timers = timers_of(&config);
     reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_STARVE;
+    adapter->has_extensions = srdlab_has_extensions(request);
+    if (adapter->has_extensions)
+        reply->capabilities |= SRDLAB_CAN_ECN;
 }
 
 static void reset(struct adapter *adapter)
@@ -90,8 +94,13 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     struct srd_config config = config_for(request);
     struct srd_env env = {adapter,     allocate,          release,
                           next_random, verbs_read_memory, verbs_write_memory};
+    const char *problem = environment_choose_controller(&config);
 
     reset(adapter);
+    if (problem)
+        return problem;
+    if (adapter->has_extensions)
+        reply->extensions = config.extensions = request->extensions & SRD_EXTENSION_ECN;
     if (srd_config_problem(&config))
         return srd_config_problem(&config);
     g_rand_set_seed_array(adapter->prng, seed, G_N_ELEMENTS(seed));
@@ -100,8 +109,8 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     if (srd_device_create(&config, &env, &adapter->device))
         return "out of memory";
     reply->timers = timers_of(&config);
-    const char *problem = event_log_start(&adapter->log, adapter->device, request->name,
-                                          &config.address, request->now > 0);
+    problem = event_log_start(&adapter->log, adapter->device, request->name, &config.address,
+                              request->now > 0);
 
     return problem ? problem : verbs_begin(adapter, request, reply);
 }
@@ -118,6 +127,7 @@ static bool emit_due(struct adapter *adapter, struct srdlab_reply *reply)
             .address = to_srdlab(&datagram->to),
             .source_port = adapter->first_port + datagram->path,
             .data = {datagram->bytes, datagram->size},
+            .ecn = datagram->ecn,
         };
 
         reply->emit(reply, &sent);
@@ -142,8 +152,9 @@ static const char *handle_request(struct adapter *adapter, const struct srdlab_r
         adapter->allocations_to_fail = request->count;
     }
     if (request->op == SRDLAB_PACKET)
-        srd_device_input(adapter->device, request->now, request->address.ip, request->data.data,
-                         request->data.size);
+        srd_device_input_ecn(adapter->device, request->now, request->address.ip, request->data.data,
+                             request->data.size,
+                             adapter->has_extensions ? request->ecn & SRD_CE : SRD_NOT_ECT);
     return NULL;
 }
 
@@ -152,7 +163,7 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     struct adapter *adapter = instance;
 
     if (request->op == SRDLAB_HELLO) {
-        hello(reply);
+        hello(adapter, request, reply);
         return;
     }
     if (request->op == SRDLAB_RESET) {

@@ -20,7 +20,8 @@ static void on_arrival(void *context, const struct fabric_datagram *arrival)
     GBytes *data = arrival->data;
 
     medium_send(((struct cluster *)context)->medium, arrival->host, &arrival->peer, arrival->port,
-                (struct srdlab_bytes){g_bytes_get_data(data, NULL), g_bytes_get_size(data)});
+                (struct srdlab_bytes){g_bytes_get_data(data, NULL), g_bytes_get_size(data)},
+                arrival->ecn);
 }
 
 static bool start(struct cluster *cluster, GError **error)
@@ -95,9 +96,9 @@ struct srdlab_address cluster_address(const struct cluster *cluster, unsigned de
 static void forward(struct cluster *cluster, const struct medium_packet *packet)
 {
     g_autoptr(GBytes) data = g_bytes_new(packet->data.data, packet->data.size);
-    struct timed_datagram seen = {packet->time + cluster->epoch_offset,
-                                  cluster->medium->as_peer[packet->host],
-                                  medium_to_real(cluster->medium, packet->to), packet->data};
+    struct timed_datagram seen = {
+        packet->time + cluster->epoch_offset, cluster->medium->as_peer[packet->host],
+        medium_to_real(cluster->medium, packet->to), packet->data, packet->ecn};
 
     seen.from.port = packet->from.port;
     if (cluster->capture)
@@ -105,7 +106,7 @@ static void forward(struct cluster *cluster, const struct medium_packet *packet)
     cluster->packets++;
     fabric_send(
         cluster->fabric, packet->time,
-        &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data, ECN_NOT_ECT});
+        &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data, packet->ecn});
 }
 
 void cluster_run(struct cluster *cluster, int until)

@@ -15,6 +15,7 @@ struct cluster_config {
     unsigned paths;
     uint64_t mtu;
     uint64_t seed;
+    uint64_t extensions;
     struct srdlab_timers timers;
     const struct netem *netem; /* these four may be NULL */
     const struct trace *trace;

@@ -50,6 +50,8 @@ static GPtrArray *command_for(const struct launch *launch)
         g_ptr_array_add(words, g_strconcat("--socket=", launch->socket, NULL));
     if (launch->max_contexts)
         add_number(words, "max-contexts", launch->max_contexts, "");
+    if (launch->extensions)
+        add_number(words, "extensions", launch->extensions, "");
     add_number(words, "client", CLIENT_DESCRIPTOR, "");
     add_number(words, "mtu", launch->mtu, "");
     add_number(words, "deadline", timers->deadline, "ns");

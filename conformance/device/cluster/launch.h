@@ -15,6 +15,7 @@ struct launch {
     uint64_t max_contexts;       /* 0 for the device's default */
     struct srdlab_timers timers; /* all but the latency */
     bool ignores_the_terminal;   /* so that Ctrl-C reaches only this process */
+    uint64_t extensions;         /* to turn on */
 };
 
 /* The device exits when its first client, which is this process, detaches. */

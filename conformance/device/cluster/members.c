@@ -13,11 +13,11 @@ bool member_start(struct cluster *cluster, unsigned device, GError **error)
     member->traps = -1;
     member->path =
         g_strdup_printf("%s%s/%u", *options->folder == '@' ? "./" : "", options->folder, device);
-    return launch_start(&(struct launch){cluster->medium->own[device],
-                                         &cluster->medium->as_peer[device], member->path,
-                                         options->mtu, 0, options->timers,
-                                         .ignores_the_terminal = true},
-                        &member->launched, error);
+    return launch_start(
+        &(struct launch){cluster->medium->own[device], &cluster->medium->as_peer[device],
+                         member->path, options->mtu, 0, options->timers,
+                         .ignores_the_terminal = true, .extensions = options->extensions},
+        &member->launched, error);
 }
 
 static void release_member(struct member *member)

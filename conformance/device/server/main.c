@@ -36,6 +36,7 @@ static const char usage[] =
     "  --public ADDRESS[:PORT]   by which peers reach it, if that is another\n"
     "  --client FD               serve this connection, and end with it\n"
     "  --mtu N (1500), --window N, --paths N, --max-contexts N\n"
+    "  --extensions N            the bits of those to turn on; 1 is ECN echo\n"
     "  --deadline, --idle, --rto-min, --rto-max, --ack-delay, --rnr-min, --rnr-max TIME\n";
 
 static const struct option known[] = {
@@ -48,6 +49,7 @@ static const struct option known[] = {
     MEMBER("window", COUNT, window),
     MEMBER("paths", COUNT, paths),
     MEMBER("max-contexts", COUNT, max_contexts),
+    MEMBER("extensions", COUNT, extensions),
     MEMBER("deadline", TIME, deadline),
     MEMBER("idle", TIME, idle),
     MEMBER("rto-min", TIME, rto_min),

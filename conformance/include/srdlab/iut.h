@@ -3,7 +3,7 @@
  *
  * Pointers in a request hold until `call` returns, those in an event until `emit` returns, and
  * those in a reply until the instance's next call. Instances share one thread and no state. Structs
- * only grow at their end. */
+ * only grow at their end: see srdlab_has_extensions. */
 #ifndef SRDLAB_IUT_H
 #define SRDLAB_IUT_H
 
@@ -56,6 +56,12 @@ enum srdlab_capability {
     SRDLAB_CAN_UD = 1 << 7,
     SRDLAB_CAN_COUNTERS = 1 << 8,
     SRDLAB_CAN_STARVE = 1 << 9,
+    SRDLAB_CAN_ECN = 1 << 10,
+};
+
+/* The bits of `extensions`. */
+enum srdlab_extension {
+    SRDLAB_EXTENSION_ECN = 1 << 0,
 };
 
 /* An IPv4 address is held as ::ffff:a.b.c.d. */
@@ -111,7 +117,17 @@ struct srdlab_request {
     uint64_t skip;
     uint64_t count;
     uint64_t dest_port;
+    uint64_t extensions;
+    uint64_t ecn;
 };
+
+/* The structs of srdlab 1.0.0 end before the members `extensions` and `ecn`. A plugin may touch
+ * those only if this holds for its `hello`, in which `length` is the size of the runner's request.
+ */
+static inline bool srdlab_has_extensions(const struct srdlab_request *hello)
+{
+    return hello->length > offsetof(struct srdlab_request, extensions);
+}
 
 enum srdlab_event_type {
     SRDLAB_SENT,
@@ -134,6 +150,7 @@ struct srdlab_event {
     uint64_t immediate;
     uint64_t written;
     struct srdlab_bytes data;
+    uint64_t ecn; /* read only from a plugin with SRDLAB_CAN_ECN */
 };
 
 /* It comes with every optional member absent. */
@@ -161,6 +178,7 @@ struct srdlab_reply {
     uint64_t max_peers;
     bool ipv4_only;
     struct srdlab_address address;
+    uint64_t extensions;
 };
 
 struct srdlab_plugin {

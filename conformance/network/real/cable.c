@@ -49,7 +49,7 @@ static void inject(struct cable *cable, GByteArray *frame)
 }
 
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                    uint16_t port, struct srdlab_bytes data)
+                    uint16_t port, struct srdlab_bytes data, enum ecn_codepoint ecn)
 {
     struct cable *cable = (struct cable *)medium;
     struct srdlab_address to = medium->own[host];
@@ -64,7 +64,7 @@ static void send_to(struct medium *medium, unsigned host, const struct srdlab_ad
         &cable->self, cable->iut_mac, address_is_ipv4(from) ? ETHERTYPE_IP : ETHERTYPE_IPV6);
 
     to.port = port;
-    ip_append_udp(frame, from, &to, data);
+    ip_append_udp(frame, from, &to, data, ecn);
     inject(cable, frame);
 }
 
@@ -111,6 +111,7 @@ static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct me
     packet->from = datagram.from;
     packet->to = datagram.to;
     packet->data = datagram.payload;
+    packet->ecn = datagram.ecn;
     packet->is_arrival = !has_ip(&datagram.from, iut);
     if (!packet->is_arrival)
         return is_ours(cable, &datagram.to);

@@ -64,6 +64,7 @@ static int listen_on(struct loopback *self, int udp, const struct srdlab_address
 
     memcpy(&event.data, &tag, sizeof tag);
     setsockopt(udp, SOL_SOCKET, SO_TIMESTAMPNS, &yes, sizeof yes);
+    setsockopt(udp, IPPROTO_IP, IP_RECVTOS, &yes, sizeof yes);
     setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
     epoll_ctl(self->medium.descriptor, EPOLL_CTL_ADD, udp, &event);
     return udp;
@@ -103,14 +104,39 @@ static int socket_for(struct loopback *self, struct srdlab_address from)
 }
 
 static void send_to(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                    uint16_t port, struct srdlab_bytes data)
+                    uint16_t port, struct srdlab_bytes data, enum ecn_codepoint ecn)
 {
     struct sockaddr_in to = address_socket_name(&medium->own[host]);
     int udp = socket_for((struct loopback *)medium, *from);
+    const int tos = (int)ecn;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof tos)] = {0};
+    struct iovec vector = {(void *)data.data, data.size};
+    struct msghdr message = {&to, sizeof to, &vector, 1, control, sizeof control, 0};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
 
+    header->cmsg_len = CMSG_LEN(sizeof tos);
+    header->cmsg_level = IPPROTO_IP;
+    header->cmsg_type = IP_TOS;
+    memcpy(CMSG_DATA(header), &tos, sizeof tos);
     to.sin_port = htons(port);
-    if (sendto(udp, data.data, data.size, 0, (const struct sockaddr *)&to, sizeof to) < 0)
+    if (sendmsg(udp, &message, 0) < 0)
         medium->drops++;
+}
+
+static void read_ancillary(struct msghdr *message, struct medium_packet *packet)
+{
+    struct timespec stamp;
+
+    for (struct cmsghdr *header = CMSG_FIRSTHDR(message); header;
+         header = CMSG_NXTHDR(message, header)) {
+        if (header->cmsg_level == IPPROTO_IP && header->cmsg_type == IP_TOS) {
+            packet->ecn = *CMSG_DATA(header) & ECN_MASK;
+        } else if (header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_TIMESTAMPNS) {
+            memcpy(&stamp, CMSG_DATA(header), sizeof stamp);
+            packet->time =
+                monotonic_from_timestamp((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec);
+        }
+    }
 }
 
 /* Returns false if no datagram is waiting. For one from an unknown sender, `host` is out of
@@ -120,26 +146,21 @@ static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_pa
     struct socket_tag tag;
 
     memcpy(&tag, &ready, sizeof tag);
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(struct timespec))];
-    } control;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) + CMSG_SPACE(1)];
     struct sockaddr_in from;
     struct iovec vector = {self->datagram, sizeof self->datagram};
-    struct msghdr message = {&from, sizeof from, &vector, 1, &control, sizeof control, 0};
+    struct msghdr message = {&from, sizeof from, &vector, 1, control, sizeof control, 0};
     ssize_t size = recvmsg(tag.socket, &message, 0);
-    struct timespec stamp;
 
     if (size < 0)
         return false;
-    memcpy(&stamp, CMSG_DATA(&control.header), sizeof stamp);
     *packet = (struct medium_packet){
-        .time = monotonic_from_timestamp((uint64_t)stamp.tv_sec, (uint64_t)stamp.tv_nsec),
         .from = address_from((const uint8_t *)&from.sin_addr, sizeof from.sin_addr,
                              ntohs(from.sin_port)),
         .to = self->medium.as_peer[0],
         .data = {self->datagram, (size_t)size},
     };
+    read_ancillary(&message, packet);
     packet->to.ip[LAST_IP_BYTE] = tag.last_ip_byte;
     packet->to.port = tag.port;
     while (packet->host < self->medium.layout.hosts &&

@@ -43,11 +43,11 @@ bool medium_receive(struct medium *medium, struct medium_packet *packet)
 }
 
 void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                 uint16_t port, struct srdlab_bytes data)
+                 uint16_t port, struct srdlab_bytes data, enum ecn_codepoint ecn)
 {
     struct srdlab_address real = medium_to_real(medium, *from);
 
-    medium->send(medium, host, &real, port, data);
+    medium->send(medium, host, &real, port, data, ecn);
 }
 
 uint64_t medium_socket_drops(const char *snmp)

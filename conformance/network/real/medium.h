@@ -6,6 +6,7 @@
 #define REAL_MEDIUM_H
 
 #include "common/address.h"
+#include "common/ecn.h"
 
 enum {
     MEDIUM_MAX_HOSTS = 64,
@@ -29,6 +30,7 @@ struct medium_packet {
     struct srdlab_address from; /* with the UDP source port */
     struct srdlab_address to;
     struct srdlab_bytes data; /* valid until the next packet is received */
+    enum ecn_codepoint ecn;
 };
 
 struct medium {
@@ -41,7 +43,7 @@ struct medium {
     /* Both work with real addresses. */
     bool (*receive)(struct medium *medium, struct medium_packet *packet);
     void (*send)(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                 uint16_t port, struct srdlab_bytes data);
+                 uint16_t port, struct srdlab_bytes data, enum ecn_codepoint ecn);
     uint64_t (*count_drops)(struct medium *medium); /* `drops` plus the kernel's drops */
     void (*close)(struct medium *medium);
 };
@@ -53,7 +55,7 @@ struct srdlab_address medium_to_logical(const struct medium *medium, struct srdl
 /* Both work with logical addresses. The first returns false if no packet is waiting. */
 bool medium_receive(struct medium *medium, struct medium_packet *packet);
 void medium_send(struct medium *medium, unsigned host, const struct srdlab_address *from,
-                 uint16_t port, struct srdlab_bytes data);
+                 uint16_t port, struct srdlab_bytes data, enum ecn_codepoint ecn);
 
 /* Reads from a namespace's snmp file how many UDP datagrams found a socket's buffer full. */
 uint64_t medium_socket_drops(const char *snmp);

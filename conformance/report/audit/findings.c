@@ -149,9 +149,9 @@ void findings_feed(struct findings *findings, const struct observation *observat
     if ((!leaves && !arrives) || findings->contradiction)
         return;
     struct srdlab_event sent = {SRDLAB_SENT, observation->to, observation->port,
-                                .data = observation->bytes};
+                                .data = observation->bytes, .ecn = observation->ecn};
     struct srdlab_request arrival = {SRDLAB_PACKET, .address = observation->from,
-                                     .data = observation->bytes};
+                                     .data = observation->bytes, .ecn = observation->ecn};
 
     findings->contradiction = contradiction_in(findings, observation, leaves);
     if (!findings->has_started)

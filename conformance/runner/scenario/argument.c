@@ -27,12 +27,25 @@ struct expression *value_parse(struct parser *parser, const char *text, bool is_
     return NULL;
 }
 
+/* The codepoints have names only as the value of `ecn`, so that a scenario may bind those words. */
+static const char *codepoint_as_number(const char *text)
+{
+    static const char *const numbers[] = {"0", "1", "2", "3"};
+
+    for (enum ecn_codepoint ecn = ECN_NOT_ECT; ecn <= ECN_CE; ecn++) {
+        if (text_is(text, ecn_name(ecn)))
+            return numbers[ecn];
+    }
+    return text;
+}
+
 static bool parse_number(struct parser *parser, const char *text, struct argument *argument)
 {
     unsigned key = argument->key;
     uint64_t value;
 
-    argument->number = value_parse(parser, text, key_sort(key) == IS_TIME);
+    argument->number = value_parse(parser, key == K_ECN ? codepoint_as_number(text) : text,
+                                   key_sort(key) == IS_TIME);
     if (!argument->number)
         return false;
     if (argument->number->relative)

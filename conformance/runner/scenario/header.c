@@ -121,22 +121,29 @@ static bool parse_timers(struct parser *parser, char **words)
            (timers->latency == 0 || fail(parser->error, "a test cannot ask for a latency"));
 }
 
+static bool parse_extensions(struct parser *parser, char **words)
+{
+    struct scenario *scenario = parser->scenario;
+    g_autofree char *list = g_strjoinv(",", words);
+
+    if (!extensions_parse(list, &scenario->extensions, parser->error))
+        return false;
+    if (scenario->extensions & EXTENSION_ECN)
+        scenario->capabilities |= SRDLAB_CAN_ECN;
+    return true;
+}
+
 static const struct header {
     const char *keyword;
     bool (*parse)(struct parser *parser, char **words);
     bool anywhere;
 } headers[] = {
-    {"format", parse_format, false},
-    {"title", parse_title, true},
-    {"rule", parse_rule, true},
-    {"needs", parse_needs, true},
-    {"hosts", parse_hosts, false},
-    {"paths", parse_paths, false},
-    {"mtu", parse_mtu, false},
-    {"ip", parse_ip, false},
-    {"timers", parse_timers, false},
-    {"lenient", parse_lenient, true},
-    {0},
+    {"format", parse_format, false},  {"title", parse_title, true},
+    {"rule", parse_rule, true},       {"needs", parse_needs, true},
+    {"hosts", parse_hosts, false},    {"paths", parse_paths, false},
+    {"mtu", parse_mtu, false},        {"ip", parse_ip, false},
+    {"timers", parse_timers, false},  {"extensions", parse_extensions, false},
+    {"lenient", parse_lenient, true}, {0},
 };
 
 static const struct header *find(const char *keyword)

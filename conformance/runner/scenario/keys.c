@@ -15,6 +15,8 @@ static const struct {
     enum sort sort;
     uint64_t max;
 } keys[KEY_END] = {
+    [K_ECN] = {"ecn", IS_NUMBER, ECN_CE},
+    [K_MARKED] = {"marked", IS_NUMBER, 1},
     [K_PORT] = {"port", IS_NUMBER, UINT16_MAX},
     [K_TIME] = {"time", IS_TIME, SRDLAB_NEVER},
     [K_SIZE] = {"size", IS_NUMBER, MAX_SIZE},
@@ -185,6 +187,8 @@ unsigned names_bind(struct names *names, const char *text, enum sort sort, unsig
 
 bool about_has_field(unsigned about, unsigned key)
 {
+    if (key == K_MARKED)
+        return about == WIRE_ACK || about == WIRE_RESPONSE;
     if (key >= WIRE_FIELD_END)
         return false;
     if (about == ABOUT_DATA)
@@ -206,6 +210,6 @@ bool name_has_member(const struct name *name, unsigned key)
     case IS_EVENT:
         return key_is_in(key, "status size time data");
     default:
-        return key_is_in(key, "port size time data") || about_has_field(name->about, key);
+        return key_is_in(key, "port ecn size time data") || about_has_field(name->about, key);
     }
 }

@@ -8,7 +8,9 @@
 
 /* The keys below these are the values of enum wire_field. */
 enum {
-    K_PORT = WIRE_FIELD_END,
+    K_ECN = WIRE_FIELD_END,
+    K_MARKED,
+    K_PORT, /* this and those above can be set in a packet */
     K_TIME,
     K_SIZE,
     K_STATUS,

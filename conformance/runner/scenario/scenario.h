@@ -124,6 +124,7 @@ struct scenario {
     char *file; /* for messages */
     char *title;
     uint64_t capabilities;
+    uint64_t extensions; /* that the IUT and the scripted peers have turned on */
     bool has_network;
     unsigned hosts; /* they are the first names */
     unsigned paths;

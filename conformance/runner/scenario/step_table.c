@@ -6,7 +6,7 @@
 #define BINDS_NOTHING IS_NUMBER
 #define POST_KEYS "on to qp dest_qp qkey size within"
 #define RDMA_KEYS POST_KEYS " region offset address rkey"
-#define MATCH_KEYS "to context like wr port size data"
+#define MATCH_KEYS "to context like wr port ecn size data"
 #define DAMAGE_KEYS "extension xor patch byte crc flip cut pad"
 
 /* A subject of "TYPE" stands for the packet types. */
@@ -35,19 +35,19 @@ static const struct form {
     {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
     {"stream", NULL, DO_STREAM, 0,
      "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
-    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port", IS_PACKET, true, 0},
-    {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port after within", IS_PACKET, true, 0},
-    {"inject", "raw", DO_INJECT_RAW, 0, "from port data size", BINDS_NOTHING, true, 0},
+    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn", IS_PACKET, true, 0},
+    {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port ecn after within", IS_PACKET, true, 0},
+    {"inject", "raw", DO_INJECT_RAW, 0, "from port ecn data size", BINDS_NOTHING, true, 0},
     {"inject", "TYPE", DO_INJECT, 0,
-     "from port context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
+     "from port ecn context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
      IS_PACKET, true, 0},
     {"answer", "off", DO_ANSWER_OFF, 0, "", BINDS_NOTHING, true, 0},
     {"answer", "open", DO_ANSWER, WIRE_GRANT, "to skip after times", BINDS_NOTHING, true, 0},
-    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict skip after times held",
+    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict marked skip after times held",
      BINDS_NOTHING, true, 0},
     {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
-    {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port", IS_PACKET, true, 0},
+    {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port ecn", IS_PACKET, true, 0},
     {"expect", "verdict", DO_EXPECT, ABOUT_VERDICT, "to context of psn is", IS_PACKET, true, 0},
     {"expect", "completion", DO_EXPECT, ABOUT_COMPLETION, "on qp wr status size data", IS_EVENT,
      false, 0},
@@ -113,7 +113,8 @@ static bool refuse_key(struct parser *parser, const struct form *form,
 bool statement_matches_on(const struct statement *statement, unsigned key)
 {
     if (statement->verb == DO_ANSWER)
-        return statement->about == ABOUT_DATA && key < MEMBER_END && key != F_VERDICT;
+        return statement->about == ABOUT_DATA && key < MEMBER_END && key != F_VERDICT &&
+               key != K_MARKED;
     return statement->verb == DO_EXPECT &&
            (key == K_IS || (key < MEMBER_END && statement->about != ABOUT_VERDICT));
 }

@@ -195,6 +195,7 @@ static struct script *play_once(struct session *session, const struct test *test
         .network = session->network,
         .widens_slack = widens_slack,
         .profile = session->profile,
+        .extensions = options->extensions,
     };
 
     return play(test->scenario, session->iuts, &testbed_options);
@@ -298,7 +299,7 @@ static bool is_within_limits(const struct session *session, const struct scenari
                              GError **error)
 {
     const uint64_t srd_only =
-        SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UD | SRDLAB_CAN_STARVE;
+        SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UD | SRDLAB_CAN_STARVE | SRDLAB_CAN_ECN;
 
     if (session->profile == PROFILE_SERVICE &&
         (!scenario->has_network || scenario->capabilities & srd_only))

@@ -13,6 +13,7 @@ struct session_options {
     struct iut_target target;
     const char *peer; /* if not NULL, the command for every host of a network but the first */
     uint64_t seed;
+    uint64_t extensions;       /* to ask for in every test */
     uint64_t time_limit;       /* of virtual time for one test; 0 for none */
     const struct netem *netem; /* these three may be NULL */
     const struct trace *trace;

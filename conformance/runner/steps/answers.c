@@ -12,6 +12,7 @@
 struct reply {
     uint64_t after;
     uint64_t verdict;
+    bool is_marked;
 };
 
 struct rule {
@@ -102,6 +103,7 @@ void answers_add(struct script *script)
     rule->is_held = script_number(script, K_HELD, false);
     rule->reply.after = script_number(script, K_AFTER, DEFAULT_ROUND_TRIP);
     rule->reply.verdict = script_number(script, F_VERDICT, WIRE_ACCEPTED);
+    rule->reply.is_marked = script_number(script, K_MARKED, false);
     if (rule->match.about == WIRE_OPEN) {
         uint64_t grant_fields[WIRE_FIELD_END];
 
@@ -210,6 +212,7 @@ static void reply_to(struct script *script, const struct decision *decision,
 
     is_held &= type == WIRE_ACK;
     record_set(reply, F_VERDICT, decision->reply.verdict);
+    record_set(reply, K_MARKED, decision->reply.is_marked);
     if (decision->reply.verdict != WIRE_ACCEPTED)
         record_set_data(reply, g_bytes_new(NULL, 0));
     if (is_held)

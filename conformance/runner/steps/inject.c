@@ -33,6 +33,7 @@ static void copy_fields(struct record *packet, const struct record *model, bool 
     record_set_data(packet, g_bytes_new(model->packet.body.data, model->packet.body.size));
     if (is_copy) {
         record_set(packet, K_PORT, record_get(model, K_PORT));
+        record_set(packet, K_ECN, record_get(model, K_ECN));
         return;
     }
     f[F_PATH] = fresh_path;
@@ -120,7 +121,7 @@ static void set_fields(struct script *script, struct record *packet)
             record_set(packet, argument->key,
                        peer_value(script, argument, is_reply(packet->packet.type)));
     }
-    /* Last, since `immediate` sets a flag too. */
+    /* Last, since `immediate`, `marked` and `ce_count` set flags too. */
     packet->packet.f[F_FLAGS] = script_number(script, F_FLAGS, packet->packet.f[F_FLAGS]);
 }
 
@@ -203,16 +204,36 @@ static void send_bytes(struct script *script, struct record *packet, struct srdl
     peer_send_as(script, packet, datagram);
 }
 
+/* `flags` alone adds no bytes, so that a scenario can set any flag in a header of the usual size.
+ */
+static GBytes *extra_header(struct script *script, const struct record *packet)
+{
+    uint8_t room[WIRE_CE_COUNT_SIZE];
+    struct srdlab_bytes count = wire_ce_count_bytes(&packet->packet, room);
+    g_autoptr(GBytes) given = script_bytes(script, K_EXTENSION);
+    GByteArray *extra = g_byte_array_new();
+
+    if (!script_has(script, F_FLAGS) || script_has(script, F_CE_COUNT))
+        g_byte_array_append(extra, count.data, (guint)count.size);
+    if (given)
+        g_byte_array_append(extra, bytes_view(given).data, (guint)bytes_view(given).size);
+    return g_byte_array_free_to_bytes(extra);
+}
+
 static struct record *build_and_send(struct script *script, enum wire_type type,
                                      const struct record *trigger)
 {
     struct record *packet = begin(script, type, trigger);
-    g_autoptr(GBytes) given = script_bytes(script, K_EXTENSION);
-    struct srdlab_bytes extension = given ? bytes_view(given) : (struct srdlab_bytes){0};
 
+    set_fields(script, packet);
+    if (!script_has(script, K_COPY))
+        peer_add_ecn(script, packet);
     set_fields(script, packet);
     set_body(script, packet);
     derive_fields(script, packet);
+    g_autoptr(GBytes) extra = extra_header(script, packet);
+    struct srdlab_bytes extension = bytes_view(extra);
+
     wire_frame(&packet->packet, extension.size);
     set_fields(script, packet); /* what the scenario says beats what was derived */
     g_autoptr(GByteArray) datagram = wire_encode(&packet->packet, extension);

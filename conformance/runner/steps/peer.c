@@ -59,6 +59,7 @@ struct record *peer_make_packet(struct script *script, enum wire_type type, stru
         .qkey = DEFAULT_QKEY,
         .idle = iut->timers.idle,
         .max_packet = address_udp_room(&iut->address, testbed->scenario->mtu),
+        .extensions = testbed->scenario->extensions,
     };
 
     record->peer = from;
@@ -72,6 +73,22 @@ struct record *peer_make_packet(struct script *script, enum wire_type type, stru
     return record;
 }
 
+void peer_add_ecn(const struct script *script, struct record *packet)
+{
+    enum wire_type type = packet->packet.type;
+    uint64_t *f = packet->packet.f;
+    uint64_t granted = scripted_peer_extensions(script->peer, f[F_TOKEN]);
+
+    if (!(granted & script->scenario->extensions & EXTENSION_ECN))
+        return;
+    if (wire_is_data(type) || type == WIRE_ACK || type == WIRE_RESPONSE)
+        record_set(packet, K_ECN, ECN_ECT0);
+    if (type == WIRE_ACK)
+        record_set(packet, F_CE_COUNT,
+                   (uint32_t)(scripted_peer_ce_count(script->peer, f[F_TOKEN]) +
+                              record_get(packet, K_MARKED)));
+}
+
 void peer_send_as(struct script *script, const struct record *packet, struct srdlab_bytes datagram)
 {
     struct srdlab_address from = packet->peer->address;
@@ -80,11 +97,13 @@ void peer_send_as(struct script *script, const struct record *packet, struct srd
     from.port = (uint16_t)record_get(packet, K_PORT);
     if (!wire_decode(datagram, &decoded))
         scripted_peer_on_sent(script->peer, &decoded, script->last_serial);
-    testbed_deliver(script->testbed, packet->host, &from, packet->host->address.port, datagram);
+    testbed_deliver(script->testbed, packet->host, &from, packet->host->address.port, datagram,
+                    ecn_from_bits(record_get(packet, K_ECN)));
 }
 
 void peer_send(struct script *script, struct record *packet)
 {
+    peer_add_ecn(script, packet);
     g_autoptr(GByteArray) datagram = wire_build(&packet->packet);
 
     peer_send_as(script, packet, (struct srdlab_bytes){datagram->data, datagram->len});

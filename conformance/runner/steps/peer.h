@@ -23,6 +23,9 @@ uint64_t peer_psn(struct script *script, const struct expression *expression, bo
 struct record *peer_make_packet(struct script *script, enum wire_type type, struct host *from,
                                 const struct record *trigger);
 
+/* Gives such a packet the codepoint and the count of marks that its context calls for, if any. */
+void peer_add_ecn(const struct script *script, struct record *packet);
+
 /* Sends such a packet now: as it is, or as the bytes given. */
 void peer_send(struct script *script, struct record *packet);
 void peer_send_as(struct script *script, const struct record *packet, struct srdlab_bytes datagram);

@@ -33,6 +33,8 @@ uint64_t record_get(const struct record *record, unsigned key)
 {
     if (key == F_IMMEDIATE && !(record->packet.f[F_FLAGS] & WIRE_IMMEDIATE))
         return SRDLAB_NONE;
+    if (key == K_MARKED)
+        return (record->packet.f[F_FLAGS] & WIRE_MARKED) != 0;
     return key < WIRE_FIELD_END ? record->packet.f[key] : record->members[key - WIRE_FIELD_END];
 }
 
@@ -43,6 +45,11 @@ void record_set(struct record *record, unsigned key, uint64_t value)
         value = 0;
     } else if (key == F_IMMEDIATE) {
         record->packet.f[F_FLAGS] |= WIRE_IMMEDIATE;
+    } else if (key == F_CE_COUNT) {
+        record->packet.f[F_FLAGS] |= WIRE_COUNTED;
+    } else if (key == K_MARKED) {
+        record->packet.f[F_FLAGS] &= ~(uint64_t)WIRE_MARKED;
+        record->packet.f[F_FLAGS] |= value ? WIRE_MARKED : 0;
     }
     *(key < WIRE_FIELD_END ? &record->packet.f[key] : &record->members[key - WIRE_FIELD_END]) =
         value;
@@ -82,6 +89,7 @@ struct record *record_of_output(struct testbed *testbed, struct host *host,
     record_set(record, K_TIME, host->clock);
     record_set(record, K_SIZE, packet.body.size);
     record_set(record, K_PORT, event->source_port);
+    record_set(record, K_ECN, event->ecn);
     if (event->event == SRDLAB_SENT)
         return record;
     record->handle = event->id;

@@ -35,12 +35,14 @@ bool backend_run(struct backend *backend, uint64_t until, clock_condition_fn *ho
 }
 
 struct srdlab_request backend_packet(const struct host *host, const struct srdlab_address *from,
-                                     uint16_t port, struct srdlab_bytes datagram)
+                                     uint16_t port, struct srdlab_bytes datagram,
+                                     enum ecn_codepoint ecn)
 {
     struct srdlab_request packet = protocol_blank_request(SRDLAB_PACKET);
 
     packet.address = *from;
     packet.data = datagram;
+    packet.ecn = ecn;
     if (port != host->address.port)
         packet.dest_port = port;
     return packet;
@@ -58,7 +60,8 @@ void backend_forward(const struct backend *backend, const struct host *host,
     if (backend->parts.scenario->has_network || address_equal(&sent->address, &host->address))
         fabric_send(backend->parts.fabric, host->clock,
                     &(struct fabric_datagram){host->index, (uint16_t)sent->source_port,
-                                              sent->address, output->bytes, ECN_NOT_ECT});
+                                              sent->address, output->bytes,
+                                              ecn_from_bits(sent->ecn)});
 }
 
 void backend_change_model(struct backend *backend, const struct statement *step, uint64_t mtu)

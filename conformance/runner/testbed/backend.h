@@ -67,7 +67,8 @@ bool backend_run(struct backend *backend, uint64_t until, clock_condition_fn *ho
 
 /* `from` has the UDP source port, and `port` is the destination's. */
 struct srdlab_request backend_packet(const struct host *host, const struct srdlab_address *from,
-                                     uint16_t port, struct srdlab_bytes datagram);
+                                     uint16_t port, struct srdlab_bytes datagram,
+                                     enum ecn_codepoint ecn);
 
 /* Hands an output to the network model, if it is a packet that the model carries. */
 void backend_forward(const struct backend *backend, const struct host *host,

@@ -112,6 +112,11 @@ static struct srdlab_bytes bytes_of(const struct entry *entry)
                                  g_bytes_get_size(entry->bytes)};
 }
 
+static enum ecn_codepoint ecn_of(const struct entry *entry)
+{
+    return ecn_from_bits(entry->kind == ENTRY_CALL ? entry->request.ecn : entry->event.ecn);
+}
+
 static void describe_route(GString *text, const struct entry *entry)
 {
     g_string_append_printf(text, "frame %" PRIu64 " ", entry->frame);
@@ -120,6 +125,8 @@ static void describe_route(GString *text, const struct entry *entry)
     else
         g_string_append_printf(text, "-> %s port=%" PRIu64 " ",
                                address_show(&entry->event.address).text, entry->event.source_port);
+    if (ecn_of(entry) != ECN_NOT_ECT)
+        g_string_append_printf(text, "ecn=%s ", ecn_name(ecn_of(entry)));
 }
 
 /* `first_psns` has each context's first PSN, to show PSNs relative to it. If it is NULL, the packet
@@ -237,7 +244,8 @@ GPtrArray *journal_exchange(const struct journal *journal, const char *host, uin
         g_autoptr(GString) text = g_string_new(NULL);
 
         if (entry->frame > 0) {
-            g_string_append_printf(text, "#%" PRIu64 " ", entry->frame);
+            g_string_append_printf(text, "#%" PRIu64 " %s", entry->frame,
+                                   ecn_of(entry) == ECN_CE ? "ecn=ce " : "");
             describe_packet(text, entry, journal->has_own_format ? NULL : first_psns);
         } else {
             describe_message(text, entry);
@@ -257,10 +265,12 @@ bool journal_write_capture(const struct journal *journal, const char *host,
 
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
-        struct timed_datagram datagram = {entry->time, *address, *address, bytes_of(entry)};
+        struct timed_datagram datagram = {entry->time, *address, *address, bytes_of(entry),
+                                          ECN_NOT_ECT};
 
         if (entry->host != host || entry->frame == 0)
             continue;
+        datagram.ecn = ecn_of(entry);
         if (entry->kind == ENTRY_CALL) {
             datagram.from = entry->request.address;
             if (entry->request.dest_port != SRDLAB_NONE)

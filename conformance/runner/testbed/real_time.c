@@ -109,7 +109,8 @@ static void take_sent_packet(struct real_time *self, struct host *host,
                              const struct medium_packet *packet)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(packet->data.data, packet->data.size);
-    struct iut_output output = {{SRDLAB_SENT, packet->to, .source_port = packet->from.port}, bytes};
+    struct iut_output output = {
+        {SRDLAB_SENT, packet->to, .source_port = packet->from.port, .ecn = packet->ecn}, bytes};
 
     output.event.data = (struct srdlab_bytes){g_bytes_get_data(bytes, NULL), packet->data.size};
     take_output(self, host, &output);
@@ -135,7 +136,7 @@ static void take_packet(struct real_time *self, const struct medium_packet *pack
         take_sent_packet(self, host, packet);
     } else if (!host->is_down) {
         struct srdlab_request arrival =
-            backend_packet(host, &packet->from, packet->to.port, packet->data);
+            backend_packet(host, &packet->from, packet->to.port, packet->data, packet->ecn);
 
         recorder_add_arrival(parts->recorder, host, &arrival);
     }
@@ -289,7 +290,7 @@ static void deliver(struct backend *backend, struct host *host, struct srdlab_re
     if (is_stopped(self) || host->is_down)
         return;
     medium_send(self->network->of_host[host->index], host->index, &packet->address, (uint16_t)port,
-                packet->data);
+                packet->data, ecn_from_bits(packet->ecn));
     poll_soon(self, host);
     recorder_add_arrival(backend->parts.recorder, host, packet);
 }

@@ -26,7 +26,7 @@ static void on_arrival(void *context, const struct fabric_datagram *arrival)
     struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
 
     testbed_deliver(testbed, &testbed->hosts[arrival->host], &arrival->peer, arrival->port,
-                    datagram);
+                    datagram, arrival->ecn);
 }
 
 static struct fabric *make_fabric(struct testbed *testbed)
@@ -126,12 +126,16 @@ bool testbed_restart(struct testbed *testbed, struct host *host)
     configure.mtu = testbed->scenario->mtu;
     configure.qkey = DEFAULT_QKEY;
     configure.timers = testbed->scenario->timers;
+    configure.extensions = testbed->scenario->extensions | testbed->options.extensions;
     if (host->starts > 0 && !backend->ops->stop_host(backend, host))
         return false;
     host->pending = 0;
     host->has_starved = false;
     if (!backend->ops->configure_host(backend, host, &configure, &reply))
         return false;
+    if (testbed->scenario->extensions & ~reply.extensions)
+        return fail_as(&testbed->status.error, ERROR_UNSUPPORTED,
+                       "the IUT does not turn on the extensions that it needs");
     host->starts++;
     host->timers = reply.timers;
     host->first_qp = reply.number;
@@ -191,9 +195,9 @@ uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struc
 }
 
 void testbed_deliver(struct testbed *testbed, struct host *host, const struct srdlab_address *from,
-                     uint16_t port, struct srdlab_bytes datagram)
+                     uint16_t port, struct srdlab_bytes datagram, enum ecn_codepoint ecn)
 {
-    struct srdlab_request packet = backend_packet(host, from, port, datagram);
+    struct srdlab_request packet = backend_packet(host, from, port, datagram, ecn);
 
     testbed->backend->ops->deliver(testbed->backend, host, &packet);
 }

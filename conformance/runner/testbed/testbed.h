@@ -25,6 +25,7 @@ struct testbed_options {
     const struct trace *trace;
     struct real_network *network; /* NULL for virtual time */
     bool widens_slack;            /* as for real_time_new */
+    uint64_t extensions;          /* to ask the IUTs for, besides those that the scenario needs */
 };
 
 struct testbed {
@@ -71,7 +72,7 @@ uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struc
 
 /* A datagram reaches that port of an IUT now. `from` has the UDP source port. */
 void testbed_deliver(struct testbed *testbed, struct host *host, const struct srdlab_address *from,
-                     uint16_t port, struct srdlab_bytes datagram);
+                     uint16_t port, struct srdlab_bytes datagram, enum ecn_codepoint ecn);
 
 /* Lets time pass until the condition holds, and then gives true; or until that time, or until the
  * test stops. The condition may be NULL. */

@@ -398,6 +398,11 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
     return true;
 }
 
+void wire_peek_common(struct srdlab_bytes datagram, struct wire_packet *packet)
+{
+    wire_peek(datagram, datagram.size, WIRE_RESET, packet); /* which has no other fields */
+}
+
 static const char *content_problem(struct wire_packet *packet)
 {
     clear_reserved(packet);
@@ -472,7 +477,7 @@ static bool handshake_keeps_to(const struct wire_packet *packet, uint64_t extens
 
     return (named & ~extensions) == 0 &&
            (uint16_t)packet->f[F_CAPABILITIES] <= (WIRE_CAN_READ | WIRE_CAN_WRITE) &&
-           (named & ~(uint64_t)WIRE_KNOWN_EXTENSIONS || !wire_has_longer_header(packet));
+           (extensions_have_unknown(named) || !wire_has_longer_header(packet));
 }
 
 bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
@@ -482,9 +487,9 @@ bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packe
 
     if (is_one_of(packet->type, HANDSHAKE))
         return header_is_clean(datagram, packet) && handshake_keeps_to(packet, extensions);
-    if (extensions & ~(uint64_t)WIRE_KNOWN_EXTENSIONS && is_one_of(packet->type, DATA | ANSWER))
+    if (extensions_have_unknown(extensions) && is_one_of(packet->type, DATA | ANSWER))
         return true;
-    if (f[F_FLAGS] & (WIRE_MARKED | WIRE_COUNTED) && !(extensions & WIRE_ECN_ECHO))
+    if (f[F_FLAGS] & (WIRE_MARKED | WIRE_COUNTED) && !(extensions & EXTENSION_ECN))
         return false;
     return f[F_HLEN] == (f[F_FLAGS] & WIRE_COUNTED ? CE_COUNT_END : header_sizes[packet->type]) &&
            header_is_clean(datagram, packet) && verdicts_are_plain(packet);

@@ -4,6 +4,7 @@
 #ifndef CODEC_WIRE_H
 #define CODEC_WIRE_H
 
+#include "common/extensions.h"
 #include "common/units.h"
 
 #include <srdlab/iut.h>
@@ -89,14 +90,7 @@ enum {
     WIRE_RANGE_SIZE = 8,
     WIRE_RNR_FOREVER = 7,
     WIRE_CE_COUNT_SIZE = 4,
-};
-
-/* Sets of extensions (spec/extensions.md). */
-enum {
-    WIRE_ECN_ECHO = 1,
-    WIRE_KNOWN_EXTENSIONS = WIRE_ECN_ECHO,
-    WIRE_ALL_EXTENSIONS = 0xFFFF,
-    WIRE_EXTENSIONS_SHIFT = 16, /* where a GRANT has them in `capabilities` */
+    WIRE_EXTENSIONS_SHIFT = 16, /* where a GRANT has its extensions in `capabilities` */
 };
 
 /* Fields that the type lacks or reserves are zero. */
@@ -125,6 +119,9 @@ bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packe
  * Returns false if the type's own header is incomplete. */
 bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
                struct wire_packet *packet);
+
+/* Reads only the common header, of a datagram that is malformed by its type alone. */
+void wire_peek_common(struct srdlab_bytes datagram, struct wire_packet *packet);
 
 /* The `length` that these bytes begin with, or 0 unless it and the version could be a packet's. */
 size_t wire_claimed_length(struct srdlab_bytes start);

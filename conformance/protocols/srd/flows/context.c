@@ -82,6 +82,11 @@ static void on_open(const struct observation *open)
     struct context *context = open->context;
 
     context->metrics.counts[COUNT_OPENS]++;
+    context->asking.any |= wire_extensions(&open->packet);
+    if (context->asking.frame == 0 && open->condition == PACKET_WHOLE) {
+        context->asking.frame = open->frame;
+        context->asking.first = wire_extensions(&open->packet);
+    }
     if (note_transmission(&context->opening, open) && open->packet.f[F_ATTEMPT] > 0 &&
         context->metrics.counts[COUNT_DATA] + context->metrics.counts[COUNT_REPLIES] == 0)
         stalls_on_symptom(&context->detector, STALL_OPENING, waiting_since(&context->opening, open),
@@ -98,6 +103,9 @@ static void on_grant(struct flow_tracker *tracker, const struct observation *gra
         context->grant_frame = grant->frame;
         context->grant_is_verified = grant->condition == PACKET_WHOLE;
     }
+    context->extensions |=
+        wire_extensions(&grant->packet) &
+        (context->asking.any | (context->asking.frame > 0 ? 0 : EXTENSIONS_KNOWN));
     context->grant_is_verified &= wire_grants_are_equal(&context->grant, &grant->packet);
     if (grant->packet.f[F_NONCE] != context->grant.f[F_NONCE])
         return;
@@ -192,6 +200,7 @@ static void on_answer(struct flow_tracker *tracker, const struct observation *an
     const uint64_t *f = answer->packet.f;
 
     context->metrics.counts[COUNT_REPLIES]++;
+    context->metrics.counts[COUNT_ECHOED] += (f[F_FLAGS] & WIRE_MARKED) != 0;
     if (context->metrics.counts[COUNT_DATA] == 0)
         context->floor = MAX(context->floor, answer->packet.type == WIRE_ACK ? f[F_FLOOR] : 0);
     struct psn_record *record = ring_get_psn(tracker, context, f[F_PSN]);
@@ -214,6 +223,7 @@ void flow_tracker_record(struct flow_tracker *tracker, const struct observation 
         context->first_frame = observation->frame;
         context->first_time = observation->time;
     }
+    context->metrics.counts[COUNT_MARKED] += observation->ecn == ECN_CE;
     context->last_frame = observation->frame;
     context->last_time = observation->time;
     ring_note_activity(tracker, context);

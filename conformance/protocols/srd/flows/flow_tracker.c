@@ -1,4 +1,5 @@
 /* Which context a packet belongs to. */
+#include "common/text.h"
 #include "internal.h"
 
 enum {
@@ -131,6 +132,7 @@ static void adopt_opening(struct flow_tracker *tracker, struct context *context,
         return;
     metrics_add(&context->metrics, &opens_only->metrics);
     context->opening = opens_only->opening;
+    context->asking = opens_only->asking;
     context->opening_number = opens_only->number;
     context->first_frame = opens_only->first_frame;
     context->first_time = opens_only->first_time;
@@ -152,17 +154,45 @@ static struct context *by_token(struct flow_tracker *tracker, const struct obser
         return context;
     if (observation->packet.type == WIRE_GRANT)
         context = by_nonce(tracker, observation);
-    if (!context || context->token != 0)
+    if (!context || context->token != 0) {
+        struct asking asking = context ? context->asking : (struct asking){0};
+
         context = add_context(tracker, observation);
+        context->asking = asking;
+    }
     context->token = observation->packet.f[F_TOKEN];
     context->by_token = key;
     g_hash_table_insert(tracker->by_token, &context->by_token, context);
     return context;
 }
 
+/* An unknown type does not say in which direction it goes. */
+static bool is_of_extension(const struct flow_tracker *tracker,
+                            const struct observation *observation)
+{
+    struct wire_packet packet;
+
+    if (observation->condition != PACKET_MALFORMED || !text_is(observation->problem, "type"))
+        return false;
+    wire_peek_common(observation->bytes, &packet);
+    const struct key keys[] = {
+        {observation->from, address_hash(&observation->to) ^ packet.f[F_TOKEN]},
+        {observation->to, address_hash(&observation->from) ^ packet.f[F_TOKEN]},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const struct context *context = g_hash_table_lookup(tracker->by_token, &keys[i]);
+
+        if (context && extensions_have_unknown(context->extensions))
+            return true;
+    }
+    return false;
+}
+
 void flow_tracker_identify(struct flow_tracker *tracker, struct observation *observation)
 {
     observation->context = NULL;
+    observation->is_of_extension = is_of_extension(tracker, observation);
     if (observation->condition > PACKET_TRUNCATED || observation->packet.type == WIRE_UD)
         return;
     struct context *context = observation->packet.type == WIRE_OPEN

@@ -8,6 +8,7 @@
 #define FLOWS_FLOW_TRACKER_H
 
 #include "common/address.h"
+#include "common/ecn.h"
 #include "metrics.h"
 #include "psn_record.h"
 #include "runs.h"
@@ -28,11 +29,21 @@ struct observation {
     struct srdlab_address from; /* with the packet's service port */
     struct srdlab_address to;
     uint16_t port; /* the UDP source port */
+    enum ecn_codepoint ecn;
     enum condition condition;
+    /* It is malformed only by its type, which an unknown extension of its context may define. */
+    bool is_of_extension;
     const char *problem;       /* the spec's name for it, if it is malformed or damaged */
     struct srdlab_bytes bytes; /* those that were captured */
     struct wire_packet packet; /* if it is whole or PACKET_TRUNCATED */
     struct context *context;   /* NULL for UD, and if `packet` is not set */
+};
+
+/* The extensions in the OPENs of one nonce. */
+struct asking {
+    uint64_t frame; /* of the first OPEN with a correct CRC, or 0 */
+    uint64_t first; /* those of that OPEN */
+    uint64_t any;   /* those of any OPEN */
 };
 
 struct context {
@@ -46,6 +57,8 @@ struct context {
     uint64_t grant_frame;
     bool grant_is_verified;    /* its CRC is correct, and no other GRANT contradicts it */
     struct psn_record opening; /* the transmissions of its OPEN */
+    struct asking asking;
+    uint64_t extensions; /* that were granted, and asked for as far as the capture shows */
 
     uint64_t first_frame;
     uint64_t last_frame;

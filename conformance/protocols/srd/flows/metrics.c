@@ -9,8 +9,9 @@ enum {
 G_STATIC_ASSERT(BUCKETS_IN_AN_OCTAVE == 1 << OCTAVE_BITS);
 
 const char *const count_names[COUNT_END] = {
-    "opens",    "data",       "replies",   "bytes",      "psns",   "retransmissions", "lost",
-    "spurious", "duplicates", "reordered", "unanswered", "missed", "resets",
+    "opens",           "data",   "replies",    "bytes",      "psns",
+    "retransmissions", "lost",   "spurious",   "duplicates", "reordered",
+    "marked",          "echoed", "unanswered", "missed",     "resets",
 };
 
 static void time_stats_merge(struct time_stats *sum, struct time_stats part)

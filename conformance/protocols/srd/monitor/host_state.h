@@ -6,6 +6,7 @@
 #define MONITOR_HOST_STATE_H
 
 #include "common/address.h"
+#include "common/ecn.h"
 #include "common/event_queue.h"
 #include "packet_checks.h"
 
@@ -14,6 +15,7 @@ struct host_state {
     uint64_t max_packet;    /* the largest UDP payload that the host's MTU allows */
     struct srdlab_timers timers;
     uint64_t capabilities; /* SRDLAB_CAN_ bits */
+    uint64_t extensions;   /* that it has turned on; without VISIBLE_CALLS, that it may have */
     uint64_t slack;        /* its declared latency, plus the uncertainty in the events' times */
 
     struct event_queue *deadlines; /* checks that run at a later time */
@@ -36,6 +38,7 @@ struct host_packet {
     struct wire_packet packet;
     struct srdlab_address peer; /* with its service port */
     uint64_t port;              /* the UDP source port */
+    enum ecn_codepoint ecn;
     const char *extension_rule; /* the rule that lets it use reserved space; NULL if it uses none */
 };
 

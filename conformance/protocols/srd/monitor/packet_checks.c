@@ -30,13 +30,29 @@ void packet_check_against_grant(struct checker *checker, const struct wire_packe
 }
 
 bool packet_check_format(struct checker *checker, struct srdlab_bytes datagram, const char *problem,
-                         const struct wire_packet *packet)
+                         const struct wire_packet *packet, uint64_t extensions)
 {
     if (!CHECK_ALONE(checker, "SRD-PKT-1", !problem, "sent a malformed packet (cause: %s)",
                      problem))
         return false;
-    CHECK_ALONE(checker, "SRD-PKT-2", wire_is_plain(datagram, packet),
+    CHECK_ALONE(checker, "SRD-PKT-2", wire_keeps_to(datagram, packet, extensions),
                 "sent %s with a reserved field, flag or value in use",
                 wire_type_name(packet->type));
     return true;
+}
+
+void packet_check_ce_count_is_there(struct checker *checker, const struct wire_packet *ack,
+                                    uint64_t extensions)
+{
+    if (extensions & EXTENSION_ECN)
+        CHECK(checker, "SRD-ECN-4", ack->f[F_FLAGS] & WIRE_COUNTED,
+              "sent an ACK without ce_count in a context with ECN echo");
+}
+
+void packet_check_granted(struct checker *checker, uint64_t granted, uint64_t asked)
+{
+    if (granted | asked)
+        CHECK(checker, "SRD-EXT-8", (granted & ~asked) == 0,
+              "granted the extensions 0x%" PRIx64 ", and the OPEN asked for 0x%" PRIx64, granted,
+              asked);
 }

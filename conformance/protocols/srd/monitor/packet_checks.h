@@ -23,8 +23,15 @@ void packet_check_against_grant(struct checker *checker, const struct wire_packe
                                 const struct wire_packet *data, uint64_t own_max_packet);
 
 /* Checks the format of a datagram that the host sent. `problem` and `packet` are wire_decode's
- * results. Returns false if the datagram is malformed. */
+ * results, and `extensions` are those that it may use. Returns false if it is malformed. */
 bool packet_check_format(struct checker *checker, struct srdlab_bytes datagram, const char *problem,
-                         const struct wire_packet *packet);
+                         const struct wire_packet *packet, uint64_t extensions);
+
+/* Checks an ACK in a context with those extensions. */
+void packet_check_ce_count_is_there(struct checker *checker, const struct wire_packet *ack,
+                                    uint64_t extensions);
+
+/* Checks the extensions of a GRANT against those that its OPEN asked for. */
+void packet_check_granted(struct checker *checker, uint64_t granted, uint64_t asked);
 
 #endif

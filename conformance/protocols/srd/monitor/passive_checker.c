@@ -86,6 +86,18 @@ static void check_repeat(struct checker *checker, const struct psn_record *recor
     }
 }
 
+static void check_open(struct checker *checker, const struct observation *open)
+{
+    const struct asking *asking = &open->context->asking;
+    uint64_t asked = wire_extensions(&open->packet);
+
+    if (asking->frame > 0 && (asked | asking->first))
+        CHECK(checker, "SRD-EXT-7", asked == asking->first,
+              "asked for the extensions 0x%" PRIx64 ", and for 0x%" PRIx64 " in frame %" PRIu64,
+              asked, asking->first, asking->frame);
+    check_repeat(checker, &open->context->opening, open);
+}
+
 static void check_data(struct checker *checker, const struct observation *data)
 {
     const struct context *context = data->context;
@@ -158,6 +170,8 @@ static void check_grant(struct passive_checker *passive, const struct observatio
     if (context->grant_is_verified)
         CHECK(checker, "SRD-CTX-10", wire_grants_are_equal(&context->grant, &grant->packet),
               "gave the same token with other terms than in frame %" PRIu64, context->grant_frame);
+    if (context->asking.frame > 0 && !context->grant.type)
+        packet_check_granted(checker, wire_extensions(&grant->packet), context->asking.any);
     check_trigger(checker, &context->opening, grant);
 }
 
@@ -242,6 +256,8 @@ static void check_answer(struct checker *checker, const struct observation *answ
         CHECK(checker, "SRD-RDMA-7", packet->body.size == record->size,
               "answered the READ of %u bytes in frame %" PRIu64 " with %zu", record->size,
               record->content_frame, packet->body.size);
+    if (context->grant_is_verified && packet->type == WIRE_ACK)
+        packet_check_ce_count_is_there(checker, packet, context->extensions);
     check_trigger(checker, record, answer);
     check_ranges(checker, answer);
 }
@@ -262,6 +278,21 @@ static void check_damage(struct checker *checker, struct srdlab_bytes datagram)
               is_swapped ? "is little-endian" : "lacks the final XOR");
 }
 
+/* The extensions that the packet may use. If the capture lacks its opening, those are the known
+ * ones. */
+static uint64_t usable_extensions(const struct observation *observation)
+{
+    const struct context *context = observation->context;
+
+    if (!context)
+        return 0;
+    if (observation->packet.type == WIRE_OPEN)
+        return EXTENSIONS_ALL;
+    if (observation->packet.type == WIRE_GRANT)
+        return context->asking.any | EXTENSIONS_KNOWN;
+    return context->grant.type ? context->extensions : EXTENSIONS_KNOWN;
+}
+
 void passive_checker_feed(struct passive_checker *passive, const struct observation *observation)
 {
     struct checker *checker = &passive->checker;
@@ -274,11 +305,15 @@ void passive_checker_feed(struct passive_checker *passive, const struct observat
         check_damage(checker, observation->bytes);
     if (observation->condition != PACKET_WHOLE && observation->condition != PACKET_MALFORMED)
         return;
+    if (observation->is_of_extension) {
+        checker_cannot_check(checker, "SRD-PKT-1");
+        return;
+    }
     if (!packet_check_format(checker, observation->bytes, observation->problem,
-                             &observation->packet))
+                             &observation->packet, usable_extensions(observation)))
         return;
     if (type == WIRE_OPEN)
-        check_repeat(checker, &observation->context->opening, observation);
+        check_open(checker, observation);
     else if (type == WIRE_GRANT)
         check_grant(passive, observation);
     else if (type == WIRE_ACK || type == WIRE_RESPONSE)

@@ -64,8 +64,8 @@ size_t receiver_size(const struct receiver *receiver)
     return g_hash_table_size(receiver->contexts);
 }
 
-static struct inbound_context *find(const struct host_state *host,
-                                    const struct host_packet *decoded)
+struct inbound_context *receiver_find(const struct host_state *host,
+                                      const struct host_packet *decoded)
 {
     return key_table_find(host->receiver->contexts, &decoded->peer, decoded->packet.f[F_TOKEN]);
 }
@@ -171,7 +171,7 @@ void receiver_on_open(struct host_state *host, const struct host_packet *open)
 struct inbound_context *receiver_context_of_data(struct host_state *host,
                                                  const struct host_packet *data, bool *must_exist)
 {
-    struct inbound_context *context = find(host, data);
+    struct inbound_context *context = receiver_find(host, data);
 
     if (!context || context->gone) {
         expect_reply(host, data, true);
@@ -224,6 +224,20 @@ static struct inbound_context *add_context(struct host_state *host, const struct
     return context;
 }
 
+static void check_granting(struct host_state *host, const struct wire_packet *grant,
+                           const struct wire_packet *open)
+{
+    uint64_t granted = wire_extensions(grant);
+    uint64_t wanted = wire_extensions(open) & host->extensions;
+
+    if (host->extensions == 0)
+        return;
+    packet_check_granted(&host->checker, granted, wire_extensions(open));
+    CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10", (wanted & ~granted) == 0,
+                  "did not grant the extensions 0x%" PRIx64 ", which it has turned on",
+                  wanted & ~granted);
+}
+
 void receiver_sent_grant(struct host_state *host, const struct host_packet *grant)
 {
     const struct reply_obligation *obligation = match_reply(host, grant);
@@ -240,8 +254,10 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
         CHECK(&host->checker, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");
     if (context && !is_repeat)
         mark_gone(host->receiver, context);
-    if (!is_repeat)
+    if (!is_repeat) {
+        check_granting(host, &grant->packet, &obligation->trigger.packet);
         context = add_context(host, grant);
+    }
     opening->context = context;
     context->last_used = MAX(context->last_used, obligation->arrived_at);
     receiver_check_reply_port(host, &context->grant_run, grant);
@@ -249,7 +265,7 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
 
 void receiver_sent_reset(struct host_state *host, const struct host_packet *reset)
 {
-    struct inbound_context *context = find(host, reset);
+    struct inbound_context *context = receiver_find(host, reset);
 
     if (context && !CHECK(&host->checker, "SRD-CTX-12", may_be_gone(host, context),
                           "reset a context that it last used at %s, with an idle time of %s",
@@ -268,7 +284,7 @@ static gboolean has_token(void *key, void *value, void *token)
 struct inbound_context *receiver_context_of_reply(struct host_state *host,
                                                   const struct host_packet *reply)
 {
-    struct inbound_context *context = find(host, reply);
+    struct inbound_context *context = receiver_find(host, reply);
     uint64_t token = reply->packet.f[F_TOKEN];
 
     if (context && !context->gone)

@@ -24,6 +24,8 @@ struct inbound_context {
     uint64_t known_floor;    /* the floor that the host must know by now */
     uint64_t required_floor; /* the floor that even a delayed ACK must show */
     uint64_t shown_floor;    /* in its latest ACK */
+    uint64_t marks;          /* the SENDs and WRITEs with CE that it may have taken */
+    uint64_t known_marks;    /* those that it must have taken by now */
     GHashTable *psns;        /* verdicts.c's state of each PSN; NULL before the first */
     GQueue arrival_order;    /* the same, oldest first */
 };
@@ -33,6 +35,10 @@ void receiver_free(struct receiver *receiver);
 
 /* How many contexts the monitor holds for it. */
 size_t receiver_size(const struct receiver *receiver);
+
+/* The context with the packet's token, even if it is gone; or NULL. */
+struct inbound_context *receiver_find(const struct host_state *host,
+                                      const struct host_packet *decoded);
 
 /* The context that the host's ACK or RESPONSE belongs to, or NULL after reporting a violation. */
 struct inbound_context *receiver_context_of_reply(struct host_state *host,

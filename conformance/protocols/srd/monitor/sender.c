@@ -9,6 +9,7 @@ struct opening {
     uint64_t last_sent;
     uint64_t attempts;
     uint64_t port;
+    uint64_t extensions; /* that its first OPEN asked for */
     bool granted;
     bool used;
     struct silence silence;
@@ -166,6 +167,22 @@ static void begin(struct host_state *host, struct opening *opening)
     host_set_deadline(host, deadline + host->timers.deadline / 4, check_given_up, opening, 0);
 }
 
+static void check_asking(struct host_state *host, struct opening *opening, uint64_t asked)
+{
+    if (host->extensions == 0)
+        return;
+    if (opening->attempts > 0) {
+        CHECK(&host->checker, "SRD-EXT-7", asked == opening->extensions,
+              "asked for the extensions 0x%" PRIx64 ", and for 0x%" PRIx64 " in the first OPEN",
+              asked, opening->extensions);
+        return;
+    }
+    opening->extensions = asked;
+    CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10", (host->extensions & ~asked) == 0,
+                  "asked for the extensions 0x%" PRIx64 ", and has 0x%" PRIx64 " turned on", asked,
+                  host->extensions);
+}
+
 void sender_sent_open(struct host_state *host, const struct host_packet *open)
 {
     const uint64_t *f = open->packet.f;
@@ -186,6 +203,7 @@ void sender_sent_open(struct host_state *host, const struct host_packet *open)
     else
         CHECK(&host->checker, "SRD-PATH-4", open->port != opening->port,
               "repeated an OPEN from the same port, %" PRIu64, open->port);
+    check_asking(host, opening, f[F_EXTENSIONS]);
     opening->attempts++;
     opening->port = open->port;
     opening->last_sent = host->checker.now;
@@ -202,6 +220,7 @@ static void add_context(struct host_state *host, struct opening *opening,
         key_table_get(host->sender->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
 
     context->grant = grant->packet;
+    context->extensions = wire_extensions(&grant->packet) & opening->extensions;
     context->peer = opening->peer;
     context->opening = opening;
     context->granted_at = host->checker.now;

@@ -41,6 +41,7 @@ struct sent_packet {
 struct outbound_context {
     struct key key; /* the receiver and the token */
     struct wire_packet grant;
+    uint64_t extensions; /* that were both asked for and granted */
     struct peer *peer;
     struct opening *opening;
     uint64_t granted_at;

@@ -1,6 +1,7 @@
 #include "srd_monitor.h"
 
 #include "deliveries.h"
+#include "extension_checks.h"
 #include "packet_checks.h"
 #include "receiver.h"
 #include "resources.h"
@@ -97,6 +98,7 @@ static void start(struct srd_monitor *monitor, const struct event *event)
     host->max_packet = address_udp_room(&host->checker.address, event->request->mtu);
     host->timers = event->reply->timers;
     host->capabilities = event->reply->capabilities;
+    host->extensions = event->reply->extensions;
     host->checker.now = event->latest;
     host->used_values = before ? g_hash_table_ref(before->used_values) : key_table_new(g_free);
     open_state(host);
@@ -105,19 +107,34 @@ static void start(struct srd_monitor *monitor, const struct event *event)
     check_timers(host, &host->timers);
 }
 
+/* False if the host has to drop it. */
+static bool decode_arrival(struct host_state *host, const struct srdlab_request *request,
+                           struct wire_packet *packet)
+{
+    const char *problem = wire_decode(request->data, packet);
+    struct srdlab_address source = request->address;
+
+    source.port = 0;
+    if (extensions_hide_packet(host, source, request->data, problem))
+        host->checker.visibility = VISIBLE_NOTHING;
+    if (!problem)
+        return true;
+    const char *rule = strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5";
+
+    checker_count(&host->checker, rule, VISIBLE_PACKETS);
+    host_should_ignore(host, rule);
+    return false;
+}
+
 static void on_arrival(struct host_state *host, const struct srdlab_request *request)
 {
-    struct host_packet decoded = {.peer = request->address, .port = request->address.port};
+    struct host_packet decoded = {.peer = request->address,
+                                  .port = request->address.port,
+                                  .ecn = ecn_from_bits(request->ecn)};
 
-    const char *problem = wire_decode(request->data, &decoded.packet);
-
-    if (problem) {
-        const char *rule = strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5";
-
-        checker_count(&host->checker, rule, VISIBLE_PACKETS);
-        host_should_ignore(host, rule);
+    if (!decode_arrival(host, request, &decoded.packet))
         return;
-    }
+    extensions_infer(host, &decoded.packet);
     if (!wire_is_plain(request->data, &decoded.packet))
         decoded.extension_rule =
             wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
@@ -152,8 +169,16 @@ static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagr
     const char *problem = wire_decode(datagram, &decoded->packet);
     const uint64_t *f = decoded->packet.f;
 
-    if (!packet_check_format(&host->checker, datagram, problem, &decoded->packet))
+    if (extensions_hide_packet(host, decoded->peer, datagram, problem)) {
+        host->checker.visibility = VISIBLE_NOTHING;
+        checker_cannot_check(&host->checker, "SRD-PKT-1");
         return false;
+    }
+    if (!problem)
+        extensions_infer(host, &decoded->packet);
+    if (!packet_check_format(&host->checker, datagram, problem, &decoded->packet, host->extensions))
+        return false;
+    extensions_check_sent(host, datagram, decoded);
     CHECK_ALONE(&host->checker, "SRD-PKT-3", f[F_SERVICE_PORT] == host->checker.address.port,
                 "gave its service port as %" PRIu64 ", but it is %u", f[F_SERVICE_PORT],
                 host->checker.address.port);
@@ -165,7 +190,8 @@ static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagr
 
 static void on_sent(struct host_state *host, const struct srdlab_event *output)
 {
-    struct host_packet decoded = {.peer = output->address, .port = output->source_port};
+    struct host_packet decoded = {
+        .peer = output->address, .port = output->source_port, .ecn = ecn_from_bits(output->ecn)};
 
     if (!decode_and_check(host, output->data, &decoded))
         return;

@@ -5,7 +5,7 @@
  *
  * srd_monitor.c hands each event to the module that has the checks for it:
  *
- *   any packet that the host sends             packet_checks.c
+ *   any packet that the host sends             packet_checks.c and extension_checks.c
  *   OPEN sent, GRANT received                  sender.c
  *   data sent; ACK, RESPONSE, RESET received   sequence.c, and spray.c for the source ports
  *   OPEN received; GRANT, RESET sent           receiver.c

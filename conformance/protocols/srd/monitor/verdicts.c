@@ -15,6 +15,9 @@ struct arrival {
     uint64_t extent;
     struct prediction prediction; /* for a READ */
     const char *rule;             /* that requires an answer */
+    uint64_t least_marks;         /* that the ce_count of its own ACK includes */
+    bool is_marked;               /* with CE, in a context with ECN echo */
+    bool needs_own_ack;
     bool is_read;
     bool needs_answer;
     bool was_trigger; /* a reply has echoed its path and attempt */
@@ -99,8 +102,40 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
     CHECK(&host->checker, arrival->rule, !arrival->needs_answer || psn < context->floor,
           "had sent no %s for PSN %s, which arrived at %s",
           arrival->is_read ? "RESPONSE" : "verdict", PSN(context, psn), TIME(arrival->at));
+    if (arrival->needs_own_ack)
+        CHECK(&host->checker, "SRD-ECN-6", arrival->was_trigger || psn < context->floor,
+              "had named the marked PSN %s in no ACK, which arrived at %s", PSN(context, psn),
+              TIME(arrival->at));
     host->checker.frame = 0;
     g_array_remove_index(state->arrivals, 0);
+}
+
+static bool has_ecn(const struct inbound_context *context)
+{
+    return wire_extensions(&context->grant) & EXTENSION_ECN;
+}
+
+/* A packet that arrived a moment later may have raised the floor first. */
+static void raise_known_marks(void *owner, void *subject, uint64_t psn)
+{
+    struct inbound_context *context = subject;
+
+    (void)owner;
+    context->known_marks += psn >= context->floor;
+}
+
+static void note_mark(struct host_state *host, struct inbound_context *context,
+                      const struct host_packet *data, struct arrival *arrival)
+{
+    arrival->is_marked = has_ecn(context) && data->ecn == ECN_CE;
+    arrival->least_marks = context->known_marks + arrival->is_marked;
+    if (!arrival->is_marked || arrival->is_read)
+        return;
+    context->marks++;
+    arrival->needs_own_ack = arrival->needs_answer;
+    if (arrival->needs_answer)
+        host_set_deadline(host, host->checker.now, raise_known_marks, context,
+                          data->packet.f[F_PSN]);
 }
 
 static void note_arrival(struct host_state *host, struct inbound_context *context,
@@ -135,6 +170,7 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
     } else {
         deliveries_forbid(host, data, "SRD-RCV-3");
     }
+    note_mark(host, context, data, &arrival);
     g_array_append_val(state->arrivals, arrival);
     host_set_deadline(host, host->checker.now + host->timers.ack_delay, check_answered, context,
                       state->psn);
@@ -224,10 +260,12 @@ static bool hold_fits(const struct host_state *host, const struct arrival *arriv
     return hold <= held + uncertainty && hold + host->slack >= held;
 }
 
-/* Among equal copies, the one that the reply's hold time suits. */
+/* Among equal copies, the one that the reply's hold time and its flag MARKED suit. */
 static struct arrival *find_trigger(const struct host_state *host, const struct psn_state *state,
                                     const struct wire_packet *reply)
 {
+    uint64_t hold = reply->f[F_HOLD_NS];
+    bool is_marked = reply->f[F_FLAGS] & WIRE_MARKED;
     struct arrival *found = NULL;
 
     for (guint i = 0; state && i < state->arrivals->len; i++) {
@@ -236,9 +274,10 @@ static struct arrival *find_trigger(const struct host_state *host, const struct 
         if (arrival->was_trigger || arrival->is_read != (reply->type == WIRE_RESPONSE) ||
             arrival->path != reply->f[F_PATH] || arrival->attempt != reply->f[F_ATTEMPT])
             continue;
-        if (hold_fits(host, arrival, reply->f[F_HOLD_NS]))
+        if (hold_fits(host, arrival, hold) && arrival->is_marked == is_marked)
             return arrival;
-        found = arrival;
+        if (!found || !hold_fits(host, found, hold))
+            found = arrival;
     }
     return found;
 }
@@ -264,6 +303,28 @@ static void check_response(struct host_state *host, const struct inbound_context
               "answered a READ of %" PRIu64 " bytes with %zu", read->extent, response->body.size);
 }
 
+static void check_echo(struct host_state *host, const struct inbound_context *context,
+                       const struct arrival *trigger, const struct wire_packet *reply)
+{
+    const uint64_t *f = reply->f;
+
+    CHECK(&host->checker, "SRD-ECN-3", trigger->is_marked == ((f[F_FLAGS] & WIRE_MARKED) != 0),
+          "%s MARKED for PSN %s, which arrived %s CE in frame %" PRIu64,
+          trigger->is_marked ? "did not set" : "set", PSN(context, f[F_PSN]),
+          trigger->is_marked ? "with" : "without", trigger->frame);
+    if (trigger->needs_own_ack)
+        CHECK(&host->checker, "SRD-ECN-6", !host_must_know(host, trigger->at),
+              "held the ACK of the marked PSN %s for %s", PSN(context, f[F_PSN]),
+              TIME(host->checker.now - trigger->at));
+    if (f[F_FLAGS] & WIRE_COUNTED)
+        CHECK(&host->checker, "SRD-ECN-5",
+              (uint32_t)(f[F_CE_COUNT] - trigger->least_marks) <=
+                  context->marks - trigger->least_marks,
+              "gave ce_count as %" PRIu64 "; %" PRIu64
+              " marks had come with or before its trigger, and %" PRIu64 " in all",
+              f[F_CE_COUNT], trigger->least_marks, context->marks);
+}
+
 void verdicts_sent(struct host_state *host, const struct host_packet *reply)
 {
     const struct wire_packet *packet = &reply->packet;
@@ -287,6 +348,8 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
     CHECK(&host->checker, "SRD-ACK-6", hold_fits(host, trigger, packet->f[F_HOLD_NS]),
           "said that it held PSN %s for %s, and held it for %s", PSN(context, psn),
           TIME(packet->f[F_HOLD_NS]), TIME(host->checker.now - trigger->at));
+    if (has_ecn(context))
+        check_echo(host, context, trigger, packet);
     if (packet->type == WIRE_RESPONSE) {
         check_response(host, context, trigger, packet);
         return;

@@ -14,6 +14,8 @@ struct context {
     uint64_t first_psn;
     uint64_t next_psn;
     uint64_t window;
+    uint64_t extensions;
+    uint64_t ce_count;
 };
 
 struct sent_grant {
@@ -92,6 +94,11 @@ void scripted_peer_fill(struct scripted_peer *peer, struct wire_packet *packet,
         f[echoed[i]] = trigger->f[echoed[i]];
     if (packet->type == WIRE_GRANT)
         fill_grant(f, settings, prng);
+    if (packet->type == WIRE_GRANT && trigger)
+        f[F_CAPABILITIES] |= (trigger->f[F_EXTENSIONS] & settings->extensions)
+                             << WIRE_EXTENSIONS_SHIFT;
+    if (packet->type == WIRE_OPEN)
+        f[F_EXTENSIONS] = settings->extensions;
 }
 
 static void add_context(struct scripted_peer *peer, const struct wire_packet *grant)
@@ -104,6 +111,7 @@ static void add_context(struct scripted_peer *peer, const struct wire_packet *gr
     context->first_psn = grant->f[F_PSN];
     context->next_psn = grant->f[F_PSN];
     context->window = grant->f[F_WINDOW];
+    context->extensions = wire_extensions(grant);
 }
 
 void scripted_peer_on_received(struct scripted_peer *peer, const struct wire_packet *packet)
@@ -139,6 +147,10 @@ static void on_sent_data(struct scripted_peer *peer, const uint64_t *f, uint64_t
 void scripted_peer_on_sent(struct scripted_peer *peer, const struct wire_packet *packet,
                            uint64_t mark)
 {
+    struct context *context = find_context(peer, packet->f[F_TOKEN]);
+
+    if (context && packet->f[F_FLAGS] & WIRE_COUNTED)
+        context->ce_count = packet->f[F_CE_COUNT];
     if (packet->type == WIRE_GRANT)
         on_sent_grant(peer, packet);
     else if (wire_is_data(packet->type))
@@ -171,6 +183,20 @@ uint64_t scripted_peer_lowest_floor(const struct scripted_peer *peer, uint64_t t
     const struct context *context = find_context(peer, token);
 
     return context && psn >= context->window ? psn - context->window + 1 : 0;
+}
+
+uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t token)
+{
+    const struct context *context = find_context(peer, token);
+
+    return context ? context->extensions : 0;
+}
+
+uint64_t scripted_peer_ce_count(const struct scripted_peer *peer, uint64_t token)
+{
+    const struct context *context = find_context(peer, token);
+
+    return context ? context->ce_count : 0;
 }
 
 const struct wire_packet *scripted_peer_grant_for(const struct scripted_peer *peer, uint64_t nonce)

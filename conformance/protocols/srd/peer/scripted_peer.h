@@ -18,6 +18,7 @@ struct peer_settings {
     uint64_t qkey;
     uint64_t idle; /* these two go into a GRANT */
     uint64_t max_packet;
+    uint64_t extensions; /* to ask for and to grant */
 };
 
 struct scripted_peer *scripted_peer_new(void);
@@ -50,6 +51,12 @@ uint64_t scripted_peer_next_psn(const struct scripted_peer *peer, uint64_t token
 
 /* The lowest floor that keeps that PSN within its context's window. */
 uint64_t scripted_peer_lowest_floor(const struct scripted_peer *peer, uint64_t token, uint64_t psn);
+
+/* The extensions that the GRANT of that token gave. */
+uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t token);
+
+/* The `ce_count` of the latest ACK that was sent with that token, or 0. */
+uint64_t scripted_peer_ce_count(const struct scripted_peer *peer, uint64_t token);
 
 /* The first GRANT that was sent for that nonce, or NULL. */
 const struct wire_packet *scripted_peer_grant_for(const struct scripted_peer *peer, uint64_t nonce);

@@ -81,8 +81,7 @@ static bool is_valid_answer(const struct flow *flow, const struct observation *r
     if (data ? (data->type == WIRE_READ) != (packet->type == WIRE_RESPONSE)
              : packet->f[F_PSN] > context->highest_psn || packet->f[F_PSN] < least)
         return false;
-    if (reply->condition == PACKET_WHOLE &&
-        !wire_keeps_to(reply->bytes, packet, WIRE_KNOWN_EXTENSIONS))
+    if (reply->condition == PACKET_WHOLE && !wire_keeps_to(reply->bytes, packet, EXTENSIONS_KNOWN))
         return false;
     if (packet->type == WIRE_RESPONSE)
         return !data || packet->f[F_VERDICT] != WIRE_ACCEPTED ||
@@ -136,8 +135,10 @@ static void note_answer(struct flow *flow, struct flow_packet *answer,
     if (!is_valid_answer(flow, seen))
         return;
     answer->is_ordinary = !trigger || !trigger->is_answered;
-    if (psn && record && record->verdict_frame == 0)
+    if (psn && record && record->verdict_frame == 0) {
         psn->was_trigger = true;
+        psn->is_marked = f[F_FLAGS] & WIRE_MARKED;
+    }
 }
 
 static void adopt_opening(struct loader *loader, struct flow_context *context, uint64_t number)

@@ -36,6 +36,7 @@ struct flow_psn {
     const struct flow_packet *first;
     bool has_verdict;
     bool was_trigger; /* the first reply with its verdict named it, and not in a range */
+    bool is_marked;   /* that reply echoed an ECN mark */
     uint64_t verdict;
     uint64_t losses; /* transmissions before the one that got through */
     uint64_t delay;  /* from the transmission that got through to the verdict */

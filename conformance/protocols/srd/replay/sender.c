@@ -111,6 +111,8 @@ static void answer_data(struct compiler *compiler, const struct message *message
     if (psn->has_verdict)
         EMIT(writer, " after=%" PRIu64 "ns verdict=%s%s", bounded(psn->delay),
              wire_verdict_name(psn->verdict).text, psn->was_trigger ? "" : " held=1");
+    if (psn->is_marked && writer->has_ecn)
+        EMIT(writer, " marked=1");
     EMIT(writer, "  # frame %" PRIu64 "\n", segment->seen->frame);
 }
 
@@ -164,7 +166,7 @@ static void compile_open(struct compiler *compiler, const struct flow_packet *op
 static bool is_ordinary_grant(const struct flow_packet *packet)
 {
     return packet->context && packet == packet->context->grant && packet->context->open &&
-           wire_keeps_to(packet->seen->bytes, &packet->seen->packet, WIRE_KNOWN_EXTENSIONS);
+           wire_keeps_to(packet->seen->bytes, &packet->seen->packet, EXTENSIONS_KNOWN);
 }
 
 static void compile_arrival(struct compiler *compiler, const struct flow_packet *packet,

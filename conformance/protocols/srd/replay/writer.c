@@ -26,6 +26,26 @@ static uint64_t mtu_of(const struct flow *flow, const struct srdlab_address *dev
     return CLAMP(largest + headers, has_grant ? 0U : USUAL_MTU, UINT16_MAX);
 }
 
+/* A device shows that by its own handshake. A capture that starts later shows it by a count. */
+static bool had_ecn(const struct flow *flow, const struct srdlab_address *device)
+{
+    for (guint i = 0; i < flow->packets->len; i++) {
+        const struct flow_packet *packet = flow->packets->pdata[i];
+        const struct observation *seen = packet->seen;
+
+        if (!packet->context)
+            continue;
+        bool is_own = address_equal(&seen->from, device);
+
+        if (is_own && wire_extensions(&seen->packet) & EXTENSION_ECN)
+            return true;
+        if (!packet->context->grant && seen->packet.f[F_FLAGS] & WIRE_COUNTED &&
+            (is_own || address_equal(&seen->to, device)))
+            return true;
+    }
+    return false;
+}
+
 struct writer writer_begin(const struct flow *flow, const struct srdlab_address *device,
                            const char *role)
 {
@@ -34,6 +54,9 @@ struct writer writer_begin(const struct flow *flow, const struct srdlab_address 
     EMIT(&writer, "title The IUT as the %s %s of a capture\n", role, address_show(device).text);
     EMIT(&writer, "ip %d\nmtu %" PRIu64 "\n", address_is_ipv4(device) ? 4 : 6,
          mtu_of(flow, device));
+    writer.has_ecn = had_ecn(flow, device);
+    if (writer.has_ecn)
+        EMIT(&writer, "extensions ecn\n");
     return writer;
 }
 
@@ -108,7 +131,8 @@ bool writer_peek(const struct observation *seen, struct wire_packet *packet)
 }
 
 /* Whether the runner would give the field that value anyway. */
-static bool is_default_value(const struct wire_packet *packet, enum wire_field field)
+static bool is_default_value(const struct writer *writer, const struct wire_packet *packet,
+                             enum wire_field field)
 {
     const uint64_t *f = packet->f;
 
@@ -120,13 +144,14 @@ static bool is_default_value(const struct wire_packet *packet, enum wire_field f
     case F_CE_COUNT: /* It is among the extra header bytes. */
         return true;
     case F_EXTENSIONS:
-        return f[field] == 0;
+        return f[field] == (writer->has_ecn ? EXTENSION_ECN : 0);
     case F_SERVICE_PORT:
         return f[field] != 0;
     case F_FLOOR:
         return wire_is_data(packet->type);
-    case F_FLAGS:
-        return f[field] == 0 && f[F_IMMEDIATE] == 0;
+    case F_FLAGS: /* With ECN echo, the runner would add a count to an ACK. */
+        return f[field] == 0 && f[F_IMMEDIATE] == 0 &&
+               !(writer->has_ecn && packet->type == WIRE_ACK);
     case F_IMMEDIATE:
         return f[field] == 0 && !(f[F_FLAGS] & WIRE_IMMEDIATE);
     case F_EXTENT:
@@ -142,7 +167,7 @@ static void append_fields(struct writer *writer, const struct wire_packet *packe
 {
     for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
         if (mapped & FIELD(field) || !wire_has_field(packet->type, field) ||
-            is_default_value(packet, field))
+            is_default_value(writer, packet, field))
             continue;
         if (wire_field_max(field) == UINT64_MAX)
             EMIT(writer, " %s=0x%" PRIx64, wire_field_name(field), packet->f[field]);
@@ -187,6 +212,8 @@ void writer_inject(struct writer *writer, const struct flow_packet *packet, uint
     writer_wait_for(writer, packet);
     EMIT(writer, "inject %s from=%s port=%u%s", type, host, MAX((unsigned)seen->port, 1U),
          arguments);
+    if (writer->has_ecn)
+        EMIT(writer, " ecn=%s", ecn_name(seen->ecn));
     if (has_header) {
         append_fields(writer, &fields, mapped);
         append_anomalies(writer, fields, seen->bytes);

@@ -10,6 +10,7 @@ struct writer {
     const struct flow *flow;
     const struct srdlab_address *device; /* whose place the IUT takes */
     GString *text;
+    bool has_ecn; /* the device had ECN echo turned on, so the IUT has too */
     uint64_t now; /* the time that the scenario has waited until */
     bool has_peer;
     struct srdlab_address peer; /* the first other device, which the host "peer" plays */

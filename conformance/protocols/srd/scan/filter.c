@@ -94,6 +94,7 @@ bool filter_next(const struct filter *filter, struct datagram *datagram,
         observation->from = datagram->from;
         observation->to = datagram->to;
         observation->port = datagram->from.port;
+        observation->ecn = datagram->ecn;
         observation->bytes = bytes;
         observation->problem = NULL;
         if (!classify(filter, observation, size))

@@ -76,7 +76,7 @@ static void hold(const struct observation *observation, const struct frame *fram
 static void take(struct pass *pass, const struct observation *observation,
                  const struct frame *frame, bool is_deferred)
 {
-    pass->scan->taken[observation->condition]++;
+    pass->scan->taken[observation->is_of_extension ? PACKET_WHOLE : observation->condition]++;
     if (pass->extract)
         extract_add(pass->extract, observation->frame, frame, is_deferred);
     pass->options->take(pass->options->owner, observation);
