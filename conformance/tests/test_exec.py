@@ -72,6 +72,7 @@ def test_the_trace_and_timers_options_take_effect(tmp_path):
     _, summary = script(tmp_path, STREAM, "--trace", tmp_path / "dead.trace", "--timers",
                         "deadline=200ms rto_max=10ms", "--pcap", tmp_path / "run.pcap", status=1)
     assert summary["network"]["dropped"] == summary["network"]["packets"] > 0
+    assert summary["network"]["dropped_by"] == {"trace": summary["network"]["dropped"]}
     assert audit(tmp_path / "run.pcap")["srd_packets"] == summary["network"]["packets"]
 
 

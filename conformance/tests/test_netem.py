@@ -36,6 +36,8 @@ def results(tmp_path_factory):
             "rule SRD-WR-10\ncheck failed = 0\n")
     (folder / "scripted.srd").write_text("open\npost recv\ninject send as p\nexpect verdict of=p\n")
     (folder / "trace.srd").write_text("hosts a b\ntrace bursts.trace\nstream\nexpect drained\n")
+    (folder / "topology.srd").write_text("hosts a b\ntopology fat-tree k=2\nstream\n")
+    (folder / "causes.srd").write_text("hosts a b\ncheck dropped.loss = 0\n")
     before = links()
     srdlab("run", folder, "--fabric", "netem", "--out", folder / "out", status=0)
     assert links() == before
@@ -48,9 +50,12 @@ def test_the_device_passes_and_the_report_names_the_kernel(results):
     print("netem ran on", results["run"]["kernel"])
 
 
-def test_a_trace_is_refused_and_not_left_to_the_model(results):
-    test, = (test for test in results["tests"] if test["name"] == "trace")
-    assert test["verdict"] == "unsupported" and "cannot follow a trace" in test["reason"]
+@pytest.mark.parametrize("name, reason", [("trace", "cannot follow a trace"),
+                                          ("topology", "cannot build a topology"),
+                                          ("causes", "the causes of drops")])
+def test_what_netem_lacks_is_refused_and_not_left_to_the_model(name, reason, results):
+    test, = (test for test in results["tests"] if test["name"] == name)
+    assert test["verdict"] == "unsupported" and reason in test["reason"]
 
 
 def test_each_impairment_shows_in_the_counters(results):

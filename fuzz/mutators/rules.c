@@ -68,7 +68,11 @@ const struct rule rules[] = {
     {"pair", "|on=$host to=$host"},
     {"rdma", "read|write|write immediate=1"},
     {"stream more", "|depth=<count>|every=<short>|repost=<short>|max_size=9000|buffers=1"},
-    {"impair", "netem <where> <netem> <netem more>|netem <where> loss 100%|heal|heal|pathmtu 1280"},
+    {"impair", "netem <where> <netem> <netem more>|netem <where> loss 100%|heal|heal|pathmtu 1280|"
+               "link <ends> <port setting>|port <ends> <port setting>"},
+    {"ends", "* *|$host *|* $host|leaf0 spine0|leaf1 *|spine1 *|core0 *"},
+    {"port setting", "down|down|up|rate=1mbit|rate=100mbit queue=3000|queue=0|delay=5ms|delay=1s|"
+                     "loss=30%|ecn=1|ecn=1000..9000"},
     {"where", "||forward|reverse|forward path <path index>|path <path index>|downlink $host"},
     {"path index", "0|0|1|3"},
     {"netem", "delay 10us|delay 100us 90us|delay 1ms 1ms|delay 500us reorder 30%|delay 150ms 150ms|"

@@ -17,7 +17,10 @@ static void append_probes(GString *epilogue, char **hosts, const char *status)
 static char *epilogue_for(const char *input)
 {
     g_auto(GStrv) hosts = stateful_hosts(input);
-    GString *epilogue = g_string_new("heal\n");
+    /* A topology's own settings may be unfit for the probes, and its slow links may hold frames for
+     * long. Without a topology, the parser leaves these `link` steps out. */
+    GString *epilogue =
+        g_string_new("link * * down\nheal\nlink * * rate=10gbit delay=1us queue=1000000\n");
 
     for (char **host = hosts; *host; host++)
         g_string_append_printf(epilogue, "starve on=%s count=0\nstream to=%s count=0 buffers=4\n",

@@ -10,6 +10,18 @@ json_t *device_counters_json(const struct srd_counters *counters)
     return all;
 }
 
+static json_t *drops_by_cause(const struct fabric_counts *counts)
+{
+    json_t *all = json_object();
+
+    for (enum drop_cause cause = 0; cause < DROP_CAUSES; cause++) {
+        if (counts->dropped_by[cause] > 0)
+            json_object_set_new(all, drop_cause_names[cause],
+                                json_count(counts->dropped_by[cause]));
+    }
+    return all;
+}
+
 json_t *cluster_counters_json(struct cluster *cluster)
 {
     const struct fabric_counts *counts = fabric_counts(cluster->fabric);
@@ -27,9 +39,10 @@ json_t *cluster_counters_json(struct cluster *cluster)
     for (unsigned i = 0; i < cluster->fault_count; i++)
         json_array_append_new(faults, json_pack("{ss so}", "rule", cluster->faults[i].text, "fired",
                                                 json_count(cluster->faults[i].fired)));
-    return json_pack("{si so s{so so so so so} so}", "format", 1, "devices", devices, "network",
+    return json_pack("{si so s{so so so so so so} so}", "format", 1, "devices", devices, "network",
                      "packets", json_count(cluster->packets), "dropped",
-                     json_count(counts->dropped), "duplicated", json_count(counts->duplicated),
-                     "corrupted", json_count(counts->corrupted), "reordered",
-                     json_count(counts->reordered), "faults", faults);
+                     json_count(counts->dropped), "dropped_by", drops_by_cause(counts),
+                     "duplicated", json_count(counts->duplicated), "corrupted",
+                     json_count(counts->corrupted), "reordered", json_count(counts->reordered),
+                     "faults", faults);
 }

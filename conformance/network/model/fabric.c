@@ -382,6 +382,11 @@ struct switches *fabric_add_switches(struct fabric *fabric, const struct topolog
     return fabric->switches;
 }
 
+struct switches *fabric_switches(struct fabric *fabric)
+{
+    return fabric->switches;
+}
+
 void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagram *datagram)
 {
     struct srdlab_address from = fabric->hosts[datagram->host].address;

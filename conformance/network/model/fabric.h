@@ -93,6 +93,9 @@ void fabric_watch_drops(struct fabric *fabric, fabric_drop_fn *on_drop);
 struct switches *fabric_add_switches(struct fabric *fabric, const struct topology *topology,
                                      const struct port_settings *settings);
 
+/* What fabric_add_switches returned, or NULL. */
+struct switches *fabric_switches(struct fabric *fabric);
+
 /* Each replaces what that location had. A trace that is set for every path is one sequence that the
  * paths share. */
 void fabric_set_netem(struct fabric *fabric, struct fabric_location location,

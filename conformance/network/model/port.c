@@ -4,6 +4,8 @@ void port_configure(struct port *port, const struct port_settings *settings)
 {
     if (settings->rate != port->settings.rate)
         port->remainder = 0;
+    if (settings->is_down) /* It loses its frames, so none of them holds up a later one. */
+        port->free_at = port->last_arrival = 0;
     port->settings = *settings;
 }
 

@@ -6,8 +6,10 @@ struct switch_port {
     struct port port;
     struct topology_port ends;
     struct switches *switches;
-    bool awaits_transmitter;
-    bool awaits_arrival;
+    /* When those are due, or NEVER. One that comes at another time is from before the link went
+     * down. */
+    uint64_t transmitter_due;
+    uint64_t arrival_due;
 };
 
 struct switches {
@@ -32,7 +34,7 @@ struct switches *switches_new(const struct topology *topology, const struct port
     };
     for (unsigned i = 0; i < count; i++)
         switches->ports[i] = (struct switch_port){
-            .port.settings = *settings, .ends = topology_port(topology, i), .switches = switches};
+            {.settings = *settings}, topology_port(topology, i), switches, NEVER, NEVER};
     return switches;
 }
 
@@ -66,13 +68,13 @@ static void run_port(struct switch_port *at, uint64_t now)
         if (port_transmit(port, &switches->prng))
             switches->hooks.mark(switches->hooks.context);
     }
-    if (port->waiting.length > 0 && !at->awaits_transmitter) {
-        at->awaits_transmitter = true;
-        add_event(at, port->free_at, on_transmitter_free);
+    if (port->waiting.length > 0 && port->free_at < at->transmitter_due) {
+        at->transmitter_due = port->free_at;
+        add_event(at, at->transmitter_due, on_transmitter_free);
     }
-    if (port->on_the_wire.length > 0 && !at->awaits_arrival) {
-        at->awaits_arrival = true;
-        add_event(at, port_next_arrival(port), on_arrival);
+    if (port_next_arrival(port) < at->arrival_due) {
+        at->arrival_due = port_next_arrival(port);
+        add_event(at, at->arrival_due, on_arrival);
     }
 }
 
@@ -100,7 +102,8 @@ static void on_transmitter_free(void *owner, void *subject, uint64_t now)
     struct switch_port *at = subject;
 
     (void)owner;
-    at->awaits_transmitter = false;
+    if (at->transmitter_due == now)
+        at->transmitter_due = NEVER;
     run_port(at, now);
 }
 
@@ -112,7 +115,8 @@ static void on_arrival(void *owner, void *subject, uint64_t now)
     struct port_frame *frame = port_next_arrival(&at->port) <= now ? port_take(&at->port) : NULL;
 
     (void)owner;
-    at->awaits_arrival = false;
+    if (at->arrival_due == now)
+        at->arrival_due = NEVER;
     run_port(at, now);
     if (frame && at->ends.to.tier == TIER_HOST)
         switches->hooks.deliver(switches->hooks.context, frame, now);

@@ -110,6 +110,21 @@ bool topology_port_matches(struct topology_port port, struct topology_port patte
     return node_matches(port.from, pattern.from) && node_matches(port.to, pattern.to);
 }
 
+bool topology_has_port(const struct topology *topology, struct topology_port pattern)
+{
+    bool climbs = pattern.from.tier < pattern.to.tier;
+    struct topology_node lower = climbs ? pattern.from : pattern.to;
+    struct topology_node upper = climbs ? pattern.to : pattern.from;
+
+    if (upper.tier == TIERS) /* every node has a link */
+        return true;
+    for (unsigned i = 0; upper.tier == lower.tier + 1 && i < topology->uplinks[lower.tier]; i++) {
+        if (index_above(topology, lower, i) == upper.index)
+            return true;
+    }
+    return false;
+}
+
 /* Each switch salts the hash. Otherwise the flows that one tier sends to a switch would all choose
  * alike there too, which is known as polarisation. */
 static unsigned route_up(const struct topology *topology, struct topology_node at,

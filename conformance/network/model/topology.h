@@ -68,6 +68,9 @@ struct topology_port topology_port(const struct topology *topology, unsigned num
 /* Whether the port is the one that `pattern` describes, in which TOPOLOGY_ANY_NODE may stand. */
 bool topology_port_matches(struct topology_port port, struct topology_port pattern);
 
+/* Whether any port matches the pattern. The nodes that it names must exist. */
+bool topology_has_port(const struct topology *topology, struct topology_port pattern);
+
 /* Returns the port by which a node forwards a packet for that host. The route climbs only as far as
  * it must, and `flow_hash` chooses among equal-cost uplinks (ECMP). */
 unsigned topology_route(const struct topology *topology, struct topology_node at, unsigned host,

@@ -144,6 +144,7 @@ static void add_tests(GString *page, const GPtrArray *tests)
         markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", result->name, verdict,
                verdict, result->title, or_empty(result->reason));
         markup_plots(page, result->traffic);
+        markup_drops(page, result->traffic);
         markup(page, "\n");
     }
     markup(page, "</table>\n");

@@ -14,6 +14,7 @@ enum {
     PLOT_WIDTH = 300,
     PLOT_HEIGHT = 100,
     MARGIN = 16,
+    DROPS_SHOWN = 10,
 };
 
 void markup(GString *page, const char *format, ...)
@@ -91,6 +92,23 @@ static void begin_plot(GString *page, const char *top)
            "<line x2=\"%d\" y1=\"%d\" y2=\"%d\"/>",
            PLOT_WIDTH, PLOT_HEIGHT + MARGIN + 1, top, PLOT_WIDTH, PLOT_HEIGHT + MARGIN,
            PLOT_HEIGHT + MARGIN);
+}
+
+void markup_drops(GString *page, const struct traffic *traffic)
+{
+    const GPtrArray *drops = traffic ? traffic->drops : NULL;
+
+    if (!drops || drops->len == 0)
+        return;
+    markup(page, "<details><summary>Dropped packets: %" PRIu64 "</summary><ul>", traffic->dropped);
+    for (guint i = 0; i < MIN(drops->len, DROPS_SHOWN); i++) {
+        const struct drop_count *count = drops->pdata[i];
+
+        markup(page, "<li>%" PRIu64 ": %s at %s", count->packets, count->cause, count->place);
+    }
+    if (drops->len > DROPS_SHOWN)
+        markup(page, "<li>report.json has the other %u counts", drops->len - DROPS_SHOWN);
+    markup(page, "</ul></details>");
 }
 
 void markup_plots(GString *page, const struct traffic *traffic)

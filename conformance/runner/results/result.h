@@ -61,13 +61,21 @@ extern const char *const verdict_names[];
     M(uint64_t, passed, AS_NUMBER) \
     M(uint64_t, dropped, AS_NUMBER)
 
-#define TRAFFIC_MEMBERS(M)              \
-    M(GArray *, latency_ns, AS_NUMBERS) \
-    M(GArray *, paths, AS_NUMBERS)      \
-    M(uint64_t, dropped, AS_NUMBER)     \
-    M(uint64_t, duplicated, AS_NUMBER)  \
-    M(uint64_t, corrupted, AS_NUMBER)   \
-    M(uint64_t, reordered, AS_NUMBER)   \
+/* The packets that the network dropped for one cause in one place. */
+#define DROP_COUNT_MEMBERS(M) \
+    M(char *, cause, AS_TEXT) \
+    M(char *, place, AS_TEXT) \
+    M(uint64_t, packets, AS_NUMBER)
+
+#define TRAFFIC_MEMBERS(M)                                                       \
+    M(GArray *, latency_ns, AS_NUMBERS)                                          \
+    M(GArray *, paths, AS_NUMBERS)                                               \
+    M(uint64_t, dropped, AS_NUMBER)                                              \
+    M(uint64_t, duplicated, AS_NUMBER)                                           \
+    M(uint64_t, corrupted, AS_NUMBER)                                            \
+    M(uint64_t, reordered, AS_NUMBER)                                            \
+    M(uint64_t, marked, AS_NUMBER, .optional = true)                             \
+    M(GPtrArray *, drops, AS_OBJECTS, .of = drop_count_schema, .optional = true) \
     M(struct netem_totals *, netem, AS_OBJECT, .of = netem_totals_schema, .optional = true)
 
 #define RESULT_MEMBERS(M)                                                               \
@@ -97,6 +105,7 @@ SCHEMA_STRUCT(result_violation, VIOLATION_MEMBERS);
 SCHEMA_STRUCT(attempt, ATTEMPT_MEMBERS);
 SCHEMA_STRUCT(exchange_event, EXCHANGE_EVENT_MEMBERS);
 SCHEMA_STRUCT(netem_totals, NETEM_TOTALS_MEMBERS);
+SCHEMA_STRUCT(drop_count, DROP_COUNT_MEMBERS);
 SCHEMA_STRUCT(traffic, TRAFFIC_MEMBERS);
 SCHEMA_STRUCT(result, RESULT_MEMBERS);
 

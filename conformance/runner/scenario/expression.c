@@ -82,11 +82,31 @@ static bool read_member(const char *word, const struct names *names, struct oper
            fail(error, "'%s' has no number called '%s'", parts[0], parts[1]);
 }
 
+static bool read_drop_cause(const char *cause, struct operand *operand, GError **error)
+{
+    g_autofree char *known = g_strjoinv(" ", (char **)drop_cause_names);
+    int index = text_index(cause, drop_cause_names);
+
+    if (index < 0)
+        return fail(error, "after 'dropped.' comes one of: %s", known);
+    operand->kind = OPERAND_VARIABLE;
+    operand->value = V_DROPPED_BY + (unsigned)index;
+    return true;
+}
+
 static bool read_operand(const char *word, const struct names *names, struct operand *operand,
                          GError **error)
 {
     if (g_ascii_isdigit(*word))
         return read_literal(word, operand, error);
+    if (g_ascii_strncasecmp(word, "dropped.", strlen("dropped.")) == 0)
+        return read_drop_cause(word + strlen("dropped."), operand, error);
+    /* This word is not reserved, because a scenario for release 1.0.0 may use it as a name. */
+    if (text_is(word, "marked") && names_find(names, word) == NO_NAME) {
+        operand->kind = OPERAND_VARIABLE;
+        operand->value = V_MARKED;
+        return true;
+    }
     return read_reserved(word, operand) || read_member(word, names, operand, error);
 }
 

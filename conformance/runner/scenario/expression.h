@@ -3,6 +3,7 @@
 #define SCENARIO_EXPRESSION_H
 
 #include "keys.h"
+#include "network/model/drop.h"
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
@@ -30,7 +31,9 @@ enum variable {
     V_DUPLICATED,
     V_CORRUPTED,
     V_REORDERED,
-    V_PATH, /* path0, path1, ... */
+    V_MARKED,
+    V_DROPPED_BY,                        /* dropped.loss and so on, by enum drop_cause */
+    V_PATH = V_DROPPED_BY + DROP_CAUSES, /* path0, path1, ... */
 };
 
 enum comparison {

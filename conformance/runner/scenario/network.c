@@ -44,6 +44,19 @@ static bool parse_trace(struct parser *parser, struct statement *statement, char
     return trace != NULL;
 }
 
+/* A topology takes the place of the paths. A trace for all of them acts before its first port. */
+static bool parse_paths(struct parser *parser, struct statement *statement, char ***words)
+{
+    struct fabric_location *place = &statement->place;
+
+    if (!fabric_parse_path(words, parser->scenario->paths, place, parser->error))
+        return false;
+    return !parser->scenario->topology ||
+           (statement->verb == DO_TRACE && place->index == FABRIC_EVERY) ||
+           fail(parser->error, "a topology has no paths to impair; use 'link' or 'port', or "
+                               "'netem' on an uplink or a downlink");
+}
+
 bool network_parse(struct parser *parser, struct statement *statement, char **words)
 {
     struct fabric_location *place = &statement->place;
@@ -60,12 +73,11 @@ bool network_parse(struct parser *parser, struct statement *statement, char **wo
         return statement->left != NULL;
     }
     if (statement->verb == DO_TRACE)
-        return fabric_parse_path(&words, parser->scenario->paths, place, parser->error) &&
-               parse_trace(parser, statement, words);
+        return parse_paths(parser, statement, &words) && parse_trace(parser, statement, words);
     bool is_host_link = text_is(*words, "uplink") || text_is(*words, "downlink");
 
     if (!(is_host_link ? parse_host_link(parser, place, &words)
-                       : fabric_parse_path(&words, parser->scenario->paths, place, parser->error)))
+                       : parse_paths(parser, statement, &words)))
         return false;
     statement->netem = g_new(struct netem, 1);
     return netem_parse(words, statement->netem, parser->error);

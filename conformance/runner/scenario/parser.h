@@ -12,6 +12,7 @@ struct parser {
     const struct requirement *rule;
     bool is_lenient;
     bool has_steps;
+    bool has_paths;     /* there was a `paths` statement */
     uint64_t forbidden; /* capabilities that no step may use */
     unsigned open_repeats[MAX_NESTING];
     unsigned nesting;
@@ -34,6 +35,12 @@ void header_settle_hosts(struct parser *parser);
 
 /* For netem, trace, pathmtu and heal. */
 bool network_parse(struct parser *parser, struct statement *statement, char **words);
+
+/* For topology, attach, link and port. */
+bool topology_parse(struct parser *parser, char **words);
+bool topology_parse_attach(struct parser *parser, char **words);
+bool topology_parse_link(struct parser *parser, struct statement *statement, char **words);
+bool topology_parse_port(struct parser *parser, struct statement *statement, char **words);
 
 /* A step that is a verb, perhaps a subject, and "key=value" arguments. `words` has the verb. */
 bool form_parse(struct parser *parser, struct statement *statement, char **words);

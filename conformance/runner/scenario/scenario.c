@@ -97,6 +97,8 @@ static const struct {
     {"netem", DO_NETEM, network_parse},
     {"trace", DO_TRACE, network_parse},
     {"pathmtu", DO_PATH_MTU, network_parse},
+    {"link", DO_CHANGE_PORTS, topology_parse_link},
+    {"port", DO_CHANGE_PORTS, topology_parse_port},
     {"heal", DO_HEAL, network_parse},
     {"destroy", DO_DESTROY, parse_target},
     {"fail", DO_FAIL, parse_target},
@@ -158,6 +160,7 @@ static void clear_statement(void *pointer)
     g_free(statement->left);
     g_free(statement->right);
     g_free(statement->netem);
+    g_free(statement->change);
 }
 
 static bool check_complete_scenario(const struct parser *parser, GError **error)
@@ -212,6 +215,7 @@ void scenario_free(struct scenario *scenario)
         return;
     g_free(scenario->file);
     g_free(scenario->title);
+    g_free(scenario->topology);
     names_free(scenario->names);
     g_ptr_array_unref(scenario->rules);
     g_array_unref(scenario->statements);

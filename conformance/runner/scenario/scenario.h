@@ -10,6 +10,7 @@ enum verb {
     DO_NETEM,
     DO_TRACE,
     DO_PATH_MTU,
+    DO_CHANGE_PORTS, /* `link` or `port` */
     DO_HEAL,
     DO_POST_SEND,
     DO_POST_WRITE,
@@ -107,6 +108,7 @@ struct statement {
     struct fabric_location place;
     struct netem *netem;
     const struct trace *trace;
+    struct port_change *change;
 };
 
 enum {
@@ -126,8 +128,10 @@ struct scenario {
     uint64_t capabilities;
     uint64_t extensions; /* that the IUT and the scripted peers have turned on */
     bool has_network;
-    unsigned hosts; /* they are the first names */
-    unsigned paths;
+    unsigned hosts;             /* they are the first names */
+    unsigned paths;             /* with a topology, the switches of its top tier */
+    struct topology *topology;  /* or NULL */
+    struct port_settings ports; /* with which the topology's ports start */
     uint64_t mtu;
     bool ipv6;
     struct srdlab_timers timers; /* wished for; 0 where the IUT's own will do */

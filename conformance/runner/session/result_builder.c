@@ -83,15 +83,19 @@ static struct traffic *describe_traffic(const struct testbed *testbed)
         SCHEMA_NEW(traffic, .latency_ns = g_array_new(false, false, sizeof(uint64_t)),
                    .paths = g_array_new(false, false, sizeof(uint64_t)), .dropped = counts->dropped,
                    .duplicated = counts->duplicated, .corrupted = counts->corrupted,
-                   .reordered = counts->reordered);
+                   .reordered = counts->reordered, .marked = NEVER);
     uint64_t percentiles[LATENCY_PERCENTILES];
 
     if (statistics_latencies(&testbed->recorder->statistics, percentiles))
         g_array_append_vals(traffic->latency_ns, percentiles, LATENCY_PERCENTILES);
     g_array_append_vals(traffic->paths, counts->forward, testbed->scenario->paths);
-    if (backend->kernel_counts)
+    if (backend->kernel_counts) {
         traffic->netem = SCHEMA_NEW(netem_totals, backend->kernel_counts->passed,
                                     backend->kernel_counts->dropped);
+    } else if (backend->sees_packets) {
+        traffic->marked = counts->marked;
+        traffic->drops = drops_sorted(testbed->recorder->statistics.drops);
+    }
     return traffic;
 }
 

@@ -288,9 +288,12 @@ static bool real_network_supports(const struct session_options *options,
     if (options->network->is_netem && has_trace)
         return fail_as(error, ERROR_UNSUPPORTED,
                        "netem cannot follow a trace; the fabric 'live' can");
+    if (options->network->is_netem && scenario->topology)
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "netem cannot build a topology; the fabric 'live' can");
     if (options->network->is_external &&
-        (has_trace || options->netem || uses(scenario, DO_NETEM) || uses(scenario, DO_PATH_MTU) ||
-         scenario->ipv6 || scenario->mtu != USUAL_MTU))
+        (has_trace || scenario->topology || options->netem || uses(scenario, DO_NETEM) ||
+         uses(scenario, DO_PATH_MTU) || scenario->ipv6 || scenario->mtu != USUAL_MTU))
         return fail_as(error, ERROR_UNSUPPORTED, "it needs control of the network");
     return true;
 }

@@ -76,6 +76,7 @@ static const struct {
     [DO_NETEM] = {change_network, false},
     [DO_TRACE] = {change_network, false},
     [DO_PATH_MTU] = {change_network, false},
+    [DO_CHANGE_PORTS] = {change_network, false},
     [DO_HEAL] = {change_network, false},
     [DO_POST_SEND] = {action_post, true},
     [DO_POST_WRITE] = {action_post, true},

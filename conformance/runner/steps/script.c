@@ -83,10 +83,13 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_DUPLICATED] = fabric->duplicated,
         [V_CORRUPTED] = fabric->corrupted,
         [V_REORDERED] = fabric->reordered,
+        [V_MARKED] = fabric->marked,
     };
 
     if (which >= V_PATH)
         return fabric->forward[which - V_PATH];
+    if (which >= V_DROPPED_BY)
+        return fabric->dropped_by[which - V_DROPPED_BY];
     return which >= V_POSTED && which <= V_PORTS ? testbed->recorder->statistics.counts[which]
                                                  : values[which];
 }
@@ -109,6 +112,10 @@ static uint64_t value_of(void *context, const struct operand *operand)
     if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT &&
         !script->testbed->backend->sees_packets)
         script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
+    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_MARKED &&
+        operand->value < V_PATH && script->testbed->backend->kernel_counts)
+        script_error(script, ERROR_UNSUPPORTED,
+                     "netem counts neither marks nor the causes of drops; the fabric 'live' does");
     if (operand->kind == OPERAND_VARIABLE)
         return variable(script, operand->value);
     if (operand->value < script->scenario->hosts)

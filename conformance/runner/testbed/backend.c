@@ -74,6 +74,8 @@ void backend_change_model(struct backend *backend, const struct statement *step,
         fabric_set_trace(fabric, step->place, step->trace);
     else if (step->verb == DO_PATH_MTU)
         fabric_set_mtu(fabric, mtu);
+    else if (step->verb == DO_CHANGE_PORTS)
+        switches_change(fabric_switches(fabric), backend->parts.clock->now, step->change);
     else
         fabric_heal(fabric);
 }

@@ -47,7 +47,7 @@ struct backend_ops {
     /* Moves the clock on until an IUT does something, and at most to that time. */
     void (*step)(struct backend *backend, uint64_t until);
 
-    /* Carries out a `netem`, `trace`, `pathmtu` or `heal` step. `mtu` is that of `path-mtu`. */
+    /* Carries out a step that changes the network. `mtu` is that of `pathmtu`. */
     void (*change_network)(struct backend *backend, const struct statement *step, uint64_t mtu);
 
     void (*free)(struct backend *backend);

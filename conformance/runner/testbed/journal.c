@@ -19,6 +19,7 @@ enum entry_kind {
     ENTRY_CALL,
     ENTRY_OUTPUT,
     ENTRY_NOTE,
+    ENTRY_DROP,
 };
 
 struct entry {
@@ -26,10 +27,11 @@ struct entry {
     const char *host;
     uint64_t time;
     uint64_t frame;
-    GBytes *bytes; /* the data, or a note's text */
+    GBytes *bytes; /* the data, or the text of a note or a drop */
     union {
         struct srdlab_request request;
         struct srdlab_event event;
+        const GBytes *dropped; /* only to find the output that has it */
     };
 };
 
@@ -106,6 +108,15 @@ void journal_note(struct journal *journal, uint64_t time, const char *format, ..
     add(journal, &(struct entry){.kind = ENTRY_NOTE, .host = "", .time = time, .bytes = bytes});
 }
 
+void journal_drop(struct journal *journal, uint64_t time, const GBytes *packet, const char *cause,
+                  const char *place)
+{
+    char *text = g_strdup_printf("%s at %s", cause, place);
+    GBytes *bytes = g_bytes_new_take(text, strlen(text) + 1);
+
+    add(journal, &(struct entry){ENTRY_DROP, "", time, 0, bytes, .dropped = packet});
+}
+
 static struct srdlab_bytes bytes_of(const struct entry *entry)
 {
     return (struct srdlab_bytes){g_bytes_get_data(entry->bytes, NULL),
@@ -180,9 +191,22 @@ static void describe_message(GString *text, const struct entry *entry)
     }
 }
 
+/* `outputs` has the entries of the outputs so far, by the address of their bytes. */
+static void describe_drop(GString *text, const struct entry *entry, GHashTable *outputs)
+{
+    const struct entry *sent = g_hash_table_lookup(outputs, entry->dropped);
+
+    if (sent)
+        g_string_append_printf(text, "# dropped frame %" PRIu64 " of %s", sent->frame, sent->host);
+    else
+        g_string_append(text, "# dropped a packet");
+    g_string_append_printf(text, ": %s", (const char *)bytes_of(entry).data);
+}
+
 char *journal_transcript(const struct journal *journal)
 {
     GString *text = g_string_new(NULL);
+    g_autoptr(GHashTable) outputs = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) first_psns = key_table_new(g_free);
 
     for (guint i = 0; i < journal->entries->len; i++) {
@@ -190,10 +214,14 @@ char *journal_transcript(const struct journal *journal)
 
         g_string_append_printf(text, "%3" PRIu64 ".%09" PRIu64 " %-4s ", entry->time / SECOND,
                                entry->time % SECOND, entry->host);
+        if (entry->kind == ENTRY_OUTPUT)
+            g_hash_table_insert(outputs, entry->bytes, (void *)entry);
         if (entry->frame > 0)
             describe_route(text, entry);
         if (entry->kind == ENTRY_NOTE)
             g_string_append_printf(text, "# %s", (const char *)bytes_of(entry).data);
+        else if (entry->kind == ENTRY_DROP)
+            describe_drop(text, entry, outputs);
         else if (entry->frame > 0)
             describe_packet(text, entry, journal->has_own_format ? NULL : first_psns);
         else

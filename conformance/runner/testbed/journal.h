@@ -17,6 +17,10 @@ void journal_output(struct journal *journal, const char *host, uint64_t time, ui
 void journal_note(struct journal *journal, uint64_t time, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* `packet` is the very bytes of an earlier output, unless the network has changed them. */
+void journal_drop(struct journal *journal, uint64_t time, const GBytes *packet, const char *cause,
+                  const char *place);
+
 char *journal_transcript(const struct journal *journal);
 
 /* A host's last packets, requests and events, up to that frame or, if it is 0, that time. The

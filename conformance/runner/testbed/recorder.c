@@ -245,3 +245,13 @@ void recorder_add_arrival(struct recorder *recorder, struct host *host,
     journal_request(recorder, host, packet);
     judge_request(recorder, host, packet, &none);
 }
+
+void recorder_add_drop(struct recorder *recorder, const struct fabric_drop *drop)
+{
+    const struct drop_count *count =
+        drops_add(recorder->statistics.drops, recorder->options.scenario, drop);
+
+    if (recorder->journal)
+        journal_drop(recorder->journal, drop->time, drop->datagram.data, count->cause,
+                     count->place);
+}

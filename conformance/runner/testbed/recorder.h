@@ -61,6 +61,9 @@ void recorder_add_arrival(struct recorder *recorder, struct host *host,
 bool recorder_add_output(struct recorder *recorder, struct host *host,
                          const struct iut_output *output);
 
+/* A packet that the network model dropped. The monitor is not told, since no host could know. */
+void recorder_add_drop(struct recorder *recorder, const struct fabric_drop *drop);
+
 /* Tells the monitor that time has passed, so that it finds what is overdue. */
 void recorder_tick(struct recorder *recorder);
 

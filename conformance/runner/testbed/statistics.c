@@ -15,6 +15,7 @@ struct statistics statistics_new(void)
 {
     return (struct statistics){
         .ports = key_table_new(g_free),
+        .drops = drops_new(),
         .posts = key_table_new(g_free),
         .latencies = g_array_new(false, false, sizeof(uint64_t)),
     };
@@ -23,6 +24,7 @@ struct statistics statistics_new(void)
 void statistics_clear(struct statistics *statistics)
 {
     g_hash_table_unref(statistics->ports);
+    g_hash_table_unref(statistics->drops);
     g_hash_table_unref(statistics->posts);
     g_array_unref(statistics->latencies);
 }
@@ -32,6 +34,7 @@ void statistics_mark(struct statistics *statistics)
     memset(statistics->counts, 0, sizeof statistics->counts);
     memset(statistics->succeeded, 0, sizeof statistics->succeeded);
     g_hash_table_remove_all(statistics->ports);
+    g_hash_table_remove_all(statistics->drops);
 }
 
 void statistics_count_post(struct statistics *statistics, const struct srdlab_request *request)

@@ -2,6 +2,7 @@
 #ifndef TESTBED_STATISTICS_H
 #define TESTBED_STATISTICS_H
 
+#include "drops.h"
 #include "host.h"
 
 enum {
@@ -9,10 +10,11 @@ enum {
 };
 
 struct statistics {
-    /* These three start again at each `mark` step. */
+    /* These four start again at each `mark` step. */
     uint64_t counts[V_PATH];       /* by enum variable, from V_POSTED to V_PORTS */
     uint64_t succeeded[MAX_HOSTS]; /* the WRs of each host */
     GHashTable *ports;             /* the UDP source ports that the first host has used */
+    GHashTable *drops;             /* as drops.h keeps them */
 
     uint64_t windows[MAX_HOSTS]; /* of each host's latest GRANT, or 0 */
     GHashTable *posts;           /* when each pending WR was posted, by its id */

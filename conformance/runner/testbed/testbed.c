@@ -29,6 +29,13 @@ static void on_arrival(void *context, const struct fabric_datagram *arrival)
                     datagram, arrival->ecn);
 }
 
+static void on_drop(void *context, const struct fabric_drop *drop)
+{
+    const struct testbed *testbed = context;
+
+    recorder_add_drop(testbed->recorder, drop);
+}
+
 static struct fabric *make_fabric(struct testbed *testbed)
 {
     const struct fabric_location extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
@@ -48,6 +55,9 @@ static struct fabric *make_fabric(struct testbed *testbed)
         .takes_any_port = iut_identity(testbed->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE,
     });
 
+    fabric_watch_drops(fabric, on_drop);
+    if (scenario->topology)
+        fabric_add_switches(fabric, scenario->topology, &scenario->ports);
     if (scenario->has_network && (testbed->options.netem || testbed->options.trace)) {
         fabric_set_netem(fabric, extra, testbed->options.netem);
         fabric_set_trace(fabric, extra, testbed->options.trace);

@@ -224,6 +224,22 @@ Test(switches, drop_what_a_link_holds_when_it_fails_and_carry_on_when_it_recover
     }
 }
 
+Test(switches, do_not_wait_for_the_frames_that_a_failed_link_has_lost)
+{
+    struct network *network = network_new(topology_leaf_spine(1, 1, 2), plain);
+
+    change_first_port(network, PORT_RATE | PORT_DELAY,
+                      (struct port_settings){RATE / 1000, .delay = SECOND});
+    send_burst(network, 3, ECN_NOT_ECT);
+    change_first_port(network, PORT_STATE, (struct port_settings){.is_down = true});
+    fabric_heal(network->fabric);
+    send_burst(network, 2, ECN_NOT_ECT);
+    run_until(network, NEVER);
+    cr_expect_eq(network->delivered, 2);
+    cr_expect_eq(network->last_arrival, 3 * (uint64_t)FRAME + 2 * DELAY);
+    network_free(network);
+}
+
 static void change_at_random(struct network *network, const struct topology *topology,
                              struct prng *prng)
 {

@@ -102,6 +102,29 @@ Test(topology, spreads_flows_evenly_over_all_paths)
     check_spread(&largest);
 }
 
+static void check_pairs_of_nodes(struct topology topology)
+{
+    unsigned joined = 0;
+
+    for (enum tier from = 0; from < TIERS; from++) {
+        for (enum tier to = 0; to < TIERS; to++) {
+            for (unsigned i = 0; i < topology.nodes[from] * topology.nodes[to]; i++)
+                joined += topology_has_port(&topology,
+                                            (struct topology_port){{from, i / topology.nodes[to]},
+                                                                   {to, i % topology.nodes[to]}});
+        }
+    }
+    cr_expect_eq(joined, topology_port_count(&topology));
+    for (unsigned i = 0; i < topology_port_count(&topology); i++)
+        cr_expect(topology_has_port(&topology, topology_port(&topology, i)));
+}
+
+Test(topology, knows_which_nodes_a_link_joins)
+{
+    check_pairs_of_nodes(topology_leaf_spine(3, 5, 7));
+    check_pairs_of_nodes(topology_fat_tree(6, 54));
+}
+
 Test(topology, gives_each_switch_of_a_fat_tree_k_ports)
 {
     for (unsigned k = 2; k <= TOPOLOGY_MAX_K; k += 2) {

@@ -3,6 +3,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#define TREE "hosts a b\ntopology fat-tree k=4\n"
+
 static const char *const no_folders[] = {NULL};
 
 Test(scenario, an_error_has_file_line_and_cause)
@@ -43,6 +45,50 @@ Test(scenario, an_error_has_file_line_and_cause)
         {"hosts a a", "s:1: 'a' is a host already"},
         {"hosts a b\nnetem path 8 loss 1%", "s:2: 'path' takes a number from 0 to 7"},
         {"hosts a b\ntrace gone.trace", "s:2: there is no trace 'gone.trace'"},
+        {"topology fat-tree k=4", "s:1: 'topology' comes after 'hosts'"},
+        {"hosts a b\ntopology ring", "s:2: after 'topology' comes leaf-spine or fat-tree"},
+        {"hosts a b\ntopology fat-tree", "s:2: after 'fat-tree' comes k=N"},
+        {"hosts a b\ntopology fat-tree k=3", "s:2: after 'fat-tree' comes k=N"},
+        {"hosts a b\ntopology fat-tree k=18",
+         "s:2: after 'fat-tree' comes k=N, an even number from 2 to 16"},
+        {"hosts a b\ntopology leaf-spine leaves=2", "s:2: after 'leaf-spine' come leaves=N"},
+        {"hosts a b\ntopology leaf-spine leaves=65 spines=1",
+         "s:2: after 'leaf-spine' come leaves=N"},
+        {"hosts a b\ntopology leaf-spine leaves=1 spines=0",
+         "s:2: after 'leaf-spine' come leaves=N"},
+        {"hosts a b\ntopology fat-tree k=2 down", "s:2: 'down' has no meaning here"},
+        {"hosts a b\ntopology leaf-spine leaves=1 spines=1\nlink core0 * down",
+         "s:3: a leaf-spine network has no cores"},
+        {"hosts a b c\ntopology fat-tree k=2", "s:2: a fat tree with k=2 has room for 2 hosts"},
+        {"hosts a leaf9\ntopology fat-tree k=2", "s:2: the host 'leaf9' has the name of a switch"},
+        {"hosts a b\npaths 2\ntopology fat-tree k=2", "s:3: give 'paths' or 'topology'"},
+        {"hosts a b\nattach leaf0 a", "s:2: 'attach' comes after 'topology'"},
+        {"hosts a b\nlink a * down", "s:2: 'link' needs a 'topology'"},
+        {"check dropped.luck = 0", "s:1: after 'dropped.' comes one of: loss trace"},
+        {TREE "paths 2", "s:3: give 'paths' or 'topology'"},
+        {TREE "topology fat-tree k=4", "s:3: 'topology' is given twice"},
+        {TREE "attach leaf0", "s:3: 'attach' takes a leaf"},
+        {TREE "attach spine0 a", "s:3: 'attach' takes a leaf"},
+        {TREE "attach leaf0 *", "s:3: 'attach' takes a leaf"},
+        {TREE "attach leaf8 a", "s:3: there is no 'leaf8'; the last is leaf7"},
+        {TREE "link a *", "s:3: 'link' takes two ends and settings"},
+        {TREE "port c * down", "s:3: 'c' is not a host, a switch"},
+        {TREE "link a b down", "s:3: no link joins 'a' and 'b'"},
+        {TREE "link leaf0 spine2 down", "s:3: no link joins"},
+        {TREE "link * * up down", "s:3: 'up' or 'down' is given twice"},
+        {TREE "link * * delay=0 delay=0", "s:3: 'delay' is given twice"},
+        {TREE "link * * rate", "s:3: 'rate' has no meaning here"},
+        {TREE "link * * rate=999kbit", "s:3: 'rate' takes a rate from 1mbit to 10tbit"},
+        {TREE "link * * rate=11tbit", "s:3: 'rate' takes"},
+        {TREE "link * * delay=5", "s:3: 'delay' takes a time"},
+        {TREE "link * * delay=1.1s", "s:3: 'delay' takes a time"},
+        {TREE "link * * queue=1000000001", "s:3: 'queue' takes a number of bytes"},
+        {TREE "link * * ecn=0", "s:3: 'ecn' takes"},
+        {TREE "link * * ecn=9..8", "s:3: 'ecn' takes"},
+        {TREE "link * * ecn=9..", "s:3: 'ecn' takes"},
+        {TREE "link * * loss=101%", "s:3: '101%' is not a percentage"},
+        {TREE "netem loss 1%", "s:3: a topology has no paths"},
+        {TREE "trace path 0 x", "s:3: a topology has no paths"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -65,6 +111,27 @@ Test(scenario, keeps_quoted_text_and_infers_capabilities)
     cr_expect(expression_is_constant(statement_argument(step, F_IMMEDIATE)->number, &value) &&
               value == 11);
     cr_expect_eq(scenario->capabilities, SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE);
+    scenario_free(scenario);
+}
+
+Test(scenario, reads_a_topology_and_a_change_to_it)
+{
+    struct scenario *scenario = scenario_parse("s",
+                                               "hosts a b c\n"
+                                               "Topology Leaf-Spine leaves=3 spines=5 ECN=10..20\n"
+                                               "attach LEAF2 A\n"
+                                               "port * spine4 queue=0 ecn=7 loss=50% down\n",
+                                               no_folders, NULL);
+    const struct port_change *change =
+        ((struct statement *)(void *)scenario->statements->data)->change;
+
+    cr_expect_eq(scenario->paths, 5);
+    cr_expect_arr_eq(scenario->topology->leaf_of, ((uint16_t[]){2, 1, 2}), 3 * sizeof(uint16_t));
+    cr_expect(scenario->ports.ecn_min == 10 && scenario->ports.ecn_max == 20);
+    cr_expect(change->ports.from.tier == TIERS && change->ports.to.index == 4);
+    cr_expect_eq(change->which, PORT_QUEUE | PORT_ECN | PORT_LOSS | PORT_STATE);
+    cr_expect(change->settings.ecn_min == 7 && change->settings.ecn_max == 7);
+    cr_expect(change->settings.is_down && !change->is_both_ways);
     scenario_free(scenario);
 }
 
