@@ -45,9 +45,10 @@ def test_the_reference_passes_every_test_with_ecn_echo_on(tmp_path):
 
 
 def test_no_extension_is_on_unless_a_test_asks(whole_run):
-    using = {test["name"].split("/")[0] for test in report(whole_run)["tests"]
-             if any(name.startswith("SRD-ECN") for name in test["checked"])}
-    assert using == {"ecn", "extensions"}
+    groups = "ecn/", "extensions/", "replay/ecn-marks/"
+    using = [test["name"] for test in report(whole_run)["tests"]
+             if any(name.startswith("SRD-ECN") for name in test["checked"])]
+    assert using and [name for name in using if not name.startswith(groups)] == []
 
 
 @pytest.mark.parametrize("code, reason", [

@@ -20,6 +20,8 @@ SCENARIOS = {
     "rate": "netem downlink b rate 200kbit limit 4",
     "dead-path": "paths 4\nnetem forward path 1 loss 100%",
     "ipv6": "ip 6\nnetem loss 15%",
+    "marks": "extensions ecn\nnetem loss 30% ecn",
+    "ipv6-marks": "ip 6\nextensions ecn\nnetem loss 30% ecn",
 }
 
 
@@ -69,6 +71,12 @@ def test_each_impairment_shows_in_the_counters(results):
     assert traffic["reordering"]["reordered"] > 0 == traffic["reordering"]["netem"]["dropped"]
     assert traffic["duplication"]["duplicated"] > 0 == traffic["loss"]["duplicated"]
     assert traffic["corruption"]["corrupted"] > 0 == traffic["loss"]["corrupted"]
+
+
+def test_the_kernels_marks_are_echoed(results):
+    checked = {test["name"]: test["checked"] for test in results["tests"]}
+    for name in "marks", "ipv6-marks":
+        assert checked[name]["SRD-ECN-6"] > 0, name  # It is checked only for a marked packet.
 
 
 def test_the_guest_passes_on_arguments_output_and_status(tmp_path):
