@@ -1,4 +1,6 @@
 """Negotiated extensions and ECN echo, through the adapter protocol, captures and real packets."""
+import json
+
 import pytest
 
 from lab import BUILD, PLUGIN, TEMPLATE, altered, audit, report, srdlab
@@ -45,10 +47,11 @@ def test_the_reference_passes_every_test_with_ecn_echo_on(tmp_path):
 
 
 def test_no_extension_is_on_unless_a_test_asks(whole_run):
-    groups = "ecn/", "extensions/", "replay/ecn-marks/"
-    using = [test["name"] for test in report(whole_run)["tests"]
-             if any(name.startswith("SRD-ECN") for name in test["checked"])]
-    assert using and [name for name in using if not name.startswith(groups)] == []
+    listed = json.loads(srdlab("list", "--json", status=0))["tests"]
+    asking = {test["name"] for test in listed if "ecn" in test["needs"]}
+    using = {test["name"] for test in report(whole_run)["tests"]
+             if any(name.startswith("SRD-ECN") for name in test["checked"])}
+    assert using and using == asking
 
 
 @pytest.mark.parametrize("code, reason", [

@@ -68,7 +68,7 @@ def test_no_name_has_gone(listing, frozen):
 
 def test_libsrd_exports_its_headers_functions_and_no_others():
     declared = {name for header in (ROOT / "ref/include/srd").iterdir() for name in re.findall(
-        r"^(?!static)[a-z].*?\b(srd_\w+)\(", header.read_text(), re.MULTILINE)}
+        r"^(?!static|typedef)[a-z].*?\b(srd_\w+)\(", header.read_text(), re.MULTILINE)}
     assert {symbol.split("@")[0] for symbol in exported()} == declared
 
 
