@@ -23,7 +23,7 @@ static const struct benchmark {
     unsigned repeats;
     const char *summary;
 } benchmarks[] = {
-    {"incast", "bench-sim", 5, "48 flows into one link"},
+    {"incast", "bench-sim", 5, "48 flows into one link, cold and with open contexts"},
     {"fairness", "bench-sim", 5, "the same without end, with late joiners"},
     {"ecmp", "bench-sim", 5, "8 hosts to 8, sprayed and on one path"},
     {"failover", "bench-sim", 5, "one of 8 paths dies or slows"},

@@ -1,5 +1,6 @@
 /* The experiments between two racks. Each runs at three round-trip times, and the targets are for
- * the first. docs/benchmarks.md describes them.
+ * the first. At that one it also runs with two fixed windows, which show what a figure is worth.
+ * docs/benchmarks.md describes them.
  *
  *     sender -- leaf --+-- spine 0 --+-- leaf -- receiver
  *                      '--   ...   --'
@@ -10,6 +11,7 @@
 #include "common/text.h"
 
 #define MEGABYTE UINT64_C(1000000)
+#define MAIN_RTT (20 * MICROSECOND)
 
 enum {
     INCAST_FLOWS = 48,
@@ -27,18 +29,21 @@ struct racks {
 
 struct run {
     uint64_t seed;
-    uint64_t rtt; /* without serialisation delay */
-    bool is_main;
+    const char *suffix;    /* of its figures' names */
+    uint64_t rtt;          /* without serialisation delay */
+    uint32_t fixed_window; /* in packets, or 0 for the default controller */
 };
+
+static bool is_main(const struct run *run)
+{
+    return run->rtt == MAIN_RTT && run->fixed_window == 0;
+}
 
 static void report(const struct run *run, const char *name, const char *figure, double value,
                    const char *unit, struct target target)
 {
-    if (run->is_main)
-        sample_print(value, unit, target, "%s/%s", name, figure);
-    else
-        sample_print(value, unit, NO_TARGET, "%s/%s/rtt-%gus", name, figure,
-                     (double)run->rtt / MICROSECOND);
+    sample_print(value, unit, is_main(run) ? target : NO_TARGET, "%s/%s%s", name, figure,
+                 run->suffix);
 }
 
 static struct netem switch_port(void)
@@ -60,8 +65,12 @@ static void set_netem(struct sim *sim, enum fabric_part part, int index, struct 
 /* Its first flows have their contexts open. */
 static struct sim *new_sim(const struct run *run, struct racks racks, unsigned flows)
 {
+    struct srd_config config = SRD_CONFIG_DEFAULT;
+
+    config.controller = run->fixed_window ? SRD_CC_FIXED : SRD_CC_DEFAULT;
+    config.fixed_window = run->fixed_window;
     struct sim *sim =
-        sim_new((struct sim_options){racks.senders + racks.receivers, run->seed, SRD_CONFIG_DEFAULT,
+        sim_new((struct sim_options){racks.senders + racks.receivers, run->seed, config,
                                      SRD_MAX_SEND, racks.is_one_path, .paths = racks.spines});
 
     set_netem(sim, FABRIC_UPLINK, FABRIC_EVERY, host_link(run));
@@ -84,6 +93,13 @@ static void start_flows(struct sim *sim, unsigned first, unsigned end, uint64_t 
         sim_start(sim, sim_flow(sim, i), bytes);
 }
 
+static void finish(struct sim *sim)
+{
+    sim_finish(sim);
+    if (sim->failed_wrs > 0)
+        sample_fail("a WR failed");
+}
+
 /* Sends `bytes` on each flow. Returns a quantile of the flow completion times, relative to the
  * ideal time when `sharing` flows share one link. */
 static double transfer(const struct run *run, struct sim *sim, uint64_t bytes, unsigned sharing,
@@ -93,9 +109,7 @@ static double transfer(const struct run *run, struct sim *sim, uint64_t bytes, u
     uint64_t start = sim->now;
 
     start_flows(sim, 0, sim->flows->len, bytes);
-    sim_finish(sim);
-    if (sim->failed_wrs > 0)
-        sample_fail("a WR failed");
+    finish(sim);
     for (guint i = 0; i < sim->flows->len; i++) {
         const struct flow *flow = sim_flow(sim, i);
         uint64_t ideal = sim_transmission_time(sharing * flow->delivered) + run->rtt;
@@ -130,8 +144,29 @@ static void incast_from(const struct run *run, const char *name, unsigned hosts)
     sim_free(sim);
 }
 
+/* Each flow has to open its context, and starts that long after the one before. The time counts
+ * from the first start, since the receiver's link could be busy from then on. */
+static void cold_incast(const struct run *run, const char *name, uint64_t apart)
+{
+    struct sim *sim = new_sim(run, (struct racks){INCAST_FLOWS, 1, .spines = WIDTH}, 0);
+
+    for (unsigned i = 0; i < INCAST_FLOWS; i++) {
+        sim_start(sim, sim_add_flow(sim, i, INCAST_FLOWS), 2 * MEGABYTE);
+        sim_run_for(sim, apart);
+    }
+    finish(sim);
+    uint64_t ideal = sim_transmission_time(sim_delivered(sim)) + 2 * run->rtt;
+
+    report(run, name, "slowest", (double)sim->now / (double)ideal, "of ideal",
+           apart ? NO_TARGET : AT_MOST(1.10));
+    report(run, name, "resent", sim_resent_percent(sim), "%", apart ? NO_TARGET : AT_MOST(5));
+    sim_free(sim);
+}
+
 static void incast(const struct run *run)
 {
+    cold_incast(run, "incast/cold", 0);
+    cold_incast(run, "incast/cold-10us-apart", 10 * MICROSECOND);
     incast_from(run, "incast/4-hosts", 4);
     incast_from(run, "incast/48-hosts", INCAST_FLOWS);
 }
@@ -201,7 +236,7 @@ static void share_a_link(const struct run *run, struct join_schedule how)
     report(run, how.name, "resent", sim_resent_percent(sim), "%", NO_TARGET);
     report(run, how.name, "link-used", 100 * rate * SECOND / SIM_RATE, "%", how.used);
     for (unsigned i = 0; i < INCAST_FLOWS; i++) {
-        if (run->is_main)
+        if (is_main(run))
             sample_curve(&plot, NULL, curves[i]);
         g_array_unref(curves[i]);
     }
@@ -212,7 +247,7 @@ static void fairness(const struct run *run)
 {
     share_a_link(run,
                  (struct join_schedule){"fairness", true, 20, 120, AT_LEAST(0.98), AT_LEAST(90)});
-    if (run->is_main)
+    if (run->rtt == MAIN_RTT)
         share_a_link(run, (struct join_schedule){"fairness/new-contexts", false, 20, 40, NO_TARGET,
                                                  NO_TARGET});
 }
@@ -267,7 +302,7 @@ static void fail_a_spine(const struct run *run, const char *name, struct netem i
     report(run, name, "trips-20-to-30", 100 * soon / capacity, "% of what is left", AT_LEAST(90));
     report(run, name, "trips-30-to-200", 100 * later / capacity, "% of what is left", AT_LEAST(90));
     report(run, name, "failed", (double)sim->failed_wrs, "WRs", AT_MOST(0));
-    if (run->is_main)
+    if (is_main(run))
         sample_curve(&plot, name, curve);
     sim_free(sim);
 }
@@ -303,7 +338,7 @@ static void failover(const struct run *run)
     slow.rate /= 10;
     fail_a_spine(run, "failover/dead", dead, 0);
     fail_a_spine(run, "failover/slow", slow, 0.1);
-    if (run->is_main) {
+    if (is_main(run)) {
         lengthen_the_route(run, 2);
         lengthen_the_route(run, 3);
         lengthen_the_route(run, 10);
@@ -370,13 +405,22 @@ int main(int argc, char **argv)
                                         "loss",   "reordering", NULL};
     static void (*const experiments[])(const struct run *) = {incast,   fairness, ecmp,
                                                               failover, loss,     reordering};
-    static const uint64_t rtts[] = {20 * MICROSECOND, 5 * MICROSECOND, 80 * MICROSECOND};
     uint64_t seed = sample_seed(argc, argv);
+    /* A data packet is stored and forwarded three times: at its host, on its path and at its
+     * receiver's link. */
+    uint32_t bdp = sim_packets_in(MAIN_RTT + 3 * sim_transmission_time(FRAME), FRAME);
+    const struct run runs[] = {
+        {seed, "", MAIN_RTT, 0},
+        {seed, "/fixed-bdp", MAIN_RTT, bdp},
+        {seed, "/fixed-1", MAIN_RTT, 1},
+        {seed, "/rtt-5us", 5 * MICROSECOND, 0},
+        {seed, "/rtt-80us", 80 * MICROSECOND, 0},
+    };
     int chosen = text_index(argv[1], names);
 
     if (chosen < 0)
         sample_fail("there is no experiment '%s'", argv[1]);
-    for (size_t i = 0; i < G_N_ELEMENTS(rtts); i++)
-        experiments[chosen](&(struct run){seed, rtts[i], i == 0});
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++)
+        experiments[chosen](&runs[i]);
     return 0;
 }
