@@ -138,7 +138,7 @@ struct report *merge_reports(char *const *folders, const char *out, GError **err
     for (size_t i = 0; is_ok && folders[i]; i++)
         is_ok = add_report(&merger, folders[i], error);
     /* The old report in `out` is removed before any of its transcripts or captures is replaced. */
-    if (is_ok && report_prepare(out, error) && copy_artifacts(&merger, out, error))
+    if (is_ok && merger.report && report_prepare(out, error) && copy_artifacts(&merger, out, error))
         return merger.report;
     g_clear_pointer(&merger.report, report_free);
     return NULL;
