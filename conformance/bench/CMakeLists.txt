@@ -13,6 +13,9 @@ srdlab_library(bench-node node
 srdlab_library(bench-sim sim
     HEADERS simulation.h
     USES lab-bench-node lab-model)
+srdlab_library(bench-sweep sweep
+    HEADERS network.h simulate.h
+    USES lab-bench-node)
 srdlab_library(bench-pair pair
     HEADERS pair.h
     USES lab-bench-sample)
@@ -29,6 +32,7 @@ endfunction()
 
 srd_benchmark(sim programs/two_racks.c LINKS lab-bench-sim)
 srd_benchmark(fat-tree programs/fat_tree.c LINKS lab-bench-sim)
+srd_benchmark(sweep programs/sweep.c LINKS lab-bench-sweep)
 srd_benchmark(scale programs/scale.c LINKS lab-bench-node)
 srd_benchmark(loopback programs/loopback.c LINKS lab-bench-pair)
 srd_benchmark(netem programs/netem.c LINKS lab-bench-pair lab-real-network)

@@ -29,6 +29,7 @@ static const struct benchmark {
     {"failover", "bench-sim", 5, "one of 8 paths dies or slows"},
     {"loss", "bench-sim", 5, "1% random loss"},
     {"reordering", "bench-sim", 5, "reordering without loss"},
+    {"sweep", "bench-sweep", 1, "1,000 ordinary networks"},
     {"fat-tree", "bench-fat-tree", 3, "permutations and incasts among 128 hosts, and 1,024"},
     {"netem", "bench-netem", 3, "beside TCP, on the kernel's netem"},
     {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
@@ -94,11 +95,13 @@ static void run(const struct job *job, json_t *results, bool is_shown)
     (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
 }
 
-/* Only the fat tree's program takes the name of some of its cases. */
+/* Only two programs take the name of some of their cases, as in sweep/quick. */
 static bool is_name_of(const char *name, const struct benchmark *benchmark)
 {
-    return strcmp(name, benchmark->name) == 0 ||
-           (text_is(benchmark->name, "fat-tree") && g_str_has_prefix(name, "fat-tree/"));
+    g_autofree char *prefix = g_strconcat(benchmark->name, "/", NULL);
+    bool has_cases = text_is(benchmark->name, "fat-tree") || text_is(benchmark->name, "sweep");
+
+    return text_is(name, benchmark->name) || (has_cases && g_str_has_prefix(name, prefix));
 }
 
 /* Returns the first of the names that asks for the benchmark, or NULL. */
