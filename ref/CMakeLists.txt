@@ -11,6 +11,8 @@ file(GLOB core CONFIGURE_DEPENDS src/*/*.c)
 file(GLOB driver CONFIGURE_DEPENDS udp/*.c)
 set_source_files_properties(${driver} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 add_library(srd-objects OBJECT ${core} ${driver})
+# Congestion control uses floats, and a seed has to give the same packets with every compiler.
+target_compile_options(srd-objects PRIVATE -ffp-contract=off)
 target_include_directories(srd-objects PRIVATE include src ${ISAL_INCLUDE_DIRS})
 
 add_library(srd STATIC $<TARGET_OBJECTS:srd-objects>)

@@ -229,7 +229,7 @@ static void run_seed(uint64_t seed, unsigned *statuses)
     static struct run run;
 
     run = (struct run){.seed = seed, .prng = srd_mix(seed), .is_disturbed = seed % 2};
-    run.loss_percent = (unsigned)random_below(&run.prng, run.is_disturbed ? 85 : 20);
+    run.loss_percent = (unsigned)random_below(&run.prng, run.is_disturbed ? 92 : 20);
     run.jitter = 10 * SRD_US << random_below(&run.prng, 8);
     for (uint32_t i = 0; i < 2; i++) {
         struct srd_config config = fixture_config(i);

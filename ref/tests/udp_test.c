@@ -364,6 +364,7 @@ Test(udp_burst, stays_segmented_where_the_kernels_limit_is_lower)
 Test(udp_burst, stays_segmented_after_runs_above_the_routes_mtu)
 {
     open_ends("127.0.0.1:0");
+    cr_assert(crosses_segmented(LARGE)); /* A new context's window is too small for runs. */
     kernel.largest_datagram = LARGE;
     post_burst(LARGE);
     while (kernel.refused == 0)

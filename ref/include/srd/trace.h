@@ -31,7 +31,7 @@ struct srd_trace_event {
     /* Every event has the context's metrics, as they are at that moment. */
     uint64_t cwnd;            /* The congestion window, in bytes. */
     uint64_t bytes_in_flight; /* Sent, and neither resolved nor declared lost. */
-    uint64_t pacing_rate;     /* In bytes a second. */
+    uint64_t pacing_rate;     /* In bytes a second, or 0 if the controller does not pace. */
     srd_time smoothed_rtt;    /* This and the next are 0 before the first sample. */
     srd_time latest_rtt;
 

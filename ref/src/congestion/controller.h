@@ -1,50 +1,38 @@
-/* A context's congestion controller. It is delay-based, and paces its packets.
+/* A context's congestion controller: all that the transport sees of congestion control.
  *
- * Once each round trip it scales the congestion window (cwnd) by the ratio of a target RTT to the
- * measured ones. The target is longer for a smaller cwnd (flow scaling, as in Swift, Kumar et al.,
- * 2020), so senders that share a queue end up with equal windows. Loss counts only when it is
- * heavy, since a bad path or a noisy link causes a little. The pacer spreads cwnd over a round
- * trip, so a cwnd below one packet works too. */
+ * The configuration chooses one algorithm (algorithm.h), which sets a window and a rate. This
+ * module holds the sender to them, and backs off when no replies come, whatever the algorithm. */
 #ifndef SRD_CONGESTION_CONTROLLER_H
 #define SRD_CONGESTION_CONTROLLER_H
 
-#include "congestion/base_rtt.h"
+#include "congestion/fixed_window.h"
+#include "congestion/nscc.h"
+#include "congestion/rate_control.h"
 #include "congestion/rtt.h"
 
-/* What has been measured in the current round, which lasts about one RTT. */
-struct srd_round {
-    srd_time start;           /* When the round began. */
-    srd_time target;          /* The target RTT, fixed at the round's first sample. */
-    uint64_t delivered_bytes; /* The bytes of the packets that got a verdict. */
-    uint32_t delivered;       /* The number of those packets. */
-    uint32_t lost;            /* The packets that were declared lost. */
-    uint32_t samples;         /* The number of RTT samples. */
-    uint64_t ratios;          /* The sum of target / sample over them, in 1,024ths. */
-    bool was_cwnd_limited;    /* Whether half of cwnd was ever in flight. If not, it cannot grow. */
-};
-
 struct srd_cc {
-    uint64_t bytes_in_flight; /* Sent, and neither resolved nor declared lost. */
-    uint64_t cwnd;            /* No packet leaves while this many bytes are in flight. */
-    uint32_t packet_size;     /* The context's largest packet, in bytes. */
-    uint32_t flow_scaling;    /* 1 / sqrt(cwnd in packets), in 1,024ths. */
-    bool slow_start;          /* Whether cwnd doubles each round. */
-    struct srd_round round;   /* The measurements for the next change of cwnd. */
-    struct srd_base_rtt base; /* The RTT without queueing. */
-    srd_time last_decrease;   /* The RTTs and losses of packets sent before this are ignored. */
-
-    srd_time paced_from;       /* When the pacer had the last packet due. */
-    uint32_t last_size;        /* That packet's size, which sets the gap after it. */
-    srd_time silent_since;     /* The first transmission since the last reply, or SRD_NEVER. */
-    srd_time backed_off_until; /* While no replies come, when the next packet may go. Else 0. */
-    bool impaired;             /* Whether no reply has come for several RTOs. */
+    struct srd_cc_setup setup;
+    struct srd_cc_limits limits; /* What the algorithm allows. */
+    uint64_t bytes_in_flight;    /* Sent, and neither resolved nor declared lost. */
+    srd_time paced_from;         /* When the pacer had the last packet due. */
+    srd_time silent_since;       /* The first transmission since the last reply, or SRD_NEVER. */
+    srd_time backed_off_until;   /* While no replies come, when the next packet may go. Else 0. */
+    uint32_t last_size;          /* The last packet's size, which sets the gap after it. */
+    bool ran_out;                /* Whether the sender has had nothing to send since then. */
+    bool impaired;               /* Whether no reply has come for several RTOs. */
+    union {
+        struct srd_rate_control rate_control;
+        struct srd_nscc nscc;
+        struct srd_fixed_window fixed_window;
+    } state;
 };
 
-void srd_cc_init(struct srd_cc *cc, uint32_t packet_size, srd_time now);
+void srd_cc_init(struct srd_cc *cc, struct srd_cc_setup setup, srd_time now,
+                 const struct srd_handshake *handshake);
 
-/* Returns when the next packet may go, or SRD_NEVER if only a reply or a loss can make room. */
-srd_time srd_cc_next_send(const struct srd_cc *cc, const struct srd_config *config,
-                          const struct srd_rtt *rtt);
+/* Returns when the next packet may go, or SRD_NEVER if only a reply or a loss can make room. The
+ * pacer leaves no more than `longest_gap` after the last packet. */
+srd_time srd_cc_next_send(const struct srd_cc *cc, srd_time longest_gap);
 
 /* Whether it is backing off because no replies come. */
 static inline bool srd_cc_is_silent(const struct srd_cc *cc)
@@ -52,23 +40,21 @@ static inline bool srd_cc_is_silent(const struct srd_cc *cc)
     return cc->backed_off_until != 0;
 }
 
+/* Reports that there is nothing to send, so a low delivery rate may not be the network's doing. */
+static inline void srd_cc_on_idle(struct srd_cc *cc)
+{
+    cc->ran_out = true;
+}
+
 /* Puts `size` bytes in flight. Returns true if the context has just become impaired. */
-bool srd_cc_on_send(struct srd_cc *cc, const struct srd_config *config, const struct srd_rtt *rtt,
-                    srd_time now, uint32_t size);
+bool srd_cc_on_send(struct srd_cc *cc, const struct srd_rtt *rtt, srd_time now, uint32_t size);
 
 /* Takes bytes out of flight, whether they were delivered, lost or given up. */
 void srd_cc_release(struct srd_cc *cc, uint32_t size);
 
-/* These count a packet for the round. They do not release its bytes. */
-void srd_cc_on_loss(struct srd_cc *cc, srd_time sent_at);
-void srd_cc_on_delivery(struct srd_cc *cc, uint32_t size);
-
-/* Takes the latest sample of `rtt`, which came from a packet that was sent at that time. */
-void srd_cc_on_sample(struct srd_cc *cc, const struct srd_config *config, const struct srd_rtt *rtt,
-                      srd_time sent_at);
-
-/* Is called last for each reply, and adjusts cwnd if the round is over. */
-void srd_cc_on_reply(struct srd_cc *cc, const struct srd_config *config, const struct srd_rtt *rtt,
-                     srd_time now);
+/* These tell the algorithm. They do not release the packet's bytes. */
+void srd_cc_on_sample(struct srd_cc *cc, srd_time now, const struct srd_rtt_sample *sample);
+void srd_cc_on_delivery(struct srd_cc *cc, srd_time now, uint32_t size);
+void srd_cc_on_loss(struct srd_cc *cc, srd_time now, uint32_t size);
 
 #endif

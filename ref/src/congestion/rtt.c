@@ -3,8 +3,6 @@
 #include "support/assert.h"
 #include "support/number.h"
 
-#define INITIAL_RTO (10 * SRD_MS)
-
 enum {
     MARGIN_DECAY_SAMPLES = 1024, /* The time constant of the reorder margin's decay. */
     MAX_MARGIN_IN_RTTS = 8,
@@ -27,7 +25,6 @@ void srd_rtt_sample(struct srd_rtt *rtt, srd_time sample)
     /* RFC 6298's gains assume a sample each round trip. With one for each packet, the variation
      * needs a longer memory. */
     rtt->variation = (15 * rtt->variation + distance(sample, rtt->smoothed)) / 16;
-    rtt->jitter = (15 * rtt->jitter + distance(sample, rtt->latest)) / 16;
     rtt->latest = sample;
     rtt->smoothed = (7 * rtt->smoothed + sample) / 8;
     rtt->reorder_margin -= rtt->reorder_margin / MARGIN_DECAY_SAMPLES;
@@ -45,8 +42,7 @@ void srd_rtt_on_spurious_loss(struct srd_rtt *rtt, srd_time sample)
 srd_time srd_rtt_timeout(const struct srd_rtt *rtt, const struct srd_config *config,
                          srd_time path_rtt)
 {
-    if (rtt->smoothed == 0)
-        return srd_min(srd_max(INITIAL_RTO, config->rto_min), config->rto_max);
+    SRD_ASSERT(rtt->smoothed > 0);
     srd_time expected = srd_max(rtt->smoothed, path_rtt);
     srd_time margin = srd_max(srd_max(4 * rtt->variation, rtt->reorder_margin), expected / 4);
     srd_time timeout = srd_max(expected + margin + rtt->peer_ack_delay, config->rto_min);

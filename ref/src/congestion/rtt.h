@@ -9,9 +9,6 @@ struct srd_rtt {
     srd_time smoothed;  /* SRTT, a moving average of the samples. It is 0 before the first. */
     srd_time variation; /* RTTVAR, a moving average of their distance from SRTT. */
     srd_time latest;    /* The last sample. */
-    /* A moving average of the difference between consecutive samples, like the jitter of RFC 3550.
-     * Unlike `variation`, it rises little when a queue grows or drains. */
-    srd_time jitter;
     /* How much later than SRTT a reply may be. Spurious losses raise it, and it decays slowly. It
      * has the job of RACK's adaptive reordering window (RFC 8985). */
     srd_time reorder_margin;

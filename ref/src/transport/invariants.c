@@ -40,6 +40,7 @@ static void check_unresolved(const struct srd_outbound *context)
         lost += sent->state == SRD_SENT_LOST;
     }
     SRD_ASSERT(bytes_in_flight == context->cc.bytes_in_flight);
+    SRD_ASSERT(bytes_in_flight <= context->unresolved_bytes);
     SRD_ASSERT(in_flight == srd_list_length(&context->rack.in_flight));
     SRD_ASSERT(lost == srd_list_length(&context->lost));
 }

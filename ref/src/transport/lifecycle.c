@@ -44,6 +44,29 @@ static void start_opening(struct srd_outbound *context)
     srd_outbound_wake(context);
 }
 
+/* SRD-CTX-3. Nothing is known of the round trip yet. An OPEN is small, so the backoff starts from
+ * the shortest timeout. The jitter keeps senders that start together from colliding every time. */
+static srd_time wait_after_open(const struct srd_outbound *context, uint32_t attempt)
+{
+    const struct srd_config *config = &context->device->config;
+    srd_time longest = srd_backoff(2 * config->rto_min, attempt, srd_backoff_ceiling(config));
+
+    return longest - srd_mix(context->opening.nonce + attempt) % (longest / 2);
+}
+
+/* When that attempt left, or earlier if the application was late. */
+static srd_time open_sent_at(const struct srd_outbound *context, uint32_t attempt)
+{
+    const struct srd_opening *opening = &context->opening;
+    srd_time time = opening->first_sent;
+
+    if (attempt == opening->attempts - 1)
+        return opening->last_sent;
+    for (uint32_t i = 0; i < attempt && attempt < opening->attempts; i++)
+        time += wait_after_open(context, i);
+    return time;
+}
+
 static void send_open(struct srd_outbound *context, struct srd_datagram *datagram)
 {
     SRD_ASSERT(context->state == SRD_OPENING);
@@ -59,9 +82,7 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
         .attempt = (uint8_t)opening->attempts,
         .extensions = (uint16_t)config->extensions, /* SRD-EXT-7 */
     };
-    /* SRD-CTX-3 */
-    srd_time wait = srd_backoff(srd_rtt_timeout(&context->rtt, config, 0), opening->attempts,
-                                srd_backoff_ceiling(config));
+    srd_time wait = wait_after_open(context, opening->attempts);
 
     srd_device_emit(device, &open, &context->peer->entry.address, opening->path, datagram);
     if (opening->attempts++ == 0)
@@ -101,6 +122,23 @@ static void on_opening_timer(struct srd_outbound *context)
 
 /* ACTIVE */
 
+static void start_controller(struct srd_outbound *context, const struct srd_packet *grant)
+{
+    const struct srd_handshake handshake = {
+        .start = context->opening.first_sent,
+        .rtt = context->rtt.latest,
+        .lost = grant->attempt,
+    };
+    const struct srd_cc_setup setup = {
+        .config = &context->device->config,
+        .ack_delay = (uint32_t)context->rtt.peer_ack_delay,
+        .max_packet = (uint16_t)context->max_packet,
+        .has_ecn = context->ecn.is_negotiated,
+    };
+
+    srd_cc_init(&context->cc, setup, context->device->now, &handshake);
+}
+
 static void activate(struct srd_outbound *context, const struct srd_packet *grant)
 {
     SRD_ASSERT(context->state == SRD_OPENING);
@@ -117,7 +155,7 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     context->max_packet = (uint32_t)srd_min(grant->max_packet, device->max_packet);
     context->capabilities = grant->capabilities;
     context->rtt.peer_ack_delay = grant->ack_delay_us * SRD_US;
-    srd_cc_init(&context->cc, context->max_packet, device->now);
+    start_controller(context, grant);
     srd_paths_init(&context->paths, &device->config, grant->path);
     srd_table_add(&device->outbound, &context->entry, &context->peer->entry.address, grant->token);
     srd_timer_set(&device->wheel, &context->timer, context->retire_at);
@@ -134,9 +172,7 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     if (!context || context->state != SRD_OPENING || context->opening.attempts == 0 ||
         context->opening.nonce != grant->nonce)
         return false;
-    const struct srd_opening *opening = &context->opening;
-    bool answers_latest = grant->attempt == opening->attempts - 1;
-    srd_time sent_at = answers_latest ? opening->last_sent : opening->first_sent;
+    srd_time sent_at = open_sent_at(context, grant->attempt);
 
     peer->has_answered = true;
     context->idle = grant->idle_ms * SRD_MS;
@@ -147,8 +183,7 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
         start_opening(context);
         return true;
     }
-    if (answers_latest || grant->attempt == 0)
-        srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
+    srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
     activate(context, grant);
     return true;
 }

@@ -56,6 +56,8 @@ struct srd_outbound {
     uint64_t floor;    /* The lowest unresolved PSN, or else next_psn (TCP's SND.UNA). */
     uint64_t next_psn; /* The next to be assigned (TCP's SND.NXT). */
     struct srd_psn_map unresolved; /* The struct srd_sent_packet of each unresolved PSN. */
+    uint64_t unresolved_bytes;     /* What they count for in the congestion window. */
+    uint32_t unresolved_count;     /* Their number. */
     struct srd_list lost;          /* The retransmission queue. */
     srd_time retire_at;            /* Half of `idle` after the receiver provably heard from it. */
     bool has_verdict;              /* Until the first verdict, the window is smaller (SRD-CC-1). */

@@ -7,6 +7,7 @@
 
 enum {
     ATTEMPTS_WITHOUT_BACKOFF = 2,
+    MAX_RISE = 4,
 };
 
 static void report_path(const struct srd_sent_packet *sent, enum srd_path_outcome outcome)
@@ -62,10 +63,15 @@ static void set_state(struct srd_sent_packet *sent, enum srd_sent_state state, s
     srd_timer_set(&sent->context->device->wheel, &sent->timer, srd_min(until, give_up_at(sent)));
 }
 
+/* A packet that has backed off is nearer to its deadline than younger ones, so it goes first. */
 static void queue_for_retransmission(struct srd_sent_packet *sent)
 {
+    struct srd_list *queue = &sent->context->lost;
+    struct srd_sent_packet *first = SRD_LIST_FIRST(queue, struct srd_sent_packet, link);
+    bool is_urgent = first && sent->state == SRD_SENT_BACKING_OFF && sent->psn < first->psn;
+
     set_state(sent, SRD_SENT_LOST, SRD_NEVER);
-    srd_list_append(&sent->context->lost, &sent->link);
+    srd_list_append(is_urgent ? &first->link : queue, &sent->link);
     srd_outbound_wake(sent->context);
 }
 
@@ -79,7 +85,7 @@ static void on_lost(struct srd_sent_packet *sent, bool timed_out)
 
     srd_list_remove(&sent->link);
     srd_cc_release(&context->cc, sent->cwnd_bytes);
-    srd_cc_on_loss(&context->cc, sent->last_sent);
+    srd_cc_on_loss(&context->cc, context->device->now, sent->cwnd_bytes);
     SRD_TRACE(context->device, srd_trace_lost(sent, timed_out));
     report_path(sent, SRD_PATH_FAILED);
     if (sent->attempts <= ATTEMPTS_WITHOUT_BACKOFF) {
@@ -152,7 +158,7 @@ void srd_recovery_on_sent(struct srd_sent_packet *sent, uint32_t path)
     sent->path = path;
     sent->last_sent = device->now;
     srd_list_append(&context->rack.in_flight, &sent->link);
-    if (srd_cc_on_send(&context->cc, &device->config, &context->rtt, device->now, sent->cwnd_bytes))
+    if (srd_cc_on_send(&context->cc, &context->rtt, device->now, sent->cwnd_bytes))
         device->counters.impaired_remote_conn_events++;
     set_state(sent, SRD_SENT_IN_FLIGHT, device->now + timeout(sent));
 }
@@ -166,7 +172,27 @@ static enum srd_path_outcome outcome_of(const struct srd_outbound *context, srd_
 
     if (sample > usual + usual / 2 + context->device->config.queue_delay)
         return SRD_PATH_FAILED;
-    return sample > usual + usual / 8 ? SRD_PATH_DELIVERED : SRD_PATH_QUICK;
+    return context->ecn.marked || sample > usual + usual / 8 ? SRD_PATH_DELIVERED : SRD_PATH_QUICK;
+}
+
+/* One reply that was held up for long must not stop the sender for as long again, so the controller
+ * hears of a very large rise in steps. */
+static void tell_controller(const struct srd_sent_packet *sent, bool is_latest, srd_time rtt)
+{
+    struct srd_outbound *context = sent->context;
+    const struct srd_device *device = context->device;
+    srd_time most = srd_max(MAX_RISE * context->rtt.smoothed, device->config.rto_max / 4);
+    struct srd_rtt_sample sample = {
+        .rtt = srd_min(rtt, most),
+        .is_marked = context->ecn.marked,
+        .new_marks = context->ecn.new_marks,
+        .spurious_losses =
+            (is_latest ? 0 : sent->attempts - 1) + !srd_sent_packet_is_in_flight(sent),
+    };
+
+    if ((is_latest ? sent->last_sent : sent->first_sent) < context->rack.sent_at)
+        sample.lag = sample.rtt - srd_min(sample.rtt, context->rack.rtt);
+    srd_cc_on_sample(&context->cc, device->now, &sample);
 }
 
 /* A reply echoes the attempt that it answers, so a retransmitted packet can be timed without the
@@ -187,8 +213,8 @@ void srd_recovery_sample_rtt(struct srd_sent_packet *sent, const struct srd_pack
 
     if (!is_latest || sent->state != SRD_SENT_IN_FLIGHT || is_overtaken(sent))
         srd_rtt_on_spurious_loss(&context->rtt, sample);
+    tell_controller(sent, is_latest, sample);
     srd_rtt_sample(&context->rtt, sample);
-    srd_cc_on_sample(&context->cc, &device->config, &context->rtt, sent_at);
     if (!is_latest) /* The path keeps its failure, since the reply was too late (SRD-PATH-6). */
         return;
     report_path(sent, outcome_of(context, sample));
@@ -219,15 +245,12 @@ void srd_recovery_on_verdict(struct srd_sent_packet *sent)
     struct srd_outbound *context = sent->context;
 
     srd_outbound_on_answer(context, sent->first_sent);
-    srd_cc_on_delivery(&context->cc, sent->cwnd_bytes);
+    srd_cc_on_delivery(&context->cc, context->device->now, sent->cwnd_bytes);
     srd_sent_packet_resolve(sent);
 }
 
 void srd_recovery_end_reply(struct srd_outbound *context)
 {
-    const struct srd_device *device = context->device;
-
     detect_losses(context);
-    srd_cc_on_reply(&context->cc, &device->config, &context->rtt, device->now);
     srd_outbound_wake(context);
 }

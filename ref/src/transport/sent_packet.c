@@ -40,6 +40,8 @@ struct srd_sent_packet *srd_sent_packet_create(struct srd_outbound *context, str
     sent->cwnd_bytes = cwnd_bytes_of(sent);
     sent->is_last = wr->next_offset + size == wr->completion.length;
     sent->first_sent = context->device->now;
+    context->unresolved_bytes += sent->cwnd_bytes;
+    context->unresolved_count++;
     srd_list_init(&sent->link);
     srd_list_init(&sent->wr_link);
     srd_list_append(&wr->sent_packets, &sent->wr_link);
@@ -67,6 +69,8 @@ void srd_sent_packet_resolve(struct srd_sent_packet *sent)
 
     if (srd_sent_packet_is_in_flight(sent))
         srd_cc_release(&context->cc, sent->cwnd_bytes);
+    context->unresolved_bytes -= sent->cwnd_bytes;
+    context->unresolved_count--;
     srd_list_remove(&sent->link);
     srd_list_remove(&sent->wr_link);
     srd_timer_cancel(&device->wheel, &sent->timer);

@@ -1,7 +1,6 @@
 #include "transport/tracing.h"
 
 #include "support/assert.h"
-#include "support/number.h"
 
 static void emit(const struct srd_outbound *context, struct srd_trace_event event)
 {
@@ -11,9 +10,9 @@ static void emit(const struct srd_outbound *context, struct srd_trace_event even
     event.time = device->now;
     event.peer = context->entry.address;
     event.token = context->entry.number;
-    event.cwnd = context->cc.cwnd;
+    event.cwnd = context->cc.limits.cwnd;
     event.bytes_in_flight = context->cc.bytes_in_flight;
-    event.pacing_rate = context->cc.cwnd * SRD_SECOND / srd_max(context->rtt.smoothed, 1);
+    event.pacing_rate = (uint64_t)(context->cc.limits.rate * (float)SRD_SECOND);
     event.smoothed_rtt = context->rtt.smoothed;
     event.latest_rtt = context->rtt.latest;
     device->trace(device->trace_context, &event);

@@ -10,6 +10,8 @@
 
 enum {
     WINDOW_BEFORE_A_VERDICT = 48, /* This keeps SRD-CC-1 even with the largest packets. */
+    MIN_ATTEMPTS = 16,
+    AMPLE_ATTEMPTS = 2048,
 };
 
 static enum srd_type type_of(const struct srd_wr *wr)
@@ -157,21 +159,54 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
         srd_list_remove(&wr->link);
     srd_scheduler_end_turn(wr->flow);
     uint32_t path = srd_paths_pick(&context->paths, &context->device->config, sent->cwnd_bytes,
-                                   context->cc.cwnd, sent->psn == context->floor);
+                                   context->cc.limits.cwnd, sent->psn == context->floor);
 
     send_packet(sent, path, datagram);
     return true;
 }
 
+/* However low the rate, each unresolved PSN gets several attempts before its deadline, so that
+ * congestion alone fails no WR. The bound of rto_max is for SRD-SEQ-7. */
+static srd_time longest_retransmission_gap(const struct srd_outbound *context)
+{
+    const struct srd_config *config = &context->device->config;
+    uint64_t attempts = (uint64_t)MIN_ATTEMPTS * context->unresolved_count;
+
+    return srd_min(config->deadline / attempts, config->rto_max);
+}
+
 /* If the controller allows the packet only later, this sets the pacer for that time. */
-static bool congestion_allows(struct srd_outbound *context)
+static bool congestion_allows(struct srd_outbound *context, bool is_retransmission)
 {
     struct srd_device *device = context->device;
-    srd_time when = srd_cc_next_send(&context->cc, &device->config, &context->rtt);
+    srd_time longest_gap = is_retransmission ? longest_retransmission_gap(context) : SRD_NEVER;
+    srd_time when = srd_cc_next_send(&context->cc, longest_gap);
 
     if (when > device->now && when != SRD_NEVER)
         srd_timer_set(&device->wheel, &context->pacer, when);
     return when <= device->now;
+}
+
+/* Each new PSN has a deadline to meet, so lost packets that fill the window are resolved first,
+ * unless there is ample time. A smaller packet may pass them, in case their size is the trouble. */
+static bool can_afford(const struct srd_outbound *context, const struct srd_wr *wr)
+{
+    srd_time one_attempt_each = context->unresolved_count * context->rtt.smoothed;
+
+    return context->unresolved_bytes < context->cc.limits.cwnd ||
+           one_attempt_each <= context->device->config.deadline / AMPLE_ATTEMPTS ||
+           next_segment_size(context, wr) < srd_sent_packet_find(context, context->floor)->size;
+}
+
+/* Retransmissions come first. While no replies come, new packets are mixed in, in case it is only
+ * the old ones that cannot get through. A fixed pattern could lock onto one of the losses. */
+static bool is_turn_of_new_packet(const struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+
+    return context->last_was_retransmission && srd_cc_is_silent(&context->cc) &&
+           srd_cc_next_send(&context->cc, SRD_NEVER) <= device->now &&
+           srd_prng_below(&device->prng, 2) == 0;
 }
 
 static bool next_data(struct srd_outbound *context, struct srd_datagram *datagram)
@@ -180,11 +215,18 @@ static bool next_data(struct srd_outbound *context, struct srd_datagram *datagra
         struct srd_sent_packet *lost = SRD_LIST_FIRST(&context->lost, struct srd_sent_packet, link);
         struct srd_wr *wr = next_wr(context);
 
-        if ((!lost && !wr) || !congestion_allows(context))
+        if (!lost && !wr) {
+            srd_cc_on_idle(&context->cc);
             return false;
-        /* Retransmissions come first. While no replies come they alternate with new packets, in
-         * case it is only the old ones that cannot get through. */
-        if (wr && context->last_was_retransmission && srd_cc_is_silent(&context->cc))
+        }
+        if (wr && !can_afford(context, wr)) {
+            if (srd_cc_is_silent(&context->cc))
+                srd_scheduler_end_turn(wr->flow); /* Another QP may have a smaller one. */
+            wr = NULL;
+        }
+        if ((!lost && !wr) || !congestion_allows(context, lost != NULL))
+            return false;
+        if (wr && is_turn_of_new_packet(context))
             lost = NULL;
         if (lost ? retransmit(lost, datagram) : send_new(context, wr, datagram))
             return true;
