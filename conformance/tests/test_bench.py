@@ -18,6 +18,8 @@ def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     results = json.loads((tmp_path / "bench.json").read_text())
     assert {result["name"].split("/")[0] for result in results["results"]} == set(names)
     beside = {figure["name"]: figure["value"] for figure in results["beside"]}
+    assert beside["incast/cold/resent/fixed-1"] < 1 < beside["incast/cold/resent/fixed-bdp"]
+    assert beside["ecmp/sprayed/median/fixed-1"] > 20
     assert beside["ecmp/one-path/slowest"] > 1.5 * beside["ecmp/sprayed/slowest"]
     assert beside["fairness/worst-window/rtt-80us"] > 0.98
     assert beside["reordering/jumps/goodput/rtt-80us"] > 90

@@ -157,9 +157,8 @@ static void cold_incast(const struct run *run, const char *name, uint64_t apart)
     finish(sim);
     uint64_t ideal = sim_transmission_time(sim_delivered(sim)) + 2 * run->rtt;
 
-    report(run, name, "slowest", (double)sim->now / (double)ideal, "of ideal",
-           apart ? NO_TARGET : AT_MOST(1.10));
-    report(run, name, "resent", sim_resent_percent(sim), "%", apart ? NO_TARGET : AT_MOST(5));
+    report(run, name, "slowest", (double)sim->now / (double)ideal, "of ideal", AT_MOST(1.10));
+    report(run, name, "resent", sim_resent_percent(sim), "%", AT_MOST(5));
     sim_free(sim);
 }
 
