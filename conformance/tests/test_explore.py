@@ -20,8 +20,11 @@ def test_the_reference_survives_random_runs(tmp_path):
     assert report(tmp_path)["summary"]["pass"] == 300
 
 
+@pytest.mark.once
 def test_the_reference_passes_the_regression_scenarios():
-    srdlab("run", "--plugin", PLUGIN, ROOT / "conformance/tests/regressions", status=0)
+    output = srdlab("run", "--plugin", PLUGIN, "--jobs", 2, ROOT / "conformance/tests/regressions",
+                    status=0)
+    assert "0 warn, 0 unsupported" in output
 
 
 @pytest.mark.slow

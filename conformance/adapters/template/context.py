@@ -124,6 +124,9 @@ class Context:
         sent.path = self._paths.pick(avoid=sent.path)
         sent.sent_at.append(self._clock.now)
         timeout = back_off(self._round_trip.rto, attempt, self._host.timers)
+        if attempt:
+            # Retries at a steady beat can find the same queue full every time (SRD-CC-7).
+            timeout -= self._host.random.randrange(timeout // 4)
         sent.rto_alarm = self._clock.after(timeout, lambda: self._on_timeout(sent))
         self._last_sent = self._clock.now
         if self._silent_since is None:
