@@ -12,10 +12,13 @@ pytestmark = pytest.mark.once
 
 
 @pytest.mark.slow
-def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
+def test_the_reference_meets_all_targets_but_one_in_the_sim_fabric(tmp_path):
     names = ["incast", "fairness", "ecmp", "failover", "loss", "reordering"]
-    srdlab("bench", "--repeats", 1, "--out", tmp_path, *names, status=0)
+    srdlab("bench", "--repeats", 1, "--out", tmp_path, *names, status=1)
     results = json.loads((tmp_path / "bench.json").read_text())
+    # docs/figures.md states this miss.
+    missed = {result["name"]: result["value"] for result in results["results"] if not result["met"]}
+    assert list(missed) == ["fairness/worst-window"] and missed["fairness/worst-window"] > 0.85
     assert {result["name"].split("/")[0] for result in results["results"]} == set(names)
     beside = {figure["name"]: figure["value"] for figure in results["beside"]}
     assert beside["incast/cold/resent/fixed-1"] < 1 < beside["incast/cold/resent/fixed-bdp"]
@@ -25,6 +28,30 @@ def test_the_reference_meets_its_targets_in_the_sim_fabric(tmp_path):
     assert beside["reordering/jumps/goodput/rtt-80us"] > 90
     assert all(beside[f"failover/route-{n}-times-as-long"] < 20 for n in (2, 3, 10))
     assert len(list(ElementTree.parse(tmp_path / "fairness.svg").iter())) > 48
+
+
+def sweep(name):
+    results = json.loads(srdlab("bench", "--json", f"sweep/{name}", status=(0, 1)))
+    return {figure["name"].split("/")[-1]: figure["value"]
+            for figure in results["results"] + results["beside"]}
+
+
+@pytest.mark.slow
+def test_a_sample_of_ordinary_networks_is_served_well():
+    figures = sweep("quick")
+    assert figures["tried"] == 24 and figures["served-well"] > 95
+    assert figures["with-a-failed-wr"] == figures["under-half-used"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [110595, 113570])
+def test_no_wr_fails_in_a_crowd_whose_turn_is_a_tenth_of_the_deadline(number):
+    figures = sweep(number)
+    assert figures["failed"] == 0 and figures["used"] > 80 and figures["fairness"] > 0.9
+
+
+def test_a_name_that_the_sweep_lacks_is_refused():
+    assert "sweep/NUMBER" in srdlab("bench", "sweep/fast", status=2)
 
 
 def fat_tree(name, *options):

@@ -92,12 +92,20 @@ static void draw_links(struct sweep_network *network, struct prng *prng)
     network->last_delay = network->first_delay;
 }
 
+static void mix_sizes(struct sweep_network *network)
+{
+    network->spread = (network->message - MIN_MESSAGE) / 2;
+    network->message -= network->spread;
+}
+
 static void draw_traffic(struct sweep_network *network, struct prng *prng)
 {
     network->mtu = chance(prng, 0.5) ? 1500 : 9000;
     network->message = network->mtu - IP_AND_UDP_HEADERS - SWEEP_SRD_HEADERS;
     if (chance(prng, 0.35))
         network->message = (unsigned)log_uniform(prng, MIN_MESSAGE, MAX_SMALL_MESSAGE);
+    else if (chance(prng, 0.25))
+        mix_sizes(network);
     network->senders = (unsigned)log_uniform(prng, 1, MAX_SENDERS + 1);
 }
 
@@ -154,12 +162,13 @@ char *sweep_network_describe(const struct sweep_network *network)
 {
     GString *text = g_string_new(NULL);
 
-    g_string_printf(text,
-                    "%.3g Gb/s, %.0f us, %u hops, MTU %u, messages of %u, BDP %.1f, queue %u, "
-                    "%u senders",
-                    network->rates[network->bottleneck] / 1e9,
-                    (double)network->first_delay / MICROSECOND, network->hops, network->mtu,
-                    network->message, sweep_bdp(network), network->queue, network->senders);
+    g_string_printf(
+        text,
+        "%.3g Gb/s, %.0f us, %u hops, MTU %u, messages of %u to %u, BDP %.1f, queue %u, "
+        "%u senders",
+        network->rates[network->bottleneck] / 1e9, (double)network->first_delay / MICROSECOND,
+        network->hops, network->mtu, network->message - network->spread,
+        network->message + network->spread, sweep_bdp(network), network->queue, network->senders);
     if (network->joiners > 0)
         g_string_append_printf(text, ", of which %u join late", network->joiners);
     if (network->last_delay != network->first_delay)

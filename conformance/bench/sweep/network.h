@@ -26,7 +26,8 @@ struct sweep_network {
     double rates[SWEEP_MAX_HOPS]; /* In bits a second, the same in both directions. */
     unsigned queue;               /* The packets that each link's drop-tail queue holds. */
     unsigned mtu;
-    unsigned message; /* The size of every SEND. */
+    unsigned message; /* The mean size of a SEND. */
+    unsigned spread;  /* The sizes are uniform within this of the mean. */
     unsigned senders;
     unsigned joiners; /* How many of the senders start late. */
     enum sweep_change change;

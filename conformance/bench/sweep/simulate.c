@@ -31,8 +31,8 @@ struct host {
     unsigned owed;        /* WRs to post as soon as the QP has room. */
     uint64_t wakes_at;
     struct sweep_link uplink; /* Used if the first hop is not shared. */
-    uint64_t succeeded;
-    struct tally before; /* When the measurement began. */
+    uint64_t succeeded;       /* The bytes of those messages' frames. */
+    struct tally before;      /* When the measurement began. */
 };
 
 struct packet {
@@ -50,6 +50,7 @@ struct simulation {
     unsigned first_shared_hop;
     struct sweep_link forward[SWEEP_MAX_HOPS];
     struct sweep_link backward[SWEEP_MAX_HOPS];
+    struct prng prng;
     uint64_t failed_wrs;
     struct reno reno;
     uint64_t reno_delivered;
@@ -66,6 +67,11 @@ static void schedule(struct simulation *sim, double time, timed_event_fn *run, v
 }
 
 /* The links */
+
+static uint32_t frame_of(uint32_t message)
+{
+    return message + SWEEP_SRD_HEADERS + SWEEP_OVERHEAD;
+}
 
 static double one_way_delay(const struct simulation *sim)
 {
@@ -146,15 +152,24 @@ static void reap(struct simulation *sim, struct host *host)
             continue;
         }
         host->outstanding--;
-        host->succeeded += completion.status == SRD_SUCCESS;
+        if (completion.status == SRD_SUCCESS)
+            host->succeeded += frame_of(completion.length);
         sim->failed_wrs += completion.status != SRD_SUCCESS;
     }
 }
 
-static void post(const struct simulation *sim, struct host *host)
+static uint32_t next_size(struct simulation *sim)
+{
+    const struct sweep_network *network = sim->network;
+    uint64_t sizes = 2 * (uint64_t)network->spread + 1;
+
+    return network->message - network->spread + (uint32_t)(prng_next(&sim->prng) % sizes);
+}
+
+static void post(struct simulation *sim, struct host *host)
 {
     for (; host->owed > 0 && host->outstanding < SRD_MAX_SEND_DEPTH; host->owed--) {
-        node_send(host->node, host->qp, host->ah, 1, sim->network->message);
+        node_send(host->node, host->qp, host->ah, 1, next_size(sim));
         host->outstanding++;
     }
 }
@@ -202,7 +217,7 @@ static void on_reno_ack(void *owner, void *subject, uint64_t number)
 
     (void)subject;
     (void)number;
-    sim->reno_delivered++;
+    sim->reno_delivered += frame_of(sim->network->message);
     reno_on_ack(&sim->reno);
     send_reno(sim);
 }
@@ -265,6 +280,7 @@ static struct simulation *simulation_new(const struct sweep_network *network,
     sim->network = network;
     sim->events = event_queue_new(sim);
     sim->first_shared_hop = network->bottleneck > 0;
+    sim->prng.state = network->seed;
     sim->reno = reno_new();
     for (unsigned hop = 0; hop < network->hops; hop++) {
         sweep_link_init(&sim->forward[hop], network->rates[hop], network->queue);
@@ -309,7 +325,7 @@ static struct tally tally_of(const struct host *host)
 static struct sweep_result result_of(const struct simulation *sim, uint64_t duration)
 {
     const struct sweep_network *network = sim->network;
-    double capacity = (double)duration / sweep_packet_time(network);
+    double capacity = (double)duration / sweep_packet_time(network) * frame_of(network->message);
     double sum = 0;
     double sum_of_squares = 0;
     uint64_t resent = 0;

@@ -11,7 +11,7 @@ struct sweep_result {
     uint64_t failed_wrs; /* In the whole run. */
     double used;         /* The part of the bottleneck's time that carried new messages. */
     double resent;       /* The part of the data packets that were retransmissions. */
-    double fairness;     /* Jain's index of the senders' messages. */
+    double fairness;     /* Jain's index of the senders' bytes. */
     double used_by_reno; /* Like `used`, which does not include it. */
 };
 

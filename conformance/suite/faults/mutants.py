@@ -6,9 +6,9 @@ from typing import Iterator
 from builder import SOURCES
 
 # What decides the packets and the completions; not the containers or the application's objects.
-TRANSPORT = ("abort.c ack.c base_rtt.c controller.c deliver.c inbound.c lifecycle.c outbound.c "
-             "packet.c paths.c peer.c receive.c recovery.c reply.c rnr.c rtt.c scheduler.c "
-             "sent_packet.c submit.c transmit.c ud.c verdict.c").split()
+TRANSPORT = ("abort.c ack.c controller.c delay.c deliver.c inbound.c lifecycle.c outbound.c "
+             "packet.c paths.c peer.c rate_control.c receive.c recovery.c reply.c rnr.c rtt.c "
+             "scheduler.c sent_packet.c submit.c transmit.c ud.c verdict.c").split()
 
 # The sources are formatted, so a binary operator has a space before it.
 CHANGES = [

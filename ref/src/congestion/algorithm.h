@@ -39,6 +39,7 @@ struct srd_handshake {
 struct srd_rtt_sample {
     srd_time rtt;       /* Without the time for which the receiver held the reply. It is not 0. */
     srd_time lag;       /* If a later transmission was answered first, how much quicker that was. */
+    uint32_t size;      /* The bytes of the packet's payload. */
     bool is_marked;     /* Whether a switch marked it with ECN. */
     uint32_t new_marks; /* The marks of any packets that its reply is the first to tell of. */
     uint32_t spurious_losses; /* How often its packet has wrongly been declared lost since. */
@@ -47,7 +48,7 @@ struct srd_rtt_sample {
 /* Only `start` is required. */
 struct srd_cc_algorithm {
     void (*start)(const struct srd_cc_call *call, const struct srd_handshake *handshake);
-    /* `was_idle` says that the limits would have let the packet leave earlier. */
+    /* `was_idle` says that the application, and not the limits, has held the sender back. */
     void (*on_send)(const struct srd_cc_call *call, uint32_t size, bool was_idle);
     /* A reply gives at most one sample, before it gives any delivery. */
     void (*on_sample)(const struct srd_cc_call *call, const struct srd_rtt_sample *sample);

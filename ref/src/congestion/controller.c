@@ -3,7 +3,7 @@
 #include "support/assert.h"
 #include "support/real.h"
 
-#define LONGEST_PAUSE 0x1p62F /* Keeps a float within the range of srd_time. */
+#define LONGEST_GAP 2e9F /* In nanoseconds. It bounds the harm that a wrong estimate can do. */
 
 enum {
     IMPAIRED_AFTER_TIMEOUTS = 4,
@@ -45,7 +45,7 @@ static srd_time gap_of(const struct srd_cc *cc)
         return 0;
     float bytes = (float)(cc->last_size + cc->limits.pause);
 
-    return (srd_time)srd_lower(bytes / cc->limits.rate + 0.5F, LONGEST_PAUSE);
+    return (srd_time)srd_lower(bytes / cc->limits.rate + 0.5F, LONGEST_GAP);
 }
 
 srd_time srd_cc_next_send(const struct srd_cc *cc, srd_time longest_gap)
@@ -89,7 +89,7 @@ static bool back_off(struct srd_cc *cc, const struct srd_rtt *rtt, srd_time now)
 bool srd_cc_on_send(struct srd_cc *cc, const struct srd_rtt *rtt, srd_time now, uint32_t size)
 {
     struct srd_cc_call call = call_at(cc, now);
-    bool was_idle = cc->ran_out && now > cc->paced_from + gap_of(cc);
+    bool was_idle = cc->ran_out && (cc->bytes_in_flight == 0 || now > cc->paced_from + gap_of(cc));
 
     cc->bytes_in_flight += size;
     cc->ran_out = false;

@@ -6,7 +6,8 @@
 /* The constants were tuned with 'srdlab bench sweep', on other seeds than the published one. */
 
 /* Starting */
-#define INITIAL_BYTES_TIMES_RTT 1.4e9F /* 100 KB at 14 us. Longer routes tend to be slower. */
+#define INITIAL_BYTES_TIMES_RTT 1.1e9F /* 90 KB at 12 us. Longer routes tend to be slower. */
+#define MIN_INITIAL_BYTES 4380.0F      /* As in RFC 3390. */
 #define MAX_INITIAL_PACKETS 22.0F
 #define AMPLE_ROUND_TRIPS 2048.0F /* In the deadline. */
 #define FIRST_SAMPLE_SLACK 1.25F
@@ -19,22 +20,26 @@
 #define SIZE_GAIN 0.125F
 #define SAMPLES_IN_A_WINDOW 4.0F /* The recent RTT follows a window in this many steps. */
 #define DAMPING 1.5F
-#define MAX_DAMPING 2.0F
+#define MAX_DAMPING 1.8F
 #define CWND_GAIN 2.0F
 #define DRAIN_SLOWDOWN 3.0F
 #define DRAIN_ROUNDS 2.0F
 #define PACKETS_PAUSED_BY_A_LOSS 2.0F
 
 /* Each round */
+#define BURST_IN_TARGETS \
+    1.5F /* Delay beyond this counts half, as it is often a chance collision. */
 #define MAX_DECREASE 0.35F
 #define PEAK_DECAY 0.125F
 #define MAX_BOOST 32.0F
 #define LOSS_GAIN 0.25F
 #define CONGESTION_GAIN 0.1F
+#define ECN_GAIN 0.15F /* Marks are common, so they need less averaging than losses. */
 #define LOSS_IN_MARKS 3.7F
 #define SMALL_WINDOW_LOSS_WEIGHT 0.33F /* Its rounds are too short to measure a rate of loss. */
 #define DELIVERY_RATE_GAIN 2.0F
 #define LONG_ROUNDS_IN_A_DEADLINE 16.0F
+#define SPARSE_WINDOW 4.0F /* In packets. */
 #define MAX_GAP 1e9F
 #define MAX_RATE 1e4F
 
@@ -44,7 +49,7 @@
 #define MAX_RANDOM_LOSS 0.6F
 
 /* Epochs */
-#define EPOCH_ROUNDS 21.0F
+#define EPOCH_ROUNDS 24.0F
 #define EPOCH_FALL 2.7F
 #define HEAVY_LOSS 0.16F
 #define SOME_CONGESTION 0.02F
@@ -69,7 +74,7 @@ static float target_rtt(const struct srd_rate_control *control)
 
 static float sample_gain(const struct srd_rate_control *control)
 {
-    return srd_lower(SAMPLES_IN_A_WINDOW * gap_of(control) / srd_delay_base(&control->delay), 1);
+    return srd_lower(SAMPLES_IN_A_WINDOW / window_of(control), 1);
 }
 
 static void set_rate(struct srd_rate_control *control, float rate)
@@ -110,8 +115,10 @@ static void set_limits(const struct srd_cc_call *call)
 
     if (call->now < control->drain_until)
         damped *= DRAIN_SLOWDOWN;
+    if (control->is_sparse)
+        damped = gap;
     call->limits->rate = control->size / damped;
-    if (control->delay.latest == 0) /* The initial window holds until the first sample. */
+    if (control->delay.samples == 0) /* The initial window holds until the first sample. */
         return;
     float cwnd = CWND_GAIN * control->rate * (rtt + (float)call->setup->ack_delay);
 
@@ -140,9 +147,10 @@ static void set_initial_window(const struct srd_cc_call *call, uint32_t size)
     const struct srd_round *round = &control->round;
     float opening = round->lost > 0 ? (float)(call->now - round->start) : 0;
     float rtt = srd_higher(control->delay.recent, opening);
-    float least = least_window(call, rtt);
-    float window = srd_clamp(INITIAL_BYTES_TIMES_RTT / rtt, least * (float)call->setup->max_packet,
-                             MAX_INITIAL_PACKETS * (float)size);
+    float least =
+        srd_higher(least_window(call, rtt) * (float)call->setup->max_packet, MIN_INITIAL_BYTES);
+    float window =
+        srd_clamp(INITIAL_BYTES_TIMES_RTT / rtt, least, MAX_INITIAL_PACKETS * (float)size);
 
     control->size = (float)size;
     set_rate(control, window / rtt);
@@ -172,7 +180,8 @@ static void continue_slow_start(const struct srd_cc_call *call, uint32_t size)
     if (queue > targets * control->target + SLOW_START_GAPS * gap_of(control))
         control->slow_start = false;
     else if (!control->round.was_idle)
-        set_rate(control, control->rate + (float)size / control->delay.recent);
+        set_rate(control, control->rate + (float)size / srd_higher(control->delay.recent,
+                                                                   control->delay.variation));
 }
 
 /* Each round */
@@ -192,11 +201,14 @@ static float step_of(const struct srd_rate_control *control, float queue, float 
 {
     float gap = gap_of(control);
     float feedback = target_rtt(control) + gap;
-    float step = (control->target - queue) / feedback;
+    float burst = srd_higher(queue - BURST_IN_TARGETS * control->target, 0);
+    float step = (control->target - queue + burst / 2) / feedback;
     float boost = control->target / (2 * control->peak + control->target / MAX_BOOST);
 
     if (step > 0)
         step *= srd_higher(boost, 1);
+    else if (control->is_sparse) /* It makes no queue, so waiting would only add to its latency. */
+        step = 0;
     /* SRD-CC-3 */
     float loss_weight = srd_toward(1, SMALL_WINDOW_LOSS_WEIGHT, gap / feedback);
 
@@ -241,6 +253,8 @@ static float highest_rate(const struct srd_rate_control *control, float delivery
 
     gap -= srd_higher(damping_of(control), 0);
     bound = gap > 0 ? control->size / gap : MAX_RATE;
+    if (control->is_sparse)
+        bound = srd_higher(bound, SPARSE_WINDOW * control->size / control->delay.recent);
     return control->round.was_idle ? srd_higher(bound, control->rate) : bound;
 }
 
@@ -253,7 +267,9 @@ static void review_epoch(struct srd_rate_control *control)
         control->epoch_rate = control->rate;
         return;
     }
-    if (control->epoch_rounds < EPOCH_ROUNDS && control->rate * EPOCH_FALL > control->epoch_rate)
+    bool has_fallen = control->rate * EPOCH_FALL <= control->epoch_rate;
+
+    if (control->epoch_rounds < EPOCH_ROUNDS && !has_fallen)
         return;
     srd_delay_end_epoch(&control->delay);
     control->epoch_rounds = 0;
@@ -264,7 +280,7 @@ static void review_epoch(struct srd_rate_control *control)
  * time to send a larger packet. */
 static void review_handshake(struct srd_rate_control *control)
 {
-    if (control->epoch_rounds < 2 || control->congestion > 0 ||
+    if (control->delay.samples < 2 || control->epoch_rounds < 2 || control->congestion > 0 ||
         !srd_delay_is_steady(&control->delay))
         return;
     if (srd_delay_forget_handshake(&control->delay))
@@ -277,11 +293,15 @@ static void end_round(const struct srd_cc_call *call)
     const struct srd_round *round = &control->round;
     float loss = (float)round->lost / (float)(round->lost + round->delivered);
     float marks = (float)round->marked / (float)round->delivered + LOSS_IN_MARKS * loss;
-    float queue = srd_delay_end_round(&control->delay);
+    /* A host that needs a queue_delay wakes late, which is jitter that reorders nothing. */
+    bool hides_jitter = round->was_idle || call->setup->config->queue_delay > 0;
+    float queue = srd_delay_end_round(&control->delay, hides_jitter);
     float delivery_rate = delivery_rate_of(call, loss);
 
+    control->is_sparse = round->was_idle && (float)round->delivered <= SPARSE_WINDOW;
     control->loss = srd_toward(control->loss, loss, LOSS_GAIN);
-    control->congestion = srd_toward(control->congestion, srd_lower(marks, 1), CONGESTION_GAIN);
+    control->congestion = srd_toward(control->congestion, srd_lower(marks, 1),
+                                     call->setup->has_ecn ? ECN_GAIN : CONGESTION_GAIN);
     set_target(call);
     float rate = stepped_rate(call, queue, is_loss_random(control, queue) ? 0 : loss);
 
@@ -291,6 +311,8 @@ static void end_round(const struct srd_cc_call *call)
     set_target(call);
     control->delivery_rate = delivery_rate;
     control->round = (struct srd_round){.start = call->now};
+    control->round.sends_pair = window_of(control) < 2 && control->congestion < HEAVY_LOSS &&
+                                srd_delay_wants_pair(&control->delay);
 }
 
 /* Events */
@@ -305,6 +327,11 @@ static void on_send(const struct srd_cc_call *call, uint32_t size, bool was_idle
         control->round.was_idle |= was_idle;
     control->size = srd_toward(control->size, (float)size, SIZE_GAIN);
     set_limits(call);
+    if (control->round.sends_pair) {
+        call->limits->rate = 0;
+        call->limits->cwnd += size;
+        control->round.sends_pair = false;
+    }
 }
 
 /* A sender that finds its base RTT too high drains the queue for a moment. That lowers the RTT of
@@ -314,8 +341,10 @@ static void on_sample(const struct srd_cc_call *call, const struct srd_rtt_sampl
     struct srd_rate_control *control = call->state;
 
     control->round.lost -= (uint32_t)srd_min(sample->spurious_losses, control->round.lost);
-    if (control->delay.latest == 0)
+    if (control->delay.samples == 0)
         on_first_sample(call, sample->rtt);
+    if (srd_delay_reveals_jitter(&control->delay, sample))
+        control->slow_start = true;
     control->round.marked += (uint32_t)srd_min(sample->new_marks, SRD_MAX_WINDOW);
     if (!srd_delay_sample(&control->delay, sample, sample_gain(control)))
         return;

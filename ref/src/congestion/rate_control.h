@@ -16,7 +16,8 @@ struct srd_round {
     uint32_t delivered; /* In packets, as are the next two. */
     uint32_t lost;
     uint32_t marked;
-    bool was_idle; /* Whether the application ever left the pacer without a packet. */
+    bool sends_pair; /* Whether its next packet is to have another right behind it. */
+    bool was_idle;   /* Whether the application ever left the pacer without a packet. */
 };
 
 /* Times are in nanoseconds, and rates in bytes a nanosecond. */
@@ -31,6 +32,7 @@ struct srd_rate_control {
     float epoch_rate;     /* The rate when the epoch of the base RTT began. */
     float epoch_rounds;   /* How old that epoch is. */
     bool slow_start;      /* Whether the rate doubles in each round trip. */
+    bool is_sparse;       /* Whether the application sends only a packet or two at a time. */
     srd_time drain_until; /* Until then it sends slowly, so that the queue can empty. */
     struct srd_round round;
     struct srd_delay delay;

@@ -4,21 +4,22 @@
 
 /* The three terms of flow scaling. The first rules for a large window. The last rules for a small
  * one, where it makes each sender keep 0.03 packets in the queue, so that 500 fit a queue of 32. */
-#define FOURTH_ROOT_TERM 0.1F
+#define FOURTH_ROOT_TERM 0.07F
 #define SQUARE_ROOT_TERM 0.028F
 #define LINEAR_TERM 0.03F
 #define MAX_GAP_IN_SCALES 1e9F
 
 /* Flow scaling has to stand out from whatever else varies the round trip. */
 #define SCALE_IN_QUEUE_DELAYS 4.0F
-#define SCALE_IN_JITTER 8.0F
+#define SCALE_IN_JITTER 6.5F
+#define SCALE_IN_SIZE_SPREAD 200.0F
+#define MAX_SCALE_FOR_SIZES 3.0F /* In base RTTs. */
 
-#define JITTER_BIAS 1.5F     /* How far the least of some samples lies below their mean. */
 #define JITTER_DISTRUST 3.0F /* Under congestion, what looks like jitter is probably a queue. */
+#define SPRAYING_ALLOWANCE 1.0F
 
 /* What is added with ECN while there are no marks. */
-#define UNMARKED_RTTS 0.1F
-#define UNMARKED_GAPS 1.5F
+#define UNMARKED_GAPS 2.5F
 #define UNMARKED_JITTER 3.0F
 
 static float flow_scaling(float scale, float gap)
@@ -30,22 +31,38 @@ static float flow_scaling(float scale, float gap)
                     LINEAR_TERM * inverse_window);
 }
 
+static float scale_of(const struct srd_delay *delay, float queue_delay, float jitter)
+{
+    float base = srd_delay_base(delay);
+    float sizes = srd_lower(SCALE_IN_SIZE_SPREAD * delay->size_spread, MAX_SCALE_FOR_SIZES * base);
+
+    return base + sizes + SCALE_IN_QUEUE_DELAYS * queue_delay + SCALE_IN_JITTER * jitter;
+}
+
+/* A small window averages few samples, so its base RTT is low by about the jitter. A large one is
+ * sprayed over routes with queues of their own, and cannot fill them all if their mean is tiny. */
+static float jitter_allowance(const struct srd_delay *delay, float jitter, float gain)
+{
+    float between_routes = srd_lower(srd_delay_proven_jitter(delay), jitter);
+
+    return (jitter - between_routes / 2) * srd_root(gain) +
+           SPRAYING_ALLOWANCE * between_routes * (1 - gain);
+}
+
 /* A switch that marks tells when its queue is too long, so until then a longer one is safe. That
  * keeps links busy while flows come and go. The term in `gap` is an additive increase. */
-static float unmarked_delay(const struct srd_delay *delay, float gap)
+static float unmarked_allowance(const struct srd_delay *delay, float gap)
 {
-    return UNMARKED_RTTS * srd_delay_base(delay) + UNMARKED_GAPS * gap +
-           UNMARKED_JITTER * srd_delay_jitter(delay);
+    return UNMARKED_GAPS * gap + UNMARKED_JITTER * srd_delay_jitter(delay);
 }
 
 float srd_target_delay(const struct srd_cc_setup *setup, const struct srd_delay *delay, float gap,
                        float gain, float congestion)
 {
-    float allowed = (float)setup->config->queue_delay;
+    float queue_delay = (float)setup->config->queue_delay;
     float jitter = srd_delay_jitter(delay) * srd_higher(1 - JITTER_DISTRUST * congestion, 0);
-    float scale =
-        srd_delay_base(delay) + SCALE_IN_QUEUE_DELAYS * allowed + SCALE_IN_JITTER * jitter;
-    float target = allowed + flow_scaling(scale, gap) + JITTER_BIAS * jitter * srd_root(gain);
+    float target = queue_delay + flow_scaling(scale_of(delay, queue_delay, jitter), gap) +
+                   jitter_allowance(delay, jitter, gain);
 
-    return setup->has_ecn ? target + unmarked_delay(delay, gap) * (1 - congestion) : target;
+    return setup->has_ecn ? target + unmarked_allowance(delay, gap) * (1 - congestion) : target;
 }

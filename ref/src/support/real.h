@@ -15,6 +15,11 @@ static inline float srd_higher(float a, float b)
     return a > b ? a : b;
 }
 
+static inline float srd_magnitude(float value)
+{
+    return srd_higher(value, -value);
+}
+
 static inline float srd_clamp(float value, float least, float most)
 {
     return srd_lower(srd_higher(value, least), most);

@@ -184,6 +184,9 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
         return true;
     }
     srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
+    /* The OPENs before this one may have been slower, and not lost. */
+    context->rtt.variation =
+        srd_max(context->rtt.variation, (sent_at - context->opening.first_sent) / 4);
     activate(context, grant);
     return true;
 }

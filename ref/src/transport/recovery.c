@@ -48,12 +48,15 @@ static srd_time lost_at(const struct srd_sent_packet *sent)
     const struct srd_outbound *context = sent->context;
     srd_time wait = timeout(sent);
 
-    if (is_overtaken(sent)) {
-        srd_time expected = srd_max(context->rack.rtt, context->rtt.smoothed);
+    if (!is_overtaken(sent))
+        return sent->last_sent + wait;
+    srd_time expected = srd_max(context->rack.rtt, context->rtt.smoothed);
+    srd_time window = srd_rtt_reorder_window(&context->rtt);
 
-        wait = srd_min(wait, expected + srd_rtt_reorder_window(&context->rtt));
-    }
-    return sent->last_sent + wait;
+    /* A path that failed last time gets little patience, or a slow one would hold up each WR. */
+    if (srd_paths_failures(&context->paths, sent->path) > 0)
+        window = srd_min(window, expected / 2 + context->rtt.peer_ack_delay);
+    return sent->last_sent + srd_min(wait, expected + window);
 }
 
 /* The state lasts until that time or until the packet's deadline, whichever comes first. */
@@ -184,13 +187,14 @@ static void tell_controller(const struct srd_sent_packet *sent, bool is_latest, 
     srd_time most = srd_max(MAX_RISE * context->rtt.smoothed, device->config.rto_max / 4);
     struct srd_rtt_sample sample = {
         .rtt = srd_min(rtt, most),
+        .size = sent->size,
         .is_marked = context->ecn.marked,
         .new_marks = context->ecn.new_marks,
         .spurious_losses =
             (is_latest ? 0 : sent->attempts - 1) + !srd_sent_packet_is_in_flight(sent),
     };
 
-    if ((is_latest ? sent->last_sent : sent->first_sent) < context->rack.sent_at)
+    if (is_latest ? is_overtaken(sent) : sent->first_sent < context->rack.sent_at)
         sample.lag = sample.rtt - srd_min(sample.rtt, context->rack.rtt);
     srd_cc_on_sample(&context->cc, device->now, &sample);
 }
