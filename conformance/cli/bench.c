@@ -124,8 +124,7 @@ static bool are_known(char **names, GError **error)
         const char *other = name_for(names + 1, &benchmarks[i]);
 
         if (other && strcmp(other, *names) != 0)
-            return fail(error, "give only one name for '%s'; it may have * in it",
-                        benchmarks[i].name);
+            return fail(error, "give only one name for '%s'", benchmarks[i].name);
     }
     return true;
 }

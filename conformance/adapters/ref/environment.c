@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* An absent variable gives 0, which srd_config_problem refuses where the number is needed. */
+/* An absent variable gives 0. */
 static bool read_number(const char *name, uint64_t most, uint64_t *number)
 {
     const char *text = g_getenv(name);
@@ -40,5 +40,9 @@ const char *environment_choose_controller(struct srd_config *config)
     if (!read_number("SRD_REF_FIXED_WINDOW", UINT32_MAX, &fixed_window))
         return "SRD_REF_FIXED_WINDOW is not a whole number of packets";
     config->fixed_window = (uint32_t)fixed_window;
+    if (config->controller == SRD_CC_NSCC && (!config->link_rate || !config->base_rtt))
+        return "nscc needs SRD_REF_LINK_RATE and SRD_REF_BASE_RTT";
+    if (config->controller == SRD_CC_FIXED && !config->fixed_window)
+        return "fixed needs SRD_REF_FIXED_WINDOW";
     return NULL;
 }

@@ -15,8 +15,8 @@
 #define SMALL_JITTER 0.035F /* The part of the base RTT that is believed without reordering. */
 #define JITTER_BIAS 3.0F    /* How far the least of many samples lies below their mean. */
 #define LAG_DECAY 0.08F     /* In each round. A change of route reorders packets only once. */
-#define PRESUMPTION 6.0F
-#define HEAVY_JITTER 0.25F /* As a part of the RTT. */
+#define PRESUMPTION 6.0F    /* It decays to 1 in about 20 rounds. */
+#define HEAVY_JITTER 0.25F  /* As a part of the RTT. */
 #define HEAVY_JITTER_GAIN 0.125F
 #define LASTING_LAG_DECAY 0.002F
 

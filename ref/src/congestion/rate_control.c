@@ -7,9 +7,9 @@
 
 /* Starting */
 #define INITIAL_BYTES_TIMES_RTT 1.1e9F /* 90 KB at 12 us. Longer routes tend to be slower. */
-#define MIN_INITIAL_BYTES 4380.0F      /* As in RFC 3390. */
+#define MIN_INITIAL_BYTES 4380.0F      /* As in RFC 3390, unless that is too many packets. */
 #define MAX_INITIAL_PACKETS 22.0F
-#define AMPLE_ROUND_TRIPS 2048.0F /* In the deadline. */
+#define AMPLE_ROUND_TRIPS 2048.0F /* A deadline this long leaves time for many attempts. */
 #define FIRST_SAMPLE_SLACK 1.25F
 #define SLOW_START_TARGETS 0.33F /* Slow start ends at a queue of this, plus the gaps below. */
 #define SLOW_START_TARGETS_WITH_ECN 2.0F
@@ -27,11 +27,11 @@
 #define PACKETS_PAUSED_BY_A_LOSS 2.0F
 
 /* Each round */
-#define BURST_IN_TARGETS \
+#define SPIKE_IN_TARGETS \
     1.5F /* Delay beyond this counts half, as it is often a chance collision. */
 #define MAX_DECREASE 0.35F
 #define PEAK_DECAY 0.125F
-#define MAX_BOOST 32.0F
+#define MAX_BOOST 32.0F /* How many times faster the rate may grow while the queue stays empty. */
 #define LOSS_GAIN 0.25F
 #define CONGESTION_GAIN 0.1F
 #define ECN_GAIN 0.15F /* Marks are common, so they need less averaging than losses. */
@@ -200,9 +200,9 @@ static bool is_loss_random(const struct srd_rate_control *control, float queue)
 static float step_of(const struct srd_rate_control *control, float queue, float loss)
 {
     float gap = gap_of(control);
-    float feedback = target_rtt(control) + gap;
-    float burst = srd_higher(queue - BURST_IN_TARGETS * control->target, 0);
-    float step = (control->target - queue + burst / 2) / feedback;
+    float loop_delay = target_rtt(control) + gap;
+    float spike = srd_higher(queue - SPIKE_IN_TARGETS * control->target, 0);
+    float step = (control->target - queue + spike / 2) / loop_delay;
     float boost = control->target / (2 * control->peak + control->target / MAX_BOOST);
 
     if (step > 0)
@@ -210,7 +210,7 @@ static float step_of(const struct srd_rate_control *control, float queue, float 
     else if (control->is_sparse) /* It makes no queue, so waiting would only add to its latency. */
         step = 0;
     /* SRD-CC-3 */
-    float loss_weight = srd_toward(1, SMALL_WINDOW_LOSS_WEIGHT, gap / feedback);
+    float loss_weight = srd_toward(1, SMALL_WINDOW_LOSS_WEIGHT, gap / loop_delay);
 
     return srd_clamp(step, -MAX_DECREASE, 1) - loss * loss_weight;
 }

@@ -32,7 +32,7 @@ struct srd_rate_control {
     float epoch_rate;     /* The rate when the epoch of the base RTT began. */
     float epoch_rounds;   /* How old that epoch is. */
     bool slow_start;      /* Whether the rate doubles in each round trip. */
-    bool is_sparse;       /* Whether the application sends only a packet or two at a time. */
+    bool is_sparse;       /* Whether the application sends only a few packets at a time. */
     srd_time drain_until; /* Until then it sends slowly, so that the queue can empty. */
     struct srd_round round;
     struct srd_delay delay;

@@ -8,10 +8,10 @@
 
 struct srd_size_effect {
     float usual_size; /* A moving average. */
-    float last_size;
-    float last_rtt; /* It is 0 before the first sample. */
-    float covariance;
-    float variance;
+    float last_size;  /* That of the last sample's packet. */
+    float last_rtt;   /* It is 0 before the first sample. */
+    float covariance; /* A moving average of the change in size times that in RTT. */
+    float variance;   /* One of the change in size, squared. */
 };
 
 /* Returns by how much the RTT of a packet of the usual size has grown, as that size has changed. */

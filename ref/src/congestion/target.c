@@ -31,6 +31,7 @@ static float flow_scaling(float scale, float gap)
                     LINEAR_TERM * inverse_window);
 }
 
+/* The time of which the target is a part: the base RTT, lengthened where the RTT is noisy. */
 static float scale_of(const struct srd_delay *delay, float queue_delay, float jitter)
 {
     float base = srd_delay_base(delay);
