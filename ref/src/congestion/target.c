@@ -13,7 +13,8 @@
 #define SCALE_IN_QUEUE_DELAYS 4.0F
 #define SCALE_IN_JITTER 6.5F
 #define SCALE_IN_SIZE_SPREAD 200.0F
-#define MAX_SCALE_FOR_SIZES 3.0F /* In base RTTs. */
+#define NEGLIGIBLE_SIZE_SPREAD 0.035F /* In base RTTs, as is the next. */
+#define MAX_SCALE_FOR_SIZES 3.0F
 
 #define JITTER_DISTRUST 3.0F /* Under congestion, what looks like jitter is probably a queue. */
 #define SPRAYING_ALLOWANCE 1.0F
@@ -35,7 +36,8 @@ static float flow_scaling(float scale, float gap)
 static float scale_of(const struct srd_delay *delay, float queue_delay, float jitter)
 {
     float base = srd_delay_base(delay);
-    float sizes = srd_lower(SCALE_IN_SIZE_SPREAD * delay->size_spread, MAX_SCALE_FOR_SIZES * base);
+    float spread = delay->size_spread - NEGLIGIBLE_SIZE_SPREAD * base;
+    float sizes = srd_clamp(SCALE_IN_SIZE_SPREAD * spread, 0, MAX_SCALE_FOR_SIZES * base);
 
     return base + sizes + SCALE_IN_QUEUE_DELAYS * queue_delay + SCALE_IN_JITTER * jitter;
 }
