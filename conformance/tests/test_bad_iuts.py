@@ -43,7 +43,7 @@ def test_before_hello_there_is_no_verdict(command, expected):
     ("if op == 'send': events[0]['source_port'] = 70000", ["from port 70000"]),
     ("if op == 'configure': del reply['number']", ['"number" is missing']),
     ("if op == 'advance': reply['now'] += 10**12", ['"now" that is not between']),
-    ("if op == 'advance' and not events: reply['now'] = request['now']", ["without an event"]),
+    ("if op == 'advance': reply.update(now=request['now'], events=[])", ["without an event"]),
 ])
 @pytest.mark.slow
 def test_after_hello_it_fails(code, expected, tmp_path):
