@@ -130,7 +130,7 @@ def test_emulated_devices_echo_the_networks_marks(tmp_path):
 def test_the_environment_configures_the_references_controller(tmp_path):
     text = "post send\nexpect open\n"
     fixed = {"SRD_REF_CONTROLLER": "fixed"}
-    assert "fixed_window" in run(tmp_path, text, status=2, env=fixed)["reason"]
+    assert "needs SRD_REF_FIXED_WINDOW" in run(tmp_path, text, status=2, env=fixed)["reason"]
     run(tmp_path, text, env=fixed | {"SRD_REF_FIXED_WINDOW": "2"})
     for name in "CONTROLLER", "LINK_RATE", "BASE_RTT", "FIXED_WINDOW":
         result = run(tmp_path, text, status=2, env={f"SRD_REF_{name}": "fast"})
