@@ -17,7 +17,7 @@ SCENARIOS = {
     "reordering": "netem delay 30ms reorder 30%",
     "duplication": "netem duplicate 20%",
     "corruption": "netem corrupt 20%",
-    "rate": "netem downlink b rate 200kbit limit 4",
+    "rate": "netem downlink b rate 200kbit limit 1",
     "dead-path": "paths 4\nnetem forward path 1 loss 100%",
     "ipv6": "ip 6\nnetem loss 15%",
     "marks": "extensions ecn\nnetem loss 30% ecn",

@@ -76,7 +76,9 @@ def test_the_iut_gets_the_losses_and_verdicts_that_the_device_got(name, tmp_path
         assert again["totals"][metric] == original["totals"][metric], metric
     assert again["damaged"] == original["damaged"]
     assert again["contexts"][0]["token"] != original["contexts"][0]["token"]
-    again = audit(replayed(tmp_path, CAPTURES / name, "--role", "sender")[1])
+    # A reply that the network duplicated is injected with its captured path, not the IUT's.
+    again = audit(replayed(tmp_path, CAPTURES / name, "--role", "sender")[1],
+                  status=None if name == "duplicates.pcap" else 0)
     for metric in "psns", "rejections":
         assert again["totals"][metric] == original["totals"][metric], metric
     assert again["totals"]["lost"] >= original["totals"]["lost"]

@@ -52,6 +52,8 @@ def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[boo
     tests = (tests_citing(builder.run(plugin, likely), fault.breaks)
              or tests_citing(builder.run(plugin), fault.breaks))
     device = builder.build_device(plugin)
+    # Few of the congestion tests apply in real time.
+    tests.sort(key=lambda test: test.startswith("congestion/"))
     for test in tests[:REAL_TIME_TRIES]:
         try:
             if tests_citing(builder.run(device, ["--filter", test]), fault.breaks):
