@@ -43,6 +43,9 @@ enum srdlab_op {
     SRDLAB_READ,
     SRDLAB_COUNTER,
     SRDLAB_STARVE,
+    SRDLAB_MODIFY_QP,
+    SRDLAB_PAUSE,
+    SRDLAB_RESUME,
 };
 
 enum srdlab_capability {
@@ -57,6 +60,29 @@ enum srdlab_capability {
     SRDLAB_CAN_COUNTERS = 1 << 8,
     SRDLAB_CAN_STARVE = 1 << 9,
     SRDLAB_CAN_ECN = 1 << 10,
+    SRDLAB_CAN_DOMAINS = 1 << 11,
+    SRDLAB_CAN_LKEYS = 1 << 12,
+    SRDLAB_CAN_STATES = 1 << 13,
+    SRDLAB_CAN_CQ = 1 << 14,
+    SRDLAB_CAN_PATTERN = 1 << 15,
+};
+
+/* The values of `state`. The first is what its absence means. */
+enum srdlab_qp_state {
+    SRDLAB_QP_RTS,
+    SRDLAB_QP_INIT,
+    SRDLAB_QP_RTR,
+    SRDLAB_QP_SQD,
+};
+
+/* The values of `buffer`. The first is what its absence means. */
+enum srdlab_buffer {
+    SRDLAB_BUFFER_SOUND,
+    SRDLAB_BUFFER_DEREGISTERED,
+    SRDLAB_BUFFER_SHORT,
+    SRDLAB_BUFFER_LATE,
+    SRDLAB_BUFFER_FOREIGN,
+    SRDLAB_BUFFER_READ_ONLY,
 };
 
 /* The bits of `extensions`. */
@@ -117,13 +143,29 @@ struct srdlab_request {
     uint64_t skip;
     uint64_t count;
     uint64_t dest_port;
-    uint64_t extensions;
+    uint64_t extensions; /* this and those below are 0 if they are absent */
     uint64_t ecn;
+    uint64_t domain;
+    uint64_t state;  /* an enum srdlab_qp_state */
+    uint64_t buffer; /* an enum srdlab_buffer */
+    uint64_t cq_depth;
+    uint64_t pattern; /* never 0 where it is present */
+    bool digest;
 };
 
-/* The structs of srdlab 1.0.0 end before the members `extensions` and `ecn`. A plugin may touch
- * those only if this holds for its `hello`, in which `length` is the size of the runner's request.
- */
+/* Fills a buffer as `pattern` asks. */
+static inline void srdlab_fill_pattern(uint8_t *bytes, size_t size, uint32_t pattern)
+{
+    for (size_t i = 0; i < size; i++) {
+        uint32_t word = pattern + (uint32_t)(i / 4) * UINT32_C(2654435761);
+
+        bytes[i] = (uint8_t)(word >> (24 - 8 * (i % 4)));
+    }
+}
+
+/* The structs of srdlab 1.0.0 end before the member `extensions`, or `ecn` in an event. A plugin may
+ * touch the rest only if this holds for its `hello`, whose `length` is the size of the runner's
+ * request. */
 static inline bool srdlab_has_extensions(const struct srdlab_request *hello)
 {
     return hello->length > offsetof(struct srdlab_request, extensions);
@@ -151,6 +193,7 @@ struct srdlab_event {
     uint64_t written;
     struct srdlab_bytes data;
     uint64_t ecn; /* read only from a plugin with SRDLAB_CAN_ECN */
+    uint64_t crc; /* read only from a plugin with SRDLAB_CAN_PATTERN */
 };
 
 /* It comes with every optional member absent. */
