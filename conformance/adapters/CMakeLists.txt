@@ -1,6 +1,6 @@
-add_library(ref-adapter OBJECT ref/environment.c ref/event_log.c ref/plugin.c ref/tables.c
-    ref/verbs.c)
-target_link_libraries(ref-adapter PUBLIC srd srdlab-plugin PkgConfig::GLIB)
+add_library(ref-adapter OBJECT ref/buffers.c ref/environment.c ref/event_log.c ref/plugin.c
+    ref/tables.c ref/verbs.c)
+target_link_libraries(ref-adapter PUBLIC srd srdlab-plugin PkgConfig::GLIB PkgConfig::ISAL)
 add_library(srd-ref MODULE)
 set_target_properties(srd-ref PROPERTIES PREFIX "")
 target_link_libraries(srd-ref PRIVATE ref-adapter)
@@ -16,8 +16,9 @@ endif()
 # The emulated device's client has libsrd's interface, so the two adapters share most of their code.
 add_library(ref-adapter-header INTERFACE)
 srdlab_public_headers(ref-adapter-header ref adapter.h event_log.h)
-add_executable(srd-device-iut device/adapter.c ref/tables.c ref/verbs.c)
-target_link_libraries(srd-device-iut PRIVATE ref-adapter-header lab-iut lab-cluster)
+add_executable(srd-device-iut device/adapter.c ref/buffers.c ref/tables.c ref/verbs.c)
+target_link_libraries(srd-device-iut PRIVATE ref-adapter-header lab-iut lab-cluster
+    PkgConfig::ISAL)
 
 add_library(stack-adapter STATIC stacks/stack.c)
 target_link_libraries(stack-adapter PUBLIC lab-iut)

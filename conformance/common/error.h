@@ -8,6 +8,7 @@
 enum error_code {
     ERROR_INPUT,       /* a file, an option or the set-up */
     ERROR_UNSUPPORTED, /* the test needs an optional feature that the IUT lacks */
+    ERROR_AT_LIMIT,    /* the IUT has refused a request, as the adapter protocol lets it */
     ERROR_IUT_BROKE,   /* it crashed, or broke the adapter protocol */
     ERROR_IUT_HUNG,
 };

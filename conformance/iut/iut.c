@@ -6,6 +6,7 @@
 #include "common/units.h"
 #include "protocol.h"
 #include "transport.h"
+#include "usage.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct iut {
     GArray *outputs;
     size_t output_bytes;
     bool flooded;
+    struct usage usage;
 };
 
 static void clear_output(void *pointer)
@@ -92,7 +94,8 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
     if (reply->error) {
         g_autofree char *text = text_printable(reply->error, strlen(reply->error));
 
-        return fail(error, "refused: %.500s", text);
+        return fail_as(error, usage_excuses(&iut->usage, request) ? ERROR_AT_LIMIT : ERROR_INPUT,
+                       "refused: %.500s", text);
     }
     if (iut->flooded)
         return BROKE(error, "flooded: more than %d events, or %d MiB, in one reply",
@@ -111,7 +114,7 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
         return BROKE(error, "gave \"extensions\" with more than 16 bits");
     if (reply->extensions & EXTENSION_ECN && !(iut->identity.capabilities & SRDLAB_CAN_ECN))
         return BROKE(error, "turned ECN echo on, and does not declare the capability \"ecn\"");
-    if (request->op == SRDLAB_PEEK && reply->data.size != request->length)
+    if (request->op == SRDLAB_PEEK && !request->digest && reply->data.size != request->length)
         return BROKE(error, "gave %zu bytes of %" PRIu64, reply->data.size, request->length);
     return check_timers(&reply->timers, error) && check_clock(iut, request, reply, error);
 }
@@ -128,16 +131,23 @@ static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GEr
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
                        struct srdlab_reply *reply, GError **error)
 {
+    struct srdlab_request sent = *request;
     g_autoptr(GError) cause = NULL;
 
+    if (request->pattern) {
+        sent.length = request->data.size;
+        sent.data = (struct srdlab_bytes){0};
+    }
     g_array_set_size(iut->outputs, 0);
     iut->output_bytes = 0;
     *reply = protocol_blank_reply();
     reply->emit = collect;
     reply->owner = iut;
-    if (iut->transport->call(iut->transport, request, reply, &cause) &&
-        check_reply(iut, request, reply, &cause))
+    if (iut->transport->call(iut->transport, &sent, reply, &cause) &&
+        check_reply(iut, request, reply, &cause)) {
+        usage_add(&iut->usage, request);
         return iut->outputs;
+    }
     explain(iut, request->op, cause, error);
     return NULL;
 }

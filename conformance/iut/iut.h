@@ -49,7 +49,8 @@ const struct iut_identity *iut_identity(const struct iut *iut);
 
 /* Gives the events as an array of struct iut_output, valid like the reply until the next call, or
  * NULL. The reply's `now` is always set. An error says what the IUT did, with the end of its
- * standard error; after one that is not ERROR_INPUT, only close it. */
+ * standard error; after one that is not ERROR_INPUT or ERROR_AT_LIMIT, only close it.
+ * A request with a `pattern` has those bytes as its `data`, and is sent without them. */
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
                        struct srdlab_reply *reply, GError **error);
 

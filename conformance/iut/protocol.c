@@ -14,6 +14,8 @@ enum kind {
     ADDRESS,
     TIMERS,
     CAPABILITIES,
+    STATE, /* these two are names, of which the first may be left out */
+    BUFFER,
 };
 
 /* `required` and `optional` have a bit for each op or event that has the member. */
@@ -28,6 +30,7 @@ struct member {
 #define IN(name) (1U << SRDLAB_##name)
 #define EVERY (~0U)
 #define POSTS (IN(SEND) | IN(WRITE) | IN(READ))
+#define ON_A_QP (IN(DESTROY_QP) | IN(FAIL_QP) | IN(MODIFY_QP) | IN(PAUSE) | IN(RESUME))
 #define RDMA (IN(WRITE) | IN(READ))
 #define REQUEST(name, kind) #name, kind, offsetof(struct srdlab_request, name)
 #define REPLY(name, kind) #name, kind, offsetof(struct srdlab_reply, name)
@@ -39,7 +42,7 @@ static const struct member request_members[] = {
     {REQUEST(now, NUMBER), ~IN(HELLO), 0},
     {REQUEST(until, NUMBER), IN(ADVANCE), 0},
     {REQUEST(id, NUMBER), POSTS | IN(RECV), 0},
-    {REQUEST(qp, NUMBER), POSTS | IN(RECV) | IN(CREATE_QP) | IN(DESTROY_QP) | IN(FAIL_QP), 0},
+    {REQUEST(qp, NUMBER), POSTS | IN(RECV) | IN(CREATE_QP) | ON_A_QP, 0},
     {REQUEST(peer, NUMBER), POSTS | IN(CONNECT) | IN(DISCONNECT), 0},
     {REQUEST(region, NUMBER), IN(REGISTER) | IN(DEREGISTER) | IN(PEEK), 0},
     {REQUEST(address, ADDRESS), IN(CONFIGURE) | IN(CONNECT) | IN(PACKET), 0},
@@ -64,6 +67,13 @@ static const struct member request_members[] = {
     {REQUEST(dest_port, NUMBER), 0, IN(PACKET)},
     {REQUEST(extensions, BITS), 0, IN(CONFIGURE)},
     {REQUEST(ecn, BITS), 0, IN(PACKET)},
+    {REQUEST(domain, BITS), 0, IN(CREATE_QP) | IN(CONNECT) | IN(REGISTER)},
+    {REQUEST(state, STATE), IN(MODIFY_QP), IN(CREATE_QP)},
+    {REQUEST(buffer, BUFFER), 0, POSTS},
+    {REQUEST(cq_depth, BITS), 0, IN(CREATE_QP)},
+    {REQUEST(pattern, BITS), 0, IN(WRITE) | IN(REGISTER)},
+    {REQUEST(length, BITS), 0, IN(WRITE) | IN(REGISTER)},
+    {REQUEST(digest, FLAG), 0, IN(READ) | IN(PEEK)},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
@@ -87,6 +97,7 @@ static const struct member reply_members[] = {
     {REPLY(rkey, NUMBER), IN(REGISTER), 0},
     {REPLY(remote_address, NUMBER), IN(REGISTER), 0},
     {REPLY(value, NUMBER), IN(COUNTER), 0},
+    {REPLY(value, BITS), 0, IN(PEEK)},
     {REPLY(data, BYTES), IN(PEEK), 0},
     {REPLY(now, NUMBER), IN(ADVANCE), 0},
     {REPLY(next, NUMBER), 0, EVERY},
@@ -107,6 +118,7 @@ static const struct member event_members[] = {
     {EVENT(peer, NUMBER), IN(DRAINED) | IN(LOST), IN(RECEIVED)},
     {EVENT(immediate, NUMBER), 0, IN(RECEIVED)},
     {EVENT(written, NUMBER), 0, IN(RECEIVED)},
+    {EVENT(crc, BITS), 0, IN(COMPLETED)},
     {EVENT(data, BYTES), IN(SENT), IN(COMPLETED) | IN(RECEIVED)},
     {0},
 };
@@ -117,17 +129,28 @@ static const struct member timer_members[] = {
 };
 
 static const char *const op_names[] = {
-    "hello",      "configure", "reset",     "connect",    "send",    "packet",   "advance",
-    "disconnect", "recv",      "create_qp", "destroy_qp", "fail_qp", "register", "deregister",
-    "peek",       "write",     "read",      "counter",    "starve",  NULL,
+    "hello",    "configure",  "reset", "connect",   "send",       "packet",
+    "advance",  "disconnect", "recv",  "create_qp", "destroy_qp", "fail_qp",
+    "register", "deregister", "peek",  "write",     "read",       "counter",
+    "starve",   "modify_qp",  "pause", "resume",    NULL,
 };
 
 static const char *const event_names[] = {"sent", "completed", "received", "drained", "lost", NULL};
 
 const char *const protocol_capability_names[] = {
-    "immediate",   "receives", "qps",      "ahs",    "write", "read",
-    "unsolicited", "ud",       "counters", "starve", "ecn",   NULL,
+    "immediate", "receives", "qps",     "ahs",   "write",  "read", "unsolicited", "ud", "counters",
+    "starve",    "ecn",      "domains", "lkeys", "states", "cq",   "pattern",     NULL,
 };
+
+const char *const protocol_state_names[] = {"rts", "init", "rtr", "sqd", NULL};
+
+const char *const protocol_buffer_names[] = {"sound",   "deregistered", "short", "late",
+                                             "foreign", "read_only",    NULL};
+
+static const char *const *names_of(enum kind kind)
+{
+    return kind == STATE ? protocol_state_names : protocol_buffer_names;
+}
 
 const char *protocol_op_name(enum srdlab_op op)
 {
@@ -152,6 +175,8 @@ struct srdlab_event protocol_copy_event(const struct srdlab_event *event, uint64
     memcpy(&copy, event, offsetof(struct srdlab_event, ecn));
     if (capabilities & SRDLAB_CAN_ECN && copy.event == SRDLAB_SENT)
         copy.ecn = event->ecn;
+    if (capabilities & SRDLAB_CAN_PATTERN && copy.event == SRDLAB_COMPLETED)
+        copy.crc = event->crc;
     return copy;
 }
 
@@ -211,6 +236,7 @@ static json_t *write_value(enum kind kind, const void *value, bool required)
     const struct srdlab_bytes *bytes = value;
     const struct srdlab_address *address = value;
     const struct srdlab_timers *timers = value;
+    const uint64_t *index = value;
 
     switch (kind) {
     case NUMBER:
@@ -229,6 +255,9 @@ static json_t *write_value(enum kind kind, const void *value, bool required)
         return required || timers->deadline ? write_timers(timers) : NULL;
     case CAPABILITIES:
         return protocol_write_capabilities(*(const uint64_t *)value);
+    case STATE:
+    case BUFFER:
+        return required || *index ? json_string(names_of(kind)[*index]) : NULL;
     }
     return NULL;
 }
@@ -312,6 +341,14 @@ static const char *read_capabilities(const json_t *json, uint64_t *bits)
     return json_is_array(json) ? NULL : "a list of names";
 }
 
+static const char *read_name(const json_t *json, const char *const *names, uint64_t *value)
+{
+    int index = text_index(json_string_value(json), names);
+
+    *value = (uint64_t)MAX(index, 0);
+    return index >= 0 ? NULL : "one of the names that the adapter protocol has for it";
+}
+
 static const char *read_value(const json_t *json, enum kind kind, void *value, GPtrArray *keep)
 {
     switch (kind) {
@@ -334,6 +371,9 @@ static const char *read_value(const json_t *json, enum kind kind, void *value, G
         return read_timers(json, value);
     case CAPABILITIES:
         return read_capabilities(json, value);
+    case STATE:
+    case BUFFER:
+        return read_name(json, names_of(kind), value);
     }
     return NULL;
 }

@@ -18,6 +18,10 @@ const char *protocol_op_name(enum srdlab_op op);
 /* By bit of enum srdlab_capability; ends with NULL. */
 extern const char *const protocol_capability_names[];
 
+/* By enum srdlab_qp_state and enum srdlab_buffer; they end with NULL. */
+extern const char *const protocol_state_names[];
+extern const char *const protocol_buffer_names[];
+
 /* With every optional member absent. */
 struct srdlab_request protocol_blank_request(enum srdlab_op op);
 struct srdlab_reply protocol_blank_reply(void);

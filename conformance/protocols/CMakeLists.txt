@@ -17,7 +17,7 @@ srdlab_library(service service
     USES lab-monitor)
 
 srdlab_library(srd-codec srd/codec
-    HEADERS describe.h wire.h
+    HEADERS counter_names.h describe.h wire.h
     USES lab-common PkgConfig::ISAL)
 srdlab_library(srd-peer srd/peer
     HEADERS scripted_peer.h

@@ -67,7 +67,7 @@ static void call(void *pointer, const struct srdlab_request *request, struct srd
         reply->name = "srd-device";
         reply->clock = "wall";
         reply->timers = with_latency(timers_default);
-        reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_ECN;
+        reply->capabilities = VERBS_CAPABILITIES | NEWER_CAPABILITIES;
         return;
     }
     if (request->op == SRDLAB_RESET)

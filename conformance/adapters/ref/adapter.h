@@ -14,22 +14,33 @@ enum {
     VERBS_CAPABILITIES = SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_RECEIVES | SRDLAB_CAN_QPS |
                          SRDLAB_CAN_AHS | SRDLAB_CAN_WRITE | SRDLAB_CAN_READ |
                          SRDLAB_CAN_UNSOLICITED | SRDLAB_CAN_UD | SRDLAB_CAN_COUNTERS,
+    /* These need members that the requests of srdlab 1.0.0 lack. */
+    NEWER_CAPABILITIES = SRDLAB_CAN_ECN | SRDLAB_CAN_DOMAINS | SRDLAB_CAN_LKEYS |
+                         SRDLAB_CAN_STATES | SRDLAB_CAN_CQ | SRDLAB_CAN_PATTERN,
+};
+
+struct domain {
+    uint64_t number;
+    struct srd_pd *pd;
+    uint32_t local_key; /* In the emulated device, it covers the buffer of every WR. */
 };
 
 /* A block of memory that is registered with the device: a WR's buffer, or a region. */
 struct buffer {
     uint64_t handle;
-    uint64_t block;   /* the top of its device address */
-    uint64_t address; /* by which the device knows it */
+    uint64_t block;    /* the top of its device address */
+    uint64_t address;  /* by which the device knows it */
+    struct srd_pd *pd; /* that `key` has to be deregistered from; or NULL */
     uint32_t key;
+    bool wants_digest;
     size_t size;
     uint8_t bytes[];
 };
 
 struct adapter {
     struct srd_device *device; /* NULL between reset and configure */
-    struct srd_pd *pd;
     struct srd_cq *cq;
+    GPtrArray *own_cqs; /* the QPs that have a CQ of their own */
     GRand *prng;
     uint32_t first_port;
     bool has_extensions; /* as srdlab_has_extensions says of the runner */
@@ -37,11 +48,9 @@ struct adapter {
     srd_time now;
     uint64_t allocations_to_pass;
     uint64_t allocations_to_fail;
-    /* True for the emulated device. Addresses are then real pointers, and `local_key` covers the
-     * buffer of every WR. */
-    bool is_offloaded;
-    uint32_t local_key;
+    bool is_offloaded; /* True for the emulated device, whose addresses are real pointers. */
     /* These tables are keyed by the runner's handle or id. */
+    GHashTable *domains;
     GHashTable *qps;
     GHashTable *peers;
     GHashTable *regions;
@@ -55,11 +64,16 @@ struct adapter {
 struct qp {
     uint64_t handle;
     struct srd_qp *qp; /* NULL once destroyed */
+    struct domain *domain;
+    struct srd_cq *cq;
+    bool is_paused;
 };
 
 struct peer {
     uint64_t handle;
-    uint64_t ah;
+    uint64_t name; /* its AH, and above that its domain's number */
+    uint32_t ah;
+    struct srd_pd *pd;
 };
 
 /* Each carries out a request, and returns NULL or the text for the reply's `error`. */
@@ -83,6 +97,18 @@ operation_fn *verbs_operation(enum srdlab_op op);
 
 /* Emits the completions that are ready, and returns how many. */
 size_t verbs_emit_completions(struct adapter *adapter, struct srdlab_reply *reply);
+
+/* Finds or creates the domain. NULL if memory runs out. */
+struct domain *verbs_domain(struct adapter *adapter, uint64_t number);
+
+/* Gives the buffer of a WR that is posted in that domain, or NULL if memory runs out. */
+struct buffer *memory_add_buffer(struct adapter *adapter, struct domain *domain,
+                                 const struct srdlab_request *request);
+void memory_drop_buffer(struct adapter *adapter, struct buffer *buffer);
+bool memory_is_too_large(const struct srdlab_request *request);
+uint32_t memory_digest(const uint8_t *bytes, size_t size);
+operation_fn memory_add_region;
+operation_fn memory_use_region;
 
 /* These are the memory callbacks of struct srd_env. Device addresses are synthetic, so that a run
  * does not depend on where malloc puts a buffer. */

@@ -58,7 +58,7 @@ static void hello(struct adapter *adapter, const struct srdlab_request *request,
     reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_STARVE;
     adapter->has_extensions = srdlab_has_extensions(request);
     if (adapter->has_extensions)
-        reply->capabilities |= SRDLAB_CAN_ECN;
+        reply->capabilities |= NEWER_CAPABILITIES;
 }
 
 static void reset(struct adapter *adapter)
@@ -153,23 +153,13 @@ static const char *handle_request(struct adapter *adapter, const struct srdlab_r
     }
     if (request->op == SRDLAB_PACKET)
         srd_device_input_ecn(adapter->device, request->now, request->address.ip, request->data.data,
-                             request->data.size,
-                             adapter->has_extensions ? request->ecn & SRD_CE : SRD_NOT_ECT);
+                             request->data.size, request->ecn & SRD_CE);
     return NULL;
 }
 
-static void call(void *instance, const struct srdlab_request *request, struct srdlab_reply *reply)
+static void answer(struct adapter *adapter, const struct srdlab_request *request,
+                   struct srdlab_reply *reply)
 {
-    struct adapter *adapter = instance;
-
-    if (request->op == SRDLAB_HELLO) {
-        hello(adapter, request, reply);
-        return;
-    }
-    if (request->op == SRDLAB_RESET) {
-        reset(adapter);
-        return;
-    }
     reply->error = handle_request(adapter, request, reply);
     if (reply->error)
         return;
@@ -180,6 +170,21 @@ static void call(void *instance, const struct srdlab_request *request, struct sr
     reply->error = event_log_flush(&adapter->log);
     reply->now = adapter->now;
     reply->next = MIN(srd_device_deadline(adapter->device), SRDLAB_NEVER);
+}
+
+static void call(void *instance, const struct srdlab_request *request, struct srdlab_reply *reply)
+{
+    struct adapter *adapter = instance;
+    struct srdlab_request whole = {0};
+
+    memcpy(&whole, request,
+           adapter->has_extensions ? sizeof whole : offsetof(struct srdlab_request, extensions));
+    if (whole.op == SRDLAB_HELLO)
+        hello(adapter, &whole, reply);
+    else if (whole.op == SRDLAB_RESET)
+        reset(adapter);
+    else
+        answer(adapter, &whole, reply);
 }
 
 static void *open_adapter(void)

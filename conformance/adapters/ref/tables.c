@@ -10,6 +10,8 @@ struct adapter *verbs_new(void)
 {
     struct adapter *adapter = g_new0(struct adapter, 1);
 
+    adapter->own_cqs = g_ptr_array_new();
+    adapter->domains = table_new(g_free);
     adapter->qps = table_new(g_free);
     adapter->peers = table_new(g_free);
     adapter->regions = table_new(g_free);
@@ -21,6 +23,8 @@ struct adapter *verbs_new(void)
 
 void verbs_free(struct adapter *adapter)
 {
+    g_ptr_array_unref(adapter->own_cqs);
+    g_hash_table_unref(adapter->domains);
     g_hash_table_unref(adapter->qps);
     g_hash_table_unref(adapter->peers);
     g_hash_table_unref(adapter->regions);
@@ -30,16 +34,30 @@ void verbs_free(struct adapter *adapter)
     g_free(adapter);
 }
 
+struct domain *verbs_domain(struct adapter *adapter, uint64_t number)
+{
+    struct domain *known = g_hash_table_lookup(adapter->domains, &number);
+    struct domain made = {.number = number};
+
+    if (known)
+        return known;
+    if (srd_pd_create(adapter->device, NULL, &made.pd) ||
+        (adapter->is_offloaded &&
+         srd_region_register(made.pd, 0, INT64_MAX, SRD_LOCAL_WRITE, &made.local_key)))
+        return NULL;
+    struct domain *domain = g_memdup2(&made, sizeof made);
+
+    g_hash_table_add(adapter->domains, domain);
+    return domain;
+}
+
 const char *verbs_begin(struct adapter *adapter, const struct srdlab_request *request,
                         struct srdlab_reply *reply)
 {
     struct srdlab_request first_qp = {
         .number = SRDLAB_NONE, .qkey = request->qkey, .rnr_retry = SRD_RNR_FOREVER};
 
-    if (srd_pd_create(adapter->device, NULL, &adapter->pd) ||
-        srd_cq_create(adapter->device, SRD_MAX_CQ_DEPTH, &adapter->cq) ||
-        (adapter->is_offloaded &&
-         srd_region_register(adapter->pd, 0, INT64_MAX, SRD_LOCAL_WRITE, &adapter->local_key)))
+    if (srd_cq_create(adapter->device, SRD_MAX_CQ_DEPTH, &adapter->cq))
         return "out of memory";
     return verbs_operation(SRDLAB_CREATE_QP)(adapter, &first_qp, reply);
 }
@@ -48,6 +66,8 @@ void verbs_forget(struct adapter *adapter)
 {
     g_hash_table_remove_all(adapter->memory);
     g_hash_table_remove_all(adapter->peers_by_ah);
+    g_ptr_array_set_size(adapter->own_cqs, 0);
+    g_hash_table_remove_all(adapter->domains);
     g_hash_table_remove_all(adapter->qps);
     g_hash_table_remove_all(adapter->peers);
     g_hash_table_remove_all(adapter->regions);

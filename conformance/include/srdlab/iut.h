@@ -163,8 +163,8 @@ static inline void srdlab_fill_pattern(uint8_t *bytes, size_t size, uint32_t pat
     }
 }
 
-/* The structs of srdlab 1.0.0 end before the member `extensions`, or `ecn` in an event. A plugin may
- * touch the rest only if this holds for its `hello`, whose `length` is the size of the runner's
+/* The structs of srdlab 1.0.0 end before the member `extensions`, or `ecn` in an event. A plugin
+ * may touch the rest only if this holds for its `hello`, whose `length` is the size of the runner's
  * request. */
 static inline bool srdlab_has_extensions(const struct srdlab_request *hello)
 {

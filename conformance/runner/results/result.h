@@ -87,6 +87,7 @@ extern const char *const verdict_names[];
     M(GPtrArray *, violations, AS_OBJECTS, .of = result_violation_schema)               \
     M(uint64_t *, checked, AS_PER_REQUIREMENT)                                          \
     M(uint64_t, virtual_ns, AS_NUMBER, .optional = true)                                \
+    M(uint64_t, skipped_steps, AS_NUMBER, .optional = true)                             \
     M(char *, fingerprint, AS_TEXT, .optional = true)                                   \
     M(struct traffic *, traffic, AS_OBJECT, .of = traffic_schema, .optional = true)     \
     M(char *, reason, AS_TEXT, .optional = true)                                        \

@@ -151,6 +151,18 @@ static bool parse_name(struct parser *parser, const char *text, struct argument 
                 sort_phrase(wanted), text, sort_phrase(sort));
 }
 
+static bool parse_word(struct parser *parser, const char *text, struct argument *argument)
+{
+    const char *const *choices = key_choices(argument->key);
+
+    argument->word = g_ascii_strdown(text, -1);
+    if (!choices || text_index(text, choices) >= 0)
+        return true;
+    g_autofree char *known = g_strjoinv(", ", (char **)choices);
+
+    return fail(parser->error, "%s is one of %s, not '%s'", key_name(argument->key), known, text);
+}
+
 static bool parse_value(struct parser *parser, const char *text, struct argument *argument)
 {
     switch (key_sort(argument->key)) {
@@ -162,10 +174,7 @@ static bool parse_value(struct parser *parser, const char *text, struct argument
     case IS_RANGES:
         return parse_ranges(parser, text, argument);
     case IS_WORD:
-        argument->word = g_ascii_strdown(text, -1);
-        return argument->key != K_OP || text_index(text, stream_op_names) >= 0 ||
-               fail(parser->error, "op is send, write, write_immediate, read or mix, not '%s'",
-                    text);
+        return parse_word(parser, text, argument);
     default:
         return parse_name(parser, text, argument);
     }

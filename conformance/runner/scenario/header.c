@@ -73,6 +73,8 @@ static bool parse_hosts(struct parser *parser, char **words)
 
     if (scenario->has_network)
         return fail(parser->error, "'hosts' is given twice");
+    if (scenario->hosts > 0)
+        return fail(parser->error, "give 'hosts' or 'host', not both");
     if (count < 2 || count > MAX_HOSTS)
         return fail(parser->error, "'hosts' takes from 2 to %d names", MAX_HOSTS);
     scenario->has_network = true;
@@ -90,6 +92,45 @@ void header_settle_hosts(struct parser *parser)
 
     while (!scenario->has_network && scenario->hosts < SCRIPTED_HOSTS)
         names_bind(scenario->names, names[scenario->hosts++], IS_HOST, 0, NULL);
+}
+
+static bool has_address(const struct scenario *scenario, const struct srdlab_address *address)
+{
+    for (guint i = 0; i < scenario->addresses->len; i++) {
+        if (address_equal(AT(scenario->addresses, struct srdlab_address, i), address))
+            return true;
+    }
+    return false;
+}
+
+static bool parse_host(struct parser *parser, char **words)
+{
+    struct scenario *scenario = parser->scenario;
+    struct srdlab_address address;
+
+    if (scenario->has_network)
+        return fail(parser->error, "give 'hosts' or 'host', not both");
+    if (g_strv_length(words) != 2 || !address_parse(words[1], &address) || address.port == 0)
+        return fail(parser->error, "'host' takes a name, and an address such as 192.0.2.9:7373");
+    if (has_address(scenario, &address))
+        return fail(parser->error, "another host has the address %s", words[1]);
+    header_settle_hosts(parser);
+    if (names_find(scenario->names, words[0]) == NO_NAME) {
+        if (scenario->hosts == MAX_SCRIPTED_HOSTS)
+            return fail(parser->error, "a scenario plays at most %d hosts", MAX_SCRIPTED_HOSTS);
+        if (names_bind(scenario->names, words[0], IS_HOST, 0, parser->error) == NO_NAME)
+            return false;
+        scenario->hosts++;
+    }
+    g_array_set_size(scenario->addresses, scenario->hosts);
+    *AT(scenario->addresses, struct srdlab_address, names_find(scenario->names, words[0])) =
+        address;
+    return true;
+}
+
+static bool parse_seed(struct parser *parser, char **words)
+{
+    return take_one_count(parser, words, 0, NEVER - 1, &parser->scenario->seed);
 }
 
 static bool parse_paths(struct parser *parser, char **words)
@@ -148,6 +189,7 @@ static const struct header {
     {"topology", topology_parse, false}, {"attach", topology_parse_attach, false},
     {"mtu", parse_mtu, false},           {"ip", parse_ip, false},
     {"timers", parse_timers, false},     {"extensions", parse_extensions, false},
+    {"host", parse_host, false},         {"seed", parse_seed, false},
     {"lenient", parse_lenient, true},    {0},
 };
 

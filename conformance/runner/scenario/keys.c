@@ -1,13 +1,14 @@
 #include "keys.h"
 
 #include "common/text.h"
+#include "iut/protocol.h"
 #include "scenario.h"
 
 #include <string.h>
 
 enum {
-    MAX_SIZE = 16 << 20,
-    MAX_DEPTH = 4096,
+    MAX_DEPTH = 1 << 16,
+    PERCENT = 100,
 };
 
 static const struct {
@@ -46,16 +47,25 @@ static const struct {
     [K_FLIP] = {"flip", IS_NUMBER, UINT16_MAX},
     [K_CUT] = {"cut", IS_NUMBER, UINT16_MAX},
     [K_PAD] = {"pad", IS_NUMBER, UINT16_MAX},
+    [K_BIT] = {"bit", IS_NUMBER, CHAR_BIT - 1},
+    [K_DOMAIN] = {"domain", IS_NUMBER, UINT16_MAX},
+    [K_CQ_DEPTH] = {"cq_depth", IS_NUMBER, 1024},
+    [K_LOSS] = {"loss", IS_NUMBER, PERCENT},
+    [K_DUPLICATE] = {"duplicate", IS_NUMBER, PERCENT},
+    [K_MODULO] = {"modulo", IS_NUMBER, UINT16_MAX},
+    [K_JITTER] = {"jitter", IS_TIME, SRDLAB_NEVER},
     [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
     [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},
     [K_AFTER] = {"after", IS_TIME, SRDLAB_NEVER},
     [K_EVERY] = {"every", IS_TIME, SRDLAB_NEVER},
     [K_REPOST] = {"repost", IS_TIME, SRDLAB_NEVER},
-    [K_DATA] = {"data", IS_BYTES, MAX_SIZE},
+    [K_DATA] = {"data", IS_BYTES, MAX_LITERAL_SIZE},
     [K_EXTENSION] = {"extension", IS_BYTES, UINT8_MAX},
     [K_XOR] = {"xor", IS_BYTES, UINT8_MAX},
     [K_RANGES] = {"ranges", IS_RANGES, 0},
     [K_OP] = {"op", IS_WORD, 0},
+    [K_STATE] = {"state", IS_WORD, 0},
+    [K_BUFFER] = {"buffer", IS_WORD, 0},
     [K_NAME] = {"name", IS_WORD, 0},
     [K_ON] = {"on", IS_HOST, 0},
     [K_FROM] = {"from", IS_HOST, 0},
@@ -87,6 +97,13 @@ enum sort key_sort(unsigned key)
 uint64_t key_max(unsigned key)
 {
     return key < WIRE_FIELD_END ? wire_field_max(key) : keys[key].max;
+}
+
+const char *const *key_choices(unsigned key)
+{
+    if (key == K_STATE || key == K_BUFFER)
+        return key == K_STATE ? protocol_state_names : protocol_buffer_names;
+    return key == K_OP ? stream_op_names : NULL;
 }
 
 unsigned key_named(const char *name)

@@ -6,6 +6,11 @@
 
 #include <limits.h>
 
+enum {
+    MAX_SIZE = 64 << 20,         /* of a WR or a region */
+    MAX_LITERAL_SIZE = 24 << 20, /* of one whose bytes have to fit in a line of JSON */
+};
+
 /* The keys below these are the values of enum wire_field. */
 enum {
     K_ECN = WIRE_FIELD_END,
@@ -40,6 +45,13 @@ enum {
     K_FLIP,
     K_CUT,
     K_PAD,
+    K_BIT,
+    K_DOMAIN,
+    K_CQ_DEPTH,
+    K_LOSS,
+    K_DUPLICATE,
+    K_MODULO,
+    K_JITTER,
     K_WITHIN,
     K_FOR,
     K_AFTER,
@@ -50,6 +62,8 @@ enum {
     K_XOR,
     K_RANGES,
     K_OP,
+    K_STATE,
+    K_BUFFER,
     K_NAME,
     K_ON,
     K_FROM,
@@ -82,6 +96,9 @@ enum sort {
 const char *key_name(unsigned key);
 enum sort key_sort(unsigned key);
 uint64_t key_max(unsigned key);
+
+/* The words that a key takes, in a list that ends with NULL; or NULL if it takes any. */
+const char *const *key_choices(unsigned key);
 
 /* KEY_END if there is none. */
 unsigned key_named(const char *name);

@@ -1,5 +1,6 @@
 #include "scenario.h"
 
+#include "common/address.h"
 #include "parser.h"
 
 #include <string.h>
@@ -106,6 +107,7 @@ static const struct {
     {"assume", DO_ASSUME, parse_comparison},
     {"wait", DO_WAIT, parse_one_value},
     {"at", DO_AT, parse_one_value},
+    {"jump", DO_JUMP, parse_one_value},
     {"forget", DO_FORGET, parse_bare},
     {"mark", DO_MARK, parse_bare},
     {"until", DO_UNTIL, parse_until},
@@ -166,10 +168,18 @@ static void clear_statement(void *pointer)
 static bool check_complete_scenario(const struct parser *parser, GError **error)
 {
     const char *file = parser->scenario->file;
+    const GArray *addresses = parser->scenario->addresses;
 
     if (parser->nesting > 0)
         return fail(error, "%s:%u: 'repeat' has no 'end'", file,
                     statement_at(parser, parser->open_repeats[parser->nesting - 1])->line);
+    for (guint i = 0; i < addresses->len; i++) {
+        const struct srdlab_address *address = AT(addresses, struct srdlab_address, i);
+
+        if (address->port && address_is_ipv4(address) == parser->scenario->ipv6)
+            return fail(error, "%s:1: the address of '%s' is not of the scenario's IP version",
+                        file, names_at(parser->scenario->names, i)->text);
+    }
     return parser->scenario->statements->len > 0 ||
            fail(error, "%s:1: the scenario has no steps", file);
 }
@@ -182,6 +192,8 @@ struct parser parser_begin(const char *file, const char *const *folders)
     scenario->title = g_strdup("");
     scenario->paths = DEFAULT_PATHS;
     scenario->mtu = DEFAULT_MTU;
+    scenario->seed = NEVER;
+    scenario->addresses = g_array_new(false, true, sizeof(struct srdlab_address));
     scenario->names = names_new();
     scenario->rules = g_ptr_array_new();
     scenario->traces =
@@ -216,6 +228,7 @@ void scenario_free(struct scenario *scenario)
     g_free(scenario->file);
     g_free(scenario->title);
     g_free(scenario->topology);
+    g_array_unref(scenario->addresses);
     names_free(scenario->names);
     g_ptr_array_unref(scenario->rules);
     g_array_unref(scenario->statements);

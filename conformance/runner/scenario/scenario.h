@@ -22,6 +22,9 @@ enum verb {
     DO_FAIL,
     DO_CONNECT,
     DO_DISCONNECT,
+    DO_MODIFY,
+    DO_PAUSE,
+    DO_RESUME,
     DO_RESTART,
     DO_STARVE,
     DO_STREAM,
@@ -35,10 +38,13 @@ enum verb {
     DO_EXPECT_MEMORY,
     DO_EXPECT_COUNTER,
     DO_EXPECT_DRAINED,
+    DO_INSPECT_MEMORY,
+    DO_INSPECT_COUNTERS,
     DO_CHECK,
     DO_ASSUME,
     DO_WAIT,
     DO_AT,
+    DO_JUMP,
     DO_FORGET,
     DO_MARK,
     DO_REPEAT,
@@ -112,13 +118,15 @@ struct statement {
 };
 
 enum {
-    /* Without `hosts` there is one IUT, and the scenario plays the other three. */
+    /* Without `hosts` there is one IUT, and the scenario plays the other three, and those that
+     * `host` adds. */
     HOST_IUT,
     HOST_PEER,
     HOST_OTHER,
     HOST_SIBLING,
     SCRIPTED_HOSTS,
-    MAX_HOSTS = 64,
+    MAX_HOSTS = 64, /* that are IUTs */
+    MAX_SCRIPTED_HOSTS = 2048,
     MAX_NESTING = 8,
 };
 
@@ -129,9 +137,11 @@ struct scenario {
     uint64_t extensions; /* that the IUT and the scripted peers have turned on */
     bool has_network;
     unsigned hosts;             /* they are the first names */
+    GArray *addresses;          /* by host, those that `host` gives; the others have port 0 */
     unsigned paths;             /* with a topology, the switches of its top tier */
     struct topology *topology;  /* or NULL */
     struct port_settings ports; /* with which the topology's ports start */
+    uint64_t seed;              /* NEVER unless the scenario fixes its random numbers */
     uint64_t mtu;
     bool ipv6;
     struct srdlab_timers timers; /* wished for; 0 where the IUT's own will do */

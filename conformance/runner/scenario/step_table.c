@@ -4,10 +4,11 @@
 #include "protocols/srd/codec/describe.h"
 
 #define BINDS_NOTHING IS_NUMBER
-#define POST_KEYS "on to qp dest_qp qkey size within"
+#define POST_KEYS "on to qp dest_qp qkey size within buffer"
 #define RDMA_KEYS POST_KEYS " region offset address rkey"
 #define MATCH_KEYS "to context like wr port ecn size data"
-#define DAMAGE_KEYS "extension xor patch byte crc flip cut pad"
+#define DAMAGE_KEYS "extension xor patch byte crc flip bit cut pad"
+#define ANSWER_KEYS "skip after times loss duplicate jitter"
 
 /* A subject of "TYPE" stands for the packet types. */
 static const struct form {
@@ -25,25 +26,29 @@ static const struct form {
      SRDLAB_CAN_WRITE},
     {"post", "read", DO_POST_READ, 0, RDMA_KEYS, IS_WR, false, SRDLAB_CAN_READ},
     {"post", "recv", DO_POST_RECV, 0, "on qp size count", IS_WR, false, 0},
-    {"create", "qp", DO_CREATE_QP, 0, "on qkey number rnr_retry unreliable unsolicited", IS_QP,
-     false, SRDLAB_CAN_QPS},
-    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable", IS_REGION, false,
-     0},
-    {"connect", NULL, DO_CONNECT, 0, "on to", BINDS_NOTHING, false, 0},
+    {"create", "qp", DO_CREATE_QP, 0,
+     "on qkey number rnr_retry unreliable unsolicited domain state cq_depth", IS_QP, false,
+     SRDLAB_CAN_QPS},
+    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable domain", IS_REGION,
+     false, 0},
+    {"connect", NULL, DO_CONNECT, 0, "on to domain", BINDS_NOTHING, false, 0},
     {"disconnect", NULL, DO_DISCONNECT, 0, "on to", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
+    {"modify", NULL, DO_MODIFY, 0, "qp state", BINDS_NOTHING, false, SRDLAB_CAN_STATES},
+    {"pause", NULL, DO_PAUSE, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
+    {"resume", NULL, DO_RESUME, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
     {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
     {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
     {"stream", NULL, DO_STREAM, 0,
      "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
-    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn", IS_PACKET, true, 0},
+    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn within", IS_PACKET, true, 0},
     {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port ecn after within", IS_PACKET, true, 0},
     {"inject", "raw", DO_INJECT_RAW, 0, "from port ecn data size", BINDS_NOTHING, true, 0},
     {"inject", "TYPE", DO_INJECT, 0,
      "from port ecn context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
      IS_PACKET, true, 0},
     {"answer", "off", DO_ANSWER_OFF, 0, "", BINDS_NOTHING, true, 0},
-    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to skip after times", BINDS_NOTHING, true, 0},
-    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict marked skip after times held",
+    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to " ANSWER_KEYS, BINDS_NOTHING, true, 0},
+    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict marked held modulo " ANSWER_KEYS,
      BINDS_NOTHING, true, 0},
     {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
@@ -58,6 +63,8 @@ static const struct form {
     {"expect", "counter", DO_EXPECT_COUNTER, 0, "on name value", BINDS_NOTHING, false,
      SRDLAB_CAN_COUNTERS},
     {"expect", "drained", DO_EXPECT_DRAINED, 0, "", BINDS_NOTHING, false, 0},
+    {"inspect", "memory", DO_INSPECT_MEMORY, 0, "region offset size", BINDS_NOTHING, false, 0},
+    {"inspect", "counters", DO_INSPECT_COUNTERS, 0, "on", BINDS_NOTHING, false, 0},
     {0},
 };
 
@@ -128,7 +135,7 @@ static bool check_host(struct parser *parser, const struct statement *statement,
     if (argument->key == K_ON && !is_iut)
         return fail(parser->error, "'on' takes an IUT, and that host is played by the scenario");
     if (argument->key == K_FROM && is_iut && statement->verb != DO_EXPECT)
-        return fail(parser->error, "'from' takes peer, other or sibling");
+        return fail(parser->error, "'from' takes a host that the scenario plays");
     return true;
 }
 
@@ -166,8 +173,15 @@ static bool require(struct parser *parser, const struct statement *statement, un
 
 static bool check_complete(struct parser *parser, const struct statement *statement)
 {
-    if (statement->verb == DO_EXPECT_MEMORY)
+    if (statement->verb == DO_EXPECT_MEMORY || statement->verb == DO_INSPECT_MEMORY)
         return require(parser, statement, K_REGION, K_REGION);
+    if (statement->verb == DO_MODIFY || statement->verb == DO_PAUSE || statement->verb == DO_RESUME)
+        return require(parser, statement, K_QP, K_QP) &&
+               (statement->verb != DO_MODIFY || require(parser, statement, K_STATE, K_STATE));
+    if (statement_argument(statement, K_BIT) && !require(parser, statement, K_FLIP, K_FLIP))
+        return false;
+    if (statement_argument(statement, K_MODULO) && !require(parser, statement, K_PORT, K_PORT))
+        return false;
     if (statement->verb == DO_EXPECT_COUNTER)
         return require(parser, statement, K_NAME, K_NAME) &&
                require(parser, statement, K_VALUE, K_VALUE);
@@ -202,6 +216,14 @@ static uint64_t capabilities_used(const struct statement *statement,
         return SRDLAB_CAN_UD;
     case K_UNSOLICITED:
         return statement->verb == DO_CREATE_QP ? SRDLAB_CAN_UNSOLICITED : 0;
+    case K_DOMAIN:
+        return SRDLAB_CAN_DOMAINS;
+    case K_BUFFER:
+        return SRDLAB_CAN_LKEYS;
+    case K_STATE:
+        return SRDLAB_CAN_STATES;
+    case K_CQ_DEPTH:
+        return SRDLAB_CAN_CQ;
     case K_AH:
         return SRDLAB_CAN_AHS;
     case K_WR:

@@ -12,7 +12,7 @@ static struct result *result_new(const struct test *test)
                       .requirements = suite_requirement_ids(test),
                       .violations = g_ptr_array_new_with_free_func(result_violation_free),
                       .checked = g_new0(uint64_t, requirements_all()->len), .virtual_ns = NEVER,
-                      .slack_ns = NEVER);
+                      .slack_ns = NEVER, .skipped_steps = NEVER);
 }
 
 static void add_finding(struct result *result, const struct finding *finding)
@@ -39,7 +39,7 @@ static void add_error(struct result *result, const GError *error, struct finding
         where.message = error->message;
         add_finding(result, &where);
     } else if (result->verdict != VERDICT_FAIL) {
-        result->verdict = error->code == ERROR_UNSUPPORTED ? VERDICT_UNSUPPORTED : VERDICT_ERROR;
+        result->verdict = error->code == ERROR_INPUT ? VERDICT_ERROR : VERDICT_UNSUPPORTED;
         result->reason = result_text(error->message);
     }
 }
@@ -106,6 +106,8 @@ struct result *result_of_play(const struct test *test, const struct script *scri
     g_autoptr(GError) nothing_checked = NULL;
 
     result->virtual_ns = testbed->clock.now;
+    if (script->skipped_steps > 0)
+        result->skipped_steps = script->skipped_steps;
     if (testbed->options.profile == PROFILE_SERVICE && !testbed->backend->is_real_time)
         result->fingerprint = g_strdup_printf("%016" PRIx64, testbed->recorder->fingerprint);
     if (testbed->scenario->has_network)

@@ -13,6 +13,9 @@ struct reply {
     uint64_t after;
     uint64_t verdict;
     bool is_marked;
+    uint64_t jitter; /* the most that is added to `after` at random */
+    uint64_t loss;   /* of replies, in percent, as is the next */
+    uint64_t duplicate;
 };
 
 struct rule {
@@ -104,6 +107,9 @@ void answers_add(struct script *script)
     rule->reply.after = script_number(script, K_AFTER, DEFAULT_ROUND_TRIP);
     rule->reply.verdict = script_number(script, F_VERDICT, WIRE_ACCEPTED);
     rule->reply.is_marked = script_number(script, K_MARKED, false);
+    rule->reply.jitter = script_number(script, K_JITTER, 0);
+    rule->reply.loss = script_number(script, K_LOSS, 0);
+    rule->reply.duplicate = script_number(script, K_DUPLICATE, 0);
     if (rule->match.about == WIRE_OPEN) {
         uint64_t grant_fields[WIRE_FIELD_END];
 
@@ -185,13 +191,25 @@ static void send_grant(void *owner, void *subject, uint64_t unused)
     peer_send(script, grant);
 }
 
+static uint64_t time_of(struct script *script, const struct reply *reply)
+{
+    uint64_t jitter = reply->jitter ? prng_next(&script->testbed->prng) % reply->jitter : 0;
+
+    return script->testbed->clock.now + reply->after + jitter;
+}
+
+static bool happens(struct script *script, uint64_t percent)
+{
+    return percent > 0 && prng_fraction(&script->testbed->prng) * 100 < (double)percent;
+}
+
 static void answer_open(struct script *script, const struct decision *decision,
                         const struct record *open)
 {
     const uint64_t *grant_fields = g_bytes_get_data(decision->grant_fields, NULL);
     struct record *grant = peer_make_packet(script, WIRE_GRANT, open->peer, open);
-    struct timed_event item = {script->testbed->clock.now + decision->reply.after, send_grant,
-                               grant, .free_subject = record_unref};
+    struct timed_event item = {time_of(script, &decision->reply), send_grant, grant,
+                               .free_subject = record_unref};
 
     for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
         if (grant_fields[field] != SRDLAB_NONE)
@@ -200,13 +218,9 @@ static void answer_open(struct script *script, const struct decision *decision,
     event_queue_add(script->testbed->clock.events, item);
 }
 
-static void reply_to(struct script *script, const struct decision *decision,
-                     const struct record *packet, bool is_held)
+static void answer_data(struct script *script, const struct decision *decision,
+                        const struct record *packet, bool is_held)
 {
-    if (packet->about == WIRE_OPEN) {
-        answer_open(script, decision, packet);
-        return;
-    }
     enum wire_type type = packet->about == WIRE_READ ? WIRE_RESPONSE : WIRE_ACK;
     struct record *reply = peer_make_packet(script, type, packet->peer, packet);
 
@@ -218,9 +232,22 @@ static void reply_to(struct script *script, const struct decision *decision,
     if (is_held)
         g_queue_insert_sorted(&script->answers->held, record_ref(reply), by_psn, NULL);
     event_queue_add(script->testbed->clock.events,
-                    (struct timed_event){
-                        script->testbed->clock.now + decision->reply.after + is_held * LONGEST_HOLD,
-                        send_answer, reply, is_held, .free_subject = record_unref});
+                    (struct timed_event){time_of(script, &decision->reply) + is_held * LONGEST_HOLD,
+                                         send_answer, reply, is_held,
+                                         .free_subject = record_unref});
+}
+
+static void reply_to(struct script *script, const struct decision *decision,
+                     const struct record *packet, bool is_held)
+{
+    if (happens(script, decision->reply.loss))
+        return;
+    for (int copies = 1 + happens(script, decision->reply.duplicate); copies > 0; copies--) {
+        if (packet->about == WIRE_OPEN)
+            answer_open(script, decision, packet);
+        else
+            answer_data(script, decision, packet, is_held && copies == 1);
+    }
 }
 
 static GList *first_rule_for(struct answers *answers, const struct record *packet)

@@ -2,6 +2,7 @@
 
 #include "actions.h"
 #include "common/text.h"
+#include "protocols/srd/codec/counter_names.h"
 #include "stream.h"
 
 #include <inttypes.h>
@@ -11,24 +12,63 @@ struct drain {
     uint64_t completed;
 };
 
+static bool lies_in(struct script *script, const struct record *region, uint64_t offset,
+                    uint64_t size)
+{
+    uint64_t length = region->packet.body.size;
+
+    if (offset > length || size > length - offset || region->host_starts != region->host->starts)
+        script_error(script, ERROR_INPUT, "those bytes lie outside the region, or it is gone");
+    return !testbed_stopped(script->testbed);
+}
+
 void check_memory(struct script *script)
 {
     const struct record *region = script_record(script, K_REGION);
-    struct srdlab_bytes first = region->packet.body;
     uint64_t offset = script_number(script, K_OFFSET, 0);
     g_autoptr(GBytes) data = script_bytes(script, K_DATA);
-    uint64_t size =
-        data ? g_bytes_get_size(data) : script_number(script, K_SIZE, first.size - offset);
+    uint64_t size = data ? g_bytes_get_size(data)
+                         : script_number(script, K_SIZE, region->packet.body.size - offset);
 
-    if (offset > first.size || size > first.size - offset ||
-        region->host_starts != region->host->starts) {
-        script_error(script, ERROR_INPUT, "those bytes lie outside the region, or it is gone");
+    if (size > MAX_LITERAL_SIZE)
+        script_error(script, ERROR_INPUT,
+                     "this compares at most %d MiB; 'inspect memory' has no limit",
+                     MAX_LITERAL_SIZE >> 20);
+    if (!lies_in(script, region, offset, size))
         return;
-    }
     if (!data)
         data = g_bytes_new_from_bytes(region->bytes, offset, size);
     script_expect(script, script->step->rule, region->host,
                   region_compare(script->testbed, region, offset, bytes_view(data)));
+}
+
+void inspect_memory(struct script *script)
+{
+    const struct record *region = script_record(script, K_REGION);
+    const struct srdlab_timers *timers = &region->host->timers;
+    uint64_t offset = script_number(script, K_OFFSET, 0);
+    uint64_t size = script_number(script, K_SIZE, region->packet.body.size - offset);
+
+    /* Bytes that a WRITE may still be changing cannot be checked. */
+    testbed_wait(script->testbed, timers->ack_delay + 2 * timers->latency + MICROSECOND);
+    if (lies_in(script, region, offset, size))
+        region_inspect(script->testbed, region, offset, size);
+}
+
+void inspect_counters(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+    struct host *host = script_acting_host(script);
+    struct srdlab_request request = protocol_blank_request(SRDLAB_COUNTER);
+
+    testbed_wait(testbed, host->timers.ack_delay + 2 * host->timers.latency + MICROSECOND);
+    for (const char *const *name = counter_names; *name && host_can(host, SRDLAB_CAN_COUNTERS);
+         name++) {
+        request.name = *name;
+        if (!testbed_call(testbed, host, &request, NULL) && testbed->status.error &&
+            testbed->status.error->code == ERROR_AT_LIMIT)
+            g_clear_error(&testbed->status.error);
+    }
 }
 
 void check_counter(struct script *script)
@@ -65,7 +105,7 @@ static uint64_t completed(const struct testbed *testbed)
 /* The first host that has send WRs pending, or NULL. */
 static const struct host *busy_host(const struct testbed *testbed)
 {
-    for (unsigned i = 0; i < testbed->scenario->hosts; i++) {
+    for (unsigned i = 0; i < testbed->scenario->hosts && testbed->hosts[i].iut; i++) {
         if (testbed->hosts[i].pending > 0)
             return &testbed->hosts[i];
     }

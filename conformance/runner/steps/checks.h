@@ -9,4 +9,8 @@ void check_counter(struct script *script);
 void check_drained(struct script *script);
 void check_comparison(struct script *script); /* check and assume */
 
+/* These only let the monitor see. */
+void inspect_memory(struct script *script);
+void inspect_counters(struct script *script);
+
 #endif

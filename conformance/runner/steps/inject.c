@@ -189,7 +189,7 @@ static void damage(struct script *script, GByteArray *datagram)
     if (script_has(script, K_CRC))
         memcpy(datagram->data + size - sizeof crc, &crc, sizeof crc);
     if (script_has(script, K_FLIP))
-        *byte_at(script, datagram, K_FLIP) ^= 1;
+        *byte_at(script, datagram, K_FLIP) ^= (uint8_t)(1U << script_number(script, K_BIT, 0));
     size = (guint)MIN(size, script_number(script, K_CUT, size));
     g_byte_array_set_size(datagram, size + padding);
     memset(datagram->data + size, 0, padding);
@@ -238,6 +238,7 @@ static struct record *build_and_send(struct script *script, enum wire_type type,
     set_fields(script, packet); /* what the scenario says beats what was derived */
     g_autoptr(GByteArray) datagram = wire_encode(&packet->packet, extension);
 
+    script->has_overrun |= scripted_peer_overruns(script->peer, &packet->packet);
     damage(script, datagram);
     send_bytes(script, packet, (struct srdlab_bytes){datagram->data, datagram->len});
     return packet;

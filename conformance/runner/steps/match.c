@@ -7,7 +7,8 @@ struct condition {
     unsigned key;
     enum comparison comparison;
     uint64_t value;
-    bool relative; /* to the first PSN of whichever context the packet is in */
+    uint64_t modulus; /* by which both sides are divided, to compare the remainders; or 0 */
+    bool relative;    /* to the first PSN of whichever context the packet is in */
 };
 
 struct match match_new(unsigned about)
@@ -18,7 +19,7 @@ struct match match_new(unsigned about)
 
 void match_require(struct match *match, unsigned key, enum comparison comparison, uint64_t value)
 {
-    struct condition condition = {key, comparison, value, false};
+    struct condition condition = {key, comparison, value, 0, false};
 
     g_array_append_val(match->conditions, condition);
 }
@@ -47,8 +48,10 @@ static void require_arguments(struct match *match, struct script *script)
 
         if (!statement_matches_on(step, argument->key))
             continue;
-        struct condition condition = {argument->key, argument->comparison,
-                                      script_value(script, argument), argument->number->relative};
+        struct condition condition = {
+            argument->key, argument->comparison, script_value(script, argument),
+            argument->key == K_PORT ? script_number(script, K_MODULO, 0) : 0,
+            argument->number->relative};
 
         g_array_append_val(match->conditions, condition);
     }
@@ -137,9 +140,13 @@ bool match_holds(const struct match *match, const struct record *record)
     for (guint i = 0; i < match->conditions->len; i++) {
         const struct condition *condition = AT(match->conditions, struct condition, i);
         uint64_t value = condition->key == K_IS ? verdict : record_get(record, condition->key);
-        uint64_t base = condition->relative ? record->first_psn : 0;
+        uint64_t wanted = (condition->relative ? record->first_psn : 0) + condition->value;
 
-        if (!comparison_holds(value, condition->comparison, base + condition->value))
+        if (condition->modulus > 0) {
+            value %= condition->modulus;
+            wanted %= condition->modulus;
+        }
+        if (!comparison_holds(value, condition->comparison, wanted))
             return false;
     }
     return (!match->host || record->host == match->host) &&

@@ -47,6 +47,16 @@ static void restart(struct script *script)
         streams_on_restart(script, host);
 }
 
+static void jump(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+
+    if (script->scenario->has_network || testbed->backend->is_real_time)
+        script_error(script, ERROR_UNSUPPORTED, "only a lone IUT in virtual time can jump");
+    else if (testbed_jump(testbed, script_evaluate(script, script->step->left)))
+        streams_on_restart(script, &testbed->hosts[HOST_IUT]);
+}
+
 static void let_time_pass(struct script *script)
 {
     uint64_t time = script_evaluate(script, script->step->left);
@@ -88,6 +98,9 @@ static const struct {
     [DO_FAIL] = {action_destroy_or_fail, true},
     [DO_CONNECT] = {action_connect, true},
     [DO_DISCONNECT] = {action_disconnect, true},
+    [DO_MODIFY] = {action_modify, true},
+    [DO_PAUSE] = {action_pause_or_resume, true},
+    [DO_RESUME] = {action_pause_or_resume, true},
     [DO_RESTART] = {restart, true},
     [DO_STARVE] = {action_starve, true},
     [DO_STREAM] = {streams_add, true},
@@ -101,10 +114,13 @@ static const struct {
     [DO_EXPECT_MEMORY] = {check_memory, false},
     [DO_EXPECT_COUNTER] = {check_counter, false},
     [DO_EXPECT_DRAINED] = {check_drained, false},
+    [DO_INSPECT_MEMORY] = {inspect_memory, false},
+    [DO_INSPECT_COUNTERS] = {inspect_counters, false},
     [DO_CHECK] = {check_comparison, false},
     [DO_ASSUME] = {check_comparison, false},
     [DO_WAIT] = {let_time_pass, false},
     [DO_AT] = {let_time_pass, false},
+    [DO_JUMP] = {jump, false},
     [DO_FORGET] = {forget, false},
     [DO_MARK] = {mark, false},
 };
@@ -152,6 +168,21 @@ static unsigned take_step(struct script *script, unsigned index)
     return index + 1;
 }
 
+static void pass_over_failed_step(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+    const GError *error = testbed->status.error;
+
+    if (!error || testbed->status.dead_host ||
+        !(script->step_has_failed || error->code == ERROR_AT_LIMIT))
+        return;
+    if (testbed->recorder->journal)
+        journal_note(testbed->recorder->journal, testbed->clock.now, "skipped: %s", error->message);
+    g_clear_error(&testbed->status.error);
+    script->step_has_failed = false;
+    script->skipped_steps++;
+}
+
 static void take_steps(struct script *script)
 {
     const GArray *steps = script->scenario->statements;
@@ -168,11 +199,8 @@ static void take_steps(struct script *script)
             testbed_update_counts(script->testbed);
         status_count_work(&script->testbed->status, 0);
         i = take_step(script, i);
-        if (script->step_has_failed && script->step->is_lenient &&
-            !script->testbed->status.dead_host) {
-            g_clear_error(&script->testbed->status.error);
-            script->step_has_failed = false;
-        }
+        if (script->step->is_lenient)
+            pass_over_failed_step(script);
     }
     /* Let the replies that the last step called for fall due. */
     testbed_wait(script->testbed, timers->ack_delay + 2 * timers->latency + MICROSECOND);
@@ -197,6 +225,7 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     script->step = AT(scenario->statements, struct statement, 0);
     script->records = g_new0(struct record *, names_count(scenario->names));
     script->records[HOST_IUT] = record_new(testbed, &testbed->hosts[HOST_IUT], 0);
+    script->tokens = g_malloc0_n(scenario->hosts, sizeof *script->tokens);
     script->checks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     script->inbox = inbox_new();
     script->peer = scripted_peer_new();
@@ -214,6 +243,7 @@ void play_free(struct script *script)
     for (unsigned i = 0; i < names_count(script->scenario->names); i++)
         record_unref(script->records[i]);
     g_free(script->records);
+    g_free(script->tokens);
     g_hash_table_unref(script->checks);
     inbox_free(script->inbox);
     scripted_peer_free(script->peer);

@@ -63,15 +63,6 @@ void record_set_data(struct record *record, GBytes *bytes)
     record_set(record, K_SIZE, record->packet.body.size);
 }
 
-static struct host *host_at(struct testbed *testbed, const struct srdlab_address *address)
-{
-    for (unsigned i = 0; i < testbed->scenario->hosts; i++) {
-        if (address_equal(&testbed->hosts[i].address, address))
-            return &testbed->hosts[i];
-    }
-    return NULL;
-}
-
 struct record *record_of_output(struct testbed *testbed, struct host *host,
                                 const struct iut_output *output)
 {
@@ -83,7 +74,7 @@ struct record *record_of_output(struct testbed *testbed, struct host *host,
         return NULL;
     struct record *record = record_new(testbed, host, packet.type ? packet.type : about);
 
-    record->peer = host_at(testbed, &event->address);
+    record->peer = testbed_host_at(testbed, &event->address);
     record->packet = packet;
     record->bytes = g_bytes_ref(output->bytes);
     record_set(record, K_TIME, host->clock);

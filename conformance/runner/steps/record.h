@@ -14,6 +14,8 @@ struct record {
     uint64_t serial;    /* in the order seen */
     uint64_t first_psn; /* of a packet's context, or NEVER */
     bool destroyed;
+    uint64_t state; /* of a QP, as enum srdlab_qp_state */
+    bool has_own_cq;
     bool has_failed; /* a QP that takes no more WRs */
 
     /* Records of other kinds use its fields too. Its body lies in `bytes`. */

@@ -1,5 +1,6 @@
 #include "script.h"
 
+#include "common/text.h"
 #include "runner/testbed/real_time.h"
 
 #include <inttypes.h>
@@ -44,7 +45,10 @@ void script_check(struct script *script, const struct requirement *rule, const s
 void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
                    char *message)
 {
-    if (!script->step->is_lenient) {
+    if (message && script->has_overrun) {
+        script_error(script, ERROR_UNSUPPORTED, "it needs a larger max_packet than the IUT grants");
+        g_free(message);
+    } else if (!script->step->is_lenient) {
         script_check(script, rule, host, message);
     } else if (message) {
         script_error(script, ERROR_UNSUPPORTED, "%s", message);
@@ -98,11 +102,13 @@ static uint64_t host_member(struct script *script, const struct host *host, unsi
 {
     const struct statistics *statistics = &script->testbed->recorder->statistics;
 
+    if (!host->iut)
+        return key == K_NUMBER ? PEER_QP : 0;
     if (key == K_SUCCEEDED)
         return statistics->succeeded[host->index];
     if (key == F_WINDOW)
         return statistics->windows[host->index];
-    return host->iut ? host->first_qp : PEER_QP;
+    return host->first_qp;
 }
 
 static uint64_t value_of(void *context, const struct operand *operand)
@@ -150,6 +156,13 @@ uint64_t script_number(struct script *script, unsigned key, uint64_t otherwise)
     const struct argument *argument = statement_argument(script->step, key);
 
     return argument ? script_value(script, argument) : otherwise;
+}
+
+uint64_t script_choice(const struct script *script, unsigned key)
+{
+    const struct argument *argument = statement_argument(script->step, key);
+
+    return argument ? (uint64_t)text_index(argument->word, key_choices(key)) : 0;
 }
 
 struct record *script_record(struct script *script, unsigned key)
@@ -214,7 +227,7 @@ void script_bind(struct script *script, struct record *record)
 {
     unsigned name = script->step->binds;
 
-    if (name == NO_NAME || script->step_has_failed) {
+    if (name == NO_NAME || script->testbed->status.error) {
         record_unref(record);
         return;
     }

@@ -10,7 +10,6 @@
 #include "record.h"
 
 enum {
-
     DEFAULT_SIZE = 16,
 };
 
@@ -26,13 +25,14 @@ struct script {
                                 */
     bool step_has_failed;      /* the status's error is the current step's own */
     bool has_ended;            /* by a broken SHOULD */
+    uint64_t skipped_steps;    /* that were lenient, and could not be done */
+    bool has_overrun;          /* a packet or a WR was longer than a GRANT of the IUT allows */
     GHashTable *checks;        /* how often each requirement was put to the test; NULL is one too */
 
     uint64_t last_serial; /* of the latest record that went into the inbox */
     uint64_t
         action_serial; /* that, when the scenario last acted; `expect no` looks only beyond it */
-    uint64_t tokens[SCRIPTED_HOSTS]
-                   [2]; /* of the latest context, by host and by whether the IUT sends */
+    uint64_t (*tokens)[2]; /* of the latest context, by host and by whether the IUT sends */
 
     struct inbox *inbox;
     struct scripted_peer *peer;
@@ -57,6 +57,9 @@ uint64_t script_evaluate(struct script *script, const struct expression *express
 bool script_has(const struct script *script, unsigned key);
 uint64_t script_value(struct script *script, const struct argument *argument);
 uint64_t script_number(struct script *script, unsigned key, uint64_t otherwise);
+
+/* The index of the step's word for that key among the key's choices, or 0. */
+uint64_t script_choice(const struct script *script, unsigned key);
 
 /* These give NULL if the step lacks that key. */
 struct record *script_record(struct script *script, unsigned key);

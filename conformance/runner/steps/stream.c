@@ -2,7 +2,6 @@
 
 #include "actions.h"
 #include "buffers.h"
-#include "common/text.h"
 
 #include <inttypes.h>
 
@@ -96,7 +95,7 @@ static struct srdlab_request request_for(struct testbed *testbed, const struct s
         request.op = slot->op == STREAM_SEND ? SRDLAB_SEND : SRDLAB_READ;
     request.id = slot->id;
     request.qp = stream->qp ? stream->qp->handle : 0;
-    request.peer = testbed_connect(testbed, stream->from, stream->to);
+    request.peer = testbed_connect(testbed, stream->from, stream->to, 0);
     request.dest_qp = stream->to->iut ? stream->to->first_qp : PEER_QP;
     if (stream->dest_qp != SRDLAB_NONE)
         request.dest_qp = stream->dest_qp;
@@ -197,32 +196,40 @@ static void post_next(void *owner, void *subject, uint64_t unused)
         schedule(script, stream, MAX(stream->next_at, script->testbed->clock.now));
 }
 
+static struct record *add_region(struct script *script, const struct stream *stream,
+                                 bool is_for_reads)
+{
+    struct srdlab_request request = protocol_blank_request(SRDLAB_REGISTER);
+
+    request.readable = is_for_reads;
+    request.writable = !is_for_reads;
+    return region_create(script, stream->to, pattern_at(0, stream->depth * stream->max_size),
+                         &request);
+}
+
 static void set_up_target(struct script *script, struct stream *stream)
 {
-    size_t size = stream->depth * stream->max_size;
-
     if (script->testbed->options.profile == PROFILE_SERVICE && stream->to != stream->from)
-        testbed_connect(script->testbed, stream->to, stream->from);
+        testbed_connect(script->testbed, stream->to, stream->from, 0);
 
     if (!stream->to->iut || stream->op == STREAM_SEND ||
         !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
         return;
-    testbed_connect(script->testbed, stream->to, stream->from);
+    testbed_connect(script->testbed, stream->to, stream->from, 0);
     record_unref(stream->write_region);
     record_unref(stream->read_region);
-    stream->write_region = region_create(script, stream->to, pattern_at(0, size), false, true);
-    stream->read_region = region_create(script, stream->to, pattern_at(0, size), true, false);
+    stream->write_region = add_region(script, stream, false);
+    stream->read_region = add_region(script, stream, true);
 }
 
 void streams_add(struct script *script)
 {
-    const struct argument *op = statement_argument(script->step, K_OP);
     struct stream *stream = g_new0(struct stream, 1);
 
     g_ptr_array_add(script->streams->all, stream);
     stream->from = script_acting_host(script);
     stream->to = script_destination(script, stream->from);
-    stream->op = op ? (enum stream_op)text_index(op->word, stream_op_names) : STREAM_SEND;
+    stream->op = (enum stream_op)script_choice(script, K_OP);
     if (script_handle(script, script_record(script, K_QP), stream->from) != 0)
         stream->qp = record_ref(script_record(script, K_QP));
     stream->dest_qp = script_number(script, F_DEST_QP, SRDLAB_NONE);
@@ -302,6 +309,9 @@ bool streams_observe(struct script *script, struct host *host, const struct srdl
 
     if (!slot)
         return false;
+    script->has_overrun |= event->status == STATUS_TOO_LONG && slot->stream->to->iut &&
+                           slot->size <= testbed_max_message(script->testbed, host) &&
+                           script->testbed->options.profile == PROFILE_WIRE;
     slot->tainted |= event->status != STATUS_SUCCESS;
     if (slot->op == STREAM_READ && event->status == STATUS_SUCCESS && slot->stream->read_region)
         check_read(script, slot, event->data);

@@ -126,6 +126,8 @@ void recorder_tick(struct recorder *recorder)
         const struct host *host = &options->hosts[i];
         struct event tick = event_at(recorder, host, options->clock->now);
 
+        if (!host->iut)
+            return;
         if (host->starts > 0 && !host->is_down)
             monitor_feed(recorder->monitor, &tick);
     }
@@ -229,7 +231,10 @@ void recorder_end_call(struct recorder *recorder, struct host *host,
     struct test_status *status = recorder->options.status;
 
     if (!was_answered) {
-        status->dead_host = status->error->code == ERROR_UNSUPPORTED ? NULL : host;
+        bool is_alive =
+            status->error->code == ERROR_UNSUPPORTED || status->error->code == ERROR_AT_LIMIT;
+
+        status->dead_host = is_alive ? NULL : host;
         return;
     }
     host->clock = reply->now;

@@ -1,15 +1,31 @@
 #include "testbed.h"
 
+#include "common/text.h"
 #include "protocols/srd/codec/wire.h"
 #include "real_time.h"
 #include "virtual_time.h"
 
 #include <string.h>
 
+/* An IUT may tick its way through this much virtual time, or name this many timers on its way. */
+#define LONGEST_WAIT (100 * SECOND)
+enum {
+    MAX_TIMERS_IN_A_JUMP = 64,
+};
+
+struct host_entry {
+    struct key key; /* the address */
+    struct host *host;
+};
+
 /* The sibling is a second device at the peer's IP address. A cable has one IP version for all. */
 static struct srdlab_address address_of(const struct testbed *testbed, unsigned host)
 {
     const struct real_network *network = testbed->options.network;
+    const GArray *given = testbed->scenario->addresses;
+
+    if (host < given->len && AT(given, struct srdlab_address, host)->port)
+        return *AT(given, struct srdlab_address, host);
     bool is_ipv6 = testbed->scenario->ipv6 ||
                    (network && network->cable && !address_is_ipv4(&network->options.iut_address));
     bool is_sibling = !testbed->scenario->has_network && host == HOST_SIBLING;
@@ -40,15 +56,16 @@ static struct fabric *make_fabric(struct testbed *testbed)
 {
     const struct fabric_location extra = {FABRIC_EXTRA, FABRIC_EVERY, FABRIC_EVERY};
     const struct scenario *scenario = testbed->scenario;
+    unsigned iuts = scenario->has_network ? scenario->hosts : 1; /* a lone IUT can reach itself */
     struct srdlab_address addresses[MAX_HOSTS];
 
-    for (unsigned i = 0; i < scenario->hosts; i++)
+    for (unsigned i = 0; i < iuts; i++)
         addresses[i] = testbed->hosts[i].address;
     struct fabric *fabric = fabric_new(&(struct fabric_options){
         .events = testbed->clock.events,
         .seed = prng_next(&testbed->prng),
         .paths = scenario->paths,
-        .hosts = scenario->has_network ? scenario->hosts : 1, /* a lone IUT can reach itself */
+        .hosts = iuts,
         .addresses = addresses,
         .deliver = on_arrival,
         .context = testbed,
@@ -81,6 +98,28 @@ static struct backend *make_backend(struct testbed *testbed)
     return virtual_time_new(parts);
 }
 
+static void add_host(struct testbed *testbed, unsigned index, struct iut *iut)
+{
+    struct host *host = &testbed->hosts[index];
+
+    host->index = index;
+    host->name = names_at(testbed->scenario->names, index)->text;
+    host->address = address_of(testbed, index);
+    host->iut = iut;
+    host->peers = iut ? g_new0(uint64_t, testbed->scenario->hosts) : NULL;
+    struct host_entry *entry =
+        key_table_get(testbed->hosts_by_address, &host->address, 0, sizeof *entry);
+
+    entry->host = host;
+}
+
+struct host *testbed_host_at(const struct testbed *testbed, const struct srdlab_address *address)
+{
+    const struct host_entry *entry = key_table_find(testbed->hosts_by_address, address, 0);
+
+    return entry ? entry->host : NULL;
+}
+
 struct testbed *testbed_new(const struct scenario *scenario, struct iut **iuts,
                             const struct testbed_options *options, recorder_observer_fn *observe,
                             void *observer)
@@ -89,13 +128,11 @@ struct testbed *testbed_new(const struct scenario *scenario, struct iut **iuts,
 
     testbed->scenario = scenario;
     testbed->options = *options;
-    testbed->prng.state = options->seed;
-    for (unsigned i = 0; i < scenario->hosts; i++) {
-        testbed->hosts[i].index = i;
-        testbed->hosts[i].name = names_at(scenario->names, i)->text;
-        testbed->hosts[i].address = address_of(testbed, i);
-        testbed->hosts[i].iut = scenario->has_network || i == HOST_IUT ? iuts[i] : NULL;
-    }
+    testbed->prng.state = scenario->seed == NEVER ? options->seed : scenario->seed;
+    testbed->hosts = g_new0(struct host, scenario->hosts);
+    testbed->hosts_by_address = key_table_new(g_free);
+    for (unsigned i = 0; i < scenario->hosts; i++)
+        add_host(testbed, i, scenario->has_network || i == HOST_IUT ? iuts[i] : NULL);
     testbed->clock.limit = options->time_limit ? options->time_limit : SRDLAB_NEVER - 1;
     testbed->clock.events = event_queue_new(observer);
     testbed->status = status_new(options->work_limit);
@@ -121,10 +158,14 @@ void testbed_free(struct testbed *testbed)
     fabric_free(testbed->fabric);
     recorder_free(testbed->recorder);
     status_clear(&testbed->status);
+    for (unsigned i = 0; i < testbed->scenario->hosts; i++)
+        g_free(testbed->hosts[i].peers);
+    g_hash_table_unref(testbed->hosts_by_address);
+    g_free(testbed->hosts);
     g_free(testbed);
 }
 
-bool testbed_restart(struct testbed *testbed, struct host *host)
+static bool configure_host(struct testbed *testbed, struct host *host)
 {
     struct backend *backend = testbed->backend;
     struct srdlab_request configure = protocol_blank_request(SRDLAB_CONFIGURE);
@@ -137,8 +178,6 @@ bool testbed_restart(struct testbed *testbed, struct host *host)
     configure.qkey = DEFAULT_QKEY;
     configure.timers = testbed->scenario->timers;
     configure.extensions = testbed->scenario->extensions | testbed->options.extensions;
-    if (host->starts > 0 && !backend->ops->stop_host(backend, host))
-        return false;
     host->pending = 0;
     host->has_starved = false;
     if (!backend->ops->configure_host(backend, host, &configure, &reply))
@@ -149,10 +188,38 @@ bool testbed_restart(struct testbed *testbed, struct host *host)
     host->starts++;
     host->timers = reply.timers;
     host->first_qp = reply.number;
-    memset(host->peers, 0, sizeof host->peers);
+    memset(host->peers, 0, testbed->scenario->hosts * sizeof *host->peers);
     if (host->is_down)
         backend->ops->resume_host(backend, host);
     return true;
+}
+
+bool testbed_restart(struct testbed *testbed, struct host *host)
+{
+    return (host->starts == 0 || testbed->backend->ops->stop_host(testbed->backend, host)) &&
+           configure_host(testbed, host);
+}
+
+bool testbed_jump(struct testbed *testbed, uint64_t time)
+{
+    struct backend *backend = testbed->backend;
+    struct host *host = &testbed->hosts[HOST_IUT];
+    struct clock *clock = &testbed->clock;
+    uint64_t next = virtual_time_next(backend, host);
+
+    for (unsigned i = 0; i < MAX_TIMERS_IN_A_JUMP && next < time; i++) {
+        testbed_run(testbed, MAX(next, clock->now + 1), NULL, NULL);
+        next = virtual_time_next(backend, host);
+    }
+    if ((next >= time && next != SRDLAB_NONE) || time <= clock->now + LONGEST_WAIT ||
+        time > clock->limit) {
+        testbed_run(testbed, time, NULL, NULL);
+        return false;
+    }
+    if (!backend->ops->stop_host(backend, host))
+        return false;
+    clock->now = time;
+    return configure_host(testbed, host);
 }
 
 void testbed_start(struct testbed *testbed)
@@ -192,14 +259,17 @@ bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_requ
     return testbed->backend->ops->call(testbed->backend, host, request, reply);
 }
 
-uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to)
+uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,
+                         uint64_t domain)
 {
     struct srdlab_request connect = protocol_blank_request(SRDLAB_CONNECT);
 
     if (host->peers[to->index] == 0 && !testbed_stopped(testbed)) {
-        connect.peer = host->peers[to->index] = ++testbed->last_handle;
+        connect.peer = ++testbed->last_handle;
         connect.address = to->address;
-        testbed_call(testbed, host, &connect, NULL);
+        connect.domain = domain;
+        if (testbed_call(testbed, host, &connect, NULL))
+            host->peers[to->index] = connect.peer;
     }
     return host->peers[to->index];
 }

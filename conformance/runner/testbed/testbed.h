@@ -34,7 +34,8 @@ struct testbed {
     struct prng prng;
     uint64_t last_handle; /* one sequence numbers the WRs, QPs, AHs and regions of all hosts */
 
-    struct host hosts[MAX_HOSTS];
+    struct host *hosts;
+    GHashTable *hosts_by_address;
     struct clock clock;
     struct test_status status;
     struct fabric *fabric;
@@ -60,6 +61,10 @@ void testbed_start(struct testbed *testbed);
 /* Wipes what a host holds, and configures it again. */
 bool testbed_restart(struct testbed *testbed, struct host *host);
 
+/* Moves the clock on to that time, however far off it is. A lone IUT that might need long to get
+ * there is restarted at that time instead, and only then does this give true. */
+bool testbed_jump(struct testbed *testbed, uint64_t time);
+
 /* Resets every IUT for the next test, unless one is broken. This works on a stopped test too. */
 void testbed_finish(struct testbed *testbed);
 
@@ -67,8 +72,12 @@ void testbed_finish(struct testbed *testbed);
 bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_request *request,
                   struct srdlab_reply *reply);
 
-/* The handle of the host's AH for `to`, which is created if need be. */
-uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to);
+/* The handle of the host's AH for `to`, which is created in that domain if need be. */
+uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,
+                         uint64_t domain);
+
+/* NULL if no host has that address. */
+struct host *testbed_host_at(const struct testbed *testbed, const struct srdlab_address *address);
 
 /* A datagram reaches that port of an IUT now. `from` has the UDP source port. */
 void testbed_deliver(struct testbed *testbed, struct host *host, const struct srdlab_address *from,

@@ -87,6 +87,11 @@ static void advance(struct backend *backend, struct host *host, uint64_t until)
     call_without_reply(backend, host, &request);
 }
 
+uint64_t virtual_time_next(struct backend *backend, const struct host *host)
+{
+    return schedule_of(backend, host)->next;
+}
+
 static bool may_act_by(struct backend *backend, const struct host *host, uint64_t time)
 {
     uint64_t next = schedule_of(backend, host)->next;

@@ -8,4 +8,7 @@
 
 struct backend *virtual_time_new(struct backend_parts parts);
 
+/* The time before which the host has promised to do nothing, or SRDLAB_NONE. */
+uint64_t virtual_time_next(struct backend *backend, const struct host *host);
+
 #endif

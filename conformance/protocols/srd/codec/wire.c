@@ -165,9 +165,14 @@ static inline void store(uint8_t *at, unsigned width, uint64_t value)
     memcpy(at, &value, width);
 }
 
+uint32_t wire_crc_of(struct srdlab_bytes bytes)
+{
+    return ~crc32_iscsi((uint8_t *)bytes.data, (int)bytes.size, UINT32_MAX);
+}
+
 uint32_t wire_crc_computed(struct srdlab_bytes datagram)
 {
-    return ~crc32_iscsi((uint8_t *)datagram.data, (int)(datagram.size - WIRE_CRC_SIZE), UINT32_MAX);
+    return wire_crc_of((struct srdlab_bytes){datagram.data, datagram.size - WIRE_CRC_SIZE});
 }
 
 uint32_t wire_crc_stored(struct srdlab_bytes datagram)

@@ -60,6 +60,8 @@ enum status {
     STATUS_SUCCESS = 0,
     STATUS_FLUSHED = 1,
     STATUS_UNSUPPORTED = 3,
+    STATUS_INVALID_AH = 4,
+    STATUS_INVALID_LKEY = 5,
     STATUS_TOO_LONG = 6,
     STATUS_BAD_RKEY = 7,
     STATUS_RESET = 8,
@@ -84,6 +86,7 @@ enum {
     WIRE_CAN_WRITE = 2,
     WIRE_MAX_BODY = 8928,
     WIRE_SMALLEST = 20,
+    WIRE_LEAST_MAX_PACKET = 1232,
     WIRE_MAX_RANGES = 64,
     WIRE_MAX_WINDOW = 32768,
     WIRE_CRC_SIZE = 4,
@@ -133,6 +136,9 @@ bool wire_looks_like_srd(struct srdlab_bytes start, size_t size);
 /* The CRC that a datagram of at least WIRE_SMALLEST bytes ends with, and the correct one. */
 uint32_t wire_crc_stored(struct srdlab_bytes datagram);
 uint32_t wire_crc_computed(struct srdlab_bytes datagram);
+
+/* The CRC32C of any bytes. */
+uint32_t wire_crc_of(struct srdlab_bytes bytes);
 
 /* A digest of all that a retransmission must keep. */
 uint64_t wire_content_digest(const struct wire_packet *data);

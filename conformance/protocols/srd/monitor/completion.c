@@ -1,8 +1,21 @@
 #include "completion.h"
 
+#include "counters.h"
+
 #include <string.h>
 
-static void check_success(struct host_state *host, const struct wr *wr, struct srdlab_bytes data)
+static bool has_read_its_bytes(const struct wr *wr, const struct srdlab_event *completed)
+{
+    struct srdlab_bytes data = completed->data;
+
+    if (wr->request.digest)
+        return completed->crc == wire_crc_of((struct srdlab_bytes){wr->bytes, wr->length});
+    return data.size == wr->length &&
+           (data.size == 0 || memcmp(data.data, wr->bytes, data.size) == 0);
+}
+
+static void check_success(struct host_state *host, const struct wr *wr,
+                          const struct srdlab_event *completed)
 {
     if (wr->type == WIRE_UD)
         return;
@@ -12,10 +25,10 @@ static void check_success(struct host_state *host, const struct wr *wr, struct s
                succeeded, "completed WR %" PRIu64 " with success, and not all of it was accepted",
                wr->key.number))
         return;
+    if (wr->qp->has_had_failure)
+        checker_count(&host->checker, "SRD-WR-13", VISIBLE_PACKETS);
     if (wr->type == WIRE_READ)
-        CHECK(&host->checker, "SRD-RDMA-9",
-              data.size == wr->length &&
-                  (data.size == 0 || memcmp(data.data, wr->bytes, data.size) == 0),
+        CHECK(&host->checker, "SRD-RDMA-9", has_read_its_bytes(wr, completed),
               "completed READ %" PRIu64 " with other bytes than its first RESPONSEs held",
               wr->key.number);
 }
@@ -37,23 +50,6 @@ static void check_timeout(struct host_state *host, const struct wr *wr, uint64_t
               wr->key.number, TIME(wr->peer->granted_at));
 }
 
-static bool is_too_long(const struct host_state *host, const struct wr *wr)
-{
-    uint64_t granted = wr->peer->smallest_max_packet;
-
-    if (wr->type == WIRE_UD)
-        return wr->length > wire_room(WIRE_UD, host->max_packet);
-    return wr->type == WIRE_SEND &&
-           wr->length > wire_room(WIRE_SEND, MIN(host->max_packet, granted ? granted : NEVER));
-}
-
-static bool was_refused_in_grant(const struct wr *wr)
-{
-    uint64_t needed = wr->type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE;
-
-    return wr->type != WIRE_SEND && wr->peer->refused_capabilities & needed;
-}
-
 static bool has_cause(const struct host_state *host, const struct wr *wr, uint64_t status)
 {
     switch (status) {
@@ -62,13 +58,16 @@ static bool has_cause(const struct host_state *host, const struct wr *wr, uint64
     case STATUS_UNSUPPORTED:
         return wr->qp->unreliable && wr->type != WIRE_UD;
     case STATUS_TOO_LONG:
-        return is_too_long(host, wr);
+        return wr_is_too_long(host, wr);
+    case STATUS_INVALID_AH:
+    case STATUS_INVALID_LKEY:
+        return wr->local_faults >> status & 1;
     case STATUS_RESET:
         return wr->was_reset;
     case STATUS_RNR:
         return wr->rnr_at != NEVER && !wr_may_retry(wr);
     default:
-        if (status == STATUS_MISMATCH && was_refused_in_grant(wr))
+        if (status == STATUS_MISMATCH && wr_was_refused_in_grant(wr))
             return true;
         return status < STATUS_END && wr->rejections >> status & 1;
     }
@@ -78,7 +77,11 @@ static const char *rule_for(const struct wr *wr, uint64_t status)
 {
     switch (status) {
     case STATUS_FLUSHED:
-        return "SRD-WR-8";
+        return wr->qp->has_had_failure && wr->cancelled_at == NEVER ? "SRD-WR-13" : "SRD-WR-8";
+    case STATUS_INVALID_AH:
+        return "SRD-WR-15";
+    case STATUS_INVALID_LKEY:
+        return "SRD-WR-16";
     case STATUS_TOO_LONG:
         return "SRD-WR-9";
     case STATUS_RESET:
@@ -105,15 +108,34 @@ static void check_failure(struct host_state *host, const struct wr *wr, uint64_t
               wr->key.number);
 }
 
+/* The spec does not say whether a UD WR is a SEND, or whether a flushed WR has failed. */
+static void count(struct host_state *host, const struct wr *wr, uint64_t status)
+{
+    bool is_read = wr->type == WIRE_READ;
+    bool is_message = wr->type == WIRE_SEND || wr->type == WIRE_UD;
+
+    if (is_message && status == STATUS_SUCCESS) {
+        counters_add_between(host, SEND_WRS, wr->type == WIRE_SEND, 1);
+        counters_add_between(host, SEND_BYTES, wr->type == WIRE_SEND ? wr->length : 0, wr->length);
+    } else if (status == STATUS_SUCCESS) {
+        counters_add(host, is_read ? RDMA_READ_WRS : RDMA_WRITE_WRS, 1);
+        counters_add(host, is_read ? RDMA_READ_BYTES : RDMA_WRITE_BYTES, wr->length);
+    } else if (!is_message) {
+        counters_add_between(host, is_read ? RDMA_READ_WR_ERR : RDMA_WRITE_WR_ERR,
+                             status != STATUS_FLUSHED, 1);
+    }
+}
+
 void completion_check(struct host_state *host, const struct wr *wr,
                       const struct srdlab_event *completed)
 {
     uint64_t status = completed->status;
 
+    count(host, wr, status);
     if (wr->is_ambiguous)
         checker_cannot_check(&host->checker, status == STATUS_SUCCESS ? "SRD-WR-2" : "SRD-WR-3");
     else if (status == STATUS_SUCCESS)
-        check_success(host, wr, completed->data);
+        check_success(host, wr, completed);
     else if (status == STATUS_UNRESPONSIVE || status == STATUS_UNREACHABLE)
         check_timeout(host, wr, status);
     else

@@ -1,5 +1,6 @@
 #include "deliveries.h"
 
+#include "counters.h"
 #include "protocols/monitor/digest.h"
 #include "resources.h"
 
@@ -15,6 +16,7 @@ struct message {
     uint64_t possible; /* copies that arrived and were not rejected */
     uint64_t accepted;
     uint64_t delivered;
+    struct qp *qp;            /* that its latest copy was for, or NULL */
     const char *forbidden_by; /* the rule to cite if it is delivered while none is possible */
 };
 
@@ -81,8 +83,10 @@ struct message *deliveries_expect(struct host_state *host, const struct host_pac
 {
     struct message *message = hold_for(host, decoded);
 
-    if (message)
+    if (message) {
         message->possible++;
+        message->qp = resources_destination(host, &decoded->packet);
+    }
     return message;
 }
 
@@ -102,10 +106,14 @@ void deliveries_forbid(struct host_state *host, const struct host_packet *decode
 
 void deliveries_on_datagram(struct host_state *host, const struct host_packet *decoded)
 {
-    if (resources_destination(host, &decoded->packet))
+    struct qp *qp = resources_destination(host, &decoded->packet);
+
+    if (qp) {
+        receive_queue_on_message(host, qp, decoded->packet.body.size);
         deliveries_release(host, deliveries_expect(host, decoded));
-    else
+    } else {
         deliveries_forbid(host, decoded, "SRD-UD-2");
+    }
     host_should_ignore(host, "SRD-UD-2");
 }
 
@@ -114,7 +122,12 @@ static void check_delivered(void *owner, void *subject, uint64_t accepted)
     struct host_state *host = owner;
     struct message *message = subject;
 
-    CHECK(&host->checker, "SRD-RCV-4", message->delivered >= accepted,
+    if (receive_queue_postpones(host, message->qp,
+                                (struct timed_event){.run = check_delivered, message, accepted}))
+        return;
+    bool was_paused = message->qp && message->qp->receives.resumed_at != NEVER;
+
+    CHECK(&host->checker, was_paused ? "SRD-WR-18" : "SRD-RCV-4", message->delivered >= accepted,
           "had not delivered a message from %s that it accepted",
           address_show(&message->key.address).text);
     deliveries_release(host, message);
@@ -158,7 +171,14 @@ static void check_delivery(struct host_state *host, const struct qp *qp,
         CHECK(&host->checker, "SRD-RCV-3", message->delivered <= message->possible,
               "delivered a message from %s for the second time",
               address_show(&received->address).text);
-    resources_check_source(host, received);
+    resources_check_source(host, qp, received);
+    /* The spec does not say whether a WRITE's immediate data or a UD packet counts. */
+    bool is_send = received->written == SRDLAB_NONE;
+    bool counts = is_send && !qp->unreliable;
+
+    counters_add_between(host, RECV_WRS, counts, 1);
+    counters_add_between(host, RECV_BYTES, counts ? received->data.size : 0,
+                         is_send ? received->data.size : received->written);
 }
 
 void deliveries_on_received(struct host_state *host, const struct srdlab_event *received)
@@ -175,5 +195,6 @@ void deliveries_on_received(struct host_state *host, const struct srdlab_event *
               received->status == STATUS_TOO_LONG ||
                   (received->status == STATUS_FLUSHED && !qp->usable),
               "failed a receive WR as %s without cause", wire_status_name(received->status).text);
-    resources_use_receive(host, qp, received);
+    qp->has_had_failure |= received->status != STATUS_SUCCESS;
+    receive_queue_on_completion(host, qp, received);
 }

@@ -9,6 +9,13 @@
 #include "common/ecn.h"
 #include "common/event_queue.h"
 #include "packet_checks.h"
+#include "protocols/srd/codec/counter_names.h"
+
+struct counter_bounds {
+    uint64_t least;
+    uint64_t most;
+    uint64_t changed_at;
+};
 
 struct host_state {
     struct checker checker; /* the first argument of CHECK; it has the current time */
@@ -24,6 +31,11 @@ struct host_state {
     /* The rule by which it should have ignored its latest input, or NULL. */
     const char *ignored_by;
     uint64_t ignored_at;
+
+    struct counter_bounds counters[COUNTERS];
+    uint64_t malformed; /* packets that it has received */
+    bool has_paused;    /* whether its application has ever left completions unread */
+    uint64_t new_psns;  /* that it has assigned, in all contexts */
 
     struct resources *resources;
     struct receiver *receiver;

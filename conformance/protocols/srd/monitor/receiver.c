@@ -1,5 +1,6 @@
 #include "receiver.h"
 
+#include "counters.h"
 #include "deliveries.h"
 #include "packet_checks.h"
 
@@ -15,6 +16,7 @@ struct reply_obligation {
     uint64_t arrived_at;
     uint64_t frame;
     bool required;
+    bool is_advised; /* by SRD-CTX-13, since the table should have had room */
     bool was_answered;
 };
 
@@ -29,6 +31,7 @@ struct receiver {
     GQueue obligations; /* oldest first */
     size_t live;        /* contexts that it has not shown to be gone */
     size_t established;
+    GQueue recent; /* established contexts that it may be keeping with cause, least recent first */
     uint64_t maybe_full_at; /* when an OPEN last found a table that may be full; or NEVER */
 };
 
@@ -37,6 +40,7 @@ static void free_context(void *pointer)
     struct inbound_context *context = pointer;
 
     g_queue_clear(&context->arrival_order);
+    g_queue_clear(&context->duplicates);
     g_clear_pointer(&context->psns, g_hash_table_unref);
     g_free(context);
 }
@@ -80,11 +84,46 @@ static bool may_be_gone(const struct host_state *host, const struct inbound_cont
            host->checker.now + host->slack >= context->last_used + host->timers.idle;
 }
 
+static bool should_be_gone(const struct host_state *host, uint64_t last_named)
+{
+    return host_must_know(host, last_named + 2 * host->timers.idle + host->timers.ack_delay);
+}
+
+static void leave_recent(struct receiver *receiver, struct inbound_context *context)
+{
+    if (context->recent_link.data)
+        g_queue_unlink(&receiver->recent, &context->recent_link);
+    context->recent_link.data = NULL;
+}
+
+static size_t count_recent(const struct host_state *host)
+{
+    struct receiver *receiver = host->receiver;
+    struct inbound_context *oldest;
+
+    while ((oldest = g_queue_peek_head(&receiver->recent)) &&
+           should_be_gone(host, oldest->last_named))
+        leave_recent(receiver, oldest);
+    return receiver->recent.length;
+}
+
+static void note_named(struct host_state *host, struct inbound_context *context,
+                       bool may_be_established)
+{
+    leave_recent(host->receiver, context);
+    context->last_named = host->checker.now;
+    if (!may_be_established)
+        return;
+    context->recent_link.data = context;
+    g_queue_push_tail_link(&host->receiver->recent, &context->recent_link);
+}
+
 static void mark_gone(struct receiver *receiver, struct inbound_context *context)
 {
     if (context->gone)
         return;
     context->gone = true;
+    leave_recent(receiver, context);
     receiver->live--;
     receiver->established -= context->established;
 }
@@ -108,17 +147,24 @@ static void check_replied(void *owner, void *subject, uint64_t unused)
         CHECK(&host->checker, is_open ? "SRD-CTX-9" : "SRD-CTX-14", obligation->was_answered,
               "had sent no %s for the %s that arrived at %s", is_open ? "GRANT" : "RESET",
               TYPE(&obligation->trigger), TIME(obligation->arrived_at));
+    else if (obligation->is_advised)
+        CHECK(&host->checker, "SRD-CTX-13", obligation->was_answered,
+              "had sent no %s for the %s that arrived at %s, as if it kept contexts that have been "
+              "unused for twice the idle time",
+              is_open ? "GRANT" : "RESET", TYPE(&obligation->trigger),
+              TIME(obligation->arrived_at));
     host->checker.frame = 0;
     g_queue_remove(&host->receiver->obligations, obligation);
     g_free(obligation);
 }
 
-static void expect_reply(struct host_state *host, const struct host_packet *trigger, bool required)
+static void expect_reply(struct host_state *host, const struct host_packet *trigger, bool required,
+                         bool is_advised)
 {
     struct reply_obligation *obligation = g_new(struct reply_obligation, 1);
 
     *obligation = (struct reply_obligation){*trigger, host->checker.now, host->checker.frame,
-                                            required, false};
+                                            required, is_advised,        false};
     g_queue_push_tail(&host->receiver->obligations, obligation);
     host_set_deadline(host, host->checker.now + host->timers.ack_delay, check_replied, obligation,
                       0);
@@ -165,7 +211,16 @@ void receiver_on_open(struct host_state *host, const struct host_packet *open)
 
     if (receiver->live + receiver->obligations.length >= SMALLEST_TABLE)
         receiver->maybe_full_at = host->checker.now;
-    expect_reply(host, open, receiver->established < SMALLEST_TABLE);
+    expect_reply(host, open, receiver->established < SMALLEST_TABLE,
+                 count_recent(host) < SMALLEST_TABLE);
+}
+
+bool packet_may_be_lost(const struct host_state *host, const struct inbound_context *context,
+                        const struct host_packet *data)
+{
+    uint64_t sure = context ? context->grant.f[F_MAX_PACKET] : WIRE_LEAST_MAX_PACKET;
+
+    return data->packet.f[F_LENGTH] > MIN(sure, host->max_packet);
 }
 
 struct inbound_context *receiver_context_of_data(struct host_state *host,
@@ -174,13 +229,16 @@ struct inbound_context *receiver_context_of_data(struct host_state *host,
     struct inbound_context *context = receiver_find(host, data);
 
     if (!context || context->gone) {
-        expect_reply(host, data, true);
+        expect_reply(host, data, !packet_may_be_lost(host, NULL, data), false);
         deliveries_forbid(host, data, "SRD-CTX-14");
         return NULL;
     }
+    bool may_be_lost = packet_may_be_lost(host, context, data);
+
     *must_exist = !may_be_gone(host, context);
     if (!*must_exist)
-        expect_reply(host, data, false);
+        expect_reply(host, data, false, !may_be_lost && should_be_gone(host, context->last_named));
+    note_named(host, context, true);
     return context;
 }
 
@@ -218,9 +276,11 @@ static struct inbound_context *add_context(struct host_state *host, const struct
         return context;
     context->grant = grant->packet;
     context->floor = f[F_PSN];
+    context->sure_floor = f[F_PSN];
     context->known_floor = f[F_PSN];
     context->required_floor = f[F_PSN];
     host->receiver->live++;
+    counters_settle(host, RX_DROPS, 1, false);
     return context;
 }
 
@@ -260,6 +320,7 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
     }
     opening->context = context;
     context->last_used = MAX(context->last_used, obligation->arrived_at);
+    note_named(host, context, context->established || context->recent_link.data);
     receiver_check_reply_port(host, &context->grant_run, grant);
 }
 

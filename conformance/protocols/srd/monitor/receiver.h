@@ -15,18 +15,22 @@ struct reply_run {
 struct inbound_context {
     struct key key; /* the sender and the token */
     struct wire_packet grant;
-    uint64_t last_used; /* the arrival of the latest packet that restarted its idle time */
-    bool established;   /* it has had a data packet */
-    bool gone;          /* it has shown that it dropped the context */
+    uint64_t last_used;  /* the arrival of the latest packet that restarted its idle time */
+    uint64_t last_named; /* the arrival of the latest packet that may have */
+    GList recent_link;   /* its data is NULL unless it is established, and was lately named */
+    bool established;    /* it has had a data packet */
+    bool gone;           /* it has shown that it dropped the context */
     struct reply_run grant_run;
 
     uint64_t floor;          /* the highest in any data packet that has arrived */
+    uint64_t sure_floor;     /* the highest in one that the host was not free to lose */
     uint64_t known_floor;    /* the floor that the host must know by now */
     uint64_t required_floor; /* the floor that even a delayed ACK must show */
     uint64_t shown_floor;    /* in its latest ACK */
     uint64_t marks;          /* the SENDs and WRITEs with CE that it may have taken */
     uint64_t known_marks;    /* those that it must have taken by now */
     GHashTable *psns;        /* verdicts.c's state of each PSN; NULL before the first */
+    GQueue duplicates;       /* those whose verdict is owed again, oldest first */
     GQueue arrival_order;    /* the same, oldest first */
 };
 
@@ -48,6 +52,10 @@ struct inbound_context *receiver_context_of_reply(struct host_state *host,
  * `must_exist` to false if the host may have dropped the context, and so may send one. */
 struct inbound_context *receiver_context_of_data(struct host_state *host,
                                                  const struct host_packet *data, bool *must_exist);
+
+/* Whether the packet is longer than the host has to take. `context` may be NULL. */
+bool packet_may_be_lost(const struct host_state *host, const struct inbound_context *context,
+                        const struct host_packet *data);
 
 /* The host has shown that it took a data packet which arrived at that time. */
 void receiver_on_use(struct host_state *host, struct inbound_context *context, uint64_t time);

@@ -1,6 +1,7 @@
 #include "send_wrs.h"
 
 #include "completion.h"
+#include "progress.h"
 #include "protocols/monitor/digest.h"
 
 #include <string.h>
@@ -15,15 +16,6 @@ struct content {
     struct key key; /* the peer and a digest */
     GQueue wrs;
     uint64_t last_status;
-};
-
-/* A peer's QP, and whether it answers with RNR. */
-struct destination {
-    struct key key; /* the peer and its QP */
-    bool refusing;
-    uint64_t refusing_since;
-    uint64_t accepted_at;
-    struct rate_counter retries;
 };
 
 struct send_wrs {
@@ -86,6 +78,44 @@ static void index_message(struct host_state *host, struct wr *wr,
     g_queue_push_tail(&content->wrs, wr);
 }
 
+static struct destination *destination_of(struct host_state *host,
+                                          const struct srdlab_address *address, uint64_t qp)
+{
+    return key_table_get(host->send_wrs->destinations, address, qp, sizeof(struct destination));
+}
+
+static uint64_t local_faults_of(const struct wr *wr)
+{
+    uint64_t buffer = wr->request.buffer;
+    bool has_bad_key = wr->length > 0 && buffer != SRDLAB_BUFFER_SOUND &&
+                       (buffer != SRDLAB_BUFFER_READ_ONLY || wr->type == WIRE_READ);
+
+    return (uint64_t)(wr->ah->domain != wr->qp->domain) << STATUS_INVALID_AH |
+           (uint64_t)has_bad_key << STATUS_INVALID_LKEY;
+}
+
+static void enter_unsent(struct host_state *host, struct wr *wr)
+{
+    if (wr->qp->unreliable || wr->local_faults || wr->context || wr->cancelled_at != NEVER ||
+        wr->qp->state == SRDLAB_QP_SQD || wr->qp->receives.is_paused)
+        return;
+    wr->posted_at = host->checker.now;
+    wr->unsent_link.data = wr;
+    g_queue_push_tail_link(&wr->peer->unsent, &wr->unsent_link);
+    progress_on_activity(host, wr->peer);
+}
+
+static void enter_queues(struct host_state *host, struct wr *wr)
+{
+    wr->qp_link.data = wr;
+    wr->ah_link.data = wr;
+    g_queue_push_tail_link(&wr->qp->send_wrs, &wr->qp_link);
+    g_queue_push_tail_link(&wr->ah->send_wrs, &wr->ah_link);
+    enter_unsent(host, wr);
+    if (wr->qp->send_wrs.length == 1)
+        fairness_restart(host, wr->qp);
+}
+
 static void add_wr(struct host_state *host, const struct srdlab_request *request,
                    enum wire_type type)
 {
@@ -94,20 +124,20 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
     wr->qp = resources_qp(host, request->qp);
     wr->ah = resources_ah(host, request->peer);
     wr->peer = sender_peer(host, &wr->ah->address);
+    wr->destination = destination_of(host, &wr->ah->address, request->dest_qp);
     wr->type = type == WIRE_SEND && wr->qp->unreliable ? WIRE_UD : type;
     wr->length = type == WIRE_READ ? request->length : request->data.size;
     wr->request = *request;
     wr->request.data = (struct srdlab_bytes){0};
-    wr->posted_at = host->checker.now;
     wr->completed_at = NEVER;
     wr->rnr_at = NEVER;
     wr->cancelled_at = NEVER;
+    wr->local_faults = local_faults_of(wr);
+    wr->is_held = wr->qp->state == SRDLAB_QP_SQD;
+    wr->is_ambiguous = wr->qp->receives.is_paused;
     wr->spans = g_array_new(false, false, 2 * sizeof(uint64_t));
     wr->sent_packets = g_ptr_array_new();
-    if (!wr->qp->unreliable) {
-        wr->unsent_link.data = wr;
-        g_queue_push_tail_link(&wr->peer->unsent, &wr->unsent_link);
-    }
+    enter_queues(host, wr);
     if (!is_rdma(wr)) {
         index_message(host, wr, request);
         return;
@@ -118,34 +148,40 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
     g_queue_push_tail_link(&wr->peer->rdma, &wr->rdma_link);
 }
 
-static void leave_unsent(struct wr *wr)
+static void cancel(struct host_state *host, const GQueue *wrs)
 {
-    if (wr->unsent_link.data)
-        g_queue_unlink(&wr->peer->unsent, &wr->unsent_link);
-    wr->unsent_link.data = NULL;
-}
-
-static int by_id(const void *first, const void *second)
-{
-    const struct wr *a = first;
-    const struct wr *b = second;
-
-    return (a->key.number > b->key.number) - (a->key.number < b->key.number);
-}
-
-static void cancel(struct host_state *host, const struct qp *qp, const struct ah *ah)
-{
-    g_autoptr(GList) wrs = g_list_sort(g_hash_table_get_values(host->wrs), by_id);
-
-    for (GList *link = wrs; link; link = link->next) {
+    for (const GList *link = wrs->head; link; link = link->next) {
         struct wr *wr = link->data;
 
-        if ((wr->qp != qp && wr->ah != ah) || wr->completed_at != NEVER)
-            continue;
         wr->cancelled_at = MIN(wr->cancelled_at, host->checker.now);
-        leave_unsent(wr);
+        wr_leave_unsent(wr);
+        wr_leave_retrying(wr);
         wr_give_up(host, wr);
         wr_expect_completion(host, wr, "SRD-WR-8");
+    }
+}
+
+/* In SQD, a WR that was posted earlier and has not begun may be sent or held. */
+static void change_state(struct host_state *host, struct qp *qp)
+{
+    for (const GList *link = qp->send_wrs.head; link; link = link->next) {
+        struct wr *wr = link->data;
+
+        wr->is_held = false;
+        wr_leave_unsent(wr);
+        enter_unsent(host, wr);
+    }
+    fairness_restart(host, qp);
+}
+
+/* While its completions are not read, when a WR ends cannot be seen. */
+static void pause_completions(const struct qp *qp)
+{
+    for (const GList *link = qp->send_wrs.head; link; link = link->next) {
+        struct wr *wr = link->data;
+
+        wr->is_ambiguous = true;
+        wr_leave_unsent(wr);
     }
 }
 
@@ -165,10 +201,16 @@ void send_wrs_on_call(struct host_state *host, const struct srdlab_request *requ
         break;
     case SRDLAB_DESTROY_QP:
     case SRDLAB_FAIL_QP:
-        cancel(host, resources_qp(host, request->qp), NULL);
+        cancel(host, &resources_qp(host, request->qp)->send_wrs);
         break;
     case SRDLAB_DISCONNECT:
-        cancel(host, NULL, resources_ah(host, request->peer));
+        cancel(host, &resources_ah(host, request->peer)->send_wrs);
+        break;
+    case SRDLAB_MODIFY_QP:
+        change_state(host, resources_qp(host, request->qp));
+        break;
+    case SRDLAB_PAUSE:
+        pause_completions(resources_qp(host, request->qp));
         break;
     default:
         break;
@@ -247,12 +289,6 @@ static struct wr *find_rdma(struct host_state *host, const struct sent_packet *s
 
 /* Sending */
 
-static struct destination *destination_of(struct host_state *host,
-                                          const struct srdlab_address *address, uint64_t qp)
-{
-    return key_table_get(host->send_wrs->destinations, address, qp, sizeof(struct destination));
-}
-
 void send_wrs_on_status(struct host_state *host, const struct sent_packet *sent, uint64_t status)
 {
     bool ready = status == STATUS_SUCCESS;
@@ -271,7 +307,7 @@ void send_wrs_on_status(struct host_state *host, const struct sent_packet *sent,
 
 static void check_retry(struct host_state *host, struct wr *wr)
 {
-    struct destination *destination = destination_of(host, &wr->ah->address, wr->request.dest_qp);
+    struct destination *destination = wr->destination;
     const struct srdlab_timers *timers = &host->timers;
 
     CHECK(&host->checker, "SRD-RNR-1", wr_may_retry(wr),
@@ -334,6 +370,22 @@ static void check_segment(struct host_state *host, struct wr *wr, const struct s
         check_retry(host, wr);
 }
 
+static void check_may_be_sent(struct host_state *host, const struct wr *wr)
+{
+    if (wr->is_ambiguous)
+        return;
+    if (host->capabilities & SRDLAB_CAN_DOMAINS)
+        CHECK(&host->checker, "SRD-WR-15", !(wr->local_faults >> STATUS_INVALID_AH & 1),
+              "sent WR %" PRIu64 ", whose AH belongs to another domain", wr->key.number);
+    if (host->capabilities & SRDLAB_CAN_LKEYS)
+        CHECK(&host->checker, "SRD-WR-16", !(wr->local_faults >> STATUS_INVALID_LKEY & 1),
+              "sent WR %" PRIu64 ", whose local key does not allow it", wr->key.number);
+    if (host->capabilities & SRDLAB_CAN_STATES)
+        CHECK(&host->checker, "SRD-WR-17", !wr->is_held,
+              "sent WR %" PRIu64 ", which was posted in SQD, before its QP was back in RTS",
+              wr->key.number);
+}
+
 void send_wrs_on_new_psn(struct host_state *host, struct sent_packet *sent,
                          const struct host_packet *data)
 {
@@ -348,12 +400,17 @@ void send_wrs_on_new_psn(struct host_state *host, struct sent_packet *sent,
         return;
     if (is_rdma(wr))
         sent->offset = data->packet.f[F_ADDRESS] - wr->request.remote_address;
+    check_may_be_sent(host, wr);
+    progress_on_new_psn(host, wr->peer, wr->retry_link.data != NULL);
     if (wr->is_ambiguous)
         checker_cannot_check(&host->checker, "SRD-WR-7");
     else
         check_segment(host, wr, sent);
     sent->wr = wr;
-    leave_unsent(wr);
+    wr->context = sent->context;
+    wr_leave_unsent(wr);
+    wr_leave_retrying(wr);
+    fairness_on_new_psn(host, sent->context, wr);
     g_ptr_array_add(wr->sent_packets, sent);
     g_queue_push_tail_link(&wr->unresolved, &sent->wr_link);
     if (wr->cancelled_at != NEVER || wr->completed_at != NEVER)
@@ -364,6 +421,8 @@ void send_wrs_sent_datagram(struct host_state *host, const struct host_packet *d
 {
     struct wr *wr = host->checker.visibility & VISIBLE_CALLS ? find_message(host, datagram) : NULL;
 
+    if (wr)
+        check_may_be_sent(host, wr);
     if (wr && !wr->is_ambiguous)
         CHECK(&host->checker, "SRD-UD-1", ++wr->transmissions == 1, "sent UD WR %" PRIu64 " twice",
               wr->key.number);
@@ -409,6 +468,20 @@ static void forget(void *owner, void *subject, uint64_t unused)
     g_hash_table_remove(host->wrs, wr);
 }
 
+static void leave_queues(struct host_state *host, struct wr *wr)
+{
+    bool was_oldest = wr->qp->send_wrs.head == &wr->qp_link;
+
+    wr_leave_unsent(wr);
+    wr_leave_retrying(wr);
+    g_queue_unlink(&wr->qp->send_wrs, &wr->qp_link);
+    g_queue_unlink(&wr->ah->send_wrs, &wr->ah_link);
+    wr->destination->retried_wrs -= wr->rnr_count > 0;
+    if (was_oldest)
+        fairness_restart(host, wr->qp);
+    progress_on_activity(host, wr->peer);
+}
+
 void send_wrs_on_completed(struct host_state *host, const struct srdlab_event *completed)
 {
     struct wr *wr = wr_find(host, completed->id);
@@ -421,7 +494,8 @@ void send_wrs_on_completed(struct host_state *host, const struct srdlab_event *c
     completion_check(host, wr, completed);
     wr->completed_at = host->checker.now;
     wr->status = completed->status;
-    leave_unsent(wr);
+    wr->qp->has_had_failure |= completed->status != STATUS_SUCCESS;
+    leave_queues(host, wr);
     wr_give_up(host, wr);
     host_set_deadline(host, host->checker.now, forget, wr, 0);
 }

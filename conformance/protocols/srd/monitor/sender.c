@@ -1,5 +1,7 @@
 #include "sender.h"
 
+#include "counters.h"
+#include "progress.h"
 #include "wr.h"
 
 struct opening {
@@ -12,6 +14,7 @@ struct opening {
     uint64_t extensions; /* that its first OPEN asked for */
     bool granted;
     bool used;
+    bool is_over; /* the latest time for giving it up has passed */
     struct silence silence;
 };
 
@@ -29,6 +32,8 @@ static void free_context(void *pointer)
 
     g_hash_table_unref(context->sent_packets);
     spray_clear(&context->spray);
+    g_clear_pointer(&context->shares, g_hash_table_unref);
+    g_queue_clear_full(&context->early_replies, g_free);
     g_free(context);
 }
 
@@ -86,6 +91,8 @@ struct outbound_context *sender_context_of_data(struct host_state *host,
                "sent %s to %s with the token 0x%" PRIx64 ", which no GRANT from there gave it",
                TYPE(data), address_show(&data->peer).text, token))
         return NULL;
+    if (!context->opening->used)
+        counters_settle(host, RX_DROPS, 1, false);
     context->opening->used = true;
     context->peer->granted_at = MAX(context->peer->granted_at, context->granted_at);
     return context;
@@ -119,9 +126,12 @@ static void check_repeated(void *owner, void *subject, uint64_t attempts)
 static void check_given_up(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
-    const struct opening *opening = subject;
+    struct opening *opening = subject;
 
     (void)unused;
+    opening->is_over = true;
+    if (!opening->granted && opening == opening->peer->latest_opening)
+        progress_on_activity(host, opening->peer);
     if (!opening->granted)
         CHECK(&host->checker, "SRD-SEQ-8", !wr_waiting_since(opening, opening->first_sent),
               "had not failed a WR that waits for an opening begun at %s",
@@ -147,6 +157,13 @@ bool sender_opening_expired(const struct host_state *host, const struct peer *pe
         host->checker.now + host->slack >= latest->first_sent + host->timers.deadline)
         expiry = latest->first_sent + host->timers.deadline;
     return expiry != 0 && !host_must_know(host, expiry + host->timers.deadline / 4);
+}
+
+bool sender_is_opening(const struct peer *peer)
+{
+    const struct opening *latest = peer->latest_opening;
+
+    return latest && !latest->granted && !latest->is_over;
 }
 
 static void begin(struct host_state *host, struct opening *opening)
@@ -207,6 +224,7 @@ void sender_sent_open(struct host_state *host, const struct host_packet *open)
     opening->attempts++;
     opening->port = open->port;
     opening->last_sent = host->checker.now;
+    progress_on_activity(host, opening->peer);
     silence_on_sent(host, &opening->silence);
     host_set_deadline(host, host->checker.now + 2 * host->timers.rto_max, check_repeated, opening,
                       opening->attempts);
@@ -225,7 +243,9 @@ static void add_context(struct host_state *host, struct opening *opening,
     context->opening = opening;
     context->granted_at = host->checker.now;
     context->reset_at = NEVER;
-    context->last_answered_sent_at = opening->last_sent;
+    context->last_answered_sent_at = f[F_ATTEMPT] == 0 && opening->attempts <= UINT8_MAX
+                                         ? opening->first_sent
+                                         : opening->last_sent;
     context->longest_rtt = host->checker.now - opening->first_sent;
     context->floor = f[F_PSN];
     context->next_psn = f[F_PSN];
@@ -250,6 +270,7 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
     struct peer *peer = opening->peer;
 
     opening->granted = true;
+    progress_on_activity(host, peer);
     peer->was_granted = true;
     peer->refused_capabilities |= ~f[F_CAPABILITIES];
     if (peer->smallest_max_packet == 0 || f[F_MAX_PACKET] < peer->smallest_max_packet)

@@ -7,8 +7,16 @@
 /* A receiver that the host sends to. */
 struct peer {
     struct key key;
-    GQueue unsent; /* WRs of which nothing has been sent, oldest first */
-    GQueue rdma;   /* READ and WRITE WRs */
+    GQueue unsent;       /* WRs of which nothing has been sent, oldest first */
+    GQueue rdma;         /* READ and WRITE WRs */
+    GQueue retrying;     /* WRs that wait for an RNR retry */
+    GQueue waiting_qps;  /* by how long they have waited for a PSN; see fairness.h */
+    uint64_t unresolved; /* PSNs, in all contexts */
+    uint64_t active_at;  /* progress.c keeps this and the next four */
+    bool awaits_retry;
+    bool awaits_packet;
+    uint64_t overtaking_retries; /* in a row, while another WR was ready */
+    uint64_t overtaken_since;
     struct opening *latest_opening;
     uint64_t opening_expired_at; /* when one last reached its deadline unused; or 0 */
     uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
@@ -31,10 +39,18 @@ struct sent_packet {
     uint64_t dest_qp;
     bool needs_receive_wr;
     uint64_t first_sent;
+    uint64_t last_sent;
     uint64_t attempts;
     uint64_t port;        /* of its latest transmission */
     uint64_t resolved_at; /* or NEVER */
-    bool has_verdict;
+    uint64_t skip;        /* this many PSNs from this one on are known to need no more verdicts */
+};
+
+/* The PSNs from `first` to `last` take in all that a reply names. */
+struct early_reply {
+    uint64_t arrived_at;
+    uint64_t first;
+    uint64_t last;
 };
 
 /* A context that a peer has granted to the host. */
@@ -59,6 +75,8 @@ struct outbound_context {
     uint64_t unresolved_bytes;
     struct silence silence;
     struct spray spray;
+    GHashTable *shares;   /* fairness.c's state of each QP; NULL before the first */
+    GQueue early_replies; /* that named a PSN which the host may have been about to send */
 };
 
 struct sender *sender_new(void);
@@ -80,6 +98,9 @@ struct outbound_context *sender_context_of_data(struct host_state *host,
 
 /* Whether an opening to that peer has recently reached its deadline without being used. */
 bool sender_opening_expired(const struct host_state *host, const struct peer *peer);
+
+/* Whether the latest opening to that peer is unanswered, and the host may still pursue it. */
+bool sender_is_opening(const struct peer *peer);
 
 void sender_sent_open(struct host_state *host, const struct host_packet *open);
 void sender_on_grant(struct host_state *host, const struct host_packet *grant);

@@ -1,6 +1,8 @@
 #include "sequence.h"
 
+#include "counters.h"
 #include "packet_checks.h"
+#include "progress.h"
 #include "send_wrs.h"
 #include "wr.h"
 
@@ -78,7 +80,32 @@ static struct sent_packet *add_sent_packet(struct host_state *host,
     g_hash_table_add(context->sent_packets, sent);
     g_queue_push_tail_link(&context->unresolved, &sent->context_link);
     context->unresolved_bytes += sent->size;
+    context->peer->unresolved++;
     return sent;
+}
+
+/* SRD-SEQ-9. The host may take such a reply or ignore it, so what becomes of the WRs that it names
+ * cannot be checked. */
+static void review_early_replies(const struct host_state *host, struct outbound_context *context)
+{
+    const struct early_reply *reply;
+
+    while ((reply = g_queue_peek_head(&context->early_replies)) &&
+           host_must_know(host, reply->arrived_at))
+        g_free(g_queue_pop_head(&context->early_replies));
+    for (const GList *link = context->early_replies.head; link; link = link->next) {
+        reply = link->data;
+        if (reply->last != context->next_psn - 1)
+            continue;
+        context->has_verdict = true;
+        context->last_answered_sent_at = host->checker.now;
+        for (uint64_t psn = MAX(reply->first, context->floor); psn <= reply->last; psn++) {
+            struct wr *wr = find_sent_packet(context, psn)->wr;
+
+            if (wr)
+                wr->is_ambiguous = true;
+        }
+    }
 }
 
 static struct sent_packet *check_new(struct host_state *host, struct outbound_context *context,
@@ -99,6 +126,7 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
     struct sent_packet *sent = add_sent_packet(host, context, data);
 
     send_wrs_on_new_psn(host, sent, data);
+    review_early_replies(host, context);
     if (!context->has_verdict && sent->wr)
         CHECK(&host->checker, "SRD-CC-1",
               context->unresolved.length <= FIRST_PSNS_ALLOWED &&
@@ -124,6 +152,9 @@ static struct sent_packet *check_resent(struct host_state *host, struct outbound
     CHECK(&host->checker, "SRD-PATH-4", data->port != sent->port,
           "sent PSN %s again from the same port, %" PRIu64, PSN(context, psn), data->port);
     spray_on_outcome(&context->spray, sent->port, false);
+    counters_add(host, RETRANS_PKTS, 1);
+    counters_add_between(host, RETRANS_BYTES, data->packet.body.size,
+                         MAX(data->packet.f[F_LENGTH], sent->size));
     return sent;
 }
 
@@ -174,7 +205,9 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
           PSN(context, sent->psn), f[F_ATTEMPT], sent->attempts);
     sent->attempts++;
     sent->port = data->port;
+    sent->last_sent = host->checker.now;
     context->last_sent = host->checker.now;
+    progress_on_activity(host, context->peer);
     check_floor(host, context, f[F_FLOOR]);
     spray_on_sent(host, &context->spray, data->port, f[F_LENGTH]);
     silence_on_sent(host, &context->silence);
@@ -182,37 +215,95 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
         check_progress(host, context, 0);
 }
 
-static bool names_only_sent_psns(const struct outbound_context *context,
-                                 const struct wire_packet *answer)
+static struct early_reply span_of(const struct host_state *host, const struct wire_packet *answer)
 {
     size_t ranges = wire_range_count(answer);
     uint64_t psn = answer->f[F_PSN];
     uint64_t floor = answer->type == WIRE_ACK ? answer->f[F_FLOOR] : psn;
     uint64_t highest = ranges > 0 ? wire_range_at(answer, ranges - 1).last : floor;
 
-    return MIN(psn, floor) >= context->grant.f[F_PSN] && MAX(psn, highest) < context->next_psn;
+    return (struct early_reply){host->checker.now, MIN(psn, floor), MAX(psn, highest)};
 }
 
-static void apply_range(struct host_state *host, struct outbound_context *context,
+static bool names_only_sent_psns(const struct host_state *host, struct outbound_context *context,
+                                 const struct wire_packet *answer)
+{
+    struct early_reply span = span_of(host, answer);
+
+    if (span.first < context->grant.f[F_PSN])
+        return false;
+    if (span.last >= context->next_psn && host->slack > 0)
+        g_queue_push_tail(&context->early_replies, g_memdup2(&span, sizeof span));
+    return span.last < context->next_psn;
+}
+
+/* The first PSN from that one on that has no verdict. It shortens the way for the next search, so
+ * that a range costs no time for the PSNs that earlier ACKs have covered. */
+static uint64_t next_without_verdict(const struct outbound_context *context, uint64_t from)
+{
+    uint64_t found = from;
+    struct sent_packet *sent;
+
+    while ((sent = find_sent_packet(context, found)) && sent->skip > 0)
+        found += sent->skip;
+    while (from < found) {
+        sent = find_sent_packet(context, from);
+        from += sent->skip;
+        sent->skip = found - sent->psn;
+    }
+    return found;
+}
+
+/* Returns whether the verdict is news to the host. */
+static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
+                          const struct wire_packet *answer, uint64_t verdict)
+{
+    struct outbound_context *context = sent->context;
+    bool was_unresolved = sent->resolved_at == NEVER;
+
+    if (host_must_know(host, sent->resolved_at)) {
+        sent->skip = 1;
+        return false;
+    }
+    if ((sent->type == WIRE_READ) != (answer->type == WIRE_RESPONSE)) {
+        checker_count(&host->checker, "SRD-RDMA-8", VISIBLE_PACKETS);
+        host_should_ignore(host, "SRD-RDMA-8");
+        return false;
+    }
+    sent->skip = 1;
+    context->has_verdict = true;
+    context->longest_rtt = MAX(context->longest_rtt, host->checker.now - sent->first_sent);
+    spray_on_outcome(&context->spray, sent->port, true);
+    send_wrs_on_status(host, sent, sent_packet_on_verdict(host, sent, verdict, answer->body));
+    return was_unresolved;
+}
+
+/* Returns whether it resolved any PSN. */
+static bool apply_range(struct host_state *host, struct outbound_context *context,
                         const struct wire_packet *answer, struct wire_range range)
 {
-    for (uint64_t psn = MAX(range.first, context->floor); psn <= range.last; psn++) {
+    bool is_news = false;
+
+    for (uint64_t psn = next_without_verdict(context, MAX(range.first, context->floor));
+         psn <= range.last; psn = next_without_verdict(context, psn + 1)) {
         struct sent_packet *sent = find_sent_packet(context, psn);
 
-        if (sent->has_verdict || host_must_know(host, sent->resolved_at))
-            continue;
-        if ((sent->type == WIRE_READ) != (answer->type == WIRE_RESPONSE)) {
-            checker_count(&host->checker, "SRD-RDMA-8", VISIBLE_PACKETS);
-            host_should_ignore(host, "SRD-RDMA-8");
-            continue;
-        }
-        context->has_verdict = true;
-        context->longest_rtt = MAX(context->longest_rtt, host->checker.now - sent->first_sent);
-        spray_on_outcome(&context->spray, sent->port, true);
-        uint64_t status = sent_packet_on_verdict(host, sent, range.verdict, answer->body);
-
-        send_wrs_on_status(host, sent, status);
+        context->last_answered_sent_at = MAX(context->last_answered_sent_at, sent->first_sent);
+        is_news |= apply_verdict(host, sent, answer, range.verdict);
     }
+    return is_news;
+}
+
+/* SRD-CTX-8. The monitor keeps the times of only the first and the latest transmission. */
+static uint64_t when_trigger_left(const struct outbound_context *context,
+                                  const struct wire_packet *answer)
+{
+    const struct sent_packet *sent = find_sent_packet(context, answer->f[F_PSN]);
+
+    if (!sent)
+        return context->last_sent;
+    return answer->f[F_ATTEMPT] == 0 && sent->attempts <= UINT8_MAX ? sent->first_sent
+                                                                    : sent->last_sent;
 }
 
 /* NULL if the host must ignore the reply. */
@@ -237,15 +328,21 @@ void sequence_on_answer(struct host_state *host, const struct host_packet *answe
     if (!context)
         return;
     context->silence = (struct silence){0};
-    if (!names_only_sent_psns(context, packet)) {
+    if (!names_only_sent_psns(host, context, packet)) {
         checker_count(&host->checker, "SRD-SEQ-9", VISIBLE_PACKETS);
         host_should_ignore(host, "SRD-SEQ-9");
         return;
     }
-    context->last_answered_sent_at = context->last_sent;
-    apply_range(host, context, packet, (struct wire_range){psn, psn, packet->f[F_VERDICT]});
+    context->last_answered_sent_at =
+        MAX(context->last_answered_sent_at, when_trigger_left(context, packet));
+    bool is_news =
+        apply_range(host, context, packet, (struct wire_range){psn, psn, packet->f[F_VERDICT]});
+
     for (size_t i = 0; i < wire_range_count(packet); i++)
-        apply_range(host, context, packet, wire_range_at(packet, i));
+        is_news |= apply_range(host, context, packet, wire_range_at(packet, i));
+    /* With any slack, the host may have given those PSNs up already. */
+    if (is_news && host->slack == 0 && !host->has_paused)
+        counters_settle(host, RX_DROPS, 1, false);
     const struct sent_packet *oldest = g_queue_peek_head(&context->unresolved);
 
     if (oldest && oldest->psn < packet->f[F_FLOOR])

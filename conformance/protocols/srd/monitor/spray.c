@@ -49,6 +49,12 @@ void silence_on_sent(struct host_state *host, struct silence *silence)
           TIME(silence->rate_counter.start), TIME(silence->since));
 }
 
+void silence_on_nothing_unresolved(const struct host_state *host, struct silence *silence)
+{
+    if (!host_must_know(host, silence->since + 2 * host->timers.rto_max))
+        *silence = (struct silence){0};
+}
+
 void spray_clear(struct spray *spray)
 {
     if (spray->ports)

@@ -22,6 +22,7 @@ struct silence {
 };
 
 void silence_on_sent(struct host_state *host, struct silence *silence);
+void silence_on_nothing_unresolved(const struct host_state *host, struct silence *silence);
 
 /* One context's use of source ports. Starts zeroed. */
 struct spray {

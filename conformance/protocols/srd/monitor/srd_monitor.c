@@ -1,5 +1,6 @@
 #include "srd_monitor.h"
 
+#include "counters.h"
 #include "deliveries.h"
 #include "extension_checks.h"
 #include "packet_checks.h"
@@ -121,9 +122,23 @@ static bool decode_arrival(struct host_state *host, const struct srdlab_request 
         return true;
     const char *rule = strcmp(problem, "type") == 0 ? "SRD-EXT-3" : "SRD-PKT-5";
 
+    bool is_sure = request->data.size <= WIRE_LEAST_MAX_PACKET;
+
+    host->malformed += is_sure;
+    counters_settle(host, RX_DROPS, is_sure, true);
     checker_count(&host->checker, rule, VISIBLE_PACKETS);
     host_should_ignore(host, rule);
     return false;
+}
+
+/* A device may lose a packet that is longer than it offers to take. */
+static void count_arrival(struct host_state *host, uint64_t size)
+{
+    bool is_sure = size <= WIRE_LEAST_MAX_PACKET;
+
+    counters_add_between(host, RX_PKTS, is_sure, 1);
+    counters_add_between(host, RX_BYTES, is_sure ? size : 0, size);
+    counters_add_between(host, RX_DROPS, 0, 1);
 }
 
 static void on_arrival(struct host_state *host, const struct srdlab_request *request)
@@ -132,6 +147,7 @@ static void on_arrival(struct host_state *host, const struct srdlab_request *req
                                   .port = request->address.port,
                                   .ecn = ecn_from_bits(request->ecn)};
 
+    count_arrival(host, request->data.size);
     if (!decode_arrival(host, request, &decoded.packet))
         return;
     extensions_infer(host, &decoded.packet);
@@ -193,6 +209,8 @@ static void on_sent(struct host_state *host, const struct srdlab_event *output)
     struct host_packet decoded = {
         .peer = output->address, .port = output->source_port, .ecn = ecn_from_bits(output->ecn)};
 
+    counters_add(host, TX_PKTS, 1);
+    counters_add(host, TX_BYTES, output->data.size);
     if (!decode_and_check(host, output->data, &decoded))
         return;
     switch (decoded.packet.type) {
@@ -233,8 +251,10 @@ static void on_call(struct host_state *host, const struct event *event)
         on_arrival(host, event->request);
         return;
     }
-    send_wrs_on_call(host, event->request);
+    if (event->request->op == SRDLAB_COUNTER)
+        counters_check(host, event->request->name, event->reply->value);
     resources_on_call(host, event->request, event->reply);
+    send_wrs_on_call(host, event->request);
 }
 
 static void pass_time(struct host_state *host, const struct event *event)

@@ -13,7 +13,12 @@
  *   send WR posted, UD packet sent             send_wrs.c, and wr.c for one WR's progress
  *   send completion                            completion.c
  *   receive completion, UD packet received     deliveries.c
- *   QP, AH, region or receive WR               resources.c
+ *   QP, AH or region                           resources.c
+ *   receive WR                                 receive_queue.c
+ *   a counter's value                          counters.c
+ *
+ * prediction.c knows which verdicts a packet may get, and memory.c what a region has to hold.
+ * fairness.c and progress.c check that no WR is left waiting.
  *
  * A requirement that packets in a partial capture can prove broken is checked in passive_checker.c
  * as well. */

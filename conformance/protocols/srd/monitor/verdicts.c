@@ -1,8 +1,9 @@
 #include "verdicts.h"
 
 #include "common/text.h"
+#include "counters.h"
 #include "deliveries.h"
-#include "resources.h"
+#include "prediction.h"
 
 #define PSN(context, psn) (wire_psn_name(psn, (context)->grant.f[F_PSN]).text)
 
@@ -35,6 +36,10 @@ struct psn_state {
     uint64_t verdict; /* NEVER until it is shown */
     uint64_t shown_at;
     uint64_t shown_frame;
+    uint64_t
+        run; /* this many PSNs from this one on are known to have been shown with its verdict */
+    bool is_listed;  /* among its context's duplicates */
+    bool was_served; /* to a READ */
 };
 
 static void free_psn_state(void *pointer)
@@ -82,7 +87,7 @@ static void raise_required_floor(void *owner, void *subject, uint64_t floor)
 
     context->required_floor = MAX(context->required_floor, floor);
     while ((state = g_queue_peek_head(&context->arrival_order)) && state->psn < floor &&
-           state->arrivals->len == 0) {
+           state->arrivals->len == 0 && !state->is_listed) {
         prediction_drop(owner, &state->prediction);
         deliveries_release(owner, state->message);
         g_queue_pop_head(&context->arrival_order);
@@ -96,7 +101,7 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
     struct host_state *host = owner;
     struct inbound_context *context = subject;
     struct psn_state *state = find_psn_state(context, psn);
-    const struct arrival *arrival = AT(state->arrivals, struct arrival, 0);
+    struct arrival *arrival = AT(state->arrivals, struct arrival, 0);
 
     host->checker.frame = arrival->frame;
     CHECK(&host->checker, arrival->rule, !arrival->needs_answer || psn < context->floor,
@@ -108,6 +113,10 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
               TIME(arrival->at));
     host->checker.frame = 0;
     g_array_remove_index(state->arrivals, 0);
+    if (state->is_listed && state->arrivals->len == 0) {
+        g_queue_remove(&context->duplicates, state);
+        state->is_listed = false;
+    }
 }
 
 static bool has_ecn(const struct inbound_context *context)
@@ -170,6 +179,10 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
     } else {
         deliveries_forbid(host, data, "SRD-RCV-3");
     }
+    if (!arrival.is_read && state->verdict != NEVER && !state->is_listed) {
+        g_queue_push_tail(&context->duplicates, state);
+        state->is_listed = true;
+    }
     note_mark(host, context, data, &arrival);
     g_array_append_val(state->arrivals, arrival);
     host_set_deadline(host, host->checker.now + host->timers.ack_delay, check_answered, context,
@@ -190,8 +203,11 @@ void verdicts_on_data(struct host_state *host, const struct host_packet *data)
 
     if (!context)
         return;
-    if (floor > context->floor) {
-        context->floor = floor;
+    bool is_sure = !packet_may_be_lost(host, context, data);
+
+    context->floor = MAX(context->floor, floor);
+    if (is_sure && floor > context->sure_floor) {
+        context->sure_floor = floor;
         host_set_deadline(host, host->checker.now, raise_known_floor, context, floor);
         host_set_deadline(host, host->checker.now + host->timers.ack_delay, raise_required_floor,
                           context, floor);
@@ -199,10 +215,12 @@ void verdicts_on_data(struct host_state *host, const struct host_packet *data)
     if (psn < context->known_floor || is_beyond_window(context, psn)) {
         checker_count(&host->checker, "SRD-RCV-2", VISIBLE_PACKETS);
         host_should_ignore(host, "SRD-RCV-2");
+        counters_settle(host, RX_DROPS, must_exist && is_sure, true);
         deliveries_forbid(host, data, "SRD-RCV-2");
         return;
     }
-    bool needs_answer = must_exist && psn >= context->floor;
+    bool needs_answer = must_exist && is_sure && psn >= context->floor &&
+                        psn < context->sure_floor + context->grant.f[F_WINDOW];
 
     if (needs_answer)
         receiver_on_use(host, context, host->checker.now);
@@ -221,8 +239,11 @@ static void check_verdict(struct host_state *host, struct inbound_context *conte
         state->verdict = verdict;
         state->shown_at = host->checker.now;
         state->shown_frame = host->checker.frame;
+        state->run = 1;
+        counters_settle(host, RX_DROPS, verdict == WIRE_ACCEPTED, false);
         deliveries_on_verdict(host, state->message, verdict, state->prediction.at);
-        prediction_check(host, &state->prediction, verdict, PSN(context, state->psn));
+        prediction_check(host, &state->prediction, verdict, (struct srdlab_bytes){0},
+                         PSN(context, state->psn));
         return;
     }
     if (state->verdict != WIRE_ACCEPTED)
@@ -235,10 +256,45 @@ static void check_verdict(struct host_state *host, struct inbound_context *conte
           VERDICT(state->verdict), VERDICT(verdict));
 }
 
+/* The first PSN from that one on that has not been shown with that verdict. It shortens the way for
+ * the next search, so that a range costs no time for the PSNs that earlier ACKs have covered. */
+static uint64_t end_of_run(const struct inbound_context *context, uint64_t from, uint64_t verdict)
+{
+    uint64_t end = from;
+    struct psn_state *state;
+
+    while ((state = find_psn_state(context, end)) && state->verdict == verdict)
+        end += state->run;
+    while (from < end) {
+        state = find_psn_state(context, from);
+        from += state->run;
+        state->run = end - state->psn;
+    }
+    return end;
+}
+
+/* The runs that check_range passes over may answer a duplicate too. */
+static void check_duplicates(struct host_state *host, struct inbound_context *context,
+                             const struct wire_packet *ack)
+{
+    for (GList *link = context->duplicates.head, *next; link; link = next) {
+        struct psn_state *state = link->data;
+        uint64_t verdict;
+
+        next = link->next;
+        if (!wire_verdict_for(ack, state->psn, &verdict))
+            continue;
+        check_verdict(host, context, state, verdict);
+        g_queue_delete_link(&context->duplicates, link);
+        state->is_listed = false;
+    }
+}
+
 static void check_range(struct host_state *host, struct inbound_context *context,
                         struct wire_range range)
 {
-    for (uint64_t psn = range.first; psn <= range.last; psn++) {
+    for (uint64_t psn = end_of_run(context, range.first, range.verdict); psn <= range.last;
+         psn = end_of_run(context, psn + 1, range.verdict)) {
         struct psn_state *state = find_psn_state(context, psn);
 
         if (!state || !state->has_message) {
@@ -293,11 +349,17 @@ static void check_floor(struct host_state *host, struct inbound_context *context
 }
 
 static void check_response(struct host_state *host, const struct inbound_context *context,
-                           struct arrival *read, const struct wire_packet *response)
+                           struct psn_state *state, struct arrival *read,
+                           const struct wire_packet *response)
 {
     read->needs_answer = false;
-    prediction_check(host, &read->prediction, response->f[F_VERDICT],
+    prediction_check(host, &read->prediction, response->f[F_VERDICT], response->body,
                      PSN(context, response->f[F_PSN]));
+    /* The spec does not say whether bytes that are served again count again. */
+    if (!state->was_served || response->f[F_VERDICT] != WIRE_ACCEPTED)
+        counters_settle(host, RDMA_READ_RESP_BYTES, read->extent,
+                        response->f[F_VERDICT] == WIRE_ACCEPTED);
+    state->was_served |= response->f[F_VERDICT] == WIRE_ACCEPTED;
     if (response->f[F_VERDICT] == WIRE_ACCEPTED)
         CHECK(&host->checker, "SRD-RDMA-7", response->body.size == read->extent,
               "answered a READ of %" PRIu64 " bytes with %zu", read->extent, response->body.size);
@@ -351,11 +413,12 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
     if (has_ecn(context))
         check_echo(host, context, trigger, packet);
     if (packet->type == WIRE_RESPONSE) {
-        check_response(host, context, trigger, packet);
+        check_response(host, context, state, trigger, packet);
         return;
     }
     check_floor(host, context, packet->f[F_FLOOR]);
     check_verdict(host, context, state, packet->f[F_VERDICT]);
     for (size_t i = 0; i < wire_range_count(packet); i++)
         check_range(host, context, wire_range_at(packet, i));
+    check_duplicates(host, context, packet);
 }

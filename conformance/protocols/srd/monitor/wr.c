@@ -1,6 +1,7 @@
 #include "wr.h"
 
 #include "common/text.h"
+#include "progress.h"
 
 #include <string.h>
 
@@ -40,6 +41,43 @@ bool wr_succeeded(const struct wr *wr)
     return wr->accepted_bytes == wr->length && (wr->end_was_accepted || !wr_has_end_mark(wr));
 }
 
+bool wr_is_too_long(const struct host_state *host, const struct wr *wr)
+{
+    uint64_t granted = wr->peer->smallest_max_packet;
+
+    if (wr->type == WIRE_UD)
+        return wr->length > wire_room(WIRE_UD, host->max_packet);
+    return wr->type == WIRE_SEND &&
+           wr->length > wire_room(WIRE_SEND, MIN(host->max_packet, granted ? granted : NEVER));
+}
+
+bool wr_was_refused_in_grant(const struct wr *wr)
+{
+    uint64_t needed = wr->type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE;
+
+    return wr->type != WIRE_SEND && wr->peer->refused_capabilities & needed;
+}
+
+bool wr_is_ready(const struct host_state *host, const struct wr *wr)
+{
+    return wr->unsent_link.data && !wr->is_ambiguous && wr->destination->retried_wrs == 0 &&
+           !wr_is_too_long(host, wr) && !wr_was_refused_in_grant(wr);
+}
+
+void wr_leave_unsent(struct wr *wr)
+{
+    if (wr->unsent_link.data)
+        g_queue_unlink(&wr->peer->unsent, &wr->unsent_link);
+    wr->unsent_link.data = NULL;
+}
+
+void wr_leave_retrying(struct wr *wr)
+{
+    if (wr->retry_link.data)
+        g_queue_unlink(&wr->peer->retrying, &wr->retry_link);
+    wr->retry_link.data = NULL;
+}
+
 bool wr_may_retry(const struct wr *wr)
 {
     return wr->qp->rnr_retry == WIRE_RNR_FOREVER || wr->rnr_count <= wr->qp->rnr_retry;
@@ -76,6 +114,8 @@ bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size)
         return false;
     if (after > 0 && span_at(wr, after - 1)->end == span.start)
         span_at(wr, after - 1)->end = span.end;
+    else if (after < wr->spans->len && span_at(wr, after)->start == span.end)
+        span_at(wr, after)->start = span.start;
     else
         g_array_insert_val(wr->spans, after, span);
     return true;
@@ -88,6 +128,10 @@ static void resolve(struct host_state *host, struct sent_packet *sent)
     sent->resolved_at = host->checker.now;
     sent->context->unresolved_bytes -= sent->size;
     g_queue_unlink(&sent->context->unresolved, &sent->context_link);
+    if (!sent->context->unresolved.head)
+        silence_on_nothing_unresolved(host, &sent->context->silence);
+    sent->context->peer->unresolved--;
+    progress_on_activity(host, sent->context->peer);
     if (sent->wr)
         g_queue_unlink(&sent->wr->unresolved, &sent->wr_link);
 }
@@ -137,10 +181,18 @@ static void on_accepted(struct host_state *host, struct wr *wr, const struct sen
 
 static void on_rnr(struct host_state *host, struct wr *wr)
 {
+    bool is_pending = wr->completed_at == NEVER;
+
+    wr->destination->retried_wrs += is_pending && wr->rnr_count == 0;
     wr->rnr_count++;
     wr->rnr_at = host->checker.now;
-    if (!wr_may_retry(wr))
+    if (!wr_may_retry(wr)) {
         wr_expect_completion(host, wr, "SRD-RNR-1");
+    } else if (is_pending && wr->cancelled_at == NEVER && !wr->retry_link.data) {
+        wr->retry_link.data = wr;
+        g_queue_push_tail_link(&wr->peer->retrying, &wr->retry_link);
+        progress_on_activity(host, wr->peer);
+    }
 }
 
 uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sent, uint64_t verdict,
@@ -149,7 +201,6 @@ uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sen
     struct wr *wr = sent->wr;
     uint64_t status = status_of(sent, verdict, body);
 
-    sent->has_verdict = true;
     if (!wire_verdict_is_known(verdict))
         host_should_ignore(host, "SRD-EXT-5");
     resolve(host, sent);

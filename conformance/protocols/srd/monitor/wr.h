@@ -5,6 +5,16 @@
 #include "resources.h"
 #include "sender.h"
 
+/* A peer's QP, and whether it answers with RNR. */
+struct destination {
+    struct key key; /* the peer and its QP */
+    bool refusing;
+    uint64_t refusing_since;
+    uint64_t accepted_at;
+    uint64_t retried_wrs; /* pending ones that have had an RNR */
+    struct rate_counter retries;
+};
+
 struct wr {
     struct key key; /* the id */
     enum wire_type type;
@@ -12,14 +22,20 @@ struct wr {
     uint8_t *bytes;                /* a WRITE's; or what has been read */
     uint64_t length;
     uint64_t digest; /* a SEND's or UD's */
-    const struct qp *qp;
-    const struct ah *ah;
+    struct qp *qp;
+    struct ah *ah;
     struct peer *peer;
+    struct destination *destination;
     uint64_t posted_at;
     uint64_t completed_at; /* or NEVER */
     uint64_t status;
     GList unsent_link; /* its data is NULL once it has left the list */
+    GList retry_link;  /* likewise */
     GList rdma_link;
+    GList qp_link; /* these two are in use while it is pending */
+    GList ah_link;
+    uint64_t local_faults; /* a bit for each status that its AH or its local key calls for */
+    bool is_held;          /* it was posted in SQD, and the QP is still there */
     /* Its packets cannot be told from another WR's, so its own outcome cannot be checked. */
     bool is_ambiguous;
 
@@ -49,6 +65,18 @@ struct wr *wr_find(const struct host_state *host, uint64_t id);
 
 /* Whether the receiver has accepted all of it. */
 bool wr_succeeded(const struct wr *wr);
+
+/* Whether nothing of it has been sent, and it is certainly ready as spec/work-requests.md has it.
+ */
+bool wr_is_ready(const struct host_state *host, const struct wr *wr);
+
+/* Whether it has cause to complete with that status before anything of it is sent. */
+bool wr_is_too_long(const struct host_state *host, const struct wr *wr);
+bool wr_was_refused_in_grant(const struct wr *wr);
+
+/* These take it off its peer's lists, if it is there. */
+void wr_leave_unsent(struct wr *wr);
+void wr_leave_retrying(struct wr *wr);
 
 /* Whether its QP's retry count allows another attempt after RNR. */
 bool wr_may_retry(const struct wr *wr);

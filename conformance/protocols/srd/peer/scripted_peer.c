@@ -14,6 +14,7 @@ struct context {
     uint64_t first_psn;
     uint64_t next_psn;
     uint64_t window;
+    uint64_t max_packet;
     uint64_t extensions;
     uint64_t ce_count;
 };
@@ -111,6 +112,7 @@ static void add_context(struct scripted_peer *peer, const struct wire_packet *gr
     context->first_psn = grant->f[F_PSN];
     context->next_psn = grant->f[F_PSN];
     context->window = grant->f[F_WINDOW];
+    context->max_packet = grant->f[F_MAX_PACKET];
     context->extensions = wire_extensions(grant);
 }
 
@@ -183,6 +185,17 @@ uint64_t scripted_peer_lowest_floor(const struct scripted_peer *peer, uint64_t t
     const struct context *context = find_context(peer, token);
 
     return context && psn >= context->window ? psn - context->window + 1 : 0;
+}
+
+bool scripted_peer_overruns(const struct scripted_peer *peer, const struct wire_packet *packet)
+{
+    const struct context *context = find_context(peer, packet->f[F_TOKEN]);
+
+    if (!context || !wire_is_data(packet->type))
+        return false;
+    return packet->type == WIRE_READ
+               ? packet->f[F_EXTENT] > wire_room(WIRE_RESPONSE, context->max_packet)
+               : packet->f[F_LENGTH] > context->max_packet;
 }
 
 uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t token)

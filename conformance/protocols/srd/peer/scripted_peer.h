@@ -52,6 +52,9 @@ uint64_t scripted_peer_next_psn(const struct scripted_peer *peer, uint64_t token
 /* The lowest floor that keeps that PSN within its context's window. */
 uint64_t scripted_peer_lowest_floor(const struct scripted_peer *peer, uint64_t token, uint64_t psn);
 
+/* Whether a data packet, or its RESPONSE, is longer than the GRANT of its token allows. */
+bool scripted_peer_overruns(const struct scripted_peer *peer, const struct wire_packet *packet);
+
 /* The extensions that the GRANT of that token gave. */
 uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t token);
 
