@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(srdlab ${sources})
 target_compile_definitions(srdlab PRIVATE SRDLAB_VERSION="${PROJECT_VERSION}")
-target_link_libraries(srdlab PRIVATE lab-traces lab-explore lab-audit lab-cluster lab-bench-results)
+target_link_libraries(srdlab PRIVATE lab-traces lab-session lab-audit lab-cluster lab-bench-results)
 
 # It loads these into other programs.
 add_dependencies(srdlab srdlab-preload)

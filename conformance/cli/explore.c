@@ -1,7 +1,7 @@
 #include "test_run.h"
 
 #include "common/text.h"
-#include "runner/explore/explore.h"
+#include "runner/session/generated.h"
 
 enum {
     DEFAULT_SEEDS = 100,
@@ -20,8 +20,7 @@ static json_t *run_seed(void *context, struct session *session, uint64_t index)
 {
     const struct search *search = context;
 
-    return result_into_json(
-        explore_seed(session, search->first + index, search->test_run->run_options->out));
+    return result_into_json(generated_run_sample(session, search->first + index));
 }
 
 static bool take_result(void *context, json_t *json, uint64_t index)
@@ -36,13 +35,8 @@ static bool take_result(void *context, json_t *json, uint64_t index)
         result_free(result);
         return true;
     }
-    g_autofree char *base = g_strconcat(result->name, ".srd", NULL);
-    g_autofree char *file = g_build_filename(test_run->run_options->out, base, NULL);
-    g_autofree char *word = text_shell_path(file);
-    g_autofree char *selection = g_strconcat("run ", word, NULL);
-
-    if (!test_run_record(test_run, result, selection, true, search->error) ||
-        !text_write(file, result->scenario, search->error))
+    test_run->seed = search->first + index;
+    if (!test_run_record(test_run, result, "explore --seeds 1", true, search->error))
         return false;
     if (test_run->report->tests->len < MAX_PROBLEMS)
         return true;
@@ -76,15 +70,12 @@ int command_explore(char ***words, GError **error)
     int status = NO_VERDICT;
 
     if (cli_parse(words, "",
-                  "Runs random workloads over random faults. A failure is shrunk, and saved as a "
-                  "scenario in --out (default: out).",
+                  "Runs random networks and random samples of the sweeps. A failure is shrunk, and "
+                  "saved as a scenario in --out (default: out).",
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
         (!(*words)[1] || fail(error, "'explore' takes no arguments")) &&
         (!run_options.seed || units_count(run_options.seed, SRDLAB_NEVER, &first, error)) &&
         (!seeds || units_count(seeds, SRDLAB_NEVER, &count, error))) {
-        /* A test's random numbers depend on its name, which has the seed, so the saved scenario
-         * fails again without --seed. */
-        g_clear_pointer(&run_options.seed, g_free);
         run_options.out = run_options.out ? run_options.out : g_strdup("out");
         status = explore_all(&run_options, first, count, error);
     }

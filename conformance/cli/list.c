@@ -70,7 +70,7 @@ int command_list(char ***words, GError **error)
         fail(error, "'list' takes no arguments");
         return NO_VERDICT;
     }
-    if (!suite_add_shipped(suite, share, error))
+    if (!suite_add_shipped(suite, share, error) || !suite_add_sweeps(suite, error))
         return NO_VERDICT;
     (json ? print_json : print_text)(suite, requirements_all());
     return 0;

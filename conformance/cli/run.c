@@ -7,12 +7,28 @@
 #include <fnmatch.h>
 #include <string.h>
 
-static bool load(GPtrArray *suite, char **paths, GError **error)
+enum {
+    MAX_SEEDS = 1000,
+};
+
+static bool load_shipped(GPtrArray *suite, const char *share, struct run_options *run_options,
+                         GError **error)
+{
+    bool is_quick =
+        run_options->quick || (!run_options->full && network_options_is_real_time(run_options));
+
+    if (run_options->quick && run_options->full)
+        return fail(error, "give --quick or --full, not both");
+    run_options->depth = is_quick ? "quick" : "full";
+    return suite_add_shipped(suite, share, error) && (is_quick || suite_add_sweeps(suite, error));
+}
+
+static bool load(GPtrArray *suite, char **paths, struct run_options *run_options, GError **error)
 {
     g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
 
     if (!*paths)
-        return suite_add_shipped(suite, share, error);
+        return load_shipped(suite, share, run_options, error);
     for (; *paths; paths++) {
         if (strcmp(*paths, "--") != 0 && !suite_add_path(suite, *paths, share, error))
             return false;
@@ -25,7 +41,8 @@ static bool is_named(const struct test *test, const char *filter)
     return strcmp(filter, test->name) == 0 || fnmatch(filter, test->name, FNM_LEADING_DIR) == 0;
 }
 
-static bool apply_filters(GPtrArray *suite, char **filters, GError **error)
+/* Keeps the tests that match any of the filters, or those that match none. */
+static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, GError **error)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 
@@ -39,13 +56,16 @@ static bool apply_filters(GPtrArray *suite, char **filters, GError **error)
             }
         }
         if (!matched)
-            return fail(error, "no test matches '%s'; see 'srdlab list'", *filter);
+            return fail(error, "no test matches '%s'; %s", *filter,
+                        g_str_has_prefix(*filter, "sweeps")
+                            ? "see 'srdlab list'; only a full run has sweeps"
+                            : "see 'srdlab list'");
     }
     for (guint i = suite->len; i-- > 0;) {
-        if (!g_hash_table_contains(chosen, suite->pdata[i]))
+        if ((bool)g_hash_table_contains(chosen, suite->pdata[i]) != keeps_matches)
             g_ptr_array_remove_index(suite, i);
     }
-    return true;
+    return suite->len > 0 || fail(error, "--exclude and --filter leave no test");
 }
 
 /* A test with a scripted peer has no network between the peer and the IUT, so nothing to impair. */
@@ -74,9 +94,19 @@ static bool read_shard(const char *shard, struct run_options *run_options, GErro
            fail(error, "--shard takes I/N with I from 1 to N, not '%s'", shard);
 }
 
+static bool read_seeds(struct run_options *run_options, GError **error)
+{
+    return (units_count(run_options->seeds_text, MAX_SEEDS, &run_options->seeds, NULL) &&
+            run_options->seeds > 0) ||
+           fail(error, "--seeds takes a number from 1 to %d", MAX_SEEDS);
+}
+
 static bool choose(GPtrArray *suite, struct run_options *run_options, GError **error)
 {
-    return (!run_options->filters || apply_filters(suite, run_options->filters, error)) &&
+    return (!run_options->filters || apply_filters(suite, run_options->filters, true, error)) &&
+           (!run_options->exclusions ||
+            apply_filters(suite, run_options->exclusions, false, error)) &&
+           (!run_options->seeds_text || read_seeds(run_options, error)) &&
            (!(run_options->netem || run_options->trace) || keep_network_tests(suite, error)) &&
            (!run_options->shard_text || read_shard(run_options->shard_text, run_options, error));
 }
@@ -92,7 +122,7 @@ int command_run(char ***words, GError **error)
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
                   (const GOptionEntry *[]){entries, NULL}, error) &&
-        load(suite, *words + 1, error) && choose(suite, &run_options, error))
+        load(suite, *words + 1, &run_options, error) && choose(suite, &run_options, error))
         status = test_run_suite(&run_options, suite, error);
     cli_clear(entries);
     return status;

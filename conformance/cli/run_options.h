@@ -54,6 +54,14 @@ enum option_use {
     M(char *, vlan, "vlan", 0, OPTION_AGAIN, "N", "Tag the frames")                               \
     M(char **, filters, "filter", 0, OPTION_RUN_ONLY, "GLOB",                                     \
       "Only the tests, or groups, that match; may be repeated")                                   \
+    M(char **, exclusions, "exclude", 0, OPTION_RUN_ONLY, "GLOB",                                 \
+      "Not the tests, or groups, that match; may be repeated")                                    \
+    M(gboolean, quick, "quick", 0, OPTION_RUN_ONLY, NULL,                                         \
+      "Leave out the sweeps (the default in real time)")                                          \
+    M(gboolean, full, "full", 0, OPTION_RUN_ONLY, NULL,                                           \
+      "Run the sweeps too (the default in virtual time)")                                         \
+    M(char *, seeds_text, "seeds", 0, OPTION_RUN_ONLY, "N",                                       \
+      "Run each test with N seeds, counting from --seed")                                         \
     M(char *, shard_text, "shard", 0, OPTION_RUN_ONLY, "I/N",                                     \
       "Only the I-th of N equal parts, from 1")                                                   \
     M(char *, netem, "netem", 0, OPTION_RUN_ONLY | OPTION_AGAIN, "'SPEC'",                        \
@@ -69,6 +77,8 @@ struct run_options {
     RUN_OPTIONS(OPTION_FIELD) /* as given, or NULL */
     uint64_t shard;           /* from 1 to `shards`; both are 0 for all tests */
     uint64_t shards;
+    uint64_t seeds;    /* 0 is the same as 1 */
+    const char *depth; /* "quick" or "full" for a run of the shipped suite, and otherwise NULL */
 };
 
 /* The table for cli_parse, without the options that have any of the uses in `excluded`. Release the

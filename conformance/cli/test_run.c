@@ -70,7 +70,9 @@ static struct report_run *describe_run(const struct test_run *test_run)
         .fabric = g_strdup(network_options_fabric(run_options)),
         .kernel = network_options_is_real_time(run_options) ? guest_describe_kernel() : NULL,
         .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
-        .netem = result_text(run_options->netem), .trace = result_text(run_options->trace));
+        .netem = result_text(run_options->netem), .trace = result_text(run_options->trace),
+        .depth = g_strdup(run_options->depth),
+        .seeds = run_options->seeds > 1 ? run_options->seeds : NEVER);
 }
 
 static bool in_option(const char *name, bool parsed, GError **error)
@@ -287,10 +289,26 @@ void test_run_show_progress(uint64_t done, uint64_t all)
         (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
 }
 
+/* Gives the words of a command line that run the saved scenario. */
+static char *save_scenario(const struct test_run *test_run, struct result *result)
+{
+    g_autofree char *base = g_strconcat(result->name, ".srd", NULL);
+    g_autofree char *file = g_build_filename(test_run->run_options->out, base, NULL);
+    g_autofree char *word = text_shell_path(file);
+    g_autoptr(GError) error = NULL;
+
+    if (!text_write(file, result->scenario, &error) && !result->save_error)
+        result->save_error = result_text(error->message);
+    return g_strconcat("run ", word, NULL);
+}
+
 bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
                      bool show, GError **error)
 {
-    result->again = command_to_repeat(test_run->run_options, selection, test_run->seed);
+    g_autofree char *saved = result->scenario ? save_scenario(test_run, result) : NULL;
+
+    result->again =
+        command_to_repeat(test_run->run_options, saved ? saved : selection, test_run->seed);
     if (test_run->deviations)
         deviations_apply(test_run->deviations, result);
     report_add(test_run->report, result);

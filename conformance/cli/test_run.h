@@ -26,7 +26,7 @@ struct test_run {
 struct test_run *test_run_open(const struct run_options *run_options, GError **error);
 
 /* Adds the result to the report, which then owns it. Prints it if it is a problem or a deviation,
- * or if `show` is set. `selection` is as in struct test. */
+ * or if `show` is set. Saves its scenario, if it has one. `selection` is as in struct test. */
 bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
                      bool show, GError **error);
 

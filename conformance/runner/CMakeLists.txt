@@ -11,9 +11,9 @@ srdlab_library(testbed testbed
 srdlab_library(steps steps
     HEADERS play.h record.h script.h
     USES lab-srd-peer lab-testbed)
+srdlab_library(generators generators
+    HEADERS draft.h sweeps.h
+    USES lab-iut lab-srd-codec)
 srdlab_library(session session
-    HEADERS adapter_check.h result_builder.h session.h suite.h worker_pool.h
-    USES lab-srd-replay lab-steps)
-srdlab_library(explore explore
-    HEADERS explore.h
-    USES lab-session)
+    HEADERS adapter_check.h generated.h result_builder.h session.h suite.h worker_pool.h
+    USES lab-generators lab-srd-replay lab-steps)

@@ -103,7 +103,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
 
     if (evidence) {
         g_autoptr(result_t) result =
-            result_of_play(&(struct test){TEST_NAME, scenario, NULL, NULL}, script);
+            result_of_play(&(struct test){TEST_NAME, .scenario = scenario}, script);
 
         result_save_artifacts(result, script->testbed, evidence, NULL);
     }

@@ -1,6 +1,8 @@
 /* Results as text for people. */
 #include "render.h"
 
+#include "common/text.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -109,6 +111,9 @@ static const char *conclusion_in_words(const struct report *report)
         return report_conclusion(report) == NO_VERDICT ? "gets no verdict" : "does not conform";
     if (report_expected_failures(report) > 0)
         return "fails only where it is known to";
+    if (text_is(report->run->depth, "quick"))
+        return is_partial ? "conforms in part, in a quick run without the sweeps"
+                          : "conforms in the tests that ran, in a quick run without the sweeps";
     return is_partial ? "conforms in part, as far as it could be tested"
                       : "conforms in the tests that ran";
 }

@@ -6,8 +6,8 @@
 
 static struct result *result_new(const struct test *test)
 {
-    return SCHEMA_NEW(result, .name = g_strdup(test->name), .verdict = VERDICT_PASS,
-                      .title = g_strdup(test->scenario->title),
+    return SCHEMA_NEW(result, .name = g_strdup(test->label ? test->label : test->name),
+                      .verdict = VERDICT_PASS, .title = g_strdup(test->scenario->title),
                       .file = g_strdup(test->scenario->file),
                       .requirements = suite_requirement_ids(test),
                       .violations = g_ptr_array_new_with_free_func(result_violation_free),

@@ -2,6 +2,7 @@
 
 #include "attempts.h"
 #include "common/text.h"
+#include "generated.h"
 #include "isolate.h"
 #include "iut/socket_address.h"
 #include "result_builder.h"
@@ -143,6 +144,11 @@ void session_close(struct session *session)
     g_free(session);
 }
 
+const struct session_options *session_options(const struct session *session)
+{
+    return &session->options;
+}
+
 const struct iut_identity *session_identity(const struct session *session)
 {
     return &session->identity;
@@ -187,8 +193,8 @@ static struct script *play_once(struct session *session, const struct test *test
     const struct session_options *options = &session->options;
     struct testbed_options testbed_options = {
         .name = test->name,
-        .seed = play_seed(options->seed, test->name),
-        .keeps_journal = options->out != NULL,
+        .seed = play_seed(options->seed + test->repetition, test->name),
+        .keeps_journal = options->out && !test->is_trial,
         .time_limit = options->time_limit,
         .netem = options->netem,
         .trace = options->trace,
@@ -227,7 +233,8 @@ static struct result *run_on(struct session *session, struct iut_target *target,
     } while (session->network && !attempts_conclude(&attempts, result, script->testbed));
     if (target->pulse)
         *target->pulse = ISOLATE_NO_TIMEOUT;
-    keep_artifacts(&session->options, result, script->testbed);
+    if (!test->is_trial)
+        keep_artifacts(&session->options, result, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
     if (script->testbed->status.dead_host)
@@ -285,6 +292,9 @@ static bool real_network_supports(const struct session_options *options,
 {
     bool has_trace = uses(scenario, DO_TRACE) || (options->trace && scenario->has_network);
 
+    if (scenario->addresses->len > 0)
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "in real time the hosts' addresses cannot be chosen");
     if (options->network->is_netem && has_trace)
         return fail_as(error, ERROR_UNSUPPORTED,
                        "netem cannot follow a trace; the fabric 'live' can");
@@ -344,6 +354,8 @@ struct result *session_run(struct session *session, const struct test *test)
 
     if (!is_within_limits(session, test->scenario, &error) || !can_run(session, test, &error))
         return result_of_error(test, error);
+    if (test->sweep)
+        return generated_run_sweep(session, test);
     if (session->options.target.plugin)
         return run_plugin(session, test);
     return run_on(session, &session->options.target, test);
@@ -354,9 +366,8 @@ struct result *session_run(struct session *session, const struct test *test)
 bool session_check_link(struct session *session, char **warning, GError **error)
 {
     static const char *const no_folders[] = {NULL};
-    struct test test = {"link",
-                        scenario_parse("link", "inject open\nawait packet\n", no_folders, NULL),
-                        NULL, NULL};
+    struct test test = {"link", .scenario = scenario_parse("link", "inject open\nawait packet\n",
+                                                           no_folders, NULL)};
     g_autoptr(GError) cause = NULL;
     bool has_replied = false;
 

@@ -33,6 +33,8 @@ void session_close(struct session *session);
  * IUT's timers are too short to be checked. */
 bool session_check_link(struct session *session, char **warning, GError **error);
 
+const struct session_options *session_options(const struct session *session);
+
 const struct iut_identity *session_identity(const struct session *session);
 
 enum profile session_profile(const struct session *session);

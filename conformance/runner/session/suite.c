@@ -56,7 +56,8 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
     struct indexed_test *indexed = g_new(struct indexed_test, 1);
     struct test *test = &indexed->test;
 
-    *indexed = (struct indexed_test){{text_one_line(name), scenario, selection, NULL}, by_name};
+    *indexed =
+        (struct indexed_test){{text_one_line(name), scenario, .selection = selection}, by_name};
     g_ptr_array_add(suite, test);
     if (!scenario)
         return false;
@@ -272,6 +273,28 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     added = added && add_shipped_folder(suite, share, "service", error);
     assign_profile(suite, PROFILE_SERVICE);
     return added;
+}
+
+bool suite_add_sweeps(GPtrArray *suite, GError **error)
+{
+    static const char *const no_folders[] = {NULL};
+    const struct sweep *sweep;
+
+    for (unsigned i = 0; (sweep = sweep_at(i)); i++) {
+        g_autofree char *name = g_strconcat("sweeps/", sweep->name, NULL);
+        g_autofree char *text = g_strdup_printf("title %s\n%swait 0\n", sweep->title,
+                                                sweep->has_network ? "hosts a b\n" : "");
+
+        if (!add(suite, name, scenario_parse(GENERATED_FILE, text, no_folders, error),
+                 filter_words("run --full", name), error))
+            return false;
+        struct test *test = suite->pdata[suite->len - 1];
+
+        test->sweep = sweep;
+        test->scenario->capabilities = sweep->needs;
+    }
+    assign_profile(suite, PROFILE_WIRE);
+    return true;
 }
 
 char **suite_requirement_ids(const struct test *test)

@@ -3,13 +3,23 @@
 #define SESSION_SUITE_H
 
 #include "protocols/srd/replay/flow.h"
+#include "runner/generators/sweeps.h"
 #include "runner/scenario/scenario.h"
+
+/* Stands for the file of a generated scenario that has not been saved. */
+#define GENERATED_FILE "generated"
 
 struct test {
     char *name;
     struct scenario *scenario;
     char *selection;     /* the words of a srdlab command line that run it alone */
     const char *profile; /* the one that it is for, or NULL for either */
+    /* If not NULL, this generates the steps when the test runs, and `scenario` has only the title
+     * and the needs. */
+    const struct sweep *sweep;
+    uint64_t repetition; /* added to the session's seed */
+    const char *label;   /* the name of its result, if that is not `name` */
+    bool is_trial;       /* it leaves no artifacts */
 };
 
 enum role {
@@ -21,6 +31,8 @@ GPtrArray *suite_new(void);
 
 /* `share` is the folder that holds scenarios/, service/, traces/ and captures/. */
 bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error);
+
+bool suite_add_sweeps(GPtrArray *suite, GError **error);
 
 /* A scenario file, or a folder that is searched for *.srd. */
 bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GError **error);

@@ -1,0 +1,91 @@
+#include "fragments.h"
+
+#define IN_THE_REGION "address=r.address+64 rkey=r.rkey"
+
+static const struct operation operations[] = {
+    {"send", "ack", "send", 100, 0, false, true},
+    {"write", "ack", "write", 4000, SRDLAB_CAN_WRITE, true, false},
+    {"write immediate=0x1234abcd", "ack", "write_immediate", 4000,
+     SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE, true, true},
+    {"read", "response", "read", 4000, SRDLAB_CAN_READ, true, false},
+    {0},
+};
+
+static const struct arrival arrivals[] = {
+    {"send", "", "size", 40, 0},
+    {"send", "immediate=0x1234abcd", "size", 40, SRDLAB_CAN_IMMEDIATE},
+    {"write", IN_THE_REGION, "size", 56, SRDLAB_CAN_WRITE},
+    {"write", IN_THE_REGION " immediate=0x1234abcd", "size", 56,
+     SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE},
+    {"read", IN_THE_REGION, "extent", 56, SRDLAB_CAN_READ},
+    {"ud", "dest_qp=u", "size", 28, SRDLAB_CAN_QPS | SRDLAB_CAN_UD},
+    {0},
+};
+
+const struct operation *next_operation(const struct generator *g, const struct operation *previous)
+{
+    const struct operation *op = previous ? previous + 1 : operations;
+
+    while (op->post && !can(g, op->needs))
+        op++;
+    return op->post ? op : NULL;
+}
+
+const struct arrival *next_arrival(const struct generator *g, const struct arrival *previous)
+{
+    const struct arrival *kind = previous ? previous + 1 : arrivals;
+
+    while (kind->type && !can(g, kind->needs))
+        kind++;
+    return kind->type ? kind : NULL;
+}
+
+bool has_regions(const struct generator *g)
+{
+    return can(g, SRDLAB_CAN_WRITE) || can(g, SRDLAB_CAN_READ);
+}
+
+void begin_fresh_case(struct generator *g, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *title = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    begin_case(g);
+    emit(g, "# %s\n" SETTLE "\nanswer off\nrestart\nforget", title);
+}
+
+void emit_receiver(struct generator *g, unsigned receive_wrs)
+{
+    emit(g, "connect\npost recv count=%u", receive_wrs);
+    if (has_regions(g))
+        emit(g, "create region size=10000 as r");
+    emit_if(g, SRDLAB_CAN_QPS | SRDLAB_CAN_UD,
+            "create qp unreliable=1 as u\npost recv qp=u count=%u", receive_wrs);
+    emit(g, "open as c");
+}
+
+void emit_arrivals(struct generator *g)
+{
+    FOR_EACH_ARRIVAL (g, kind)
+        emit(g, "inject %s %s", kind->type, kind->keys);
+}
+
+void emit_operations(struct generator *g, const char *keys)
+{
+    FOR_EACH_OPERATION (g, op)
+        emit(g, "post %s size=%u %s", op->post, op->size, keys);
+}
+
+void emit_inspection(struct generator *g)
+{
+    if (has_regions(g))
+        emit(g, "inspect memory region=r");
+}
+
+void emit_drain(struct generator *g)
+{
+    emit(g, "answer off\nanswer open\nanswer data\nlenient off\nexpect drained\nlenient on");
+}

@@ -1,0 +1,122 @@
+/* What a card's maker needs beyond the packets: protection domains, local keys, the states of a QP,
+ * and full completion queues. */
+#include "fragments.h"
+
+static void write_domain_combination(struct generator *g, unsigned qp, unsigned ah, unsigned region)
+{
+    begin_fresh_case(g, "the QP is in domain %u, the AH in %u, the region in %u", qp, ah, region);
+    emit(g, "answer open\nanswer data\ncreate qp domain=%u as q\nconnect domain=%u", qp, ah);
+    if (has_regions(g))
+        emit(g, "create region domain=%u as r", region);
+    emit(g, "post recv qp=q count=8\npost recv count=2\nopen\nrepeat 2");
+    emit_operations(g, "qp=q");
+    emit(g, "post send\npost send qp=q to=other\ninject send\ninject send dest_qp=q");
+    emit_if(g, SRDLAB_CAN_WRITE,
+            "inject write dest_qp=q region=r\ninject write region=r offset=20");
+    emit_if(g, SRDLAB_CAN_READ, "inject read dest_qp=q region=r\ninject read region=r");
+    emit_if(g, SRDLAB_CAN_UD, "create qp domain=%u unreliable=1 as u\npost send qp=u", qp);
+    emit(g, "expect drained\nend");
+    emit_inspection(g);
+}
+
+static void write_domains(struct generator *g)
+{
+    const unsigned domains = 3;
+
+    for (unsigned i = 0; i < domains * domains * domains; i++)
+        write_domain_combination(g, i % domains, i / domains % domains, i / domains / domains);
+}
+
+static void write_local_keys(struct generator *g)
+{
+    static const char *const buffers[] = {"deregistered", "short", "late", "foreign", "read_only"};
+    static const unsigned sizes[] = {0, 2, 3, 100, 1000, 70000};
+
+    emit(g, "answer open\nanswer data");
+    emit_if(g, SRDLAB_CAN_QPS | SRDLAB_CAN_UD, "create qp unreliable=1 as u");
+    FOR_EACH (const char *, buffer, buffers) {
+        FOR_EACH (unsigned, size, sizes) {
+            begin_case(g);
+            FOR_EACH_OPERATION (g, op) {
+                if (op->is_rdma || *size <= 1000)
+                    emit(g, "post %s\npost %s size=%u buffer=%s", op->post, op->post, *size,
+                         *buffer);
+            }
+            if (*size <= 1000)
+                emit_if(g, SRDLAB_CAN_QPS | SRDLAB_CAN_UD, "post send qp=u size=%u buffer=%s",
+                        *size, *buffer);
+            emit(g, "post send\nexpect drained");
+        }
+    }
+}
+
+static void emit_packets_for_the_qp(struct generator *g)
+{
+    emit(g, "post recv qp=q count=2\ninject send dest_qp=q\ninject ud dest_qp=q");
+    emit_if(g, SRDLAB_CAN_WRITE, "inject write dest_qp=q region=r");
+    emit_if(g, SRDLAB_CAN_READ, "inject read dest_qp=q region=r");
+    emit(g, SETTLE);
+}
+
+static void write_states(struct generator *g)
+{
+    static const char *const successors[] = {"rtr", "rts", "sqd", "rts", "sqd"};
+    static const char *const ends[] = {"destroy q", "fail q"};
+
+    for (unsigned steps = 0; steps <= G_N_ELEMENTS(successors); steps++) {
+        for (unsigned i = 0; i < (can(g, SRDLAB_CAN_UD) ? 4U : 2U); i++) {
+            begin_fresh_case(g, "a QP takes %u steps, and ends", steps);
+            emit_receiver(g, 0);
+            emit(g, "answer open\ncreate qp state=init %s as q", i / 2 ? "unreliable=1" : "");
+            emit_packets_for_the_qp(g);
+            for (unsigned step = 0; step < steps; step++) {
+                emit(g, "modify qp=q state=%s\npost send qp=q", successors[step]);
+                emit_packets_for_the_qp(g);
+                emit(g, "wait rto_max");
+            }
+            emit(g, "%s", ends[i % 2]);
+            emit_drain(g);
+        }
+    }
+    FOR_EACH_OPERATION (g, op) {
+        begin_fresh_case(g, "%s is posted before SQD, and during it", op->stream_op);
+        emit(g, "create qp as q\nanswer open\nanswer data loss=30\nrepeat 6");
+        emit(g, "post %s qp=q size=%u\nwait i*15us\nmodify qp=q state=sqd", op->post, op->size);
+        emit(g, "post %s qp=q size=%u\npost send\nwait i*deadline/2", op->post, op->size);
+        emit(g, "modify qp=q state=rts\nexpect drained\nend");
+    }
+}
+
+static void write_completion_queues(struct generator *g)
+{
+    static const unsigned depths[] = {1, 2, 3, 16, 64};
+    static const char *const ends[] = {"", "fail q"};
+
+    FOR_EACH (unsigned, depth, depths) {
+        FOR_EACH (const char *, end, ends) {
+            begin_fresh_case(g, "a completion queue of %u overflows", *depth);
+            emit_receiver(g, 4);
+            emit(g, "answer open\nanswer data\ncreate qp cq_depth=%u %s as q", *depth,
+                 can(g, SRDLAB_CAN_UNSOLICITED) ? "unsolicited=1" : "");
+            emit(g, "repeat 2\npause qp=q\nrepeat %u\npost send qp=q\npost recv qp=q", *depth + 4);
+            emit(g, "inject send dest_qp=q");
+            emit_if(g, SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_UNSOLICITED,
+                    "inject write dest_qp=q region=r immediate=i unsolicited=1");
+            emit(g, "end\npost send\ninject send\nwait rto_max\n%s\nresume qp=q", *end);
+            emit_drain(g);
+            emit(g, "end");
+        }
+    }
+}
+
+const struct sweep object_sweeps[] = {
+    {"objects/domains", "A QP, an AH and a region are in each combination of protection domains",
+     write_domains, .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_DOMAINS},
+    {"objects/local-keys", "Each operation has each kind of faulty local key", write_local_keys,
+     .needs = SRDLAB_CAN_LKEYS},
+    {"objects/states", "A QP sends, receives and ends in each of its states", write_states,
+     .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_STATES},
+    {"objects/completion-queues", "More completions are due than a queue holds",
+     write_completion_queues, .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_CQ},
+    {0},
+};

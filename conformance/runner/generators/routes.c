@@ -1,0 +1,69 @@
+/* Each route and each port fails in turn. */
+#include "fragments.h"
+
+enum {
+    ROUTES = 8,
+    /* The ports fail in this many groups, so that more than half of them always work. */
+    PORT_GROUPS = 3,
+    /* SRD-PATH-6 is judged by blocks of 1,024 packets. A port has one block to fail in, and is
+     * watched in the next two. */
+    THREE_BLOCKS = 3200,
+};
+
+static void write_dead_routes(struct generator *g)
+{
+    static const char *const directions[] = {"forward", "reverse"};
+
+    emit(g, "hosts a b\npaths %d\nnetem delay 10us\nstream count=0 buffers=64", ROUTES);
+    emit(g, "rule SRD-WR-10");
+    FOR_EACH (const char *, direction, directions) {
+        for (unsigned route = 0; route < ROUTES; route++) {
+            begin_case(g);
+            emit(g, "netem %s path %u loss 100%%", *direction, route);
+            /* Lone messages, each in a new context, and then a stream. */
+            emit(g, "repeat 4\nwait idle/2+1ms\npost send\nexpect drained\nend");
+            emit(g, "stream op=mix count=150 size=16 buffers=0\nexpect drained");
+            emit(g, "check failed = 0\nheal\nnetem delay 10us");
+        }
+    }
+}
+
+static void write_dead_ports(struct generator *g)
+{
+    for (unsigned group = 0; group < PORT_GROUPS; group++) {
+        begin_fresh_case(g, "the ports that leave the remainder %u fail", group);
+        emit(g, "answer open\nanswer data held=1\nstream count={200..1100} size=16 depth=64");
+        emit(g, "expect drained\nanswer off\nanswer open");
+        emit(g, "answer data port!=%u modulo=%d held=1", group, PORT_GROUPS);
+        emit(g, "stream count=%d size=16 depth=64\nexpect drained", THREE_BLOCKS);
+        emit_drain(g);
+    }
+}
+
+static void write_reply_ports(struct generator *g)
+{
+    static const char *const types[] = {"send", "read", "open"};
+
+    FOR_EACH (const char *, type, types) {
+        for (unsigned first = 0; first <= UINT8_MAX; first += 32) {
+            begin_fresh_case(g, "each transmission of a %s names one path, from %u on", *type,
+                             first);
+            emit(g, "open\nrepeat 32\ninject %s path=%u+i attempt=i/16*250 as p", *type, first);
+            emit(g,
+                 "repeat 8\n" SETTLE
+                 "\ninject %s like=p {path=p.path|path=p.path port=p.port|} as p",
+                 *type);
+            emit(g, "end\nend");
+        }
+    }
+}
+
+const struct sweep route_sweeps[] = {
+    {"routes/each-route", "Each route dies in turn, in each direction", write_dead_routes,
+     .has_network = true},
+    {"routes/each-port", "Each of the sender's ports stops working in turn", write_dead_ports,
+     .is_whole = true},
+    {"routes/reply-ports", "Replies vary their port, whichever path the packets name",
+     .write = write_reply_ports},
+    {0},
+};

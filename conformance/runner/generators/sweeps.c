@@ -1,0 +1,82 @@
+#include "sweeps.h"
+
+#include "fragments.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_CASES_IN_A_SAMPLE = 40,
+};
+
+static const struct sweep *const kinds[] = {
+    identifier_sweeps, length_sweeps, limit_sweeps, pair_sweeps,  object_sweeps,   route_sweeps,
+    random_sweeps,     clock_sweeps,  scale_sweeps, churn_sweeps, long_run_sweeps,
+};
+
+const struct sweep *sweep_at(unsigned index)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        for (const struct sweep *sweep = kinds[i]; sweep->name; sweep++) {
+            if (index-- == 0)
+                return sweep;
+        }
+    }
+    return NULL;
+}
+
+struct draft *sweep_generate(const struct sweep *sweep, const struct generator_target *target,
+                             uint64_t seed)
+{
+    struct generator generator = generator_new(target, seed);
+    struct generator *g = &generator;
+
+    if (!sweep->has_network)
+        g->capabilities = target->iut->capabilities;
+    emit(g, "title %s\nseed %" PRIu64, sweep->title, prng_next(&g->prng) % SRDLAB_NEVER);
+    if (sweep->settings)
+        emit(g, "%s", sweep->settings);
+    if (!sweep->has_network)
+        emit(g, "lenient on");
+    sweep->write(g);
+    if (!sweep->has_network) {
+        begin_ending(g);
+        emit_drain(g);
+        emit(g, "inspect counters");
+    }
+    return g->draft;
+}
+
+static const struct sweep *draw_sweep(struct generator *g)
+{
+    g_autoptr(GPtrArray) suitable = g_ptr_array_new();
+    const struct sweep *sweep;
+
+    for (unsigned i = 0; (sweep = sweep_at(i)); i++) {
+        if (!sweep->is_whole && can(g, sweep->needs))
+            g_ptr_array_add(suitable, (void *)sweep);
+    }
+    return suitable->pdata[random_below(g, suitable->len)];
+}
+
+struct draft *sweep_sample(const struct generator_target *target, uint64_t seed)
+{
+    static const struct sweep network = {"", "Random workloads on a network with random faults",
+                                         write_random_network, .has_network = true};
+    struct generator chooser = {.prng = {prng_mix(1, seed)}, .capabilities = target->capabilities};
+
+    if (target->profile != PROFILE_WIRE || target->is_real_time || seed % 2 == 1)
+        return sweep_generate(&network, target, seed);
+    struct draft *draft = sweep_generate(draw_sweep(&chooser), target, seed);
+    GPtrArray *cases = draft->cases;
+    unsigned wanted = 1 + random_below(&chooser, MOST_CASES_IN_A_SAMPLE);
+
+    for (unsigned i = 0; i < MIN(wanted, cases->len); i++) {
+        unsigned drawn = i + random_below(&chooser, cases->len - i);
+        void *displaced = cases->pdata[i];
+
+        cases->pdata[i] = cases->pdata[drawn];
+        cases->pdata[drawn] = displaced;
+    }
+    g_ptr_array_set_size(cases, (int)MIN(wanted, cases->len));
+    return draft;
+}
