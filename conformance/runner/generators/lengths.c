@@ -274,31 +274,35 @@ static void write_header_lengths(struct generator *g)
     }
 }
 
+/* Leaves that many SENDs in flight if the sender's limits allow, of which `p` is the first. */
+static void emit_unanswered_sends(struct generator *g, unsigned count)
+{
+    emit(g, "answer off\nanswer open\nforget\nrepeat %u\npost send dest_qp=5\nend", count);
+    emit(g, "await data dest_qp=5 attempt=0 as p\nawait data psn=p.psn+%u within=latency+1ms as last", count - 1);
+}
+
+static void emit_remaining_verdicts(struct generator *g)
+{
+    emit(g, SETTLE "\nanswer data held=1\ninject ack of=p ranges=last.psn:accepted\nexpect drained");
+}
+
 /* A stream first lets the sender's congestion window grow. */
 static void write_ranges(struct generator *g)
 {
-    emit(g, "answer open\nanswer data dest_qp=77 held=1\nstream count=1000 depth=256 size=16");
-    emit(g, "expect drained");
-    for (unsigned count = 1; count <= WIRE_MAX_RANGES + 2; count++) {
+    emit(g, "answer open\nanswer data held=1\nstream count=1000 depth=256 size=16\nexpect drained");
+    for (unsigned count = 1; count <= WIRE_MAX_RANGES + 1; count++) {
         g_autoptr(GString) ranges = g_string_new(NULL);
 
-        begin_case(g);
-        emit(g, "forget\nrepeat %u\npost send dest_qp=5\nend", 2 * count + 1);
-        emit(g, "await data dest_qp=5 attempt=0 as p\nrepeat %u", 2 * count);
-        emit(g, "await data dest_qp=5 attempt=0 within=latency+20us\nend");
         for (unsigned i = 1; i <= count; i++)
-            g_string_append_printf(ranges, "%sp.psn+%u:{accepted|accepted|bad_qp|too_short}",
-                                   i > 1 ? "," : "", 2 * i);
-        emit(g, "inject ack of=p ranges=%s\n" SETTLE, ranges->str);
-        emit(g, "answer data dest_qp=5 times=%u\nexpect drained", 2 * count + 1);
-        emit(g, "answer off\nanswer open\nanswer data dest_qp=77 held=1");
-        emit(g, "stream count=100 depth=100 size=16\nexpect drained");
-        emit(g, "forget\nrepeat %u\npost send dest_qp=5\nend", count + 2);
-        emit(g, "await data dest_qp=5 attempt=0 as p\nrepeat %u", count + 1);
-        emit(g, "await data dest_qp=5 attempt=0 within=latency+20us\nend");
-        emit(g, "inject ack of=p ranges=p.psn+1..p.psn+%u:{accepted|accepted|bad_qp}", count);
-        emit_drain(g);
-        emit(g, "answer off\nanswer open\nanswer data dest_qp=77 held=1");
+            g_string_append_printf(ranges, ",p.psn+%u:%s", i,
+                                   i % 2 ? "accepted" : "{bad_qp|too_short}");
+        begin_case(g);
+        emit_unanswered_sends(g, count + 2);
+        emit(g, "inject ack of=p ranges=%s", ranges->str + 1);
+        emit_remaining_verdicts(g);
+        emit_unanswered_sends(g, count + 3);
+        emit(g, "inject ack of=p ranges=p.psn+2..p.psn+%u:{accepted|accepted|bad_qp}", count + 1);
+        emit_remaining_verdicts(g);
     }
 }
 

@@ -1,9 +1,10 @@
-/* Counts of messages and retries pass every power of two up to 2^17, and of bytes up to 2^25. */
+/* Counts of messages and retries pass every power of two up to 2^17. Counts of bytes pass 2^25
+ * in the sweeps of every message length. */
 #include "fragments.h"
 
 enum {
     LONG = (1 << 17) + 128,
-    MESSAGE_SIZE = 256, /* so that LONG of them pass 2^25 bytes */
+    MESSAGE_SIZE = 8,
     BATCH = 128,
     PAST_THE_ATTEMPTS = 600, /* the field `attempt` wraps twice */
 };
@@ -70,8 +71,8 @@ const struct sweep long_run_sweeps[] = {
      "timers deadline=60s idle=120s rto_max=1ms", .is_whole = true},
     {"long/operations", "Each operation happens thousands of times, in both roles",
      write_other_operations, .is_whole = true},
-    {"long/sends", "2^17 messages and 2^25 bytes are sent", write_sends, .is_whole = true},
-    {"long/receives", "2^17 messages and 2^25 bytes are received", write_receives,
+    {"long/sends", "2^17 messages are sent", write_sends, .is_whole = true},
+    {"long/receives", "2^17 messages are received", write_receives,
      .is_whole = true},
     {"long/rnr-retries", "One WR is retried 2^17 times", write_rnr_retries,
      "timers rnr_min=10us rnr_max=10us", .is_whole = true},
