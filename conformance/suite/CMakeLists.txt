@@ -24,3 +24,9 @@ else()
     add_custom_target(faulty-plugins DEPENDS ${plugins}/list.txt)
     install(DIRECTORY ${plugins} DESTINATION lib/srdlab)
 endif()
+
+# A second implementation, written from the specification alone. It is not installed.
+file(GLOB independent_sources CONFIGURE_DEPENDS independent/*.c)
+add_library(srd-independent MODULE ${independent_sources})
+set_target_properties(srd-independent PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+target_link_libraries(srd-independent PRIVATE srdlab-plugin PkgConfig::GLIB PkgConfig::ISAL)
