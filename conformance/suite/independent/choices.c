@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <srdlab/iut.h>
+#include <stdio.h>
 #include <string.h>
 
 #define ALL_CAPABILITIES (2 * SRDLAB_CAN_PATTERN - 1)
@@ -216,7 +217,7 @@ static void show_once(struct choices *choices)
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         g_string_append_printf(line, "%s%s=%" PRIu64, i > 0 ? "," : "", table[i].name,
                                *member_of(choices, &table[i]));
-    g_printerr("%s\n", line->str);
+    (void)fprintf(stderr, "%s\n", line->str);
 }
 
 char *choices_load(struct choices *choices)

@@ -104,10 +104,20 @@ static uint64_t first_timeout(const struct congestion *congestion)
     return MAX(rtt + margin, choices->rto_min) + congestion->peer_ack_delay;
 }
 
+/* SRD-SEQ-7 allows for a round trip above `rto_max`, where a timeout of `rto_max` would repeat
+ * every packet (SRD-CC-3). */
+static uint64_t timeout_ceiling(const struct congestion *congestion)
+{
+    uint64_t for_round_trip =
+        MIN(2 * congestion->smoothed_rtt, device_longest_retry(congestion->device));
+
+    return MAX(congestion->device->timers.rto_max, for_round_trip);
+}
+
 uint64_t congestion_timeout(const struct congestion *congestion, uint64_t transmissions,
                             uint64_t jitter)
 {
-    uint64_t ceiling = congestion->device->timers.rto_max;
+    uint64_t ceiling = timeout_ceiling(congestion);
     uint64_t timeout = first_timeout(congestion);
 
     for (uint64_t i = 1; i < transmissions && timeout < ceiling; i++)

@@ -108,6 +108,11 @@ uint64_t device_random(struct device *device)
     return value;
 }
 
+uint64_t device_longest_retry(const struct device *device)
+{
+    return device->timers.deadline / RTO_MAX_PER_DEADLINE;
+}
+
 /* SRD-SEQ-8. The packet may have left as much as `latency` after it was made. */
 uint64_t device_give_up_time(const struct device *device, uint64_t first_sent)
 {

@@ -69,6 +69,9 @@ bool device_may_allocate(struct device *device);
 /* Never 0. */
 uint64_t device_random(struct device *device);
 
+/* The longest wait between tries that still leaves enough of them for SRD-WR-10. */
+uint64_t device_longest_retry(const struct device *device);
+
 /* When a PSN or an opening that was first sent then is given up. */
 uint64_t device_give_up_time(const struct device *device, uint64_t first_sent);
 

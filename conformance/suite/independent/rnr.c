@@ -52,7 +52,7 @@ static bool release_oldest(struct rnr_queue *queue, uint64_t least_wait)
     work_stop_waiting(work);
     work->released_by = queue;
     queue->released++;
-    peer_make_ready(work, true);
+    peer_make_ready(work, false); /* SRD-RNR-5: it queues behind the other WRs */
     return true;
 }
 

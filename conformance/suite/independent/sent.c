@@ -63,11 +63,11 @@ static void take_for_lost(struct sent_packet *sent)
     paths_lost(&context->paths, sent->path);
     sent->is_lost = true;
     g_queue_push_tail_link(&context->lost, &sent->lost_link);
-    check_again_at(sent, history_latest(&sent->history) + context->device->timers.rto_max);
+    check_again_at(sent, history_latest(&sent->history) + device_longest_retry(context->device));
     peer_wake(context->peer);
 }
 
-/* SRD-WR-10, SRD-SEQ-7: the congestion window must not use up a lost packet's deadline. */
+/* SRD-WR-10: the congestion window must not use up a lost packet's deadline. */
 static void retransmit_overdue(struct sent_packet *sent)
 {
     const struct device *device = sent->context->device;
@@ -75,7 +75,7 @@ static void retransmit_overdue(struct sent_packet *sent)
     if (context_backoff_time(sent->context) <= device->clock.now)
         sent_retransmit(sent);
     else
-        check_again_at(sent, device->clock.now + device->timers.rto_max);
+        check_again_at(sent, device->clock.now + device_longest_retry(device));
 }
 
 static void check_packet(void *owner)
