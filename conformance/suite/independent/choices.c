@@ -5,7 +5,6 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <srdlab/iut.h>
-#include <stdio.h>
 #include <string.h>
 
 #define ALL_CAPABILITIES (2 * SRDLAB_CAN_PATTERN - 1)
@@ -203,21 +202,14 @@ static uint64_t usable_capabilities(uint64_t offered)
     return offered;
 }
 
-/* The line is itself a value for SRDLAB_CHOICES. All instances have the same, so one prints it. */
-static void show_once(struct choices *choices)
+char *choices_describe(const struct choices *choices)
 {
-    static bool is_shown;
-
-    if (is_shown)
-        return;
-    is_shown = true;
-
-    g_autoptr(GString) line = g_string_new("SRDLAB_CHOICES=");
+    GString *line = g_string_new("SRDLAB_CHOICES=");
 
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         g_string_append_printf(line, "%s%s=%" PRIu64, i > 0 ? "," : "", table[i].name,
-                               *member_of(choices, &table[i]));
-    (void)fprintf(stderr, "%s\n", line->str);
+                               G_STRUCT_MEMBER(uint64_t, choices, table[i].offset));
+    return g_string_free(line, FALSE);
 }
 
 char *choices_load(struct choices *choices)
@@ -240,7 +232,5 @@ char *choices_load(struct choices *choices)
             return error;
     }
     choices->capabilities = usable_capabilities(choices->capabilities);
-    if (g_getenv("SRDLAB_CHOICES_SHOW"))
-        show_once(choices);
     return NULL;
 }

@@ -2,7 +2,8 @@
  *
  * The variable SRDLAB_CHOICES is `SEED`, `SEED,name=value,...` or `name=value,...`. A seed draws
  * every choice at random; without one, they have ordinary values. choices.c has those values and
- * the bounds. With SRDLAB_CHOICES_SHOW set, the choices are printed on standard error. */
+ * the bounds. With SRDLAB_CHOICES_SHOW set, the choices are printed on standard error, and are part
+ * of the IUT's name. */
 #ifndef CHOICES_H
 #define CHOICES_H
 
@@ -188,5 +189,8 @@ struct choices {
 
 /* Reads the environment. Gives NULL, or an error for the caller to free. */
 char *choices_load(struct choices *choices);
+
+/* One line that sets the variable to these choices, for the caller to free. */
+char *choices_describe(const struct choices *choices);
 
 #endif

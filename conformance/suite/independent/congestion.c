@@ -23,6 +23,7 @@ void congestion_init(struct congestion *congestion, const struct device *device)
         .device = device,
         .window = (double)device->choices->initial_window,
         .is_slow_start = true,
+        .least_rtt = NEVER,
     };
 }
 
@@ -53,6 +54,7 @@ void congestion_sample(struct congestion *congestion, uint64_t rtt)
     uint64_t smoothed = congestion->smoothed_rtt;
     uint64_t error = rtt > smoothed ? rtt - smoothed : smoothed - rtt;
 
+    congestion->least_rtt = MIN(congestion->least_rtt, rtt);
     if (smoothed == 0) {
         congestion->smoothed_rtt = rtt;
         congestion->rtt_variation = rtt / 2;
@@ -61,6 +63,11 @@ void congestion_sample(struct congestion *congestion, uint64_t rtt)
     congestion->rtt_variation =
         ((VARIATION_WEIGHT - 1) * congestion->rtt_variation + error) / VARIATION_WEIGHT;
     congestion->smoothed_rtt = ((RTT_WEIGHT - 1) * smoothed + rtt) / RTT_WEIGHT;
+}
+
+bool congestion_sees_queue(const struct congestion *congestion)
+{
+    return congestion->smoothed_rtt / 2 > congestion->least_rtt;
 }
 
 void congestion_delivered(struct congestion *congestion, uint64_t sent_at)

@@ -14,6 +14,7 @@ struct congestion {
     uint64_t paced_until;
     uint64_t smoothed_rtt; /* 0 before the first sample */
     uint64_t rtt_variation;
+    uint64_t least_rtt;
     uint64_t peer_ack_delay;
 };
 
@@ -24,6 +25,9 @@ uint64_t congestion_send_time(const struct congestion *congestion);
 
 void congestion_sent(struct congestion *congestion);
 void congestion_sample(struct congestion *congestion, uint64_t rtt);
+
+/* Whether the round trip shows a standing queue. */
+bool congestion_sees_queue(const struct congestion *congestion);
 
 /* A packet was answered without a retransmission. It still counts as in flight. */
 void congestion_delivered(struct congestion *congestion, uint64_t sent_at);

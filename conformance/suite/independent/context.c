@@ -1,5 +1,6 @@
 #include "context.h"
 
+#include "output.h"
 #include "sent.h"
 
 static int compare_psns(const void *left, const void *right)
@@ -71,13 +72,18 @@ uint64_t context_floor(const struct context *context)
     return lowest ? lowest->psn : context->next_psn;
 }
 
+bool context_is_stale(const struct device *device, uint64_t sent_at, uint64_t idle)
+{
+    return device->clock.now >= sent_at + output_delay(device) + idle / 2;
+}
+
 bool context_should_retire(const struct context *context)
 {
     const struct choices *choices = context->device->choices;
     uint64_t now = context->device->clock.now;
     uint64_t usable_for = context->idle / 2;
 
-    if (now - context->answered_at >= usable_for) /* SRD-CTX-8 */
+    if (context_is_stale(context->device, context->answered_at, context->idle))
         return true;
     if (context->unused_since != NEVER &&
         now - context->unused_since >= percent_of(usable_for, choices->linger_percent))

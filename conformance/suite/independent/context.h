@@ -59,6 +59,10 @@ uint64_t context_unresolved_count(const struct context *context);
 struct sent_packet *context_packet_from(const struct context *context, uint64_t psn);
 uint64_t context_floor(const struct context *context);
 
+/* SRD-CTX-8: whether it is too late for a PSN, if the last answered packet was made at `sent_at`.
+ */
+bool context_is_stale(const struct device *device, uint64_t sent_at, uint64_t idle);
+
 /* Whether an active context is to get no more PSNs. */
 bool context_should_retire(const struct context *context);
 

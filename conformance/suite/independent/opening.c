@@ -98,7 +98,7 @@ bool opening_take_grant(struct device *device, const struct arrival *arrival)
     peer->has_echoed = true;
 
     bool is_timed = history_find(&context->opens, grant->attempt, &sent_at);
-    bool is_late = now - sent_at >= grant->idle_ms * MILLISECOND / 2; /* SRD-CTX-8 */
+    bool is_late = context_is_stale(device, sent_at, grant->idle_ms * MILLISECOND);
 
     if (is_late || context_find(peer, grant->token)) {
         open_with_new_nonce(context); /* the deadline runs on */

@@ -89,7 +89,7 @@ static void emit_after(struct device *device, const struct srdlab_event *event, 
     alarm_set(&stored->alarm, device->clock.now + delay);
 }
 
-static uint64_t time_to_act(const struct device *device)
+uint64_t output_delay(const struct device *device)
 {
     return percent_of(device->timers.latency, device->choices->latency_percent);
 }
@@ -104,7 +104,7 @@ size_t output_packet(struct device *device, struct packet *packet, struct depart
     event.source_port = device->choices->first_port + departure.port_index;
     event.ecn = departure.is_ect ? CODEPOINT_ECT0 : CODEPOINT_NOT_ECT; /* SRD-ECN-1, SRD-ECN-2 */
     event.data = (struct srdlab_bytes){bytes, packet_encode(packet, bytes)};
-    emit_after(device, &event, departure.hold + time_to_act(device));
+    emit_after(device, &event, departure.hold + output_delay(device));
     return event.data.size;
 }
 
@@ -112,7 +112,7 @@ void output_completion(struct qp *qp, struct srdlab_event *event)
 {
     event->qp = qp->handle;
     qp->completions++;
-    emit_after(qp->device, event, time_to_act(qp->device));
+    emit_after(qp->device, event, output_delay(qp->device));
 }
 
 void output_resume(struct qp *qp)

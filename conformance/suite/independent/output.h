@@ -17,6 +17,9 @@ struct departure {
 /* An event with every optional member absent. */
 struct srdlab_event event_new(enum srdlab_event_type type);
 
+/* How long every event takes to leave. It is at most `latency`. */
+uint64_t output_delay(const struct device *device);
+
 /* Fills in `service_port`. Gives the packet's length. */
 size_t output_packet(struct device *device, struct packet *packet, struct departure departure);
 

@@ -5,7 +5,10 @@
 #include "output.h"
 #include "timers.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#define NAME "srd-independent"
 
 /* Those that the shorter structs of srdlab 1.0.0 can express. */
 enum {
@@ -15,15 +18,30 @@ enum {
 struct instance {
     struct choices choices;
     char *choices_error;
+    char *name;
     size_t request_size;
     struct device *device; /* NULL until `configure` */
 };
+
+/* The runner keeps a plugin's standard error to itself, so the name shows the choices too. */
+static char *show_choices(const struct choices *choices)
+{
+    static bool is_printed; /* all instances have the same choices */
+    g_autofree char *line = choices_describe(choices);
+
+    if (!is_printed)
+        (void)fprintf(stderr, "%s\n", line);
+    is_printed = true;
+    return g_strdup_printf("%s (%s)", NAME, line);
+}
 
 static void *open_instance(void)
 {
     struct instance *instance = g_new0(struct instance, 1);
 
     instance->choices_error = choices_load(&instance->choices);
+    instance->name =
+        g_getenv("SRDLAB_CHOICES_SHOW") ? show_choices(&instance->choices) : g_strdup(NAME);
     instance->request_size = offsetof(struct srdlab_request, extensions);
     return instance;
 }
@@ -41,6 +59,7 @@ static void close_instance(void *data)
 
     power_off(instance);
     g_free(instance->choices_error);
+    g_free(instance->name);
     g_free(instance);
 }
 
@@ -53,7 +72,7 @@ static void say_hello(struct instance *instance, const struct srdlab_request *he
         instance->choices.capabilities &= EARLY_CAPABILITIES;
     reply->error = instance->choices_error;
     reply->protocol = SRDLAB_PROTOCOL;
-    reply->name = "srd-independent";
+    reply->name = instance->name;
     reply->capabilities = instance->choices.capabilities;
     reply->timers = timers_choose(&instance->choices, NULL);
 }

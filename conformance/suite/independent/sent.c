@@ -67,12 +67,15 @@ static void take_for_lost(struct sent_packet *sent)
     peer_wake(context->peer);
 }
 
-/* SRD-WR-10: the congestion window must not use up a lost packet's deadline. */
+/* SRD-WR-10: the congestion window must not use up a lost packet's deadline. At a bottleneck the
+ * window still holds for half of it, as the packet would only be lost again (SRD-CC-3). */
 static void retransmit_overdue(struct sent_packet *sent)
 {
     const struct device *device = sent->context->device;
+    bool can_wait = congestion_sees_queue(&sent->context->congestion) &&
+                    device->clock.now - sent->history.first < device->timers.deadline / 2;
 
-    if (context_backoff_time(sent->context) <= device->clock.now)
+    if (!can_wait && context_backoff_time(sent->context) <= device->clock.now)
         sent_retransmit(sent);
     else
         check_again_at(sent, device->clock.now + device_longest_retry(device));
