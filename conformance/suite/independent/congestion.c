@@ -67,7 +67,9 @@ void congestion_sample(struct congestion *congestion, uint64_t rtt)
 
 bool congestion_sees_queue(const struct congestion *congestion)
 {
-    return congestion->smoothed_rtt / 2 > congestion->least_rtt;
+    uint64_t rtt = congestion->smoothed_rtt;
+
+    return rtt * 2 / 3 > congestion->least_rtt || rtt >= congestion->device->timers.rto_max;
 }
 
 void congestion_delivered(struct congestion *congestion, uint64_t sent_at)

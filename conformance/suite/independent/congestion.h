@@ -26,7 +26,7 @@ uint64_t congestion_send_time(const struct congestion *congestion);
 void congestion_sent(struct congestion *congestion);
 void congestion_sample(struct congestion *congestion, uint64_t rtt);
 
-/* Whether the round trip shows a standing queue. */
+/* Whether the round trip shows a standing queue, or is too long for SRD-WR-10 to apply. */
 bool congestion_sees_queue(const struct congestion *congestion);
 
 /* A packet was answered without a retransmission. It still counts as in flight. */
