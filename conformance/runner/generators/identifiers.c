@@ -203,7 +203,7 @@ static void write_other_destination(struct generator *g, const char *to, unsigne
     begin_fresh_case(g, "QP %llu of %s is not the QP that refuses", qp, to);
     emit(g, "answer open\nanswer data to=peer dest_qp=0x5a5a verdict=rnr\nanswer data");
     emit(g, "post send dest_qp=0x5a5a\nwait 4*rnr_max\nrepeat 8");
-    emit(g, "post send to=%s dest_qp=%llu as w\nlenient off\nrule SRD-RNR-5", to, qp);
+    emit(g, "lenient off\nrule SRD-RNR-5\npost send to=%s dest_qp=%llu as w", to, qp);
     emit(g, "expect completion wr=w within=deadline+4*rto_max\nlenient on\nend");
     emit_drain(g);
 }

@@ -155,7 +155,7 @@ static void write_large_transfers(struct generator *g)
                 continue;
             begin_case(g);
             emit(g, "post %s size=%llu+{20000..40000}", op->post, POWER(*bit));
-            emit(g, "await completion within=100*deadline");
+            emit(g, "expect drained");
         }
     }
     begin_case(g);
@@ -278,12 +278,15 @@ static void write_header_lengths(struct generator *g)
 static void emit_unanswered_sends(struct generator *g, unsigned count)
 {
     emit(g, "answer off\nanswer open\nforget\nrepeat %u\npost send dest_qp=5\nend", count);
-    emit(g, "await data dest_qp=5 attempt=0 as p\nawait data psn=p.psn+%u within=latency+1ms as last", count - 1);
+    emit(g,
+         "await data dest_qp=5 attempt=0 as p\nawait data psn=p.psn+%u within=latency+1ms as last",
+         count - 1);
 }
 
 static void emit_remaining_verdicts(struct generator *g)
 {
-    emit(g, SETTLE "\nanswer data held=1\ninject ack of=p ranges=last.psn:accepted\nexpect drained");
+    emit(g,
+         SETTLE "\nanswer data held=1\ninject ack of=p ranges=last.psn:accepted\nexpect drained");
 }
 
 /* A stream first lets the sender's congestion window grow. */

@@ -86,7 +86,7 @@ static void write_exchange(struct generator *g)
     emit_receiver(g, 8);
     emit_arrivals(g);
     emit(g, "inject send port=0\ninject send port=65535\nopen from=other\ninject send from=other");
-    emit(g, "answer open\nanswer data loss=20\npost send to=other\npost send to=iut");
+    emit(g, "answer open\nanswer data loss=20\npost send to=other\npost send to=iut qkey=1");
     emit(g, "stream count=1100 size=16\nexpect drained");
 }
 

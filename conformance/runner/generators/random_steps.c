@@ -22,7 +22,7 @@ static const struct step {
     const char *text;
 } steps[] = {
     {6, 0, "post send " TO " " SIZE},
-    {1, 0, "post send to=iut " SIZE "\npost recv"},
+    {1, SRDLAB_CAN_QPS, "post send to=iut qp=impatient " SIZE},
     {1, 0, "post send " TO " size=max_send+{0..1}"},
     {2, SRDLAB_CAN_IMMEDIATE, "post send " TO " immediate={0|1..99999}"},
     {4, SRDLAB_CAN_QPS, "post send qp=q " TO},
@@ -76,7 +76,7 @@ static void write_random_steps(struct generator *g)
             g_ptr_array_add(urn, (void *)step->text);
     }
     emit_receiver(g, 2);
-    emit_if(g, SRDLAB_CAN_QPS, "create qp as q");
+    emit_if(g, SRDLAB_CAN_QPS, "create qp as q\ncreate qp rnr_retry=1 as impatient");
     emit(g, "inject send as s\nanswer open\npost send\nawait data as d\nawait data as e");
     for (unsigned i = 0; i < STEPS; i++) {
         begin_case(g);

@@ -21,7 +21,7 @@ static void write_dead_routes(struct generator *g)
             begin_case(g);
             emit(g, "netem %s path %u loss 100%%", *direction, route);
             /* Lone messages, each in a new context, and then a stream. */
-            emit(g, "repeat 4\nwait idle/2+1ms\npost send\nexpect drained\nend");
+            emit(g, "restart on=b\nrepeat 4\nrestart on=a\npost send\nexpect drained\nend");
             emit(g, "stream op=mix count=150 size=16 buffers=0\nexpect drained");
             emit(g, "check failed = 0\nheal\nnetem delay 10us");
         }

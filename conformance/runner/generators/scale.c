@@ -2,12 +2,12 @@
  * create more of them is tested with as many as it has. */
 #include "fragments.h"
 
+#include "protocols/srd/codec/wire.h"
+
 enum {
     /* More than a table of 1,024 or of 256 entries holds. */
     THOUSAND = 1100,
     HUNDREDS = 300,
-    /* Every receiver has room for this many contexts. */
-    SMALLEST_TABLE = 64,
     PEERS_PER_QP = 30,
 };
 
@@ -83,7 +83,7 @@ static void write_silent_peers(struct generator *g)
 
 static void write_senders(struct generator *g)
 {
-    const unsigned counts[] = {SMALLEST_TABLE, THOUSAND};
+    const unsigned counts[] = {WIRE_SMALLEST_TABLE, THOUSAND};
 
     emit_hosts(g, THOUSAND);
     emit(g, "stream to=iut count=0 buffers=128");

@@ -7,9 +7,14 @@
 
 #include <inttypes.h>
 
+enum {
+    /* A sender may retry the WRs that wait for one QP singly, each after its longest wait. */
+    RNR_WAITS = 256,
+};
+
 struct drain {
     struct script *script;
-    uint64_t completed;
+    uint64_t progress;
 };
 
 static bool lies_in(struct script *script, const struct record *region, uint64_t offset,
@@ -96,10 +101,14 @@ void check_counter(struct script *script)
     }
 }
 
-static uint64_t completed(const struct testbed *testbed)
+/* It grows with each completion, and with each part of a long READ or WRITE. A WR that starts again
+ * and again makes it grow only for a while. */
+static uint64_t progress(const struct testbed *testbed)
 {
-    return testbed->recorder->statistics.counts[V_SUCCEEDED] +
-           testbed->recorder->statistics.counts[V_FAILED];
+    const struct statistics *statistics = &testbed->recorder->statistics;
+
+    return statistics->counts[V_SUCCEEDED] + statistics->counts[V_FAILED] +
+           MIN(statistics->rdma_bytes_sent, 2 * statistics->rdma_bytes_posted);
 }
 
 /* The first host that has send WRs pending, or NULL. */
@@ -122,24 +131,41 @@ static bool has_progressed(void *context)
 {
     const struct drain *drain = context;
 
-    return completed(drain->script->testbed) != drain->completed || is_drained(drain->script);
+    return progress(drain->script->testbed) != drain->progress || is_drained(drain->script);
 }
 
 /* However slow the network, some WR ends within this: its context retires, and its opening fails.
  */
+static uint64_t longest_stall(const struct script *script)
+{
+    const struct testbed *testbed = script->testbed;
+    bool may_have_had_rnr = testbed->options.profile == PROFILE_WIRE &&
+                            (script->rnrs_sent > 0 || script->scenario->has_network);
+    uint64_t longest = 0;
+
+    for (unsigned i = 0; i < testbed->scenario->hosts && testbed->hosts[i].iut; i++) {
+        const struct srdlab_timers *timers = &testbed->hosts[i].timers;
+        uint64_t rnr_waits = may_have_had_rnr ? RNR_WAITS * (timers->rnr_max + timers->latency) : 0;
+
+        longest = MAX(longest, timers->idle + 3 * timers->deadline + rnr_waits);
+    }
+    return longest;
+}
+
 void check_drained(struct script *script)
 {
     struct testbed *testbed = script->testbed;
     const struct host *first = &testbed->hosts[HOST_IUT];
-    struct drain drain = {script, completed(testbed)};
+    struct drain drain = {script, progress(testbed)};
     uint64_t timeout = 0;
 
-    for (const struct host *host = first; host < first + testbed->scenario->hosts; host++)
-        timeout = MAX(timeout, host->timers.idle + 3 * host->timers.deadline);
-
-    while (!is_drained(script) &&
-           testbed_run(testbed, testbed->clock.now + timeout, has_progressed, &drain))
-        drain.completed = completed(testbed);
+    /* The first RNR may come only during the wait. */
+    while (!is_drained(script) && timeout != longest_stall(script)) {
+        timeout = longest_stall(script);
+        while (!is_drained(script) &&
+               testbed_run(testbed, testbed->clock.now + timeout, has_progressed, &drain))
+            drain.progress = progress(testbed);
+    }
     const struct host *busy = busy_host(testbed);
     bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
 

@@ -7,6 +7,8 @@
 
 enum {
     MAX_PACKETS = 4096,
+    /* The most packets to the IUT that each add to the time of one expectation. */
+    MAX_REACTIONS = 256,
 };
 
 struct inbox {
@@ -55,14 +57,6 @@ void inbox_add(struct inbox *inbox, struct record *record)
     g_queue_push_tail(queue_for(inbox, record->about), record_ref(record));
     if (inbox->packets.length > MAX_PACKETS)
         record_unref(g_queue_pop_head(&inbox->packets));
-}
-
-/* Time enough for anything that the IUT must do without help, a retransmission included. */
-static uint64_t default_timeout(const struct script *script)
-{
-    const struct srdlab_timers *timers = &script->testbed->hosts[HOST_IUT].timers;
-
-    return 4 * timers->rto_max + 2 * timers->rnr_max;
 }
 
 static uint64_t serial_of(const GList *link)
@@ -178,17 +172,55 @@ static bool has_opened_anew(const struct script *script, const struct match *mat
            scripted_peer_granted_nonces(script->peer)->len > 0;
 }
 
+/* What an expectation has been waiting since. */
+struct wait {
+    const struct srdlab_timers *timers;
+    uint64_t packets_sent;
+    uint64_t rnrs_sent;
+};
+
+/* By default there is time for anything that the IUT must do without help. The wait after an RNR
+ * counts only if there was one, since it may be longer than the IUT's deadline. */
+static uint64_t timeout_of(struct script *script, const struct wait *wait)
+{
+    bool follows_rnr = script->scenario->has_network || wait->rnrs_sent > 0;
+    uint64_t rnrs = follows_rnr + MIN(script->rnrs_sent - wait->rnrs_sent, MAX_REACTIONS);
+
+    return script_number(script, K_WITHIN,
+                         4 * wait->timers->rto_max + rnrs * 2 * wait->timers->rnr_max);
+}
+
+/* The IUT may take its latency to act on each packet that it gets meanwhile, and again on the timer
+ * which that packet starts. */
+static bool wait_for_match(struct script *script, struct search *search, const struct wait *wait)
+{
+    struct testbed *testbed = script->testbed;
+    uint64_t start = testbed->clock.now;
+
+    for (uint64_t waited = 0; !testbed_stopped(testbed);) {
+        uint64_t reactions = MIN(script->packets_sent - wait->packets_sent, MAX_REACTIONS);
+        uint64_t allowed =
+            timeout_of(script, wait) + (1 + 2 * reactions) * wait->timers->latency + 1;
+
+        if (allowed <= waited)
+            break;
+        if (testbed_run(testbed, start + allowed, search_new_records, search))
+            return true;
+        waited = allowed;
+    }
+    return false;
+}
+
 struct record *inbox_await(struct script *script, const struct match *match,
                            const struct requirement *rule, const char *what)
 {
     struct testbed *testbed = script->testbed;
     const struct host *host = match->host ? match->host : &testbed->hosts[HOST_IUT];
     struct search search = {script->inbox, match, .searched = match->after_serial};
-    uint64_t timeout = script_number(script, K_WITHIN, default_timeout(script));
+    struct wait wait = {&host->timers, script->packets_sent, script->rnrs_sent};
 
-    if (!testbed_run(testbed, testbed->clock.now + timeout + host->timers.latency + 1,
-                     search_new_records, &search)) {
-        g_autofree char *absence = describe_absence(script, match, what, timeout);
+    if (!wait_for_match(script, &search, &wait)) {
+        g_autofree char *absence = describe_absence(script, match, what, timeout_of(script, &wait));
 
         if (script->step->expectation == MAY_HAPPEN || has_opened_anew(script, match))
             script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",

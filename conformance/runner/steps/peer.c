@@ -89,14 +89,26 @@ void peer_add_ecn(const struct script *script, struct record *packet)
                               record_get(packet, K_MARKED)));
 }
 
+static bool gives_rnr(const struct wire_packet *packet)
+{
+    bool found = packet->type == WIRE_ACK && packet->f[F_VERDICT] == STATUS_RNR;
+
+    for (size_t i = 0; i < wire_range_count(packet); i++)
+        found |= wire_range_at(packet, i).verdict == STATUS_RNR;
+    return found;
+}
+
 void peer_send_as(struct script *script, const struct record *packet, struct srdlab_bytes datagram)
 {
     struct srdlab_address from = packet->peer->address;
     struct wire_packet decoded;
 
     from.port = (uint16_t)record_get(packet, K_PORT);
-    if (!wire_decode(datagram, &decoded))
+    script->packets_sent++;
+    if (!wire_decode(datagram, &decoded)) {
         scripted_peer_on_sent(script->peer, &decoded, script->last_serial);
+        script->rnrs_sent += gives_rnr(&decoded);
+    }
     testbed_deliver(script->testbed, packet->host, &from, packet->host->address.port, datagram,
                     ecn_from_bits(record_get(packet, K_ECN)));
 }

@@ -42,11 +42,22 @@ void script_check(struct script *script, const struct requirement *rule, const s
                          (struct finding){rule, host, testbed->clock.now, .message = message});
 }
 
+/* A legal choice of the IUT's that may be why an expectation is not met, or NULL. */
+static const char *excuse_of(const struct script *script)
+{
+    if (script->has_overrun)
+        return "it needs a larger max_packet than the IUT grants";
+    if (script->scenario->has_network && script->step->verb == DO_CHECK &&
+        script->testbed->recorder->statistics.may_have_filled_a_table)
+        return "the IUT opens more contexts than its table has to hold";
+    return NULL;
+}
+
 void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
                    char *message)
 {
-    if (message && script->has_overrun) {
-        script_error(script, ERROR_UNSUPPORTED, "it needs a larger max_packet than the IUT grants");
+    if (message && excuse_of(script)) {
+        script_error(script, ERROR_UNSUPPORTED, "%s", excuse_of(script));
         g_free(message);
     } else if (!script->step->is_lenient) {
         script_check(script, rule, host, message);

@@ -11,12 +11,19 @@ struct post {
     uint64_t time;
 };
 
+struct context {
+    struct key key; /* the receiver and the token */
+    uint64_t next_psn;
+};
+
 struct statistics statistics_new(void)
 {
     return (struct statistics){
         .ports = key_table_new(g_free),
         .drops = drops_new(),
         .posts = key_table_new(g_free),
+        .tokens = key_table_new(g_free),
+        .contexts = key_table_new(g_free),
         .latencies = g_array_new(false, false, sizeof(uint64_t)),
     };
 }
@@ -26,6 +33,8 @@ void statistics_clear(struct statistics *statistics)
     g_hash_table_unref(statistics->ports);
     g_hash_table_unref(statistics->drops);
     g_hash_table_unref(statistics->posts);
+    g_hash_table_unref(statistics->contexts);
+    g_hash_table_unref(statistics->tokens);
     g_array_unref(statistics->latencies);
 }
 
@@ -42,6 +51,8 @@ void statistics_count_post(struct statistics *statistics, const struct srdlab_re
     struct post *post = key_table_get(statistics->posts, NULL, request->id, sizeof *post);
 
     post->time = request->now;
+    if (request->op != SRDLAB_SEND)
+        statistics->rdma_bytes_posted += MAX(request->data.size, request->length);
     statistics->counts[V_POSTED]++;
 }
 
@@ -60,6 +71,20 @@ static void count_completion(struct statistics *statistics, const struct host *h
     g_hash_table_remove(statistics->posts, post);
 }
 
+static void count_grant(struct statistics *statistics, const struct host *host,
+                        const struct wire_packet *grant)
+{
+    uint64_t *count = &statistics->grants[host->index].count;
+
+    statistics->windows[host->index] = grant->f[F_WINDOW];
+    if (statistics->grants[host->index].starts != host->starts)
+        *count = 0;
+    statistics->grants[host->index].starts = host->starts;
+    *count += !key_table_find(statistics->tokens, NULL, grant->f[F_TOKEN]);
+    key_table_get(statistics->tokens, NULL, grant->f[F_TOKEN], sizeof(struct key));
+    statistics->may_have_filled_a_table |= *count >= WIRE_SMALLEST_TABLE;
+}
+
 static void count_packet(struct statistics *statistics, const struct host *host,
                          const struct srdlab_event *sent)
 {
@@ -73,10 +98,17 @@ static void count_packet(struct statistics *statistics, const struct host *host,
     if (wire_decode(sent->data, &packet))
         return;
     if (packet.type == WIRE_GRANT)
-        statistics->windows[host->index] = packet.f[F_WINDOW];
+        count_grant(statistics, host, &packet);
     if (wire_is_data(packet.type)) {
+        struct context *context =
+            key_table_get(statistics->contexts, &sent->address, packet.f[F_TOKEN], sizeof *context);
+
+        /* `attempt` would not tell, since it wraps. */
         statistics->counts[V_SENT]++;
-        statistics->counts[V_RESENT] += packet.f[F_ATTEMPT] > 0;
+        statistics->counts[V_RESENT] += packet.f[F_PSN] < context->next_psn;
+        if (packet.type != WIRE_SEND && packet.f[F_PSN] >= context->next_psn)
+            statistics->rdma_bytes_sent += wire_data_size(&packet);
+        context->next_psn = MAX(context->next_psn, packet.f[F_PSN] + 1);
     }
 }
 

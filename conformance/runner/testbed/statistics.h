@@ -17,8 +17,17 @@ struct statistics {
     GHashTable *drops;             /* as drops.h keeps them */
 
     uint64_t windows[MAX_HOSTS]; /* of each host's latest GRANT, or 0 */
-    GHashTable *posts;           /* when each pending WR was posted, by its id */
-    GArray *latencies;           /* of uint64_t: from post to completion, for each WR */
+    GHashTable *contexts;        /* in which the IUTs have sent */
+    uint64_t rdma_bytes_posted;
+    uint64_t rdma_bytes_sent; /* under new PSNs */
+    GHashTable *tokens;       /* that the IUTs have granted */
+    struct {
+        uint64_t starts; /* the host's, when it last granted one */
+        uint64_t count;
+    } grants[MAX_HOSTS];
+    bool may_have_filled_a_table; /* some IUT has granted more contexts than it has to hold */
+    GHashTable *posts;            /* when each pending WR was posted, by its id */
+    GArray *latencies;            /* of uint64_t: from post to completion, for each WR */
 };
 
 struct statistics statistics_new(void);

@@ -88,6 +88,7 @@ enum {
     WIRE_SMALLEST = 20,
     WIRE_LEAST_MAX_PACKET = 1232,
     WIRE_MAX_RANGES = 64,
+    WIRE_SMALLEST_TABLE = 64, /* contexts that every receiver must have room for */
     WIRE_MAX_WINDOW = 32768,
     WIRE_CRC_SIZE = 4,
     WIRE_RANGE_SIZE = 8,

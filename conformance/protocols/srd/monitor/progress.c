@@ -37,13 +37,19 @@ static bool is_due(struct host_state *host, struct peer *peer, uint64_t limit,
     return false;
 }
 
+/* Pacing may hold a retry back for the first part of this. */
+static uint64_t longest_rnr_wait(const struct host_state *host)
+{
+    return host->timers.rto_max + 2 * host->timers.rnr_max;
+}
+
 static void check_retried(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
     struct peer *peer = subject;
 
     (void)unused;
-    if (peer->retrying.head && !is_due(host, peer, 2 * host->timers.rnr_max, check_retried))
+    if (peer->retrying.head && !is_due(host, peer, longest_rnr_wait(host), check_retried))
         return;
     const struct wr *wr = g_queue_peek_head(&peer->retrying);
 
@@ -75,7 +81,7 @@ void progress_on_activity(struct host_state *host, struct peer *peer)
     peer->active_at = host->checker.now;
     if (peer->retrying.head && !peer->awaits_retry) {
         peer->awaits_retry = true;
-        host_set_deadline(host, peer->active_at + 2 * host->timers.rnr_max, check_retried, peer, 0);
+        host_set_deadline(host, peer->active_at + longest_rnr_wait(host), check_retried, peer, 0);
     }
     if (peer->unsent.head && !peer->awaits_packet) {
         peer->awaits_packet = true;

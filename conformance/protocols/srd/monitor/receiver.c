@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-enum {
-    SMALLEST_TABLE = 64, /* contexts that every receiver must have room for */
-};
-
 /* A packet that the host may, or must, answer with a GRANT or a RESET. */
 struct reply_obligation {
     struct host_packet trigger;
@@ -209,10 +205,10 @@ void receiver_on_open(struct host_state *host, const struct host_packet *open)
 {
     struct receiver *receiver = host->receiver;
 
-    if (receiver->live + receiver->obligations.length >= SMALLEST_TABLE)
+    if (receiver->live + receiver->obligations.length >= WIRE_SMALLEST_TABLE)
         receiver->maybe_full_at = host->checker.now;
-    expect_reply(host, open, receiver->established < SMALLEST_TABLE,
-                 count_recent(host) < SMALLEST_TABLE);
+    expect_reply(host, open, receiver->established < WIRE_SMALLEST_TABLE,
+                 count_recent(host) < WIRE_SMALLEST_TABLE);
 }
 
 bool packet_may_be_lost(const struct host_state *host, const struct inbound_context *context,

@@ -130,6 +130,7 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
     wr->request = *request;
     wr->request.data = (struct srdlab_bytes){0};
     wr->completed_at = NEVER;
+    wr->due_at = NEVER;
     wr->rnr_at = NEVER;
     wr->cancelled_at = NEVER;
     wr->local_faults = local_faults_of(wr);
@@ -406,6 +407,10 @@ void send_wrs_on_new_psn(struct host_state *host, struct sent_packet *sent,
         checker_cannot_check(&host->checker, "SRD-WR-7");
     else
         check_segment(host, wr, sent);
+    /* It left before the host knew of a rejection, and SRD-RDMA-4 lets the WR wait for it. */
+    if (host->slack > 0 && wr->rejections && wr->cancelled_at == NEVER && !wr->was_reset &&
+        !host_must_know(host, wr->due_at))
+        wr->due_at = NEVER;
     sent->wr = wr;
     wr->context = sent->context;
     wr_leave_unsent(wr);

@@ -148,13 +148,14 @@ static void check_completed(void *owner, void *rule, uint64_t id)
     struct host_state *host = owner;
     const struct wr *wr = wr_find(host, id);
 
-    if (!wr || !wr->is_ambiguous)
+    if (!wr || (!wr->is_ambiguous && wr->due_at <= host->checker.now - host->slack))
         CHECK(&host->checker, rule, !wr || wr->completed_at != NEVER,
               "had not completed WR %" PRIu64 ", whose outcome it knew", id);
 }
 
-void wr_expect_completion(struct host_state *host, const struct wr *wr, const char *rule)
+void wr_expect_completion(struct host_state *host, struct wr *wr, const char *rule)
 {
+    wr->due_at = MIN(wr->due_at, host->checker.now);
     host_set_deadline(host, host->checker.now, check_completed, (char *)rule, wr->key.number);
 }
 

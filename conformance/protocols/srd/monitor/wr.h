@@ -28,6 +28,7 @@ struct wr {
     struct destination *destination;
     uint64_t posted_at;
     uint64_t completed_at; /* or NEVER */
+    uint64_t due_at;       /* since when the host has known its outcome; or NEVER */
     uint64_t status;
     GList unsent_link; /* its data is NULL once it has left the list */
     GList retry_link;  /* likewise */
@@ -94,7 +95,7 @@ bool wr_claim_span(struct wr *wr, uint64_t offset, uint64_t size);
 void wr_give_up(struct host_state *host, struct wr *wr);
 
 /* The host knows the WR's outcome, so this rule requires its completion now. */
-void wr_expect_completion(struct host_state *host, const struct wr *wr, const char *rule);
+void wr_expect_completion(struct host_state *host, struct wr *wr, const char *rule);
 
 /* Resolves the packet, and returns the status that the verdict means for its WR. */
 uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sent, uint64_t verdict,
