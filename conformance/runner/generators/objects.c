@@ -15,6 +15,7 @@ static void write_domain_combination(struct generator *g, unsigned qp, unsigned 
             "inject write dest_qp=q region=r\ninject write region=r offset=20");
     emit_if(g, SRDLAB_CAN_READ, "inject read dest_qp=q region=r\ninject read region=r");
     emit_if(g, SRDLAB_CAN_UD, "create qp domain=%u unreliable=1 as u\npost send qp=u", qp);
+    emit_if(g, SRDLAB_CAN_AHS, "connect second=1 domain=%u\npost send qp=q second=1", region);
     emit(g, "expect drained\nend");
     emit_inspection(g);
 }

@@ -3,6 +3,7 @@
 
 enum {
     ROUTES = 8,
+    FIRST_RATE_MBIT = 100,
     /* The ports fail in this many groups, so that more than half of them always work. */
     PORT_GROUPS = 3,
     /* SRD-PATH-6 is judged by blocks of 1,024 packets. A port has one block to fail in, and is
@@ -58,7 +59,31 @@ static void write_reply_ports(struct generator *g)
     }
 }
 
+/* A READ's bytes cross the network in the other direction. The second transfer meets a narrower
+ * link, in a context that has already slowed down once. */
+static void write_bottlenecks(struct generator *g)
+{
+    emit(g, "hosts a b\nnetem delay {100..400}us\nrule SRD-CC-3");
+    FOR_EACH_OPERATION (g, op) {
+        const char *link = g_str_equal(op->reply, "response") ? "a" : "b";
+
+        if (op->is_rdma && op->needs_receive_wr)
+            continue;
+        begin_case(g);
+        emit(g, "restart on=a\nrestart on=b");
+        for (unsigned rate = FIRST_RATE_MBIT; rate >= FIRST_RATE_MBIT / 4; rate /= 4) {
+            emit(g, "netem downlink %s rate %umbit limit {32..64}\nmark", link, rate);
+            emit(g, "stream op=%s %s\nexpect drained", op->stream_op,
+                 op->is_rdma ? "count=11 size=150000 depth=11" : "count=1100 size=200 depth=512");
+            emit(g, "assume sent-resent >= 1000\ncheck 2*resent < sent");
+        }
+        emit(g, "netem downlink %s delay 0", link);
+    }
+}
+
 const struct sweep route_sweeps[] = {
+    {"routes/bottlenecks", "Each operation meets a bottleneck, and then a narrower one",
+     write_bottlenecks, .is_whole = true, .has_network = true},
     {"routes/each-route", "Each route dies in turn, in each direction", write_dead_routes,
      .has_network = true},
     {"routes/each-port", "Each of the sender's ports stops working in turn", write_dead_ports,

@@ -53,6 +53,7 @@ static const struct {
     [K_LOSS] = {"loss", IS_NUMBER, PERCENT},
     [K_DUPLICATE] = {"duplicate", IS_NUMBER, PERCENT},
     [K_MODULO] = {"modulo", IS_NUMBER, UINT16_MAX},
+    [K_SECOND] = {"second", IS_NUMBER, 1},
     [K_JITTER] = {"jitter", IS_TIME, SRDLAB_NEVER},
     [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
     [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},

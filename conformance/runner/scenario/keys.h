@@ -51,6 +51,7 @@ enum {
     K_LOSS,
     K_DUPLICATE,
     K_MODULO,
+    K_SECOND,
     K_JITTER,
     K_WITHIN,
     K_FOR,

@@ -4,7 +4,7 @@
 #include "protocols/srd/codec/describe.h"
 
 #define BINDS_NOTHING IS_NUMBER
-#define POST_KEYS "on to qp dest_qp qkey size within buffer"
+#define POST_KEYS "on to qp dest_qp qkey size within buffer second"
 #define RDMA_KEYS POST_KEYS " region offset address rkey"
 #define MATCH_KEYS "to context like wr port ecn size data"
 #define DAMAGE_KEYS "extension xor patch byte crc flip bit cut pad"
@@ -31,8 +31,8 @@ static const struct form {
      SRDLAB_CAN_QPS},
     {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable domain", IS_REGION,
      false, 0},
-    {"connect", NULL, DO_CONNECT, 0, "on to domain", BINDS_NOTHING, false, 0},
-    {"disconnect", NULL, DO_DISCONNECT, 0, "on to", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
+    {"connect", NULL, DO_CONNECT, 0, "on to domain second", BINDS_NOTHING, false, 0},
+    {"disconnect", NULL, DO_DISCONNECT, 0, "on to second", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
     {"modify", NULL, DO_MODIFY, 0, "qp state", BINDS_NOTHING, false, SRDLAB_CAN_STATES},
     {"pause", NULL, DO_PAUSE, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
     {"resume", NULL, DO_RESUME, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
@@ -225,6 +225,7 @@ static uint64_t capabilities_used(const struct statement *statement,
     case K_CQ_DEPTH:
         return SRDLAB_CAN_CQ;
     case K_AH:
+    case K_SECOND:
         return SRDLAB_CAN_AHS;
     case K_WR:
         return statement->about == ABOUT_RECEIVED ? SRDLAB_CAN_RECEIVES : 0;

@@ -70,6 +70,12 @@ static void post(struct script *script, struct host *host, struct srdlab_request
     }
 }
 
+static struct ah_choice ah_of(struct script *script)
+{
+    return (struct ah_choice){script_number(script, K_SECOND, false),
+                              script_number(script, K_DOMAIN, 0)};
+}
+
 static uint64_t qp_to_post_to(struct script *script, const struct host *host)
 {
     const struct record *qp = script_record(script, K_QP);
@@ -125,7 +131,7 @@ void action_post(struct script *script)
 
     request.id = ++testbed->last_handle;
     request.qp = qp_to_post_to(script, host);
-    request.peer = testbed_connect(testbed, host, to, 0);
+    request.peer = testbed_connect(testbed, host, to, ah_of(script));
     request.dest_qp = script_number(script, F_DEST_QP, to->iut ? to->first_qp : PEER_QP);
     request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
     request.immediate = script_number(script, F_IMMEDIATE, SRDLAB_NONE);
@@ -275,8 +281,7 @@ void action_connect(struct script *script)
 {
     struct host *host = script_acting_host(script);
 
-    testbed_connect(script->testbed, host, script_destination(script, host),
-                    script_number(script, K_DOMAIN, 0));
+    testbed_connect(script->testbed, host, script_destination(script, host), ah_of(script));
     wait_for_latency(script->testbed, host);
 }
 
@@ -322,7 +327,7 @@ void action_pause_or_resume(struct script *script)
 void action_disconnect(struct script *script)
 {
     struct host *host = script_acting_host(script);
-    uint64_t *handle = &host->peers[script_destination(script, host)->index];
+    uint64_t *handle = &host->ahs[script_destination(script, host)->index][ah_of(script).is_second];
     struct srdlab_request request = protocol_blank_request(SRDLAB_DISCONNECT);
 
     if (*handle == 0)

@@ -95,7 +95,7 @@ static struct srdlab_request request_for(struct testbed *testbed, const struct s
         request.op = slot->op == STREAM_SEND ? SRDLAB_SEND : SRDLAB_READ;
     request.id = slot->id;
     request.qp = stream->qp ? stream->qp->handle : 0;
-    request.peer = testbed_connect(testbed, stream->from, stream->to, 0);
+    request.peer = testbed_connect(testbed, stream->from, stream->to, FIRST_AH);
     request.dest_qp = stream->to->iut ? stream->to->first_qp : PEER_QP;
     if (stream->dest_qp != SRDLAB_NONE)
         request.dest_qp = stream->dest_qp;
@@ -210,12 +210,12 @@ static struct record *add_region(struct script *script, const struct stream *str
 static void set_up_target(struct script *script, struct stream *stream)
 {
     if (script->testbed->options.profile == PROFILE_SERVICE && stream->to != stream->from)
-        testbed_connect(script->testbed, stream->to, stream->from, 0);
+        testbed_connect(script->testbed, stream->to, stream->from, FIRST_AH);
 
     if (!stream->to->iut || stream->op == STREAM_SEND ||
         !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
         return;
-    testbed_connect(script->testbed, stream->to, stream->from, 0);
+    testbed_connect(script->testbed, stream->to, stream->from, FIRST_AH);
     record_unref(stream->write_region);
     record_unref(stream->read_region);
     stream->write_region = add_region(script, stream, false);

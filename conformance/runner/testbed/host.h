@@ -14,10 +14,10 @@ struct host {
     /* Set each time that the IUT is configured. */
     uint64_t starts; /* how often that has been */
     struct srdlab_timers timers;
-    uint64_t first_qp; /* the number of the QP that every IUT starts with */
-    uint64_t *peers;   /* the handle of its AH for each host, or 0 */
-    bool has_starved;  /* the scenario has made its allocations fail */
-    bool is_down;      /* it is restarting, which in real time takes a while */
+    uint64_t first_qp;  /* the number of the QP that every IUT starts with */
+    uint64_t (*ahs)[2]; /* for each host, the handles of its first and second AH, or 0 */
+    bool has_starved;   /* the scenario has made its allocations fail */
+    bool is_down;       /* it is restarting, which in real time takes a while */
 
     /* Kept by the recorder. */
     uint64_t clock;   /* the time of its latest reply or packet */

@@ -140,6 +140,8 @@ static void check_for_flood(struct recorder *recorder, const struct host *host)
     uint64_t rate = recorder->options.profile == PROFILE_WIRE ? OUTPUTS_FOR_A_MILLISECOND
                                                               : OUTPUTS_OF_ANY_STACK;
 
+    /* Each silent peer may get its own retransmissions. */
+    rate *= 1 + recorder->options.scenario->addresses->len;
     if (status_is_stopped(status) ||
         recorder->outputs <= recorder->outputs_allowed + now / MILLISECOND * rate)
         return;

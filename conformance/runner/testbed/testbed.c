@@ -106,7 +106,7 @@ static void add_host(struct testbed *testbed, unsigned index, struct iut *iut)
     host->name = names_at(testbed->scenario->names, index)->text;
     host->address = address_of(testbed, index);
     host->iut = iut;
-    host->peers = iut ? g_new0(uint64_t, testbed->scenario->hosts) : NULL;
+    host->ahs = iut ? g_malloc0_n(testbed->scenario->hosts, sizeof *host->ahs) : NULL;
     struct host_entry *entry =
         key_table_get(testbed->hosts_by_address, &host->address, 0, sizeof *entry);
 
@@ -159,7 +159,7 @@ void testbed_free(struct testbed *testbed)
     recorder_free(testbed->recorder);
     status_clear(&testbed->status);
     for (unsigned i = 0; i < testbed->scenario->hosts; i++)
-        g_free(testbed->hosts[i].peers);
+        g_free(testbed->hosts[i].ahs);
     g_hash_table_unref(testbed->hosts_by_address);
     g_free(testbed->hosts);
     g_free(testbed);
@@ -188,7 +188,7 @@ static bool configure_host(struct testbed *testbed, struct host *host)
     host->starts++;
     host->timers = reply.timers;
     host->first_qp = reply.number;
-    memset(host->peers, 0, testbed->scenario->hosts * sizeof *host->peers);
+    memset(host->ahs, 0, testbed->scenario->hosts * sizeof *host->ahs);
     if (host->is_down)
         backend->ops->resume_host(backend, host);
     return true;
@@ -260,18 +260,19 @@ bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_requ
 }
 
 uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,
-                         uint64_t domain)
+                         struct ah_choice choice)
 {
     struct srdlab_request connect = protocol_blank_request(SRDLAB_CONNECT);
+    uint64_t *handle = &host->ahs[to->index][choice.is_second];
 
-    if (host->peers[to->index] == 0 && !testbed_stopped(testbed)) {
+    if (*handle == 0 && !testbed_stopped(testbed)) {
         connect.peer = ++testbed->last_handle;
         connect.address = to->address;
-        connect.domain = domain;
+        connect.domain = choice.domain;
         if (testbed_call(testbed, host, &connect, NULL))
-            host->peers[to->index] = connect.peer;
+            *handle = connect.peer;
     }
-    return host->peers[to->index];
+    return *handle;
 }
 
 void testbed_deliver(struct testbed *testbed, struct host *host, const struct srdlab_address *from,

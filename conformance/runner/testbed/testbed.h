@@ -72,9 +72,17 @@ void testbed_finish(struct testbed *testbed);
 bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_request *request,
                   struct srdlab_reply *reply);
 
-/* The handle of the host's AH for `to`, which is created in that domain if need be. */
+/* A host can have two AHs for each other host. */
+struct ah_choice {
+    bool is_second;
+    uint64_t domain; /* in which it is created */
+};
+
+#define FIRST_AH ((struct ah_choice){0})
+
+/* The handle of the host's AH for `to`, which is created if need be. */
 uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,
-                         uint64_t domain);
+                         struct ah_choice choice);
 
 /* NULL if no host has that address. */
 struct host *testbed_host_at(const struct testbed *testbed, const struct srdlab_address *address);

@@ -1,4 +1,4 @@
-"""Builds the reference with edits to its sources, as a plugin, and runs the suite against it.
+"""Builds an implementation with edits to its sources, as a plugin, and runs the suite against it.
 
 The sources in the tree are never touched, and carry no switches for this.
 """
@@ -17,10 +17,16 @@ from typing import Any, Iterable, Sequence
 
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
-# An edit names a file without its folder, so no two sources have the same name.
-SOURCES = {path.name: path for folder in SOURCE_FOLDERS for path in sorted(folder.rglob("*.c"))
-           if path.name != "main.c"}
+INDEPENDENT_FOLDERS = (ROOT / "conformance/suite/independent",)
 
+
+def sources_in(folders: Sequence[Path]) -> dict[str, Path]:
+    """An edit names a file without its folder, so no two sources have the same name."""
+    return {path.name: path for folder in folders for path in sorted(folder.rglob("*.c"))
+            if path.name != "main.c"}
+
+
+SOURCES = sources_in(SOURCE_FOLDERS)
 DEVICE_SOURCES = [ROOT / "conformance/device/abi/abi.c",
                   *sorted((ROOT / "conformance/device/server").glob("*.c")),
                   *sorted((ROOT / "ref/udp").glob("*.c"))]
@@ -34,19 +40,21 @@ class BuildError(Exception):
 
 @dataclass(frozen=True)
 class Entry:
-    """One altered reference. Each edit is a file's name, some text in it, and what replaces it."""
+    """One altered implementation. Each edit is a file's name, some text in it, and what replaces it."""
     name: str
     about: str
     edits: list[list[str]]
     breaks: str = ""
     misses: Sequence[str] = ()  # the SHOULDs that a variant chooses not to meet
+    shows: str = ""  # what has to happen for a blind fault to show
+    allowed_by: str = ""  # the text of the specification that makes a blind variant legal
 
-    def sources(self) -> dict[str, str]:
+    def sources(self, files: dict[str, Path] = SOURCES) -> dict[str, str]:
         texts: dict[str, str] = {}
         for file, old, new in self.edits:
             # Whatever the white space, so that reformatting the reference breaks no entry.
             pattern = r"\s+".join(map(re.escape, old.split()))
-            text = texts.get(file) or SOURCES[file].read_text()
+            text = texts.get(file) or files[file].read_text()
             texts[file], count = re.subn(pattern, new.replace("\\", r"\\"), text)
             if count != 1:
                 raise BuildError(f"{self.name}: '{old}' stands {count} times in {file}")
@@ -63,18 +71,20 @@ def package_flags(kind: str) -> list[str]:
 
 class Builder:
     def __init__(self, srdlab: Path, folder: Path,
-                 compiler: Sequence[str] = ("cc", "-Wl,-z,defs")) -> None:
+                 compiler: Sequence[str] = ("cc", "-Wl,-z,defs"),
+                 source_folders: Sequence[Path] = SOURCE_FOLDERS) -> None:
+        self.files = sources_in(source_folders)
         self.compiler = compiler
         self.srdlab = srdlab
         self.folder = folder
-        includes = *SOURCE_FOLDERS, ROOT / "ref/include", ROOT / "conformance/include"
+        includes = *source_folders, ROOT / "ref/include", ROOT / "conformance/include"
         # Without SRD_ASSERTIONS, since the suite has to catch a fault by itself.
         self.flags = ["-std=c17", "-O1", "-fPIC", "-w", *(f"-I{path}" for path in includes),
                       *package_flags("--cflags")]
         self.libraries = package_flags("--libs")
         folder.mkdir(parents=True, exist_ok=True)
         with ThreadPoolExecutor() as pool:
-            self.objects = dict(zip(SOURCES, pool.map(self._compile_unedited, SOURCES)))
+            self.objects = dict(zip(self.files, pool.map(self._compile_unedited, self.files)))
 
     def _cc(self, output: Path, arguments: Iterable[str | Path]) -> Path:
         done = subprocess.run([*self.compiler, *self.flags, *arguments, "-o", output],
@@ -84,7 +94,7 @@ class Builder:
         return output
 
     def _compile_unedited(self, name: str) -> Path:
-        return self._cc(self.folder / f"{name}.o", ["-c", SOURCES[name]])
+        return self._cc(self.folder / f"{name}.o", ["-c", self.files[name]])
 
     def build(self, name: str, sources: dict[str, str]) -> Path:
         """Gives the plugin, which lies in a folder of that name beside the edited files."""
@@ -93,7 +103,7 @@ class Builder:
         folder.mkdir()
         for file, text in sources.items():
             (folder / file).write_text(text)
-        parts = [folder / file if file in sources else self.objects[file] for file in SOURCES]
+        parts = [folder / file if file in sources else self.objects[file] for file in self.files]
         return self._cc(folder / "iut.so", ["-shared", *parts, *self.libraries])
 
     @cached_property

@@ -25,7 +25,7 @@ static uint64_t verdict_without_receive_wrs(const struct host_state *host,
         return STATUS_MISMATCH;
     if (!qp)
         return STATUS_BAD_QP;
-    if (resources_ah_for(host, qp, &decoded->peer) == SRDLAB_NONE)
+    if (!resources_has_ah(host, qp, &decoded->peer))
         return STATUS_NO_AH;
     if (packet->f[F_FLAGS] && !!(packet->f[F_FLAGS] & WIRE_UNSOLICITED) != qp->unsolicited)
         return STATUS_MISMATCH;

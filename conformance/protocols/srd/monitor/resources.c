@@ -2,10 +2,15 @@
 
 #include "memory.h"
 
-/* Maps a QP number, address or R_Key in a packet to the handle that has it at present. */
+/* Maps a QP number or R_Key in a packet to the handle that has it at present. */
 struct alias {
     struct key key;
     uint64_t handle;
+};
+
+struct ah_count {
+    struct key key; /* the address and the domain */
+    uint64_t count;
 };
 
 struct resources {
@@ -54,17 +59,16 @@ void resources_free(struct resources *resources)
     g_free(resources);
 }
 
-static void set_alias(GHashTable *table, const struct srdlab_address *address, uint64_t number,
-                      uint64_t handle)
+static void set_alias(GHashTable *table, uint64_t number, uint64_t handle)
 {
-    struct alias *alias = key_table_get(table, address, number, sizeof *alias);
+    struct alias *alias = key_table_get(table, NULL, number, sizeof *alias);
 
     alias->handle = handle;
 }
 
-static uint64_t handle_of(GHashTable *table, const struct srdlab_address *address, uint64_t number)
+static uint64_t handle_of(GHashTable *table, uint64_t number)
 {
-    const struct alias *alias = key_table_find(table, address, number);
+    const struct alias *alias = key_table_find(table, NULL, number);
 
     return alias ? alias->handle : SRDLAB_NONE;
 }
@@ -100,7 +104,13 @@ static void add_qp(struct resources *resources, const struct srdlab_request *req
     qp->state = request->state;
     qp->has_own_cq = request->cq_depth > 0;
     qp->receives = receive_queue_new();
-    set_alias(resources->qp_numbers, NULL, number, qp->key.number);
+    set_alias(resources->qp_numbers, number, qp->key.number);
+}
+
+static struct ah_count *ah_count_of(const struct resources *resources, const struct ah *ah)
+{
+    return key_table_get(resources->ah_addresses, &ah->address, ah->domain,
+                         sizeof(struct ah_count));
 }
 
 static void add_ah(struct host_state *host, const struct srdlab_request *request)
@@ -110,7 +120,12 @@ static void add_ah(struct host_state *host, const struct srdlab_request *request
     ah->address = request->address;
     ah->domain = request->domain;
     ah->created_at = host->checker.now;
-    set_alias(host->resources->ah_addresses, &ah->address, ah->domain, request->peer);
+    ah_count_of(host->resources, ah)->count++;
+}
+
+static void destroy_ah(const struct resources *resources, struct ah *ah)
+{
+    ah->may_live_on = --ah_count_of(resources, ah)->count > 0;
 }
 
 static void add_region(struct resources *resources, const struct srdlab_request *request,
@@ -125,7 +140,7 @@ static void add_region(struct resources *resources, const struct srdlab_request 
     region->length = request->data.size;
     region->readable = request->readable;
     region->writable = request->writable;
-    set_alias(resources->rkeys, NULL, reply->rkey, request->region);
+    set_alias(resources->rkeys, reply->rkey, request->region);
 }
 
 static void deregister(struct region *region)
@@ -176,8 +191,7 @@ void resources_on_call(struct host_state *host, const struct srdlab_request *req
         add_ah(host, request);
         break;
     case SRDLAB_DISCONNECT:
-        set_alias(resources->ah_addresses, &resources_ah(host, request->peer)->address,
-                  resources_ah(host, request->peer)->domain, SRDLAB_NONE);
+        destroy_ah(resources, resources_ah(host, request->peer));
         break;
     case SRDLAB_REGISTER:
         add_region(resources, request, reply);
@@ -195,24 +209,26 @@ void resources_on_call(struct host_state *host, const struct srdlab_request *req
 struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet)
 {
     struct qp *qp =
-        resources_qp(host, handle_of(host->resources->qp_numbers, NULL, packet->f[F_DEST_QP]));
+        resources_qp(host, handle_of(host->resources->qp_numbers, packet->f[F_DEST_QP]));
 
     if (!qp || !qp->usable || qp->state == SRDLAB_QP_INIT || qp->qkey != packet->f[F_QKEY])
         return NULL;
     return qp->unreliable == (packet->type == WIRE_UD) ? qp : NULL;
 }
 
-uint64_t resources_ah_for(const struct host_state *host, const struct qp *qp,
-                          const struct srdlab_address *address)
+bool resources_has_ah(const struct host_state *host, const struct qp *qp,
+                      const struct srdlab_address *address)
 {
-    return handle_of(host->resources->ah_addresses, address, qp->domain);
+    const struct ah_count *ahs = key_table_find(host->resources->ah_addresses, address, qp->domain);
+
+    return ahs && ahs->count > 0;
 }
 
 const struct region *resources_region_of(const struct host_state *host,
                                          const struct wire_packet *packet)
 {
     const struct region *region =
-        region_with(host->resources, handle_of(host->resources->rkeys, NULL, packet->f[F_RKEY]));
+        region_with(host->resources, handle_of(host->resources->rkeys, packet->f[F_RKEY]));
 
     if (!region)
         return NULL;
@@ -225,13 +241,17 @@ const struct region *resources_region_of(const struct host_state *host,
 void resources_check_source(struct host_state *host, const struct qp *qp,
                             const struct srdlab_event *received)
 {
-    uint64_t handle = resources_ah_for(host, qp, &received->address);
+    const struct ah *named = resources_ah(host, received->peer);
+    bool has_one = resources_has_ah(host, qp, &received->address);
+    bool is_right = named ? has_one && named->domain == qp->domain &&
+                                address_equal(&named->address, &received->address)
+                          : !has_one && received->peer == SRDLAB_NONE;
 
     if (!(host->capabilities & SRDLAB_CAN_AHS) || qp->has_own_cq ||
         !host_must_know(host, host->resources->changed_at))
         return;
-    CHECK(&host->checker, "SRD-RCV-8", received->peer == handle,
+    CHECK(&host->checker, "SRD-RCV-8", is_right,
           "named %s in the completion of a message from %s, for which it has %s",
           received->peer == SRDLAB_NONE ? "no AH" : "the wrong AH",
-          address_show(&received->address).text, handle == SRDLAB_NONE ? "none" : "one");
+          address_show(&received->address).text, has_one ? "one" : "none");
 }

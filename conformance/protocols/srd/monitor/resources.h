@@ -27,7 +27,8 @@ struct ah {
     struct srdlab_address address;
     uint64_t domain;
     uint64_t created_at;
-    GQueue send_wrs; /* that are pending, oldest first */
+    bool may_live_on; /* it is destroyed, but the host may share it with another for its address */
+    GQueue send_wrs;  /* that are pending, oldest first */
 };
 
 struct region {
@@ -56,9 +57,9 @@ struct ah *resources_ah(const struct host_state *host, uint64_t handle);
 /* The QP that passes step 8 of the receive checks, or NULL. */
 struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet);
 
-/* The handle of the AH for that address in the QP's domain, or SRDLAB_NONE. */
-uint64_t resources_ah_for(const struct host_state *host, const struct qp *qp,
-                          const struct srdlab_address *address);
+/* Whether the QP's domain has an AH for that address. */
+bool resources_has_ah(const struct host_state *host, const struct qp *qp,
+                      const struct srdlab_address *address);
 
 /* The region that the packet's R_Key names or last named, if it holds all the packet's bytes. */
 const struct region *resources_region_of(const struct host_state *host,

@@ -131,6 +131,7 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
     wr->request.data = (struct srdlab_bytes){0};
     wr->completed_at = NEVER;
     wr->due_at = NEVER;
+    wr->overdue_at = NEVER;
     wr->rnr_at = NEVER;
     wr->cancelled_at = NEVER;
     wr->local_faults = local_faults_of(wr);
@@ -175,15 +176,22 @@ static void change_state(struct host_state *host, struct qp *qp)
     fairness_restart(host, qp);
 }
 
-/* While its completions are not read, when a WR ends cannot be seen. */
-static void pause_completions(const struct qp *qp)
+static void stop_checking(const GQueue *wrs)
 {
-    for (const GList *link = qp->send_wrs.head; link; link = link->next) {
+    for (const GList *link = wrs->head; link; link = link->next) {
         struct wr *wr = link->data;
 
         wr->is_ambiguous = true;
         wr_leave_unsent(wr);
     }
+}
+
+static void on_ah_destroyed(struct host_state *host, const struct ah *ah)
+{
+    if (ah->may_live_on)
+        stop_checking(&ah->send_wrs);
+    else
+        cancel(host, &ah->send_wrs);
 }
 
 void send_wrs_on_call(struct host_state *host, const struct srdlab_request *request)
@@ -205,13 +213,14 @@ void send_wrs_on_call(struct host_state *host, const struct srdlab_request *requ
         cancel(host, &resources_qp(host, request->qp)->send_wrs);
         break;
     case SRDLAB_DISCONNECT:
-        cancel(host, &resources_ah(host, request->peer)->send_wrs);
+        on_ah_destroyed(host, resources_ah(host, request->peer));
         break;
     case SRDLAB_MODIFY_QP:
         change_state(host, resources_qp(host, request->qp));
         break;
     case SRDLAB_PAUSE:
-        pause_completions(resources_qp(host, request->qp));
+        /* While its completions are not read, when a WR ends cannot be seen. */
+        stop_checking(&resources_qp(host, request->qp)->send_wrs);
         break;
     default:
         break;

@@ -211,6 +211,9 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
     check_floor(host, context, f[F_FLOOR]);
     spray_on_sent(host, &context->spray, data->port, f[F_LENGTH]);
     silence_on_sent(host, &context->silence);
+    /* The packet may have been on its way out when its WR was flushed. */
+    if (!context->unresolved.head)
+        silence_on_nothing_unresolved(host, &context->silence);
     if (!context->has_deadline)
         check_progress(host, context, 0);
 }

@@ -83,12 +83,17 @@ bool wr_may_retry(const struct wr *wr)
     return wr->qp->rnr_retry == WIRE_RNR_FOREVER || wr->rnr_count <= wr->qp->rnr_retry;
 }
 
+static bool is_overdue(const struct host_state *host, const struct sent_packet *sent)
+{
+    return host->checker.now + host->slack >= sent->first_sent + host->timers.deadline;
+}
+
+/* A reply may arrive after the host has given the PSN up, and before the completion shows. */
 bool wr_timed_out(const struct host_state *host, const struct wr *wr)
 {
-    const struct sent_packet *oldest = wr->unresolved.head ? wr->unresolved.head->data : NULL;
-
-    return wr->was_given_up || (oldest && host->checker.now + host->slack >=
-                                              oldest->first_sent + host->timers.deadline);
+    if (wr->overdue_at != NEVER && !host_must_know(host, wr->overdue_at))
+        return true;
+    return wr->was_given_up || (wr->unresolved.head && is_overdue(host, wr->unresolved.head->data));
 }
 
 bool wr_may_have_failed(const struct host_state *host, const struct wr *wr)
@@ -132,8 +137,11 @@ static void resolve(struct host_state *host, struct sent_packet *sent)
         silence_on_nothing_unresolved(host, &sent->context->silence);
     sent->context->peer->unresolved--;
     progress_on_activity(host, sent->context->peer);
-    if (sent->wr)
-        g_queue_unlink(&sent->wr->unresolved, &sent->wr_link);
+    if (!sent->wr)
+        return;
+    g_queue_unlink(&sent->wr->unresolved, &sent->wr_link);
+    if (is_overdue(host, sent))
+        sent->wr->overdue_at = host->checker.now;
 }
 
 void wr_give_up(struct host_state *host, struct wr *wr)
@@ -141,6 +149,11 @@ void wr_give_up(struct host_state *host, struct wr *wr)
     /* The packets of an ambiguous WR may belong to another, so they stay unresolved. */
     while (wr->unresolved.head && !wr->is_ambiguous)
         resolve(host, wr->unresolved.head->data);
+    if (wr->unresolved.head) {
+        const struct sent_packet *sent = wr->unresolved.head->data;
+
+        silence_on_nothing_unresolved(host, &sent->context->silence);
+    }
 }
 
 static void check_completed(void *owner, void *rule, uint64_t id)

@@ -53,7 +53,8 @@ struct wr {
     uint64_t rnr_count;
     uint64_t rnr_at; /* or NEVER, if no retry is pending */
     uint64_t cancelled_at;
-    bool has_moved; /* to a second context */
+    uint64_t overdue_at; /* when a PSN of it was last resolved past its deadline; or NEVER */
+    bool has_moved;      /* to a second context */
     bool was_reset;
     bool was_given_up; /* the floor passed a PSN of it at the deadline */
 };
