@@ -65,6 +65,9 @@ def main() -> int:
                       ("cc", "-Wl,-z,defs", "-D_GNU_SOURCE", "-fvisibility=hidden"),
                       INDEPENDENT_FOLDERS)
     seeds = range(options.seed, options.seed + options.seeds)
+    is_sound, line = check_variant(builder, seeds, Entry("unaltered", "", []))
+    if not is_sound:
+        raise BuildError(f"the unaltered implementation does not pass, so nothing shows: {line}")
     is_perfect = True
     for kind, check, outcome in (("faults", check_fault, "caught"),
                                  ("variants", check_variant, "passed")):

@@ -257,12 +257,12 @@ static uint64_t next_without_verdict(const struct outbound_context *context, uin
     return found;
 }
 
-/* Returns whether the verdict is news to the host. */
+/* Returns whether the verdict is certainly news to the host. */
 static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
                           const struct wire_packet *answer, uint64_t verdict)
 {
     struct outbound_context *context = sent->context;
-    bool was_unresolved = sent->resolved_at == NEVER;
+    bool was_unresolved = sent->resolved_at == NEVER && sent->wr && !sent->wr->is_ambiguous;
 
     if (host_must_know(host, sent->resolved_at)) {
         sent->skip = 1;
