@@ -2,6 +2,12 @@
 
 #define IN_THE_REGION "address=r.address+64 rkey=r.rkey"
 
+enum {
+    /* SRD-PATH-6 is judged by blocks of 1,024 packets. A port has one block to fail in, and is
+     * watched in the next two. */
+    THREE_BLOCKS = 3200,
+};
+
 static const struct operation operations[] = {
     {"send", "ack", "send", 100, 0, false, true},
     {"write", "ack", "write", 4000, SRDLAB_CAN_WRITE, true, false},
@@ -83,6 +89,23 @@ void emit_inspection(struct generator *g)
 {
     if (has_regions(g))
         emit(g, "inspect memory region=r");
+}
+
+void emit_checkup(struct generator *g)
+{
+    emit(g, "answer off\nanswer open\nanswer data dest_qp=6 verdict=rnr times=3");
+    emit(g, "answer data dest_qp=6 loss=30\nanswer data dest_qp=77 skip=2 duplicate=50");
+    emit(g, "post send dest_qp=6\npost send dest_qp=5");
+    emit_operations(g, "");
+    emit(g, "wait " PAST_DEADLINE "\nanswer data\nlenient off\nexpect drained\nlenient on");
+    emit(g, "post recv count=2\nopen as final\ninject send context=final as final_send");
+    emit(g, "inject send context=final qkey=1\ninject send like=final_send");
+}
+
+void emit_dead_ports(struct generator *g, unsigned group)
+{
+    emit(g, "answer off\nanswer open\nanswer data port!=%u modulo=%d held=1", group, PORT_GROUPS);
+    emit(g, "stream count=%d size=16 depth=64\nexpect drained", THREE_BLOCKS);
 }
 
 void emit_drain(struct generator *g)

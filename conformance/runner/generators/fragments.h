@@ -20,6 +20,11 @@
 /* One more than a table of 4,096 entries holds, with some to spare. */
 #define MANY 4200U
 
+enum {
+    /* Ports fail in this many groups, so that more than half of them always work. */
+    PORT_GROUPS = 3,
+};
+
 /* A kind of send WR. */
 struct operation {
     const char *post;  /* the words after `post` */
@@ -67,6 +72,12 @@ void emit_operations(struct generator *g, const char *keys);
 
 /* Has the monitor compare the region `r` with what was written to it. */
 void emit_inspection(struct generator *g);
+
+/* A short round of everything, in both roles, to show what an earlier workload has left broken. */
+void emit_checkup(struct generator *g);
+
+/* For a while the packets from one group of ports are lost. */
+void emit_dead_ports(struct generator *g, unsigned group);
 
 /* From here on the peers accept everything, and every WR has to complete. */
 void emit_drain(struct generator *g);

@@ -40,6 +40,7 @@ unsigned random_below(struct generator *g, unsigned limit);
 /* The sweeps of each kind. Each list ends with one that has no name. */
 extern const struct sweep churn_sweeps[];
 extern const struct sweep clock_sweeps[];
+extern const struct sweep extreme_sweeps[];
 extern const struct sweep identifier_sweeps[];
 extern const struct sweep length_sweeps[];
 extern const struct sweep limit_sweeps[];
@@ -49,6 +50,7 @@ extern const struct sweep pair_sweeps[];
 extern const struct sweep random_sweeps[];
 extern const struct sweep route_sweeps[];
 extern const struct sweep scale_sweeps[];
+extern const struct sweep succession_sweeps[];
 
 /* Some hosts, events that load and disturb their network, and then a healed network on which
  * everything has to complete. It suits either profile. */

@@ -51,6 +51,20 @@ static void write_received_messages(struct generator *g)
     }
 }
 
+/* Nothing makes the monitor require a datagram's delivery, so these steps do. */
+static void write_received_datagrams(struct generator *g)
+{
+    emit(g, "create qp unreliable=1 as u\nlenient off\nrule SRD-UD-2");
+    for (unsigned first = 0; first < SURE_SIZE; first += BATCH) {
+        begin_case(g);
+        emit(g,
+             "repeat %d\npost recv qp=u size=%u+i\ninject ud dest_qp=u size=%u+i %s {|from=other} "
+             "as p",
+             BATCH, first, first, can(g, SRDLAB_CAN_IMMEDIATE) ? "{|immediate=i}" : "");
+        emit(g, "expect received of=p\nend");
+    }
+}
+
 static void write_sent_rdma(struct generator *g)
 {
     emit(g, "answer open\nanswer data jitter=20us");
@@ -301,7 +315,8 @@ static void write_ranges(struct generator *g)
                                    i % 2 ? "accepted" : "{bad_qp|too_short}");
         begin_case(g);
         emit_unanswered_sends(g, count + 2);
-        emit(g, "inject ack of=p ranges=%s", ranges->str + 1);
+        emit(g, "inject ack of=p ranges=%s %s", ranges->str + 1,
+             count % 2 ? "" : "extension=0xeeeeeeeeeeeeeeee");
         emit_remaining_verdicts(g);
         emit_unanswered_sends(g, count + 3);
         emit(g, "inject ack of=p ranges=p.psn+2..p.psn+%u:{accepted|accepted|bad_qp}", count + 1);
@@ -315,6 +330,8 @@ const struct sweep length_sweeps[] = {
     {"lengths/received-messages",
      "A message of every length just fits its buffer, or just does not", write_received_messages,
      .settings = "mtu 9000"},
+    {"lengths/received-datagrams", "An unreliable datagram of every length is delivered",
+     write_received_datagrams, .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_UD},
     {"lengths/sent-rdma", "READs and WRITEs of every length, and across every address boundary",
      write_sent_rdma, .needs = SRDLAB_CAN_WRITE},
     {"lengths/received-rdma", "A region is accessed at every length, alignment and edge",

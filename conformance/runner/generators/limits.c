@@ -160,12 +160,6 @@ static void write_grants(struct generator *g)
         emit(g, "wait %ums/2+rto_max\nend\npost send", *idle);
         emit_drain(g);
     }
-    begin_fresh_case(g, "each context has terms of its own");
-    emit(g, "repeat 30\nanswer off\nanswer data dest_qp=77");
-    emit(g, "answer open window=40-i max_packet=1472-8*i capabilities=i-i/4*4 idle_ms=200");
-    emit(g, "post send dest_qp=5\nrepeat 42\npost send\nend\npost send size=1300");
-    emit_operations(g, "");
-    emit(g, "wait rto_max\nanswer data\nexpect drained\nwait 100ms+2*latency\nend");
 }
 
 static void write_rnr_counts(struct generator *g)

@@ -15,6 +15,8 @@ static void write_sends(struct generator *g)
     begin_case(g);
     emit(g, "answer open window=32768\nanswer data dest_qp=77 held=1\npost send dest_qp=5");
     emit(g, "stream count=%d size=%d depth=256\nexpect drained", LONG, MESSAGE_SIZE);
+    begin_case(g);
+    emit_dead_ports(g, random_below(g, PORT_GROUPS));
 }
 
 static void write_receives(struct generator *g)

@@ -1,5 +1,5 @@
 /* What a card's maker needs beyond the packets: protection domains, local keys, the states of a QP,
- * and full completion queues. */
+ * full completion queues, and lack of memory. */
 #include "fragments.h"
 
 static void write_domain_combination(struct generator *g, unsigned qp, unsigned ah, unsigned region)
@@ -85,6 +85,12 @@ static void write_states(struct generator *g)
         emit(g, "post %s qp=q size=%u\nwait i*15us\nmodify qp=q state=sqd", op->post, op->size);
         emit(g, "post %s qp=q size=%u\npost send\nwait i*deadline/2", op->post, op->size);
         emit(g, "modify qp=q state=rts\nexpect drained\nend");
+        begin_fresh_case(g, "a %s that has begun goes on in SQD", op->stream_op);
+        emit(g, "create qp as q\nanswer open window=1\nlenient off\nrule SRD-WR-17");
+        emit(g, "post %s qp=q size=%u as w\nawait data\nmodify qp=q state=sqd", op->post, op->size);
+        if (op->needs_receive_wr)
+            emit(g, "answer data %s verdict=rnr times=2", op->is_rdma ? "flags!=0" : "");
+        emit(g, "answer data\nexpect drained\nlenient on");
     }
 }
 
@@ -102,15 +108,36 @@ static void write_completion_queues(struct generator *g)
             emit(g, "repeat 2\npause qp=q\nrepeat %u\npost send qp=q\npost recv qp=q", *depth + 4);
             emit(g, "inject send dest_qp=q");
             emit_if(g, SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_UNSOLICITED,
-                    "inject write dest_qp=q region=r immediate=i unsolicited=1");
+                    "inject write dest_qp=q region=r offset=16*i immediate=i unsolicited=1");
             emit(g, "end\npost send\ninject send\nwait rto_max\n%s\nresume qp=q", *end);
             emit_drain(g);
+            emit_inspection(g);
             emit(g, "end");
         }
     }
 }
 
+/* Each allocation of a workload fails in turn. The monitor then requires only the truth. */
+static void write_starvation(struct generator *g)
+{
+    const unsigned allocations = 60;
+
+    for (unsigned skip = 0; skip < 2 * allocations; skip++) {
+        begin_fresh_case(g, "allocation %u fails", skip / 2);
+        emit_receiver(g, 8);
+        emit(g, "answer open\nanswer data dest_qp=5 verdict=rnr times=1\nanswer data skip=1");
+        emit(g, "starve skip=%u count=%s\nrepeat 2", skip / 2, skip % 2 ? "{2..9}" : "1");
+        FOR_EACH_ARRIVAL (g, kind)
+            emit(g, "inject %s %s as p\ninject %s like=p", kind->type, kind->keys, kind->type);
+        emit(g, "inject send qkey=1 as p\ninject send like=p\nopen\npost send dest_qp=5");
+        emit_operations(g, "");
+        emit(g, "wait 2*rto_max\nend\nrestart");
+    }
+}
+
 const struct sweep object_sweeps[] = {
+    {"objects/starvation", "Each memory allocation fails in turn", write_starvation,
+     .needs = SRDLAB_CAN_STARVE},
     {"objects/domains", "A QP, an AH and a region are in each combination of protection domains",
      write_domains, .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_DOMAINS},
     {"objects/local-keys", "Each operation has each kind of faulty local key", write_local_keys,

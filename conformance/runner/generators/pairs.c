@@ -13,6 +13,7 @@ struct state {
     bool is_for_rdma;
     bool is_at_last_packet; /* the one that needs a receive WR */
     bool is_behind_another;
+    bool is_among_many; /* that are all rejected with RNR, and fill the window behind a bystander */
 };
 
 static const struct state states[] = {
@@ -28,6 +29,8 @@ static const struct state states[] = {
     {"waits out an RNR", "", "rnr", "", .is_at_last_packet = true},
     {"has a retry in flight", "", "rnr", "await data dest_qp=5 attempt=0 as p",
      .is_at_last_packet = true},
+    {"waits for room to retry, among many", "window=24", "rnr", "wait 2*rnr_max+rto_max/2",
+     .is_at_last_packet = true, .is_among_many = true},
     {"is in a retired context", "idle_ms=200", .steps = "wait 100ms+2*latency\npost send"},
     {"is partly accepted in a retired context", "idle_ms=200 window=2", NULL,
      "wait 100ms+2*latency\nanswer data dest_qp=5 times=2\nwait 2*rto_max", .is_for_rdma = true},
@@ -75,6 +78,8 @@ static void emit_state(struct generator *g, const struct operation *op, const st
     emit(g, "post send %s to=other dest_qp=8\nawait open to=peer " SOON " as o", bystander);
     emit(g, "await data to=peer dest_qp=%d %s " SOON " as p", state->is_behind_another ? 6 : 5,
          state->is_at_last_packet && op->is_rdma ? "flags!=0" : "");
+    if (state->is_among_many)
+        emit(g, "answer data dest_qp=5 verdict=rnr\nrepeat 20\npost send %s dest_qp=5\nend", qp);
     if (state->verdict)
         emit(g, "forget\ninject %s of=p verdict=%s", op->reply, state->verdict);
     emit(g, "%s", state->steps);
@@ -87,7 +92,8 @@ static void write_sender_pair(struct generator *g, const struct operation *op,
 {
     begin_fresh_case(g, "a %s that %s", op->stream_op, state->name);
     emit(g, "post recv count=6\nopen as c\nrepeat 2\nanswer off\nforget");
-    emit_if(g, SRDLAB_CAN_QPS, "create qp rnr_retry={7|7|3} as q\ncreate qp as bystander");
+    emit_if(g, SRDLAB_CAN_QPS, "create qp rnr_retry={7|7|3} %s as q\ncreate qp as bystander",
+            can(g, SRDLAB_CAN_UNSOLICITED) ? "unsolicited={0|0|1}" : "");
     emit_if(g, SRDLAB_CAN_QPS, "post recv qp=q count=2\npost recv qp=bystander");
     emit(g, "inject send context=c as inbound");
     emit_state(g, op, state);
@@ -98,8 +104,14 @@ static void write_sender_pair(struct generator *g, const struct operation *op,
     /* One round waits until the timers have run, and the other goes straight on. */
     emit(g, "wait {i*2*rto_max+i*2*rnr_max|2*rto_max+2*rnr_max-i*2*rto_max-i*2*rnr_max}");
     emit(g, "inject %s of=p", op->reply);
-    emit_drain(g);
-    emit(g, "post %s dest_qp=5 size=%u\nexpect drained", op->post, op->size);
+    emit(g, "answer off\nanswer open\nanswer data dest_qp=5 verdict={accepted|rnr|rnr|bad_qp} "
+            "times=5 held={0|1}");
+    emit(g, "answer data\nlenient off\nexpect drained\nlenient on");
+    /* What the event has left behind shows in the next WR that needs a retry. */
+    emit(g, "answer off\nanswer open\nanswer data verdict=rnr times=1\nanswer data\npost send "
+            "dest_qp=5");
+    emit(g, "post %s dest_qp=5 size=%u\nlenient off\nexpect drained\nlenient on", op->post,
+         op->size);
     emit_if(g, SRDLAB_CAN_QPS, "destroy q\ndestroy bystander");
     if (!state->grant || *state->grant)
         emit(g, "wait idle/2+2*latency+1us");
@@ -237,8 +249,8 @@ static void emit_faulty_packets(struct generator *g, unsigned faults)
         TOO_SHORT = 32
     };
     g_autofree char *keys =
-        g_strdup_printf("dest_qp=q from=%s qkey=q.qkey+%d", faults & NO_AH ? "other" : "peer",
-                        !!(faults & BAD_QKEY));
+        g_strdup_printf("dest_qp=q from=%s qkey=q.qkey+%d ecn={ce|ect0}",
+                        faults & NO_AH ? "other" : "peer", !!(faults & BAD_QKEY));
     const char *place = faults & BAD_RKEY ? "region=r offset=r.size-1" : "region=r";
 
     if (!(faults & NO_WR))
@@ -298,5 +310,7 @@ const struct sweep pair_sweeps[] = {
      write_receiver_pairs, "timers ack_delay=500us", .needs = SRDLAB_CAN_QPS},
     {"pairs/receive-checks", "Each kind of packet fails each combination of the receive checks",
      write_check_order, .needs = SRDLAB_CAN_QPS},
+    {"pairs/receive-checks-with-ecn", "The same with ECN echo", write_check_order, "extensions ecn",
+     .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_ECN},
     {0},
 };

@@ -4,11 +4,6 @@
 enum {
     ROUTES = 8,
     FIRST_RATE_MBIT = 100,
-    /* The ports fail in this many groups, so that more than half of them always work. */
-    PORT_GROUPS = 3,
-    /* SRD-PATH-6 is judged by blocks of 1,024 packets. A port has one block to fail in, and is
-     * watched in the next two. */
-    THREE_BLOCKS = 3200,
 };
 
 static void write_dead_routes(struct generator *g)
@@ -34,9 +29,8 @@ static void write_dead_ports(struct generator *g)
     for (unsigned group = 0; group < PORT_GROUPS; group++) {
         begin_fresh_case(g, "the ports that leave the remainder %u fail", group);
         emit(g, "answer open\nanswer data held=1\nstream count={200..1100} size=16 depth=64");
-        emit(g, "expect drained\nanswer off\nanswer open");
-        emit(g, "answer data port!=%u modulo=%d held=1", group, PORT_GROUPS);
-        emit(g, "stream count=%d size=16 depth=64\nexpect drained", THREE_BLOCKS);
+        emit(g, "expect drained");
+        emit_dead_ports(g, group);
         emit_drain(g);
     }
 }

@@ -99,6 +99,15 @@ static void write_senders(struct generator *g)
     }
 }
 
+/* A full table may refuse new contexts, but keeps the established ones. */
+static void write_contexts(struct generator *g)
+{
+    begin_case(g);
+    emit(g, "post recv count=2\nopen\ninject send as first\nrepeat %u", MANY);
+    emit(g, "open within=ack_delay\ninject send qkey=1 as last\nend");
+    emit(g, "inject send like=first\ninject send like=last\ninject send context=first");
+}
+
 static void write_qps(struct generator *g)
 {
     emit(g, "answer open\nanswer data dest_qp=5 verdict=rnr\nanswer data loss=20\nopen");
@@ -156,13 +165,13 @@ static void write_shared_context(struct generator *g)
         for (unsigned busy = 0; busy < 3; busy++) {
             begin_fresh_case(g, "QP %u of three has a backlog of %s", busy, op->stream_op);
             emit(g, "create qp as q0\ncreate qp as q1\ncreate qp as q2");
-            emit(g, "answer open window=16\nanswer data held=1");
+            emit(g, "answer open window=16\nanswer data after=200us");
             if (op->is_rdma)
                 emit(g, "post %s qp=q%u size=600000", op->post, busy);
             else
                 emit(g, "stream qp=q%u count=700 depth=700 size=16", busy);
-            emit(g, "wait 2ms\npost send qp=q%u\npost send qp=q%u\npost send", (busy + 1) % 3,
-                 (busy + 2) % 3);
+            emit(g, "wait %u*200us\npost send qp=q%u\npost send qp=q%u\npost send", busy,
+                 (busy + 1) % 3, (busy + 2) % 3);
             emit(g, "expect drained");
         }
     }
@@ -194,6 +203,7 @@ const struct sweep scale_sweeps[] = {
      SHORT_TIMERS, .is_whole = true},
     {"scale/senders", "1,100 peers send to the IUT at once", write_senders,
      "timers ack_delay=200us", .is_whole = true},
+    {"scale/contexts", "One peer opens thousands of contexts", write_contexts, .is_whole = true},
     {"scale/qps", "1,100 QPs send and receive at once, with loss", write_qps,
      .needs = SRDLAB_CAN_QPS, .is_whole = true},
     {"scale/regions", "1,100 regions are accessed", write_regions, .needs = SRDLAB_CAN_WRITE,

@@ -9,8 +9,9 @@ enum {
 };
 
 static const struct sweep *const kinds[] = {
-    identifier_sweeps, length_sweeps, limit_sweeps, pair_sweeps,  object_sweeps,   route_sweeps,
-    random_sweeps,     clock_sweeps,  scale_sweeps, churn_sweeps, long_run_sweeps,
+    identifier_sweeps, length_sweeps, limit_sweeps,    extreme_sweeps, pair_sweeps,
+    succession_sweeps, object_sweeps, route_sweeps,    random_sweeps,  clock_sweeps,
+    scale_sweeps,      churn_sweeps,  long_run_sweeps,
 };
 
 const struct sweep *sweep_at(unsigned index)
@@ -41,6 +42,8 @@ struct draft *sweep_generate(const struct sweep *sweep, const struct generator_t
     if (!sweep->has_network) {
         begin_ending(g);
         emit_drain(g);
+        if (sweep->is_whole)
+            emit_checkup(g);
         emit(g, "inspect counters");
     }
     return g->draft;

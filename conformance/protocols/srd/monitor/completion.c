@@ -58,7 +58,7 @@ static bool has_cause(const struct host_state *host, const struct wr *wr, uint64
     case STATUS_UNSUPPORTED:
         return wr->qp->unreliable && wr->type != WIRE_UD;
     case STATUS_TOO_LONG:
-        return wr_is_too_long(host, wr);
+        return wr_is_too_long(host, wr, sender_terms_since(host, wr->peer, wr->first_posted_at));
     case STATUS_INVALID_AH:
     case STATUS_INVALID_LKEY:
         return wr->local_faults >> status & 1;
@@ -67,7 +67,8 @@ static bool has_cause(const struct host_state *host, const struct wr *wr, uint64
     case STATUS_RNR:
         return wr->rnr_at != NEVER && !wr_may_retry(wr);
     default:
-        if (status == STATUS_MISMATCH && wr_was_refused_in_grant(wr))
+        if (status == STATUS_MISMATCH &&
+            wr_was_refused_in_grant(wr, sender_terms_since(host, wr->peer, wr->first_posted_at)))
             return true;
         return status < STATUS_END && wr->rejections >> status & 1;
     }
@@ -108,7 +109,7 @@ static void check_failure(struct host_state *host, const struct wr *wr, uint64_t
               wr->key.number);
 }
 
-/* The spec does not say whether a UD WR is a SEND, or whether a flushed WR has failed. */
+/* The spec does not say whether a UD WR is a SEND. */
 static void count(struct host_state *host, const struct wr *wr, uint64_t status)
 {
     bool is_read = wr->type == WIRE_READ;
@@ -121,8 +122,7 @@ static void count(struct host_state *host, const struct wr *wr, uint64_t status)
         counters_add(host, is_read ? RDMA_READ_WRS : RDMA_WRITE_WRS, 1);
         counters_add(host, is_read ? RDMA_READ_BYTES : RDMA_WRITE_BYTES, wr->length);
     } else if (!is_message) {
-        counters_add_between(host, is_read ? RDMA_READ_WR_ERR : RDMA_WRITE_WR_ERR,
-                             status != STATUS_FLUSHED, 1);
+        counters_add(host, is_read ? RDMA_READ_WR_ERR : RDMA_WRITE_WR_ERR, 1);
     }
 }
 

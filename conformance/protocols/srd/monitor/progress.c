@@ -40,7 +40,7 @@ static bool is_due(struct host_state *host, struct peer *peer, uint64_t limit,
 /* Pacing may hold a retry back for the first part of this. */
 static uint64_t longest_rnr_wait(const struct host_state *host)
 {
-    return host->timers.rto_max + 2 * host->timers.rnr_max;
+    return host->timers.deadline + 2 * host->timers.rnr_max;
 }
 
 static void check_retried(void *owner, void *subject, uint64_t unused)

@@ -129,6 +129,7 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
     wr->length = type == WIRE_READ ? request->length : request->data.size;
     wr->request = *request;
     wr->request.data = (struct srdlab_bytes){0};
+    wr->first_posted_at = host->checker.now;
     wr->completed_at = NEVER;
     wr->due_at = NEVER;
     wr->overdue_at = NEVER;

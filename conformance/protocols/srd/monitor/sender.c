@@ -4,6 +4,10 @@
 #include "progress.h"
 #include "wr.h"
 
+enum {
+    GRANTS_SEARCHED = 256,
+};
+
 struct opening {
     struct key key; /* the receiver and the nonce */
     struct peer *peer;
@@ -16,6 +20,11 @@ struct opening {
     bool used;
     bool is_over; /* the latest time for giving it up has passed */
     struct silence silence;
+    /* The rest is set by its GRANT. */
+    uint64_t granted_at;
+    struct terms terms;
+    const struct outbound_context *context; /* NULL if the token was in use */
+    const struct opening *granted_before;
 };
 
 struct sender {
@@ -166,6 +175,36 @@ bool sender_is_opening(const struct peer *peer)
     return latest && !latest->granted && !latest->is_over;
 }
 
+static void narrow(struct terms *terms, struct terms other)
+{
+    terms->refused_capabilities |= other.refused_capabilities;
+    if (terms->smallest_max_packet == 0 || other.smallest_max_packet < terms->smallest_max_packet)
+        terms->smallest_max_packet = other.smallest_max_packet;
+}
+
+static bool was_usable(const struct host_state *host, const struct outbound_context *context,
+                       uint64_t time)
+{
+    uint64_t half_idle = context->grant.f[F_IDLE_MS] * MILLISECOND / 2;
+
+    return MIN(context->reset_at, context->last_answered_sent_at + half_idle) + host->slack >= time;
+}
+
+struct terms sender_terms_since(const struct host_state *host, const struct peer *peer,
+                                uint64_t time)
+{
+    const struct opening *opening = peer->latest_granted;
+    struct terms terms = {0};
+    bool was_latest = true;
+
+    for (unsigned i = 0; opening && i < GRANTS_SEARCHED; i++, opening = opening->granted_before) {
+        if (was_latest || (opening->context && was_usable(host, opening->context, time)))
+            narrow(&terms, opening->terms);
+        was_latest &= opening->granted_at + host->slack >= time || !opening->used;
+    }
+    return opening ? peer->terms : terms;
+}
+
 static void begin(struct host_state *host, struct opening *opening)
 {
     uint64_t deadline = host->checker.now + host->timers.deadline;
@@ -241,6 +280,7 @@ static void add_context(struct host_state *host, struct opening *opening,
     context->extensions = wire_extensions(&grant->packet) & opening->extensions;
     context->peer = opening->peer;
     context->opening = opening;
+    opening->context = context;
     context->granted_at = host->checker.now;
     context->reset_at = NEVER;
     context->last_answered_sent_at = f[F_ATTEMPT] == 0 && opening->attempts <= UINT8_MAX
@@ -272,9 +312,11 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
     opening->granted = true;
     progress_on_activity(host, peer);
     peer->was_granted = true;
-    peer->refused_capabilities |= ~f[F_CAPABILITIES];
-    if (peer->smallest_max_packet == 0 || f[F_MAX_PACKET] < peer->smallest_max_packet)
-        peer->smallest_max_packet = f[F_MAX_PACKET];
+    opening->granted_at = host->checker.now;
+    opening->terms = (struct terms){f[F_MAX_PACKET], ~f[F_CAPABILITIES]};
+    opening->granted_before = peer->latest_granted;
+    peer->latest_granted = opening;
+    narrow(&peer->terms, opening->terms);
     struct outbound_context *same_token = sender_find(host, grant);
 
     /* With nothing unresolved, the host may have dropped that context, which frees its token. */

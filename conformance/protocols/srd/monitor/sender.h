@@ -4,6 +4,12 @@
 
 #include "spray.h"
 
+/* The narrowest terms among some GRANTs. */
+struct terms {
+    uint64_t smallest_max_packet;  /* or 0 if there is no GRANT */
+    uint64_t refused_capabilities; /* WIRE_CAN_ bits that some GRANT lacked */
+};
+
 /* A receiver that the host sends to. */
 struct peer {
     struct key key;
@@ -21,8 +27,8 @@ struct peer {
     uint64_t opening_expired_at; /* when one last reached its deadline unused; or 0 */
     uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
     bool was_granted;
-    uint64_t smallest_max_packet;  /* in any GRANT; or 0 */
-    uint64_t refused_capabilities; /* WIRE_CAN_ bits that some GRANT lacked */
+    struct terms terms; /* of all its GRANTs */
+    struct opening *latest_granted;
 };
 
 /* One PSN, until the host's floor has passed it. */
@@ -98,6 +104,11 @@ struct outbound_context *sender_context_of_data(struct host_state *host,
 
 /* Whether an opening to that peer has recently reached its deadline without being used. */
 bool sender_opening_expired(const struct host_state *host, const struct peer *peer);
+
+/* The terms by which the host may judge a WR that it has had since that time: those of the latest
+ * GRANT at any moment, and of any context that could still get a PSN. */
+struct terms sender_terms_since(const struct host_state *host, const struct peer *peer,
+                                uint64_t time);
 
 /* Whether the latest opening to that peer is unanswered, and the host may still pursue it. */
 bool sender_is_opening(const struct peer *peer);

@@ -41,9 +41,9 @@ bool wr_succeeded(const struct wr *wr)
     return wr->accepted_bytes == wr->length && (wr->end_was_accepted || !wr_has_end_mark(wr));
 }
 
-bool wr_is_too_long(const struct host_state *host, const struct wr *wr)
+bool wr_is_too_long(const struct host_state *host, const struct wr *wr, struct terms terms)
 {
-    uint64_t granted = wr->peer->smallest_max_packet;
+    uint64_t granted = terms.smallest_max_packet;
 
     if (wr->type == WIRE_UD)
         return wr->length > wire_room(WIRE_UD, host->max_packet);
@@ -51,17 +51,18 @@ bool wr_is_too_long(const struct host_state *host, const struct wr *wr)
            wr->length > wire_room(WIRE_SEND, MIN(host->max_packet, granted ? granted : NEVER));
 }
 
-bool wr_was_refused_in_grant(const struct wr *wr)
+bool wr_was_refused_in_grant(const struct wr *wr, struct terms terms)
 {
     uint64_t needed = wr->type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE;
 
-    return wr->type != WIRE_SEND && wr->peer->refused_capabilities & needed;
+    return wr->type != WIRE_SEND && terms.refused_capabilities & needed;
 }
 
 bool wr_is_ready(const struct host_state *host, const struct wr *wr)
 {
     return wr->unsent_link.data && !wr->is_ambiguous && wr->destination->retried_wrs == 0 &&
-           !wr_is_too_long(host, wr) && !wr_was_refused_in_grant(wr);
+           !wr_is_too_long(host, wr, wr->peer->terms) &&
+           !wr_was_refused_in_grant(wr, wr->peer->terms);
 }
 
 void wr_leave_unsent(struct wr *wr)

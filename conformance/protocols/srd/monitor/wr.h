@@ -26,7 +26,8 @@ struct wr {
     struct ah *ah;
     struct peer *peer;
     struct destination *destination;
-    uint64_t posted_at;
+    uint64_t first_posted_at;
+    uint64_t posted_at;    /* or when its QP last returned to RTS */
     uint64_t completed_at; /* or NEVER */
     uint64_t due_at;       /* since when the host has known its outcome; or NEVER */
     uint64_t status;
@@ -73,8 +74,8 @@ bool wr_succeeded(const struct wr *wr);
 bool wr_is_ready(const struct host_state *host, const struct wr *wr);
 
 /* Whether it has cause to complete with that status before anything of it is sent. */
-bool wr_is_too_long(const struct host_state *host, const struct wr *wr);
-bool wr_was_refused_in_grant(const struct wr *wr);
+bool wr_is_too_long(const struct host_state *host, const struct wr *wr, struct terms terms);
+bool wr_was_refused_in_grant(const struct wr *wr, struct terms terms);
 
 /* These take it off its peer's lists, if it is there. */
 void wr_leave_unsent(struct wr *wr);
