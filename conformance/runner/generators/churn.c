@@ -20,9 +20,6 @@ static void write_expiries(struct generator *g)
     emit(g, "post recv\nopen\ninject send");
     begin_fresh_case(g, "contexts expire in batches, with nothing to remind the receiver");
     emit(g, "repeat 20\nrepeat 60\nopen\ninject send qkey=1\nend\n" PAST_EXPIRY "\nend");
-    begin_fresh_case(g, "openings are never followed up");
-    emit(g, "open from=other\ninject send from=other qkey=1 as p\nrepeat %u\nrepeat 60", MANY / 60);
-    emit(g, "inject open\nend\ninject send like=p\n" SETTLE "\nend\npost recv\nopen\ninject send");
 }
 
 static void write_contexts(struct generator *g)

@@ -116,5 +116,7 @@ const struct sweep clock_sweeps[] = {
     {"clocks/sent-psns", "A sender's PSNs pass each power of two", .write = write_sent_psns},
     {"clocks/received-psns", "A receiver's floor passes, and jumps by, each power of two",
      .write = write_received_psns},
+    {"clocks/received-psns-with-delayed-acks", "The same while the receiver holds its ACKs",
+     write_received_psns, .settings = "timers ack_delay=100us"},
     {0},
 };

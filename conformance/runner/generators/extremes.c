@@ -98,6 +98,90 @@ static void write_odd_replies(struct generator *g)
     }
 }
 
+/* What makes a packet of any type malformed. */
+static const char *const common_flaws[] = {
+    "service_port=0", "version=0",    "version=2", "version=255", "type=0",
+    "type=10",        "type=255",     "hlen=0",    "hlen=15",     "hlen=255",
+    "length=0",       "length=65535", "size=8929", "token=0",
+};
+
+static void emit_flaws(struct generator *g, const char *packet)
+{
+    FOR_EACH (const char *, flaw, common_flaws)
+        emit(g, "inject %s %s", packet, *flaw);
+    emit(g, SETTLE);
+}
+
+static void write_malformed_arrivals(struct generator *g)
+{
+    FOR_EACH_ARRIVAL (g, kind) {
+        g_autofree char *packet = g_strdup_printf("%s %s", kind->type, kind->keys);
+
+        begin_fresh_case(g, "each cause makes a %s malformed", kind->type);
+        emit_receiver(g, 4);
+        emit_flaws(g, packet);
+        emit(g, "inject %s hlen=%u", packet, kind->header_size - 1);
+        if (!g_str_equal(kind->type, "ud"))
+            emit(g,
+                 "inject %s psn=5 lag=6\ninject %s psn=5 lag=5 token=7\ninject %s "
+                 "psn=0x8000000000000000 lag=0 context=c",
+                 packet, packet, packet);
+        emit(g, "open nonce={0|0xffffffffffffffff}\ninject %s\ninspect counters", packet);
+        emit_inspection(g);
+    }
+    begin_fresh_case(g, "each cause makes an OPEN malformed");
+    emit_flaws(g, "open");
+    emit(
+        g,
+        "post recv count=2\nopen nonce=0\ninject send\nopen nonce=0xffffffffffffffff\ninject send");
+}
+
+/* `p` and the next three PSNs are in flight. */
+static void write_malformed_replies(struct generator *g)
+{
+    static const char *const flaws[] = {
+        "floor=0x8000000000000000",
+        "floor=p.psn+4",
+        "floor=p.psn-1",
+        "psn=p.psn+4 ranges=p.psn:accepted",
+        "psn=p.psn-1 floor=p.psn ranges=p.psn:accepted",
+        "ranges=p.psn+1..p.psn+4:accepted",
+        "ranges=p.psn+1:accepted,p.psn+4:accepted",
+        "ranges=p.psn+1:accepted,p.psn+65535:accepted",
+        "ranges=p.psn+1:accepted,p.psn+3..p.psn+2:accepted",
+        "ranges=p.psn+1:accepted,p.psn+3:accepted,p.psn+2:accepted",
+        "ranges=p.psn+1..p.psn+2:accepted,p.psn+2..p.psn+3:accepted",
+        "ranges=p.psn+1:accepted,p.psn+1:accepted",
+        "ranges=p.psn..p.psn+3:bad_qp",
+        "psn=p.psn+2 ranges=p.psn:accepted,p.psn+1..p.psn+3:bad_qp",
+        "psn=p.psn+3 verdict=rnr ranges=p.psn:accepted,p.psn+2..p.psn+3:bad_qp",
+    };
+
+    begin_fresh_case(g, "each cause makes a reply malformed, or names a PSN that was not sent");
+    emit(g, "repeat 4\npost send\nend\nawait open as o");
+    emit_flaws(g, "grant of=o");
+    emit(g, "answer open\nawait data as p\nwait 2*latency+1ms");
+    emit_flaws(g, "ack of=p");
+    emit_flaws(g, "reset of=p");
+    FOR_EACH (const char *, flaw, flaws)
+        emit(g, "inject ack of=p %s\n" SETTLE, *flaw);
+    emit_drain(g);
+    if (!can(g, SRDLAB_CAN_READ))
+        return;
+    emit(g, "answer off\nanswer open\npost read as w\nawait data wr=w as p");
+    emit_flaws(g, "response of=p");
+    emit(
+        g,
+        "inject response of=p verdict=bad_rkey size=16\ninject response of=p psn=p.psn+1\n" SETTLE);
+    emit_drain(g);
+}
+
+static void write_malformed(struct generator *g)
+{
+    write_malformed_arrivals(g);
+    write_malformed_replies(g);
+}
+
 static void write_receive_buffers(struct generator *g)
 {
     const unsigned largest_bits = 24;
@@ -122,6 +206,8 @@ const struct sweep extreme_sweeps[] = {
      .write = write_odd_replies},
     {"extremes/replies-with-ecn", "The same with ECN echo", write_odd_replies, "extensions ecn",
      .needs = SRDLAB_CAN_ECN},
+    {"extremes/malformed", "Each kind of packet is malformed by each cause", write_malformed,
+     .settings = "mtu 9216"},
     {"extremes/receive-buffers", "A receive buffer has each power of two as its length",
      write_receive_buffers, .needs = SRDLAB_CAN_RECEIVES},
     {0},

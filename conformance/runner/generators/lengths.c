@@ -176,6 +176,31 @@ static void write_large_transfers(struct generator *g)
     emit(g, "post send");
 }
 
+static void write_troubled_transfers(struct generator *g)
+{
+    static const char *const troubles[] = {
+        "answer data loss=20 duplicate=20 jitter=300us held={0|1}",
+        "answer data times={1..150}\nanswer data verdict=bad_rkey times=1\nanswer data loss=20 "
+        "jitter=50us",
+        "answer data psn=+{0..150} skip=forever\nanswer data psn>+150\nanswer data flags=0 "
+        "times=140",
+        "answer data times={64..150}\nanswer data after=110ms times=200\nanswer data",
+        "answer data flags!=0 verdict=rnr after=110ms times=1\nanswer data",
+    };
+
+    FOR_EACH_OPERATION (g, op) {
+        FOR_EACH (const char *, trouble, troubles) {
+            if (!op->is_rdma)
+                continue;
+            begin_fresh_case(g, "a %s of hundreds of packets meets trouble", op->stream_op);
+            emit(g, "answer open idle_ms=200 window={50|1024}\n%s", *trouble);
+            emit(g, "post %s size={380000..420000}\npost send\nwait " PAST_DEADLINE, op->post);
+            emit_drain(g);
+            emit(g, "inspect counters");
+        }
+    }
+}
+
 static void write_large_region(struct generator *g, unsigned bits)
 {
     begin_fresh_case(g, "offsets up to 2^%u", bits);
@@ -342,6 +367,9 @@ const struct sweep length_sweeps[] = {
      .write = write_header_lengths},
     {"lengths/ranges", "An ACK has every number of ranges, and a range every length",
      .write = write_ranges},
+    {"lengths/troubled-transfers",
+     "A long READ or WRITE meets loss, rejection and a retired context", write_troubled_transfers,
+     .needs = SRDLAB_CAN_WRITE},
     {"lengths/large-transfers", "A READ or WRITE is long enough to wrap an offset",
      write_large_transfers, "mtu 9000", .is_whole = true},
     {"lengths/large-regions", "A region is large enough to wrap an offset", write_large_regions,

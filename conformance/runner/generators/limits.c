@@ -40,7 +40,7 @@ static void write_timed_receiver(struct generator *g)
         emit(g, "connect\npost recv count=6\nopen as c\nwait idle-ack_delay-4*latency-10us");
         emit(g, "inject send as p\nrepeat 3\nwait idle-ack_delay-4*latency-10us\n%s\nend", *use);
         emit(g, "wait idle-ack_delay-4*latency-10us\ninject send like=p\ninject send");
-        emit(g, "wait 2*idle+ack_delay+2*latency+1us\ninject send like=p");
+        emit(g, "wait 2*idle+ack_delay+2*latency+1us\n%s\ninject send like=p", *use);
     }
     begin_fresh_case(g, "packets arrive while replies are held");
     emit_receiver(g, 40);
@@ -247,7 +247,10 @@ static void write_bursts(struct generator *g)
             begin_fresh_case(g, "a burst of %s with %u bytes meets silence", op->stream_op, *size);
             emit(g, "repeat 2\nanswer off\nanswer open window=32768");
             emit(g, "stream op=%s count=%u depth=%u size=%u", op->stream_op, depth, depth, *size);
-            emit(g, "wait 5*rto_max\nanswer data held=1\nexpect drained\nanswer off\nanswer open");
+            emit(g, "forget\nawait data as p\nrepeat 10\nwait rto_max/2\ninject ack of=p crc=0");
+            emit(g, "inject ack of=p token=7\ninject ack of=p from=sibling\ninject open\npost "
+                    "send\nend");
+            emit(g, "answer data held=1\nexpect drained\nanswer off\nanswer open");
             if (*size == sizes[0])
                 emit(g, "stream op=%s count=%u depth=%u size=%u\nwait 6*rto_max", op->stream_op,
                      depth, depth, *size);

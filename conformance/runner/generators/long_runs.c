@@ -21,9 +21,10 @@ static void write_sends(struct generator *g)
 
 static void write_receives(struct generator *g)
 {
+    emit_if(g, SRDLAB_CAN_ECN, "extensions ecn");
     emit(g, "stream to=iut count=0 buffers=256\nopen");
     begin_case(g);
-    emit(g, "repeat %d\nrepeat %d\ninject send size=%d as p\nend", LONG / BATCH, BATCH,
+    emit(g, "repeat %d\nrepeat %d\ninject send size=%d ecn=ce as p\nend", LONG / BATCH, BATCH,
          MESSAGE_SIZE);
     emit(g, "inject send like=p\n" SETTLE "\nend");
 }
@@ -74,7 +75,8 @@ const struct sweep long_run_sweeps[] = {
     {"long/operations", "Each operation happens thousands of times, in both roles",
      write_other_operations, .is_whole = true},
     {"long/sends", "2^17 messages are sent", write_sends, .is_whole = true},
-    {"long/receives", "2^17 messages are received", write_receives, .is_whole = true},
+    {"long/receives", "2^17 messages are received, each with a congestion mark", write_receives,
+     .is_whole = true},
     {"long/rnr-retries", "One WR is retried 2^17 times", write_rnr_retries,
      "timers rnr_min=10us rnr_max=10us", .is_whole = true},
     {0},

@@ -63,6 +63,9 @@ static void write_states(struct generator *g)
 {
     static const char *const successors[] = {"rtr", "rts", "sqd", "rts", "sqd"};
     static const char *const ends[] = {"destroy q", "fail q"};
+    static const char *const events[] = {"disconnect",          "inject reset of=p",
+                                         "inject ack of=p",     "inject ack of=p verdict=rnr",
+                                         "wait " PAST_DEADLINE, "fail q"};
 
     for (unsigned steps = 0; steps <= G_N_ELEMENTS(successors); steps++) {
         for (unsigned i = 0; i < (can(g, SRDLAB_CAN_UD) ? 4U : 2U); i++) {
@@ -78,6 +81,16 @@ static void write_states(struct generator *g)
             emit(g, "%s", ends[i % 2]);
             emit_drain(g);
         }
+    }
+    FOR_EACH (const char *, event, events) {
+        if (!can(g, SRDLAB_CAN_AHS) && g_str_equal(*event, "disconnect"))
+            continue;
+        begin_fresh_case(g, "an event meets WRs that are held in SQD");
+        emit(g,
+             "create qp as q\nanswer open\npost send qp=q\nawait data as p\nmodify qp=q state=sqd");
+        emit_operations(g, "qp=q");
+        emit(g, "post send qp=q to=other\n%s\nwait rto_max\nmodify qp=q state=rts", *event);
+        emit_drain(g);
     }
     FOR_EACH_OPERATION (g, op) {
         begin_fresh_case(g, "%s is posted before SQD, and during it", op->stream_op);
@@ -131,7 +144,9 @@ static void write_starvation(struct generator *g)
             emit(g, "inject %s %s as p\ninject %s like=p", kind->type, kind->keys, kind->type);
         emit(g, "inject send qkey=1 as p\ninject send like=p\nopen\npost send dest_qp=5");
         emit_operations(g, "");
-        emit(g, "wait 2*rto_max\nend\nrestart");
+        emit_if(g, SRDLAB_CAN_QPS, "create qp as q\npost recv qp=q\ninject send dest_qp=q");
+        emit_if(g, SRDLAB_CAN_WRITE, "create region as r\ninject write region=r");
+        emit(g, "post send to=other\nwait 2*rto_max\nend\nrestart");
     }
 }
 

@@ -55,6 +55,12 @@ static const struct event events[] = {
     {"rnr", "", 0},
     {"bad_qp", "", 0},
     {NULL, "inject ack of=p verdict=bad_qp\ninject response of=p verdict=no_ah", 0},
+    {NULL, "inject response of=p size=p.extent\ninject response of=p size=p.extent",
+     SRDLAB_CAN_READ},
+    {NULL, "inject ack of=p ranges=p.psn+1..p.psn+{1..5}:{accepted|rnr|bad_qp}", 0},
+    {NULL, "inject ack of=p psn=p.psn+1 ranges=p.psn:{accepted|rnr|bad_qp|99}", 0},
+    {NULL, "post {read|write} dest_qp=5 as w\nanswer data wr=w\nwait 1ms",
+     SRDLAB_CAN_READ | SRDLAB_CAN_WRITE},
     {NULL, "inject grant of=o\ninject grant of=o window=1", 0},
     {NULL, "wait " PAST_DEADLINE, 0},
     {NULL, "open\ninject send\ninject send token=p.token psn=p.psn", 0},
@@ -67,7 +73,7 @@ static void emit_state(struct generator *g, const struct operation *op, const st
     const char *qp = can(g, SRDLAB_CAN_QPS) ? "qp=q" : "";
     const char *bystander = can(g, SRDLAB_CAN_QPS) ? "qp=bystander" : "";
 
-    emit(g, "answer open %s", state->grant ? state->grant : "to=other");
+    emit(g, "answer open %s {|psn=1000}", state->grant ? state->grant : "to=other");
     emit(g, "answer data to=other dest_qp=8 verdict=rnr times=2");
     if (state->is_behind_another)
         emit(g, "post send %s dest_qp=6", bystander);
@@ -205,7 +211,7 @@ static const struct passage receiver_events[] = {
     {"inject reset token=c.token\ninject ack token=c.token psn=p.psn floor=p.psn+1", 0},
     {"post send as w\nawait data wr=w as d\ninject reset of=d", 0},
     {"wait idle-ack_delay-8*latency-100us", 0},
-    {"wait 2*idle+ack_delay+2*latency+1us", 0},
+    {"wait 2*idle+ack_delay+2*latency+1us\n{open nonce=c.nonce|}", 0},
     {"repeat 70\ninject open from=sibling\nend", 0},
 };
 

@@ -33,6 +33,10 @@ static void write_dead_ports(struct generator *g)
         emit_dead_ports(g, group);
         emit_drain(g);
     }
+    begin_fresh_case(g, "nearly all ports fail, and then work again");
+    emit(g, "answer open\nanswer data port={0..22} modulo=23\nstream count=1100 size=16 depth=64");
+    emit(g, "wait deadline\nanswer data held=1\nexpect drained\nstream count=1100 size=16\nexpect "
+            "drained");
 }
 
 static void write_reply_ports(struct generator *g)

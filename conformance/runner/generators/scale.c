@@ -9,6 +9,7 @@ enum {
     THOUSAND = 1100,
     HUNDREDS = 300,
     PEERS_PER_QP = 30,
+    FLOOD = 66000, /* more openings than a table of 65,536 holds */
 };
 
 /* Writes `count` cases, in which each "@" of the steps is the case's number. */
@@ -106,6 +107,10 @@ static void write_contexts(struct generator *g)
     emit(g, "post recv count=2\nopen\ninject send as first\nrepeat %u", MANY);
     emit(g, "open within=ack_delay\ninject send qkey=1 as last\nend");
     emit(g, "inject send like=first\ninject send like=last\ninject send context=first");
+    begin_fresh_case(g, "openings are never followed up");
+    emit(g, "post recv count=2\nopen from=other\ninject send from=other as first");
+    emit(g, "repeat %d\nrepeat 1000\ninject open\nend\ninject send like=first\nend", FLOOD / 1000);
+    emit(g, SETTLE "\nopen\ninject send");
 }
 
 static void write_qps(struct generator *g)
@@ -203,7 +208,8 @@ const struct sweep scale_sweeps[] = {
      SHORT_TIMERS, .is_whole = true},
     {"scale/senders", "1,100 peers send to the IUT at once", write_senders,
      "timers ack_delay=200us", .is_whole = true},
-    {"scale/contexts", "One peer opens thousands of contexts", write_contexts, .is_whole = true},
+    {"scale/contexts", "One peer opens thousands of contexts, and floods the IUT with OPENs",
+     write_contexts, .is_whole = true},
     {"scale/qps", "1,100 QPs send and receive at once, with loss", write_qps,
      .needs = SRDLAB_CAN_QPS, .is_whole = true},
     {"scale/regions", "1,100 regions are accessed", write_regions, .needs = SRDLAB_CAN_WRITE,

@@ -14,13 +14,14 @@ static const char *const ends[] = {
 
 static void write_terms(struct generator *g)
 {
-    static const char *const terms[] = {"window=2", "max_packet=1232", "capabilities=0", "psn=7"};
+    static const char *const terms[] = {"window=2", "max_packet=1232", "capabilities=0",
+                                        "capabilities=3", "token=5"};
 
     FOR_EACH (const char *, end, ends) {
         FOR_EACH (const char *, term, terms) {
             begin_fresh_case(g, "every other context has %s", *term);
             for (unsigned round = 0; round < 4; round++) {
-                emit(g, "answer off\nanswer open " SHORT_IDLE " %s\nanswer data dest_qp=77",
+                emit(g, "answer off\nanswer open " SHORT_IDLE " psn=7 %s\nanswer data dest_qp=77",
                      round % 2 ? *term : "");
                 emit(g, "post send\nwait 8*latency+1ms\npost send dest_qp=6\npost send size=1300");
                 emit_operations(g, "");
@@ -32,21 +33,25 @@ static void write_terms(struct generator *g)
     }
 }
 
+/* The round trip is long, so that a context can retire with a packet in flight and no loss. */
 static void write_first_flights(struct generator *g)
 {
-    FOR_EACH (const char *, end, ends) {
+    const char *const busy_ends[] = {"wait 60ms\npost send\nwait 12ms+2*latency", ends[0], ends[2]};
+
+    FOR_EACH (const char *, end, busy_ends) {
         FOR_EACH_OPERATION (g, op) {
             if (op->is_rdma && op->needs_receive_wr)
                 continue;
             begin_fresh_case(g, "a burst of %s follows a context with a large window",
                              op->stream_op);
-            emit(g, "answer open " SHORT_IDLE " window=4096\nanswer data dest_qp=77 after=500us");
+            emit(g, "answer open " SHORT_IDLE
+                    " window=4096 after=30ms\nanswer data dest_qp=77 after=30ms");
             emit(g, "stream op=%s count=600 depth=400 size=8\nexpect drained\n%s", op->stream_op,
                  *end);
             emit(g, "forget\nstream op=%s dest_qp=6 count=300 depth=300 size=8", op->stream_op);
-            /* Replies that give no verdict do not lift the limit. */
+            /* A reply that gives no verdict does not lift the limit. */
             emit(g,
-                 "await data dest_qp=6 as p\ninject ack of=p psn=p.psn+4000\nwait 8*latency+5ms");
+                 "await data dest_qp=6 as p\ninject ack of=p psn=p.psn+4000\nwait 8*latency+30ms");
             emit_drain(g);
         }
     }
@@ -141,6 +146,8 @@ static void write_retries(struct generator *g)
 const struct sweep succession_sweeps[] = {
     {"successions/terms", "Each context has other terms than the one before", write_terms,
      .settings = "timers rto_max=10ms"},
+    {"successions/terms-with-ecn", "The same where only some contexts have ECN echo", write_terms,
+     "timers rto_max=10ms\nextensions ecn", .needs = SRDLAB_CAN_ECN},
     {"successions/first-flights", "A new context starts slowly, whatever the last one reached",
      write_first_flights, .is_whole = true},
     {"successions/late-answers",

@@ -20,4 +20,5 @@ const char *const counter_names[COUNTERS + 1] = {
     [RDMA_WRITE_RECV_BYTES] = "rdma_write_recv_bytes",
     [RETRANS_PKTS] = "retrans_pkts",
     [RETRANS_BYTES] = "retrans_bytes",
+    [UNRESPONSIVE_REMOTE_EVENTS] = "unresponsive_remote_events",
 };

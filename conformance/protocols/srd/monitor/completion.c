@@ -33,11 +33,25 @@ static void check_success(struct host_state *host, const struct wr *wr,
               wr->key.number);
 }
 
+/* Many WRs may fail for one opening, and one WR for many PSNs. */
+static void count_timeout(struct host_state *host, const struct wr *wr)
+{
+    uint64_t *failed_at = &wr->peer->opening_failed_at;
+
+    if (!wr_timed_out(host, wr)) {
+        if (*failed_at != 0 && host->checker.now < *failed_at + host->timers.deadline / 2)
+            return;
+        *failed_at = host->checker.now;
+    }
+    counters_settle(host, UNRESPONSIVE_REMOTE_EVENTS, 1, true);
+}
+
 static void check_timeout(struct host_state *host, const struct wr *wr, uint64_t status)
 {
     bool waited =
         wr_timed_out(host, wr) || (!wr->unresolved.head && sender_opening_expired(host, wr->peer));
 
+    count_timeout(host, wr);
     CHECK(&host->checker, "SRD-WR-5", waited, "failed WR %" PRIu64 " as %s before the deadline",
           wr->key.number, wire_status_name(status).text);
     if (status == STATUS_UNRESPONSIVE)

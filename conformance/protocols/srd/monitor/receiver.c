@@ -26,7 +26,7 @@ struct receiver {
     GHashTable *openings;
     GQueue obligations; /* oldest first */
     size_t live;        /* contexts that it has not shown to be gone */
-    size_t established;
+    size_t established; /* those of them that a data packet has named */
     GQueue recent; /* established contexts that it may be keeping with cause, least recent first */
     uint64_t maybe_full_at; /* when an OPEN last found a table that may be full; or NEVER */
 };
@@ -103,12 +103,11 @@ static size_t count_recent(const struct host_state *host)
     return receiver->recent.length;
 }
 
-static void note_named(struct host_state *host, struct inbound_context *context,
-                       bool may_be_established)
+static void note_named(struct host_state *host, struct inbound_context *context)
 {
     leave_recent(host->receiver, context);
     context->last_named = host->checker.now;
-    if (!may_be_established)
+    if (!context->may_be_established)
         return;
     context->recent_link.data = context;
     g_queue_push_tail_link(&host->receiver->recent, &context->recent_link);
@@ -121,12 +120,11 @@ static void mark_gone(struct receiver *receiver, struct inbound_context *context
     context->gone = true;
     leave_recent(receiver, context);
     receiver->live--;
-    receiver->established -= context->established;
+    receiver->established -= context->may_be_established;
 }
 
-void receiver_on_use(struct host_state *host, struct inbound_context *context, uint64_t time)
+void receiver_on_use(struct inbound_context *context, uint64_t time)
 {
-    host->receiver->established += !context->established;
     context->established = true;
     context->last_used = MAX(context->last_used, time);
 }
@@ -234,7 +232,9 @@ struct inbound_context *receiver_context_of_data(struct host_state *host,
     *must_exist = !may_be_gone(host, context);
     if (!*must_exist)
         expect_reply(host, data, false, !may_be_lost && should_be_gone(host, context->last_named));
-    note_named(host, context, true);
+    host->receiver->established += !context->may_be_established;
+    context->may_be_established = true;
+    note_named(host, context);
     return context;
 }
 
@@ -316,7 +316,7 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
     }
     opening->context = context;
     context->last_used = MAX(context->last_used, obligation->arrived_at);
-    note_named(host, context, context->established || context->recent_link.data);
+    note_named(host, context);
     receiver_check_reply_port(host, &context->grant_run, grant);
 }
 

@@ -15,11 +15,12 @@ struct reply_run {
 struct inbound_context {
     struct key key; /* the sender and the token */
     struct wire_packet grant;
-    uint64_t last_used;  /* the arrival of the latest packet that restarted its idle time */
-    uint64_t last_named; /* the arrival of the latest packet that may have */
-    GList recent_link;   /* its data is NULL unless it is established, and was lately named */
-    bool established;    /* it has had a data packet */
-    bool gone;           /* it has shown that it dropped the context */
+    uint64_t last_used;      /* the arrival of the latest packet that restarted its idle time */
+    uint64_t last_named;     /* the arrival of the latest packet that may have */
+    GList recent_link;       /* its data is NULL unless it is established, and was lately named */
+    bool established;        /* it has certainly taken a data packet */
+    bool may_be_established; /* a data packet has named it */
+    bool gone;               /* it has shown that it dropped the context */
     struct reply_run grant_run;
 
     uint64_t floor;          /* the highest in any data packet that has arrived */
@@ -58,7 +59,7 @@ bool packet_may_be_lost(const struct host_state *host, const struct inbound_cont
                         const struct host_packet *data);
 
 /* The host has shown that it took a data packet which arrived at that time. */
-void receiver_on_use(struct host_state *host, struct inbound_context *context, uint64_t time);
+void receiver_on_use(struct inbound_context *context, uint64_t time);
 
 /* Adds the reply to the run, and checks SRD-PATH-5. */
 void receiver_check_reply_port(struct host_state *host, struct reply_run *run,

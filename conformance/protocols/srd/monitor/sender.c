@@ -100,8 +100,10 @@ struct outbound_context *sender_context_of_data(struct host_state *host,
                "sent %s to %s with the token 0x%" PRIx64 ", which no GRANT from there gave it",
                TYPE(data), address_show(&data->peer).text, token))
         return NULL;
-    if (!context->opening->used)
+    if (!context->opening->used) {
         counters_settle(host, RX_DROPS, 1, false);
+        counters_settle(host, UNRESPONSIVE_REMOTE_EVENTS, 1, false);
+    }
     context->opening->used = true;
     context->peer->granted_at = MAX(context->peer->granted_at, context->granted_at);
     return context;
@@ -219,6 +221,7 @@ static void begin(struct host_state *host, struct opening *opening)
     opening->peer = sender_peer(host, &opening->key.address);
     opening->peer->latest_opening = opening;
     opening->first_sent = host->checker.now;
+    counters_add_between(host, UNRESPONSIVE_REMOTE_EVENTS, 0, 1);
     event_queue_add(host->deadlines, expiry);
     host_set_deadline(host, deadline + host->timers.deadline / 4, check_given_up, opening, 0);
 }

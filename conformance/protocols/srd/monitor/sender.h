@@ -26,6 +26,7 @@ struct peer {
     struct opening *latest_opening;
     uint64_t opening_expired_at; /* when one last reached its deadline unused; or 0 */
     uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
+    uint64_t opening_failed_at;  /* when one was last counted for failing a WR; or 0 */
     bool was_granted;
     struct terms terms; /* of all its GRANTs */
     struct opening *latest_granted;

@@ -81,6 +81,7 @@ static struct sent_packet *add_sent_packet(struct host_state *host,
     g_queue_push_tail_link(&context->unresolved, &sent->context_link);
     context->unresolved_bytes += sent->size;
     context->peer->unresolved++;
+    counters_add_between(host, UNRESPONSIVE_REMOTE_EVENTS, 0, 1);
     return sent;
 }
 

@@ -223,7 +223,7 @@ void verdicts_on_data(struct host_state *host, const struct host_packet *data)
                         psn < context->sure_floor + context->grant.f[F_WINDOW];
 
     if (needs_answer)
-        receiver_on_use(host, context, host->checker.now);
+        receiver_on_use(context, host->checker.now);
     note_arrival(host, context, data, needs_answer);
 }
 
@@ -405,7 +405,7 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
                PSN(context, psn), packet->f[F_PATH], packet->f[F_ATTEMPT]))
         return;
     trigger->was_trigger = true;
-    receiver_on_use(host, context, trigger->at);
+    receiver_on_use(context, trigger->at);
     receiver_check_reply_port(host, &state->reply_run, reply);
     CHECK(&host->checker, "SRD-ACK-6", hold_fits(host, trigger, packet->f[F_HOLD_NS]),
           "said that it held PSN %s for %s, and held it for %s", PSN(context, psn),

@@ -1,6 +1,7 @@
 #include "wr.h"
 
 #include "common/text.h"
+#include "counters.h"
 #include "progress.h"
 
 #include <string.h>
@@ -138,6 +139,8 @@ static void resolve(struct host_state *host, struct sent_packet *sent)
         silence_on_nothing_unresolved(host, &sent->context->silence);
     sent->context->peer->unresolved--;
     progress_on_activity(host, sent->context->peer);
+    if (!is_overdue(host, sent))
+        counters_settle(host, UNRESPONSIVE_REMOTE_EVENTS, 1, false);
     if (!sent->wr)
         return;
     g_queue_unlink(&sent->wr->unresolved, &sent->wr_link);
