@@ -11,9 +11,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session")
 def whole_run(tmp_path_factory):
-    """The folder of a run of the whole suite through the plugin, with everything kept."""
+    """The folder of a quick run of the suite through the plugin, with everything kept."""
     out = tmp_path_factory.mktemp("whole")
-    srdlab("run", "--plugin", PLUGIN, "--out", out, "--keep", status=0)
+    srdlab("run", "--quick", "--plugin", PLUGIN, "--out", out, "--keep", status=0)
+    return out
+
+
+@pytest.fixture(scope="session")
+def sweep_run(tmp_path_factory):
+    """The same for the sweeps, without evidence."""
+    out = tmp_path_factory.mktemp("sweeps")
+    srdlab("run", "--filter", "sweeps", "--plugin", PLUGIN, "--out", out, status=0)
     return out
 
 

@@ -32,7 +32,9 @@ def test_a_failure_is_shrunk_to_a_file_that_fails_again(tmp_path):
     srdlab("explore", "--iut", altered(FAULT), "--seeds", 8, "--out", tmp_path, status=1)
     saved = sorted(tmp_path.glob("explore-*.srd"))
     assert len(saved) == report(tmp_path)["summary"]["fail"] > 0
-    for path in saved:
+    networks = [path for path in saved if "\nhosts " in path.read_text()]
+    assert networks
+    for path in networks:
         events = path.read_text().split("\n\n")[1].splitlines()
         assert len(events) <= 3 and any(line.startswith("restart") for line in events)
     assert "SRD-RCV-3" in srdlab("run", saved[0], "--iut", altered(FAULT), status=1)

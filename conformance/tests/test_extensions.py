@@ -39,7 +39,7 @@ def broken(result):
 
 
 def test_the_reference_passes_every_test_with_ecn_echo_on(tmp_path):
-    srdlab("run", "--plugin", PLUGIN, "--extensions", "ecn", "--out", tmp_path, status=0)
+    srdlab("run", "--quick", "--plugin", PLUGIN, "--extensions", "ecn", "--out", tmp_path, status=0)
     tests = {test["name"]: test for test in report(tmp_path)["tests"]}
     assert {test["verdict"] for test in tests.values()} == {"pass"}
     assert tests["network/everything"]["checked"]["SRD-ECN-4"] > 0

@@ -97,6 +97,8 @@ def baseline(built_release, tmp_path_factory):
 def run_suite(runner, option, adapter, profile, out, status=VERDICT):
     """Runs the runner's own suite. Returns the results and the names of the tests left out."""
     arguments = [option, adapter, "--profile", profile]
+    if runner == SRDLAB and option == "--iut":  # The plugin has the sweeps, in far less time.
+        arguments.append("--quick")
     left_out = LONGEST_TESTS if (option, profile) == ("--iut", "service") else set()
     if left_out:
         tests = json.loads(release.run(runner, "list", "--json").stdout)["tests"]

@@ -26,7 +26,7 @@ def test_the_reference_passes_every_test(whole_run):
 @pytest.mark.once
 @pytest.mark.slow
 def test_one_seed_gives_the_same_bytes_on_both_transports_and_in_parallel(whole_run, tmp_path):
-    srdlab("run", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
+    srdlab("run", "--quick", "--out", tmp_path, "--keep", "--jobs", 2, status=0)
     by_plugin, by_command = files(whole_run), files(tmp_path)
     assert by_plugin.keys() == by_command.keys()
     for name, content in by_plugin.items():
@@ -87,12 +87,13 @@ def test_an_added_impairment_takes_effect(tmp_path):
     srdlab("run", "--filter", "network/clean", "--netem", "loss 10%", status=0)
 
 
-def test_every_requirement_is_checked_by_some_test(whole_run, tmp_path):
+@pytest.mark.slow
+def test_every_requirement_is_checked_by_some_test(whole_run, sweep_run, tmp_path):
     srdlab("run", "--iut", "srd-usrsctp-iut", "--filter", "recovery/long-outage", "--out",
            tmp_path, status=0)
     tests = report(whole_run)["tests"]
     known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
-    assert {name for test in tests + report(tmp_path)["tests"]
+    assert {name for test in tests + report(sweep_run)["tests"] + report(tmp_path)["tests"]
             for name in test["checked"]} == known
     assert len([test for test in tests if not test["name"].startswith("replay/")]) >= 200
 

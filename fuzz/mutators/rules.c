@@ -53,7 +53,10 @@ const struct rule rules[] = {
               "inject response of=$sent <inject response>"},
     {"call", "post recv <post recv>|post recv count=<count>|create qp <create qp> as q|"
              "create region <create region> as r|destroy $qp|fail $qp|destroy $region|connect|"
-             "connect|disconnect|connect to=<other host>|restart|starve skip=<few> count=<few>"},
+             "connect|disconnect|connect to=<other host>|restart|starve skip=<few> count=<few>|"
+             "modify qp=$qp state=<state>|pause qp=$qp|resume qp=$qp|inspect counters|"
+             "inspect memory region=$region|connect second=1|disconnect second=1"},
+    {"state", "rtr|rts|rts|sqd|sqd"},
     {"post", "post send|post send <post send>|post send <post send> <post send>|"
              "post write <post write>|post write size=<size> immediate=1|post read <post read>"},
     {"stream", "stream count=<many> size=<few>|stream count=<count> op=<op> size=<size>|"
@@ -86,13 +89,13 @@ const struct rule rules[] = {
 
     /* One more argument */
     {"post send", "size=<size>|size=<size>|immediate=<immediate>|dest_qp=<few>|qkey=<qkey>|qp=$qp|"
-                  "qp=$qp|to=<other host>"},
+                  "qp=$qp|to=<other host>|second=1|buffer=short"},
     {"post write", "<post send>|size=<size>|offset=<offset>"},
     {"post read", "size=<size>|size=<size>|qp=$qp|dest_qp=<few>"},
     {"post recv", "|size=<size>|count=<count>|qp=$qp"},
     {"create qp", "|rnr_retry=<rnr_retry>|rnr_retry=<rnr_retry>|number=<few>|qkey=<qkey>|"
-                  "unreliable=1|unsolicited=1"},
-    {"create region", "|size=<size>|readable=0|writable=0"},
+                  "unreliable=1|unsolicited=1|domain=1|state=init|cq_depth=2"},
+    {"create region", "|size=<size>|readable=0|writable=0|domain=1"},
     {"open", "<from>|service_port=<port>|extensions=<extensions>|<anomaly>"},
     {"terms", "||window=<window>|idle_ms=<idle_ms>|capabilities=<few>|max_packet=<max_packet>|"
               "capabilities=<extensions>*0x10000+3|ack_delay_us=<port>|psn=<large>|token=<few>"},

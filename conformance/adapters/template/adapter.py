@@ -4,6 +4,7 @@
 import json
 import sys
 from dataclasses import asdict, replace
+from functools import lru_cache
 from ipaddress import ip_address
 from random import Random
 from typing import Any
@@ -21,6 +22,7 @@ SETTABLE_TIMERS = ["deadline", "idle", "rto_max", "rnr_min", "rnr_max"]
 NEVER = 2**53 - 1
 
 
+@lru_cache(maxsize=4096)  # Most packets come from a few addresses.
 def parse_address(text: str) -> Address:
     ip, _, port = text.rpartition(":")
     return Address(str(ip_address(ip.strip("[]"))), int(port))  # One spelling for each address.

@@ -117,6 +117,6 @@ const struct sweep clock_sweeps[] = {
     {"clocks/received-psns", "A receiver's floor passes, and jumps by, each power of two",
      .write = write_received_psns},
     {"clocks/received-psns-with-delayed-acks", "The same while the receiver holds its ACKs",
-     write_received_psns, .settings = "timers ack_delay=100us"},
+     write_received_psns, .settings = "timers ack_delay=100us", .prefers_ecn = true},
     {0},
 };

@@ -102,10 +102,10 @@ void emit_checkup(struct generator *g)
     emit(g, "inject send context=final qkey=1\ninject send like=final_send");
 }
 
-void emit_dead_ports(struct generator *g, unsigned group)
+void emit_dead_ports(struct generator *g, unsigned group, const char *stream_op)
 {
     emit(g, "answer off\nanswer open\nanswer data port!=%u modulo=%d held=1", group, PORT_GROUPS);
-    emit(g, "stream count=%d size=16 depth=64\nexpect drained", THREE_BLOCKS);
+    emit(g, "stream op=%s count=%d size=16 depth=64\nexpect drained", stream_op, THREE_BLOCKS);
 }
 
 void emit_drain(struct generator *g)

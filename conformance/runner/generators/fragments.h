@@ -77,7 +77,7 @@ void emit_inspection(struct generator *g);
 void emit_checkup(struct generator *g);
 
 /* For a while the packets from one group of ports are lost. */
-void emit_dead_ports(struct generator *g, unsigned group);
+void emit_dead_ports(struct generator *g, unsigned group, const char *stream_op);
 
 /* From here on the peers accept everything, and every WR has to complete. */
 void emit_drain(struct generator *g);

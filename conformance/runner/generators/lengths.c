@@ -62,6 +62,12 @@ static void write_received_datagrams(struct generator *g)
              "as p",
              BATCH, first, first, can(g, SRDLAB_CAN_IMMEDIATE) ? "{|immediate=i}" : "");
         emit(g, "expect received of=p\nend");
+        if (!can(g, SRDLAB_CAN_RECEIVES))
+            continue;
+        emit(g,
+             "inject ud dest_qp=u\n" SETTLE "\npost recv qp=u size=%u as short\nexpect no received",
+             first);
+        emit(g, "inject ud dest_qp=u size=%u\nexpect received wr=short status=too_long", first + 1);
     }
 }
 
@@ -313,40 +319,51 @@ static void write_header_lengths(struct generator *g)
     }
 }
 
-/* Leaves that many SENDs in flight if the sender's limits allow, of which `p` is the first. */
-static void emit_unanswered_sends(struct generator *g, unsigned count)
+/* All but the last range repeat earlier verdicts, so a sender needs only one packet in flight. */
+static void write_range_counts(struct generator *g)
 {
-    emit(g, "answer off\nanswer open\nforget\nrepeat %u\npost send dest_qp=5\nend", count);
-    emit(g,
-         "await data dest_qp=5 attempt=0 as p\nawait data psn=p.psn+%u within=latency+1ms as last",
-         count - 1);
+    static const char *const extensions[] = {"", "extension=0xeeeeeeeeeeeeeeee"};
+
+    for (unsigned count = 1; count <= WIRE_MAX_RANGES + 1; count++) {
+        g_autoptr(GString) ranges = g_string_new(NULL);
+
+        for (unsigned below = count - 1; below > 0; below--)
+            g_string_append_printf(ranges, "p.psn-%u:accepted,", below);
+        FOR_EACH (const char *, extension, extensions) {
+            begin_case(g);
+            emit(g, "post send dest_qp=5 as w\nawait data wr=w as p");
+            emit(g, "inject ack of=earlier ranges=%sp.psn:accepted %s", ranges->str, *extension);
+            emit(g, SETTLE "\ninject ack of=p");
+        }
+        begin_case(g);
+        emit(g, "post send dest_qp=5 as w\nawait data wr=w as p");
+        emit(g,
+             "inject ack of=earlier ranges=p.psn-%u..p.psn:accepted\n" SETTLE "\ninject ack of=p",
+             count * count / 5);
+    }
 }
 
-static void emit_remaining_verdicts(struct generator *g)
+/* As many packets as the sender allows are in flight, and one ACK answers most of them. */
+static void write_range_lengths(struct generator *g)
 {
-    emit(g,
-         SETTLE "\nanswer data held=1\ninject ack of=p ranges=last.psn:accepted\nexpect drained");
+    for (unsigned count = 1; count <= WIRE_MAX_RANGES + 1; count += 1 + count / 16) {
+        begin_case(g);
+        emit(g, "answer off\nanswer open\nforget\nrepeat %u\npost send dest_qp=5\nend", count + 3);
+        emit(g, "await data dest_qp=5 attempt=0 as p\nawait data psn=p.psn+%u within=latency+1ms",
+             count + 2);
+        emit(g, "inject ack of=p ranges=p.psn+2..p.psn+%u:{accepted|accepted|bad_qp}", count + 1);
+        emit(g, SETTLE
+             "\nanswer data held=1\ninject ack of=p ranges=p.psn+1:accepted\nexpect drained");
+    }
 }
 
 /* A stream first lets the sender's congestion window grow. */
 static void write_ranges(struct generator *g)
 {
-    emit(g, "answer open\nanswer data held=1\nstream count=1000 depth=256 size=16\nexpect drained");
-    for (unsigned count = 1; count <= WIRE_MAX_RANGES + 1; count++) {
-        g_autoptr(GString) ranges = g_string_new(NULL);
-
-        for (unsigned i = 1; i <= count; i++)
-            g_string_append_printf(ranges, ",p.psn+%u:%s", i,
-                                   i % 2 ? "accepted" : "{bad_qp|too_short}");
-        begin_case(g);
-        emit_unanswered_sends(g, count + 2);
-        emit(g, "inject ack of=p ranges=%s %s", ranges->str + 1,
-             count % 2 ? "" : "extension=0xeeeeeeeeeeeeeeee");
-        emit_remaining_verdicts(g);
-        emit_unanswered_sends(g, count + 3);
-        emit(g, "inject ack of=p ranges=p.psn+2..p.psn+%u:{accepted|accepted|bad_qp}", count + 1);
-        emit_remaining_verdicts(g);
-    }
+    emit(g, "answer open\nanswer data dest_qp=77\npost send as w\nawait data wr=w as earlier");
+    emit(g, "stream count=1000 depth=256 size=16\nexpect drained");
+    write_range_counts(g);
+    write_range_lengths(g);
 }
 
 const struct sweep length_sweeps[] = {

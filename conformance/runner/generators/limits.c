@@ -298,7 +298,7 @@ const struct sweep limit_sweeps[] = {
      .needs = SRDLAB_CAN_QPS},
     {"limits/verdicts", "Each operation gets each of the 256 verdicts", .write = write_verdicts},
     {"limits/round-trips", "Replies take from no time to more than the deadline", write_round_trips,
-     .settings = SHORT_TIMERS},
+     .settings = SHORT_TIMERS, .prefers_ecn = true},
     {"limits/bursts", "Each operation fills its first window, and then meets silence", write_bursts,
      .settings = "mtu 9000"},
     {0},

@@ -16,12 +16,11 @@ static void write_sends(struct generator *g)
     emit(g, "answer open window=32768\nanswer data dest_qp=77 held=1\npost send dest_qp=5");
     emit(g, "stream count=%d size=%d depth=256\nexpect drained", LONG, MESSAGE_SIZE);
     begin_case(g);
-    emit_dead_ports(g, random_below(g, PORT_GROUPS));
+    emit_dead_ports(g, random_below(g, PORT_GROUPS), "send");
 }
 
 static void write_receives(struct generator *g)
 {
-    emit_if(g, SRDLAB_CAN_ECN, "extensions ecn");
     emit(g, "stream to=iut count=0 buffers=256\nopen");
     begin_case(g);
     emit(g, "repeat %d\nrepeat %d\ninject send size=%d ecn=ce as p\nend", LONG / BATCH, BATCH,
@@ -71,12 +70,12 @@ static void write_retransmissions(struct generator *g)
 
 const struct sweep long_run_sweeps[] = {
     {"long/retransmissions", "One packet is sent thousands of times", write_retransmissions,
-     "timers deadline=60s idle=120s rto_max=1ms", .is_whole = true},
+     "timers deadline=60s idle=120s rto_max=1ms", .is_whole = true, .prefers_ecn = true},
     {"long/operations", "Each operation happens thousands of times, in both roles",
      write_other_operations, .is_whole = true},
     {"long/sends", "2^17 messages are sent", write_sends, .is_whole = true},
     {"long/receives", "2^17 messages are received, each with a congestion mark", write_receives,
-     .is_whole = true},
+     .is_whole = true, .prefers_ecn = true},
     {"long/rnr-retries", "One WR is retried 2^17 times", write_rnr_retries,
      "timers rnr_min=10us rnr_max=10us", .is_whole = true},
     {0},

@@ -16,6 +16,7 @@ static void write_domain_combination(struct generator *g, unsigned qp, unsigned 
     emit_if(g, SRDLAB_CAN_READ, "inject read dest_qp=q region=r\ninject read region=r");
     emit_if(g, SRDLAB_CAN_UD, "create qp domain=%u unreliable=1 as u\npost send qp=u", qp);
     emit_if(g, SRDLAB_CAN_AHS, "connect second=1 domain=%u\npost send qp=q second=1", region);
+    emit_if(g, SRDLAB_CAN_STATES, "modify qp=q state=sqd\npost send qp=q\nmodify qp=q state=rts");
     emit(g, "expect drained\nend");
     emit_inspection(g);
 }
@@ -47,6 +48,12 @@ static void write_local_keys(struct generator *g)
                 emit_if(g, SRDLAB_CAN_QPS | SRDLAB_CAN_UD, "post send qp=u size=%u buffer=%s",
                         *size, *buffer);
             emit(g, "post send\nexpect drained");
+            if (!can(g, SRDLAB_CAN_QPS | SRDLAB_CAN_STATES))
+                continue;
+            emit(g, "create qp as q\nmodify qp=q state=sqd");
+            FOR_EACH_OPERATION (g, op)
+                emit(g, "post %s qp=q size=%u buffer=%s\npost send qp=q", op->post, *size, *buffer);
+            emit(g, "modify qp=q state=rts\nexpect drained\ndestroy q");
         }
     }
 }
@@ -158,7 +165,7 @@ const struct sweep object_sweeps[] = {
     {"objects/local-keys", "Each operation has each kind of faulty local key", write_local_keys,
      .needs = SRDLAB_CAN_LKEYS},
     {"objects/states", "A QP sends, receives and ends in each of its states", write_states,
-     .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_STATES},
+     .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_STATES, .prefers_ecn = true},
     {"objects/completion-queues", "More completions are due than a queue holds",
      write_completion_queues, .needs = SRDLAB_CAN_QPS | SRDLAB_CAN_CQ},
     {0},

@@ -33,6 +33,11 @@ static const struct step {
     {1, SRDLAB_CAN_READ | SRDLAB_CAN_QPS, "post read qp=q " TO " " RDMA_SIZE},
     {1, SRDLAB_CAN_UD | SRDLAB_CAN_QPS, "post send qp=u " TO " " SIZE},
     {1, SRDLAB_CAN_UD | SRDLAB_CAN_QPS | SRDLAB_CAN_WRITE, "post write qp=u"},
+    {1, SRDLAB_CAN_LKEYS, "post send " TO " buffer={deregistered|short|late|foreign|read_only}"},
+    {1, SRDLAB_CAN_QPS | SRDLAB_CAN_STATES,
+     "modify qp=q state=sqd\npost send qp=q " TO
+     " size={16|16|max_send+1}\ninject send context=c dest_qp=q\n"
+     "wait {0|100us|rto_max}\nmodify qp=q state=rts"},
     {6, 0, "post recv size={8928|8928|0..40} count={1..3}"},
     {2, SRDLAB_CAN_QPS, "post recv qp=q"},
     {1, SRDLAB_CAN_QPS, "{fail q|}\ndestroy q\ncreate qp {number=q|} rnr_retry={0..7} as q"},

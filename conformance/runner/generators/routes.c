@@ -30,7 +30,7 @@ static void write_dead_ports(struct generator *g)
         begin_fresh_case(g, "the ports that leave the remainder %u fail", group);
         emit(g, "answer open\nanswer data held=1\nstream count={200..1100} size=16 depth=64");
         emit(g, "expect drained");
-        emit_dead_ports(g, group);
+        emit_dead_ports(g, group, group == 0 ? "send" : "mix");
         emit_drain(g);
     }
     begin_fresh_case(g, "nearly all ports fail, and then work again");

@@ -106,6 +106,7 @@ static void write_contexts(struct generator *g)
     begin_case(g);
     emit(g, "post recv count=2\nopen\ninject send as first\nrepeat %u", MANY);
     emit(g, "open within=ack_delay\ninject send qkey=1 as last\nend");
+    emit(g, "repeat 4\nat first.time+idle/4*i+idle/4-ack_delay-8*latency-100us\ninject open\nend");
     emit(g, "inject send like=first\ninject send like=last\ninject send context=first");
     begin_fresh_case(g, "openings are never followed up");
     emit(g, "post recv count=2\nopen from=other\ninject send from=other as first");
@@ -145,6 +146,24 @@ static void write_refusing_qps(struct generator *g)
     emit(g, "answer open\nanswer data verdict=rnr\nrepeat %d\npost send dest_qp=5", HUNDREDS);
     emit(g, "post send dest_qp=6\npost send to=other\nend\nwait 12*rnr_max");
     emit_drain(g);
+}
+
+/* A retry is not put off by the traffic to other QPs, or by their RNRs. */
+static void write_retry_among_traffic(struct generator *g)
+{
+    static const char *const verdicts[] = {"accepted", "rnr"};
+
+    FOR_EACH (const char *, verdict, verdicts) {
+        begin_fresh_case(g, "one QP refuses three times, while others give the verdict %s",
+                         *verdict);
+        emit(g, "answer open\nanswer data dest_qp=5 verdict=rnr times=3\nanswer data dest_qp=5");
+        emit(g, "answer data dest_qp=6 verdict=%s\nanswer data\nlenient off\nrule SRD-RNR-4",
+             *verdict);
+        emit(g, "post send dest_qp=6\npost send dest_qp=5 as w\nstream count=200 size=16 "
+                "every=rnr_max/8");
+        emit(g, "expect completion wr=w within=20*rnr_max+4*rto_max\nlenient on");
+        emit_drain(g);
+    }
 }
 
 static void write_deep_queues(struct generator *g)
@@ -207,7 +226,7 @@ const struct sweep scale_sweeps[] = {
     {"scale/silent-peers", "300 peers are all silent, or all not ready", write_silent_peers,
      SHORT_TIMERS, .is_whole = true},
     {"scale/senders", "1,100 peers send to the IUT at once", write_senders,
-     "timers ack_delay=200us", .is_whole = true},
+     "timers ack_delay=200us", .is_whole = true, .prefers_ecn = true},
     {"scale/contexts", "One peer opens thousands of contexts, and floods the IUT with OPENs",
      write_contexts, .is_whole = true},
     {"scale/qps", "1,100 QPs send and receive at once, with loss", write_qps,
@@ -216,6 +235,8 @@ const struct sweep scale_sweeps[] = {
      .is_whole = true},
     {"scale/refusing-qps", "Hundreds of WRs and destination QPs wait out an RNR",
      write_refusing_qps, .is_whole = true},
+    {"scale/retry-among-traffic", "A WR waits out an RNR while other WRs keep flowing",
+     write_retry_among_traffic, .settings = "timers rto_max=5ms"},
     {"scale/deep-queues", "Thousands of WRs are pending on one QP", write_deep_queues, SHORT_TIMERS,
      SRDLAB_CAN_QPS, .is_whole = true},
     {"scale/shared-context", "A QP with a backlog shares a context with others",
@@ -223,6 +244,6 @@ const struct sweep scale_sweeps[] = {
     {"scale/full-window", "A receiver's window fills from both ends", write_full_window,
      .is_whole = true},
     {"scale/full-window-with-delayed-acks", "The same while the receiver holds its ACKs",
-     write_full_window, "timers ack_delay=1ms", .is_whole = true},
+     write_full_window, "timers ack_delay=1ms", .is_whole = true, .prefers_ecn = true},
     {0},
 };

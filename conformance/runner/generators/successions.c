@@ -154,7 +154,7 @@ const struct sweep succession_sweeps[] = {
      "A context retires on time, however late each kind of answer comes", write_late_answers,
      .settings = "timers rto_max=10ms"},
     {"successions/contacts", "A peer falls silent after each kind of packet", write_contacts,
-     .settings = SHORT_TIMERS},
+     .settings = SHORT_TIMERS, .prefers_ecn = true},
     {"successions/retries", "The retries of one WR each go in a new context", write_retries,
      .needs = SRDLAB_CAN_QPS},
     {0},

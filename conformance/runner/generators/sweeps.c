@@ -36,6 +36,8 @@ struct draft *sweep_generate(const struct sweep *sweep, const struct generator_t
     emit(g, "title %s\nseed %" PRIu64, sweep->title, prng_next(&g->prng) % SRDLAB_NEVER);
     if (sweep->settings)
         emit(g, "%s", sweep->settings);
+    if (sweep->prefers_ecn)
+        emit_if(g, SRDLAB_CAN_ECN, "extensions ecn");
     if (!sweep->has_network)
         emit(g, "lenient on");
     sweep->write(g);

@@ -16,6 +16,7 @@ struct sweep {
     uint64_t needs;       /* capabilities; it uses any others that the IUT has */
     bool is_whole;        /* its cases are long or build on each other, so a sample is of no use */
     bool has_network;
+    bool prefers_ecn; /* it turns ECN echo on if the IUT has it */
 };
 
 /* What a scenario is generated for. */

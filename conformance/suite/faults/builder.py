@@ -46,6 +46,7 @@ class Entry:
     edits: list[list[str]]
     breaks: str = ""
     misses: Sequence[str] = ()  # the SHOULDs that a variant chooses not to meet
+    profile: str = "wire"  # whose tests have to catch it
     shows: str = ""  # what has to happen for a blind fault to show
     allowed_by: str = ""  # the text of the specification that makes a blind variant legal
 
@@ -120,10 +121,10 @@ class Builder:
         return self._cc(plugin.parent / "srd-device",
                         [*self._device_objects, *engine, *self.libraries])
 
-    def tests_about(self, requirement: str) -> list[str]:
+    def tests_about(self, fault: Entry) -> list[str]:
         listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
         return [test["name"] for test in listing["tests"]
-                if requirement in test["requirements"] and test["profile"] == "wire"]
+                if fault.breaks in test["requirements"] and test["profile"] == fault.profile]
 
     def count(self, plugin: Path, options: Sequence[str]) -> tuple[Counter[str], set[str]]:
         """Only the verdicts and the cited requirements, which is quicker than a report."""

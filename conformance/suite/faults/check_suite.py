@@ -34,12 +34,14 @@ def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -
 def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
     plugin = builder.build(fault.name, fault.sources())
     # The tests written for that requirement usually do, and take a fraction of the time.
-    likely = [word for test in builder.tests_about(fault.breaks) for word in ("--filter", test)]
-    tries: list[list[str]] = [likely, []] if likely else [[]]
-    for options in tries:
-        report = builder.run(plugin, options)
+    likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
+    tries: list[list[str]] = [likely, ["--quick"], []]
+    for options in tries if likely else tries[1:]:
+        report = builder.run(plugin, ["--profile", fault.profile, *options])
         if tests := tests_citing(report, fault.breaks):
-            marks = check_capture(builder, plugin, fault, plugin.parent / f"out/{tests[0]}.pcap")
+            capture = plugin.parent / f"out/{tests[0]}.pcap"
+            is_replayable = fault.profile == "wire" and not tests[0].startswith("sweeps/")
+            marks = check_capture(builder, plugin, fault, capture) if is_replayable else []
             return True, " ".join([f"{fault.breaks:11} {tests[0]:44}", *marks]).rstrip()
     others = {found["requirement"] for test in report["tests"] for found in test["violations"]}
     return False, f"{fault.breaks:11} MISSED; cited: {' '.join(sorted(others)) or 'nothing'}"
@@ -48,9 +50,9 @@ def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]
 def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
     """Runs the tests that catch it in virtual time, one by one, in the emulated device."""
     plugin = builder.build(fault.name, fault.sources())
-    likely = [word for test in builder.tests_about(fault.breaks) for word in ("--filter", test)]
-    tests = (tests_citing(builder.run(plugin, likely), fault.breaks)
-             or tests_citing(builder.run(plugin), fault.breaks))
+    likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
+    tests = (tests_citing(builder.run(plugin, ["--quick", *likely]), fault.breaks)
+             or tests_citing(builder.run(plugin, ["--quick"]), fault.breaks))
     device = builder.build_device(plugin)
     # Few of the congestion tests apply in real time.
     tests.sort(key=lambda test: test.startswith("congestion/"))

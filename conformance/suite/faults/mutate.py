@@ -14,7 +14,7 @@ from builder import ROOT, SOURCES, Builder, BuildError
 from mutants import Mutant, all_mutants
 
 SURVIVORS = Path(__file__).with_name("survivors.toml")
-TARGET = 0.9
+TARGET = 0.95
 SURVIVED = "survived"
 UNBUILDABLE = "does not build"
 

@@ -51,7 +51,7 @@ struct host_packet {
     struct srdlab_address peer; /* with its service port */
     uint64_t port;              /* the UDP source port */
     enum ecn_codepoint ecn;
-    const char *extension_rule; /* the rule that lets it use reserved space; NULL if it uses none */
+    const char *oddity_rule; /* the rule that allows what is unusual about it, or NULL */
 };
 
 /* Runs `check(host, subject, detail)` once `time` and the slack have passed. */

@@ -134,11 +134,14 @@ static void check_replied(void *owner, void *subject, uint64_t unused)
     struct host_state *host = owner;
     struct reply_obligation *obligation = subject;
     bool is_open = obligation->trigger.packet.type == WIRE_OPEN;
+    const char *rule = is_open ? "SRD-CTX-9" : "SRD-CTX-14";
 
     (void)unused;
+    if (!obligation->was_answered && obligation->trigger.oddity_rule)
+        rule = obligation->trigger.oddity_rule;
     host->checker.frame = obligation->frame;
     if (obligation->required)
-        CHECK(&host->checker, is_open ? "SRD-CTX-9" : "SRD-CTX-14", obligation->was_answered,
+        CHECK(&host->checker, rule, obligation->was_answered,
               "had sent no %s for the %s that arrived at %s", is_open ? "GRANT" : "RESET",
               TYPE(&obligation->trigger), TIME(obligation->arrived_at));
     else if (obligation->is_advised)

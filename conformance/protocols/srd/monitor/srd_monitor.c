@@ -17,6 +17,7 @@
 enum {
     /* Past this a host's state is dropped, and what depends on it is no longer checkable. */
     MAX_CONTEXTS = 1 << 18,
+    FIRST_UNPRIVILEGED_PORT = 1024,
 };
 
 struct srd_monitor {
@@ -151,9 +152,10 @@ static void on_arrival(struct host_state *host, const struct srdlab_request *req
     if (!decode_arrival(host, request, &decoded.packet))
         return;
     extensions_infer(host, &decoded.packet);
+    if (decoded.port < FIRST_UNPRIVILEGED_PORT)
+        decoded.oddity_rule = "SRD-PKT-7";
     if (!wire_is_plain(request->data, &decoded.packet))
-        decoded.extension_rule =
-            wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
+        decoded.oddity_rule = wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
     host->ignored_by = NULL;
     decoded.peer.port = (uint16_t)decoded.packet.f[F_SERVICE_PORT];
     switch (decoded.packet.type) {

@@ -163,8 +163,8 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
     };
 
     arrival.rule = arrival.is_read ? "SRD-RDMA-7" : "SRD-ACK-1";
-    if (data->extension_rule)
-        arrival.rule = data->extension_rule;
+    if (data->oddity_rule)
+        arrival.rule = data->oddity_rule;
     if (arrival.is_read) {
         arrival.prediction = prediction_make(host, data, &context->grant);
     } else if (!state->has_message) {
