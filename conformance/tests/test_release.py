@@ -228,7 +228,8 @@ def check_same_runs(old, new):
     """The seed is the same, so a step that is lost or misread changes a test's time or counts."""
     members = select(old, "title", "requirements", "verdict", "virtual_ns", "checked")
     assert old
-    assert lost(members, new) == []
+    differences = lost(members, new)
+    assert not differences, "\n".join(differences)
 
 
 @pytest.mark.parametrize("source, profile", [

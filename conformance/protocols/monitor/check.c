@@ -72,6 +72,12 @@ bool checker_count(struct checker *checker, const char *rule, enum visibility ne
     return true;
 }
 
+void checker_count_many(struct checker *checker, const char *rule, uint64_t checks)
+{
+    if (checks > 0 && checker_count(checker, rule, VISIBLE_PACKETS))
+        count_of(checker->log, rule)->checked += checks - 1;
+}
+
 void checker_report(struct checker *checker, const char *rule, enum visibility needed,
                     const char *format, ...)
 {

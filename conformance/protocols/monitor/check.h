@@ -80,6 +80,9 @@ static inline bool check_result(bool holds)
 /* Counts one check of the rule, and returns whether enough was visible for it. */
 bool checker_count(struct checker *checker, const char *rule, enum visibility needed);
 
+/* Counts that many checks of a rule that packets show. */
+void checker_count_many(struct checker *checker, const char *rule, uint64_t checks);
+
 /* Counts one check of the rule, and reports a violation if enough was visible for it. */
 void checker_report(struct checker *checker, const char *rule, enum visibility needed,
                     const char *format, ...) G_GNUC_PRINTF(4, 5);

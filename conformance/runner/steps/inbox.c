@@ -179,15 +179,17 @@ struct wait {
     uint64_t rnrs_sent;
 };
 
-/* By default there is time for anything that the IUT must do without help. The wait after an RNR
- * counts only if there was one, since it may be longer than the IUT's deadline. */
+/* By default there is time for anything that the IUT must do without help, and for each RNR that it
+ * gets meanwhile. If there was no RNR, the wait for one must not carry its WRs past their deadline.
+ */
 static uint64_t timeout_of(struct script *script, const struct wait *wait)
 {
-    bool follows_rnr = script->scenario->has_network || wait->rnrs_sent > 0;
-    uint64_t rnrs = follows_rnr + MIN(script->rnrs_sent - wait->rnrs_sent, MAX_REACTIONS);
+    const struct srdlab_timers *timers = wait->timers;
+    bool allows_for_rnr = script->scenario->has_network || wait->rnrs_sent > 0 ||
+                          4 * timers->rnr_max < timers->deadline;
+    uint64_t rnrs = allows_for_rnr + MIN(script->rnrs_sent - wait->rnrs_sent, MAX_REACTIONS);
 
-    return script_number(script, K_WITHIN,
-                         4 * wait->timers->rto_max + rnrs * 2 * wait->timers->rnr_max);
+    return script_number(script, K_WITHIN, 4 * timers->rto_max + rnrs * 2 * timers->rnr_max);
 }
 
 /* The IUT may take its latency to act on each packet that it gets meanwhile, and again on the timer

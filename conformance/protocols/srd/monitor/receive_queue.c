@@ -151,8 +151,6 @@ static void check_use(struct host_state *host, struct qp *qp, const struct recei
               " bytes as too_long, and no longer message had come",
               wr->length);
     }
-    CHECK(&host->checker, "SRD-RCV-9", received->data.size <= wr->length,
-          "delivered %zu bytes into a buffer of %" PRIu64, received->data.size, wr->length);
     if (wr == queue->wrs.head->data)
         checker_count(&host->checker, "SRD-RCV-10", VISIBLE_PACKETS);
     else
@@ -177,8 +175,12 @@ void receive_queue_on_completion(struct host_state *host, struct qp *qp,
                "made a receive completion on QP %" PRIu64 " without a WR that was pending there",
                qp->number))
         return;
+    const struct receive_wr *wr = link->data;
+
+    CHECK(&host->checker, "SRD-RCV-9", received->data.size <= wr->length,
+          "delivered %zu bytes into a buffer of %" PRIu64, received->data.size, wr->length);
     if (received->status != STATUS_FLUSHED)
-        check_use(host, qp, link->data, received);
+        check_use(host, qp, wr, received);
     qp->receives.used++;
     g_free(link->data);
     g_queue_delete_link(&qp->receives.wrs, link);

@@ -163,8 +163,10 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
     };
 
     arrival.rule = arrival.is_read ? "SRD-RDMA-7" : "SRD-ACK-1";
-    if (data->oddity_rule)
+    if (data->oddity_rule) {
+        checker_count(&host->checker, arrival.rule, VISIBLE_PACKETS);
         arrival.rule = data->oddity_rule;
+    }
     if (arrival.is_read) {
         arrival.prediction = prediction_make(host, data, &context->grant);
     } else if (!state->has_message) {
@@ -293,6 +295,8 @@ static void check_duplicates(struct host_state *host, struct inbound_context *co
 static void check_range(struct host_state *host, struct inbound_context *context,
                         struct wire_range range)
 {
+    uint64_t unchanged = range.last - range.first + 1;
+
     for (uint64_t psn = end_of_run(context, range.first, range.verdict); psn <= range.last;
          psn = end_of_run(context, psn + 1, range.verdict)) {
         struct psn_state *state = find_psn_state(context, psn);
@@ -304,7 +308,10 @@ static void check_range(struct host_state *host, struct inbound_context *context
             return;
         }
         check_verdict(host, context, state, range.verdict);
+        unchanged--;
     }
+    checker_count_many(&host->checker, "SRD-ACK-2", unchanged);
+    checker_count_many(&host->checker, "SRD-ACK-3", range.verdict == WIRE_ACCEPTED ? 0 : unchanged);
     checker_count(&host->checker, "SRD-ACK-4", VISIBLE_PACKETS);
 }
 
