@@ -66,8 +66,11 @@ static void write_odd_arrivals(struct generator *g)
 
 static void emit_odd_exchange(struct generator *g, const struct operation *op)
 {
-    emit(g, "forget\npost %s %s size={0|1|16|1100} {|||dest_qp=0|dest_qp=65535}", op->post,
-         can(g, SRDLAB_CAN_QPS) ? "{qp=q|}" : "");
+    bool may_add_immediate = !op->is_rdma && can(g, SRDLAB_CAN_IMMEDIATE);
+
+    emit(g, "forget\npost %s %s size={0|1|16|1100} {|||dest_qp=0|dest_qp=65535} %s", op->post,
+         can(g, SRDLAB_CAN_QPS) ? "{qp=q|}" : "",
+         may_add_immediate ? "{|immediate=0|immediate=0xffffffff}" : "");
     emit(g, "await data attempt=0 as p");
     if (g_str_equal(op->reply, "ack") && random_below(g, 2))
         emit(g, "inject ack of=earlier ranges=p.psn:{accepted|accepted|rnr|bad_qp|255} " ODDITIES);

@@ -9,11 +9,11 @@ enum {
 };
 
 static const struct operation operations[] = {
-    {"send", "ack", "send", 100, 0, false, true},
-    {"write", "ack", "write", 4000, SRDLAB_CAN_WRITE, true, false},
-    {"write immediate=0x1234abcd", "ack", "write_immediate", 4000,
-     SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE, true, true},
-    {"read", "response", "read", 4000, SRDLAB_CAN_READ, true, false},
+    {"send", "ack", "send", 0, 100, false, true},
+    {"write", "ack", "write", SRDLAB_CAN_WRITE, 4000, true, false},
+    {"write immediate=0x1234abcd", "ack", "write_immediate",
+     SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE, 4000, true, true},
+    {"read", "response", "read", SRDLAB_CAN_READ, 4000, true, false},
     {0},
 };
 

@@ -30,8 +30,8 @@ struct operation {
     const char *post;  /* the words after `post` */
     const char *reply; /* the packet type that answers it */
     const char *stream_op;
-    unsigned size; /* an ordinary one; for RDMA, that of several packets */
     uint64_t needs;
+    unsigned size; /* an ordinary one; for RDMA, that of several packets */
     bool is_rdma;
     bool needs_receive_wr;
 };
@@ -51,9 +51,10 @@ const struct operation *next_operation(const struct generator *g, const struct o
 const struct arrival *next_arrival(const struct generator *g, const struct arrival *previous);
 
 #define FOR_EACH_OPERATION(g, op) \
-    for (const struct operation *op = next_operation(g, NULL); (op); (op) = next_operation(g, op))
-#define FOR_EACH_ARRIVAL(g, kind) \
-    for (const struct arrival *kind = next_arrival(g, NULL); (kind); (kind) = next_arrival(g, kind))
+    for (const struct operation *(op) = next_operation(g, NULL); (op); (op) = next_operation(g, op))
+#define FOR_EACH_ARRIVAL(g, kind)                                      \
+    for (const struct arrival *(kind) = next_arrival(g, NULL); (kind); \
+         (kind) = next_arrival(g, kind))
 
 bool has_regions(const struct generator *g);
 

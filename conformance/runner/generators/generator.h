@@ -9,7 +9,7 @@
 
 /* Runs the statement that follows with `element` pointing at each element of an array. */
 #define FOR_EACH(type, element, array) \
-    for (type const *element = (array); (element) < (array) + G_N_ELEMENTS(array); (element)++)
+    for (type const *(element) = (array); (element) < (array) + G_N_ELEMENTS(array); (element)++)
 
 struct generator {
     struct prng prng;

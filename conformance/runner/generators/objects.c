@@ -70,9 +70,12 @@ static void write_states(struct generator *g)
 {
     static const char *const successors[] = {"rtr", "rts", "sqd", "rts", "sqd"};
     static const char *const ends[] = {"destroy q", "fail q"};
-    static const char *const events[] = {"disconnect",          "inject reset of=p",
-                                         "inject ack of=p",     "inject ack of=p verdict=rnr",
-                                         "wait " PAST_DEADLINE, "fail q"};
+    static const char *const events[] = {"disconnect",
+                                         "inject reset of=p",
+                                         "inject ack of=p",
+                                         "inject ack of=p verdict=rnr",
+                                         ("wait " PAST_DEADLINE),
+                                         "fail q"};
 
     for (unsigned steps = 0; steps <= G_N_ELEMENTS(successors); steps++) {
         for (unsigned i = 0; i < (can(g, SRDLAB_CAN_UD) ? 4U : 2U); i++) {
@@ -129,7 +132,10 @@ static void write_completion_queues(struct generator *g)
             emit(g, "inject send dest_qp=q");
             emit_if(g, SRDLAB_CAN_WRITE | SRDLAB_CAN_IMMEDIATE | SRDLAB_CAN_UNSOLICITED,
                     "inject write dest_qp=q region=r offset=16*i immediate=i unsolicited=1");
-            emit(g, "end\npost send\ninject send\nwait rto_max\n%s\nresume qp=q", *end);
+            emit(g, "end");
+            emit_packets_for_the_qp(g);
+            emit_operations(g, "qp=q");
+            emit(g, "post send\ninject send\nwait rto_max\n%s\nresume qp=q", *end);
             emit_drain(g);
             emit_inspection(g);
             emit(g, "end");

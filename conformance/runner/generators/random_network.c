@@ -109,7 +109,8 @@ static void emit_event(struct generator *g, struct network *network)
     unsigned kind = random_below(g, G_N_ELEMENTS(events));
 
     network->from = random_below(g, network->hosts);
-    network->to = (network->from + 1 + random_below(g, network->hosts - 1)) % network->hosts;
+    network->to = random_below(g, network->hosts - 1);
+    network->to += network->to >= network->from;
     (can(g, events[kind].needs) ? events[kind].emit : emit_stream)(g, network);
 }
 

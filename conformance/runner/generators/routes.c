@@ -43,6 +43,14 @@ static void write_reply_ports(struct generator *g)
 {
     static const char *const types[] = {"send", "read", "open"};
 
+    static const char *const kinds[] = {"", "qkey=1", "token=7 psn=i"};
+
+    FOR_EACH (const char *, kind, kinds) {
+        begin_fresh_case(g, "the transmissions of a packet get each kind of reply");
+        emit(g, "post recv count=8\nopen\nrepeat 8\ninject send %s as p", *kind);
+        emit(g,
+             "repeat 9\n" SETTLE "\ninject send like=p {path=p.path port=p.port|} as p\nend\nend");
+    }
     FOR_EACH (const char *, type, types) {
         for (unsigned first = 0; first <= UINT8_MAX; first += 32) {
             begin_fresh_case(g, "each transmission of a %s names one path, from %u on", *type,

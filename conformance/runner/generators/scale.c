@@ -169,7 +169,7 @@ static void write_retry_among_traffic(struct generator *g)
 static void write_deep_queues(struct generator *g)
 {
     static const char *const ends[] = {"", "fail q", "destroy q", "inject reset of=p",
-                                       "wait " PAST_DEADLINE};
+                                       ("wait " PAST_DEADLINE)};
 
     begin_fresh_case(g, "thousands of receive WRs");
     emit(g, "create qp as q\nopen\npost recv qp=q count=%u size=16\nrepeat %d", MANY, THOUSAND);

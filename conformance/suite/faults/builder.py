@@ -40,7 +40,7 @@ class BuildError(Exception):
 
 @dataclass(frozen=True)
 class Entry:
-    """One altered implementation. Each edit is a file's name, some text in it, and what replaces it."""
+    """One altered implementation. An edit is a file's name, text in it, and its replacement."""
     name: str
     about: str
     edits: list[list[str]]

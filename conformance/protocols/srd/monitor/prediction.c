@@ -65,6 +65,7 @@ struct prediction prediction_make(struct host_state *host, const struct host_pac
         .verdict = verdict_without_receive_wrs(host, decoded, grant, qp),
         .type = packet->type,
         .is_open = true,
+        .is_unsolicited = packet->f[F_FLAGS] & WIRE_UNSOLICITED,
         .qp = qp,
         .size = wire_data_size(packet),
     };
@@ -89,7 +90,7 @@ struct prediction prediction_make(struct host_state *host, const struct host_pac
 static void close_prediction(struct host_state *host, struct prediction *prediction,
                              uint64_t verdict, bool took_a_wr)
 {
-    if (prediction->needs_wr) {
+    if (prediction->qp && prediction->needs_wr) {
         prediction->qp->receives.undecided--;
         prediction->qp->receives.taken += took_a_wr;
     }
@@ -111,6 +112,8 @@ static bool allows(const struct prediction *prediction, uint64_t verdict)
 {
     const struct qp *qp = prediction->qp;
 
+    if (!qp)
+        return verdict == prediction->verdict;
     if (prediction->needs_wr && verdict == STATUS_RNR)
         return prediction->wrs_posted <
                MAX(qp->receives.used, qp->receives.taken) + qp->receives.undecided;
@@ -119,7 +122,7 @@ static bool allows(const struct prediction *prediction, uint64_t verdict)
     /* How full a completion queue is cannot be seen. */
     if (verdict == STATUS_RNR && prediction->type == WIRE_WRITE &&
         prediction->verdict == WIRE_ACCEPTED)
-        return qp->unsolicited && qp->has_own_cq;
+        return prediction->is_unsolicited && qp->has_own_cq;
     return verdict == prediction->verdict;
 }
 

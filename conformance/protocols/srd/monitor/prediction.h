@@ -9,6 +9,7 @@ struct prediction {
     uint64_t at;      /* when it arrived */
     uint64_t verdict; /* unless the receive WRs decide otherwise */
     enum wire_type type;
+    bool is_unsolicited;
     bool is_open;        /* until it is checked or dropped */
     bool needs_wr;       /* of `qp` */
     struct qp *qp;       /* NULL if it fails step 8 */

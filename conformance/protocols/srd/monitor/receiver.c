@@ -1,5 +1,6 @@
 #include "receiver.h"
 
+#include "common/prng.h"
 #include "counters.h"
 #include "deliveries.h"
 #include "packet_checks.h"
@@ -21,9 +22,20 @@ struct opening {
     struct inbound_context *context;
 };
 
+enum {
+    RESET_RUNS_KEPT = 4096,
+};
+
+/* The RESETs that have answered one PSN. */
+struct reset_run {
+    struct key key; /* the sender, and a hash of token and PSN */
+    struct reply_run run;
+};
+
 struct receiver {
     GHashTable *contexts;
     GHashTable *openings;
+    GHashTable *reset_runs;
     GQueue obligations; /* oldest first */
     size_t live;        /* contexts that it has not shown to be gone */
     size_t established; /* those of them that a data packet has named */
@@ -47,6 +59,7 @@ struct receiver *receiver_new(void)
 
     receiver->contexts = key_table_new(free_context);
     receiver->openings = key_table_new(g_free);
+    receiver->reset_runs = key_table_new(g_free);
     receiver->maybe_full_at = NEVER;
     return receiver;
 }
@@ -55,6 +68,7 @@ void receiver_free(struct receiver *receiver)
 {
     g_hash_table_unref(receiver->contexts);
     g_hash_table_unref(receiver->openings);
+    g_hash_table_unref(receiver->reset_runs);
     g_queue_clear_full(&receiver->obligations, g_free);
     g_free(receiver);
 }
@@ -242,10 +256,8 @@ struct inbound_context *receiver_context_of_data(struct host_state *host,
 }
 
 void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
-                               const struct host_packet *reply)
+                               const struct host_packet *reply, uint64_t attempt)
 {
-    uint64_t attempt = reply->packet.f[F_ATTEMPT];
-
     if (run->length > 0 && attempt == run->attempt)
         return;
     bool is_repeat = run->length > 0;
@@ -320,7 +332,20 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
     opening->context = context;
     context->last_used = MAX(context->last_used, obligation->arrived_at);
     note_named(host, context);
-    receiver_check_reply_port(host, &context->grant_run, grant);
+    receiver_check_reply_port(host, &context->grant_run, grant, grant->packet.f[F_ATTEMPT]);
+}
+
+static void check_reset_port(struct host_state *host, const struct host_packet *reset,
+                             const uint64_t *trigger)
+{
+    GHashTable *runs = host->receiver->reset_runs;
+
+    if (g_hash_table_size(runs) >= RESET_RUNS_KEPT)
+        g_hash_table_remove_all(runs);
+    struct reset_run *found = key_table_get(
+        runs, &reset->peer, prng_mix(trigger[F_TOKEN], trigger[F_PSN]), sizeof *found);
+
+    receiver_check_reply_port(host, &found->run, reset, trigger[F_ATTEMPT]);
 }
 
 void receiver_sent_reset(struct host_state *host, const struct host_packet *reset)
@@ -331,7 +356,11 @@ void receiver_sent_reset(struct host_state *host, const struct host_packet *rese
                           "reset a context that it last used at %s, with an idle time of %s",
                           TIME(context->last_used), TIME(host->timers.idle)))
         return;
-    if (match_reply(host, reset) && context)
+    const struct reply_obligation *obligation = match_reply(host, reset);
+
+    if (obligation)
+        check_reset_port(host, reset, obligation->trigger.packet.f);
+    if (obligation && context)
         mark_gone(host->receiver, context);
 }
 

@@ -61,9 +61,9 @@ bool packet_may_be_lost(const struct host_state *host, const struct inbound_cont
 /* The host has shown that it took a data packet which arrived at that time. */
 void receiver_on_use(struct inbound_context *context, uint64_t time);
 
-/* Adds the reply to the run, and checks SRD-PATH-5. */
+/* Adds the reply to that transmission to the run, and checks SRD-PATH-5. */
 void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
-                               const struct host_packet *reply);
+                               const struct host_packet *reply, uint64_t attempt);
 
 void receiver_on_open(struct host_state *host, const struct host_packet *open);
 void receiver_sent_grant(struct host_state *host, const struct host_packet *grant);

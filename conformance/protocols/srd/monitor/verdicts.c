@@ -413,7 +413,7 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
         return;
     trigger->was_trigger = true;
     receiver_on_use(context, trigger->at);
-    receiver_check_reply_port(host, &state->reply_run, reply);
+    receiver_check_reply_port(host, &state->reply_run, reply, packet->f[F_ATTEMPT]);
     CHECK(&host->checker, "SRD-ACK-6", hold_fits(host, trigger, packet->f[F_HOLD_NS]),
           "said that it held PSN %s for %s, and held it for %s", PSN(context, psn),
           TIME(packet->f[F_HOLD_NS]), TIME(host->checker.now - trigger->at));
