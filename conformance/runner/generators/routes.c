@@ -26,11 +26,18 @@ static void write_dead_routes(struct generator *g)
 
 static void write_dead_ports(struct generator *g)
 {
-    for (unsigned group = 0; group < PORT_GROUPS; group++) {
+    const struct operation *op = next_operation(g, NULL);
+
+    /* Each group of ports has a turn, and so has each operation. */
+    for (unsigned turn = 0; turn < PORT_GROUPS || op->is_rdma; turn++) {
+        unsigned group = turn % PORT_GROUPS;
+
         begin_fresh_case(g, "the ports that leave the remainder %u fail", group);
         emit(g, "answer open\nanswer data held=1\nstream count={200..1100} size=16 depth=64");
         emit(g, "expect drained");
-        emit_dead_ports(g, group, group == 0 ? "send" : "mix");
+        emit_dead_ports(g, group, op->stream_op);
+        op = next_operation(g, op);
+        op = op ? op : next_operation(g, NULL);
         emit_drain(g);
     }
     begin_fresh_case(g, "nearly all ports fail, and then work again");

@@ -152,8 +152,9 @@ void deliveries_on_verdict(struct host_state *host, struct message *message, uin
 static void check_delivery(struct host_state *host, const struct qp *qp,
                            const struct srdlab_event *received)
 {
-    const uint64_t numbers[] = {received->src_qp, qp->number, received->immediate,
-                                received->written};
+    uint64_t immediate =
+        host->capabilities & SRDLAB_CAN_IMMEDIATE ? received->immediate : SRDLAB_NONE;
+    const uint64_t numbers[] = {received->src_qp, qp->number, immediate, received->written};
     struct message *message = key_table_find(host->deliveries->messages, &received->address,
                                              DIGEST(numbers, received->data));
 
