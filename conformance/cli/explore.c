@@ -75,7 +75,8 @@ int command_explore(char ***words, GError **error)
                   (const GOptionEntry *[]){shared, own, NULL}, error) &&
         (!(*words)[1] || fail(error, "'explore' takes no arguments")) &&
         (!run_options.seed || units_count(run_options.seed, SRDLAB_NEVER, &first, error)) &&
-        (!seeds || units_count(seeds, SRDLAB_NEVER, &count, error))) {
+        (!seeds || units_count(seeds, SRDLAB_NEVER, &count, error)) &&
+        (count > 0 || fail(error, "--seeds is at least 1"))) {
         run_options.out = run_options.out ? run_options.out : g_strdup("out");
         status = explore_all(&run_options, first, count, error);
     }

@@ -42,11 +42,13 @@ static bool is_named(const struct test *test, const char *filter)
 }
 
 /* Keeps the tests that match any of the filters, or those that match none. */
-static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, GError **error)
+static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, bool is_quick,
+                          GError **error)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 
     for (char **filter = filters; *filter; filter++) {
+        bool is_for_sweeps = g_str_has_prefix(*filter, "sweeps");
         bool matched = false;
 
         for (guint i = 0; i < suite->len; i++) {
@@ -55,11 +57,10 @@ static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, 
                 matched = true;
             }
         }
-        if (!matched)
-            return fail(error, "no test matches '%s'; %s", *filter,
-                        g_str_has_prefix(*filter, "sweeps")
-                            ? "see 'srdlab list'; only a full run has sweeps"
-                            : "see 'srdlab list'");
+        if (matched || (is_quick && !keeps_matches && is_for_sweeps))
+            continue;
+        return fail(error, "no test matches '%s'; %s", *filter,
+                    is_quick && is_for_sweeps ? "only a full run has sweeps" : "see 'srdlab list'");
     }
     for (guint i = suite->len; i-- > 0;) {
         if ((bool)g_hash_table_contains(chosen, suite->pdata[i]) != keeps_matches)
@@ -103,9 +104,12 @@ static bool read_seeds(struct run_options *run_options, GError **error)
 
 static bool choose(GPtrArray *suite, struct run_options *run_options, GError **error)
 {
-    return (!run_options->filters || apply_filters(suite, run_options->filters, true, error)) &&
+    bool is_quick = text_is(run_options->depth, "quick");
+
+    return (!run_options->filters ||
+            apply_filters(suite, run_options->filters, true, is_quick, error)) &&
            (!run_options->exclusions ||
-            apply_filters(suite, run_options->exclusions, false, error)) &&
+            apply_filters(suite, run_options->exclusions, false, is_quick, error)) &&
            (!run_options->seeds_text || read_seeds(run_options, error)) &&
            (!(run_options->netem || run_options->trace) || keep_network_tests(suite, error)) &&
            (!run_options->shard_text || read_shard(run_options->shard_text, run_options, error));

@@ -57,6 +57,8 @@ static struct report_run *describe_run(const struct test_run *test_run)
 {
     const struct run_options *run_options = test_run->run_options;
     const struct iut_identity *identity = session_identity(test_run->session);
+    g_autofree char *excluded =
+        run_options->exclusions ? g_strjoinv(" ", run_options->exclusions) : NULL;
     g_autoptr(GStrvBuilder) capabilities = g_strv_builder_new();
 
     for (unsigned bit = 0; protocol_capability_names[bit]; bit++) {
@@ -71,7 +73,7 @@ static struct report_run *describe_run(const struct test_run *test_run)
         .kernel = network_options_is_real_time(run_options) ? guest_describe_kernel() : NULL,
         .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
         .netem = result_text(run_options->netem), .trace = result_text(run_options->trace),
-        .depth = g_strdup(run_options->depth),
+        .depth = g_strdup(run_options->depth), .excluded = result_text(excluded),
         .seeds = run_options->seeds > 1 ? run_options->seeds : NEVER);
 }
 
@@ -108,6 +110,8 @@ static bool read_options(const struct run_options *run_options, struct session_o
         !in_option("seed", units_count(run_options->seed, SRDLAB_NEVER, &options->seed, error),
                    error))
         return false;
+    if (run_options->seeds > SRDLAB_NEVER - options->seed + 1)
+        return fail(error, "--seeds goes past the largest seed");
     if (run_options->timeout &&
         !in_option("iut-timeout", units_time(run_options->timeout, SECOND, timeout, error), error))
         return false;

@@ -51,6 +51,8 @@ def test_a_failure_is_shrunk_to_a_plain_scenario_that_fails_under_any_name(tmp_p
     saved = tmp_path / f"{SWEEP}.srd"
     assert f"({saved}:" in output and f"again: srdlab run {saved}" in output
     assert saved.read_text().count("restart") == 1 and (tmp_path / f"{SWEEP}.pcap").exists()
+    srdlab("merge", tmp_path, "--out", tmp_path / "merged", status=1)
+    assert (tmp_path / f"merged/{SWEEP}.srd").read_text() == saved.read_text()
     shutil.copy(saved, tmp_path / "renamed.srd")
     assert "SRD-CTX-14" in srdlab("run", tmp_path / "renamed.srd", "--iut", iut, "--seed", 5,
                                   status=1)
@@ -79,7 +81,14 @@ def test_each_of_several_seeds_runs_as_it_would_alone(name, tmp_path):
 def test_exclusions_come_off_what_the_filters_chose(tmp_path):
     srdlab("run", "--filter", "ud", "--filter", "rnr/st*", "--exclude", "ud", "--out", tmp_path,
            status=0)
-    assert names(tmp_path) == ["rnr/storm"]
+    assert names(tmp_path) == ["rnr/storm"] and report(tmp_path)["run"]["excluded"] == "ud"
+    assert "in part" in srdlab("run", "--quick", "--filter", "ud", "--exclude", "sweeps", status=0)
+
+
+def test_a_jump_lets_pending_work_run_its_course(tmp_path):
+    (tmp_path / "a.srd").write_text("post send as w\njump 1000s\n"
+                                    "expect completion wr=w status=unreachable\n")
+    srdlab("run", tmp_path, status=0)
 
 
 @pytest.mark.parametrize("options, message", [

@@ -57,6 +57,18 @@ static bool copy_file(const char *name, const char *from, const char *to, GError
     return copied;
 }
 
+/* A shrunk scenario lies beside its transcript, whose path has been checked. */
+static bool write_scenario(const struct result *result, const char *out, GError **error)
+{
+    if (!result->scenario || !*result->scenario || !result->transcript ||
+        !g_str_has_suffix(result->transcript, ".txt"))
+        return true;
+    g_autofree char *path = g_strdup_printf(
+        "%s/%.*s.srd", out, (int)(strlen(result->transcript) - strlen(".txt")), result->transcript);
+
+    return text_write(path, result->scenario, error);
+}
+
 static bool copy_artifacts(const struct merger *merger, const char *out, GError **error)
 {
     for (guint i = 0; i < merger->report->tests->len; i++) {
@@ -64,7 +76,7 @@ static bool copy_artifacts(const struct merger *merger, const char *out, GError 
         const char *from = g_hash_table_lookup(merger->folders, result->name);
 
         if (!copy_file(result->transcript, from, out, error) ||
-            !copy_file(result->capture, from, out, error))
+            !copy_file(result->capture, from, out, error) || !write_scenario(result, out, error))
             return false;
     }
     return true;

@@ -24,6 +24,7 @@ enum conclusion {
     M(uint64_t, seed, AS_NUMBER)                    \
     M(uint64_t, seeds, AS_NUMBER, .optional = true) \
     M(char *, depth, AS_TEXT, .optional = true)     \
+    M(char *, excluded, AS_TEXT, .optional = true)  \
     M(char *, subset, AS_TEXT, .optional = true)    \
     M(char *, netem, AS_TEXT, .optional = true)     \
     M(char *, trace, AS_TEXT, .optional = true)

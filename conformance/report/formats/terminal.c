@@ -105,7 +105,8 @@ static void print_groups(FILE *terminal, const GPtrArray *tests)
 
 static const char *conclusion_in_words(const struct report *report)
 {
-    bool is_partial = *or_empty(report->run->subset) || report->summary[VERDICT_UNSUPPORTED] > 0;
+    bool is_partial = *or_empty(report->run->subset) || *or_empty(report->run->excluded) ||
+                      report->summary[VERDICT_UNSUPPORTED] > 0;
 
     if (report_conclusion(report) != CONFORMS)
         return report_conclusion(report) == NO_VERDICT ? "gets no verdict" : "does not conform";

@@ -7,6 +7,12 @@
 
 #include <string.h>
 
+struct address_use {
+    struct key key;
+    unsigned hosts;
+    unsigned line;
+};
+
 static bool take_one_count(struct parser *parser, char **words, uint64_t least, uint64_t most,
                            uint64_t *count)
 {
@@ -94,13 +100,38 @@ void header_settle_hosts(struct parser *parser)
         names_bind(scenario->names, names[scenario->hosts++], IS_HOST, 0, NULL);
 }
 
-static bool has_address(const struct scenario *scenario, const struct srdlab_address *address)
+struct srdlab_address scenario_address(const struct scenario *scenario, unsigned host, bool is_ipv6)
 {
-    for (guint i = 0; i < scenario->addresses->len; i++) {
-        if (address_equal(AT(scenario->addresses, struct srdlab_address, i), address))
-            return true;
+    const GArray *given = scenario->addresses;
+
+    if (host < given->len && AT(given, struct srdlab_address, host)->port)
+        return *AT(given, struct srdlab_address, host);
+    bool is_sibling = !scenario->has_network && host == HOST_SIBLING;
+    struct srdlab_address address = address_of_host(is_sibling ? HOST_PEER : host, is_ipv6);
+
+    address.port = address_of_host(host, is_ipv6).port;
+    return address;
+}
+
+/* Only now, since a later line may move a host or choose the IP version. */
+bool header_check_addresses(const struct parser *parser, GError **error)
+{
+    const struct scenario *scenario = parser->scenario;
+    g_autoptr(GHashTable) taken = key_table_new(g_free);
+
+    for (guint host = 0; host < scenario->addresses->len; host++) {
+        struct srdlab_address address = scenario_address(scenario, host, scenario->ipv6);
+        struct address_use *use = key_table_get(taken, &address, 0, sizeof *use);
+
+        use->line = MAX(use->line, *AT(scenario->address_lines, unsigned, host));
+        if (address_is_ipv4(&address) == scenario->ipv6)
+            return fail(error, "%s:%u: this address needs 'ip %d'", scenario->file, use->line,
+                        scenario->ipv6 ? 4 : 6);
+        if (++use->hosts > 1)
+            return fail(error, "%s:%u: another host has the address %s", scenario->file, use->line,
+                        address_show(&address).text);
     }
-    return false;
+    return true;
 }
 
 static bool parse_host(struct parser *parser, char **words)
@@ -112,8 +143,6 @@ static bool parse_host(struct parser *parser, char **words)
         return fail(parser->error, "give 'hosts' or 'host', not both");
     if (g_strv_length(words) != 2 || !address_parse(words[1], &address) || address.port == 0)
         return fail(parser->error, "'host' takes a name, and an address such as 192.0.2.9:7373");
-    if (has_address(scenario, &address))
-        return fail(parser->error, "another host has the address %s", words[1]);
     header_settle_hosts(parser);
     if (names_find(scenario->names, words[0]) == NO_NAME) {
         if (scenario->hosts == MAX_SCRIPTED_HOSTS)
@@ -123,6 +152,8 @@ static bool parse_host(struct parser *parser, char **words)
         scenario->hosts++;
     }
     g_array_set_size(scenario->addresses, scenario->hosts);
+    g_array_set_size(scenario->address_lines, scenario->hosts);
+    *AT(scenario->address_lines, unsigned, names_find(scenario->names, words[0])) = parser->line;
     *AT(scenario->addresses, struct srdlab_address, names_find(scenario->names, words[0])) =
         address;
     return true;
@@ -212,6 +243,6 @@ bool header_parse(struct parser *parser, const char *keyword, char **words)
     const struct header *header = find(keyword);
 
     if (!header->anywhere && parser->has_steps)
-        return fail(parser->error, "'%s' comes before the first step", header->keyword);
+        return fail(parser->error, "'%s' must come before the first step", header->keyword);
     return header->parse(parser, words);
 }

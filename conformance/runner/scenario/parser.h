@@ -10,6 +10,7 @@ struct parser {
     struct scenario *scenario;
     const char *const *folders; /* NULL if it may read no file */
     const struct requirement *rule;
+    unsigned line; /* that is being parsed */
     bool is_lenient;
     bool has_steps;
     bool has_paths;     /* there was a `paths` statement */
@@ -32,6 +33,9 @@ bool header_parse(struct parser *parser, const char *keyword, char **words);
 
 /* Binds the hosts of a scenario that names none, unless there are hosts already. */
 void header_settle_hosts(struct parser *parser);
+
+/* Whether the hosts have distinct addresses of the right IP version. */
+bool header_check_addresses(const struct parser *parser, GError **error);
 
 /* For netem, trace, pathmtu and heal. */
 bool network_parse(struct parser *parser, struct statement *statement, char **words);

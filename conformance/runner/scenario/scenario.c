@@ -138,6 +138,7 @@ bool parser_take_line(void *context, unsigned line, char **words, GError **error
     struct parser *parser = context;
 
     parser->error = error;
+    parser->line = line;
     if (header_has(words[0]))
         return header_parse(parser, words[0], words + 1);
     header_settle_hosts(parser);
@@ -168,18 +169,12 @@ static void clear_statement(void *pointer)
 static bool check_complete_scenario(const struct parser *parser, GError **error)
 {
     const char *file = parser->scenario->file;
-    const GArray *addresses = parser->scenario->addresses;
 
     if (parser->nesting > 0)
         return fail(error, "%s:%u: 'repeat' has no 'end'", file,
                     statement_at(parser, parser->open_repeats[parser->nesting - 1])->line);
-    for (guint i = 0; i < addresses->len; i++) {
-        const struct srdlab_address *address = AT(addresses, struct srdlab_address, i);
-
-        if (address->port && address_is_ipv4(address) == parser->scenario->ipv6)
-            return fail(error, "%s:1: the address of '%s' is not of the scenario's IP version",
-                        file, names_at(parser->scenario->names, i)->text);
-    }
+    if (!header_check_addresses(parser, error))
+        return false;
     return parser->scenario->statements->len > 0 ||
            fail(error, "%s:1: the scenario has no steps", file);
 }
@@ -194,6 +189,7 @@ struct parser parser_begin(const char *file, const char *const *folders)
     scenario->mtu = DEFAULT_MTU;
     scenario->seed = NEVER;
     scenario->addresses = g_array_new(false, true, sizeof(struct srdlab_address));
+    scenario->address_lines = g_array_new(false, true, sizeof(unsigned));
     scenario->names = names_new();
     scenario->rules = g_ptr_array_new();
     scenario->traces =
@@ -229,6 +225,7 @@ void scenario_free(struct scenario *scenario)
     g_free(scenario->title);
     g_free(scenario->topology);
     g_array_unref(scenario->addresses);
+    g_array_unref(scenario->address_lines);
     names_free(scenario->names);
     g_ptr_array_unref(scenario->rules);
     g_array_unref(scenario->statements);

@@ -138,6 +138,7 @@ struct scenario {
     bool has_network;
     unsigned hosts;             /* they are the first names */
     GArray *addresses;          /* by host, those that `host` gives; the others have port 0 */
+    GArray *address_lines;      /* by host, the line of its `host` statement; or 0 */
     unsigned paths;             /* with a topology, the switches of its top tier */
     struct topology *topology;  /* or NULL */
     struct port_settings ports; /* with which the topology's ports start */
@@ -160,6 +161,11 @@ struct scenario *scenario_parse(const char *file, const char *text, const char *
  * those, or names a file. Appends the rest to `kept`, which is then the text of the same scenario.
  * NULL if there still is none. */
 struct scenario *scenario_salvage(const char *text, uint64_t capabilities, GString *kept);
+
+/* The address of a host in virtual time. The sibling is a second device at the peer's usual IP
+ * address. */
+struct srdlab_address scenario_address(const struct scenario *scenario, unsigned host,
+                                       bool is_ipv6);
 
 /* Takes NULL. */
 void scenario_free(struct scenario *scenario);

@@ -18,21 +18,14 @@ struct host_entry {
     struct host *host;
 };
 
-/* The sibling is a second device at the peer's IP address. A cable has one IP version for all. */
+/* A cable has one IP version for all. */
 static struct srdlab_address address_of(const struct testbed *testbed, unsigned host)
 {
     const struct real_network *network = testbed->options.network;
-    const GArray *given = testbed->scenario->addresses;
-
-    if (host < given->len && AT(given, struct srdlab_address, host)->port)
-        return *AT(given, struct srdlab_address, host);
     bool is_ipv6 = testbed->scenario->ipv6 ||
                    (network && network->cable && !address_is_ipv4(&network->options.iut_address));
-    bool is_sibling = !testbed->scenario->has_network && host == HOST_SIBLING;
-    struct srdlab_address address = address_of_host(is_sibling ? HOST_PEER : host, is_ipv6);
 
-    address.port = address_of_host(host, is_ipv6).port;
-    return address;
+    return scenario_address(testbed->scenario, host, is_ipv6);
 }
 
 static void on_arrival(void *context, const struct fabric_datagram *arrival)
@@ -205,9 +198,13 @@ bool testbed_jump(struct testbed *testbed, uint64_t time)
     struct backend *backend = testbed->backend;
     struct host *host = &testbed->hosts[HOST_IUT];
     struct clock *clock = &testbed->clock;
+    uint64_t start = clock->now;
     uint64_t next = virtual_time_next(backend, host);
 
-    for (unsigned i = 0; i < MAX_TIMERS_IN_A_JUMP && next < time; i++) {
+    /* Work that is pending runs its course, however many timers that takes. */
+    for (unsigned late_timers = 0;
+         late_timers < MAX_TIMERS_IN_A_JUMP && next < time && !testbed_stopped(testbed);) {
+        late_timers += host->pending == 0 || next > start + LONGEST_WAIT;
         testbed_run(testbed, MAX(next, clock->now + 1), NULL, NULL);
         next = virtual_time_next(backend, host);
     }
@@ -216,6 +213,9 @@ bool testbed_jump(struct testbed *testbed, uint64_t time)
         testbed_run(testbed, time, NULL, NULL);
         return false;
     }
+    if (testbed->recorder->journal)
+        journal_note(testbed->recorder->journal, clock->now,
+                     "the IUT does not come to rest, so it is restarted after the jump");
     if (!backend->ops->stop_host(backend, host))
         return false;
     clock->now = time;
