@@ -111,7 +111,7 @@ static void write_contexts(struct generator *g)
     begin_fresh_case(g, "openings are never followed up");
     emit(g, "post recv count=2\nopen from=other\ninject send from=other as first");
     emit(g, "repeat %d\nrepeat 1000\ninject open\nend\ninject send like=first\nend", FLOOD / 1000);
-    emit(g, SETTLE "\nopen\ninject send");
+    emit(g, SETTLE "\nopen\ninject send\npost send\nwait 2*idle");
 }
 
 static void write_qps(struct generator *g)
@@ -148,21 +148,25 @@ static void write_refusing_qps(struct generator *g)
     emit_drain(g);
 }
 
-/* A retry is not put off by the traffic to other QPs, or by their RNRs. */
+/* A retry is not put off by other messages that are accepted, or by the RNRs of another QP. */
 static void write_retry_among_traffic(struct generator *g)
 {
-    static const char *const verdicts[] = {"accepted", "rnr"};
+    static const char *const answers[] = {"", "answer data dest_qp=6 verdict=rnr"};
+    static const unsigned busy_qps[] = {5, 77};
 
-    FOR_EACH (const char *, verdict, verdicts) {
-        begin_fresh_case(g, "one QP refuses three times, while others give the verdict %s",
-                         *verdict);
-        emit(g, "answer open\nanswer data dest_qp=5 verdict=rnr times=3\nanswer data dest_qp=5");
-        emit(g, "answer data dest_qp=6 verdict=%s\nanswer data\nlenient off\nrule SRD-RNR-4",
-             *verdict);
-        emit(g, "post send dest_qp=6\npost send dest_qp=5 as w\nstream count=200 size=16 "
-                "every=rnr_max/8");
-        emit(g, "expect completion wr=w within=20*rnr_max+4*rto_max\nlenient on");
-        emit_drain(g);
+    FOR_EACH (const char *, answer, answers) {
+        FOR_EACH (unsigned, busy_qp, busy_qps) {
+            begin_fresh_case(g, "a WR for QP 5 is refused three times, and QP %u is busy",
+                             *busy_qp);
+            emit(g, "answer open\nanswer data size=8 verdict=rnr times=3\n%s\nanswer data",
+                 *answer);
+            emit(g, "lenient off\nrule SRD-RNR-4\npost send dest_qp=6\npost send dest_qp=5 size=8 "
+                    "as w");
+            emit(g, "await data wr=w\nstream dest_qp=%u count=400 size=16 depth=1 every=rnr_min/2",
+                 *busy_qp);
+            emit(g, "expect completion wr=w within=20*rnr_max+4*rto_max\nlenient on");
+            emit_drain(g);
+        }
     }
 }
 
@@ -236,7 +240,7 @@ const struct sweep scale_sweeps[] = {
     {"scale/refusing-qps", "Hundreds of WRs and destination QPs wait out an RNR",
      write_refusing_qps, .is_whole = true},
     {"scale/retry-among-traffic", "A WR waits out an RNR while other WRs keep flowing",
-     write_retry_among_traffic, .settings = "timers rto_max=5ms"},
+     write_retry_among_traffic, .settings = "timers rto_max=2ms rnr_min=100us rnr_max=200us"},
     {"scale/deep-queues", "Thousands of WRs are pending on one QP", write_deep_queues, SHORT_TIMERS,
      SRDLAB_CAN_QPS, .is_whole = true},
     {"scale/shared-context", "A QP with a backlog shares a context with others",

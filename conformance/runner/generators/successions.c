@@ -119,6 +119,21 @@ static void write_contacts(struct generator *g)
     }
 }
 
+/* An opening for which no WR waits any more must not fail a later one. */
+static void write_abandoned_openings(struct generator *g)
+{
+    static const char *const pauses[] = {"0", "deadline/2", "deadline", "2*deadline", "2*idle"};
+
+    FOR_EACH (const char *, pause, pauses) {
+        begin_fresh_case(g, "the WRs of an opening are flushed, and the next comes after %s",
+                         *pause);
+        emit(g, "repeat 2\nanswer off\ncreate qp as q\npost send qp=q\nawait open as o\ndestroy q");
+        emit(g, "wait %s\nrepeat i\ninject grant of=o\nend\npost send\nwait rto_max", *pause);
+        emit_drain(g);
+        emit(g, "wait idle\nforget\nend");
+    }
+}
+
 /* A WR keeps its count of RNRs, and its wait, from one context to the next. */
 static void write_retries(struct generator *g)
 {
@@ -155,6 +170,8 @@ const struct sweep succession_sweeps[] = {
      .settings = "timers rto_max=10ms"},
     {"successions/contacts", "A peer falls silent after each kind of packet", write_contacts,
      .settings = SHORT_TIMERS, .prefers_ecn = true},
+    {"successions/abandoned-openings", "A WR follows an opening whose WRs were flushed",
+     write_abandoned_openings, SHORT_TIMERS, .needs = SRDLAB_CAN_QPS},
     {"successions/retries", "The retries of one WR each go in a new context", write_retries,
      .needs = SRDLAB_CAN_QPS},
     {0},

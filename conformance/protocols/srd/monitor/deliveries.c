@@ -177,6 +177,7 @@ static void check_delivery(struct host_state *host, const struct qp *qp,
     bool is_send = received->written == SRDLAB_NONE;
     bool counts = is_send && !qp->unreliable;
 
+    counters_settle(host, RX_DROPS, qp->unreliable, false);
     counters_add_between(host, RECV_WRS, counts, 1);
     counters_add_between(host, RECV_BYTES, counts ? received->data.size : 0,
                          is_send ? received->data.size : received->written);
