@@ -152,7 +152,7 @@ static void on_arrival(struct host_state *host, const struct srdlab_request *req
     if (!decode_arrival(host, request, &decoded.packet))
         return;
     extensions_infer(host, &decoded.packet);
-    if (decoded.port > 0 && decoded.port < FIRST_UNPRIVILEGED_PORT)
+    if (decoded.port < FIRST_UNPRIVILEGED_PORT && decoded.port != decoded.packet.f[F_SERVICE_PORT])
         decoded.oddity_rule = "SRD-PKT-7";
     if (!wire_is_plain(request->data, &decoded.packet))
         decoded.oddity_rule = wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
