@@ -6,12 +6,12 @@ counts as caught only if the run fails on every seed.
 import argparse
 import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from builder import INDEPENDENT_FOLDERS, ROOT, Builder, BuildError, Entry, cited_in, load
+from builder import (INDEPENDENT_FOLDERS, ROOT, Builder, BuildError, Entry, cited_in, exit_with,
+                     load)
 
 SETS = Path(__file__).resolve().parent / "blind"
 DOES_NOT_CONFORM = 1
@@ -84,8 +84,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BuildError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    exit_with(main)

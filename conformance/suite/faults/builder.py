@@ -7,13 +7,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Iterable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
@@ -36,6 +37,15 @@ Report = dict[str, Any]
 
 class BuildError(Exception):
     """An edit no longer fits, or what it made does not build or start."""
+
+
+def exit_with(main: Callable[[], int]) -> None:
+    """A BuildError gives the exit status 2, since it leaves no verdict."""
+    try:
+        sys.exit(main())
+    except BuildError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Tests the suite: it must catch each broken implementation, and pass each legal one."""
 import argparse
 import os
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from builder import ROOT, Entry, Builder, BuildError, cited, load, tests_citing
+from builder import ROOT, Entry, Builder, BuildError, cited, exit_with, load, tests_citing
 
 HERE = Path(__file__).resolve().parent
 REPLAYS = "[replays]"  # it breaks the same requirement again, and the reference passes
@@ -120,8 +119,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BuildError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    exit_with(main)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from builder import ROOT, SOURCES, Builder, BuildError
+from builder import ROOT, SOURCES, Builder, BuildError, exit_with
 from mutants import Mutant, all_mutants
 
 SURVIVORS = Path(__file__).with_name("survivors.toml")
@@ -97,8 +97,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except BuildError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    exit_with(main)
