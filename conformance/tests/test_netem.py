@@ -18,7 +18,8 @@ SCENARIOS = {
     "duplication": "netem duplicate 20%",
     "corruption": "netem corrupt 20%",
     "rate": "netem downlink b rate 200kbit limit 1",
-    "dead-path": "paths 4\nnetem forward path 1 loss 100%",
+    # The kernel counts its own packets too, such as a late ICMP error from the test before.
+    "dead-path": "paths 4\nnetem forward path 1 loss 100%\nmark",
     "ipv6": "ip 6\nnetem loss 15%",
     "marks": "extensions ecn\nnetem loss 30% ecn",
     "ipv6-marks": "ip 6\nextensions ecn\nnetem loss 30% ecn",
@@ -67,7 +68,7 @@ def test_each_impairment_shows_in_the_counters(results):
         assert sum(packets > 0 for packets in traffic[name]["paths"]) >= 3, name
     for name in "loss", "bursts", "rate", "dead-path", "ipv6":
         assert traffic[name]["netem"]["dropped"] > 0, name
-    assert traffic["dead-path"]["netem"]["dropped"] == traffic["dead-path"]["paths"][1]
+    assert traffic["dead-path"]["dropped"] == traffic["dead-path"]["paths"][1]
     assert traffic["reordering"]["reordered"] > 0 == traffic["reordering"]["netem"]["dropped"]
     assert traffic["duplication"]["duplicated"] > 0 == traffic["loss"]["duplicated"]
     assert traffic["corruption"]["corrupted"] > 0 == traffic["loss"]["corrupted"]

@@ -24,9 +24,10 @@ def test_the_device_passes_on_the_live_fabric(tmp_path):
     assert result["summary"]["pass"] == len(SAMPLE)
     assert (result["run"]["name"], result["run"]["fabric"]) == ("srd-device", "live")
     assert os.uname().release in result["run"]["kernel"]
-    # Source ports are kept, so the receiver's own view shows the spraying.
+    # Source ports are kept, so the receiver's own view shows the spraying. How many ports a short
+    # run gets to use depends on its speed; SRD-PATH-2 asks for 4.
     seen = audit(tmp_path / "network/everything.pcap")
-    assert seen["contexts"][0]["ports"] > 30 and seen["totals"]["lost"] > 0
+    assert seen["contexts"][0]["ports"] >= 4 and seen["totals"]["lost"] > 0
 
 
 def test_a_capture_replays_in_both_roles(tmp_path):
