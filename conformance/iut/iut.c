@@ -209,7 +209,7 @@ static struct transport *open_transport(const struct iut_target *target, GError 
 {
     if (target->plugin || target->linked)
         return transport_open_plugin(target, error);
-    return (target->is_preloaded ? transport_open_virtual_clock : transport_open_json)(target,
+    return (target->needs_virtual_time ? transport_open_virtual_clock : transport_open_json)(target,
                                                                                        error);
 }
 

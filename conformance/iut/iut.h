@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/profile.h"
+#include "common/units.h"
 
 #include <srdlab/iut.h>
 
@@ -16,7 +17,14 @@ struct iut_target {
     const int *listener;      /* if not NULL, each instance connects to this socket */
     uint64_t left_out;        /* capabilities to take as not declared */
     const struct srdlab_plugin *linked; /* if not NULL, a plugin that is in this process already */
-    bool is_preloaded; /* the command is for the wall clock, and is to run in virtual time */
+    bool needs_virtual_time; /* the command is for the wall clock, and is to run in virtual time */
+};
+
+/* What gives virtual time to a program that was written for the wall clock. */
+enum iut_host {
+    IUT_UNHOSTED, /* it is stepped, or runs in real time */
+    IUT_SUPERVISED,
+    IUT_PRELOADED,
 };
 
 struct iut_identity {
@@ -29,9 +37,13 @@ struct iut_identity {
     uint64_t max_message; /* these two may be SRDLAB_NONE */
     uint64_t max_peers;
     bool ipv4_only;
+    enum iut_host host;
 };
 
-/* An event whose data lasts as long as `bytes`. */
+/* An event whose data lasts as long as `bytes`.
+ *
+ * A supervised IUT may use other IP protocols than UDP. The `protocol` of a `sent` event and of a
+ * `packet` request is then that protocol's number, and the ports are 0. For UDP it is 0. */
 struct iut_output {
     struct srdlab_event event;
     GBytes *bytes;
@@ -53,5 +65,28 @@ const struct iut_identity *iut_identity(const struct iut *iut);
  * A request with a `pattern` has those bytes as its `data`, and is sent without them. */
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
                        struct srdlab_reply *reply, GError **error);
+
+/* The rest is for an IUT whose host is IUT_SUPERVISED. Each holds until the end of the test. */
+
+/* What its monotonic clocks read when a test begins. Its calendar clock is ahead of them by a
+ * multiple of 2^32 ms, so both wrap at the same moments. */
+#define IUT_CLOCK_ORIGIN (100000 * SECOND)
+
+/* Moves its clocks on at once, while the test's time stands still. */
+void iut_leap_clock(struct iut *iut, uint64_t duration);
+
+/* Makes a share of the calls on its IP sockets fail, in place of any earlier fault. A call fails
+ * only where Linux could fail it so: with EAGAIN if it does not block, and with ECONNREFUSED, or
+ * with anything but EAGAIN on receiving, if the socket is connected or has IP_RECVERR. */
+struct iut_socket_fault {
+    int error; /* an errno */
+    bool is_on_receiving;
+    double share;
+};
+
+void iut_fail_sockets(struct iut *iut, struct iut_socket_fault fault);
+
+/* How many calls have failed so in this test. */
+uint64_t iut_socket_failures(const struct iut *iut);
 
 #endif

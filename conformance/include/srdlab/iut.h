@@ -194,6 +194,7 @@ struct srdlab_event {
     struct srdlab_bytes data;
     uint64_t ecn; /* read only from a plugin with SRDLAB_CAN_ECN */
     uint64_t crc; /* read only from a plugin with SRDLAB_CAN_PATTERN */
+    uint64_t protocol; /* never read from a plugin */
 };
 
 /* It comes with every optional member absent. */

@@ -38,13 +38,13 @@ void session_stop_instances(struct session *session)
     real_network_close(g_steal_pointer(&session->network));
 }
 
-static bool can_be_preloaded(const struct iut_target *target)
+static bool can_be_hosted(const struct iut_target *target)
 {
-    return !target->is_preloaded && !target->plugin && !target->listener &&
+    return !target->needs_virtual_time && !target->plugin && !target->listener &&
            !socket_address_is_valid(target->command);
 }
 
-/* Sets `is_preloaded` in the target if the IUT needs the preload library for virtual time. */
+/* Sets `needs_virtual_time` in the target if the IUT needs the preload library for virtual time. */
 static struct iut *open_iut(struct session *session, struct iut_target *target, unsigned host,
                             GError **error)
 {
@@ -60,9 +60,9 @@ static struct iut *open_iut(struct session *session, struct iut_target *target, 
         real_network_leave(session->network);
     if (!iut || iut_identity(iut)->is_wall == (network != NULL))
         return iut;
-    if (!network && iut_identity(iut)->profile == PROFILE_SERVICE && can_be_preloaded(target)) {
+    if (!network && iut_identity(iut)->profile == PROFILE_SERVICE && can_be_hosted(target)) {
         iut_close(iut);
-        target->is_preloaded = true;
+        target->needs_virtual_time = true;
         return iut_open(target, error);
     }
     fail(error, "%s",
@@ -124,7 +124,7 @@ struct session *session_open(const struct session_options *options, GError **err
         session_close(session);
         return NULL;
     }
-    session->options.target.is_preloaded = command.is_preloaded;
+    session->options.target.needs_virtual_time = command.needs_virtual_time;
     session->identity = *iut_identity(session->iuts[0]);
     session->identity.name = g_strdup(session->identity.name);
     session->shared_capabilities =
