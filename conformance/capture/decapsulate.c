@@ -1,6 +1,7 @@
 #include "decapsulate.h"
 
 #include "common/address.h"
+#include "ip.h"
 
 #include <netinet/in.h>
 
@@ -17,12 +18,13 @@ enum {
     LINK_COOKED_2 = 276,
 };
 
-/* What comes next: an EtherType, or one of the first four. */
+/* What comes next: an EtherType, or one of the first five. */
 enum layer {
     NOTHING,
     PAYLOAD,
     UDP,
     GRE,
+    OTHER_PROTOCOL,
     IPV4 = 0x0800,
     ERSPAN_III = 0x22EB,
     ETHERNET = 0x6558,
@@ -46,6 +48,7 @@ struct cursor {
     size_t left;
     struct datagram *datagram;
     bool opens_tunnels;
+    bool takes_any_protocol;
 };
 
 static unsigned big_16(const uint8_t *at)
@@ -117,6 +120,14 @@ static enum layer over_ip(unsigned protocol)
     }
 }
 
+static enum layer transport(const struct cursor *cursor, unsigned protocol)
+{
+    if (!cursor->takes_any_protocol || protocol == IPPROTO_UDP)
+        return over_ip(protocol);
+    cursor->datagram->protocol = (uint8_t)protocol;
+    return ip_can_be_a_transport(protocol) ? OTHER_PROTOCOL : NOTHING;
+}
+
 /* What lies beyond is padding or an FCS. Offload may leave a length of 0. */
 static void limit(struct cursor *cursor, size_t length)
 {
@@ -137,7 +148,7 @@ static enum layer ipv4(struct cursor *cursor)
     cursor->datagram->ecn = header[1] & ECN_MASK;
     cursor->datagram->from = address_from(header + 12, 4, 0);
     cursor->datagram->to = address_from(header + 16, 4, 0);
-    return skip(cursor, (size_t)(header[0] & 0xF) * 4, over_ip(header[9]));
+    return skip(cursor, (size_t)(header[0] & 0xF) * 4, transport(cursor, header[9]));
 }
 
 /* While segments are left, the header's destination is only the next stop. */
@@ -162,14 +173,14 @@ static enum layer ipv6_extensions(struct cursor *cursor, unsigned protocol)
             size = ((size_t)header[1] + 2) * 4;
         else if (protocol != IPPROTO_HOPOPTS && protocol != IPPROTO_ROUTING &&
                  protocol != IPPROTO_DSTOPTS)
-            return NOTHING;
+            return protocol == IPPROTO_FRAGMENT ? NOTHING : transport(cursor, protocol);
         if (!take(cursor, size))
             return NOTHING;
         if (protocol == IPPROTO_ROUTING)
             follow_route(cursor, header, size);
         protocol = header[0];
     }
-    return over_ip(protocol);
+    return transport(cursor, protocol);
 }
 
 static enum layer ipv6(struct cursor *cursor)
@@ -263,6 +274,13 @@ static enum layer udp(struct cursor *cursor)
     return cursor->opens_tunnels ? tunnel_in_udp(cursor, datagram->to.port) : PAYLOAD;
 }
 
+static enum layer other_protocol(const struct cursor *cursor)
+{
+    cursor->datagram->size = cursor->left;
+    cursor->datagram->payload = (struct srdlab_bytes){cursor->at, cursor->left};
+    return PAYLOAD;
+}
+
 static enum layer strip_layer(struct cursor *cursor, enum layer layer)
 {
     switch (layer) {
@@ -285,6 +303,8 @@ static enum layer strip_layer(struct cursor *cursor, enum layer layer)
         return erspan(cursor, layer);
     case UDP:
         return udp(cursor);
+    case OTHER_PROTOCOL:
+        return other_protocol(cursor);
     default:
         return NOTHING;
     }
@@ -320,10 +340,12 @@ bool decapsulate_knows_link(uint32_t link)
     return strip_link_layer(&(struct cursor){0}, link) != PAYLOAD;
 }
 
-static bool strip_all(const struct frame *frame, struct datagram *datagram, bool opens_tunnels)
+/* The cursor comes with only its options. */
+static bool strip_all(const struct frame *frame, struct datagram *datagram, struct cursor cursor)
 {
-    struct cursor cursor = {frame->bytes.data, frame->bytes.size, datagram, opens_tunnels};
-
+    cursor.at = frame->bytes.data;
+    cursor.left = frame->bytes.size;
+    cursor.datagram = datagram;
     *datagram = (struct datagram){.tap = frame->interface};
     enum layer layer = strip_link_layer(&cursor, frame->link);
 
@@ -337,10 +359,15 @@ static bool strip_all(const struct frame *frame, struct datagram *datagram, bool
 
 bool decapsulate(const struct frame *frame, struct datagram *datagram)
 {
-    return strip_all(frame, datagram, true);
+    return strip_all(frame, datagram, (struct cursor){.opens_tunnels = true});
 }
 
 bool decapsulate_outermost(const struct frame *frame, struct datagram *datagram)
 {
-    return strip_all(frame, datagram, false);
+    return strip_all(frame, datagram, (struct cursor){0});
+}
+
+bool decapsulate_any_protocol(const struct frame *frame, struct datagram *datagram)
+{
+    return strip_all(frame, datagram, (struct cursor){.takes_any_protocol = true});
 }

@@ -17,6 +17,7 @@ struct datagram {
     struct srdlab_bytes payload; /* as much of that as the frame has */
     enum ecn_codepoint ecn;      /* of the innermost IP header */
     uint64_t tap;                /* a hash of where it was seen: interface, mirror session, TTL */
+    uint8_t protocol;            /* 0 for UDP */
     bool is_too_deep;            /* none was found within DECAPSULATE_MAX_LAYERS headers */
 };
 
@@ -29,5 +30,9 @@ bool decapsulate(const struct frame *frame, struct datagram *datagram);
 
 /* The same, but the first UDP payload is never opened as a tunnel. */
 bool decapsulate_outermost(const struct frame *frame, struct datagram *datagram);
+
+/* Like decapsulate_outermost, but it also takes any other protocol that can be a transport. The
+ * payload is then that of the IP packet, and the ports are 0. */
+bool decapsulate_any_protocol(const struct frame *frame, struct datagram *datagram);
 
 #endif

@@ -31,14 +31,15 @@ static uint16_t checksum(uint32_t sum)
     return htons(sum == UINT16_MAX ? UINT16_MAX : (uint16_t)~sum);
 }
 
-static void append_ip(GByteArray *frame, const struct srdlab_address *from,
-                      const struct srdlab_address *to, uint16_t udp_size, enum ecn_codepoint ecn)
+static void append_header(GByteArray *frame, const struct srdlab_address *from,
+                          const struct srdlab_address *to, uint8_t protocol, uint16_t size,
+                          enum ecn_codepoint ecn)
 {
-    struct ip v4 = {.ip_v = 4, .ip_hl = sizeof v4 / 4, .ip_ttl = HOP_LIMIT, .ip_p = IPPROTO_UDP};
+    struct ip v4 = {.ip_v = 4, .ip_hl = sizeof v4 / 4, .ip_ttl = HOP_LIMIT, .ip_p = protocol};
     struct ip6_hdr v6 = {0};
 
     if (address_is_ipv4(from)) {
-        v4.ip_len = htons((uint16_t)(sizeof v4 + udp_size));
+        v4.ip_len = htons((uint16_t)(sizeof v4 + size));
         v4.ip_tos = (uint8_t)ecn;
         v4.ip_off = htons(IP_DF);
         memcpy(&v4.ip_src, from->ip + IPV4_AT, sizeof v4.ip_src);
@@ -48,8 +49,8 @@ static void append_ip(GByteArray *frame, const struct srdlab_address *from,
         return;
     }
     v6.ip6_flow = htonl(6U << IPV6_VERSION_SHIFT | (uint32_t)ecn << IPV6_CLASS_SHIFT);
-    v6.ip6_plen = htons(udp_size);
-    v6.ip6_nxt = IPPROTO_UDP;
+    v6.ip6_plen = htons(size);
+    v6.ip6_nxt = protocol;
     v6.ip6_hlim = HOP_LIMIT;
     memcpy(&v6.ip6_src, from->ip, sizeof v6.ip6_src);
     memcpy(&v6.ip6_dst, to->ip, sizeof v6.ip6_dst);
@@ -84,10 +85,25 @@ void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
     uint32_t sum = add_words(pseudo_header(from, to, IPPROTO_UDP, size), &udp, sizeof udp);
 
     udp.uh_sum = checksum(add_words(sum, payload.data, payload.size));
-    append_ip(frame, from, to, size, ecn);
+    append_header(frame, from, to, IPPROTO_UDP, size, ecn);
     g_byte_array_append(frame, (const uint8_t *)&udp, sizeof udp);
     if (payload.size > 0)
         g_byte_array_append(frame, payload.data, (guint)payload.size);
+}
+
+void ip_append(GByteArray *frame, const struct srdlab_address *from,
+               const struct srdlab_address *to, uint8_t protocol, struct srdlab_bytes payload,
+               enum ecn_codepoint ecn)
+{
+    append_header(frame, from, to, protocol, (uint16_t)payload.size, ecn);
+    if (payload.size > 0)
+        g_byte_array_append(frame, payload.data, (guint)payload.size);
+}
+
+bool ip_can_be_a_transport(unsigned protocol)
+{
+    return protocol != IPPROTO_HOPOPTS && protocol != IPPROTO_ICMP && protocol != IPPROTO_IGMP &&
+           protocol != IPPROTO_ICMPV6;
 }
 
 bool ip_is_intact(struct srdlab_bytes packet, const struct srdlab_address *from,

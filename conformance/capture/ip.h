@@ -16,6 +16,14 @@ void ip_append_udp(GByteArray *frame, const struct srdlab_address *from,
                    const struct srdlab_address *to, struct srdlab_bytes payload,
                    enum ecn_codepoint ecn);
 
+/* Appends an IP header that names that protocol, and the payload. */
+void ip_append(GByteArray *frame, const struct srdlab_address *from,
+               const struct srdlab_address *to, uint8_t protocol, struct srdlab_bytes payload,
+               enum ecn_codepoint ecn);
+
+/* False for ICMP and IGMP, which a kernel sends by itself. */
+bool ip_can_be_a_transport(unsigned protocol);
+
 /* Whether a kernel would take the packet whose UDP payload that is. A checksum that is left to
  * offload passes. */
 bool ip_is_intact(struct srdlab_bytes packet, const struct srdlab_address *from,

@@ -48,7 +48,11 @@ void capture_add(struct capture_writer *writer, const struct timed_datagram *dat
 {
     g_autoptr(GByteArray) frame = g_byte_array_new();
 
-    ip_append_udp(frame, &datagram->from, &datagram->to, datagram->payload, datagram->ecn);
+    if (datagram->protocol)
+        ip_append(frame, &datagram->from, &datagram->to, datagram->protocol, datagram->payload,
+                  datagram->ecn);
+    else
+        ip_append_udp(frame, &datagram->from, &datagram->to, datagram->payload, datagram->ecn);
     struct pcap_pkthdr header = {
         .ts = {(time_t)(datagram->time / SECOND), (suseconds_t)(datagram->time % SECOND)},
         .caplen = frame->len,

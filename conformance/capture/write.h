@@ -13,6 +13,7 @@ struct timed_datagram {
     struct srdlab_address to;
     struct srdlab_bytes payload;
     enum ecn_codepoint ecn;
+    uint8_t protocol; /* 0 for UDP; or another IP protocol, whose header is in the payload */
 };
 
 /* Writes an array of those as pcap of raw IP, with nanoseconds. */

@@ -36,6 +36,18 @@ static pid_t parent_of(const char *pid)
     return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
 }
 
+bool process_tree_is_descendant(const char *pid)
+{
+    pid_t ancestor = parent_of(pid);
+
+    while (ancestor > 0 && ancestor != getpid()) {
+        g_autofree char *name = g_strdup_printf("%d", ancestor);
+
+        ancestor = parent_of(name);
+    }
+    return ancestor > 0;
+}
+
 static void kill_own_children(void)
 {
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);

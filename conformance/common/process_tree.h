@@ -23,4 +23,7 @@ bool process_tree_status(const struct process_tree *tree, int milliseconds, int 
 /* Closes its input, gives it a moment to exit, and returns once all its processes are gone. */
 void process_tree_stop(struct process_tree *tree);
 
+/* Whether that process, named as in /proc, is a descendant of this one. */
+bool process_tree_is_descendant(const char *pid);
+
 #endif

@@ -158,7 +158,7 @@ static void compare_tails(const double p99[G_N_ELEMENTS(transports)])
 int main(int argc, char **argv)
 {
     const struct layout layout = {
-        2, {address_of_host(0, false), address_of_host(1, false)}, true, PATHS, USUAL_MTU};
+        2, {address_of_host(0, false), address_of_host(1, false)}, true, PATHS, .mtu = USUAL_MTU};
     GError *error = NULL;
 
     next_port = (uint16_t)(FIRST_PORT + sample_seed(argc, argv) % 64 * PORTS_FOR_A_SEED);

@@ -69,7 +69,8 @@ static void transmit(struct sim *sim, unsigned number, const struct srd_datagram
     g_autoptr(GBytes) data = g_bytes_new(datagram->bytes, datagram->size);
     const struct srdlab_address to = lab_address(datagram->to);
     uint16_t port = (uint16_t)(FIRST_PORT + (sim->options.is_one_path ? 0 : datagram->path));
-    const struct fabric_datagram sent = {number, port, to, data, (enum ecn_codepoint)datagram->ecn};
+    const struct fabric_datagram sent = {number, port, to, data,
+                                         .ecn = (enum ecn_codepoint)datagram->ecn};
     struct host *host = &sim->hosts[number];
     uint64_t bits = (datagram->size + LOWER_HEADERS) * 8;
 

@@ -98,15 +98,15 @@ static void forward(struct cluster *cluster, const struct medium_packet *packet)
     g_autoptr(GBytes) data = g_bytes_new(packet->data.data, packet->data.size);
     struct timed_datagram seen = {
         packet->time + cluster->epoch_offset, cluster->medium->as_peer[packet->host],
-        medium_to_real(cluster->medium, packet->to), packet->data, packet->ecn};
+        medium_to_real(cluster->medium, packet->to), packet->data, .ecn = packet->ecn};
 
     seen.from.port = packet->from.port;
     if (cluster->capture)
         capture_add(cluster->capture, &seen);
     cluster->packets++;
-    fabric_send(
-        cluster->fabric, packet->time,
-        &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data, packet->ecn});
+    fabric_send(cluster->fabric, packet->time,
+                &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data,
+                                          .ecn = packet->ecn});
 }
 
 void cluster_run(struct cluster *cluster, int until)

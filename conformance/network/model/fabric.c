@@ -6,6 +6,7 @@
 enum {
     DIRECTIONS = 2,
     ETHERNET_HEADER = 14,
+    UDP_HEADER = 8,
     LARGEST_MTU = 65535,
 };
 
@@ -63,6 +64,7 @@ struct packet {
     struct fabric *fabric;
     GBytes *data;
     uint64_t serial;
+    uint8_t protocol;
     uint16_t source_port;
     struct srdlab_address destination;
     unsigned path;
@@ -258,8 +260,9 @@ static void deliver(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
     struct host *sender = &fabric->hosts[packet->frame.from];
-    struct fabric_datagram datagram = {packet->frame.to, packet->destination.port, sender->address,
-                                       packet->data, packet->frame.ecn};
+    struct fabric_datagram datagram = {packet->frame.to,  packet->destination.port,
+                                       sender->address,   packet->data,
+                                       packet->frame.ecn, packet->protocol};
 
     datagram.peer.port = packet->source_port;
     fabric->counts.reordered += packet->serial < sender->latest_delivered;
@@ -274,8 +277,9 @@ static void count_drop(const struct packet *packet, struct fabric_drop drop)
 
     fabric->counts.dropped++;
     fabric->counts.dropped_by[drop.cause]++;
-    drop.datagram = (struct fabric_datagram){packet->frame.from, packet->source_port,
-                                             packet->destination, packet->data, packet->frame.ecn};
+    drop.datagram =
+        (struct fabric_datagram){packet->frame.from, packet->source_port, packet->destination,
+                                 packet->data,       packet->frame.ecn,   packet->protocol};
     if (fabric->on_drop)
         fabric->on_drop(fabric->options.context, &drop);
 }
@@ -387,18 +391,26 @@ struct switches *fabric_switches(struct fabric *fabric)
     return fabric->switches;
 }
 
+static uint64_t ip_size_of(const struct fabric_datagram *datagram,
+                           const struct srdlab_address *from)
+{
+    uint64_t headers = LARGEST_MTU - address_udp_room(from, LARGEST_MTU);
+
+    return g_bytes_get_size(datagram->data) + headers - (datagram->protocol ? UDP_HEADER : 0);
+}
+
 void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagram *datagram)
 {
     struct srdlab_address from = fabric->hosts[datagram->host].address;
     const struct srdlab_address key = route_key(fabric, datagram->peer);
     const struct route *route = key_table_find(fabric->routes, &key, 0);
-    uint64_t ip_size =
-        g_bytes_get_size(datagram->data) + LARGEST_MTU - address_udp_room(&from, LARGEST_MTU);
+    uint64_t ip_size = ip_size_of(datagram, &from);
     struct packet packet = {
         .frame = {.size = ip_size + ETHERNET_HEADER, .from = datagram->host, .ecn = datagram->ecn},
         .fabric = fabric,
         .data = datagram->data,
         .serial = ++fabric->serial,
+        .protocol = datagram->protocol,
         .source_port = datagram->port,
         .destination = datagram->peer,
     };
@@ -410,8 +422,8 @@ void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagr
     }
     from.port = datagram->port;
     packet.frame.to = route->host;
-    packet.frame.flow_hash =
-        prng_mix(fabric->options.seed ^ address_hash(&from), address_hash(&datagram->peer));
+    packet.frame.flow_hash = prng_mix(fabric->options.seed ^ address_hash(&from),
+                                      address_hash(&datagram->peer) + datagram->protocol);
     packet.path = (unsigned)(packet.frame.flow_hash % fabric->options.paths);
     if (!fabric->switches)
         count_crossing(fabric, &packet.frame, packet.path);

@@ -50,13 +50,14 @@ struct fabric_counts {
     uint64_t forward[FABRIC_MAX_PATHS]; /* packets offered to each path, or each top switch */
 };
 
-/* A UDP datagram as one host sees it, when it sends it or when it gets it. */
+/* A datagram as one host sees it, when it sends it or when it gets it. */
 struct fabric_datagram {
     unsigned host;
     uint16_t port;              /* that host's */
     struct srdlab_address peer; /* the other end, with its port */
     GBytes *data;
     enum ecn_codepoint ecn;
+    uint8_t protocol; /* 0 for UDP; or another IP protocol, whose ports are 0 */
 };
 
 struct fabric_drop {

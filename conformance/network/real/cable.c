@@ -92,7 +92,31 @@ static void take_neighbour(struct cable *cable, struct neighbour_message message
         inject(cable, neighbours_write(&cable->self, &reply));
 }
 
-/* Returns false unless the frame is UDP between the IUT and one of the other hosts. */
+static bool read_datagram(const struct cable *cable, const struct frame *frame,
+                          struct datagram *datagram)
+{
+    if (cable->medium.layout.has_own_packets)
+        return decapsulate_any_protocol(frame, datagram);
+    return decapsulate_outermost(frame, datagram);
+}
+
+static bool is_for_the_iut(const struct cable *cable, const struct srdlab_address *to)
+{
+    const struct srdlab_address *iut = &cable->medium.own[cable->host];
+
+    return cable->medium.layout.has_own_packets ? has_ip(to, iut) : address_equal(to, iut);
+}
+
+/* Of other protocols than UDP, the kernel checks no checksum. */
+static bool is_damaged(const struct frame *frame, const struct datagram *datagram)
+{
+    if (datagram->protocol)
+        return false;
+    return datagram->payload.size < datagram->size ||
+           !ip_is_intact(frame->bytes, &datagram->from, &datagram->to, datagram->payload);
+}
+
+/* Returns false unless the frame is a datagram between the IUT and one of the other hosts. */
 static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct medium_packet *packet)
 {
     const struct srdlab_address *iut = &cable->medium.own[cable->host];
@@ -105,21 +129,21 @@ static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct me
     if (neighbours_read(&cable->self, bytes, &message))
         take_neighbour(cable, message);
     if ((type != ETHERTYPE_IP && type != ETHERTYPE_IPV6) ||
-        !decapsulate_outermost(&frame, &datagram))
+        !read_datagram(cable, &frame, &datagram))
         return false;
     packet->host = cable->host;
     packet->from = datagram.from;
     packet->to = datagram.to;
     packet->data = datagram.payload;
     packet->ecn = datagram.ecn;
+    packet->protocol = datagram.protocol;
     packet->is_arrival = !has_ip(&datagram.from, iut);
     if (!packet->is_arrival)
         return is_ours(cable, &datagram.to);
     packet->was_corrupted =
-        memcmp(bytes.data, cable->iut_mac, MAC_SIZE) != 0 ||
-        datagram.payload.size < datagram.size ||
-        !ip_is_intact(frame.bytes, &datagram.from, &datagram.to, datagram.payload);
-    return cable->watches_arrivals && (packet->was_corrupted || address_equal(&datagram.to, iut));
+        memcmp(bytes.data, cable->iut_mac, MAC_SIZE) != 0 || is_damaged(&frame, &datagram);
+    return cable->watches_arrivals &&
+           (packet->was_corrupted || is_for_the_iut(cable, &datagram.to));
 }
 
 static bool receive(struct medium *medium, struct medium_packet *packet)

@@ -20,6 +20,7 @@ struct layout {
     bool has_network; /* or else only the first host is an IUT */
     unsigned paths;
     uint64_t mtu;
+    bool has_own_packets; /* the IUTs may use any port and any IP protocol */
 };
 
 struct medium_packet {
@@ -31,6 +32,7 @@ struct medium_packet {
     struct srdlab_address to;
     struct srdlab_bytes data; /* valid until the next packet is received */
     enum ecn_codepoint ecn;
+    uint8_t protocol; /* 0 for UDP; or another IP protocol, whose ports are 0 */
 };
 
 struct medium {

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "external.h"
 #include "loopback.h"
+#include "raw_sockets.h"
 #include "router.h"
 
 #include <inttypes.h>
@@ -128,6 +129,23 @@ bool real_network_lay_out(struct real_network *network, const struct layout *lay
     return true;
 }
 
+bool real_network_check_protocols(const struct real_network *network, GError **error)
+{
+    if (!network->loopback || network->options.is_external)
+        return true;
+    unsigned protocol = raw_sockets_find(network->loopback->own, network->loopback->layout.hosts);
+
+    return protocol == 0 || real_network_refuse_protocol(protocol, error);
+}
+
+bool real_network_refuse_protocol(unsigned protocol, GError **error)
+{
+    return fail(error,
+                "the IUT uses IP protocol %u, and srdlab relays only UDP in real time; "
+                "use --fabric sim or netem",
+                protocol);
+}
+
 uint64_t real_network_drops(const struct real_network *network)
 {
     uint64_t drops = network->router ? router_socket_drops(network->router) : 0;
@@ -161,7 +179,7 @@ uint64_t real_network_measure_slack(bool is_guest)
 static bool try_netem(GError **error)
 {
     struct layout layout = {
-        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
+        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, .mtu = USUAL_MTU};
     struct real_network *network =
         real_network_open(&(struct real_network_options){.is_netem = true}, error);
     bool works = network && real_network_enter(network, 1, error);

@@ -43,6 +43,13 @@ void real_network_leave(const struct real_network *network);
 bool real_network_lay_out(struct real_network *network, const struct layout *layout,
                           GError **error);
 
+/* Loopback cannot carry another IP protocol than UDP: a raw socket there may get the packets that
+ * are meant for the relay. So it is an error if an IUT on loopback has one. */
+bool real_network_check_protocols(const struct real_network *network, GError **error);
+
+/* Sets that error, and returns false. */
+bool real_network_refuse_protocol(unsigned protocol, GError **error);
+
 /* Returns the total of packets that were lost by accident, outside the network under test. */
 uint64_t real_network_drops(const struct real_network *network);
 

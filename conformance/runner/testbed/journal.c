@@ -128,14 +128,26 @@ static enum ecn_codepoint ecn_of(const struct entry *entry)
     return ecn_from_bits(entry->kind == ENTRY_CALL ? entry->request.ecn : entry->event.ecn);
 }
 
+static uint8_t protocol_of(const struct entry *entry)
+{
+    return (uint8_t)(entry->kind == ENTRY_CALL ? entry->request.protocol : entry->event.protocol);
+}
+
 static void describe_route(GString *text, const struct entry *entry)
 {
+    bool is_arrival = entry->kind == ENTRY_CALL;
+    const struct srdlab_address *peer =
+        is_arrival ? &entry->request.address : &entry->event.address;
+
     g_string_append_printf(text, "frame %" PRIu64 " ", entry->frame);
-    if (entry->kind == ENTRY_CALL)
-        g_string_append_printf(text, "<- %s ", address_show(&entry->request.address).text);
+    if (protocol_of(entry))
+        g_string_append_printf(text, "%s %s protocol=%u ", is_arrival ? "<-" : "->",
+                               address_show_ip(peer).text, protocol_of(entry));
+    else if (is_arrival)
+        g_string_append_printf(text, "<- %s ", address_show(peer).text);
     else
-        g_string_append_printf(text, "-> %s port=%" PRIu64 " ",
-                               address_show(&entry->event.address).text, entry->event.source_port);
+        g_string_append_printf(text, "-> %s port=%" PRIu64 " ", address_show(peer).text,
+                               entry->event.source_port);
     if (ecn_of(entry) != ECN_NOT_ECT)
         g_string_append_printf(text, "ecn=%s ", ecn_name(ecn_of(entry)));
 }
@@ -294,11 +306,12 @@ bool journal_write_capture(const struct journal *journal, const char *host,
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
         struct timed_datagram datagram = {entry->time, *address, *address, bytes_of(entry),
-                                          ECN_NOT_ECT};
+                                          .ecn = ECN_NOT_ECT};
 
         if (entry->host != host || entry->frame == 0)
             continue;
         datagram.ecn = ecn_of(entry);
+        datagram.protocol = protocol_of(entry);
         if (entry->kind == ENTRY_CALL) {
             datagram.from = entry->request.address;
             if (entry->request.dest_port != SRDLAB_NONE)

@@ -54,6 +54,11 @@ static bool is_stopped(const struct real_time *self)
     return status_is_stopped(self->backend.parts.status);
 }
 
+static bool has_own_packets(const struct backend_parts *parts)
+{
+    return iut_identity(parts->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE;
+}
+
 static uint64_t elapsed(const struct real_time *self)
 {
     return time_since(self->origin, monotonic_now());
@@ -109,8 +114,9 @@ static void take_sent_packet(struct real_time *self, struct host *host,
                              const struct medium_packet *packet)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(packet->data.data, packet->data.size);
-    struct iut_output output = {
-        {SRDLAB_SENT, packet->to, .source_port = packet->from.port, .ecn = packet->ecn}, bytes};
+    struct iut_output output = {{SRDLAB_SENT, packet->to, .source_port = packet->from.port,
+                                 .ecn = packet->ecn, .protocol = packet->protocol},
+                                bytes};
 
     output.event.data = (struct srdlab_bytes){g_bytes_get_data(bytes, NULL), packet->data.size};
     take_output(self, host, &output);
@@ -132,12 +138,16 @@ static void take_packet(struct real_time *self, const struct medium_packet *pack
     poll_soon(self, host);
     if (self->network->router)
         taps_count(self->taps, packet, fabric_counts(parts->fabric));
-    if (!packet->is_arrival) {
+    if (packet->protocol && !self->backend.kernel_counts) {
+        if (!is_stopped(self))
+            real_network_refuse_protocol(packet->protocol, &parts->status->error);
+    } else if (!packet->is_arrival) {
         take_sent_packet(self, host, packet);
     } else if (!host->is_down) {
         struct srdlab_request arrival =
             backend_packet(host, &packet->from, packet->to.port, packet->data, packet->ecn);
 
+        arrival.protocol = packet->protocol;
         recorder_add_arrival(parts->recorder, host, &arrival);
     }
 }
@@ -215,6 +225,26 @@ static const GArray *call_iut(struct real_time *self, const struct host *host,
     return outputs;
 }
 
+/* The relay would count no packet of an IUT that goes round it. One may open its sockets late, so
+ * this looks at each of its calls, until its first datagram shows. */
+static void check_relay(const struct real_time *self, const struct host *host,
+                        const GArray *outputs)
+{
+    const struct backend_parts *parts = &self->backend.parts;
+
+    if (host->frames > 0 || !self->backend.sees_packets || self->backend.kernel_counts ||
+        !has_own_packets(parts) || is_stopped(self))
+        return;
+    real_network_check_protocols(self->network, &parts->status->error);
+    for (guint i = 0; i < outputs->len && !is_stopped(self); i++) {
+        if (AT(outputs, struct iut_output, i)->event.event == SRDLAB_RECEIVED)
+            fail(&parts->status->error,
+                 "host %s delivered a message though srdlab relayed no datagram to it, "
+                 "so the IUT goes round the relay; use --fabric sim or netem",
+                 host->name);
+    }
+}
+
 static bool call_and_record(struct real_time *self, struct host *host,
                             struct srdlab_request *request, struct srdlab_reply *reply)
 {
@@ -230,6 +260,7 @@ static bool call_and_record(struct real_time *self, struct host *host,
     /* A packet that caused one of the outputs has to reach the monitor first. */
     if (outputs->len > 0)
         take_packets(self);
+    check_relay(self, host, outputs);
     for (guint i = 0; i < outputs->len && !is_stopped(self); i++)
         take_output(self, host, AT(outputs, struct iut_output, i));
     return !is_stopped(self);
@@ -438,7 +469,8 @@ struct backend *real_time_new(struct backend_parts parts, struct real_network *n
 {
     const struct scenario *scenario = parts.scenario;
     struct layout layout = {scenario->hosts, .has_network = scenario->has_network,
-                            .paths = scenario->paths, .mtu = scenario->mtu};
+                            .paths = scenario->paths, .mtu = scenario->mtu,
+                            .has_own_packets = has_own_packets(&parts)};
     struct real_time *self = g_new0(struct real_time, 1);
 
     self->backend = (struct backend){&ops, parts, .is_real_time = true,

@@ -33,9 +33,12 @@ static void on_arrival(void *context, const struct fabric_datagram *arrival)
     struct testbed *testbed = context;
     GBytes *data = arrival->data;
     struct srdlab_bytes datagram = {g_bytes_get_data(data, NULL), g_bytes_get_size(data)};
+    struct host *host = &testbed->hosts[arrival->host];
+    struct srdlab_request packet =
+        backend_packet(host, &arrival->peer, arrival->port, datagram, arrival->ecn);
 
-    testbed_deliver(testbed, &testbed->hosts[arrival->host], &arrival->peer, arrival->port,
-                    datagram, arrival->ecn);
+    packet.protocol = arrival->protocol;
+    testbed->backend->ops->deliver(testbed->backend, host, &packet);
 }
 
 static void on_drop(void *context, const struct fabric_drop *drop)

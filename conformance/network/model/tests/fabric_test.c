@@ -203,10 +203,12 @@ Test(fabric, a_source_port_keeps_its_path_and_a_direction_its_impairment)
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_PATHS, FABRIC_FORWARD, 2},
                      &dead.netem);
     for (unsigned i = 0; i < 3 * 256; i++) {
-        fabric_send(fabric, 0,
-                    &(struct fabric_datagram){0, (uint8_t)i, addresses[1], data, ECN_NOT_ECT});
-        fabric_send(fabric, 0,
-                    &(struct fabric_datagram){1, (uint8_t)i, addresses[0], data, ECN_NOT_ECT});
+        fabric_send(
+            fabric, 0,
+            &(struct fabric_datagram){0, (uint8_t)i, addresses[1], data, .ecn = ECN_NOT_ECT});
+        fabric_send(
+            fabric, 0,
+            &(struct fabric_datagram){1, (uint8_t)i, addresses[0], data, .ecn = ECN_NOT_ECT});
     }
     while (event_queue_next(events) != NEVER)
         event_queue_run_next(events);
@@ -238,8 +240,8 @@ Test(fabric, carries_the_ecn_field_and_marks_it)
 
     fabric_set_netem(fabric, (struct fabric_location){FABRIC_UPLINK, 0, 0}, &marking.netem);
     for (enum ecn_codepoint ecn = ECN_NOT_ECT; ecn <= ECN_CE; ecn++) {
-        fabric_send(fabric, 0, &(struct fabric_datagram){0, 1, addresses[1], data, ecn});
-        fabric_send(fabric, 0, &(struct fabric_datagram){1, 1, addresses[0], data, ecn});
+        fabric_send(fabric, 0, &(struct fabric_datagram){0, 1, addresses[1], data, .ecn = ecn});
+        fabric_send(fabric, 0, &(struct fabric_datagram){1, 1, addresses[0], data, .ecn = ecn});
     }
     while (event_queue_next(events) != NEVER)
         event_queue_run_next(events);

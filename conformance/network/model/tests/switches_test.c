@@ -83,7 +83,7 @@ static void send_frame(struct network *network, unsigned from, unsigned to, size
 {
     g_autoptr(GBytes) data = g_bytes_new_take(g_malloc0(size - HEADERS), size - HEADERS);
     const struct fabric_datagram datagram = {from, (uint16_t)++network->sent,
-                                             address_of_host(to, false), data, ecn};
+                                             address_of_host(to, false), data, .ecn = ecn};
 
     fabric_send(network->fabric, network->now, &datagram);
 }
