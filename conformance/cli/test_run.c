@@ -255,6 +255,10 @@ static enum conclusion check_adapter(const struct test_run *test_run, bool is_sh
     (void)fflush(stdout);
     if (check.instability)
         cli_warn(check.instability);
+    if (check.failure && is_shown)
+        is_ok = fail(error, "%s", check.failure);
+    else if (check.failure)
+        cli_warn(check.failure);
     adapter_check_clear(&check);
     return is_ok ? CONFORMS : DOES_NOT_CONFORM;
 }

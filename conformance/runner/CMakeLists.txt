@@ -5,8 +5,8 @@ srdlab_library(results results
     HEADERS result.h schema.h
     USES lab-requirements)
 srdlab_library(testbed testbed
-    HEADERS backend.h clock.h drops.h host.h journal.h real_time.h recorder.h statistics.h
-        status.h testbed.h
+    HEADERS backend.h clock.h datagram_log.h drops.h explain.h host.h journal.h message_log.h
+        real_time.h recorder.h statistics.h status.h testbed.h
     USES lab-real-network lab-service lab-srd-monitor lab-scenario lab-results)
 srdlab_library(steps steps
     HEADERS play.h record.h script.h

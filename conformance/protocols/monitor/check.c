@@ -96,6 +96,7 @@ void checker_report(struct checker *checker, const char *rule, enum visibility n
         .time = checker->now,
         .frame = checker->frame,
         .message = message,
+        .wr = checker->wr,
     };
 
     checker->log->report(checker->log->context, &violation);

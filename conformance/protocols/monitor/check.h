@@ -27,6 +27,7 @@ struct violation {
     uint64_t time;
     uint64_t frame;      /* 0 if no packet shows it */
     const char *message; /* continues a sentence that begins with "the IUT" */
+    uint64_t wr;         /* the id of the WR that it is about, or 0 if the monitor does not say */
 };
 
 struct check_count {
@@ -51,6 +52,7 @@ struct checker {
     struct srdlab_address address;
     uint64_t now;
     uint64_t frame; /* of the packet that is being checked, or 0 */
+    uint64_t wr;    /* the id of the WR that is being checked, or 0 */
 };
 
 /* Checks a rule that needs all of the host's packets to be visible, and evaluates to `holds`. The

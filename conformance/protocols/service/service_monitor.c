@@ -12,6 +12,7 @@ struct content {
     struct key key; /* the receiver and a digest */
     struct srdlab_address sender;
     bool has_several_senders;
+    uint64_t latest_id;
     uint64_t posted;
     uint64_t delivered;
     uint64_t reported; /* how often a sender has reported that it arrived */
@@ -143,6 +144,7 @@ static void expire_deliveries(struct monitor *monitor, uint64_t now)
     if (!message)
         return;
     message->sender->checker.now = now;
+    message->sender->checker.wr = message->key.number;
     checker_report(&message->sender->checker, "SRD-WR-2", VISIBLE_CALLS,
                    "reported at %s that message %" PRIu64
                    " had arrived, and it was never delivered",
@@ -178,6 +180,7 @@ static void on_send(struct service *service, struct service_host *host,
     content->has_several_senders |=
         content->posted++ > 0 && !address_equal(&content->sender, &host->checker.address);
     content->sender = host->checker.address;
+    content->latest_id = request->id;
     *message = (struct message){
         message->key,        host, request->peer, content, host->completions == COMPLETIONS_EACH,
         .link.data = message};
@@ -195,6 +198,7 @@ static void on_received(struct service *service, struct checker *checker,
     if (!CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-6", content,
                        "delivered %zu bytes that nobody had sent to it", event->data.size))
         return;
+    checker->wr = content->latest_id;
     if (event->address.port != 0 && !content->has_several_senders)
         CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-6",
                       memcmp(event->address.ip, content->sender.ip, sizeof content->sender.ip) == 0,
@@ -221,6 +225,7 @@ static void on_completed(struct service *service, struct service_host *host,
 {
     struct message *message = key_table_find(service->messages, NULL, event->id);
 
+    host->checker.wr = event->id;
     if (!CHECK_NEEDING(VISIBLE_CALLS, &host->checker, "SRD-WR-1",
                        message && message->sender == host && !message->undelivered_link.data &&
                            host->completions == COMPLETIONS_EACH,
@@ -262,6 +267,7 @@ static void feed(struct monitor *monitor, const struct event *event)
     struct service_host *host = service->hosts->pdata[event->host];
 
     host->checker.now = event->latest;
+    host->checker.wr = 0;
     if (request && request->op == SRDLAB_CONNECT)
         ((struct peer *)key_table_get(host->peers, NULL, request->peer, sizeof(struct peer)))
             ->address = request->address;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 const char *const stream_op_names[] = {"send", "write", "write_immediate", "read", "mix", NULL};
+const char *const clock_origin_names[] = {"boot", "start", NULL};
 
 enum {
     MAX_RANGES = 4096,

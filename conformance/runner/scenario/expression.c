@@ -160,7 +160,18 @@ bool expression_has_counts(const struct expression *expression)
         const struct operand *operand = &expression->operands[i];
 
         if ((operand->kind == OPERAND_VARIABLE && operand->value >= V_POSTED) ||
-            (operand->kind == OPERAND_MEMBER && operand->key == K_SUCCEEDED))
+            (operand->kind == OPERAND_MEMBER && key_is_in(operand->key, "succeeded arrivals lost")))
+            return true;
+    }
+    return false;
+}
+
+bool expression_has_variable(const struct expression *expression, enum variable variable)
+{
+    for (unsigned i = 0; i < expression->count; i++) {
+        const struct operand *operand = &expression->operands[i];
+
+        if (operand->kind == OPERAND_VARIABLE && operand->value == variable)
             return true;
     }
     return false;

@@ -73,6 +73,7 @@ bool expression_reserves(const char *word);
 
 bool expression_has_time(const struct expression *expression);
 bool expression_has_counts(const struct expression *expression);
+bool expression_has_variable(const struct expression *expression, enum variable variable);
 
 /* Gives the value if it needs nothing from a run. */
 bool expression_is_constant(const struct expression *expression, uint64_t *value);

@@ -26,6 +26,9 @@ static const struct {
     [K_WRITTEN] = {"written", IS_NUMBER, UINT32_MAX},
     [K_AH] = {"ah", IS_NUMBER, 1},
     [K_SUCCEEDED] = {"succeeded", IS_NUMBER, UINT64_MAX},
+    [K_ARRIVALS] = {"arrivals", IS_NUMBER, UINT64_MAX},
+    [K_LOST] = {"lost", IS_NUMBER, UINT64_MAX},
+    [K_FAULTS] = {"faults", IS_NUMBER, UINT64_MAX},
     [K_IS] = {"is", IS_NUMBER, UINT8_MAX},
     [K_VALUE] = {"value", IS_NUMBER, UINT64_MAX},
     [K_OFFSET] = {"offset", IS_NUMBER, UINT64_MAX},
@@ -54,6 +57,9 @@ static const struct {
     [K_DUPLICATE] = {"duplicate", IS_NUMBER, PERCENT},
     [K_MODULO] = {"modulo", IS_NUMBER, UINT16_MAX},
     [K_SECOND] = {"second", IS_NUMBER, 1},
+    [K_SIGNED] = {"signed", IS_NUMBER, 1},
+    [K_PERCENT] = {"percent", IS_NUMBER, PERCENT},
+    [K_UNIT] = {"unit", IS_TIME, 10 * MILLISECOND},
     [K_JITTER] = {"jitter", IS_TIME, SRDLAB_NEVER},
     [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
     [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},
@@ -67,6 +73,8 @@ static const struct {
     [K_OP] = {"op", IS_WORD, 0},
     [K_STATE] = {"state", IS_WORD, 0},
     [K_BUFFER] = {"buffer", IS_WORD, 0},
+    [K_SINCE] = {"since", IS_WORD, 0},
+    [K_ERROR] = {"error", IS_WORD, 0},
     [K_NAME] = {"name", IS_WORD, 0},
     [K_ON] = {"on", IS_HOST, 0},
     [K_FROM] = {"from", IS_HOST, 0},
@@ -104,6 +112,8 @@ const char *const *key_choices(unsigned key)
 {
     if (key == K_STATE || key == K_BUFFER)
         return key == K_STATE ? protocol_state_names : protocol_buffer_names;
+    if (key == K_SINCE || key == K_ERROR)
+        return key == K_SINCE ? clock_origin_names : socket_error_names;
     return key == K_OP ? stream_op_names : NULL;
 }
 
@@ -132,7 +142,7 @@ const char *sort_phrase(enum sort sort)
 {
     static const char *const phrases[] = {
         "a number", "a time",   "bytes", "ranges",   "a word",       "a host",
-        "a QP",     "a region", "a WR",  "a packet", "a completion",
+        "a QP",     "a region", "a WR",  "a packet", "a completion", "a wrap",
     };
 
     return phrases[sort];
@@ -218,7 +228,7 @@ bool name_has_member(const struct name *name, unsigned key)
 {
     switch (name->sort) {
     case IS_HOST:
-        return key_is_in(key, "number succeeded window");
+        return key_is_in(key, "number succeeded window arrivals lost faults");
     case IS_QP:
         return key_is_in(key, "number qkey");
     case IS_REGION:
@@ -227,6 +237,8 @@ bool name_has_member(const struct name *name, unsigned key)
         return key_is_in(key, "address rkey size time data");
     case IS_EVENT:
         return key_is_in(key, "status size time data");
+    case IS_WRAP:
+        return key == K_TIME;
     default:
         return key_is_in(key, "port ecn size time data") || about_has_field(name->about, key);
     }

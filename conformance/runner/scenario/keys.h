@@ -23,6 +23,9 @@ enum {
     K_WRITTEN,
     K_AH,
     K_SUCCEEDED,
+    K_ARRIVALS,
+    K_LOST,
+    K_FAULTS,
     MEMBER_END, /* those above can also be read back, as NAME.key */
     K_IS = MEMBER_END,
     K_VALUE,
@@ -52,6 +55,9 @@ enum {
     K_DUPLICATE,
     K_MODULO,
     K_SECOND,
+    K_SIGNED,
+    K_PERCENT,
+    K_UNIT,
     K_JITTER,
     K_WITHIN,
     K_FOR,
@@ -65,6 +71,8 @@ enum {
     K_OP,
     K_STATE,
     K_BUFFER,
+    K_SINCE,
+    K_ERROR,
     K_NAME,
     K_ON,
     K_FROM,
@@ -92,6 +100,7 @@ enum sort {
     IS_WR,
     IS_PACKET,
     IS_EVENT,
+    IS_WRAP,
 };
 
 const char *key_name(unsigned key);

@@ -105,6 +105,7 @@ static const struct {
     {"fail", DO_FAIL, parse_target},
     {"check", DO_CHECK, parse_comparison},
     {"assume", DO_ASSUME, parse_comparison},
+    {"settle", DO_SETTLE, parse_comparison},
     {"wait", DO_WAIT, parse_one_value},
     {"at", DO_AT, parse_one_value},
     {"jump", DO_JUMP, parse_one_value},

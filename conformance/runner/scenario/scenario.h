@@ -27,6 +27,10 @@ enum verb {
     DO_RESUME,
     DO_RESTART,
     DO_STARVE,
+    DO_LEAP,
+    DO_FAULT_SEND,
+    DO_FAULT_RECEIVE,
+    DO_FAULT_OFF,
     DO_STREAM,
     DO_OPEN,
     DO_GRANT,
@@ -42,6 +46,7 @@ enum verb {
     DO_INSPECT_COUNTERS,
     DO_CHECK,
     DO_ASSUME,
+    DO_SETTLE,
     DO_WAIT,
     DO_AT,
     DO_JUMP,
@@ -75,6 +80,12 @@ enum stream_op {
     STREAM_WRITE_IMMEDIATE,
     STREAM_READ,
     STREAM_MIX,
+};
+
+/* From when a clock counts. */
+enum clock_origin {
+    SINCE_BOOT,
+    SINCE_START, /* of the test */
 };
 
 struct range_expression {
@@ -181,5 +192,12 @@ uint64_t stream_op_needs(enum stream_op op);
 
 /* By enum stream_op; ends with NULL. */
 extern const char *const stream_op_names[];
+
+/* By enum clock_origin; ends with NULL. */
+extern const char *const clock_origin_names[];
+
+/* The values of the key `error`, ending with NULL, and the errno of each. */
+extern const char *const socket_error_names[];
+extern const int socket_error_numbers[];
 
 #endif

@@ -38,6 +38,10 @@ static const struct form {
     {"resume", NULL, DO_RESUME, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
     {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
     {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
+    {"leap", NULL, DO_LEAP, 0, "unit signed since after", IS_WRAP, false, 0},
+    {"fault", "send", DO_FAULT_SEND, 0, "on error percent", BINDS_NOTHING, false, 0},
+    {"fault", "receive", DO_FAULT_RECEIVE, 0, "on error percent", BINDS_NOTHING, false, 0},
+    {"fault", "off", DO_FAULT_OFF, 0, "on", BINDS_NOTHING, false, 0},
     {"stream", NULL, DO_STREAM, 0,
      "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
     {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn within", IS_PACKET, true, 0},
@@ -178,6 +182,10 @@ static bool check_complete(struct parser *parser, const struct statement *statem
     if (statement->verb == DO_MODIFY || statement->verb == DO_PAUSE || statement->verb == DO_RESUME)
         return require(parser, statement, K_QP, K_QP) &&
                (statement->verb != DO_MODIFY || require(parser, statement, K_STATE, K_STATE));
+    if (statement->verb == DO_LEAP)
+        return require(parser, statement, K_UNIT, K_UNIT);
+    if (statement->verb == DO_FAULT_SEND || statement->verb == DO_FAULT_RECEIVE)
+        return require(parser, statement, K_ERROR, K_ERROR);
     if (statement_argument(statement, K_BIT) && !require(parser, statement, K_FLIP, K_FLIP))
         return false;
     if (statement_argument(statement, K_MODULO) && !require(parser, statement, K_PORT, K_PORT))

@@ -99,6 +99,16 @@ static struct traffic *describe_traffic(const struct testbed *testbed)
     return traffic;
 }
 
+static void add_circumstance(struct result *result, const char *circumstance)
+{
+    if (!circumstance || result->verdict != VERDICT_FAIL)
+        return;
+    struct result_violation *last = result->violations->pdata[result->violations->len - 1];
+    g_autofree char *message = last->message;
+
+    last->message = g_strjoin("\n", message, circumstance, NULL);
+}
+
 struct result *result_of_play(const struct test *test, const struct script *script)
 {
     const struct testbed *testbed = script->testbed;
@@ -121,6 +131,7 @@ struct result *result_of_play(const struct test *test, const struct script *scri
                   (struct finding){.host = testbed->status.dead_host,
                                    .time = testbed->clock.now,
                                    .line = testbed->status.line});
+    add_circumstance(result, testbed->status.circumstance);
     return result;
 }
 

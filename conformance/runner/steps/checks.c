@@ -152,6 +152,24 @@ static uint64_t longest_stall(const struct script *script)
     return longest;
 }
 
+static char *describe_stall(const struct testbed *testbed, const struct host *busy,
+                            uint64_t timeout)
+{
+    const struct evidence *evidence = testbed->recorder->evidence;
+    bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "no %s for %s, with %" PRIu64 " pending",
+                    reports_each ? "WR completed" : "message arrived or was given up",
+                    units_show_time(timeout).text, busy ? busy->pending : 0);
+    if (!evidence || explain_messages(text, evidence, MESSAGE_PENDING))
+        return g_string_free(text, false);
+    g_string_append(text, "\nA sender answered \"again\" to a new message for all that time.");
+    explain_traffic(text, evidence, &testbed->hosts[HOST_IUT], &testbed->hosts[HOST_PEER],
+                    time_since(timeout, testbed->clock.now));
+    return g_string_free(text, false);
+}
+
 void check_drained(struct script *script)
 {
     struct testbed *testbed = script->testbed;
@@ -177,13 +195,64 @@ void check_drained(struct script *script)
         testbed->recorder->statistics.counts[V_FAILED] > 0)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
-    script_expect(
-        script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"), busy ? busy : first,
-        is_drained(script)
-            ? NULL
-            : g_strdup_printf("no %s for %s, with %" PRIu64 " pending",
-                              reports_each ? "WR completed" : "message arrived or was given up",
-                              units_show_time(timeout).text, busy ? busy->pending : 0));
+    script_expect(script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"),
+                  busy ? busy : first,
+                  is_drained(script) ? NULL : describe_stall(testbed, busy, timeout));
+}
+
+static bool mentions(const struct statement *step, enum variable variable)
+{
+    return expression_has_variable(step->left, variable) ||
+           expression_has_variable(step->right, variable);
+}
+
+/* Tells of the messages that a failed check counts, or else of the first host's traffic. */
+static void explain_comparison(GString *text, const struct script *script)
+{
+    const struct testbed *testbed = script->testbed;
+    const struct evidence *evidence = testbed->recorder->evidence;
+    const struct statement *step = script->step;
+    const struct host *first = &testbed->hosts[HOST_IUT];
+    const struct host *second = &testbed->hosts[HOST_PEER];
+
+    if (mentions(step, V_FAILED) && explain_messages(text, evidence, MESSAGE_FAILED))
+        return;
+    if (mentions(step, V_DELIVERED) && explain_messages(text, evidence, MESSAGE_UNDELIVERED))
+        return;
+    if (mentions(step, V_SUCCEEDED) && explain_messages(text, evidence, MESSAGE_UNDELIVERED))
+        return;
+    explain_traffic(text, evidence, first, second, testbed->recorder->statistics.marked_at);
+    explain_traffic(text, evidence, second, first, testbed->recorder->statistics.marked_at);
+}
+
+static char *describe_failed_check(const struct script *script, const char *comparison)
+{
+    GString *text = g_string_new(comparison);
+
+    if (script->testbed->recorder->evidence && script->scenario->has_network)
+        explain_comparison(text, script);
+    return g_string_free(text, false);
+}
+
+static bool step_holds(void *context)
+{
+    struct script *script = context;
+    const struct statement *step = script->step;
+
+    return comparison_holds(script_evaluate(script, step->left), step->comparison,
+                            script_evaluate(script, step->right));
+}
+
+/* No message is given up within half the deadline, so a stack that is stuck stays so. */
+void check_settle(struct script *script)
+{
+    struct testbed *testbed = script->testbed;
+    const struct statistics *statistics = &testbed->recorder->statistics;
+    uint64_t patience = testbed->hosts[HOST_IUT].timers.deadline / 2;
+
+    while (testbed->backend->is_real_time && !testbed_stopped(testbed) && !step_holds(script) &&
+           testbed->clock.now < statistics->progress_at + patience)
+        testbed_run(testbed, statistics->progress_at + patience, step_holds, script);
 }
 
 void check_comparison(struct script *script)
@@ -202,7 +271,7 @@ void check_comparison(struct script *script)
         return;
     if (step->verb == DO_CHECK)
         script_expect(script, step->rule, &script->testbed->hosts[HOST_IUT],
-                      holds ? NULL : g_steal_pointer(&message));
+                      holds ? NULL : describe_failed_check(script, message));
     else if (!holds)
         script_error(script, ERROR_UNSUPPORTED, "the test does not apply: %s", message);
 }

@@ -13,4 +13,7 @@ void check_comparison(struct script *script); /* check and assume */
 void inspect_memory(struct script *script);
 void inspect_counters(struct script *script);
 
+/* `settle` */
+void check_settle(struct script *script);
+
 #endif

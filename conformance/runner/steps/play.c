@@ -4,6 +4,7 @@
 #include "answers.h"
 #include "checks.h"
 #include "common/text.h"
+#include "host_faults.h"
 #include "inbox.h"
 #include "inject.h"
 #include "peer.h"
@@ -75,7 +76,7 @@ static void forget(struct script *script)
 
 static void mark(struct script *script)
 {
-    statistics_mark(&script->testbed->recorder->statistics);
+    recorder_mark(script->testbed->recorder);
     *fabric_counts(script->testbed->fabric) = (struct fabric_counts){0};
 }
 
@@ -103,6 +104,10 @@ static const struct {
     [DO_RESUME] = {action_pause_or_resume, true},
     [DO_RESTART] = {restart, true},
     [DO_STARVE] = {action_starve, true},
+    [DO_LEAP] = {host_leap_clocks, true},
+    [DO_FAULT_SEND] = {host_fail_sockets, true},
+    [DO_FAULT_RECEIVE] = {host_fail_sockets, true},
+    [DO_FAULT_OFF] = {host_fail_sockets, true},
     [DO_STREAM] = {streams_add, true},
     [DO_OPEN] = {inject_open, true},
     [DO_GRANT] = {inject_grant, true},
@@ -118,6 +123,7 @@ static const struct {
     [DO_INSPECT_COUNTERS] = {inspect_counters, false},
     [DO_CHECK] = {check_comparison, false},
     [DO_ASSUME] = {check_comparison, false},
+    [DO_SETTLE] = {check_settle, false},
     [DO_WAIT] = {let_time_pass, false},
     [DO_AT] = {let_time_pass, false},
     [DO_JUMP] = {jump, false},

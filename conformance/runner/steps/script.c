@@ -117,17 +117,29 @@ static uint64_t host_member(struct script *script, const struct host *host, unsi
         return key == K_NUMBER ? PEER_QP : 0;
     if (key == K_SUCCEEDED)
         return statistics->succeeded[host->index];
+    if (key == K_ARRIVALS)
+        return statistics->arrivals[host->index];
+    if (key == K_LOST)
+        return statistics->lost[host->index];
+    if (key == K_FAULTS)
+        return iut_identity(host->iut)->host == IUT_SUPERVISED ? iut_socket_failures(host->iut) : 0;
     if (key == F_WINDOW)
         return statistics->windows[host->index];
     return host->first_qp;
+}
+
+static bool counts_packets(const struct operand *operand)
+{
+    if (operand->kind == OPERAND_VARIABLE)
+        return operand->value >= V_SENT;
+    return operand->key == K_ARRIVALS;
 }
 
 static uint64_t value_of(void *context, const struct operand *operand)
 {
     struct script *script = context;
 
-    if (operand->kind == OPERAND_VARIABLE && operand->value >= V_SENT &&
-        !script->testbed->backend->sees_packets)
+    if (counts_packets(operand) && !script->testbed->backend->sees_packets)
         script_error(script, ERROR_UNSUPPORTED, "it needs to see the packets");
     if (operand->kind == OPERAND_VARIABLE && operand->value >= V_MARKED &&
         operand->value < V_PATH && script->testbed->backend->kernel_counts)

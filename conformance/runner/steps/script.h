@@ -27,6 +27,7 @@ struct script {
     bool has_ended;            /* by a broken SHOULD */
     uint64_t skipped_steps;    /* that were lenient, and could not be done */
     bool has_overrun;          /* a packet or a WR was longer than a GRANT of the IUT allows */
+    uint64_t leapt;            /* how far the hosts' clocks have leapt */
     uint64_t packets_sent;     /* by the scripted peers */
     uint64_t rnrs_sent;        /* those that gave an RNR */
     GHashTable *checks;        /* how often each requirement was put to the test; NULL is one too */

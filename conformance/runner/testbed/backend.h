@@ -53,6 +53,7 @@ struct backend_ops {
     void (*free)(struct backend *backend);
 
     /* Virtual time has no need of these, and leaves them NULL. */
+    void (*cut_off)(struct backend *backend, struct host *host);     /* from the kernel's netem */
     void (*resume_host)(struct backend *backend, struct host *host); /* one that is down */
     void (*start_clock)(struct backend *backend);                /* once all hosts have started */
     void (*note_delay)(struct backend *backend, uint64_t delay); /* an event runs that late */

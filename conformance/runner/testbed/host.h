@@ -18,11 +18,13 @@ struct host {
     uint64_t (*ahs)[2]; /* for each host, the handles of its first and second AH, or 0 */
     bool has_starved;   /* the scenario has made its allocations fail */
     bool is_down;       /* it is restarting, which in real time takes a while */
+    bool is_cut_off;    /* it is about to restart, and gets no more packets */
 
     /* Kept by the recorder. */
-    uint64_t clock;   /* the time of its latest reply or packet */
-    uint64_t pending; /* send WRs that have not completed */
-    uint64_t frames;  /* packets sent and received, which number the frames of its capture */
+    uint64_t clock;      /* the time of its latest reply or packet */
+    uint64_t pending;    /* send WRs that have not completed */
+    uint64_t deliveries; /* messages that it has delivered */
+    uint64_t frames;     /* packets sent and received, which number the frames of its capture */
 };
 
 static inline bool host_can(const struct host *host, uint64_t capability)

@@ -255,8 +255,12 @@ static bool call_and_record(struct real_time *self, struct host *host,
     const GArray *outputs = call_iut(self, host, *request, reply);
 
     recorder_end_call(recorder, host, request, reply, outputs != NULL);
-    if (!outputs || request->op == SRDLAB_RESET)
-        return outputs != NULL;
+    if (!outputs)
+        return false;
+    if (request->op == SRDLAB_RESET) {
+        recorder_add_last_outputs(recorder, host, outputs);
+        return !is_stopped(self);
+    }
     /* A packet that caused one of the outputs has to reach the monitor first. */
     if (outputs->len > 0)
         take_packets(self);
@@ -305,6 +309,8 @@ static bool call(struct backend *backend, struct host *host, struct srdlab_reque
         catch_up(self);
     else
         move_clock_to(self, now);
+    if (request->op == SRDLAB_ADVANCE)
+        request->until = backend->parts.clock->now;
     return call_and_record(self, host, request, reply);
 }
 
@@ -390,6 +396,13 @@ static void set_down(struct real_time *self, struct host *host, bool is_down)
     host->is_down = is_down;
 }
 
+static void cut_off(struct backend *backend, struct host *host)
+{
+    if (backend->kernel_counts)
+        queues_block(self_of(backend)->network->queues, host->index, true);
+    commit_queues(backend);
+}
+
 /* After the reset it waits for the host's last packets, and runs no scheduled event meanwhile. */
 static bool stop_host(struct backend *backend, struct host *host)
 {
@@ -458,6 +471,7 @@ static const struct backend_ops ops = {
     .step = step,
     .change_network = change_network,
     .free = free_backend,
+    .cut_off = cut_off,
     .resume_host = resume_host,
     .start_clock = start_clock,
     .note_delay = note_delay,

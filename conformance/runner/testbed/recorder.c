@@ -8,6 +8,7 @@
 #include "protocols/srd/monitor/srd_monitor.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* How much an IUT may put out before it counts as flooding: far more than any need. */
 enum {
@@ -22,9 +23,12 @@ void recorder_add_finding(struct recorder *recorder, struct finding finding)
 {
     const struct requirement *rule = finding.requirement;
 
-    if (status_add_finding(recorder->options.status, finding) && recorder->journal)
-        journal_note(recorder->journal, finding.time, "BROKEN %s: %s",
-                     rule ? rule->id : "expectation", finding.message);
+    if (!status_add_finding(recorder->options.status, finding) || !recorder->journal)
+        return;
+    g_autofree char *line = text_one_line(finding.message);
+
+    journal_note(recorder->journal, finding.time, "BROKEN %s: %s", rule ? rule->id : "expectation",
+                 line);
 }
 
 /* A host that runs out of memory may fail WRs and lose state, but what it reports must be true. */
@@ -35,6 +39,22 @@ static bool applies_without_memory(const struct requirement *rule)
                                       "SRD-RCV-3", "SRD-WR-2",  NULL};
 
     return text_index(rule->id, ids) >= 0;
+}
+
+static char *describe_violation(const struct recorder *recorder, const struct violation *violation)
+{
+    const struct host *host = &recorder->options.hosts[violation->host];
+    const struct srdlab_event *event = recorder->in_hand;
+    GString *text = g_string_new("the IUT ");
+
+    if (recorder->options.scenario->has_network)
+        g_string_append_printf(text, "on host %s ", host->name);
+    g_string_append(text, violation->message);
+    if (recorder->evidence && violation->wr != 0)
+        explain_message(text, recorder->evidence, violation->wr);
+    else if (recorder->evidence && event && event->event == SRDLAB_RECEIVED)
+        explain_damage(text, recorder->evidence, host, event->data);
+    return g_string_free(text, false);
 }
 
 static void on_violation(void *context, const struct violation *violation)
@@ -51,16 +71,67 @@ static void on_violation(void *context, const struct violation *violation)
 
     if (host->has_starved && !applies_without_memory(violation->requirement))
         return;
-    if (recorder->options.scenario->has_network)
-        finding.message = g_strdup_printf("the IUT on host %s %s", host->name, violation->message);
-    else
-        finding.message = g_strconcat("the IUT ", violation->message, NULL);
+    finding.message = describe_violation(recorder, violation);
     recorder_add_finding(recorder, finding);
+}
+
+/* A stack with its own packets may use any port. NULL if no host has that IP address. */
+static const struct host *host_with_ip(const struct recorder *recorder,
+                                       const struct srdlab_address *address)
+{
+    for (unsigned i = 0; i < recorder->options.scenario->hosts; i++) {
+        const struct host *host = &recorder->options.hosts[i];
+
+        if (memcmp(host->address.ip, address->ip, sizeof address->ip) == 0)
+            return host;
+    }
+    return NULL;
+}
+
+/* The runner sends only to a peer that it has connected. */
+static const struct host *host_of_peer(const struct recorder *recorder, const struct host *host,
+                                       uint64_t peer)
+{
+    unsigned i = 0;
+
+    while (host->ahs[i][0] != peer && host->ahs[i][1] != peer)
+        i++;
+    return &recorder->options.hosts[i];
+}
+
+static void keep_output(struct recorder *recorder, const struct host *host,
+                        const struct iut_output *output)
+{
+    const struct srdlab_event *event = &output->event;
+
+    message_log_add_event(recorder->evidence->messages, host, event);
+    if (event->event == SRDLAB_SENT)
+        datagram_log_add(&recorder->evidence->datagrams,
+                         (struct datagram_entry){
+                             DATAGRAM_SENT, host, host_with_ip(recorder, &event->address),
+                             host->clock, host->frames, .bytes = g_bytes_ref(output->bytes)});
+}
+
+static void keep_request(struct recorder *recorder, const struct host *host,
+                         const struct srdlab_request *request)
+{
+    if (request->op == SRDLAB_SEND)
+        message_log_add_post(recorder->evidence->messages, host,
+                             host_of_peer(recorder, host, request->peer), request);
+    if (request->op == SRDLAB_PACKET)
+        datagram_log_add(
+            &recorder->evidence->datagrams,
+            (struct datagram_entry){DATAGRAM_ARRIVED, host_with_ip(recorder, &request->address),
+                                    host, request->now,
+                                    .bytes = g_bytes_new(request->data.data, request->data.size)});
 }
 
 static void publish(struct recorder *recorder, struct host *host, const struct iut_output *output)
 {
     host->pending -= output->event.event == SRDLAB_COMPLETED;
+    host->deliveries += output->event.event == SRDLAB_RECEIVED;
+    if (recorder->evidence)
+        keep_output(recorder, host, output);
     statistics_count_output(&recorder->statistics, host, &output->event);
     if (output->event.event <= SRDLAB_RECEIVED)
         recorder->options.observe(recorder->options.observer, host, output);
@@ -80,6 +151,22 @@ static void on_inferred_completion(void *context, unsigned index, uint64_t id, b
     publish(recorder, host, &completion);
 }
 
+static struct evidence *evidence_new(bool sees_packets)
+{
+    struct evidence *evidence = g_new0(struct evidence, 1);
+
+    evidence->messages = message_log_new();
+    evidence->sees_packets = sees_packets;
+    return evidence;
+}
+
+static void evidence_free(struct evidence *evidence)
+{
+    message_log_free(evidence->messages);
+    datagram_log_clear(&evidence->datagrams);
+    g_free(evidence);
+}
+
 struct recorder *recorder_new(const struct recorder_options *options)
 {
     struct recorder *recorder = g_new0(struct recorder, 1);
@@ -93,6 +180,8 @@ struct recorder *recorder_new(const struct recorder_options *options)
             service_monitor_new(recorder->check_log, on_inferred_completion, recorder);
     else
         recorder->monitor = srd_monitor_new(recorder->check_log);
+    if (options->profile == PROFILE_SERVICE)
+        recorder->evidence = evidence_new(options->sees_packets);
     recorder->statistics = statistics_new();
     recorder->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
     return recorder;
@@ -101,6 +190,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
 void recorder_free(struct recorder *recorder)
 {
     g_clear_pointer(&recorder->journal, journal_free);
+    g_clear_pointer(&recorder->evidence, evidence_free);
     monitor_free(recorder->monitor);
     check_log_free(recorder->check_log);
     statistics_clear(&recorder->statistics);
@@ -160,7 +250,9 @@ bool recorder_add_output(struct recorder *recorder, struct host *host,
     event.frame = output->event.event == SRDLAB_SENT ? ++host->frames : 0;
     if (recorder->journal)
         journal_output(recorder->journal, host->name, host->clock, event.frame, output);
+    recorder->in_hand = &output->event;
     monitor_feed(recorder->monitor, &event);
+    recorder->in_hand = NULL;
     if (!status_count_work(recorder->options.status, output->event.data.size))
         return false;
     publish(recorder, host, output);
@@ -170,6 +262,25 @@ bool recorder_add_output(struct recorder *recorder, struct host *host,
     recorder->outputs++;
     check_for_flood(recorder, host);
     return true;
+}
+
+void recorder_add_last_outputs(struct recorder *recorder, struct host *host, const GArray *outputs)
+{
+    if (recorder->options.profile != PROFILE_SERVICE)
+        return;
+    for (guint i = 0; i < outputs->len && !status_is_stopped(recorder->options.status); i++) {
+        const struct iut_output *output = AT(outputs, struct iut_output, i);
+
+        if (output->event.event != SRDLAB_SENT)
+            recorder_add_output(recorder, host, output);
+    }
+}
+
+void recorder_mark(struct recorder *recorder)
+{
+    statistics_mark(&recorder->statistics, recorder->options.clock->now);
+    if (recorder->evidence)
+        recorder->evidence->messages->marked = recorder->evidence->messages->messages->len;
 }
 
 static void journal_request(struct recorder *recorder, struct host *host,
@@ -207,6 +318,9 @@ static void judge_request(struct recorder *recorder, struct host *host,
         host->pending++;
         statistics_count_post(&recorder->statistics, request);
     }
+    recorder->statistics.arrivals[host->index] += op == SRDLAB_PACKET;
+    if (recorder->evidence)
+        keep_request(recorder, host, request);
     /* Packets between IUTs earn nothing, or two could keep each other flooding. */
     if (op != SRDLAB_PACKET || !recorder->options.scenario->has_network)
         recorder->outputs_allowed += OUTPUTS_FOR_A_PACKET_OF_WORK * (1 + bytes / SMALLEST_FRAGMENT);
@@ -261,4 +375,16 @@ void recorder_add_drop(struct recorder *recorder, const struct fabric_drop *drop
     if (recorder->journal)
         journal_drop(recorder->journal, drop->time, drop->datagram.data, count->cause,
                      count->place);
+    if (!recorder->evidence)
+        return;
+    struct datagram_entry entry = {
+        .stage = DATAGRAM_DROPPED,
+        .from = &recorder->options.hosts[drop->datagram.host],
+        .to = host_with_ip(recorder, &drop->datagram.peer),
+        .time = drop->time,
+        .bytes = g_bytes_ref(drop->datagram.data),
+        .drop = g_strdup_printf("%s at %s", count->cause, count->place),
+    };
+
+    datagram_log_add(&recorder->evidence->datagrams, entry);
 }

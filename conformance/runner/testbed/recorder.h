@@ -5,6 +5,7 @@
 #define TESTBED_RECORDER_H
 
 #include "clock.h"
+#include "explain.h"
 #include "journal.h"
 #include "protocols/monitor/monitor.h"
 #include "statistics.h"
@@ -21,6 +22,7 @@ struct recorder_options {
     const struct clock *clock;
     struct test_status *status; /* gets the monitor's findings */
     bool keeps_journal;
+    bool sees_packets; /* false if the IUTs use a network of their own */
     recorder_observer_fn *observe;
     void *observer;
 };
@@ -31,6 +33,8 @@ struct recorder {
     struct check_log *check_log;
     struct monitor *monitor; /* of the profile */
     struct statistics statistics;
+    struct evidence *evidence;          /* NULL but in the service profile */
+    const struct srdlab_event *in_hand; /* the event that the monitor is being told of, or NULL */
     uint64_t slack;           /* how much earlier than it was seen anything may have happened */
     uint64_t fingerprint;     /* in the service profile, a hash of all outputs and their times */
     uint64_t calls;           /* to all IUTs */
@@ -60,6 +64,13 @@ void recorder_add_arrival(struct recorder *recorder, struct host *host,
 /* Something that the host did at the time on its clock. False if the test stopped at it. */
 bool recorder_add_output(struct recorder *recorder, struct host *host,
                          const struct iut_output *output);
+
+/* The outputs in the reply to a `reset`. In the service profile they count, but for any packets,
+ * which a power cut would lose. */
+void recorder_add_last_outputs(struct recorder *recorder, struct host *host, const GArray *outputs);
+
+/* Starts the counts of a scenario again. */
+void recorder_mark(struct recorder *recorder);
 
 /* A packet that the network model dropped. The monitor is not told, since no host could know. */
 void recorder_add_drop(struct recorder *recorder, const struct fabric_drop *drop);

@@ -38,10 +38,13 @@ void statistics_clear(struct statistics *statistics)
     g_array_unref(statistics->latencies);
 }
 
-void statistics_mark(struct statistics *statistics)
+void statistics_mark(struct statistics *statistics, uint64_t now)
 {
+    statistics->marked_at = now;
     memset(statistics->counts, 0, sizeof statistics->counts);
     memset(statistics->succeeded, 0, sizeof statistics->succeeded);
+    memset(statistics->arrivals, 0, sizeof statistics->arrivals);
+    memset(statistics->lost, 0, sizeof statistics->lost);
     g_hash_table_remove_all(statistics->ports);
     g_hash_table_remove_all(statistics->drops);
 }
@@ -51,6 +54,7 @@ void statistics_count_post(struct statistics *statistics, const struct srdlab_re
     struct post *post = key_table_get(statistics->posts, NULL, request->id, sizeof *post);
 
     post->time = request->now;
+    statistics->progress_at = request->now;
     if (request->op != SRDLAB_SEND)
         statistics->rdma_bytes_posted += MAX(request->data.size, request->length);
     statistics->counts[V_POSTED]++;
@@ -115,12 +119,16 @@ static void count_packet(struct statistics *statistics, const struct host *host,
 void statistics_count_output(struct statistics *statistics, const struct host *host,
                              const struct srdlab_event *event)
 {
+    if (event->event != SRDLAB_SENT)
+        statistics->progress_at = host->clock;
     if (event->event == SRDLAB_COMPLETED)
         count_completion(statistics, host, event);
     else if (event->event == SRDLAB_RECEIVED)
         statistics->counts[V_DELIVERED] += event->status == STATUS_SUCCESS;
     else if (event->event == SRDLAB_SENT)
         count_packet(statistics, host, event);
+    else if (event->event == SRDLAB_LOST)
+        statistics->lost[host->index]++;
 }
 
 static int ascending(const void *first, const void *second)

@@ -10,12 +10,16 @@ enum {
 };
 
 struct statistics {
-    /* These four start again at each `mark` step. */
+    /* These six start again at each `mark` step. */
     uint64_t counts[V_PATH];       /* by enum variable, from V_POSTED to V_PORTS */
     uint64_t succeeded[MAX_HOSTS]; /* the WRs of each host */
+    uint64_t arrivals[MAX_HOSTS];  /* the datagrams that reached each host */
+    uint64_t lost[MAX_HOSTS];      /* each host's `lost` events */
     GHashTable *ports;             /* the UDP source ports that the first host has used */
     GHashTable *drops;             /* as drops.h keeps them */
 
+    uint64_t marked_at;
+    uint64_t progress_at;        /* the time of the latest post, delivery or completion */
     uint64_t windows[MAX_HOSTS]; /* of each host's latest GRANT, or 0 */
     GHashTable *contexts;        /* in which the IUTs have sent */
     uint64_t rdma_bytes_posted;
@@ -33,7 +37,7 @@ struct statistics {
 struct statistics statistics_new(void);
 void statistics_clear(struct statistics *statistics);
 
-void statistics_mark(struct statistics *statistics);
+void statistics_mark(struct statistics *statistics, uint64_t now);
 void statistics_count_post(struct statistics *statistics, const struct srdlab_request *request);
 void statistics_count_output(struct statistics *statistics, const struct host *host,
                              const struct srdlab_event *event);

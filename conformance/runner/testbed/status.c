@@ -26,6 +26,7 @@ void status_clear(struct test_status *status)
 {
     g_array_unref(status->findings);
     g_clear_error(&status->error);
+    g_free(status->circumstance);
 }
 
 bool status_add_finding(struct test_status *status, struct finding finding)
@@ -42,6 +43,12 @@ bool status_add_finding(struct test_status *status, struct finding finding)
     }
     g_array_append_val(status->findings, finding);
     return true;
+}
+
+void status_set_circumstance(struct test_status *status, char *sentence)
+{
+    g_free(status->circumstance);
+    status->circumstance = sentence;
 }
 
 bool status_count_work(struct test_status *status, uint64_t bytes)

@@ -21,6 +21,7 @@ struct test_status {
     bool has_failed;              /* by a finding that is more than a broken SHOULD */
     GError *error;                /* why the test cannot go on, or NULL */
     const struct host *dead_host; /* a host whose IUT can only be closed, or NULL */
+    char *circumstance;           /* a sentence to go with a failure, or NULL */
     uint64_t work_left;           /* lets a fuzzer bound a test without reading a clock */
 };
 
@@ -35,6 +36,9 @@ static inline bool status_is_stopped(const struct test_status *status)
 
 /* Takes the finding's message. Gives false if its requirement has a finding already. */
 bool status_add_finding(struct test_status *status, struct finding finding);
+
+/* Takes the sentence, in place of any earlier one. */
+void status_set_circumstance(struct test_status *status, char *sentence);
 
 /* Counts a step, call or event of that many bytes against the work limit. Gives false if the test
  * has stopped, for that reason or another. */

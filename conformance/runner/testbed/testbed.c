@@ -38,7 +38,8 @@ static void on_arrival(void *context, const struct fabric_datagram *arrival)
         backend_packet(host, &arrival->peer, arrival->port, datagram, arrival->ecn);
 
     packet.protocol = arrival->protocol;
-    testbed->backend->ops->deliver(testbed->backend, host, &packet);
+    if (!host->is_cut_off)
+        testbed->backend->ops->deliver(testbed->backend, host, &packet);
 }
 
 static void on_drop(void *context, const struct fabric_drop *drop)
@@ -140,6 +141,7 @@ struct testbed *testbed_new(const struct scenario *scenario, struct iut **iuts,
         .clock = &testbed->clock,
         .status = &testbed->status,
         .keeps_journal = options->keeps_journal,
+        .sees_packets = !options->network || !options->network->options.is_external,
         .observe = observe,
         .observer = observer,
     });
@@ -176,6 +178,7 @@ static bool configure_host(struct testbed *testbed, struct host *host)
     configure.extensions = testbed->scenario->extensions | testbed->options.extensions;
     host->pending = 0;
     host->has_starved = false;
+    host->is_cut_off = false;
     if (!backend->ops->configure_host(backend, host, &configure, &reply))
         return false;
     if (testbed->scenario->extensions & ~reply.extensions)
@@ -190,8 +193,28 @@ static bool configure_host(struct testbed *testbed, struct host *host)
     return true;
 }
 
+/* A stack may acknowledge a message up to its `latency` before it delivers it, and in real time it
+ * may have a backlog too. A restart must not make a false report of such an acknowledgement. */
+static void let_deliveries_out(struct testbed *testbed, struct host *host)
+{
+    struct backend *backend = testbed->backend;
+    uint64_t limit = testbed->clock.now + host->timers.deadline / 2;
+    uint64_t deliveries;
+
+    host->is_cut_off = true;
+    if (backend->ops->cut_off)
+        backend->ops->cut_off(backend, host);
+    do {
+        deliveries = host->deliveries;
+        testbed_wait(testbed, host->timers.latency);
+        testbed_poll(testbed, host);
+    } while (backend->is_real_time && host->deliveries > deliveries && testbed->clock.now < limit);
+}
+
 bool testbed_restart(struct testbed *testbed, struct host *host)
 {
+    if (host->starts > 0 && host->timers.latency > 0 && testbed->options.profile == PROFILE_SERVICE)
+        let_deliveries_out(testbed, host);
     return (host->starts == 0 || testbed->backend->ops->stop_host(testbed->backend, host)) &&
            configure_host(testbed, host);
 }
@@ -260,6 +283,14 @@ bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_requ
     reply = reply ? reply : &unwanted;
     *reply = protocol_blank_reply();
     return testbed->backend->ops->call(testbed->backend, host, request, reply);
+}
+
+bool testbed_poll(struct testbed *testbed, struct host *host)
+{
+    struct srdlab_request poll = protocol_blank_request(SRDLAB_ADVANCE);
+
+    poll.until = MAX(testbed->clock.now, host->clock);
+    return testbed_call(testbed, host, &poll, NULL);
 }
 
 uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,

@@ -72,6 +72,9 @@ void testbed_finish(struct testbed *testbed);
 bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_request *request,
                   struct srdlab_reply *reply);
 
+/* Has the host run whatever is due now, and takes its events. */
+bool testbed_poll(struct testbed *testbed, struct host *host);
+
 /* A host can have two AHs for each other host. */
 struct ah_choice {
     bool is_second;

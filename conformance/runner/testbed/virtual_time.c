@@ -45,8 +45,10 @@ static bool call(struct backend *backend, struct host *host, struct srdlab_reque
 
     schedule->next = reply->next;
     schedule->empty_advances = was_empty ? schedule->empty_advances + 1 : 0;
-    if (request->op == SRDLAB_RESET)
-        return true;
+    if (request->op == SRDLAB_RESET) {
+        recorder_add_last_outputs(recorder, host, outputs);
+        return !status_is_stopped(status);
+    }
     for (guint i = 0; i < outputs->len && !status_is_stopped(status); i++) {
         const struct iut_output *output = AT(outputs, struct iut_output, i);
 
