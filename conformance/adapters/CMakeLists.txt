@@ -39,3 +39,5 @@ if(TARGET srdlab-verbs)
     add_executable(srd-verbs-iut verbs/adapter.c)
     target_link_libraries(srd-verbs-iut PRIVATE lab-iut PkgConfig::EFA)
 endif()
+
+add_subdirectory(runtimes)
