@@ -2,7 +2,7 @@
 # What ./dev needs, by Debian's names, and how it gets it.
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
-    libcsv-dev libpcap-dev python3 zlib1g-dev)
+    libcsv-dev libmnl-dev libpcap-dev python3 zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
     libibverbs-dev gnuplot-nox help2man)

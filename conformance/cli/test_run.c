@@ -201,6 +201,16 @@ static bool check_link(const struct test_run *test_run, GError **error)
     return true;
 }
 
+static void tell_of_virtual_time(const struct iut_identity *identity)
+{
+    if (identity->host == IUT_SUPERVISED)
+        printf("In virtual time, under the supervisor.\n");
+    if (identity->host == IUT_PRELOADED)
+        printf("In virtual time, under the preload library and not the supervisor: %s.\n",
+               identity->why_preloaded);
+    (void)fflush(stdout);
+}
+
 static bool start(struct test_run *test_run, GError **error)
 {
     const struct run_options *run_options = test_run->run_options;
@@ -226,6 +236,8 @@ static bool start(struct test_run *test_run, GError **error)
     options.trace = test_run->trace;
     test_run->seed = options.seed;
     test_run->session = session_open(&options, error);
+    if (test_run->session)
+        tell_of_virtual_time(session_identity(test_run->session));
     return test_run->session && (!options.network || check_link(test_run, error));
 }
 

@@ -1,6 +1,20 @@
+pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
+srdlab_library(supervisor supervisor
+    HEADERS supervisor.h
+    USES lab-capture PkgConfig::MNL)
+
+add_library(srdlab-vdso MODULE supervisor/vdso/vdso.c)
+set_target_properties(srdlab-vdso PROPERTIES
+    PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/supervisor/vdso/vdso.lds)
+target_compile_options(srdlab-vdso PRIVATE -O2 -g0 -fno-sanitize=all -fno-stack-protector)
+target_link_options(srdlab-vdso PRIVATE -nostdlib -fno-sanitize=all
+    LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/supervisor/vdso/vdso.lds LINKER:--hash-style=both
+    LINKER:--build-id=none LINKER:--no-undefined LINKER:-soname,linux-vdso.so.1)
+add_dependencies(lab-supervisor srdlab-vdso)
+
 srdlab_library(iut .
     HEADERS iut.h protocol.h serve.h socket_address.h transport.h
-    USES lab-common ${CMAKE_DL_LIBS})
+    USES lab-supervisor ${CMAKE_DL_LIBS})
 
 # It is loaded into shells and other people's programs, so it can have no sanitizer, and of common/
 # it has only the headers.

@@ -17,10 +17,12 @@ enum {
     STDERR_TAIL_SIZE = 2048,
     STATUS_WAIT_MS = 1000,
     QUOTE_SIZE = 80,
+    OUTSIDE_WAIT_MS = 5,
 };
 
 struct channel {
-    struct process_tree child; /* for a socket, only its input and output are set */
+    struct process_tree child;     /* for a socket or a supervisor, only its streams are set */
+    struct supervisor *supervisor; /* or NULL */
     bool errors_ended;
     GString *incoming;
     GString *stderr_tail;
@@ -37,15 +39,11 @@ static bool start(const struct iut_target *target, struct process_tree *child, G
     return fd >= 0;
 }
 
-struct channel *channel_open(const struct iut_target *target, GError **error)
+static struct channel *channel_new(struct process_tree child)
 {
-    struct process_tree child;
-
-    (void)signal(SIGPIPE, SIG_IGN);
-    if (!start(target, &child, error))
-        return NULL;
     struct channel *channel = g_new0(struct channel, 1);
 
+    (void)signal(SIGPIPE, SIG_IGN);
     channel->child = child;
     channel->errors_ended = child.errors < 0;
     channel->incoming = g_string_new(NULL);
@@ -56,9 +54,28 @@ struct channel *channel_open(const struct iut_target *target, GError **error)
     return channel;
 }
 
+struct channel *channel_open(const struct iut_target *target, GError **error)
+{
+    struct process_tree child;
+
+    return start(target, &child, error) ? channel_new(child) : NULL;
+}
+
+struct channel *channel_of_supervisor(struct supervisor *supervisor)
+{
+    struct supervisor_streams streams = supervisor_streams(supervisor);
+    struct channel *channel = channel_new((struct process_tree){
+        .input = streams.input, .output = streams.output, .errors = streams.errors});
+
+    channel->supervisor = supervisor;
+    return channel;
+}
+
 void channel_close(struct channel *channel)
 {
-    if (channel->child.reaper)
+    if (channel->supervisor)
+        supervisor_close(channel->supervisor);
+    else if (channel->child.reaper)
         process_tree_stop(&channel->child);
     else
         close(channel->child.input);
@@ -96,13 +113,20 @@ char *channel_stderr_tail(struct channel *channel)
     return g_strchomp(text_printable(channel->stderr_tail->str, channel->stderr_tail->len));
 }
 
+static bool has_ended(const struct channel *channel, int milliseconds, int *status)
+{
+    if (channel->supervisor)
+        return supervisor_status(channel->supervisor, status);
+    return channel->child.reaper && process_tree_status(&channel->child, milliseconds, status);
+}
+
 static bool fail_as_gone(const struct channel *channel, GError **error)
 {
     int status;
 
-    if (!channel->child.reaper)
+    if (!channel->child.reaper && !channel->supervisor)
         return fail_as(error, ERROR_IUT_BROKE, "closed the connection");
-    if (!process_tree_status(&channel->child, STATUS_WAIT_MS, &status))
+    if (!has_ended(channel, STATUS_WAIT_MS, &status))
         return fail_as(error, ERROR_IUT_BROKE, "closed its standard output");
     g_autofree char *how = process_describe_status(status);
 
@@ -116,7 +140,7 @@ static bool fail_as_late(const struct channel *channel, uint64_t timeout, GError
     int status;
 
     /* Something that it started may be holding its output open. */
-    if (channel->child.reaper && process_tree_status(&channel->child, 0, &status) && status != 0)
+    if (has_ended(channel, 0, &status) && status != 0)
         return fail_as_gone(channel, error);
     if (incoming->len > 0)
         return fail_as(error, ERROR_IUT_HUNG, "wrote '%s' and did not end the line within %s",
@@ -164,29 +188,55 @@ static size_t write_some(const struct channel *channel, const char *text, size_t
     return (size_t)written;
 }
 
+static int64_t deadline_after(uint64_t timeout)
+{
+    return g_get_monotonic_time() + (int64_t)(timeout / MICROSECOND);
+}
+
+static bool await_streams(const struct channel *channel, struct pollfd *watch, size_t count,
+                          int64_t deadline, GError **error)
+{
+    struct supervisor *supervisor = channel->supervisor;
+
+    if (!supervisor) {
+        int64_t left = MAX(deadline - g_get_monotonic_time(), 0);
+
+        poll(watch, count, (int)(left / G_TIME_SPAN_MILLISECOND + 1));
+        return true;
+    }
+    enum supervisor_outcome outcome = supervisor_run(supervisor, watch, count, deadline, error);
+
+    /* If time cannot help, it may be waiting for a process that is not supervised. */
+    if (outcome == SUPERVISOR_IDLE && poll(watch, count, 0) == 0 && !supervisor_hurry(supervisor))
+        poll(watch, count, OUTSIDE_WAIT_MS);
+    return outcome != SUPERVISOR_FAILED;
+}
+
 const GString *channel_exchange(struct channel *channel, const char *line, uint64_t timeout,
                                 GError **error)
 {
     g_autofree char *request = g_strconcat(line, "\n", NULL);
     size_t size = strlen(request);
     size_t written = write_some(channel, request, size);
-    int64_t deadline = g_get_monotonic_time() + (int64_t)(timeout / MICROSECOND);
+    int64_t deadline = deadline_after(timeout);
     bool whole = false;
 
+    if (channel->supervisor)
+        supervisor_expect_reply(channel->supervisor);
     g_string_truncate(channel->incoming, 0);
     while (!whole) {
-        int64_t left = deadline - g_get_monotonic_time();
         struct pollfd watch[] = {
             {.fd = channel->child.output, .events = POLLIN},
             {.fd = written < size ? channel->child.input : -1, .events = POLLOUT},
             {.fd = channel->errors_ended ? -1 : channel->child.errors, .events = POLLIN},
         };
 
-        if (left <= 0) {
+        if (g_get_monotonic_time() >= deadline) {
             fail_as_late(channel, timeout, error);
             return NULL;
         }
-        poll(watch, G_N_ELEMENTS(watch), (int)(left / G_TIME_SPAN_MILLISECOND + 1));
+        if (!await_streams(channel, watch, G_N_ELEMENTS(watch), deadline, error))
+            return NULL;
         if (watch[1].revents)
             written += write_some(channel, request + written, size - written);
         if (watch[2].revents)
@@ -195,4 +245,25 @@ const GString *channel_exchange(struct channel *channel, const char *line, uint6
             return NULL;
     }
     return channel->incoming;
+}
+
+bool channel_settle(struct channel *channel, uint64_t timeout, GError **error)
+{
+    int64_t deadline = deadline_after(timeout);
+
+    while (g_get_monotonic_time() < deadline) {
+        struct pollfd watch[] = {
+            {.fd = -1},
+            {.fd = channel->errors_ended ? -1 : channel->child.errors, .events = POLLIN},
+        };
+        enum supervisor_outcome outcome =
+            supervisor_run(channel->supervisor, watch, G_N_ELEMENTS(watch), deadline, error);
+
+        if (outcome != SUPERVISOR_BUSY)
+            return outcome == SUPERVISOR_IDLE;
+        if (watch[1].revents)
+            read_errors(channel);
+    }
+    return fail_as(error, ERROR_IUT_HUNG, "went on for %s without waiting for anything",
+                   units_show_time(timeout).text);
 }

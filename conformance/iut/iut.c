@@ -4,6 +4,7 @@
 #include "common/extensions.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "iut/supervisor/supervisor.h"
 #include "protocol.h"
 #include "transport.h"
 #include "usage.h"
@@ -11,6 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define HOST_VARIABLE "SRDLAB_VIRTUAL_TIME"
 #define BROKE(error, ...) fail_as(error, ERROR_IUT_BROKE, __VA_ARGS__)
 
 enum {
@@ -20,6 +22,7 @@ enum {
 
 struct iut {
     struct transport *transport;
+    struct iut_target target; /* its strings are the caller's */
     struct iut_identity identity;
     GArray *outputs;
     size_t output_bytes;
@@ -44,6 +47,10 @@ static void collect(struct srdlab_reply *reply, const struct srdlab_event *event
     struct iut_output output = {protocol_copy_event(event, iut->identity.capabilities),
                                 g_bytes_new(event->data.data, event->data.size)};
 
+    if (iut->identity.host == IUT_SUPERVISED && event->event == SRDLAB_SENT) {
+        output.event.ecn = event->ecn;
+        output.event.protocol = event->protocol;
+    }
     output.event.data.data = g_bytes_get_data(output.bytes, NULL);
     g_array_append_val(iut->outputs, output);
 }
@@ -54,6 +61,8 @@ static bool check_event(const struct iut *iut, const struct srdlab_event *event,
 
     if ((unsigned)event->event > (is_wire ? SRDLAB_RECEIVED : SRDLAB_LOST))
         return BROKE(error, "gave an event of an unknown kind");
+    if (event->event == SRDLAB_SENT && iut->identity.host == IUT_SUPERVISED)
+        return true; /* the kernel has made it */
     if (event->event == SRDLAB_SENT && (event->source_port == 0 || event->source_port > UINT16_MAX))
         return BROKE(error, "sent a datagram from port %" PRIu64, event->source_port);
     if (event->event == SRDLAB_SENT && event->data.size > MAX_UDP_PAYLOAD)
@@ -92,10 +101,9 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
                         struct srdlab_reply *reply, GError **error)
 {
     if (reply->error) {
-        g_autofree char *text = text_printable(reply->error, strlen(reply->error));
+        bool is_excused = usage_excuses(&iut->usage, request);
 
-        return fail_as(error, usage_excuses(&iut->usage, request) ? ERROR_AT_LIMIT : ERROR_INPUT,
-                       "refused: %.500s", text);
+        return protocol_fail_as_refused(reply, is_excused ? ERROR_AT_LIMIT : ERROR_INPUT, error);
     }
     if (iut->flooded)
         return BROKE(error, "flooded: more than %d events, or %d MiB, in one reply",
@@ -128,8 +136,8 @@ static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GEr
             stderr_tail ? stderr_tail : "");
 }
 
-const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
-                       struct srdlab_reply *reply, GError **error)
+static const GArray *call(struct iut *iut, const struct srdlab_request *request,
+                          struct srdlab_reply *reply, GError **error)
 {
     struct srdlab_request sent = *request;
     g_autoptr(GError) cause = NULL;
@@ -186,13 +194,19 @@ static bool take_kind(struct iut_identity *identity, const struct srdlab_reply *
            fail(error, "an IUT of the profile 'wire' has \"completions\":\"each\"");
 }
 
-static bool say_hello(struct iut *iut, GError **error)
+static bool say_hello(struct iut *iut, struct srdlab_reply *reply, GError **error)
 {
     struct srdlab_request hello = protocol_blank_request(SRDLAB_HELLO);
-    struct srdlab_reply reply;
 
     hello.protocol = SRDLAB_PROTOCOL;
-    if (!iut_call(iut, &hello, &reply, error))
+    return call(iut, &hello, reply, error);
+}
+
+static bool learn_identity(struct iut *iut, GError **error)
+{
+    struct srdlab_reply reply;
+
+    if (!say_hello(iut, &reply, error))
         return false;
     if (reply.protocol != SRDLAB_PROTOCOL)
         return fail(error, "the IUT speaks adapter protocol %" PRIu64 ", and this srdlab speaks %d",
@@ -205,44 +219,112 @@ static bool say_hello(struct iut *iut, GError **error)
     return take_kind(&iut->identity, &reply, error);
 }
 
-static struct transport *open_transport(const struct iut_target *target, GError **error)
+/* The supervisor, unless this machine forbids it or the user has chosen. */
+static struct transport *open_hosted(struct iut *iut, GError **error)
 {
-    if (target->plugin || target->linked)
-        return transport_open_plugin(target, error);
-    return (target->needs_virtual_time ? transport_open_virtual_clock : transport_open_json)(target,
-                                                                                       error);
+    const char *choice = g_getenv(HOST_VARIABLE);
+    g_autoptr(GError) cause = NULL;
+    struct transport *transport = NULL;
+
+    if (text_is(choice, "preload"))
+        fail_as(&cause, ERROR_UNSUPPORTED, HOST_VARIABLE " asks for it");
+    else if (!choice || !*choice || text_is(choice, "supervisor"))
+        transport = transport_open_supervised(&iut->target, NULL, &cause);
+    else
+        fail(&cause, HOST_VARIABLE " takes 'supervisor' or 'preload'");
+    iut->identity.host = transport ? IUT_SUPERVISED : IUT_PRELOADED;
+    if (transport)
+        return transport;
+    if (cause->code != ERROR_UNSUPPORTED || text_is(choice, "supervisor")) {
+        fail(error, "cannot give the IUT virtual time: %s", cause->message);
+        return NULL;
+    }
+    iut->identity.why_preloaded = g_strdup(cause->message);
+    return transport_open_preloaded(&iut->target, error);
+}
+
+static struct transport *open_transport(struct iut *iut, GError **error)
+{
+    if (iut->target.plugin || iut->target.linked)
+        return transport_open_plugin(&iut->target, error);
+    if (iut->target.needs_virtual_time)
+        return open_hosted(iut, error);
+    return transport_open_json(&iut->target, error);
 }
 
 struct iut *iut_open(const struct iut_target *target, GError **error)
 {
-    struct transport *transport = open_transport(target, error);
-
-    if (!transport)
-        return NULL;
     struct iut *iut = g_new0(struct iut, 1);
 
-    iut->transport = transport;
+    iut->target = *target;
     iut->outputs = g_array_new(false, false, sizeof(struct iut_output));
     g_array_set_clear_func(iut->outputs, clear_output);
-    if (say_hello(iut, error)) {
+    iut->transport = open_transport(iut, error);
+    if (iut->transport && learn_identity(iut, error)) {
         iut->identity.capabilities &= ~target->left_out;
         return iut;
     }
+    if (iut->identity.why_preloaded)
+        g_prefix_error(error, "under the preload library (%s), ", iut->identity.why_preloaded);
     iut_close(iut);
     return NULL;
+}
+
+static bool start_anew(struct iut *iut, const struct srdlab_request *configure, GError **error)
+{
+    struct transport *fresh = iut->identity.host == IUT_SUPERVISED
+                                  ? transport_open_supervised(&iut->target, configure, error)
+                                  : transport_open_preloaded(&iut->target, error);
+    struct srdlab_reply reply;
+
+    if (!fresh) {
+        (*error)->code = ERROR_INPUT;
+        return false;
+    }
+    iut->transport->close(iut->transport);
+    iut->transport = fresh;
+    return say_hello(iut, &reply, error);
+}
+
+const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
+                       struct srdlab_reply *reply, GError **error)
+{
+    bool begins_test = request->op == SRDLAB_CONFIGURE && request->now == 0;
+
+    if (begins_test && iut->identity.host != IUT_UNHOSTED && !start_anew(iut, request, error))
+        return NULL;
+    return call(iut, request, reply, error);
 }
 
 void iut_close(struct iut *iut)
 {
     if (!iut)
         return;
-    iut->transport->close(iut->transport);
+    if (iut->transport)
+        iut->transport->close(iut->transport);
     g_array_unref(iut->outputs);
     g_free(iut->identity.name);
+    g_free(iut->identity.why_preloaded);
     g_free(iut);
 }
 
 const struct iut_identity *iut_identity(const struct iut *iut)
 {
     return &iut->identity;
+}
+
+void iut_leap_clock(struct iut *iut, uint64_t duration)
+{
+    supervisor_leap(iut->transport->supervisor, duration);
+}
+
+void iut_fail_sockets(struct iut *iut, struct iut_socket_fault fault)
+{
+    supervisor_fail_sockets(iut->transport->supervisor, fault.error, fault.is_on_receiving,
+                            fault.share);
+}
+
+uint64_t iut_socket_failures(const struct iut *iut)
+{
+    return supervisor_socket_failures(iut->transport->supervisor);
 }

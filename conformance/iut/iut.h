@@ -38,6 +38,7 @@ struct iut_identity {
     uint64_t max_peers;
     bool ipv4_only;
     enum iut_host host;
+    char *why_preloaded; /* or NULL */
 };
 
 /* An event whose data lasts as long as `bytes`.
@@ -51,7 +52,9 @@ struct iut_output {
 
 struct iut;
 
-/* Starts it and says hello. Until that succeeds, any error is one of the set-up. */
+/* Starts it and says hello. Until that succeeds, any error is one of the set-up. A command that
+ * needs virtual time is started anew at each test's first `configure`, so that no test depends on
+ * those before it. */
 struct iut *iut_open(const struct iut_target *target, GError **error);
 
 /* Takes NULL. */

@@ -81,17 +81,20 @@ static void close_transport(struct transport *transport)
     g_free(self);
 }
 
+struct transport *transport_of_channel(struct channel *channel, uint64_t timeout)
+{
+    struct json_transport *self = g_new0(struct json_transport, 1);
+
+    self->base = (struct transport){call, stderr_tail, close_transport, NULL};
+    self->channel = channel;
+    self->timeout = timeout;
+    self->keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    return &self->base;
+}
+
 struct transport *transport_open_json(const struct iut_target *target, GError **error)
 {
     struct channel *channel = channel_open(target, error);
 
-    if (!channel)
-        return NULL;
-    struct json_transport *self = g_new0(struct json_transport, 1);
-
-    self->base = (struct transport){call, stderr_tail, close_transport};
-    self->channel = channel;
-    self->timeout = target->timeout;
-    self->keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    return &self->base;
+    return channel ? transport_of_channel(channel, target->timeout) : NULL;
 }

@@ -68,7 +68,7 @@ struct transport *transport_open_plugin(const struct iut_target *target, GError 
     }
     struct plugin_transport *self = g_new0(struct plugin_transport, 1);
 
-    self->base = (struct transport){call, stderr_tail, close_transport};
+    self->base = (struct transport){call, stderr_tail, close_transport, NULL};
     self->plugin = plugin;
     self->instance = instance;
     self->pulse = target->pulse;

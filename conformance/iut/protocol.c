@@ -454,3 +454,11 @@ bool protocol_read_reply(const json_t *json, enum srdlab_op op, struct srdlab_re
     }
     return read_members(json, reply_members, op, reply, keep, error);
 }
+
+bool protocol_fail_as_refused(const struct srdlab_reply *reply, enum error_code code,
+                              GError **error)
+{
+    g_autofree char *text = text_printable(reply->error, strlen(reply->error));
+
+    return fail_as(error, code, "refused: %.500s", text);
+}

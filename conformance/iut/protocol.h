@@ -42,6 +42,10 @@ bool protocol_read_request(const json_t *json, struct srdlab_request *request, G
 bool protocol_read_reply(const json_t *json, enum srdlab_op op, struct srdlab_reply *reply,
                          GPtrArray *keep, GError **error);
 
+/* Makes an error of the reply's `error`. Its message goes on from "the IUT". */
+bool protocol_fail_as_refused(const struct srdlab_reply *reply, enum error_code code,
+                              GError **error);
+
 /* A JSON string from bytes of any kind. */
 json_t *protocol_text(const char *text);
 

@@ -192,8 +192,8 @@ struct srdlab_event {
     uint64_t immediate;
     uint64_t written;
     struct srdlab_bytes data;
-    uint64_t ecn; /* read only from a plugin with SRDLAB_CAN_ECN */
-    uint64_t crc; /* read only from a plugin with SRDLAB_CAN_PATTERN */
+    uint64_t ecn;      /* read only from a plugin with SRDLAB_CAN_ECN */
+    uint64_t crc;      /* read only from a plugin with SRDLAB_CAN_PATTERN */
     uint64_t protocol; /* never read from a plugin */
 };
 

@@ -44,7 +44,7 @@ static bool can_be_hosted(const struct iut_target *target)
            !socket_address_is_valid(target->command);
 }
 
-/* Sets `needs_virtual_time` in the target if the IUT needs the preload library for virtual time. */
+/* Sets `needs_virtual_time` in the target if the IUT has to be given virtual time. */
 static struct iut *open_iut(struct session *session, struct iut_target *target, unsigned host,
                             GError **error)
 {
@@ -127,6 +127,7 @@ struct session *session_open(const struct session_options *options, GError **err
     session->options.target.needs_virtual_time = command.needs_virtual_time;
     session->identity = *iut_identity(session->iuts[0]);
     session->identity.name = g_strdup(session->identity.name);
+    session->identity.why_preloaded = g_strdup(session->identity.why_preloaded);
     session->shared_capabilities =
         session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
     /* In real time a plugin runs by itself, so it is served by a process of its own. */
@@ -141,6 +142,7 @@ void session_close(struct session *session)
 {
     session_stop_instances(session);
     g_free(session->identity.name);
+    g_free(session->identity.why_preloaded);
     g_free(session);
 }
 

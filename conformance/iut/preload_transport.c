@@ -1,5 +1,5 @@
-/* A transport that gives virtual time to a command which was written for real time. The preload
- * library takes over its packets and its clock, and the other requests go to the command itself. */
+/* Virtual time where a sandbox forbids the supervisor. The preload library takes over the command's
+ * packets and its clock, and the other requests go to the command itself. */
 #include "common/address.h"
 #include "common/program.h"
 #include "common/text.h"
@@ -15,15 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define ADVICE "; run it on the wall clock, with --fabric live or netem"
-
-enum {
-    /* A program that ticks costs a round trip each time. So its waits may last longer, by this part
-     * of the time for which nothing has happened. */
-    SLACK_DIVISOR = 32,
-};
-
-struct virtual_clock {
+struct preloaded {
     struct transport base;
     struct transport *inner;
     uint64_t timeout;
@@ -40,7 +32,7 @@ struct virtual_clock {
     } received;
 };
 
-static bool is_readable(const struct virtual_clock *self, int descriptor)
+static bool is_readable(const struct preloaded *self, int descriptor)
 {
     int ready;
 
@@ -52,7 +44,7 @@ static bool is_readable(const struct virtual_clock *self, int descriptor)
 }
 
 /* Anyone can reach an abstract name. */
-static bool accept_link(struct virtual_clock *self)
+static bool accept_link(struct preloaded *self)
 {
     while (self->link < 0 && is_readable(self, self->listener)) {
         struct ucred peer;
@@ -70,13 +62,13 @@ static bool accept_link(struct virtual_clock *self)
 
 static void forward_event(struct srdlab_reply *inner, const struct srdlab_event *event)
 {
-    struct virtual_clock *self = inner->owner;
+    struct preloaded *self = inner->owner;
 
     self->events++;
     self->reply->emit(self->reply, event);
 }
 
-static bool call_inner(struct virtual_clock *self, const struct srdlab_request *request,
+static bool call_inner(struct preloaded *self, const struct srdlab_request *request,
                        struct srdlab_reply *reply, GError **error)
 {
     *reply = protocol_blank_reply();
@@ -86,17 +78,18 @@ static bool call_inner(struct virtual_clock *self, const struct srdlab_request *
 }
 
 /* Its own transport can tell best how it ended. */
-static bool explain_end(struct virtual_clock *self, GError **error)
+static bool explain_end(struct preloaded *self, GError **error)
 {
     struct srdlab_request request = protocol_blank_request(SRDLAB_ADVANCE);
     struct srdlab_reply reply;
 
     return call_inner(self, &request, &reply, error) &&
-           fail(error, "does not wait through the C library, as a static program would not" ADVICE);
+           fail(error, "does not wait through the C library, as a static program would "
+                       "not" REAL_TIME_ADVICE);
 }
 
 /* A program may start itself anew at a reset, and what it sends then is lost, as in a power cut. */
-static bool await_idle(struct virtual_clock *self, uint64_t now, bool is_reset, GError **error)
+static bool await_idle(struct preloaded *self, uint64_t now, bool is_reset, GError **error)
 {
     const struct preload_message *received = &self->received.message;
 
@@ -113,11 +106,12 @@ static bool await_idle(struct virtual_clock *self, uint64_t now, bool is_reset, 
             if (!is_reset)
                 break;
         } else if (received->kind == PRELOAD_UNFIT) {
-            return fail(error, "cannot run in virtual time, since %.100s" ADVICE,
+            return fail(error, "cannot run in virtual time, since %.100s" REAL_TIME_ADVICE,
                         self->received.bytes);
         } else if (received->kind == PRELOAD_IDLE) {
             self->active_at = self->events > 0 ? now : self->active_at;
-            self->next = MAX(received->time, now + 1 + (now - self->active_at) / SLACK_DIVISOR);
+            self->next =
+                MAX(received->time, now + 1 + (now - self->active_at) / IDLE_SLACK_DIVISOR);
             self->next = MIN(self->next, SRDLAB_NEVER);
             return true;
         } else if (!is_reset) {
@@ -129,7 +123,7 @@ static bool await_idle(struct virtual_clock *self, uint64_t now, bool is_reset, 
     return explain_end(self, error);
 }
 
-static void resume(const struct virtual_clock *self, struct preload_message message,
+static void resume(const struct preloaded *self, struct preload_message message,
                    struct srdlab_bytes bytes)
 {
     struct iovec parts[] = {{&message, sizeof message}, {(void *)bytes.data, bytes.size}};
@@ -137,7 +131,7 @@ static void resume(const struct virtual_clock *self, struct preload_message mess
     sendmsg(self->link, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
 }
 
-static bool call_and_wait(struct virtual_clock *self, const struct srdlab_request *request,
+static bool call_and_wait(struct preloaded *self, const struct srdlab_request *request,
                           struct srdlab_reply *reply, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -159,7 +153,7 @@ static bool call_and_wait(struct virtual_clock *self, const struct srdlab_reques
 }
 
 /* Lets it act on the time and on any datagram, and then asks what came of that. */
-static bool wake(struct virtual_clock *self, struct preload_message message,
+static bool wake(struct preloaded *self, struct preload_message message,
                  struct srdlab_bytes datagram, GError **error)
 {
     struct srdlab_request poll = protocol_blank_request(SRDLAB_ADVANCE);
@@ -173,8 +167,7 @@ static bool wake(struct virtual_clock *self, struct preload_message message,
     return true;
 }
 
-static bool advance(struct virtual_clock *self, const struct srdlab_request *request,
-                    GError **error)
+static bool advance(struct preloaded *self, const struct srdlab_request *request, GError **error)
 {
     struct srdlab_reply *reply = self->reply;
 
@@ -189,8 +182,7 @@ static bool advance(struct virtual_clock *self, const struct srdlab_request *req
     return true;
 }
 
-static bool forward(struct virtual_clock *self, const struct srdlab_request *request,
-                    GError **error)
+static bool forward(struct preloaded *self, const struct srdlab_request *request, GError **error)
 {
     struct srdlab_reply reply;
 
@@ -209,7 +201,7 @@ static bool forward(struct virtual_clock *self, const struct srdlab_request *req
 static bool call(struct transport *transport, const struct srdlab_request *request,
                  struct srdlab_reply *reply, GError **error)
 {
-    struct virtual_clock *self = (struct virtual_clock *)transport;
+    struct preloaded *self = (struct preloaded *)transport;
     uint16_t port =
         request->dest_port == SRDLAB_NONE ? self->own_port : (uint16_t)request->dest_port;
     bool is_done;
@@ -233,14 +225,14 @@ static bool call(struct transport *transport, const struct srdlab_request *reque
 
 static char *stderr_tail(struct transport *transport)
 {
-    struct transport *inner = ((struct virtual_clock *)transport)->inner;
+    struct transport *inner = ((struct preloaded *)transport)->inner;
 
     return inner->stderr_tail(inner);
 }
 
 static void close_transport(struct transport *transport)
 {
-    struct virtual_clock *self = (struct virtual_clock *)transport;
+    struct preloaded *self = (struct preloaded *)transport;
 
     if (self->link >= 0)
         close(self->link);
@@ -251,7 +243,7 @@ static void close_transport(struct transport *transport)
 }
 
 /* gcc's ASan would otherwise refuse to follow another library. */
-static char *preloaded(const char *command, const char *name)
+static char *with_preload(const char *command, const char *name)
 {
     g_autofree char *library = program_installed(INSTALLED_LIBRARIES, "libsrdlab-preload.so");
     g_autofree char *folder = g_path_get_dirname(library);
@@ -265,14 +257,14 @@ static char *preloaded(const char *command, const char *name)
                            name, quoted, command);
 }
 
-struct transport *transport_open_virtual_clock(const struct iut_target *target, GError **error)
+struct transport *transport_open_preloaded(const struct iut_target *target, GError **error)
 {
-    struct virtual_clock *self = g_new0(struct virtual_clock, 1);
+    struct preloaded *self = g_new0(struct preloaded, 1);
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     socklen_t size = sizeof name;
     struct iut_target changed = *target;
 
-    self->base = (struct transport){call, stderr_tail, close_transport};
+    self->base = (struct transport){call, stderr_tail, close_transport, NULL};
     self->timeout = target->timeout;
     self->link = -1;
     self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -282,7 +274,7 @@ struct transport *transport_open_virtual_clock(const struct iut_target *target, 
         getsockname(self->listener, (struct sockaddr *)&name, &size) != 0) {
         fail(error, "cannot listen for the preload library: %s", g_strerror(errno));
     } else {
-        g_autofree char *command = preloaded(target->command, name.sun_path + 1);
+        g_autofree char *command = with_preload(target->command, name.sun_path + 1);
 
         unsigned long persona = (unsigned long)personality(UINT32_MAX);
 
