@@ -12,7 +12,7 @@ if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
 fi
 FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
 TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" clang-format clang-tidy libcriterion-dev shellcheck flake8
-    mypy python3-pytest tcpdump nftables spin chromium tshark iputils-ping kmod
+    mypy python3-pytest ethtool tcpdump nftables spin chromium tshark iputils-ping kmod
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
     python3-markdown-it dpkg-dev file)
 

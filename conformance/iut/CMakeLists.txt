@@ -27,3 +27,14 @@ srdlab_public_headers(srdlab-preload preload take_over.h)
 target_compile_options(srdlab-preload PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(srdlab-preload PRIVATE -fno-sanitize=all)
 target_link_libraries(srdlab-preload PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(srdlab-shim SHARED supervisor/shim/shim.c)
+set_target_properties(srdlab-shim PROPERTIES C_VISIBILITY_PRESET hidden)
+srdlab_public_headers(srdlab-vdso supervisor/vdso shared_page.h)
+target_include_directories(srdlab-shim PRIVATE
+    $<TARGET_PROPERTY:srdlab-preload,INTERFACE_INCLUDE_DIRECTORIES>
+    $<TARGET_PROPERTY:srdlab-vdso,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_options(srdlab-shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(srdlab-shim PRIVATE -fno-sanitize=all)
+target_link_libraries(srdlab-shim PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(lab-supervisor srdlab-shim)

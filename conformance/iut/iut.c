@@ -12,7 +12,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define HOST_VARIABLE "SRDLAB_VIRTUAL_TIME"
 #define BROKE(error, ...) fail_as(error, ERROR_IUT_BROKE, __VA_ARGS__)
 
 enum {
@@ -222,20 +221,20 @@ static bool learn_identity(struct iut *iut, GError **error)
 /* The supervisor, unless this machine forbids it or the user has chosen. */
 static struct transport *open_hosted(struct iut *iut, GError **error)
 {
-    const char *choice = g_getenv(HOST_VARIABLE);
+    const char *choice = g_getenv(VIRTUAL_TIME_VARIABLE);
     g_autoptr(GError) cause = NULL;
     struct transport *transport = NULL;
 
     if (text_is(choice, "preload"))
-        fail_as(&cause, ERROR_UNSUPPORTED, HOST_VARIABLE " asks for it");
-    else if (!choice || !*choice || text_is(choice, "supervisor"))
+        fail_as(&cause, ERROR_UNSUPPORTED, VIRTUAL_TIME_VARIABLE " asks for it");
+    else if (!choice || !*choice || text_is(choice, "no-shim"))
         transport = transport_open_supervised(&iut->target, NULL, &cause);
     else
-        fail(&cause, HOST_VARIABLE " takes 'supervisor' or 'preload'");
+        fail(&cause, VIRTUAL_TIME_VARIABLE " takes 'preload' or 'no-shim'");
     iut->identity.host = transport ? IUT_SUPERVISED : IUT_PRELOADED;
     if (transport)
         return transport;
-    if (cause->code != ERROR_UNSUPPORTED || text_is(choice, "supervisor")) {
+    if (cause->code != ERROR_UNSUPPORTED) {
         fail(error, "cannot give the IUT virtual time: %s", cause->message);
         return NULL;
     }

@@ -2,6 +2,7 @@
  * has its packets and its clock, and the other requests go to the command itself. */
 #include "channel.h"
 #include "common/address.h"
+#include "common/text.h"
 #include "protocol.h"
 #include "transport.h"
 
@@ -9,6 +10,12 @@
  * done at most this often after packets, and otherwise at about the second rate. */
 #define POLL_AFTER_PACKETS (100 * MICROSECOND)
 #define POLL_OTHERWISE MILLISECOND
+
+/* Packets that come close together wake it together, as a card's interrupt moderation would. */
+#define MODERATION_TIME (100 * MICROSECOND)
+enum {
+    MODERATION_PACKETS = 8,
+};
 
 /* Linux lets a timer be this late too, so that several can fire together. */
 #define TIMER_SLACK (50 * MICROSECOND)
@@ -20,9 +27,12 @@ struct supervised {
     struct supervisor *supervisor;
     uint64_t timeout;
     uint16_t own_port;
+    bool is_up;         /* what it sends from the start of a reset is lost, as in a power cut */
     uint64_t active_at; /* the time of the latest request, packet or event */
     uint64_t asked_at;
     uint64_t woken_at;
+    uint64_t interrupted_at;
+    unsigned unseen_packets;    /* it has not run since they came */
     bool has_had_packets;       /* since it was last asked */
     struct srdlab_reply *reply; /* the one in hand */
     unsigned events;
@@ -50,15 +60,16 @@ static void forward_datagram(struct supervised *self, const struct supervisor_da
     forward_event(&(struct srdlab_reply){.owner = self}, &event);
 }
 
-/* Runs it until it waits. What it sends at a reset is lost, as in a power cut. */
-static bool settle(struct supervised *self, bool keeps_packets, GError **error)
+/* Runs it until it waits. */
+static bool settle(struct supervised *self, GError **error)
 {
     struct supervisor_datagram datagram;
 
+    self->unseen_packets = 0;
     if (!channel_settle(self->channel, self->timeout, error))
         return false;
     while (supervisor_take(self->supervisor, &datagram)) {
-        if (keeps_packets)
+        if (self->is_up)
             forward_datagram(self, &datagram);
         g_bytes_unref(datagram.payload);
     }
@@ -73,8 +84,7 @@ static bool ask(struct supervised *self, const struct srdlab_request *request,
     reply->owner = self;
     self->asked_at = request->now;
     self->has_had_packets = false;
-    return self->inner->call(self->inner, request, reply, error) &&
-           settle(self, request->op != SRDLAB_RESET && request->op != SRDLAB_HELLO, error);
+    return self->inner->call(self->inner, request, reply, error) && settle(self, error);
 }
 
 static bool poll_for_events(struct supervised *self, uint64_t now, GError **error)
@@ -105,15 +115,17 @@ static uint64_t next_wake(const struct supervised *self)
 {
     uint64_t lenient = self->woken_at + slack_at(self, self->woken_at);
     uint64_t timer = supervisor_next(self->supervisor, lenient);
+    uint64_t interrupt = self->unseen_packets ? self->interrupted_at + MODERATION_TIME : NEVER;
 
-    return MIN(next_poll(self), MAX(timer, self->woken_at + TIMER_SLACK));
+    return MIN(MIN(next_poll(self), interrupt), MAX(timer, self->woken_at + TIMER_SLACK));
 }
 
 static bool wake(struct supervised *self, uint64_t now, GError **error)
 {
+    if (self->unseen_packets > 0)
+        self->interrupted_at = now;
     supervisor_set_time(self->supervisor, now);
-    return settle(self, true, error) &&
-           (now < next_poll(self) || poll_for_events(self, now, error));
+    return settle(self, error) && (now < next_poll(self) || poll_for_events(self, now, error));
 }
 
 static bool advance(struct supervised *self, const struct srdlab_request *request, GError **error)
@@ -147,6 +159,9 @@ static bool deliver(struct supervised *self, const struct srdlab_request *reques
     supervisor_set_time(self->supervisor, request->now);
     supervisor_deliver(self->supervisor, &datagram);
     self->has_had_packets = true;
+    if (++self->unseen_packets < MODERATION_PACKETS &&
+        request->now < self->interrupted_at + MODERATION_TIME)
+        return true;
     return wake(self, request->now, error);
 }
 
@@ -154,18 +169,20 @@ static bool forward(struct supervised *self, const struct srdlab_request *reques
 {
     struct srdlab_reply reply;
 
-    if (request->op == SRDLAB_CONFIGURE)
-        self->own_port = request->address.port;
     if (request->op != SRDLAB_HELLO)
         supervisor_set_time(self->supervisor, request->now);
+    if (request->op == SRDLAB_CONFIGURE) {
+        self->own_port = request->address.port;
+        self->is_up = true;
+    }
     /* What it has delivered by now counts, though it may forget to tell at a reset. */
-    if (request->op == SRDLAB_RESET && self->own_port &&
-        !poll_for_events(self, request->now, error))
-        return false;
+    if (request->op == SRDLAB_RESET && self->is_up) {
+        self->is_up = false;
+        if (!poll_for_events(self, request->now, error))
+            return false;
+    }
     if (!ask(self, request, &reply, error))
         return false;
-    if (request->op == SRDLAB_RESET)
-        self->own_port = 0;
     reply.emit = self->reply->emit;
     reply.owner = self->reply->owner;
     reply.clock = NULL;
@@ -236,6 +253,7 @@ struct transport *transport_open_supervised(const struct iut_target *target,
         .mtu = configure ? configure->mtu : USUAL_MTU,
         .seed = configure ? configure->seed : g_random_int(),
         .origin = IUT_CLOCK_ORIGIN,
+        .has_shim = !text_is(g_getenv(VIRTUAL_TIME_VARIABLE), "no-shim"),
     };
     struct supervisor *supervisor = supervisor_open(&options, error);
 

@@ -22,6 +22,7 @@ struct transport *transport_of_channel(struct channel *channel, uint64_t timeout
 
 /* These two give virtual time to a command that was written for the wall clock. */
 
+#define VIRTUAL_TIME_VARIABLE "SRDLAB_VIRTUAL_TIME"
 #define REAL_TIME_ADVICE "; run it on the wall clock, with --fabric live or netem"
 
 enum {

@@ -5,3 +5,14 @@ target_link_libraries(collectives PRIVATE PkgConfig::MPI)
 add_library(misbehaving MODULE misbehaving_plugin.c)
 set_target_properties(misbehaving PROPERTIES PREFIX "")
 target_link_libraries(misbehaving PRIVATE srdlab-plugin)
+
+add_executable(supervise programs/supervise.c)
+target_link_libraries(supervise PRIVATE lab-supervisor)
+
+# It leaves threads running as it exits, and one build of it is static, so it has no sanitizer.
+foreach(name waits waits-static)
+    add_executable(${name} programs/waits.c)
+    target_compile_options(${name} PRIVATE -fno-sanitize=all)
+    target_link_options(${name} PRIVATE -fno-sanitize=all -pthread)
+endforeach()
+target_link_options(waits-static PRIVATE -static)

@@ -4,6 +4,7 @@
 #include "descriptors.h"
 #include "futexes.h"
 #include "lifecycle.h"
+#include "passes.h"
 #include "polls.h"
 #include "randomness.h"
 #include "registers.h"
@@ -32,7 +33,9 @@
 #define CALL_FUTEX_WAKE 454
 #define CALL_FUTEX_WAIT 455
 
-#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
+#define LOAD_AT(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+#define LOAD(member) LOAD_AT(offsetof(struct seccomp_data, member))
+#define LOAD_UPPER_HALF(member) LOAD_AT(offsetof(struct seccomp_data, member) + sizeof(uint32_t))
 #define SKIP(test, value, if_so, if_not) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, if_so, if_not)
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 
@@ -148,11 +151,14 @@ static call_handler_fn *const handlers[] = {
 
 int calls_install_filter(void)
 {
-    /* Replies and logs are many, and are never sockets. */
+    /* The shim's calls pass, and so do replies and logs, which are many and never on sockets. */
     struct sock_filter code[2 * G_N_ELEMENTS(handlers)] = {
         LOAD(arch),
         SKIP(BPF_JEQ, REGISTERS_AUDIT_ARCH, 1, 0),
         RETURN(SECCOMP_RET_ERRNO | ENOSYS),
+        LOAD_UPPER_HALF(args[0]),
+        SKIP(BPF_JEQ, SHIM_MARK, 0, 1),
+        RETURN(SECCOMP_RET_ALLOW),
         LOAD(nr),
         SKIP(BPF_JEQ, SYS_write, 0, 4),
         LOAD(args[0]),
@@ -198,6 +204,7 @@ pid_t calls_receive(const struct supervisor *supervisor, struct call *call)
 
 int64_t calls_handle(struct thread *thread)
 {
+    passes_collect(thread->supervisor);
     timers_run(thread->supervisor);
     return handlers[thread->call.number](thread);
 }

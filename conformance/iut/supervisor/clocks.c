@@ -22,18 +22,19 @@ bool clocks_open(struct supervisor *supervisor, uint64_t reading, GError **error
 
     if (!g_file_get_contents(path, &image, &size, &cause))
         return fail(error, "%s", cause->message);
-    int id = shmget(IPC_PRIVATE, CLOCK_PAGE_AT + sizeof(struct clock_page), S_IRWXU);
+    int id = shmget(IPC_PRIVATE, SHARED_PAGE_AT + sizeof(struct shared_page), S_IRWXU);
     uint8_t *memory = shmat(id, NULL, 0);
 
     if (id < 0 || (intptr_t)memory == -1)
         return fail_as(error, ERROR_UNSUPPORTED, "there is no System V shared memory");
     /* Linux lets processes attach it even so, and frees it however we end. */
     shmctl(id, IPC_RMID, NULL);
-    memcpy(memory, image, MIN(size, CLOCK_PAGE_AT));
+    memcpy(memory, image, MIN(size, SHARED_PAGE_AT));
+    memory[VDSO_MARK_AT] = VDSO_MARK;
     supervisor->shared_memory = id;
     supervisor->vdso = memory;
-    supervisor->clock = (struct clock_page *)(memory + CLOCK_PAGE_AT);
-    *supervisor->clock = (struct clock_page){reading, reading, CLOCK_READS_IN_A_SPIN};
+    supervisor->page = (struct shared_page *)(memory + SHARED_PAGE_AT);
+    *supervisor->page = (struct shared_page){reading, reading, .reads_left = CLOCK_READS_IN_A_SPIN};
     return true;
 }
 
@@ -65,7 +66,7 @@ struct timeval clocks_to_timeval(uint64_t time)
 
 static uint64_t reading_of(const struct thread *thread, clockid_t clock)
 {
-    return thread_now(thread) + clock_offset(thread->supervisor->clock, clock);
+    return thread_now(thread) + clock_offset(thread->supervisor->page, clock);
 }
 
 uint64_t clocks_to_monotonic(const struct thread *thread, clockid_t clock, uint64_t time)
@@ -105,11 +106,11 @@ int64_t clocks_read_deadline(const struct thread *thread, uint64_t address, cloc
 static int64_t give_reading(struct thread *thread, uint64_t address, const void *bytes, size_t size,
                             int64_t result)
 {
-    volatile struct clock_page *clock = thread->supervisor->clock;
+    volatile struct shared_page *page = thread->supervisor->page;
 
-    if (clock->reads_left <= 0)
+    if (page->reads_left <= 0)
         return wait_out_spin(thread);
-    clock->reads_left -= READS_FOR_A_TRAP;
+    page->reads_left -= READS_FOR_A_TRAP;
     return tracee_give(thread, address, bytes, size) == 0 ? result : -EFAULT;
 }
 

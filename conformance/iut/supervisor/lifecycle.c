@@ -158,6 +158,7 @@ static void take_exec(struct thread *thread)
     timers_drop(supervisor, thread->process, true);
     thread->process->signalfd_mask = 0;
     thread->is_exiting = false;
+    supervisor->page->reads_left = CLOCK_READS_IN_A_SPIN;
     supervisor->has_new_signals = true;
     if (stack != 0)
         edit_auxiliary_vector(thread, stack, registers_call_after_exec(thread, SYS_shmat, attach));
@@ -169,14 +170,14 @@ static void take_exec(struct thread *thread)
  * takes the clock with it. */
 static bool take_cycle_counter(const struct thread *thread)
 {
-    volatile struct clock_page *clock = thread->supervisor->clock;
+    volatile struct shared_page *page = thread->supervisor->page;
 
-    if (!registers_emulate_cycle_counter(thread, clock->monotonic))
+    if (!registers_emulate_cycle_counter(thread, page->monotonic))
         return false;
-    clock->reads_left -= READS_FOR_A_TRAP;
-    if (clock->reads_left <= 0) {
-        clock->monotonic += SPIN_TIME;
-        clock->reads_left = CLOCK_READS_IN_A_SPIN - 1;
+    page->reads_left -= READS_FOR_A_TRAP;
+    if (page->reads_left <= 0) {
+        page->monotonic += SPIN_TIME;
+        page->reads_left = CLOCK_READS_IN_A_SPIN - 1;
     }
     return true;
 }

@@ -72,6 +72,7 @@ static void run_to_call(struct thread *thread)
            waitid(P_PID, (id_t)thread->tid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL) == 0 &&
            stop.si_code == CLD_TRAPPED && stop.si_status != SYSCALL_STOP)
         thread->stop_signal = stop.si_status;
+    waitid(P_PID, (id_t)thread->tid, &stop, WSTOPPED | WNOHANG | __WALL);
 }
 
 int64_t registers_call_after_exec(struct thread *thread, long number, const uint64_t args[3])

@@ -2,6 +2,8 @@
 
 #include "calls.h"
 #include "common/process.h"
+#include "common/program.h"
+#include "passes.h"
 #include "registers.h"
 
 #include <errno.h>
@@ -37,6 +39,7 @@ struct start {
     uid_t user;
     gid_t group;
     char *jvm_folder;
+    char *libraries;
     struct interface_sockets link;
 };
 
@@ -90,6 +93,8 @@ static int run_command(void *context)
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)signal(SIGPIPE, SIG_DFL);
     keep_raw_sockets();
+    if (start->options->has_shim)
+        passes_preload_shim(start->libraries);
     /* Addresses in memory find their way into packets, as in SCTP's cookies. */
     personality((unsigned long)personality(UINT32_MAX) | ADDR_NO_RANDOMIZE);
     send(CONTROL_FD, &report, sizeof report, MSG_NOSIGNAL);
@@ -208,12 +213,14 @@ bool sandbox_start(struct sandbox *sandbox, const struct supervisor_options *opt
                   pipe2(errors, O_CLOEXEC) == 0 &&
                   socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0;
     g_autofree char *jvm_folder = g_strconcat("/tmp/hsperfdata_", g_get_user_name(), NULL);
+    g_autofree char *libraries = program_installed(INSTALLED_LIBRARIES, NULL);
     struct start start = {
         options,
         {input[0], output[1], errors[1], control[1]},
         .user = geteuid(),
         .group = getegid(),
         .jvm_folder = jvm_folder,
+        .libraries = libraries,
     };
 
     *sandbox = (struct sandbox){

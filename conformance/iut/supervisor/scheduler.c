@@ -4,6 +4,7 @@
 #include "futexes.h"
 #include "lifecycle.h"
 #include "link.h"
+#include "passes.h"
 #include "signals.h"
 #include "timers.h"
 #include "tracee.h"
@@ -34,7 +35,7 @@ static void finish_call(struct thread *thread, int64_t result)
 
     if (result == CALL_WAITS) {
         thread->state = THREAD_WAITING;
-        thread->reads_the_clock = supervisor->clock->reads_left < CLOCK_READS_IN_A_SPIN;
+        thread->reads_the_clock = supervisor->page->reads_left < CLOCK_READS_IN_A_SPIN;
         supervisor->current = NULL;
         return;
     }
@@ -42,6 +43,24 @@ static void finish_call(struct thread *thread, int64_t result)
     if (thread->on_return)
         lifecycle_stop_on_return(thread);
     calls_answer(supervisor, &thread->call, result);
+}
+
+static void take_call(struct supervisor *supervisor)
+{
+    struct call call;
+    pid_t tid = calls_receive(supervisor, &call);
+    struct thread *thread = lifecycle_find(supervisor, tid);
+
+    if (!thread) {
+        /* It was made with CLONE_UNTRACED, as a leak checker's is. */
+        if (tid != 0)
+            calls_answer(supervisor, &call, CALL_PROCEEDS);
+        return;
+    }
+    thread->call = call;
+    thread->state = THREAD_CALLING;
+    if (thread == supervisor->current)
+        finish_call(thread, calls_handle(thread));
 }
 
 static void give_turn(struct supervisor *supervisor, guint index)
@@ -55,10 +74,11 @@ static void end_wait(struct thread *thread, enum wake_cause cause)
     struct supervisor *supervisor = thread->supervisor;
 
     if (thread->wait.has_slept || thread->wait.is_spin)
-        supervisor->clock->reads_left = CLOCK_READS_IN_A_SPIN;
+        supervisor->page->reads_left = CLOCK_READS_IN_A_SPIN;
     if (thread->wait.has_slept && !thread->wait.is_spin) {
         supervisor->progress++;
         thread->has_spun = false;
+        passes_renew(supervisor);
     }
     thread->is_signalled = false;
     finish_call(thread, thread->wait.end(thread, cause));
@@ -87,29 +107,57 @@ static bool is_asleep(const struct thread *thread, char state)
     return state == 'S' || (state == 'D' && thread->is_in_vfork) || has_left_alone;
 }
 
-/* Gives the thread its turn, if it can run. */
+/* For a thread that was blocked in the kernel. It may have woken, and sleep in a call for us. */
+static bool is_still_blocked(struct thread *thread)
+{
+    struct supervisor *supervisor = thread->supervisor;
+    struct pollfd calls = {supervisor->sandbox.notifications, POLLIN, 0};
+
+    if (!is_asleep(thread, tracee_activity(thread->tid).state))
+        return false;
+    while (poll(&calls, 1, 0) > 0 && calls.revents & POLLIN)
+        take_call(supervisor);
+    return thread->state != THREAD_CALLING;
+}
+
+/* These give a thread its turn, if it can run. */
+
 static bool try_thread(struct supervisor *supervisor, guint index)
 {
     struct thread *thread = supervisor->threads->pdata[index];
-    enum thread_state state = thread->state;
-    enum wake_cause cause = WAKE_READY;
+    enum wake_cause cause;
 
-    if (state == THREAD_DORMANT || state == THREAD_COMPUTING ||
-        (state == THREAD_WAITING && !is_over(thread, &cause)) ||
-        (state == THREAD_BLOCKED && is_asleep(thread, tracee_activity(thread->tid).state)))
-        return false;
-    give_turn(supervisor, index);
-    if (state == THREAD_WAITING) {
+    if (thread->state == THREAD_WAITING && is_over(thread, &cause)) {
+        give_turn(supervisor, index);
         end_wait(thread, cause);
-    } else if (state == THREAD_CALLING) {
+    } else if (thread->state == THREAD_CALLING) {
+        give_turn(supervisor, index);
         finish_call(thread, calls_handle(thread));
-    } else if (state == THREAD_STOPPED) {
+    } else if (thread->state == THREAD_STOPPED) {
+        give_turn(supervisor, index);
         lifecycle_resume(thread);
     } else {
-        thread->state = THREAD_RUNNING;
-        lifecycle_collect(supervisor);
+        return false;
     }
     return true;
+}
+
+/* One that the kernel has woken is running already, so nothing else is looked at until it rests. */
+static bool try_blocked_threads(struct supervisor *supervisor)
+{
+    for (guint i = 0; i < supervisor->threads->len; i++) {
+        struct thread *thread = supervisor->threads->pdata[i];
+
+        if (thread->state != THREAD_BLOCKED || is_still_blocked(thread))
+            continue;
+        if (try_thread(supervisor, i))
+            return true;
+        give_turn(supervisor, i);
+        thread->state = THREAD_RUNNING;
+        lifecycle_collect(supervisor);
+        return true;
+    }
+    return false;
 }
 
 static void look_for_signals(struct supervisor *supervisor)
@@ -119,8 +167,8 @@ static void look_for_signals(struct supervisor *supervisor)
     for (guint i = 0; i < supervisor->threads->len; i++) {
         struct thread *thread = supervisor->threads->pdata[i];
 
-        if (thread->state == THREAD_DORMANT &&
-            !is_asleep(thread, tracee_activity(thread->tid).state))
+        if (thread->state == THREAD_DORMANT && !is_still_blocked(thread) &&
+            thread->state != THREAD_CALLING)
             thread->state = THREAD_BLOCKED;
     }
 }
@@ -150,7 +198,7 @@ static bool start_a_turn(struct supervisor *supervisor)
     timers_run(supervisor);
     if (supervisor->has_new_signals)
         look_for_signals(supervisor);
-    if (try_signalled_threads(supervisor))
+    if (try_blocked_threads(supervisor) || try_signalled_threads(supervisor))
         return true;
     for (guint i = 0; i < count; i++) {
         if (try_thread(supervisor, (supervisor->turn + i) % count))
@@ -160,24 +208,6 @@ static bool start_a_turn(struct supervisor *supervisor)
 }
 
 /* Waiting for it */
-
-static void take_call(struct supervisor *supervisor)
-{
-    struct call call;
-    pid_t tid = calls_receive(supervisor, &call);
-    struct thread *thread = lifecycle_find(supervisor, tid);
-
-    if (!thread) {
-        /* It was made with CLONE_UNTRACED, as a leak checker's is. */
-        if (tid != 0)
-            calls_answer(supervisor, &call, CALL_PROCEEDS);
-        return;
-    }
-    thread->call = call;
-    thread->state = THREAD_CALLING;
-    if (thread == supervisor->current)
-        finish_call(thread, calls_handle(thread));
-}
 
 static void take_child_signal(struct supervisor *supervisor)
 {

@@ -1,5 +1,6 @@
 #include "sockets.h"
 
+#include "passes.h"
 #include "tracee.h"
 
 #include <errno.h>
@@ -139,12 +140,17 @@ static bool could_fail(const struct sockets *sockets, const struct descriptor *d
     return true;
 }
 
+bool sockets_may_fail(const struct sockets *sockets)
+{
+    return sockets->share > 0;
+}
+
 int sockets_injected_error(struct thread *thread, const struct descriptor *descriptor,
                            bool is_receiving, uint64_t flags)
 {
     struct sockets *sockets = thread->supervisor->sockets;
 
-    if (sockets->share == 0 || descriptor->kind != DESCRIPTOR_IP_SOCKET ||
+    if (!sockets_may_fail(sockets) || descriptor->kind != DESCRIPTOR_IP_SOCKET ||
         sockets->is_on_receiving != is_receiving || !could_fail(sockets, descriptor, flags) ||
         prng_fraction(&sockets->faults) >= sockets->share)
         return 0;
@@ -158,6 +164,7 @@ void supervisor_fail_sockets(struct supervisor *supervisor, int error, bool is_o
     supervisor->sockets->error = error;
     supervisor->sockets->is_on_receiving = is_on_receiving;
     supervisor->sockets->share = share;
+    passes_renew(supervisor);
 }
 
 uint64_t supervisor_socket_failures(const struct supervisor *supervisor)

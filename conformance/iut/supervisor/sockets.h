@@ -11,6 +11,8 @@ struct sockets *sockets_new(uint64_t seed);
 /* Binds an IP socket that has no port, as the kernel is about to. */
 void sockets_choose_port(struct thread *thread, struct descriptor *descriptor);
 
+bool sockets_may_fail(const struct sockets *sockets);
+
 /* The errno with which this call is to fail, or 0. `flags` are those of send(2) or recv(2). */
 int sockets_injected_error(struct thread *thread, const struct descriptor *descriptor,
                            bool is_receiving, uint64_t flags);

@@ -5,7 +5,7 @@
 
 #include "common/prng.h"
 #include "sandbox.h"
-#include "vdso/clock_page.h"
+#include "vdso/shared_page.h"
 
 /* A system call's handler gives its result, a negative errno, or one of these. */
 #define CALL_PROCEEDS INT64_MIN    /* the kernel is to carry it out */
@@ -118,7 +118,7 @@ struct supervisor {
 
     int shared_memory; /* its System V id */
     uint8_t *vdso;
-    volatile struct clock_page *clock;
+    volatile struct shared_page *page;
     uint64_t origin; /* its reading at the test's time 0 */
     GPtrArray *timers;
 
@@ -130,7 +130,7 @@ struct supervisor {
 
 static inline uint64_t thread_now(const struct thread *thread)
 {
-    return thread->supervisor->clock->monotonic;
+    return thread->supervisor->page->monotonic;
 }
 
 #endif

@@ -141,15 +141,15 @@ uint64_t supervisor_next(const struct supervisor *supervisor, uint64_t lenient)
 
 void supervisor_set_time(struct supervisor *supervisor, uint64_t now)
 {
-    volatile struct clock_page *clock = supervisor->clock;
+    volatile struct shared_page *page = supervisor->page;
 
-    clock->monotonic = MAX(clock->monotonic, supervisor->origin + now);
+    page->monotonic = MAX(page->monotonic, supervisor->origin + now);
 }
 
 void supervisor_leap(struct supervisor *supervisor, uint64_t duration)
 {
     supervisor->origin += duration;
-    supervisor->clock->monotonic += duration;
+    supervisor->page->monotonic += duration;
 }
 
 void supervisor_expect_reply(struct supervisor *supervisor)
@@ -174,14 +174,14 @@ static bool wake_early(struct supervisor *supervisor, pid_t tid)
 bool supervisor_hurry(struct supervisor *supervisor)
 {
     uint64_t next = next_deadline(supervisor, 0);
-    bool has_started = supervisor->clock->monotonic >= supervisor->origin;
+    bool has_started = supervisor->page->monotonic >= supervisor->origin;
 
     if (supervisor->hurries++ < MAX_EARLY_WAKES && has_started &&
         (wake_early(supervisor, supervisor->reader) || wake_early(supervisor, supervisor->writer)))
         return true;
     if (next == NEVER || supervisor->hurries > MAX_HURRIES)
         return false;
-    supervisor->clock->monotonic = MAX(supervisor->clock->monotonic, next);
+    supervisor->page->monotonic = MAX(supervisor->page->monotonic, next);
     return true;
 }
 

@@ -19,6 +19,7 @@ struct supervisor_options {
     uint64_t mtu;
     uint64_t seed;
     uint64_t origin; /* what its monotonic clock reads at time 0 */
+    bool has_shim;   /* a preloaded library, which spares dynamic programs most traps */
 };
 
 /* Our ends of the pipes that are the program's standard streams. */

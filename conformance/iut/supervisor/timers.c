@@ -90,7 +90,7 @@ static void send_signal(const struct timer *timer)
 
 static void fire(struct supervisor *supervisor, struct timer *timer)
 {
-    uint64_t late = supervisor->clock->monotonic - timer->deadline;
+    uint64_t late = supervisor->page->monotonic - timer->deadline;
     uint64_t expirations = timer->interval ? 1 + late / timer->interval : 1;
 
     timer->deadline = timer->interval ? timer->deadline + expirations * timer->interval : NEVER;
@@ -112,7 +112,7 @@ void timers_run(struct supervisor *supervisor)
         if (supervisor->has_closed_descriptors && timer->kind == TIMER_DESCRIPTOR &&
             !descriptors_hold(supervisor, timer->eventfd))
             g_ptr_array_remove_index(supervisor->timers, i--);
-        else if (timer->deadline <= supervisor->clock->monotonic)
+        else if (timer->deadline <= supervisor->page->monotonic)
             fire(supervisor, timer);
     }
     supervisor->has_closed_descriptors = false;

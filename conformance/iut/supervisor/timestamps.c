@@ -1,6 +1,7 @@
 #include "timestamps.h"
 
 #include "clocks.h"
+#include "passes.h"
 #include "registers.h"
 #include "tracee.h"
 
@@ -24,8 +25,10 @@ int64_t on_setsockopt(struct thread *thread)
     int name = (int)thread->call.args[2];
 
     if ((int)thread->call.args[1] == SOL_SOCKET && !supervisor->arrivals &&
-        (name == SO_TIMESTAMP || name == SO_TIMESTAMPNS || name == SO_TIMESTAMPING))
+        (name == SO_TIMESTAMP || name == SO_TIMESTAMPNS || name == SO_TIMESTAMPING)) {
         supervisor->arrivals = g_array_new(false, false, sizeof(struct arrival));
+        passes_renew(supervisor);
+    }
     return CALL_PROCEEDS;
 }
 
@@ -34,7 +37,7 @@ void timestamps_note_arrival(struct supervisor *supervisor)
     if (!supervisor->arrivals)
         return;
     struct arrival arrival = {(uint64_t)g_get_real_time() * MICROSECOND,
-                              supervisor->clock->monotonic};
+                              supervisor->page->monotonic};
 
     if (supervisor->arrivals->len == 2 * ARRIVALS_KEPT)
         g_array_remove_range(supervisor->arrivals, 0, ARRIVALS_KEPT);

@@ -1,6 +1,7 @@
 #include "waits.h"
 
 #include "calls.h"
+#include "passes.h"
 
 #include <string.h>
 
@@ -55,6 +56,7 @@ int64_t wait_begin(struct thread *thread, struct wait wait)
 int64_t wait_note_progress(struct thread *thread)
 {
     thread->supervisor->progress++;
+    passes_renew(thread->supervisor);
     return CALL_PROCEEDS;
 }
 

@@ -1,5 +1,5 @@
 /* Takes the place of the kernel's vDSO. It has no C library, and nothing relocates it. */
-#include "clock_page.h"
+#include "shared_page.h"
 
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -10,7 +10,7 @@
 #define EXPORT(name) __asm__("__kernel_" #name)
 #endif
 
-extern volatile struct clock_page page __attribute__((visibility("hidden")));
+extern volatile struct shared_page page __attribute__((visibility("hidden")));
 
 int own_clock_gettime(clockid_t clock, struct timespec *time) EXPORT(clock_gettime);
 int own_gettimeofday(struct timeval *time, struct timezone *zone) EXPORT(gettimeofday);
