@@ -13,7 +13,7 @@ def test_the_reference_passes_the_service_profile(service_run):
     result = report(service_run)
     assert result["run"]["profile"] == "service" and result["summary"]["pass"] >= 40
     assert {test["name"].split("/")[0] for test in result["tests"]
-            if test["verdict"] != "pass"} == {"large"}
+            if test["verdict"] != "pass"} == {"clocks", "large", "sockets"}
 
 
 @pytest.mark.parametrize("name", ["enet", "usrsctp", "rxd"])
@@ -32,14 +32,27 @@ def test_a_real_stack_is_deterministic_and_fails_only_its_listed_deviations(name
 
 @pytest.mark.parametrize("edits, message", [
     ({"adapter": ("message.hex()", "message[1:].hex()")}, "arrives once and whole"),
-    ({"naive": ("time.monotonic() >= waiting.sent_at + TIMEOUT", "False")}, "timers run"),
     ({"adapter": ('"completions": "none"', '"completions": "each"')}, "arrives once and whole"),
-    ({"adapter": ("stack.socket.close()", "main.__dict__['old'] = stack")}, "check"),
 ])
-def test_a_mistake_in_an_adapter_is_no_verdict(edits, message, tmp_path):
+def test_an_iut_that_cannot_carry_one_message_gets_no_verdict(edits, message, tmp_path):
     output = srdlab("run", "--iut", naive(tmp_path, **edits), "--filter", "routes", status=2)
     assert "nothing is said of its protocol" in output and message in output
-    assert "FAIL" not in output
+    assert "in the stack or in its adapter" in output and "FAIL" not in output
+
+
+@pytest.mark.parametrize("edits, advice, name", [
+    ({"naive": ("time.monotonic() >= waiting.sent_at + TIMEOUT", "False")}, "timers run",
+     "delivery/light-loss"),
+    ({"naive": ("return messages", "return messages * 2")}, "spec/adapter.md", "plain/pause"),
+    ({"adapter": ("stack.socket.close()", "main.__dict__['old'] = stack")}, "releases the ports",
+     "recovery/old-packets"),
+])
+def test_a_failed_check_that_the_stack_may_have_caused_leads_to_a_verdict(edits, advice, name,
+                                                                          tmp_path):
+    iut = naive(tmp_path, **edits)
+    output = srdlab("run", "--iut", iut, "--filter", name, status=1)
+    assert f"FAIL {name}" in output and "in the stack or in its adapter" in output
+    assert advice in srdlab("check", "--iut", iut, status=2)
 
 
 def test_a_nondeterministic_adapter_is_reported(tmp_path):

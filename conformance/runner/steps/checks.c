@@ -214,12 +214,12 @@ static void explain_comparison(GString *text, const struct script *script)
     const struct statement *step = script->step;
     const struct host *first = &testbed->hosts[HOST_IUT];
     const struct host *second = &testbed->hosts[HOST_PEER];
+    bool counts_arrivals = mentions(step, V_DELIVERED) || mentions(step, V_SUCCEEDED);
 
     if (mentions(step, V_FAILED) && explain_messages(text, evidence, MESSAGE_FAILED))
         return;
-    if (mentions(step, V_DELIVERED) && explain_messages(text, evidence, MESSAGE_UNDELIVERED))
-        return;
-    if (mentions(step, V_SUCCEEDED) && explain_messages(text, evidence, MESSAGE_UNDELIVERED))
+    if (counts_arrivals && (explain_messages(text, evidence, MESSAGE_UNDELIVERED) ||
+                            explain_messages(text, evidence, MESSAGE_PENDING)))
         return;
     explain_traffic(text, evidence, first, second, testbed->recorder->statistics.marked_at);
     explain_traffic(text, evidence, second, first, testbed->recorder->statistics.marked_at);

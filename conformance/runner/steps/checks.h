@@ -8,12 +8,10 @@ void check_memory(struct script *script);
 void check_counter(struct script *script);
 void check_drained(struct script *script);
 void check_comparison(struct script *script); /* check and assume */
+void check_settle(struct script *script);
 
 /* These only let the monitor see. */
 void inspect_memory(struct script *script);
 void inspect_counters(struct script *script);
-
-/* `settle` */
-void check_settle(struct script *script);
 
 #endif

@@ -43,8 +43,8 @@ static bool matches(const struct query *query, const struct datagram_entry *entr
     struct srdlab_bytes bytes = {g_bytes_get_data(entry->bytes, NULL),
                                  g_bytes_get_size(entry->bytes)};
 
-    return entry->from == query->from && entry->to == query->to && entry->time >= query->since &&
-           entry->time <= query->until && (!query->message || message_is_in(query->message, bytes));
+    return entry->from == query->from && entry->to == query->to && entry->time <= query->until &&
+           (!query->message || message_is_in(query->message, bytes));
 }
 
 static void count_drop(struct tally *tally, const char *cause)
@@ -76,10 +76,12 @@ static void count_entry(struct tally *tally, const struct datagram_entry *entry)
     }
 }
 
-/* A datagram that arrives as none was sent has been damaged, unless the log lacks its sending. */
+/* What was sent before the query's time does not count, even if it arrives later. A datagram that
+ * arrives as none was sent has been damaged, unless the log lacks its sending. */
 static struct tally tally_of(const struct datagram_log *log, struct query query)
 {
     g_autoptr(GHashTable) sent = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    g_autoptr(GHashTable) earlier = g_hash_table_new(g_bytes_hash, g_bytes_equal);
     bool knows_all_sent = query.message && query.since >= log->complete_from;
     struct tally tally = {0};
 
@@ -88,11 +90,15 @@ static struct tally tally_of(const struct datagram_log *log, struct query query)
 
         if (!matches(&query, entry))
             continue;
-        count_entry(&tally, entry);
         if (entry->stage == DATAGRAM_SENT)
-            g_hash_table_add(sent, entry->bytes);
-        if (entry->stage == DATAGRAM_ARRIVED && knows_all_sent)
-            tally.damaged += !g_hash_table_contains(sent, entry->bytes);
+            g_hash_table_add(entry->time < query.since ? earlier : sent, entry->bytes);
+        bool was_sent = g_hash_table_contains(sent, entry->bytes);
+
+        if (entry->time < query.since ||
+            (!was_sent && g_hash_table_contains(earlier, entry->bytes)))
+            continue;
+        count_entry(&tally, entry);
+        tally.damaged += knows_all_sent && !was_sent && entry->stage == DATAGRAM_ARRIVED;
     }
     return tally;
 }
