@@ -5,13 +5,16 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisa
     libcsv-dev libmnl-dev libpcap-dev python3 zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
-    libibverbs-dev gnuplot-nox help2man)
+    libsrt-openssl-dev libibverbs-dev gnuplot-nox help2man)
 # Only these processors have it.
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)
 fi
+# For the example transport in conformance/adapters/runtimes.
+RUNTIME_PACKAGES=(python3 rustc nodejs golang-go default-jdk-headless)
 FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
-TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" clang-format clang-tidy libcriterion-dev shellcheck flake8
+TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
+    clang-format clang-tidy libcriterion-dev shellcheck flake8
     mypy python3-pytest tcpdump nftables spin chromium tshark iputils-ping kmod
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
     python3-markdown-it dpkg-dev file)

@@ -33,6 +33,8 @@ endfunction()
 srd_stack_adapter(enet libenet-dev)
 srd_stack_adapter(usrsctp libusrsctp-dev)
 srd_stack_adapter(rxd libfabric-dev rxd-endpoint)
+pkg_check_modules(srt QUIET IMPORTED_TARGET srt)
+srd_stack_adapter(srt libsrt-openssl-dev)
 
 if(TARGET srdlab-verbs)
     pkg_check_modules(EFA REQUIRED IMPORTED_TARGET libibverbs libefa)
