@@ -20,6 +20,23 @@ install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/e
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY conformance/adapters/stacks DESTINATION share/srdlab/examples
     FILES_MATCHING PATTERN *.deviations)
+
+# What `srdlab init` copies. The build tree has links to the same files.
+function(srd_starter language)
+    set(folder share/srdlab/starters/${language})
+    file(REMOVE_RECURSE ${PROJECT_BINARY_DIR}/${folder})
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    foreach(name ${ARGN})
+        set(source ${PROJECT_SOURCE_DIR}/conformance/adapters/runtimes/${language}/${name})
+        file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/${folder}/${name} SYMBOLIC)
+        install(FILES ${source} DESTINATION ${folder})
+    endforeach()
+endfunction()
+srd_starter(c main.c adapter.c adapter.h stack.c stack.h protocol.c protocol.h packet.c packet.h)
+srd_starter(python adapter.py stack.py protocol.py)
+srd_starter(go go.mod adapter.go stack.go protocol.go)
+srd_starter(rust adapter.rs stack.rs protocol.rs)
+
 install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME srdlab)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ref/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/ref)

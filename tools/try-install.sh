@@ -46,6 +46,8 @@ prints ' 0 fail, 0 warn, 0 unsupported, 0 error' srdlab run --out out --filter c
     --filter 'replay/rdma*'
 fails_with 'SRD-ACK-3' srdlab run --iut 'srd-faulty-iut lost-rejection' --filter reliability
 prints '1 pass' srdlab run --iut "$examples/naive/adapter.py" --filter delivery/light-loss
+prints 'stack\.py' srdlab init python mine
+prints '1 pass' srdlab run --iut mine/adapter.py --filter delivery/light-loss
 prints 'path' srdlab audit "$prefix/share/srdlab/captures/dead-path.pcap"
 prints 'efa_1' srdlab exec -- ibv_devinfo
 prints 'The network took [1-9]' srdlab exec --require-traffic -- \

@@ -17,6 +17,7 @@ static const struct {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
     {"check", command_check, "check its adapter alone"},
+    {"init", command_init, "write an adapter to start from, in C, Python, Go or Rust"},
     {"audit", command_audit, "check a capture, and sum up what happened in it"},
     {"replay", command_replay, "play one side of a capture against an implementation"},
     {"trace", command_trace, "make an impairment trace from a capture, a ping log or a CSV"},

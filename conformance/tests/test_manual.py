@@ -20,9 +20,8 @@ from lab import BUILD, CAPTURES, ENVIRONMENT, PLUGIN, REFERENCE, ROOT
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 SKIP_MARKS = ("needs hardware", "takes hours")
-# test_guide.py follows the first page. dissector/tests runs the installer and tshark as an
-# ordinary user, which the second page needs.
-TESTED_ELSEWHERE = ("docs/your-stack.md", "docs/wireshark.md")
+# dissector/tests runs the installer and tshark as an ordinary user, which this page needs.
+TESTED_ELSEWHERE = ("docs/wireshark.md",)
 # This command would run the test inside itself.
 RECURSIVE = re.compile(r"\./dev test( --quick)?\s*(#.*)?")
 PAGE_TIMEOUT_SECONDS = 1800

@@ -11,7 +11,6 @@
 #include <string.h>
 
 enum {
-    MAX_PEERS = 256,
     MAX_NAME = 32,
     STATUS_SUCCESS = 0,
     STATUS_FAILED = 13,
@@ -22,10 +21,10 @@ static const char HEX_DIGITS[] = "0123456789abcdef";
 
 static bool is_running;
 static size_t peer_count;
-static struct {
+static struct peer {
     uint64_t handle;
     union address address;
-} peers[MAX_PEERS];
+} * peers;
 
 /* The events for the next reply, as JSON. `stream` is NULL while there are none. */
 static struct {
@@ -137,7 +136,8 @@ static void hello(void)
     const struct stack_description *stack = &stack_description;
 
     printf("\"protocol\":1,\"profile\":\"service\",\"clock\":\"wall\",");
-    printf("\"name\":\"%s\",\"max_peers\":%d,", stack->name, MAX_PEERS);
+    printf("\"name\":\"%s\",\"max_peers\":%u,", stack->name, stack->max_peers);
+    printf("\"completions\":\"%s\",", stack->has_completions ? "each" : "none");
     printf("\"max_message\":%" PRIu64 ",", stack->max_message);
     printf("\"ipv4_only\":%s,", stack->is_ipv4_only ? "true" : "false");
     printf("\"timers\":{\"ack_delay\":0,\"rnr_min\":0,\"rnr_max\":0,");
@@ -173,8 +173,11 @@ static const char *configure(const char *request)
 
 static const char *connect_peer(const char *request)
 {
-    if (peer_count == MAX_PEERS)
-        return "too many peers";
+    struct peer *more = realloc(peers, (peer_count + 1) * sizeof *peers);
+
+    if (!more)
+        return "out of memory";
+    peers = more;
     if (!parse_address(member(request, "address"), &peers[peer_count].address))
         return "bad address";
     peers[peer_count++].handle = number(request, "peer");

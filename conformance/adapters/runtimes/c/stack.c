@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum {
+    MAX_PEERS = 256,
     MAX_DATAGRAM = 65535,
     RECEIVE_BATCH = 64,
     US_PER_S = 1000000,
@@ -21,7 +22,9 @@ enum {
 const struct stack_description stack_description = {
     .name = "example in C",
     .max_message = MAX_MESSAGE,
+    .max_peers = MAX_PEERS,
     .is_ipv4_only = false,
+    .has_completions = true,
     .deadline_ms = DEADLINE / MILLISECOND,
     .idle_ms = 2 * DEADLINE / MILLISECOND,
     .rto_max_ms = MAX_RTO / MILLISECOND,

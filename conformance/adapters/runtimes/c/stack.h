@@ -19,7 +19,9 @@ union address {
 struct stack_description {
     const char *name;
     uint64_t max_message; /* in bytes */
+    unsigned max_peers;
     bool is_ipv4_only;
+    bool has_completions; /* whether it reports the outcome of each message */
     uint64_t deadline_ms; /* it keeps trying for at least this long */
     uint64_t idle_ms;     /* after this long it has given up, and has said so */
     uint64_t rto_max_ms;  /* the ceiling of its retransmission back-off */

@@ -72,9 +72,14 @@ type adapter struct {
 }
 
 func hello() object {
+	completions := "none"
+	if StackHasCompletions {
+		completions = "each"
+	}
 	return object{
 		"protocol": 1, "profile": "service", "clock": "wall", "name": StackName,
-		"max_message": StackMaxMessage, "ipv4_only": StackIsIPv4Only,
+		"max_message": StackMaxMessage, "max_peers": StackMaxPeers,
+		"ipv4_only": StackIsIPv4Only, "completions": completions,
 		"timers": map[string]time.Duration{
 			"deadline": StackDeadline, "idle": StackIdle, "rto_max": StackRTOMax,
 			"latency": StackLatency, "ack_delay": 0, "rnr_min": 0, "rnr_max": 0,

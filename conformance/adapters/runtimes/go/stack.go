@@ -15,13 +15,15 @@ import (
 
 // What the stack declares to srdlab, which scales its tests by these values.
 const (
-	StackName       = "example in Go"
-	StackMaxMessage = maxMessage // in bytes
-	StackIsIPv4Only = false
-	StackDeadline   = deadline             // it keeps trying for at least this long
-	StackIdle       = 2 * deadline         // after this long it has given up, and has said so
-	StackRTOMax     = maxRTO               // the ceiling of its retransmission back-off
-	StackLatency    = 5 * time.Millisecond // how long it may take to act
+	StackName           = "example in Go"
+	StackMaxMessage     = maxMessage // in bytes
+	StackMaxPeers       = 256
+	StackIsIPv4Only     = false
+	StackHasCompletions = true                 // whether it reports the outcome of each message
+	StackDeadline       = deadline             // it keeps trying for at least this long
+	StackIdle           = 2 * deadline         // after this long it has given up, and has said so
+	StackRTOMax         = maxRTO               // the ceiling of its retransmission back-off
+	StackLatency        = 5 * time.Millisecond // how long it may take to act
 )
 
 const maxDatagram = 65535

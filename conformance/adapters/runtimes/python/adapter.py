@@ -15,7 +15,8 @@ STATUS_FAILED = 13
 NS_PER_MS = 1_000_000
 HELLO = {
     "protocol": 1, "profile": "service", "clock": "wall", "name": stack.NAME,
-    "max_message": stack.MAX_MESSAGE, "ipv4_only": stack.IS_IPV4_ONLY,
+    "max_message": stack.MAX_MESSAGE, "max_peers": stack.MAX_PEERS,
+    "ipv4_only": stack.IS_IPV4_ONLY, "completions": "each" if stack.HAS_COMPLETIONS else "none",
     "timers": {
         "deadline": stack.DEADLINE_MS * NS_PER_MS, "idle": stack.IDLE_MS * NS_PER_MS,
         "rto_max": stack.RTO_MAX_MS * NS_PER_MS, "latency": stack.LATENCY_MS * NS_PER_MS,

@@ -13,7 +13,9 @@ import protocol
 # What the stack declares to srdlab, which scales its tests by these values.
 NAME = "example in Python"
 MAX_MESSAGE = protocol.MAX_MESSAGE  # in bytes
+MAX_PEERS = 256
 IS_IPV4_ONLY = False
+HAS_COMPLETIONS = True  # whether it reports the outcome of each message
 DEADLINE_MS = protocol.DEADLINE // protocol.MILLISECOND  # it keeps trying for at least this long
 IDLE_MS = 2 * DEADLINE_MS  # after this long it has given up, and has said so
 RTO_MAX_MS = protocol.MAX_RTO // protocol.MILLISECOND  # the ceiling of its back-off

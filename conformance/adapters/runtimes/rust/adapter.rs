@@ -61,12 +61,15 @@ fn hello() -> String {
     format!(
         concat!(
             r#""protocol":1,"profile":"service","clock":"wall","name":"{}","max_message":{},"#,
-            r#""ipv4_only":{},"timers":{{"deadline":{},"idle":{},"rto_max":{},"latency":{},"#,
+            r#""max_peers":{},"ipv4_only":{},"completions":"{}","#,
+            r#""timers":{{"deadline":{},"idle":{},"rto_max":{},"latency":{},"#,
             r#""ack_delay":0,"rnr_min":0,"rnr_max":0}},"#
         ),
         stack::NAME,
         stack::MAX_MESSAGE,
+        stack::MAX_PEERS,
         stack::IS_IPV4_ONLY,
+        if stack::HAS_COMPLETIONS { "each" } else { "none" },
         stack::DEADLINE.as_nanos(),
         stack::IDLE.as_nanos(),
         stack::RTO_MAX.as_nanos(),

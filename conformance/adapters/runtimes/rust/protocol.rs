@@ -44,10 +44,7 @@ fn crc32(data: &[u8]) -> [u8; CRC_SIZE] {
     (!data.iter().fold(u32::MAX, add)).to_be_bytes()
 }
 
-fn take<T>(bytes: &mut &[u8]) -> Option<T>
-where
-    T: TryFrom<u64>,
-{
+fn take<T: TryFrom<u64>>(bytes: &mut &[u8]) -> Option<T> {
     let (field, rest) = bytes.split_at(size_of::<T>());
     *bytes = rest;
     field.iter().fold(0, |value, &byte| (value << u8::BITS) | u64::from(byte)).try_into().ok()

@@ -22,7 +22,10 @@ use protocol::{Host, Protocol, NEVER, PATHS};
 // What the stack declares to srdlab, which scales its tests by these values.
 pub const NAME: &str = "example in Rust";
 pub const MAX_MESSAGE: usize = protocol::MAX_MESSAGE;
+pub const MAX_PEERS: usize = 256;
 pub const IS_IPV4_ONLY: bool = false;
+/// Whether it reports the outcome of each message.
+pub const HAS_COMPLETIONS: bool = true;
 /// It keeps trying for at least this long.
 pub const DEADLINE: Duration = Duration::from_micros(protocol::DEADLINE);
 /// After this long it has given up, and has said so.
