@@ -187,7 +187,7 @@ static void on_grant(struct sender *sender, const struct packet *grant, int64_t 
     if (grant->token == sender->token || grant->sent_at < sender->granted_at)
         return;
     /* A second token means that the receiver has forgotten what it delivered. */
-    while (sender->token && sender->oldest < sender->next)
+    while (sender->token && sender->messages[sender->oldest % WINDOW])
         complete(sender, sender->oldest, false);
     while (sender->in_flight.length)
         move_to(&sender->lost, first(&sender->in_flight));
@@ -403,7 +403,7 @@ static void on_data(struct protocol *protocol, union address from, const struct 
     transmit(protocol->host, protocol->reply_path++ % PATHS, &from, &reply);
 }
 
-/* Both */
+/* Datagrams and timers */
 
 void protocol_on_datagram(struct protocol *protocol, const union address *from,
                           const uint8_t *datagram, size_t size, int64_t now)

@@ -47,7 +47,8 @@ final class Adapter implements Protocol.Listener {
     @Override
     public void completed(long id, boolean hasArrived) {
         int status = hasArrived ? STATUS_SUCCESS : STATUS_FAILED;
-        events.add("{\"event\":\"completed\",\"qp\":0,\"id\":" + id + ",\"status\":" + status + "}");
+        events.add("{\"event\":\"completed\",\"qp\":0,\"id\":" + id
+                + ",\"status\":" + status + "}");
     }
 
     private String answer(String line) throws InterruptedException {
