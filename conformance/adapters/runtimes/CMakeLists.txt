@@ -31,9 +31,10 @@ else()
     target_link_options(runtime-c-static PRIVATE -static)
 endif()
 
-# Sets TOOL to the program, or says that the runtime is off.
+# Sets TOOL to the program, or says that the runtime is off. The distribution's program comes before
+# one in PATH, which may be a version manager's slow wrapper.
 macro(srd_find_tool tool program runtime package)
-    find_program(${tool} ${program})
+    find_program(${tool} ${program} HINTS /usr/bin)
     if(NOT ${tool})
         message(STATUS "The runtime ${runtime} is off: it needs ${package}")
     endif()

@@ -154,6 +154,12 @@ static void fill_cwnd(struct sender *sender, int64_t now)
     }
 }
 
+/* Returns NULL if all messages are resolved. */
+static struct message *oldest_message(const struct sender *sender)
+{
+    return sender->messages[sender->oldest % WINDOW];
+}
+
 static void complete(struct sender *sender, uint64_t number, bool has_arrived)
 {
     struct message *message = sender->messages[number % WINDOW];
@@ -163,7 +169,7 @@ static void complete(struct sender *sender, uint64_t number, bool has_arrived)
     sender->host->completed(message->id, has_arrived);
     free(message);
     sender->messages[number % WINDOW] = NULL;
-    while (sender->oldest < sender->next && !sender->messages[sender->oldest % WINDOW])
+    while (sender->oldest < sender->next && !oldest_message(sender))
         sender->oldest++;
 }
 
@@ -187,7 +193,7 @@ static void on_grant(struct sender *sender, const struct packet *grant, int64_t 
     if (grant->token == sender->token || grant->sent_at < sender->granted_at)
         return;
     /* A second token means that the receiver has forgotten what it delivered. */
-    while (sender->token && sender->messages[sender->oldest % WINDOW])
+    while (sender->token && oldest_message(sender))
         complete(sender, sender->oldest, false);
     while (sender->in_flight.length)
         move_to(&sender->lost, first(&sender->in_flight));
@@ -240,7 +246,7 @@ static int64_t loss_time(const struct sender *sender)
 /* The time that a message spends behind others that make progress does not count. */
 static int64_t give_up_time(const struct sender *sender)
 {
-    const struct message *oldest = sender->messages[sender->oldest % WINDOW];
+    const struct message *oldest = oldest_message(sender);
 
     return oldest ? MAX(oldest->posted_at, sender->progress_at) + DEADLINE : NEVER;
 }
@@ -442,7 +448,7 @@ int64_t protocol_deadline(const struct protocol *protocol)
 void protocol_on_timer(struct protocol *protocol, int64_t now)
 {
     for (struct sender *each = LIST_FIRST(&protocol->senders); each; each = LIST_NEXT(each, link)) {
-        while (give_up_time(each) <= now)
+        while (oldest_message(each) && give_up_time(each) <= now)
             complete(each, each->oldest, false);
         while (loss_time(each) <= now)
             on_loss(each, first(&each->in_flight), now);
