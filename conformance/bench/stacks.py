@@ -1,4 +1,4 @@
-"""Runs the service profile against the reference and three other stacks, and prints the matrix of
+"""Runs the service profile against the reference and four other stacks, and prints the matrix of
 docs/stacks.md. Exits with 1 if a failure is not in that stack's deviations.
 
     stacks.py SRDLAB FOLDER"""
@@ -9,7 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 STACKS = Path(__file__).resolve().parents[1] / "adapters/stacks"
-NAMES = {"ref": "Reference", "enet": "ENet", "usrsctp": "usrsctp", "rxd": "ofi_rxd"}
+NAMES = {"ref": "Reference", "enet": "ENet", "usrsctp": "usrsctp", "rxd": "ofi_rxd",
+         "srt": "libsrt"}
 
 
 def cell(verdicts: list[str]) -> str:

@@ -152,13 +152,13 @@ static int work(void)
 
 int main(int argc, char **argv)
 {
-    /* Its back-off has no ceiling. It gives up when the timeout has passed and it has also tried 16
-     * times, at ever longer intervals. */
+    /* It names no ceiling for its retransmission timeout. It gives up after a silence of both 5 s
+     * and 17 timeouts, each of at least 300 ms. */
     static const struct stack stack = {
         "libsrt " SRT_VERSION_STRING,
         "drain",
         {.deadline = PEER_IDLE_TIMEOUT_S * SECOND,
-         .idle = PEER_IDLE_TIMEOUT_S * SECOND * 6,
+         .idle = PEER_IDLE_TIMEOUT_S * SECOND * 2,
          .rto_max = PEER_IDLE_TIMEOUT_S * SECOND / 16,
          .latency = ACK_INTERVAL_MS * MILLISECOND},
         start,
