@@ -35,7 +35,7 @@ static const struct benchmark {
     {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
     {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
-    {"harness", "bench-harness", 5, "the time of a scripted scenario"},
+    {"harness", "bench-harness", 1, "the time of a scenario, and of the service profile"},
 };
 
 struct request {
@@ -95,11 +95,12 @@ static void run(const struct job *job, json_t *results, bool is_shown)
     (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
 }
 
-/* Only two programs take the name of some of their cases, as in sweep/quick. */
+/* Only these programs take the name of some of their cases, as in sweep/quick. */
 static bool is_name_of(const char *name, const struct benchmark *benchmark)
 {
     g_autofree char *prefix = g_strconcat(benchmark->name, "/", NULL);
-    bool has_cases = text_is(benchmark->name, "fat-tree") || text_is(benchmark->name, "sweep");
+    static const char *const with_cases[] = {"fat-tree", "sweep", "harness", NULL};
+    bool has_cases = text_index(benchmark->name, with_cases) >= 0;
 
     return text_is(name, benchmark->name) || (has_cases && g_str_has_prefix(name, prefix));
 }

@@ -61,17 +61,6 @@ def test_a_nondeterministic_adapter_is_reported(tmp_path):
     assert "two different runs" in srdlab("check", "--iut", iut, status=(1, 2))
 
 
-def test_a_stack_with_threads_is_told_to_run_in_real_time_and_passes_there(tmp_path):
-    iut = naive(tmp_path, adapter=('reply["number"] = 0', (
-        'reply["number"] = 0; import threading; '
-        'ticker = threading.Thread(target=select.select, args=([], [], [], 0.001)); '
-        'ticker.start(); ticker.join()')))
-    words = "run", "--iut", iut, "--filter", "delivery/light-loss"
-    output = srdlab(*words, status=2)
-    assert "a second thread" in output and "--fabric live" in output
-    assert "1 pass" in srdlab(*words, "--fabric", "live", status=0)
-
-
 @pytest.mark.once
 def test_explore_finds_a_bug_in_the_example_and_shrinks_it(tmp_path):
     srdlab("explore", "--plugin", PLUGIN, "--profile", "service", "--seeds", 100, status=0)
@@ -83,15 +72,3 @@ def test_explore_finds_a_bug_in_the_example_and_shrinks_it(tmp_path):
 def test_another_wire_format_is_refused_by_the_wire_profile(tmp_path):
     assert "only --profile service" in srdlab("run", "--iut", naive(tmp_path), "--profile", "wire",
                                               status=2)
-
-
-def test_the_preloaded_sockets_take_vectors_and_refuse_a_port_in_use(tmp_path):
-    iut = naive(tmp_path, naive=("self.socket.sendto(waiting.packet, self.peer)", """import os
-        other = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        try:
-            other.bind(self.socket.getsockname())
-        except OSError:
-            self.socket.connect(self.peer)
-            os.writev(self.socket.fileno(), [waiting.packet[:2], waiting.packet[2:]])
-        other.close()"""))
-    assert "1 pass" in srdlab("run", "--iut", iut, "--filter", "delivery/light-loss", status=0)

@@ -1,8 +1,12 @@
 /* Times the scripted scenarios against the reference in virtual time, as a process and as a
- * plugin. */
+ * plugin, and then the service profile in each runtime. */
 #include "bench/sample/sample.h"
 #include "common/program.h"
+#include "common/text.h"
 #include "runner/session/session.h"
+#include "runtimes.h"
+
+#include <string.h>
 
 static void time_suite(const GPtrArray *suite, const char *transport, struct iut_target target,
                        uint64_t seed)
@@ -30,9 +34,8 @@ static void time_suite(const GPtrArray *suite, const char *transport, struct iut
     sample_print(units_quantile(times, 0.9), "ms", NO_TARGET, "harness/%s/p90", transport);
 }
 
-int main(int argc, char **argv)
+static void time_scripted(uint64_t seed)
 {
-    uint64_t seed = sample_seed(argc, argv);
     g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
     g_autofree char *scenarios = program_installed(INSTALLED_SHARE, "scenarios");
     g_autofree char *plugin = program_installed(INSTALLED_LIBRARIES, "srd-ref.so");
@@ -45,5 +48,17 @@ int main(int argc, char **argv)
         sample_fail("%s", error->message);
     time_suite(suite, "process", (struct iut_target){command, .timeout = 10 * SECOND}, seed);
     time_suite(suite, "plugin", (struct iut_target){command, plugin, .timeout = 10 * SECOND}, seed);
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t seed = sample_seed(argc, argv);
+    const char *slash = strchr(argv[1], '/');
+    const char *part = slash ? slash + 1 : NULL;
+
+    if (!part || text_is(part, "scripted"))
+        time_scripted(seed);
+    if (!text_is(part, "scripted"))
+        runtimes_measure(part, seed);
     return 0;
 }

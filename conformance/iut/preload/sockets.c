@@ -122,6 +122,8 @@ TAKE_OVER(int, socket, int family, int type, int protocol)
 {
     int flags = type & (SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+    if (link_is_on() && (family == AF_PACKET || (family != AF_NETLINK && type - flags == SOCK_RAW)))
+        link_give_up("it has a raw socket, which the preload library lacks");
     if (!link_is_on() || (family != AF_INET && family != AF_INET6) || type - flags != SOCK_DGRAM)
         return REAL(socket)(family, type, protocol);
     int descriptor = eventfd(0, flags);

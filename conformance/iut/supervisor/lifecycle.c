@@ -109,7 +109,7 @@ void lifecycle_stop_on_return(const struct thread *thread)
     ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 }
 
-static void take_child(struct thread *parent)
+static void take_child(struct thread *parent, bool is_vfork)
 {
     unsigned long tid = 0;
     siginfo_t stop;
@@ -118,6 +118,19 @@ static void take_child(struct thread *parent)
         return;
     waitid(P_PID, (id_t)tid, &stop, WSTOPPED | WEXITED | WNOWAIT | __WALL);
     add_thread(parent->supervisor, (pid_t)tid, parent)->state = THREAD_STOPPED;
+    parent->vfork_child = is_vfork ? (pid_t)tid : 0;
+}
+
+static void release_vfork_parent(const struct thread *child)
+{
+    const GPtrArray *threads = child->supervisor->threads;
+
+    for (guint i = 0; i < threads->len; i++) {
+        struct thread *thread = threads->pdata[i];
+
+        if (thread->vfork_child == child->tid)
+            thread->vfork_child = 0;
+    }
 }
 
 /* The address after the null pointer that ends a list. */
@@ -158,6 +171,7 @@ static void take_exec(struct thread *thread)
     timers_drop(supervisor, thread->process, true);
     thread->process->signalfd_mask = 0;
     thread->is_exiting = false;
+    release_vfork_parent(thread);
     supervisor->page->reads_left = CLOCK_READS_IN_A_SPIN;
     supervisor->has_new_signals = true;
     if (stack != 0)
@@ -191,9 +205,8 @@ static void take_stop(struct thread *thread, int status)
         thread->on_return(thread);
     thread->on_return = NULL;
     thread->state = THREAD_STOPPED;
-    thread->is_in_vfork = event == PTRACE_EVENT_VFORK;
     if (event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)
-        take_child(thread);
+        take_child(thread, event == PTRACE_EVENT_VFORK);
     else if (event == PTRACE_EVENT_EXEC)
         take_exec(thread);
     else if (event == 0 && !(WSTOPSIG(status) == SIGSEGV && take_cycle_counter(thread)))
@@ -218,6 +231,7 @@ static void take_exit(struct thread *thread, int status)
         supervisor->has_ended = true;
         supervisor->status = status;
     }
+    release_vfork_parent(thread);
     remove_thread(thread);
     supervisor->progress++;
     futexes_wake_changed(supervisor);

@@ -104,7 +104,7 @@ static bool is_asleep(const struct thread *thread, char state)
     bool has_left_alone = state == 'Z' && thread->is_exiting && thread->process->threads > 1 &&
                           thread->tid == thread->process->pid;
 
-    return state == 'S' || (state == 'D' && thread->is_in_vfork) || has_left_alone;
+    return state == 'S' || (state == 'D' && thread->vfork_child) || has_left_alone;
 }
 
 /* For a thread that was blocked in the kernel. It may have woken, and sleep in a call for us. */
@@ -262,7 +262,7 @@ static void set_aside(struct thread *thread, enum thread_state state)
 static void set_aside_sleeper(struct thread *thread)
 {
     long call = tracee_sleeping_call(thread->tid);
-    bool awaits_child = call == SYS_wait4 || call == SYS_waitid || thread->is_in_vfork;
+    bool awaits_child = call == SYS_wait4 || call == SYS_waitid || thread->vfork_child;
 
     thread->blocks_in_kernel = true;
     if (thread->is_exiting)
@@ -279,7 +279,7 @@ static bool is_spinner(const struct thread *thread)
 static void follow_turn(struct supervisor *supervisor, struct watches *watches, int64_t deadline)
 {
     struct thread *thread = supervisor->current;
-    bool is_suspect = thread->blocks_in_kernel || thread->is_in_vfork || is_spinner(thread);
+    bool is_suspect = thread->blocks_in_kernel || thread->vfork_child || is_spinner(thread);
     uint64_t first_ticks = NEVER;
 
     while (!await_event(supervisor, watches, is_suspect ? SHORT_PATIENCE : USUAL_PATIENCE)) {

@@ -84,9 +84,9 @@ struct thread {
     void (*on_return)(struct thread *thread); /* if set, it stops after its call for this */
     bool is_signalled;                        /* a signal may end its wait */
     bool is_exiting;                          /* alone, and not with its process */
-    bool is_in_vfork;
-    bool blocks_in_kernel; /* it has done so, and is looked at sooner for that */
-    bool reads_the_clock;  /* it did in its latest turn */
+    pid_t vfork_child;                        /* for whose exec or exit it sleeps, or 0 */
+    bool blocks_in_kernel;                    /* it has done so, and is looked at sooner for that */
+    bool reads_the_clock;                     /* it did in its latest turn */
     unsigned long_computations;
 
     uint8_t idle_calls[SPIN_SLOTS]; /* since `progress`, by descriptor */

@@ -56,7 +56,10 @@ struct tracee_activity tracee_activity(pid_t tid)
 
     if (g_strv_length(fields) <= STAT_SYSTEM_TIME)
         return (struct tracee_activity){0};
-    return (struct tracee_activity){*fields[0],
+    /* A thread has the state S from just before it sleeps, and may be preempted in between. */
+    bool is_preempted = *fields[0] == 'S' && tracee_sleeping_call(tid) < 0;
+
+    return (struct tracee_activity){is_preempted ? 'R' : *fields[0],
                                     strtoull(fields[STAT_USER_TIME], NULL, DECIMAL) +
                                         strtoull(fields[STAT_SYSTEM_TIME], NULL, DECIMAL)};
 }
