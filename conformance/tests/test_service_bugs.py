@@ -90,17 +90,19 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "ticks": 10**7}
 
 def clock(unit, since, is_signed, is_due, source="monotonic"):
     """The example on a clock of 32 bits."""
-    origin = f"time.{source}_ns()" if since == "start" else 0
-    return [{IS_DUE: is_due, STAMP: "waiting.sent_at = now()"}, at_top(f"""ORIGIN = {origin}
+    read = f"time.{source}_ns()"
+    start = {"self.socket.bind(address)": f"self.socket.bind(address); globals()['ORIGIN'] = {read}"}
+    return [start if since == "start" else {}, {IS_DUE: is_due, STAMP: "waiting.sent_at = now()"},
+            at_top(f"""ORIGIN = {read if since == "launch" else 0}
 RTO = 20_000_000 // {UNITS[unit]}
 def narrow(count, half={2**31 * is_signed}):
     return (count + half) % 2**32 - half
 def now():
-    return narrow((time.{source}_ns() - ORIGIN) // {UNITS[unit]})""")]
+    return narrow(({read} - ORIGIN) // {UNITS[unit]})""")]
 
 
 @pytest.mark.parametrize("unit", UNITS)
-@pytest.mark.parametrize("since", ["boot", "start"])
+@pytest.mark.parametrize("since", ["boot", "launch", "start"])
 @pytest.mark.parametrize("is_signed", [False, True])
 def test_a_timer_that_a_wrap_stops_is_found(unit, since, is_signed, tmp_path):
     name = f"clocks/{unit}-since-{since}"
@@ -369,7 +371,7 @@ def test_for_a_stack_that_hides_its_bytes_it_goes_by_the_time(tmp_path):
     edits = [{"self.next_to_send) + message)": "self.next_to_send) + message[::-1])",
               "packet[HEADER.size:])": "packet[HEADER.size:][::-1])"}]
     [result] = run(tmp_path, edits, ["truth/dead-peer"]).values()
-    assert re.search(r"No datagram shows its bytes.\nFrom .* a sent b \d+ datagrams.*\(loss at",
+    assert re.search(r"No datagram shows its bytes.\nFrom .* from a to b was \d+ datagrams.*\(loss at",
                      message(result))
 
 
@@ -387,10 +389,16 @@ RAW = {"socket.SOCK_DGRAM)": "socket.SOCK_RAW, 253)",
 
 @pytest.mark.parametrize("fabric", ["sim", "netem"])
 def test_datagrams_of_another_protocol_are_counted_and_captured(fabric, tmp_path):
-    names = ["truth/keeps-trying", "load/silence"]
-    results = run(tmp_path, [RAW], names, "--fabric", fabric, "--keep")
-    assert failures(results) == {"load/silence": "SRD-CC-2"}
-    passed = results["truth/keeps-trying"]
+    path = scenario(tmp_path, """hosts a b
+netem forward delay 1ms loss 20%
+stream count=60 size=16
+expect drained
+check packets > 60
+check dropped > 0
+check b.arrivals >= 60
+""")
+    [passed] = run(tmp_path, [RAW], [], path, "--fabric", fabric, "--keep").values()
+    assert passed["verdict"] == "pass", passed
     assert "-> 192.0.2.2 protocol=253" in (tmp_path / "out" / passed["transcript"]).read_text()
     capture = (tmp_path / "out" / passed["capture"]).read_bytes()
     first = capture[24 + 16:]

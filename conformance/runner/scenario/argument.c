@@ -4,7 +4,7 @@
 #include <string.h>
 
 const char *const stream_op_names[] = {"send", "write", "write_immediate", "read", "mix", NULL};
-const char *const clock_origin_names[] = {"boot", "start", NULL};
+const char *const clock_origin_names[] = {"boot", "launch", "start", NULL};
 
 enum {
     MAX_RANGES = 4096,

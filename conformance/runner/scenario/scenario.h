@@ -85,7 +85,8 @@ enum stream_op {
 /* From when a clock counts. */
 enum clock_origin {
     SINCE_BOOT,
-    SINCE_START, /* of the test */
+    SINCE_LAUNCH, /* of the program */
+    SINCE_START,  /* of the test, when the stack is configured */
 };
 
 struct range_expression {

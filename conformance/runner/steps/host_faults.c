@@ -4,6 +4,8 @@
 
 #define WRAP (UINT64_C(1) << 32)
 #define MAX_LEAPT (SECOND * 60 * 60 * 24 * 3650)
+/* The supervisor launches a program this long before the test starts, by the program's clock. */
+#define LAUNCH_BEFORE_START (10 * SECOND)
 
 enum {
     PERCENT = 100,
@@ -60,9 +62,13 @@ static void take_stride(struct script *script, uint64_t stride)
 /* What the clocks that the step is about read now. */
 static uint64_t reading(const struct script *script)
 {
-    uint64_t origin = script_choice(script, K_SINCE) == SINCE_BOOT ? IUT_CLOCK_ORIGIN : 0;
+    static const uint64_t at_start[] = {
+        [SINCE_BOOT] = IUT_CLOCK_ORIGIN,
+        [SINCE_LAUNCH] = LAUNCH_BEFORE_START,
+        [SINCE_START] = 0,
+    };
 
-    return origin + script->testbed->clock.now + script->leapt;
+    return at_start[script_choice(script, K_SINCE)] + script->testbed->clock.now + script->leapt;
 }
 
 /* The first reading from `earliest` on at which a count of 32 bits overflows. */

@@ -130,11 +130,11 @@ static void append_arrivals(GString *text, const struct tally *tally)
     g_string_append_c(text, '.');
 }
 
-/* Continues a sentence such as "Host a sent b". */
+/* Continues a sentence such as "Host a sent its bytes in". */
 static void append_tally(GString *text, const struct tally *tally)
 {
     if (tally->sent == 0) {
-        g_string_append(text, " no datagram.");
+        g_string_append(text, " 0 datagrams.");
         return;
     }
     if (tally->sent == 1)
@@ -160,7 +160,8 @@ static void append_span(GString *text, const struct datagram_log *log, struct qu
         g_string_append(text, "on");
     else
         g_string_append_printf(text, "to %s", show(query.until).text);
-    g_string_append_printf(text, ", %s sent %s", query.from->name, query.to->name);
+    g_string_append_printf(text, ", the traffic from %s to %s was", query.from->name,
+                           query.to->name);
     append_tally(text, &tally);
 }
 

@@ -41,7 +41,7 @@ Test(scenario, an_error_has_file_line_and_cause)
         {"expect no send within=1s", "s:1: 'within' has no meaning here"},
         {"leap signed=1", "s:1: this statement needs 'unit'"},
         {"leap unit=11ms", "s:1: unit is at most 10000000"},
-        {"leap unit=1ms since=1970", "s:1: since is one of boot, start"},
+        {"leap unit=1ms since=1970", "s:1: since is one of boot, launch, start"},
         {"leap unit=1ms as w\nwait w.size", "s:2: 'w' has no number called 'size'"},
         {"fault send", "s:1: this statement needs 'error'"},
         {"fault send error=ebadf", "s:1: error is one of eagain, enobufs"},
