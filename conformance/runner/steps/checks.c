@@ -222,7 +222,6 @@ static void explain_comparison(GString *text, const struct script *script)
                             explain_messages(text, evidence, MESSAGE_PENDING)))
         return;
     explain_traffic(text, evidence, first, second, testbed->recorder->statistics.marked_at);
-    explain_traffic(text, evidence, second, first, testbed->recorder->statistics.marked_at);
 }
 
 static char *describe_failed_check(const struct script *script, const char *comparison)

@@ -165,11 +165,27 @@ static void append_span(GString *text, const struct datagram_log *log, struct qu
     append_tally(text, &tally);
 }
 
-void explain_traffic(GString *text, const struct evidence *evidence, const struct host *from,
-                     const struct host *to, uint64_t since)
+static const struct host *latest_peer(const struct message_log *log, const struct host *host,
+                                      const struct host *otherwise)
 {
-    if (evidence->sees_packets)
-        append_span(text, &evidence->datagrams, (struct query){from, to, since, NEVER, NULL});
+    for (guint i = log->messages->len; i-- > 0;) {
+        const struct logged_message *message = log->messages->pdata[i];
+
+        if (message->from == host)
+            return message->to;
+    }
+    return otherwise;
+}
+
+void explain_traffic(GString *text, const struct evidence *evidence, const struct host *host,
+                     const struct host *otherwise, uint64_t since)
+{
+    const struct host *peer = latest_peer(evidence->messages, host, otherwise);
+
+    if (!evidence->sees_packets)
+        return;
+    append_span(text, &evidence->datagrams, (struct query){host, peer, since, NEVER, NULL});
+    append_span(text, &evidence->datagrams, (struct query){peer, host, since, NEVER, NULL});
 }
 
 /* A stack may encrypt or recode a message, or never have sent it. Then only the time can tell which

@@ -28,8 +28,9 @@ bool explain_messages(GString *text, const struct evidence *evidence, enum messa
 void explain_damage(GString *text, const struct evidence *evidence, const struct host *receiver,
                     struct srdlab_bytes delivered);
 
-/* Says what became of all the datagrams that went between two hosts since that time. */
-void explain_traffic(GString *text, const struct evidence *evidence, const struct host *from,
-                     const struct host *to, uint64_t since);
+/* Says what became of the datagrams since that time, both ways between the host and the peer of its
+ * latest message. `otherwise` is the peer if it has posted none. */
+void explain_traffic(GString *text, const struct evidence *evidence, const struct host *host,
+                     const struct host *otherwise, uint64_t since);
 
 #endif
