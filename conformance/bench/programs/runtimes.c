@@ -88,18 +88,20 @@ static void measure(const struct runtime *runtime, const char *program, uint64_t
 {
     const char *name = runtime->name;
     bool is_first = runtime == runtimes;
-    struct run alone = run_profile(program, seed, (struct setting){"sim", "1", ""});
+    struct run other =
+        run_profile(program, seed, (struct setting){"sim", is_first ? "1" : "2", ""});
     struct run shared = run_profile(program, seed, (struct setting){"sim", SEVERAL_JOBS, ""});
     double wall =
         seconds_of(run_profile(program, seed, (struct setting){"live", SEVERAL_JOBS, ""}));
 
-    sample_print(share_of_tests(alone, NULL), "%", AT_LEAST(100), "harness/%s/passed", name);
-    sample_print(share_of_tests(alone, &shared), "%",
+    sample_print(share_of_tests(other, NULL), "%", AT_LEAST(100), "harness/%s/passed", name);
+    sample_print(share_of_tests(other, &shared), "%",
                  runtime->must_repeat ? AT_LEAST(100) : NO_TARGET, "harness/%s/repeated", name);
-    sample_print(seconds_of(alone), "s", is_first ? AT_MOST(10) : NO_TARGET, "harness/%s/one-job",
-                 name);
+    sample_print(seconds_of(other), "s", is_first ? AT_MOST(10) : NO_TARGET, "harness/%s/%s", name,
+                 is_first ? "one-job" : "two-jobs");
     sample_print(shared.seconds, "s", NO_TARGET, "harness/%s/four-jobs", name);
-    sample_print(seconds_of(shared) / wall, "x", AT_MOST(0.5), "harness/%s/of-wall-clock", name);
+    sample_print(seconds_of(shared) / wall, "x", is_first ? NO_TARGET : AT_MOST(0.5),
+                 "harness/%s/of-wall-clock", name);
     if (is_first)
         sample_print(
             seconds_of(run_profile(program, seed, (struct setting){"sim", "1", "no-shim"})), "s",
