@@ -16,9 +16,9 @@ endif()
 # The emulated device's client has libsrd's interface, so the two adapters share most of their code.
 add_library(ref-adapter-header INTERFACE)
 srdlab_public_headers(ref-adapter-header ref adapter.h event_log.h)
-add_executable(srd-device-iut device/adapter.c ref/buffers.c ref/tables.c ref/verbs.c)
-target_link_libraries(srd-device-iut PRIVATE ref-adapter-header lab-iut lab-cluster
-    PkgConfig::ISAL)
+add_executable(srd-device-iut device/adapter.c device/launch.c ref/buffers.c ref/tables.c
+    ref/verbs.c)
+target_link_libraries(srd-device-iut PRIVATE ref-adapter-header lab-iut srd-client PkgConfig::ISAL)
 
 add_library(stack-adapter STATIC stacks/stack.c)
 target_link_libraries(stack-adapter PUBLIC lab-iut)
@@ -36,7 +36,7 @@ srd_stack_adapter(rxd libfabric-dev rxd-endpoint)
 pkg_check_modules(srt QUIET IMPORTED_TARGET srt)
 srd_stack_adapter(srt libsrt-openssl-dev)
 
-if(TARGET srdlab-verbs)
+if(TARGET srdlab-uverbs)
     pkg_check_modules(EFA REQUIRED IMPORTED_TARGET libibverbs libefa)
     add_executable(srd-verbs-iut verbs/adapter.c)
     target_link_libraries(srd-verbs-iut PRIVATE lab-iut PkgConfig::EFA)

@@ -68,14 +68,19 @@ bool capture_end(struct capture_writer *writer, GError **error)
 {
     if (!writer->file->problem && pcap_dump_flush(writer->dumper) != 0)
         writer->file->problem = errno;
-    if (writer->dumper)
-        pcap_dump_close(writer->dumper);
+    g_clear_pointer(&writer->dumper, pcap_dump_close);
     bool is_whole = atomic_file_publish(writer->file, error);
 
+    capture_abandon(writer);
+    return is_whole;
+}
+
+void capture_abandon(struct capture_writer *writer)
+{
+    g_clear_pointer(&writer->dumper, pcap_dump_close);
     atomic_file_free(writer->file);
     pcap_close(writer->form);
     g_free(writer);
-    return is_whole;
 }
 
 bool capture_write(const char *path, const GArray *datagrams, GError **error)

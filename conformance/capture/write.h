@@ -25,4 +25,7 @@ struct capture_writer *capture_begin(const char *path, GError **error);
 void capture_add(struct capture_writer *writer, const struct timed_datagram *datagram);
 bool capture_end(struct capture_writer *writer, GError **error);
 
+/* Frees the writer, and removes what it has written unless a forked child has ended it. */
+void capture_abandon(struct capture_writer *writer);
+
 #endif

@@ -5,6 +5,6 @@ target_link_libraries(srdlab PRIVATE lab-traces lab-session lab-audit lab-cluste
 
 # It loads these into other programs.
 add_dependencies(srdlab srdlab-preload)
-if(TARGET srdlab-verbs)
-    add_dependencies(srdlab srdlab-verbs)
+if(TARGET srdlab-uverbs)
+    add_dependencies(srdlab srdlab-uverbs)
 endif()

@@ -4,6 +4,7 @@
 #include "common/extensions.h"
 #include "common/text.h"
 #include "common/timers.h"
+#include "network/model/topology_text.h"
 #include "network/real/medium.h"
 #include "protocols/traces/convert.h"
 #include "report/formats/report.h"
@@ -28,6 +29,8 @@ void cluster_options_init(struct cluster_options *request)
             {"fault", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->faults,
              "Such as 'device=0 wr=5 rnr'; may be repeated", "'RULE'"},
             {"paths", 0, 0, text, &request->paths, "Equal-cost paths (default: 8)", "N"},
+            {"topology", 0, 0, text, &request->topology,
+             "Switches in their place, such as 'fat-tree k=4'", "'WORDS'"},
             {"mtu", 0, 0, text, &request->mtu, "Of IP (default: 9000)", "N"},
             {"seed", 0, 0, text, &request->seed, "Of the impairment (default: 1)", "N"},
             {"timers", 0, 0, text, &request->timers, "Other than the spec's defaults",
@@ -42,6 +45,14 @@ void cluster_options_clear(struct cluster_options *request)
 {
     cli_clear(request->entries);
     trace_free(request->loaded_trace);
+    g_free(request->loaded_topology);
+    g_clear_pointer(&request->options.capture, capture_abandon);
+}
+
+bool cluster_options_end_capture(struct cluster_options *request, GError **error)
+{
+    return !request->options.capture ||
+           capture_end(g_steal_pointer(&request->options.capture), error);
 }
 
 static bool read_count(const char *option, const char *text, uint64_t least, uint64_t most,
@@ -68,14 +79,31 @@ static bool read_extensions(const char *text, uint64_t *extensions, GError **err
            fail(error, "--extensions: the device has only 'ecn', not '%s'", text);
 }
 
+static bool read_topology(struct cluster_options *request, GError **error)
+{
+    struct cluster_config *options = &request->options;
+    g_auto(GStrv) words = text_words(request->topology);
+
+    if (request->paths)
+        return fail(error, "give --paths or --topology, not both");
+    request->loaded_topology = topology_read(words, options->devices, &request->ports, error);
+    if (!request->loaded_topology) {
+        g_prefix_error(error, "--topology: ");
+        return false;
+    }
+    options->topology = request->loaded_topology;
+    options->ports = &request->ports;
+    options->paths = options->topology->nodes[topology_top(options->topology)];
+    return true;
+}
+
 bool cluster_options_read(struct cluster_options *request, GError **error)
 {
     struct cluster_config *options = &request->options;
     uint64_t devices = 2;
     uint64_t paths = 8;
 
-    *options = (struct cluster_config){
-        .mtu = 9000, .seed = 1, .timers = timers_default, .pcap = request->pcap};
+    *options = (struct cluster_config){.mtu = 9000, .seed = 1, .timers = timers_default};
     if (!read_count("devices", request->devices, 1, MEDIUM_MAX_HOSTS, &devices, error) ||
         !read_count("paths", request->paths, 1, FABRIC_MAX_PATHS, &paths, error) ||
         !read_count("mtu", request->mtu, SMALLEST_MTU, LARGEST_MTU, &options->mtu, error) ||
@@ -89,8 +117,12 @@ bool cluster_options_read(struct cluster_options *request, GError **error)
     options->paths = (unsigned)paths;
     options->netem = request->netem ? &request->impairment : NULL;
     options->faults = request->faults;
-    return !launch_timer_problem(&options->timers) ||
-           fail(error, "--timers: %s", launch_timer_problem(&options->timers));
+    if (cluster_timer_problem(options))
+        return fail(error, "--timers: %s", cluster_timer_problem(options));
+    if (g_getenv("SRDLAB_DEVICE_PROGRAM"))
+        cli_warn("SRDLAB_DEVICE_PROGRAM is only for srd-device-iut; these devices are srdlab's own");
+    return (!request->topology || read_topology(request, error)) &&
+           (!request->pcap || (options->capture = capture_begin(request->pcap, error)));
 }
 
 int cluster_options_signals(bool with_children)

@@ -5,7 +5,7 @@
 #include "device/cluster/cluster.h"
 
 enum {
-    CLUSTER_OPTIONS_ENTRIES = 11,
+    CLUSTER_OPTIONS_ENTRIES = 12,
 };
 
 struct cluster_options {
@@ -13,6 +13,7 @@ struct cluster_options {
     /* The text of each option, or NULL if it was not given. */
     char *devices;
     char *paths;
+    char *topology;
     char *mtu;
     char *seed;
     char *timers;
@@ -25,6 +26,8 @@ struct cluster_options {
     struct cluster_config options;
     struct netem impairment;
     struct trace *loaded_trace;
+    struct topology *loaded_topology;
+    struct port_settings ports;
 };
 
 void cluster_options_init(struct cluster_options *request);
@@ -32,6 +35,9 @@ void cluster_options_clear(struct cluster_options *request);
 
 /* Parses the options into request->options. The caller sets the folder. */
 bool cluster_options_read(struct cluster_options *request, GError **error);
+
+/* Gives the capture its name, if there is one. Otherwise cluster_options_clear removes it. */
+bool cluster_options_end_capture(struct cluster_options *request, GError **error);
 
 /* Blocks SIGINT, SIGTERM, SIGHUP and, if asked to, SIGCHLD. Returns a signalfd for them. */
 int cluster_options_signals(bool with_children);

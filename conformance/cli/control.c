@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "device/cluster/cluster.h"
+#include "device/cluster/remote.h"
 #include "report/formats/report.h"
 
 #include <inttypes.h>
@@ -22,16 +23,14 @@ static void print_counters(const struct srd_counters *counters, bool as_json)
 
 static bool control_device(const char *path, bool resets, bool as_json, GError **error)
 {
-    struct srd_device *device = NULL;
-    int problem = srd_client_attach(path, &device);
-    const struct srd_counters *counters = problem || resets ? NULL : srd_device_counters(device);
+    struct srd_counters counters;
 
-    if (!problem)
-        problem = resets ? srd_client_reset(device) : srd_client_status(device);
-    if (!problem && counters)
-        print_counters(counters, as_json);
-    srd_client_detach(device);
-    return !problem || fail(error, "%s: %s", path, srd_client_error_text(problem));
+    if (resets)
+        return remote_reset(path, error);
+    if (!remote_read_counters(path, &counters, error))
+        return false;
+    print_counters(&counters, as_json);
+    return true;
 }
 
 static bool control(char **words, bool as_json, GError **error)
@@ -42,7 +41,7 @@ static bool control(char **words, bool as_json, GError **error)
         return fail(error, "--json is only for 'counters'");
     if ((text_is(words[1], "counters") || text_is(words[1], "reset")) && !words[2])
         return control_device(words[0], text_is(words[1], "reset"), as_json, error);
-    g_autofree char *answer = cluster_send_command(words[0], words + 1, error);
+    g_autofree char *answer = remote_send_command(words[0], words + 1, error);
 
     return answer && fputs(answer, stdout) != EOF;
 }
@@ -62,7 +61,13 @@ int command_control(char ***words, GError **error)
                   "To the FOLDER of 'srdlab devices' or $SRDLAB_RACK under 'srdlab exec':\n"
                   "  fault RULE     as with --fault; its WRs count from now\n"
                   "  kill path N    at once; also 'kill device N'\n"
-                  "  netem SPEC     for all paths, or after 'forward', 'reverse' or 'path N'\n"
+                  "  cut device N   drop all its packets; 'for TIME' may follow\n"
+                  "  down device N  the same, and its programs see the port go down\n"
+                  "  up device N    end either of those\n"
+                  "  netem SPEC     for all paths, or after 'forward', 'reverse', 'path N',\n"
+                  "                 'uplink N' or 'downlink N'\n"
+                  "  link A B ...   change a link of --topology, as in 'link leaf0 spine1 down';\n"
+                  "                 'port' changes only the way from A to B\n"
                   "  heal           end every impairment\n"
                   "  counts         print what the network has done to packets",
                   (const GOptionEntry *[]){own, NULL}, error) &&

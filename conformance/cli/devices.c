@@ -26,9 +26,10 @@ static bool serve(struct cluster_config *options, const char *folder, GError **e
         g_autoptr(json_t) counters = cluster_counters_json(cluster);
 
         cluster_options_warn(counters);
+        cluster_close(cluster);
     }
     close(signals);
-    return cluster && cluster_close(cluster, error);
+    return cluster != NULL;
 }
 
 int command_devices(char ***words, GError **error)
@@ -38,11 +39,12 @@ int command_devices(char ***words, GError **error)
     cluster_options_init(&request);
     bool served =
         cli_parse(words, "FOLDER",
-                  "Runs emulated devices on the live fabric until it is interrupted. Prints "
+                  "Runs emulated devices on the network model until it is interrupted. Prints "
                   "each one's socket in the folder, and its address.",
                   (const GOptionEntry *[]){request.entries, NULL}, error) &&
         (g_strv_length(*words) == 2 || fail(error, "give a folder; see 'srdlab devices --help'")) &&
-        cluster_options_read(&request, error) && serve(&request.options, (*words)[1], error);
+        cluster_options_read(&request, error) && serve(&request.options, (*words)[1], error) &&
+        cluster_options_end_capture(&request, error);
 
     cluster_options_clear(&request);
     return served ? 0 : NO_VERDICT;

@@ -1,6 +1,6 @@
 #include "cli.h"
 
-#include "cluster_options.h"
+#include "cluster_process.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "device/cluster/environment.h"
@@ -8,7 +8,6 @@
 
 #include <glib/gstdio.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -21,12 +20,13 @@ struct execution {
     struct cluster_options cluster;
     char *counters;
     char *fabric;
+    char *without;
+    gboolean enforces_memlock;
+    struct efa_options efa;
     gboolean requires_traffic;
     gboolean is_one_per_rank;
     char **command;
-    /* The signal mask and the file limit that we started with, which the command inherits. */
-    sigset_t blocked;
-    struct rlimit files;
+    sigset_t blocked; /* the signal mask that we started with, which the command inherits */
 };
 
 static void prepare_child(void *context)
@@ -34,22 +34,25 @@ static void prepare_child(void *context)
     const struct execution *execution = context;
 
     sigprocmask(SIG_SETMASK, &execution->blocked, NULL);
-    setrlimit(RLIMIT_NOFILE, &execution->files);
 }
 
-/* Serves the devices and forwards signals until the command ends, and returns its exit code. A
- * signal from the terminal reaches the command directly, so it is not forwarded. */
-static int serve_until_it_ends(struct cluster *cluster, GPid child, int signals)
+/* Forwards signals until the command ends, and returns its exit code. A signal from the terminal
+ * reaches the command directly, so it is not forwarded. */
+static int await_command(GPid command, GPid devices, int signals)
 {
     struct signalfd_siginfo signal;
 
-    while (!process_has_ended(child)) {
-        cluster_run(cluster, signals);
+    while (!process_has_ended(command)) {
+        /* Nothing would complete its WRs, so it could spin for ever. */
+        if (devices != 0 && process_has_ended(devices)) {
+            kill(command, SIGTERM);
+            devices = 0;
+        }
         if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
             signal.ssi_code != SI_KERNEL)
-            kill(child, (int)signal.ssi_signo);
+            kill(command, (int)signal.ssi_signo);
     }
-    return process_exit_code(process_wait(child));
+    return process_exit_code(process_wait(command));
 }
 
 /* Adds no row for a counter that is zero on every device, except for the packet counters. */
@@ -105,6 +108,9 @@ static int report_results(const struct execution *execution, json_t *counters, i
 
     if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
+    if (!json_is_true(json_object_get(counters, "opened")))
+        cli_warn("no program opened a device. One cannot see them if it is static or setuid, loads "
+                 "libibverbs with RTLD_DEEPBIND, or has lost LD_PRELOAD from its environment.");
     if (!execution->requires_traffic ||
         json_integer_of(json_object_get(counters, "network"), "packets") > 0)
         return status;
@@ -126,22 +132,20 @@ static int run_in_environment(struct execution *execution, const struct environm
         .prepare = prepare_child,
         .context = execution,
     };
+    struct cluster_process devices;
     GPid child;
 
-    execution->cluster.options.folder = environment->folder;
-    struct cluster *cluster = cluster_open(&execution->cluster.options, error);
-
-    if (!cluster)
+    execution->cluster.options.folder = environment->own_folder;
+    if (!cluster_process_start(&devices, &execution->cluster, error))
         return NO_VERDICT;
-    if (!process_start(&command, &child, error)) {
-        cluster_close(cluster, NULL);
-        return NO_VERDICT;
-    }
-    int status = serve_until_it_ends(cluster, child, signals);
-    g_autoptr(json_t) counters = cluster_counters_json(cluster);
+    if (environment_misses(*execution->command))
+        cli_warn("the command is linked statically, so it cannot see the devices. The dynamic "
+                 "programs that it starts can.");
+    bool has_started = process_start(&command, &child, error);
+    int status = has_started ? await_command(child, devices.pid, signals) : NO_VERDICT;
+    g_autoptr(json_t) counters = cluster_process_stop(&devices, has_started ? error : NULL);
 
-    return cluster_close(cluster, error) ? report_results(execution, counters, status, error)
-                                         : NO_VERDICT;
+    return has_started && counters ? report_results(execution, counters, status, error) : NO_VERDICT;
 }
 
 static int run(struct execution *execution, GError **error)
@@ -153,7 +157,6 @@ static int run(struct execution *execution, GError **error)
     if (execution->counters && g_file_test(execution->counters, G_FILE_TEST_IS_REGULAR))
         g_unlink(execution->counters);
     sigprocmask(SIG_BLOCK, NULL, &execution->blocked);
-    getrlimit(RLIMIT_NOFILE, &execution->files);
     (void)signal(SIGCHLD, SIG_DFL);
     int signals = cluster_options_signals(true);
 
@@ -165,19 +168,35 @@ static int run(struct execution *execution, GError **error)
     return status;
 }
 
-static bool check_fabric(const char *fabric, GError **error)
+static bool read_options(struct execution *execution, GError **error)
 {
-    return !fabric || text_is(fabric, "live") ||
-           fail(error, "the devices of 'exec' can only be joined by --fabric live, whose --netem "
-                       "is a model of the kernel's");
+    struct cluster_config *options = &execution->cluster.options;
+
+    options->efa = &execution->efa;
+    options->is_on_netem = text_is(execution->fabric, "netem");
+    execution->efa.enforces_memlock = execution->enforces_memlock;
+    if (execution->fabric && !options->is_on_netem && !text_is(execution->fabric, "live"))
+        return fail(error, "--fabric takes live or netem, not '%s'", execution->fabric);
+    if (options->is_on_netem && (options->trace || options->topology))
+        return fail(error, "the kernel's netem has no --trace and no --topology; use --fabric live");
+    if (!execution->without ||
+        efa_capabilities_parse(execution->without, &execution->efa.without, error))
+        return true;
+    g_prefix_error(error, "--without: ");
+    return false;
 }
 
 int command_exec(char ***words, GError **error)
 {
     struct execution execution = {0};
     const GOptionEntry own[] = {
-        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &execution.fabric, "What joins the devices",
-         "live"},
+        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &execution.fabric, "What joins the devices: the model (default), or the kernel's netem",
+         "live|netem"},
+        {"without", 0, 0, G_OPTION_ARG_FILENAME, &execution.without,
+         "As older cards: rdma-read, rdma-write, unsolicited-receive, direct-queues",
+         "CAPABILITY,..."},
+        {"enforce-memlock", 0, 0, G_OPTION_ARG_NONE, &execution.enforces_memlock,
+         "Refuse regions beyond RLIMIT_MEMLOCK, as a real card does", NULL},
         {"counters", 0, 0, G_OPTION_ARG_FILENAME, &execution.counters,
          "Write them here too, as JSON", "FILE"},
         {"require-traffic", 0, 0, G_OPTION_ARG_NONE, &execution.requires_traffic,
@@ -193,10 +212,11 @@ int command_exec(char ***words, GError **error)
                   "Runs unmodified EFA software on emulated devices. Gives its exit status.",
                   (const GOptionEntry *[]){execution.cluster.entries, own, NULL}, error) &&
         (execution.command = cli_command_in(*words, error)) &&
-        check_fabric(execution.fabric, error) && cluster_options_read(&execution.cluster, error))
+        cluster_options_read(&execution.cluster, error) && read_options(&execution, error))
         status = run(&execution, error);
     cluster_options_clear(&execution.cluster);
     g_free(execution.counters);
     g_free(execution.fabric);
+    g_free(execution.without);
     return status;
 }

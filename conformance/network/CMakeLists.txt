@@ -1,5 +1,6 @@
 srdlab_library(model model
-    HEADERS drop.h fabric.h link.h netem.h port.h switches.h topology.h trace.h
+    HEADERS drop.h fabric.h link.h netem.h port.h switches.h topology.h topology_text.h
+        trace.h
     USES lab-common m)
 srdlab_library(import import
     HEADERS import.h probes.h

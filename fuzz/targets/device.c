@@ -30,6 +30,7 @@ struct application {
 static struct device {
     struct srd_config config;
     struct srd_device *srd;
+    struct traps traps;
     struct application fuzzed;
     struct application bystander;
     struct prng prng;
@@ -139,6 +140,7 @@ static int call_device(struct application *application, struct abi_request reque
 static void attach(struct application *application, unsigned access, uint16_t qp, uint32_t qkey)
 {
     application->client.srd = device.srd;
+    application->client.traps = &device.traps;
     application->client.page = &application->page;
     int error = call_device(application, (struct abi_request){.op = ABI_CREATE_PD}) ||
                 call_device(application, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
@@ -358,6 +360,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input = data;
     left = size;
     memset(&device, 0, sizeof device);
+    traps_init(&device.traps);
     take_config();
     device.failing_allocations = (uint32_t)take(1);
     if (srd_device_create(&device.config, &env, &device.srd) == 0) {

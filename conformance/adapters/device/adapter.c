@@ -2,7 +2,7 @@
  * starts a new device, and this process is its client. */
 #include "adapters/ref/adapter.h"
 #include "common/timers.h"
-#include "device/cluster/launch.h"
+#include "launch.h"
 #include "iut/serve.h"
 
 #include <stdio.h>

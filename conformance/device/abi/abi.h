@@ -36,6 +36,7 @@ enum abi_op {
      * open it, and the reply carries one of the struct abi_page. */
     ABI_HELLO,
     ABI_DOORBELL,
+    /* These two need no ABI_HELLO before them, if `handle` is ABI_VERSION. */
     ABI_COUNTERS,
     ABI_RESET, /* `value` is ABI_RESET_MAGIC */
     ABI_CREATE_PD,

@@ -1,131 +1,100 @@
+#include "common/program.h"
 #include "internal.h"
-
-#include "network/real/loopback.h"
 
 #include <glib/gstdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    PACKETS_AT_A_TIME = 64,
-    /* The bits that monotonic_wait returns, in the order of the descriptors in cluster_run. */
-    HAS_TO_END = 1,
-    HAS_COMMANDS = 2,
-    HAS_CATCHES = 4,
-};
-
-static void on_arrival(void *context, const struct fabric_datagram *arrival)
+/* So that a receive WR which was posted before a packet was sent is there for it. */
+static void before_input(void *cluster, unsigned host)
 {
-    GBytes *data = arrival->data;
+    struct member *member = &((struct cluster *)cluster)->members[host];
 
-    medium_send(((struct cluster *)context)->medium, arrival->host, &arrival->peer, arrival->port,
-                (struct srdlab_bytes){g_bytes_get_data(data, NULL), g_bytes_get_size(data)},
-                arrival->ecn);
+    device_post_wrs(member->device);
+    if (member->card)
+        efa_card_post_receives(member->card);
+}
+
+static void on_packet(void *context, const struct timed_datagram *packet)
+{
+    struct cluster *cluster = context;
+    struct timed_datagram dated = *packet;
+
+    cluster->packets++;
+    dated.time += cluster->epoch_offset;
+    if (cluster->options.capture)
+        capture_add(cluster->options.capture, &dated);
+}
+
+static bool start_network(struct cluster *cluster, GError **error)
+{
+    const struct fabric_location paths = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    const struct network_hooks hooks = {cluster, before_input, on_packet};
+    const struct cluster_config *options = &cluster->options;
+    struct cluster_network *network = options->is_on_netem
+                                          ? kernel_network_open(options, &hooks, error)
+                                          : model_network_open(options, &hooks, cluster->now);
+
+    cluster->network = network;
+    if (!network)
+        return false;
+    loop_watch(cluster, network->descriptor, WATCH_NETWORK, 0);
+    return !options->netem || network->set_netem(network, paths, options->netem, error);
 }
 
 static bool start(struct cluster *cluster, GError **error)
 {
-    const struct fabric_location paths = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
     const struct cluster_config *options = &cluster->options;
-    struct layout layout = {options->devices, .has_network = true};
+    /* The control socket goes first: its answers reach only the namespace in which it was made. */
+    bool has_started = control_open(cluster, error) && start_network(cluster, error);
 
-    /* All devices use one port, so that a peer needs to know only an IP address. */
-    for (unsigned i = 0; i < layout.hosts; i++) {
-        layout.addresses[i] = address_of_host(i, false);
-        layout.addresses[i].port = SRD_DEFAULT_PORT;
+    if (options->efa) {
+        cluster->driver = efa_driver_new(options->efa);
+        loop_watch(cluster, efa_driver_descriptor(cluster->driver), WATCH_UNMAPS, 0);
     }
-    cluster->fabric = fabric_new(
-        &(struct fabric_options){cluster->events, options->seed, options->paths, layout.hosts,
-                                 layout.addresses, on_arrival, cluster, false});
-    if (options->netem)
-        fabric_set_netem(cluster->fabric, paths, options->netem);
-    fabric_set_trace(cluster->fabric, paths, options->trace);
-    cluster->medium = loopback_open(&layout, error);
-    bool has_started = cluster->medium != NULL;
-
-    for (unsigned i = 0; has_started && i < layout.hosts; i++)
+    for (unsigned i = 0; has_started && i < options->devices; i++)
         has_started = member_start(cluster, i, error);
     for (char *const *fault = options->faults; has_started && fault && *fault; fault++)
-        has_started = cluster_add_fault(cluster, *fault, error);
-    return has_started &&
-           (!options->pcap || (cluster->capture = capture_begin(options->pcap, error)));
+        has_started = faults_add(cluster, *fault, error);
+    return has_started;
 }
 
 struct cluster *cluster_open(const struct cluster_config *options, GError **error)
 {
     struct cluster *cluster = g_new0(struct cluster, 1);
 
+    program_allow_many_files();
     cluster->options = *options;
     cluster->control = -1;
-    cluster->catches = epoll_create1(EPOLL_CLOEXEC);
+    cluster->epoll = epoll_create1(EPOLL_CLOEXEC);
     cluster->events = event_queue_new(cluster);
-    cluster->epoch_offset = (uint64_t)g_get_real_time() * MICROSECOND - monotonic_now();
+    cluster->now = monotonic_now();
+    cluster->epoch_offset = (uint64_t)g_get_real_time() * MICROSECOND - cluster->now;
     cluster->made_folder = g_mkdir(options->folder, S_IRWXU) == 0;
-    if (control_open(cluster, error) && start(cluster, error))
-        return cluster;
-    cluster_close(cluster, NULL);
-    return NULL;
+    if (!start(cluster, error))
+        g_clear_pointer(&cluster, cluster_close);
+    return cluster;
 }
 
-bool cluster_close(struct cluster *cluster, GError **error)
+void cluster_close(struct cluster *cluster)
 {
-    bool is_whole = !cluster->capture || capture_end(cluster->capture, error);
-
     for (unsigned i = 0; i < cluster->options.devices; i++)
         member_stop(&cluster->members[i]);
     for (unsigned i = 0; i < cluster->fault_count; i++)
         g_free(cluster->faults[i].text);
     event_queue_free(cluster->events);
-    g_clear_pointer(&cluster->fabric, fabric_free);
-    if (cluster->medium)
-        cluster->medium->close(cluster->medium);
-    close(cluster->catches);
+    g_clear_pointer(&cluster->driver, efa_driver_free);
+    if (cluster->network)
+        cluster->network->close(cluster->network);
+    close(cluster->epoll);
     control_close(cluster);
     if (cluster->made_folder)
         g_rmdir(cluster->options.folder);
     g_free(cluster);
-    return is_whole;
 }
 
 struct srdlab_address cluster_address(const struct cluster *cluster, unsigned device)
 {
-    return cluster->medium->as_peer[device];
-}
-
-static void forward(struct cluster *cluster, const struct medium_packet *packet)
-{
-    g_autoptr(GBytes) data = g_bytes_new(packet->data.data, packet->data.size);
-    struct timed_datagram seen = {
-        packet->time + cluster->epoch_offset, cluster->medium->as_peer[packet->host],
-        medium_to_real(cluster->medium, packet->to), packet->data, .ecn = packet->ecn};
-
-    seen.from.port = packet->from.port;
-    if (cluster->capture)
-        capture_add(cluster->capture, &seen);
-    cluster->packets++;
-    fabric_send(cluster->fabric, packet->time,
-                &(struct fabric_datagram){packet->host, packet->from.port, packet->to, data,
-                                          .ecn = packet->ecn});
-}
-
-void cluster_run(struct cluster *cluster, int until)
-{
-    const int descriptors[] = {until, cluster->control, cluster->catches,
-                               cluster->medium->descriptor};
-
-    for (uint64_t ready = 0; !(ready & HAS_TO_END);) {
-        struct medium_packet packet;
-
-        ready = monotonic_wait(descriptors, G_N_ELEMENTS(descriptors),
-                               event_queue_next(cluster->events));
-        if (ready & HAS_COMMANDS)
-            control_serve_one(cluster);
-        if (ready & HAS_CATCHES)
-            faults_handle_catches(cluster);
-        for (int i = 0; i < PACKETS_AT_A_TIME && medium_receive(cluster->medium, &packet); i++)
-            forward(cluster, &packet);
-        for (uint64_t now = monotonic_now(); event_queue_next(cluster->events) <= now;)
-            event_queue_run_next(cluster->events);
-    }
+    return cluster->network->addresses[device];
 }

@@ -1,34 +1,18 @@
-/* Both ends of a cluster's control socket. A command is one datagram of words. The answer is one
- * datagram that begins with DONE or REFUSED. */
+/* A cluster's control socket, and the commands that come on it. */
 #include "internal.h"
 
 #include "common/text.h"
+#include "network/model/topology_text.h"
+#include "remote.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-enum {
-    MAX_COMMAND_SIZE = 4096,
-    ANSWER_WITHIN_MS = 10000,
-    DONE = '+',
-    REFUSED = '-',
-};
-
-static bool control_address(const char *folder, struct sockaddr_un *name, GError **error)
-{
-    g_autofree char *path = g_build_filename(folder, "control", NULL);
-
-    *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    return g_strlcpy(name->sun_path, path, sizeof name->sun_path) < sizeof name->sun_path ||
-           fail(error, "%s: the path is too long for a socket", path);
-}
 
 /* Replaces a socket that a killed cluster left behind, which it knows by a refused connection. */
 bool control_open(struct cluster *cluster, GError **error)
@@ -37,7 +21,7 @@ bool control_open(struct cluster *cluster, GError **error)
     const struct sockaddr *any = (const struct sockaddr *)&name;
     struct stat status;
 
-    if (!control_address(cluster->options.folder, &name, error))
+    if (!remote_control_address(cluster->options.folder, &name, error))
         return false;
     int control = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
@@ -48,6 +32,7 @@ bool control_open(struct cluster *cluster, GError **error)
 
     if (bind(control, any, sizeof name) == 0) {
         cluster->control = control;
+        loop_watch(cluster, control, WATCH_CONTROL, 0);
     } else {
         fail(error, "%s: %s", name.sun_path, g_strerror(errno));
         close(control);
@@ -66,42 +51,92 @@ void control_close(struct cluster *cluster)
     g_unlink(path);
 }
 
-static bool execute(struct cluster *cluster, char **words, GString *answer, GError **error)
+static void describe_counts(struct cluster *cluster, GString *answer)
 {
-    const struct fabric_counts *counts = fabric_counts(cluster->fabric);
+    const struct fabric_counts *counts = cluster->network->counts(cluster->network);
+
+    g_string_append_printf(answer,
+                           "packets %" PRIu64 "\ndropped %" PRIu64 "\nduplicated %" PRIu64
+                           "\ncorrupted %" PRIu64 "\nreordered %" PRIu64 "\n",
+                           cluster->packets, counts->dropped, counts->duplicated, counts->corrupted,
+                           counts->reordered);
+}
+
+/* A device is named by its number, or as programs know it. */
+static unsigned find_device(const void *cluster, const char *word)
+{
+    const char *digits = g_str_has_prefix(word, "efa_") ? word + strlen("efa_") : word;
+    uint64_t number = ((const struct cluster *)cluster)->options.devices;
+
+    units_count(digits, MEDIUM_MAX_HOSTS, &number, NULL);
+    return (unsigned)number;
+}
+
+/* Takes "uplink N" or "downlink N" off the front of the words. */
+static bool parse_host_link(const struct cluster *cluster, char ***words,
+                            struct fabric_location *place, GError **error)
+{
+    const char *keyword = *(*words)++;
+    const char *device = **words ? *(*words)++ : "";
+
+    place->part = text_is(keyword, "uplink") ? FABRIC_UPLINK : FABRIC_DOWNLINK;
+    if (text_is(device, "*"))
+        return true;
+    place->index = (int)find_device(cluster, device);
+    return place->index < (int)cluster->options.devices ||
+           fail(error, "'%s' takes a device from 0 to %u, or *", keyword,
+                cluster->options.devices - 1);
+}
+
+static bool set_netem(struct cluster *cluster, char **words, GError **error)
+{
     struct fabric_location place = {FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY};
+    bool is_host_link = text_is(*words, "uplink") || text_is(*words, "downlink");
     struct netem netem;
 
-    if (text_is(*words, "counts") && !words[1]) {
-        g_string_append_printf(answer,
-                               "packets %" PRIu64 "\ndropped %" PRIu64 "\nduplicated %" PRIu64
-                               "\ncorrupted %" PRIu64 "\nreordered %" PRIu64 "\n",
-                               cluster->packets, counts->dropped, counts->duplicated,
-                               counts->corrupted, counts->reordered);
-        return true;
-    }
-    if (text_is(*words, "heal") && !words[1]) {
-        fabric_heal(cluster->fabric);
-        return true;
-    }
-    if (text_is(*words, "fault") || text_is(*words, "kill")) {
-        bool is_rule = text_is(*words, "fault");
-        g_autofree char *text = g_strjoinv(" ", words + is_rule);
+    return (is_host_link ? parse_host_link(cluster, &words, &place, error)
+                         : fabric_parse_path(&words, cluster->options.paths, &place, error)) &&
+           netem_parse(words, &netem, error) &&
+           cluster->network->set_netem(cluster->network, place, &netem, error);
+}
 
-        return (is_rule ? cluster_add_fault : faults_kill_now)(cluster, text, error);
-    }
-    if (!text_is(*words++, "netem"))
-        return fail(error, "there is no such command; see 'srdlab control --help'");
-    if (!fabric_parse_path(&words, cluster->options.paths, &place, error) ||
-        !netem_parse(words, &netem, error))
+static bool change_ports(struct cluster *cluster, char **words, GError **error)
+{
+    const struct topology_names names = {cluster->options.topology, find_device, cluster};
+    struct port_change change = {.is_both_ways = text_is(*words, "link")};
+
+    if (!topology_read_change(&names, words + 1, &change, error))
         return false;
-    fabric_set_netem(cluster->fabric, place, &netem);
+    cluster->network->change_ports(cluster->network, &change);
     return true;
+}
+
+static bool execute(struct cluster *cluster, char **words, GString *answer, GError **error)
+{
+    static const char *const actions[] = {"kill", "cut", "down", "up", NULL};
+    bool is_rule = text_is(*words, "fault");
+    g_autofree char *text = g_strjoinv(" ", words + is_rule);
+
+    if (text_is(*words, "counts") && !words[1]) {
+        describe_counts(cluster, answer);
+        return true;
+    }
+    if (text_is(*words, "heal") && !words[1])
+        return faults_heal(cluster, error);
+    if (is_rule)
+        return faults_add(cluster, text, error);
+    if (text_index(*words, actions) >= 0)
+        return faults_act_now(cluster, text, error);
+    if (text_is(*words, "link") || text_is(*words, "port"))
+        return change_ports(cluster, words, error);
+    if (text_is(*words, "netem"))
+        return set_netem(cluster, words + 1, error);
+    return fail(error, "there is no such command; see 'srdlab control --help'");
 }
 
 void control_serve_one(struct cluster *cluster)
 {
-    char command[MAX_COMMAND_SIZE] = "";
+    char command[REMOTE_MAX_SIZE] = "";
     struct sockaddr_un from;
     socklen_t size = sizeof from;
 
@@ -109,38 +144,10 @@ void control_serve_one(struct cluster *cluster)
                  &size) < 0)
         return;
     g_auto(GStrv) words = text_words(command);
-    g_autoptr(GString) answer = g_string_append_c(g_string_new(NULL), DONE);
+    g_autoptr(GString) answer = g_string_append_c(g_string_new(NULL), REMOTE_DONE);
     g_autoptr(GError) error = NULL;
 
     if (!execute(cluster, words, answer, &error))
-        g_string_printf(answer, "%c%s", REFUSED, error->message);
+        g_string_printf(answer, "%c%s", REMOTE_REFUSED, error->message);
     sendto(cluster->control, answer->str, answer->len, 0, (const struct sockaddr *)&from, size);
-}
-
-char *cluster_send_command(const char *folder, char *const *words, GError **error)
-{
-    g_autofree char *command = g_strjoinv(" ", (char **)words);
-    char answer[MAX_COMMAND_SIZE] = "";
-    struct sockaddr_un name;
-
-    if (!control_address(folder, &name, error))
-        return NULL;
-    struct pollfd control = {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), POLLIN, 0};
-
-    errno = ETIMEDOUT;
-    /* Binding to an empty name makes the kernel pick one, to which the answer is sent. */
-    bool is_answered =
-        bind(control.fd, (const struct sockaddr *)&name, sizeof name.sun_family) == 0 &&
-        connect(control.fd, (const struct sockaddr *)&name, sizeof name) == 0 &&
-        send(control.fd, command, strlen(command), 0) >= 0 &&
-        poll(&control, 1, ANSWER_WITHIN_MS) > 0 &&
-        recv(control.fd, answer, sizeof answer - 1, 0) > 0;
-
-    if (!is_answered)
-        fail(error, "no 'srdlab devices' or 'exec' answers at %s: %s", name.sun_path,
-             g_strerror(errno));
-    else if (*answer != DONE)
-        fail(error, "%s", answer + 1);
-    close(control.fd);
-    return *answer == DONE ? g_strdup(answer + 1) : NULL;
 }

@@ -3,7 +3,7 @@
 #include "internal.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 enum {
@@ -27,25 +27,23 @@ static bool parse(const struct cluster *cluster, const char *text, struct rule *
                       rule, error);
 }
 
-static int set_trap(struct cluster *cluster, unsigned device, const struct srd_trap *trap)
+static int set_trap(struct member *member, const struct srd_trap *trap)
 {
-    struct member *member = &cluster->members[device];
-    struct srd_device *client = member_connect(member);
-
-    if (!client)
+    if (!member->device)
         return 0;
-    if (member->traps < 0) {
-        int problem = srd_traps_open(client, &member->traps);
+    struct traps *traps = device_traps(member->device);
+
+    if (member->catches < 0) {
+        int problem = traps_open(traps, &member->catches);
 
         if (problem)
             return problem;
-        epoll_ctl(cluster->catches, EPOLL_CTL_ADD, member->traps,
-                  &(struct epoll_event){EPOLLIN | EPOLLET, {.u32 = device}});
+        loop_watch(member->cluster, member->catches, WATCH_CATCHES, member->index);
     }
-    return srd_trap_set(client, cluster->fault_count, trap);
+    return traps_set(traps, member->cluster->fault_count, trap);
 }
 
-bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error)
+bool faults_add(struct cluster *cluster, const char *text, GError **error)
 {
     struct rule rule;
     int problem = 0;
@@ -56,45 +54,119 @@ bool cluster_add_fault(struct cluster *cluster, const char *text, GError **error
         return fail(error, "there can be at most %d fault rules", SRD_MAX_TRAPS);
     for (unsigned i = 0; i < cluster->options.devices && !problem; i++) {
         if (rule.device == RULE_ANY || rule.device == (int)i)
-            problem = set_trap(cluster, i, &rule.trap);
+            problem = set_trap(&cluster->members[i], &rule.trap);
     }
     cluster->faults[cluster->fault_count++] = (struct fault){g_utf8_make_valid(text, -1), rule, 0};
-    return !problem || fail(error, "cannot set a fault: %s", srd_client_error_text(problem));
+    return !problem || fail(error, "cannot set a fault: %s", g_strerror(problem));
 }
 
-static void kill_target(struct cluster *cluster, const struct rule *rule, unsigned own_device)
+/* Makes the network and the card agree with the member's times. */
+static bool update_link(struct member *member, GError **error)
 {
-    struct netem dead;
+    struct cluster *cluster = member->cluster;
+    bool is_down = cluster->now < member->down_until;
+
+    if (member->card) {
+        efa_card_set_port(member->card, !is_down);
+        efa_node_refresh(member->node);
+    }
+    return cluster->network->set_cut(cluster->network, member->index,
+                                     is_down || cluster->now < member->cut_until, error);
+}
+
+static void warn_of(GError *error)
+{
+    if (!error)
+        return;
+    (void)fprintf(stderr, "srdlab: warning: a fault did not take effect: %s\n", error->message);
+    g_error_free(error);
+}
+
+static void end_outage(void *cluster, void *member, uint64_t unused)
+{
+    GError *error = NULL;
+
+    (void)cluster;
+    (void)unused;
+    update_link(member, &error);
+    warn_of(error);
+}
+
+static bool act_on_device(struct member *member, const struct rule *rule, GError **error)
+{
+    struct cluster *cluster = member->cluster;
+    uint64_t *until = rule->action == ACTION_CUT ? &member->cut_until : &member->down_until;
 
     if (rule->action == ACTION_KILL_DEVICE) {
-        member_kill(
-            &cluster->members[rule->target == RULE_ANY ? own_device : (unsigned)rule->target]);
-        return;
+        member_kill(member);
+        return true;
     }
-    netem_parse_text("loss 100%", &dead, NULL);
-    fabric_set_netem(cluster->fabric,
-                     (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, rule->target}, &dead);
+    if (rule->action == ACTION_UP)
+        member->cut_until = member->down_until = 0;
+    else
+        *until = MAX(*until, rule->time ? cluster->now + rule->time : NEVER);
+    if (rule->time)
+        event_queue_add(cluster->events, (struct timed_event){cluster->now + rule->time, end_outage,
+                                                              .subject = member});
+    return update_link(member, error);
 }
 
-bool faults_kill_now(struct cluster *cluster, const char *text, GError **error)
+/* In a topology, each switch of the top tier lies on one path. */
+static bool kill_path(struct cluster *cluster, int path, GError **error)
+{
+    const struct topology *topology = cluster->options.topology;
+    struct cluster_network *network = cluster->network;
+    struct netem dead;
+
+    if (topology) {
+        const struct topology_port ports = {{topology_top(topology), (unsigned)path},
+                                            TOPOLOGY_ANY_NODE};
+
+        network->change_ports(network,
+                              &(struct port_change){ports, true, PORT_STATE, {.is_down = true}});
+        return true;
+    }
+    return netem_parse_text("loss 100%", &dead, error) &&
+           network->set_netem(network, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, path},
+                              &dead, error);
+}
+
+static bool act(struct cluster *cluster, const struct rule *rule, unsigned own_device, GError **error)
+{
+    unsigned device = rule->target == RULE_ANY ? own_device : (unsigned)rule->target;
+
+    return rule->action == ACTION_KILL_PATH ? kill_path(cluster, rule->target, error)
+                                            : act_on_device(&cluster->members[device], rule, error);
+}
+
+bool faults_act_now(struct cluster *cluster, const char *text, GError **error)
 {
     struct rule rule;
 
     if (!parse(cluster, text, &rule, error))
         return false;
-    if (rule.target == RULE_ANY)
-        return fail(error, "say which device");
-    kill_target(cluster, &rule, 0);
-    return true;
+    return rule.target == RULE_ANY ? fail(error, "say which device") : act(cluster, &rule, 0, error);
 }
 
-static void end_rnr(void *cluster, void *member, uint64_t qp_number)
+bool faults_heal(struct cluster *cluster, GError **error)
 {
-    struct srd_device *client = member_connect(member);
+    for (unsigned i = 0; i < cluster->options.devices; i++) {
+        struct member *member = &cluster->members[i];
+
+        if (MAX(member->cut_until, member->down_until) > 0 &&
+            !act_on_device(member, &(struct rule){.action = ACTION_UP}, error))
+            return false;
+    }
+    return cluster->network->heal(cluster->network, error);
+}
+
+static void end_rnr(void *cluster, void *subject, uint64_t qp_number)
+{
+    struct member *member = subject;
 
     (void)cluster;
-    if (client)
-        srd_trap_busy(client, (uint16_t)qp_number, false);
+    if (member->device)
+        traps_set_busy(device_traps(member->device), (uint16_t)qp_number, false);
 }
 
 /* Makes the WR's destination QP answer with RNR. Returns false if that QP is not in the cluster. */
@@ -102,10 +174,10 @@ static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint6
 {
     for (unsigned i = 0; i < cluster->options.devices; i++) {
         struct member *member = &cluster->members[i];
-        bool is_peer = memcmp(wr->peer.ip, cluster->medium->as_peer[i].ip, sizeof wr->peer.ip) == 0;
+        bool is_peer = memcmp(wr->peer.ip, cluster->network->addresses[i].ip, sizeof wr->peer.ip) == 0;
 
-        if (is_peer && member_connect(member) &&
-            srd_trap_busy(member->client, wr->dest_qp, true) == 0) {
+        if (is_peer && member->device &&
+            traps_set_busy(device_traps(member->device), wr->dest_qp, true) == 0) {
             event_queue_add(cluster->events,
                             (struct timed_event){until, end_rnr, member, .detail = wr->dest_qp});
             return true;
@@ -114,13 +186,13 @@ static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint6
     return false;
 }
 
-static void release(void *cluster, void *subject, uint64_t device)
+static void release(void *cluster, void *subject, uint64_t index)
 {
     const struct decision *decision = subject;
-    struct srd_device *client = member_connect(&((struct cluster *)cluster)->members[device]);
+    struct device *device = ((struct cluster *)cluster)->members[index].device;
 
-    if (client)
-        srd_catch_release(client, decision->id, decision->status, decision->is_sent);
+    if (device)
+        traps_release(device_traps(device), decision->id, decision->status, decision->is_sent);
 }
 
 static void apply_rules(struct cluster *cluster, unsigned device, const struct srd_catch *wr)
@@ -131,35 +203,29 @@ static void apply_rules(struct cluster *cluster, unsigned device, const struct s
         const struct rule *rule = &cluster->faults[i].rule;
         uint64_t rnr_time =
             rule->time ? rule->time : DEFAULT_RNR_WAITS * cluster->options.timers.rnr_max;
+        GError *error = NULL;
 
         if (!(wr->traps >> i & 1) ||
-            (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, monotonic_now() + rnr_time)))
+            (rule->action == ACTION_RNR && !begin_rnr(cluster, wr, cluster->now + rnr_time)))
             continue;
         cluster->faults[i].fired++;
         if (rule->action == ACTION_HOLD)
             decision.hold += rule->time;
         if (rule->action == ACTION_STATUS)
             decision = (struct decision){decision.id, decision.hold, rule->status, rule->is_sent};
-        if (rule->action == ACTION_KILL_PATH || rule->action == ACTION_KILL_DEVICE)
-            kill_target(cluster, rule, device);
+        if (rule->action >= ACTION_KILL_PATH)
+            act(cluster, rule, device, &error);
+        warn_of(error);
     }
-    event_queue_add(cluster->events, (struct timed_event){monotonic_now() + decision.hold, release,
+    event_queue_add(cluster->events, (struct timed_event){cluster->now + decision.hold, release,
                                                           g_memdup2(&decision, sizeof decision),
                                                           device, .free_subject = g_free});
 }
 
-void faults_handle_catches(struct cluster *cluster)
+void faults_handle_catches(struct member *member)
 {
-    struct epoll_event event;
     struct srd_catch wr;
 
-    while (epoll_wait(cluster->catches, &event, 1, 0) == 1) {
-        struct member *member = &cluster->members[event.data.u32];
-
-        while (member->traps >= 0 && recv(member->traps, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
-            apply_rules(cluster, event.data.u32, &wr);
-        /* Any request makes the device retry the WRs that it could not report while the socket was
-         * full. */
-        member_connect(member);
-    }
+    while (member->catches >= 0 && recv(member->catches, &wr, sizeof wr, MSG_DONTWAIT) == sizeof wr)
+        apply_rules(member->cluster, member->index, &wr);
 }

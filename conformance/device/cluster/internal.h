@@ -2,19 +2,26 @@
 #ifndef CLUSTER_INTERNAL_H
 #define CLUSTER_INTERNAL_H
 
-#include "capture/write.h"
-#include "cluster.h"
-#include "network/real/medium.h"
+#include "device/efa/node.h"
+#include "device/server/device.h"
+#include "network.h"
 #include "rule.h"
 
-/* One device of the cluster. */
+/* One device of the cluster. Its own clients and EFA's programs share its engine. */
 struct member {
+    struct cluster *cluster;
+    unsigned index;
     char *path;
-    struct launched launched;
-    /* A second client of the device. Unlike launched.device, it is attached again after a reset. */
-    struct srd_device *client;
-    struct srd_counters counters; /* as last seen */
-    int traps;                    /* the socket on which caught WRs arrive, or -1 */
+    int listener;
+    struct srd_device *engine; /* NULL once it is dead */
+    struct device *device;     /* the same */
+    struct efa_card *card;     /* these two are NULL in a cluster without EFA */
+    struct efa_node *node;
+    struct srd_counters last_counters; /* of a dead one */
+    int catches;                       /* the socket on which caught WRs arrive, or -1 */
+    /* Each is 0, a time on the cluster's clock, or NEVER. */
+    uint64_t cut_until;
+    uint64_t down_until;
 };
 
 struct fault {
@@ -25,37 +32,60 @@ struct fault {
 
 struct cluster {
     struct cluster_config options;
-    struct medium *medium;
+    struct cluster_network *network;
+    struct efa_driver *driver; /* or NULL */
+    int epoll;
+    uint64_t now;          /* the cluster's clock, which leaves out the stalls of its process */
+    uint64_t epoch_offset; /* from that to Unix time */
     struct event_queue *events;
-    struct fabric *fabric;
-    struct capture_writer *capture; /* or NULL */
-    uint64_t epoch_offset;          /* from monotonic_now to Unix time */
     uint64_t packets;
+    bool was_used; /* a program has attached to a device */
     struct member members[MEDIUM_MAX_HOSTS];
     struct fault faults[SRD_MAX_TRAPS];
     unsigned fault_count;
-    int catches; /* an epoll descriptor for the members' `traps` */
     int control;
     bool made_folder;
 };
 
+/* loop.c */
+
+/* What the loop calls for a readable descriptor. Those from WATCH_DEVICE on are a member's. */
+enum watch {
+    WATCH_END,
+    WATCH_CONTROL,
+    WATCH_NETWORK,
+    WATCH_UNMAPS,
+    WATCH_DEVICE,
+    WATCH_NODE,
+    WATCH_CATCHES,
+    WATCHES,
+};
+
+void loop_watch(const struct cluster *cluster, int descriptor, enum watch watch, unsigned member);
+
 /* members.c */
 
-bool member_start(struct cluster *cluster, unsigned device, GError **error);
+bool member_start(struct cluster *cluster, unsigned index, GError **error);
 void member_stop(struct member *member);
 
-/* Returns a working client of the device, or NULL if it is dead. Also refreshes
- * member->counters. */
-struct srd_device *member_connect(struct member *member);
+/* Serves a request of one of the device's own clients. */
+void member_serve(struct member *member);
 
 void member_kill(struct member *member);
+const struct srd_counters *member_counters(const struct member *member);
 
 /* faults.c */
 
-void faults_handle_catches(struct cluster *cluster);
+/* Adds a fault rule, which counts only the WRs that are posted after this call. */
+bool faults_add(struct cluster *cluster, const char *text, GError **error);
 
-/* Carries out a "kill path N" or "kill device N" at once, without waiting for a WR. */
-bool faults_kill_now(struct cluster *cluster, const char *text, GError **error);
+void faults_handle_catches(struct member *member);
+
+/* Carries out a rule that is only an action on a path or a device, without waiting for a WR. */
+bool faults_act_now(struct cluster *cluster, const char *text, GError **error);
+
+/* Ends every impairment, and brings every link up. */
+bool faults_heal(struct cluster *cluster, GError **error);
 
 /* control.c */
 

@@ -82,9 +82,25 @@ static const char *take(char ***words)
     return **words ? *(*words)++ : NULL;
 }
 
+/* Parses "[N] [for TIME]". */
+static bool parse_device_and_time(char ***words, struct rule_bounds bounds, struct rule *rule,
+                                  GError **error)
+{
+    bool can_end = rule->action == ACTION_CUT || rule->action == ACTION_DOWN;
+
+    if (**words && !text_is(**words, "for") &&
+        !parse_index(take(words), "device", bounds.devices, &rule->target, error))
+        return false;
+    if (!can_end || !text_is(**words, "for"))
+        return true;
+    take(words);
+    return parse_time(take(words), &rule->time, error);
+}
+
 static bool parse_action(char ***words, struct rule_bounds bounds, struct rule *rule,
                          GError **error)
 {
+    static const char *const on_devices[] = {"kill", "cut", "down", "up", NULL};
     const char *name = take(words);
     const char *argument = take(words);
 
@@ -105,11 +121,12 @@ static bool parse_action(char ***words, struct rule_bounds bounds, struct rule *
         rule->action = ACTION_KILL_PATH;
         return parse_index(take(words), "path", bounds.paths, &rule->target, error);
     }
-    if (text_is(name, "kill") && text_is(argument, "device")) {
-        rule->action = ACTION_KILL_DEVICE;
-        return !**words || parse_index(take(words), "device", bounds.devices, &rule->target, error);
+    if (text_index(name, on_devices) >= 0 && text_is(argument, "device")) {
+        rule->action = (enum action)(ACTION_KILL_DEVICE + text_index(name, on_devices));
+        return parse_device_and_time(words, bounds, rule, error);
     }
-    return fail(error, "it has to end in rnr, status, hold, kill path or kill device");
+    return fail(error, "it has to end in rnr, status, hold, kill path, or else kill, cut, down or "
+                       "up with 'device'");
 }
 
 static bool parse_words(char **words, struct rule_bounds bounds, struct rule *rule, GError **error)

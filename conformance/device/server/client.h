@@ -4,6 +4,7 @@
 
 #include "device/abi/abi.h"
 #include "memory.h"
+#include "traps.h"
 
 struct client_pd {
     struct srd_pd *pd;
@@ -27,8 +28,7 @@ struct client_cq {
 struct client_qp {
     struct srd_qp *qp;
     struct client_pd *pd;
-    /* The number of forced RNR periods that are in effect. They may overlap. */
-    int busy_requests;
+    struct trapped_qp trapped;
     struct abi_queue sends;
     struct abi_queue receives;
     struct client_cq *send_cq;
@@ -37,12 +37,14 @@ struct client_qp {
 
 struct client {
     struct srd_device *srd;
-    struct traps *traps; /* the device's, or NULL */
+    struct traps *traps; /* the device's */
     int socket;
     int process; /* a pidfd, or -1 */
     struct memory memory;
     struct abi_page *page; /* NULL until ABI_HELLO */
+    bool is_readable; /* its socket */
     bool has_disconnected;
+    bool has_exited;
     const char *violation; /* the reason to evict it, or NULL */
 
     /* These tables are indexed by handle. */

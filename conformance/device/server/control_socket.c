@@ -4,12 +4,51 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static bool lacks_descriptors(int error)
 {
     return error == EMFILE || error == ENFILE;
+}
+
+/* A socket that a killed device left behind refuses connections. */
+static bool is_stale(const struct sockaddr_un *name)
+{
+    int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct stat status;
+    bool is_refused =
+        connect(probe, (const struct sockaddr *)name, sizeof *name) != 0 && errno == ECONNREFUSED;
+
+    close(probe);
+    return is_refused && lstat(name->sun_path, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+int control_socket_listen(const char *path)
+{
+    struct sockaddr_un name;
+    socklen_t size = abi_socket_name(path, &name);
+
+    if (size == 0) {
+        errno = *path ? ENAMETOOLONG : ENOENT;
+        return -1;
+    }
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    if (*path != '@' && is_stale(&name))
+        unlink(path);
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    bool listens = bind(listener, (const struct sockaddr *)&name, size) == 0 &&
+                   listen(listener, SOMAXCONN) == 0;
+    int cause = errno;
+
+    umask(mask);
+    if (listens)
+        return listener;
+    close(listener);
+    errno = cause;
+    return -1;
 }
 
 struct control_socket control_socket_open(int listener)

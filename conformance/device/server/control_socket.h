@@ -16,6 +16,9 @@ struct peer_process {
     int process; /* a pidfd, or -1 where the system gives none */
 };
 
+/* Returns a socket that listens at the path, or -1 with errno set. It replaces a dead one there. */
+int control_socket_listen(const char *path);
+
 /* The caller keeps ownership of the listener. */
 struct control_socket control_socket_open(int listener);
 void control_socket_close(struct control_socket *control);

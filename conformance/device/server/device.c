@@ -3,30 +3,25 @@
 #include "control_socket.h"
 #include "objects.h"
 #include "rings.h"
-#include "traps.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <srd/udp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
     MAX_CLIENTS = 256,
-    /* Indexes into the poll set. Each client then has two entries: its socket and its pidfd. */
-    WATCH_NETWORK = 0,
-    WATCH_LISTENER,
-    WATCH_SIGNALS,
-    WATCH_PARENT,
-    WATCH_CLIENTS,
+    EVENTS_AT_A_TIME = 64,
 };
 
 struct device {
     struct device_options options;
-    struct srd_udp *udp;
+    struct srd_device *engine;
+    int epoll;
     struct client *clients[MAX_CLIENTS];
     size_t count;
     /* After a reset, the first client's connection, whose end still stops the device. Otherwise
@@ -34,28 +29,26 @@ struct device {
     int parent;
     struct control_socket control;
     struct traps traps;
+    bool has_a_caller; /* at the listener */
     bool wants_reset;
     bool has_ended;
 };
 
-/* The UDP driver calls this before it processes packets, so that a receive WR which was posted
- * before a packet was sent is there when the packet arrives. */
-static void post_rung_wrs(void *context)
+/* device_serve sets the flag when the descriptor is readable. The descriptor may be -1. */
+static void watch(struct device *device, int descriptor, bool *flag)
 {
-    struct device *device = context;
-
-    for (size_t i = 0; i < device->count; i++)
-        rings_post_rung_wrs(device->clients[i]);
+    if (descriptor >= 0)
+        epoll_ctl(device->epoll, EPOLL_CTL_ADD, descriptor,
+                  &(struct epoll_event){EPOLLIN, {.ptr = flag}});
 }
 
-static int start_engine(struct device *device)
+/* Closing alone would leave it in the set while a copy of it is open. */
+static void close_watched(struct device *device, int descriptor)
 {
-    const struct srd_udp_host host = {device, memory_read, memory_write, post_rung_wrs};
-    int error = srd_udp_open_hosted(&device->options.config, &host, &device->udp);
-
-    if (!error)
-        device->options.config.address = *srd_udp_address(device->udp);
-    return error;
+    if (descriptor < 0)
+        return;
+    epoll_ctl(device->epoll, EPOLL_CTL_DEL, descriptor, NULL);
+    close(descriptor);
 }
 
 /* Takes ownership of the socket. */
@@ -73,11 +66,13 @@ static void add_client(struct device *device, int socket)
         close(socket);
         return;
     }
-    client->srd = srd_udp_device(device->udp);
+    client->srd = device->engine;
     client->traps = &device->traps;
     client->socket = socket;
     client->memory = (struct memory){.file = -1, .pid = peer_process.pid};
     client->process = peer_process.process;
+    watch(device, socket, &client->is_readable);
+    watch(device, client->process, &client->has_exited);
     device->clients[device->count++] = client;
 }
 
@@ -105,40 +100,51 @@ static void remove_client(struct device *device, size_t index, enum abi_status s
         munmap(client->page, sizeof *client->page);
     device->has_ended |= client->socket == device->options.client;
     memory_close(&client->memory);
-    if (client->process >= 0)
-        close(client->process);
-    close(client->socket);
+    close_watched(device, client->process);
+    close_watched(device, client->socket);
     free(client);
     device->clients[index] = device->clients[--device->count];
 }
 
-int device_open(const struct device_options *options, struct device **device)
+struct device *device_open(const struct device_options *options, struct srd_device *engine)
 {
-    *device = calloc(1, sizeof **device);
-    if (!*device)
-        return ENOMEM;
-    (*device)->options = *options;
-    (*device)->parent = -1;
-    traps_init(&(*device)->traps);
-    (*device)->control = control_socket_open(options->listener);
-    int error = start_engine(*device);
+    struct device *device = malloc(sizeof *device);
 
-    if (!error && options->client >= 0) {
-        add_client(*device, options->client);
-        (*device)->has_ended = (*device)->count == 0;
+    if (!device)
+        return NULL;
+    *device = (struct device){*options, engine, epoll_create1(EPOLL_CLOEXEC), .parent = -1};
+    if (device->epoll < 0) {
+        free(device);
+        return NULL;
     }
-    return error;
+    traps_init(&device->traps);
+    device->control = control_socket_open(options->listener);
+    watch(device, options->listener, &device->has_a_caller);
+    if (options->client >= 0) {
+        add_client(device, options->client);
+        device->has_ended = device->count == 0;
+    }
+    return device;
 }
 
 void device_close(struct device *device)
 {
-    if (!device)
-        return;
     while (device->count > 0)
         remove_client(device, 0, ABI_ATTACHED);
-    srd_udp_close(device->udp);
     control_socket_close(&device->control);
+    traps_close(&device->traps);
+    close(device->epoll);
     free(device);
+}
+
+struct traps *device_traps(struct device *device)
+{
+    return &device->traps;
+}
+
+int device_descriptor(const struct device *device)
+{
+    return device->epoll;
 }
 
 static int handle_hello(const struct device *device, struct call *call, int *file)
@@ -158,8 +164,6 @@ static int handle_hello(const struct device *device, struct call *call, int *fil
         return ENOMEM;
     client->memory.is_revoked = &client->page->has_given_up;
     call->reply.config = device->options.config;
-    if (device->options.public_address.port != 0)
-        call->reply.config.address = device->options.public_address;
     return 0;
 }
 
@@ -173,22 +177,27 @@ static int handle_fault_request(struct device *device, struct call *call)
         return traps_set(&device->traps, request->handle, &request->trap);
     if (request->op == ABI_RELEASE)
         return traps_release(&device->traps, request->cookie, request->value, request->handle);
-    for (size_t i = 0; i < device->count && request->op == ABI_SET_BUSY; i++) {
-        if (objects_set_busy(device->clients[i], request->number, request->value))
-            return 0;
-    }
+    if (request->op == ABI_SET_BUSY)
+        return traps_set_busy(&device->traps, request->number, request->value);
     return ENOENT;
+}
+
+static bool needs_no_hello(const struct abi_request *request)
+{
+    return (request->op == ABI_COUNTERS || request->op == ABI_RESET) &&
+           request->handle == ABI_VERSION;
 }
 
 static int handle_request(struct device *device, struct call *call, int *file)
 {
     if (call->request.op == ABI_HELLO)
         return handle_hello(device, call, file);
-    if (!call->client->page)
+    if (!call->client->page && !needs_no_hello(&call->request))
         return EPROTO;
     /* WRs that the client posted before this request are posted and sent first. */
-    rings_post_all_wrs(call->client);
-    srd_udp_poll(device->udp, 0);
+    if (call->client->page)
+        rings_post_all_wrs(call->client);
+    device->options.send_packets(device->options.context);
     if (call->request.op == ABI_COUNTERS)
         call->reply.counters = *srd_device_counters(call->client->srd);
     else if (call->request.op == ABI_RESET && call->request.value == ABI_RESET_MAGIC)
@@ -229,99 +238,92 @@ static void serve_request(struct device *device, struct client *client)
         close(call.descriptor);
 }
 
-/* Tells clients that the device is about to sleep, so that they follow a doorbell with a message.
- * Returns false if there is work to do first. */
-static bool prepare_to_sleep(const struct device *device)
+static void remove_departed_clients(struct device *device)
+{
+    for (size_t i = device->count; i-- > 0;) {
+        const struct client *client = device->clients[i];
+
+        if (client->violation || client->has_disconnected || client->has_exited)
+            remove_client(device, i, ABI_WAS_EVICTED);
+    }
+}
+
+void device_serve(struct device *device)
+{
+    struct epoll_event events[EVENTS_AT_A_TIME];
+
+    for (int i = epoll_wait(device->epoll, events, EVENTS_AT_A_TIME, 0); i-- > 0;)
+        *(bool *)events[i].data.ptr = true;
+    for (size_t i = 0; i < device->count; i++) {
+        struct client *client = device->clients[i];
+
+        if (client->is_readable && !client->violation)
+            serve_request(device, client);
+        client->is_readable = false;
+    }
+    remove_departed_clients(device);
+    int socket =
+        device->has_a_caller && !device->wants_reset ? control_socket_accept(&device->control) : -1;
+
+    device->has_a_caller = false;
+    if (socket >= 0)
+        add_client(device, socket);
+}
+
+void device_post_wrs(struct device *device)
+{
+    for (size_t i = 0; i < device->count; i++)
+        rings_post_rung_wrs(device->clients[i]);
+}
+
+bool device_deliver_completions(struct device *device)
 {
     bool is_quiet = true;
 
     for (size_t i = 0; i < device->count; i++) {
         struct abi_page *page = device->clients[i]->page;
 
+        is_quiet &= !rings_deliver_completions(device->clients[i]) && !device->clients[i]->violation;
         if (page) {
             atomic_store(&page->is_asleep, true);
             is_quiet &= !atomic_load(&page->doorbell_pending);
         }
-        is_quiet &= !device->clients[i]->violation;
     }
+    remove_departed_clients(device);
     return is_quiet;
 }
 
-static int wait_for_events(const struct device *device, struct pollfd *watch, bool is_busy)
+void device_wake(struct device *device)
 {
-    srd_time deadline = srd_device_deadline(srd_udp_device(device->udp));
-    srd_time now = srd_udp_now();
-    srd_time wait = !is_busy && prepare_to_sleep(device) && deadline > now ? deadline - now : 0;
-    struct timespec limit = {(time_t)(wait / SRD_SECOND), (long)(wait % SRD_SECOND)};
-
-    watch[WATCH_NETWORK] = (struct pollfd){srd_udp_descriptor(device->udp), POLLIN, 0};
-    watch[WATCH_LISTENER] = (struct pollfd){device->options.listener, POLLIN, 0};
-    watch[WATCH_PARENT] = (struct pollfd){device->parent, POLLIN, 0};
-    watch[WATCH_SIGNALS] = (struct pollfd){device->options.signals, POLLIN, 0};
-    for (size_t i = 0; i < device->count; i++) {
-        watch[WATCH_CLIENTS + 2 * i] = (struct pollfd){device->clients[i]->socket, POLLIN, 0};
-        watch[WATCH_CLIENTS + 2 * i + 1] = (struct pollfd){device->clients[i]->process, POLLIN, 0};
-    }
-    if (ppoll(watch, WATCH_CLIENTS + 2 * device->count, &limit, NULL) < 0 && errno != EINTR)
-        return errno;
     for (size_t i = 0; i < device->count; i++) {
         if (device->clients[i]->page)
             atomic_store(&device->clients[i]->page->is_asleep, false);
     }
-    return 0;
 }
 
-static void handle_events(struct device *device, const struct pollfd *watch)
+bool device_has_ended(const struct device *device)
 {
-    for (size_t i = device->count; i-- > 0;) {
-        struct client *client = device->clients[i];
-
-        if (watch[WATCH_CLIENTS + 2 * i].revents && !client->violation)
-            serve_request(device, client);
-        if (client->violation || client->has_disconnected ||
-            watch[WATCH_CLIENTS + 2 * i + 1].revents)
-            remove_client(device, i, ABI_WAS_EVICTED);
-    }
-    device->has_ended |= watch[WATCH_SIGNALS].revents || watch[WATCH_PARENT].revents;
-    int socket = watch[WATCH_LISTENER].revents && !device->wants_reset
-                     ? control_socket_accept(&device->control)
-                     : -1;
-
-    if (socket >= 0)
-        add_client(device, socket);
+    return device->has_ended;
 }
 
-/* A reset is like a power cut: clients lose their objects, and peers lose their contexts. */
-static int reset(struct device *device)
+bool device_wants_reset(const struct device *device)
+{
+    return device->wants_reset;
+}
+
+void device_reset(struct device *device)
 {
     device->wants_reset = false;
-    if (device->options.client >= 0)
+    if (device->options.client >= 0) {
         device->parent = dup(device->options.client);
+        watch(device, device->parent, &device->has_ended);
+    }
     device->options.client = -1;
     while (device->count > 0)
         remove_client(device, 0, ABI_WAS_RESET);
-    srd_udp_close(device->udp);
-    device->udp = NULL;
-    return start_engine(device);
 }
 
-int device_run(struct device *device)
+void device_set_engine(struct device *device, struct srd_device *engine)
 {
-    struct pollfd watch[WATCH_CLIENTS + 2 * MAX_CLIENTS];
-    int error = 0;
-
-    while (!error && !device->has_ended) {
-        bool is_busy = false;
-
-        error = srd_udp_poll(device->udp, 0);
-        for (size_t i = 0; i < device->count; i++)
-            is_busy |= rings_deliver_completions(device->clients[i]);
-        if (!error)
-            error = wait_for_events(device, watch, is_busy);
-        if (!error)
-            handle_events(device, watch);
-        if (!error && device->wants_reset)
-            error = reset(device);
-    }
-    return error;
+    device->engine = engine;
 }

@@ -1,6 +1,6 @@
 /* srd-device: parses the options, opens the control socket and runs the device. */
-#include "device.h"
-#include "device/abi/abi.h"
+#include "control_socket.h"
+#include "standalone.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -12,9 +12,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -92,7 +90,7 @@ static bool parse_time(const char *text, srd_time *time)
 }
 
 /* Returns NULL, or a message that says what the option takes. */
-static const char *take_option(int option, struct device_options *options, const char **path)
+static const char *take_option(int option, struct standalone_options *options, const char **path)
 {
     char *config = (char *)&options->config;
     uint32_t client = 0;
@@ -116,42 +114,9 @@ static const char *take_option(int option, struct device_options *options, const
     return NULL;
 }
 
-/* A socket that a killed device left behind refuses connections. */
-static bool is_stale(const struct sockaddr_un *name)
+static int serve(struct standalone_options *options, const char *path)
 {
-    int probe = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    struct stat status;
-    bool is_refused =
-        connect(probe, (const struct sockaddr *)name, sizeof *name) != 0 && errno == ECONNREFUSED;
-
-    close(probe);
-    return is_refused && lstat(name->sun_path, &status) == 0 && S_ISSOCK(status.st_mode);
-}
-
-/* Returns the listening socket, or -1 with errno set. */
-static int listen_at(const char *path)
-{
-    struct sockaddr_un name;
-    socklen_t size = abi_socket_name(path, &name);
-
-    if (size == 0) {
-        errno = *path ? ENAMETOOLONG : ENOENT;
-        return -1;
-    }
-    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-
-    if (*path != '@' && is_stale(&name))
-        unlink(path);
-    umask(S_IRWXG | S_IRWXO);
-    if (bind(listener, (const struct sockaddr *)&name, size) != 0 ||
-        listen(listener, SOMAXCONN) != 0)
-        return -1;
-    return listener;
-}
-
-static int serve(struct device_options *options, const char *path)
-{
-    struct device *device = NULL;
+    const char *what_failed;
     struct rlimit files;
     sigset_t stop_signals;
 
@@ -165,16 +130,13 @@ static int serve(struct device_options *options, const char *path)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     if (path)
-        options->listener = listen_at(path);
+        options->listener = control_socket_listen(path);
     if (path && options->listener < 0)
         return print_error(path, strerror(errno));
-    int error = device_open(options, &device);
+    int error = standalone_run(options, &what_failed);
 
     if (error)
-        print_error("cannot open its UDP ports at that address", strerror(error));
-    else if ((error = device_run(device)))
-        print_error("failed", strerror(error));
-    device_close(device);
+        print_error(what_failed, strerror(error));
     if (path && *path != '@')
         unlink(path);
     return error ? FAILED : 0;
@@ -182,7 +144,7 @@ static int serve(struct device_options *options, const char *path)
 
 int main(int argc, char **argv)
 {
-    struct device_options options = {.listener = -1, .client = -1};
+    struct standalone_options options = {.listener = -1, .client = -1};
     const char *path = NULL;
     struct stat client;
     int option;

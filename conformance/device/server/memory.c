@@ -33,13 +33,39 @@ static bool may_access(const struct memory *memory)
             value == memory->probe_address);
 }
 
+typedef ssize_t transfer_fn(pid_t pid, const struct iovec *ours, unsigned long our_count,
+                            const struct iovec *theirs, unsigned long their_count,
+                            unsigned long flags);
+
+/* The probe goes first, so that the copy stops if an exec has unmapped it. */
+static bool copy_after_probe(struct memory *memory, transfer_fn *transfer, uint64_t address,
+                             struct iovec bytes)
+{
+    uint64_t probe = memory->probe_address;
+    const struct iovec ours[] = {{&probe, sizeof probe}, bytes};
+    const struct iovec theirs[] = {remote(probe, sizeof probe), remote(address, bytes.iov_len)};
+    ssize_t copied = transfer(memory->pid, ours, 2, theirs, 2, 0);
+
+    if (copied < 0 && errno != EFAULT)
+        memory->prefers_pid = false;
+    return copied == (ssize_t)(sizeof probe + bytes.iov_len) && probe == memory->probe_address;
+}
+
+static bool locate(struct memory *memory, uint64_t *address, size_t size)
+{
+    return may_access(memory) && (!memory->translate || memory->translate(memory, address, size));
+}
+
 bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t size)
 {
-    const struct memory *memory = owner;
+    struct memory *memory = owner;
 
     (void)context;
-    if (!may_access(memory))
+    if (!locate(memory, &address, size))
         return false;
+    if (memory->prefers_pid &&
+        copy_after_probe(memory, process_vm_readv, address, (struct iovec){to, size}))
+        return true;
     if (memory->file >= 0)
         return pread(memory->file, to, size, (off_t)address) == (ssize_t)size;
     return read_by_pid(memory->pid, address, to, size);
@@ -47,15 +73,18 @@ bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t 
 
 bool memory_write(void *context, void *owner, uint64_t address, const void *from, size_t size)
 {
-    const struct memory *memory = owner;
+    struct memory *memory = owner;
     struct iovec ours = {(void *)from, size};
-    struct iovec theirs = remote(address, size);
 
     (void)context;
-    if (!may_access(memory))
+    if (!locate(memory, &address, size))
         return false;
+    if (memory->prefers_pid && copy_after_probe(memory, process_vm_writev, address, ours))
+        return true;
     if (memory->file >= 0)
         return pwrite(memory->file, from, size, (off_t)address) == (ssize_t)size;
+    struct iovec theirs = remote(address, size);
+
     return process_vm_writev(memory->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
@@ -89,21 +118,35 @@ void memory_close(struct memory *memory)
     memory->file = -1;
 }
 
+static void close_keeping_errno(int file)
+{
+    int cause = errno;
+
+    close(file);
+    errno = cause;
+}
+
+int memory_create_file(const char *name, size_t size)
+{
+    int file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+    if (file < 0 || (ftruncate(file, (off_t)size) == 0 &&
+                     fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0))
+        return file;
+    close_keeping_errno(file);
+    return -1;
+}
+
 void *memory_share(size_t size, int *descriptor)
 {
-    int file = memfd_create("srd-device", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    void *memory = MAP_FAILED;
+    int file = memory_create_file("srd-device", size);
 
     if (file < 0)
         return NULL;
-    if (ftruncate(file, (off_t)size) == 0 &&
-        fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (memory == MAP_FAILED) {
-        int cause = errno;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
-        close(file);
-        errno = cause;
+    if (memory == MAP_FAILED) {
+        close_keeping_errno(file);
         return NULL;
     }
     *descriptor = file;

@@ -17,6 +17,10 @@ struct memory {
     pid_t pid;
     uint64_t probe_address;             /* of a variable that holds its own address */
     const _Atomic uint32_t *is_revoked; /* or NULL; the client sets it */
+    /* Access by pid copies once, where the file copies twice. With this, it is tried first. */
+    bool prefers_pid;
+    /* Optional. Turns libsrd's address into the client's, or refuses the access. */
+    bool (*translate)(struct memory *memory, uint64_t *address, size_t size);
 };
 
 /* Takes ownership of the file, which may be -1. Tries both methods on the client's probe, a
@@ -28,7 +32,10 @@ void memory_close(struct memory *memory);
 bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t size);
 bool memory_write(void *context, void *owner, uint64_t address, const void *from, size_t size);
 
-/* Maps zeroed shared memory, and stores a descriptor of it whose size is sealed. Returns NULL with
+/* Returns a descriptor of zeroed shared memory whose size is sealed, or -1 with errno set. */
+int memory_create_file(const char *name, size_t size);
+
+/* Maps such memory, and stores its descriptor. Returns NULL with
  * errno set on failure. */
 void *memory_share(size_t size, int *descriptor);
 

@@ -1,7 +1,6 @@
 #include "objects.h"
 
 #include "keys.h"
-#include "traps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -170,6 +169,8 @@ static int create_qp(struct call *call, struct client_pd *pd)
         return ENOMEM;
     }
     *qp = made;
+    qp->trapped = (struct trapped_qp){.qp = qp->qp, .violation = &client->violation};
+    traps_add_qp(client->traps, &qp->trapped);
     client->qps[call->reply.handle] = qp;
     call->reply.number = srd_qp_number(qp->qp);
     return 0;
@@ -179,7 +180,7 @@ static void destroy_qp(struct client *client, uint32_t handle)
 {
     struct client_qp *qp = client->qps[handle];
 
-    traps_release_qp(client, qp);
+    traps_remove_qp(client->traps, &qp->trapped);
     srd_qp_destroy(qp->qp);
     munmap(qp->sends.ring, abi_queue_size(&qp->sends) + abi_queue_size(&qp->receives));
     free(qp);
@@ -194,7 +195,7 @@ static int call_on_qp(struct client *client, const struct abi_request *request)
         return EINVAL;
     if (request->op == ABI_SET_STATE &&
         (request->value == SRD_QP_RESET || request->value == SRD_QP_ERROR))
-        traps_release_qp(client, qp);
+        traps_release_qp(client->traps, &qp->trapped);
     if (request->op == ABI_SET_STATE)
         return request->value <= SRD_QP_ERROR ? srd_qp_set_state(qp->qp, request->value) : EINVAL;
     if (request->op == ABI_SET_RNR_RETRY)
@@ -252,21 +253,6 @@ int objects_call(struct call *call)
     default:
         return call_on_pd(call);
     }
-}
-
-bool objects_set_busy(struct client *client, uint16_t qp_number, bool is_busy)
-{
-    for (size_t i = 0; i < ABI_MAX_QPS; i++) {
-        struct client_qp *qp = client->qps[i];
-
-        if (!qp || srd_qp_number(qp->qp) != qp_number)
-            continue;
-        if (is_busy || qp->busy_requests > 0)
-            qp->busy_requests += is_busy ? 1 : -1;
-        srd_qp_set_busy(qp->qp, qp->busy_requests > 0);
-        return true;
-    }
-    return false;
 }
 
 void objects_destroy_all(struct client *client)

@@ -16,10 +16,6 @@ struct call {
  * value. */
 int objects_call(struct call *call);
 
-/* Begins or ends a period in which a QP answers with RNR. Returns false if the client has no such
- * QP. */
-bool objects_set_busy(struct client *client, uint16_t qp_number, bool is_busy);
-
 /* Flushes the client's WRs and destroys all its objects. */
 void objects_destroy_all(struct client *client);
 

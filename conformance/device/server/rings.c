@@ -1,6 +1,6 @@
 #include "rings.h"
 
-#include "traps.h"
+#include "keys.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,8 +29,9 @@ static int post_send(struct client *client, struct client_qp *qp, const void *en
         .remote_address = send.remote_address,
         .rkey = send.rkey,
     };
+    const struct srd_address peer = keys_peer_of(qp->pd, send.ah);
 
-    return traps_post(client, qp, &wr);
+    return traps_post(client->traps, &qp->trapped, &wr, &peer);
 }
 
 static int post_receive(struct srd_qp *qp, const void *entry)

@@ -33,6 +33,7 @@ struct host {
     struct stage uplink;
     struct stage downlink;
     uint64_t latest_delivered; /* the highest serial among its packets */
+    bool is_cut;
 };
 
 struct route {
@@ -166,6 +167,11 @@ void fabric_set_trace(struct fabric *fabric, struct fabric_location location,
     }
 }
 
+void fabric_set_cut(struct fabric *fabric, unsigned host, bool is_cut)
+{
+    fabric->hosts[host].is_cut = is_cut;
+}
+
 void fabric_set_mtu(struct fabric *fabric, uint64_t mtu)
 {
     fabric->mtu = mtu;
@@ -260,9 +266,9 @@ static void deliver(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
     struct host *sender = &fabric->hosts[packet->frame.from];
-    struct fabric_datagram datagram = {packet->frame.to,  packet->destination.port,
-                                       sender->address,   packet->data,
-                                       packet->frame.ecn, packet->protocol};
+    struct fabric_datagram datagram = {packet->frame.to, packet->destination.port,
+                                       sender->address, packet->data,
+                                       packet->frame.ecn, .protocol = packet->protocol};
 
     datagram.peer.port = packet->source_port;
     fabric->counts.reordered += packet->serial < sender->latest_delivered;
@@ -279,7 +285,7 @@ static void count_drop(const struct packet *packet, struct fabric_drop drop)
     fabric->counts.dropped_by[drop.cause]++;
     drop.datagram =
         (struct fabric_datagram){packet->frame.from, packet->source_port, packet->destination,
-                                 packet->data,       packet->frame.ecn,   packet->protocol};
+                                 packet->data,       packet->frame.ecn, .protocol = packet->protocol};
     if (fabric->on_drop)
         fabric->on_drop(fabric->options.context, &drop);
 }
@@ -303,6 +309,8 @@ static void schedule(const struct packet *packet, uint64_t now, struct outcome o
 
         copy->hop++;
         copy->held_by = held_by;
+        if (copy->frame.fate.state)
+            copy->frame.fate.state = prng_mix(copy->frame.fate.state, i);
         copy->frame.ecn = outcome.copy[i].marked ? ECN_CE : packet->frame.ecn;
         fabric->counts.marked += copy->frame.ecn != packet->frame.ecn;
         copy->data = outcome.copy[i].corrupted ? with_a_bit_flipped(fabric, packet->data)
@@ -322,10 +330,26 @@ static void enter_switches(const struct packet *packet, uint64_t now)
     switches_send(packet->fabric->switches, now, &copy->frame);
 }
 
+static bool meets_a_cut(const struct packet *packet)
+{
+    const struct host *hosts = packet->fabric->hosts;
+
+    return (packet->hop == HOP_UPLINK && hosts[packet->frame.from].is_cut) ||
+           (packet->hop == HOP_DOWNLINK && hosts[packet->frame.to].is_cut);
+}
+
+static void enter_link(const struct packet *packet, struct link *link, uint64_t now)
+{
+    const struct port_frame *frame = &packet->frame;
+
+    if (frame->fate.state)
+        link_reseed(link, prng_mix(frame->fate.state, packet->hop));
+    schedule(packet, now, link_enter(link, now, frame->size, frame->ecn), link);
+}
+
 static void forward_packet(void *owner, void *subject, uint64_t now)
 {
     struct packet *packet = subject;
-    const struct port_frame *frame = &packet->frame;
 
     (void)owner;
     if (packet->held_by)
@@ -333,6 +357,10 @@ static void forward_packet(void *owner, void *subject, uint64_t now)
     for (; packet->hop < HOP_END; packet->hop++) {
         struct stage *stage = stage_of(packet);
 
+        if (meets_a_cut(packet)) {
+            schedule(packet, now, (struct outcome){.cause = DROP_LINK_DOWN}, NULL);
+            return;
+        }
         if (packet->hop == HOP_PATH && packet->fabric->switches) {
             enter_switches(packet, now);
             return;
@@ -342,8 +370,7 @@ static void forward_packet(void *owner, void *subject, uint64_t now)
             return;
         }
         if (!is_trace(packet->hop) && stage->has_netem) {
-            schedule(packet, now, link_enter(&stage->link, now, frame->size, frame->ecn),
-                     &stage->link);
+            enter_link(packet, &stage->link, now);
             return;
         }
     }
@@ -422,6 +449,8 @@ void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagr
     }
     from.port = datagram->port;
     packet.frame.to = route->host;
+    if (datagram->identity)
+        packet.frame.fate.state = prng_mix(fabric->options.seed, datagram->identity);
     packet.frame.flow_hash = prng_mix(fabric->options.seed ^ address_hash(&from),
                                       address_hash(&datagram->peer) + datagram->protocol);
     packet.path = (unsigned)(packet.frame.flow_hash % fabric->options.paths);

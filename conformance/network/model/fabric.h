@@ -58,6 +58,9 @@ struct fabric_datagram {
     GBytes *data;
     enum ecn_codepoint ecn;
     uint8_t protocol; /* 0 for UDP; or another IP protocol, whose ports are 0 */
+    /* Optional, for a datagram that is sent. The random choices about it then depend only on this
+     * and the seed, and not on the datagrams before it or on its path. */
+    uint64_t identity;
 };
 
 struct fabric_drop {
@@ -103,6 +106,9 @@ void fabric_set_netem(struct fabric *fabric, struct fabric_location location,
                       const struct netem *netem);
 void fabric_set_trace(struct fabric *fabric, struct fabric_location location,
                       const struct trace *trace);
+
+/* While a host is cut off, whatever it sends or would get is dropped. */
+void fabric_set_cut(struct fabric *fabric, unsigned host, bool is_cut);
 
 /* The paths silently drop larger IP packets. */
 void fabric_set_mtu(struct fabric *fabric, uint64_t mtu);

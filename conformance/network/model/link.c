@@ -17,11 +17,16 @@ void link_configure(struct link *link, const struct netem *netem, uint64_t seed)
 {
     *link = (struct link){
         .netem = *netem,
-        .prng = {prng_mix(seed, netem->seed)},
         .queued = link->queued,
         .last_departure = link->last_departure,
         .last_draw = {0.5, 0.5, 0.5, 0.5},
     };
+    link_reseed(link, seed);
+}
+
+void link_reseed(struct link *link, uint64_t seed)
+{
+    link->prng.state = prng_mix(seed, link->netem.seed);
 }
 
 /* Like the kernel's, a correlated draw leans to the middle, so rare events become rarer still. */

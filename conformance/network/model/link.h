@@ -33,6 +33,9 @@ struct link {
 /* Packets already in the link stay there. */
 void link_configure(struct link *link, const struct netem *netem, uint64_t seed);
 
+/* Makes the draws for the next packet depend only on this seed and the netem's own. */
+void link_reseed(struct link *link, uint64_t seed);
+
 /* `size` is that of the whole frame. Call link_leave for each copy when it leaves. */
 struct outcome link_enter(struct link *link, uint64_t now, uint64_t size, enum ecn_codepoint ecn);
 void link_leave(struct link *link);

@@ -137,6 +137,12 @@ void queues_block(struct queues *queues, unsigned host, bool is_blocked)
     queue_at(queues, 'h', host)->is_blocked = is_blocked;
 }
 
+void queues_cut(struct queues *queues, unsigned host, bool is_cut)
+{
+    queues_block(queues, host, is_cut);
+    queue_at(queues, 'u', host)->is_blocked = is_cut;
+}
+
 /* A veth drops what is too large for its far end, by more than a VLAN tag, and no ICMP comes of
  * that. */
 bool queues_set_mtu(struct queues *queues, uint64_t mtu, GError **error)

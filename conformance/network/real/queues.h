@@ -30,6 +30,9 @@ void queues_heal(struct queues *queues);
 /* While a host is blocked, no packet reaches it. */
 void queues_block(struct queues *queues, unsigned host, bool is_blocked);
 
+/* The same in both directions. */
+void queues_cut(struct queues *queues, unsigned host, bool is_cut);
+
 /* Takes effect without a commit. The paths silently drop larger IP packets. */
 bool queues_set_mtu(struct queues *queues, uint64_t mtu, GError **error);
 

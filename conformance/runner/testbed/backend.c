@@ -61,7 +61,7 @@ void backend_forward(const struct backend *backend, const struct host *host,
         fabric_send(backend->parts.fabric, host->clock,
                     &(struct fabric_datagram){host->index, (uint16_t)sent->source_port,
                                               sent->address, output->bytes,
-                                              ecn_from_bits(sent->ecn), (uint8_t)sent->protocol});
+                                              ecn_from_bits(sent->ecn), .protocol = (uint8_t)sent->protocol});
 }
 
 void backend_change_model(struct backend *backend, const struct statement *step, uint64_t mtu)

@@ -243,6 +243,18 @@ enum srd_access {
 int srd_region_register(struct srd_pd *pd, uint64_t address, uint64_t length, unsigned access,
                         uint32_t *key);
 
+struct srd_region_config {
+    uint64_t address; /* Of the first byte, as env.read and env.write understand it. */
+    uint64_t iova;    /* The I/O virtual address, by which WRs and peers name that byte. */
+    uint64_t length;  /* In bytes. */
+    unsigned access;  /* Bits of enum srd_access. */
+    uint32_t key;     /* Not 0. It should be hard to guess, and not one that was in use lately. */
+};
+
+/* Registers a region as a card's driver would, which chooses the key. New in API version 2.
+ * EINVAL: as above, or the key is 0. EEXIST: the device has a region with that key. ENOMEM. */
+int srd_region_create(struct srd_pd *pd, const struct srd_region_config *config);
+
 /* From now on the device leaves that memory alone. EINVAL: no such key in this domain. */
 int srd_region_deregister(struct srd_pd *pd, uint32_t key);
 
@@ -345,7 +357,7 @@ void srd_qp_set_busy(struct srd_qp *qp, bool is_busy);
 
 /* A scatter-gather entry: one local buffer. */
 struct srd_sge {
-    uint64_t address; /* As env.read and env.write understand it. */
+    uint64_t address; /* As env.read and env.write understand it, or in the region's IOVAs. */
     uint32_t length;  /* In bytes. */
     uint32_t key;     /* The key of a region that contains the buffer. */
 };

@@ -23,6 +23,12 @@ bool srd_pd_allows(const struct srd_pd *pd, const struct srd_sge *sge, unsigned 
            sge->address - region->address <= region->length - sge->length;
 }
 
+/* For an entry with bytes, which srd_pd_allows has passed. */
+static uint64_t env_address(const struct srd_pd *pd, const struct srd_sge *sge)
+{
+    return sge->address + srd_region_find(pd, sge->key)->to_env;
+}
+
 static enum srd_status read_entry(const struct srd_pd *pd, const struct srd_sge *sge,
                                   unsigned access, uint8_t *to)
 {
@@ -30,7 +36,7 @@ static enum srd_status read_entry(const struct srd_pd *pd, const struct srd_sge 
 
     if (!srd_pd_allows(pd, sge, access))
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 && !env->read(env->context, pd->owner, sge->address, to, sge->length))
+    if (sge->length > 0 && !env->read(env->context, pd->owner, env_address(pd, sge), to, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }
@@ -42,7 +48,7 @@ static enum srd_status write_entry(const struct srd_pd *pd, const struct srd_sge
 
     if (!srd_pd_allows(pd, sge, access))
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 && !env->write(env->context, pd->owner, sge->address, from, sge->length))
+    if (sge->length > 0 && !env->write(env->context, pd->owner, env_address(pd, sge), from, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }

@@ -17,7 +17,8 @@ struct srd_pd {
 struct srd_region {
     struct srd_entry entry;  /* In device->regions. Its number is the local and remote key. */
     const struct srd_pd *pd; /* The only domain in which the key is valid. */
-    uint64_t address;        /* The first byte. */
+    uint64_t address;        /* The first byte, as WRs and peers name it. */
+    uint64_t to_env;         /* Add this to such an address for env.read and env.write. */
     uint64_t length;         /* In bytes. The range does not wrap. */
     unsigned access;         /* Bits of enum srd_access. Local reading is always allowed. */
 };
