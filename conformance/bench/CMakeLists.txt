@@ -3,6 +3,8 @@ srdlab_library(bench-results results
     HEADERS results.h
     USES lab-common)
 
+find_package(Threads REQUIRED)
+
 # What the benchmark programs share.
 srdlab_library(bench-sample sample
     HEADERS sample.h
@@ -42,6 +44,10 @@ if(TARGET PkgConfig::rxd)
     add_library(rxd-endpoint STATIC peers/rxd_endpoint.c)
     target_link_libraries(rxd-endpoint PUBLIC lab-common PkgConfig::rxd)
     srdlab_public_headers(rxd-endpoint peers rxd_endpoint.h)
+
+    add_executable(fabric-ring peers/fabric_ring.c)
+    target_link_libraries(fabric-ring PRIVATE lab-bench-sample PkgConfig::rxd Threads::Threads)
+    install(TARGETS fabric-ring DESTINATION libexec/srdlab)
 endif()
 
 add_library(bench-peer OBJECT peers/peer.c peers/offload.c)

@@ -120,7 +120,8 @@ bool cluster_options_read(struct cluster_options *request, GError **error)
     if (cluster_timer_problem(options))
         return fail(error, "--timers: %s", cluster_timer_problem(options));
     if (g_getenv("SRDLAB_DEVICE_PROGRAM"))
-        cli_warn("SRDLAB_DEVICE_PROGRAM is only for srd-device-iut; these devices are srdlab's own");
+        cli_warn(
+            "SRDLAB_DEVICE_PROGRAM is only for srd-device-iut; these devices are srdlab's own");
     return (!request->topology || read_topology(request, error)) &&
            (!request->pcap || (options->capture = capture_begin(request->pcap, error)));
 }

@@ -1,5 +1,5 @@
-/* The child sends two messages: one when it is ready, and one with its counters. Each is JSON, which
- * is a string if it tells of an error. */
+/* The child sends two messages: one when it is ready, and one with its counters. Each is JSON,
+ * which is a string if it tells of an error. */
 #include "cluster_process.h"
 
 #include "common/process.h"

@@ -145,7 +145,8 @@ static int run_in_environment(struct execution *execution, const struct environm
     int status = has_started ? await_command(child, devices.pid, signals) : NO_VERDICT;
     g_autoptr(json_t) counters = cluster_process_stop(&devices, has_started ? error : NULL);
 
-    return has_started && counters ? report_results(execution, counters, status, error) : NO_VERDICT;
+    return has_started && counters ? report_results(execution, counters, status, error)
+                                   : NO_VERDICT;
 }
 
 static int run(struct execution *execution, GError **error)
@@ -178,7 +179,8 @@ static bool read_options(struct execution *execution, GError **error)
     if (execution->fabric && !options->is_on_netem && !text_is(execution->fabric, "live"))
         return fail(error, "--fabric takes live or netem, not '%s'", execution->fabric);
     if (options->is_on_netem && (options->trace || options->topology))
-        return fail(error, "the kernel's netem has no --trace and no --topology; use --fabric live");
+        return fail(error,
+                    "the kernel's netem has no --trace and no --topology; use --fabric live");
     if (!execution->without ||
         efa_capabilities_parse(execution->without, &execution->efa.without, error))
         return true;
@@ -190,8 +192,8 @@ int command_exec(char ***words, GError **error)
 {
     struct execution execution = {0};
     const GOptionEntry own[] = {
-        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &execution.fabric, "What joins the devices: the model (default), or the kernel's netem",
-         "live|netem"},
+        {"fabric", 0, 0, G_OPTION_ARG_FILENAME, &execution.fabric,
+         "What joins the devices: the model (default), or the kernel's netem", "live|netem"},
         {"without", 0, 0, G_OPTION_ARG_FILENAME, &execution.without,
          "As older cards: rdma-read, rdma-write, unsolicited-receive, direct-queues",
          "CAPABILITY,..."},

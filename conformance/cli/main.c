@@ -50,8 +50,8 @@ static int dispatch(char ***words, GError **error)
 
             g_set_prgname(program);
             /* On a kernel without netem, the same command runs in a guest that has it. */
-            if (network_options_wants_netem(*words) &&
-                !guest_is_inside() && !real_network_has_netem(NULL))
+            if (network_options_wants_netem(*words) && !guest_is_inside() &&
+                !real_network_has_netem(NULL))
                 return guest_run_srdlab(*words, error);
             return commands[i].run(words, error);
         }

@@ -118,10 +118,19 @@ def device(_: Setup) -> Iterator[bytes]:
                      200, 0, 5, 12, 3, 0])
 
 
+def card(_: Setup) -> Iterator[bytes]:
+    """Encodes actions of targets/card.c: each operation with a receive WR, and each command."""
+    for operation in range(3):
+        yield bytes([0, 2, 0, 0, 1, 0, operation, 0, 5, 12, 3, 0, 1])
+    for command in range(16):
+        yield bytes([0, 2, 0, 0, 1, 0, 0, 0, 0, command, 0, 5, 12])
+
+
 GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
     "peer": lambda setup: stateful_inputs(setup, False),
     "network": lambda setup: stateful_inputs(setup, True),
-    "device": device, "codec": packets, "dissector": packets, "capture": captures,
+    "device": device, "card": card,
+    "codec": packets, "dissector": packets, "capture": captures,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
 }
 

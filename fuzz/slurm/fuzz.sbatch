@@ -9,7 +9,7 @@ set -euo pipefail
 folder=$1 time=$2
 shift 2
 if (($# == 0)); then
-    set -- peer network device codec dissector capture scenario trace netem replies
+    set -- peer network device card codec dissector capture scenario trace netem replies
 fi
 shift $((SLURM_ARRAY_TASK_ID % $#))
 exec python3 fuzz/campaign --out "$folder" --time "$time" --jobs "${SLURM_CPUS_PER_TASK:-1}" "$1"

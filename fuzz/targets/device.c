@@ -1,10 +1,11 @@
 /* The emulated device's handling of requests and rings, with a client that does whatever the input
  * says. The device's packets are looped back to it. A second client, the bystander, must stay
  * unharmed, and nothing may leak once both have gone. */
-#include "common/prng.h"
 #include "device/server/objects.h"
 #include "device/server/rings.h"
 #include "support/fuzz.h"
+#include "support/input.h"
+#include "support/loopback.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +14,6 @@ enum {
     MEMORY = 1 << 15,
     HANDLES = 4,
     KEYS = 8,
-    MAX_PACKETS = 400,
     BYSTANDER_QP = 1000,
     BYSTANDER_QKEY = 0x7E57,
 };
@@ -28,71 +28,11 @@ struct application {
 };
 
 static struct device {
-    struct srd_config config;
-    struct srd_device *srd;
+    struct loopback engine;
     struct traps traps;
     struct application fuzzed;
     struct application bystander;
-    struct prng prng;
-    srd_time now;
-    size_t blocks;
-    unsigned packets;
-    /* In these three, bit n makes the nth allocation, copy or packet from now fail. */
-    uint32_t failing_allocations;
-    uint32_t failing_copies;
-    uint32_t lost_packets;
 } device;
-
-static const uint8_t *input;
-static size_t left;
-
-/* Takes bytes from the input. Past its end they are zeros. */
-static uint64_t take(size_t size)
-{
-    uint64_t value = 0;
-
-    for (; size > 0 && left > 0; size--, left--)
-        value = value << 8 | *input++;
-    return value;
-}
-
-/* Takes a number that is usually small, but can have any value. */
-static uint64_t take_number(void)
-{
-    uint64_t first = take(1);
-
-    return first < 0xF0 ? first : first < 0xFC ? take(2) : take(8);
-}
-
-static bool next_bit(uint32_t *bits)
-{
-    bool is_set = *bits & 1;
-
-    *bits >>= 1;
-    return is_set;
-}
-
-static void *allocate(void *context, size_t size)
-{
-    (void)context;
-    if (next_bit(&device.failing_allocations))
-        return NULL;
-    device.blocks++;
-    return g_malloc(size);
-}
-
-static void release(void *context, void *block)
-{
-    (void)context;
-    device.blocks -= block != NULL;
-    g_free(block);
-}
-
-static uint64_t next_random(void *context)
-{
-    (void)context;
-    return prng_next(&device.prng);
-}
 
 static uint8_t *translate(void *owner, uint64_t address, size_t size)
 {
@@ -100,7 +40,7 @@ static uint8_t *translate(void *owner, uint64_t address, size_t size)
         owner == &device.fuzzed.client.memory ? &device.fuzzed : &device.bystander;
     bool fits = address <= MEMORY && size <= MEMORY - address;
 
-    return fits && !next_bit(&device.failing_copies) ? application->memory + address : NULL;
+    return fits && loopback_may_copy(&device.engine) ? application->memory + address : NULL;
 }
 
 static bool read_memory(void *context, void *owner, uint64_t address, void *to, size_t size)
@@ -139,17 +79,18 @@ static int call_device(struct application *application, struct abi_request reque
 /* Returns the client a PD, a CQ, a region, an AH for its own device and a QP in RTS. */
 static void attach(struct application *application, unsigned access, uint16_t qp, uint32_t qkey)
 {
-    application->client.srd = device.srd;
+    application->client.srd = device.engine.srd;
     application->client.traps = &device.traps;
     application->client.page = &application->page;
-    int error = call_device(application, (struct abi_request){.op = ABI_CREATE_PD}) ||
-                call_device(application, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
-                call_device(application, (struct abi_request){ABI_REGISTER, .value = access,
-                                                              .length = MEMORY}) ||
-                call_device(application,
-                            (struct abi_request){ABI_CREATE_AH, .peer = device.config.address}) ||
-                call_device(application, (struct abi_request){ABI_CREATE_QP, 0, qkey, 16,
-                                                              .number = qp, .recv_depth = 16});
+    int error =
+        call_device(application, (struct abi_request){.op = ABI_CREATE_PD}) ||
+        call_device(application, (struct abi_request){ABI_CREATE_CQ, .depth = 8}) ||
+        call_device(application,
+                    (struct abi_request){ABI_REGISTER, .value = access, .length = MEMORY}) ||
+        call_device(application,
+                    (struct abi_request){ABI_CREATE_AH, .peer = device.engine.config.address}) ||
+        call_device(application, (struct abi_request){ABI_CREATE_QP, 0, qkey, 16, .number = qp,
+                                                      .recv_depth = 16});
 
     for (uint32_t state = SRD_QP_INIT; state <= SRD_QP_RTS; state++)
         error |= call_device(application, (struct abi_request){ABI_SET_STATE, .value = state});
@@ -158,93 +99,80 @@ static void attach(struct application *application, unsigned access, uint16_t qp
 
 static void run_for(srd_time duration)
 {
-    static struct srd_datagram datagram;
-    srd_time until = device.now + duration;
-
     rings_post_all_wrs(&device.fuzzed.client);
-    while (device.packets++ < MAX_PACKETS) {
-        if (srd_device_output(device.srd, device.now, &datagram)) {
-            if (datagram.to.port == device.config.address.port && !next_bit(&device.lost_packets))
-                srd_device_input(device.srd, device.now, datagram.to.ip, datagram.bytes,
-                                 datagram.size);
-        } else if (device.now < until) {
-            device.now = MIN(MAX(srd_device_deadline(device.srd), device.now + 1), until);
-        } else {
-            break;
-        }
-    }
+    loopback_run(&device.engine, duration);
     rings_deliver_completions(&device.fuzzed.client);
 }
 
 /* Takes a key or AH that the device gave to either client, or any number. */
 static uint32_t take_key(bool is_ah)
 {
-    uint64_t choice = take(1);
+    uint64_t choice = input_take(1);
     const struct application *owner = choice & 0x40 ? &device.bystander : &device.fuzzed;
 
     if (choice & 0x80)
-        return (uint32_t)take_number();
+        return (uint32_t)input_number();
     return is_ah ? owner->ahs[(choice + 1) % KEYS] : owner->keys[choice % KEYS];
 }
 
 static struct srd_sge take_sge(void)
 {
-    struct srd_sge sge = {.address = take_number()};
+    struct srd_sge sge = {.address = input_number()};
 
-    sge.length = (uint32_t)take_number();
+    sge.length = (uint32_t)input_number();
     sge.key = take_key(false);
     return sge;
 }
 
 static void make_a_call(void)
 {
-    struct abi_request request = {.op = (uint32_t)take(1) % ABI_OP_END};
+    struct abi_request request = {.op = (uint32_t)input_take(1) % ABI_OP_END};
     bool names_a_key = request.op == ABI_DEREGISTER || request.op == ABI_DESTROY_AH;
 
-    request.handle = (uint32_t)take_number();
-    request.value = names_a_key ? take_key(request.op == ABI_DESTROY_AH) : (uint32_t)take_number();
+    request.handle = (uint32_t)input_number();
+    request.value = names_a_key ? take_key(request.op == ABI_DESTROY_AH) : (uint32_t)input_number();
     if (request.op == ABI_REGISTER) {
-        request.address = take_number();
-        request.length = take_number();
+        request.address = input_number();
+        request.length = input_number();
     }
     if (request.op == ABI_CREATE_AH) {
-        request.peer = device.config.address;
-        request.peer.port ^= (uint16_t)take_number();
-        request.peer.ip[10] ^= (uint8_t)take(1);
+        request.peer = device.engine.config.address;
+        request.peer.port ^= (uint16_t)input_number();
+        request.peer.ip[10] ^= (uint8_t)input_take(1);
     }
     if (request.op == ABI_CREATE_CQ || request.op == ABI_CREATE_QP)
-        request.depth = (uint32_t)take_number();
+        request.depth = (uint32_t)input_number();
     if (request.op == ABI_CREATE_QP) {
-        request.recv_depth = (uint32_t)take_number();
-        request.number = (uint16_t)take_number();
-        request.send_cq = (uint32_t)take_number();
-        request.recv_cq = (uint32_t)take_number();
-        request.unreliable = take(1) & 1;
-        request.unsolicited = take(1) & 1;
+        request.recv_depth = (uint32_t)input_number();
+        request.number = (uint16_t)input_number();
+        request.send_cq = (uint32_t)input_number();
+        request.recv_cq = (uint32_t)input_number();
+        request.unreliable = input_take(1) & 1;
+        request.unsolicited = input_take(1) & 1;
     }
     call_device(&device.fuzzed, request);
 }
 
 static void fill_send(void *entry)
 {
-    struct abi_send send = {.opcode = (uint8_t)take(1)};
+    struct abi_send send = {.opcode = (uint8_t)input_take(1)};
 
-    send.sge_count = (uint8_t)take(1);
+    send.sge_count = (uint8_t)input_take(1);
     for (size_t i = 0; i < MIN(send.sge_count, SRD_MAX_SEND_SGE); i++)
         send.sges[i] = take_sge();
-    send.inline_size = (uint8_t)take(1);
-    send.has_immediate = (uint8_t)take(1);
+    send.inline_size = (uint8_t)input_take(1);
+    send.has_immediate = (uint8_t)input_take(1);
     send.ah = take_key(true);
-    send.dest_qp = (uint16_t)take_number();
-    send.qkey = (uint32_t)take_number();
-    send.remote_address = take_number();
+    send.dest_qp = (uint16_t)input_number();
+    send.qkey = (uint32_t)input_number();
+    send.remote_address = input_number();
     send.rkey = take_key(false);
     memcpy(entry, &send, sizeof send);
 }
 
 static void fill_receive(void *entry)
 {
-    struct abi_recv receive = {.sge_count = take_number()};
+    struct abi_recv receive = {.sge_count = input_number()};
 
     for (size_t i = 0; i < MIN(receive.sge_count, SRD_MAX_RECV_SGE); i++)
         receive.sges[i] = take_sge();
@@ -253,7 +181,7 @@ static void fill_receive(void *entry)
 
 static void post(bool is_send)
 {
-    uint64_t handle = take(1) % HANDLES;
+    uint64_t handle = input_take(1) % HANDLES;
     const struct client_qp *qp = device.fuzzed.client.qps[handle];
     const struct abi_queue *queue = !qp ? NULL : is_send ? &qp->sends : &qp->receives;
 
@@ -264,7 +192,7 @@ static void post(bool is_send)
 
 static void poll_cq(void)
 {
-    const struct client_cq *cq = device.fuzzed.client.cqs[take(1) % HANDLES];
+    const struct client_cq *cq = device.fuzzed.client.cqs[input_take(1) % HANDLES];
 
     if (!cq)
         return;
@@ -282,23 +210,21 @@ static void poll_cq(void)
 static void scribble(void)
 {
     const struct client *client = &device.fuzzed.client;
-    uint64_t choice = take(1);
+    uint64_t choice = input_take(1);
     const struct client_qp *qp = client->qps[choice % HANDLES];
     const struct client_cq *cq = client->cqs[choice % HANDLES];
     const struct abi_queue *queues[] = {qp ? &qp->sends : NULL, qp ? &qp->receives : NULL,
                                         cq ? &cq->queue : NULL, NULL};
     const struct abi_queue *queue = queues[choice / HANDLES % G_N_ELEMENTS(queues)];
     uint8_t *shared = queue ? (uint8_t *)queue->ring : (uint8_t *)client->page;
-    uint64_t offset = take_number() % (queue ? abi_queue_size(queue) : sizeof *client->page);
+    uint64_t offset = input_number() % (queue ? abi_queue_size(queue) : sizeof *client->page);
 
-    shared[offset] = (uint8_t)take(1);
+    shared[offset] = (uint8_t)input_take(1);
 }
 
 static void run_one_action(void)
 {
-    uint32_t *const failures[] = {&device.failing_allocations, &device.failing_copies,
-                                  &device.lost_packets};
-    uint64_t action = take(1) % 9;
+    uint64_t action = input_take(1) % 9;
 
     if (action == 0)
         make_a_call();
@@ -309,30 +235,30 @@ static void run_one_action(void)
     else if (action == 4)
         scribble();
     else if (action == 5)
-        run_for(SRD_US << take(1) % 25);
+        run_for(SRD_US << input_take(1) % 25);
     else
-        *failures[action - 6] = (uint32_t)take(2);
+        device.engine.failures[action - 6] = (uint32_t)input_take(2);
 }
 
 /* One member of the configuration may have any value. libsrd must refuse it or work with it. */
 static void take_config(void)
 {
-    struct srd_config *config = &device.config;
+    struct srd_config *config = &device.engine.config;
     uint32_t *const counts[] = {&config->api_version, &config->mtu,   &config->window,
                                 &config->paths,       &config->burst, &config->max_contexts};
     srd_time *const times[] = {&config->deadline,  &config->idle,       &config->rto_max,
                                &config->ack_delay, &config->rnr_min,    &config->rnr_max,
                                &config->rto_min,   &config->queue_delay};
-    uint64_t choice = take(1);
+    uint64_t choice = input_take(1);
 
     *config = (struct srd_config)SRD_CONFIG_DEFAULT;
     config->address = (struct srd_address){{[10] = 0xFF, 0xFF, 10, 0, 0, 1}, choice != 0xFF};
     if (choice-- == 0)
         return;
     if (choice < G_N_ELEMENTS(counts))
-        *counts[choice] = (uint32_t)take_number();
+        *counts[choice] = (uint32_t)input_number();
     else if ((choice -= G_N_ELEMENTS(counts)) < G_N_ELEMENTS(times))
-        *times[choice] = take_number() * SRD_US;
+        *times[choice] = input_number() * SRD_US;
 }
 
 static void check_the_bystander(void)
@@ -354,20 +280,18 @@ static void check_the_bystander(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct srd_env env = {NULL, allocate, release, next_random, read_memory, write_memory};
     struct client *fuzzed = &device.fuzzed.client;
 
-    input = data;
-    left = size;
+    input_start(data, size);
     memset(&device, 0, sizeof device);
     traps_init(&device.traps);
     take_config();
-    device.failing_allocations = (uint32_t)take(1);
-    if (srd_device_create(&device.config, &env, &device.srd) == 0) {
-        device.failing_allocations = 0;
+    device.engine.failures[FAILING_ALLOCATIONS] = (uint32_t)input_take(1);
+    if (loopback_open(&device.engine, read_memory, write_memory)) {
+        device.engine.failures[FAILING_ALLOCATIONS] = 0;
         attach(&device.bystander, SRD_LOCAL_WRITE, BYSTANDER_QP, BYSTANDER_QKEY);
         attach(&device.fuzzed, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ, 1, 0);
-        while (left > 0 && !fuzzed->violation)
+        while (!input_has_ended() && !fuzzed->violation)
             run_one_action();
         run_for(0);
         objects_destroy_all(fuzzed);
@@ -376,8 +300,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         run_for(SRD_MS);
         check_the_bystander();
         objects_destroy_all(&device.bystander.client);
-        srd_device_destroy(device.srd);
+        srd_device_destroy(device.engine.srd);
     }
-    FUZZ_CHECK(device.blocks == 0, "memory-was-left");
+    FUZZ_CHECK(device.engine.blocks == 0, "memory-was-left");
     return 0;
 }

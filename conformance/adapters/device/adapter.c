@@ -2,8 +2,8 @@
  * starts a new device, and this process is its client. */
 #include "adapters/ref/adapter.h"
 #include "common/timers.h"
-#include "launch.h"
 #include "iut/serve.h"
+#include "launch.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -71,7 +71,8 @@ struct uverbs_command {
 /* libibverbs leaves parts of its commands uninitialised. Valgrind would report them in a message,
  * so they go through memory. */
 struct uverbs_page {
-    uint64_t probe; /* holds its own address in the process */
+    uint64_t probe;            /* holds its own address in the process */
+    _Atomic uint32_t progress; /* the card adds to it whenever it has worked on the rings */
     struct uverbs_command command;
 };
 

@@ -2,9 +2,14 @@
 #include "internal.h"
 
 #include <glib/gstdio.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    KEPT_MEMORY = 64 << 20,
+};
 
 /* So that a receive WR which was posted before a packet was sent is there for it. */
 static void before_input(void *cluster, unsigned host)
@@ -65,6 +70,8 @@ struct cluster *cluster_open(const struct cluster_config *options, GError **erro
     struct cluster *cluster = g_new0(struct cluster, 1);
 
     program_allow_many_files();
+    /* Or else each burst of packets would take its memory from the kernel anew. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     cluster->options = *options;
     cluster->control = -1;
     cluster->epoll = epoll_create1(EPOLL_CLOEXEC);

@@ -108,7 +108,8 @@ static bool lacks_an_interpreter(FILE *file)
     ElfW(Ehdr) header;
     ElfW(Phdr) segment;
 
-    if (fread(&header, sizeof header, 1, file) != 1 || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+    if (fread(&header, sizeof header, 1, file) != 1 ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         fseek(file, (long)header.e_phoff, SEEK_SET) != 0)
         return false;
     for (unsigned i = 0; i < header.e_phnum; i++) {

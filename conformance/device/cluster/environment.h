@@ -1,5 +1,5 @@
-/* What makes a program see a cluster's devices as EFA cards: a temporary folder for the cluster, and
- * environment variables that preload the library which stands in for the kernel. */
+/* What makes a program see a cluster's devices as EFA cards: a temporary folder for the cluster,
+ * and environment variables that preload the library which stands in for the kernel. */
 #ifndef CLUSTER_ENVIRONMENT_H
 #define CLUSTER_ENVIRONMENT_H
 

@@ -131,7 +131,8 @@ static bool kill_path(struct cluster *cluster, int path, GError **error)
                               &dead, error);
 }
 
-static bool act(struct cluster *cluster, const struct rule *rule, unsigned own_device, GError **error)
+static bool act(struct cluster *cluster, const struct rule *rule, unsigned own_device,
+                GError **error)
 {
     unsigned device = rule->target == RULE_ANY ? own_device : (unsigned)rule->target;
 
@@ -145,7 +146,8 @@ bool faults_act_now(struct cluster *cluster, const char *text, GError **error)
 
     if (!parse(cluster, text, &rule, error))
         return false;
-    return rule.target == RULE_ANY ? fail(error, "say which device") : act(cluster, &rule, 0, error);
+    return rule.target == RULE_ANY ? fail(error, "say which device")
+                                   : act(cluster, &rule, 0, error);
 }
 
 bool faults_heal(struct cluster *cluster, GError **error)
@@ -174,7 +176,8 @@ static bool begin_rnr(struct cluster *cluster, const struct srd_catch *wr, uint6
 {
     for (unsigned i = 0; i < cluster->options.devices; i++) {
         struct member *member = &cluster->members[i];
-        bool is_peer = memcmp(wr->peer.ip, cluster->network->addresses[i].ip, sizeof wr->peer.ip) == 0;
+        bool is_peer =
+            memcmp(wr->peer.ip, cluster->network->addresses[i].ip, sizeof wr->peer.ip) == 0;
 
         if (is_peer && member->device &&
             traps_set_busy(device_traps(member->device), wr->dest_qp, true) == 0) {

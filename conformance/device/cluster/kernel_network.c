@@ -1,5 +1,5 @@
-/* The kernel's netem under a cluster. Each engine has UDP sockets in a network namespace of its own,
- * behind the same router as in a run of the suite. */
+/* The kernel's netem under a cluster. Each engine has UDP sockets in a network namespace of its
+ * own, behind the same router as in a run of the suite. */
 #include "device/server/memory.h"
 #include "network.h"
 #include "network/real/real_network.h"
@@ -32,7 +32,8 @@ static struct kernel_network *kernel_of(struct cluster_network *network)
 
 static void watch(const struct kernel_network *self, int operation, int descriptor)
 {
-    epoll_ctl(self->base.descriptor, operation, descriptor, &(struct epoll_event){.events = EPOLLIN});
+    epoll_ctl(self->base.descriptor, operation, descriptor,
+              &(struct epoll_event){.events = EPOLLIN});
 }
 
 static void before_input(void *context)
@@ -151,7 +152,8 @@ static void close_network(struct cluster_network *network)
     g_free(network);
 }
 
-static bool lay_out(struct kernel_network *self, const struct cluster_config *options, GError **error)
+static bool lay_out(struct kernel_network *self, const struct cluster_config *options,
+                    GError **error)
 {
     struct layout layout = {options->devices, .has_network = true, .paths = options->paths,
                             .mtu = options->mtu};

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SHORTEST_LOOK (8 * MICROSECOND)
+#define SHORTEST_LOOK (12 * MICROSECOND)
 #define LONGEST_LOOK (4 * MILLISECOND)
 #define SHORTEST_SLEEP (3 * MICROSECOND)
 #define LONGEST_SLEEP (3600 * SECOND)
@@ -73,8 +73,8 @@ static void move_clock(struct loop *loop, uint64_t planned)
     uint64_t real_time = monotonic_now();
     uint64_t elapsed = real_time - loop->real_time;
 
-    loop->cluster->now += time_since(planned, elapsed) > LONGEST_ROUND ? planned + LONGEST_ROUND
-                                                                       : elapsed;
+    loop->cluster->now +=
+        time_since(planned, elapsed) > LONGEST_ROUND ? planned + LONGEST_ROUND : elapsed;
     loop->real_time = real_time;
 }
 
@@ -186,8 +186,9 @@ void cluster_run(struct cluster *cluster, int until)
 
         if (loop.has_ended)
             return;
-        has_events =
-            monotonic_wait(&cluster->epoll, 1, planned < SHORTEST_SLEEP ? 0 : loop.real_time + planned);
+        /* The sleep counts from now, so that a program on this processor gets all of it. */
+        has_events = monotonic_wait(&cluster->epoll, 1,
+                                    planned < SHORTEST_SLEEP ? 0 : monotonic_now() + planned);
         move_clock(&loop, planned);
     }
 }

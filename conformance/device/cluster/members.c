@@ -44,7 +44,8 @@ const char *cluster_timer_problem(const struct cluster_config *options)
 
 static struct srd_config config_of(const struct member *member)
 {
-    return config_for(&member->cluster->options, &member->cluster->network->addresses[member->index]);
+    return config_for(&member->cluster->options,
+                      &member->cluster->network->addresses[member->index]);
 }
 
 static bool start_engine(struct member *member, GError **error)
@@ -87,7 +88,8 @@ static bool start_card(struct member *member, GError **error)
     struct cluster *cluster = member->cluster;
     const struct srd_config engine = config_of(member);
     const struct efa_card_config config = {
-        member->index, engine.address, engine.mtu, device_traps(member->device), send_packets, member,
+        member->index, engine.address, engine.mtu, device_traps(member->device),
+        send_packets,  member,
     };
 
     member->card = efa_card_new(cluster->driver, &config, member->engine);

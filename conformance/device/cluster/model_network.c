@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#define LONGEST_LAG (2 * MILLISECOND)
+
 enum {
     EVENTS_AT_A_TIME = 64,
     FIRST_SOURCE_PORT = 49152,
@@ -106,7 +108,8 @@ static void send_packets(struct cluster_network *network, unsigned index)
     if (deadline >= host->timer)
         return;
     host->timer = deadline;
-    event_queue_add(self->events, (struct timed_event){deadline, on_timer, host, .detail = deadline});
+    event_queue_add(self->events,
+                    (struct timed_event){deadline, on_timer, host, .detail = deadline});
 }
 
 static void on_timer(void *network, void *subject, uint64_t time)
@@ -139,7 +142,8 @@ static uint64_t next_event(struct cluster_network *network)
     return event_queue_next(model_of(network)->events);
 }
 
-/* Events that are left over run late, which an engine takes for a queue. */
+/* A burst may take longer to compute than to happen. The model's clock then lags, but only so far.
+ * Beyond that, events run late, which an engine takes for a queue. */
 static void run(struct cluster_network *network, uint64_t now)
 {
     struct model_network *self = model_of(network);
@@ -148,7 +152,7 @@ static void run(struct cluster_network *network, uint64_t now)
         self->now = MAX(self->now, next_event(network));
         event_queue_run_next(self->events);
     }
-    self->now = now;
+    self->now = next_event(network) <= now ? MAX(self->now, now - LONGEST_LAG) : now;
 }
 
 /* With switches in the place of the paths, the impairment comes after them. */
@@ -238,7 +242,8 @@ struct cluster_network *model_network_open(const struct cluster_config *options,
     if (options->topology)
         fabric_add_switches(self->fabric, options->topology, options->ports);
     heal(&self->base, NULL);
-    fabric_set_trace(self->fabric, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY},
+    fabric_set_trace(self->fabric,
+                     (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, FABRIC_EVERY},
                      options->trace);
     return &self->base;
 }

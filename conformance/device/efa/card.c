@@ -122,7 +122,8 @@ static bool post_on_each_qp(struct efa_card *card, bool (*post)(struct efa_qp *q
     bool has_posted = false;
 
     for (unsigned i = 0; i < card->qps_end; i++)
-        has_posted |= card->qps[i] && post(card->qps[i]);
+        has_posted |=
+            card->qps[i] && efa_note_progress(card->qps[i]->pd->context, post(card->qps[i]));
     return has_posted;
 }
 
@@ -141,6 +142,7 @@ bool efa_card_deliver_completions(struct efa_card *card)
     bool has_delivered = false;
 
     for (unsigned i = 0; i < card->cqs_end; i++)
-        has_delivered |= card->cqs[i] && complete_from_engine(card->cqs[i]);
+        has_delivered |= card->cqs[i] && efa_note_progress(card->cqs[i]->context,
+                                                           complete_from_engine(card->cqs[i]));
     return has_delivered;
 }

@@ -7,10 +7,23 @@
 #include <unistd.h>
 
 enum {
-    /* A program rings only after a batch of completions, so a CQ may seem full for a moment. */
-    OVERFLOW_MICROSECONDS = 500000,
+    /* How long completions wait for a CQ that seems full. */
+    PATIENCE_MICROSECONDS = 100000,
     LENGTH_BITS = 16,
 };
+
+/* `consumed` is only the least that the program is known to have polled. */
+static void note_polled(struct efa_ring *ring, uint32_t count)
+{
+    if (count - ring->consumed <= ring->produced - ring->consumed)
+        ring->consumed = count;
+}
+
+/* libefa does not ring after every poll, but it reuses an id only once that has been polled. */
+void complete_note_reuse(const struct efa_queue *queue, uint16_t request_id)
+{
+    note_polled(&queue->cq->ring, queue->completed_at[request_id & (queue->ring.capacity - 1)]);
+}
 
 /* Arming a CQ and polling it write the same word, so a poll can hide that it was armed. Hence any
  * write arms it, once its last event has been read. */
@@ -21,20 +34,16 @@ static void take_doorbell(struct efa_cq *cq)
 
     if (!efa_ring_take_doorbell(ring, &value))
         return;
-    uint16_t polled = (uint16_t)(value - ring->consumed);
     uint32_t unread_events = cq->events_sent - (value >> EFA_DOORBELL_EVENTS_SHIFT);
 
-    if (polled <= ring->produced - ring->consumed)
-        ring->consumed += polled;
-    cq->has_rung = true;
+    note_polled(ring, ring->produced - (uint16_t)(ring->produced - value));
     cq->may_be_armed = (unread_events & EFA_DOORBELL_EVENTS_MASK) == 0;
 }
 
-/* A program that reads the ring itself need not ring, if the CQ is large enough for its queues. */
 static bool has_room(const struct efa_cq *cq)
 {
-    return cq->ring.produced - cq->ring.consumed < cq->ring.capacity ||
-           (!cq->has_rung && cq->most_completions <= cq->ring.capacity);
+    return cq->most_completions <= cq->ring.capacity || cq->may_overflow ||
+           cq->ring.produced - cq->ring.consumed < cq->ring.capacity;
 }
 
 static void describe_receive(const struct efa_qp *qp, const struct srd_completion *completion,
@@ -65,8 +74,9 @@ static struct efa_completion describe(const struct efa_qp *qp,
                                       const struct srd_completion *completion)
 {
     static const uint8_t operations[] = {
-        [SRD_OP_SEND] = EFA_OP_SEND, [SRD_OP_WRITE] = EFA_OP_WRITE,      [SRD_OP_READ] = EFA_OP_READ,
-        [SRD_OP_RECV] = EFA_OP_SEND, [SRD_OP_RECV_WRITE] = EFA_OP_WRITE,
+        [SRD_OP_SEND] = EFA_OP_SEND,        [SRD_OP_WRITE] = EFA_OP_WRITE,
+        [SRD_OP_READ] = EFA_OP_READ,        [SRD_OP_RECV] = EFA_OP_SEND,
+        [SRD_OP_RECV_WRITE] = EFA_OP_WRITE,
     };
     bool is_receive = is_of_a_receive(completion->opcode);
     bool is_lost = completion->status == SRD_FLUSHED && qp->pd->context->is_lost;
@@ -111,10 +121,15 @@ static void deliver(struct efa_cq *cq, const struct srd_completion *completion)
 {
     struct efa_qp *qp = completion->qp_context;
 
-    if (!completion->qp_destroyed && !completion->unsolicited)
-        (is_of_a_receive(completion->opcode) ? &qp->receives : &qp->sends)->pending--;
     if (!is_forgotten(completion))
         write_entry(&cq->ring, describe(qp, completion));
+    if (completion->qp_destroyed || completion->unsolicited)
+        return;
+    struct efa_queue *queue = is_of_a_receive(completion->opcode) ? &qp->receives : &qp->sends;
+
+    queue->pending--;
+    if (!is_forgotten(completion))
+        queue->completed_at[completion->id & (queue->ring.capacity - 1)] = cq->ring.produced;
 }
 
 bool complete_with_error(const struct efa_qp *qp, enum srd_opcode opcode, uint16_t request_id,
@@ -129,20 +144,22 @@ bool complete_with_error(const struct efa_qp *qp, enum srd_opcode opcode, uint16
     return true;
 }
 
-static void watch_for_overflow(struct efa_cq *cq)
+/* A real card never waits for room. This one does, since it may deliver in larger bursts. */
+static void watch_for_overflow(struct efa_cq *cq, bool has_delivered)
 {
-    if (!cq->is_holding) {
+    if (!cq->is_holding || has_delivered)
         cq->full_since = 0;
+    if (!cq->is_holding)
         return;
-    }
     int64_t now = g_get_monotonic_time();
 
     if (cq->full_since == 0)
         cq->full_since = now;
-    if (now - cq->full_since > OVERFLOW_MICROSECONDS)
+    cq->may_overflow = now - cq->full_since > PATIENCE_MICROSECONDS;
+    if (cq->may_overflow)
         efa_warn(cq->context, WARNING_CQ_OVERFLOW,
-                 "a CQ of %u entries has overflowed. The completions wait here, but a real card "
-                 "would lose them.",
+                 "a CQ of %u entries seems to be full. Like a real card, this one now overwrites "
+                 "completions that were not polled. Make the CQ as large as its queues together.",
                  cq->ring.capacity);
 }
 
@@ -174,7 +191,7 @@ bool complete_from_engine(struct efa_cq *cq)
         cq->is_holding = false;
         deliver(cq, &cq->held);
     }
-    watch_for_overflow(cq);
+    watch_for_overflow(cq, cq->ring.produced != first);
     notify(cq);
     return cq->ring.produced != first;
 }

@@ -16,6 +16,9 @@ static inline uint64_t complete_id_of(const struct efa_qp *qp, uint16_t request_
     return (uint64_t)qp->generation << GENERATION_SHIFT | request_id;
 }
 
+/* Call it for each WR that is taken from the queue. */
+void complete_note_reuse(const struct efa_queue *queue, uint16_t request_id);
+
 /* Returns whether it wrote any completion. */
 bool complete_from_engine(struct efa_cq *cq);
 

@@ -3,6 +3,7 @@
 #include "ring.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define EXTENDED(number) (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##number)
@@ -42,13 +43,21 @@ struct efa_context *efa_context_open(struct efa_card *card, pid_t pid)
 
     if (file < 0)
         return NULL;
+    struct uverbs_page *page =
+        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+    if (page == MAP_FAILED) {
+        close(file);
+        return NULL;
+    }
     struct efa_context *context = g_new(struct efa_context, 1);
 
     *context = (struct efa_context){
-        .memory = {.file = -1, .pid = pid},
+        .memory = {.file = -1, .pid = pid, .translate = efa_region_translate},
         .card = card,
         .process = efa_process_get(card->driver, pid),
         .file = file,
+        .page = page,
         .events = -1,
     };
     card->contexts = g_list_prepend(card->contexts, context);
@@ -65,6 +74,7 @@ void efa_context_close(struct efa_context *context)
     memory_close(&context->memory);
     if (context->events >= 0)
         close(context->events);
+    munmap(context->page, sizeof *context->page);
     close(context->file);
     context->card->contexts = g_list_remove(context->card->contexts, context);
     g_free(context);

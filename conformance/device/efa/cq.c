@@ -51,7 +51,9 @@ static int set_up(struct efa_cq *cq, const struct efa_call *call, bool has_chann
         return error;
     if (has_channel && (cq->channel = events_attach(call->given)) < 0)
         return EBADF;
-    return handle < EFA_MAX_CQS && efa_ring_open(&cq->ring, cq->context, RING_OF_CQ, handle) ? 0 : ENOMEM;
+    return handle < EFA_MAX_CQS && efa_ring_open(&cq->ring, cq->context, RING_OF_CQ, handle)
+               ? 0
+               : ENOMEM;
 }
 
 static int create(struct efa_call *call, const struct ib_uverbs_ex_create_cq *request)

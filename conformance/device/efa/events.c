@@ -32,7 +32,8 @@ int events_attach(int theirs)
 {
     struct stat status;
 
-    return fstat(theirs, &status) == 0 && S_ISFIFO(status.st_mode) ? reopen(theirs, O_NONBLOCK) : -1;
+    return fstat(theirs, &status) == 0 && S_ISFIFO(status.st_mode) ? reopen(theirs, O_NONBLOCK)
+                                                                   : -1;
 }
 
 void events_send_async(int events, uint32_t type)

@@ -20,7 +20,8 @@ enum {
     EFA_MAX_REGIONS = 1 << 18,
     EFA_KEY_MASK = 0xFFFFFF,
     EFA_ONLY_PORT = 1,
-    /* A real card has one for each processor. libfabric makes no blocking CQ with fewer than two. */
+    /* A real card has one for each processor. libfabric makes no blocking CQ with fewer than two.
+     */
     EFA_COMPLETION_VECTORS = 2,
     /* Bits of `device_caps` that are newer than Linux 6.1. */
     EFA_CAN_WRITE = 1 << 5,

@@ -23,6 +23,7 @@ struct connection {
     pid_t pid;
     int memory;                  /* the process's /proc/self/mem until UVERBS_MAPPED, or -1 */
     struct efa_context *context; /* or NULL */
+    bool is_connected;           /* to the process's memory */
 };
 
 /* One request, with the descriptors that come and go. Either is -1 if there is none. */
@@ -148,25 +149,23 @@ static int open_context(struct connection *connection, struct exchange *exchange
 static int connect_memory(struct connection *connection, uint64_t probe_address)
 {
     struct memory *memory = &connection->context->memory;
-    int error = memory->translate ? EPROTO
-                                  : memory_connect(memory, take(&connection->memory), probe_address);
+    int error = connection->is_connected
+                    ? EPROTO
+                    : memory_connect(memory, take(&connection->memory), probe_address);
 
     if (!error) {
-        memory->translate = efa_region_translate;
-        memory->prefers_pid = memory->file >= 0;
+        connection->is_connected = true;
+        memory_prefer_pid(memory);
     }
     return error;
 }
 
 static int run_command(struct efa_context *context, struct exchange *exchange)
 {
-    struct efa_call call = {context, .memlock_limit = exchange->request.value,
+    /* This copies the command, so that the process cannot change it between a check and its use. */
+    struct efa_call call = {context, context->page->command, exchange->request.value,
                             .given = exchange->given};
 
-    if (!context->memory.translate ||
-        pread(context->file, &call.command, sizeof call.command,
-              offsetof(struct uverbs_page, command)) != sizeof call.command)
-        return EPROTO;
     int error = efa_call_run(&call);
 
     exchange->reply.parts = call.response;
@@ -194,7 +193,9 @@ static int handle_request(struct connection *connection, struct exchange *exchan
         efa_process_watch(connection->context->process, take(&exchange->given));
         return 0;
     }
-    return op == UVERBS_COMMAND ? run_command(connection->context, exchange) : EPROTO;
+    return op == UVERBS_COMMAND && connection->is_connected
+               ? run_command(connection->context, exchange)
+               : EPROTO;
 }
 
 static void serve_request(struct connection *connection)

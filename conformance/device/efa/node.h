@@ -1,4 +1,5 @@
-/* A card as programs find it: its files in sysfs, and the socket that stands for its uverbs node. */
+/* A card as programs find it: its files in sysfs, and the socket that stands for its uverbs node.
+ */
 #ifndef EFA_NODE_H
 #define EFA_NODE_H
 

@@ -30,9 +30,10 @@ struct efa_context {
     struct memory memory; /* first, so that its address is the context's */
     struct efa_card *card;
     struct efa_process *process;
-    int file;          /* the memory that is shared with the process */
-    int events;        /* the pipe of its asynchronous events, or -1 before GET_CONTEXT */
-    bool is_lost;      /* its engine has gone, and so have the libsrd objects below */
+    int file;                 /* the memory that is shared with the process */
+    struct uverbs_page *page; /* the start of that */
+    int events;               /* the pipe of its asynchronous events, or -1 before GET_CONTEXT */
+    bool is_lost;             /* its engine has gone, and so have the libsrd objects below */
     GQueue regions;
 };
 
@@ -77,12 +78,12 @@ struct efa_cq {
     struct efa_ring ring;
     unsigned users;
     uint32_t most_completions; /* that the queues which use it can have unpolled */
-    bool has_rung;
+    bool may_overflow;         /* it no longer waits for room */
     bool wants_source;
     bool is_holding;
     struct srd_completion held; /* the next one, while the ring has no room for it */
-    int64_t full_since; /* or 0 */
-    int channel;        /* or -1 */
+    int64_t full_since;         /* or 0 */
+    int channel;                /* or -1 */
     uint64_t cookie;
     uint32_t events_sent;
     bool may_be_armed;
@@ -94,6 +95,8 @@ struct efa_queue {
     uint32_t depth;
     uint32_t max_sge;
     uint32_t pending; /* WRs that the engine or a trap has */
+    /* By request id: how many completions its CQ had been given, once it had that id's last. */
+    uint32_t *completed_at;
 };
 
 struct efa_qp {
@@ -130,6 +133,14 @@ struct efa_card {
     GHashTable *ahs_by_engine_number;
     GHashTable *regions; /* by key, which is the handle too */
 };
+
+/* Tells the process, if the card has done anything for it. Returns `has_worked`. */
+static inline bool efa_note_progress(const struct efa_context *context, bool has_worked)
+{
+    if (has_worked)
+        context->page->progress++;
+    return has_worked;
+}
 
 static inline bool efa_has(const struct efa_card *card, enum efa_capability capability)
 {

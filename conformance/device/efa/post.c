@@ -131,6 +131,7 @@ bool post_sends(struct efa_qp *qp)
     take_doorbell(qp, ring);
     for (; qp->state >= EFA_RTS && has_work(qp, &qp->sends); ring->consumed++) {
         memcpy(&descriptor, efa_ring_entry(ring, ring->consumed), sizeof descriptor);
+        complete_note_reuse(&qp->sends, descriptor.request_id);
         if (!post_send(qp, &descriptor))
             break;
     }
@@ -160,8 +161,9 @@ static bool read_receive(const struct efa_qp *qp, struct receive *receive)
         if (i == 0)
             receive->request_id = descriptor.request_id;
         to_skip -= skipped;
-        receive->sges[i] = (struct srd_sge){descriptor.address + skipped, descriptor.length - skipped,
-                                            descriptor.key_and_flags & EFA_KEY_MASK};
+        receive->sges[i] =
+            (struct srd_sge){descriptor.address + skipped, descriptor.length - skipped,
+                             descriptor.key_and_flags & EFA_KEY_MASK};
         receive->count = i + 1;
         if (descriptor.key_and_flags & EFA_RECEIVE_IS_LAST)
             return true;
@@ -171,6 +173,7 @@ static bool read_receive(const struct efa_qp *qp, struct receive *receive)
 
 static bool post_receive(struct efa_qp *qp, const struct receive *receive)
 {
+    complete_note_reuse(&qp->receives, receive->request_id);
     if (qp->state == EFA_ERR)
         return complete_with_error(qp, SRD_OP_RECV, receive->request_id, SRD_FLUSHED);
     bool is_posted = srd_post_recv(qp->trapped.qp, complete_id_of(qp, receive->request_id),

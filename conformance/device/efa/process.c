@@ -72,7 +72,8 @@ uint64_t efa_region_pages(const struct efa_region *region)
     return aligned_range(region, (unsigned)getpagesize()).len / (unsigned)getpagesize();
 }
 
-/* No page is ever protected, so this mode brings no faults. It refuses a range with a file in it. */
+/* No page is ever protected, so this mode brings no faults. It refuses a range with a file in it.
+ */
 static bool watch_range(const struct efa_process *process, struct uffdio_range range)
 {
     return ioctl(process->userfaultfd, UFFDIO_REGISTER,

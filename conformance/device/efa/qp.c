@@ -30,8 +30,12 @@ static int check_support(const struct efa_card *card, const struct ib_uverbs_ex_
 static struct efa_queue describe_queue(struct efa_cq *cq, uint32_t depth, uint32_t max_sge,
                                        uint32_t ring_size, uint32_t entry_size)
 {
-    return (struct efa_queue){
-        {.capacity = ring_size / entry_size, .entry_size = entry_size}, cq, depth, max_sge, 0};
+    return (struct efa_queue){{.capacity = ring_size / entry_size, .entry_size = entry_size},
+                              cq,
+                              depth,
+                              max_sge,
+                              0,
+                              NULL};
 }
 
 static bool is_valid_queue(const struct efa_queue *queue, uint32_t max_depth, uint32_t max_sge)
@@ -85,6 +89,8 @@ static void free_qp(struct efa_qp *qp)
 {
     efa_ring_close(&qp->sends.ring, qp->pd->context);
     efa_ring_close(&qp->receives.ring, qp->pd->context);
+    g_free(qp->sends.completed_at);
+    g_free(qp->receives.completed_at);
     g_free(qp);
 }
 
@@ -114,12 +120,15 @@ static int add_qp(struct efa_call *call, const struct efa_qp *wanted)
     unsigned handle = efa_free_handle(card->qps, EFA_MAX_QPS);
     struct efa_qp *qp = g_memdup2(wanted, sizeof *wanted);
 
-    if (handle == EFA_MAX_QPS || !efa_ring_open(&qp->sends.ring, call->context, RING_OF_SENDS, handle) ||
+    if (handle == EFA_MAX_QPS ||
+        !efa_ring_open(&qp->sends.ring, call->context, RING_OF_SENDS, handle) ||
         !efa_ring_open(&qp->receives.ring, call->context, RING_OF_RECEIVES, handle) ||
         create_in_engine(qp, handle) != 0) {
         free_qp(qp);
         return ENOMEM;
     }
+    qp->sends.completed_at = g_new0(uint32_t, qp->sends.ring.capacity);
+    qp->receives.completed_at = g_new0(uint32_t, qp->receives.ring.capacity);
     qp->trapped.violation = &qp->violation;
     traps_add_qp(card->config.traps, &qp->trapped);
     count_use(qp, 1);
@@ -138,8 +147,8 @@ static int create(struct efa_call *call, const struct ib_uverbs_ex_create_qp *re
         .sends = describe_queue(efa_cq_find(context, request->send_cq_handle), request->max_send_wr,
                                 request->max_send_sge, efa->sq_ring_size,
                                 sizeof(struct efa_send_descriptor)),
-        .receives = describe_queue(efa_cq_find(context, request->recv_cq_handle), request->max_recv_wr,
-                                   request->max_recv_sge, efa->rq_ring_size,
+        .receives = describe_queue(efa_cq_find(context, request->recv_cq_handle),
+                                   request->max_recv_wr, request->max_recv_sge, efa->rq_ring_size,
                                    sizeof(struct efa_receive_descriptor)),
         .is_unreliable = request->qp_type == IB_UVERBS_QPT_UD,
         .is_unsolicited = efa->flags & EFA_QP_UNSOLICITED,

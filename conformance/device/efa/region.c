@@ -136,7 +136,8 @@ bool efa_region_translate(struct memory *memory, uint64_t *address, size_t size)
     if (!efa_region_was_unmapped(region, *address, *address + size))
         return true;
     efa_warn(context, WARNING_UNMAPPED,
-             "a WR fails, because the memory at %#" PRIx64 " was unmapped or freed after its region "
+             "a WR fails, because the memory at %#" PRIx64
+             " was unmapped or freed after its region "
              "was registered. A real card would use the old pages, whatever is mapped there now.",
              *address);
     return false;

@@ -19,8 +19,8 @@ uint64_t efa_ring_entries_size(const struct efa_ring *ring)
     return ((uint64_t)ring->capacity * ring->entry_size + page - 1) / page * page;
 }
 
-bool efa_ring_open(struct efa_ring *ring, const struct efa_context *context, enum efa_ring_kind kind,
-               uint32_t handle)
+bool efa_ring_open(struct efa_ring *ring, const struct efa_context *context,
+                   enum efa_ring_kind kind, uint32_t handle)
 {
     uint32_t first = kind == RING_OF_CQ ? 0 : EFA_MAX_CQS + (kind - RING_OF_SENDS) * EFA_MAX_QPS;
 

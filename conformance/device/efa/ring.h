@@ -19,8 +19,8 @@ enum {
 };
 
 /* The caller has set `capacity` and `entry_size`. Returns false if memory is short. */
-bool efa_ring_open(struct efa_ring *ring, const struct efa_context *context, enum efa_ring_kind kind,
-               uint32_t handle);
+bool efa_ring_open(struct efa_ring *ring, const struct efa_context *context,
+                   enum efa_ring_kind kind, uint32_t handle);
 
 /* Accepts one that is not open. */
 void efa_ring_close(struct efa_ring *ring, const struct efa_context *context);

@@ -117,7 +117,8 @@ static void add_pci_files(struct place pci, const char *slot, uint32_t part)
     add_file(pci, "numa_node", "-1");
     add_file(pci, "modalias", "pci:v%08Xd%08Xsv%08Xsd%08Xbc02sc00i00", EFA_VENDOR, part, EFA_VENDOR,
              part);
-    add_file(pci, "uevent", "DRIVER=efa\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s", EFA_VENDOR, part, slot);
+    add_file(pci, "uevent", "DRIVER=efa\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s", EFA_VENDOR, part,
+             slot);
     add_link(pci, "driver", "../../../bus/pci/drivers/efa");
     add_link(pci, "subsystem", "../../../bus/pci");
 }

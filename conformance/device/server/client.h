@@ -42,7 +42,7 @@ struct client {
     int process; /* a pidfd, or -1 */
     struct memory memory;
     struct abi_page *page; /* NULL until ABI_HELLO */
-    bool is_readable; /* its socket */
+    bool is_readable;      /* its socket */
     bool has_disconnected;
     bool has_exited;
     const char *violation; /* the reason to evict it, or NULL */

@@ -283,7 +283,8 @@ bool device_deliver_completions(struct device *device)
     for (size_t i = 0; i < device->count; i++) {
         struct abi_page *page = device->clients[i]->page;
 
-        is_quiet &= !rings_deliver_completions(device->clients[i]) && !device->clients[i]->violation;
+        is_quiet &=
+            !rings_deliver_completions(device->clients[i]) && !device->clients[i]->violation;
         if (page) {
             atomic_store(&page->is_asleep, true);
             is_quiet &= !atomic_load(&page->doorbell_pending);

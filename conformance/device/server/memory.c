@@ -33,22 +33,15 @@ static bool may_access(const struct memory *memory)
             value == memory->probe_address);
 }
 
-typedef ssize_t transfer_fn(pid_t pid, const struct iovec *ours, unsigned long our_count,
-                            const struct iovec *theirs, unsigned long their_count,
-                            unsigned long flags);
-
-/* The probe goes first, so that the copy stops if an exec has unmapped it. */
-static bool copy_after_probe(struct memory *memory, transfer_fn *transfer, uint64_t address,
-                             struct iovec bytes)
+/* The probe goes first, so that the write stops if an exec has unmapped it. */
+static bool write_after_probe(struct memory *memory, uint64_t address, struct iovec bytes)
 {
     uint64_t probe = memory->probe_address;
     const struct iovec ours[] = {{&probe, sizeof probe}, bytes};
     const struct iovec theirs[] = {remote(probe, sizeof probe), remote(address, bytes.iov_len)};
-    ssize_t copied = transfer(memory->pid, ours, 2, theirs, 2, 0);
 
-    if (copied < 0 && errno != EFAULT)
-        memory->prefers_pid = false;
-    return copied == (ssize_t)(sizeof probe + bytes.iov_len) && probe == memory->probe_address;
+    return process_vm_writev(memory->pid, ours, 2, theirs, 2, 0) ==
+           (ssize_t)(sizeof probe + bytes.iov_len);
 }
 
 static bool locate(struct memory *memory, uint64_t *address, size_t size)
@@ -63,8 +56,7 @@ bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t 
     (void)context;
     if (!locate(memory, &address, size))
         return false;
-    if (memory->prefers_pid &&
-        copy_after_probe(memory, process_vm_readv, address, (struct iovec){to, size}))
+    if (memory->prefers_pid && read_by_pid(memory->pid, address, to, size))
         return true;
     if (memory->file >= 0)
         return pread(memory->file, to, size, (off_t)address) == (ssize_t)size;
@@ -79,7 +71,7 @@ bool memory_write(void *context, void *owner, uint64_t address, const void *from
     (void)context;
     if (!locate(memory, &address, size))
         return false;
-    if (memory->prefers_pid && copy_after_probe(memory, process_vm_writev, address, ours))
+    if (memory->prefers_pid && write_after_probe(memory, address, ours))
         return true;
     if (memory->file >= 0)
         return pwrite(memory->file, from, size, (off_t)address) == (ssize_t)size;
@@ -88,13 +80,15 @@ bool memory_write(void *context, void *owner, uint64_t address, const void *from
     return process_vm_writev(memory->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
-static bool can_access(struct memory *memory, uint64_t probe_address)
+static bool can_access(const struct memory *memory, uint64_t probe_address)
 {
+    struct memory untranslated = *memory;
     uint64_t value = 0;
 
-    return memory_read(NULL, memory, probe_address, &value, sizeof value) &&
+    untranslated.translate = NULL;
+    return memory_read(NULL, &untranslated, probe_address, &value, sizeof value) &&
            value == probe_address &&
-           memory_write(NULL, memory, probe_address, &value, sizeof value);
+           memory_write(NULL, &untranslated, probe_address, &value, sizeof value);
 }
 
 int memory_connect(struct memory *memory, int file, uint64_t probe_address)
@@ -109,6 +103,14 @@ int memory_connect(struct memory *memory, int file, uint64_t probe_address)
         return 0;
     memory_close(memory);
     return can_access(memory, probe_address) ? 0 : EPERM;
+}
+
+void memory_prefer_pid(struct memory *memory)
+{
+    uint64_t probe;
+
+    memory->prefers_pid =
+        memory->file >= 0 && read_by_pid(memory->pid, memory->probe_address, &probe, sizeof probe);
 }
 
 void memory_close(struct memory *memory)

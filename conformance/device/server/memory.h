@@ -17,7 +17,6 @@ struct memory {
     pid_t pid;
     uint64_t probe_address;             /* of a variable that holds its own address */
     const _Atomic uint32_t *is_revoked; /* or NULL; the client sets it */
-    /* Access by pid copies once, where the file copies twice. With this, it is tried first. */
     bool prefers_pid;
     /* Optional. Turns libsrd's address into the client's, or refuses the access. */
     bool (*translate)(struct memory *memory, uint64_t *address, size_t size);
@@ -27,6 +26,10 @@ struct memory {
  * variable that holds its own address. Returns 0, or EPERM if neither works. */
 int memory_connect(struct memory *memory, int file, uint64_t probe_address);
 void memory_close(struct memory *memory);
+
+/* Access by pid copies once, where the file copies twice. From now on it is tried first, if it is
+ * allowed. The probe has to be in a mapping of its own. */
+void memory_prefer_pid(struct memory *memory);
 
 /* These are the callbacks of struct srd_env. `owner` is a struct memory. */
 bool memory_read(void *context, void *owner, uint64_t address, void *to, size_t size);

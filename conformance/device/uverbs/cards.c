@@ -60,9 +60,10 @@ uint64_t cards_chosen(void)
                       "', or numbers from 0 to %ld with commas between them\n",
                       count - 1);
     else
-        (void)fputs("srdlab: this process cannot see the devices, because it lacks " CLUSTER_VARIABLE
-                    " or " COUNT_VARIABLE " from the environment that 'srdlab exec' gave\n",
-                    stderr);
+        (void)fputs(
+            "srdlab: this process cannot see the devices, because it lacks " CLUSTER_VARIABLE
+            " or " COUNT_VARIABLE " from the environment that 'srdlab exec' gave\n",
+            stderr);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "device/abi/abi.h"
 #include "fork.h"
+#include "yield.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,13 +35,14 @@ struct context *context_find(int descriptor)
     while (context && context->node != descriptor)
         context = context->next;
     /* The number may be another file's by now, as after a dup2. */
-    if (context && (syscall(SYS_fstat, descriptor, &status) != 0 || status.st_ino != context->inode))
+    if (context &&
+        (syscall(SYS_fstat, descriptor, &status) != 0 || status.st_ino != context->inode))
         return NULL;
     return context;
 }
 
-static int exchange(int socket, struct uverbs_request request, int given, struct uverbs_reply *reply,
-                    int *returned)
+static int exchange(int socket, struct uverbs_request request, int given,
+                    struct uverbs_reply *reply, int *returned)
 {
     int received = -1;
 
@@ -127,15 +129,22 @@ void context_stop_watching(void)
     }
 }
 
+/* Maps the node's page, or with -1 a private one. That replaces `place`, unless it is NULL. */
+static struct uverbs_page *map_page(struct uverbs_page *place, int node)
+{
+    int flags = (node >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS) | (place ? MAP_FIXED : 0);
+
+    return mmap(place, sizeof *place, PROT_READ | PROT_WRITE, flags, node, 0);
+}
+
 static int share_page(struct context *context, int node)
 {
-    struct uverbs_page *page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, node, 0);
+    struct uverbs_page *page = map_page(context->page, node);
     struct uverbs_reply reply;
     struct stat status;
 
     if (page == MAP_FAILED || fstat(node, &status) != 0)
         return errno;
-    context->page = page;
     context->inode = status.st_ino;
     context->owner = getpid();
     page->probe = (uintptr_t)&page->probe;
@@ -165,7 +174,13 @@ static struct context *take_context(void)
         context = context->next;
     if (context || !(context = malloc(sizeof *context)))
         return context;
-    *context = (struct context){contexts, true, -1, .lock = PTHREAD_MUTEX_INITIALIZER, .socket = -1};
+    *context = (struct context){contexts,     true,
+                                -1,           .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .socket = -1, .page = map_page(NULL, -1)};
+    if (context->page == MAP_FAILED) {
+        free(context);
+        return NULL;
+    }
     while (!atomic_compare_exchange_weak(&contexts, &context->next, context))
         continue;
     return context;
@@ -183,10 +198,8 @@ void context_close(struct context *context)
         abi_receive_message(context->socket, &nothing, sizeof nothing, &none, 0);
         close(context->socket);
     }
-    if (context->page)
-        munmap(context->page, sizeof *context->page);
+    map_page(context->page, -1);
     context->socket = -1;
-    context->page = NULL;
     pthread_mutex_unlock(&context->lock);
     context->is_taken = false;
 }
@@ -209,6 +222,7 @@ int context_open(int card)
     if (!context)
         return -1;
     fork_protect_contexts();
+    yield_find_libraries();
     int error = attach(context, card, &node);
 
     if (!error)

@@ -18,9 +18,9 @@ struct context {
     _Atomic int node; /* the program's descriptor, or -1 */
     ino_t inode;
     pid_t owner;
-    pthread_mutex_t lock; /* held from a request to its reply */
-    int socket;           /* -1 in a forked child */
-    struct uverbs_page *page;
+    pthread_mutex_t lock;                     /* held from a request to its reply */
+    int socket;                               /* -1 in a forked child */
+    struct uverbs_page *page;                 /* always mapped */
     const struct ibv_cq *cqs[UVERBS_MAX_CQS]; /* by handle */
 };
 

@@ -5,8 +5,8 @@
 #include "paths.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <unistd.h>
@@ -100,7 +100,8 @@ TAKE_OVER(int, open, const char *path, int flags, ...)
 /* libibverbs checks that what it has opened is the character device that sysfs names. */
 TAKE_OVER(int, fstat, int descriptor, void *status)
 {
-    return context_find(descriptor) ? own_stat("/dev/null", status) : REAL(fstat)(descriptor, status);
+    return context_find(descriptor) ? own_stat("/dev/null", status)
+                                    : REAL(fstat)(descriptor, status);
 }
 
 TAKE_OVER(int, close, int descriptor)

@@ -87,7 +87,8 @@ static int query_region(const struct ib_uverbs_ioctl_hdr *header)
 
 static int run_method(struct context *context, const struct ib_uverbs_ioctl_hdr *header)
 {
-    if (header->object_id == UVERBS_OBJECT_DEVICE && header->method_id == UVERBS_METHOD_INVOKE_WRITE)
+    if (header->object_id == UVERBS_OBJECT_DEVICE &&
+        header->method_id == UVERBS_METHOD_INVOKE_WRITE)
         return invoke_write(context, header);
     if (header->object_id == UVERBS_OBJECT_MR && header->method_id == EFA_QUERY_MR)
         return query_region(header);

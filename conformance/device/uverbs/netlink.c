@@ -42,7 +42,8 @@ static void add_bytes(struct answer *answer, const void *bytes, size_t size)
 
 static void add_attribute(struct answer *answer, uint16_t type, const void *value, size_t size)
 {
-    add_bytes(answer, &(struct nlattr){(uint16_t)(sizeof(struct nlattr) + size), type}, sizeof(struct nlattr));
+    add_bytes(answer, &(struct nlattr){(uint16_t)(sizeof(struct nlattr) + size), type},
+              sizeof(struct nlattr));
     add_bytes(answer, value, size);
 }
 

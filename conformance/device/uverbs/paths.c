@@ -47,7 +47,8 @@ const char *paths_redirect(const char *path, char room[PATHS_ROOM])
 
 const char *paths_redirect_to_open(const char *path, char room[PATHS_ROOM])
 {
-    const char *name = path && strstr(path, "/hw_counters") ? strstr(path, "infiniband/efa_") : NULL;
+    const char *name =
+        path && strstr(path, "/hw_counters") ? strstr(path, "infiniband/efa_") : NULL;
     int cause = errno;
 
     if (name)

@@ -266,8 +266,8 @@ static void deliver(const struct packet *packet)
 {
     struct fabric *fabric = packet->fabric;
     struct host *sender = &fabric->hosts[packet->frame.from];
-    struct fabric_datagram datagram = {packet->frame.to, packet->destination.port,
-                                       sender->address, packet->data,
+    struct fabric_datagram datagram = {packet->frame.to,  packet->destination.port,
+                                       sender->address,   packet->data,
                                        packet->frame.ecn, .protocol = packet->protocol};
 
     datagram.peer.port = packet->source_port;
@@ -283,9 +283,9 @@ static void count_drop(const struct packet *packet, struct fabric_drop drop)
 
     fabric->counts.dropped++;
     fabric->counts.dropped_by[drop.cause]++;
-    drop.datagram =
-        (struct fabric_datagram){packet->frame.from, packet->source_port, packet->destination,
-                                 packet->data,       packet->frame.ecn, .protocol = packet->protocol};
+    drop.datagram = (struct fabric_datagram){packet->frame.from,  packet->source_port,
+                                             packet->destination, packet->data,
+                                             packet->frame.ecn,   .protocol = packet->protocol};
     if (fabric->on_drop)
         fabric->on_drop(fabric->options.context, &drop);
 }

@@ -59,9 +59,9 @@ void backend_forward(const struct backend *backend, const struct host *host,
         return;
     if (backend->parts.scenario->has_network || address_equal(&sent->address, &host->address))
         fabric_send(backend->parts.fabric, host->clock,
-                    &(struct fabric_datagram){host->index, (uint16_t)sent->source_port,
-                                              sent->address, output->bytes,
-                                              ecn_from_bits(sent->ecn), .protocol = (uint8_t)sent->protocol});
+                    &(struct fabric_datagram){
+                        host->index, (uint16_t)sent->source_port, sent->address, output->bytes,
+                        ecn_from_bits(sent->ecn), .protocol = (uint8_t)sent->protocol});
 }
 
 void backend_change_model(struct backend *backend, const struct statement *step, uint64_t mtu)

@@ -58,8 +58,8 @@ int srd_region_register(struct srd_pd *pd, uint64_t address, uint64_t length, un
     struct srd_device *device = pd->device;
     /* Random, so that a late packet does not find a new region under an old key. */
     uint32_t chosen = (uint32_t)srd_device_random_key(device, &device->regions, NULL, UINT32_MAX);
-    int error =
-        srd_region_create(pd, &(struct srd_region_config){address, address, length, access, chosen});
+    int error = srd_region_create(
+        pd, &(struct srd_region_config){address, address, length, access, chosen});
 
     if (!error)
         *key = chosen;

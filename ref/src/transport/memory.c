@@ -36,7 +36,8 @@ static enum srd_status read_entry(const struct srd_pd *pd, const struct srd_sge 
 
     if (!srd_pd_allows(pd, sge, access))
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 && !env->read(env->context, pd->owner, env_address(pd, sge), to, sge->length))
+    if (sge->length > 0 &&
+        !env->read(env->context, pd->owner, env_address(pd, sge), to, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }
@@ -48,7 +49,8 @@ static enum srd_status write_entry(const struct srd_pd *pd, const struct srd_sge
 
     if (!srd_pd_allows(pd, sge, access))
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 && !env->write(env->context, pd->owner, env_address(pd, sge), from, sge->length))
+    if (sge->length > 0 &&
+        !env->write(env->context, pd->owner, env_address(pd, sge), from, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }

@@ -9,6 +9,6 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.c)
 add_executable(test-verbs fixture.c ${tests})
 target_link_libraries(test-verbs PRIVATE PkgConfig::CRITERION PkgConfig::IBVERBS)
 add_dependencies(test-verbs srdlab)
-add_test(NAME verbs COMMAND srdlab exec --devices 3 --require-traffic ${faults}
+add_test(NAME verbs COMMAND srdlab exec --devices 6 --require-traffic ${faults}
     -- $<TARGET_FILE:test-verbs>)
 set_tests_properties(verbs PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 300)

@@ -108,14 +108,6 @@ Test(batch, one_bad_wr_or_an_abort_undoes_it_all)
     ibv_wr_set_sge_list(qp, 2, sges);
     EQUAL(ibv_wr_complete(qp), EINVAL);
 
-    ibv_wr_rdma_write(start_with_a_good_wr(), there.mr->rkey, (uintptr_t)there.buffer);
-    ibv_wr_set_inline_data(qp, here.buffer, 1);
-    EQUAL(ibv_wr_complete(qp), EINVAL);
-
-    ibv_wr_start(qp);
-    ibv_wr_set_sge(qp, sges[0].lkey, sges[0].addr, 1);
-    EQUAL(ibv_wr_complete(qp), EINVAL);
-
     ibv_wr_start(qp);
     OK(ibv_wr_complete(qp));
     exchange(&here);

@@ -16,8 +16,7 @@ static const char *seen_with(const char *choice)
     OK(setenv("SRDLAB_DEVICE", choice, true));
     struct ibv_device **list = ibv_get_device_list(&count);
 
-    if (!list)
-        return errno == EINVAL && count == 0 ? "invalid" : "another error";
+    HOLDS(list);
     for (int i = 0; i < count; i++) {
         const char *name = ibv_get_device_name(list[i]);
 
@@ -33,17 +32,19 @@ static const char *seen_with(const char *choice)
 
 Test(devices, the_environment_chooses_them, .init = cr_redirect_stderr)
 {
-    const char *const invalid[] = {"3", "-1", "0,", ",0", "0 1", "efa_0"};
+    const char *const invalid[] = {"6", "-1", "0,", ",0", "0 1", "efa_0"};
 
-    cr_assert_str_eq(seen_with(""), "012");
-    cr_assert_str_eq(seen_with("1"), "1");
+    cr_assert_str_eq(seen_with(""), "012345");
     cr_assert_str_eq(seen_with("2,0,2"), "02");
-    OK(setenv("OMPI_COMM_WORLD_RANK", "4", true));
-    cr_assert_str_eq(seen_with("rank"), "1");
+    cr_assert_str_eq(seen_with("2"), "2");
+    OK(setenv("OMPI_COMM_WORLD_RANK", "8", true));
+    cr_assert_str_eq(seen_with("rank"), "2");
     for (size_t i = 0; i < sizeof invalid / sizeof *invalid; i++)
-        cr_assert_str_eq(seen_with(invalid[i]), "invalid", "%s", invalid[i]);
-    OK(unsetenv("SRDLAB_RACK"));
-    REFUSED(ibv_get_device_list(NULL), ENOSYS);
+        cr_assert_str_eq(seen_with(invalid[i]), "", "%s", invalid[i]);
+    (void)fflush(stderr);
+    cr_assert_stderr_eq_str(
+        "srdlab: SRDLAB_DEVICE takes 'rank', or numbers from 0 to 5 with commas "
+        "between them\n");
 }
 
 Test(devices, have_the_identity_and_limits_of_efa)
@@ -69,7 +70,7 @@ Test(devices, have_the_identity_and_limits_of_efa)
     EQUAL(efa.max_rq_sge, 3);
     EQUAL(efa.inline_buf_size, MAX_INLINE);
     EQUAL(efa.max_rdma_size, 1 << 30);
-    EQUAL(efa.device_caps, 0x1f);
+    EQUAL(efa.device_caps, libefa_is_current() ? 0x1f : 0x7);
     OK(stat("/dev/infiniband/uverbs0", &node));
     HOLDS(S_ISCHR(node.st_mode));
     OK(access("/dev/infiniband/uverbs0", R_OK | W_OK));
@@ -101,14 +102,13 @@ Test(devices, have_one_port_with_one_gid_and_one_pkey)
     EQUAL(ibv_query_gid_table(here.context, entries, 2, 0), 1);
     OK(memcmp(entries[0].gid.raw, gid.raw, sizeof gid));
     EQUAL(ibv_query_gid_table(here.context, entries, 0, 0), -EINVAL);
-    EQUAL(ibv_query_gid_ex(here.context, 1, 0, entries, 1), EINVAL);
-    FAILS(ibv_query_gid(here.context, 1, 1, &gid), EINVAL);
-    FAILS(ibv_query_gid(here.context, 2, 0, &gid), EINVAL);
+    EQUAL(ibv_query_gid(here.context, 1, 1, &gid), -1);
+    EQUAL(ibv_query_gid(here.context, 2, 0, &gid), -1);
 
     OK(ibv_query_pkey(here.context, 1, 0, &pkey));
     EQUAL(pkey, 0xFFFF);
     EQUAL(ibv_get_pkey_index(here.context, 1, pkey), 0);
     EQUAL(ibv_get_pkey_index(here.context, 1, 1), -1);
-    FAILS(ibv_query_pkey(here.context, 1, 1, &pkey), EINVAL);
+    EQUAL(ibv_query_pkey(here.context, 1, 1, &pkey), -1);
     pair_close();
 }

@@ -13,32 +13,76 @@ static int try_region(void *address, size_t length, unsigned access)
     return mr ? ibv_dereg_mr(mr) : errno;
 }
 
-Test(domain, as_many_as_advertised_can_be_made)
+static struct ibv_ah *create_ah_number(struct ibv_pd *pd, uint32_t number)
 {
-    struct ibv_context *context = device_open(0);
-    struct ibv_device_attr attr;
-    struct ibv_pd *pds[256];
+    struct ibv_ah_attr attr = {.grh.dgid = {{[10] = 0xFF, 0xFF}}, .is_global = 1, .port_num = 1};
 
-    OK(ibv_query_device(context, &attr));
-    EQUAL(attr.max_pd, 256);
-    for (int i = 0; i < attr.max_pd; i++) {
-        pds[i] = ibv_alloc_pd(context);
-        HOLDS(pds[i]);
+    memcpy(attr.grh.dgid.raw + 12, &number, sizeof number);
+    return ibv_create_ah(pd, &attr);
+}
+
+static uint16_t number_of(struct ibv_ah *ah)
+{
+    struct efadv_ah_attr attr;
+
+    OK(efadv_query_ah(ah, &attr, sizeof attr));
+    return attr.ahn;
+}
+
+/* The object has to exist. It stays in reach, so that it is no leak. */
+static void *keep(void *object)
+{
+    static void *volatile kept[4096];
+    static size_t count;
+
+    HOLDS(object);
+    return kept[count++] = object;
+}
+
+/* They are made in two contexts, since the limits are the card's. Closing those frees them. */
+Test(domain, as_many_as_advertised_can_be_made_and_no_more)
+{
+    for (int round = 0; round < 2; round++) {
+        struct ibv_context *contexts[] = {device_open(FULL_DEVICE), device_open(FULL_DEVICE)};
+        struct ibv_pd *pds[2];
+        struct ibv_device_attr attr;
+
+        OK(ibv_query_device(contexts[0], &attr));
+        EQUAL(attr.max_pd, 256);
+        EQUAL(attr.max_ah, 1024);
+        for (int i = 0; i < attr.max_pd; i++)
+            pds[i % 2] = keep(ibv_alloc_pd(contexts[i % 2]));
+        REFUSED(ibv_alloc_pd(contexts[0]), ENOMEM);
+        for (int i = 0; i < attr.max_ah; i++)
+            keep(create_ah_number(pds[i % 2], (uint32_t)i));
+        REFUSED(create_ah_number(pds[0], UINT32_MAX), ENOMEM);
+        keep(create_ah_number(pds[0], 0));
+        OK(ibv_close_device(contexts[0]));
+        OK(ibv_close_device(contexts[1]));
     }
-    REFUSED(ibv_alloc_pd(context), ENOMEM);
-    for (int i = 0; i < attr.max_pd; i++)
-        OK(ibv_dealloc_pd(pds[i]));
-    OK(ibv_close_device(context));
+}
+
+Test(domain, an_ah_keeps_its_number_to_itself_while_others_come_and_go)
+{
+    pair_open(IBV_QPT_DRIVER);
+    for (uint32_t i = 0; i < 3000; i++) {
+        struct ibv_ah *passing = create_ah_number(here.pd, i);
+
+        HOLDS(passing && number_of(passing) != number_of(here.ah) && number_of(passing) != NO_AH);
+        OK(ibv_destroy_ah(passing));
+    }
+    exchange(&here);
+    pair_close();
 }
 
 Test(domain, what_is_in_use_cannot_be_destroyed)
 {
     pair_open(IBV_QPT_DRIVER);
     EQUAL(ibv_dealloc_pd(here.pd), EBUSY);
-    EQUAL(ibv_destroy_cq(here.cq), EBUSY);
     EQUAL(ibv_destroy_comp_channel(here.channel), EBUSY);
     exchange(&here);
-    pair_close();
+    /* Last, because an old libefa unmaps the CQ before it asks. */
+    EQUAL(ibv_destroy_cq(here.cq), EBUSY);
 }
 
 Test(domain, a_region_needs_a_sound_range_and_known_access)
@@ -53,7 +97,7 @@ Test(domain, a_region_needs_a_sound_range_and_known_access)
     EQUAL(try_region(here.buffer, 1, IBV_ACCESS_REMOTE_WRITE), EINVAL);
     EQUAL(try_region(here.buffer, 1, ALL_ACCESS | IBV_ACCESS_REMOTE_ATOMIC), EOPNOTSUPP);
     EQUAL(try_region(here.buffer, 1, IBV_ACCESS_MW_BIND), EOPNOTSUPP);
-    REFUSED(ibv_reg_mr_iova(here.pd, here.buffer, 1, 0, 0), EOPNOTSUPP);
+    REFUSED(ibv_reg_mr_iova(here.pd, here.buffer, 1, (uintptr_t)here.buffer + 1, 0), EINVAL);
     end_close(&here);
 }
 

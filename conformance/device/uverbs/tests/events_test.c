@@ -2,6 +2,10 @@
 #include "fixture.h"
 
 #include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static int take_event(void)
 {
@@ -36,18 +40,37 @@ Test(events, arming_brings_one_for_the_next_completion)
     sleeper_start(&sleeper, take_event);
     HOLDS(!sleeper.is_done);
     OK(ibv_req_notify_cq(here.cq, 0));
-    exchange(&here);
+    OK(post_receive(&there, 1, 1));
+    OK(post_receive(&there, 1, 1));
+    OK(post_send(&here, 2, 1));
     OK(sleeper_join(&sleeper));
-    exchange(&here);
-    stop_blocking(here.channel->fd);
-    FAILS(take_event(), EAGAIN);
-    OK(ibv_req_notify_cq(here.cq, 0));
-    exchange(&there);
-    exchange(&there);
-    HOLDS(is_readable(here.channel->fd));
-    OK(take_event());
+    OK(post_send(&here, 2, 1));
+    SUCCEEDS(&there);
+    SUCCEEDS(&there);
+    OK(ibv_dealloc_pd(ibv_alloc_pd(here.context)));
     HOLDS(!is_readable(here.channel->fd));
-    ibv_ack_cq_events(here.cq, 2);
+    ibv_ack_cq_events(here.cq, 1);
+    pair_close();
+}
+
+/* The poll writes over the doorbell that armed the CQ, before the card has seen that. */
+Test(events, none_is_missed_by_the_usual_loop)
+{
+    struct ibv_wc wc;
+
+    pair_open(IBV_QPT_DRIVER);
+    OK(ibv_req_notify_cq(here.cq, 0));
+    for (int i = 0, received = 0; i < 1000; i++) {
+        OK(post_receive(&here, 1, 1));
+        OK(post_send(&there, 2, 1));
+        while (received == i) {
+            OK(take_event());
+            ibv_ack_cq_events(here.cq, 1);
+            OK(ibv_req_notify_cq(here.cq, 0));
+            received += ibv_poll_cq(here.cq, 1, &wc);
+        }
+        SUCCEEDS(&there);
+    }
     pair_close();
 }
 
@@ -61,8 +84,7 @@ Test(events, destroying_a_cq_waits_for_their_acknowledgement)
     OK(take_event());
     OK(ibv_destroy_qp(here.qp));
     sleeper_start(&sleeper, destroy_cq);
-    while (__atomic_load_n(&here.channel->refcnt, __ATOMIC_SEQ_CST) > 0)
-        sched_yield();
+    usleep(100000);
     OK(ibv_dealloc_pd(ibv_alloc_pd(here.context)));
     HOLDS(!sleeper.is_done);
     ibv_ack_cq_events(here.cq, 1);
@@ -128,13 +150,46 @@ Test(events, a_signal_or_cancellation_ends_a_wait)
     pair_close();
 }
 
-Test(events, closing_a_device_is_not_taken_for_its_loss)
+static void control(const char *action)
 {
-    struct sleeper sleeper;
+    char *words[] = {"srdlab", "control", getenv("SRDLAB_RACK"), (char *)action, "device",
+                     "5",      NULL};
+    pid_t child;
+    int status;
 
-    here.context = device_open(0);
-    sleeper_start(&sleeper, take_async_event);
-    OK(ibv_close_device(here.context));
-    EQUAL(sleeper_join(&sleeper), EIO);
-    here.context = NULL;
+    OK(posix_spawnp(&child, *words, NULL, NULL, words, environ));
+    EQUAL(waitpid(child, &status, 0), child);
+    EQUAL(status, 0);
+}
+
+static void port_becomes(enum ibv_event_type type, enum ibv_port_state state)
+{
+    struct ibv_async_event event;
+    struct ibv_port_attr port;
+
+    OK(ibv_get_async_event(here.context, &event));
+    EQUAL(event.event_type, type);
+    EQUAL(event.element.port_num, 1);
+    OK(ibv_query_port(here.context, 1, &port));
+    EQUAL(port.state, state);
+}
+
+Test(events, a_port_goes_down_and_comes_back_and_no_message_is_lost)
+{
+    struct ibv_wc wc;
+
+    end_open(&here, FLAPPING_DEVICE, IBV_QPT_DRIVER);
+    end_open(&there, 1, IBV_QPT_DRIVER);
+    end_meet(&here, &there);
+    control("down");
+    port_becomes(IBV_EVENT_PORT_ERR, IBV_PORT_DOWN);
+    OK(post_receive(&there, 1, 1));
+    OK(post_send(&here, 2, 1));
+    usleep(20000);
+    EQUAL(ibv_poll_cq(there.cq, 1, &wc), 0);
+    control("up");
+    port_becomes(IBV_EVENT_PORT_ACTIVE, IBV_PORT_ACTIVE);
+    SUCCEEDS(&there);
+    SUCCEEDS(&here);
+    pair_close();
 }

@@ -1,5 +1,6 @@
 #include "fixture.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <infiniband/efadv.h>
 #include <poll.h>
@@ -58,15 +59,22 @@ struct ibv_wc completes(struct end *end, enum ibv_wc_status status, uint32_t cod
 struct ibv_context *device_open(int index)
 {
     struct ibv_device **list = ibv_get_device_list(NULL);
+    size_t position = 0;
 
     alarm(PATIENCE_SECONDS);
     if (!list || !list[0])
-        mismatch(0, DOOMED_DEVICE + 1, "without 'srdlab exec', the number of devices", __FILE__,
-                 __LINE__);
-    struct ibv_context *context = ibv_open_device(list[index]);
+        mismatch(0, DEVICES, "without 'srdlab exec', the number of devices", __FILE__, __LINE__);
+    while (ibv_get_device_index(list[position]) != index)
+        position++;
+    struct ibv_context *context = ibv_open_device(list[position]);
 
     ibv_free_device_list(list);
     return context;
+}
+
+bool libefa_is_current(void)
+{
+    return dlsym(RTLD_DEFAULT, "efadv_qp_from_ibv_qp_ex") != NULL;
 }
 
 uint32_t qkey(void)
@@ -81,8 +89,8 @@ uint32_t qkey(void)
 struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type)
 {
     const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
-    const uint64_t rdma =
-        IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+    const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+    const uint64_t rdma = IBV_QP_EX_WITH_RDMA_READ | (libefa_is_current() ? writes : 0);
 
     return (struct ibv_qp_init_attr_ex){
         .send_cq = end->cq,
@@ -145,8 +153,6 @@ static void make_buffer(struct end *end)
 
 void end_open(struct end *end, int device, enum ibv_qp_type type)
 {
-    struct efadv_cq_init_attr efa = {.wc_flags = EFADV_WC_EX_WITH_SGID};
-
     *end = (struct end){.context = device_open(device)};
     HOLDS(end->context);
     end->pd = ibv_alloc_pd(end->context);
@@ -155,7 +161,7 @@ void end_open(struct end *end, int device, enum ibv_qp_type type)
     struct ibv_cq_init_attr_ex cq = {4 * DEPTH, end, end->channel,
                                      .wc_flags = IBV_WC_STANDARD_FLAGS};
 
-    end->cq_ex = efadv_create_cq(end->context, &cq, &efa, sizeof efa);
+    end->cq_ex = ibv_create_cq_ex(end->context, &cq);
     HOLDS(end->cq_ex);
     end->cq = ibv_cq_ex_to_cq(end->cq_ex);
     make_buffer(end);

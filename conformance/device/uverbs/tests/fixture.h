@@ -1,4 +1,6 @@
-/* Two ends that know each other, on the first two devices of 'srdlab exec'. Tests share the
+/* The real libibverbs and libefa, on emulated cards.
+ *
+ * Two ends that know each other, on the first two devices of 'srdlab exec'. Tests share the
  * devices, and may run at once. */
 #ifndef TESTS_FIXTURE_H
 #define TESTS_FIXTURE_H
@@ -29,6 +31,11 @@ enum {
     RNR_FOREVER = 7,
     ALL_ACCESS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
     TO_INIT = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
+    /* Devices that one test has to itself. */
+    FULL_DEVICE = 3,
+    RESTARTED_DEVICE = 4,
+    FLAPPING_DEVICE = 5,
+    DEVICES = 6,
     /* Of the fault rules in CMakeLists.txt. */
     DOOMED_DEVICE = 2,
     SIZE_THAT_KILLS = 4999,
@@ -68,6 +75,12 @@ pid_t fixture_fork(void);
 /* Waits for the next completion, which must have this status and vendor_err. */
 struct ibv_wc completes(struct end *end, enum ibv_wc_status status, uint32_t code, const char *file,
                         int line);
+
+/* Whether the libefa at hand is that of rdma-core 65, or later. That of 44 has no RDMA write. */
+bool libefa_is_current(void);
+#define NEEDS_CURRENT_LIBEFA() \
+    if (!libefa_is_current())  \
+    cr_skip_test("NOT TESTED with this libefa, which is too old; './dev efa' tests it")
 
 /* IBV_QPT_DRIVER is SRD. */
 void pair_open(enum ibv_qp_type type);

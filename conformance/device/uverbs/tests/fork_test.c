@@ -24,19 +24,13 @@ static void use_inherited(void)
 {
     struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
     struct ibv_ah_attr address = {.grh.dgid = end_gid(&there), .is_global = 1, .port_num = 1};
-    struct ibv_wc wc;
 
-    EQUAL(post_send(&here, 1, 1), EACCES);
-    EQUAL(post_receive(&here, 1, 1), EACCES);
-    ibv_wr_start(here.qp_ex);
-    ibv_wr_send(next_wr(&here, 1));
-    EQUAL(ibv_wr_complete(here.qp_ex), EACCES);
-    EQUAL(ibv_poll_cq(here.cq, 1, &wc), -EACCES);
-    EQUAL(ibv_start_poll(here.cq_ex, &(struct ibv_poll_cq_attr){0}), EACCES);
-    EQUAL(ibv_req_notify_cq(here.cq, 0), EACCES);
+    /* libefa takes these, and they reach no card. */
+    for (uint64_t id = 0; id < DEPTH; id++) {
+        OK(post_send(&here, id, 1));
+        OK(post_receive(&here, id, 1));
+    }
     EQUAL(qp_move(here.qp, IBV_QPS_ERR), EACCES);
-    FAILS(ibv_get_cq_event(here.channel, &(struct ibv_cq *){0}, &(void *){0}), EACCES);
-    FAILS(ibv_get_async_event(here.context, &(struct ibv_async_event){0}), EACCES);
     REFUSED(ibv_alloc_pd(here.context), EACCES);
     REFUSED(ibv_reg_mr(here.pd, here.buffer, 1, 0), EACCES);
     REFUSED(ibv_create_ah(here.pd, &address), EACCES);
@@ -45,21 +39,12 @@ static void use_inherited(void)
     REFUSED(qp_create(&wish), EACCES);
 }
 
-static void complete_parents_batch(void)
-{
-    EQUAL(ibv_wr_complete(here.qp_ex), EACCES);
-}
-
-Test(fork, inherited_objects_refuse_work_even_if_their_locks_were_held)
+Test(fork, what_a_child_does_with_inherited_objects_leaves_the_parent_alone)
 {
     pair_open(IBV_QPT_DRIVER);
-    ibv_wr_start(here.qp_ex);
     in_child(use_inherited);
-    ibv_wr_send(next_wr(&here, 1));
-    address_wr(&here);
-    in_child(complete_parents_batch);
-    ibv_wr_abort(here.qp_ex);
     exchange(&here);
+    exchange(&there);
     pair_close();
 }
 
@@ -73,8 +58,11 @@ static void clean_up(void)
 Test(fork, a_child_may_destroy_its_copies_and_then_has_no_leak)
 {
     pair_open(IBV_QPT_DRIVER);
-    OK(ibv_fork_init());
     EQUAL(ibv_is_fork_initialized(), IBV_FORK_UNNEEDED);
+    OK(ibv_req_notify_cq(here.cq, 0));
+    exchange(&here);
+    OK(ibv_get_cq_event(here.channel, &(struct ibv_cq *){0}, &(void *){0}));
+    ibv_ack_cq_events(here.cq, 1);
     OK(post_receive(&there, 1, 100));
     in_child(clean_up);
     OK(post_send(&here, 2, 100));

@@ -16,6 +16,7 @@ Test(lost, it_is_told_once_and_fails_all_but_destruction, .init = cr_redirect_st
     end_open(&here, DOOMED_DEVICE, IBV_QPT_DRIVER);
     end_meet(&here, &here);
     HOLDS(!is_readable(here.context->async_fd));
+    OK(ibv_req_notify_cq(here.cq, 0));
     sleeper_start(&sleeper, take_event);
     OK(post_receive(&here, 1, 1));
     OK(post_send(&here, 2, SIZE_THAT_KILLS));
@@ -24,14 +25,17 @@ Test(lost, it_is_told_once_and_fails_all_but_destruction, .init = cr_redirect_st
     ibv_ack_async_event(&event);
     stop_blocking(here.context->async_fd);
     FAILS(ibv_get_async_event(here.context, &event), EAGAIN);
-    EQUAL(sleeper_join(&sleeper), ENODEV);
+    OK(sleeper_join(&sleeper));
+    ibv_ack_cq_events(here.cq, 1);
     uint64_t first = COMPLETES(&here, IBV_WC_LOC_QP_OP_ERR, 2).wr_id;
 
     EQUAL(first + COMPLETES(&here, IBV_WC_LOC_QP_OP_ERR, 2).wr_id, 1 + 2);
-    EQUAL(post_send(&here, 3, 1), ENODEV);
-    EQUAL(post_receive(&here, 3, 1), ENODEV);
+    OK(post_send(&here, 3, 1));
+    EQUAL(COMPLETES(&here, IBV_WC_LOC_QP_OP_ERR, 2).wr_id, 3);
+    OK(post_receive(&here, 4, 1));
+    EQUAL(COMPLETES(&here, IBV_WC_LOC_QP_OP_ERR, 2).wr_id, 4);
     EQUAL(qp_move(here.qp, IBV_QPS_ERR), ENODEV);
     REFUSED(ibv_alloc_pd(here.context), ENODEV);
-    REFUSED(device_open(DOOMED_DEVICE), ENODEV);
+    HOLDS(!device_open(DOOMED_DEVICE));
     end_close(&here);
 }

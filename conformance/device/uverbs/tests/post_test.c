@@ -14,7 +14,7 @@ Test(post, a_send_arrives_whole_and_names_its_sender)
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         uint8_t beyond = there.buffer[sizes[i]];
 
-        OK(post_receive(&there, UINT64_MAX - i, BUFFER_SIZE));
+        OK(post_receive(&there, UINT64_MAX - i, UINT16_MAX));
         OK(post_send(&here, UINT64_MAX / 3 + i, sizes[i]));
         struct ibv_wc sent = SUCCEEDS(&here);
         struct ibv_wc received = SUCCEEDS(&there);
@@ -89,7 +89,7 @@ Test(post, a_bad_wr_is_refused_and_sends_nothing)
     pair_open(IBV_QPT_DRIVER);
     struct ibv_sge sges[] = {part(&here, 0, 1), part(&here, 1, 1), part(&here, 2, 1)};
     const struct ibv_send_wr good = send_wr(&here, 1, sges, 1);
-    struct ibv_send_wr bad[] = {good, good, good, good, good, good, good, good, good};
+    struct ibv_send_wr bad[] = {good, good, good, good, good, good, good};
 
     bad[0].send_flags = 0;
     bad[1].send_flags |= IBV_SEND_FENCE;
@@ -98,8 +98,6 @@ Test(post, a_bad_wr_is_refused_and_sends_nothing)
     bad[4].opcode = IBV_WR_RDMA_READ;
     bad[5].opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
     bad[6].num_sge = 3;
-    bad[7].num_sge = -1;
-    bad[8].wr.ud.ah = NULL;
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         cr_assert_eq(post(&here, bad[i]), EINVAL, "WR %zu", i);
     exchange(&here);

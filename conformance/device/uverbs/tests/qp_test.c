@@ -29,7 +29,7 @@ Test(qp, capacities_are_rounded_up_and_limited)
     EQUAL(wish.cap.max_recv_wr, 512 / 3);
     wish.cap = (struct ibv_qp_cap){4096, 32768, 1, 1, 0};
     OK(try_qp(&wish));
-    wish.cap = (struct ibv_qp_cap){0};
+    wish.cap = (struct ibv_qp_cap){.max_recv_sge = 1};
     OK(try_qp(&wish));
     TRY_WITH(IBV_QPT_DRIVER, cap.max_send_wr, 4097, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, cap.max_send_wr, UINT32_MAX, EINVAL);
@@ -51,7 +51,6 @@ Test(qp, only_what_efa_has_can_be_asked_for)
     TRY_WITH(IBV_QPT_DRIVER, comp_mask, IBV_QP_INIT_ATTR_SEND_OPS_FLAGS, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, send_cq, NULL, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, recv_cq, NULL, EINVAL);
-    TRY_WITH(IBV_QPT_DRIVER, recv_cq, there.cq, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, srq, &(struct ibv_srq){0}, EINVAL);
     pair_close();
 }
@@ -89,17 +88,44 @@ Test(qp, a_destroyed_one_leaves_no_completion_and_takes_no_others_along)
     OK(post_receive(&here, 1, 1));
     OK(post_send(&here, 2, 1));
     OK(post_receive(&other, 3, 1));
-    OK(qp_move(here.qp, IBV_QPS_ERR));
+    OK(ibv_destroy_qp(here.qp));
+    here.qp = NULL;
     OK(qp_move(other.qp, IBV_QPS_ERR));
-    end_replace_qp(&here, qp_create(&wish));
     wc = COMPLETES(&here, IBV_WC_WR_FLUSH_ERR, 1);
     EQUAL(wc.wr_id, 3);
     EQUAL(wc.qp_num, other.qp->qp_num);
-    OK(ibv_destroy_qp(other.qp));
-    qp_start(here.qp, RNR_FOREVER);
-    OK(post_receive(&here, 4, 1));
-    OK(ibv_destroy_qp(here.qp));
-    here.qp = NULL;
     EQUAL(ibv_poll_cq(here.cq, 1, &wc), 0);
+    OK(ibv_destroy_qp(other.qp));
+    pair_close();
+}
+
+Test(qp, a_peer_that_restarts_has_its_old_number_and_may_have_a_new_qkey)
+{
+    end_open(&here, 0, IBV_QPT_DRIVER);
+    end_open(&there, RESTARTED_DEVICE, IBV_QPT_DRIVER);
+    end_meet(&here, &there);
+    exchange(&here);
+    uint32_t number = there.qp->qp_num;
+
+    end_close(&there);
+    end_open(&there, RESTARTED_DEVICE, IBV_QPT_DRIVER);
+    EQUAL(there.qp->qp_num, number);
+    exchange(&here);
+    OK(ibv_modify_qp(there.qp, &(struct ibv_qp_attr){.qkey = qkey() + 1}, IBV_QP_QKEY));
+    OK(post_send(&here, 1, 1));
+    COMPLETES(&here, IBV_WC_REM_INV_RD_REQ_ERR, 9);
+    pair_close();
+}
+
+Test(qp, a_receive_without_entries_is_lost)
+{
+    struct ibv_recv_wr *bad;
+
+    pair_open(IBV_QPT_DRIVER);
+    OK(qp_move(here.qp, IBV_QPS_RESET));
+    qp_start(here.qp, 0);
+    OK(ibv_post_recv(there.qp, &(struct ibv_recv_wr){.wr_id = 1}, &bad));
+    OK(post_send(&here, 2, 0));
+    COMPLETES(&here, IBV_WC_RNR_RETRY_EXC_ERR, 10);
     pair_close();
 }

@@ -24,12 +24,20 @@ static void transfer(enum ibv_wr_opcode opcode, uint32_t rkey, size_t offset, ui
     OK(ibv_wr_complete(here.qp_ex));
 }
 
-Test(rdma, moves_data_without_a_completion_at_the_target)
+Test(rdma, a_read_has_no_completion_at_the_target)
 {
     pair_open(IBV_QPT_DRIVER);
     transfer(IBV_WR_RDMA_READ, there.mr->rkey, 3, SIZE);
     EQUAL(SUCCEEDS(&here).opcode, IBV_WC_SEND); /* as rdma-core reports EFA's READs */
     OK(memcmp(here.buffer, there.buffer + 3, SIZE));
+    exchange(&here);
+    pair_close();
+}
+
+Test(rdma, a_write_has_no_completion_at_the_target)
+{
+    NEEDS_CURRENT_LIBEFA();
+    pair_open(IBV_QPT_DRIVER);
     transfer(IBV_WR_RDMA_WRITE, there.mr->rkey, BUFFER_SIZE - SIZE, SIZE);
     EQUAL(SUCCEEDS(&here).opcode, IBV_WC_RDMA_WRITE);
     OK(memcmp(here.buffer, there.buffer + BUFFER_SIZE - SIZE, SIZE));
@@ -39,6 +47,7 @@ Test(rdma, moves_data_without_a_completion_at_the_target)
 
 Test(rdma, a_write_with_immediate_data_uses_up_a_receive)
 {
+    NEEDS_CURRENT_LIBEFA();
     pair_open(IBV_QPT_DRIVER);
     uint8_t first = there.buffer[0];
 
@@ -61,6 +70,7 @@ Test(rdma, needs_the_key_range_and_permission_and_an_ah_at_the_target)
 {
     static uint8_t before[BUFFER_SIZE];
 
+    NEEDS_CURRENT_LIBEFA();
     pair_open(IBV_QPT_DRIVER);
     struct ibv_mr *readable = ibv_reg_mr(there.pd, there.buffer, 100, IBV_ACCESS_REMOTE_READ);
     struct ibv_mr *writable =

@@ -72,11 +72,23 @@ Test(states, an_error_flushes_and_a_reset_makes_the_qp_usable_again)
     EQUAL(post_receive(&here, 2, 1), EINVAL);
     OK(ibv_modify_qp(here.qp, &(struct ibv_qp_attr){IBV_QPS_INIT, .port_num = 1}, TO_INIT));
     EQUAL(post_send(&here, 2, 1), EINVAL);
-    OK(post_receive(&here, 3, 1));
     OK(qp_move(here.qp, IBV_QPS_RESET));
-    EQUAL(COMPLETES(&here, IBV_WC_WR_FLUSH_ERR, 1).wr_id, 3);
     qp_start(here.qp, RNR_FOREVER);
     exchange(&here);
+    exchange(&there);
+    pair_close();
+}
+
+Test(states, a_reset_empties_a_full_queue_at_once_and_completes_nothing)
+{
+    pair_open(IBV_QPT_DRIVER);
+    for (int round = 0; round < 3; round++) {
+        for (uint64_t id = 0; id < DEPTH; id++)
+            OK(post_receive(&here, id, 1));
+        EQUAL(post_receive(&here, DEPTH, 1), ENOMEM);
+        OK(qp_move(here.qp, IBV_QPS_RESET));
+        qp_start(here.qp, RNR_FOREVER);
+    }
     exchange(&there);
     pair_close();
 }

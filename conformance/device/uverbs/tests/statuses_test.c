@@ -1,6 +1,11 @@
 /* How WRs fail. The numbers are EFA's, which it gives as vendor_err. */
 #include "fixture.h"
 
+enum {
+    BAD_ADDRESS = 7,
+    LAST_OF_OLD_LIBEFA = 13,
+};
+
 Test(statuses, each_of_efas_has_its_counterpart_in_verbs)
 {
     const enum ibv_wc_status expected[] = {
@@ -19,7 +24,8 @@ Test(statuses, each_of_efas_has_its_counterpart_in_verbs)
     pair_open(IBV_QPT_DRIVER);
     for (uint32_t code = 1; code < sizeof expected / sizeof *expected; code++) {
         OK(post_send(&here, code, SIZE_BEFORE_STATUSES + code));
-        struct ibv_wc wc = COMPLETES(&here, expected[code], code);
+        bool is_known = libefa_is_current() || (code <= LAST_OF_OLD_LIBEFA && code != BAD_ADDRESS);
+        struct ibv_wc wc = COMPLETES(&here, is_known ? expected[code] : IBV_WC_GENERAL_ERR, code);
 
         EQUAL(wc.wr_id, code);
         EQUAL(wc.qp_num, here.qp->qp_num);
@@ -65,6 +71,7 @@ Test(statuses, a_rejection_tells_its_reason_and_spares_the_qp)
     OK(post_receive(&there, 2, 10));
     OK(post_send(&here, 1, 11));
     COMPLETES(&here, IBV_WC_REM_INV_REQ_ERR, 11);
+    COMPLETES(&there, IBV_WC_LOC_LEN_ERR, 6);
     OK(qp_move(there.qp, IBV_QPS_ERR));
     OK(post_send(&here, 1, 1));
     COMPLETES(&here, IBV_WC_REM_INV_RD_REQ_ERR, 9);

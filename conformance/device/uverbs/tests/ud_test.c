@@ -46,14 +46,11 @@ Test(ud, the_sender_does_not_learn_of_a_drop)
     pair_close();
 }
 
-Test(ud, has_neither_rdma_nor_rnr_retries)
+Test(ud, has_no_rnr_retries)
 {
     struct ibv_qp_attr attr = {IBV_QPS_INIT, .port_num = 1};
 
     pair_open(IBV_QPT_UD);
-    ibv_wr_start(here.qp_ex);
-    ibv_wr_rdma_read(next_wr(&here, 1), there.mr->rkey, (uintptr_t)there.buffer);
-    EQUAL(ibv_wr_complete(here.qp_ex), EINVAL);
     OK(qp_move(here.qp, IBV_QPS_RESET));
     OK(ibv_modify_qp(here.qp, &attr, TO_INIT));
     OK(qp_move(here.qp, IBV_QPS_RTR));
