@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisa
     libcsv-dev libmnl-dev libpcap-dev python3 zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
-    libsrt-openssl-dev libibverbs-dev gnuplot-nox help2man)
+    libsrt-openssl-dev libibverbs-dev ibverbs-providers gnuplot-nox help2man)
 # Only these processors have it.
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)
@@ -55,4 +55,16 @@ need() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# FOLDER PACKAGE...: makes an environment of conda-forge's packages there, unless there is one.
+need_from_conda() {
+    if [ -d "$1/bin" ]; then
+        return
+    fi
+    if ! command -v micromamba >/dev/null; then
+        echo "This needs micromamba, to install from conda-forge: ${*:2}" >&2
+        exit 2
+    fi
+    micromamba create --quiet --yes --prefix "$PWD/$1" --override-channels --channel conda-forge "${@:2}"
 }

@@ -20,6 +20,12 @@ struct capture_writer {
     pcap_dumper_t *dumper;
 };
 
+static void flush(const struct capture_writer *writer)
+{
+    if (!writer->file->problem && pcap_dump_flush(writer->dumper) != 0)
+        writer->file->problem = errno;
+}
+
 struct capture_writer *capture_begin(const char *path, GError **error)
 {
     struct atomic_file *file = atomic_file_open(path, error);
@@ -37,9 +43,10 @@ struct capture_writer *capture_begin(const char *path, GError **error)
     writer->form =
         pcap_open_dead_with_tstamp_precision(DLT_RAW, SNAP_LENGTH, PCAP_TSTAMP_PRECISION_NANO);
     writer->dumper = stream ? pcap_dump_fopen(writer->form, stream) : NULL;
-    if (writer->dumper)
+    file->problem = writer->dumper ? 0 : EIO;
+    flush(writer);
+    if (!file->problem)
         return writer;
-    file->problem = EIO;
     capture_end(writer, error);
     return NULL;
 }
@@ -66,8 +73,7 @@ void capture_add(struct capture_writer *writer, const struct timed_datagram *dat
 
 bool capture_end(struct capture_writer *writer, GError **error)
 {
-    if (!writer->file->problem && pcap_dump_flush(writer->dumper) != 0)
-        writer->file->problem = errno;
+    flush(writer);
     g_clear_pointer(&writer->dumper, pcap_dump_close);
     bool is_whole = atomic_file_publish(writer->file, error);
 

@@ -35,6 +35,7 @@ static const struct benchmark {
     {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
     {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
+    {"card", "bench-card", 5, "libfabric on the emulated EFA cards, beside its tcp provider"},
     {"harness", "bench-harness", 1, "the time of a scenario, and of the service profile"},
 };
 

@@ -16,3 +16,11 @@ foreach(name waits waits-static)
     target_link_options(${name} PRIVATE -fno-sanitize=all -pthread)
 endforeach()
 target_link_options(waits-static PRIVATE -static)
+
+# These meet Valgrind and other people's programs, so they have no sanitizer either.
+add_executable(verbs-probe programs/verbs_probe.c)
+add_library(direct-queues MODULE programs/direct_queues.c)
+foreach(name verbs-probe direct-queues)
+    target_compile_options(${name} PRIVATE -fno-sanitize=all)
+    target_link_options(${name} PRIVATE -fno-sanitize=all)
+endforeach()

@@ -1,9 +1,10 @@
+import json
 import signal
 import socket
 
 import pytest
 
-from lab import PLUGIN, srdlab
+from lab import NETWORKS, PLUGIN, audit, srdlab
 
 # A shell's background job ignores it, and so would every program that a test means to interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -37,3 +38,24 @@ def service_run(tmp_path_factory):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+@pytest.fixture(params=NETWORKS)
+def on_cards(request, tmp_path):
+    """Runs a command under 'srdlab exec', on each network. Gives its output and the counters."""
+    def run(*command, options=(), env=None):
+        output = srdlab("exec", *NETWORKS[request.param], *options, "--require-traffic", "--pcap",
+                        tmp_path / "run.pcap", "--counters", tmp_path / "run.json", "--", *command,
+                        status=0, env=env)
+        summary = json.loads((tmp_path / "run.json").read_text())
+        counters = [device["counters"] for device in summary["devices"]]
+        network = summary["network"]
+        assert audit(tmp_path / "run.pcap")["srd_packets"] == network["packets"]
+        if request.param == "bad":
+            assert network["dropped"] and network["reordered"] and summary["faults"][0]["fired"]
+            assert sum(device["retrans_pkts"] for device in counters) > 0
+        else:
+            assert network["dropped"] == 0
+        return output, counters
+
+    return run

@@ -19,6 +19,10 @@ COPY = BUILD / "bin/srd-copy"
 CAPTURES = ROOT / "captures"
 TEMPLATE = ROOT / "conformance/adapters/template/adapter.py"
 NAIVE = ROOT / "conformance/adapters/naive"
+PAIR = ROOT / "conformance/tests/programs/pair.sh"
+RING = BUILD / "libexec/srdlab/fabric-ring"
+NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
+                                 "--fault", "wr=20 kill path 3"]}
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
                    ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
 

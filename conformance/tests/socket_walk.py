@@ -31,13 +31,16 @@ family = socket.AF_INET6 if ":" in own else socket.AF_INET
 OPTIONS = [(SOL_SOCKET, socket.SO_REUSEADDR, 1), (SOL_SOCKET, socket.SO_BROADCAST, 1),
            (SOL_SOCKET, socket.SO_SNDBUF, 100000), (SOL_SOCKET, socket.SO_RCVBUF, 200000),
            (SOL_SOCKET, SO_TIMESTAMPNS, 1), (SOL_SOCKET, 999, 1), (IPPROTO_UDP, UDP_GRO, 1),
-           (IPPROTO_UDP, UDP_SEGMENT, 500), (IPPROTO_UDP, UDP_SEGMENT, 0), (IPPROTO_UDP, UDP_CORK, 0)]
+           (IPPROTO_UDP, UDP_SEGMENT, 500), (IPPROTO_UDP, UDP_SEGMENT, 0),
+           (IPPROTO_UDP, UDP_CORK, 0)]
 if family == socket.AF_INET:
-    OPTIONS += [(IPPROTO_IP, IP_PKTINFO, 1), (IPPROTO_IP, IP_RECVTTL, 1), (IPPROTO_IP, IP_RECVTOS, 1),
+    OPTIONS += [(IPPROTO_IP, IP_PKTINFO, 1), (IPPROTO_IP, IP_RECVTTL, 1),
+                (IPPROTO_IP, IP_RECVTOS, 1),
                 (IPPROTO_IP, socket.IP_TOS, 2), (IPPROTO_IP, IP_MTU_DISCOVER, 2),
                 (IPPROTO_IP, IP_RECVERR, 1), (IPPROTO_IP, IP_MTU, 1)]
 else:
-    OPTIONS += [(IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1), (IPPROTO_IPV6, socket.IPV6_RECVTCLASS, 1),
+    OPTIONS += [(IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1),
+                (IPPROTO_IPV6, socket.IPV6_RECVTCLASS, 1),
                 (IPPROTO_IPV6, socket.IPV6_RECVHOPLIMIT, 1), (IPPROTO_IPV6, socket.IPV6_TCLASS, 1),
                 (IPPROTO_IPV6, IPV6_MTU_DISCOVER, 2), (IPPROTO_IPV6, IPV6_MTU, 1400)]
 sockets = []
@@ -58,7 +61,8 @@ def destination(one):
 
 def create(_):
     is_raw = draw.random() < 0.15
-    one = socket.socket(family, *([socket.SOCK_RAW, EXPERIMENTAL] if is_raw else [socket.SOCK_DGRAM]))
+    one = socket.socket(family,
+                        *([socket.SOCK_RAW, EXPERIMENTAL] if is_raw else [socket.SOCK_DGRAM]))
     one.setblocking(False)
     sockets.append(one)
     return is_raw

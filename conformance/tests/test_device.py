@@ -5,7 +5,6 @@ import json
 import os
 import pathlib
 import re
-import select
 import signal
 import stat
 import subprocess
@@ -130,15 +129,11 @@ def test_impairments_change_under_a_stream_and_a_reset_ends_it(folder):
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
 def test_devices_end_with_their_command_and_can_start_again(folder, stop_signal):
     with devices(folder) as cluster:
-        children = list(map(os.pidfd_open, descendants(cluster.pid)))
-        assert len(children) == 2
+        assert descendants(cluster.pid) == []
         control(folder / "0", "reset")
         cluster.send_signal(stop_signal)
         status = cluster.wait(TIMEOUT_SECONDS)
         assert status == (0 if stop_signal == signal.SIGINT else -stop_signal)
-        for child in children:
-            assert select.select([child], [], [], TIMEOUT_SECONDS)[0]
-            os.close(child)
     assert folder.exists() == (stop_signal == signal.SIGKILL)
     with devices(folder):
         stream(folder, 10)

@@ -1,36 +1,11 @@
 """Debian's EFA software under 'srdlab exec', on a clean network and on a bad one."""
-import json
 import re
 
 import pytest
 
-from lab import BUILD, ROOT, audit, srdlab
+from lab import BUILD, NETWORKS, PAIR, RING, srdlab
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
-PAIR = ROOT / "conformance/tests/programs/pair.sh"
-NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
-                                 "--fault", "wr=20 kill path 3"]}
-
-
-@pytest.fixture(params=NETWORKS)
-def run(request, tmp_path):
-    """Returns the command's output and each device's counters, and checks the network's part."""
-    def run(*command, options=(), env=None):
-        output = srdlab("exec", *NETWORKS[request.param], *options, "--require-traffic", "--pcap",
-                        tmp_path / "run.pcap", "--counters", tmp_path / "run.json", "--", *command,
-                        status=0, env=env)
-        summary = json.loads((tmp_path / "run.json").read_text())
-        counters = [device["counters"] for device in summary["devices"]]
-        network = summary["network"]
-        assert audit(tmp_path / "run.pcap")["srd_packets"] == network["packets"]
-        if request.param == "bad":
-            assert network["dropped"] and network["reordered"] and summary["faults"][0]["fired"]
-            assert sum(device["retrans_pkts"] for device in counters) > 0
-        else:
-            assert network["dropped"] == 0
-        return output, counters
-
-    return run
 
 
 @pytest.mark.parametrize("network", NETWORKS.values(), ids=NETWORKS)
@@ -44,28 +19,34 @@ def test_the_devices_are_listed_as_efa(network):
 
 
 @pytest.mark.parametrize("uses_reads", "01")
-def test_fi_pingpong_checks_its_data_up_to_a_mebibyte(run, uses_reads, free_port):
+def test_fi_pingpong_checks_its_data_up_to_a_mebibyte(on_cards, uses_reads, free_port):
     port, command = free_port, "fi_pingpong -p efa -e rdm -c -I 4"
-    output, counters = run(PAIR, port, f"{command} -B {port}", f"{command} -P {port} 127.0.0.1",
-                           env={"FI_EFA_USE_DEVICE_RDMA": uses_reads})
+    output, counters = on_cards(PAIR, port, f"{command} -B {port}",
+                                f"{command} -P {port} 127.0.0.1",
+                                env={"FI_EFA_USE_DEVICE_RDMA": uses_reads})
     assert len(re.findall(r"^1m +4 +=4", output, re.MULTILINE)) == 2
     for device in counters:
         assert device["recv_bytes"] + device["rdma_read_bytes"] > 4 << 20
         assert (device["rdma_read_bytes"] > 0) == (uses_reads == "1")
 
 
+def test_eight_spinning_ranks_check_their_messages(on_cards):
+    _, counters = on_cards(RING, "efa", 8, 20000, 20, "check", options=["--devices", 8])
+    assert all(device["recv_bytes"] > 20 * 20000 for device in counters)
+
+
 @pytest.mark.parametrize("program, counter, expected", [
     ("ib_send_bw", "recv_bytes", [1, 0]), ("ib_send_lat", "recv_bytes", [1, 1]),
     ("ib_read_bw", "rdma_read_bytes", [0, 1])])
-def test_perftest(run, program, counter, expected, free_port):
+def test_perftest(on_cards, program, counter, expected, free_port):
     port = free_port
     command = f"{program} -c SRD -x 0 -F -n 200 -s 4096 -p {port}"
-    _, counters = run(PAIR, port, command, f"{command} 127.0.0.1")
+    _, counters = on_cards(PAIR, port, command, f"{command} 127.0.0.1")
     assert [device[counter] for device in counters] == [200 * 4096 * share for share in expected]
 
 
-def test_four_ranks_of_open_mpi_get_a_device_each(run):
-    output, counters = run(
+def test_four_ranks_of_open_mpi_get_a_device_each(on_cards):
+    output, counters = on_cards(
         "timeout", 120, "mpirun", "--allow-run-as-root", "--oversubscribe", "-np", 4,
         "--mca", "pml", "cm", "--mca", "mtl", "ofi", "--mca", "mtl_ofi_provider_include", "efa",
         "--mca", "oob_tcp_if_include", "lo", BUILD / "bin/collectives",

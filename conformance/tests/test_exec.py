@@ -1,12 +1,14 @@
 """'srdlab exec' itself: statuses, faults, what it reports and what it leaves behind."""
 import json
+import os
 import signal
 import subprocess
+import time
 
 import pytest
 
-from lab import (BUILD, ENVIRONMENT, SRDLAB, audit, descendants, is_running, report, srdlab,
-                 wait_for)
+from lab import (BUILD, ENVIRONMENT, SRDLAB, audit, descendants, is_running, process, report,
+                 srdlab, wait_for)
 
 STREAM = f'{BUILD}/bin/srd-stream "$SRDLAB_RACK/0" "$SRDLAB_RACK/1" 100'
 CONTROL = f'{SRDLAB} control "$SRDLAB_RACK"'
@@ -67,6 +69,39 @@ def test_a_killed_path_drops_packets_and_no_message(path, tmp_path):
     assert summary["network"]["dropped"] > 0
 
 
+@pytest.mark.parametrize("action", ["cut", "down"])
+def test_a_host_is_cut_off_for_a_while_or_for_good_and_lives(action, tmp_path):
+    _, summary = script(tmp_path, STREAM, "--fault", f"device=0 wr=20 {action} device 1 for 200ms")
+    assert summary["network"]["dropped"] > 0
+    _, summary = script(tmp_path, STREAM, "--fault", f"device=0 wr=20 {action} device 1",
+                        "--timers", "deadline=400ms rto_max=20ms", status=1)
+    assert summary["devices"][0]["counters"]["unresponsive_remote_events"] > 0
+    assert summary["devices"][1]["alive"]
+
+
+def test_one_hosts_link_can_be_impaired_alone(tmp_path):
+    _, summary = script(tmp_path, f"{CONTROL} netem uplink 2 loss 100%; {STREAM}", "--devices", 3)
+    assert summary["network"]["dropped"] == 0
+    _, summary = script(tmp_path, f"{CONTROL} netem downlink 1 loss 20%; {STREAM}", "--devices", 3)
+    assert summary["network"]["dropped"] > 0
+
+
+def test_the_devices_can_be_in_a_topology_whose_links_fail(tmp_path):
+    _, summary = script(tmp_path, f"{CONTROL} link leaf0 spine1 down; {STREAM}", "--topology",
+                        "leaf-spine leaves=2 spines=2")
+    assert summary["network"]["dropped"] > 0
+
+
+def test_a_seed_decides_which_packets_are_lost(tmp_path):
+    def dropped(seed):
+        # With so long a round trip, a busy machine causes no retransmission.
+        return script(tmp_path, f"{CONTROL} netem forward delay 20ms loss 10%; {STREAM}",
+                      "--seed", seed, "--paths", 1)[1]["network"]["dropped"]
+
+    counts = [{dropped(seed) for _ in range(3)} for seed in (1, 2)]
+    assert len(counts[0]) == len(counts[1]) == 1 and counts[0] != counts[1]
+
+
 def test_the_trace_and_timers_options_take_effect(tmp_path):
     (tmp_path / "dead.trace").write_text("drop\n")
     _, summary = script(tmp_path, STREAM, "--trace", tmp_path / "dead.trace", "--timers",
@@ -80,13 +115,17 @@ def test_the_trace_and_timers_options_take_effect(tmp_path):
     ([], "give a command"), (["--", "no-such-program"], "no-such-program"),
     (["--pcap", "/nowhere/x", "true"], "cannot write /nowhere/x"),
     (["--pcap", "/dev/full", "true"], "No space left"),
-    (["--fabric", "netem", "true"], "only be joined by --fabric live"),
+    (["--fabric", "sim", "true"], "takes live or netem"),
+    (["--fabric", "netem", "--topology", "fat-tree k=2", "true"], "no --trace and no --topology"),
+    (["--topology", "ring", "true"], "--topology"), (["--without", "", "true"], "is none of"),
+    (["--without", "rdma-read,atomics", "true"], "'atomics' is none of"),
     (["--counters", "/dev/null/x", "true"], "/dev/null"),
     *((["--fault", rule, "true"], message) for rule, message in {
         "": "has to end in", "wr=0 rnr": "count from 1", "wr=9..5 rnr": "no number or range",
         "wr= rnr": "no number or range", "=": "is none of", "device=2 rnr": "from 0 to 1",
         "op=recv rnr": "send, write or read", "every=0 rnr": "above 0", "hold": "a time such as",
         "status success": "a failure's name", "status": "a failure's name",
+        "cut device 2": "from 0 to 1", "down device for": "a time such as",
         "kill path 8": "from 0 to 7", "rnr 1ms now": "one word too many"}.items()),
     (["--fault=rnr"] * 65 + ["true"], "at most 64")])
 def test_bad_input_is_named_and_leaves_nothing(words, message, tmp_path):
@@ -100,8 +139,38 @@ def test_its_processes_end_with_it(stop_signal, tmp_path):
                           env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}) as run:
         left = wait_for(lambda: descendants(run.pid, including="sleep"))
         run.send_signal(stop_signal)
-    assert len(left) == 3 and wait_for(lambda: not any(map(is_running, left)))
+    assert len(left) == 2 and wait_for(lambda: not any(map(is_running, left)))
     assert stop_signal == signal.SIGKILL or (run.returncode, list(tmp_path.iterdir())) == (143, [])
+
+
+@pytest.mark.slow
+def test_no_wr_fails_when_everything_is_stopped_for_longer_than_the_deadline(tmp_path):
+    words = ["exec", "--timers", "deadline=400ms rto_max=20ms", "--netem", "delay 5ms", "--", "sh",
+             "-c", STREAM.replace("100", "3000")]
+    with subprocess.Popen([SRDLAB, *words], env=ENVIRONMENT) as run:
+        everyone = wait_for(lambda: descendants(run.pid, including="srd-stream"))
+        time.sleep(0.1)
+        for number, pause in (signal.SIGSTOP, 1), (signal.SIGCONT, 0):
+            for pid in everyone:
+                os.kill(pid, number)
+            time.sleep(pause)
+    assert run.returncode == 0
+
+
+def test_it_ends_after_its_command_though_the_devices_hang(tmp_path):
+    with subprocess.Popen([SRDLAB, "exec", "cat"], stdin=subprocess.PIPE,
+                          env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}) as run:
+        left = wait_for(lambda: descendants(run.pid, including="cat"))
+        os.kill(next(pid for pid in left if process(pid)[0] != "cat"), signal.SIGSTOP)
+    assert not any(map(is_running, left)) and list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["relative", "a b:c", "x" * 100])
+def test_any_temporary_folder_will_do(name, tmp_path):
+    (tmp_path / name).mkdir()
+    output = srdlab("exec", "--", "sh", "-ec", f"cd /; ibv_devinfo; {CONTROL} heal; {STREAM}",
+                    status=0, env={"TMPDIR": name}, cwd=tmp_path)
+    assert "efa_1" in output and list((tmp_path / name).iterdir()) == []
 
 
 @pytest.mark.once
@@ -112,7 +181,7 @@ def test_the_verbs_adapter_passes_what_needs_no_control_of_the_network(tmp_path)
     srdlab("exec", "--require-traffic", "--", *words, "--fabric", "own", "--out", tmp_path,
            status=0)
     assert {test["name"].split("/")[0] for test in report(tmp_path)["tests"]
-            if test["verdict"] == "pass"} == {"delivery", "plain", "recovery"}
+            if test["verdict"] == "pass"} == {"delivery", "late", "plain", "recovery"}
     assert "only --fabric own" in srdlab("exec", "--", *words, "--fabric", "live", status=2)
     assert "failed" in srdlab("exec", "--fault", "every=100 status reset", "--", *words, "--fabric",
                               "own", "--filter", "plain/burst", status=1)

@@ -41,7 +41,8 @@ UNORDERED = {
 }
 COMPLETIONS = {
     '"completions": "none"': '"completions": "each"',
-    "self.unanswered.pop(number, None)": "DONE.extend([number] * bool(self.unanswered.pop(number, 0)))",
+    "self.unanswered.pop(number, None)":
+        "DONE.extend([number] * bool(self.unanswered.pop(number, 0)))",
     "TRIES = 100": "TRIES = 100\nDONE, IDS = [], {}",
     "import Transport": "import DONE, IDS, Transport",
     ON_SEND: f'IDS[stack.next_to_send] = request["id"]\n            {ON_SEND}',
@@ -91,7 +92,8 @@ UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "ticks": 10**7}
 def clock(unit, since, is_signed, is_due, source="monotonic"):
     """The example on a clock of 32 bits."""
     read = f"time.{source}_ns()"
-    start = {"self.socket.bind(address)": f"self.socket.bind(address); globals()['ORIGIN'] = {read}"}
+    start = {"self.socket.bind(address)":
+             f"self.socket.bind(address); globals()['ORIGIN'] = {read}"}
     return [start if since == "start" else {}, {IS_DUE: is_due, STAMP: "waiting.sent_at = now()"},
             at_top(f"""ORIGIN = {read if since == "launch" else 0}
 RTO = 20_000_000 // {UNITS[unit]}
@@ -228,7 +230,8 @@ if {is_feature}:
 def test_a_count_that_a_late_feature_finds_stale_is_found(name, bits, is_feature, passed, tmp_path):
     edits = [stale_count(bits, is_feature)]
     if name == "late/loss":
-        edits.append({"    return\n                self.feature_at": "    1 / 0\n                self.feature_at"})
+        edits.append({"    return\n                self.feature_at":
+                      "    1 / 0\n                self.feature_at"})
     assert list(failures(run(tmp_path, edits, [name, passed]))) == [name]
 
 
@@ -238,13 +241,15 @@ def test_the_example_passes_the_late_features_that_it_has(tmp_path):
 
 # Congestion and routes
 
-FAST_RESEND = {"self.unanswered.pop(number, None)": """if acked := self.unanswered.pop(number, None):
+FAST_RESEND = {"self.unanswered.pop(number, None)":
+               """if acked := self.unanswered.pop(number, None):
                 for other in self.unanswered.values():
                     if other.sent_at < acked.sent_at - 0.001:
                         self._transmit(other)"""}
 AIMD = {
     'self.peer = ("", 0)': 'self.peer, self.cwnd, self.cut_at = ("", 0), 10, 0',
-    "if (self.next_to_send - WINDOW)": "if len(self.unanswered) >= self.cwnd or (self.next_to_send - WINDOW)",
+    "if (self.next_to_send - WINDOW)":
+        "if len(self.unanswered) >= self.cwnd or (self.next_to_send - WINDOW)",
     "waiting.tries += 1": """waiting.tries += 1
         if waiting.tries > 1 and waiting.sent_at > self.cut_at + TIMEOUT:
             self.cwnd, self.cut_at = max(2, self.cwnd / 2), waiting.sent_at""",
@@ -320,7 +325,8 @@ def test_events_in_the_reply_to_reset_count(fabric, tmp_path):
 
 def test_a_message_that_is_acknowledged_and_never_delivered_is_named(tmp_path):
     output = restart(tmp_path, HOLDS_MESSAGES, status=1)
-    assert re.search(r"that message (\d+) had arrived.*\n.*Message \1 \(100 bytes, from a to b\)", output)
+    assert re.search(r"that message (\d+) had arrived.*\n.*Message \1 \(100 bytes, from a to b\)",
+                     output)
 
 
 @pytest.mark.parametrize("fabric", ["sim", "live"])
@@ -328,7 +334,8 @@ def test_a_stack_may_deliver_within_its_latency_of_a_restart(fabric, tmp_path):
     delay = {'self.peer = ("", 0)': 'self.peer, self.taken_at = ("", 0), 0',
              KEEP: f"{KEEP}; self.taken_at = time.monotonic()",
              "while self.next_to_deliver in self.early:":
-                 "while self.next_to_deliver in self.early and time.monotonic() > self.taken_at + 0.005:",
+                 "while self.next_to_deliver in self.early and "
+                 "time.monotonic() > self.taken_at + 0.005:",
              '"latency": 5 * MS': '"latency": 20 * MS'}
     restart(tmp_path, delay, fabric=fabric, status=0)
 
@@ -355,14 +362,16 @@ def test_a_stack_that_holds_messages_back_still_is(tmp_path):
 def test_a_failure_names_the_stuck_message_and_the_one_that_waits(tmp_path):
     [result] = run(tmp_path, [], ["order/behind-a-stuck-one"]).values()
     stuck, waiting = message(result).split("\nMessage ")[1:]
-    assert re.search(r"1100 bytes.*\n.* in (\d+) datagrams.* dropped \1 \(too_big at host a\)\. None",
+    assert re.search(r"1100 bytes.*\n.* in (\d+) datagrams.* "
+                     r"dropped \1 \(too_big at host a\)\. None",
                      stuck)
     assert re.search(r"16 bytes.*not been delivered.\n.* in 1 datagram.* 1 arrived", waiting)
 
 
 def test_the_frame_that_it_names_is_the_one_that_was_dropped(tmp_path):
     [result] = run(tmp_path, [{IS_DUE: "False"}], ["load/trickle"]).values()
-    frame = re.search(r"its frame (\d+) .* dropped 1 \((loss at forward path \d)\)", message(result))
+    frame = re.search(r"its frame (\d+) .* dropped 1 \((loss at forward path \d)\)",
+                      message(result))
     transcript = (tmp_path / "out" / result["transcript"]).read_text()
     assert f"dropped frame {frame[1]} of a: {frame[2]}" in transcript
 
@@ -371,7 +380,8 @@ def test_for_a_stack_that_hides_its_bytes_it_goes_by_the_time(tmp_path):
     edits = [{"self.next_to_send) + message)": "self.next_to_send) + message[::-1])",
               "packet[HEADER.size:])": "packet[HEADER.size:][::-1])"}]
     [result] = run(tmp_path, edits, ["truth/dead-peer"]).values()
-    assert re.search(r"No datagram shows its bytes.\nFrom .* from a to b was \d+ datagrams.*\(loss at",
+    assert re.search(r"No datagram shows its bytes.\n"
+                     r"From .* from a to b was \d+ datagrams.*\(loss at",
                      message(result))
 
 
@@ -407,7 +417,8 @@ check b.arrivals >= 60
 
 @pytest.mark.parametrize("edit", [{}, {"self.socket.bind(address)": "pass"}])
 def test_another_protocol_is_refused_on_loopback(edit, tmp_path):
-    command = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh",
+    command = ["unshare", "--map-root-user", "--net", "sh", "-c",
+               'ip link set lo up && exec "$@"', "sh",
                SRDLAB, "run", "--iut", example(tmp_path, RAW, edit), "--fabric", "live"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 2 and "IP protocol 253" in done.stderr, done.stderr

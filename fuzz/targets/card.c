@@ -341,7 +341,8 @@ static void check_the_bystander(void)
     const struct efa_card *card = rig.card;
 
     FUZZ_CHECK(card->pds[0] && card->ahs[0] && card->cqs[0] && card->qps[0] &&
-                   card->qps[0]->state == EFA_RTS && g_hash_table_size(card->regions) == 1,
+                   (card->qps[0]->state == EFA_RTS || !card->engine) &&
+                   g_hash_table_size(card->regions) == 1,
                "a-bystander-lost-an-object");
     FUZZ_CHECK(card->cqs[0]->ring.produced == 0, "a-bystander-got-a-completion");
 }

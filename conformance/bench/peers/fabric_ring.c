@@ -2,9 +2,10 @@
  * prints the microseconds that one hop took. Under 'srdlab exec', each process has a card of its
  * own.
  *
- *     fabric-ring PROVIDER[/FABRIC] RANKS BYTES ROUNDS [check] [block]
+ *     fabric-ring PROVIDER[/FABRIC] RANKS BYTES ROUNDS [check] [block] [stay]
  *
- * With "check", every byte is checked. With "block", the processes sleep in place of spinning. */
+ * With "check", every byte is checked. With "block", the processes sleep in place of spinning.
+ * With "stay", they keep their endpoints afterwards, and sleep until they are killed. */
 #include "bench/sample/sample.h"
 #include "common/prng.h"
 #include "common/process.h"
@@ -20,6 +21,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define MUST(call) must(call, #call)
 
@@ -39,6 +41,7 @@ struct ring {
     uint64_t rounds;
     bool checks;
     bool blocks;
+    bool stays;
     pthread_barrier_t barrier;
     _Atomic uint64_t finished;
     char names[MAX_RANKS][MAX_NAME];
@@ -218,7 +221,9 @@ static int run_rank(void *context)
     /* A peer may still need an answer from this provider. */
     for (rank->ring->finished++; rank->ring->finished < rank->ring->ranks;)
         progress(rank, false);
-    return fflush(stdout);
+    int error = fflush(stdout);
+
+    return rank->ring->stays ? pause() : error;
 }
 
 static void read_arguments(struct ring *ring, int argc, char **argv)
@@ -226,10 +231,12 @@ static void read_arguments(struct ring *ring, int argc, char **argv)
     if (argc < FIRST_FLAG || !units_count(argv[2], MAX_RANKS, &ring->ranks, NULL) ||
         ring->ranks < 2 || !units_count(argv[3], MAX_SIZE, &ring->size, NULL) ||
         !units_count(argv[4], UINT32_MAX, &ring->rounds, NULL))
-        sample_fail("usage: fabric-ring PROVIDER[/FABRIC] RANKS BYTES ROUNDS [check] [block]");
+        sample_fail(
+            "usage: fabric-ring PROVIDER[/FABRIC] RANKS BYTES ROUNDS [check] [block] [stay]");
     ring->provider = g_strsplit(argv[1], "/", 2);
     ring->checks = text_index("check", (const char *const *)argv + FIRST_FLAG) >= 0;
     ring->blocks = text_index("block", (const char *const *)argv + FIRST_FLAG) >= 0;
+    ring->stays = text_index("stay", (const char *const *)argv + FIRST_FLAG) >= 0;
 }
 
 int main(int argc, char **argv)

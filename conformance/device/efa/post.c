@@ -201,8 +201,9 @@ bool post_receives(struct efa_qp *qp)
 
     if (take_doorbell(qp, ring) && !may_have_refused(qp))
         efa_warn(qp->pd->context, WARNING_EMPTY_RECEIVE,
-                 "QP %u got a doorbell without a receive WR. That happens for a WR with no "
-                 "scatter-gather entry, which EFA does not support: it is lost, as on a real card.",
+                 "QP %u got a doorbell without a receive WR. Unless ibv_post_recv failed, the WR "
+                 "had no scatter-gather entry, which EFA does not support: it is lost, as on a "
+                 "real card.",
                  qp->number);
     while (qp->state != EFA_RESET && has_work(qp, &qp->receives)) {
         if (!read_receive(qp, &receive))
