@@ -64,7 +64,7 @@ def test_libfabric_adapts_to_an_older_card(without):
 @pytest.mark.parametrize("prefix, launcher", LAUNCHERS.values(), ids=LAUNCHERS)
 def test_four_ranks_check_their_collectives(on_cards, prefix, launcher, tmp_path):
     subprocess.run([prefix / "bin/mpicc", ROOT / "conformance/tests/programs/collectives.c", "-o",
-                    tmp_path / "collectives"], check=True,
+                    tmp_path / "collectives", f"-Wl,-rpath,{prefix}/lib"], check=True,
                    env={**os.environ, "OMPI_CC": "gcc", "MPICH_CC": "gcc"})
     output, counters = on_cards("timeout", 120, *launcher, tmp_path / "collectives",
                                 options=["--devices", 4, "--device-per-rank"])

@@ -1,14 +1,15 @@
 """The kernel's own netem: this machine's if it has one, or else User-Mode Linux's.
 
 These are never skipped. They run once, on the build without sanitizers."""
+import json
 import os
 import signal
 import subprocess
 
 import pytest
 
-from lab import (DEVICE_IUT, ENVIRONMENT, ROOT, SRDLAB, descendants, is_running, report, srdlab,
-                 wait_for)
+from lab import (DEVICE_IUT, ENVIRONMENT, RING, ROOT, SRDLAB, descendants, is_running, report,
+                 srdlab, wait_for)
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 SCENARIOS = {
@@ -115,3 +116,13 @@ def test_kill_9_leaves_nothing_behind(tmp_path):
         run.send_signal(signal.SIGKILL)
     assert left and wait_for(lambda: not any(map(is_running, left)))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_exec_runs_its_cards_on_the_kernels_netem(tmp_path):
+    srdlab("exec", "--fabric", "netem", "--netem", "loss 10%", "--fault",
+           "device=0 wr=9 cut device 1 for 50ms", "--counters", tmp_path / "run.json", "--",
+           "env", "FI_EFA_TX_SIZE=64", "FI_EFA_RX_SIZE=64", RING, "efa", 2, 100, 40, "check",
+           status=0)
+    summary = json.loads((tmp_path / "run.json").read_text())
+    assert summary["network"]["dropped"] > 0 and summary["faults"][0]["fired"] == 1
+    assert summary["devices"][0]["counters"]["retrans_pkts"] > 0

@@ -16,7 +16,7 @@ FORMS = [*REPEATABLE, "node", "go", "java"]
 FRAGMENT_SIZE = 1408  # with an MTU of 1,500
 LAST = "recovery/receiver-restarts"
 SAMPLE = ["delivery/corruption", "delivery/ipv6", "large/reordering", "order/behind-a-loss",
-          "peers/one-is-dead", "recovery/long-outage", LAST]
+          "peers/one-is-dead", "recovery/long-outage", "sockets/no-room", LAST]
 
 
 def command(form):

@@ -119,6 +119,25 @@ Test(queues, memory_that_the_target_cannot_reach_is_a_rejection)
     cr_expect_eq(outcome(a->qp, node_wr(a, b, SRD_OP_READ, &sge)), SRD_BAD_RKEY);
 }
 
+Test(queues, a_region_can_have_a_chosen_key_and_another_address)
+{
+    struct srd_region_config config = {100, 5000, 8, SRD_LOCAL_WRITE | SRD_REMOTE_WRITE, b->key};
+    struct srd_send_wr wr = node_wr(a, b, SRD_OP_WRITE, &(struct srd_sge){0, 8, a->key});
+
+    node_wr(b, a, SRD_OP_SEND, NULL);
+    cr_expect_eq(srd_region_create(b->pd, &config), EEXIST);
+    config.key = 0;
+    cr_expect_eq(srd_region_create(b->pd, &config), EINVAL);
+    wr.rkey = config.key = b->key + 1;
+    cr_assert_eq(srd_region_create(b->pd, &config), 0);
+    memcpy(a->memory, "written", 8);
+    wr.remote_address = config.address;
+    cr_expect_eq(outcome(a->qp, wr), SRD_BAD_RKEY);
+    wr.remote_address = config.iova;
+    cr_expect_eq(outcome(a->qp, wr), SRD_SUCCESS);
+    cr_expect_str_eq((char *)b->memory + config.address, "written");
+}
+
 Test(queues, a_region_that_goes_is_not_read_again)
 {
     struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, &(struct srd_sge){0, 8, a->key});

@@ -160,7 +160,7 @@ static bool run_kernel(struct real_network *network, const struct netem *netem,
                        uint64_t *departures, double figures[FIGURES], GError **error)
 {
     struct layout layout = {
-        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, USUAL_MTU};
+        2, {address_of_host(0, false), address_of_host(1, false)}, true, 1, .mtu = USUAL_MTU};
     struct sockaddr_in to = address_socket_name(&layout.addresses[1]);
     g_autoptr(GArray) arrivals = g_array_new(false, false, sizeof(struct arrival));
     uint8_t probe[PROBE_SIZE] = {0};

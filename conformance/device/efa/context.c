@@ -10,10 +10,10 @@
 #define SIZE(name) sizeof(struct ib_uverbs_##name)
 
 static const struct command {
-    uint32_t number;
+    uint64_t number;
     int (*run)(struct efa_call *call);
-    size_t request_size;
-    size_t response_size;
+    uint16_t request_size;
+    uint16_t response_size;
     bool works_when_lost;
 } commands[] = {
     {IB_USER_VERBS_CMD_GET_CONTEXT, efa_query_context, 0, SIZE(get_context_resp), false},

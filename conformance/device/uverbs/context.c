@@ -225,8 +225,10 @@ int context_open(int card)
     yield_find_libraries();
     int error = attach(context, card, &node);
 
-    if (!error)
-        return context->node = node;
+    if (!error) {
+        context->node = node;
+        return node;
+    }
     (void)fprintf(stderr, "srdlab: " UVERBS_CARD_NAME ": %s\n", (unsigned)card, explain(error));
     context_close(context);
     if (node >= 0)

@@ -20,7 +20,7 @@
         char room[PATHS_ROOM];                                   \
                                                                  \
         path = redirect(path, room);                             \
-        return REAL(name) arguments;                             \
+        return REAL(name)(UNPACK arguments);                     \
     }
 #define REDIRECT(...) REDIRECT_BY(paths_redirect, __VA_ARGS__)
 #define REDIRECT_OPENING(...) REDIRECT_BY(paths_redirect_to_open, __VA_ARGS__)
@@ -63,9 +63,9 @@ TAKE_OVER(char *, realpath, const char *path, char *to)
     return own___realpath_chk(path, to, PATH_MAX);
 }
 
-static mode_t mode_of(int flags, va_list arguments)
+static bool has_mode(int flags)
 {
-    return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
+    return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
 }
 
 TAKE_OVER(int, openat, int folder, const char *path, int flags, ...)
@@ -75,7 +75,7 @@ TAKE_OVER(int, openat, int folder, const char *path, int flags, ...)
     va_list arguments;
 
     va_start(arguments, flags);
-    mode_t mode = mode_of(flags, arguments);
+    mode_t mode = has_mode(flags) ? va_arg(arguments, mode_t) : 0;
 
     va_end(arguments);
     if (card >= 0 && cards_is_chosen(card))
@@ -89,7 +89,7 @@ TAKE_OVER(int, open, const char *path, int flags, ...)
     va_list arguments;
 
     va_start(arguments, flags);
-    mode_t mode = mode_of(flags, arguments);
+    mode_t mode = has_mode(flags) ? va_arg(arguments, mode_t) : 0;
 
     va_end(arguments);
     if (cards_node_at(path) >= 0)

@@ -145,6 +145,15 @@ bool sockets_may_fail(const struct sockets *sockets)
     return sockets->share > 0;
 }
 
+/* A program that waits with EPOLLET is woken only by a change. Setting the size of the buffer wakes
+ * it as the room that follows a real EAGAIN would. The kernel doubles the size that it is given. */
+static void announce_room(const struct descriptor *descriptor)
+{
+    int size = option_of(descriptor, SOL_SOCKET, SO_SNDBUF) / 2;
+
+    setsockopt(descriptor->copy, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+}
+
 int sockets_injected_error(struct thread *thread, const struct descriptor *descriptor,
                            bool is_receiving, uint64_t flags)
 {
@@ -155,6 +164,8 @@ int sockets_injected_error(struct thread *thread, const struct descriptor *descr
         prng_fraction(&sockets->faults) >= sockets->share)
         return 0;
     sockets->failures++;
+    if (sockets->error == EAGAIN && !is_receiving)
+        announce_room(descriptor);
     return sockets->error;
 }
 

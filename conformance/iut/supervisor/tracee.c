@@ -59,7 +59,7 @@ struct tracee_activity tracee_activity(pid_t tid)
     /* A thread has the state S from just before it sleeps, and may be preempted in between. */
     bool is_preempted = *fields[0] == 'S' && tracee_sleeping_call(tid) < 0;
 
-    return (struct tracee_activity){is_preempted ? 'R' : *fields[0],
+    return (struct tracee_activity){(char)(is_preempted ? 'R' : *fields[0]),
                                     strtoull(fields[STAT_USER_TIME], NULL, DECIMAL) +
                                         strtoull(fields[STAT_SYSTEM_TIME], NULL, DECIMAL)};
 }

@@ -5,11 +5,14 @@
 #include "common/text.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -54,11 +57,26 @@ static void load_modules(void)
     }
 }
 
+static void bring_loopback_up(void)
+{
+    int any = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    ioctl(any, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP});
+    close(any);
+}
+
 /* Mounts what programs expect, and allows socket buffers as large as those of a tuned host. */
 static void set_up(void)
 {
     mount("proc", "/proc", "proc", 0, NULL);
     mount("sysfs", "/sys", "sysfs", 0, NULL);
+    mkdir("/dev/shm", 0);
+    mount("tmpfs", "/dev/shm", "tmpfs", 0, NULL);
+    mkdir("/dev/pts", 0);
+    mount("devpts", "/dev/pts", "devpts", 0, NULL);
+    bring_loopback_up();
+    if (sethostname("localhost", strlen("localhost")) != 0)
+        perror("sethostname");
     load_modules();
     int file = open("/proc/sys/net/core/rmem_max", O_WRONLY | O_CLOEXEC);
 

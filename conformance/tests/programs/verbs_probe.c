@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FIND(library, name) ((__typeof__(name) *)(uintptr_t)dlsym(library, #name))
+#define FIND(library, name) (__extension__(__typeof__(name) *) dlsym(library, #name))
 
 static void *verbs;
 

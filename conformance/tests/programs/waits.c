@@ -369,7 +369,8 @@ static void by_spawned_program(void)
     EXPECT(dup3(STDOUT_FILENO, 99, O_CLOEXEC) == 99 && dup2(ends[1], STDOUT_FILENO) >= 0);
     EXPECT(posix_spawn(NULL, words[0], NULL, NULL, words, environ) == 0);
     EXPECT(dup2(99, STDOUT_FILENO) >= 0 && close(ends[1]) == 0);
-    EXPECT(read(ends[0], text, sizeof text) > 0 && read(ends[0], text, sizeof text) == 0);
+    EXPECT(read(ends[0], text, sizeof text) > 0);
+    EXPECT(read(ends[0], text, sizeof text) == 0);
     EXPECT(wait(NULL) > 0);
 }
 
