@@ -109,15 +109,16 @@ static int report_results(const struct execution *execution, json_t *counters, i
     if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
     if (!json_is_true(json_object_get(counters, "opened")))
-        cli_warn("no program opened a device. One cannot see them if it is static or setuid, loads "
+        cli_warn("no program opened a device. One cannot see them if it is static, runs as another "
+                 "user, loads "
                  "libibverbs with RTLD_DEEPBIND, or has lost LD_PRELOAD from its environment.");
-    if (!execution->requires_traffic ||
+    if (!execution->requires_traffic || status != 0 ||
         json_integer_of(json_object_get(counters, "network"), "packets") > 0)
         return status;
     (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
                 "shared memory within one device; see --device-per-rank and SRDLAB_DEVICE.\n",
                 stderr);
-    return status ? status : DOES_NOT_CONFORM;
+    return DOES_NOT_CONFORM;
 }
 
 static int run_in_environment(struct execution *execution, const struct environment *environment,

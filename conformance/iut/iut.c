@@ -126,9 +126,14 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
     return check_timers(&reply->timers, error) && check_clock(iut, request, reply, error);
 }
 
+char *iut_stderr_tail(struct iut *iut)
+{
+    return iut->transport->stderr_tail(iut->transport);
+}
+
 static void explain(struct iut *iut, enum srdlab_op op, const GError *cause, GError **error)
 {
-    g_autofree char *stderr_tail = iut->transport->stderr_tail(iut->transport);
+    g_autofree char *stderr_tail = iut_stderr_tail(iut);
 
     fail_as(error, (enum error_code)cause->code, "on '%s', the IUT %s%s%s", protocol_op_name(op),
             cause->message, stderr_tail ? "\nits standard error ends with:\n" : "",

@@ -69,6 +69,9 @@ const struct iut_identity *iut_identity(const struct iut *iut);
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,
                        struct srdlab_reply *reply, GError **error);
 
+/* Gives the end of its standard error so far, made printable; or NULL. */
+char *iut_stderr_tail(struct iut *iut);
+
 /* The rest is for an IUT whose host is IUT_SUPERVISED. Each holds until the end of the test. */
 
 /* What its monotonic clocks read when a test begins. Its calendar clock is ahead of them by a

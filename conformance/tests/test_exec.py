@@ -34,6 +34,7 @@ def test_the_command_keeps_its_words_input_and_output():
 
 def test_a_run_that_bypassed_the_devices_can_be_made_to_fail(tmp_path):
     assert "bypassed" in script(tmp_path, "true", "--require-traffic", status=1)[0]
+    assert "bypassed" not in script(tmp_path, "exit 7", "--require-traffic", status=7)[0]
     _, summary = script(tmp_path, STREAM, "--require-traffic")
     assert [device["counters"]["recv_wrs"] for device in summary["devices"]] == [0, 100]
 
@@ -125,6 +126,7 @@ def test_the_trace_and_timers_options_take_effect(tmp_path):
         "wr= rnr": "no number or range", "=": "is none of", "device=2 rnr": "from 0 to 1",
         "op=recv rnr": "send, write or read", "every=0 rnr": "above 0", "hold": "a time such as",
         "status success": "a failure's name", "status": "a failure's name",
+        "status foo": "a failure's name", "status 256": "a failure's name",
         "cut device 2": "from 0 to 1", "down device for": "a time such as",
         "kill path 8": "from 0 to 7", "rnr 1ms now": "one word too many"}.items()),
     (["--fault=rnr"] * 65 + ["true"], "at most 64")])

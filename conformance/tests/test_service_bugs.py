@@ -359,6 +359,12 @@ def test_a_stack_that_holds_messages_back_still_is(tmp_path):
 # What a failure says
 
 
+def test_a_failure_shows_what_a_living_stack_wrote_to_standard_error(tmp_path):
+    edit = at_top("print('a thread has died', file=__import__('sys').stderr)")
+    result = run(tmp_path, [edit], ["order/behind-a-stuck-one"])["order/behind-a-stuck-one"]
+    assert "Host a's standard error ends with:\na thread has died" in message(result)
+
+
 def test_a_failure_names_the_stuck_message_and_the_one_that_waits(tmp_path):
     [result] = run(tmp_path, [], ["order/behind-a-stuck-one"]).values()
     stuck, waiting = message(result).split("\nMessage ")[1:]

@@ -109,6 +109,24 @@ static void add_circumstance(struct result *result, const char *circumstance)
     last->message = g_strjoin("\n", message, circumstance, NULL);
 }
 
+/* A thread may have died while its process lives. A supervised program is started for each test, so
+ * whatever it wrote is about this one. */
+static void add_standard_errors(struct result *result, const struct testbed *testbed)
+{
+    for (unsigned i = 0; result->verdict == VERDICT_FAIL && i < testbed->scenario->hosts; i++) {
+        const struct host *host = &testbed->hosts[i];
+
+        if (!host->iut || iut_identity(host->iut)->host != IUT_SUPERVISED)
+            continue;
+        g_autofree char *tail = iut_stderr_tail(host->iut);
+        g_autofree char *text =
+            tail ? g_strdup_printf("Host %s's standard error ends with:\n%s", host->name, tail)
+                 : NULL;
+
+        add_circumstance(result, text);
+    }
+}
+
 struct result *result_of_play(const struct test *test, const struct script *script)
 {
     const struct testbed *testbed = script->testbed;
@@ -132,6 +150,8 @@ struct result *result_of_play(const struct test *test, const struct script *scri
                                    .time = testbed->clock.now,
                                    .line = testbed->status.line});
     add_circumstance(result, testbed->status.circumstance);
+    if (!testbed->status.dead_host)
+        add_standard_errors(result, testbed);
     return result;
 }
 

@@ -118,13 +118,14 @@ impl Shared {
     fn receive(&self) {
         let mut buffer = vec![0; MAX_DATAGRAM];
         loop {
-            let outcome = self.socket.recv_from(&mut buffer);
+            // After a shutdown there is no source, for which `recv_from` would panic.
+            let waited = self.socket.peek(&mut []);
             let mut state = self.state.lock().unwrap();
             if state.is_closed {
                 return;
             }
             // An error of a UDP socket passes.
-            if let Ok((size, source)) = outcome {
+            if let Ok((size, source)) = waited.and_then(|_| self.socket.recv_from(&mut buffer)) {
                 state.protocol.on_datagram(source.ip(), &buffer[..size], self.now());
                 self.hasten_timer(&state);
             }

@@ -50,7 +50,8 @@ bool wire_status_named(const char *name, uint64_t *status)
 {
     int index = text_is(name, "accepted") ? WIRE_ACCEPTED : text_index(name, status_names);
 
-    *status = (uint64_t)index;
+    if (index >= 0)
+        *status = (uint64_t)index;
     return index >= 0;
 }
 
