@@ -146,3 +146,16 @@ double units_quantile(GArray *values, double share)
 
     return low + (high - low) * (position - below);
 }
+
+struct label units_show_brief_rate(double bits_per_second)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    struct label label;
+    size_t prefix = 0;
+
+    /* From here on, three digits would round up to 1,000. */
+    for (; bits_per_second >= 999.5 && prefix + 1 < G_N_ELEMENTS(prefixes); prefix++)
+        bits_per_second /= 1000;
+    g_snprintf(label.text, sizeof label.text, "%.3g %sb/s", bits_per_second, prefixes[prefix]);
+    return label;
+}

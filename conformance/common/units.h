@@ -47,4 +47,7 @@ struct label units_show_time(uint64_t time);
 /* Like units_show_time, but to three significant digits. */
 struct label units_show_brief_time(uint64_t time);
 
+/* Such as "12.3 Mb/s". */
+struct label units_show_brief_rate(double bits_per_second);
+
 #endif

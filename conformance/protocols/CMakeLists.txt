@@ -23,7 +23,7 @@ srdlab_library(srd-peer srd/peer
     HEADERS scripted_peer.h
     USES lab-srd-codec)
 srdlab_library(srd-flows srd/flows
-    HEADERS flow_tracker.h metrics.h psn_record.h runs.h stalls.h
+    HEADERS flow_tracker.h metrics.h psn_record.h runs.h stalls.h timeline.h
     USES lab-srd-codec)
 srdlab_library(srd-monitor srd/monitor
     HEADERS passive_checker.h srd_monitor.h

@@ -3,4 +3,4 @@ srdlab_library(formats formats
     USES lab-results)
 srdlab_library(audit audit
     HEADERS audit.h
-    USES lab-srd-monitor lab-srd-scan lab-formats)
+    USES lab-srd-monitor lab-srd-scan lab-formats m)

@@ -53,6 +53,8 @@ static const char *start(const struct srdlab_request *configure, struct srdlab_r
     mss = (int)MIN(configure->mtu, ETHERNET_MTU);
     accepted = g_array_new(false, false, sizeof(SRTSOCKET));
     srt_startup();
+    /* It would log every look at a socket that has nothing. */
+    srt_setloglevel(LOG_CRIT);
     listener = bound_socket();
     if (listener == SRT_INVALID_SOCK || srt_listen(listener, BACKLOG) == SRT_ERROR)
         return srt_getlasterror_str();

@@ -37,6 +37,7 @@ static void add_metrics(json_t *json, const struct metrics *metrics)
     set_count(json, "packets", metrics->packets);
     for (enum count count = 0; count < COUNT_END; count++)
         set_count(json, count_names[count], metrics->counts[count]);
+    set_count(json, "accepted_bytes", metrics->accepted_bytes);
     json_t *rejections = add(json, "rejections", json_object());
 
     for (uint64_t verdict = 0; verdict <= STATUS_END; verdict++) {
@@ -71,6 +72,7 @@ static json_t *write_context(const struct listed_context *listed, bool with_path
         json_count(context->last_time));
 
     add_metrics(json, &context->metrics);
+    set_count(json, "goodput_bps", (uint64_t)summary_goodput_of(context));
     json_t *gaps = add(json, "gaps", json_array());
 
     for (enum gap gap = 0; gap < GAP_END; gap++) {
@@ -99,6 +101,33 @@ static json_t *write_stall(const struct stall *stall)
                      json_count(stall->symptoms), "recovered", stall->recovered);
 }
 
+static json_t *write_cause(const struct cause *cause)
+{
+    json_t *json =
+        json_pack("{ss so so so so ss}", "kind", cause_names[cause->kind], "context",
+                  json_count(cause->context), "cost_ns", json_count(cause->cost), "start_ns",
+                  json_count(cause->start), "end_ns", json_count(cause->end), "text", cause->text);
+    json_t *evidence = add(json, "evidence", json_object());
+    json_t *ports = cause->ports ? add(evidence, "ports", json_array()) : NULL;
+
+    for (size_t i = 0; i < MAX_EVIDENCE && cause->evidence[i].name; i++)
+        set_count(evidence, cause->evidence[i].name, cause->evidence[i].value);
+    for (guint i = 0; cause->ports && i < cause->ports->len; i++)
+        json_array_append_new(ports, json_integer(*AT(cause->ports, int, i)));
+    return json;
+}
+
+static void add_diagnosis(json_t *json, const struct diagnosis *diagnosis)
+{
+    json_t *causes = add(json, "diagnosis", json_array());
+    g_autofree char *limits = diagnosis_limits(diagnosis);
+
+    for (guint i = 0; i < diagnosis->causes->len; i++)
+        json_array_append_new(causes, write_cause(AT(diagnosis->causes, struct cause, i)));
+    if (limits)
+        set_text(json, "diagnosis_limits", limits);
+}
+
 static void add_summary(json_t *json, const struct summary *summary)
 {
     json_t *totals = add(json, "totals", json_object());
@@ -107,6 +136,7 @@ static void add_summary(json_t *json, const struct summary *summary)
 
     set_count(totals, "contexts", summary->contexts);
     add_metrics(totals, &summary->totals);
+    set_count(totals, "goodput_bps", (uint64_t)summary_goodput(summary));
     if (summary->totals.round_trips.samples > 0) {
         set_count(json_object_get(totals, "rtt_ns"), "median", summary->median_round_trip);
         set_count(json_object_get(totals, "rtt_ns"), "p99", summary->p99_round_trip);
@@ -202,6 +232,7 @@ char *audit_json(const struct audit *audit)
     add_findings(json, audit->findings, scan->input);
     if (audit->reason)
         set_text(json, "reason", audit->reason->message);
+    add_diagnosis(json, audit->summary->diagnosis);
     add_summary(json, audit->summary);
     return json_dumps(json, JSON_INDENT(1));
 }

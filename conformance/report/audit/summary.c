@@ -29,6 +29,8 @@ struct summary *summary_new(void)
 {
     struct summary *summary = g_new0(struct summary, 1);
 
+    summary->diagnosis = diagnosis_new();
+    summary->first_time = NEVER;
     summary->listed = g_array_new(false, false, sizeof(struct listed_context));
     g_array_set_clear_func(summary->listed, clear_listed);
     return summary;
@@ -37,7 +39,25 @@ struct summary *summary_new(void)
 void summary_free(struct summary *summary)
 {
     g_array_unref(summary->listed);
+    diagnosis_free(summary->diagnosis);
     g_free(summary);
+}
+
+static double goodput(const struct metrics *metrics, uint64_t first_time, uint64_t last_time)
+{
+    return last_time > first_time ? 8 * (double)metrics->accepted_bytes * (double)SECOND /
+                                        (double)(last_time - first_time)
+                                  : 0;
+}
+
+double summary_goodput_of(const struct context *context)
+{
+    return goodput(&context->metrics, context->first_time, context->last_time);
+}
+
+double summary_goodput(const struct summary *summary)
+{
+    return goodput(&summary->totals, summary->first_time, summary->last_time);
 }
 
 struct label summary_rejection_name(uint64_t verdict)
@@ -155,6 +175,9 @@ void summary_add(void *owner, const struct context *context)
 
     metrics_add(&summary->totals, &context->metrics);
     summary->contexts++;
+    summary->first_time = MIN(summary->first_time, context->first_time);
+    summary->last_time = MAX(summary->last_time, context->last_time);
+    diagnosis_add(summary->diagnosis, context);
     if (listed.weight < summary->least_weight)
         return;
     if (context->ports)

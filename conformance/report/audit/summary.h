@@ -2,7 +2,7 @@
 #ifndef AUDIT_SUMMARY_H
 #define AUDIT_SUMMARY_H
 
-#include "protocols/srd/flows/flow_tracker.h"
+#include "diagnosis.h"
 
 enum {
     CONTEXTS_WITH_PATHS = 10, /* the first of the list, whose ports are shown one by one */
@@ -35,6 +35,9 @@ struct summary {
     uint64_t median_round_trip;
     uint64_t p99_round_trip;
     struct stalls stalls;
+    struct diagnosis *diagnosis;
+    uint64_t first_time; /* of any context; these two bound the time of the goodput */
+    uint64_t last_time;
     uint64_t contexts;
     GArray *listed;        /* of struct listed_context, the heaviest first */
     uint64_t least_weight; /* that can still get on the list */
@@ -48,6 +51,10 @@ void summary_add(void *owner, const struct context *context);
 
 /* Completes the summary once the tracker is closed. */
 void summary_finish(struct summary *summary, const struct flow_tracker *tracker);
+
+/* The bits a second that receivers accepted, in one context and in all; 0 if no time passed. */
+double summary_goodput_of(const struct context *context);
+double summary_goodput(const struct summary *summary);
 
 /* The name of an index of `rejections` in struct metrics. */
 struct label summary_rejection_name(uint64_t verdict);

@@ -9,6 +9,7 @@ enum {
     CONTEXTS_SHOWN = CONTEXTS_WITH_PATHS,
     PORTS_SHOWN = 8,
     FRAMES_SHOWN = 5,
+    CAUSES_SHOWN = 5,
 };
 
 #define TIME(time) (units_show_brief_time(time).text)
@@ -53,6 +54,39 @@ static void add_head(GString *text, const struct audit *audit)
         g_string_append_printf(text, "%s %" PRIu64, i ? "," : "",
                                *AT(audit->damaged_frames, uint64_t, i));
     g_string_append(text, damaged > FRAMES_SHOWN ? ", ...\n" : "\n");
+}
+
+static void add_cause(GString *text, const struct cause *cause)
+{
+    g_string_append_printf(text,
+                           "  %8s  %s, in context %" PRIu64 " from %s to %s\n            %s\n",
+                           TIME(cause->cost), cause_names[cause->kind], cause->context,
+                           TIME(cause->start), TIME(cause->end), cause->text);
+    if (!cause->ports)
+        return;
+    g_string_append(text, "            Ports:");
+    for (guint i = 0; i < MIN(cause->ports->len, PORTS_SHOWN); i++)
+        g_string_append_printf(text, "%s %d", i ? "," : "", *AT(cause->ports, int, i));
+    if (cause->ports->len > PORTS_SHOWN)
+        g_string_append_printf(text, " and %u more", cause->ports->len - PORTS_SHOWN);
+    g_string_append_c(text, '\n');
+}
+
+static void add_diagnosis(GString *text, const struct summary *summary)
+{
+    const GArray *causes = summary->diagnosis->causes;
+    g_autofree char *limits = diagnosis_limits(summary->diagnosis);
+
+    if (summary_goodput(summary) > 0)
+        g_string_append_printf(text, "\nGoodput: %s, with %s accepted in %s\n",
+                               units_show_brief_rate(summary_goodput(summary)).text,
+                               COUNT(summary->totals.accepted_bytes, "byte"),
+                               TIME(summary->last_time - summary->first_time));
+    g_string_append(text, causes->len > 0 ? "\nWhat cost the most time\n" : "");
+    for (guint i = 0; i < MIN(causes->len, CAUSES_SHOWN); i++)
+        add_cause(text, AT(causes, struct cause, i));
+    if (limits)
+        g_string_append_printf(text, "\n%s\n", limits);
 }
 
 /* `quantiles` is text for the line of round trips. */
@@ -235,6 +269,7 @@ char *audit_text(const struct audit *audit)
     GString *text = g_string_new(NULL);
 
     add_head(text, audit);
+    add_diagnosis(text, audit->summary);
     add_contexts(text, audit->summary);
     add_stalls(text, &audit->summary->stalls);
     for (guint i = 0; i < rules->len; i++)

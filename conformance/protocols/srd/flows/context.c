@@ -53,10 +53,32 @@ static void note_trigger(struct flow_tracker *tracker, struct psn_record *record
         time_stats_add(&reply->context->metrics.round_trips, trigger->round_trip);
         reply->context->detector.round_trip = reply->context->metrics.round_trips.least;
         histogram_add(&tracker->round_trips, trigger->round_trip);
+        if (reply->context->timeline)
+            time_stats_add(&timeline_at(reply->context->timeline, reply->time)->round_trips,
+                           trigger->round_trip);
     }
     trigger->is_answered = true;
     record->arrived_attempt =
         record->verdict_frame ? MIN(record->arrived_attempt, trigger->attempt) : trigger->attempt;
+}
+
+static void note_landing(struct psn_record *record, const struct observation *reply)
+{
+    struct context *context = reply->context;
+    struct interval *interval =
+        context->timeline ? timeline_at(context->timeline, reply->time) : NULL;
+    uint64_t accepted_bytes = record->verdict == WIRE_ACCEPTED ? record->size_in_flight : 0;
+
+    if (record->is_in_flight)
+        flight_remove(&context->flight, record->size_in_flight);
+    record->is_in_flight = false;
+    context->flight.has_met_rnr |= record->verdict == STATUS_RNR;
+    context->metrics.accepted_bytes += accepted_bytes;
+    if (!interval)
+        return;
+    interval->accepted += record->verdict == WIRE_ACCEPTED;
+    interval->accepted_bytes += accepted_bytes;
+    interval->rnrs += record->verdict == STATUS_RNR;
 }
 
 static void note_verdict(struct flow_tracker *tracker, struct psn_record *record,
@@ -69,6 +91,7 @@ static void note_verdict(struct flow_tracker *tracker, struct psn_record *record
         reply->condition == PACKET_WHOLE && reply->packet.type == WIRE_ACK;
     record->verdict_frame = reply->frame;
     record->verdict_time = reply->time;
+    note_landing(record, reply);
     if (verdict == STATUS_RNR)
         stalls_on_symptom(&reply->context->detector, STALL_RNR, waiting_since(record, reply),
                           position_of(reply));
@@ -97,6 +120,7 @@ static void on_grant(struct flow_tracker *tracker, const struct observation *gra
 {
     struct context *context = grant->context;
 
+    context->granted_at = grant->time;
     if (!context->grant.type) {
         context->grant = grant->packet;
         context->grant.body = (struct srdlab_bytes){0};
@@ -147,6 +171,26 @@ static void note_retransmission(const struct psn_record *record, const struct ob
                       position_of(data));
 }
 
+static void note_departure(struct flow_tracker *tracker, struct psn_record *record,
+                           const struct observation *data)
+{
+    struct context *context = data->context;
+    uint64_t packets = context->metrics.counts[COUNT_DATA];
+
+    if (packets == 1 && context->grant.type && record->psn == context_first_psn(context))
+        context->way_to_sender = time_since(context->granted_at, data->time);
+    if (!context->timeline && packets >= PACKETS_FOR_A_TIMELINE &&
+        tracker->timelines < FLOW_TRACKER_MAX_TIMELINES) {
+        tracker->timelines++;
+        context->timeline = timeline_new(data->time);
+    }
+    if (record->is_in_flight || record->verdict_frame)
+        return;
+    record->is_in_flight = true;
+    record->size_in_flight = (uint32_t)wire_data_size(&data->packet);
+    flight_add(&context->flight, record->size_in_flight);
+}
+
 static void on_data(struct flow_tracker *tracker, const struct observation *data)
 {
     struct context *context = data->context;
@@ -164,6 +208,7 @@ static void on_data(struct flow_tracker *tracker, const struct observation *data
     context->floor = MAX(context->floor, f[F_FLOOR]);
     if (!record || !note_transmission(record, data))
         return;
+    note_departure(tracker, record, data);
     if (data->condition == PACKET_WHOLE)
         note_content(record, data);
     if (f[F_ATTEMPT] == 0)
@@ -226,6 +271,8 @@ void flow_tracker_record(struct flow_tracker *tracker, const struct observation 
     context->metrics.counts[COUNT_MARKED] += observation->ecn == ECN_CE;
     context->last_frame = observation->frame;
     context->last_time = observation->time;
+    if (context->timeline)
+        timeline_advance(context->timeline, &context->flight, observation->time);
     ring_note_activity(tracker, context);
     context->most_attempts = MAX(context->most_attempts, (uint8_t)observation->packet.f[F_ATTEMPT]);
     switch (observation->packet.type) {

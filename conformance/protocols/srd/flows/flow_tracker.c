@@ -31,6 +31,8 @@ static void close_least_recent(struct flow_tracker *tracker)
         g_array_unref(context->ports);
     if (context->held)
         g_ptr_array_unref(context->held);
+    tracker->timelines -= context->timeline != NULL;
+    g_free(context->timeline);
     g_free(context);
 }
 

@@ -13,6 +13,7 @@
 #include "psn_record.h"
 #include "runs.h"
 #include "stalls.h"
+#include "timeline.h"
 
 enum condition {
     PACKET_WHOLE,
@@ -78,9 +79,15 @@ struct context {
     struct metrics metrics; /* complete only once it is closed */
     GArray *ports;          /* of struct port_metrics, ascending; NULL if there are none */
     struct stall_detector detector;
-    GPtrArray *held; /* for the tracker's user; released with the context */
+    struct flight flight;
+    struct timeline
+        *timeline;          /* NULL until it has PACKETS_FOR_A_TIMELINE, or if too many have one */
+    uint64_t way_to_sender; /* from its latest GRANT to its first data packet; or 0 */
+    GPtrArray *held;        /* for the tracker's user; released with the context */
 
     /* The rest is private to the flow tracker. */
+    struct recent_round_trips recent;
+    uint64_t granted_at;
     struct key by_nonce;
     struct key by_token;
     GList link;
@@ -125,6 +132,8 @@ uint64_t context_first_psn(const struct context *context);
 
 enum {
     FLOW_TRACKER_MAX_CONTEXTS = 1 << 16,
+    FLOW_TRACKER_MAX_TIMELINES = 256,
+    PACKETS_FOR_A_TIMELINE = 8,
 };
 
 /* Whether it has closed a context to make room for another. */

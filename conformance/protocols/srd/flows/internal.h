@@ -12,6 +12,7 @@ struct flow_tracker {
     GQueue contexts; /* the least recently used first */
     GQueue active;   /* those among them that have had a packet lately, in the same order */
     uint64_t next_number;
+    size_t timelines;
     size_t ring_slots; /* in all contexts */
     struct histogram round_trips;
     struct stalls stalls;

@@ -14,7 +14,7 @@ const char *const count_names[COUNT_END] = {
     "marked",          "echoed", "unanswered", "missed",     "resets",
 };
 
-static void time_stats_merge(struct time_stats *sum, struct time_stats part)
+void time_stats_merge(struct time_stats *sum, struct time_stats part)
 {
     if (part.samples == 0)
         return;
@@ -37,6 +37,7 @@ uint64_t time_stats_mean(const struct time_stats *time_stats)
 void metrics_add(struct metrics *sum, const struct metrics *part)
 {
     sum->packets += part->packets;
+    sum->accepted_bytes += part->accepted_bytes;
     for (size_t i = 0; i < G_N_ELEMENTS(sum->counts); i++)
         sum->counts[i] += part->counts[i];
     for (size_t i = 0; i < G_N_ELEMENTS(sum->rejections); i++)
@@ -65,21 +66,53 @@ static struct port_metrics *port_of(GArray *ports, int number)
     return AT(ports, struct port_metrics, low);
 }
 
-static void count_on_port(GArray **ports, const struct transmission *transmission, bool was_lost)
+static void count_round_trip(struct port_metrics *port, struct recent_round_trips *recent,
+                             uint64_t round_trip)
+{
+    uint64_t least = NEVER;
+
+    for (size_t i = 0; i < RECENT_ROUND_TRIPS; i++)
+        least = MIN(least, recent->times[i]);
+    time_stats_add(&port->round_trips, round_trip);
+    if (recent->count >= RECENT_ROUND_TRIPS)
+        time_stats_add(&port->lags, time_since(least, round_trip));
+    recent->times[recent->count++ % RECENT_ROUND_TRIPS] = (uint32_t)MIN(round_trip, UINT32_MAX);
+}
+
+static void count_loss(struct port_metrics *port, const struct psn_record *record,
+                       const struct transmission *lost)
+{
+    const struct transmission *next = psn_record_find_attempt(record, lost->attempt + 1U);
+
+    port->first_loss = port->lost++ == 0 ? lost->time : MIN(port->first_loss, lost->time);
+    port->last_loss = MAX(port->last_loss, lost->time);
+    if (port->last_success < lost->time)
+        port->last_success_before_a_loss = port->last_success;
+    if (next)
+        port->waits += (double)time_since(lost->time, next->time);
+}
+
+static void count_on_port(GArray **ports, struct recent_round_trips *recent,
+                          const struct psn_record *record, const struct transmission *transmission)
 {
     if (!*ports)
         *ports = g_array_new(false, false, sizeof(struct port_metrics));
     struct port_metrics *port = port_of(*ports, transmission->port);
+    bool was_lost = transmission->attempt < psn_record_losses(record);
 
     if (!port)
         return;
     port->packets++;
-    port->lost += was_lost;
+    if (was_lost)
+        count_loss(port, record, transmission);
+    else if (record->verdict_frame)
+        port->last_success = MAX(port->last_success, transmission->time);
     if (transmission->round_trip != NEVER)
-        time_stats_add(&port->round_trips, transmission->round_trip);
+        count_round_trip(port, recent, transmission->round_trip);
 }
 
-void metrics_add_psn(struct metrics *metrics, GArray **ports, const struct psn_record *record)
+void metrics_add_psn(struct metrics *metrics, GArray **ports, struct recent_round_trips *recent,
+                     const struct psn_record *record)
 {
     uint64_t *counts = metrics->counts;
     unsigned losses = psn_record_losses(record);
@@ -96,7 +129,7 @@ void metrics_add_psn(struct metrics *metrics, GArray **ports, const struct psn_r
         const struct transmission *transmission = psn_record_transmission(record, i);
 
         if (transmission->frame > 0)
-            count_on_port(ports, transmission, transmission->attempt < losses);
+            count_on_port(ports, recent, record, transmission);
         else
             counts[COUNT_MISSED]++;
     }

@@ -39,6 +39,7 @@ struct metrics {
     uint64_t counts[COUNT_END];
     uint64_t rejections[STATUS_END + 1]; /* PSNs by verdict, with all unknown ones in the last */
     struct time_stats round_trips;
+    uint64_t accepted_bytes;
 };
 
 /* Of the data packets from one UDP source port. */
@@ -47,15 +48,34 @@ struct port_metrics {
     uint64_t packets;
     uint64_t lost;
     struct time_stats round_trips;
+    struct time_stats lags; /* by which a round trip exceeds the least of those just before it */
+    double waits;           /* from each loss to its retransmission, summed */
+    /* These are the times at which packets were sent. */
+    uint64_t first_loss;
+    uint64_t last_loss;
+    uint64_t last_success;
+    uint64_t last_success_before_a_loss;
+};
+
+enum {
+    RECENT_ROUND_TRIPS = 8,
+};
+
+/* The round trips of the latest PSNs that were counted, in a ring. Starts zeroed. */
+struct recent_round_trips {
+    uint32_t times[RECENT_ROUND_TRIPS];
+    uint32_t count;
 };
 
 void time_stats_add(struct time_stats *time_stats, uint64_t time);
+void time_stats_merge(struct time_stats *sum, struct time_stats part);
 uint64_t time_stats_mean(const struct time_stats *time_stats);
 
 void metrics_add(struct metrics *sum, const struct metrics *part);
 
 /* Counts a PSN whose record is final. Creates the array of struct port_metrics if it is NULL. */
-void metrics_add_psn(struct metrics *metrics, GArray **ports, const struct psn_record *record);
+void metrics_add_psn(struct metrics *metrics, GArray **ports, struct recent_round_trips *recent,
+                     const struct psn_record *record);
 
 enum {
     BUCKETS_IN_AN_OCTAVE = 32,

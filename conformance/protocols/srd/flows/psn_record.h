@@ -32,6 +32,9 @@ struct psn_record {
     uint8_t flags;
     bool has_two_contents; /* transmissions differ, so what the receiver got is not known */
 
+    bool is_in_flight;
+    uint32_t size_in_flight; /* also known if the packet was truncated */
+
     uint8_t verdict;
     bool verdict_is_verified; /* it came in an ACK with a correct CRC */
     uint64_t verdict_frame;   /* 0 if none was seen */

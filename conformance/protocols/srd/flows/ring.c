@@ -31,7 +31,15 @@ static void finalize(struct flow_tracker *tracker, struct context *context,
 {
     if (!record->is_used)
         return;
-    metrics_add_psn(&context->metrics, &context->ports, record);
+    metrics_add_psn(&context->metrics, &context->ports, &context->recent, record);
+    if (record->is_in_flight)
+        flight_remove(&context->flight, record->size_in_flight);
+    for (unsigned i = 0; context->timeline && i < record->count; i++) {
+        const struct transmission *transmission = psn_record_transmission(record, i);
+
+        if (transmission->frame > 0 && transmission->attempt < psn_record_losses(record))
+            timeline_at(context->timeline, transmission->time)->lost++;
+    }
     if (tracker->hooks.on_psn_final)
         tracker->hooks.on_psn_final(tracker->hooks.owner, context, record);
     psn_record_clear(record);
@@ -39,8 +47,8 @@ static void finalize(struct flow_tracker *tracker, struct context *context,
 
 void ring_close(struct flow_tracker *tracker, struct context *context)
 {
-    for (size_t i = 0; i < context->ring_size; i++)
-        finalize(tracker, context, &context->ring[i]);
+    for (size_t i = 1; i <= context->ring_size; i++)
+        finalize(tracker, context, slot_of(context, context->highest_psn + i));
     stalls_on_end(&tracker->stalls, &context->detector, context->number);
     if (context->active_link.data)
         g_queue_unlink(&tracker->active, &context->active_link);

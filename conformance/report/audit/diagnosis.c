@@ -1,0 +1,240 @@
+#include "causes.h"
+
+enum {
+    CAUSES_KEPT = 20,
+    /* The capture point is far from the sender if the way there is so many times the way on. */
+    FAR_FACTOR = 4,
+};
+
+#define LEAST_PERCENT 0.2 /* of the transmissions, likewise */
+
+const char *const cause_names[CAUSE_KINDS] = {
+    [CAUSE_DEAD_PORTS] = "dead-ports",
+    [CAUSE_LOSSY_PORTS] = "lossy-ports",
+    [CAUSE_SLOW_PORTS] = "slow-ports",
+    [CAUSE_RANDOM_LOSS] = "random-loss",
+    [CAUSE_OUTAGE] = "outage",
+    [CAUSE_UNSEEN_LOSS] = "loss",
+    [CAUSE_RATE_DROP] = "rate-drop",
+    [CAUSE_QUEUEING] = "queueing",
+    [CAUSE_RNR] = "receiver-not-ready",
+    [CAUSE_WINDOW] = "window-limited",
+    [CAUSE_APPLICATION] = "application-limited",
+    [CAUSE_SPURIOUS] = "spurious-retransmission",
+};
+
+static void clear_cause(void *pointer)
+{
+    struct cause *cause = pointer;
+
+    g_free(cause->text);
+    g_clear_pointer(&cause->ports, g_array_unref);
+}
+
+struct diagnosis *diagnosis_new(void)
+{
+    struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+
+    diagnosis->causes = g_array_new(false, false, sizeof(struct cause));
+    g_array_set_clear_func(diagnosis->causes, clear_cause);
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    g_array_unref(diagnosis->causes);
+    g_free(diagnosis);
+}
+
+void inquiry_report(struct inquiry *inquiry, struct cause cause)
+{
+    GArray *causes = inquiry->diagnosis->causes;
+    guint at = causes->len;
+
+    cause.context = inquiry->context->number;
+    cause.cost = MIN(cause.cost, inquiry->duration);
+    if (cause.end == 0) {
+        cause.start = inquiry->context->first_time;
+        cause.end = inquiry->context->last_time;
+    }
+    while (at > 0 && AT(causes, struct cause, at - 1)->cost < cause.cost)
+        at--;
+    g_array_insert_val(causes, at, cause);
+    g_array_set_size(causes, MIN(causes->len, CAUSES_KEPT));
+}
+
+/* The time that so many packets take at the context's mean rate. */
+static uint64_t time_for(const struct inquiry *inquiry, uint64_t packets)
+{
+    const uint64_t *counts = inquiry->context->metrics.counts;
+
+    return (uint64_t)((double)inquiry->duration * (double)packets /
+                      (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]));
+}
+
+static double percent_of_sent(const struct context *context, uint64_t count)
+{
+    const uint64_t *counts = context->metrics.counts;
+
+    return 100 * (double)count / (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]);
+}
+
+static bool is_a_pattern(const struct context *context, uint64_t count)
+{
+    return count >= LEAST_EVENTS && percent_of_sent(context, count) >= LEAST_PERCENT;
+}
+
+static void find_random_loss(struct inquiry *inquiry)
+{
+    const struct context *context = inquiry->context;
+    uint64_t lost = context->metrics.counts[COUNT_LOST];
+    struct cause cause = {CAUSE_RANDOM_LOSS, .start = NEVER};
+    uint64_t ports = 0;
+    double waits = 0;
+
+    if (!is_a_pattern(context, lost) || 2 * inquiry->overflows > lost)
+        return;
+    for (guint i = 0; i < context->ports->len; i++) {
+        const struct port_metrics *port = AT(context->ports, struct port_metrics, i);
+
+        if (port->lost == 0)
+            continue;
+        ports++;
+        waits += port->waits;
+        cause.start = MIN(cause.start, port->first_loss);
+        cause.end = MAX(cause.end, port->last_loss);
+    }
+    inquiry_report(
+        inquiry,
+        (struct cause){
+            CAUSE_RANDOM_LOSS, MAX((uint64_t)(waits / inquiry->flight), time_for(inquiry, lost)),
+            cause.start, cause.end,
+            g_strdup_printf("The network lost %" PRIu64 " packets (%.2g%%), on %" PRIu64
+                            " of %u ports. No port lost more than chance explains.",
+                            lost, percent_of_sent(context, lost), ports, context->ports->len),
+            .evidence = {{"lost", lost}, {"ports_with_loss", ports}}});
+}
+
+static void find_unseen_loss(struct inquiry *inquiry)
+{
+    uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
+
+    if (is_a_pattern(inquiry->context, lost))
+        inquiry_report(inquiry,
+                       (struct cause){CAUSE_UNSEEN_LOSS, time_for(inquiry, lost),
+                                      .text = g_strdup_printf(
+                                          "%" PRIu64 " packets (%.2g%%) had to be sent again. This "
+                                          "capture does not show where they were lost.",
+                                          lost, percent_of_sent(inquiry->context, lost)),
+                                      .evidence = {{"lost", lost}}});
+}
+
+static void find_spurious(struct inquiry *inquiry)
+{
+    uint64_t count = inquiry->context->metrics.counts[COUNT_SPURIOUS];
+
+    if (is_a_pattern(inquiry->context, count))
+        inquiry_report(inquiry, (struct cause){CAUSE_SPURIOUS, time_for(inquiry, count),
+                                               .text = g_strdup_printf(
+                                                   "%" PRIu64 " packets (%.2g%%) were sent again "
+                                                   "although an earlier copy had arrived.",
+                                                   count, percent_of_sent(inquiry->context, count)),
+                                               .evidence = {{"spurious", count}}});
+}
+
+/* An interval with an RNR is lost as far as its packets were rejected. So are the pauses after. */
+static void find_rnr(struct inquiry *inquiry)
+{
+    const struct timeline *timeline = inquiry->context->timeline;
+    uint64_t count = inquiry->context->metrics.rejections[STATUS_RNR];
+    struct cause cause = {CAUSE_RNR, .evidence = {{"rejections", count}}};
+
+    if (count == 0)
+        return;
+    for (unsigned i = 0; timeline && i < timeline_length(timeline); i++) {
+        const struct interval *interval = &timeline->intervals[i];
+
+        if (interval->rnrs + interval->backing_off == 0)
+            continue;
+        cause.start = cause.end ? cause.start : timeline_time_of(timeline, i);
+        cause.end = timeline_time_of(timeline, i + 1);
+        cause.cost += interval->backing_off;
+        if (interval->rnrs > 0)
+            cause.cost += (timeline->width - interval->backing_off) /
+                          (interval->rnrs + interval->accepted) * interval->rnrs;
+    }
+    cause.cost = MAX(cause.cost, time_for(inquiry, count));
+    cause.text = g_strdup_printf("The receiver had no buffer for %" PRIu64
+                                 " of the packets (%.2g%%), so the sender waited and tried again.",
+                                 count, percent_of_sent(inquiry->context, count));
+    inquiry_report(inquiry, cause);
+}
+
+/* The first data packet follows the GRANT by the round trip to the sender. */
+static bool is_far_from_sender(const struct context *context)
+{
+    const struct time_stats *onward = &context->metrics.round_trips;
+
+    return onward->samples == 0 || onward->least < MICROSECOND ||
+           context->way_to_sender / FAR_FACTOR > onward->least;
+}
+
+static void examine_at_sender(struct inquiry *inquiry)
+{
+    const struct timeline *timeline = inquiry->context->timeline;
+
+    if (timeline && timeline->end > timeline->start) {
+        struct interval all = timeline_sum(timeline, 0, timeline_length(timeline));
+        uint64_t busy = timeline->end - timeline->start - all.idle - all.backing_off;
+
+        inquiry->base = MAX(inquiry->base, all.round_trips.least);
+        inquiry->flight = MAX(1, all.flight / (double)MAX(busy, 1));
+    }
+    find_slow_ports(inquiry);
+    if (timeline && find_outage(inquiry))
+        return;
+    if (timeline)
+        find_limits_over_time(inquiry);
+    if (!find_failing_ports(inquiry))
+        find_random_loss(inquiry);
+}
+
+void diagnosis_add(struct diagnosis *diagnosis, const struct context *context)
+{
+    struct inquiry inquiry = {diagnosis, context,
+                              time_since(context->first_time, context->last_time),
+                              context->metrics.round_trips.least, .flight = 1};
+
+    if (!context->ports)
+        return;
+    diagnosis->without_timeline +=
+        !context->timeline && context->metrics.counts[COUNT_DATA] >= PACKETS_FOR_A_TIMELINE;
+    find_rnr(&inquiry);
+    find_spurious(&inquiry);
+    if (is_far_from_sender(context)) {
+        diagnosis->far_from_sender++;
+        find_unseen_loss(&inquiry);
+    } else {
+        examine_at_sender(&inquiry);
+    }
+}
+
+char *diagnosis_limits(const struct diagnosis *diagnosis)
+{
+    GString *text = g_string_new(NULL);
+
+    if (diagnosis->far_from_sender > 0)
+        g_string_append_printf(text,
+                               "For %" PRIu64
+                               " of the contexts, the capture lacks replies or was taken near the "
+                               "receiver. It cannot show failing or slow ports, queueing, a fall "
+                               "in rate, or what held "
+                               "the sender back. Capture at the sender for those.",
+                               diagnosis->far_from_sender);
+    if (diagnosis->without_timeline > 0)
+        g_string_append_printf(text,
+                               "%s%" PRIu64 " contexts were not followed over time, because there "
+                               "are too many. Select some with --context.",
+                               text->len ? " " : "", diagnosis->without_timeline);
+    return g_string_free(text, text->len == 0);
+}
