@@ -7,6 +7,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MAX_OPEN_FILES = 16,
+};
+
+struct cursor {
+    guint file;
+    struct reader *reader;
+    uint64_t frames; /* read so far */
+    struct frame next;
+    bool has_next;
+};
+
 static struct input_file *file_at(const struct input *input, guint index)
 {
     return AT(input->files, struct input_file, index);
@@ -15,6 +27,16 @@ static struct input_file *file_at(const struct input *input, guint index)
 static void clear_file(void *file)
 {
     g_free(((struct input_file *)file)->path);
+}
+
+static struct cursor *cursor_at(const struct input *input, guint index)
+{
+    return AT(input->cursors, struct cursor, index);
+}
+
+static void clear_cursor(void *cursor)
+{
+    reader_close(((struct cursor *)cursor)->reader);
 }
 
 void input_warn(struct input *input, const char *format, ...)
@@ -121,6 +143,7 @@ static bool add_files(struct input *input, char *const *paths, GError **error)
         if (!find_first_time(file_at(input, i), error))
             return false;
     }
+    input->is_sorted = can_sort;
     g_array_sort(input->files, by_first_time);
     return true;
 }
@@ -132,6 +155,8 @@ struct input *input_open(char *const *paths, struct source *opened, GError **err
     input->opened = opened;
     input->files = g_array_new(false, false, sizeof(struct input_file));
     g_array_set_clear_func(input->files, clear_file);
+    input->cursors = g_array_new(false, false, sizeof(struct cursor));
+    g_array_set_clear_func(input->cursors, clear_cursor);
     input->warnings = g_ptr_array_new_with_free_func(g_free);
     if (add_files(input, paths, error))
         return input;
@@ -141,8 +166,7 @@ struct input *input_open(char *const *paths, struct source *opened, GError **err
 
 void input_free(struct input *input)
 {
-    if (input->reader)
-        reader_close(input->reader);
+    g_array_unref(input->cursors);
     if (input->opened)
         source_close(input->opened);
     g_array_unref(input->files);
@@ -150,42 +174,119 @@ void input_free(struct input *input)
     g_free(input);
 }
 
-static void end_file(struct input *input, const struct input_file *file)
+static void end_file(struct input *input, const struct cursor *cursor)
 {
-    const char *detail = reader_detail(input->reader);
+    struct input_file *file = file_at(input, cursor->file);
+    const char *problem = reader_problem(cursor->reader);
+    const char *detail = reader_detail(cursor->reader);
 
-    if (reader_problem(input->reader))
+    file->frames = cursor->frames;
+    file->is_counted = true;
+    if (problem)
         input_warn(input, "%s %s after frame %" PRIu64 ", and counts only that far%s%s", file->path,
-                   reader_problem(input->reader), file->frames, detail ? ": " : "",
-                   detail ? detail : "");
-    input->dropped += reader_dropped(input->reader);
-    reader_close(g_steal_pointer(&input->reader));
+                   problem, file->frames, detail ? ": " : "", detail ? detail : "");
+    input->dropped += reader_dropped(cursor->reader);
+}
+
+/* Gives each open file its next frame, and closes those that have none. */
+static bool advance(struct input *input, GError **error)
+{
+    for (guint i = 0; i < input->cursors->len;) {
+        struct cursor *cursor = cursor_at(input, i);
+
+        cursor->has_next = cursor->has_next || reader_next(cursor->reader, &cursor->next);
+        if (cursor->has_next) {
+            i++;
+            continue;
+        }
+        if (reader_is_refused(cursor->reader))
+            return fail(error, "%s: %s", file_at(input, cursor->file)->path,
+                        reader_detail(cursor->reader));
+        end_file(input, cursor);
+        g_array_remove_index(input->cursors, i);
+    }
+    return true;
+}
+
+/* A file that is still being read has to be read once more, to number the next file's frames. */
+static bool count_frames(struct input_file *file, GError **error)
+{
+    if (file->is_counted)
+        return true;
+    struct reader *reader = reader_open(source_open(file->path, error), file->path, error);
+    struct frame frame;
+
+    if (!reader)
+        return false;
+    for (file->frames = 0; reader_next(reader, &frame);)
+        file->frames++;
+    reader_close(reader);
+    file->is_counted = true;
+    return true;
+}
+
+static bool open_next_file(struct input *input, GError **error)
+{
+    struct cursor cursor = {.file = input->next_file++};
+    struct input_file *file = file_at(input, cursor.file);
+
+    if (cursor.file > 0) {
+        struct input_file *previous = file_at(input, cursor.file - 1);
+
+        if (!count_frames(previous, error))
+            return false;
+        file->frames_before = previous->frames_before + previous->frames;
+    }
+    struct source *source =
+        input->opened ? g_steal_pointer(&input->opened) : source_open(file->path, error);
+
+    cursor.reader = reader_open(source, file->path, error);
+    if (cursor.reader)
+        g_array_append_val(input->cursors, cursor);
+    return cursor.reader != NULL;
+}
+
+/* NULL if no file is open. */
+static struct cursor *earliest_cursor(const struct input *input)
+{
+    struct cursor *earliest = NULL;
+
+    for (guint i = 0; i < input->cursors->len; i++) {
+        if (!earliest || cursor_at(input, i)->next.time < earliest->next.time)
+            earliest = cursor_at(input, i);
+    }
+    return earliest;
+}
+
+static bool is_next_file_due(const struct input *input)
+{
+    if (input->next_file == input->files->len)
+        return false;
+    const struct cursor *earliest = earliest_cursor(input);
+
+    return !earliest || (input->is_sorted && input->cursors->len < MAX_OPEN_FILES &&
+                         file_at(input, input->next_file)->first_time < earliest->next.time);
 }
 
 bool input_next(struct input *input, struct frame *frame, GError **error)
 {
-    for (; input->current < input->files->len; input->current++) {
-        struct input_file *file = file_at(input, input->current);
-
-        if (!input->reader) {
-            struct source *source =
-                input->opened ? g_steal_pointer(&input->opened) : source_open(file->path, error);
-
-            input->reader = reader_open(source, file->path, error);
-            file->frames_before = input->frames;
-        }
-        if (!input->reader)
+    if (!advance(input, error))
+        return false;
+    while (is_next_file_due(input)) {
+        if (!open_next_file(input, error) || !advance(input, error))
             return false;
-        if (reader_next(input->reader, frame)) {
-            file->frames++;
-            input->frames++;
-            return true;
-        }
-        if (reader_is_refused(input->reader))
-            return fail(error, "%s: %s", file->path, reader_detail(input->reader));
-        end_file(input, file);
     }
-    return false;
+    struct cursor *cursor = earliest_cursor(input);
+
+    if (!cursor)
+        return false;
+    *frame = cursor->next;
+    cursor->has_next = false;
+    cursor->frames++;
+    input->frames++;
+    input->current = cursor->file;
+    input->number = file_at(input, cursor->file)->frames_before + cursor->frames;
+    return true;
 }
 
 const struct input_file *input_file_of(const struct input *input, uint64_t frame)

@@ -1,4 +1,5 @@
-/* Several capture files as one, such as those that tcpdump or dumpcap rotate through. */
+/* Several capture files as one, such as those that tcpdump or dumpcap rotate through. Files
+ * that overlap in time, as those of two hosts do, are merged by time. */
 #ifndef CAPTURE_INPUT_H
 #define CAPTURE_INPUT_H
 
@@ -9,16 +10,22 @@ struct input_file {
     uint64_t first_time;
     uint64_t frames_before; /* in the files before this one */
     uint64_t frames;
+    bool is_counted; /* `frames` is final */
 };
 
 struct input {
-    GArray *files;       /* of struct input_file, in the order that they are read */
+    GArray *files;       /* of struct input_file, in the order that they are opened */
     GPtrArray *warnings; /* sentences */
     uint64_t frames;
     uint64_t dropped; /* by the capturing program's own account */
-    guint current;    /* the index of the file that is being read */
+    guint current;    /* the index of the latest frame's file */
+    uint64_t number;  /* of the latest frame; the numbers run on from one file to the next */
+
+    /* The rest is private. */
     struct source *opened;
-    struct reader *reader;
+    bool is_sorted;
+    guint next_file; /* the first that has not been opened */
+    GArray *cursors; /* one for each open file */
 };
 
 /* Puts the files in the order of their first frames, unless one is a pipe. Takes `opened`, which
@@ -26,7 +33,7 @@ struct input {
 struct input *input_open(char *const *paths, struct source *opened, GError **error);
 void input_free(struct input *input);
 
-/* The frame's number is then `frames`. False at the end, or with an error. */
+/* The frame's number is then `number`. False at the end, or with an error. */
 bool input_next(struct input *input, struct frame *frame, GError **error);
 
 /* The file that holds that frame. */

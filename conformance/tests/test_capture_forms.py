@@ -224,3 +224,83 @@ def test_no_damage_to_a_file_crashes_a_command(name, tmp_path):
         assert audit(tmp_path / "c", status=None)["violations"] == []
         srdlab("replay", tmp_path / "c", "--role", "receiver", "--print", status=(0, 2))
         srdlab("trace", tmp_path / "c", status=(0, 2))
+
+
+@pytest.mark.parametrize("join", [[], ["-I", "none"], ["-a"], ["-F", "nsecpcap"], None], ids=str)
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("name", ["bad-max-packet", "rdma"])
+def test_a_cut_copy_hides_nothing_of_a_whole_packet(name, order, join, tmp_path):
+    datagrams = f.read(CAPTURES / f"{name}.pcap")
+    files = [tmp_path / "cut", tmp_path / "whole"]
+    files[0].write_bytes(f.clean(datagrams, snap=96))
+    files[1].write_bytes(f.clean(datagrams))
+    alone = audit(files[1], status=None)
+    files = files[::order]
+    if join is not None:
+        subprocess.run(["mergecap", *join, "-w", tmp_path / "both", *files], check=True)
+        files = [tmp_path / "both"]
+    both = audit(*files, status=int(name != "rdma"))
+    assert (both["broken"], both["cut"]) == (alone["broken"], 0)
+    if join != ["-F", "nsecpcap"]:  # in which two whole copies look like a duplicate
+        assert (both["srd_packets"], both["totals"]) == (alone["srd_packets"], alone["totals"])
+
+
+@pytest.mark.parametrize("spoil", [lambda raw: raw[:-1] + bytes([raw[-1] ^ 1]), None],
+                         ids=["damaged", "cut"])
+def test_a_violation_is_found_behind_a_spoilt_copy_of_any_packet(spoil):
+    datagrams = f.read(CAPTURES / "bad-max-packet.pcap")
+    for spoilt in datagrams[:4]:
+        data = b""
+        for d in datagrams:
+            if d is spoilt and spoil:
+                data += f.pcap(f.RAW, [(d.time, spoil(f.raw(d, ttl=63)))])
+            elif d is spoilt:
+                data += f.pcap(f.RAW, [(d.time, f.raw(d, ttl=63))], snap=len(f.raw(d)) - 1)
+            data += f.clean([d])
+        assert "SRD-PKT-4" in audit("-", input=data, status=1)["broken"]
+
+
+def test_a_whole_copy_is_found_after_a_long_run_of_cut_frames():
+    datagrams = f.read(CAPTURES / "bad-max-packet.pcap")
+    other = f.pcap(f.ETHERNET, [(0, f.in_udp(53, bytes(99)))] * 20000, snap=60)
+    data = other + f.clean(datagrams, snap=96) + f.clean(datagrams)
+    assert audit("-", input=data, status=1)["broken"] == {"SRD-PKT-4": 1}
+
+
+def test_a_whole_grant_too_far_behind_its_cut_copy_is_warned_of():
+    datagrams = f.read(CAPTURES / "bad-max-packet.pcap")
+    other = f.pcap(f.ETHERNET, [(0, f.in_udp(53, b"query"))] * 20000)
+    cut = f.clean(datagrams, snap=len(f.raw(datagrams[1])) - 1)
+    result = audit("-", input=cut + other + f.clean(datagrams), status=None)
+    assert result["broken"] or "not checked against the GRANT" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("skew", [0, 300, -300, 5 * 10**7, 60 * 10**9, -60 * 10**9])
+def test_two_hosts_files_show_no_false_duplicates(skew, tmp_path):
+    datagrams = [d._replace(time=EPOCH + d.time) for d in f.read(CAPTURES / "dead-path.pcap")]
+    (tmp_path / "a").write_bytes(f.clean(datagrams))
+    (tmp_path / "b").write_bytes(f.clean([d._replace(time=d.time + skew) for d in datagrams]))
+    both = audit(tmp_path / "a", tmp_path / "b")
+    assert both["totals"] == audit(tmp_path / "a")["totals"]
+    assert both["copies"] == both["srd_packets"] == len(datagrams)
+    assert [(file["first_frame"], file["frames"]) for file in both["files"]] == [
+        (1, len(datagrams)), (len(datagrams) + 1, len(datagrams))]
+
+
+def test_a_violation_in_overlapping_files_names_its_own_file_and_frame(tmp_path):
+    datagrams = f.read(CAPTURES / "bad-max-packet.pcap")
+    (tmp_path / "a").write_bytes(f.clean(datagrams, snap=96))
+    (tmp_path / "b").write_bytes(f.clean(datagrams))
+    result = audit(tmp_path / "a", tmp_path / "b", status=1)
+    assert [(v["file"], v["file_frame"], v["frame"]) for v in result["violations"]] == [
+        (str(tmp_path / "b"), 3, len(datagrams) + 3)]
+    assert "the files overlap in time" in result["warnings"][0]
+
+
+def test_packets_that_the_snap_length_cut_off_a_merged_datagram_are_stated():
+    large = max(V4, key=lambda d: len(d.payload))
+    datagrams = V4 + [large._replace(time=V4[-1].time, payload=large.payload * 5)]
+    result = audit("-", input=f.clean(datagrams, snap=256))
+    assert result["srd_packets"] == len(V4) + 1
+    assert ["cut about 4 packets off 1 frames" in text for text in result["warnings"]] == [True]
+    assert audit("-", input=f.clean(V4, snap=256))["warnings"] == []

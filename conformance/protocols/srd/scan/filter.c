@@ -15,6 +15,9 @@ struct recent {
     uint64_t name;
     uint32_t tap;
     uint32_t time; /* in milliseconds */
+    uint32_t crc;  /* if it is intact */
+    uint16_t file;
+    bool is_intact;
 };
 
 struct filter {
@@ -109,27 +112,78 @@ bool filter_next(const struct filter *filter, struct datagram *datagram,
     return false;
 }
 
-bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap)
+size_t filter_count_merged(const struct datagram *datagram)
+{
+    size_t size = size_of_first(datagram);
+
+    return size > 0 ? (datagram->size + size - 1) / size : 0;
+}
+
+bool filter_is_intact(const struct observation *observation)
+{
+    return observation->condition == PACKET_WHOLE || observation->condition == PACKET_MALFORMED;
+}
+
+bool filter_is_cut(const struct observation *observation)
+{
+    return observation->condition == PACKET_TRUNCATED ||
+           observation->condition == PACKET_HEADER_TRUNCATED;
+}
+
+static uint64_t name_by(const struct observation *observation, size_t most_bytes)
 {
     struct srdlab_bytes bytes = observation->bytes;
+    uint32_t digest =
+        crc32_iscsi((uint8_t *)bytes.data, (int)MIN(bytes.size, most_bytes), observation->port);
+
+    return (uint64_t)observation->port << 48 | (uint64_t)observation->to.port << 32 | digest;
+}
+
+uint64_t filter_name(const struct observation *observation)
+{
+    return name_by(observation, IDENTIFYING_BYTES);
+}
+
+static bool repeats(const struct recent *earlier, const struct recent *seen,
+                    const struct observation *observation)
+{
+    bool is_elsewhere = earlier->file != seen->file;
+
+    if (seen->is_intact && (!earlier->is_intact || earlier->crc != seen->crc))
+        return false;
+    /* Two hosts' clocks may differ by any time. But UD may well send the same bytes again. */
+    if (is_elsewhere && observation->packet.type != WIRE_UD)
+        return true;
+    /* One tap has one snap length, so this is a merged file that lost its interfaces. */
+    is_elsewhere |= earlier->is_intact && filter_is_cut(observation);
+    is_elsewhere |= earlier->tap != seen->tap;
+    return is_elsewhere && time_since(earlier->time, seen->time) < COPY_MILLISECONDS;
+}
+
+bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap,
+                    guint file)
+{
     /* UD has no PSN, so only its CRC tells one from the next. */
-    size_t size =
-        observation->packet.type == WIRE_UD ? bytes.size : MIN(bytes.size, IDENTIFYING_BYTES);
-    uint32_t digest = crc32_iscsi((uint8_t *)bytes.data, (int)size, observation->port);
-    uint64_t name =
-        (uint64_t)digest << 32 | (uint64_t)observation->port << 16 | observation->to.port;
-    struct recent seen = {name, (uint32_t)(tap ^ tap >> 32),
-                          (uint32_t)(observation->time / MILLISECOND)};
-    struct recent *set = filter->recent[digest % SETS];
+    bool is_ud = observation->packet.type == WIRE_UD;
+    struct recent seen = {
+        .name = name_by(observation, is_ud ? SIZE_MAX : IDENTIFYING_BYTES),
+        .tap = (uint32_t)(tap ^ tap >> 32),
+        .time = (uint32_t)(observation->time / MILLISECOND),
+        .crc = filter_is_intact(observation) ? wire_crc_stored(observation->bytes) : 0,
+        .file = (uint16_t)file,
+        .is_intact = filter_is_intact(observation),
+    };
+    size_t index = seen.name % SETS;
+    struct recent *set = filter->recent[index];
 
     for (struct recent *recent = set; recent < set + WAYS; recent++) {
-        if (recent->name != name)
+        if (recent->name != seen.name)
             continue;
-        if (recent->tap != seen.tap && time_since(recent->time, seen.time) < COPY_MILLISECONDS)
+        if (repeats(recent, &seen, observation))
             return true;
         *recent = seen;
         return false;
     }
-    set[filter->oldest[digest % SETS]++ % WAYS] = seen;
+    set[filter->oldest[index]++ % WAYS] = seen;
     return false;
 }

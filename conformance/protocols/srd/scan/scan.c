@@ -2,7 +2,7 @@
 
 #include "capture/extract.h"
 #include "common/text.h"
-#include "filter.h"
+#include "lookahead.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,6 +17,11 @@ enum {
 /* Among interfaces, they are by up to this. */
 #define LONGEST_BATCH (300 * MILLISECOND)
 
+struct file_clock {
+    bool has_begun;
+    uint64_t latest[INTERFACES_TIMED];
+};
+
 /* The state of one scan while it runs. */
 struct pass {
     const struct scan_options *options;
@@ -26,10 +31,15 @@ struct pass {
     struct extract *extract;
     uint64_t unreadable; /* frames */
     uint32_t unreadable_link;
-    uint64_t too_deep;                 /* frames */
-    uint64_t latest[INTERFACES_TIMED]; /* of the current file */
-    guint timed_file;
-    uint64_t clock_offset; /* by which the clock has been set back */
+    uint64_t too_deep;       /* frames */
+    uint64_t cut_merged;     /* frames in which the snap length cut off whole packets */
+    uint64_t cut_off;        /* those packets */
+    uint64_t highest_number; /* of a frame */
+    bool is_interleaved;     /* files were merged by time, so frames came out of their order */
+    uint64_t late_grant;     /* the frame of a whole GRANT whose cut copy was taken, or 0 */
+    struct lookahead *lookahead;
+    struct file_clock *clocks; /* one for each file */
+    uint64_t clock_offset;     /* by which the clock has been set back */
 };
 
 /* An OPEN or GRANT of a context of which nothing has been selected so far. */
@@ -89,6 +99,9 @@ static void on_packet(struct pass *pass, struct observation *observation, const 
     enum wire_type type = observation->packet.type;
 
     pass->scan->found++;
+    if (type == WIRE_GRANT && observation->condition == PACKET_WHOLE && context->grant.type &&
+        !context->grant_is_verified && pass->scan->truncated_frames > 0)
+        pass->late_grant = observation->frame;
     if (!selection_takes(&pass->selection, observation, pass->scan->epoch)) {
         if ((type == WIRE_OPEN || type == WIRE_GRANT) && context->metrics.packets == 0 &&
             selection_may_take(&pass->selection, context))
@@ -110,71 +123,134 @@ static uint64_t time_of(struct pass *pass, const struct frame *frame)
 {
     struct scan *scan = pass->scan;
     struct input *input = scan->input;
-    uint64_t *latest = &pass->latest[frame->interface % INTERFACES_TIMED];
+    struct file_clock *clock = &pass->clocks[input->current];
+    uint64_t *latest = &clock->latest[frame->interface % INTERFACES_TIMED];
 
     scan->epoch = scan->epoch == NEVER ? frame->time : scan->epoch;
-    if (pass->timed_file != input->current &&
+    if (!clock->has_begun &&
         frame->time + pass->clock_offset + LONGEST_BATCH < scan->epoch + scan->duration)
         input_warn(input,
                    "%s overlaps the file before it in time; if they show the same traffic, "
                    "join them with 'mergecap -I none'",
                    AT(input->files, struct input_file, input->current)->path);
-    if (time_since(frame->time, *latest) > CLOCK_STEP && pass->timed_file == input->current) {
+    if (time_since(frame->time, *latest) > CLOCK_STEP) {
         if (pass->clock_offset == 0)
             input_warn(input,
                        "the clock goes back by %s at frame %" PRIu64
                        "; times go on as if it never did",
-                       units_show_brief_time(*latest - frame->time).text, input->frames);
+                       units_show_brief_time(*latest - frame->time).text, input->number);
         pass->clock_offset += *latest - frame->time;
-        memset(pass->latest, 0, sizeof pass->latest);
+        memset(clock->latest, 0, sizeof clock->latest);
     }
-    if (pass->timed_file != input->current)
-        memset(pass->latest, 0, sizeof pass->latest);
-    pass->timed_file = input->current;
+    clock->has_begun = true;
     *latest = frame->time;
     return MIN(time_since(scan->epoch, frame->time + pass->clock_offset), SRDLAB_NEVER);
 }
 
-static void take_frame(struct pass *pass, const struct frame *frame)
+/* Returns false if it is a copy. */
+static bool take_sighting(struct pass *pass, struct sighting seen)
 {
-    struct scan *scan = pass->scan;
-    struct datagram datagram;
-    struct observation observation;
+    struct observation *observation = &seen.observation;
 
-    if (frame->link == LINK_NO_PACKET)
-        return;
-    scan->truncated_frames += frame->bytes.size < frame->size_on_wire;
-    observation.frame = scan->input->frames;
-    observation.time = time_of(pass, frame);
-    scan->duration = MAX(scan->duration, observation.time);
-    if (!decapsulate(frame, &datagram)) {
-        pass->too_deep += datagram.is_too_deep;
-        if (!decapsulate_knows_link(frame->link) && pass->unreadable++ == 0)
-            pass->unreadable_link = frame->link;
-        return;
-    }
-    while (filter_next(pass->filter, &datagram, &observation)) {
-        if (filter_is_copy(pass->filter, &observation, datagram.tap))
-            scan->copies++;
+    if (filter_is_cut(observation))
+        lookahead_claim_whole(pass->lookahead, &seen);
+    else if (lookahead_is_claimed(pass->lookahead, observation))
+        return false;
+    if (filter_is_copy(pass->filter, observation, seen.tap, seen.placed->file))
+        return false;
+    on_packet(pass, observation, &seen.placed->frame);
+    return true;
+}
+
+static void take_datagram(struct pass *pass, const struct placed_frame *placed,
+                          struct datagram *datagram)
+{
+    struct observation observation = {.frame = placed->number, .time = placed->time};
+    size_t merged = datagram->payload.size < datagram->size ? filter_count_merged(datagram) : 0;
+    size_t seen = 0;
+    bool is_new = false;
+
+    for (; filter_next(pass->filter, datagram, &observation); seen++) {
+        if (take_sighting(pass, (struct sighting){observation, placed, datagram->tap}))
+            is_new = true;
         else
-            on_packet(pass, &observation, frame);
+            pass->scan->copies++;
+    }
+    if (is_new && merged > seen) {
+        pass->cut_merged++;
+        pass->cut_off += merged - seen;
     }
 }
 
-static bool read_all(struct pass *pass, GError **error)
+static void take_frame(struct pass *pass, const struct placed_frame *placed)
+{
+    struct datagram datagram;
+
+    if (decapsulate(&placed->frame, &datagram)) {
+        take_datagram(pass, placed, &datagram);
+        return;
+    }
+    pass->too_deep += datagram.is_too_deep;
+    if (!decapsulate_knows_link(placed->frame.link) && pass->unreadable++ == 0)
+        pass->unreadable_link = placed->frame.link;
+}
+
+static bool is_cut(const struct frame *frame)
+{
+    return frame->bytes.size < frame->size_on_wire;
+}
+
+/* A cut frame waits as long as there is room, and those after it wait behind it. */
+static void take_waiting(struct pass *pass, bool has_ended)
+{
+    for (const struct placed_frame *first; (first = lookahead_first(pass->lookahead));) {
+        if (is_cut(&first->frame) && !has_ended && !lookahead_is_full(pass->lookahead))
+            return;
+        take_frame(pass, first);
+        lookahead_pop(pass->lookahead);
+    }
+}
+
+static void on_frame(struct pass *pass, const struct frame *frame)
 {
     struct scan *scan = pass->scan;
-    g_autoptr(GError) cause = NULL;
-    struct frame frame;
 
-    while (input_next(scan->input, &frame, &cause)) {
-        take_frame(pass, &frame);
-        if (pass->extract && !extract_check_writes(pass->extract, error))
-            return false;
-    }
-    if (cause)
-        return fail(error, "%s", cause->message);
-    flow_tracker_close(pass->options->tracker);
+    if (frame->link == LINK_NO_PACKET)
+        return;
+    struct placed_frame placed = {*frame, scan->input->number, time_of(pass, frame),
+                                  scan->input->current};
+
+    pass->is_interleaved |= placed.number < pass->highest_number;
+    pass->highest_number = MAX(pass->highest_number, placed.number);
+    scan->truncated_frames += is_cut(frame);
+    scan->duration = MAX(scan->duration, placed.time);
+    if (is_cut(frame) || lookahead_first(pass->lookahead))
+        lookahead_push(pass->lookahead, &placed);
+    else
+        take_frame(pass, &placed);
+    take_waiting(pass, false);
+}
+
+static void warn_of_omissions(const struct pass *pass)
+{
+    struct scan *scan = pass->scan;
+
+    /* Stalls, traces and replays order some events by their frame numbers. */
+    if (pass->is_interleaved && scan->copies > 0)
+        input_warn(scan->input, "the files overlap in time; each packet counts once, but for exact "
+                                "stalls, traces and replays join them with 'mergecap -I none'");
+    if (pass->late_grant > 0)
+        input_warn(scan->input,
+                   "packets are not checked against the GRANT in frame %" PRIu64
+                   ", since a cut one came first; audit the whole frames by themselves",
+                   pass->late_grant);
+    if (pass->cut_off > 0)
+        input_warn(
+            scan->input,
+            "the snap length cut about %" PRIu64 " packets off %" PRIu64
+            " frames that GSO or GRO had merged, so the figures may lack them; capture whole "
+            "frames",
+            pass->cut_off, pass->cut_merged);
     if (pass->unreadable > 0)
         input_warn(scan->input,
                    "%" PRIu64 " frames have a link type that srdlab does not read, such as %u",
@@ -189,6 +265,27 @@ static bool read_all(struct pass *pass, GError **error)
     if (scan->input->dropped > 0)
         input_warn(scan->input, "the capturing program dropped %" PRIu64 " frames",
                    scan->input->dropped);
+}
+
+static bool read_all(struct pass *pass, GError **error)
+{
+    struct scan *scan = pass->scan;
+    g_autoptr(GError) cause = NULL;
+    struct frame frame;
+
+    pass->clocks = g_new0(struct file_clock, scan->input->files->len);
+    while (input_next(scan->input, &frame, &cause)) {
+        on_frame(pass, &frame);
+        if (pass->extract && !extract_check_writes(pass->extract, error))
+            return false;
+    }
+    if (cause)
+        return fail(error, "%s", cause->message);
+    take_waiting(pass, true);
+    if (pass->extract && !extract_check_writes(pass->extract, error))
+        return false;
+    flow_tracker_close(pass->options->tracker);
+    warn_of_omissions(pass);
     scan->extracted = pass->extract ? extract_frames(pass->extract) : 0;
     return scan->extracted == 0 || extract_save(pass->extract, error);
 }
@@ -212,12 +309,15 @@ struct scan *scan_run(const struct scan_options *options, GError **error)
 {
     struct pass pass = {options, g_new0(struct scan, 1), .filter = filter_new(options->tracker)};
 
+    pass.lookahead = lookahead_new(pass.filter);
     pass.scan->epoch = NEVER;
     if (!open_files(&pass, error) || !selection_parse(&pass.selection, options->selectors, error) ||
         !read_all(&pass, error))
         scan_free(g_steal_pointer(&pass.scan));
     if (pass.extract)
         extract_free(pass.extract);
+    g_free(pass.clocks);
+    lookahead_free(pass.lookahead);
     filter_free(pass.filter);
     selection_clear(&pass.selection);
     return pass.scan;

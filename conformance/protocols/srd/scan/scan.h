@@ -1,5 +1,5 @@
-/* One pass over a capture, which hands on the SRD packets that are selected. It keeps no frame but
- * those that open a context, so a file of any size will do, or a pipe. */
+/* One pass over a capture, which hands on the SRD packets that are selected. It keeps only the
+ * frames that open a context and a bounded lookahead, so a file of any size will do, or a pipe. */
 #ifndef SCAN_SCAN_H
 #define SCAN_SCAN_H
 
