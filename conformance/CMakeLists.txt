@@ -1,6 +1,7 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap>=1.10)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive>=3.3.3)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no file for pkg-config
 add_compile_definitions(_GNU_SOURCE)

@@ -1,31 +1,17 @@
 #include "formats.h"
 
-static const char *advice_on_compression(const uint8_t *start)
+static bool is_zip(const uint8_t *signature)
 {
-    static const struct {
-        const char *magic;
-        const char *advice;
-    } kinds[] = {
-        {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it in from 'zstd -dc', and name '-'"},
-        {"\xFD\x37\x7A\x58", "compressed with xz; pipe it in from 'xz -dc', and name '-'"},
-        {"\x04\x22\x4D\x18", "compressed with lz4; pipe it in from 'lz4 -dc', and name '-'"},
-        {"BZh", "compressed with bzip2; pipe it in from 'bzip2 -dc', and name '-'"},
-        {"PK\x03\x04", "a zip archive; unpack it, or if it is a spreadsheet save it as CSV"},
+    static const uint8_t magic[] = {'P', 'K', 3, 4};
 
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            return kinds[i].advice;
-    }
-    return NULL;
+    return memcmp(signature, magic, sizeof magic) == 0;
 }
 
 static const char *what_it_is(const uint8_t *signature)
 {
-    const char *advice = signature ? advice_on_compression(signature) : NULL;
-
-    return advice ? advice : "not a pcap or pcapng file; editcap converts other captures";
+    if (signature && is_zip(signature))
+        return "a zip archive; unpack it, or if it is a spreadsheet save it as CSV";
+    return "not a pcap or pcapng file; editcap converts other captures";
 }
 
 /* False unless a file or a section begins here. */
@@ -72,8 +58,8 @@ bool reader_recognises(struct source *source)
 {
     const uint8_t *signature = source_peek(source, SIGNATURE_SIZE);
 
-    return signature && (pcap_recognises(signature) || pcapng_recognises(signature) ||
-                         advice_on_compression(signature));
+    return signature &&
+           (pcap_recognises(signature) || pcapng_recognises(signature) || is_zip(signature));
 }
 
 static void note_end(struct reader *reader, enum step step)

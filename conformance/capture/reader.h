@@ -38,7 +38,7 @@ bool reader_is_refused(const struct reader *reader);
 /* The frames that the capturing program says it lost. */
 uint64_t reader_dropped(const struct reader *reader);
 
-/* Whether it begins as a capture does, or as a compressed file. Consumes nothing. */
+/* Whether it begins as a capture does, or as a zip archive. Consumes nothing. */
 bool reader_recognises(struct source *source);
 
 #endif

@@ -1,4 +1,4 @@
-/* The bytes of a file or a pipe, decompressed if they are gzip. */
+/* The bytes of a file or a pipe, decompressed if they are gzip, zstd, lz4, xz or bzip2. */
 #ifndef CAPTURE_SOURCE_H
 #define CAPTURE_SOURCE_H
 

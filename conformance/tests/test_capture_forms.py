@@ -197,7 +197,8 @@ def test_frames_that_the_capturing_program_dropped_are_mentioned():
 
 @pytest.mark.parametrize("data, cause", [
     (b"", "empty"), (b"PING 192.0.2.1 (192.0.2.1)\n", "not a pcap or pcapng"),
-    (b"\x28\xb5\x2f\xfd" + bytes(20), "zstd -dc"), (f.clean([]), "no SRD packet in the capture"),
+    (b"\x28\xb5\x2f\xfd" + bytes(20), "its zstd data is corrupt"),
+    (f.clean([]), "no SRD packet in the capture"),
     (f.pcap(105, [(0, b"radio")]), "link type that srdlab does not read, such as 105"),
     (f.clean(V4, snap=40), "cut every SRD packet within its header"),
     (f.clean([d._replace(payload=d.payload[:-4] + bytes(4)) for d in V4]), "none has a right CRC")],
@@ -304,3 +305,36 @@ def test_packets_that_the_snap_length_cut_off_a_merged_datagram_are_stated():
     assert result["srd_packets"] == len(V4) + 1
     assert ["cut about 4 packets off 1 frames" in text for text in result["warnings"]] == [True]
     assert audit("-", input=f.clean(V4, snap=256))["warnings"] == []
+
+
+def compressed(tool, data):
+    return subprocess.run([tool, "-c"], input=data, capture_output=True, check=True).stdout
+
+
+COMPRESSORS = ["gzip", "zstd", "lz4", "xz", "bzip2"]
+
+
+@pytest.mark.parametrize("tool", COMPRESSORS)
+def test_a_compressed_capture_is_read(tool, expected):
+    data = f.clean(V4)
+    assert audited(compressed(tool, data)) == expected["4"]
+    assert audited(compressed(tool, data[:999]) + compressed(tool, data[999:])) == expected["4"]
+    filler = f.pcap(f.ETHERNET, [(EPOCH, random.Random(1).randbytes(200_000))] * 3)
+    assert audited(compressed(tool, data + filler))["frames"] == len(V4) + 3
+
+
+@pytest.mark.parametrize("tool", COMPRESSORS)
+def test_a_compressed_log_is_read_rightly_or_refused(tool, tmp_path):
+    rng = random.Random(1)
+    text = "delay_us\n" + "".join(f"{rng.randrange(1, 999)}\n" for _ in range(200))
+    data = compressed(tool, text.encode())
+    (tmp_path / "log").write_text(text)
+    right = srdlab("trace", tmp_path / "log", status=0)
+    (tmp_path / "log").write_bytes(data)
+    assert srdlab("trace", tmp_path / "log", status=0) == right
+    for at in range(20, len(data) - 1, len(data) // 9):
+        (tmp_path / "log").write_bytes(data[:at])
+        assert f"its {tool} data is" in srdlab("trace", tmp_path / "log", status=2)
+        (tmp_path / "log").write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1:])
+        output = srdlab("trace", tmp_path / "log", status=(0, 2))
+        assert output == right or "format 1" not in output
