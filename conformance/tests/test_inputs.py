@@ -1,9 +1,10 @@
 """Scenarios, traces and options as people write them."""
 import re
+import subprocess
 
 import pytest
 
-from lab import PLUGIN, srdlab
+from lab import PLUGIN, report, srdlab
 
 SCENARIO = '''# Größe
 hosts a b
@@ -85,3 +86,44 @@ def test_a_bad_file_gets_file_line_and_cause(scenario, trace, message, tmp_path)
 ])
 def test_bad_usage(arguments, message, tmp_path):
     assert message in srdlab(*arguments, cwd=tmp_path, status=2)
+
+
+def test_the_result_says_that_a_full_queue_dropped_the_packets(tmp_path):
+    (tmp_path / "s.srd").write_text("hosts a b\npaths 1\nnetem delay 20ms limit 50\n"
+                                    "stream count=1000 size=100 depth=1000\nexpect drained\n")
+    srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--out", tmp_path, status=0)
+    drops = report(tmp_path)["tests"][0]["traffic"]["drops"]
+    assert {drop["cause"] for drop in drops} == {"queue_full"}
+    assert "queue_full at " in (tmp_path / "index.html").read_text()
+
+
+TC_OPTIONS = {
+    "limit": ["10k", "1.5kb", "1mbit", "0x10", "1e3", "1g", "7b"],
+    "latency": ["1e3us", "1ms 1.5msec 25%", "0x10ms", "+1s"], "delay": ["1ms", "0 0 0"],
+    "loss": ["1e-3", "random 1 2", "gemodel 1 2 3 4", "state 1 2 3 4 5"], "drop": ["1"],
+    "reorder": ["5 3"], "corrupt": ["1 2"], "duplicate": ["1% 2%"], "gap": ["0", "0x0"],
+    "distribution": ["normal", "pareto", "paretonormal", "experimental"],
+    "rate": ["1e6", "1gbit -14", "1gbit -14 53 -5", "1kibps 0 0 5"],
+    "slot": ["1ms 2ms packets 3 bytes 4", "distribution normal 1ms 1ms"],
+}
+
+
+def test_what_tc_takes_is_taken_or_refused_as_not_modelled(tmp_path):
+    """A kernel without netem will do, since tc parses a line before the kernel sees it."""
+    if subprocess.run(["unshare", "--map-root-user", "--net", "true"]).returncode != 0:
+        pytest.skip("NOT TESTED: tc needs a network namespace, and this machine allows none")
+    lines = [f"{name} {value}" for name, values in TC_OPTIONS.items() for value in values]
+    lines += [f"{name[:length]} {values[0]}" for name, values in TC_OPTIONS.items()
+              for length in (1, 2, 3)]
+    script = 'PATH=$PATH:/usr/sbin:/sbin; tc qdisc add dev lo root netem $0'
+    taken = 0
+    for line in (f"delay 2ms 1ms {line}" for line in lines):
+        tc = subprocess.run(["unshare", "--map-root-user", "--net", "sh", "-c", script, line],
+                            capture_output=True, text=True)
+        if tc.returncode != 0 and "qdisc kind is unknown" not in tc.stderr:
+            continue
+        taken += 1
+        (tmp_path / "s.srd").write_text(f"hosts a b\nnetem {line}\nwait 1us\n")
+        output = srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, status=(0, 2))
+        assert "put nothing to the test" in output or "does not model" in output, line
+    assert taken > len(lines) / 2

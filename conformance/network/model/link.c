@@ -19,7 +19,7 @@ void link_configure(struct link *link, const struct netem *netem, uint64_t seed)
         .netem = *netem,
         .queued = link->queued,
         .last_departure = link->last_departure,
-        .last_draw = {0.5, 0.5, 0.5, 0.5},
+        .last_draw = {0.5, 0.5, 0.5, 0.5, 0.5},
     };
     link_reseed(link, seed);
 }
@@ -111,13 +111,27 @@ static double deviation_at(enum netem_distribution distribution, double quantile
     }
 }
 
+/* The kernel takes a correlated 32-bit draw modulo the jitter's range in nanoseconds, so the
+ * correlation shows only if that range is wide. With another distribution it takes the draw modulo
+ * the size of a small table, which leaves none. */
+static double draw_jitter_quantile(struct link *link)
+{
+    const struct netem *netem = &link->netem;
+    double range = 2 * (double)netem->jitter;
+
+    if (netem->delay_correlation <= 0 || netem->distribution != NETEM_UNIFORM)
+        return prng_fraction(&link->prng);
+    return fmod(draw(link, netem->delay_correlation, &link->last_draw.delay) * 0x1p32, range) /
+           range;
+}
+
 static uint64_t draw_delay(struct link *link)
 {
     const struct netem *netem = &link->netem;
 
     if (netem->jitter == 0)
         return netem->delay;
-    double deviation = deviation_at(netem->distribution, prng_fraction(&link->prng));
+    double deviation = deviation_at(netem->distribution, draw_jitter_quantile(link));
     double delay = (double)netem->delay +
                    (double)netem->jitter * CLAMP(deviation, -FURTHEST_DRAW, FURTHEST_DRAW);
 
@@ -138,8 +152,9 @@ static uint64_t departure(struct link *link, uint64_t now, uint64_t size)
 
     if (netem->rate == 0)
         return time;
-    link->last_departure =
-        MAX(time, link->last_departure) + (size + netem->overhead) * 8 * SECOND / netem->rate;
+    uint64_t counted = (uint64_t)MAX((int64_t)size + netem->overhead, 0);
+
+    link->last_departure = MAX(time, link->last_departure) + counted * 8 * SECOND / netem->rate;
     return link->last_departure;
 }
 

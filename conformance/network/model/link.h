@@ -26,7 +26,7 @@ struct link {
     uint64_t since_reordered;
     unsigned loss_state;
     struct {
-        double loss, duplicate, corrupt, reorder;
+        double loss, duplicate, corrupt, reorder, delay;
     } last_draw;
 };
 

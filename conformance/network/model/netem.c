@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     DEFAULT_LIMIT = 1000,
@@ -12,6 +13,8 @@ enum {
 
 /* A few steps of the kernel's 32-bit probabilities. */
 #define MARGIN 1e-9
+/* Above any time or rate. */
+#define LARGEST_NUMBER 1e18
 
 static const char *const distributions[] = {"uniform", "normal", "pareto", "paretonormal", NULL};
 
@@ -29,7 +32,10 @@ static bool at_number(const struct parser *parser)
 
 static bool has_value(const struct parser *parser)
 {
-    return *parser->word || fail(parser->error, "'%s' needs a value", parser->option);
+    if (*parser->word)
+        return true;
+    fail(parser->error, "'%s' needs a value", parser->option);
+    return false;
 }
 
 static bool take_count(struct parser *parser, uint64_t most, uint64_t *count)
@@ -37,14 +43,59 @@ static bool take_count(struct parser *parser, uint64_t most, uint64_t *count)
     return has_value(parser) && units_count(*parser->word++, most, count, parser->error);
 }
 
+/* tc reads numbers with strtod, and prints some with an exponent. Returns the next word with its
+ * number in plain digits. */
+static char *take_plain_number(struct parser *parser)
+{
+    const char *word = *parser->word++;
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    char *unit;
+    double number = g_ascii_strtod(word, &unit);
+    bool is_plain = word + strspn(word, G_CSET_DIGITS ".") >= unit;
+
+    if (is_plain || !(number >= 0 && number < LARGEST_NUMBER))
+        return g_strdup(word);
+    return g_strconcat(g_ascii_formatd(digits, sizeof digits, "%.15f", number), unit, NULL);
+}
+
 static bool take_time(struct parser *parser, uint64_t *time)
 {
-    return has_value(parser) && units_time(*parser->word++, MICROSECOND, time, parser->error);
+    if (!has_value(parser))
+        return false;
+    g_autofree char *word = take_plain_number(parser);
+
+    return units_time(word, MICROSECOND, time, parser->error);
 }
 
 static bool take_probability(struct parser *parser, double *probability)
 {
-    return has_value(parser) && units_probability(*parser->word++, probability, parser->error);
+    if (!has_value(parser))
+        return false;
+    g_autofree char *word = take_plain_number(parser);
+
+    return units_probability(word, probability, parser->error);
+}
+
+/* tc reads the number of packets as it reads a size in bytes, so 10k is 10,240. */
+static bool take_limit(struct parser *parser)
+{
+    static const char *const units[] = {"",   "b",    "k", "kb", "kbit", "m",
+                                        "mb", "mbit", "g", "gb", "gbit", NULL};
+    static const double sizes[] = {1,      1,      0x1p10, 0x1p10, 0x1p7, 0x1p20,
+                                   0x1p20, 0x1p17, 0x1p30, 0x1p30, 0x1p27};
+
+    if (!has_value(parser))
+        return false;
+    const char *word = *parser->word++;
+    char *unit;
+    double number = g_ascii_strtod(word, &unit);
+    int index = unit > word ? text_index(unit, units) : -1;
+
+    if (index < 0 || !(number >= 0 && number * sizes[index] <= UINT32_MAX))
+        return fail(parser->error, "'%s' is not a whole number from 0 to %u, such as 1000 or 10k",
+                    word, UINT32_MAX);
+    parser->netem->limit = (uint64_t)(number * sizes[index]);
+    return true;
 }
 
 static bool maybe_probability(struct parser *parser, double *probability)
@@ -66,7 +117,23 @@ static bool take_keyword(struct parser *parser, const char *keyword)
     return found;
 }
 
-/* The kernel uses only the low bits of a correlated draw, in which no correlation is left. */
+/* Like tc, takes any beginning of an option's name. */
+static bool take_name(struct parser *parser, const char *name)
+{
+    size_t length = strlen(*parser->word);
+    bool found = length > 0 && g_ascii_strncasecmp(*parser->word, name, length) == 0;
+
+    parser->word += found;
+    return found;
+}
+
+/* tc prints a label before each probability of a loss model, and takes them without. */
+static bool maybe_labelled(struct parser *parser, const char *label, double *probability)
+{
+    return take_keyword(parser, label) ? take_probability(parser, probability)
+                                       : maybe_probability(parser, probability);
+}
+
 static bool take_delay(struct parser *parser)
 {
     struct netem *netem = parser->netem;
@@ -80,8 +147,13 @@ static bool take_distribution(struct parser *parser)
 {
     int index = text_index(*parser->word, distributions);
 
+    if (index < 0 && !has_value(parser))
+        return false;
     if (index < 0)
-        return fail(parser->error, "'distribution' takes uniform, normal, pareto or paretonormal");
+        return fail(parser->error,
+                    "srdlab does not model the distribution '%s'; 'distribution' takes uniform, "
+                    "normal, pareto or paretonormal",
+                    *parser->word);
     parser->word++;
     parser->netem->distribution = (enum netem_distribution)index;
     return true;
@@ -92,14 +164,15 @@ static bool take_state_loss(struct parser *parser)
     struct netem *netem = parser->netem;
 
     netem->loss_model = NETEM_LOSS_STATE;
+    take_keyword(parser, "p13");
     if (!take_probability(parser, &netem->state.p13))
         return false;
     netem->state.p31 = 1 - netem->state.p13;
     netem->state.p23 = 1;
-    return maybe_probability(parser, &netem->state.p31) &&
-           maybe_probability(parser, &netem->state.p32) &&
-           maybe_probability(parser, &netem->state.p23) &&
-           maybe_probability(parser, &netem->state.p14);
+    return maybe_labelled(parser, "p31", &netem->state.p31) &&
+           maybe_labelled(parser, "p32", &netem->state.p32) &&
+           maybe_labelled(parser, "p23", &netem->state.p23) &&
+           maybe_labelled(parser, "p14", &netem->state.p14);
 }
 
 static bool take_gilbert_loss(struct parser *parser)
@@ -107,13 +180,14 @@ static bool take_gilbert_loss(struct parser *parser)
     struct netem *netem = parser->netem;
 
     netem->loss_model = NETEM_LOSS_GILBERT_ELLIOTT;
+    take_keyword(parser, "p");
     if (!take_probability(parser, &netem->gilbert.to_bad))
         return false;
     netem->gilbert.to_good = 1 - netem->gilbert.to_bad;
     netem->gilbert.loss_when_bad = 1;
-    return maybe_probability(parser, &netem->gilbert.to_good) &&
-           maybe_probability(parser, &netem->gilbert.loss_when_bad) &&
-           maybe_probability(parser, &netem->gilbert.loss_when_good);
+    return maybe_labelled(parser, "r", &netem->gilbert.to_good) &&
+           maybe_labelled(parser, "1-h", &netem->gilbert.loss_when_bad) &&
+           maybe_labelled(parser, "1-k", &netem->gilbert.loss_when_good);
 }
 
 static bool has_loss(const struct netem *netem)
@@ -134,49 +208,98 @@ static bool take_loss(struct parser *parser)
     return take_chance(parser, &parser->netem->loss);
 }
 
+/* A number of bytes after a rate, which may be negative, and which tc prints with a label. */
+static bool maybe_bytes(struct parser *parser, const char *label, int64_t *bytes)
+{
+    bool is_labelled = take_keyword(parser, label);
+    const char *word = *parser->word;
+    bool is_negative = word && word[0] == '-' && g_ascii_isdigit(word[1]);
+    uint64_t size;
+
+    if (!is_labelled && !is_negative && !at_number(parser))
+        return true;
+    if (!has_value(parser))
+        return false;
+    if (!units_count(*parser->word++ + is_negative, UINT16_MAX, &size, NULL))
+        return fail(parser->error, "'%s' is not a whole number from -%d to %d", word, UINT16_MAX,
+                    UINT16_MAX);
+    *bytes = is_negative ? -(int64_t)size : (int64_t)size;
+    return true;
+}
+
 static bool take_rate(struct parser *parser)
 {
     struct netem *netem = parser->netem;
+    int64_t cell_size = 0;
+    int64_t cell_overhead = 0; /* it has no effect without a cell size */
 
-    if (!has_value(parser) || !units_rate(*parser->word++, &netem->rate, parser->error))
+    if (!has_value(parser))
+        return false;
+    g_autofree char *word = take_plain_number(parser);
+
+    if (g_str_has_suffix(word, "%"))
+        return fail(parser->error, "srdlab does not model a 'rate' that is a share of a device's");
+    if (!units_rate(word, &netem->rate, parser->error))
         return false;
     if (netem->rate > 0 && netem->rate < LEAST_RATE)
         return fail(parser->error, "netem's least 'rate' is 8bit");
-    if (at_number(parser) && !take_count(parser, UINT16_MAX, &netem->overhead))
+    if (!maybe_bytes(parser, "packetoverhead", &netem->overhead) ||
+        !maybe_bytes(parser, "cellsize", &cell_size) ||
+        !maybe_bytes(parser, "celloverhead", &cell_overhead))
         return false;
-    return !at_number(parser) ||
-           fail(parser->error, "srdlab does not support cell sizes in 'rate'");
+    return cell_size == 0 || fail(parser->error, "srdlab does not model cell sizes in 'rate'");
 }
 
+/* Skips what comes before the options in `tc qdisc add dev eth0 root netem ...`, and in what tc
+ * prints: `qdisc netem 8001: root refcnt 2 ...`. */
+static void skip_qdisc(struct parser *parser)
+{
+    static const char *const alone[] = {"tc",      "qdisc", "add",   "change",
+                                        "replace", "root",  "netem", NULL};
+    static const char *const with_value[] = {"dev", "parent", "handle", "refcnt", NULL};
+
+    if (!text_is(*parser->word, "tc") && !text_is(*parser->word, "qdisc"))
+        return;
+    while (*parser->word) {
+        if (text_index(*parser->word, with_value) >= 0 && parser->word[1])
+            parser->word += 2;
+        else if (text_index(*parser->word, alone) >= 0 || g_str_has_suffix(*parser->word, ":"))
+            parser->word++;
+        else
+            break;
+    }
+}
+
+/* The order is tc's, which decides what an abbreviation means. */
 static bool take_option(struct parser *parser)
 {
     struct netem *netem = parser->netem;
 
     parser->option = *parser->word;
-    if (take_keyword(parser, "limit"))
-        return take_count(parser, UINT32_MAX, &netem->limit);
-    if (take_keyword(parser, "delay") || take_keyword(parser, "latency"))
+    if (take_name(parser, "limit"))
+        return take_limit(parser);
+    if (take_name(parser, "latency") || take_name(parser, "delay"))
         return take_delay(parser);
-    if (take_keyword(parser, "distribution"))
-        return take_distribution(parser);
-    if (take_keyword(parser, "loss") || take_keyword(parser, "drop"))
+    if (take_name(parser, "loss") || take_name(parser, "drop"))
         return take_loss(parser);
-    if (take_keyword(parser, "duplicate"))
-        return take_chance(parser, &netem->duplicate);
-    if (take_keyword(parser, "corrupt"))
-        return take_chance(parser, &netem->corrupt);
-    if (take_keyword(parser, "reorder"))
-        return take_chance(parser, &netem->reorder);
-    if (take_keyword(parser, "gap"))
-        return take_count(parser, UINT32_MAX, &netem->gap);
-    if (take_keyword(parser, "rate"))
-        return take_rate(parser);
-    if (take_keyword(parser, "seed"))
-        return take_count(parser, UINT64_MAX, &netem->seed);
-    if (take_keyword(parser, "ecn"))
+    if (take_name(parser, "ecn"))
         return netem->marks_ecn = true;
-    if (take_keyword(parser, "slot"))
-        return fail(parser->error, "srdlab cannot do netem's '%s'", parser->option);
+    if (take_name(parser, "reorder"))
+        return take_chance(parser, &netem->reorder);
+    if (take_name(parser, "corrupt"))
+        return take_chance(parser, &netem->corrupt);
+    if (take_name(parser, "gap"))
+        return take_count(parser, UINT32_MAX, &netem->gap);
+    if (take_name(parser, "duplicate"))
+        return take_chance(parser, &netem->duplicate);
+    if (take_name(parser, "distribution"))
+        return take_distribution(parser);
+    if (take_name(parser, "rate"))
+        return take_rate(parser);
+    if (take_name(parser, "slot"))
+        return fail(parser->error, "srdlab does not model netem's 'slot'");
+    if (take_name(parser, "seed"))
+        return take_count(parser, UINT64_MAX, &netem->seed);
     return fail(parser->error,
                 "'%s' is not a netem option (limit, delay, distribution, loss, ecn, duplicate, "
                 "corrupt, reorder, gap, rate, seed); a unit follows its number without a space",
@@ -253,7 +376,7 @@ static void write_for_tc(struct netem *netem)
     if (netem->gap > 1)
         g_string_append_printf(text, " gap %" PRIu64, netem->gap);
     if (netem->rate > 0)
-        g_string_append_printf(text, " rate %" PRIu64 "bit %" PRIu64, netem->rate, netem->overhead);
+        g_string_append_printf(text, " rate %" PRIu64 "bit %" PRId64, netem->rate, netem->overhead);
     g_strlcpy(netem->for_tc, text->str, sizeof netem->for_tc);
 }
 
@@ -264,6 +387,7 @@ bool netem_parse(char *const *words, struct netem *netem, GError **error)
     *netem = (struct netem){.limit = DEFAULT_LIMIT};
     if (!*words)
         return fail(error, "netem needs options, such as 'delay 200us loss 2%%'");
+    skip_qdisc(&parser);
     while (*parser.word) {
         if (!take_option(&parser))
             return false;

@@ -26,7 +26,7 @@ struct netem {
     uint64_t limit; /* packets, those being delayed included */
     uint64_t delay;
     uint64_t jitter;
-    double delay_correlation; /* only for the kernel */
+    double delay_correlation;
     enum netem_distribution distribution;
     enum netem_loss_model loss_model;
     struct netem_chance loss;
@@ -41,13 +41,14 @@ struct netem {
     struct netem_chance corrupt;
     struct netem_chance reorder;
     uint64_t gap;
-    uint64_t rate; /* bits a second; 0 for no limit */
-    uint64_t overhead;
+    uint64_t rate;    /* bits a second; 0 for no limit */
+    int64_t overhead; /* bytes added to each packet for the rate */
     uint64_t seed;
     char for_tc[512]; /* these options, written so that every release of tc reads them alike */
 };
 
-/* `words` ends with NULL. What the model cannot do, such as `slot`, is an error that says so. */
+/* `words` ends with NULL, and may be a whole line that tc prints or takes. What the model cannot
+ * do, such as `slot`, is an error that says so. */
 bool netem_parse(char *const *words, struct netem *netem, GError **error);
 
 /* Like netem_parse, but from one string, as a command line gives it. */

@@ -142,6 +142,71 @@ Test(netem, writes_what_every_tc_reads_alike)
     }
 }
 
+Test(netem, takes_what_tc_prints_and_takes)
+{
+    static const char *const cases[][2] = {
+        {"limit 1000 loss gemodel p 1% r 10% 1-h 70% 1-k 0.1%", "loss gemodel 1 10 70 0.1"},
+        {"loss state p13 1% p31 2% p32 3% p23 4% p14 5% ecn", "loss state 1 2 3 4 5 ecn"},
+        {"qdisc netem 8001: root refcnt 2 limit 9 delay 1ms  2ms 25%", "limit 9 delay 1ms 2ms 25"},
+        {"qdisc netem 10: dev eth0 parent 1:1 limit 9 seed 18446744073709551615", "limit 9"},
+        {"tc qdisc add dev eth0 root handle 1: netem delay 1ms", "delay 1ms"},
+        {"rate 1Gbit packetoverhead -14", "rate 1gbit -14"},
+        {"rate 1e6 0 0 5", "rate 1mbit"},
+        {"rate 1Mbit celloverhead -5", "rate 1mbit"},
+        {"delay 1e+03us loss 1e-05%", "delay 1ms loss 0.00001"},
+        {"limit 10k", "limit 10240"},
+        {"limit 1.5KB", "limit 1536"},
+        {"limit 1mbit", "limit 131072"},
+        {"limit 1e3", "limit 1000"},
+        {"l 5 d 1ms r 5 g 2 c 1", "limit 5 delay 1ms reorder 5 gap 2 corrupt 1"},
+        {"lo 1 e du 2 ra 1mbit", "loss 1 ecn duplicate 2 rate 1mbit"},
+        {"la 2ms 1ms dist normal dr 1", "delay 2ms 1ms distribution normal loss 1"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct link given = link_of(cases[i][0]);
+        struct link plain = link_of(cases[i][1]);
+
+        cr_expect_str_eq(given.netem.for_tc, plain.netem.for_tc);
+    }
+}
+
+Test(netem, subtracts_a_negative_overhead_down_to_nothing)
+{
+    struct link link = link_of("rate 8mbit -14");
+
+    cr_expect_str_eq(link.netem.for_tc, "limit 1000 delay 0us rate 8000000bit -14");
+    cr_expect_eq(link_enter(&link, 0, 10, ECN_NOT_ECT).copy[0].leaves_at, 0);
+    cr_expect_eq(link_enter(&link, 0, 114, ECN_NOT_ECT).copy[0].leaves_at, 100 * MICROSECOND);
+}
+
+/* Of the delays of successive packets, whose mean is known. */
+static double delay_correlation(const char *text)
+{
+    struct link link = link_of(text);
+    double last = 0;
+    double products = 0;
+    double squares = 0;
+
+    for (int i = 0; i < PACKETS; i++) {
+        uint64_t delay = link_enter(&link, 0, 100, ECN_NOT_ECT).copy[0].leaves_at;
+        double deviation = (double)delay - (double)link.netem.delay;
+
+        link_leave(&link);
+        products += deviation * last;
+        squares += deviation * deviation;
+        last = deviation;
+    }
+    return products / squares;
+}
+
+Test(netem, correlates_delays_only_if_the_jitter_is_wide)
+{
+    cr_expect_float_eq(delay_correlation("delay 50ms 50ms 99%"), 0.55, 0.1);
+    cr_expect_float_eq(delay_correlation("delay 50ms 50ms"), 0, 0.05);
+    cr_expect_float_eq(delay_correlation("delay 1ms 1ms 25%"), 0, 0.05);
+}
+
 Test(netem, names_what_is_wrong)
 {
     static const char *const cases[][2] = {
@@ -150,7 +215,14 @@ Test(netem, names_what_is_wrong)
         {"delay 5 ms", "without a space"},
         {"loss 120%", "percentage"},
         {"reorder 5%", "needs a 'delay'"},
-        {"slot 1ms", "cannot do"},
+        {"slot 1ms", "does not model"},
+        {"rate 1gbit 0 53", "does not model cell sizes"},
+        {"rate 1Gbit cellsize 53 celloverhead 5", "does not model cell sizes"},
+        {"rate 50%", "does not model a 'rate' that is a share"},
+        {"delay 2ms 1ms distribution experimental", "does not model the distribution"},
+        {"rate 1gbit packetoverhead", "needs a value"},
+        {"limit 4g", "not a whole number"},
+        {"limit nan", "not a whole number"},
         {"rate fast", "not a rate"},
         {"delay 1ms gap 3", "'reorder'"},
         {"loss 1% loss gemodel 5%", "only one"},
