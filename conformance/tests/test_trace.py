@@ -174,3 +174,38 @@ def test_run_takes_each_kind_directly(tmp_path):
             runs.append(report(tmp_path)["tests"][0])
         assert runs[0]["checked"] == runs[1]["checked"] and runs[0]["checked"]["SRD-SEQ-6"] > 0
     assert "would overwrite" in srdlab("trace", "t.csv", "-o", "./t.csv", cwd=tmp_path, status=2)
+
+
+FRENCH = "PING gw (192.0.2.1) 56(84) octets de données.\n"
+
+
+@pytest.mark.parametrize("time", ["temps=20.0\xa0ms", "temps=20,0\u202fms", "temps=\xa020\u2009ms"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_translated_pings_spaces_hide_no_time(time, encoding, tmp_path):
+    line = "64 octets de gw\xa0: icmp_seq={} ttl=64 {}"
+    log = FRENCH + line.format(1, time) + "\n" + line.format(2, "temps=2")
+    assert traced(tmp_path, log.encode(encoding)) == [10000]
+
+
+@pytest.mark.parametrize("line", [
+    "icmp_seq=1 ttl=64 temps=20.0 µs", "icmp_seq=1 ttl=64 time=1 234 ms",
+    "icmp_seq=1 ttl=64 χρόνος=20.0 χιλ.δευτ.", "номер=1 ttl=64 час=20.0 мс"], ids=range(4))
+def test_a_ping_that_cannot_be_read_is_refused_with_advice(line, tmp_path):
+    assert "LC_ALL=C" in traced(tmp_path, f"{FRENCH}64 octets de gw: {line}\n", status=2)
+
+
+def test_a_ping_too_small_for_a_time_has_no_delay(tmp_path):
+    assert traced(tmp_path, LINUX + "8 bytes from gw: icmp_seq=1 ttl=64\n") == [0]
+
+
+@pytest.mark.parametrize("rows", ["1,1.0,0", "1,1.0,0\n2,,1", "1,1.0,0\n2,1000,1", "1,,0\n2,,0"])
+def test_a_status_of_0_that_may_mean_success_is_refused(rows, tmp_path):
+    assert "if 0 is success" in traced(tmp_path, f"seq,rtt_ms,status\n{rows}\n", status=2)
+
+
+@pytest.mark.parametrize("text, expected", [
+    ("status\n1,1.0,1\n2,,0", [500, None]), ("status\n1,1.0,1\n2,0,0", [500, None]),
+    ("status\n1,1.0,1\n2,1000,0", [500, None]), ("lost\n1,1.0,0", [500]),
+    ("received\n1,1.0,0", [None])])
+def test_a_0_whose_meaning_is_plain_is_read(text, expected, tmp_path):
+    assert traced(tmp_path, f"seq,rtt_ms,{text}\n") == expected

@@ -144,6 +144,7 @@ static void find_header(const char *text, const char *wanted, struct columns *co
 static bool assign(struct columns *columns, int index, const char *wanted, GError **error)
 {
     static const char *const round_trips[] = {"rtt", "roundtrip", "trip", NULL};
+    static const char *const neutral[] = {"status", "result", "fate", NULL};
     const char *cell = columns->header[index];
     enum column column = meaning_of(cell, wanted);
     g_auto(GStrv) words = words_of(cell);
@@ -156,6 +157,8 @@ static bool assign(struct columns *columns, int index, const char *wanted, GErro
                     column == COLUMN_DELAY ? "'srdlab trace --column NAME' chooses one"
                                            : "rename one");
     columns->at[column] = index;
+    if (column == COLUMN_ARRIVED)
+        columns->may_hold_codes = has_any(words, neutral);
     if (column == COLUMN_DELAY) {
         columns->unit = unit_among(words);
         columns->is_round_trip = has_any(words, round_trips);

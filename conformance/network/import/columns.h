@@ -17,8 +17,9 @@ enum column {
 struct columns {
     struct table rows; /* positioned at the first row after the header */
     char **header;
-    int at[COLUMN_END]; /* each column's index, or -1 if the table lacks it */
-    uint64_t unit;      /* of the delays, or 0 if the header does not say */
+    int at[COLUMN_END];  /* each column's index, or -1 if the table lacks it */
+    uint64_t unit;       /* of the delays, or 0 if the header does not say */
+    bool may_hold_codes; /* the name of COLUMN_ARRIVED does not say whether 0 is good or bad */
     bool is_round_trip;
 };
 

@@ -21,6 +21,13 @@ struct reader {
     /* The first number, such as 1,234, whose mark could be a decimal or a thousands separator. */
     char *ambiguous;
     unsigned ambiguous_line;
+    /* Of a column such as `status`, in which 0 might mean success. */
+    struct {
+        uint64_t rows;        /* that have a 0 */
+        uint64_t least_delay; /* above 0 in those rows, or NEVER */
+        unsigned line;        /* of that delay */
+    } zeros;
+    uint64_t longest_delay; /* of a packet that arrived */
 };
 
 typedef bool row_fn(struct reader *reader, char **row, GError **error);
@@ -190,6 +197,40 @@ static bool read_delay(const struct reader *reader, const char *cell, uint64_t *
     return true;
 }
 
+static void note_zero_status(struct reader *reader, char **row)
+{
+    const char *cell = cell_of(reader, row, COLUMN_ARRIVED);
+    double number = -1;
+    uint64_t delay;
+
+    if (!reader->columns.may_hold_codes || !table_number(cell, '.', &number) || number != 0)
+        return;
+    reader->zeros.rows++;
+    if (read_delay(reader, cell_of(reader, row, COLUMN_DELAY), &delay, NULL) && delay > 0 &&
+        delay < reader->zeros.least_delay) {
+        reader->zeros.least_delay = delay;
+        reader->zeros.line = reader->rows.line;
+    }
+}
+
+/* A status of 0 is read as a loss, but it is success as an exit code or errno. A lost packet has no
+ * delay, or has the timeout, which is longer than the delays of those that arrived. */
+static bool check_zero_status(struct reader *reader, GError **error)
+{
+    bool has_delay = reader->zeros.least_delay != NEVER;
+    bool is_timeout =
+        reader->longest_delay > 0 && reader->zeros.least_delay > reader->longest_delay;
+
+    if (has_delay ? is_timeout : reader->zeros.rows < reader->packet_rows)
+        return true;
+    if (has_delay)
+        reader->rows.line = reader->zeros.line;
+    return fail(error,
+                "0 under '%s' may mean success or loss; rename the column to 'lost' if 0 is "
+                "success, or to 'received' if it is a loss",
+                reader->columns.header[reader->columns.at[COLUMN_ARRIVED]]);
+}
+
 static bool take_packet(struct reader *reader, char **row, GError **error)
 {
     const int *at = reader->columns.at;
@@ -204,7 +245,12 @@ static bool take_packet(struct reader *reader, char **row, GError **error)
     if (at[COLUMN_SEQUENCE] >= 0 && read_sequence(reader, row, &index, NULL))
         index -= reader->lowest_number;
     if (arrived == 1 && at[COLUMN_DELAY] >= 0 && delay == NEVER)
-        return fail(error, "the packet was not lost, but it has no delay");
+        return fail(error, "the packet was not lost, but it has no delay%s",
+                    reader->zeros.rows > 0 ? "; if 0 is success, rename the status to 'lost'" : "");
+    if (arrived == 0)
+        note_zero_status(reader, row);
+    if (delay != NEVER)
+        reader->longest_delay = MAX(reader->longest_delay, delay);
     if (arrived < 0)
         arrived = at[COLUMN_DELAY] >= 0 ? delay != NEVER : at[COLUMN_LOST] >= 0;
     struct probe *probe = probes_at(reader->probes, index, error);
@@ -262,13 +308,14 @@ static bool read_sheet(struct reader *reader, const char *text, const struct csv
     if (reader->unit == 0)
         reader->unit = reader->columns.unit;
     return has_columns && each_row(reader, scan_row, error) && choose_decimal_mark(reader, error) &&
-           each_row(reader, take_packet, error) && check_numbers(reader, error);
+           each_row(reader, take_packet, error) && check_numbers(reader, error) &&
+           check_zero_status(reader, error);
 }
 
 bool packet_table_read(const char *name, const char *text, const struct csv_options *options,
                        GArray *probes, GString *origin, GError **error)
 {
-    struct reader reader = {.lowest_number = NEVER, .probes = probes};
+    struct reader reader = {.lowest_number = NEVER, .zeros.least_delay = NEVER, .probes = probes};
 
     if (!apply_options(&reader, options, error))
         return false;

@@ -9,6 +9,7 @@
 #define SEQUENCE "(?:\\bicmp_[sr]eq[= ]|\\bseq=| : \\[(?=\\d+\\], ))(\\d{1,5})\\b"
 #define WINDOWS \
     "\\b(Reply from |Request timed out\\.|[Gg]eneral failure\\.|Destination \\w+ unreachable\\.)"
+#define LOCALE_ADVICE "run ping with LC_ALL=C"
 
 enum {
     SEQUENCE_SPACE = 1 << 16,
@@ -21,6 +22,7 @@ struct log {
     GRegex *windows;
     GRegex *reply;
     GRegex *time;
+    GRegex *any_time; /* a field where the time belongs, in whatever form */
     GRegex *totals;
     GArray *probes;
 
@@ -137,7 +139,7 @@ static bool take_totals(struct log *log, const char *line, GError **error)
     if (log->has_header && received > log->replies)
         return fail(error,
                     "ping got %" PRIu64 " replies, and the log shows %" PRIu64
-                    "; run it without -q and -f, and keep every line",
+                    "; run it without -q and -f, with LC_ALL=C, and keep every line",
                     received, log->replies);
     return sent <= before || probes_at(log->probes, log->first_index + sent - before - 1, error);
 }
@@ -145,10 +147,14 @@ static bool take_totals(struct log *log, const char *line, GError **error)
 static bool take_line(struct log *log, const char *line, GError **error)
 {
     g_autofree char *number = find(log->sequence, line, 1);
+    bool is_windows = g_regex_match(log->windows, line, 0, NULL);
 
+    if (g_regex_match(log->any_time, line, 0, NULL) && !g_regex_match(log->time, line, 0, NULL) &&
+        (number || is_windows))
+        return fail(error, "the time of this reply cannot be read; " LOCALE_ADVICE);
     if (number)
         return take_numbered(log, line, g_ascii_strtoull(number, NULL, 10), error);
-    if (g_regex_match(log->windows, line, 0, NULL))
+    if (is_windows)
         return take_unnumbered(log, line, error);
     if (log->awaits_totals && g_regex_match(log->totals, line, 0, NULL))
         return take_totals(log, line, error);
@@ -159,6 +165,21 @@ static bool take_line(struct log *log, const char *line, GError **error)
     return true;
 }
 
+/* Copies a line, with a plain space for each no-break or thin one that a translation has. */
+static char *with_plain_spaces(const char *start, const char *end)
+{
+    GString *line = g_string_sized_new((gsize)(end - start));
+
+    for (const char *next; start < end; start = next) {
+        next = MIN(g_utf8_next_char(start), end);
+        if (next > start + 1 && g_unichar_isspace(g_utf8_get_char(start)))
+            g_string_append_c(line, ' ');
+        else
+            g_string_append_len(line, start, next - start);
+    }
+    return g_string_free(line, false);
+}
+
 bool ping_read(const char *name, const char *text, GArray *probes, GError **error)
 {
     g_autoptr(GRegex) header = compile(HEADER);
@@ -166,16 +187,19 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
     g_autoptr(GRegex) windows = compile(WINDOWS);
     g_autoptr(GRegex) reply = compile("(?i)\\b(ttl|hlim)=|([=<]|bytes, )\\d+([.,]\\d+)? ?ms");
     g_autoptr(GRegex) time =
-        compile("((?:[=<]|(?<=bytes,) )\\d{1,9}([.,]\\d+)?) ?(ms|мс|毫秒|ミリ秒)");
+        compile("((?:[=<] ?|(?<=bytes,) )\\d{1,9}([.,]\\d+)?) ?(ms|мс|毫秒|ミリ秒)");
+    g_autoptr(GRegex) any_time = compile("(?i)\\b(ttl|hlim)=\\d++[^(\\d]*[=<:] ?\\d|\\btime[=<]");
+    g_autoptr(GRegex) sized = compile("^(\\[[\\d.,]+\\] )?\\d+ | bytes ");
     g_autoptr(GRegex) totals = compile("(\\d{1,10}) [^\\d,]+,\\D*(\\d{1,10})\\D.*%");
-    struct log log = {header, sequence, windows, reply, time, totals, .probes = probes};
+    struct log log = {header, sequence, windows, reply, time, any_time, totals, .probes = probes};
 
     for (unsigned number = 1; *text; number++) {
         const char *end = strchrnul(text, '\n');
-        g_autofree char *line = g_strndup(text, (size_t)(end - text));
+        g_autofree char *line = with_plain_spaces(text, end);
         /* A ping that was killed leaves half a line, which would pass for a loss. */
         bool is_truncated = !*end && !strchr(line, '%') && g_regex_match(sequence, line, 0, NULL) &&
-                            strstr(line, " bytes ") && !g_regex_match(time, line, 0, NULL);
+                            g_regex_match(sized, line, 0, NULL) &&
+                            !g_regex_match(time, line, 0, NULL);
 
         if (!is_truncated && !take_line(&log, line, error)) {
             text_locate_error(name, number, error);
@@ -183,5 +207,6 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
         }
         text = *end ? end + 1 : end;
     }
-    return probes->len > 0 || fail(error, "%s: the ping log has no probe", name);
+    return probes->len > 0 ||
+           fail(error, "%s: the ping log has no probe that can be read; " LOCALE_ADVICE, name);
 }
