@@ -5,7 +5,7 @@ _srdlab_words() {
     local srdlab=$1 word=$2 option=$3 command=${COMP_WORDS[1]}
     if [ "$COMP_CWORD" -eq 1 ]; then
         "$srdlab" --help | sed -n 's/^  \([a-z]*\) .*/\1/p'
-    elif [ "$option" = --filter ]; then
+    elif [ "$option" = --filter ] || [ "$option" = --exclude ]; then
         "$srdlab" list | awk '$2 ~ /\// { print $2 }'
     elif [[ $word == -* ]]; then
         "$srdlab" "$command" --help | grep -E '^  -' | grep -oE '^  (-., )?--[a-z-]+' | grep -oE -e '--.*'

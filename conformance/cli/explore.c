@@ -1,6 +1,7 @@
 #include "test_run.h"
 
 #include "common/text.h"
+#include "progress.h"
 #include "runner/session/generated.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
 struct search {
     struct test_run *test_run;
     uint64_t first;
-    uint64_t count;
     GError **error;
 };
 
@@ -29,9 +29,8 @@ static bool take_result(void *context, json_t *json, uint64_t index)
     const struct search *search = context;
     struct test_run *test_run = search->test_run;
 
-    test_run_show_progress(index + 1, search->count);
     if (result->verdict == VERDICT_PASS) {
-        test_run->report->summary[VERDICT_PASS]++;
+        test_run_count_pass(test_run);
         result_free(result);
         return true;
     }
@@ -40,6 +39,8 @@ static bool take_result(void *context, json_t *json, uint64_t index)
         return false;
     if (test_run->report->tests->len < MAX_PROBLEMS)
         return true;
+    test_run_stop(test_run, CUT_BY_PROBLEMS);
+    progress_clear();
     printf("Stopping after %d seeds that did not pass.\n", MAX_PROBLEMS);
     return false;
 }
@@ -47,11 +48,13 @@ static bool take_result(void *context, json_t *json, uint64_t index)
 static int explore_all(const struct run_options *run_options, uint64_t first, uint64_t count,
                        GError **error)
 {
-    struct search search = {test_run_open(run_options, error), first, count, error};
+    struct search search = {test_run_open(run_options, error), first, error};
     struct worker_pool_work work = {count, run_seed, take_result, &search};
 
-    if (search.test_run)
+    if (search.test_run) {
+        test_run_begin(search.test_run, count);
         worker_pool_run(search.test_run->session, (unsigned)search.test_run->jobs, &work, error);
+    }
     return test_run_close(search.test_run, error);
 }
 

@@ -45,7 +45,7 @@ static int play_flow(const struct run_options *run_options, const struct replay_
     if (!options->print && !suite_add_flow(suite, flow, request, error))
         return NO_VERDICT;
     if (suite->len > 0)
-        return test_run_suite(run_options, suite, error);
+        return test_run_suite(run_options, suite, NULL, error);
     fail(error, "there is nothing to replay: %s has no OPEN, data or UD packet%s",
          request->device ? options->device_text : "the capture",
          request->device ? " in that role" : "");

@@ -42,8 +42,8 @@ static bool is_named(const struct test *test, const char *filter)
 }
 
 /* Keeps the tests that match any of the filters, or those that match none. */
-static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, bool is_quick,
-                          GError **error)
+static bool apply_filters(GPtrArray *suite, GPtrArray *left_out, char **filters, bool keeps_matches,
+                          bool is_quick, GError **error)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 
@@ -64,19 +64,19 @@ static bool apply_filters(GPtrArray *suite, char **filters, bool keeps_matches, 
     }
     for (guint i = suite->len; i-- > 0;) {
         if ((bool)g_hash_table_contains(chosen, suite->pdata[i]) != keeps_matches)
-            g_ptr_array_remove_index(suite, i);
+            g_ptr_array_add(left_out, g_ptr_array_steal_index(suite, i));
     }
     return suite->len > 0 || fail(error, "--exclude and --filter leave no test");
 }
 
 /* A test with a scripted peer has no network between the peer and the IUT, so nothing to impair. */
-static bool keep_network_tests(GPtrArray *suite, GError **error)
+static bool keep_network_tests(GPtrArray *suite, GPtrArray *left_out, GError **error)
 {
     guint before = suite->len;
 
     for (guint i = suite->len; i-- > 0;) {
         if (!((const struct test *)suite->pdata[i])->scenario->has_network)
-            g_ptr_array_remove_index(suite, i);
+            g_ptr_array_add(left_out, g_ptr_array_steal_index(suite, i));
     }
     if (suite->len > 0 && suite->len < before)
         printf("Leaving out %u scripted tests, which have no network to impair.\n",
@@ -102,16 +102,19 @@ static bool read_seeds(struct run_options *run_options, GError **error)
            fail(error, "--seeds takes a number from 1 to %d", MAX_SEEDS);
 }
 
-static bool choose(GPtrArray *suite, struct run_options *run_options, GError **error)
+/* Moves the tests that the options do not choose to `left_out`. */
+static bool choose(GPtrArray *suite, GPtrArray *left_out, struct run_options *run_options,
+                   GError **error)
 {
     bool is_quick = text_is(run_options->depth, "quick");
 
     return (!run_options->filters ||
-            apply_filters(suite, run_options->filters, true, is_quick, error)) &&
+            apply_filters(suite, left_out, run_options->filters, true, is_quick, error)) &&
            (!run_options->exclusions ||
-            apply_filters(suite, run_options->exclusions, false, is_quick, error)) &&
+            apply_filters(suite, left_out, run_options->exclusions, false, is_quick, error)) &&
            (!run_options->seeds_text || read_seeds(run_options, error)) &&
-           (!(run_options->netem || run_options->trace) || keep_network_tests(suite, error)) &&
+           (!(run_options->netem || run_options->trace) ||
+            keep_network_tests(suite, left_out, error)) &&
            (!run_options->shard_text || read_shard(run_options->shard_text, run_options, error));
 }
 
@@ -120,14 +123,16 @@ int command_run(char ***words, GError **error)
     struct run_options run_options = {0};
     g_autofree GOptionEntry *entries = run_options_entries(&run_options, 0);
     g_autoptr(GPtrArray) suite = suite_new();
+    g_autoptr(GPtrArray) left_out = suite_new();
     int status = NO_VERDICT;
 
     if (cli_parse(words, "[SCENARIO...]",
                   "Tests an implementation with the shipped suite, or with the scenario files and "
                   "folders given.",
                   (const GOptionEntry *[]){entries, NULL}, error) &&
-        load(suite, *words + 1, &run_options, error) && choose(suite, &run_options, error))
-        status = test_run_suite(&run_options, suite, error);
+        load(suite, *words + 1, &run_options, error) &&
+        choose(suite, left_out, &run_options, error))
+        status = test_run_suite(&run_options, suite, left_out, error);
     cli_clear(entries);
     return status;
 }

@@ -37,40 +37,79 @@ static bool take_result(void *context, json_t *json, uint64_t index)
     if (!test_run_record(run->test_run, result, test->selection,
                          run_options->verbose || run->count <= 2, run->error))
         return false;
-    test_run_show_progress(index + 1, run->count);
-    return !run_options->fail_fast || result->verdict != VERDICT_FAIL || result->deviation;
+    if (!run_options->fail_fast || result->verdict != VERDICT_FAIL || result->deviation)
+        return true;
+    test_run_stop(run->test_run, CUT_BY_FAIL_FAST);
+    return false;
 }
 
-static bool select_profile_and_shard(GPtrArray *suite, const struct test_run *test_run,
-                                     GError **error)
+static bool is_of_profile(const struct test *test, const struct test_run *test_run)
 {
-    const struct run_options *run_options = test_run->run_options;
-    const char *profile = profile_names[session_profile(test_run->session)];
+    return !test->profile ||
+           text_is(test->profile, profile_names[session_profile(test_run->session)]);
+}
 
-    for (guint i = suite->len; i-- > 0;) {
+static bool is_of_shard(guint index, const struct run_options *run_options)
+{
+    return run_options->shards == 0 || index % run_options->shards == run_options->shard - 1;
+}
+
+/* Tests of another profile do not count as left out, because no run of this one has them. */
+static struct test_selection *describe_selection(const struct test_run *test_run,
+                                                 const GPtrArray *suite, const GPtrArray *left_out)
+{
+    g_autoptr(GHashTable) filters = test_selection_new_set();
+    g_autoptr(GHashTable) names = test_selection_new_set();
+
+    test_selection_add_all(filters, test_run->run_options->filters);
+    for (guint i = 0; left_out && i < left_out->len; i++) {
+        const struct test *test = left_out->pdata[i];
+
+        if (is_of_profile(test, test_run))
+            g_hash_table_add(names, result_text(test->name));
+    }
+    for (guint i = 0; i < suite->len; i++) {
         const struct test *test = suite->pdata[i];
 
-        if (test->profile && !text_is(test->profile, profile))
+        if (!is_of_shard(i, test_run->run_options))
+            g_hash_table_add(names, result_text(test->name));
+    }
+    return test_selection_new(filters, names);
+}
+
+static bool select_profile(GPtrArray *suite, const struct test_run *test_run, GError **error)
+{
+    for (guint i = suite->len; i-- > 0;) {
+        if (!is_of_profile(suite->pdata[i], test_run))
             g_ptr_array_remove_index(suite, i);
     }
-    if (suite->len == 0)
-        return fail(error, "none of those tests is of the profile '%s'; see 'srdlab list'",
-                    profile);
-    for (guint i = suite->len; run_options->shards > 0 && i-- > 0;) {
-        if (i % run_options->shards != run_options->shard - 1)
+    return suite->len > 0 ||
+           fail(error, "none of those tests is of the profile '%s'; see 'srdlab list'",
+                profile_names[session_profile(test_run->session)]);
+}
+
+static bool select_shard(GPtrArray *suite, const struct run_options *run_options, GError **error)
+{
+    for (guint i = suite->len; i-- > 0;) {
+        if (!is_of_shard(i, run_options))
             g_ptr_array_remove_index(suite, i);
     }
     return suite->len > 0 || fail(error, "shard %" PRIu64 "/%" PRIu64 " has no test",
                                   run_options->shard, run_options->shards);
 }
 
-int test_run_suite(const struct run_options *run_options, GPtrArray *suite, GError **error)
+int test_run_suite(const struct run_options *run_options, GPtrArray *suite,
+                   const GPtrArray *left_out, GError **error)
 {
     struct suite_run run = {test_run_open(run_options, error), suite, .error = error};
 
-    if (run.test_run && select_profile_and_shard(suite, run.test_run, error)) {
+    if (!run.test_run || !select_profile(suite, run.test_run, error))
+        return test_run_close(run.test_run, error);
+    run.test_run->report->selection = describe_selection(run.test_run, suite, left_out);
+    if (select_shard(suite, run_options, error)) {
         run.first_seed = run.test_run->seed;
         run.count = suite->len * MAX(run_options->seeds, 1);
+        test_run_begin(run.test_run, run.count);
         worker_pool_run(run.test_run->session, (unsigned)MIN(run.test_run->jobs, run.count),
                         &(struct worker_pool_work){run.count, run_test, take_result, &run}, error);
     }

@@ -5,12 +5,13 @@
 #include "iut/protocol.h"
 #include "iut/socket_address.h"
 #include "network/real/guest.h"
+#include "progress.h"
 #include "protocols/traces/convert.h"
 #include "report/formats/deviations.h"
 #include "runner/session/adapter_check.h"
+#include "watcher.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 
@@ -286,9 +287,13 @@ int test_run_check(const struct run_options *run_options, GError **error)
 
 struct test_run *test_run_open(const struct run_options *run_options, GError **error)
 {
-    struct test_run *test_run = open_unchecked(run_options, error);
+    int watcher = watcher_start(run_options->out, error);
+    struct test_run *test_run = watcher >= 0 ? open_unchecked(run_options, error) : NULL;
 
-    if (test_run && session_identity(test_run->session)->profile == PROFILE_SERVICE)
+    if (!test_run)
+        return NULL;
+    test_run->watcher = watcher;
+    if (session_identity(test_run->session)->profile == PROFILE_SERVICE)
         check_adapter(test_run, false, error);
     if (*error)
         g_clear_pointer(&test_run, free_test_run);
@@ -297,16 +302,24 @@ struct test_run *test_run_open(const struct run_options *run_options, GError **e
     return test_run;
 }
 
-static void clear_progress(void)
+void test_run_begin(struct test_run *test_run, uint64_t planned)
 {
-    if (isatty(STDERR_FILENO))
-        (void)fputs("\r\033[K", stderr);
+    test_run->planned = planned;
+    watcher_send_plan(test_run->watcher, test_run->report, planned);
+    progress_show(test_run->report, planned);
 }
 
-void test_run_show_progress(uint64_t done, uint64_t all)
+void test_run_count_pass(struct test_run *test_run)
 {
-    if (isatty(STDERR_FILENO))
-        (void)fprintf(stderr, "\r%" PRIu64 " of %" PRIu64, done, all);
+    test_run->report->summary[VERDICT_PASS]++;
+    watcher_send_pass(test_run->watcher);
+    progress_show(test_run->report, test_run->planned);
+}
+
+void test_run_stop(struct test_run *test_run, enum cut_cause cause)
+{
+    if (report_count(test_run->report) < test_run->planned)
+        report_cut_short(test_run->report, cause, test_run->planned);
 }
 
 /* Gives the words of a command line that run the saved scenario. */
@@ -332,15 +345,17 @@ bool test_run_record(struct test_run *test_run, struct result *result, const cha
     if (test_run->deviations)
         deviations_apply(test_run->deviations, result);
     report_add(test_run->report, result);
+    watcher_send_result(test_run->watcher, result);
     bool was_run = !result->reason || !g_str_has_prefix(result->reason, SESSION_NOT_RUN);
 
     test_run->gave_up |= !was_run;
     test_run->repeated_passes += result->verdict == VERDICT_PASS && result->attempts;
     if (show || result->deviation || (was_run && result_is_problem(result))) {
-        clear_progress();
+        progress_clear();
         report_print_result(stdout, result, test_run->run_options->out);
         (void)fflush(stdout);
     }
+    progress_show(test_run->report, test_run->planned);
     return !result->save_error || fail(error, "%s", result->save_error);
 }
 
@@ -360,11 +375,9 @@ static int conclude(const struct test_run *test_run, GError **error)
             puts("Add --out DIR for a transcript and a capture of each failure.");
         return (int)conclusion;
     }
-    g_autofree char *path = g_build_filename(out, "index.html", NULL);
-
     if (!report_save(test_run->report, out, error))
         return NO_VERDICT;
-    printf("report: %s, beside report.json and junit.xml\n", path);
+    report_print_location(stdout, out);
     return (int)conclusion;
 }
 
@@ -372,9 +385,12 @@ int test_run_close(struct test_run *test_run, GError **error)
 {
     if (!test_run)
         return NO_VERDICT;
-    clear_progress();
+    progress_clear();
     int status = *error ? NO_VERDICT : conclude(test_run, error);
 
+    (void)fflush(stdout);
+    if (!*error)
+        watcher_send_end(test_run->watcher);
     free_test_run(test_run);
     return status;
 }

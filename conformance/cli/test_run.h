@@ -18,20 +18,29 @@ struct test_run {
     struct trace *trace;
     GPtrArray *deviations;
     int listener; /* or -1 */
+    int watcher;  /* see watcher.h */
     uint64_t jobs;
+    uint64_t planned;         /* the number of results that a whole run has */
     unsigned repeated_passes; /* tests that passed only on a later attempt */
     bool gave_up;             /* the IUT hung so often that tests were left out */
 };
 
+/* From here on the caller is a child of the process that it was; see watcher.h. */
 struct test_run *test_run_open(const struct run_options *run_options, GError **error);
+
+/* Comes before the first result, once the report has its `selection`. */
+void test_run_begin(struct test_run *test_run, uint64_t planned);
 
 /* Adds the result to the report, which then owns it. Prints it if it is a problem or a deviation,
  * or if `show` is set. Saves its scenario, if it has one. `selection` is as in struct test. */
 bool test_run_record(struct test_run *test_run, struct result *result, const char *selection,
                      bool show, GError **error);
 
-/* Does nothing unless standard error is a terminal. */
-void test_run_show_progress(uint64_t done, uint64_t all);
+/* Counts a pass that the report does not list. */
+void test_run_count_pass(struct test_run *test_run);
+
+/* Marks the report as cut short, unless it has all its results. */
+void test_run_stop(struct test_run *test_run, enum cut_cause cause);
 
 /* Unless there is an error already, prints the summary and saves the report. Takes NULL. Gives the
  * exit status. */
@@ -40,8 +49,10 @@ int test_run_close(struct test_run *test_run, GError **error);
 /* Only checks the adapter. Gives the exit status. */
 int test_run_check(const struct run_options *run_options, GError **error);
 
-/* Runs the tests of the suite that are for the session's profile and in the chosen shard. Gives the
- * exit status. */
-int test_run_suite(const struct run_options *run_options, GPtrArray *suite, GError **error);
+/* Runs the tests of the suite that are for the session's profile and in the chosen shard.
+ * `left_out` is a suite of the tests that the options have removed already, or NULL. Gives the exit
+ * status. */
+int test_run_suite(const struct run_options *run_options, GPtrArray *suite,
+                   const GPtrArray *left_out, GError **error);
 
 #endif

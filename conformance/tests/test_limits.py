@@ -307,16 +307,16 @@ def start(*arguments, **options):
     return subprocess.Popen([SRDLAB, *map(str, arguments)], env=ENVIRONMENT, **options)
 
 
-@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_report(stop_signal, tmp_path):
+def test_a_killed_run_leaves_no_report(tmp_path):
     (tmp_path / "a.srd").write_text(SHORT)
     (tmp_path / "b.srd").write_text(STREAM.replace("200", "100000000"))
     for name in REPORTS:
         (tmp_path / name).write_text("of an earlier run")
     with start("run", tmp_path, "--keep", "--out", tmp_path) as run:
         has_begun = wait_for((tmp_path / "a.pcap").exists)
-        run.send_signal(stop_signal)
-    assert has_begun and run.returncode == -stop_signal and not REPORTS & set(os.listdir(tmp_path))
+        run.kill()
+    assert has_begun and run.returncode == -signal.SIGKILL
+    assert not REPORTS & set(os.listdir(tmp_path))
 
 
 def test_a_killed_exec_leaves_no_capture_or_counters(tmp_path):

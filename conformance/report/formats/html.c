@@ -150,18 +150,34 @@ static void add_tests(GString *page, const GPtrArray *tests)
     markup(page, "</table>\n");
 }
 
+static void add_extent(GString *page, const struct report *report)
+{
+    g_autofree char *cut = report_cut_sentence(report);
+    char **left_out = report->selection ? report->selection->left_out : NULL;
+
+    if (cut)
+        markup(page, "<p class=\"error\">%s</p>\n", cut);
+    if (!left_out || !*left_out)
+        return;
+    markup(page, "<details><summary>This run was partial. Tests left out: %u</summary><ul>\n",
+           g_strv_length(left_out));
+    for (; *left_out; left_out++)
+        markup(page, "<li>%s\n", *left_out);
+    markup(page, "</ul></details>\n");
+}
+
 char *report_html(const struct report *report, const char *folder)
 {
     const GPtrArray *tests = report->tests;
     const struct report_run *run = report->run;
     g_autofree char *conclusion = report_sentence(report);
+    g_autofree char *settings = report_settings(report);
     GString *page = g_string_new(head);
 
     markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", run->name, run->name,
            conclusion);
-    markup(page, "<p>srdlab %s, profile %s, fabric %s%s%s, seed %" PRIu64 "</p>\n", run->srdlab,
-           run->profile, run->fabric, *or_empty(run->kernel) ? " on " : "", or_empty(run->kernel),
-           run->seed);
+    add_extent(page, report);
+    markup(page, "<p>%s</p>\n", settings);
     for (size_t i = 0; i < tests->len; i++) {
         if (result_is_problem(tests->pdata[i]))
             add_problem(page, tests->pdata[i], i, folder);

@@ -27,13 +27,16 @@ char *report_junit(const struct report *report)
 {
     const long long *summary = report->summary;
     long long expected = report_expected_failures(report);
+    /* --fail-fast was asked for, and its failure already tells a CI system that all is not well. */
+    bool is_cut = report->cut_short && report->cut_short->cause != CUT_BY_FAIL_FAST;
+    g_autofree char *cut = report_cut_sentence(report);
     GString *xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
 
     markup(xml,
            "  <testsuite name=\"srdlab: %s\" tests=\"%u\" failures=\"%lld\" errors=\"%lld\" "
            "skipped=\"%lld\">\n",
-           report->run->name, report->tests->len, summary[VERDICT_FAIL] - expected,
-           summary[VERDICT_ERROR], summary[VERDICT_UNSUPPORTED] + expected);
+           report->run->name, report->tests->len + is_cut, summary[VERDICT_FAIL] - expected,
+           summary[VERDICT_ERROR] + is_cut, summary[VERDICT_UNSUPPORTED] + expected);
     for (guint i = 0; i < report->tests->len; i++) {
         const struct result *result = report->tests->pdata[i];
         g_autofree char *group = g_strndup(result->name, strcspn(result->name, "/"));
@@ -42,6 +45,11 @@ char *report_junit(const struct report *report)
         add_outcome(xml, result);
         markup(xml, "</testcase>\n");
     }
+    if (is_cut)
+        markup(xml,
+               "    <testcase classname=\"srdlab\" name=\"cut short\"><error message=\"%s\"/>"
+               "</testcase>\n",
+               cut);
     g_string_append(xml, "  </testsuite>\n</testsuites>\n");
     return g_string_free(xml, false);
 }

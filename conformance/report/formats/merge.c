@@ -2,17 +2,17 @@
 
 #include "common/atomic_file.h"
 #include "common/text.h"
+#include "stored.h"
 
 #include <errno.h>
 #include <string.h>
 
-enum {
-    MAX_VALUES = 1 << 24, /* JSON values in one report */
-};
-
 struct merger {
     struct report *report;
     GHashTable *folders; /* where each test came from, by its name */
+    GHashTable *filters;
+    GHashTable *left_out;
+    bool has_unfiltered_part;
 };
 
 static bool check_artifact(const char *name, const char *folder, GError **error)
@@ -95,35 +95,58 @@ static bool add_result(struct merger *merger, json_t *json, char *folder, GError
            check_artifact(result->capture, folder, error);
 }
 
-static json_t *load(const char *path, GError **error)
+static void add_selection(struct merger *merger, const json_t *json)
 {
-    g_autofree char *text = text_read(path, error);
-    json_error_t problem;
+    struct test_selection *selection = schema_read(test_selection_schema(), json);
 
-    if (!text)
-        return NULL;
-    if (!json_check_extent(text, strlen(text), MAX_VALUES, error)) {
-        g_prefix_error(error, "%s: ", path);
-        return NULL;
+    merger->has_unfiltered_part |= !selection->filters;
+    test_selection_add_all(merger->filters, selection->filters);
+    test_selection_add_all(merger->left_out, selection->left_out);
+    test_selection_free(selection);
+}
+
+/* A test is left out of the whole if a part left it out and no other part ran it. */
+static void join_selections(struct merger *merger)
+{
+    struct report *report = merger->report;
+
+    for (guint i = 0; i < report->tests->len; i++) {
+        const char *name = ((const struct result *)report->tests->pdata[i])->name;
+        const char *seed = report->run->seeds != NEVER ? g_strrstr(name, "/seed-") : NULL;
+        g_autofree char *test = g_strndup(name, seed ? (size_t)(seed - name) : strlen(name));
+
+        g_hash_table_remove(merger->left_out, test);
     }
-    json_t *report = json_loads(text, 0, &problem);
+    if (merger->has_unfiltered_part)
+        g_hash_table_remove_all(merger->filters);
+    report->selection = test_selection_new(merger->filters, merger->left_out);
+}
 
-    if (!report)
-        fail(error, "%s: %s", path, problem.text);
-    return report;
+/* The whole keeps the first cause, but any other one comes before --fail-fast. */
+static void add_cut(struct report *report, const json_t *json)
+{
+    struct cut_short *earlier = report->cut_short;
+
+    if (!json)
+        return;
+    report->cut_short = schema_read(cut_short_schema(), json);
+    if (!earlier)
+        return;
+    report->cut_short->not_run += earlier->not_run;
+    if (earlier->cause != CUT_BY_FAIL_FAST)
+        report->cut_short->cause = earlier->cause;
+    cut_short_free(earlier);
 }
 
 static bool add_report(struct merger *merger, char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "report.json", NULL);
-    g_autoptr(json_t) part = load(path, error);
+    g_autoptr(json_t) part = stored_report_load(path, error);
     json_t *run = json_object_get(part, "run");
     json_t *tests = json_object_get(part, "tests");
 
     if (!part)
         return false;
-    if (json_integer_of(part, "format") != 1 || !json_is_object(run) || !json_is_array(tests))
-        return fail(error, "%s: not a report of format 1", path);
     if (!merger->report) {
         merger->report = report_new(schema_read(report_run_schema(), run));
         merger->report->merged_run = json_incref(run);
@@ -131,6 +154,8 @@ static bool add_report(struct merger *merger, char *folder, GError **error)
     }
     if (!json_equal(run, merger->report->merged_run))
         return fail(error, "%s: its IUT, seed or settings differ from the first report's", path);
+    add_selection(merger, json_object_get(part, "selection"));
+    add_cut(merger->report, json_object_get(part, "cut_short"));
     for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
         merger->report->summary[verdict] +=
             json_integer_of(json_object_get(part, "summary"), verdict_names[verdict]);
@@ -144,11 +169,15 @@ static bool add_report(struct merger *merger, char *folder, GError **error)
 struct report *merge_reports(char *const *folders, const char *out, GError **error)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    struct merger merger = {NULL, by_name};
+    g_autoptr(GHashTable) filters = test_selection_new_set();
+    g_autoptr(GHashTable) left_out = test_selection_new_set();
+    struct merger merger = {NULL, by_name, filters, left_out, false};
     bool is_ok = true;
 
     for (size_t i = 0; is_ok && folders[i]; i++)
         is_ok = add_report(&merger, folders[i], error);
+    if (merger.report)
+        join_selections(&merger);
     /* The old report in `out` is removed before any of its transcripts or captures is replaced. */
     if (is_ok && merger.report && report_prepare(out, error) && copy_artifacts(&merger, out, error))
         return merger.report;

@@ -10,6 +10,12 @@ char *report_html(const struct report *report, const char *folder);
 /* The conclusion and the counts, in words. */
 char *report_sentence(const struct report *report);
 
+/* Why the run was cut short and how much it left undone, or NULL if it came to its end. */
+char *report_cut_sentence(const struct report *report);
+
+/* The version, the network, the seed and the choice of tests, as a list with commas. */
+char *report_settings(const struct report *report);
+
 /* A result's violations or reason, the command that repeats it and its files, as indented lines.
  * `folder` holds those files, and may be NULL. */
 char *report_details(const struct result *result, const char *folder);

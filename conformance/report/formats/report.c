@@ -8,8 +8,11 @@
 #include <unistd.h>
 
 static const char *const file_names[] = {"junit.xml", "index.html", "report.json"};
+static const char *const cut_cause_names[] = {"unknown",  "SIGINT",    "SIGTERM",
+                                              "problems", "fail-fast", NULL};
 
 SCHEMA_DEFINE(report_run, REPORT_RUN_MEMBERS)
+SCHEMA_DEFINE(cut_short, CUT_SHORT_MEMBERS)
 
 struct report *report_new(struct report_run *run)
 {
@@ -20,6 +23,8 @@ void report_free(struct report *report)
 {
     report_run_free(report->run);
     g_ptr_array_unref(report->tests);
+    test_selection_free(report->selection);
+    cut_short_free(report->cut_short);
     json_decref(report->merged_run);
     json_decref(report->merged_tests);
     g_free(report);
@@ -29,6 +34,21 @@ void report_add(struct report *report, struct result *result)
 {
     report->summary[result->verdict]++;
     g_ptr_array_add(report->tests, result);
+}
+
+uint64_t report_count(const struct report *report)
+{
+    uint64_t count = 0;
+
+    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
+        count += (uint64_t)report->summary[verdict];
+    return count;
+}
+
+void report_cut_short(struct report *report, enum cut_cause cause, uint64_t planned)
+{
+    report->cut_short =
+        SCHEMA_NEW(cut_short, .cause = cause, .not_run = planned - report_count(report));
 }
 
 long long report_expected_failures(const struct report *report)
@@ -46,7 +66,8 @@ enum conclusion report_conclusion(const struct report *report)
 
     if (summary[VERDICT_FAIL] > report_expected_failures(report))
         return DOES_NOT_CONFORM;
-    if (summary[VERDICT_ERROR] > 0 || summary[VERDICT_PASS] + summary[VERDICT_WARN] == 0)
+    if (report->cut_short || summary[VERDICT_ERROR] > 0 ||
+        summary[VERDICT_PASS] + summary[VERDICT_WARN] == 0)
         return NO_VERDICT;
     return CONFORMS;
 }
@@ -58,6 +79,10 @@ static char *report_json(const struct report *report)
                             : schema_write(report_run_schema(), report->run);
     json_t *tests = is_merged ? json_incref(report->merged_tests) : json_array();
     json_t *summary = json_object();
+    json_t *cut_short =
+        report->cut_short ? schema_write(cut_short_schema(), report->cut_short) : NULL;
+    json_t *selection =
+        report->selection ? schema_write(test_selection_schema(), report->selection) : NULL;
 
     for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
         json_object_set_new(summary, verdict_names[verdict],
@@ -65,7 +90,8 @@ static char *report_json(const struct report *report)
     for (guint i = 0; !is_merged && i < report->tests->len; i++)
         json_array_append_new(tests, schema_write(result_schema(), report->tests->pdata[i]));
     g_autoptr(json_t) json =
-        json_pack("{si so so so}", "format", 1, "run", run, "summary", summary, "tests", tests);
+        json_pack("{si so so so* so* so}", "format", 1, "run", run, "summary", summary, "cut_short",
+                  cut_short, "selection", selection, "tests", tests);
     g_autofree char *dump = json_dumps(json, JSON_INDENT(2));
 
     return g_strconcat(dump, "\n", NULL);

@@ -3,6 +3,7 @@
 #define FORMATS_REPORT_H
 
 #include "runner/results/result.h"
+#include "test_selection.h"
 
 #include <stdio.h>
 
@@ -31,10 +32,27 @@ enum conclusion {
 
 SCHEMA_STRUCT(report_run, REPORT_RUN_MEMBERS);
 
+enum cut_cause {
+    CUT_BY_UNKNOWN, /* only in a report that was read from a file */
+    CUT_BY_SIGINT,
+    CUT_BY_SIGTERM,
+    CUT_BY_PROBLEMS, /* `explore` met too many seeds that did not pass */
+    CUT_BY_FAIL_FAST,
+};
+
+/* Why a run ended before its last test. */
+#define CUT_SHORT_MEMBERS(M)                                    \
+    M(enum cut_cause, cause, AS_ENUM, .names = cut_cause_names) \
+    M(uint64_t, not_run, AS_NUMBER)
+
+SCHEMA_STRUCT(cut_short, CUT_SHORT_MEMBERS);
+
 struct report {
     struct report_run *run;
-    long long summary[VERDICTS]; /* may count results that `tests` does not list */
-    GPtrArray *tests;            /* of struct result */
+    long long summary[VERDICTS];      /* may count results that `tests` does not list */
+    GPtrArray *tests;                 /* of struct result */
+    struct test_selection *selection; /* NULL if no test was left out */
+    struct cut_short *cut_short;      /* NULL if the run came to its end */
     /* A merged report writes `run` and `tests` as they were read, so that it keeps the members that
      * this version does not know. NULL in any other. */
     json_t *merged_run;
@@ -48,6 +66,12 @@ void report_free(struct report *report);
 /* Adds the result to the summary and the list. The report owns it from then on. */
 void report_add(struct report *report, struct result *result);
 
+/* The number of results, whether they are listed or not. */
+uint64_t report_count(const struct report *report);
+
+/* Marks the report as that of a run which ended before it had `planned` results. */
+void report_cut_short(struct report *report, enum cut_cause cause, uint64_t planned);
+
 long long report_expected_failures(const struct report *report);
 
 enum conclusion report_conclusion(const struct report *report);
@@ -60,5 +84,6 @@ bool report_save(const struct report *report, const char *folder, GError **error
 
 void report_print_result(FILE *terminal, const struct result *result, const char *folder);
 void report_print_summary(FILE *terminal, const struct report *report);
+void report_print_location(FILE *terminal, const char *folder);
 
 #endif

@@ -129,10 +129,38 @@ char *report_sentence(const struct report *report)
                            summary[VERDICT_UNSUPPORTED], summary[VERDICT_ERROR]);
 }
 
+char *report_cut_sentence(const struct report *report)
+{
+    static const char *const causes[] = {
+        [CUT_BY_UNKNOWN] = "for an unknown reason",
+        [CUT_BY_SIGINT] = "by SIGINT",
+        [CUT_BY_SIGTERM] = "by SIGTERM",
+        [CUT_BY_PROBLEMS] = "because too many seeds did not pass",
+        [CUT_BY_FAIL_FAST] = "by --fail-fast",
+    };
+    const struct cut_short *cut = report->cut_short;
+    uint64_t done = report_count(report);
+
+    if (!cut)
+        return NULL;
+    return g_strdup_printf("The run was cut short %s, after %" PRIu64 " of %" PRIu64 " tests.",
+                           causes[cut->cause], done, done + cut->not_run);
+}
+
+void report_print_location(FILE *terminal, const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "index.html", NULL);
+
+    (void)fprintf(terminal, "report: %s, beside report.json and junit.xml\n", path);
+}
+
 void report_print_summary(FILE *terminal, const struct report *report)
 {
     g_autofree char *sentence = report_sentence(report);
+    g_autofree char *cut = report_cut_sentence(report);
 
     print_groups(terminal, report->tests);
+    if (cut)
+        (void)fprintf(terminal, "%s\n", cut);
     (void)fprintf(terminal, "%s\n", sentence);
 }

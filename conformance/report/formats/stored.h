@@ -1,0 +1,10 @@
+/* Reads a report.json, which may be of any release, or damaged. */
+#ifndef FORMATS_STORED_H
+#define FORMATS_STORED_H
+
+#include "common/json.h"
+
+/* The result has an object `run` and an array `tests`. Errors name the file. */
+json_t *stored_report_load(const char *path, GError **error);
+
+#endif
