@@ -20,6 +20,7 @@ command_fn command_exec;
 command_fn command_control;
 command_fn command_guest;
 command_fn command_merge;
+command_fn command_diff;
 command_fn command_list;
 command_fn command_serve;
 

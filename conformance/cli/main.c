@@ -27,6 +27,7 @@ static const struct {
     {"control", command_control, "read their counters, or give them faults and impairments"},
     {"guest", command_guest, "run a command on a kernel that has netem"},
     {"merge", command_merge, "join the reports of shards"},
+    {"diff", command_diff, "show what changed between two reports, or several as a matrix"},
     {"list", command_list, "show the tests and the requirements"},
     {"serve", command_serve, "put a plugin behind the adapter protocol's JSON Lines"},
 };

@@ -1,5 +1,5 @@
 srdlab_library(formats formats
-    HEADERS deviations.h merge.h report.h test_selection.h
+    HEADERS comparison.h deviations.h merge.h report.h test_selection.h
     USES lab-results)
 srdlab_library(audit audit
     HEADERS audit.h

@@ -11,7 +11,7 @@ enum {
     LARGEST_EMBEDDED_CAPTURE = 256 << 10,
 };
 
-static const char head[] =
+const char report_html_head[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
     "'unsafe-inline'\">\n"
@@ -172,7 +172,7 @@ char *report_html(const struct report *report, const char *folder)
     const struct report_run *run = report->run;
     g_autofree char *conclusion = report_sentence(report);
     g_autofree char *settings = report_settings(report);
-    GString *page = g_string_new(head);
+    GString *page = g_string_new(report_html_head);
 
     markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", run->name, run->name,
            conclusion);

@@ -1,0 +1,42 @@
+#include "cli.h"
+
+#include "common/text.h"
+#include "report/formats/comparison.h"
+
+static int show(const struct comparison *comparison, bool as_matrix, const char *html,
+                GError **error)
+{
+    g_autofree char *page = html ? comparison_html(comparison) : NULL;
+
+    if (page && !text_write(html, page, error))
+        return NO_VERDICT;
+    if (as_matrix || comparison->width > 2) {
+        comparison_print_matrix(stdout, comparison);
+        return 0;
+    }
+    comparison_print_changes(stdout, comparison);
+    return (int)comparison_conclusion(comparison);
+}
+
+int command_diff(char ***words, GError **error)
+{
+    g_autofree char *html = NULL;
+    gboolean as_matrix = false;
+    const GOptionEntry entries[] = {
+        {"matrix", 0, 0, G_OPTION_ARG_NONE, &as_matrix, "Show the matrix for two reports too",
+         NULL},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Also write the matrix as a web page", "FILE"},
+        {0},
+    };
+    struct comparison *comparison = NULL;
+
+    if (cli_parse(words, "OLD NEW...",
+                  "Shows what changed between two reports, and exits with 1 if a test got worse. "
+                  "Shows more reports as a matrix. Each is a report.json or its folder.",
+                  (const GOptionEntry *[]){entries, NULL}, error))
+        comparison = comparison_load(*words + 1 + (g_strcmp0((*words)[1], "--") == 0), error);
+    int status = comparison ? show(comparison, as_matrix, html, error) : NO_VERDICT;
+
+    g_clear_pointer(&comparison, comparison_free);
+    return status;
+}
