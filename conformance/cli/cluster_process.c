@@ -1,5 +1,5 @@
-/* The child sends two messages: one when it is ready, and one with its counters. Each is JSON,
- * which is a string if it tells of an error. */
+/* The child sends two messages: one when it is ready, and one with its counters when it is asked
+ * to end. Each is JSON, which is a string if it tells of an error. */
 #include "cluster_process.h"
 
 #include "common/process.h"
@@ -59,6 +59,9 @@ static int serve(void *context)
     if (!cluster)
         return 0;
     cluster_run(cluster, child->socket);
+    /* Otherwise the parent was killed, and the capture is not whole. */
+    if (recv(child->socket, &(char){0}, 1, 0) != 1)
+        return 0;
     g_autoptr(json_t) counters = cluster_counters_json(cluster);
 
     cluster_close(cluster);
@@ -116,7 +119,7 @@ bool cluster_process_start(struct cluster_process *process, struct cluster_optio
 json_t *cluster_process_stop(struct cluster_process *process, GError **error)
 {
     kill(process->pid, SIGCONT);
-    shutdown(process->socket, SHUT_WR);
+    send(process->socket, "", 1, MSG_NOSIGNAL);
     json_t *counters = receive(process, END_WITHIN_MS, error);
 
     end(process);
