@@ -12,6 +12,8 @@ STACKS = Path(__file__).resolve().parents[1] / "adapters/stacks"
 NAMES = {"ref": "Reference", "enet": "ENet", "usrsctp": "usrsctp", "rxd": "ofi_rxd",
          "srt": "libsrt"}
 
+EXCLUDED = {"srt": ["--exclude", "delivery/sequence-wraps"]}  # docs/stacks.md says why
+
 
 def cell(verdicts: list[str]) -> str:
     count = Counter(verdicts)
@@ -24,7 +26,8 @@ def main(srdlab: str, folder: Path) -> int:
     rows: dict[str, list[str]] = {}
     for name in NAMES:
         known = ["--deviations", str(STACKS / f"{name}.deviations")] * (name != "ref")
-        command = [srdlab, "run", "--profile", "service", "--iut", f"srd-{name}-iut", *known]
+        command = [srdlab, "run", "--profile", "service", "--iut", f"srd-{name}-iut", *known,
+                   *EXCLUDED.get(name, [])]
         status |= subprocess.call([*command, "--out", str(folder / name)], stdout=sys.stderr) != 0
         tests = json.loads((folder / name / "report.json").read_text())["tests"]
         for group in [*dict.fromkeys(test["name"].split("/")[0] for test in tests), ""]:

@@ -43,7 +43,7 @@ def free_port():
 @pytest.fixture(params=NETWORKS)
 def on_cards(request, tmp_path):
     """Runs a command under 'srdlab exec', on each network. Gives its output and the counters."""
-    def run(*command, options=(), env=None):
+    def run(*command, options=(), env=None, is_in_lockstep=False):
         output = srdlab("exec", *NETWORKS[request.param], *options, "--require-traffic", "--pcap",
                         tmp_path / "run.pcap", "--counters", tmp_path / "run.json", "--", *command,
                         status=0, env=env)
@@ -52,7 +52,9 @@ def on_cards(request, tmp_path):
         network = summary["network"]
         assert audit(tmp_path / "run.pcap")["srd_packets"] == network["packets"]
         if request.param == "bad":
-            assert network["dropped"] and network["reordered"] and summary["faults"][0]["fired"]
+            assert network["dropped"] and summary["faults"][0]["fired"]
+            # A packet that is alone in the network has none to overtake.
+            assert network["reordered"] or is_in_lockstep
             assert sum(device["retrans_pkts"] for device in counters) > 0
         else:
             assert network["dropped"] == 0

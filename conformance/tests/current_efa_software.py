@@ -48,7 +48,7 @@ def test_rdma_cores_own_tests_of_efa(on_cards, tmp_path):
 @pytest.mark.parametrize("fabric, size", [("efa", 64), ("efa", 1 << 20), ("efa-direct", 8000)])
 def test_libfabric_uses_direct_queues(on_cards, fabric, size, flags):
     output, _ = on_cards(RING, f"efa/{fabric}", 2, size, 100 if size < 1 << 20 else 5, "check",
-                         *flags, env=WATCHED)
+                         *flags, env=WATCHED, is_in_lockstep=size < 1 << 20)
     assert output.count("direct queues") == 2
 
 

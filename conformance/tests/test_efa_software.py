@@ -41,7 +41,8 @@ def test_eight_spinning_ranks_check_their_messages(on_cards):
 def test_perftest(on_cards, program, counter, expected, free_port):
     port = free_port
     command = f"{program} -c SRD -x 0 -F -n 200 -s 4096 -p {port}"
-    _, counters = on_cards(PAIR, port, command, f"{command} 127.0.0.1")
+    _, counters = on_cards(PAIR, port, command, f"{command} 127.0.0.1",
+                           is_in_lockstep=program.endswith("_lat"))
     assert [device[counter] for device in counters] == [200 * 4096 * share for share in expected]
 
 
