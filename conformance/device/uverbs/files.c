@@ -75,6 +75,7 @@ TAKE_OVER(int, openat, int folder, const char *path, int flags, ...)
     va_list arguments;
 
     va_start(arguments, flags);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
     mode_t mode = has_mode(flags) ? va_arg(arguments, mode_t) : 0;
 
     va_end(arguments);
@@ -89,6 +90,7 @@ TAKE_OVER(int, open, const char *path, int flags, ...)
     va_list arguments;
 
     va_start(arguments, flags);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized) */
     mode_t mode = has_mode(flags) ? va_arg(arguments, mode_t) : 0;
 
     va_end(arguments);
