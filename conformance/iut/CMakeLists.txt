@@ -10,7 +10,6 @@ target_compile_options(srdlab-vdso PRIVATE -O2 -g0 -fno-sanitize=all -fno-stack-
 target_link_options(srdlab-vdso PRIVATE -nostdlib -fno-sanitize=all
     LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/supervisor/vdso/vdso.lds LINKER:--hash-style=both
     LINKER:--build-id=none LINKER:--no-undefined LINKER:-soname,linux-vdso.so.1)
-add_dependencies(lab-supervisor srdlab-vdso)
 
 srdlab_library(iut .
     HEADERS iut.h protocol.h serve.h socket_address.h transport.h
@@ -37,4 +36,3 @@ target_include_directories(srdlab-shim PRIVATE
 target_compile_options(srdlab-shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(srdlab-shim PRIVATE -fno-sanitize=all)
 target_link_libraries(srdlab-shim PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(lab-supervisor srdlab-shim)

@@ -8,6 +8,7 @@ target_link_libraries(misbehaving PRIVATE srdlab-plugin)
 
 add_executable(supervise programs/supervise.c)
 target_link_libraries(supervise PRIVATE lab-supervisor)
+add_dependencies(supervise srdlab-shim srdlab-vdso)
 
 # It leaves threads running as it exits, and one build of it is static, so it has no sanitizer.
 foreach(name waits waits-static)
