@@ -350,7 +350,14 @@ def outputs_where_accepted(inputs, *arguments):
 
 
 def test_the_logs_of_the_old_corpus_give_the_same_traces(tmp_path):
-    for outputs in outputs_where_accepted(corpus("trace", tmp_path), "trace"):
+    def is_refused_for_a_time(path):
+        return "time of this reply" in release.run(SRDLAB, "trace", path, status=ANY_STATUS).stderr
+
+    # The release took a ping time that it could not read for a delay of 0, which was wrong.
+    inputs = list(corpus("trace", tmp_path))
+    misread = {path for path in inputs if is_refused_for_a_time(path)}
+    assert len(misread) < len(inputs) / 10
+    for outputs in outputs_where_accepted(sorted(set(inputs) - misread), "trace"):
         old, new = (re.findall(r"^[^#\n].*", text, re.MULTILINE) for text in outputs)
         assert new == old
 
