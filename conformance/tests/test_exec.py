@@ -117,7 +117,6 @@ def test_the_trace_and_timers_options_take_effect(tmp_path):
     (["--pcap", "/nowhere/x", "true"], "cannot write /nowhere/x"),
     (["--pcap", "/dev/full", "true"], "No space left"),
     (["--fabric", "sim", "true"], "takes live or netem"),
-    (["--fabric", "netem", "--topology", "fat-tree k=2", "true"], "no --trace and no --topology"),
     (["--topology", "ring", "true"], "--topology"), (["--without", "", "true"], "is none of"),
     (["--without", "rdma-read,atomics", "true"], "'atomics' is none of"),
     (["--counters", "/dev/null/x", "true"], "/dev/null"),

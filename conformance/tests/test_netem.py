@@ -126,3 +126,5 @@ def test_exec_runs_its_cards_on_the_kernels_netem(tmp_path):
     summary = json.loads((tmp_path / "run.json").read_text())
     assert summary["network"]["dropped"] > 0 and summary["faults"][0]["fired"] == 1
     assert summary["devices"][0]["counters"]["retrans_pkts"] > 0
+    assert "no --trace and no --topology" in srdlab("exec", "--fabric", "netem", "--topology",
+                                                    "fat-tree k=2", "true", status=2)

@@ -56,8 +56,10 @@ def test_a_failed_check_that_the_stack_may_have_caused_leads_to_a_verdict(edits,
 
 
 def test_a_nondeterministic_adapter_is_reported(tmp_path):
-    iut = naive(tmp_path, adapter=('reply["number"] = 0',
-                                   'reply["number"] = 0; import naive; naive.TIMEOUT += 0.05'))
+    # Each test has a new process, so only a file lasts from one run to the next.
+    grow = (f"import naive; starts = open({str(tmp_path / 'starts')!r}, 'a'); starts.write('.'); "
+            "naive.TIMEOUT += 0.002 * starts.tell()")
+    iut = naive(tmp_path, adapter=('reply["number"] = 0', f'reply["number"] = 0; {grow}'))
     assert "two different runs" in srdlab("check", "--iut", iut, status=(1, 2))
 
 
