@@ -224,7 +224,8 @@ if {is_feature}:
 @pytest.mark.parametrize("name, bits, is_feature, passed", [
     ("late/large-messages", 10, "len(packet) > 1100", "plain/largest"),
     ("late/reverse", 10, "self.next_to_send and not self.next_to_deliver", "plain/both-ways"),
-    ("late/loss", 10, "number != self.next_to_deliver", "delivery/light-loss"),
+    ("late/loss", 10, "number != self.next_to_deliver and number - 1 not in self.early",
+     "delivery/light-loss"),
     ("delivery/long-run", 15, "self.next_to_send and not self.next_to_deliver", "late/reverse"),
 ])
 def test_a_count_that_a_late_feature_finds_stale_is_found(name, bits, is_feature, passed, tmp_path):
