@@ -41,8 +41,12 @@ static int64_t receive(struct thread *thread, uint64_t flags)
     int number = (int)thread->call.args[0];
     struct descriptor *descriptor = descriptors_find(thread->process, number);
 
-    if (!descriptor || descriptor->kind == DESCRIPTOR_FILE || flags & MSG_ERRQUEUE)
+    if (!descriptor || descriptor->kind == DESCRIPTOR_FILE)
         return CALL_PROCEEDS;
+    if (flags & MSG_ERRQUEUE) {
+        timestamps_watch(thread);
+        return CALL_PROCEEDS;
+    }
     int error = sockets_injected_error(thread, descriptor, true, flags);
 
     if (error)
