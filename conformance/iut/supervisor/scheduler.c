@@ -12,6 +12,7 @@
 
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* In real time: how long the running thread may be silent before we look at what it does. A short
@@ -190,6 +191,23 @@ static bool try_signalled_threads(struct supervisor *supervisor)
     return false;
 }
 
+/* A dormant thread may have been woken just after the last look at it, and have stopped for us. */
+static bool collect_dormant_threads(struct supervisor *supervisor)
+{
+    for (guint i = 0; i < supervisor->threads->len; i++) {
+        const struct thread *thread = supervisor->threads->pdata[i];
+        const int peek = WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL;
+        siginfo_t event = {0};
+
+        if (thread->state == THREAD_DORMANT &&
+            waitid(P_PID, (id_t)thread->tid, &event, peek) == 0 && event.si_pid != 0) {
+            lifecycle_collect(supervisor);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* False if no thread can run. */
 static bool start_a_turn(struct supervisor *supervisor)
 {
@@ -204,7 +222,7 @@ static bool start_a_turn(struct supervisor *supervisor)
         if (try_thread(supervisor, (supervisor->turn + i) % count))
             return true;
     }
-    return false;
+    return collect_dormant_threads(supervisor);
 }
 
 /* Waiting for it */
