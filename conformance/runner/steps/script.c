@@ -20,6 +20,45 @@ void script_error(struct script *script, enum error_code code, const char *forma
             script->step->line, text);
 }
 
+static bool reads(const struct statement *step, enum variable variable)
+{
+    return expression_has_variable(step->left, variable) ||
+           expression_has_variable(step->right, variable);
+}
+
+static bool reads_counts(const struct statement *step)
+{
+    return expression_has_counts(step->left) || expression_has_counts(step->right);
+}
+
+static bool is_statistical(const struct statement *step)
+{
+    return step->verb == DO_EXPECT_DRAINED ||
+           (step->verb == DO_CHECK && (reads_counts(step) || reads(step, V_NOW)));
+}
+
+static const char *subject_of(const struct statement *step)
+{
+    if (!is_statistical(step))
+        return NULL;
+    if (step->verb == DO_EXPECT_DRAINED)
+        return "goodput";
+    for (unsigned route = 0; route < FABRIC_MAX_PATHS; route++) {
+        if (reads(step, V_PATH + route))
+            return "ports";
+    }
+    if (reads(step, V_PORTS))
+        return "ports";
+    /* First transmissions are counted where nothing is acknowledged, to measure the window. */
+    if (reads(step, V_SENT) && reads(step, V_RESENT) &&
+        expression_has_variable(step->left, V_SENT) ==
+            expression_has_variable(step->left, V_RESENT))
+        return "in-flight";
+    if (reads(step, V_RESENT) || reads(step, V_PACKETS) || reads(step, V_DROPPED))
+        return "retransmissions";
+    return reads(step, V_NOW) ? "latency" : "goodput";
+}
+
 void script_check(struct script *script, const struct requirement *rule, const struct host *host,
                   char *message)
 {
@@ -39,7 +78,9 @@ void script_check(struct script *script, const struct requirement *rule, const s
         return;
     script->has_ended = true;
     recorder_add_finding(testbed->recorder,
-                         (struct finding){rule, host, testbed->clock.now, .message = message});
+                         (struct finding){rule, host, testbed->clock.now, .message = message,
+                                          .is_statistical = is_statistical(script->step),
+                                          .subject = subject_of(script->step)});
 }
 
 /* A legal choice of the IUT's that may be why an expectation is not met, or NULL. */

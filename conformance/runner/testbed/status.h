@@ -13,6 +13,10 @@ struct finding {
     unsigned line;
     char *message;
     bool is_from_monitor; /* or else it is from a step of the scenario */
+    bool is_statistical;  /* it is about counts over a run, and no one packet or event shows it */
+    /* What those counts measure: "retransmissions", "goodput", "latency", "ports" or "in-flight".
+     * It is a static string, or NULL. */
+    const char *subject;
 };
 
 struct test_status {
