@@ -32,10 +32,13 @@ add_library(srd-dissector STATIC
     packet-srd.c
     srd-analysis.c
     srd-context.c
+    srd-flight.c
     srd-info.c
+    srd-loss.c
     srd-parse.c
     srd-payload.c
     srd-psn-set.c
+    srd-recognise.c
     srd-rules.c
     srd-stats.c
     srd-tree-analysis.c

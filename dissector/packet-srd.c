@@ -20,15 +20,17 @@
 #include "srd-compat.h"
 #include "srd-info.h"
 #include "srd-payload.h"
+#include "srd-recognise.h"
 #include "srd-stats.h"
 #include "srd-tree-analysis.h"
 #include "srd-tree.h"
 
-#define DEFAULT_PORTS "7373" // Not registered with IANA.
+#define DEFAULT_PORT 7373 // Not registered with IANA.
 
 static int proto_srd;
 static dissector_handle_t srd_handle;
 
+static srd_ws_bool skip_foreign = true;
 static srd_ws_bool check_crc = true;
 static srd_ws_bool analyze_psns = true;
 static srd_ws_bool relative_psns = true;
@@ -94,9 +96,9 @@ static int packet_size(tvbuff_t *tvb, const packet_info *pinfo, int offset, bool
     return merged && length != 0 ? length : rest;
 }
 
-static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data _U_)
+static srd_datagram_t datagram_of(const packet_info *pinfo)
 {
-    srd_datagram_t datagram = {
+    return (srd_datagram_t){
         .source = pinfo->src,
         .destination = pinfo->dst,
         .source_port = (uint16_t)pinfo->srcport,
@@ -104,11 +106,19 @@ static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void
         .frame = pinfo->num,
         .time = pinfo->abs_ts,
     };
+}
+
+static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root)
+{
+    srd_datagram_t datagram = datagram_of(pinfo);
     col_set_str(pinfo->cinfo, COL_PROTOCOL, "SRD");
     col_clear(pinfo->cinfo, COL_INFO);
 
     bool merged = srd_is_merged(tvb);
     int captured = (int)tvb_captured_length(tvb);
+    if (!PINFO_FD_VISITED(pinfo)) {
+        srd_recognise_learn(tvb, packet_size(tvb, pinfo, 0, merged), &datagram);
+    }
     int offset = 0;
     while (offset < captured) {
         if (offset > 0) {
@@ -121,6 +131,18 @@ static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void
         offset += size;
     }
     return captured;
+}
+
+// Other transports use the default port too. On a port that the user has named, all is SRD.
+static int dissect_srd(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root, void *data _U_)
+{
+    if (skip_foreign && pinfo->match_uint == DEFAULT_PORT) {
+        srd_datagram_t datagram = datagram_of(pinfo);
+        if (!srd_recognise(tvb, packet_size(tvb, pinfo, 0, srd_is_merged(tvb)), &datagram)) {
+            return 0;
+        }
+    }
+    return dissect_datagram(tvb, pinfo, root);
 }
 
 // A whole packet is recognised by its CRC. A truncated one has none, so its header must be exactly
@@ -142,9 +164,9 @@ static bool looks_like_srd(tvbuff_t *tvb, const packet_info *pinfo)
 // Each datagram is tested alone. Tying a UDP conversation to SRD would save little, as a context
 // has so many, and would claim whatever uses those ports next.
 static srd_ws_bool dissect_srd_heuristic(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root,
-                                         void *data)
+                                         void *data _U_)
 {
-    return looks_like_srd(tvb, pinfo) && dissect_srd(tvb, pinfo, root, data) != 0;
+    return looks_like_srd(tvb, pinfo) && dissect_datagram(tvb, pinfo, root) != 0;
 }
 
 void proto_register_srd(void)
@@ -154,6 +176,9 @@ void proto_register_srd(void)
     register_init_routine(srd_contexts_init);
 
     module_t *preferences = prefs_register_protocol(proto_srd, NULL);
+    prefs_register_bool_preference(preferences, "skip_foreign", "Leave other protocols alone",
+                                   "On port 7373, skip datagrams that do not resemble SRD",
+                                   &skip_foreign);
     prefs_register_bool_preference(preferences, "check_crc", "Verify the CRC",
                                    "Take a packet with a wrong CRC for malformed", &check_crc);
     prefs_register_bool_preference(preferences, "analyze_psns", "Analyze PSNs",
@@ -170,7 +195,7 @@ void proto_register_srd(void)
 
 void proto_reg_handoff_srd(void)
 {
-    dissector_add_uint_range_with_preference("udp.port", DEFAULT_PORTS, srd_handle);
+    dissector_add_uint_range_with_preference("udp.port", G_STRINGIFY(DEFAULT_PORT), srd_handle);
     heur_dissector_add("udp", dissect_srd_heuristic, "SRD over UDP", "srd_udp", proto_srd,
                        HEURISTIC_ENABLE);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "srd-analysis.h"
 
+#include "srd-flight.h"
+#include "srd-loss.h"
 #include "srd-rules.h"
 
 enum {
@@ -75,13 +77,14 @@ static bool is_spurious(const srd_request_t *request, const srd_transmission_t *
 static void note_retransmission(const current_packet_t *current, srd_transmission_t *transmission)
 {
     srd_analysis_t *result = current->result;
-    const srd_transmission_t *earlier = transmission->earlier;
+    srd_transmission_t *earlier = transmission->earlier;
     result->retransmission = true;
     if (current->request->first != transmission) {
         result->retransmission_of = current->request->first->frame;
     }
     if (earlier != NULL && earlier->frame != 0 && earlier->number + 1 == transmission->number) {
         result->previous = earlier;
+        earlier->resent_in = transmission->frame;
     }
     transmission->spurious = is_spurious(current->request, transmission);
     result->spurious = transmission->spurious;
@@ -94,6 +97,9 @@ static void note_new_psn(const current_packet_t *current)
     request->is_read = current->packet->type == SRD_READ;
     request->dest_qp = (uint16_t)current->packet->value[SRD_F_DEST_QP];
     request->src_qp = (uint16_t)current->packet->value[SRD_F_SRC_QP];
+    request->size = request->is_read ? (uint32_t)current->packet->value[SRD_F_EXTENT]
+                                     : (uint32_t)current->packet->body_size;
+    srd_flight_add(context, request);
     // SRD-RDMA-8: an ACK does not resolve a READ.
     if (!request->is_read && request->answer_frame == 0) {
         srd_psn_set_add(&context->unanswered, request->psn, request->psn);
@@ -156,6 +162,11 @@ static void answer(const current_packet_t *current, srd_request_t *request, uint
     if (verdict != SRD_ACCEPTED) {
         result->newly_rejected++;
         result->rejection = result->rejection != 0 ? result->rejection : verdict;
+    } else {
+        result->accepted_bytes += request->size;
+    }
+    if (current->packet->type != SRD_GRANT) {
+        srd_flight_remove(current->context, request);
     }
 }
 
@@ -166,7 +177,10 @@ static void answer_span(const current_packet_t *current, uint64_t first, uint64_
     uint64_t psn = first;
     while (srd_psn_set_find(&current->context->unanswered, psn, last, &psn)) {
         srd_psn_set_remove(&current->context->unanswered, psn);
-        answer(current, srd_request_of(current->context, psn), verdict);
+        srd_request_t *request = srd_request_of(current->context, psn);
+        answer(current, request, verdict);
+        srd_loss_note_range(current->context, request);
+        srd_loss_update(current->context, request, &current->result->loss_changes);
     }
 }
 
@@ -216,9 +230,15 @@ static void measure_rtt(const current_packet_t *current, const srd_transmission_
     nstime_t elapsed;
     nstime_delta(&elapsed, &current->datagram->time, &trigger->time);
     // Coarse or disordered timestamps give no sample rather than a negative one.
-    if (nstime_cmp(&elapsed, &hold) >= 0) {
-        nstime_delta(&current->result->rtt, &elapsed, &hold);
-        current->result->has_rtt = true;
+    if (nstime_cmp(&elapsed, &hold) < 0) {
+        return;
+    }
+    nstime_delta(&current->result->rtt, &elapsed, &hold);
+    current->result->has_rtt = true;
+    srd_context_t *context = current->context;
+    if (!context->has_min_rtt || nstime_cmp(&current->result->rtt, &context->min_rtt) < 0) {
+        context->has_min_rtt = true;
+        context->min_rtt = current->result->rtt;
     }
 }
 
@@ -244,6 +264,7 @@ static void follow_reply(const current_packet_t *current, srd_transmission_t *tr
 {
     srd_analysis_t *result = current->result;
     uint64_t token = current->packet->value[SRD_F_TOKEN];
+    current->context->has_replies = true;
     result->trigger_frame = trigger->frame;
     result->has_port = trigger->frame != 0;
     result->port = trigger->port;
@@ -276,7 +297,12 @@ static void follow(current_packet_t *current)
         if (current->context->reset_frame == 0) {
             current->context->reset_frame = current->datagram->frame;
         }
+        srd_flight_clear(current->context);
         return;
+    }
+    if (srd_is_data(packet)) {
+        srd_flight_raise_floor(current->context,
+                               packet->value[SRD_F_PSN] - packet->value[SRD_F_LAG]);
     }
     if (srd_has(packet, SRD_F_NONCE)) {
         current->request = srd_opening_of(current->context, packet->value[SRD_F_NONCE]);
@@ -291,6 +317,8 @@ static void follow(current_packet_t *current)
     } else {
         follow_reply(current, transmission);
     }
+    srd_loss_update(current->context, current->request, &current->result->loss_changes);
+    current->result->bytes_in_flight = current->context->bytes_in_flight;
 }
 
 srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What a packet means, given the frames before it.
 //
-// Nothing is concluded from a packet's absence, since a capture may lack any frame. Whether a
-// packet is a retransmission is read from its `attempt`.
+// Only loss (srd-loss.h) is concluded from a packet's absence, since a capture may lack any frame.
+// Whether a packet is a retransmission is read from its `attempt`.
 #ifndef SRD_ANALYSIS_H
 #define SRD_ANALYSIS_H
 
@@ -19,8 +19,10 @@ typedef struct {
     bool has_port;
     uint16_t port; // The path of that transmission.
     bool seen_before;
-    uint16_t extensions; // Those that this packet may use, as far as the capture shows.
-    uint32_t violations; // A bit for each srd_rule_t.
+    uint16_t extensions;       // Those that this packet may use, as far as the capture shows.
+    uint32_t violations;       // A bit for each srd_rule_t.
+    uint64_t bytes_in_flight;  // After this packet.
+    wmem_list_t *loss_changes; // Transmissions whose `lost` this packet changed, or NULL.
 
     // OPENs and data packets.
     bool retransmission;
@@ -36,6 +38,7 @@ typedef struct {
     nstime_t rtt;
     uint32_t newly_answered;
     uint32_t newly_rejected;
+    uint32_t accepted_bytes;
     uint8_t rejection;  // The trigger's verdict, or else the first new rejection in the ranges.
     uint32_t new_marks; // By how much its `ce_count` exceeds the earlier ones.
     uint32_t newly_spurious;
@@ -47,6 +50,13 @@ typedef struct {
 // Without `follow_psns` it finds only the context and the base of relative PSNs.
 srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,
                             const srd_packet_t *packet, bool follow_psns);
+
+// Known only from later frames. A second sighting of a lost transmission is no second loss.
+static inline bool srd_is_lost(const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    return srd_is_request(packet) && analysis->transmission != NULL &&
+           analysis->transmission->lost && analysis->duplicate_of == 0;
+}
 
 // Negative for a PSN below the base, as in a capture that starts amid reordered packets.
 static inline int64_t srd_relative(const srd_analysis_t *analysis, uint64_t psn)

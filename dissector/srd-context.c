@@ -14,6 +14,7 @@ typedef struct {
 static wmem_map_t *by_nonce;
 static wmem_map_t *by_token;
 static wmem_map_t *openings;
+static wmem_map_t *devices; // To the first frame that shows each.
 static uint32_t stream_count;
 
 static unsigned hash_device(unsigned hash, const srd_device_t *device)
@@ -40,8 +41,19 @@ static gboolean same_key(const void *left, const void *right)
            same_device(&a->receiver, &b->receiver);
 }
 
+static unsigned hash_device_key(const void *device)
+{
+    return hash_device(0, device);
+}
+
+static gboolean same_device_key(const void *left, const void *right)
+{
+    return same_device(left, right);
+}
+
 void srd_contexts_init(void)
 {
+    devices = wmem_map_new(wmem_file_scope(), hash_device_key, same_device_key);
     by_nonce = wmem_map_new(wmem_file_scope(), hash_key, same_key);
     by_token = wmem_map_new(wmem_file_scope(), hash_key, same_key);
     openings = wmem_map_new(wmem_file_scope(), hash_key, same_key);
@@ -64,6 +76,21 @@ static void copy_device(srd_device_t *to, const srd_device_t *from)
 {
     copy_address_wmem(wmem_file_scope(), &to->ip, &from->ip);
     to->service_port = from->service_port;
+}
+
+void srd_note_device(const srd_device_t *device, uint32_t frame)
+{
+    if (!wmem_map_contains(devices, device)) {
+        srd_device_t *key = wmem_new(wmem_file_scope(), srd_device_t);
+        copy_device(key, device);
+        wmem_map_insert(devices, key, wmem_memdup(wmem_file_scope(), &frame, sizeof frame));
+    }
+}
+
+bool srd_device_seen_before(const srd_device_t *device, uint32_t frame)
+{
+    const uint32_t *first = wmem_map_lookup(devices, device);
+    return first != NULL && *first < frame;
 }
 
 static srd_context_t *start_context(const context_key_t *key)

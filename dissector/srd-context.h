@@ -37,6 +37,8 @@ typedef struct srd_transmission {
     bool verified;
     uint32_t reply_frame;
     uint64_t reply_token;
+    bool lost;
+    uint32_t resent_in; // The frame with the next attempt.
     bool spurious;
     uint32_t spurious_shown_in;
 } srd_transmission_t;
@@ -49,12 +51,15 @@ typedef struct {
 
     // A transmission that is known to have arrived, because a reply names it.
     srd_transmission_t *first_arrival;
+    // The one that is taken to have arrived, if a range gave the first verdict.
+    const srd_transmission_t *range_arrival;
     uint32_t answer_frame; // The first frame with its verdict, or its GRANT.
     nstime_t answer_time;
     uint8_t verdict;
     bool body_seen;
 
     bool is_read;
+    uint32_t size; // The bytes of its body, or those that a READ asks for.
     uint16_t dest_qp;
     uint16_t src_qp;
 
@@ -90,6 +95,14 @@ typedef struct {
     bool has_ce_count;
     uint32_t ce_count; // The highest that an ACK gave.
 
+    bool has_replies;
+    bool has_min_rtt;
+    nstime_t min_rtt;
+
+    uint64_t sender_floor; // The highest that a data packet gave.
+    srd_psn_set_t in_flight;
+    uint64_t bytes_in_flight;
+
     wmem_map_t *requests;     // By PSN.
     srd_psn_set_t unanswered; // SENDs and WRITEs that the capture shows without a verdict.
 
@@ -103,8 +116,12 @@ typedef struct {
     srd_psn_set_t reads;
 } srd_context_t;
 
-// Forgets all contexts, for a new file.
+// Forgets all contexts and devices, for a new file.
 void srd_contexts_init(void);
+
+// The devices that are known to speak SRD. Only earlier frames count, so that all passes agree.
+void srd_note_device(const srd_device_t *device, uint32_t frame);
+bool srd_device_seen_before(const srd_device_t *device, uint32_t frame);
 
 static inline bool srd_has_context(const srd_packet_t *packet)
 {

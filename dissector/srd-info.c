@@ -133,6 +133,9 @@ static void append_findings(column_info *columns, const srd_packet_t *packet,
     if (analysis == NULL) {
         return;
     }
+    if (srd_is_lost(packet, analysis)) {
+        col_append_str(columns, COL_INFO, "[Lost] ");
+    }
     if (analysis->duplicate_of != 0) {
         col_append_str(columns, COL_INFO, "[Duplicate] ");
     } else if (analysis->spurious) {

@@ -13,6 +13,7 @@
 #define TAP_NAME "srd"
 #define US_PER_MS 1000.0
 #define BYTES_PER_MB 1e6
+#define PERCENT 100.0
 
 // What a listener gets for each packet.
 typedef struct {
@@ -23,12 +24,13 @@ typedef struct {
     int body_size;
 } event_t;
 
-// Both tables end with these.
+// Both tables have these.
 enum {
     RTT_SAMPLES,
     RTT_MIN,
     RTT_MEAN,
-    RTT_MAX
+    RTT_MAX,
+    RTT_COLUMNS,
 };
 
 enum {
@@ -58,6 +60,8 @@ enum {
     PATH_RETRANSMISSIONS,
     PATH_RESENT,
     PATH_RTT,
+    PATH_LOST = PATH_RTT + RTT_COLUMNS,
+    PATH_LOST_SHARE,
 };
 
 // The widths line the values up under their titles in tshark. Sizes are floats because a table's
@@ -95,6 +99,8 @@ static stat_tap_table_item path_columns[] = {
     {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Min RTT (us)", "%12.1f"},
     {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Mean RTT (us)", "%13.1f"},
     {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Max RTT (us)", "%12.1f"},
+    {TABLE_ITEM_UINT, TAP_ALIGN_RIGHT, "Lost", "%4u"},
+    {TABLE_ITEM_FLOAT, TAP_ALIGN_RIGHT, "Lost (%)", "%8.1f"},
 };
 
 typedef stat_tap_table_item_type cell_t;
@@ -106,6 +112,10 @@ typedef struct {
 } report_t;
 
 static int tap;
+
+// The transmissions that the table of paths has counted, and those of them that it counts as lost.
+static GHashTable *counted;
+static GHashTable *counted_lost;
 
 static void set_text(cell_t *cell, const char *text)
 {
@@ -141,9 +151,16 @@ static void reset_contexts(stat_tap_table *table)
     clear_counts(table, CONTEXT_PACKETS);
 }
 
+static void forget_transmissions(void)
+{
+    g_hash_table_remove_all(counted);
+    g_hash_table_remove_all(counted_lost);
+}
+
 static void reset_paths(stat_tap_table *table)
 {
     clear_counts(table, PATH_SENT);
+    forget_transmissions();
 }
 
 static void start_report(stat_tap_table_ui *ui)
@@ -154,7 +171,9 @@ static void start_report(stat_tap_table_ui *ui)
         ui->stat_tap_reset_table_cb(table);
         return;
     }
-    stat_tap_add_table(ui, stat_tap_init_table(ui->title, (int)ui->nfields, 0, NULL));
+    table = stat_tap_init_table(ui->title, (int)ui->nfields, 0, NULL);
+    stat_tap_add_table(ui, table);
+    ui->stat_tap_reset_table_cb(table);
     if (report->rows == NULL) {
         report->rows = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     }
@@ -253,14 +272,42 @@ static cell_t *ensure_path(void *listener, uint32_t stream, uint16_t port, uint8
     return row;
 }
 
+// In a single pass, a transmission's mark changes after the transmission was counted.
+static void count_loss(void *listener, uint32_t stream, const srd_transmission_t *transmission)
+{
+    if (!g_hash_table_contains(counted, transmission)) {
+        return;
+    }
+    cell_t *row = ensure_path(listener, stream, transmission->port, transmission->label);
+    unsigned *lost = &row[PATH_LOST].value.uint_value;
+    if (transmission->lost) {
+        *lost += (unsigned)g_hash_table_add(counted_lost, (void *)transmission);
+    } else {
+        *lost -= (unsigned)g_hash_table_remove(counted_lost, transmission);
+    }
+    row[PATH_LOST_SHARE].value.float_value = PERCENT * *lost / row[PATH_SENT].value.uint_value;
+}
+
+static void count_loss_changes(void *listener, const srd_analysis_t *analysis)
+{
+    if (analysis->loss_changes == NULL) {
+        return;
+    }
+    for (wmem_list_frame_t *link = wmem_list_head(analysis->loss_changes); link != NULL;
+         link = wmem_list_frame_next(link)) {
+        count_loss(listener, analysis->context->stream, wmem_list_frame_data(link));
+    }
+}
+
 static tap_packet_status count_by_path(void *listener, packet_info *pinfo _U_,
                                        epan_dissect_t *edt _U_, const void *data,
                                        tap_flags_t flags _U_)
 {
     const event_t *event = data;
     const srd_analysis_t *analysis = event->analysis;
+    count_loss_changes(listener, analysis);
     if (!analysis->has_port || analysis->duplicate_of != 0) {
-        return TAP_PACKET_DONT_REDRAW;
+        return TAP_PACKET_REDRAW;
     }
     uint32_t stream = analysis->context->stream;
     cell_t *row = ensure_path(listener, stream, analysis->port, analysis->transmission->label);
@@ -268,6 +315,10 @@ static tap_packet_status count_by_path(void *listener, packet_info *pinfo _U_,
     row[PATH_BYTES].value.float_value += event->body_size / BYTES_PER_MB;
     row[PATH_RETRANSMISSIONS].value.uint_value += analysis->retransmission;
     count_rtt(&row[PATH_RTT], analysis);
+    if (event->is_request) {
+        g_hash_table_add(counted, (void *)analysis->transmission);
+        count_loss(listener, stream, analysis->transmission);
+    }
 
     // A retransmission counts against the path of the previous attempt, and not against its own.
     const srd_transmission_t *previous = analysis->previous;
@@ -312,6 +363,8 @@ static void register_report(stat_tap_table_ui *ui)
 void srd_stats_register(void)
 {
     tap = register_tap(TAP_NAME);
+    counted = g_hash_table_new(NULL, NULL);
+    counted_lost = g_hash_table_new(NULL, NULL);
     register_report(&by_context.ui);
     register_report(&by_path.ui);
 }

@@ -16,6 +16,11 @@ static int hf_retransmission_of;
 static int hf_rto;
 static int hf_reordered;
 static int hf_acked_in;
+static int hf_answered_in;
+static int hf_lost;
+static int hf_resent_in;
+static int hf_bytes_in_flight;
+static int hf_accepted_bytes;
 static int hf_verdict;
 static int hf_spurious_shown_in;
 static int hf_after_reset;
@@ -65,6 +70,21 @@ static hf_register_info fields[] = {
      {"Acknowledged in", "srd.analysis.acked_in", FT_FRAMENUM, BASE_NONE,
       FRAMENUM_TYPE(FT_FRAMENUM_RESPONSE), 0,
       "The first frame with the verdict of this PSN, or with a GRANT for this OPEN", HFILL}},
+    {&hf_answered_in,
+     {"Answered in", "srd.analysis.answered_in", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "As acked_in, but a lost transmission does not have it", HFILL}},
+    {&hf_lost,
+     {"Lost: it was sent again, and no reply shows that it arrived", "srd.analysis.lost", FT_NONE,
+      BASE_NONE, NULL, 0, "Most likely it was dropped, but it may be late or its reply lost", HFILL}},
+    {&hf_resent_in,
+     {"Sent again in", "srd.analysis.resent_in", FT_FRAMENUM, BASE_NONE,
+      FRAMENUM_TYPE(FT_FRAMENUM_RETRANS_NEXT), 0, "The frame with the next attempt", HFILL}},
+    {&hf_bytes_in_flight,
+     {"Bytes in flight", "srd.analysis.bytes_in_flight", FT_UINT64, BASE_DEC, NULL, 0,
+      "The bytes of this context's unresolved PSNs, after this packet", HFILL}},
+    {&hf_accepted_bytes,
+     {"Bytes newly accepted", "srd.analysis.accepted_bytes", FT_UINT32, BASE_DEC, NULL, 0,
+      "The bytes of the PSNs that are first accepted here. Their sum is the goodput.", HFILL}},
     {&hf_verdict,
      {"Verdict", "srd.analysis.verdict", FT_UINT8, BASE_DEC, VALS(srd_verdict_names), 0,
       "The first that this PSN got", HFILL}},
@@ -169,7 +189,7 @@ static void add_violations(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, 
 }
 
 static void add_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
-                        const srd_packet_t *packet, const srd_analysis_t *analysis)
+                        const srd_analysis_t *analysis)
 {
     if (analysis->retransmission) {
         proto_tree_add_expert(tree, pinfo, &ei_retransmission, tvb, 0, 0);
@@ -187,10 +207,25 @@ static void add_request(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
         generated(proto_tree_add_uint64(tree, hf_reordered, tvb, 0, 0, analysis->reorder_distance));
     }
     add_link(tvb, tree, hf_after_reset, analysis->reset_frame);
+}
 
-    // The forward links. They are no expert info, which must not depend on the number of passes.
+// What later frames show. It is no expert info, which must not depend on the number of passes.
+static void add_outcome(tvbuff_t *tvb, proto_tree *tree, const srd_packet_t *packet,
+                        const srd_analysis_t *analysis)
+{
     const srd_request_t *request = analysis->request;
-    add_link(tvb, tree, hf_acked_in, request->answer_frame);
+    uint32_t answer = request->answer_frame;
+    if (srd_is_lost(packet, analysis)) {
+        generated(proto_tree_add_item(tree, hf_lost, tvb, 0, 0, ENC_NA));
+    }
+    add_link(tvb, tree, hf_resent_in, analysis->transmission->resent_in);
+    if (answer != 0 && analysis->transmission->lost) {
+        generated(proto_tree_add_uint_format(tree, hf_acked_in, tvb, 0, 0, answer,
+                                             "A later attempt was acknowledged in: %u", answer));
+    } else if (answer != 0) {
+        add_link(tvb, tree, hf_acked_in, answer);
+        proto_item_set_hidden(proto_tree_add_uint(tree, hf_answered_in, tvb, 0, 0, answer));
+    }
     if (request->answer_frame != 0 && srd_is_data(packet)) {
         generated(proto_tree_add_uint(tree, hf_verdict, tvb, 0, 0, request->verdict));
     }
@@ -211,6 +246,8 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
     }
     if (packet->type != SRD_GRANT) {
         generated(proto_tree_add_uint(tree, hf_newly_acked, tvb, 0, 0, analysis->newly_answered));
+        generated(
+            proto_tree_add_uint(tree, hf_accepted_bytes, tvb, 0, 0, analysis->accepted_bytes));
     }
     if (srd_has(packet, SRD_F_CE_COUNT)) {
         generated(proto_tree_add_uint(tree, hf_new_marks, tvb, 0, 0, analysis->new_marks));
@@ -242,9 +279,14 @@ void srd_tree_analysis_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
         add_link(tvb, subtree, hf_duplicate_of, analysis->duplicate_of);
     }
     if (srd_is_request(packet)) {
-        add_request(tvb, pinfo, subtree, packet, analysis);
+        add_request(tvb, pinfo, subtree, analysis);
+        add_outcome(tvb, subtree, packet, analysis);
     } else {
         add_reply(tvb, pinfo, subtree, packet, analysis);
+    }
+    if (!srd_has(packet, SRD_F_NONCE)) {
+        generated(proto_tree_add_uint64(subtree, hf_bytes_in_flight, tvb, 0, 0,
+                                        analysis->bytes_in_flight));
     }
     if (analysis->has_port) {
         generated(proto_tree_add_uint(subtree, hf_port, tvb, 0, 0, analysis->port));

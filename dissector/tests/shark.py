@@ -17,7 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SRDLAB_BUILD", ROOT / "build/gcc"))
 PLUGIN = BUILD / "lib/srd.so"
 NOBODY = 65534
-FORWARD_LINKS = {"analysis.acked_in", "analysis.verdict", "analysis.spurious_shown_in"}
+FORWARD_LINKS = {"analysis.acked_in", "analysis.verdict", "analysis.spurious_shown_in",
+                 "analysis.answered_in", "analysis.lost", "analysis.resent_in"}
 
 
 def need_plugin():

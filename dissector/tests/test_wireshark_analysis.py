@@ -17,7 +17,7 @@ from craft import (BAD_QP, ECN_ECHO, FIRST_PSN, MARKED, RNR, Flow, Type, extende
 
 F = Flow()
 LINKS = {"acked_in", "trigger", "retransmission_of", "duplicate_of", "spurious_shown_in",
-         "shows_spurious", "reset_in"}
+         "shows_spurious", "reset_in", "answered_in", "resent_in"}
 TIMES = {"rtt", "rto"}
 # A step that does not name one of these must not show it.
 FINDINGS = {"retransmission", "spurious_retransmission", "duplicate", "reordered", "rejection",
@@ -102,6 +102,52 @@ CASES = {
         again(F.send(0, 1), retransmission_of=1, rto=100, acked_in=4),
         again(F.send(0, 2), retransmission_of=1, rto=100),
         step(F.ack(0, 2), trigger=3, rtt=100, port=50002),
+    ],
+    "a lost transmission": [
+        step(F.send(0), lost=True, resent_in=2, acked_in=4, answered_in=None),
+        again(F.send(0, 1), lost=True, resent_in=3),
+        again(F.send(0, 2), lost=None, resent_in=None, answered_in=4),
+        step(F.ack(0, 2), lost=None),
+    ],
+    "not lost, as a reply that comes last shows": [
+        step(F.send(0), lost=None, answered_in=3),
+        again(F.send(0, 1), lost=None, spurious_shown_in=4),
+        step(F.ack(0, 1)),
+        step(F.ack(0), shows_spurious=2),
+    ],
+    "not lost, as a range comes too soon for the retransmission": [
+        step(F.send(0).but(us=0), lost=None),
+        step(F.send(1).but(us=500)),
+        again(F.send(0, 1).but(us=800), lost=None),
+        step(F.ack(1, ranges=((0, 1, 0),)).but(us=900)),
+        step(F.ack(0, 1).but(us=1200)),
+    ],
+    "lost, as a range comes a round trip after the retransmission": [
+        step(F.send(0).but(us=0), lost=True),
+        again(F.send(0, 1).but(us=800), lost=None),
+        step(F.send(1).but(us=850)),
+        step(F.ack(1, ranges=((0, 1, 0),)).but(us=1250)),
+    ],
+    "lost in an outage that does not end": [
+        step(F.grant()),
+        step(F.send(0), lost=True),
+        again(F.send(0, 1), lost=None),
+    ],
+    "not lost in a capture of one direction": [
+        step(F.send(0), lost=None),
+        again(F.send(0, 1), lost=None),
+    ],
+    "bytes in flight": [
+        step(F.send(0, body=bytes(100)), bytes_in_flight=100),
+        step(F.read(1, extent=20, lag=1), bytes_in_flight=120),
+        again(F.send(0, 1, body=bytes(100)), bytes_in_flight=120),
+        step(F.send(2, lag=2), bytes_in_flight=124),
+        step(F.ack(2, verdict=RNR), rejection=True, bytes_in_flight=120, accepted_bytes=0),
+        step(F.response(1, body=bytes(20)), bytes_in_flight=100, accepted_bytes=20),
+        step(F.send(2**40), bytes_in_flight=4),
+        step(F.ack(0, 1), bytes_in_flight=4, accepted_bytes=100),
+        step(F.reset(), reset=True),
+        step(F.ack(7), bytes_in_flight=0),
     ],
     "a repeated OPEN": [
         step(F.open(), acked_in=3),

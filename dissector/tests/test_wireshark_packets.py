@@ -84,7 +84,9 @@ def test_a_cut_packet_is_malformed_only_if_its_bytes_prove_it():
     frames = [frame.but(snap=snap) for frame in whole for snap in (5, 16, 28, 48, 56)
               if snap < len(frame.payload)]
     causes = set()
-    for frame, packets in zip(frames, shark.dissect(pcap(frames)), strict=True):
+    # The OPEN shows that the receiver speaks SRD.
+    dissected = shark.dissect(pcap([FLOW.open(), *frames]))[1:]
+    for frame, packets in zip(frames, dissected, strict=True):
         pieces = expected.split(frame.payload[:frame.snap], len(frame.payload))
         for shown, piece in zip(packets, pieces, strict=True):
             expected.check_packet(shown, *piece)

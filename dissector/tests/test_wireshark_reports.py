@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The statistics and the profile."""
 
+import csv
 import re
 
 import shark
@@ -12,7 +13,7 @@ OTHER = Flow(token=0xABC, sender="2001:db8::1", receiver="2001:db8::2", sender_p
 STEPS = [
     (F.open(), "SRD opening"),
     (F.grant(), "SRD opening"),
-    (F.send(1), "SRD"),
+    (F.send(1), "SRD lost"),
     (F.send(0), "SRD"),
     (F.send(0), "SRD duplicate"),
     (F.ack(0, hold_ns=50_000), "SRD reply"),
@@ -28,6 +29,7 @@ STEPS = [
     (F.ud(), "SRD"),
 ]
 CAPTURE = pcap(frame for frame, _ in STEPS)
+PROFILE = shark.ROOT / "dissector/profile"
 BOTH = ("-q", "-z", "srd,contexts", "-z", "srd,paths")
 
 
@@ -72,16 +74,37 @@ def test_profile_colours():
 
 def test_profile_columns():
     lines = shark.tshark("-C", "SRD", "-2", "-T", "tabs", capture=CAPTURE).splitlines()
-    send, ack = ([cell.strip() for cell in lines[index].split("\t")][-7:-1] for index in (2, 5))
-    assert send == ["SRD", "0", "1", "76", "", "8"]
-    assert ack == ["SRD", "0", "0", "72", "0.000150000", ""]
+    lost, send, ack = ([cell.strip() for cell in lines[index].split("\t")][-7:]
+                       for index in (2, 3, 5))
+    assert lost == ["SRD", "0", "1", "", "4", "", "[Lost] SEND PSN=+1 QP=2→1 Len=4"]
+    assert send[:-1] == ["SRD", "0", "0", "", "4", "6"]
+    assert ack[:-1] == ["SRD", "0", "0", "0.000150000", "4", ""]
+
+
+def test_every_column_has_a_width():
+    preferences, recent = ((PROFILE / name).read_text() for name in ("preferences", "recent"))
+    formats = re.findall(r'"(%[\w:.]+?)(?::0:R)?"', preferences)
+    assert formats == re.findall(r'(%[\w:.]+)"?, \d+', recent) and formats
+
+
+def test_profile_graphs():
+    """tshark does not read the graphs, so their filters and fields go to its own io,stat."""
+    graphs = csv.reader((PROFILE / "io_graphs").read_text().splitlines()[1:])
+    measures = [shown if axis == "Packets" else axis.replace("Y Field", field) + shown
+                for _, _, shown, _, _, axis, field, _, _ in graphs]
+    text = shark.tshark("-2", "-q", "-z", ",".join(["io,stat,0", *measures]), capture=CAPTURE)
+    (row,) = [line for line in text.splitlines() if "<>" in line]
+    cells = re.findall(r"[\d.]+", row)[2:]
+    goodput, rtt, retransmissions, _, lost, _, in_flight = map(float, cells)
+    assert (goodput, retransmissions, lost, in_flight) == (8, 3, 1, 4)
+    assert abs(rtt - 137.5e-6) < 1e-6
 
 
 def test_profile_buttons():
-    text = (shark.ROOT / "dissector/profile/dfilter_buttons").read_text()
+    text = (PROFILE / "dfilter_buttons").read_text()
     filters = re.findall(r'^"TRUE","[^"]+","([^"]+)"', text, re.MULTILINE)
-    rows = shark.columns(CAPTURE, ["frame.number"], "-Y", " || ".join(filters))
-    assert [int(row["frame.number"]) for row in rows] == [7, 8, 9, 11, 13, 14, 15]
+    rows = shark.columns(CAPTURE, ["frame.number"], "-2", "-Y", " || ".join(filters))
+    assert [int(row["frame.number"]) for row in rows] == [3, 7, 8, 9, 11, 13, 14, 15]
 
 
 def test_the_profile_wins_a_source_port_back_from_another_protocol():

@@ -24,6 +24,7 @@
 #include <wsutil/wslog.h>
 
 enum {
+    DEFAULT_PORT = 7373,
     CLAIMED_QP = 77,
     EFA_RDM_QP = 78,
     FILES_IN_A_SESSION = 2000,
@@ -51,8 +52,14 @@ static int dissect_transport(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree
     pinfo->destport = frame->ports[1];
     pinfo->flags.in_error_pkt = frame->nanoseconds % 16 == 7;
     pinfo->fragmented = frame->nanoseconds % 16 == 15;
-    if (frame->ports[0] % 2 == 0 || !entry->dissector(tvb, pinfo, tree, NULL))
+    if (frame->ports[0] % 2 != 0 && entry->dissector(tvb, pinfo, tree, NULL))
+        return (int)tvb_captured_length(tvb);
+    /* What the default port leaves to other protocols is then decoded as on a named port. */
+    pinfo->match_uint = DEFAULT_PORT;
+    if (call_dissector_only(find_dissector("srd"), tvb, pinfo, tree, NULL) == 0) {
+        pinfo->match_uint = 0;
         call_dissector(find_dissector("srd"), tvb, pinfo, tree);
+    }
     return (int)tvb_captured_length(tvb);
 }
 
