@@ -44,3 +44,13 @@ function(srdlab_library name folder)
         target_include_directories(test-${name} PRIVATE ${folder})
     endif()
 endfunction()
+
+# srdlab_embed(TARGET SYMBOL file...)
+#
+# Gives the target an array of struct embedded_file with that name.
+function(srdlab_embed target symbol)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake)
+    add_custom_command(OUTPUT ${symbol}.c DEPENDS ${ARGN} ${script} VERBATIM
+        COMMAND ${CMAKE_COMMAND} -D OUTPUT=${symbol}.c -D SYMBOL=${symbol} -D "FILES=${ARGN}" -P ${script})
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
+endfunction()

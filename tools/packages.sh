@@ -2,7 +2,7 @@
 # What ./dev needs, by Debian's names, and how it gets it.
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
-    libarchive-dev libcsv-dev libmnl-dev libpcap-dev python3 zlib1g-dev)
+    libarchive-dev libcsv-dev libjs-dygraphs libmnl-dev libpcap-dev python3 zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
     libsrt-openssl-dev libibverbs-dev ibverbs-providers gnuplot-nox help2man)
@@ -15,7 +15,8 @@ RUNTIME_PACKAGES=(python3 rustc nodejs golang-go default-jdk-headless)
 FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
 TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
     clang-format clang-tidy libcriterion-dev shellcheck flake8
-    mypy python3-pytest ethtool tcpdump nftables spin chromium tshark iputils-ping kmod
+    mypy python3-pytest ethtool tcpdump nftables spin chromium chromium-driver python3-selenium
+    tshark iputils-ping kmod
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
     python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2)
 

@@ -4,7 +4,9 @@
 #include "common/timers.h"
 #include "report/audit/audit.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 struct request {
     struct selectors selectors;
@@ -12,6 +14,8 @@ struct request {
     char *extract;
     char *complete_at;
     char *timers;
+    char *out;
+    char **event_logs;
 };
 
 /* The spec's defaults, with all the latency that it allows. */
@@ -53,13 +57,54 @@ static void print_audit(const struct audit *audit, const struct request *request
         printf("Wrote %" PRIu64 " frames to %s.\n", audit->scan->extracted, extract);
 }
 
+static void print_location(const char *folder)
+{
+    g_autofree char *page = g_build_filename(folder, "index.html", NULL);
+    g_autofree char *shown = text_one_line(page);
+
+    printf("Plots: %s, beside audit.json and perfetto.json\n", shown);
+}
+
+static bool check_outputs(const struct request *request, GError **error)
+{
+    if (!request->out)
+        return !request->event_logs || fail(error, "--event-log needs --out");
+    for (char **path = request->event_logs; path && *path; path++) {
+        if (access(*path, R_OK) != 0)
+            return fail(error, "%s: %s", *path, g_strerror(errno));
+    }
+    return report_check_folder(request->out, error);
+}
+
+static bool read_event_logs(const struct audit *audit, char **paths, GError **error)
+{
+    for (; paths && *paths; paths++) {
+        bool matched = false;
+
+        if (!history_read_event_log(audit->history, *paths, &matched, error))
+            return false;
+        if (!matched)
+            input_warn(audit->scan->input, "%s has no context of this capture", *paths);
+    }
+    return true;
+}
+
+static bool save(const struct audit *audit, const struct request *request, GError **error)
+{
+    history_sort(audit->history);
+    return read_event_logs(audit, request->event_logs, error) &&
+           audit_save(audit, request->out, error);
+}
+
 static int audit(const struct request *request, char **words, GError **error)
 {
     struct srdlab_address device;
     struct audit_options options = {captures_paths(words, error), &request->selectors,
-                                    .extract = request->extract};
+                                    .extract = request->extract,
+                                    .keeps_history = request->out != NULL};
 
-    if (!options.paths || !read_complete_at(request, &options, &device, error))
+    if (!options.paths || !read_complete_at(request, &options, &device, error) ||
+        !check_outputs(request, error))
         return NO_VERDICT;
     struct audit *result = audit_run(&options, error);
 
@@ -69,8 +114,14 @@ static int audit(const struct request *request, char **words, GError **error)
 
     if (captures_interruption())
         input_warn(result->scan->input, "%s", captures_interruption());
+    bool is_saved = !request->out || save(result, request, error);
+
     print_audit(result, request);
-    if (result->reason)
+    if (is_saved && request->out && !request->json)
+        print_location(request->out);
+    if (!is_saved)
+        conclusion = NO_VERDICT;
+    else if (result->reason)
         fail(error, "%s", result->reason->message);
     audit_free(result);
     return (int)conclusion;
@@ -83,6 +134,10 @@ int command_audit(char ***words, GError **error)
     const GOptionEntry own[] = {
         {"extract", 0, 0, G_OPTION_ARG_FILENAME, &request.extract,
          "Write the selected frames, and their contexts' openings, as pcapng", "FILE"},
+        {"out", 0, 0, G_OPTION_ARG_FILENAME, &request.out,
+         "Write index.html with plots, audit.json and perfetto.json there", "DIR"},
+        {"event-log", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.event_logs,
+         "Plot the congestion window from a sender's event log too", "FILE"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
         {"complete-at", 0, 0, G_OPTION_ARG_FILENAME, &request.complete_at,
          "The capture has all that this device sent and got since it started", "ADDRESS:PORT"},
@@ -101,5 +156,7 @@ int command_audit(char ***words, GError **error)
     g_free(request.extract);
     g_free(request.complete_at);
     g_free(request.timers);
+    g_free(request.out);
+    g_strfreev(request.event_logs);
     return status;
 }

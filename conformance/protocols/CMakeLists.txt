@@ -2,11 +2,11 @@ srdlab_library(requirements requirements
     HEADERS requirements.h
     USES lab-common)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/*.md)
-add_custom_command(OUTPUT pages.c DEPENDS ${pages} requirements/embed.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -D OUTPUT=pages.c -D "PAGES=${pages}"
-        -P ${CMAKE_CURRENT_SOURCE_DIR}/requirements/embed.cmake)
-target_sources(lab-requirements PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/pages.c)
-target_include_directories(lab-requirements PRIVATE requirements)
+srdlab_embed(lab-requirements spec_pages ${pages})
+
+srdlab_library(history history
+    HEADERS history.h
+    USES lab-common PkgConfig::ZLIB)
 
 srdlab_library(monitor monitor
     HEADERS check.h digest.h monitor.h
@@ -23,8 +23,8 @@ srdlab_library(srd-peer srd/peer
     HEADERS scripted_peer.h
     USES lab-srd-codec)
 srdlab_library(srd-flows srd/flows
-    HEADERS flow_tracker.h metrics.h psn_record.h runs.h stalls.h timeline.h
-    USES lab-srd-codec)
+    HEADERS flow_tracker.h metrics.h psn_history.h psn_record.h runs.h stalls.h timeline.h
+    USES lab-history lab-srd-codec)
 srdlab_library(srd-monitor srd/monitor
     HEADERS passive_checker.h srd_monitor.h
     USES lab-monitor lab-srd-flows)

@@ -1,6 +1,20 @@
+srdlab_library(page page
+    HEADERS markup.h page.h
+    USES lab-common)
+srdlab_embed(lab-page page_styles ${CMAKE_CURRENT_SOURCE_DIR}/page/page.css)
+find_file(SRD_DYGRAPHS dygraph.min.js PATH_SUFFIXES share/javascript/dygraphs
+    DOC "The plotting library dygraphs, version 2")
+if(SRD_DYGRAPHS)
+    file(GLOB scripts CONFIGURE_DEPENDS page/*.js)
+    srdlab_embed(lab-page page_scripts ${SRD_DYGRAPHS} ${scripts})
+else()
+    message(STATUS "The plots are off: they need libjs-dygraphs, or -D SRD_DYGRAPHS=FILE")
+    srdlab_embed(lab-page page_scripts)
+endif()
+
 srdlab_library(formats formats
     HEADERS comparison.h deviations.h merge.h report.h test_selection.h
-    USES lab-results)
+    USES lab-page lab-results)
 srdlab_library(audit audit
     HEADERS audit.h
     USES lab-srd-monitor lab-srd-scan lab-formats m)

@@ -15,5 +15,5 @@ srdlab_library(generators generators
     HEADERS draft.h sweeps.h
     USES lab-iut lab-srd-codec)
 srdlab_library(session session
-    HEADERS adapter_check.h generated.h result_builder.h session.h suite.h worker_pool.h
+    HEADERS adapter_check.h artifacts.h generated.h result_builder.h session.h suite.h worker_pool.h
     USES lab-generators lab-srd-replay lab-steps)

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "iut/transport.h"
+#include "runner/session/artifacts.h"
 #include "runner/session/result_builder.h"
 #include "runner/steps/play.h"
 
@@ -105,7 +106,7 @@ static void play_scenario(struct scenario *scenario, const char *text, uint64_t 
         g_autoptr(result_t) result =
             result_of_play(&(struct test){TEST_NAME, .scenario = scenario}, script);
 
-        result_save_artifacts(result, script->testbed, evidence, NULL);
+        artifacts_save(result, script->testbed, evidence, NULL);
     }
     report_violations(script->testbed);
     play_free(script);

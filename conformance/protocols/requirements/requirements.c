@@ -1,9 +1,11 @@
 #include "requirements.h"
 
+#include "common/embedded.h"
 #include "common/text.h"
-#include "pages.h"
 
 #include <string.h>
+
+extern const struct embedded_file spec_pages[];
 
 /* A list item and its indented continuation lines; spec/README.md describes the form. */
 static const char item_pattern[] = "^- \\*\\*(SRD-[A-Z]+-[0-9]+)\\*\\* \\((wire|service); "
@@ -94,8 +96,8 @@ const GPtrArray *requirements_all(void)
     if (all)
         return all;
     all = requirements_new();
-    for (const struct spec_page *page = spec_pages; page->name; page++) {
-        if (!requirements_parse(page->name, (const char *)page->markdown, all, &error))
+    for (const struct embedded_file *page = spec_pages; page->name; page++) {
+        if (!requirements_parse(page->name, (const char *)page->text, all, &error))
             g_error("the built-in spec is broken: %s", error->message);
     }
     return all;

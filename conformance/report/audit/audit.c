@@ -1,10 +1,12 @@
 #include "audit.h"
 
 #include "findings.h"
+#include "protocols/srd/flows/psn_history.h"
 #include "summary.h"
 
 enum {
     DAMAGED_LISTED = 100,
+    MOST_ROWS = 1500000, /* of a history; a packet takes about one */
 };
 
 struct auditor {
@@ -24,6 +26,17 @@ static void on_observation(void *owner, const struct observation *observation)
         g_array_append_vals(audit->damaged_frames, &observation->frame, 1);
 }
 
+static void on_psn_final(void *owner, const struct context *context,
+                         const struct psn_record *record)
+{
+    psn_history_add(((struct audit *)owner)->history, context, record);
+}
+
+static void on_closed(void *owner, const struct context *context)
+{
+    summary_add(((struct audit *)owner)->summary, context);
+}
+
 static void conclude(struct audit *audit)
 {
     audit->conclusion = findings_finish(audit->findings);
@@ -39,7 +52,8 @@ struct audit *audit_run(const struct audit_options *options, GError **error)
     audit->damaged_frames = g_array_new(false, false, sizeof(uint64_t));
     audit->findings = findings_new(options);
     audit->summary = summary_new();
-    struct flow_tracker_hooks hooks = {.on_closed = summary_add, .owner = audit->summary};
+    audit->history = options->keeps_history ? psn_history_new(MOST_ROWS) : NULL;
+    struct flow_tracker_hooks hooks = {audit->history ? on_psn_final : NULL, on_closed, audit};
     struct auditor auditor = {audit, flow_tracker_new(hooks)};
     struct scan_options scan_options = {
         options->paths,
@@ -69,6 +83,7 @@ void audit_free(struct audit *audit)
     g_array_unref(audit->damaged_frames);
     findings_free(audit->findings);
     summary_free(audit->summary);
+    g_clear_pointer(&audit->history, history_free);
     g_clear_error(&audit->reason);
     g_free(audit);
 }

@@ -2,6 +2,7 @@
 #ifndef AUDIT_AUDIT_H
 #define AUDIT_AUDIT_H
 
+#include "protocols/history/history.h"
 #include "protocols/srd/scan/scan.h"
 #include "report/formats/report.h"
 
@@ -12,6 +13,7 @@ struct audit_options {
     /* A device of which the capture is known to show every packet, as it saw them; or NULL. */
     const struct srdlab_address *complete_at;
     struct srdlab_timers timers; /* that device's */
+    bool keeps_history;          /* which audit_save needs */
 };
 
 struct audit {
@@ -20,6 +22,7 @@ struct audit {
     GArray *damaged_frames; /* of uint64_t; only the first ones */
     struct findings *findings;
     struct summary *summary;
+    struct history *history; /* or NULL */
     enum conclusion conclusion;
     GError *reason; /* why the conclusion is NO_VERDICT; or NULL */
 };
@@ -31,5 +34,8 @@ void audit_free(struct audit *audit);
 /* The two renderings. The caller frees the result. */
 char *audit_json(const struct audit *audit);
 char *audit_text(const struct audit *audit);
+
+/* Writes index.html, audit.json and perfetto.json. */
+bool audit_save(const struct audit *audit, const char *folder, GError **error);
 
 #endif

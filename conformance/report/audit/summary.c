@@ -168,9 +168,8 @@ static void keep_heaviest(struct summary *summary)
         AT(summary->listed, struct listed_context, CONTEXTS_LISTED - 1)->weight + 1;
 }
 
-void summary_add(void *owner, const struct context *context)
+void summary_add(struct summary *summary, const struct context *context)
 {
-    struct summary *summary = owner;
     struct listed_context listed = {.weight = weight_of(context), .context = *context};
 
     metrics_add(&summary->totals, &context->metrics);

@@ -46,8 +46,8 @@ struct summary {
 struct summary *summary_new(void);
 void summary_free(struct summary *summary);
 
-/* The flow tracker's `on_closed` hook, whose owner is the summary. */
-void summary_add(void *owner, const struct context *context);
+/* Takes a context that has been closed. */
+void summary_add(struct summary *summary, const struct context *context);
 
 /* Completes the summary once the tracker is closed. */
 void summary_finish(struct summary *summary, const struct flow_tracker *tracker);

@@ -1,8 +1,8 @@
 /* A comparison of reports as one page, with no script and nothing to fetch. */
 #include "comparison.h"
 
-#include "markup.h"
 #include "render.h"
+#include "report/page/page.h"
 
 static const char style[] =
     "<style>thead th{position:sticky;top:0;background:#fff}td{padding-left:6px}"
@@ -32,10 +32,10 @@ static void add_row(GString *page, const struct comparison_row *row)
 
 char *comparison_html(const struct comparison *comparison)
 {
-    GString *page = g_string_new(report_html_head);
+    GString *page = page_new("comparison");
 
     g_string_append(page, style);
-    markup(page, "<title>srdlab: comparison</title>\n<h1>Comparison</h1>\n<ol>\n");
+    markup(page, "<h1>Comparison</h1>\n<ol>\n");
     for (size_t i = 0; i < comparison->width; i++)
         add_column(page, &comparison->columns[i]);
     markup(page, "</ol>\n<table><thead><tr><th>Test");
@@ -44,6 +44,6 @@ char *comparison_html(const struct comparison *comparison)
     markup(page, "\n<tbody>\n");
     for (guint i = 0; i < comparison->rows->len; i++)
         add_row(page, comparison->rows->pdata[i]);
-    markup(page, "</table>\n</html>\n");
-    return g_string_free(page, false);
+    markup(page, "</table>\n");
+    return page_finish(page, false);
 }

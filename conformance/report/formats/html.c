@@ -1,46 +1,52 @@
-/* index.html: one file, with no script and nothing to fetch. */
+/* A test run's index.html. */
 #include "render.h"
 
-#include "markup.h"
+#include "common/text.h"
+#include "ladder.h"
 #include "protocols/requirements/requirements.h"
+#include "report/page/page.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
     LARGEST_EMBEDDED_CAPTURE = 256 << 10,
+    LARGEST_EMBEDDED_PLOTS = 64 << 20, /* for all tests together */
+    DROPS_SHOWN = 10,
+    OTHER_TESTS_SHOWN = 5,
 };
 
-const char report_html_head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
-    "'unsafe-inline'\">\n"
-    "<style>\n"
-    "body{font:15px/1.45 sans-serif;max-width:1100px;margin:2em auto;padding:0 1em;color:#222}\n"
-    "table{border-collapse:collapse;width:100%}td,th{padding:2px 10px 2px 0;text-align:left;"
-    "vertical-align:top;border-bottom:1px solid #e4e4e4}td:first-child{white-space:nowrap}\n"
-    "pre{white-space:pre-wrap;overflow-wrap:anywhere;background:#f4f4f4;padding:.5em}\n"
-    ".pass{color:#176b2c}.fail,.error{color:#b3261e;font-weight:bold}.warn{color:#8a5a00}"
-    ".unsupported,.untested{color:#666}\n"
-    "section{border-left:4px solid #b3261e;padding-left:1em;margin:2em 0}\n"
-    "figure{display:inline-block;margin:.5em 1em .5em 0}summary{cursor:pointer}\n"
-    "svg{font:11px monospace;max-width:100%}svg line,polyline{stroke:#555;fill:none}"
-    "rect{fill:#4a78b0}polyline{stroke:#4a78b0;stroke-width:2}\n"
-    ".marked line{stroke:#b3261e;stroke-width:2}.marked text,.marked "
-    "path{fill:#b3261e;font-weight:bold}\n"
-    "</style>\n";
+struct writer {
+    GString *page;
+    const char *folder;
+    size_t plot_bytes;
+};
 
-static void add_capture(GString *page, const struct result *result, const char *folder)
+/* NULL if the result names no such file, or if it is gone. */
+static GMappedFile *map_artifact(const struct writer *writer, const char *name)
 {
-    const char *name = or_empty(result->capture);
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autofree char *base = g_path_get_basename(name);
-    g_autofree char *link = g_uri_escape_string(name, "/", false);
-    g_autofree char *transcript = g_uri_escape_string(or_empty(result->transcript), "/", false);
-    g_autoptr(GMappedFile) file = *name ? g_mapped_file_new(path, false, NULL) : NULL;
+    g_autofree char *path = g_build_filename(writer->folder, or_empty(name), NULL);
+
+    return *or_empty(name) ? g_mapped_file_new(path, false, NULL) : NULL;
+}
+
+static void add_link(GString *page, const char *label, const char *name)
+{
+    g_autofree char *link = g_uri_escape_string(or_empty(name), "/", false);
+
+    if (*link)
+        markup(page, " · <a href=\"%s\">%s</a>", link, label);
+}
+
+static void add_files(const struct writer *writer, const struct result *result)
+{
+    g_autoptr(GMappedFile) file = map_artifact(writer, result->capture);
 
     if (!file)
         return;
+    g_autofree char *base = g_path_get_basename(result->capture);
+    g_autofree char *link = g_uri_escape_string(result->capture, "/", false);
+
     if (g_mapped_file_get_length(file) <= LARGEST_EMBEDDED_CAPTURE) {
         g_autofree char *encoded = g_base64_encode((const guchar *)g_mapped_file_get_contents(file),
                                                    g_mapped_file_get_length(file));
@@ -48,9 +54,10 @@ static void add_capture(GString *page, const struct result *result, const char *
         g_free(link);
         link = g_strconcat("data:application/vnd.tcpdump.pcap;base64,", encoded, NULL);
     }
-    markup(page,
-           "<p><a download=\"%s\" href=\"%s\">Capture</a> · <a href=\"%s\">Transcript</a></p>\n",
-           base, link, transcript);
+    markup(writer->page, "<p><a download=\"%s\" href=\"%s\">Capture</a>", base, link);
+    add_link(writer->page, "Transcript", result->transcript);
+    add_link(writer->page, "Trace for Perfetto", result->perfetto);
+    markup(writer->page, "</p>\n");
 }
 
 static void add_violation(GString *page, const struct result_violation *violation)
@@ -63,10 +70,36 @@ static void add_violation(GString *page, const struct result_violation *violatio
            violation->message);
 }
 
-static void add_problem(GString *page, const struct result *result, size_t number,
-                        const char *folder)
+static void add_plots(struct writer *writer, const struct result *result)
 {
+    const struct result_violation *first = result_first_violation(result);
+    g_autoptr(GMappedFile) file = map_artifact(writer, result->plots);
+
+    if (!file)
+        return;
+    if (writer->plot_bytes + g_mapped_file_get_length(file) > LARGEST_EMBEDDED_PLOTS) {
+        markup(writer->page, "<p>This page has no room for more plots. Run the test alone.</p>\n");
+        return;
+    }
+    g_autofree char *data =
+        text_printable(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    g_autoptr(json_t) marks = json_array();
+
+    for (guint i = 0; i < result->violations->len; i++) {
+        const struct result_violation *violation = result->violations->pdata[i];
+
+        page_add_mark(marks, violation->time_ns, violation->requirement);
+    }
+    writer->plot_bytes += strlen(data);
+    page_add_plots(writer->page, &(struct plots){data, marks, first ? first->statistic : NULL});
+}
+
+/* The last events prove nothing about a count, so a plot takes their place. */
+static void add_problem(struct writer *writer, const struct result *result, size_t number)
+{
+    const struct result_violation *first = result_first_violation(result);
     const char *verdict = verdict_names[result->verdict];
+    GString *page = writer->page;
 
     markup(page, "<section id=\"test-%zu\"><h3><span class=\"%s\">%s</span> %s%s</h3><p>%s</p>\n",
            number, verdict, verdict, result->name, result->deviation ? " (a known deviation)" : "",
@@ -75,10 +108,51 @@ static void add_problem(GString *page, const struct result *result, size_t numbe
         add_violation(page, result->violations->pdata[i]);
     if (*or_empty(result->reason))
         markup(page, "<pre>%s</pre>\n", result->reason);
-    markup_ladder(page, result->exchange);
+    if (!first || !first->statistic)
+        ladder_add(page, result);
+    add_plots(writer, result);
     markup(page, "<pre>%s</pre>\n", or_empty(result->again));
-    add_capture(page, result, folder);
+    add_files(writer, result);
     markup(page, "</section>\n");
+}
+
+/* Lower is graver. */
+static int rank_of(const struct result *result)
+{
+    static const int ranks[VERDICTS] = {
+        [VERDICT_ERROR] = 1, [VERDICT_WARN] = 3, [VERDICT_UNSUPPORTED] = 4, [VERDICT_PASS] = 4};
+
+    return result->deviation == DEVIATION_EXPECTED ? 2 : ranks[result->verdict];
+}
+
+static int gravest_first(const void *first, const void *second)
+{
+    return rank_of(*(const struct result *const *)first) -
+           rank_of(*(const struct result *const *)second);
+}
+
+static void add_test_link(GString *page, const GPtrArray *tests, size_t number)
+{
+    const struct result *result = tests->pdata[number];
+
+    markup(page, " <a class=\"%s\" href=\"#test-%zu\">%s</a>", verdict_names[result->verdict],
+           number, result->name);
+}
+
+static void add_problems(struct writer *writer, const GPtrArray *tests)
+{
+    size_t count = 0;
+
+    while (count < tests->len && result_is_problem(tests->pdata[count]))
+        count++;
+    if (count > 1) {
+        markup(writer->page, "<nav>");
+        for (size_t i = 0; i < count; i++)
+            add_test_link(writer->page, tests, i);
+        markup(writer->page, "</nav>\n");
+    }
+    for (size_t i = 0; i < count; i++)
+        add_problem(writer, tests->pdata[i], i);
 }
 
 static bool breaks(const struct result *result, const char *id)
@@ -92,6 +166,30 @@ static bool breaks(const struct result *result, const char *id)
     return false;
 }
 
+/* Those that are about it, and a few of the others in which the monitor checked it. */
+static void add_tests_of_requirement(GString *page, const GPtrArray *tests, guint index)
+{
+    const struct requirement *rule = requirements_all()->pdata[index];
+    g_autoptr(GString) links = g_string_new(NULL);
+    unsigned citing = 0;
+    unsigned others = 0;
+
+    for (size_t i = 0; i < tests->len; i++) {
+        const struct result *result = tests->pdata[i];
+        bool cites = g_strv_contains((const char *const *)result->requirements, rule->id);
+
+        citing += cites;
+        others += !cites && result->checked[index] > 0;
+        if (cites || (result->checked[index] > 0 && others <= OTHER_TESTS_SHOWN))
+            add_test_link(links, tests, i);
+    }
+    if (others > OTHER_TESTS_SHOWN)
+        markup(links, " and %u more", others - OTHER_TESTS_SHOWN);
+    if (links->len > 0)
+        g_string_append_printf(page, "<details><summary>Tests: %u</summary>%s</details>",
+                               citing + others, links->str);
+}
+
 static void add_requirement(GString *page, const GPtrArray *tests, guint index)
 {
     const struct requirement *rule = requirements_all()->pdata[index];
@@ -103,7 +201,7 @@ static void add_requirement(GString *page, const GPtrArray *tests, guint index)
 
         checks += result->checked[index];
         if (breaks(result, rule->id))
-            markup(links, " <a href=\"#test-%zu\">%s</a>", i, result->name);
+            add_test_link(links, tests, i);
     }
     const char *verdict = checks > 0 ? "pass" : "untested";
 
@@ -111,7 +209,9 @@ static void add_requirement(GString *page, const GPtrArray *tests, guint index)
         verdict = rule->is_must ? "fail" : "warn";
     markup(page, "<tr id=\"%s\"><td>%s<td class=\"%s\">%s<td>%" PRIu64 "<td>%s", rule->id, rule->id,
            verdict, verdict, checks, rule->text);
-    g_string_append_printf(page, "%s\n", links->str);
+    g_string_append(page, links->str);
+    add_tests_of_requirement(page, tests, index);
+    g_string_append_c(page, '\n');
 }
 
 static void add_requirements(GString *page, const GPtrArray *tests, const char *profile)
@@ -134,6 +234,29 @@ static void add_requirements(GString *page, const GPtrArray *tests, const char *
     markup(page, "</table>\n");
 }
 
+static void add_traffic(GString *page, const struct traffic *traffic)
+{
+    const GArray *latency = traffic->latency_ns;
+    guint drops = traffic->drops ? traffic->drops->len : 0;
+
+    markup(page, "<details><summary>Dropped packets: %" PRIu64 "</summary><ul>", traffic->dropped);
+    for (guint i = 0; i < MIN(drops, DROPS_SHOWN); i++) {
+        const struct drop_count *count = traffic->drops->pdata[i];
+
+        markup(page, "<li>%" PRIu64 ": %s at %s", count->packets, count->cause, count->place);
+    }
+    if (drops > DROPS_SHOWN)
+        markup(page, "<li>report.json has the other %u counts", drops - DROPS_SHOWN);
+    markup(page, "</ul><p>Forward packets on each route:");
+    for (guint i = 0; i < traffic->paths->len; i++)
+        markup(page, "%s %" PRIu64, i > 0 ? "," : "", *AT(traffic->paths, uint64_t, i));
+    if (latency->len > 0)
+        markup(page, "<p>From post to completion: median %s, most %s",
+               units_show_brief_time(*AT(latency, uint64_t, latency->len / 2)).text,
+               units_show_brief_time(*AT(latency, uint64_t, latency->len - 1)).text);
+    markup(page, "</details>");
+}
+
 static void add_tests(GString *page, const GPtrArray *tests)
 {
     markup(page, "<h2>Tests</h2>\n<table><tr><th>Name<th>Verdict<th>Title\n");
@@ -141,10 +264,14 @@ static void add_tests(GString *page, const GPtrArray *tests)
         const struct result *result = tests->pdata[i];
         const char *verdict = verdict_names[result->verdict];
 
-        markup(page, "<tr><td>%s<td class=\"%s\">%s<td>%s <i>%s</i>", result->name, verdict,
-               verdict, result->title, or_empty(result->reason));
-        markup_plots(page, result->traffic);
-        markup_drops(page, result->traffic);
+        if (result_is_problem(result))
+            markup(page, "<tr><td><a href=\"#test-%zu\">%s</a>", i, result->name);
+        else
+            markup(page, "<tr id=\"test-%zu\"><td>%s", i, result->name);
+        markup(page, "<td class=\"%s\">%s<td>%s <i>%s</i>", verdict, verdict, result->title,
+               or_empty(result->reason));
+        if (result->traffic)
+            add_traffic(page, result->traffic);
         markup(page, "\n");
     }
     markup(page, "</table>\n");
@@ -168,22 +295,19 @@ static void add_extent(GString *page, const struct report *report)
 
 char *report_html(const struct report *report, const char *folder)
 {
-    const GPtrArray *tests = report->tests;
     const struct report_run *run = report->run;
+    g_autoptr(GPtrArray) tests = g_ptr_array_new();
     g_autofree char *conclusion = report_sentence(report);
     g_autofree char *settings = report_settings(report);
-    GString *page = g_string_new(report_html_head);
+    struct writer writer = {page_new(run->name), folder, 0};
 
-    markup(page, "<title>srdlab: %s</title>\n<h1>%s</h1>\n<p>%s</p>\n", run->name, run->name,
-           conclusion);
-    add_extent(page, report);
-    markup(page, "<p>%s</p>\n", settings);
-    for (size_t i = 0; i < tests->len; i++) {
-        if (result_is_problem(tests->pdata[i]))
-            add_problem(page, tests->pdata[i], i, folder);
-    }
-    add_requirements(page, tests, run->profile);
-    add_tests(page, tests);
-    markup(page, "</html>\n");
-    return g_string_free(page, false);
+    g_ptr_array_extend(tests, report->tests, NULL, NULL);
+    g_ptr_array_sort(tests, gravest_first);
+    markup(writer.page, "<h1>%s</h1>\n<p>%s</p>\n", run->name, conclusion);
+    add_extent(writer.page, report);
+    markup(writer.page, "<p>%s</p>\n", settings);
+    add_problems(&writer, tests);
+    add_requirements(writer.page, tests, run->profile);
+    add_tests(writer.page, tests);
+    return page_finish(writer.page, writer.plot_bytes > 0);
 }

@@ -1,7 +1,7 @@
 /* The JUnit XML that CI systems read. It has no times, so that one seed gives the same bytes. */
 #include "render.h"
 
-#include "markup.h"
+#include "report/page/markup.h"
 
 #include <string.h>
 

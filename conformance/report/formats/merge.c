@@ -76,7 +76,9 @@ static bool copy_artifacts(const struct merger *merger, const char *out, GError 
         const char *from = g_hash_table_lookup(merger->folders, result->name);
 
         if (!copy_file(result->transcript, from, out, error) ||
-            !copy_file(result->capture, from, out, error) || !write_scenario(result, out, error))
+            !copy_file(result->capture, from, out, error) ||
+            !copy_file(result->plots, from, out, error) ||
+            !copy_file(result->perfetto, from, out, error) || !write_scenario(result, out, error))
             return false;
     }
     return true;
@@ -92,7 +94,9 @@ static bool add_result(struct merger *merger, json_t *json, char *folder, GError
         return fail(error, "%s: the test '%.200s' is in an earlier report too", folder,
                     result->name);
     return check_artifact(result->transcript, folder, error) &&
-           check_artifact(result->capture, folder, error);
+           check_artifact(result->capture, folder, error) &&
+           check_artifact(result->plots, folder, error) &&
+           check_artifact(result->perfetto, folder, error);
 }
 
 static void add_selection(struct merger *merger, const json_t *json)

@@ -4,9 +4,6 @@
 
 #include "report.h"
 
-/* The start of a page, with its style. */
-extern const char report_html_head[];
-
 char *report_junit(const struct report *report);
 char *report_html(const struct report *report, const char *folder);
 

@@ -97,10 +97,17 @@ static char *report_json(const struct report *report)
     return g_strconcat(dump, "\n", NULL);
 }
 
-bool report_prepare(const char *folder, GError **error)
+bool report_check_folder(const char *folder, GError **error)
 {
     if (g_mkdir_with_parents(folder, 0777) != 0 || access(folder, W_OK) != 0)
         return fail(error, "cannot write in the folder '%s': %s", folder, g_strerror(errno));
+    return true;
+}
+
+bool report_prepare(const char *folder, GError **error)
+{
+    if (!report_check_folder(folder, error))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(file_names); i++) {
         g_autofree char *path = g_build_filename(folder, file_names[i], NULL);
 

@@ -76,7 +76,10 @@ long long report_expected_failures(const struct report *report);
 
 enum conclusion report_conclusion(const struct report *report);
 
-/* Makes the folder, and removes earlier reports so that they cannot be mistaken for this run's. */
+/* Makes the folder, and checks that it can be written. */
+bool report_check_folder(const char *folder, GError **error);
+
+/* Does that, and removes earlier reports so that they cannot be mistaken for this run's. */
 bool report_prepare(const char *folder, GError **error);
 
 /* Writes report.json, junit.xml and index.html. */

@@ -41,7 +41,8 @@ extern const char *const verdict_names[];
     M(char *, host, AS_TEXT_OR_NULL)                    \
     M(uint64_t, time_ns, AS_NUMBER)                     \
     M(uint64_t, frame, AS_NUMBER)                       \
-    M(uint64_t, line, AS_NUMBER)
+    M(uint64_t, line, AS_NUMBER)                        \
+    M(char *, statistic, AS_TEXT, .optional = true)
 
 /* A run of the test in real time that was not conclusive, and so was repeated. */
 #define ATTEMPT_MEMBERS(M)                                    \
@@ -55,7 +56,9 @@ extern const char *const verdict_names[];
     M(uint64_t, time_ns, AS_NUMBER)                                                     \
     M(enum direction, direction, AS_ENUM, .names = direction_names, .json_name = "way") \
     M(char *, text, AS_TEXT)                                                            \
-    M(bool, marked, AS_BOOL)
+    M(bool, marked, AS_BOOL)                                                            \
+    M(char *, peer, AS_TEXT, .optional = true)                                          \
+    M(char *, dropped, AS_TEXT, .optional = true)
 
 #define NETEM_TOTALS_MEMBERS(M)    \
     M(uint64_t, passed, AS_NUMBER) \
@@ -97,6 +100,8 @@ extern const char *const verdict_names[];
     M(GPtrArray *, exchange, AS_OBJECTS, .of = exchange_event_schema, .optional = true) \
     M(char *, transcript, AS_TEXT, .optional = true)                                    \
     M(char *, capture, AS_TEXT, .optional = true)                                       \
+    M(char *, plots, AS_TEXT, .optional = true)                                         \
+    M(char *, perfetto, AS_TEXT, .optional = true)                                      \
     M(char *, save_error, AS_TEXT, .optional = true, .json_name = "unsaved")            \
     M(char *, scenario, AS_TEXT, .optional = true)                                      \
     M(char *, again, AS_TEXT, .optional = true)                                         \

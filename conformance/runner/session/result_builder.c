@@ -26,6 +26,8 @@ static void add_finding(struct result *result, const struct finding *finding)
         .host = g_strdup(finding->host ? finding->host->name : ""), .time_ns = finding->time,
         .frame = finding->frame, .line = finding->line);
 
+    if (finding->is_statistical)
+        violation->statistic = g_strdup(finding->subject ? finding->subject : "other");
     g_ptr_array_add(result->violations, violation);
     if (result->verdict != VERDICT_FAIL)
         result->verdict = is_must ? VERDICT_FAIL : VERDICT_WARN;
@@ -153,40 +155,4 @@ struct result *result_of_play(const struct test *test, const struct script *scri
     if (!testbed->status.dead_host)
         add_standard_errors(result, testbed);
     return result;
-}
-
-bool result_save_artifacts(struct result *result, const struct testbed *testbed, const char *folder,
-                           GError **error)
-{
-    const char *name = result->name;
-    const struct host *host =
-        testbed->status.dead_host ? testbed->status.dead_host : &testbed->hosts[HOST_IUT];
-    g_autofree char *transcript = g_strconcat(name, ".txt", NULL);
-    g_autofree char *capture = g_strconcat(name, ".pcap", NULL);
-    g_autofree char *transcript_path = g_build_filename(folder, transcript, NULL);
-    g_autofree char *capture_path = g_build_filename(folder, capture, NULL);
-    g_autofree char *events = journal_transcript(testbed->recorder->journal);
-
-    if (testbed->status.findings->len > 0) {
-        const struct finding *first = AT(testbed->status.findings, struct finding, 0);
-
-        host = first->host;
-        result->exchange =
-            journal_exchange(testbed->recorder->journal, host->name, first->time, first->frame);
-    } else if (testbed->status.dead_host) {
-        result->exchange =
-            journal_exchange(testbed->recorder->journal, host->name, testbed->clock.now, 0);
-    }
-    g_autofree char *text = g_strdup_printf(
-        "# %s: %s. The capture is host %s's view.\n%s%s%s", name, verdict_names[result->verdict],
-        host->name, events, testbed->status.error ? testbed->status.error->message : "",
-        testbed->status.error ? "\n" : "");
-
-    if (!text_write(transcript_path, text, error) ||
-        !journal_write_capture(testbed->recorder->journal, host->name, &host->address, capture_path,
-                               error))
-        return false;
-    result->transcript = g_steal_pointer(&transcript);
-    result->capture = g_steal_pointer(&capture);
-    return true;
 }

@@ -11,9 +11,4 @@ struct result *result_of_error(const struct test *test, const GError *error);
 
 struct result *result_of_play(const struct test *test, const struct script *script);
 
-/* Writes the transcript NAME.txt and the capture NAME.pcap in the folder, and names them in the
- * result. */
-bool result_save_artifacts(struct result *result, const struct testbed *testbed, const char *folder,
-                           GError **error);
-
 #endif

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "artifacts.h"
 #include "attempts.h"
 #include "common/text.h"
 #include "generated.h"
@@ -177,7 +178,7 @@ static void keep_artifacts(const struct session_options *options, struct result 
     bool is_wanted = options->keep || result_is_problem(result);
     g_autoptr(GError) error = NULL;
 
-    if (options->out && is_wanted && !result_save_artifacts(result, testbed, options->out, &error))
+    if (options->out && is_wanted && !artifacts_save(result, testbed, options->out, &error))
         result->save_error = result_text(error->message);
 }
 

@@ -5,6 +5,8 @@
 #include "iut/iut.h"
 #include "runner/scenario/scenario.h"
 
+#include <string.h>
+
 struct host {
     unsigned index;
     const char *name;
@@ -30,6 +32,17 @@ struct host {
 static inline bool host_can(const struct host *host, uint64_t capability)
 {
     return iut_identity(host->iut)->capabilities & capability;
+}
+
+/* A stack with its own packets may use any port. NULL if no host has that IP address. */
+static inline const struct host *host_with_ip(const struct host *hosts, unsigned count,
+                                              const struct srdlab_address *address)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (memcmp(hosts[i].address.ip, address->ip, sizeof address->ip) == 0)
+            return &hosts[i];
+    }
+    return NULL;
 }
 
 #endif

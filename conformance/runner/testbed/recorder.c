@@ -8,7 +8,6 @@
 #include "protocols/srd/monitor/srd_monitor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* How much an IUT may put out before it counts as flooding: far more than any need. */
 enum {
@@ -41,6 +40,19 @@ static bool applies_without_memory(const struct requirement *rule)
     return text_index(rule->id, ids) >= 0;
 }
 
+/* What the monitor counts for a requirement that no one packet breaks; or NULL. */
+static const char *subject_of(const struct requirement *rule)
+{
+    static const char *const of_ports[] = {"SRD-PATH-1", "SRD-PATH-2", "SRD-PATH-3", "SRD-PATH-6",
+                                           NULL};
+
+    if (text_index(rule->id, of_ports) >= 0)
+        return "ports";
+    if (text_is(rule->id, "SRD-CC-2"))
+        return "retransmissions";
+    return text_is(rule->id, "SRD-CC-1") ? "in-flight" : NULL;
+}
+
 static char *describe_violation(const struct recorder *recorder, const struct violation *violation)
 {
     const struct host *host = &recorder->options.hosts[violation->host];
@@ -67,6 +79,8 @@ static void on_violation(void *context, const struct violation *violation)
         .time = violation->time,
         .frame = violation->frame,
         .is_from_monitor = true,
+        .is_statistical = subject_of(violation->requirement) != NULL,
+        .subject = subject_of(violation->requirement),
     };
 
     if (host->has_starved && !applies_without_memory(violation->requirement))
@@ -75,17 +89,10 @@ static void on_violation(void *context, const struct violation *violation)
     recorder_add_finding(recorder, finding);
 }
 
-/* A stack with its own packets may use any port. NULL if no host has that IP address. */
-static const struct host *host_with_ip(const struct recorder *recorder,
-                                       const struct srdlab_address *address)
+static const struct host *host_at(const struct recorder *recorder,
+                                  const struct srdlab_address *address)
 {
-    for (unsigned i = 0; i < recorder->options.scenario->hosts; i++) {
-        const struct host *host = &recorder->options.hosts[i];
-
-        if (memcmp(host->address.ip, address->ip, sizeof address->ip) == 0)
-            return host;
-    }
-    return NULL;
+    return host_with_ip(recorder->options.hosts, recorder->options.scenario->hosts, address);
 }
 
 /* The runner sends only to a peer that it has connected. */
@@ -108,8 +115,8 @@ static void keep_output(struct recorder *recorder, const struct host *host,
     if (event->event == SRDLAB_SENT)
         datagram_log_add(&recorder->evidence->datagrams,
                          (struct datagram_entry){
-                             DATAGRAM_SENT, host, host_with_ip(recorder, &event->address),
-                             host->clock, host->frames, .bytes = g_bytes_ref(output->bytes)});
+                             DATAGRAM_SENT, host, host_at(recorder, &event->address), host->clock,
+                             host->frames, .bytes = g_bytes_ref(output->bytes)});
 }
 
 static void keep_request(struct recorder *recorder, const struct host *host,
@@ -121,8 +128,8 @@ static void keep_request(struct recorder *recorder, const struct host *host,
     if (request->op == SRDLAB_PACKET)
         datagram_log_add(
             &recorder->evidence->datagrams,
-            (struct datagram_entry){DATAGRAM_ARRIVED, host_with_ip(recorder, &request->address),
-                                    host, request->now,
+            (struct datagram_entry){DATAGRAM_ARRIVED, host_at(recorder, &request->address), host,
+                                    request->now,
                                     .bytes = g_bytes_new(request->data.data, request->data.size)});
 }
 
@@ -148,6 +155,8 @@ static void on_inferred_completion(void *context, unsigned index, uint64_t id, b
     struct iut_output completion = {{SRDLAB_COMPLETED, .id = id, .status = status}, nothing};
 
     host->clock = MAX(host->clock, recorder->options.clock->now);
+    if (recorder->journal)
+        journal_inferred(recorder->journal, host, &completion);
     publish(recorder, host, &completion);
 }
 
@@ -170,10 +179,14 @@ static void evidence_free(struct evidence *evidence)
 struct recorder *recorder_new(const struct recorder_options *options)
 {
     struct recorder *recorder = g_new0(struct recorder, 1);
-    bool has_own_packets = iut_identity(options->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE;
+    struct journal_options journal_options = {
+        options->hosts,
+        options->scenario->hosts,
+        iut_identity(options->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE,
+    };
 
     recorder->options = *options;
-    recorder->journal = options->keeps_journal ? journal_new(has_own_packets) : NULL;
+    recorder->journal = options->keeps_journal ? journal_new(&journal_options) : NULL;
     recorder->check_log = check_log_new(on_violation, recorder);
     if (options->profile == PROFILE_SERVICE)
         recorder->monitor =
@@ -249,7 +262,7 @@ bool recorder_add_output(struct recorder *recorder, struct host *host,
     event.output = &output->event;
     event.frame = output->event.event == SRDLAB_SENT ? ++host->frames : 0;
     if (recorder->journal)
-        journal_output(recorder->journal, host->name, host->clock, event.frame, output);
+        journal_output(recorder->journal, host, event.frame, output);
     recorder->in_hand = &output->event;
     monitor_feed(recorder->monitor, &event);
     recorder->in_hand = NULL;
@@ -291,7 +304,7 @@ static void journal_request(struct recorder *recorder, struct host *host,
     request->now = MAX(recorder->options.clock->now, host->clock);
     host->frames += is_packet;
     if (recorder->journal && request->op != SRDLAB_ADVANCE)
-        journal_call(recorder->journal, host->name, is_packet ? host->frames : 0, request);
+        journal_call(recorder->journal, host, is_packet ? host->frames : 0, request);
 }
 
 /* The monitor learns what the IUT declared from the reply to `configure`. */
@@ -380,7 +393,7 @@ void recorder_add_drop(struct recorder *recorder, const struct fabric_drop *drop
     struct datagram_entry entry = {
         .stage = DATAGRAM_DROPPED,
         .from = &recorder->options.hosts[drop->datagram.host],
-        .to = host_with_ip(recorder, &drop->datagram.peer),
+        .to = host_at(recorder, &drop->datagram.peer),
         .time = drop->time,
         .bytes = g_bytes_ref(drop->datagram.data),
         .drop = g_strdup_printf("%s at %s", count->cause, count->place),

@@ -1,0 +1,81 @@
+#include "ladder.h"
+
+#include "common/units.h"
+#include "report/page/markup.h"
+
+enum {
+    WIDTH = 100, /* per cent */
+};
+
+/* A report of srdlab 1.0.0 does not tell the peers apart. */
+static const char *peer_of(const struct exchange_event *event)
+{
+    return event->peer ? event->peer : "peers";
+}
+
+/* The host at fault comes first, and then its peers as they appear. */
+static GPtrArray *hosts_of(const struct result *result)
+{
+    const struct result_violation *first = result_first_violation(result);
+    GPtrArray *hosts = g_ptr_array_new();
+
+    g_ptr_array_add(hosts, first && *first->host ? first->host : "IUT");
+    for (guint i = 0; i < result->exchange->len; i++) {
+        const struct exchange_event *event = result->exchange->pdata[i];
+
+        if (event->direction != DIRECTION_LOCAL &&
+            !g_ptr_array_find_with_equal_func(hosts, peer_of(event), g_str_equal, NULL))
+            g_ptr_array_add(hosts, (void *)peer_of(event));
+    }
+    return hosts;
+}
+
+static unsigned position_of(GPtrArray *hosts, const char *name)
+{
+    guint index = 0;
+
+    g_ptr_array_find_with_equal_func(hosts, name, g_str_equal, &index);
+    return index * WIDTH / MAX(hosts->len - 1, 1);
+}
+
+/* The arrow of a dropped packet ends half way. */
+static void add_event(GString *page, const struct exchange_event *event, GPtrArray *hosts)
+{
+    static const char *const ways[] = {"local", "in", "out"};
+    unsigned length = position_of(hosts, peer_of(event)) / (event->dropped ? 2 : 1);
+
+    markup(page, "<div class=\"event %s%s%s\"><time>%s</time><p><span>%s", ways[event->direction],
+           event->dropped ? " dropped" : "", event->marked ? " marked" : "",
+           units_show_time(event->time_ns).text, event->text);
+    if (event->dropped)
+        markup(page, " <b>dropped: %s</b>", event->dropped);
+    markup(page, "</span></p>");
+    if (event->direction != DIRECTION_LOCAL)
+        markup(page, "<div class=\"arrow\" style=\"left:%u%%;width:%u%%\"></div>",
+               event->dropped && event->direction == DIRECTION_IN ? length : 0, length);
+    markup(page, "</div>\n");
+}
+
+void ladder_add(GString *page, const struct result *result)
+{
+    const struct result_violation *first = result_first_violation(result);
+    const GPtrArray *events = result->exchange;
+
+    if (!events || events->len == 0)
+        return;
+    g_autoptr(GPtrArray) hosts = hosts_of(result);
+    const struct exchange_event *last = events->pdata[events->len - 1];
+
+    markup(page, "<div class=\"ladder\">");
+    for (guint i = 0; i < hosts->len; i++)
+        markup(page, "<div class=\"lifeline\" style=\"left:%u%%\"><b>%s</b></div>",
+               position_of(hosts, hosts->pdata[i]), (const char *)hosts->pdata[i]);
+    for (guint i = 0; i < events->len; i++)
+        add_event(page, events->pdata[i], hosts);
+    if (first && !last->marked)
+        add_event(page,
+                  &(struct exchange_event){first->time_ns, DIRECTION_LOCAL, first->message,
+                                           .marked = true},
+                  hosts);
+    markup(page, "</div>\n");
+}
