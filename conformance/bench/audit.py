@@ -30,6 +30,13 @@ def records_of(capture: bytes) -> list[int]:
     return offsets[:-1]
 
 
+def make_capture(folder: Path) -> bytes:
+    (folder / "s.srd").write_text(SCENARIO)
+    subprocess.run([SRDLAB, "run", folder / "s.srd", "--plugin", BUILD / "lib/srd-ref.so",
+                    "--keep", "--out", folder], check=True, stdout=subprocess.DEVNULL)
+    return (folder / "s.pcap").read_bytes()
+
+
 def write_copies(capture: bytes, copies: int, out: IO[bytes]) -> None:
     """One after the other, each a second later and between other hosts."""
     data = bytearray(capture)
@@ -86,10 +93,7 @@ def compare(folder: Path, big: Path) -> None:
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "s.srd").write_text(SCENARIO)
-        subprocess.run([SRDLAB, "run", folder / "s.srd", "--plugin", BUILD / "lib/srd-ref.so",
-                        "--keep", "--out", folder], check=True, stdout=subprocess.DEVNULL)
-        capture = (folder / "s.pcap").read_bytes()
+        capture = make_capture(folder)
         packets = len(records_of(capture))
         with open(folder / "big.pcap", "wb") as big:
             write_copies(capture, COPIES, big)

@@ -110,8 +110,8 @@ def test_failures_come_first_and_every_link_within_the_page_leads_somewhere(brow
 def test_a_ladder_has_a_line_for_each_host_marks_drops_and_cuts_no_text(browser, tmp_path):
     (tmp_path / "three.srd").write_text(
         "hosts a b c\nnetem delay 100us\nnetem uplink c loss 100%\nnetem downlink c loss 100%\n"
-        "stream from=a to=b count=2 size=900\nstream from=a to=c count=1\nstream from=c to=a count=1\n"
-        "expect drained within=1ms\n")
+        "stream on=a to=b count=2 size=900\nstream on=a to=c count=1\nstream on=c to=a count=1\n"
+        "wait 1ms\nexpect received\n")
     srdlab("run", tmp_path / "three.srd", "--out", tmp_path, status=1)
     open_alone(browser, tmp_path)
     events = report(tmp_path)["tests"][0]["exchange"]
