@@ -109,14 +109,14 @@ def test_failures_come_first_and_every_link_within_the_page_leads_somewhere(brow
 
 def test_a_ladder_has_a_line_for_each_host_marks_drops_and_cuts_no_text(browser, tmp_path):
     (tmp_path / "three.srd").write_text(
-        "hosts a b c\nnetem delay 100us\nnetem uplink c loss 100%\nnetem downlink c loss 100%\n"
-        "stream on=a to=b count=2 size=900\nstream on=a to=c count=1\nstream on=c to=a count=1\n"
+        "hosts a b c\nnetem delay 100us\nnetem uplink b loss 100%\nnetem downlink c loss 100%\n"
+        "stream on=a to=b count=2 size=900\nstream on=a to=c count=1\n"
         "wait 1ms\nexpect received\n")
     srdlab("run", tmp_path / "three.srd", "--out", tmp_path, status=1)
     open_alone(browser, tmp_path)
     events = report(tmp_path)["tests"][0]["exchange"]
     assert sorted(line.text for line in find(browser, ".lifeline b")) == ["a", "b", "c"]
-    assert {(event["way"], event["peer"]) for event in events if "dropped" in event} == {("in", "c"), ("out", "c")}
+    assert {(event["way"], event["peer"]) for event in events if "dropped" in event} == {("in", "b"), ("out", "c")}
     assert not any(event["marked"] for event in events)
     right = browser.execute_script("return document.documentElement.clientWidth")
     for event, label in zip(events, find(browser, ".event span")):
