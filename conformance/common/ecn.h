@@ -29,4 +29,12 @@ static inline const char *ecn_name(enum ecn_codepoint ecn)
     return names[ecn & ECN_MASK];
 }
 
+/* As RFC 3168 spells it, for a sentence. */
+static inline const char *ecn_rfc_name(enum ecn_codepoint codepoint)
+{
+    static const char *const names[] = {"Not-ECT", "ECT(1)", "ECT(0)", "CE"};
+
+    return names[codepoint];
+}
+
 #endif

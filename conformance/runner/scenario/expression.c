@@ -21,14 +21,22 @@ static const char *const variable_names[] = {
 
 static const char *const signs[] = {"=", "!=", "<", "<=", ">", ">="};
 
+/* The variable of a word such as "route3", or -1. */
+static int route_variable(const char *word, const char *prefix)
+{
+    guint64 route;
+
+    if (g_ascii_strncasecmp(word, prefix, strlen(prefix)) != 0 ||
+        !g_ascii_string_to_unsigned(word + strlen(prefix), 10, 0, FABRIC_MAX_PATHS - 1, &route,
+                                    NULL))
+        return -1;
+    return V_PATH + (int)route;
+}
+
 static bool read_reserved(const char *word, struct operand *operand)
 {
-    int variable = text_index(word, variable_names);
-    guint64 path;
+    int variable = MAX(text_index(word, variable_names), route_variable(word, "path"));
 
-    if (g_ascii_strncasecmp(word, "path", strlen("path")) == 0 &&
-        g_ascii_string_to_unsigned(word + strlen("path"), 10, 0, FABRIC_MAX_PATHS - 1, &path, NULL))
-        variable = V_PATH + (int)path;
     if (variable >= 0) {
         operand->kind = OPERAND_VARIABLE;
         operand->value = (uint64_t)variable;
@@ -101,10 +109,12 @@ static bool read_operand(const char *word, const struct names *names, struct ope
         return read_literal(word, operand, error);
     if (g_ascii_strncasecmp(word, "dropped.", strlen("dropped.")) == 0)
         return read_drop_cause(word + strlen("dropped."), operand, error);
-    /* This word is not reserved, because a scenario for release 1.0.0 may use it as a name. */
-    if (text_is(word, "marked") && names_find(names, word) == NO_NAME) {
+    /* These words are not reserved, because a scenario for release 1.0.0 may use them as names. */
+    int variable = text_is(word, "marked") ? V_MARKED : route_variable(word, "route");
+
+    if (variable >= 0 && names_find(names, word) == NO_NAME) {
         operand->kind = OPERAND_VARIABLE;
-        operand->value = V_MARKED;
+        operand->value = (uint64_t)variable;
         return true;
     }
     return read_reserved(word, operand) || read_member(word, names, operand, error);
@@ -226,11 +236,6 @@ size_t comparison_parse(const char *text, enum comparison *comparison)
         }
     }
     return 0;
-}
-
-const char *comparison_sign(enum comparison comparison)
-{
-    return signs[comparison];
 }
 
 bool comparison_holds(uint64_t left, enum comparison comparison, uint64_t right)

@@ -33,7 +33,7 @@ enum variable {
     V_REORDERED,
     V_MARKED,
     V_DROPPED_BY,                        /* dropped.loss and so on, by enum drop_cause */
-    V_PATH = V_DROPPED_BY + DROP_CAUSES, /* path0, path1, ... */
+    V_PATH = V_DROPPED_BY + DROP_CAUSES, /* route0, route1, ... */
 };
 
 enum comparison {
@@ -84,7 +84,6 @@ uint64_t expression_value(const struct expression *expression, operand_fn *value
 
 /* Reads the comparison at the start of the text, and gives its length, or 0. */
 size_t comparison_parse(const char *text, enum comparison *comparison);
-const char *comparison_sign(enum comparison comparison);
 bool comparison_holds(uint64_t left, enum comparison comparison, uint64_t right);
 
 #endif

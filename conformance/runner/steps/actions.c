@@ -252,8 +252,9 @@ char *region_compare(struct testbed *testbed, const struct record *region, uint6
         return NULL;
     for (size_t i = 0; i < wanted.size; i++) {
         if (reply.data.data[i] != wanted.data[i])
-            return g_strdup_printf("byte %" PRIu64 " of the region is 0x%02x, and should be 0x%02x",
-                                   offset + i, reply.data.data[i], wanted.data[i]);
+            return g_strdup_printf("the IUT has 0x%02x in byte %" PRIu64
+                                   " of the region, which should be 0x%02x",
+                                   reply.data.data[i], offset + i, wanted.data[i]);
     }
     return NULL;
 }

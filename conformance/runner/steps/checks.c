@@ -2,8 +2,10 @@
 
 #include "actions.h"
 #include "common/text.h"
+#include "comparison_text.h"
 #include "protocols/srd/codec/counter_names.h"
 #include "stream.h"
+#include "wording.h"
 
 #include <inttypes.h>
 
@@ -76,6 +78,19 @@ void inspect_counters(struct script *script)
     }
 }
 
+static char *describe_counter(struct script *script, const struct argument *bound, uint64_t value)
+{
+    GString *text = g_string_new(NULL);
+
+    wording_append_iut(text, script, script_acting_host(script));
+    g_string_append_printf(text, " gave the counter %s as %s; it should be %s%s",
+                           statement_argument(script->step, K_NAME)->word,
+                           wording_value(UNIT_COUNT, value, NEVER).text,
+                           wording_comparison(bound->comparison),
+                           wording_value(UNIT_COUNT, script_value(script, bound), NEVER).text);
+    return g_string_free(text, false);
+}
+
 void check_counter(struct script *script)
 {
     const struct statement *step = script->step;
@@ -95,9 +110,7 @@ void check_counter(struct script *script)
             comparison_holds(reply.value, argument->comparison, script_value(script, argument));
 
         script_expect(script, step->rule, host,
-                      holds ? NULL
-                            : g_strdup_printf("against '%s', the counter is %" PRIu64, step->text,
-                                              reply.value));
+                      holds ? NULL : describe_counter(script, argument, reply.value));
     }
 }
 
@@ -152,16 +165,37 @@ static uint64_t longest_stall(const struct script *script)
     return longest;
 }
 
+/* A restart leaves WRs that never complete, and then the oldest is not known. */
+static void append_oldest_pending(GString *text, const struct testbed *testbed, uint64_t pending)
+{
+    GHashTable *posts = testbed->recorder->statistics.posts;
+    uint64_t oldest = NEVER;
+    GHashTableIter iterator;
+    void *key;
+
+    if (pending == 0 || g_hash_table_size(posts) != pending)
+        return;
+    g_hash_table_iter_init(&iterator, posts);
+    while (g_hash_table_iter_next(&iterator, &key, NULL))
+        oldest = MIN(oldest, ((const struct key *)key)->number);
+    g_string_append_printf(text, "; the oldest is WR %" PRIu64, oldest);
+}
+
 static char *describe_stall(const struct testbed *testbed, const struct host *busy,
                             uint64_t timeout)
 {
     const struct evidence *evidence = testbed->recorder->evidence;
     bool reports_each = !busy || iut_identity(busy->iut)->completions == COMPLETIONS_EACH;
+    uint64_t pending = 0;
     GString *text = g_string_new(NULL);
 
+    for (unsigned i = 0; i < testbed->scenario->hosts; i++)
+        pending += testbed->hosts[i].pending;
     g_string_printf(text, "no %s for %s, with %" PRIu64 " pending",
                     reports_each ? "WR completed" : "message arrived or was given up",
-                    units_show_time(timeout).text, busy ? busy->pending : 0);
+                    units_show_time(timeout).text, pending);
+    if (!evidence)
+        append_oldest_pending(text, testbed, pending);
     if (!evidence || explain_messages(text, evidence, MESSAGE_PENDING))
         return g_string_free(text, false);
     g_string_append(text, "\nA sender answered \"again\" to a new message for all that time.");
@@ -224,11 +258,13 @@ static void explain_comparison(GString *text, const struct script *script)
     explain_traffic(text, evidence, first, second, testbed->recorder->statistics.marked_at);
 }
 
-static char *describe_failed_check(const struct script *script, const char *comparison)
+static char *describe_failed_check(struct script *script)
 {
-    GString *text = g_string_new(comparison);
+    GString *text = g_string_new(NULL);
 
-    if (script->testbed->recorder->evidence && script->scenario->has_network)
+    comparison_append_failure(text, script);
+    if (script->step->verb == DO_CHECK && script->testbed->recorder->evidence &&
+        script->scenario->has_network)
         explain_comparison(text, script);
     return g_string_free(text, false);
 }
@@ -257,20 +293,18 @@ void check_settle(struct script *script)
 void check_comparison(struct script *script)
 {
     const struct statement *step = script->step;
-    uint64_t left = script_evaluate(script, step->left);
-    uint64_t right = script_evaluate(script, step->right);
-    bool holds = comparison_holds(left, step->comparison, right);
-    g_autofree char *message =
-        g_strdup_printf("'%s' does not hold: it comes to %" PRIu64 " %s %" PRIu64, step->text, left,
-                        comparison_sign(step->comparison), right);
+    bool holds = step_holds(script);
 
     /* A scenario's figures are about its own network. */
     if (script->has_added_impairment &&
         (expression_has_counts(step->left) || expression_has_counts(step->right)))
         return;
+    g_autofree char *message =
+        holds || testbed_stopped(script->testbed) ? NULL : describe_failed_check(script);
+
     if (step->verb == DO_CHECK)
         script_expect(script, step->rule, &script->testbed->hosts[HOST_IUT],
-                      holds ? NULL : describe_failed_check(script, message));
-    else if (!holds)
+                      g_steal_pointer(&message));
+    else if (message)
         script_error(script, ERROR_UNSUPPORTED, "the test does not apply: %s", message);
 }

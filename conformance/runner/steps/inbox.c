@@ -1,9 +1,7 @@
 #include "inbox.h"
 
-#include "protocols/srd/codec/describe.h"
-
-#include <inttypes.h>
-#include <string.h>
+#include "match_text.h"
+#include "wording.h"
 
 enum {
     MAX_PACKETS = 4096,
@@ -108,23 +106,6 @@ static bool search_new_records(void *context)
     return false;
 }
 
-static void describe(GString *text, const struct record *record)
-{
-    if (record->about < WIRE_TYPE_END) {
-        wire_describe(text, &record->packet, record->first_psn);
-    } else {
-        g_string_append_printf(text, "%s with status=%s",
-                               record->about == ABOUT_RECEIVED ? "a receive completion"
-                                                               : "a completion",
-                               wire_status_name(record_get(record, K_STATUS)).text);
-        if (record->packet.body.size > 0) {
-            g_string_append(text, " data=");
-            wire_describe_bytes(text, record->packet.body);
-        }
-    }
-    g_string_append_printf(text, " at %s", units_show_time(record_get(record, K_TIME)).text);
-}
-
 /* The latest thing of the wanted kind, by preference one of the wanted WR. */
 static const struct record *nearest(struct inbox *inbox, const struct match *match)
 {
@@ -143,20 +124,29 @@ static const struct record *nearest(struct inbox *inbox, const struct match *mat
     return found;
 }
 
-static char *describe_absence(struct script *script, const struct match *match, const char *what,
+/* Continues a sentence that begins with the IUT. */
+static char *describe_absence(struct script *script, const struct match *match, const char *demand,
                               uint64_t waited)
 {
     const struct record *near = nearest(script->inbox, match);
-    GString *text = g_string_new(NULL);
+    const struct record *last = g_queue_peek_tail(&script->inbox->packets);
+    GString *text = g_string_new("did not ");
 
-    g_string_append_printf(text, "%s did not come within %s; ", what, units_show_time(waited).text);
-    g_string_append(text, near ? "the nearest was " : "nor did anything of that kind");
-    if (!near && script->inbox->packets.tail) {
-        g_string_append(text, ", and its last packet was ");
-        near = script->inbox->packets.tail->data;
+    if (demand)
+        g_string_append(text, demand);
+    else
+        match_append_demand(text, script, match);
+    if (waited > 0)
+        g_string_append_printf(text, " within %s", units_show_time(waited).text);
+    else
+        g_string_append(text, " at once");
+    if (near) {
+        g_string_append(text, "; ");
+        match_append_difference(text, script, match, near);
+    } else if (last) {
+        g_string_append(text, "; it had ");
+        match_append_deed(text, script, last);
     }
-    if (near)
-        describe(text, near);
     return g_string_free(text, false);
 }
 
@@ -214,7 +204,7 @@ static bool wait_for_match(struct script *script, struct search *search, const s
 }
 
 struct record *inbox_await(struct script *script, const struct match *match,
-                           const struct requirement *rule, const char *what)
+                           const struct requirement *rule, const char *demand)
 {
     struct testbed *testbed = script->testbed;
     const struct host *host = match->host ? match->host : &testbed->hosts[HOST_IUT];
@@ -222,12 +212,16 @@ struct record *inbox_await(struct script *script, const struct match *match,
     struct wait wait = {&host->timers, script->packets_sent, script->rnrs_sent};
 
     if (!wait_for_match(script, &search, &wait)) {
-        g_autofree char *absence = describe_absence(script, match, what, timeout_of(script, &wait));
+        g_autofree char *absence =
+            describe_absence(script, match, demand, timeout_of(script, &wait));
+        GString *text = g_string_new(NULL);
 
         if (script->step->expectation == MAY_HAPPEN || has_opened_anew(script, match))
-            script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: %s",
+            script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: it %s",
                          absence);
-        script_expect(script, rule, host, g_steal_pointer(&absence));
+        wording_append_iut(text, script, match->wr ? match->wr->host : match->host);
+        g_string_append_printf(text, " %s", absence);
+        script_expect(script, rule, host, g_string_free(text, false));
         return NULL;
     }
     struct record *record = search.found->data;
@@ -256,15 +250,17 @@ static void expect_absence(struct script *script, const struct match *match)
     const struct record *record = search.found->data;
     GString *text = g_string_new(NULL);
 
-    g_string_append_printf(text, "against '%s', the IUT gave ", script->step->text);
-    describe(text, record);
+    wording_append_iut(text, script, record->host);
+    g_string_append_c(text, ' ');
+    match_append_deed(text, script, record);
+    g_string_append(text, "; at that point it should not ");
+    match_append_demand(text, script, match);
     script_expect(script, script->step->rule, record->host, g_string_free(text, false));
 }
 
 void inbox_expect(struct script *script)
 {
     const struct statement *step = script->step;
-    g_autofree char *what = g_strdup_printf("'%s'", strchr(step->text, ' ') + 1);
     struct match match;
 
     match_init(&match, script);
@@ -273,7 +269,7 @@ void inbox_expect(struct script *script)
     } else {
         if (step->about >= ABOUT_COMPLETION && !script_has(script, K_STATUS))
             match_require(&match, K_STATUS, EQUAL, STATUS_SUCCESS);
-        script_bind(script, inbox_await(script, &match, step->rule, what));
+        script_bind(script, inbox_await(script, &match, step->rule, NULL));
     }
     match_clear(&match);
 }

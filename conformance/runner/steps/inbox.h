@@ -13,10 +13,10 @@ void inbox_add(struct inbox *inbox, struct record *record);
 
 void inbox_forget_packets(struct inbox *inbox);
 
-/* Waits for a match and claims it. If none comes, it reports `rule` as broken, with `what`
- * as the thing that did not come, and gives NULL. */
+/* Waits for a match and claims it. If none comes, it reports `rule` as broken, and gives NULL.
+ * `demand` says what the IUT did not do, or is NULL for the match's own words. */
 struct record *inbox_await(struct script *script, const struct match *match,
-                           const struct requirement *rule, const char *what);
+                           const struct requirement *rule, const char *demand);
 
 void inbox_expect(struct script *script);
 

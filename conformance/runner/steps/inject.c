@@ -274,7 +274,8 @@ void inject_open(struct script *script)
     struct match match = match_of(WIRE_GRANT, open->peer);
 
     match_require(&match, F_NONCE, EQUAL, record_get(open, F_NONCE));
-    struct record *grant = inbox_await(script, &match, requirements_find("SRD-CTX-9"), "a GRANT");
+    struct record *grant =
+        inbox_await(script, &match, requirements_find("SRD-CTX-9"), "answer an OPEN with a GRANT");
 
     if (grant)
         peer_use_context(script, grant, false);
@@ -290,7 +291,8 @@ void inject_grant(struct script *script)
 
     for (guint i = 0; i < granted->len; i++)
         match_require(&match, F_NONCE, UNEQUAL, *AT(granted, uint64_t, i));
-    struct record *open = inbox_await(script, &match, script->step->rule, "a new OPEN");
+    struct record *open =
+        inbox_await(script, &match, script->step->rule, "send an OPEN with a new nonce");
 
     if (open && testbed_wait(script->testbed, script_number(script, K_AFTER, 0))) {
         struct record *grant = build_and_send(script, WIRE_GRANT, open);

@@ -3,14 +3,6 @@
 #include "common/text.h"
 #include "peer.h"
 
-struct condition {
-    unsigned key;
-    enum comparison comparison;
-    uint64_t value;
-    uint64_t modulus; /* by which both sides are divided, to compare the remainders; or 0 */
-    bool relative;    /* to the first PSN of whichever context the packet is in */
-};
-
 struct match match_new(unsigned about)
 {
     return (struct match){.about = about,
@@ -118,7 +110,7 @@ bool match_concerns(const struct match *match, const struct record *record)
     }
 }
 
-static bool belongs_to(const struct record *record, const struct record *wr)
+bool match_is_of_wr(const struct record *record, const struct record *wr)
 {
     if (record->about >= WIRE_TYPE_END)
         return record->handle == wr->handle;
@@ -127,6 +119,17 @@ static bool belongs_to(const struct record *record, const struct record *wr)
                bytes_equal(record->packet.body, wr->packet.body);
     return record->about == wr->about &&
            record_get(record, F_ADDRESS) - record_get(wr, F_ADDRESS) <= record_get(wr, K_SIZE);
+}
+
+bool condition_holds(const struct condition *condition, uint64_t value, uint64_t first_psn)
+{
+    uint64_t wanted = (condition->relative ? first_psn : 0) + condition->value;
+
+    if (condition->modulus > 0) {
+        value %= condition->modulus;
+        wanted %= condition->modulus;
+    }
+    return comparison_holds(value, condition->comparison, wanted);
 }
 
 bool match_holds(const struct match *match, const struct record *record)
@@ -140,18 +143,13 @@ bool match_holds(const struct match *match, const struct record *record)
     for (guint i = 0; i < match->conditions->len; i++) {
         const struct condition *condition = AT(match->conditions, struct condition, i);
         uint64_t value = condition->key == K_IS ? verdict : record_get(record, condition->key);
-        uint64_t wanted = (condition->relative ? record->first_psn : 0) + condition->value;
 
-        if (condition->modulus > 0) {
-            value %= condition->modulus;
-            wanted %= condition->modulus;
-        }
-        if (!comparison_holds(value, condition->comparison, wanted))
+        if (!condition_holds(condition, value, record->first_psn))
             return false;
     }
     return (!match->host || record->host == match->host) &&
            (!match->peer || record->peer == match->peer) &&
            (!match->qp || record->qp == match->qp->handle) &&
-           (!match->wr || belongs_to(record, match->wr)) &&
+           (!match->wr || match_is_of_wr(record, match->wr)) &&
            (!match->data || bytes_equal(record->packet.body, bytes_view(match->data)));
 }

@@ -4,6 +4,14 @@
 
 #include "script.h"
 
+struct condition {
+    unsigned key;
+    enum comparison comparison;
+    uint64_t value;
+    uint64_t modulus; /* by which both sides are divided, to compare the remainders; or 0 */
+    bool relative;    /* to the first PSN of whichever context the packet is in */
+};
+
 struct match {
     unsigned about;
     const struct host *host; /* here and below, NULL for any */
@@ -28,5 +36,9 @@ void match_require(struct match *match, unsigned key, enum comparison comparison
 /* Whether the record is even of the kind that is wanted. */
 bool match_concerns(const struct match *match, const struct record *record);
 bool match_holds(const struct match *match, const struct record *record);
+
+/* The parts of match_holds. `first_psn` is that of the record which has the value. */
+bool condition_holds(const struct condition *condition, uint64_t value, uint64_t first_psn);
+bool match_is_of_wr(const struct record *record, const struct record *wr);
 
 #endif

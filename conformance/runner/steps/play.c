@@ -17,9 +17,12 @@ enum {
 static void observe(void *observer, struct host *host, const struct iut_output *output)
 {
     struct script *script = observer;
+    const struct srdlab_event *event = &output->event;
 
-    if (output->event.event == SRDLAB_SENT ? script->scenario->has_network
-                                           : streams_observe(script, host, &output->event))
+    if (event->event == SRDLAB_COMPLETED && script->first_failure.status == STATUS_SUCCESS)
+        script->first_failure = (struct failed_wr){event->id, event->status, host->clock};
+    if (event->event == SRDLAB_SENT ? script->scenario->has_network
+                                    : streams_observe(script, host, event))
         return;
     struct record *record = record_of_output(script->testbed, host, output);
 
@@ -77,6 +80,7 @@ static void forget(struct script *script)
 static void mark(struct script *script)
 {
     recorder_mark(script->testbed->recorder);
+    script->first_failure = (struct failed_wr){0};
     *fabric_counts(script->testbed->fabric) = (struct fabric_counts){0};
 }
 

@@ -87,7 +87,7 @@ void script_check(struct script *script, const struct requirement *rule, const s
 static const char *excuse_of(const struct script *script)
 {
     if (script->has_overrun)
-        return "it needs a larger max_packet than the IUT grants";
+        return "it needs larger packets than the IUT grants";
     if (script->scenario->has_network && script->step->verb == DO_CHECK &&
         script->testbed->recorder->statistics.may_have_filled_a_table)
         return "the IUT opens more contexts than its table has to hold";
@@ -191,6 +191,11 @@ static uint64_t value_of(void *context, const struct operand *operand)
     if (operand->value < script->scenario->hosts)
         return host_member(script, &script->testbed->hosts[operand->value], operand->key);
     return record_get(script_named(script, (unsigned)operand->value), operand->key);
+}
+
+uint64_t script_operand(struct script *script, const struct operand *operand)
+{
+    return operand->kind == OPERAND_LITERAL ? operand->value : value_of(script, operand);
 }
 
 uint64_t script_evaluate(struct script *script, const struct expression *expression)

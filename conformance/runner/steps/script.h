@@ -13,6 +13,12 @@ enum {
     DEFAULT_SIZE = 16,
 };
 
+struct failed_wr {
+    uint64_t id;
+    uint64_t status; /* STATUS_SUCCESS if there is no such WR */
+    uint64_t time;
+};
+
 struct script {
     struct testbed *testbed;
     const struct scenario *scenario;
@@ -31,6 +37,8 @@ struct script {
     uint64_t packets_sent;     /* by the scripted peers */
     uint64_t rnrs_sent;        /* those that gave an RNR */
     GHashTable *checks;        /* how often each requirement was put to the test; NULL is one too */
+
+    struct failed_wr first_failure; /* since the last `mark` */
 
     uint64_t last_serial; /* of the latest record that went into the inbox */
     uint64_t
@@ -55,6 +63,7 @@ void script_check(struct script *script, const struct requirement *rule, const s
 void script_expect(struct script *script, const struct requirement *rule, const struct host *host,
                    char *message);
 
+uint64_t script_operand(struct script *script, const struct operand *operand);
 uint64_t script_evaluate(struct script *script, const struct expression *expression);
 
 bool script_has(const struct script *script, unsigned key);
