@@ -202,11 +202,11 @@ static void on_received(struct service *service, struct checker *checker,
     if (event->address.port != 0 && !content->has_several_senders)
         CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-6",
                       memcmp(event->address.ip, content->sender.ip, sizeof content->sender.ip) == 0,
-                      "said that a message from %s was from %s",
+                      "said that message %" PRIu64 " from %s was from %s", content->latest_id,
                       address_show_ip(&content->sender).text,
                       address_show_ip(&event->address).text);
     CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-3", ++content->delivered <= content->posted,
-                  "delivered a message from %s for the second time",
+                  "delivered message %" PRIu64 " from %s for the second time", content->latest_id,
                   address_show(&content->sender).text);
     struct message *message = g_queue_peek_head(&content->incomplete);
 

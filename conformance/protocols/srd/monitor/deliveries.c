@@ -1,6 +1,7 @@
 #include "deliveries.h"
 
 #include "counters.h"
+#include "packet_name.h"
 #include "protocols/monitor/digest.h"
 #include "resources.h"
 
@@ -18,6 +19,9 @@ struct message {
     uint64_t delivered;
     struct qp *qp;            /* that its latest copy was for, or NULL */
     const char *forbidden_by; /* the rule to cite if it is delivered while none is possible */
+    enum wire_type type;      /* these three are of its latest copy, and name it in a violation */
+    uint64_t token;
+    uint64_t psn;
 };
 
 struct deliveries {
@@ -74,9 +78,25 @@ static struct message *hold_for(struct host_state *host, const struct host_packe
         is_write ? packet->f[F_EXTENT] : SRDLAB_NONE,
     };
     uint64_t digest = DIGEST(numbers, is_write ? (struct srdlab_bytes){0} : packet->body);
+    struct message *message =
+        key_table_get(host->deliveries->messages, &decoded->peer, digest, sizeof *message);
 
-    return hold(host->deliveries, key_table_get(host->deliveries->messages, &decoded->peer, digest,
-                                                sizeof(struct message)));
+    message->type = packet->type;
+    message->token = packet->f[F_TOKEN];
+    message->psn = packet->f[F_PSN];
+    return hold(host->deliveries, message);
+}
+
+static struct label carrier_of(const struct host_state *host, const struct message *message)
+{
+    struct host_packet copy = {
+        .packet = {.type = message->type,
+                   .f = {[F_TOKEN] = message->token, [F_PSN] = message->psn}},
+        .peer = message->key.address,
+    };
+
+    return message->type == WIRE_UD ? (struct label){"a UD packet"}
+                                    : host_name_arrival(host, &copy);
 }
 
 struct message *deliveries_expect(struct host_state *host, const struct host_packet *decoded)
@@ -128,8 +148,8 @@ static void check_delivered(void *owner, void *subject, uint64_t accepted)
     bool was_paused = message->qp && message->qp->receives.resumed_at != NEVER;
 
     CHECK(&host->checker, was_paused ? "SRD-WR-18" : "SRD-RCV-4", message->delivered >= accepted,
-          "had not delivered a message from %s that it accepted",
-          address_show(&message->key.address).text);
+          "had not delivered the message in %s from %s, which it accepted",
+          carrier_of(host, message).text, address_show(&message->key.address).text);
     deliveries_release(host, message);
 }
 
@@ -146,7 +166,8 @@ void deliveries_on_verdict(struct host_state *host, struct message *message, uin
     message->possible--;
     message->forbidden_by = "SRD-RCV-7";
     CHECK(&host->checker, "SRD-RCV-7", message->delivered <= message->possible,
-          "rejected a message (%s) that it had delivered", VERDICT(verdict));
+          "rejected %s (%s), whose message it had delivered", carrier_of(host, message).text,
+          VERDICT(verdict));
 }
 
 static void check_delivery(struct host_state *host, const struct qp *qp,
@@ -167,11 +188,12 @@ static void check_delivery(struct host_state *host, const struct qp *qp,
         return;
     if (++message->delivered > message->possible && message->possible == 0)
         CHECK(&host->checker, message->forbidden_by, false,
-              "delivered a message that it had to drop");
+              "delivered the message in %s from %s, which it had to drop",
+              carrier_of(host, message).text, address_show(&received->address).text);
     else
         CHECK(&host->checker, "SRD-RCV-3", message->delivered <= message->possible,
-              "delivered a message from %s for the second time",
-              address_show(&received->address).text);
+              "delivered the message in %s from %s for the second time",
+              carrier_of(host, message).text, address_show(&received->address).text);
     resources_check_source(host, qp, received);
     /* The spec does not say whether a WRITE's immediate data or a UD packet counts. */
     bool is_send = received->written == SRDLAB_NONE;
@@ -188,7 +210,8 @@ void deliveries_on_received(struct host_state *host, const struct srdlab_event *
     struct qp *qp = resources_qp(host, received->qp);
 
     if (!CHECK(&host->checker, "SRD-WR-1", qp,
-               "made a receive completion on a QP that it never had"))
+               "made a receive completion on the QP with handle %" PRIu64 ", which it never had",
+               received->qp))
         return;
     if (received->status == STATUS_SUCCESS)
         check_delivery(host, qp, received);
@@ -196,7 +219,8 @@ void deliveries_on_received(struct host_state *host, const struct srdlab_event *
         CHECK(&host->checker, "SRD-WR-3",
               received->status == STATUS_TOO_LONG ||
                   (received->status == STATUS_FLUSHED && !qp->usable),
-              "failed a receive WR as %s without cause", wire_status_name(received->status).text);
+              "failed receive WR %" PRIu64 " as %s without cause", received->id,
+              wire_status_name(received->status).text);
     qp->has_had_failure |= received->status != STATUS_SUCCESS;
     receive_queue_on_completion(host, qp, received);
 }

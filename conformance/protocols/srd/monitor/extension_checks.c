@@ -1,6 +1,7 @@
 #include "extension_checks.h"
 
 #include "common/text.h"
+#include "packet_name.h"
 #include "receiver.h"
 #include "sender.h"
 
@@ -34,11 +35,12 @@ static void check_codepoint(struct host_state *host, const struct host_packet *s
 {
     if (has_ecn)
         CHECK(&host->checker, "SRD-ECN-1", sent->ecn == ECN_ECT0,
-              "sent %s as %s in a context with ECN echo", TYPE(sent), ecn_name(sent->ecn));
+              "sent %s as %s in a context with ECN echo", SENT(host, sent),
+              ecn_rfc_name(sent->ecn));
     else if (host->extensions & EXTENSION_ECN) /* Only a call shows that it is turned on. */
         CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-ECN-2", sent->ecn == ECN_NOT_ECT,
-                      "sent %s as %s, though nothing would echo a mark on it", TYPE(sent),
-                      ecn_name(sent->ecn));
+                      "sent %s as %s, though nothing would echo a mark on it", SENT(host, sent),
+                      ecn_rfc_name(sent->ecn));
 }
 
 void extensions_check_sent(struct host_state *host, struct srdlab_bytes datagram,
@@ -58,8 +60,8 @@ void extensions_check_sent(struct host_state *host, struct srdlab_bytes datagram
     /* What none of its extensions explains is left to SRD-PKT-2. */
     if (wire_keeps_to(datagram, packet, host->extensions))
         CHECK(&host->checker, "SRD-EXT-9", wire_keeps_to(datagram, packet, negotiated),
-              "sent %s with a flag or field of an extension that its context does not have",
-              TYPE(sent));
+              "sent %s that has a flag or field of an extension which its context does not have",
+              SENT(host, sent));
     check_codepoint(host, sent, negotiated & EXTENSION_ECN);
     if (packet->type == WIRE_ACK)
         packet_check_ce_count_is_there(&host->checker, packet, negotiated);

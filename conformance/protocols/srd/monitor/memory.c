@@ -113,13 +113,14 @@ static uint64_t first_difference(const struct memory *memory, uint64_t offset,
 }
 
 void memory_check_response(struct host_state *host, const struct memory *memory, uint64_t offset,
-                           struct srdlab_bytes bytes)
+                           struct srdlab_bytes bytes, const char *psn)
 {
     uint64_t at = first_difference(memory, offset, bytes);
 
     CHECK(&host->checker, "SRD-RDMA-7", at == NEVER,
-          "answered a READ with 0x%02x for byte %" PRIu64 " of the region, which should be 0x%02x",
-          bytes.data[at - offset], at, memory->bytes[at]);
+          "answered the READ of PSN %s with 0x%02x for byte %" PRIu64
+          " of the region, which should be 0x%02x",
+          psn, bytes.data[at - offset], at, memory->bytes[at]);
 }
 
 static void check_digest(struct host_state *host, const struct memory *memory, uint64_t offset,

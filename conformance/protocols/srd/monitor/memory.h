@@ -23,7 +23,7 @@ struct placement *placement_begin(struct host_state *host, struct memory *memory
 void placement_end(struct host_state *host, struct placement *placement, uint64_t verdict);
 
 void memory_check_response(struct host_state *host, const struct memory *memory, uint64_t offset,
-                           struct srdlab_bytes bytes);
+                           struct srdlab_bytes bytes, const char *psn);
 
 /* The host has answered a `peek`. */
 void memory_check_peek(struct host_state *host, const struct memory *memory,

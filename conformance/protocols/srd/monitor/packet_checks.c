@@ -1,5 +1,25 @@
 #include "packet_checks.h"
 
+struct label packet_name(const struct wire_packet *packet, uint64_t first_psn)
+{
+    const uint64_t *f = packet->f;
+    enum wire_type type = packet->type;
+    const char *article = type == WIRE_OPEN || type == WIRE_ACK ? "an" : "a";
+    struct label name;
+
+    if (type == WIRE_OPEN || type == WIRE_GRANT)
+        g_snprintf(name.text, sizeof name.text, "%s %s with the nonce 0x%" PRIx64, article,
+                   wire_type_name(type), f[F_NONCE]);
+    else if (type == WIRE_RESET)
+        g_snprintf(name.text, sizeof name.text, "a RESET of the token 0x%" PRIx64, f[F_TOKEN]);
+    else if (type == WIRE_UD)
+        g_snprintf(name.text, sizeof name.text, "a UD packet for QP %" PRIu64, f[F_DEST_QP]);
+    else
+        g_snprintf(name.text, sizeof name.text, "%s %s %s PSN %s", article, wire_type_name(type),
+                   wire_is_data(type) ? "with" : "for", wire_psn_name(f[F_PSN], first_psn).text);
+    return name;
+}
+
 bool grant_offers_type(const struct wire_packet *grant, enum wire_type type)
 {
     return type == WIRE_SEND ||
@@ -14,15 +34,16 @@ void packet_check_against_grant(struct checker *checker, const struct wire_packe
     uint64_t max_packet = MIN(granted[F_MAX_PACKET], own_max_packet);
 
     CHECK(checker, "SRD-PKT-4", f[F_LENGTH] <= granted[F_MAX_PACKET],
-          "sent %" PRIu64 " bytes, and the GRANT allows %" PRIu64, f[F_LENGTH],
-          granted[F_MAX_PACKET]);
+          "sent %" PRIu64 " bytes as %s, and the GRANT allows %" PRIu64, f[F_LENGTH],
+          packet_name(data, granted[F_PSN]).text, granted[F_MAX_PACKET]);
     if (data->type == WIRE_READ)
         CHECK(checker, "SRD-PKT-4", f[F_EXTENT] <= wire_room(WIRE_RESPONSE, max_packet),
-              "asked for %" PRIu64 " bytes, which do not fit in a packet of %" PRIu64, f[F_EXTENT],
-              max_packet);
+              "asked for %" PRIu64 " bytes in %s, and they do not fit in a packet of %" PRIu64,
+              f[F_EXTENT], packet_name(data, granted[F_PSN]).text, max_packet);
     if (data->type != WIRE_SEND)
         CHECK(checker, "SRD-EXT-6", grant_offers_type(grant, data->type),
-              "sent a %s, which the GRANT did not offer", wire_type_name(data->type));
+              "sent %s, and the GRANT did not offer that operation",
+              packet_name(data, granted[F_PSN]).text);
     CHECK(checker, "SRD-SEQ-5", f[F_LAG] < granted[F_WINDOW],
           "sent PSN %s with its floor at %s and a window of %" PRIu64,
           wire_psn_name(f[F_PSN], granted[F_PSN]).text,
@@ -32,12 +53,11 @@ void packet_check_against_grant(struct checker *checker, const struct wire_packe
 bool packet_check_format(struct checker *checker, struct srdlab_bytes datagram, const char *problem,
                          const struct wire_packet *packet, uint64_t extensions)
 {
-    if (!CHECK_ALONE(checker, "SRD-PKT-1", !problem, "sent a malformed packet (cause: %s)",
-                     problem))
+    if (!CHECK_ALONE(checker, "SRD-PKT-1", !problem,
+                     "sent a malformed packet of %zu bytes (cause: %s)", datagram.size, problem))
         return false;
     CHECK_ALONE(checker, "SRD-PKT-2", wire_keeps_to(datagram, packet, extensions),
-                "sent %s with a reserved field, flag or value in use",
-                wire_type_name(packet->type));
+                "used a reserved field, flag or value in %s", packet_name(packet, NEVER).text);
     return true;
 }
 
@@ -46,7 +66,8 @@ void packet_check_ce_count_is_there(struct checker *checker, const struct wire_p
 {
     if (extensions & EXTENSION_ECN)
         CHECK(checker, "SRD-ECN-4", ack->f[F_FLAGS] & WIRE_COUNTED,
-              "sent an ACK without ce_count in a context with ECN echo");
+              "left the count of marks out of %s, in a context with ECN echo",
+              packet_name(ack, NEVER).text);
 }
 
 void packet_check_granted(struct checker *checker, uint64_t granted, uint64_t asked)

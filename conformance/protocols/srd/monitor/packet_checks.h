@@ -14,6 +14,9 @@ enum {
 #define VERDICT(verdict) (wire_verdict_name(verdict).text)
 #define TYPE(holder) wire_type_name((holder)->packet.type)
 
+/* Such as "a SEND with PSN +3". The PSN is given in full if `first_psn` is NEVER. */
+struct label packet_name(const struct wire_packet *packet, uint64_t first_psn);
+
 /* Whether the receiver that sent this GRANT serves data packets of that type. */
 bool grant_offers_type(const struct wire_packet *grant, enum wire_type type);
 

@@ -124,6 +124,13 @@ static void check_data(struct checker *checker, const struct observation *data)
     check_repeat(checker, record, data);
 }
 
+static struct label name_of(const struct observation *reply)
+{
+    const struct wire_packet *grant = &reply->context->grant;
+
+    return packet_name(&reply->packet, grant->type ? grant->f[F_PSN] : NEVER);
+}
+
 /* The receiver */
 
 static void check_trigger(struct checker *checker, const struct psn_record *record,
@@ -136,8 +143,9 @@ static void check_trigger(struct checker *checker, const struct psn_record *reco
     if (is_comparable(trigger, reply) && !trigger->is_answered)
         CHECK(checker, reply->packet.type == WIRE_GRANT ? "SRD-CTX-9" : "SRD-ACK-5",
               trigger->path == f[F_PATH],
-              "echoed attempt %u with path %" PRIu64 ", but it had path %u in frame %" PRIu64,
-              trigger->attempt, f[F_PATH], trigger->path, trigger->frame);
+              "echoed attempt %u in %s with the path label %" PRIu64
+              ", but it had the label %u in frame %" PRIu64,
+              trigger->attempt, name_of(reply).text, f[F_PATH], trigger->path, trigger->frame);
     if (f[F_ATTEMPT] == 0 || reply->port == 0 ||
         reply->context->most_attempts >= MAX_COMPARABLE_ATTEMPTS)
         return;
@@ -145,7 +153,8 @@ static void check_trigger(struct checker *checker, const struct psn_record *reco
            trigger->reply_port == reply->port)
         run++;
     CHECK(checker, "SRD-PATH-5", run <= LONGEST_REPLY_RUN,
-          "answered %u successive transmissions of one packet from port %u", run, reply->port);
+          "answered %u successive transmissions of one packet from port %u, the last with %s", run,
+          reply->port, name_of(reply).text);
 }
 
 static void check_grant(struct passive_checker *passive, const struct observation *grant)
@@ -161,15 +170,18 @@ static void check_grant(struct passive_checker *passive, const struct observatio
     if (token->frame == 0)
         *token = (struct token){token->key, f[F_NONCE], grant->frame};
     CHECK(checker, "SRD-TIME-1", f[F_ACK_DELAY_US] <= MAX_ACK_DELAY_US,
-          "granted an ack_delay of %s", TIME(f[F_ACK_DELAY_US] * MICROSECOND));
-    CHECK(checker, "SRD-CTX-11", f[F_TOKEN] != f[F_NONCE], "took its token from the OPEN's nonce");
+          "granted an ACK delay of %s; the limit is %s", TIME(f[F_ACK_DELAY_US] * MICROSECOND),
+          TIME(MAX_ACK_DELAY_US * MICROSECOND));
+    CHECK(checker, "SRD-CTX-11", f[F_TOKEN] != f[F_NONCE],
+          "took its token from the OPEN's nonce, 0x%" PRIx64, f[F_NONCE]);
     if (!CHECK(checker, "SRD-CTX-11", token->nonce == f[F_NONCE],
                "gave the token 0x%" PRIx64 " to another opening in frame %" PRIu64, f[F_TOKEN],
                token->frame))
         return;
     if (context->grant_is_verified)
         CHECK(checker, "SRD-CTX-10", wire_grants_are_equal(&context->grant, &grant->packet),
-              "gave the same token with other terms than in frame %" PRIu64, context->grant_frame);
+              "gave the token 0x%" PRIx64 " with other terms than in frame %" PRIu64, f[F_TOKEN],
+              context->grant_frame);
     if (context->asking.frame > 0 && !context->grant.type)
         packet_check_granted(checker, wire_extensions(&grant->packet), context->asking.any);
     check_trigger(checker, &context->opening, grant);

@@ -135,7 +135,7 @@ static void check_verdict(struct host_state *host, const struct prediction *pred
         CHECK(&host->checker, "SRD-WR-13", verdict != STATUS_BAD_QP,
               "gave PSN %s the verdict bad_qp, after a WR of that QP had failed", psn);
     CHECK(&host->checker, "SRD-RCV-5", allows(prediction, verdict),
-          "gave PSN %s the verdict %s, where the checks give %s", psn, VERDICT(verdict),
+          "gave PSN %s the verdict %s, and the right one is %s", psn, VERDICT(verdict),
           VERDICT(prediction->verdict));
 }
 
@@ -156,7 +156,7 @@ void prediction_check(struct host_state *host, struct prediction *prediction, ui
         counters_settle(host, RDMA_WRITE_RECV_BYTES, prediction->size, verdict == WIRE_ACCEPTED);
     if (prediction->type == WIRE_READ && prediction->memory && !may_have_raced &&
         body.size == prediction->size)
-        memory_check_response(host, prediction->memory, prediction->offset, body);
+        memory_check_response(host, prediction->memory, prediction->offset, body, psn);
     close_prediction(host, prediction, verdict,
                      verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
 }

@@ -76,7 +76,9 @@ static void check_flushed(void *owner, void *subject, uint64_t unused)
     (void)unused;
     if (!receive_queue_postpones(host, qp, (struct timed_event){.run = check_flushed, qp}))
         CHECK(&host->checker, "SRD-WR-8", !qp->receives.wrs.head,
-              "had not flushed %u receive WRs of QP %" PRIu64, qp->receives.wrs.length, qp->number);
+              "had not flushed receive WR %" PRIu64 " of QP %" PRIu64 " (%u in all)",
+              ((const struct receive_wr *)qp->receives.wrs.head->data)->id, qp->number,
+              qp->receives.wrs.length);
 }
 
 void receive_queue_flush(struct host_state *host, struct qp *qp)
@@ -147,9 +149,9 @@ static void check_use(struct host_state *host, struct qp *qp, const struct recei
     if (received->status == STATUS_TOO_LONG) {
         queue->too_long_completions++;
         CHECK(&host->checker, "SRD-RCV-9", queue->longest_message > wr->length,
-              "failed a receive WR of %" PRIu64
+              "failed receive WR %" PRIu64 " of %" PRIu64
               " bytes as too_long, and no longer message had come",
-              wr->length);
+              wr->id, wr->length);
     }
     if (wr == queue->wrs.head->data)
         checker_count(&host->checker, "SRD-RCV-10", VISIBLE_PACKETS);
@@ -164,7 +166,7 @@ void receive_queue_on_completion(struct host_state *host, struct qp *qp,
 
     if (is_write && qp->unsolicited) {
         CHECK(&host->checker, "SRD-RDMA-6", received->id == SRDLAB_NONE,
-              "used a receive WR for an unsolicited WRITE");
+              "used receive WR %" PRIu64 " for an unsolicited WRITE", received->id);
         return;
     }
     if (!(host->capabilities & SRDLAB_CAN_RECEIVES))
@@ -172,13 +174,15 @@ void receive_queue_on_completion(struct host_state *host, struct qp *qp,
     GList *link = find_wr(&qp->receives, received->id);
 
     if (!CHECK(&host->checker, is_write ? "SRD-RDMA-6" : "SRD-WR-1", link,
-               "made a receive completion on QP %" PRIu64 " without a WR that was pending there",
-               qp->number))
+               "made a receive completion of %zu bytes on QP %" PRIu64
+               " without a receive WR that was pending there",
+               received->data.size, qp->number))
         return;
     const struct receive_wr *wr = link->data;
 
     CHECK(&host->checker, "SRD-RCV-9", received->data.size <= wr->length,
-          "delivered %zu bytes into a buffer of %" PRIu64, received->data.size, wr->length);
+          "delivered %zu bytes into receive WR %" PRIu64 ", which has room for %" PRIu64,
+          received->data.size, wr->id, wr->length);
     if (received->status != STATUS_FLUSHED)
         check_use(host, qp, wr, received);
     qp->receives.used++;

@@ -4,6 +4,7 @@
 #include "counters.h"
 #include "deliveries.h"
 #include "packet_checks.h"
+#include "packet_name.h"
 
 #include <string.h>
 
@@ -156,13 +157,13 @@ static void check_replied(void *owner, void *subject, uint64_t unused)
     host->checker.frame = obligation->frame;
     if (obligation->required)
         CHECK(&host->checker, rule, obligation->was_answered,
-              "had sent no %s for the %s that arrived at %s", is_open ? "GRANT" : "RESET",
-              TYPE(&obligation->trigger), TIME(obligation->arrived_at));
+              "had sent no %s for %s that arrived at %s", is_open ? "GRANT" : "RESET",
+              ARRIVAL(host, &obligation->trigger), TIME(obligation->arrived_at));
     else if (obligation->is_advised)
         CHECK(&host->checker, "SRD-CTX-13", obligation->was_answered,
-              "had sent no %s for the %s that arrived at %s, as if it kept contexts that have been "
+              "had sent no %s for %s that arrived at %s, as if it kept contexts that have been "
               "unused for twice the idle time",
-              is_open ? "GRANT" : "RESET", TYPE(&obligation->trigger),
+              is_open ? "GRANT" : "RESET", ARRIVAL(host, &obligation->trigger),
               TIME(obligation->arrived_at));
     host->checker.frame = 0;
     g_queue_remove(&host->receiver->obligations, obligation);
@@ -208,11 +209,12 @@ static const struct reply_obligation *match_reply(struct host_state *host,
         misaddressed = obligation;
     }
     if (misaddressed)
-        CHECK(&host->checker, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
+        CHECK(&host->checker, "SRD-PKT-3", false, "sent %s to %s, and not to %s", SENT(host, reply),
               address_show(&reply->peer).text, address_show(&misaddressed->trigger.peer).text);
     else
         CHECK(&host->checker, host_rule_to_cite(host, "SRD-CTX-15"), false,
-              "sent a %s that answers nothing", TYPE(reply));
+              "sent %s to %s, which answers nothing", SENT(host, reply),
+              address_show(&reply->peer).text);
     return NULL;
 }
 
@@ -267,8 +269,9 @@ void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
     run->attempt = attempt;
     if (is_repeat)
         CHECK(&host->checker, "SRD-PATH-5", run->length <= LONGEST_REPLY_RUN,
-              "answered %u successive transmissions of one packet from port %" PRIu64, run->length,
-              run->port);
+              "answered %u successive transmissions of one packet from port %" PRIu64
+              ", the last with %s",
+              run->length, run->port, SENT(host, reply));
 }
 
 static struct inbound_context *add_context(struct host_state *host, const struct host_packet *grant)
@@ -281,8 +284,9 @@ static struct inbound_context *add_context(struct host_state *host, const struct
           host_note_unique_value(host, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
           "gave a new context the token 0x%" PRIx64 ", which is not fresh", f[F_TOKEN]);
     CHECK(&host->checker, "SRD-CTX-9", wire_grant_matches_timers(&grant->packet, &host->timers),
-          "granted idle_ms=%" PRIu64 " ack_delay_us=%" PRIu64 ", but declared %s and %s",
-          f[F_IDLE_MS], f[F_ACK_DELAY_US], TIME(host->timers.idle), TIME(host->timers.ack_delay));
+          "granted an idle time of %s and an ACK delay of %s, but declared %s and %s",
+          TIME(f[F_IDLE_MS] * MILLISECOND), TIME(f[F_ACK_DELAY_US] * MICROSECOND),
+          TIME(host->timers.idle), TIME(host->timers.ack_delay));
     if (context->grant.type)
         return context;
     context->grant = grant->packet;
@@ -322,7 +326,9 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
         context && !context->gone && wire_grants_are_equal(&context->grant, &grant->packet);
 
     if (context && !may_be_gone(host, context))
-        CHECK(&host->checker, "SRD-CTX-10", is_repeat, "answered a repeated OPEN with other terms");
+        CHECK(&host->checker, "SRD-CTX-10", is_repeat,
+              "changed its terms when the OPEN with the nonce 0x%" PRIx64 " was repeated",
+              grant->packet.f[F_NONCE]);
     if (context && !is_repeat)
         mark_gone(host->receiver, context);
     if (!is_repeat) {
@@ -352,9 +358,11 @@ void receiver_sent_reset(struct host_state *host, const struct host_packet *rese
 {
     struct inbound_context *context = receiver_find(host, reset);
 
-    if (context && !CHECK(&host->checker, "SRD-CTX-12", may_be_gone(host, context),
-                          "reset a context that it last used at %s, with an idle time of %s",
-                          TIME(context->last_used), TIME(host->timers.idle)))
+    if (context &&
+        !CHECK(&host->checker, "SRD-CTX-12", may_be_gone(host, context),
+               "reset the context with the token 0x%" PRIx64
+               ", which it last used at %s, with an idle time of %s",
+               reset->packet.f[F_TOKEN], TIME(context->last_used), TIME(host->timers.idle)))
         return;
     const struct reply_obligation *obligation = match_reply(host, reset);
 
@@ -384,10 +392,11 @@ struct inbound_context *receiver_context_of_reply(struct host_state *host,
             : NULL;
 
     if (other && !context && host->receiver->obligations.length == 0)
-        CHECK(&host->checker, "SRD-PKT-3", false, "sent its %s to %s, and not to %s", TYPE(reply),
+        CHECK(&host->checker, "SRD-PKT-3", false, "sent %s to %s, and not to %s", SENT(host, reply),
               address_show(&reply->peer).text, address_show(&other->key.address).text);
     else
         CHECK(&host->checker, host_rule_to_cite(host, "SRD-CTX-14"), false,
-              "sent an answer (%s) in a context that it does not have", TYPE(reply));
+              "sent %s in a context that it does not have, with the token 0x%" PRIx64,
+              SENT(host, reply), token);
     return NULL;
 }

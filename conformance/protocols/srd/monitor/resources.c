@@ -251,7 +251,8 @@ void resources_check_source(struct host_state *host, const struct qp *qp,
         !host_must_know(host, host->resources->changed_at))
         return;
     CHECK(&host->checker, "SRD-RCV-8", is_right,
-          "named %s in the completion of a message from %s, for which it has %s",
+          "named %s in the completion of a message from %s on QP %" PRIu64
+          ", and it has %s for that peer",
           received->peer == SRDLAB_NONE ? "no AH" : "the wrong AH",
-          address_show(&received->address).text, has_one ? "one" : "none");
+          address_show(&received->address).text, qp->number, has_one ? "one" : "none");
 }

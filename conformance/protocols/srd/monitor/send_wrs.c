@@ -1,6 +1,7 @@
 #include "send_wrs.h"
 
 #include "completion.h"
+#include "packet_name.h"
 #include "progress.h"
 #include "protocols/monitor/digest.h"
 
@@ -242,14 +243,14 @@ static struct wr *find_message(struct host_state *host, const struct host_packet
         return content->wrs.head->data;
     if (content && content->last_status == STATUS_RESET)
         CHECK(&host->checker, "SRD-CTX-6", false,
-              "sent a message again that had failed with a reset");
+              "sent %s, whose message had already failed with a reset", SENT(host, decoded));
     else if (content)
         CHECK(&host->checker, content->last_status == STATUS_FLUSHED ? "SRD-WR-8" : "SRD-WR-7",
-              false, "sent a message whose WR had completed (%s)",
+              false, "sent %s, whose WR had completed (%s)", SENT(host, decoded),
               wire_status_name(content->last_status).text);
     else
-        CHECK(&host->checker, "SRD-WR-7", false, "sent %s that matches no pending WR",
-              TYPE(decoded));
+        CHECK(&host->checker, "SRD-WR-7", false, "sent %s, which matches no pending WR",
+              SENT(host, decoded));
     return NULL;
 }
 
@@ -293,8 +294,8 @@ static struct wr *find_rdma(struct host_state *host, const struct sent_packet *s
         found = wr;
     }
     if (!found && !completed)
-        CHECK(&host->checker, "SRD-WR-7", false, "sent a %s that is part of no pending WR",
-              TYPE(data));
+        CHECK(&host->checker, "SRD-WR-7", false, "sent %s, which is part of no pending WR",
+              SENT(host, data));
     return found ? found : completed;
 }
 
@@ -369,13 +370,14 @@ static void check_segment(struct host_state *host, struct wr *wr, const struct s
     bool is_fresh = wr_claim_span(wr, sent->offset, sent->size) && !(is_end && wr->end_was_sent);
 
     CHECK(&host->checker, "SRD-WR-7", is_fresh || is_retry,
-          "sent part of WR %" PRIu64 " under a second PSN", wr->key.number);
+          "sent part of WR %" PRIu64 " under a second PSN, %s", wr->key.number,
+          wire_psn_name(sent->psn, sent->context->grant.f[F_PSN]).text);
     if (is_end && wr->type == WIRE_WRITE)
         CHECK(&host->checker, wr->has_moved ? "SRD-RDMA-1" : "SRD-RDMA-5",
               wr->accepted_bytes + sent->size == wr->length,
-              "sent the packet with IMMEDIATE when only %" PRIu64 " of the other %" PRIu64
-              " bytes were accepted",
-              wr->accepted_bytes, wr->length - sent->size);
+              "sent the immediate data of WR %" PRIu64 " when only %" PRIu64
+              " of the other %" PRIu64 " bytes were accepted",
+              wr->key.number, wr->accepted_bytes, wr->length - sent->size);
     wr->end_was_sent |= is_end;
     if (is_retry)
         check_retry(host, wr);

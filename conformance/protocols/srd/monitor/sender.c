@@ -1,6 +1,7 @@
 #include "sender.h"
 
 #include "counters.h"
+#include "packet_name.h"
 #include "progress.h"
 #include "wr.h"
 
@@ -92,13 +93,14 @@ struct outbound_context *sender_context_of_data(struct host_state *host,
 
     if (!context && key_table_find(host->sender->later_grants, &data->peer, token)) {
         CHECK(&host->checker, "SRD-CTX-4", false,
-              "used the token of a GRANT that was not the first");
+              "sent %s under the token 0x%" PRIx64 ", of a GRANT that was not the first",
+              SENT(host, data), token);
         return NULL;
     }
     if (!CHECK(&host->checker, context ? "SRD-CTX-1" : host_rule_to_cite(host, "SRD-CTX-1"),
                context,
-               "sent %s to %s with the token 0x%" PRIx64 ", which no GRANT from there gave it",
-               TYPE(data), address_show(&data->peer).text, token))
+               "sent %s to %s under the token 0x%" PRIx64 ", which no GRANT from there gave it",
+               SENT(host, data), address_show(&data->peer).text, token))
         return NULL;
     if (!context->opening->used) {
         counters_settle(host, RX_DROPS, 1, false);
@@ -131,7 +133,8 @@ static void check_repeated(void *owner, void *subject, uint64_t attempts)
     if (opening->attempts == attempts &&
         host->checker.now < opening->first_sent + host->timers.deadline)
         CHECK(&host->checker, "SRD-CTX-3", !wr_waiting_since(opening, opening->last_sent),
-              "had not repeated the OPEN that it sent at %s", TIME(opening->last_sent));
+              "had not repeated the OPEN that it sent to %s at %s",
+              address_show(&opening->key.address).text, TIME(opening->last_sent));
 }
 
 static void check_given_up(void *owner, void *subject, uint64_t unused)
@@ -145,8 +148,8 @@ static void check_given_up(void *owner, void *subject, uint64_t unused)
         progress_on_activity(host, opening->peer);
     if (!opening->granted)
         CHECK(&host->checker, "SRD-SEQ-8", !wr_waiting_since(opening, opening->first_sent),
-              "had not failed a WR that waits for an opening begun at %s",
-              TIME(opening->first_sent));
+              "had not failed a WR that waits for %s to answer an opening begun at %s",
+              address_show(&opening->key.address).text, TIME(opening->first_sent));
 }
 
 static void note_expiry(void *owner, void *subject, uint64_t time)

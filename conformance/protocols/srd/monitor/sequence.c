@@ -2,6 +2,7 @@
 
 #include "counters.h"
 #include "packet_checks.h"
+#include "packet_name.h"
 #include "progress.h"
 #include "send_wrs.h"
 #include "wr.h"
@@ -116,7 +117,7 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
     uint64_t half_idle = context->grant.f[F_IDLE_MS] * MILLISECOND / 2;
 
     if (!CHECK(&host->checker, "SRD-SEQ-1", psn == context->next_psn,
-               "sent PSN %s, and the next is %s", PSN(context, psn),
+               "sent PSN %s when the next new one had to be %s", PSN(context, psn),
                PSN(context, context->next_psn)))
         return NULL;
     CHECK(
@@ -132,8 +133,10 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
         CHECK(&host->checker, "SRD-CC-1",
               context->unresolved.length <= FIRST_PSNS_ALLOWED &&
                   context->unresolved_bytes <= FIRST_BYTES_ALLOWED,
-              "had %u PSNs and %" PRIu64 " bytes unresolved before any verdict",
-              context->unresolved.length, context->unresolved_bytes);
+              "had %u PSNs and %" PRIu64
+              " bytes unresolved before any verdict, up to PSN %s; the limits are %d and %d",
+              context->unresolved.length, context->unresolved_bytes, PSN(context, psn),
+              FIRST_PSNS_ALLOWED, FIRST_BYTES_ALLOWED);
     if (context->reset_at != NEVER)
         sent_packet_on_reset(host, sent);
     return sent;
@@ -190,9 +193,9 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
     const uint64_t *f = data->packet.f;
     struct outbound_context *context = sender_context_of_data(host, data);
 
-    if (!context ||
-        !CHECK(&host->checker, "SRD-CTX-6", !host_must_know(host, context->reset_at),
-               "sent %s in a context that was reset at %s", TYPE(data), TIME(context->reset_at)))
+    if (!context || !CHECK(&host->checker, "SRD-CTX-6", !host_must_know(host, context->reset_at),
+                           "sent %s in a context that was reset at %s", SENT(host, data),
+                           TIME(context->reset_at)))
         return;
     packet_check_against_grant(&host->checker, &context->grant, &data->packet, host->max_packet);
     bool is_new = f[F_PSN] >= context->next_psn || f[F_PSN] < context->grant.f[F_PSN];
@@ -202,8 +205,8 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
     if (!sent)
         return;
     CHECK(&host->checker, "SRD-SEQ-2", f[F_ATTEMPT] == (uint8_t)sent->attempts,
-          "sent PSN %s with attempt %" PRIu64 " after %" PRIu64 " transmissions",
-          PSN(context, sent->psn), f[F_ATTEMPT], sent->attempts);
+          "sent PSN %s as attempt %" PRIu64 ", and its earlier transmissions make it attempt %u",
+          PSN(context, sent->psn), f[F_ATTEMPT], (uint8_t)sent->attempts);
     sent->attempts++;
     sent->port = data->port;
     sent->last_sent = host->checker.now;

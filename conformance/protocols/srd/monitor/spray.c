@@ -25,6 +25,7 @@ struct block {
     uint64_t working_ports;
     uint64_t working_packets;
     uint64_t most_on_a_failing_port;
+    unsigned busiest_failing_port;
     bool had_a_lossy_port;
 };
 
@@ -45,8 +46,9 @@ void silence_on_sent(struct host_state *host, struct silence *silence)
         return;
     CHECK(&host->checker, "SRD-CC-2",
           rate_counter_add(&silence->rate_counter, host->checker.now, rto_max) <= MAX_IN_SILENCE,
-          "sent %" PRIu64 " packets since %s, with no reply since %s", silence->rate_counter.count,
-          TIME(silence->rate_counter.start), TIME(silence->since));
+          "sent %" PRIu64 " packets since %s, with no reply since %s; the limit is %d in %s",
+          silence->rate_counter.count, TIME(silence->rate_counter.start), TIME(silence->since),
+          MAX_IN_SILENCE, TIME(rto_max));
 }
 
 void silence_on_nothing_unresolved(const struct host_state *host, struct silence *silence)
@@ -89,15 +91,17 @@ static void close_port_block(void *key, void *value, void *sum)
     struct port *port = value;
     struct block *block = sum;
 
-    (void)key;
     block->ports += port->packets > 0;
     if (port->had_a_success && !port->was_failing && port->packets > 0) {
         block->working_ports++;
         block->working_packets += port->packets;
     }
     block->had_a_lossy_port |= !port->had_a_success && port->failures_at_start > 0;
-    if (!port->had_a_success && port->failures_at_start >= FAILURES_TO_LEAVE)
-        block->most_on_a_failing_port = MAX(block->most_on_a_failing_port, port->packets);
+    if (!port->had_a_success && port->failures_at_start >= FAILURES_TO_LEAVE &&
+        port->packets > block->most_on_a_failing_port) {
+        block->most_on_a_failing_port = port->packets;
+        block->busiest_failing_port = GPOINTER_TO_UINT(key);
+    }
     *port = (struct port){.failures = port->failures, .failures_at_start = port->failures};
 }
 
@@ -107,10 +111,12 @@ static void check_block(struct host_state *host, struct spray *spray)
 
     g_hash_table_foreach(spray->ports, close_port_block, &block);
     CHECK(&host->checker, "SRD-PATH-2", block.ports >= LEAST_PORTS,
-          "sent %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
+          "sent %d data packets from only %" PRIu64 " ports; the minimum is %d", BLOCK, block.ports,
+          LEAST_PORTS);
     if (spray->packets == BLOCK)
         CHECK(&host->checker, "SRD-PATH-3", block.ports >= ADVISED_PORTS,
-              "sent its first %d data packets from only %" PRIu64 " ports", BLOCK, block.ports);
+              "sent its first %d data packets from only %" PRIu64 " ports; %d are advised", BLOCK,
+              block.ports, ADVISED_PORTS);
     if (!block.had_a_lossy_port || block.working_ports == 0 ||
         2 * block.working_ports < block.ports)
         return;
@@ -118,9 +124,9 @@ static void check_block(struct host_state *host, struct spray *spray)
 
     CHECK(&host->checker, "SRD-PATH-6",
           block.most_on_a_failing_port <= MAX(PROBES_ALLOWED, mean / 2),
-          "sent %" PRIu64 " of %d data packets from a failing port, and %" PRIu64
-          " from the average working one",
-          block.most_on_a_failing_port, BLOCK, mean);
+          "sent %" PRIu64 " of %d data packets from port %u, which was failing, and %" PRIu64
+          " from the average working port",
+          block.most_on_a_failing_port, BLOCK, block.busiest_failing_port, mean);
 }
 
 void spray_on_sent(struct host_state *host, struct spray *spray, uint64_t port, uint64_t bytes)
@@ -134,8 +140,9 @@ void spray_on_sent(struct host_state *host, struct spray *spray, uint64_t port, 
     spray->run_bytes += bytes;
     CHECK(&host->checker, "SRD-PATH-1",
           spray->run_packets <= MAX_RUN_PACKETS && spray->run_bytes <= MAX_RUN_BYTES,
-          "sent %" PRIu64 " data packets in a row, %" PRIu64 " bytes, from port %" PRIu64,
-          spray->run_packets, spray->run_bytes, port);
+          "sent %" PRIu64 " data packets in a row, %" PRIu64 " bytes, from port %" PRIu64
+          "; the limits are %d packets and %d bytes",
+          spray->run_packets, spray->run_bytes, port, MAX_RUN_PACKETS, MAX_RUN_BYTES);
     port_of(spray, port)->packets++;
     if (++spray->packets % BLOCK == 0)
         check_block(host, spray);

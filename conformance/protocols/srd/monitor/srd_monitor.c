@@ -4,6 +4,7 @@
 #include "deliveries.h"
 #include "extension_checks.h"
 #include "packet_checks.h"
+#include "packet_name.h"
 #include "receiver.h"
 #include "resources.h"
 #include "send_wrs.h"
@@ -198,11 +199,11 @@ static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagr
         return false;
     extensions_check_sent(host, datagram, decoded);
     CHECK_ALONE(&host->checker, "SRD-PKT-3", f[F_SERVICE_PORT] == host->checker.address.port,
-                "gave its service port as %" PRIu64 ", but it is %u", f[F_SERVICE_PORT],
-                host->checker.address.port);
+                "gave its service port as %" PRIu64 " in %s, but it is %u", f[F_SERVICE_PORT],
+                SENT(host, decoded), host->checker.address.port);
     CHECK_ALONE(&host->checker, "SRD-PKT-4", datagram.size <= host->max_packet,
-                "sent %zu bytes, and its MTU leaves room for %" PRIu64, datagram.size,
-                host->max_packet);
+                "sent %zu bytes as %s, and its MTU leaves room for %" PRIu64, datagram.size,
+                SENT(host, decoded), host->max_packet);
     return true;
 }
 

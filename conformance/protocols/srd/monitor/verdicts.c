@@ -109,8 +109,8 @@ static void check_answered(void *owner, void *subject, uint64_t psn)
           arrival->is_read ? "RESPONSE" : "verdict", PSN(context, psn), TIME(arrival->at));
     if (arrival->needs_own_ack)
         CHECK(&host->checker, "SRD-ECN-6", arrival->was_trigger || psn < context->floor,
-              "had named the marked PSN %s in no ACK, which arrived at %s", PSN(context, psn),
-              TIME(arrival->at));
+              "had sent no ACK that names PSN %s, which arrived with a mark at %s",
+              PSN(context, psn), TIME(arrival->at));
     host->checker.frame = 0;
     g_array_remove_index(state->arrivals, 0);
     if (state->is_listed && state->arrivals->len == 0) {
@@ -369,7 +369,8 @@ static void check_response(struct host_state *host, const struct inbound_context
     state->was_served |= response->f[F_VERDICT] == WIRE_ACCEPTED;
     if (response->f[F_VERDICT] == WIRE_ACCEPTED)
         CHECK(&host->checker, "SRD-RDMA-7", response->body.size == read->extent,
-              "answered a READ of %" PRIu64 " bytes with %zu", read->extent, response->body.size);
+              "answered PSN %s, a READ of %" PRIu64 " bytes, with %zu",
+              PSN(context, response->f[F_PSN]), read->extent, response->body.size);
 }
 
 static void check_echo(struct host_state *host, const struct inbound_context *context,
@@ -389,9 +390,9 @@ static void check_echo(struct host_state *host, const struct inbound_context *co
         CHECK(&host->checker, "SRD-ECN-5",
               (uint32_t)(f[F_CE_COUNT] - trigger->least_marks) <=
                   context->marks - trigger->least_marks,
-              "gave ce_count as %" PRIu64 "; %" PRIu64
-              " marks had come with or before its trigger, and %" PRIu64 " in all",
-              f[F_CE_COUNT], trigger->least_marks, context->marks);
+              "counted %" PRIu64 " marks in its ACK for PSN %s; %" PRIu64
+              " had come with or before that packet, and %" PRIu64 " in all",
+              f[F_CE_COUNT], PSN(context, f[F_PSN]), trigger->least_marks, context->marks);
 }
 
 void verdicts_sent(struct host_state *host, const struct host_packet *reply)
@@ -407,7 +408,7 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
 
     if (!CHECK(&host->checker, trigger ? "SRD-ACK-5" : host_rule_to_cite(host, "SRD-ACK-5"),
                trigger,
-               "answered PSN %s, path %" PRIu64 ", attempt %" PRIu64
+               "answered PSN %s, path label %" PRIu64 ", attempt %" PRIu64
                ", and no such transmission awaited an answer",
                PSN(context, psn), packet->f[F_PATH], packet->f[F_ATTEMPT]))
         return;
