@@ -25,8 +25,8 @@ static const struct benchmark {
 } benchmarks[] = {
     {"incast", "bench-sim", 5, "48 flows into one link, cold and with open contexts"},
     {"fairness", "bench-sim", 5, "the same without end, with late joiners"},
-    {"ecmp", "bench-sim", 5, "8 hosts to 8, sprayed and on one path"},
-    {"failover", "bench-sim", 5, "one of 8 paths dies or slows"},
+    {"ecmp", "bench-sim", 5, "8 hosts to 8, sprayed and from one port"},
+    {"failover", "bench-sim", 5, "one of 8 routes dies or slows"},
     {"loss", "bench-sim", 5, "1% random loss"},
     {"reordering", "bench-sim", 5, "reordering without loss"},
     {"sweep", "bench-sweep", 1, "1,000 ordinary networks"},

@@ -24,13 +24,14 @@ void cluster_options_init(struct cluster_options *request)
     *request = (struct cluster_options){
         .entries = {
             {"devices", 0, 0, text, &request->devices, "How many (default: 2)", "N"},
-            {"netem", 0, 0, text, &request->netem, "The impairment of each path", "'SPEC'"},
+            {"netem", 0, 0, text, &request->netem, "The impairment of each route", "'SPEC'"},
             {"trace", 0, 0, text, &request->trace, "A per-packet trace before it", "FILE"},
             {"fault", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->faults,
              "Such as 'device=0 wr=5 rnr'; may be repeated", "'RULE'"},
-            {"paths", 0, 0, text, &request->paths, "Equal-cost paths (default: 8)", "N"},
+            {"routes", 0, 0, text, &request->paths, "Equal-cost routes (default: 8)", "N"},
+            {"paths", 0, 0, text, &request->paths, "The same as --routes", "N"},
             {"topology", 0, 0, text, &request->topology,
-             "Switches in their place, such as 'fat-tree k=4'", "'WORDS'"},
+             "Switches in place of routes, such as 'fat-tree k=4'", "'WORDS'"},
             {"mtu", 0, 0, text, &request->mtu, "Of IP (default: 9000)", "N"},
             {"seed", 0, 0, text, &request->seed, "Of the impairment (default: 1)", "N"},
             {"timers", 0, 0, text, &request->timers, "Other than the spec's defaults",
@@ -85,7 +86,7 @@ static bool read_topology(struct cluster_options *request, GError **error)
     g_auto(GStrv) words = text_words(request->topology);
 
     if (request->paths)
-        return fail(error, "give --paths or --topology, not both");
+        return fail(error, "give --routes or --topology, not both");
     request->loaded_topology = topology_read(words, options->devices, &request->ports, error);
     if (!request->loaded_topology) {
         g_prefix_error(error, "--topology: ");
@@ -105,7 +106,7 @@ bool cluster_options_read(struct cluster_options *request, GError **error)
 
     *options = (struct cluster_config){.mtu = 9000, .seed = 1, .timers = timers_default};
     if (!read_count("devices", request->devices, 1, MEDIUM_MAX_HOSTS, &devices, error) ||
-        !read_count("paths", request->paths, 1, FABRIC_MAX_PATHS, &paths, error) ||
+        !read_count("routes", request->paths, 1, FABRIC_MAX_PATHS, &paths, error) ||
         !read_count("mtu", request->mtu, SMALLEST_MTU, LARGEST_MTU, &options->mtu, error) ||
         !read_count("seed", request->seed, 0, UINT64_MAX, &options->seed, error) ||
         !read_extensions(request->extensions, &options->extensions, error) ||

@@ -5,7 +5,7 @@
 #include "device/cluster/cluster.h"
 
 enum {
-    CLUSTER_OPTIONS_ENTRIES = 12,
+    CLUSTER_OPTIONS_ENTRIES = 13,
 };
 
 struct cluster_options {

@@ -377,7 +377,7 @@ def test_a_failure_names_the_stuck_message_and_the_one_that_waits(tmp_path):
 
 def test_the_frame_that_it_names_is_the_one_that_was_dropped(tmp_path):
     [result] = run(tmp_path, [{IS_DUE: "False"}], ["load/trickle"]).values()
-    frame = re.search(r"its frame (\d+) .* dropped 1 \((loss at forward path \d)\)",
+    frame = re.search(r"its frame (\d+) .* dropped 1 \((loss at forward route \d)\)",
                       message(result))
     transcript = (tmp_path / "out" / result["transcript"]).read_text()
     assert f"dropped frame {frame[1]} of a: {frame[2]}" in transcript

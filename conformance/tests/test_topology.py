@@ -45,7 +45,7 @@ def test_a_dead_link_drops_what_ecmp_sends_to_it(spine, tmp_path):
     (LEAF_SPINE + "port a * loss=10%", "loss", {"port a leaf0"}),
     (LEAF_SPINE + "netem downlink b loss 10%", "loss", {"downlink b"}),
     (LEAF_SPINE + "trace reverse every-seventh.trace", "trace", {"reverse"}),
-    ("hosts a b\nnetem forward path 1 loss 100%", "loss", {"forward path 1"}),
+    ("hosts a b\nnetem forward path 1 loss 100%", "loss", {"forward route 1"}),
     ("hosts a b\nnetem uplink a rate 100mbit limit 2", "queue_full", {"uplink a"}),
     ("hosts a b\npathmtu 1000", "too_big", {"host a"})])
 def test_every_drop_has_its_cause_and_place(network, cause, places, tmp_path):

@@ -205,8 +205,8 @@ static void change_value(struct mutation *mutation)
 
 static void find_steps(struct mutation *mutation)
 {
-    static const char *const headers[] = {"hosts ",  "paths ",      "mtu ",  "ip ",
-                                          "timers ", "extensions ", "# long"};
+    static const char *const headers[] = {"hosts ", "paths ",  "routes ",     "mtu ",
+                                          "ip ",    "timers ", "extensions ", "# long"};
 
     for (unsigned i = 0; i < mutation->lines->len; i++) {
         for (size_t header = 0; header < G_N_ELEMENTS(headers) && i == mutation->first_step;

@@ -163,7 +163,7 @@ static bool set_netem(struct cluster_network *network, struct fabric_location lo
 
     if (fabric_switches(fabric) && location.part == FABRIC_PATHS) {
         if (location.index != FABRIC_EVERY)
-            return fail(error, "a topology has no numbered paths; use 'link' or 'port'");
+            return fail(error, "a topology has no numbered routes; use 'link' or 'port'");
         location.part = FABRIC_EXTRA;
     }
     fabric_set_netem(fabric, location, netem);

@@ -117,15 +117,15 @@ static bool parse_action(char ***words, struct rule_bounds bounds, struct rule *
         rule->is_sent = text_is(**words, "sent") && take(words);
         return parse_status(argument, rule, error);
     }
-    if (text_is(name, "kill") && text_is(argument, "path")) {
+    if (text_is(name, "kill") && (text_is(argument, "route") || text_is(argument, "path"))) {
         rule->action = ACTION_KILL_PATH;
-        return parse_index(take(words), "path", bounds.paths, &rule->target, error);
+        return parse_index(take(words), "route", bounds.paths, &rule->target, error);
     }
     if (text_index(name, on_devices) >= 0 && text_is(argument, "device")) {
         rule->action = (enum action)(ACTION_KILL_DEVICE + text_index(name, on_devices));
         return parse_device_and_time(words, bounds, rule, error);
     }
-    return fail(error, "it has to end in rnr, status, hold, kill path, or else kill, cut, down or "
+    return fail(error, "it has to end in rnr, status, hold, kill route, or else kill, cut, down or "
                        "up with 'device'");
 }
 

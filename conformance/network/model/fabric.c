@@ -471,10 +471,12 @@ bool fabric_parse_path(char ***words, unsigned paths, struct fabric_location *lo
             location->direction = text_index(**words, directions);
             continue;
         }
-        if (!text_is(**words, "path"))
+        const char *keyword = **words;
+
+        if (!text_is(keyword, "route") && !text_is(keyword, "path"))
             return true;
         if (!*++*words || !units_count(**words, paths - 1, &path, NULL))
-            return fail(error, "'path' takes a number from 0 to %u", paths - 1);
+            return fail(error, "'%s' takes a number from 0 to %u", keyword, paths - 1);
         location->index = (int)path;
     }
 }

@@ -49,7 +49,7 @@ static void emit_wait(struct generator *g, const struct network *network)
 static void emit_impairment(struct generator *g, const struct network *network)
 {
     emit(g,
-         "netem{|| forward| reverse}{|| path %u} delay "
+         "netem{|| forward| reverse}{|| route %u} delay "
          "{10us|100us 90us|1ms 1ms|500us reorder 30%%|5ms 5ms distribution pareto|150ms 150ms}"
          "{| loss 3%%| loss 30%%| loss gemodel 5%% 15%%| loss 100%%}"
          "{|| duplicate 30%%| corrupt 10%%}{||| limit 3| rate 50mbit limit 8}",
@@ -58,7 +58,7 @@ static void emit_impairment(struct generator *g, const struct network *network)
 
 static void emit_dead_path(struct generator *g, const struct network *network)
 {
-    emit(g, "netem{| forward| reverse} path {0..%u} loss 100%%", network->paths - 1);
+    emit(g, "netem{| forward| reverse} route {0..%u} loss 100%%", network->paths - 1);
 }
 
 static void emit_restart(struct generator *g, const struct network *network)
@@ -116,7 +116,7 @@ static void emit_event(struct generator *g, struct network *network)
 
 static void emit_setup(struct generator *g, const struct network *network)
 {
-    emit(g, "hosts h0 h1%s\npaths %u", network->hosts == MAX_RANDOM_HOSTS ? " h2" : "",
+    emit(g, "hosts h0 h1%s\nroutes %u", network->hosts == MAX_RANDOM_HOSTS ? " h2" : "",
          network->paths);
     emit(g, "ip %s\nmtu {1280|1500|4000}", g->target->iut->ipv4_only ? "4" : "{4|6}");
     emit(g, "timers deadline=200ms idle=400ms rto_max=10ms{|| ack_delay=50us}");

@@ -15,7 +15,7 @@ static void write_dead_routes(struct generator *g)
     FOR_EACH (const char *, direction, directions) {
         for (unsigned route = 0; route < ROUTES; route++) {
             begin_case(g);
-            emit(g, "netem %s path %u loss 100%%", *direction, route);
+            emit(g, "netem %s route %u loss 100%%", *direction, route);
             /* Lone messages, each in a new context, and then a stream. */
             emit(g, "restart on=b\nrepeat 4\nrestart on=a\npost send\nexpect drained\nend");
             emit(g, "stream op=mix count=150 size=16 buffers=0\nexpect drained");

@@ -169,7 +169,7 @@ static bool parse_paths(struct parser *parser, char **words)
     uint64_t paths = 0;
 
     if (parser->scenario->topology)
-        return fail(parser->error, "give 'paths' or 'topology', not both");
+        return fail(parser->error, "give 'routes' or 'topology', not both");
     bool parsed = take_one_count(parser, words, 1, FABRIC_MAX_PATHS, &paths);
 
     parser->scenario->paths = (unsigned)paths;
@@ -214,14 +214,23 @@ static const struct header {
     bool (*parse)(struct parser *parser, char **words);
     bool anywhere;
 } headers[] = {
-    {"format", parse_format, false},     {"title", parse_title, true},
-    {"rule", parse_rule, true},          {"needs", parse_needs, true},
-    {"hosts", parse_hosts, false},       {"paths", parse_paths, false},
-    {"topology", topology_parse, false}, {"attach", topology_parse_attach, false},
-    {"mtu", parse_mtu, false},           {"ip", parse_ip, false},
-    {"timers", parse_timers, false},     {"extensions", parse_extensions, false},
-    {"host", parse_host, false},         {"seed", parse_seed, false},
-    {"lenient", parse_lenient, true},    {0},
+    {"format", parse_format, false},
+    {"title", parse_title, true},
+    {"rule", parse_rule, true},
+    {"needs", parse_needs, true},
+    {"hosts", parse_hosts, false},
+    {"routes", parse_paths, false},
+    {"paths", parse_paths, false},
+    {"topology", topology_parse, false},
+    {"attach", topology_parse_attach, false},
+    {"mtu", parse_mtu, false},
+    {"ip", parse_ip, false},
+    {"timers", parse_timers, false},
+    {"extensions", parse_extensions, false},
+    {"host", parse_host, false},
+    {"seed", parse_seed, false},
+    {"lenient", parse_lenient, true},
+    {0},
 };
 
 static const struct header *find(const char *keyword)

@@ -53,8 +53,9 @@ static bool parse_paths(struct parser *parser, struct statement *statement, char
         return false;
     return !parser->scenario->topology ||
            (statement->verb == DO_TRACE && place->index == FABRIC_EVERY) ||
-           fail(parser->error, "a topology has no paths to impair; use 'link' or 'port', or "
-                               "'netem' on an uplink or a downlink");
+           fail(parser->error,
+                "a topology has no numbered routes to impair; use 'link' or 'port', or "
+                "'netem' on an uplink or a downlink");
 }
 
 bool network_parse(struct parser *parser, struct statement *statement, char **words)

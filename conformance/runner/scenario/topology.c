@@ -18,7 +18,7 @@ static bool may_have_a_topology(const struct parser *parser)
         if (topology_is_switch_name(name, &unused))
             return fail(parser->error, "the host '%s' has the name of a switch", name);
     }
-    return !parser->has_paths || fail(parser->error, "give 'paths' or 'topology', not both");
+    return !parser->has_paths || fail(parser->error, "give 'routes' or 'topology', not both");
 }
 
 bool topology_parse(struct parser *parser, char **words)

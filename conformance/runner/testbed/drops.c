@@ -23,7 +23,7 @@ static char *name_of_location(const struct scenario *scenario, struct fabric_loc
     if (location.part == FABRIC_PATHS && scenario->topology) /* only a trace can drop there */
         return g_strdup(direction);
     if (location.part == FABRIC_PATHS)
-        return g_strdup_printf("%s path %d", direction, location.index);
+        return g_strdup_printf("%s route %d", direction, location.index);
     return g_strdup_printf("%s %s", location.part == FABRIC_UPLINK ? "uplink" : "downlink",
                            names_at(scenario->names, (unsigned)location.index)->text);
 }

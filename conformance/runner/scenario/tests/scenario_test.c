@@ -54,6 +54,7 @@ Test(scenario, an_error_has_file_line_and_cause)
         {"netem loss 1%", "s:1: only a scenario with 'hosts'"},
         {"hosts a b\nopen", "s:2: this needs the scripted peer"},
         {"hosts a a", "s:1: 'a' is a host already"},
+        {"hosts a b\nroutes 2\nnetem route 2 loss 1%", "s:3: 'route' takes a number from 0 to 1"},
         {"hosts a b\nnetem path 8 loss 1%", "s:2: 'path' takes a number from 0 to 7"},
         {"hosts a b\ntrace gone.trace", "s:2: there is no trace 'gone.trace'"},
         {"topology fat-tree k=4", "s:1: 'topology' comes after 'hosts'"},
@@ -72,11 +73,11 @@ Test(scenario, an_error_has_file_line_and_cause)
          "s:3: a leaf-spine network has no cores"},
         {"hosts a b c\ntopology fat-tree k=2", "s:2: a fat tree with k=2 has room for 2 hosts"},
         {"hosts a leaf9\ntopology fat-tree k=2", "s:2: the host 'leaf9' has the name of a switch"},
-        {"hosts a b\npaths 2\ntopology fat-tree k=2", "s:3: give 'paths' or 'topology'"},
+        {"hosts a b\npaths 2\ntopology fat-tree k=2", "s:3: give 'routes' or 'topology'"},
         {"hosts a b\nattach leaf0 a", "s:2: 'attach' comes after 'topology'"},
         {"hosts a b\nlink a * down", "s:2: 'link' needs a 'topology'"},
         {"check dropped.luck = 0", "s:1: after 'dropped.' comes one of: loss trace"},
-        {TREE "paths 2", "s:3: give 'paths' or 'topology'"},
+        {TREE "paths 2", "s:3: give 'routes' or 'topology'"},
         {TREE "topology fat-tree k=4", "s:3: 'topology' is given twice"},
         {TREE "attach leaf0", "s:3: 'attach' takes a leaf"},
         {TREE "attach spine0 a", "s:3: 'attach' takes a leaf"},
@@ -98,8 +99,8 @@ Test(scenario, an_error_has_file_line_and_cause)
         {TREE "link * * ecn=9..8", "s:3: 'ecn' takes"},
         {TREE "link * * ecn=9..", "s:3: 'ecn' takes"},
         {TREE "link * * loss=101%", "s:3: '101%' is not a percentage"},
-        {TREE "netem loss 1%", "s:3: a topology has no paths"},
-        {TREE "trace path 0 x", "s:3: a topology has no paths"},
+        {TREE "netem loss 1%", "s:3: a topology has no numbered routes"},
+        {TREE "trace path 0 x", "s:3: a topology has no numbered routes"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
