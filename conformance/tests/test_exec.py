@@ -66,7 +66,8 @@ def test_a_killed_device_keeps_its_counters_and_fails_its_clients(tmp_path):
 
 @pytest.mark.parametrize("path", [0, 1])
 def test_a_killed_path_drops_packets_and_no_message(path, tmp_path):
-    _, summary = script(tmp_path, f"{CONTROL} kill path {path}; {STREAM}", "--paths", 2)
+    word = ("path", "route")[path]
+    _, summary = script(tmp_path, f"{CONTROL} kill {word} {path}; {STREAM}", f"--{word}s", 2)
     assert summary["network"]["dropped"] > 0
 
 

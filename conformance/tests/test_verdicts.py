@@ -64,7 +64,8 @@ def test_an_expectation_gives_line_expected_and_actual(tmp_path):
     path = tmp_path / "mine.srd"
     path.write_text("open\ninject send as p\n\nexpect verdict of=p is=accepted\n")
     output = srdlab("run", path, status=1)
-    assert f"({path}:4)" in output and "is=accepted" in output and "verdict=rnr" in output
+    assert f"({path}:4)" in output
+    assert "PSN +0 with verdict accepted" in output and "had verdict rnr" in output
 
 
 def test_a_scenario_that_tests_nothing_does_not_pass(tmp_path):

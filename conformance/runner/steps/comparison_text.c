@@ -144,7 +144,7 @@ static bool append_share(GString *text, struct claim claim)
     struct multiple right = multiple_of(claim.right);
     const struct share *share = share_of(left.operand, right.operand);
 
-    if (!share || (share->part == V_PATH && claim.script->scenario->topology))
+    if (!left.operand || !share || (share->part == V_PATH && claim.script->scenario->topology))
         return false;
     uint64_t part = script_operand(claim.script, left.operand);
     uint64_t whole = script_operand(claim.script, right.operand);
