@@ -8,7 +8,7 @@
 extern const struct embedded_file spec_pages[];
 
 /* A list item and its indented continuation lines; spec/README.md describes the form. */
-static const char item_pattern[] = "^- \\*\\*(SRD-[A-Z]+-[0-9]+)\\*\\* \\((wire|service); "
+static const char item_pattern[] = "^- \\*\\*(SRD-[A-Z]+-[0-9]+)\\*\\* \\((wire|service|tunnel); "
                                    "(published|choice)\\) (.*(?:\\n  .*)*)";
 
 static void free_requirement(void *pointer)
