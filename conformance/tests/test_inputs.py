@@ -91,9 +91,10 @@ def test_bad_usage(arguments, message, tmp_path):
 def test_the_result_says_that_a_full_queue_dropped_the_packets(tmp_path):
     (tmp_path / "s.srd").write_text("hosts a b\npaths 1\nnetem delay 20ms limit 50\n"
                                     "stream count=1000 size=100 depth=1000\nexpect drained\n")
-    srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--out", tmp_path, status=0)
+    text = srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--out", tmp_path, status=0)
     drops = report(tmp_path)["tests"][0]["traffic"]["drops"]
     assert {drop["cause"] for drop in drops} == {"queue_full"}
+    assert f"A full queue dropped {sum(drop['packets'] for drop in drops)} packets" in text
     assert "queue_full at " in (tmp_path / "index.html").read_text()
 
 

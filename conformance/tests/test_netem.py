@@ -3,13 +3,14 @@
 These are never skipped. They run once, on the build without sanitizers."""
 import json
 import os
+import random
 import signal
 import subprocess
 
 import pytest
 
-from lab import (DEVICE_IUT, ENVIRONMENT, RING, ROOT, SRDLAB, descendants, is_running, report,
-                 srdlab, wait_for)
+from lab import (DEVICE_IUT, ENVIRONMENT, PLUGIN, RING, ROOT, SRDLAB, descendants, is_running,
+                 report, srdlab, wait_for)
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 SCENARIOS = {
@@ -87,6 +88,59 @@ def test_the_guest_passes_on_arguments_output_and_status(tmp_path):
                           cwd=tmp_path, env={**ENVIRONMENT, "WORD": "x y"}, capture_output=True)
     assert (done.returncode, done.stdout) == (7, f"{tmp_path}\na 'b\"\n;é\nx y\n")
     assert done.stderr.split() == [str(number) for number in range(1, 20001)]
+
+
+def draw_setting(draw):
+    """Its numbers have few digits, because tc prints only three of a time."""
+    def time():
+        return draw.choice([f"{8 * draw.randint(1, 124)}us", f"{draw.randint(10, 999) / 10}ms", "1s"])
+
+    def percents(least, most):
+        return " ".join(f"{draw.randint(1, 400) / draw.choice([10, 10, 100, 10**7])}%"
+                        for _ in range(draw.randint(least, most)))
+
+    def maybe(text, chance=0.4):
+        return text if draw.random() < chance else ""
+
+    loss = draw.choice([percents(1, 2), "gemodel " + percents(1, 4), "state " + percents(1, 5)])
+    unit = draw.choice(["kbit", "mbit", "gbit", "kbps", "mbps"])
+    cells = maybe(f"{draw.choice([0, 53])} {draw.randint(-5, 5)}", 0.3)
+    correlation = maybe(f"{draw.randint(1, 99)}%")
+    delay = maybe(f"delay {time()} {maybe(f'{time()} {correlation}')} ", 0.7)
+    options = [
+        maybe(f"limit {draw.choice([draw.randint(1, 30), '2k', 4000000000])}"),
+        delay and delay + maybe(f"reorder {percents(1, 2)} {maybe(f'gap {draw.randint(1, 5)}')}"),
+        maybe(f"loss {loss} {maybe('ecn')}"),
+        # Without another correlation, tc does not pass this one on to the kernel.
+        maybe(f"duplicate {percents(1, 2 if '%' in delay else 1)}"),
+        maybe(f"corrupt {percents(1, 2)}"), maybe(f"slot {time()} 2s packets 3", 0.04),
+        maybe(f"rate {draw.randint(10, 999)}{unit} {maybe(f'{draw.randint(-20, 60)} {cells}')}")]
+    draw.shuffle(options)
+    return " ".join(" ".join(options).split()) or "limit 1000"
+
+
+def test_what_tc_prints_means_what_tc_was_given(tmp_path):
+    settings = [draw_setting(random.Random(seed)) for seed in range(150)]
+    (tmp_path / "batch").write_text("".join(
+        f"qdisc add dev lo root netem {setting}\nqdisc show dev lo\nqdisc delete dev lo root\n"
+        for setting in settings))
+    printed = srdlab("guest", "--", "tc", "-batch", tmp_path / "batch", status=0,
+                     env={"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}).splitlines()
+    modelled = []
+    for number, (setting, line) in enumerate(zip(settings, printed, strict=True)):
+        if "slot" in line or "cellsize" in line:
+            assert "does not model" in srdlab("run", "--netem", line, status=2)
+            continue
+        modelled.append(number)
+        for name, text in ("given", setting), ("printed", line):
+            (tmp_path / f"{name}-{number}.srd").write_text(
+                f"hosts a b\nseed 1\nextensions ecn\npaths 1\nnetem {text}\n"
+                "stream count=40 size=100\nwait 3s\n")
+    srdlab("run", tmp_path, "--plugin", PLUGIN, "--out", tmp_path / "out", status=(0, 1))
+    traffic = {test["name"]: test["traffic"] for test in report(tmp_path / "out")["tests"]}
+    for number in modelled:
+        assert traffic[f"given-{number}"] == traffic[f"printed-{number}"], printed[number]
+    assert len({json.dumps(one) for one in traffic.values()}) > 0.8 * len(modelled) > 100
 
 
 def test_a_missing_guest_is_named():

@@ -76,7 +76,8 @@ static bool take_probability(struct parser *parser, double *probability)
     return units_probability(word, probability, parser->error);
 }
 
-/* tc reads the number of packets as it reads a size in bytes, so 10k is 10,240. */
+/* tc reads the number of packets as it reads a size in bytes, so 10k is 10,240. It prints
+ * that number as a signed one, so 2^31 and more come back negative. */
 static bool take_limit(struct parser *parser)
 {
     static const char *const units[] = {"",   "b",    "k", "kb", "kbit", "m",
@@ -91,6 +92,8 @@ static bool take_limit(struct parser *parser)
     double number = g_ascii_strtod(word, &unit);
     int index = unit > word ? text_index(unit, units) : -1;
 
+    if (index == 0 && number <= -1 && number >= INT32_MIN)
+        number += 0x1p32;
     if (index < 0 || !(number >= 0 && number * sizes[index] <= UINT32_MAX))
         return fail(parser->error, "'%s' is not a whole number from 0 to %u, such as 1000 or 10k",
                     word, UINT32_MAX);
@@ -358,12 +361,15 @@ static void write_loss(GString *text, const struct netem *netem)
 static void write_for_tc(struct netem *netem)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    /* tc passes that of `duplicate` to the kernel only along with another, even one of 0%. */
+    bool needs_correlation = netem->duplicate.correlation > 0;
 
     g_string_printf(text, "limit %" PRIu64 " delay", netem->limit);
     write_time(text, netem->delay);
-    if (netem->jitter > 0) {
+    if (netem->jitter > 0 || needs_correlation) {
         write_time(text, netem->jitter);
-        write_percentages(text, "", &netem->delay_correlation, netem->delay_correlation > 0);
+        write_percentages(text, "", &netem->delay_correlation,
+                          netem->delay_correlation > 0 || needs_correlation);
     }
     if (netem->distribution != NETEM_UNIFORM)
         g_string_append_printf(text, " distribution %s", distributions[netem->distribution]);

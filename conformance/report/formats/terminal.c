@@ -2,6 +2,7 @@
 #include "render.h"
 
 #include "common/text.h"
+#include "network/model/drop.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,6 +38,30 @@ static void add_file(GString *text, const char *label, const char *folder, const
         add_line(text, label, path);
 }
 
+/* Other drops are what a scenario asked for. These often surprise, since netem's limit also counts
+ * the packets that it is delaying. The counts come largest first. */
+static void add_overflows(GString *text, const struct traffic *traffic)
+{
+    const struct drop_count *worst = NULL;
+    uint64_t packets = 0;
+
+    for (guint i = 0; traffic && traffic->drops && i < traffic->drops->len; i++) {
+        const struct drop_count *count = traffic->drops->pdata[i];
+
+        if (!text_is(count->cause, drop_cause_names[DROP_QUEUE_FULL]))
+            continue;
+        worst = worst ? worst : count;
+        packets += count->packets;
+    }
+    if (!worst)
+        return;
+    g_string_append_printf(text, "  A full queue dropped %" PRIu64 " packet%s", packets,
+                           packets == 1 ? "" : "s");
+    if (worst->packets < packets)
+        g_string_append_printf(text, ", %" PRIu64 " of them", worst->packets);
+    g_string_append_printf(text, " at %s.\n", worst->place);
+}
+
 char *report_details(const struct result *result, const char *folder)
 {
     GString *text = g_string_new(NULL);
@@ -45,6 +70,7 @@ char *report_details(const struct result *result, const char *folder)
         add_violation(text, result->violations->pdata[i]);
     if (*or_empty(result->reason))
         add_line(text, "", result->reason);
+    add_overflows(text, result->traffic);
     if (result->violations->len > 0)
         add_line(text, "again: ", or_empty(result->again));
     add_file(text, "transcript: ", folder, result->transcript);

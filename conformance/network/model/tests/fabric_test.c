@@ -130,6 +130,7 @@ Test(netem, writes_what_every_tc_reads_alike)
         {"limit 0x10 drop .5% .1", "limit 16 delay 0us loss 0.5% 0.1%"},
         {"delay 1s reorder 5 gap 010", "limit 1000 delay 1000000us reorder 5% gap 10"},
         {"duplicate 0 corrupt 1 rate 1kbps 010", "limit 1000 delay 0us corrupt 1% rate 8000bit 10"},
+        {"duplicate 5 25", "limit 1000 delay 0us 0us 0% duplicate 5% 25%"},
         {"ecn loss 5", "limit 1000 delay 0us loss 5% ecn"},
         {"loss gemodel 5", "limit 1000 delay 0us loss gemodel 5% 95% 100% 0%"},
         {"loss state 5 50 50", "limit 1000 delay 0us loss state 5% 49.9999999% 50% 100% 0%"},
@@ -157,6 +158,7 @@ Test(netem, takes_what_tc_prints_and_takes)
         {"limit 10k", "limit 10240"},
         {"limit 1.5KB", "limit 1536"},
         {"limit 1mbit", "limit 131072"},
+        {"limit -294967296", "limit 4000000000"},
         {"limit 1e3", "limit 1000"},
         {"l 5 d 1ms r 5 g 2 c 1", "limit 5 delay 1ms reorder 5 gap 2 corrupt 1"},
         {"lo 1 e du 2 ra 1mbit", "loss 1 ecn duplicate 2 rate 1mbit"},
@@ -202,7 +204,7 @@ static double delay_correlation(const char *text)
 
 Test(netem, correlates_delays_only_if_the_jitter_is_wide)
 {
-    cr_expect_float_eq(delay_correlation("delay 50ms 50ms 99%"), 0.55, 0.1);
+    cr_expect_float_eq(delay_correlation("delay 50ms 50ms 99%"), 0.46, 0.04); /* the kernel's */
     cr_expect_float_eq(delay_correlation("delay 50ms 50ms"), 0, 0.05);
     cr_expect_float_eq(delay_correlation("delay 1ms 1ms 25%"), 0, 0.05);
 }
