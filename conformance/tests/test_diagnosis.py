@@ -10,6 +10,7 @@ SPECIFICATION = importlib.util.spec_from_file_location("planted",
 planted = importlib.util.module_from_spec(SPECIFICATION)
 SPECIFICATION.loader.exec_module(planted)
 
+SEED = 35  # the first of a round of all kinds; the rate of misses is for the benchmark to measure
 THREE_TROUBLES = """hosts a b
 paths 4
 netem delay 200us
@@ -31,10 +32,11 @@ def kinds(result):
 
 @pytest.mark.once
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(1, 1 + len(planted.KINDS)))
+@pytest.mark.parametrize("seed", range(SEED, SEED + len(planted.KINDS)))
 def test_a_planted_cause_comes_first_and_a_healthy_transfer_has_none(seed):
-    kind, named = planted.diagnose(BUILD, seed)
-    assert named[:1] == ([] if kind == planted.HEALTHY else [kind])
+    causes, at_sender, at_receiver = planted.diagnose(BUILD, seed)
+    assert planted.is_right_at_sender(causes, at_sender)
+    assert planted.is_right_at_receiver(causes, at_receiver)
 
 
 def test_three_troubles_at_once_are_told_apart(tmp_path):

@@ -16,25 +16,41 @@ enum {
 struct inquiry {
     struct diagnosis *diagnosis;
     const struct context *context;
+    GArray *ports; /* a copy of the context's, from which an outage's losses are taken out */
+    uint64_t lost; /* likewise */
     uint64_t duration;
-    uint64_t base; /* the least round trip of a data packet */
+    uint64_t least; /* round trip of a data packet */
+    uint64_t base;  /* the usual round trip without a queue, which jitter puts above the least */
     /* The mean number of packets in flight. Each holds a place in the window while it waits, so by
      * Little's law, their extra waits cost the transfer their sum divided by this. */
     double flight;
     bool has_slow_ports;
-    uint64_t overflows; /* the losses that a full queue explains */
+    uint64_t slow_delay; /* what they add to the mean round trip */
+    uint64_t overflows;  /* the losses that a full queue explains */
 };
 
 /* Takes ownership of the cause's text and ports. A cause without a span lasted throughout. */
 void inquiry_report(struct inquiry *inquiry, struct cause cause);
 
+/* Whether so many of the context's transmissions are more than an accident. */
+bool inquiry_is_a_pattern(const struct inquiry *inquiry, uint64_t count);
+
+/* The time that so many packets take at the context's mean rate. */
+uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets);
+
 /* port_causes.c */
+/* By how much a round trip exceeds the least of those just before it, on a port that is not slow.
+ */
+double usual_lag(const GArray *ports);
+/* Takes the `lost` packets of an outage out of the inquiry's counts. */
+void discount_outage(struct inquiry *inquiry, uint64_t start, uint64_t end, uint64_t lost);
 void find_slow_ports(struct inquiry *inquiry);
 /* Returns false if the losses are spread over the ports as chance would spread them. */
 bool find_failing_ports(struct inquiry *inquiry);
 
 /* time_causes.c; the context must have a timeline. */
-/* Returns whether one outage explains nearly all of the losses. */
+void estimate_base(struct inquiry *inquiry);
+/* Returns whether there was one. */
 bool find_outage(struct inquiry *inquiry);
 void find_limits_over_time(struct inquiry *inquiry);
 

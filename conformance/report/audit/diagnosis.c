@@ -63,8 +63,7 @@ void inquiry_report(struct inquiry *inquiry, struct cause cause)
     g_array_set_size(causes, MIN(causes->len, CAUSES_KEPT));
 }
 
-/* The time that so many packets take at the context's mean rate. */
-static uint64_t time_for(const struct inquiry *inquiry, uint64_t packets)
+uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets)
 {
     const uint64_t *counts = inquiry->context->metrics.counts;
 
@@ -79,23 +78,23 @@ static double percent_of_sent(const struct context *context, uint64_t count)
     return 100 * (double)count / (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]);
 }
 
-static bool is_a_pattern(const struct context *context, uint64_t count)
+bool inquiry_is_a_pattern(const struct inquiry *inquiry, uint64_t count)
 {
-    return count >= LEAST_EVENTS && percent_of_sent(context, count) >= LEAST_PERCENT;
+    return count >= LEAST_EVENTS && percent_of_sent(inquiry->context, count) >= LEAST_PERCENT;
 }
 
 static void find_random_loss(struct inquiry *inquiry)
 {
     const struct context *context = inquiry->context;
-    uint64_t lost = context->metrics.counts[COUNT_LOST];
+    uint64_t lost = inquiry->lost;
     struct cause cause = {CAUSE_RANDOM_LOSS, .start = NEVER};
     uint64_t ports = 0;
     double waits = 0;
 
-    if (!is_a_pattern(context, lost) || 2 * inquiry->overflows > lost)
+    if (!inquiry_is_a_pattern(inquiry, lost) || 2 * inquiry->overflows > lost)
         return;
     for (guint i = 0; i < context->ports->len; i++) {
-        const struct port_metrics *port = AT(context->ports, struct port_metrics, i);
+        const struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
 
         if (port->lost == 0)
             continue;
@@ -106,22 +105,23 @@ static void find_random_loss(struct inquiry *inquiry)
     }
     inquiry_report(
         inquiry,
-        (struct cause){
-            CAUSE_RANDOM_LOSS, MAX((uint64_t)(waits / inquiry->flight), time_for(inquiry, lost)),
-            cause.start, cause.end,
-            g_strdup_printf("The network lost %" PRIu64 " packets (%.2g%%), on %" PRIu64
-                            " of %u ports. No port lost more than chance explains.",
-                            lost, percent_of_sent(context, lost), ports, context->ports->len),
-            .evidence = {{"lost", lost}, {"ports_with_loss", ports}}});
+        (struct cause){CAUSE_RANDOM_LOSS,
+                       MAX((uint64_t)(waits / inquiry->flight), inquiry_time_for(inquiry, lost)),
+                       cause.start, cause.end,
+                       g_strdup_printf("The network lost %" PRIu64 " packets (%.2g%%), on %" PRIu64
+                                       " of %u ports. No port lost more than chance explains.",
+                                       lost, percent_of_sent(context, lost), ports,
+                                       context->ports->len),
+                       .evidence = {{"lost", lost}, {"ports_with_loss", ports}}});
 }
 
 static void find_unseen_loss(struct inquiry *inquiry)
 {
     uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
 
-    if (is_a_pattern(inquiry->context, lost))
+    if (inquiry_is_a_pattern(inquiry, lost))
         inquiry_report(inquiry,
-                       (struct cause){CAUSE_UNSEEN_LOSS, time_for(inquiry, lost),
+                       (struct cause){CAUSE_UNSEEN_LOSS, inquiry_time_for(inquiry, lost),
                                       .text = g_strdup_printf(
                                           "%" PRIu64 " packets (%.2g%%) had to be sent again. This "
                                           "capture does not show where they were lost.",
@@ -133,8 +133,8 @@ static void find_spurious(struct inquiry *inquiry)
 {
     uint64_t count = inquiry->context->metrics.counts[COUNT_SPURIOUS];
 
-    if (is_a_pattern(inquiry->context, count))
-        inquiry_report(inquiry, (struct cause){CAUSE_SPURIOUS, time_for(inquiry, count),
+    if (inquiry_is_a_pattern(inquiry, count))
+        inquiry_report(inquiry, (struct cause){CAUSE_SPURIOUS, inquiry_time_for(inquiry, count),
                                                .text = g_strdup_printf(
                                                    "%" PRIu64 " packets (%.2g%%) were sent again "
                                                    "although an earlier copy had arrived.",
@@ -163,7 +163,7 @@ static void find_rnr(struct inquiry *inquiry)
             cause.cost += (timeline->width - interval->backing_off) /
                           (interval->rnrs + interval->accepted) * interval->rnrs;
     }
-    cause.cost = MAX(cause.cost, time_for(inquiry, count));
+    cause.cost = MAX(cause.cost, inquiry_time_for(inquiry, count));
     cause.text = g_strdup_printf("The receiver had no buffer for %" PRIu64
                                  " of the packets (%.2g%%), so the sender waited and tried again.",
                                  count, percent_of_sent(inquiry->context, count));
@@ -187,13 +187,12 @@ static void examine_at_sender(struct inquiry *inquiry)
         struct interval all = timeline_sum(timeline, 0, timeline_length(timeline));
         uint64_t busy = timeline->end - timeline->start - all.idle - all.backing_off;
 
-        inquiry->base = MAX(inquiry->base, all.round_trips.least);
+        inquiry->least = MAX(inquiry->least, all.round_trips.least);
+        estimate_base(inquiry);
         inquiry->flight = MAX(1, all.flight / (double)MAX(busy, 1));
     }
     find_slow_ports(inquiry);
-    if (timeline && find_outage(inquiry))
-        return;
-    if (timeline)
+    if (timeline && !find_outage(inquiry))
         find_limits_over_time(inquiry);
     if (!find_failing_ports(inquiry))
         find_random_loss(inquiry);
@@ -201,12 +200,20 @@ static void examine_at_sender(struct inquiry *inquiry)
 
 void diagnosis_add(struct diagnosis *diagnosis, const struct context *context)
 {
-    struct inquiry inquiry = {diagnosis, context,
-                              time_since(context->first_time, context->last_time),
-                              context->metrics.round_trips.least, .flight = 1};
-
     if (!context->ports)
         return;
+    g_autoptr(GArray) ports = g_array_copy(context->ports);
+    struct inquiry inquiry = {
+        .diagnosis = diagnosis,
+        .context = context,
+        .ports = ports,
+        .lost = context->metrics.counts[COUNT_LOST],
+        .duration = time_since(context->first_time, context->last_time),
+        .least = context->metrics.round_trips.least,
+        .base = context->metrics.round_trips.least,
+        .flight = 1,
+    };
+
     diagnosis->without_timeline +=
         !context->timeline && context->metrics.counts[COUNT_DATA] >= PACKETS_FOR_A_TIMELINE;
     find_rnr(&inquiry);

@@ -8,7 +8,9 @@ enum {
     LEAST_LOSSES = 3,
     LEAST_TRIES = 4, /* of each port, on average */
     FITTING_ROUNDS = 25,
-    LEAST_SLOW_SAMPLES = 6, /* on the slow ports together */
+    LEAST_SLOW_SAMPLES = 4, /* on the slow ports together */
+    FEW_SLOW_SAMPLES = 16,
+    BURST_SPACINGS = RECENT_ROUND_TRIPS * 3 / 2, /* with room for other traffic in the queue */
 };
 
 /* Two classes of ports must explain the losses e^6, or 400, times as well as one. */
@@ -21,6 +23,8 @@ enum {
 /* A slow port always lags by this share of the round trip, and so many times the usual lag. */
 #define LEAST_LAG_OF_ROUND_TRIP 0.15
 #define LEAST_LAG_OF_USUAL 2.5
+#define LONE_LAG_MARGIN 1.2
+#define BURST_ROUND_TRIPS 1.5
 #define NEVER_QUITE 1e-6
 
 /* A binomial mixture: a share of the ports is bad, and loses at a higher rate than the good. */
@@ -104,7 +108,7 @@ static void add_port(struct port_metrics *sum, const struct port_metrics *port)
 /* Whether the ports that lost packets all stopped at one moment, and for longer than a burst. */
 static bool have_died(const struct inquiry *inquiry)
 {
-    const GArray *ports = inquiry->context->ports;
+    const GArray *ports = inquiry->ports;
     struct port_metrics all = {.first_loss = NEVER};
     unsigned losers = 0;
     unsigned survivors = 0;
@@ -132,7 +136,7 @@ static bool have_died(const struct inquiry *inquiry)
 
 bool find_failing_ports(struct inquiry *inquiry)
 {
-    const GArray *ports = inquiry->context->ports;
+    const GArray *ports = inquiry->ports;
     struct port_metrics good = {0};
     struct port_metrics bad = {.first_loss = NEVER};
     struct mixture mixture;
@@ -174,8 +178,29 @@ bool find_failing_ports(struct inquiry *inquiry)
     return true;
 }
 
+/* Only a port's first and last loss have a time. One that also lost packets outside the outage is
+ * taken to have had an even share of those inside. */
+void discount_outage(struct inquiry *inquiry, uint64_t start, uint64_t end, uint64_t lost)
+{
+    uint64_t share = (lost + inquiry->ports->len / 2) / inquiry->ports->len;
+
+    inquiry->lost -= MIN(lost, inquiry->lost);
+    for (guint i = 0; i < inquiry->ports->len; i++) {
+        struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
+
+        if (port->lost == 0 || port->last_loss < start || port->first_loss > end)
+            continue;
+        bool is_inside = port->first_loss >= start && port->last_loss <= end;
+        uint64_t inside = is_inside ? port->lost : MIN(share, port->lost - 1);
+
+        port->waits *= 1 - (double)inside / (double)port->lost;
+        port->lost -= inside;
+        port->packets -= inside;
+    }
+}
+
 /* The lower quartile of the ports' mean lags, so that most of them may be slow. */
-static double usual_lag(const GArray *ports)
+double usual_lag(const GArray *ports)
 {
     g_autoptr(GArray) means = g_array_new(false, false, sizeof(double));
 
@@ -189,38 +214,80 @@ static double usual_lag(const GArray *ports)
     return means->len > 0 ? units_quantile(means, 0.25) : 0;
 }
 
+/* A sender may give a port up after one packet. That one has to lag further than any on the ports
+ * that are not slow, or it may just have met a queue or a pause. */
+static double least_lone_lag(const GArray *ports, double least)
+{
+    double lag = 2 * least;
+
+    for (guint i = 0; i < ports->len; i++) {
+        const struct time_stats *lags = &AT(ports, struct port_metrics, i)->lags;
+
+        if ((double)lags->least <= least)
+            lag = MAX(lag, LONE_LAG_MARGIN * (double)lags->most);
+    }
+    return lag;
+}
+
+/* In a burst, each packet waits behind those before it. So a few may lag without a slow port, but
+ * not by much, and not so that they are sent again. */
+static bool could_be_a_burst(const struct inquiry *inquiry, const struct port_metrics *slow,
+                             double extra)
+{
+    return slow->lags.samples < FEW_SLOW_SAMPLES &&
+           2 * inquiry->context->metrics.counts[COUNT_SPURIOUS] < slow->lags.samples &&
+           extra < MIN((double)inquiry_time_for(inquiry, BURST_SPACINGS),
+                       BURST_ROUND_TRIPS *
+                           (double)time_stats_mean(&inquiry->context->metrics.round_trips));
+}
+
+static void report_slow_ports(struct inquiry *inquiry, GArray *numbers,
+                              const struct port_metrics *slow, double extra)
+{
+    const struct metrics *metrics = &inquiry->context->metrics;
+    const GArray *ports = inquiry->ports;
+    uint64_t round_trip = metrics->round_trips.least;
+    double waits = extra * (double)slow->lags.samples;
+    /* A packet that is late is also sent again. */
+    uint64_t repeats = MIN(slow->packets, metrics->counts[COUNT_SPURIOUS]);
+    uint64_t cost = (uint64_t)(waits / inquiry->flight) + inquiry_time_for(inquiry, repeats);
+
+    inquiry->has_slow_ports = true;
+    inquiry->slow_delay = (uint64_t)(waits / (double)metrics->round_trips.samples);
+    inquiry_report(
+        inquiry, (struct cause){CAUSE_SLOW_PORTS, cost,
+                                .text = g_strdup_printf(
+                                    "%u of %u source ports are slow. Their %" PRIu64
+                                    " packets took %s longer than others, whose round trip is %s.",
+                                    numbers->len, ports->len, slow->packets, BRIEF(extra),
+                                    BRIEF(round_trip)),
+                                .evidence = {{"packets", slow->packets},
+                                             {"extra_ns", (uint64_t)extra},
+                                             {"least_rtt_ns", round_trip}},
+                                .ports = g_array_ref(numbers)});
+}
+
 void find_slow_ports(struct inquiry *inquiry)
 {
-    const GArray *ports = inquiry->context->ports;
+    const GArray *ports = inquiry->ports;
     uint64_t round_trip = inquiry->context->metrics.round_trips.least;
     double usual = usual_lag(ports);
     double least = MAX(LEAST_LAG_OF_ROUND_TRIP * (double)round_trip, LEAST_LAG_OF_USUAL * usual);
+    double least_alone = least_lone_lag(ports, least);
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int));
     struct port_metrics slow = {0};
 
     for (guint i = 0; i < ports->len; i++) {
         const struct port_metrics *port = AT(ports, struct port_metrics, i);
 
-        if (port->lags.samples >= 2 && (double)port->lags.least > least) {
+        if (port->lags.samples > 0 &&
+            (double)port->lags.least > (port->lags.samples > 1 ? least : least_alone)) {
             add_port(&slow, port);
             g_array_append_val(numbers, port->port);
         }
     }
-    if (slow.lags.samples < LEAST_SLOW_SAMPLES)
-        return;
     double extra = (double)time_stats_mean(&slow.lags) - usual;
 
-    inquiry->has_slow_ports = true;
-    inquiry_report(
-        inquiry,
-        (struct cause){
-            CAUSE_SLOW_PORTS, (uint64_t)(extra * (double)slow.lags.samples / inquiry->flight),
-            .text = g_strdup_printf("%u of %u source ports are slow. Their %" PRIu64
-                                    " packets took %s longer than others, whose round trip is %s.",
-                                    numbers->len, ports->len, slow.packets, BRIEF(extra),
-                                    BRIEF(round_trip)),
-            .evidence = {{"packets", slow.packets},
-                         {"extra_ns", (uint64_t)extra},
-                         {"least_rtt_ns", round_trip}},
-            .ports = g_array_ref(numbers)});
+    if (slow.lags.samples >= LEAST_SLOW_SAMPLES && !could_be_a_burst(inquiry, &slow, extra))
+        report_slow_ports(inquiry, numbers, &slow, extra);
 }

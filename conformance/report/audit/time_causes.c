@@ -4,11 +4,15 @@
  * one by about the spacing of the packets, or more. Without a queue, the limit is at the sender. */
 #include "causes.h"
 
+#include <math.h>
+
 enum {
-    RATE_SPAN = 4,         /* the intervals over which a rate is taken */
-    LEAST_PACKETS = 20,    /* that a rate rests on */
-    LEAST_SPACINGS = 8,    /* of delay, for a queue to be worth naming */
-    LEAST_ROUND_TRIPS = 4, /* for a transfer to have a limit other than its start */
+    RATE_SPAN = 4,          /* the intervals over which a rate is taken */
+    LEAST_PACKETS = 20,     /* that a rate rests on */
+    LEAST_SPACINGS = 8,     /* of delay, for a queue to be worth naming */
+    LEAST_ROUND_TRIPS = 4,  /* for a transfer to have a limit other than its start */
+    LEAST_FOR_JITTER = 200, /* round trips; among fewer, the first burst would pass for it */
+    JITTER_SPREADS = 3,     /* like JITTER_LAGS, of the mean above the least in the calmest span */
 };
 
 #define LEAST_QUEUE_DELAY (100 * MICROSECOND)
@@ -19,7 +23,14 @@ enum {
 #define LEAST_SHARE 0.1          /* of the time, for a cause to be named */
 #define LEAST_SHARE_UNQUEUED 0.6 /* the same, where the only evidence is that there is no queue */
 #define FULL_WINDOW 0.9          /* the share of the time at the most that was ever in flight */
-#define FULL_QUEUE 0.7           /* of the longest delay, at which a loss counts as an overflow */
+#define FULL_MIXED_WINDOW 0.75
+#define JITTER_LAGS \
+    2.5 /* jitter puts the mean round trip up to so many usual lags above the least */
+#define STEADY_RATE 0.1 /* by which share an application's own pace may vary */
+#define NO_QUEUE 0.06   /* the share of a round trip that bursts may add to it */
+#define MOSTLY 0.8      /* of the time, the packets or a rate */
+#define BY_CHANCE 0.01  /* how often a burst of losses may pass for an outage */
+#define FULL_QUEUE 0.7  /* of the longest delay, at which a loss counts as an overflow */
 
 /* Some neighbouring intervals. */
 struct span {
@@ -29,7 +40,7 @@ struct span {
     double length;
     double rate;    /* in bytes a nanosecond */
     double spacing; /* of the packets */
-    double delay;   /* the mean, beyond the context's least round trip */
+    double delay;   /* the mean, beyond the context's base round trip and its slow ports */
     double least_delay;
 };
 
@@ -43,9 +54,27 @@ static struct span span_of(const struct inquiry *inquiry, unsigned first, unsign
     span.length = (double)MAX(span.end - span.start, 1);
     span.rate = (double)span.sum.accepted_bytes / span.length;
     span.spacing = span.length / (double)MAX(span.sum.accepted, 1);
-    span.delay = (double)time_since(base, time_stats_mean(&span.sum.round_trips));
+    span.delay =
+        (double)time_since(base + inquiry->slow_delay, time_stats_mean(&span.sum.round_trips));
     span.least_delay = (double)time_since(base, span.sum.round_trips.least);
     return span;
+}
+
+/* Jitter shows between neighbouring packets, whereas a queue delays them alike. */
+void estimate_base(struct inquiry *inquiry)
+{
+    inquiry->base = inquiry->least;
+    if (inquiry->context->metrics.round_trips.samples < LEAST_FOR_JITTER)
+        return;
+    inquiry->base += (uint64_t)(JITTER_LAGS * usual_lag(inquiry->ports));
+    for (unsigned i = 0; i < timeline_length(inquiry->context->timeline); i++) {
+        struct time_stats times = span_of(inquiry, i, i + RATE_SPAN).sum.round_trips;
+        uint64_t mean = time_stats_mean(&times);
+        uint64_t by_spread = inquiry->least + JITTER_SPREADS * time_since(times.least, mean);
+
+        if (times.samples >= LEAST_PACKETS)
+            inquiry->base = MIN(inquiry->base, MIN(mean, by_spread));
+    }
 }
 
 static struct label show_rate(double bytes_per_nanosecond)
@@ -64,19 +93,50 @@ static bool is_slow(const struct inquiry *inquiry, unsigned index, double earlie
            span_of(inquiry, index, index + RATE_SPAN).rate < FALLEN_RATE * earlier_rate;
 }
 
-/* On a slower link, even the fastest packet takes longer, by about the growth in the packets'
- * spacing. A sender that merely sends less shows no such delay. */
-static bool shows_a_slower_link(const struct inquiry *inquiry, unsigned first, unsigned end,
-                                double earlier_rate)
+/* While even the fastest packets wait, the link is busy, and so the rate is the link's. Returns
+ * that rate, or 0 if too few packets show it. */
+static double link_rate(const struct inquiry *inquiry, unsigned first, unsigned end)
 {
-    unsigned delayed = 0;
+    uint64_t packets = 0;
+    double bytes = 0;
+    double time = 0;
 
     for (unsigned i = first; i < end; i++) {
         struct span span = span_of(inquiry, i, i + 1);
 
-        delayed += span.least_delay > span.spacing * (1 - span.rate / earlier_rate) / 2;
+        if (span.least_delay <= 2 * span.spacing ||
+            (double)span.sum.accepted < MOSTLY * (double)span.sum.round_trips.samples)
+            continue;
+        packets += span.sum.accepted;
+        bytes += (double)span.sum.accepted_bytes;
+        time += span.length;
     }
-    return delayed > LEAST_DELAYED * (end - first);
+    return packets >= LEAST_SPACINGS ? bytes / time : 0;
+}
+
+/* On a slower link, even the fastest packet takes longer, by about the growth in the packets'
+ * spacing. A sender that merely sends less shows no such delay. Where sizes are mixed or
+ * there is jitter, only the mean shows it, and has to do so nearly throughout. */
+static bool shows_a_slower_link(const struct inquiry *inquiry, unsigned first, unsigned end,
+                                double earlier_rate)
+{
+    unsigned delayed = 0;
+    unsigned queued = 0;
+
+    for (unsigned i = first; i < end; i++) {
+        struct span span = span_of(inquiry, i, i + 1);
+
+        double growth = span.spacing * (1 - span.rate / earlier_rate);
+
+        if (span.sum.accepted == 0)
+            continue;
+        delayed += span.least_delay > growth / 2;
+        queued += span.delay > growth && span.sum.idle == 0;
+    }
+    double rate = link_rate(inquiry, first, end);
+
+    return (rate > 0 && rate < FALLEN_RATE * earlier_rate) ||
+           delayed > LEAST_DELAYED * (end - first) || queued > MOSTLY * (end - first);
 }
 
 /* Finds the most costly run of intervals in which the rate had fallen. Returns its end, or 0. */
@@ -147,21 +207,40 @@ struct tallies {
     struct tally window;
     struct tally idle;
     struct tally unhurried; /* with neither a queue nor a full window */
+    struct tally steady;    /* likewise, and at the mean rate, whatever was lost */
     uint64_t overflows;     /* outside a fall in rate */
 };
+
+/* With mixed sizes, a sender that fills its window seldom quite reaches its record. */
+static bool has_a_full_window(const struct inquiry *inquiry, struct span span)
+{
+    double largest = (double)(inquiry->context->flight.largest * span.sum.accepted);
+    bool is_mixed = (double)span.sum.accepted_bytes < MOSTLY * largest;
+
+    return (double)span.sum.at_most_flight >=
+           (is_mixed ? FULL_MIXED_WINDOW : FULL_WINDOW) * span.length;
+}
 
 static void classify(const struct inquiry *inquiry, struct span span, struct tallies *tallies)
 {
     double base = (double)inquiry->base;
+    double noise = (base - (double)inquiry->least) / 4;
     double worth_naming = MAX(MAX(base, (double)LEAST_QUEUE_DELAY), LEAST_SPACINGS * span.spacing);
+    double mean_spacing =
+        (double)inquiry->duration / (double)inquiry->context->metrics.counts[COUNT_PSNS];
+    bool is_steady = fabs(span.spacing / mean_spacing - 1) < STEADY_RATE;
+    bool is_full = has_a_full_window(inquiry, span);
+    /* A window that slow ports keep occupied is not the cause. */
+    double any_delay = span.delay + (double)inquiry->slow_delay;
 
     count(&tallies->idle, span, (double)span.sum.idle);
+    if (is_steady && !is_full && span.delay <= MAX(span.spacing / 4, noise))
+        count(&tallies->steady, span, span.length);
     if (span.sum.lost + span.sum.rnrs + span.sum.backing_off > 0 && span.delay < worth_naming)
         return;
     if (span.delay >= worth_naming && span.least_delay > span.delay / 4)
         count(&tallies->queued, span, span.length * span.delay / (base + span.delay));
-    else if (span.delay <= span.spacing &&
-             (double)span.sum.at_most_flight >= FULL_WINDOW * span.length)
+    else if (is_full && any_delay <= MAX(span.spacing, MAX(noise, NO_QUEUE * base)))
         count(&tallies->window, span, span.length);
     else if (span.delay <= span.spacing / 4)
         count(&tallies->unhurried, span, span.length);
@@ -169,7 +248,7 @@ static void classify(const struct inquiry *inquiry, struct span span, struct tal
 
 static void report_queue(struct inquiry *inquiry, const struct tally *queued)
 {
-    uint64_t least = inquiry->base;
+    uint64_t least = inquiry->least;
     uint64_t mean = time_stats_mean(&queued->round_trips);
 
     inquiry_report(
@@ -194,8 +273,8 @@ static void report_overflows(struct inquiry *inquiry, uint64_t count)
             .text = g_strdup_printf("A queue overflowed. %" PRIu64
                                     " packets were lost while the round trip was near its "
                                     "highest, %s, against a least of %s.",
-                                    count, BRIEF(metrics->round_trips.most), BRIEF(inquiry->base)),
-            .evidence = {{"least_rtt_ns", inquiry->base},
+                                    count, BRIEF(metrics->round_trips.most), BRIEF(inquiry->least)),
+            .evidence = {{"least_rtt_ns", inquiry->least},
                          {"mean_rtt_ns", time_stats_mean(&metrics->round_trips)},
                          {"overflows", count}}});
 }
@@ -218,22 +297,53 @@ static void report_window(struct inquiry *inquiry, const struct tally *window)
 
 static void report_application(struct inquiry *inquiry, const struct tally *tally, double idle)
 {
+    g_autofree char *pauses =
+        idle > 0 ? g_strdup_printf("It had nothing in flight for %s.", BRIEF(idle))
+                 : g_strdup("It kept its own pace, with no queue and no full window.");
+
     inquiry_report(
         inquiry,
         (struct cause){CAUSE_APPLICATION, (uint64_t)tally->cost, tally->start, tally->end,
-                       g_strdup_printf("The sender had less to send than it could have, for %s. It "
-                                       "had nothing in flight for %s.",
-                                       BRIEF(tally->cost), BRIEF(idle)),
+                       g_strdup_printf("The sender had less to send than it could have, for %s. %s",
+                                       BRIEF(tally->cost), pauses),
                        .evidence = {{"idle_ns", (uint64_t)idle}}});
+}
+
+/* Jitter can hide a short queue. A sender that once built a long one had enough to send. */
+static bool may_fill_the_link(const struct inquiry *inquiry)
+{
+    unsigned length = timeline_length(inquiry->context->timeline);
+    double rate = link_rate(inquiry, 0, length);
+    struct span all = span_of(inquiry, 0, length);
+
+    return (rate > 0 && all.rate > MOSTLY * rate) ||
+           ((double)(inquiry->base - inquiry->least) > all.spacing && !inquiry->has_slow_ports &&
+            all.sum.round_trips.most > 2 * inquiry->base);
+}
+
+static void find_application(struct inquiry *inquiry, const struct tallies *tallies)
+{
+    const struct metrics *metrics = &inquiry->context->metrics;
+    double duration = (double)inquiry->duration;
+    bool has_room = !may_fill_the_link(inquiry);
+    /* After trouble, a congestion controller holds back too, but not at a steady rate. */
+    bool is_untroubled = !inquiry->has_slow_ports &&
+                         !inquiry_is_a_pattern(inquiry, metrics->counts[COUNT_SPURIOUS]) &&
+                         metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] == 0;
+
+    if (has_room && is_untroubled && tallies->unhurried.cost > MOSTLY * duration)
+        report_application(inquiry, &tallies->unhurried, tallies->idle.cost);
+    else if (has_room && (double)tallies->steady.round_trips.samples >
+                             MOSTLY * (double)metrics->round_trips.samples)
+        report_application(inquiry, &tallies->steady, tallies->idle.cost);
+    else if (tallies->idle.cost > 2 * LEAST_SHARE * duration)
+        report_application(inquiry, &tallies->idle, tallies->idle.cost);
 }
 
 static void report_tallies(struct inquiry *inquiry, const struct tallies *tallies)
 {
     const struct metrics *metrics = &inquiry->context->metrics;
     double duration = (double)inquiry->duration;
-    /* After trouble, a congestion controller holds back too. */
-    bool is_untroubled = !inquiry->has_slow_ports &&
-                         metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] == 0;
 
     if (tallies->queued.cost > 2 * LEAST_SHARE * duration)
         report_queue(inquiry, &tallies->queued);
@@ -245,10 +355,8 @@ static void report_tallies(struct inquiry *inquiry, const struct tallies *tallie
         return;
     if (tallies->window.cost > LEAST_SHARE_UNQUEUED * duration)
         report_window(inquiry, &tallies->window);
-    else if (is_untroubled && tallies->unhurried.cost > LEAST_SHARE_UNQUEUED * duration)
-        report_application(inquiry, &tallies->unhurried, tallies->idle.cost);
-    else if (tallies->idle.cost > 2 * LEAST_SHARE * duration)
-        report_application(inquiry, &tallies->idle, tallies->idle.cost);
+    else
+        find_application(inquiry, tallies);
 }
 
 /* A queue overflows only when it is as long as it ever gets. The packets that got in show that a
@@ -259,38 +367,59 @@ static uint64_t overflows_in(const struct inquiry *inquiry, unsigned index)
     uint64_t most = inquiry->context->metrics.round_trips.most;
     struct span span = span_of(
         inquiry, index, index + 2 + (unsigned)MIN(most / timeline->width, TIMELINE_INTERVALS));
-    double longest = (double)time_since(inquiry->base, span.sum.round_trips.most);
-    bool is_full = longest > FULL_QUEUE * (double)(most - inquiry->base) &&
-                   span.delay > longest / 2 && span.delay > span.spacing;
+    /* A queue that is always full has no calm time, and so passes for jitter in part. */
+    uint64_t base = (inquiry->least + inquiry->base) / 2;
+    double delay = (double)time_since(base, time_stats_mean(&span.sum.round_trips));
+    double longest = (double)time_since(base, span.sum.round_trips.most);
+    bool is_full = longest > FULL_QUEUE * (double)time_since(base, most) && delay > longest / 2 &&
+                   delay > span.spacing;
 
     return is_full ? timeline->intervals[index].lost : 0;
+}
+
+/* A silence may also be a timeout after a few losses in a row. In an outage, the losses are nearly
+ * all that there were, or are too many in a row for the rate of loss at other times. Losses come
+ * in bursts, so two count as one. */
+static bool is_an_outage(const struct inquiry *inquiry, struct span silence, uint64_t lost)
+{
+    double sent = (double)inquiry->context->metrics.counts[COUNT_DATA];
+    double usual_rate = MIN((double)time_since(lost, inquiry->lost) / sent, 1);
+
+    if (lost < LEAST_EVENTS || silence.length < LEAST_ROUND_TRIPS * (double)inquiry->base)
+        return false;
+    return (double)lost >= MOST_LOSSES * (double)inquiry->lost ||
+           (silence.sum.lost >= LEAST_EVENTS &&
+            sent * pow(sqrt(usual_rate), (double)lost) < BY_CHANCE);
 }
 
 bool find_outage(struct inquiry *inquiry)
 {
     const struct timeline *timeline = inquiry->context->timeline;
-    uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
     unsigned length = timeline_length(timeline);
+    /* Replies go on arriving for a round trip after the first loss. */
+    uint64_t round_trip = time_stats_mean(&inquiry->context->metrics.round_trips);
+    unsigned lead = 1 + (unsigned)MIN(2 * round_trip / timeline->width, TIMELINE_INTERVALS);
+    bool found = false;
 
-    for (unsigned i = 1, end = 1; i < length && lost >= LEAST_EVENTS; i = ++end) {
+    for (unsigned i = 1, end = 1; i < length; i = ++end) {
         while (end < length && timeline->intervals[end].accepted == 0)
             end++;
         struct span silence = span_of(inquiry, i, end);
-        uint64_t lost_then = span_of(inquiry, i - 1, end + 1).sum.lost;
+        struct span around = span_of(inquiry, i - MIN(i, lead), end + 1);
 
-        if (silence.sum.lost == 0 || silence.length < LEAST_ROUND_TRIPS * (double)inquiry->base ||
-            (double)lost_then < MOST_LOSSES * (double)lost)
+        if (!is_an_outage(inquiry, silence, around.sum.lost))
             continue;
         inquiry_report(
             inquiry,
             (struct cause){CAUSE_OUTAGE, (uint64_t)silence.length, silence.start, silence.end,
                            g_strdup_printf("Nothing got through for %s, on any port. %" PRIu64
                                            " packets were lost.",
-                                           BRIEF(silence.length), lost_then),
-                           .evidence = {{"lost", lost_then}}});
-        return true;
+                                           BRIEF(silence.length), around.sum.lost),
+                           .evidence = {{"lost", around.sum.lost}}});
+        discount_outage(inquiry, around.start, around.end, around.sum.lost);
+        found = true;
     }
-    return false;
+    return found;
 }
 
 void find_limits_over_time(struct inquiry *inquiry)
@@ -305,7 +434,7 @@ void find_limits_over_time(struct inquiry *inquiry)
         bool is_in_fall = fall_end > 0 && i + 1 >= fall && i < fall_end;
 
         if (is_in_fall)
-            inquiry->overflows += inquiry->context->timeline->intervals[i].lost;
+            inquiry->overflows += overflows_in(inquiry, i);
         else
             tallies.overflows += overflows_in(inquiry, i);
         if (i % RATE_SPAN == 0 && !is_in_fall)
