@@ -93,7 +93,8 @@ def test_the_guest_passes_on_arguments_output_and_status(tmp_path):
 def draw_setting(draw):
     """Its numbers have few digits, because tc prints only three of a time."""
     def time():
-        return draw.choice([f"{8 * draw.randint(1, 124)}us", f"{draw.randint(10, 999) / 10}ms", "1s"])
+        return draw.choice([f"{8 * draw.randint(1, 124)}us", f"{draw.randint(10, 999) / 10}ms",
+                            "1s"])
 
     def percents(least, most):
         return " ".join(f"{draw.randint(1, 400) / draw.choice([10, 10, 100, 10**7])}%"
