@@ -84,9 +84,10 @@ class Case:
         stream = " ".join(f"{key}={value}" for key, value in (keys | self.stream).items())
         hosts, out, back = (("a b c", "forward", "reverse") if is_at_sender else
                             ("b a c", "reverse", "forward"))
-        return "\n".join([f"hosts {hosts}", f"paths {self.paths}", self.route(""), self.link(),
-                          *self.before, *self.other_stream(), f"stream on=a to=b {stream}",
-                          *self.after, "expect drained", *self.effects, ""]).format(out=out, back=back)
+        lines = [f"hosts {hosts}", f"paths {self.paths}", self.route(""), self.link(),
+                 *self.before, *self.other_stream(), f"stream on=a to=b {stream}", *self.after,
+                 "expect drained", *self.effects, ""]
+        return "\n".join(lines).format(out=out, back=back)
 
     def environment(self) -> dict[str, str]:
         if self.fixed_window:
@@ -143,8 +144,7 @@ def plant_in_network(kind: str, case: Case, draw: random.Random, route: int) -> 
                        f"wait {case.delay * spread(draw, 20, 100)}us", case.link()]
     elif kind == "spurious-retransmission":
         # The replies are held up now and then, for longer than the sender waits.
-        if case.company == "on=b to=a":
-            case.company = ""  # or its retransmissions would pass for the effect
+        case.company = ""  # or its retransmissions would pass for the effect
         for _ in range(draw.randint(6, 12)):
             case.after += [case.wait(0.06), case.route("{back}", 20 + 1000 / case.delay),
                            f"wait {3 * case.delay}us", case.route("{back}")]

@@ -122,7 +122,7 @@ static bool have_died(const struct inquiry *inquiry)
         const struct port_metrics *port = AT(ports, struct port_metrics, i);
 
         losers += port->lost > 0;
-        survivors += port->last_success_before_a_loss > all.first_loss;
+        survivors += port->lost > 0 && port->last_success_before_a_loss > all.first_loss;
         revived += port->lost == 1 && port->last_success > port->last_loss;
     }
     /* Where each port is used about once, none could have survived. */
@@ -214,8 +214,8 @@ double usual_lag(const GArray *ports)
     return means->len > 0 ? units_quantile(means, 0.25) : 0;
 }
 
-/* A sender may give a port up after one packet. That one has to lag further than any on the ports
- * that are not slow, or it may just have met a queue or a pause. */
+/* A sender may give a port up after a packet or two. Those have to lag further than any on the
+ * ports that are not slow, or it may just have met a queue or a pause. */
 static double least_lone_lag(const GArray *ports, double least)
 {
     double lag = 2 * least;
@@ -281,7 +281,7 @@ void find_slow_ports(struct inquiry *inquiry)
         const struct port_metrics *port = AT(ports, struct port_metrics, i);
 
         if (port->lags.samples > 0 &&
-            (double)port->lags.least > (port->lags.samples > 1 ? least : least_alone)) {
+            (double)port->lags.least > (port->lags.samples > 2 ? least : least_alone)) {
             add_port(&slow, port);
             g_array_append_val(numbers, port->port);
         }

@@ -27,6 +27,7 @@ enum {
 #define JITTER_LAGS \
     2.5 /* jitter puts the mean round trip up to so many usual lags above the least */
 #define STEADY_RATE 0.1 /* by which share an application's own pace may vary */
+#define LONG_QUEUE 1.6  /* times the base round trip */
 #define NO_QUEUE 0.06   /* the share of a round trip that bursts may add to it */
 #define MOSTLY 0.8      /* of the time, the packets or a rate */
 #define BY_CHANCE 0.01  /* how often a burst of losses may pass for an outage */
@@ -315,10 +316,12 @@ static bool may_fill_the_link(const struct inquiry *inquiry)
     unsigned length = timeline_length(inquiry->context->timeline);
     double rate = link_rate(inquiry, 0, length);
     struct span all = span_of(inquiry, 0, length);
+    double above_least = (double)time_since(inquiry->least + inquiry->slow_delay,
+                                            time_stats_mean(&all.sum.round_trips));
 
     return (rate > 0 && all.rate > MOSTLY * rate) ||
-           ((double)(inquiry->base - inquiry->least) > all.spacing && !inquiry->has_slow_ports &&
-            all.sum.round_trips.most > 2 * inquiry->base);
+           (above_least > all.spacing / 2 &&
+            (double)all.sum.round_trips.most > LONG_QUEUE * (double)inquiry->base);
 }
 
 static void find_application(struct inquiry *inquiry, const struct tallies *tallies)
