@@ -33,6 +33,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
 
 include(cmake/Tests.cmake)
 add_subdirectory(ref)

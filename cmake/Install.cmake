@@ -12,7 +12,7 @@ function(srd_install destination)
     endforeach()
 endfunction()
 
-srd_install(bin srdlab srd-device srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
+srd_install(bin srdlab srd-device srd-tunnel srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
     srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
 srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)
@@ -37,6 +37,11 @@ srd_starter(python adapter.py stack.py protocol.py)
 srd_starter(go go.mod adapter.go stack.go protocol.go)
 srd_starter(rust adapter.rs stack.rs protocol.rs)
 
+# The unit names the program by its path, which is known only when it is installed.
+install(CODE "set(prefix \${CMAKE_INSTALL_PREFIX})
+    configure_file(${PROJECT_SOURCE_DIR}/ref/tunnel/srd-tunnel@.service.in
+        ${PROJECT_BINARY_DIR}/srd-tunnel@.service @ONLY)")
+install(FILES ${PROJECT_BINARY_DIR}/srd-tunnel@.service DESTINATION lib/systemd/system)
 install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME srdlab)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ref/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/ref)
@@ -67,7 +72,7 @@ srd_pkg_config(srd-client "The client of srdlab's emulated device" -pthread)
 
 find_program(HELP2MAN help2man)
 if(HELP2MAN AND NOT SRD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-    add_custom_command(OUTPUT man1/srdlab.1 DEPENDS srdlab srd-device tools/man-pages.sh VERBATIM
+    add_custom_command(OUTPUT man1/srdlab.1 DEPENDS srdlab srd-device srd-tunnel tools/man-pages.sh VERBATIM
         COMMAND ${PROJECT_SOURCE_DIR}/tools/man-pages.sh $<TARGET_FILE_DIR:srdlab> man1)
     add_custom_target(man-pages ALL DEPENDS man1/srdlab.1)
     install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)

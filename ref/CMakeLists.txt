@@ -31,6 +31,8 @@ target_link_options(srd-shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_S
 add_executable(srd-copy examples/copy.c)
 target_link_libraries(srd-copy PRIVATE srd)
 
+add_subdirectory(tunnel)
+
 add_library(srd-fixture STATIC EXCLUDE_FROM_ALL tests/fixture.c)
 target_include_directories(srd-fixture PUBLIC src tests)
 target_link_libraries(srd-fixture PUBLIC srd)

@@ -20,4 +20,5 @@ srdlab --help | sed -n 's/^  //p' | while read -r name summary; do
     page "srdlab-$name" "srdlab $name" "$summary"
 done
 page srd-device srd-device "an emulated SRD offload device"
+page srd-tunnel srd-tunnel "carry ordinary TCP and UDP over SRD"
 page srdlab srdlab "test, audit and emulate the SRD transport"

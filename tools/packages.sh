@@ -16,7 +16,7 @@ FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
 TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
     clang-format clang-tidy libcriterion-dev shellcheck flake8
     mypy python3-pytest ethtool tcpdump nftables spin chromium chromium-driver python3-selenium
-    tshark iputils-ping kmod
+    tshark iputils-ping kmod iperf3
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
     python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2)
 

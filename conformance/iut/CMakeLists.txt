@@ -1,4 +1,3 @@
-pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
 srdlab_library(supervisor supervisor
     HEADERS supervisor.h
     USES lab-capture PkgConfig::MNL)

@@ -41,7 +41,7 @@ static void send_line(int console, enum guest_line kind, const void *bytes, size
 static void load_modules(void)
 {
     static const char *const modules[] = {"lib/crc-ccitt", "net/ipv6/ipv6", "drivers/net/veth",
-                                          "net/sched/sch_netem"};
+                                          "drivers/net/tun", "net/sched/sch_netem"};
     struct utsname name;
 
     uname(&name);

@@ -265,6 +265,10 @@ int srd_ah_create(struct srd_pd *pd, const struct srd_address *address, uint32_t
 /* The last one flushes the AH's pending WRs. EINVAL: no such AH in this domain. */
 int srd_ah_destroy(struct srd_pd *pd, uint32_t ah);
 
+/* How many WRs for the AH's peer wait for their turn, or for the congestion window. An application
+ * with a queue of its own can keep this small. 0 if there is no such AH. New in API version 2. */
+size_t srd_ah_backlog(const struct srd_pd *pd, uint32_t ah);
+
 /* Completion queues */
 
 enum srd_opcode {

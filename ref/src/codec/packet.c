@@ -3,6 +3,7 @@
 #include "codec/packet.h"
 
 #include "support/assert.h"
+#include "support/bytes.h"
 #include "support/number.h"
 
 #include <isa-l/crc.h>
@@ -38,39 +39,6 @@ static const struct {
     [SRD_TYPE_RESPONSE] = {32, SRD_MAX_SEND},
     [SRD_TYPE_UD] = {28, SRD_MAX_SEND},
 };
-
-static uint16_t get16(const uint8_t *at)
-{
-    return (uint16_t)(at[0] << 8 | at[1]);
-}
-
-static uint32_t get32(const uint8_t *at)
-{
-    return (uint32_t)get16(at) << 16 | get16(at + 2);
-}
-
-static uint64_t get64(const uint8_t *at)
-{
-    return (uint64_t)get32(at) << 32 | get32(at + 4);
-}
-
-static void put16(uint8_t *at, uint16_t value)
-{
-    at[0] = (uint8_t)(value >> 8);
-    at[1] = (uint8_t)value;
-}
-
-static void put32(uint8_t *at, uint32_t value)
-{
-    put16(at, (uint16_t)(value >> 16));
-    put16(at + 2, (uint16_t)value);
-}
-
-static void put64(uint8_t *at, uint64_t value)
-{
-    put32(at, (uint32_t)(value >> 32));
-    put32(at + 4, (uint32_t)value);
-}
 
 /* CRC-32C (Castagnoli), as in iSCSI (RFC 3720). */
 static uint32_t crc32c(const uint8_t *bytes, size_t size)

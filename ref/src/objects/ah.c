@@ -2,6 +2,7 @@
 #include "support/assert.h"
 #include "transport/abort.h"
 #include "transport/address_handle.h"
+#include "transport/scheduler.h"
 
 #include <errno.h>
 
@@ -70,4 +71,11 @@ int srd_ah_destroy(struct srd_pd *pd, uint32_t ah)
     srd_pool_free(&device->pool, found);
     pd->member_count--;
     return 0;
+}
+
+size_t srd_ah_backlog(const struct srd_pd *pd, uint32_t ah)
+{
+    const struct srd_ah *found = srd_ah_find(pd, ah);
+
+    return found ? srd_scheduler_backlog(found->peer) : 0;
 }

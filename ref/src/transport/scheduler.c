@@ -39,3 +39,15 @@ void srd_scheduler_end_turn(struct srd_flow *flow)
     flow->prefers_new = !flow->prefers_new;
     srd_list_append(&flow->peer->flows, &flow->link);
 }
+
+size_t srd_scheduler_backlog(const struct srd_peer *peer)
+{
+    size_t count = 0;
+
+    for (struct srd_list *link = peer->flows.next; link != &peer->flows; link = link->next) {
+        const struct srd_flow *flow = SRD_CONTAINER(link, struct srd_flow, link);
+
+        count += srd_list_length(&flow->wrs) + srd_list_length(&flow->resumed);
+    }
+    return count;
+}

@@ -1,0 +1,38 @@
+/* Leads the host's packets for the peers that are up into the TUN device.
+ *
+ * Rules send TCP and UDP to two tables, which have a route for each such peer. For any other
+ * destination the tables have nothing, so the host routes it as before. The kernel deletes the
+ * routes with the device, however this process ends. A child process waits for that end, and then
+ * deletes the rules and puts the reverse path filter back. */
+#ifndef TUNNEL_STEERING_H
+#define TUNNEL_STEERING_H
+
+#include "netlink.h"
+#include "options.h"
+
+#include <sys/types.h>
+
+struct steering {
+    const struct options *options;
+    struct mnl_socket *netlink;
+    unsigned tun_index;
+    pid_t cleaner;
+    int to_cleaner; /* A byte in this pipe says that the filter was strict. */
+};
+
+/* Call it before opening anything else, which the child would keep open. These two exit on error.
+ */
+void steering_open(struct steering *steering, const struct options *options);
+void steering_start(struct steering *steering, unsigned tun_index, uint32_t mtu);
+
+/* Puts back what something else has undone. */
+void steering_refresh(struct steering *steering);
+
+/* An `mtu` of 0 makes the peer's traffic plain. It limits only TCP, which so clamps its MSS. */
+void steering_set(struct steering *steering, const struct srd_address *peer, uint32_t mtu,
+                  bool takes_udp);
+
+/* Returns when the host is as it was. */
+void steering_close(struct steering *steering);
+
+#endif
