@@ -52,7 +52,9 @@ static void print_text(const GPtrArray *suite, const GPtrArray *requirements)
     for (guint i = 0; i < requirements->len; i++) {
         const struct requirement *requirement = requirements->pdata[i];
 
-        printf("  %-11s %s\n", requirement->id, requirement->text);
+        printf("  %-11s %s%s\n", requirement->id,
+               g_str_equal(requirement->profile, "tunnel") ? "(Tunnel only) " : "",
+               requirement->text);
     }
 }
 

@@ -17,7 +17,7 @@ srdlab_library(service service
     USES lab-monitor)
 
 srdlab_library(srd-codec srd/codec
-    HEADERS counter_names.h describe.h wire.h
+    HEADERS counter_names.h describe.h tunnel_message.h wire.h
     USES lab-common PkgConfig::ISAL)
 srdlab_library(srd-peer srd/peer
     HEADERS scripted_peer.h
@@ -26,7 +26,7 @@ srdlab_library(srd-flows srd/flows
     HEADERS flow_tracker.h metrics.h psn_history.h psn_record.h runs.h stalls.h timeline.h
     USES lab-history lab-srd-codec)
 srdlab_library(srd-monitor srd/monitor
-    HEADERS passive_checker.h srd_monitor.h
+    HEADERS passive_checker.h srd_monitor.h tunnel_checker.h
     USES lab-monitor lab-srd-flows)
 srdlab_library(srd-scan srd/scan
     HEADERS scan.h selection.h

@@ -43,6 +43,12 @@ def audit(*arguments, status=0, input=None):
     return json.loads(done.stdout)
 
 
+def requirements_of_iuts():
+    """The ids of all but the tunnel's requirements. An endpoint of the tunnel is not an IUT."""
+    listed = json.loads(srdlab("list", "--json", status=0))["requirements"]
+    return {item["id"] for item in listed if item["profile"] != "tunnel"}
+
+
 def report(folder):
     return json.loads((folder / "report.json").read_text())
 

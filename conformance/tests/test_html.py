@@ -88,6 +88,7 @@ def test_the_page_stands_alone_and_keeps_an_iuts_text_as_text(browser, tmp_path)
     assert len(find(browser, "script")) == 1 and not find(browser, "img")
     assert find(browser, "h1")[0].text == HOSTILE and browser.title == f"srdlab: {HOSTILE}"
     assert find(browser, "#SRD-PKT-1 td.fail") and find(browser, "#SRD-RDMA-2 td.untested")
+    assert not find(browser, "[id^=SRD-TUN]")
     assert [event.text.split()[2:4] for event in find(browser, ".marked")] == [["#4", "malformed"]]
     capture = find(browser, "a[download]")[0].get_attribute("href").split(",")[1]
     assert base64.b64decode(capture) == (tmp_path / "receive/deliver.pcap").read_bytes()

@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from lab import PLUGIN, REFERENCE, ROOT, altered, files, report, srdlab
+from lab import PLUGIN, REFERENCE, ROOT, altered, files, report, requirements_of_iuts, srdlab
 
 
 def test_the_reference_passes_every_test(whole_run):
@@ -92,9 +92,8 @@ def test_every_requirement_is_checked_by_some_test(whole_run, sweep_run, tmp_pat
     srdlab("run", "--iut", "srd-usrsctp-iut", "--filter", "recovery/long-outage", "--out",
            tmp_path, status=0)
     tests = report(whole_run)["tests"]
-    known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
     assert {name for test in tests + report(sweep_run)["tests"] + report(tmp_path)["tests"]
-            for name in test["checked"]} == known
+            for name in test["checked"]} == requirements_of_iuts()
     assert len([test for test in tests if not test["name"].startswith("replay/")]) >= 200
 
 

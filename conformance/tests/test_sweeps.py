@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from lab import PLUGIN, ROOT, altered, files, report, srdlab
+from lab import PLUGIN, ROOT, altered, files, report, requirements_of_iuts, srdlab
 
 # It compares only the low 32 bits of a token.
 SHORT_TOKENS = """
@@ -106,8 +106,7 @@ def test_a_wrong_choice_of_tests_is_refused(options, message):
 
 def test_every_requirement_has_a_planted_fault():
     faults = tomllib.loads((ROOT / "conformance/suite/faults/faults.toml").read_text())
-    known = {item["id"] for item in json.loads(srdlab("list", "--json", status=0))["requirements"]}
-    assert {fault["breaks"] for fault in faults.values()} == known
+    assert {fault["breaks"] for fault in faults.values()} == requirements_of_iuts()
 
 
 def test_a_sender_of_nothing_is_not_told_that_it_sent_too_much(tmp_path):

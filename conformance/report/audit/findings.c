@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "protocols/srd/monitor/passive_checker.h"
 #include "protocols/srd/monitor/srd_monitor.h"
+#include "protocols/srd/monitor/tunnel_checker.h"
 
 #include <inttypes.h>
 
@@ -57,6 +58,7 @@ struct findings *findings_new(const struct audit_options *options)
     findings->timers = options->timers;
     findings->log = check_log_new(on_violation, findings);
     findings->passive = passive_checker_new(findings->log);
+    findings->tunnel = tunnel_checker_new(findings->log, findings->complete_at);
     findings->monitor = srd_monitor_new(findings->log);
     return findings;
 }
@@ -64,6 +66,7 @@ struct findings *findings_new(const struct audit_options *options)
 void findings_free(struct findings *findings)
 {
     monitor_free(findings->monitor);
+    tunnel_checker_free(findings->tunnel);
     passive_checker_free(findings->passive);
     check_log_free(findings->log);
     for (guint i = 0; i < findings->rules->len; i++)
@@ -144,6 +147,7 @@ void findings_feed(struct findings *findings, const struct observation *observat
     bool arrives = is_shown && address_equal(&observation->to, device);
 
     findings->current = observation;
+    tunnel_checker_feed(findings->tunnel, observation);
     if (!leaves)
         passive_checker_feed(findings->passive, observation);
     if ((!leaves && !arrives) || findings->contradiction)
@@ -181,6 +185,7 @@ enum conclusion findings_finish(struct findings *findings)
 {
     enum conclusion conclusion = CONFORMS;
 
+    findings->tunnel_messages = tunnel_checker_messages(findings->tunnel);
     for (guint i = 0; i < findings->rules->len; i++) {
         struct rule_result *result = AT(findings->rules, struct rule_result, i);
 

@@ -21,16 +21,18 @@ struct rule_result {
     GArray *violations; /* of struct listed_violation; only the first ones */
 };
 
-/* `checked` and `rules_checked` are set by findings_finish. */
+/* `checked`, `rules_checked` and `tunnel_messages` are set by findings_finish. */
 struct findings {
     GArray *rules; /* of struct rule_result, one for each of requirements_all */
     unsigned rules_checked;
     unsigned rules_broken;
+    uint64_t tunnel_messages;
     const struct srdlab_address *complete_at; /* the options' own, which must outlive this */
 
     /* The rest is private to findings.c. */
     struct check_log *log;
     struct passive_checker *passive;
+    struct tunnel_checker *tunnel;
     const struct observation *current;
     /* For the device of --complete-at. */
     struct monitor *monitor;

@@ -220,6 +220,7 @@ char *audit_json(const struct audit *audit)
     set_count(json, "srd_packets", scan_packets(scan));
     set_count(json, "duration_ns", scan->duration);
     set_count(json, "ud", audit->ud_packets);
+    set_count(json, "tunnel_messages", audit->findings->tunnel_messages);
     set_count(json, "cut", scan->taken[PACKET_TRUNCATED] + scan->taken[PACKET_HEADER_TRUNCATED]);
     set_count(json, "damaged", scan->taken[PACKET_DAMAGED]);
     json_t *damaged = add(json, "damaged_frames", json_array());

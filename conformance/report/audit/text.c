@@ -39,6 +39,9 @@ static void add_head(GString *text, const struct audit *audit)
                            COUNT(audit->summary->contexts, "context"));
     if (audit->ud_packets > 0)
         g_string_append_printf(text, "  %s\n", COUNT(audit->ud_packets, "UD packet"));
+    if (audit->findings->tunnel_messages > 0)
+        g_string_append_printf(text, "  %s\n",
+                               COUNT(audit->findings->tunnel_messages, "tunnel message"));
     if (scan->copies > 0)
         g_string_append_printf(text, "  %s seen again on another interface, and counted once\n",
                                COUNT(scan->copies, "packet"));

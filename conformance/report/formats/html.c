@@ -214,6 +214,13 @@ static void add_requirement(GString *page, const GPtrArray *tests, guint index)
     g_string_append_c(page, '\n');
 }
 
+static bool applies_to(const struct requirement *rule, const char *profile)
+{
+    if (strcmp(profile, "service") == 0)
+        return strcmp(rule->profile, "service") == 0;
+    return strcmp(rule->profile, "tunnel") != 0 && strcmp(rule->page, "service.md") != 0;
+}
+
 static void add_requirements(GString *page, const GPtrArray *tests, const char *profile)
 {
     const GPtrArray *all = requirements_all();
@@ -223,8 +230,7 @@ static void add_requirements(GString *page, const GPtrArray *tests, const char *
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
 
-        if (strcmp(profile, "service") == 0 ? strcmp(rule->profile, profile) != 0
-                                            : strcmp(rule->page, "service.md") == 0)
+        if (!applies_to(rule, profile))
             continue;
         if (strcmp(rule->page, section) != 0)
             markup(page, "<tr><th colspan=\"4\"><h3>spec/%s</h3>\n", rule->page);
