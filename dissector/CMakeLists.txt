@@ -29,6 +29,7 @@ add_library(srd-dissector STATIC
     efa-rdm-tree.c
     efa-rdm-types.c
     packet-efa-rdm.c
+    packet-srd-tunnel.c
     packet-srd.c
     srd-analysis.c
     srd-context.c
@@ -42,7 +43,9 @@ add_library(srd-dissector STATIC
     srd-rules.c
     srd-stats.c
     srd-tree-analysis.c
-    srd-tree.c)
+    srd-tree.c
+    srd-tunnel-parse.c
+    srd-tunnel-tree.c)
 target_include_directories(srd-dissector PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Wireshark's headers use POSIX's ssize_t and sigjmp_buf.
 target_compile_definitions(srd-dissector PUBLIC _DEFAULT_SOURCE)

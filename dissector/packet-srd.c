@@ -125,6 +125,9 @@ static int dissect_datagram(tvbuff_t *tvb, packet_info *pinfo, proto_tree *root)
             // The fence keeps a sub-dissector from clearing what earlier packets wrote.
             col_append_str(pinfo->cinfo, COL_INFO, " | ");
             col_set_fence(pinfo->cinfo, COL_INFO);
+            // An inner packet has put its own addresses there.
+            copy_address_shallow(&pinfo->src, &datagram.source);
+            copy_address_shallow(&pinfo->dst, &datagram.destination);
         }
         int size = packet_size(tvb, pinfo, offset, merged);
         dissect_packet(tvb_new_subset_length(tvb, offset, size), size, pinfo, root, &datagram);

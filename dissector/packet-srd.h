@@ -36,6 +36,7 @@ typedef struct {
     bool has_immediate;
     uint32_t immediate;
     bool seen_before; // An earlier packet in the capture had a body for the same PSN.
+    uint32_t qkey;    // 0 in a RESPONSE.
 } srd_payload_info_t;
 
 // The members of a proto_plugin. A program passes that to proto_register_plugin before epan_init.

@@ -6,6 +6,7 @@
 #include <ws_symbol_export.h>
 
 #include "packet-efa-rdm.h"
+#include "packet-srd-tunnel.h"
 #include "packet-srd.h"
 #include "srd-compat.h"
 
@@ -29,7 +30,12 @@ void plugin_register(void)
         .register_protoinfo = proto_register_efa_rdm,
         .register_handoff = proto_reg_handoff_efa_rdm,
     };
+    static const proto_plugin tunnel = {
+        .register_protoinfo = proto_register_srd_tunnel,
+        .register_handoff = proto_reg_handoff_srd_tunnel,
+    };
     proto_register_plugin(&srd);
+    proto_register_plugin(&tunnel);
     proto_register_plugin(&efa_rdm);
 }
 

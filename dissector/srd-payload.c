@@ -63,6 +63,7 @@ static srd_payload_info_t describe(const srd_packet_t *packet, const srd_analysi
         .src_qp = (uint16_t)packet->value[SRD_F_SRC_QP],
         .has_immediate = srd_has(packet, SRD_F_IMMEDIATE),
         .immediate = (uint32_t)packet->value[SRD_F_IMMEDIATE],
+        .qkey = (uint32_t)packet->value[SRD_F_QKEY],
     };
     if (analysis == NULL) {
         return info;

@@ -1,13 +1,15 @@
 """A target's first inputs, from the suite's scenarios, captures/, the spec's vectors and seeds/."""
+import functools
 import gzip
 import json
 import re
+import runpy
 import shlex
 import struct
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from targets import ROOT, Setup, Target
 
@@ -50,13 +52,29 @@ def truncated(frames: list[Frame]) -> list[Frame]:
     return frames
 
 
+def vectors(name: str) -> list[bytes]:
+    listed = json.loads((ROOT / f"spec/{name}.json").read_text())["vectors"]
+    return [bytes.fromhex(vector["hex"]) for vector in listed]
+
+
+def tunnel_send(message: bytes) -> bytes:
+    wire = template_codec()
+    return bytes(wire["encode"](wire["Packet"](wire["Type"].SEND, 7380, 1, dest_qp=0x4950,
+                                               qkey=0x54554E31, body=message)))
+
+
+@functools.cache
+def template_codec() -> dict[str, Any]:
+    return runpy.run_path(str(ROOT / "conformance/adapters/template/wire.py"))
+
+
 def packets(_: Setup) -> Iterator[bytes]:
     flows = [frames for path in sorted(ROOT.glob("captures/*.pcap")) if (frames := frames_of(path))]
     yield from (pcap(truncated(frames)) for frames in flows)
     headers = flows[0][0][2][:28]
-    for path in sorted(ROOT.glob("spec/*vectors.json")):
-        for vector in json.loads(path.read_text())["vectors"]:
-            yield pcap([(0, 1, headers + bytes.fromhex(vector["hex"]))])
+    for datagram in [*vectors("vectors"), *vectors("extension-vectors"),
+                     *map(tunnel_send, vectors("tunnel-vectors"))]:
+        yield pcap([(0, 1, headers + datagram)])
 
 
 def captures(setup: Setup) -> Iterator[bytes]:

@@ -4,7 +4,9 @@
  * monitor's codec. Datagrams go straight to it, so that no time goes to Wireshark's other code. */
 #include "common/text.h"
 #include "packet-efa-rdm.h"
+#include "packet-srd-tunnel.h"
 #include "packet-srd.h"
+#include "protocols/srd/codec/tunnel_message.h"
 #include "protocols/srd/codec/wire.h"
 #include "srd-context.h"
 #include "support/frames.h"
@@ -89,12 +91,14 @@ static void register_protocols(void)
         proto_register_protocol("Transport and body of a fuzzed SRD packet", "Fuzz", "srd_fuzz");
     rdm_wrapper = proto_register_protocol("Wrapper of fuzzed EFA RDM", "Fuzz RDM", "efa_rdm_fuzz");
     proto_register_srd();
+    proto_register_srd_tunnel();
     proto_register_efa_rdm();
 }
 
 static void hand_off(void)
 {
     proto_reg_handoff_srd();
+    proto_reg_handoff_srd_tunnel();
     proto_reg_handoff_efa_rdm();
     dissector_add_uint(SRD_QP_TABLE, EFA_RDM_QP,
                        create_dissector_handle(dissect_as_efa_rdm, rdm_wrapper));
@@ -117,6 +121,8 @@ void fuzz_prepare(void)
     if (!epan_init(NULL, NULL, false))
         g_error("Wireshark's engine does not start");
     build_column_format_array(&columns, epan_load_settings()->num_cols, true);
+    /* The inner packets of the tunnel then stay data. */
+    proto_set_decoding(proto_get_id_by_filter_name("ip"), false);
     dissector_add_uint("wtap_encap", WTAP_ENCAP_USER0,
                        create_dissector_handle(dissect_transport, protocol));
     for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
@@ -138,6 +144,18 @@ static bool find_value(proto_tree *tree, const char *name, uint64_t *value)
         *value = info->hfinfo->type == FT_UINT64 ? fvalue_get_uinteger64(&info->value)
                                                  : fvalue_get_uinteger(&info->value);
     return info != NULL;
+}
+
+static void compare_tunnel(proto_tree *tree, const struct wire_packet *packet)
+{
+    struct tunnel_message message;
+    bool is_message = tunnel_is_message(packet) && packet->body.size > 0;
+    bool is_malformed = is_message && tunnel_decode(packet->body, &message) != NULL;
+    bool has_reserved_set = is_message && !is_malformed && !message.is_canonical;
+
+    FUZZ_CHECK(find_value(tree, "srd_tunnel.malformed", NULL) == is_malformed &&
+                   find_value(tree, "srd_tunnel.reserved_set", NULL) == has_reserved_set,
+               "dissector-differs-on-a-tunnel-message");
 }
 
 static void compare(proto_tree *tree, struct srdlab_bytes datagram)
@@ -165,6 +183,8 @@ static void compare(proto_tree *tree, struct srdlab_bytes datagram)
     }
     FUZZ_CHECK(cause || (find_value(tree, "srd.body.length", &value) && value == packet.body.size),
                "dissector-differs-in-the-body");
+    if (!cause)
+        compare_tunnel(tree, &packet);
 }
 
 static void dissect(epan_t *session, const struct fuzz_frame *frame, frame_data *data, guint number)
