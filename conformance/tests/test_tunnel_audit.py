@@ -1,14 +1,16 @@
 """What audit says of the IP tunnel's messages, and what it must not say."""
 import os
 import random
+import subprocess
 import sys
 
 import pytest
 
-from lab import ROOT, audit, srdlab
+from lab import BUILD, CAPTURES, ENVIRONMENT, ROOT, audit, srdlab
 
 sys.path.append(str(ROOT / "dissector/tests"))
 import craft_tunnel as t  # noqa: E402
+import shark  # noqa: E402
 from craft import RNR, Type, patched, pcap  # noqa: E402
 from craft_tunnel import V4, V6, VECTORS  # noqa: E402
 
@@ -207,3 +209,18 @@ def test_only_a_complete_capture_shows_a_start_without_leave(steps, obstacle):
     assert result["checked"]["SRD-TUN-4"] == 1
     assert [obstacle in message for message in found] == ([True] if obstacle else [])
     assert broken(audit_of(frames)) == set()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("version", ["4", "6"])
+def test_the_references_traffic_passes_and_wireshark_finds_the_file_in_it(version, tmp_path):
+    if not os.access("/dev/net/tun", os.W_OK):
+        pytest.skip("NOT TESTED: a capture of srd-tunnel, because there is no /dev/net/tun")
+    path, size = tmp_path / "c.pcap", 200000
+    subprocess.run([CAPTURES / "record-tunnel", BUILD / "bin/srd-tunnel", version, str(size), "7",
+                    path], check=True, env=ENVIRONMENT, timeout=120)
+    result = audit(path)
+    assert set(FAULTS) <= set(result["checked"]) and result["totals"]["retransmissions"] > 0
+    lines = shark.tshark("-q", "-z", "follow,tcp,raw,0", capture=path.read_bytes()).splitlines()
+    sent = bytes.fromhex("".join(line for line in lines[6:-1] if not line.startswith("\t")))
+    assert sent == "".join(f"{number + 1}\n" for number in range(size)).encode()[:size]
