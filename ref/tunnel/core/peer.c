@@ -127,6 +127,7 @@ static void flush(struct tunnel *tunnel, struct peer *peer)
     while (peer->queue.count > 0) {
         struct buffer *buffer = queue_take(&peer->queue);
 
+        tunnel->counters.plain_peer_down++;
         tunnel->host.bypass(tunnel->host.context, buffer_packet(buffer), buffer->size);
         buffer_put(&tunnel->send_buffers, buffer);
         peer->buffers--;

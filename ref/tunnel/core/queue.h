@@ -18,10 +18,10 @@ struct flow {
     struct srd_list waiting;
     struct srd_list turn_link;
     size_t waiting_count;
-    unsigned credit;    /* The packets that are left of its turn. */
     srd_time signal_at; /* CoDel's next drop or mark; 0 while the delay is below the target. */
     srd_time last_signal;
     uint32_t signals; /* In this spell of congestion. */
+    unsigned credit;  /* The packets that are left of its turn. */
 };
 
 struct queue {

@@ -76,15 +76,21 @@ static void take_control(struct tunnel *tunnel, const struct srd_address *from,
         peer_fail(tunnel, peer, TUNNEL_STOPPED);
 }
 
+/* A WRITE with immediate data uses a receive WR too, but leaves an old message in its buffer. Only
+ * the tunnel's own port counts, since any user of the peer's host can take another. */
+static bool is_message(const struct tunnel *tunnel, const struct srd_completion *completion)
+{
+    return completion->status == SRD_SUCCESS && completion->opcode == SRD_OP_RECV &&
+           !completion->has_immediate && completion->source.port == tunnel->config.address.port;
+}
+
 void receiver_on_completion(struct tunnel *tunnel, const struct srd_completion *completion)
 {
     struct buffer *buffer = buffer_with_id(&tunnel->receive_buffers, completion->id);
     struct message message;
 
     tunnel->receives_posted--;
-    /* Only the tunnel's own port counts, since any user of the peer's host can take another. */
-    if (completion->status != SRD_SUCCESS ||
-        completion->source.port != tunnel->config.address.port ||
+    if (!is_message(tunnel, completion) ||
         message_decode(buffer->message, completion->length, &message)) {
         tunnel->counters.rx_refused++;
     } else if (message.type < MESSAGE_ORDERED) {

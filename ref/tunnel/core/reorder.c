@@ -148,14 +148,16 @@ void reorder_add(struct reorder *reorder, struct reorder_item *item,
 
     item->flow = flow;
     item->sequence = arrival->message->sequence;
+    if (flow) { /* Even for a late packet, or the next late one might find the flow forgotten. */
+        flow->last_used = arrival->now;
+        srd_list_append(&reorder->by_use, &flow->use_link);
+    }
     if (!flow || is_before(item->sequence, flow->next)) { /* SRD-TUN-10 */
         reorder->config.release(reorder->config.context, item, true);
         return;
     }
     uint32_t floor = item->sequence - arrival->message->lag;
 
-    flow->last_used = arrival->now;
-    srd_list_append(&reorder->by_use, &flow->use_link);
     if (item->sequence == flow->next)
         deliver(reorder, flow, item);
     else if (!hold(reorder, item, arrival->now + arrival->hold))

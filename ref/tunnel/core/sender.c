@@ -119,6 +119,7 @@ bool sender_take(struct tunnel *tunnel, const uint8_t *bytes, size_t size)
     struct ip_packet packet;
 
     if (ip_parse(bytes, size, &packet) != IP_FITS ||
+        ip_is_version_4(bytes) != srd_address_is_ipv4(&tunnel->config.address) ||
         !ip_equal(&packet.source, &tunnel->config.address))
         return false;
     struct peer *peer = peer_get(tunnel, &packet.destination);

@@ -70,6 +70,7 @@ struct tunnel_peer {
     X(ena_srd_rx_pkts) \
     X(plain_too_large) \
     X(plain_no_room) \
+    X(plain_peer_down) \
     X(queue_dropped) \
     X(queue_marked) \
     X(tx_failed) \
