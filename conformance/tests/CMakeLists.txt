@@ -25,3 +25,10 @@ foreach(name verbs-probe direct-queues)
     target_compile_options(${name} PRIVATE -fno-sanitize=all)
     target_link_options(${name} PRIVATE -fno-sanitize=all)
 endforeach()
+
+# The tunnel on the network model. Its oracle watches these calls of the tunnel to libsrd.
+srd_unit_tests(tunnel-simulation tunnel tunnel-fixture lab-model)
+target_sources(test-tunnel-simulation PRIVATE
+    tunnel/endpoint.c tunnel/receiver_rules.c tunnel/sender_rules.c tunnel/taps.c)
+target_link_options(test-tunnel-simulation PRIVATE
+    LINKER:--wrap=srd_ah_create,--wrap=srd_post_send,--wrap=srd_post_recv,--wrap=srd_cq_poll)

@@ -296,3 +296,29 @@ Test(queues, a_bad_configuration_is_named)
     config.window = SRD_MAX_WINDOW + 1;
     cr_expect(strstr(srd_config_problem(&config), "window"));
 }
+
+Test(queues, the_backlog_is_what_waits_for_that_peer_on_all_qps)
+{
+    static struct srd_datagram datagram;
+    struct srd_qp *second = node_add_qp(a, (struct srd_qp_config){.number = 2});
+    struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, &(struct srd_sge){0, 8000, a->key});
+    const struct srd_config elsewhere = fixture_config(3);
+    uint32_t other;
+    size_t waiting = 0;
+
+    cr_assert_eq(srd_ah_create(a->pd, &elsewhere.address, &other), 0);
+    for (int i = 0; i < 401; i++)
+        offer(b->qp, 8000, b->key);
+    cr_assert_eq(outcome(a->qp, wr), SRD_SUCCESS);
+    for (; waiting < 400; waiting++) {
+        cr_assert_eq(srd_ah_backlog(a->pd, wr.ah), waiting);
+        cr_assert_eq(srd_post_send(waiting % 3 ? a->qp : second, &wr), 0);
+    }
+    cr_expect_eq(srd_ah_backlog(a->pd, other), 0);
+    cr_expect_eq(srd_ah_backlog(a->pd, SRD_NO_AH), 0);
+    while (srd_device_output(a->device, now, &datagram))
+        cr_assert_eq(srd_ah_backlog(a->pd, wr.ah), --waiting);
+    cr_expect(waiting > 0 && waiting < 400, "the congestion window lets only some go");
+    fixture_run(a, b, &now, SRD_SECOND);
+    cr_expect_eq(srd_ah_backlog(a->pd, wr.ah), 0);
+}

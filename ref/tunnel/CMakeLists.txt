@@ -10,4 +10,9 @@ target_compile_definitions(srd-tunnel PRIVATE _GNU_SOURCE SRDLAB_VERSION="${PROJ
 target_include_directories(srd-tunnel PRIVATE ../udp)
 target_link_libraries(srd-tunnel PRIVATE tunnel-core PkgConfig::MNL)
 
-srd_unit_tests(tunnel tests tunnel-core)
+# What the unit tests share with the simulation and the fuzz targets.
+add_library(tunnel-fixture STATIC EXCLUDE_FROM_ALL
+    tests/heap.c tests/packets.c tests/reorder_model.c)
+target_link_libraries(tunnel-fixture PUBLIC tunnel-core)
+
+srd_unit_tests(tunnel tests tunnel-fixture)
