@@ -144,12 +144,41 @@ def card(_: Setup) -> Iterator[bytes]:
         yield bytes([0, 2, 0, 0, 1, 0, 0, 0, 0, command, 0, 5, 12])
 
 
+def messages(_: Setup) -> Iterator[bytes]:
+    """Yields each vector, and again with what makes targets/message.c cut it into segments."""
+    for vector in json.loads((ROOT / "spec/tunnel-vectors.json").read_text())["vectors"]:
+        message = bytes.fromhex(vector["hex"])
+        yield message
+        if len(message) > 52:
+            start = 40 if message[12] >> 4 == 6 else message[12] % 16 * 4
+            yield message[:6] + struct.pack(">HBHB", 2, 1, start, 16) + message[12:]
+
+
+def reorder(_: Setup) -> Iterator[bytes]:
+    """Encodes a script of ref/tunnel/tests/reorder_model.c: a burst in reverse, then a pause."""
+    for most_held in 2, 30:
+        burst = b"".join(bytes([flow, place, 20, 40]) for place in (9, 7, 4, 3) for flow in (0, 1))
+        yield bytes([3, most_held, 255, 255, 255, 250]) + burst + bytes([230, 255, 0, 0])
+
+
+def tunnel(_: Setup) -> Iterator[bytes]:
+    """Encodes steps of targets/tunnel.c: a HELLO, packets out of order, and the host's packets."""
+    def message(kind: int, lag_or_mtu: int, sequence: int) -> bytes:
+        return bytes([0, 0, 9, kind, 3, *lag_or_mtu.to_bytes(2, "big"), sequence, 0, 0])
+
+    for settings in range(8):
+        packets = b"".join(message(4, sequence - 126, sequence) for sequence in (129, 127, 126))
+        yield (bytes([settings]) + message(9, 1400, 0) + bytes([4, 10]) + packets
+               + bytes([3, settings, 200, 20, 4, 16]) + message(3, 0, 0) + bytes([4, 10]))
+
+
 GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
     "peer": lambda setup: stateful_inputs(setup, False),
     "network": lambda setup: stateful_inputs(setup, True),
     "device": device, "card": card,
     "codec": packets, "dissector": packets, "capture": captures,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
+    "message": messages, "reorder": reorder, "tunnel": tunnel,
 }
 
 

@@ -35,6 +35,9 @@ TARGETS = {target.name: target for target in [
     Target("trace", "trace", is_text=True),
     Target("netem", "scenario"),
     Target("replies", "replies", is_text=True),
+    Target("message", "packets"),
+    Target("reorder", "device"),
+    Target("tunnel", "device"),
 ]}
 
 
