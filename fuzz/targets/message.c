@@ -110,11 +110,11 @@ static void check_offload(const uint8_t *work, const uint8_t *packet, size_t siz
     g_autoptr(GByteArray) joined = g_byte_array_new();
     struct totals totals = {0, cut, joined};
 
+    prepare_checksum(bytes, size);
     if (offload.segment_size > 0 && start + 12 < size)
-        totals.headers = start + packet[start + 12] / 16 * (size_t)4;
+        totals.headers = start + bytes[start + 12] / 16 * (size_t)4;
     coalescer.write = take_joined;
     coalescer.context = &totals;
-    prepare_checksum(bytes, size);
     g_autofree uint8_t *original = g_memdup2(bytes, size);
     bool fits = offload_segment(bytes, size, &offload, take_segment, &totals);
     struct ip_packet parsed;
