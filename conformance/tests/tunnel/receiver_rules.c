@@ -68,6 +68,9 @@ void receiver_saw_completion(struct host *host, struct srd_completion *completio
     life->arrival = &host->simulation->packets[plan_id_of(bytes + MESSAGE_HEADER)];
     REQUIRE(host, "SRD-TUN-6", life->arrival->arrived_at == SRD_NEVER);
     life->arrival->arrived_at = host->simulation->now;
+    const struct tunnel_peer *peer = tunnel_find(life->tunnel, &completion->source);
+
+    life->longest_rtt = MAX(life->longest_rtt, peer ? peer->rtt : 0);
     life->failures_before = host->heap.failures;
     g_queue_push_tail(&life->held, life->arrival);
     if (message.type == MESSAGE_ORDERED)
@@ -136,6 +139,8 @@ void receiver_check_held(const struct host *host)
         srd_time waited = host->simulation->now - MAX(packet->arrived_at, host->stalled_until);
 
         REQUIRE(host, "SRD-TUN-12", waited <= SRD_SECOND);
+        REQUIRE(host, "the manual's time of holding",
+                waited <= 150 * SRD_MS + 4 * host->life.longest_rtt);
         REQUIRE(host, "SRD-TUN-11",
                 packet->stream &&
                     (packet->stream->was_idle || may_be_forgotten(host, packet->stream) ||

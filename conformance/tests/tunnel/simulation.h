@@ -62,6 +62,7 @@ struct life {
     GHashTable *flows;    /* The packet that was posted last, by its ports, protocol and peer. */
     GQueue held;
     size_t streams_seen;
+    srd_time longest_rtt; /* That it has shown for a peer whose packet had just come. */
     uint64_t offered;
     uint64_t bypassed;
     uint64_t marked;

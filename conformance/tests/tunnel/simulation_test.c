@@ -232,6 +232,20 @@ static bool are_delivered_from(const struct simulation *simulation, size_t first
     return first == simulation->packet_count;
 }
 
+/* Long enough for peers to become idle, or for greetings to back off as far as they do. */
+static void wait_long(struct simulation *simulation)
+{
+    uint64_t choice = draw(simulation, 4);
+
+    if (choice == 0)
+        run_for(simulation, (55 + draw(simulation, 15)) * SRD_SECOND);
+    if (choice != 1)
+        return;
+    cut_off(simulation);
+    for (uint64_t n = draw(simulation, 100); n > 0; n--)
+        tick(simulation, 10 * SRD_SECOND);
+}
+
 static void recover(struct simulation *simulation)
 {
     heal(simulation);
@@ -297,6 +311,7 @@ static void run(uint64_t seed, struct tunnel_counters *total)
         (struct simulation){seed, {prng_mix(seed, 0)}, .packets = packets, .total = *total};
     set_up(&simulation);
     misbehave(&simulation);
+    wait_long(&simulation);
     recover(&simulation);
     *total = simulation.total;
     event_queue_free(simulation.events);
