@@ -162,12 +162,14 @@ def reorder(_: Setup) -> Iterator[bytes]:
 
 
 def tunnel(_: Setup) -> Iterator[bytes]:
-    """Encodes steps of targets/tunnel.c: a HELLO, packets out of order, and the host's packets."""
-    def message(kind: int, lag_or_mtu: int, sequence: int) -> bytes:
-        return bytes([0, 0, 9, kind, 3, *lag_or_mtu.to_bytes(2, "big"), sequence, 0, 0])
+    """Encodes steps of targets/tunnel.c: a HELLO, disordered and forged packets, and traffic."""
+    def message(kind: int, lag_or_mtu: int, sequence: int, flipped: int = 0) -> bytes:
+        return bytes([0, 0, 9, kind, 3, *lag_or_mtu.to_bytes(2, "big"), sequence, flipped,
+                      flipped > 0])
 
     for settings in range(8):
-        packets = b"".join(message(4, sequence - 126, sequence) for sequence in (129, 127, 126))
+        packets = b"".join(message(4, number - 126, number) for number in (129, 127, 126, 127, 128))
+        packets += b"".join(message(20, 0, at, flipped=at) for at in (15, 19, 23, 39))
         yield (bytes([settings]) + message(9, 1400, 0) + bytes([4, 10]) + packets
                + bytes([3, settings, 200, 20, 4, 16]) + message(3, 0, 0) + bytes([4, 10]))
 
