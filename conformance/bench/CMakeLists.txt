@@ -38,6 +38,8 @@ srd_benchmark(sweep programs/sweep.c LINKS lab-bench-sweep)
 srd_benchmark(scale programs/scale.c LINKS lab-bench-node)
 srd_benchmark(loopback programs/loopback.c LINKS lab-bench-pair)
 srd_benchmark(netem programs/netem.c LINKS lab-bench-pair lab-real-network)
+srd_benchmark(tunnel tunnel/direct.c tunnel/hosts.c tunnel/main.c tunnel/on_netem.c
+    LINKS lab-bench-pair lab-real-network)
 srd_benchmark(card programs/card.c)
 srd_benchmark(harness programs/harness.c programs/runtimes.c LINKS lab-session)
 

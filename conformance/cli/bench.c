@@ -36,6 +36,7 @@ static const struct benchmark {
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
     {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
     {"card", "bench-card", 5, "libfabric on the emulated EFA cards, beside its tcp provider"},
+    {"tunnel", "bench-tunnel", 5, "TCP through srd-tunnel, beside plain TCP and wireguard-go"},
     {"harness", "bench-harness", 1, "the time of a scenario, and of the service profile"},
 };
 
@@ -100,7 +101,7 @@ static void run(const struct job *job, json_t *results, bool is_shown)
 static bool is_name_of(const char *name, const struct benchmark *benchmark)
 {
     g_autofree char *prefix = g_strconcat(benchmark->name, "/", NULL);
-    static const char *const with_cases[] = {"fat-tree", "sweep", "harness", NULL};
+    static const char *const with_cases[] = {"fat-tree", "sweep", "tunnel", "harness", NULL};
     bool has_cases = text_index(benchmark->name, with_cases) >= 0;
 
     return text_is(name, benchmark->name) || (has_cases && g_str_has_prefix(name, prefix));

@@ -6,5 +6,5 @@ srdlab_library(import import
     HEADERS import.h probes.h
     USES lab-model ${CSV_LIBRARY})
 srdlab_library(real-network real
-    HEADERS cable.h guest.h loopback.h medium.h queues.h real_network.h tool.h
+    HEADERS cable.h guest.h loopback.h medium.h netns.h queues.h real_network.h tool.h
     USES lab-capture lab-model)
