@@ -4,9 +4,11 @@
 #include "support/real.h"
 
 #define LONGEST_GAP 2e9F /* In nanoseconds. It bounds the harm that a wrong estimate can do. */
+#define BURST_TIME 2e5F
 
 enum {
     IMPAIRED_AFTER_TIMEOUTS = 4,
+    BURSTS_IN_FLIGHT = 8, /* With fewer, a slow sender would use one route at a time. */
 };
 
 static const struct srd_cc_algorithm *algorithm_of(const struct srd_cc *cc)
@@ -53,6 +55,15 @@ srd_time srd_cc_next_send(const struct srd_cc *cc, srd_time longest_gap)
     if (cc->bytes_in_flight >= cc->limits.cwnd)
         return SRD_NEVER;
     return srd_max(cc->paced_from + srd_min(gap_of(cc), longest_gap), cc->backed_off_until);
+}
+
+/* A burst saves system calls only at a high rate. At a low one it would be a long queue on one
+ * route while the others are idle. */
+uint64_t srd_cc_burst_room(const struct srd_cc *cc)
+{
+    uint64_t room = cc->limits.cwnd / BURSTS_IN_FLIGHT;
+
+    return cc->limits.rate > 0 ? srd_min(room, (uint64_t)(cc->limits.rate * BURST_TIME)) : room;
 }
 
 /* No application wakes on the nanosecond, so the pacer may catch up on a short delay. The burst

@@ -34,6 +34,9 @@ void srd_cc_init(struct srd_cc *cc, struct srd_cc_setup setup, srd_time now,
  * pacer leaves no more than `longest_gap` after the last packet. */
 srd_time srd_cc_next_send(const struct srd_cc *cc, srd_time longest_gap);
 
+/* The most bytes that should leave in a row on one path. */
+uint64_t srd_cc_burst_room(const struct srd_cc *cc);
+
 /* Whether it is backing off because no replies come. */
 static inline bool srd_cc_is_silent(const struct srd_cc *cc)
 {

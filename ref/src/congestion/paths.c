@@ -7,7 +7,6 @@
 
 enum {
     STOP_AND_WAIT_BURST = 16, /* The burst for packets that are each alone in flight. */
-    BURSTS_IN_FLIGHT = 8,     /* With fewer, a slow sender would use one route at a time. */
     MAX_BURST_BYTES = 65536,  /* SRD-PATH-1 */
     MAX_FAILURES = (1 << SRD_FAILURE_BITS) - 1,
     PATHS_IN_A_BYTE = 8 / SRD_FAILURE_BITS,
@@ -172,10 +171,10 @@ static void count_packet(struct srd_paths *paths)
 }
 
 uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config, uint32_t size,
-                        uint64_t cwnd, bool is_alone)
+                        uint64_t room, bool is_alone)
 {
     uint64_t most_packets = is_alone ? STOP_AND_WAIT_BURST : config->burst;
-    uint64_t most_bytes = srd_min(is_alone ? UINT64_MAX : cwnd / BURSTS_IN_FLIGHT, MAX_BURST_BYTES);
+    uint64_t most_bytes = srd_min(is_alone ? UINT64_MAX : room, MAX_BURST_BYTES);
     bool burst_continues = paths->burst_packets < most_packets &&
                            paths->burst_bytes + size <= most_bytes &&
                            srd_paths_failures(paths, paths->current) == 0;

@@ -159,7 +159,7 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
         srd_list_remove(&wr->link);
     srd_scheduler_end_turn(wr->flow);
     uint32_t path = srd_paths_pick(&context->paths, &context->device->config, sent->cwnd_bytes,
-                                   context->cc.limits.cwnd, sent->psn == context->floor);
+                                   srd_cc_burst_room(&context->cc), sent->psn == context->floor);
 
     send_packet(sent, path, datagram);
     return true;
