@@ -18,7 +18,7 @@
 #include <srd/srd.h>
 
 enum {
-    SRD_RECYCLED_PATHS = 8, /* A power of two. */
+    SRD_RECYCLED_PATHS = 32, /* A power of two. */
     SRD_FAILURE_BITS = 2,
 };
 
@@ -49,8 +49,9 @@ struct srd_paths {
 /* `first` is a path that is thought to work. It may come from the network, and be any number. */
 void srd_paths_init(struct srd_paths *paths, const struct srd_config *config, uint32_t first);
 
-/* Picks the path for a first transmission of `size` bytes. A burst has at most `room` bytes. A packet that is alone in flight has no
- * load to spread, and does better on a path that has just worked. */
+/* Picks the path for a first transmission of `size` bytes. A burst has at most `room` bytes. A
+ * packet that is alone in flight has no load to spread, and does better on a path that has just
+ * worked. */
 uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config, uint32_t size,
                         uint64_t room, bool is_alone);
 

@@ -343,7 +343,8 @@ static void on_sample(const struct srd_cc_call *call, const struct srd_rtt_sampl
     control->round.lost -= (uint32_t)srd_min(sample->spurious_losses, control->round.lost);
     if (control->delay.samples == 0)
         on_first_sample(call, sample->rtt);
-    if (srd_delay_reveals_jitter(&control->delay, sample))
+    /* A large window is reordered by the queues of its own routes, and needs no rescue. */
+    if (window_of(control) < SMALL_WINDOW && srd_delay_reveals_jitter(&control->delay, sample))
         control->slow_start = true;
     control->round.marked += (uint32_t)srd_min(sample->new_marks, SRD_MAX_WINDOW);
     if (!srd_delay_sample(&control->delay, sample, sample_gain(control)))

@@ -16,8 +16,8 @@
 #define NEGLIGIBLE_SIZE_SPREAD 0.035F /* In base RTTs, as is the next. */
 #define MAX_SCALE_FOR_SIZES 3.0F
 
-#define JITTER_DISTRUST 3.0F /* Under congestion, what looks like jitter is probably a queue. */
-#define SPRAYING_ALLOWANCE 1.0F
+#define JITTER_DISTRUST 3.0F    /* Under congestion, what looks like jitter is probably a queue. */
+#define SPRAYING_ALLOWANCE 0.5F /* With more, the longer queues vary enough to raise it again. */
 
 /* What is added with ECN while there are no marks. */
 #define UNMARKED_GAPS 2.5F

@@ -8,6 +8,7 @@
 enum {
     ATTEMPTS_WITHOUT_BACKOFF = 2,
     MAX_RISE = 4,
+    CHANCES = 256,
 };
 
 static void report_path(const struct srd_sent_packet *sent, enum srd_path_outcome outcome)
@@ -168,14 +169,22 @@ void srd_recovery_on_sent(struct srd_sent_packet *sent, uint32_t path)
 
 /* Replies */
 
-/* Paths are judged against each other: if all are slow, that is for the congestion controller. */
+/* Paths are judged against each other: if all are slow, that is for the congestion controller. The
+ * chance that a path is not recycled grows with its delay. With a threshold instead, all the load
+ * would leave a route at once, and the routes' queues would swing. */
 static enum srd_path_outcome outcome_of(const struct srd_outbound *context, srd_time sample)
 {
+    struct srd_device *device = context->device;
     srd_time usual = context->rtt.smoothed;
+    srd_time excess = sample - srd_min(sample, usual);
 
-    if (sample > usual + usual / 2 + context->device->config.queue_delay)
+    if (excess > usual / 2 + 4 * context->rtt.variation + device->config.queue_delay)
         return SRD_PATH_FAILED;
-    return context->ecn.marked || sample > usual + usual / 8 ? SRD_PATH_DELIVERED : SRD_PATH_QUICK;
+    if (context->ecn.marked)
+        return SRD_PATH_DELIVERED;
+    return excess > 0 && srd_prng_below(&device->prng, CHANCES) * usual < excess * CHANCES
+               ? SRD_PATH_DELIVERED
+               : SRD_PATH_QUICK;
 }
 
 /* One reply that was held up for long must not stop the sender for as long again, so the controller

@@ -2,7 +2,7 @@
 
 #include "support/number.h"
 
-#define LEAST_TARGET (2 * SRD_MS)
+#define LEAST_TARGET (5 * SRD_MS)
 #define LONGEST_WAIT SRD_SECOND /* SRD-TUN-13 */
 
 enum {

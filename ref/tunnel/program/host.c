@@ -86,7 +86,8 @@ static struct endpoint *find_endpoint(struct host *host, const struct srd_addres
 }
 
 /* TCP above the tunnel times its packets too, so a loss has to be mended quickly. A needless
- * retransmission costs little. */
+ * retransmission costs little. The host's programs compete with this process, so it wakes later
+ * than one that has a processor to itself. */
 static struct srd_config device_config(const struct host *host, const struct srd_address *address)
 {
     struct srd_config config;
@@ -96,6 +97,7 @@ static struct srd_config device_config(const struct host *host, const struct srd
     config.address.port = host->options->port;
     config.mtu = host->interface.mtu;
     config.rto_min = SRD_MS;
+    config.queue_delay = 4 * SRD_MS;
     config.max_contexts = (uint32_t)(4 * srd_max(host->options->max_peers, TUNNEL_DEFAULT_PEERS));
     return config;
 }
