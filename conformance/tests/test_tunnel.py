@@ -1,0 +1,214 @@
+"""srd-tunnel between hosts in namespaces, under programs that know nothing of it."""
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from lab import BUILD, ROOT, wait_for
+from namespaces import bridged
+
+TUNNEL = BUILD / "bin/srd-tunnel"
+TRANSFER = [sys.executable, "-S", ROOT / "conformance/tests/programs/transfer.py"]
+both_versions = pytest.mark.parametrize("version", ["ipv4", "ipv6"])
+
+
+@pytest.fixture
+def network():
+    with bridged(3) as (switch, *hosts):
+        for host in hosts[1:]:
+            assert host.start(*TRANSFER, "serve").stdout.readline() == "ready\n"
+        yield switch, *hosts
+
+
+def start_tunnel(host, *options):
+    tunnel = host.start(TUNNEL, "--interface", "eth0", *options, stderr=subprocess.PIPE)
+    while "carrying eth0's" not in (line := tunnel.stderr.readline()):
+        assert line
+    return tunnel
+
+
+def counter(host, name):
+    return int(re.search(rf"\b{name}: (\d+)", host.run(TUNNEL, "--status"))[1])
+
+
+def way_to(host, address):
+    found = re.search(rf"peer {re.escape(address)}: (.*)", host.run(TUNNEL, "--status"))
+    return found[1] if found else ""
+
+
+class Connection:
+    def __init__(self, host, address):
+        self.host, self.address = host, address
+        self.client = host.start(*TRANSFER, "tcp", address)
+
+    def begin(self, size):
+        print(size, file=self.client.stdin, flush=True)
+
+    def finish(self):
+        verdict, self.mss = self.client.stdout.readline().split()
+        assert verdict == "same"
+
+    def move(self, size):
+        self.begin(size)
+        self.finish()
+
+    def use_until(self, words):
+        assert wait_for(lambda: self.move(100) or words in way_to(self.host, self.address))
+
+
+def connect_over_srd(a, b, version="ipv4"):
+    connection = Connection(a, getattr(b, version))
+    connection.use_until("over SRD")
+    assert wait_for(lambda: "over SRD" in way_to(b, getattr(a, version)))
+    return connection
+
+
+def drop(switch, condition):
+    switch.run("nft", "-f", "-", input="flush ruleset\ntable bridge t { chain c { type filter hook "
+               f"forward priority 0; {condition} counter drop; }}; }}")
+
+
+def dropped(switch):
+    return int(re.search(r"packets (\d+)", switch.run("nft", "list", "ruleset"))[1])
+
+
+def settings(host):
+    return host.run("sh", "-c", "ip rule; ip -6 rule; ip -brief link; ip -4 route show table all;"
+                    "cat /proc/sys/net/ipv4/conf/eth0/rp_filter")
+
+
+@both_versions
+def test_a_file_crosses_a_lossy_network_that_lets_no_plain_tcp_through(network, version):
+    switch, a, b, _ = network
+    start_tunnel(a), start_tunnel(b)
+    connection = connect_over_srd(a, b, version)
+    drop(switch, "meta l4proto tcp drop; meta l4proto udp numgen random mod 100 < 5")
+    connection.move(2_000_000)
+    assert dropped(switch) > 50
+    assert int(connection.mss) == {"ipv4": 1364, "ipv6": 1324}[version]
+    assert counter(b, "ena_srd_rx_pkts") > 2_000_000 / 1364
+    assert counter(a, "ena_srd_eligible_tx_pkts") >= counter(a, "ena_srd_tx_pkts") > 1400
+    assert counter(a, "ena_srd_mode") == 1 and counter(a, "ena_srd_resource_utilization") > 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_connection_lives_through_a_restart_and_the_host_is_left_as_it_was(network, ending):
+    switch, a, b, _ = network
+    for host in a, b:
+        host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
+    before = settings(b)
+    start_tunnel(a)
+    tunnel = start_tunnel(b, "--udp")
+    connection = connect_over_srd(a, b)
+    drop(switch, "meta l4proto udp numgen random mod 100 < 2")
+    connection.begin(30_000_000)
+    assert wait_for(lambda: counter(b, "ena_srd_rx_pkts") > 200)
+    tunnel.send_signal(ending)
+    assert tunnel.wait() == (0 if ending == signal.SIGTERM else -ending)
+    connection.finish()
+    connection.use_until("plain IP")
+    assert wait_for(lambda: settings(b) == before)
+    start_tunnel(b)
+    connection.use_until("over SRD")
+    connection.move(500_000)
+    assert counter(b, "ena_srd_rx_pkts") > 300
+
+
+@both_versions
+def test_a_peer_without_the_tunnel_gets_plain_ip_and_the_status_says_why(network, version):
+    _, a, _, c = network
+    start_tunnel(a)
+    connection = Connection(a, getattr(c, version))
+    connection.move(2_000_000)
+    connection.use_until("plain IP: no answer")
+    assert int(connection.mss) == {"ipv4": 1448, "ipv6": 1428}[version]
+    assert counter(a, "ena_srd_eligible_tx_pkts") == 0
+
+
+@pytest.mark.parametrize("blocked, reason", [
+    ("meta l4proto udp", "no answer"), ("udp length > 1000", "packets of the full size do not")])
+def test_a_network_that_stops_carrying_srd_is_left_to_plain_ip(network, blocked, reason):
+    switch, a, b, _ = network
+    start_tunnel(a), start_tunnel(b)
+    connection = connect_over_srd(a, b)
+    drop(switch, blocked)
+    connection.move(500_000)
+    connection.use_until(reason)
+
+
+def test_a_full_table_and_peers_decide_who_gets_plain_ip(network):
+    _, a, b, c = network
+    tunnel = start_tunnel(a, "--max-peers", 1, "--max-flows", 1)
+    start_tunnel(b), start_tunnel(c)
+    first = connect_over_srd(a, b)
+    first.move(100_000)
+    Connection(a, b.ipv4).move(100_000)
+    Connection(a, c.ipv4).move(100_000)
+    assert counter(a, "plain_no_room") > 0 and counter(a, "peer_table_full") > 0
+    tunnel.terminate()
+    start_tunnel(a, "--peers", f"{c.ipv4}/32,2001:db8::/32")
+    connect_over_srd(a, c)
+    first.move(100_000)
+    assert way_to(a, b.ipv4) == "" and "plain IP" in way_to(b, a.ipv4)
+
+
+@both_versions
+def test_udp_comes_in_order_under_loss_and_what_is_too_large_goes_plain(network, version):
+    switch, a, b, _ = network
+    start_tunnel(a, "--udp"), start_tunnel(b, "--udp")
+    connect_over_srd(a, b, version)
+    largest = {"ipv4": 1388, "ipv6": 1348}[version]
+
+    def echoes(*sizes):
+        return [int(n) for n in a.run(*TRANSFER, "udp", getattr(b, version), *sizes).split()]
+
+    assert sorted(echoes(largest + 1, 1452, 1473, 9000)) == [0, 1, 2, 3]
+    assert counter(a, "plain_too_large") == 2
+    drop(switch, "udp dport != 7380 drop; meta l4proto udp numgen inc mod 15 == 7")
+    assert echoes(*range(largest - 39, largest + 1)) == list(range(40))
+    assert dropped(switch) > 5
+
+
+def test_udp_is_plain_unless_both_ends_ask_for_it(network):
+    _, a, b, _ = network
+    start_tunnel(a, "--udp=unordered"), start_tunnel(b)
+    connect_over_srd(a, b)
+    assert "TCP only" in way_to(a, b.ipv4) and counter(a, "ena_srd_mode") == 7
+    assert a.run(*TRANSFER, "udp", b.ipv4, 100) == "0\n" and counter(b, "rx_refused") == 0
+
+
+def test_it_follows_a_new_address_and_a_new_mtu(network):
+    _, a, b, _ = network
+    start_tunnel(a), start_tunnel(b)
+    first = connect_over_srd(a, b)
+    b.ip("address add 192.0.2.102/24 dev eth0", "link set eth0 mtu 1400")
+    a.ip("link set eth0 mtu 1400")
+    first.use_until("MTU 1316")
+    second = Connection(a, "192.0.2.102")
+    second.use_until("over SRD")
+    second.move(200_000), first.move(200_000)
+
+
+@pytest.mark.parametrize("options, status, message", [
+    ([], 2, "name the interface"), (["--interface", "eth9"], 2, "no interface 'eth9'"),
+    (["--interface", "eth0", "--peers", "10.0.0.0/33"], 2, "not '10.0.0.0/33'"),
+    (["--interface", "eth0", "--peers", ",".join(["::1"] * 257)], 2, "at most 256"),
+    (["--interface", "eth0", "--port", "-1"], 2, "--port takes a number"),
+    (["--interface", "eth0", "--udp", "unordered"], 2, "after '='"),
+    (["--status"], 1, "no tunnel is running")])
+def test_a_mistake_is_named(options, status, message):
+    with bridged(1) as (_, host):
+        assert message in host.run(TUNNEL, *options, status=status)
+
+
+def test_it_says_what_it_lacks_and_leaves_a_running_tunnel_alone(network):
+    _, a, b, _ = network
+    for capability in "net_admin", "net_raw":
+        assert f"needs CAP_{capability.upper()}" in a.run(
+            "setpriv", f"--bounding-set=-{capability}", TUNNEL, "--interface", "eth0", status=1)
+    start_tunnel(a), start_tunnel(b)
+    assert "already running on eth0" in a.run(TUNNEL, "--interface", "eth0", status=1)
+    connect_over_srd(a, b).move(100_000)
+    assert counter(a, "ena_srd_tx_pkts") > 70
