@@ -65,6 +65,7 @@ enum srdlab_capability {
     SRDLAB_CAN_STATES = 1 << 13,
     SRDLAB_CAN_CQ = 1 << 14,
     SRDLAB_CAN_PATTERN = 1 << 15,
+    SRDLAB_CAN_STATELESS = 1 << 16,
 };
 
 /* The values of `state`. The first is what its absence means. */
@@ -88,6 +89,7 @@ enum srdlab_buffer {
 /* The bits of `extensions`. */
 enum srdlab_extension {
     SRDLAB_EXTENSION_ECN = 1 << 0,
+    SRDLAB_EXTENSION_STATELESS = 1 << 1,
 };
 
 /* An IPv4 address is held as ::ffff:a.b.c.d. */
@@ -151,6 +153,7 @@ struct srdlab_request {
     uint64_t cq_depth;
     uint64_t pattern; /* never 0 where it is present */
     bool digest;
+    bool stateless;
 };
 
 /* Fills a buffer as `pattern` asks. */
