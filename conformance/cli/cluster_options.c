@@ -75,8 +75,7 @@ static bool load_trace(struct cluster_options *request, GError **error)
 
 static bool read_extensions(const char *text, uint64_t *extensions, GError **error)
 {
-    return !text ||
-           (extensions_parse(text, extensions, NULL) && !extensions_have_unknown(*extensions)) ||
+    return !text || (extensions_parse(text, extensions, NULL) && *extensions <= EXTENSION_ECN) ||
            fail(error, "--extensions: the device has only 'ecn', not '%s'", text);
 }
 

@@ -74,6 +74,7 @@ static const struct member request_members[] = {
     {REQUEST(pattern, BITS), 0, IN(WRITE) | IN(REGISTER)},
     {REQUEST(length, BITS), 0, IN(WRITE) | IN(REGISTER)},
     {REQUEST(digest, FLAG), 0, IN(READ) | IN(PEEK)},
+    {REQUEST(stateless, FLAG), 0, IN(CONNECT) | IN(REGISTER)},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
     {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
     {0},
@@ -138,8 +139,9 @@ static const char *const op_names[] = {
 static const char *const event_names[] = {"sent", "completed", "received", "drained", "lost", NULL};
 
 const char *const protocol_capability_names[] = {
-    "immediate", "receives", "qps",     "ahs",   "write",  "read", "unsolicited", "ud", "counters",
-    "starve",    "ecn",      "domains", "lkeys", "states", "cq",   "pattern",     NULL,
+    "immediate",   "receives", "qps",      "ahs",     "write",     "read",
+    "unsolicited", "ud",       "counters", "starve",  "ecn",       "domains",
+    "lkeys",       "states",   "cq",       "pattern", "stateless", NULL,
 };
 
 const char *const protocol_state_names[] = {"rts", "init", "rtr", "sqd", NULL};

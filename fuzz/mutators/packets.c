@@ -31,7 +31,7 @@ static bool peek(const struct fuzz_frame *frame, struct wire_packet *packet)
     const struct srdlab_bytes *payload = &frame->payload;
 
     return payload->size >= WIRE_SMALLEST && payload->data[1] >= WIRE_OPEN &&
-           payload->data[1] < WIRE_TYPE_END &&
+           payload->data[1] < WIRE_PLAIN_TYPE_END &&
            wire_peek(*payload, payload->size, payload->data[1], packet);
 }
 
@@ -85,7 +85,7 @@ static void change_packet(struct mutation *mutation)
     if (!peek(frame, &packet))
         return;
     if (random_below(mutation->prng, 8) == 0)
-        packet.type = WIRE_OPEN + random_below(mutation->prng, WIRE_TYPE_END - WIRE_OPEN);
+        packet.type = WIRE_OPEN + random_below(mutation->prng, WIRE_PLAIN_TYPE_END - WIRE_OPEN);
     if (random_below(mutation->prng, 4) == 0)
         change_body(mutation, &packet, body);
     extension_size = MAX(extension_size, wire_ce_count_bytes(&packet, extension).size);

@@ -94,7 +94,7 @@ static struct label identifier(enum unit unit, uint64_t value)
 
     if (value == SRDLAB_NONE)
         return label_of("none");
-    if (unit == UNIT_TYPE && value >= WIRE_OPEN && value < WIRE_TYPE_END)
+    if (unit == UNIT_TYPE && wire_is_type(value))
         return label_of(wire_type_name((enum wire_type)value));
     if (unit == UNIT_ECN && value <= ECN_CE)
         return label_of(ecn_rfc_name((enum ecn_codepoint)value));

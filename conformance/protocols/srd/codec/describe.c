@@ -9,8 +9,22 @@ enum {
     BYTES_SHOWN = 8,
 };
 
-static const char *const type_names[] = {"OPEN",  "GRANT", "RESET",    "ACK", "SEND",
-                                         "WRITE", "READ",  "RESPONSE", "UD",  NULL};
+static const char *const type_names[WIRE_TYPE_END] = {
+    [WIRE_OPEN] = "OPEN",
+    [WIRE_GRANT] = "GRANT",
+    [WIRE_RESET] = "RESET",
+    [WIRE_ACK] = "ACK",
+    [WIRE_SEND] = "SEND",
+    [WIRE_WRITE] = "WRITE",
+    [WIRE_READ] = "READ",
+    [WIRE_RESPONSE] = "RESPONSE",
+    [WIRE_UD] = "UD",
+    [WIRE_STATELESS_WRITE] = "STATELESS_WRITE",
+    [WIRE_STATELESS_READ] = "STATELESS_READ",
+    [WIRE_STATELESS_REPLY] = "STATELESS_REPLY",
+    [WIRE_PROBE] = "PROBE",
+    [WIRE_CLOCK] = "CLOCK",
+};
 
 /* By number; 16 and 17 are not in use. */
 static const char *const status_names[STATUS_END + 1] = {
@@ -22,12 +36,16 @@ static const char *const status_names[STATUS_END + 1] = {
 
 const char *wire_type_name(enum wire_type type)
 {
-    return type_names[type - WIRE_OPEN];
+    return type_names[type];
 }
 
 enum wire_type wire_type_named(const char *name)
 {
-    return (enum wire_type)(text_index(name, type_names) + WIRE_OPEN);
+    for (enum wire_type type = WIRE_OPEN; type < WIRE_TYPE_END; type++) {
+        if (type_names[type] && text_is(name, type_names[type]))
+            return type;
+    }
+    return 0;
 }
 
 struct label wire_status_name(uint64_t status)
@@ -44,6 +62,13 @@ struct label wire_status_name(uint64_t status)
 struct label wire_verdict_name(uint64_t verdict)
 {
     return verdict == WIRE_ACCEPTED ? (struct label){"accepted"} : wire_status_name(verdict);
+}
+
+struct label wire_verdict_name_in(enum wire_type type, uint64_t verdict)
+{
+    bool is_expired = type == WIRE_STATELESS_REPLY && verdict == WIRE_EXPIRED;
+
+    return is_expired ? (struct label){"expired"} : wire_verdict_name(verdict);
 }
 
 bool wire_status_named(const char *name, uint64_t *status)
@@ -91,20 +116,27 @@ static bool is_worth_showing(const struct wire_packet *packet, enum wire_field f
         return packet->f[F_FLAGS] & WIRE_IMMEDIATE;
     if (field == F_CE_COUNT)
         return packet->f[F_FLAGS] & WIRE_COUNTED;
+    if (packet->type == WIRE_GRANT && (field == F_COOKIE || field == F_CLOCK))
+        return wire_is_stateless_handshake(packet);
     if (field == F_FLAGS || field == F_TOKEN || field == F_HOLD_NS || field == F_EXTENT ||
         field == F_EXTENSIONS)
         return packet->f[field] != 0;
     return field > F_SERVICE_PORT;
 }
 
-static void describe_field(GString *line, enum wire_field field, uint64_t value, uint64_t first_psn)
+static void describe_field(GString *line, const struct wire_packet *packet, enum wire_field field,
+                           uint64_t first_psn)
 {
+    uint64_t value = packet->f[field];
+    bool is_time = field == F_CLOCK || field == F_EXPIRES;
+
     g_string_append_printf(line, " %s=", wire_field_name(field));
     if (field == F_PSN || field == F_FLOOR)
         g_string_append(line, wire_psn_name(value, first_psn).text);
     else if (field == F_VERDICT)
-        g_string_append(line, wire_verdict_name(value).text);
-    else if (wire_field_max(field) == UINT64_MAX || field == F_QKEY || field == F_RKEY)
+        g_string_append(line, wire_verdict_name_in(packet->type, value).text);
+    else if ((wire_field_max(field) == UINT64_MAX && !is_time) || field == F_QKEY ||
+             field == F_RKEY)
         g_string_append_printf(line, "0x%" PRIx64, value);
     else
         g_string_append_printf(line, "%" PRIu64, value);
@@ -115,8 +147,7 @@ void wire_describe(GString *line, const struct wire_packet *packet, uint64_t fir
     g_string_append(line, wire_type_name(packet->type));
     for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
         if (is_worth_showing(packet, field))
-            describe_field(line, field, packet->f[field],
-                           packet->type == WIRE_GRANT ? NEVER : first_psn);
+            describe_field(line, packet, field, packet->type == WIRE_GRANT ? NEVER : first_psn);
     }
     for (size_t i = 0; i < wire_range_count(packet); i++) {
         struct wire_range range = wire_range_at(packet, i);

@@ -14,6 +14,9 @@ enum wire_type wire_type_named(const char *name);
 struct label wire_status_name(uint64_t status);
 struct label wire_verdict_name(uint64_t verdict);
 
+/* The same for the verdict of a packet of that type, where it may be `expired`. */
+struct label wire_verdict_name_in(enum wire_type type, uint64_t verdict);
+
 /* False if no status or verdict has that name. */
 bool wire_status_named(const char *name, uint64_t *status);
 

@@ -10,6 +10,10 @@
 #define RDMA (OF(WRITE) | OF(READ))
 #define ANSWER (OF(ACK) | OF(RESPONSE))
 #define HANDSHAKE (OF(OPEN) | OF(GRANT))
+#define STATELESS_DATA (OF(STATELESS_WRITE) | OF(STATELESS_READ))
+#define REQUEST (STATELESS_DATA | OF(PROBE))
+#define STATELESS (REQUEST | OF(STATELESS_REPLY) | OF(CLOCK))
+#define NUMBERED (DATA | ANSWER | STATELESS_DATA | OF(STATELESS_REPLY))
 
 enum {
     TYPE_AT = 1,
@@ -17,6 +21,8 @@ enum {
     FLAGS_AT = 4,
     HLEN_AT = 5,
     CE_COUNT_AT = 40,
+    GRANT_COOKIE_AT = 48,
+    GRANT_CLOCK_AT = 56,
     CE_COUNT_END = CE_COUNT_AT + WIRE_CE_COUNT_SIZE,
 };
 
@@ -53,6 +59,9 @@ static const struct {
     [F_EXTENT] = {"extent", 4},
     [F_EXTENSIONS] = {"extensions", 2},
     [F_CE_COUNT] = {"ce_count", WIRE_CE_COUNT_SIZE},
+    [F_COOKIE] = {"cookie", 8},
+    [F_CLOCK] = {"clock", 8},
+    [F_EXPIRES] = {"expires", 8},
 };
 
 static const struct field_position {
@@ -68,9 +77,9 @@ static const struct field_position {
     {F_SERVICE_PORT, 6, EVERY},
     {F_TOKEN, 8, EVERY},
     {F_NONCE, 16, HANDSHAKE},
-    {F_PSN, 16, DATA | ANSWER},
-    {F_PATH, 24, HANDSHAKE | DATA | ANSWER},
-    {F_ATTEMPT, 25, HANDSHAKE | DATA | ANSWER},
+    {F_PSN, 16, NUMBERED},
+    {F_PATH, 24, HANDSHAKE | NUMBERED},
+    {F_ATTEMPT, 25, HANDSHAKE | NUMBERED},
     {F_EXTENSIONS, 40, OF(OPEN)},
     {F_WINDOW, 26, OF(GRANT)},
     {F_IDLE_MS, 28, OF(GRANT)},
@@ -79,25 +88,43 @@ static const struct field_position {
     {F_MAX_PACKET, 44, OF(GRANT)},
     {F_ACK_DELAY_US, 46, OF(GRANT)},
     {F_LAG, 26, DATA},
-    {F_DEST_QP, 28, DATA},
-    {F_SRC_QP, 30, DATA},
-    {F_QKEY, 32, DATA},
+    {F_DEST_QP, 28, DATA | STATELESS_DATA},
+    {F_SRC_QP, 30, DATA | STATELESS_DATA},
+    {F_QKEY, 32, DATA | STATELESS_DATA},
     {F_IMMEDIATE, 36, DATA},
-    {F_ADDRESS, 40, RDMA},
-    {F_RKEY, 48, RDMA},
-    {F_EXTENT, 52, RDMA},
-    {F_VERDICT, 26, ANSWER},
-    {F_HOLD_NS, 28, ANSWER},
+    {F_ADDRESS, 40, RDMA | STATELESS_DATA},
+    {F_RKEY, 48, RDMA | STATELESS_DATA},
+    {F_EXTENT, 52, RDMA | OF(STATELESS_READ)},
+    {F_VERDICT, 26, ANSWER | OF(STATELESS_REPLY)},
+    {F_HOLD_NS, 28, ANSWER | OF(STATELESS_REPLY)},
     {F_FLOOR, 32, OF(ACK)},
     {F_DEST_QP, 16, OF(UD)},
     {F_SRC_QP, 18, OF(UD)},
     {F_QKEY, 20, OF(UD)},
     {F_IMMEDIATE, 24, OF(UD)},
+    {F_COOKIE, 56, STATELESS_DATA},
+    {F_EXPIRES, 64, OF(STATELESS_WRITE)},
+    {F_COOKIE, 32, OF(STATELESS_REPLY)},
+    {F_CLOCK, 40, OF(STATELESS_REPLY)},
+    {F_COOKIE, 16, OF(PROBE) | OF(CLOCK)},
+    {F_CLOCK, 24, OF(CLOCK)},
 };
 
 static const unsigned header_sizes[WIRE_TYPE_END] = {
-    [WIRE_OPEN] = 48,  [WIRE_GRANT] = 48, [WIRE_RESET] = 16,    [WIRE_ACK] = 40, [WIRE_SEND] = 40,
-    [WIRE_WRITE] = 56, [WIRE_READ] = 56,  [WIRE_RESPONSE] = 32, [WIRE_UD] = 28,
+    [WIRE_OPEN] = 48,
+    [WIRE_GRANT] = 48,
+    [WIRE_RESET] = 16,
+    [WIRE_ACK] = 40,
+    [WIRE_SEND] = 40,
+    [WIRE_WRITE] = 56,
+    [WIRE_READ] = 56,
+    [WIRE_RESPONSE] = 32,
+    [WIRE_UD] = 28,
+    [WIRE_STATELESS_WRITE] = 72,
+    [WIRE_STATELESS_READ] = 64,
+    [WIRE_STATELESS_REPLY] = 48,
+    [WIRE_PROBE] = 24,
+    [WIRE_CLOCK] = 32,
 };
 
 static bool is_one_of(enum wire_type type, unsigned types)
@@ -105,14 +132,36 @@ static bool is_one_of(enum wire_type type, unsigned types)
     return types >> type & 1;
 }
 
+bool wire_is_type(uint64_t number)
+{
+    return number < WIRE_TYPE_END && header_sizes[number] > 0;
+}
+
+enum wire_type wire_plain_type(enum wire_type type)
+{
+    if (is_one_of(type, STATELESS_DATA))
+        return type == WIRE_STATELESS_WRITE ? WIRE_WRITE : WIRE_READ;
+    return type == WIRE_STATELESS_REPLY ? WIRE_RESPONSE : type;
+}
+
+bool wire_is_stateless(enum wire_type type)
+{
+    return is_one_of(type, STATELESS);
+}
+
+bool wire_is_request(enum wire_type type)
+{
+    return is_one_of(type, REQUEST);
+}
+
 bool wire_is_data(enum wire_type type)
 {
-    return is_one_of(type, DATA);
+    return is_one_of(type, DATA | STATELESS_DATA);
 }
 
 bool wire_is_reply(enum wire_type type)
 {
-    return is_one_of(type, ANSWER | OF(GRANT) | OF(RESET));
+    return is_one_of(type, ANSWER | OF(GRANT) | OF(RESET) | OF(STATELESS_REPLY) | OF(CLOCK));
 }
 
 size_t wire_header_size(enum wire_type type)
@@ -126,7 +175,9 @@ bool wire_has_field(enum wire_type type, enum wire_field field)
         if (positions[i].field == field && is_one_of(type, positions[i].types))
             return true;
     }
-    return (field == F_FLOOR && wire_is_data(type)) || (field == F_CE_COUNT && type == WIRE_ACK);
+    if (type == WIRE_GRANT)
+        return field == F_COOKIE || field == F_CLOCK;
+    return (field == F_FLOOR && is_one_of(type, DATA)) || (field == F_CE_COUNT && type == WIRE_ACK);
 }
 
 uint64_t wire_field_max(enum wire_field field)
@@ -196,7 +247,8 @@ uint64_t wire_data_size(const struct wire_packet *data)
 {
     const uint64_t *f = data->f;
 
-    return data->type == WIRE_READ ? f[F_EXTENT] : f[F_LENGTH] - f[F_HLEN] - WIRE_CRC_SIZE;
+    return wire_plain_type(data->type) == WIRE_READ ? f[F_EXTENT]
+                                                    : f[F_LENGTH] - f[F_HLEN] - WIRE_CRC_SIZE;
 }
 
 bool wire_grants_are_equal(const struct wire_packet *a, const struct wire_packet *b)
@@ -296,7 +348,9 @@ static bool body_fits(const struct wire_packet *packet)
 
     if (packet->type == WIRE_ACK)
         return size % WIRE_RANGE_SIZE == 0 && size / WIRE_RANGE_SIZE <= WIRE_MAX_RANGES;
-    if (is_one_of(packet->type, HANDSHAKE | OF(RESET) | OF(READ)) || packet->f[F_VERDICT])
+    if (is_one_of(packet->type,
+                  HANDSHAKE | OF(RESET) | OF(READ) | OF(STATELESS_READ) | OF(PROBE) | OF(CLOCK)) ||
+        packet->f[F_VERDICT])
         return size == 0;
     return size <= WIRE_MAX_BODY;
 }
@@ -331,11 +385,6 @@ static bool ranges_fit(const struct wire_packet *packet)
     return verdict == packet->f[F_VERDICT];
 }
 
-static bool is_type(unsigned number)
-{
-    return number >= WIRE_OPEN && number < WIRE_TYPE_END;
-}
-
 size_t wire_claimed_length(struct srdlab_bytes start)
 {
     size_t length =
@@ -346,17 +395,18 @@ size_t wire_claimed_length(struct srdlab_bytes start)
 
 bool wire_looks_like_srd(struct srdlab_bytes start, size_t size)
 {
-    if (size == 0 || wire_claimed_length(start) != size || !is_type(start.data[TYPE_AT]))
+    if (size == 0 || wire_claimed_length(start) != size || !wire_is_type(start.data[TYPE_AT]))
         return false;
     unsigned type = start.data[TYPE_AT];
     unsigned hlen = start.data[HLEN_AT];
     unsigned usual =
         has_ce_count(type, start.data[FLAGS_AT], hlen) ? CE_COUNT_END : header_sizes[type];
+    bool is_stateless = is_one_of(type, HANDSHAKE) && hlen == WIRE_STATELESS_HANDSHAKE;
 
-    return hlen == usual && hlen <= size - WIRE_CRC_SIZE;
+    return (hlen == usual || is_stateless) && hlen <= size - WIRE_CRC_SIZE;
 }
 
-static const char *frame_problem(struct srdlab_bytes datagram)
+static const char *frame_problem(struct srdlab_bytes datagram, uint64_t extensions)
 {
     const uint8_t *bytes = datagram.data;
 
@@ -368,7 +418,8 @@ static const char *frame_problem(struct srdlab_bytes datagram)
         return "length";
     if (wire_crc_stored(datagram) != wire_crc_computed(datagram))
         return "crc";
-    if (!is_type(bytes[TYPE_AT]))
+    if (!wire_is_type(bytes[TYPE_AT]) ||
+        (wire_is_stateless(bytes[TYPE_AT]) && !(extensions & EXTENSION_STATELESS)))
         return "type";
     if (bytes[HLEN_AT] < header_sizes[bytes[TYPE_AT]] ||
         bytes[HLEN_AT] > datagram.size - WIRE_CRC_SIZE)
@@ -381,7 +432,7 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
 {
     uint64_t *f = packet->f;
 
-    if (!is_type(type) || start.size < header_sizes[type] ||
+    if (!wire_is_type(type) || start.size < header_sizes[type] ||
         size < header_sizes[type] + WIRE_CRC_SIZE)
         return false;
     size_t end = MIN(start.size, size - WIRE_CRC_SIZE);
@@ -396,10 +447,15 @@ bool wire_peek(struct srdlab_bytes start, size_t size, enum wire_type type,
     size_t body_at = CLAMP(f[F_HLEN], header_sizes[type], end);
 
     packet->body = (struct srdlab_bytes){start.data + body_at, end - body_at};
-    if (wire_is_data(type))
+    if (is_one_of(type, DATA))
         f[F_FLOOR] = f[F_PSN] - f[F_LAG];
     if (has_ce_count(type, f[F_FLAGS], body_at))
         f[F_CE_COUNT] = load(start.data + CE_COUNT_AT, WIRE_CE_COUNT_SIZE);
+    if (type == WIRE_GRANT && wire_is_stateless_handshake(packet) &&
+        body_at >= WIRE_STATELESS_HANDSHAKE) {
+        f[F_COOKIE] = load(start.data + GRANT_COOKIE_AT, fields[F_COOKIE].width);
+        f[F_CLOCK] = load(start.data + GRANT_CLOCK_AT, fields[F_CLOCK].width);
+    }
     return true;
 }
 
@@ -418,14 +474,24 @@ static const char *content_problem(struct wire_packet *packet)
     return ranges_fit(packet) ? NULL : "range";
 }
 
-const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet)
+const char *wire_decode_with(struct srdlab_bytes datagram, uint64_t extensions,
+                             struct wire_packet *packet)
 {
-    const char *problem = frame_problem(datagram);
+    const char *problem = frame_problem(datagram, extensions);
 
     if (problem)
         return problem;
     wire_peek(datagram, datagram.size, datagram.data[TYPE_AT], packet);
+    if (!(extensions & EXTENSION_STATELESS)) {
+        packet->f[F_COOKIE] = 0;
+        packet->f[F_CLOCK] = 0;
+    }
     return content_problem(packet);
+}
+
+const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet)
+{
+    return wire_decode_with(datagram, 0, packet);
 }
 
 bool wire_decode_start(struct srdlab_bytes start, size_t size, struct wire_packet *packet)
@@ -467,7 +533,8 @@ static bool verdicts_are_plain(const struct wire_packet *packet)
         if (!wire_verdict_is_known(range[4]) || load(range + 5, 3) != 0)
             return false;
     }
-    return wire_verdict_is_known(packet->f[F_VERDICT]);
+    return wire_verdict_is_known(packet->f[F_VERDICT]) ||
+           (packet->type == WIRE_STATELESS_REPLY && packet->f[F_VERDICT] == WIRE_EXPIRED);
 }
 
 uint64_t wire_extensions(const struct wire_packet *handshake)
@@ -475,14 +542,31 @@ uint64_t wire_extensions(const struct wire_packet *handshake)
     return handshake->f[F_EXTENSIONS] | handshake->f[F_CAPABILITIES] >> WIRE_EXTENSIONS_SHIFT;
 }
 
+bool wire_is_stateless_handshake(const struct wire_packet *packet)
+{
+    return wire_extensions(packet) & EXTENSION_STATELESS &&
+           packet->f[F_HLEN] >= WIRE_STATELESS_HANDSHAKE;
+}
+
+static bool has_stateless_parameters(struct srdlab_bytes datagram, const struct wire_packet *packet)
+{
+    static const uint8_t reserved[WIRE_MAX_EXTRA];
+
+    return wire_is_stateless_handshake(packet) && packet->f[F_HLEN] == WIRE_STATELESS_HANDSHAKE &&
+           (packet->type == WIRE_GRANT ||
+            memcmp(datagram.data + header_sizes[WIRE_OPEN], reserved, sizeof reserved) == 0);
+}
+
 /* An extension's parameters can only be extra header bytes. */
-static bool handshake_keeps_to(const struct wire_packet *packet, uint64_t extensions)
+static bool handshake_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
+                               uint64_t extensions)
 {
     uint64_t named = wire_extensions(packet);
 
     return (named & ~extensions) == 0 &&
            (uint16_t)packet->f[F_CAPABILITIES] <= (WIRE_CAN_READ | WIRE_CAN_WRITE) &&
-           (extensions_have_unknown(named) || !wire_has_longer_header(packet));
+           (extensions_have_unknown(named) || !wire_has_longer_header(packet) ||
+            has_stateless_parameters(datagram, packet));
 }
 
 bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
@@ -491,8 +575,11 @@ bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packe
     const uint64_t *f = packet->f;
 
     if (is_one_of(packet->type, HANDSHAKE))
-        return header_is_clean(datagram, packet) && handshake_keeps_to(packet, extensions);
-    if (extensions_have_unknown(extensions) && is_one_of(packet->type, DATA | ANSWER))
+        return header_is_clean(datagram, packet) &&
+               handshake_keeps_to(datagram, packet, extensions);
+    if (wire_is_stateless(packet->type) && !(extensions & EXTENSION_STATELESS))
+        return false;
+    if (extensions_have_unknown(extensions) && is_one_of(packet->type, DATA | ANSWER | STATELESS))
         return true;
     if (f[F_FLAGS] & (WIRE_MARKED | WIRE_COUNTED) && !(extensions & EXTENSION_ECN))
         return false;
@@ -512,6 +599,15 @@ struct srdlab_bytes wire_ce_count_bytes(const struct wire_packet *packet,
 
     store(room, WIRE_CE_COUNT_SIZE, packet->f[F_CE_COUNT]);
     return (struct srdlab_bytes){room, is_counted ? WIRE_CE_COUNT_SIZE : 0};
+}
+
+struct srdlab_bytes wire_extra_bytes(const struct wire_packet *packet, uint8_t room[WIRE_MAX_EXTRA])
+{
+    if (!wire_is_stateless_handshake(packet))
+        return wire_ce_count_bytes(packet, room);
+    store(room, fields[F_COOKIE].width, packet->f[F_COOKIE]);
+    store(room + GRANT_CLOCK_AT - GRANT_COOKIE_AT, fields[F_CLOCK].width, packet->f[F_CLOCK]);
+    return (struct srdlab_bytes){room, WIRE_MAX_EXTRA};
 }
 
 void wire_frame(struct wire_packet *packet, size_t extension_size)
@@ -546,8 +642,8 @@ GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes ex
 
 GByteArray *wire_build(struct wire_packet *packet)
 {
-    uint8_t room[WIRE_CE_COUNT_SIZE];
-    struct srdlab_bytes extra = wire_ce_count_bytes(packet, room);
+    uint8_t room[WIRE_MAX_EXTRA];
+    struct srdlab_bytes extra = wire_extra_bytes(packet, room);
 
     wire_frame(packet, extra.size);
     return wire_encode(packet, extra);

@@ -19,6 +19,12 @@ enum wire_type {
     WIRE_READ,
     WIRE_RESPONSE,
     WIRE_UD,
+    WIRE_PLAIN_TYPE_END, /* those above are version 1's */
+    WIRE_STATELESS_WRITE = 17,
+    WIRE_STATELESS_READ,
+    WIRE_STATELESS_REPLY,
+    WIRE_PROBE,
+    WIRE_CLOCK,
     WIRE_TYPE_END,
 };
 
@@ -52,6 +58,9 @@ enum wire_field {
     F_EXTENT,
     F_EXTENSIONS, /* those that an OPEN asks for */
     F_CE_COUNT,   /* in an ACK with WIRE_COUNTED, as the first of the extra header bytes */
+    F_COOKIE,     /* this and `clock` are also the extra header bytes of a stateless GRANT */
+    F_CLOCK,
+    F_EXPIRES,
     WIRE_FIELD_END,
 };
 
@@ -78,6 +87,7 @@ enum status {
 
 enum {
     WIRE_ACCEPTED = 0,
+    WIRE_EXPIRED = 19, /* a verdict of STATELESS_REPLY alone, which leads to no status */
     WIRE_IMMEDIATE = 1,
     WIRE_UNSOLICITED = 2,
     WIRE_MARKED = 4,
@@ -94,7 +104,9 @@ enum {
     WIRE_RANGE_SIZE = 8,
     WIRE_RNR_FOREVER = 7,
     WIRE_CE_COUNT_SIZE = 4,
-    WIRE_EXTENSIONS_SHIFT = 16, /* where a GRANT has its extensions in `capabilities` */
+    WIRE_STATELESS_HANDSHAKE = 64, /* the `hlen` of an OPEN or GRANT for stateless RDMA */
+    WIRE_MAX_EXTRA = 16,           /* header bytes that a known extension adds */
+    WIRE_EXTENSIONS_SHIFT = 16,    /* where a GRANT has its extensions in `capabilities` */
 };
 
 /* Fields that the type lacks or reserves are zero. */
@@ -111,8 +123,13 @@ struct wire_range {
     uint64_t verdict;
 };
 
-/* Returns NULL, or the spec's name for why the datagram is malformed. The body points into it. */
+/* Returns NULL, or the spec's name for why the datagram is malformed. The body points into it.
+ * The types of stateless RDMA are unknown ones here. */
 const char *wire_decode(struct srdlab_bytes datagram, struct wire_packet *packet);
+
+/* The same for a device that has turned these extensions on. */
+const char *wire_decode_with(struct srdlab_bytes datagram, uint64_t extensions,
+                             struct wire_packet *packet);
 
 /* Decodes the start of a packet of that size that a capture has truncated. Returns false unless the
  * header is complete and all the bytes could be valid. The body is the part that was captured. */
@@ -169,6 +186,14 @@ uint64_t wire_extensions(const struct wire_packet *handshake);
 struct srdlab_bytes wire_ce_count_bytes(const struct wire_packet *packet,
                                         uint8_t room[WIRE_CE_COUNT_SIZE]);
 
+/* The extra header bytes that hold the packet's `ce_count`, or its part of a stateless handshake.
+ */
+struct srdlab_bytes wire_extra_bytes(const struct wire_packet *packet,
+                                     uint8_t room[WIRE_MAX_EXTRA]);
+
+/* Whether an OPEN or a GRANT names stateless RDMA, and has the `hlen` for that. */
+bool wire_is_stateless_handshake(const struct wire_packet *packet);
+
 /* Whether `hlen` is more than the type's own header needs. */
 bool wire_has_longer_header(const struct wire_packet *packet);
 
@@ -179,7 +204,7 @@ void wire_frame(struct wire_packet *packet, size_t extension_size);
  */
 GByteArray *wire_encode(const struct wire_packet *packet, struct srdlab_bytes extension);
 
-/* Frames and encodes a packet, with no extra header bytes but its `ce_count`. */
+/* Frames and encodes a packet, with no extra header bytes but those of wire_extra_bytes. */
 GByteArray *wire_build(struct wire_packet *packet);
 
 /* Rewrites the CRC after a change. */
@@ -191,11 +216,17 @@ struct wire_range wire_range_at(const struct wire_packet *ack, size_t index);
 /* False if the range does not fit in 16 bits above the floor. */
 bool wire_range_append(GByteArray *body, uint64_t floor, struct wire_range range);
 
-/* Whether the ACK or RESPONSE gives that PSN a verdict. */
+/* Whether the ACK, RESPONSE or STATELESS_REPLY gives that PSN a verdict. */
 bool wire_verdict_for(const struct wire_packet *reply, uint64_t psn, uint64_t *verdict);
 
-bool wire_is_data(enum wire_type type);  /* SEND, WRITE or READ */
-bool wire_is_reply(enum wire_type type); /* one that a receiver sends */
+/* WRITE, READ and RESPONSE for their stateless counterparts, and otherwise the type itself. */
+enum wire_type wire_plain_type(enum wire_type type);
+
+bool wire_is_type(uint64_t number);          /* of version 1 or of a known extension */
+bool wire_is_stateless(enum wire_type type); /* one of that extension's five */
+bool wire_is_request(enum wire_type type);   /* STATELESS_WRITE, STATELESS_READ or PROBE */
+bool wire_is_data(enum wire_type type);      /* SEND, WRITE or READ, stateless or not */
+bool wire_is_reply(enum wire_type type);     /* one that a receiver sends */
 size_t wire_header_size(enum wire_type type);
 bool wire_has_field(enum wire_type type, enum wire_field field);
 uint64_t wire_field_max(enum wire_field field);

@@ -127,7 +127,7 @@ bool writer_peek(const struct observation *seen, struct wire_packet *packet)
     unsigned type = bytes.size > TYPE_AT ? bytes.data[TYPE_AT] : 0;
 
     return wire_peek(bytes, bytes.size,
-                     type >= WIRE_OPEN && type < WIRE_TYPE_END ? type : WIRE_SEND, packet);
+                     type >= WIRE_OPEN && type < WIRE_PLAIN_TYPE_END ? type : WIRE_SEND, packet);
 }
 
 /* Whether the runner would give the field that value anyway. */
@@ -143,6 +143,9 @@ static bool is_default_value(const struct writer *writer, const struct wire_pack
     case F_HLEN:
     case F_CE_COUNT: /* It is among the extra header bytes. */
         return true;
+    case F_COOKIE:
+    case F_CLOCK:
+        return packet->type == WIRE_GRANT;
     case F_EXTENSIONS:
         return f[field] == (writer->has_ecn ? EXTENSION_ECN : 0);
     case F_SERVICE_PORT:

@@ -35,20 +35,22 @@ static void check_content(const json_t *vector, const struct wire_packet *packet
         cr_expect_str_eq(body, text_of(vector, "body"));
 }
 
-static void check_vector(const json_t *vector)
+static void check_vector(const json_t *vector, uint64_t extensions)
 {
     const char *name = text_of(vector, "name");
     g_autoptr(GBytes) bytes = text_unhex(text_of(vector, "hex"), strlen(text_of(vector, "hex")));
     struct srdlab_bytes datagram = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
     struct wire_packet packet;
-    const char *problem = wire_decode(datagram, &packet);
+    const char *problem = wire_decode_with(datagram, extensions, &packet);
 
     cr_assert_eq(g_strcmp0(problem, text_of(vector, "error")), 0, "%s", name);
     if (problem)
         return;
     check_content(vector, &packet);
+    if (wire_is_stateless(packet.type))
+        cr_expect_str_eq(wire_decode(datagram, &(struct wire_packet){0}), "type", "%s", name);
     if (!json_is_true(json_object_get(vector, "canonical"))) {
-        cr_expect_not(wire_is_plain(datagram, &packet), "%s", name);
+        cr_expect_not(wire_keeps_to(datagram, &packet, extensions), "%s", name);
         return;
     }
     g_autoptr(GByteArray) again = wire_build(&packet);
@@ -57,19 +59,20 @@ static void check_vector(const json_t *vector)
               "%s", name);
 }
 
-static void check_vectors(const char *path)
+static void check_vectors(const char *path, uint64_t extensions)
 {
     json_t *file = json_load_file(path, 0, NULL);
     const json_t *vectors = json_object_get(file, "vectors");
 
     cr_assert_gt(json_array_size(vectors), 0);
     for (size_t i = 0; i < json_array_size(vectors); i++)
-        check_vector(json_array_get(vectors, i));
+        check_vector(json_array_get(vectors, i), extensions);
     json_decref(file);
 }
 
 Test(wire, agrees_with_the_vectors)
 {
-    check_vectors(SPEC_FOLDER "/vectors.json");
-    check_vectors(SPEC_FOLDER "/extension-vectors.json");
+    check_vectors(SPEC_FOLDER "/vectors.json", 0);
+    check_vectors(SPEC_FOLDER "/extension-vectors.json", 0);
+    check_vectors(SPEC_FOLDER "/stateless-vectors.json", EXTENSION_STATELESS);
 }
