@@ -12,7 +12,7 @@ function(srd_install destination)
     endforeach()
 endfunction()
 
-srd_install(bin srdlab srd-device srd-tunnel srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
+srd_install(bin srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
     srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
 srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)

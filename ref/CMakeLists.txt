@@ -28,8 +28,10 @@ set_target_properties(srd-shared PROPERTIES OUTPUT_NAME srd EXPORT_NAME srd
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/srd.map)
 target_link_options(srd-shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/srd.map)
 
-add_executable(srd-copy examples/copy.c)
-target_link_libraries(srd-copy PRIVATE srd)
+foreach(example calls copy)
+    add_executable(srd-${example} examples/${example}.c)
+    target_link_libraries(srd-${example} PRIVATE srd)
+endforeach()
 
 add_subdirectory(tunnel)
 

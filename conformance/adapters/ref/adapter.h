@@ -44,6 +44,8 @@ struct adapter {
     GRand *prng;
     uint32_t first_port;
     bool has_extensions; /* as srdlab_has_extensions says of the runner */
+    /* NULL for the emulated device, which lacks that extension. */
+    int (*create_stateless_ah)(struct srd_pd *pd, const struct srd_address *address, uint32_t *ah);
     uint64_t last_block;
     srd_time now;
     uint64_t allocations_to_pass;

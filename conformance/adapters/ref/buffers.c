@@ -130,7 +130,8 @@ const char *memory_add_region(struct adapter *adapter, const struct srdlab_reque
         return "cannot register that region";
     struct buffer *region = buffer_new(adapter, request->region, request);
     int error =
-        srd_region_register(domain->pd, region->address, region->size, access, &region->key);
+        srd_region_register(domain->pd, region->address, region->size,
+                            access | (request->stateless ? SRD_STATELESS : 0), &region->key);
 
     region->pd = domain->pd;
     reply->rkey = region->key;

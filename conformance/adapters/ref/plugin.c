@@ -58,7 +58,8 @@ static void hello(struct adapter *adapter, const struct srdlab_request *request,
     reply->capabilities = VERBS_CAPABILITIES | SRDLAB_CAN_STARVE;
     adapter->has_extensions = srdlab_has_extensions(request);
     if (adapter->has_extensions)
-        reply->capabilities |= NEWER_CAPABILITIES;
+        reply->capabilities |= NEWER_CAPABILITIES | SRDLAB_CAN_STATELESS;
+    adapter->create_stateless_ah = srd_ah_create_stateless;
 }
 
 static void reset(struct adapter *adapter)
@@ -100,7 +101,8 @@ static const char *configure(struct adapter *adapter, const struct srdlab_reques
     if (problem)
         return problem;
     if (adapter->has_extensions)
-        reply->extensions = config.extensions = request->extensions & SRD_EXTENSION_ECN;
+        reply->extensions = config.extensions =
+            request->extensions & (SRD_EXTENSION_ECN | SRD_EXTENSION_STATELESS);
     if (srd_config_problem(&config))
         return srd_config_problem(&config);
     g_rand_set_seed_array(adapter->prng, seed, G_N_ELEMENTS(seed));

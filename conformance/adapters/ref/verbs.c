@@ -141,7 +141,13 @@ static const char *add_peer(struct adapter *adapter, const struct srdlab_request
     (void)reply;
     if (g_hash_table_contains(adapter->peers, &request->peer))
         return "that peer handle is taken";
-    int error = domain ? srd_ah_create(domain->pd, &address, &ah) : ENOMEM;
+    if (request->stateless && !adapter->create_stateless_ah)
+        return "it has no stateless AHs";
+    int error = ENOMEM;
+
+    if (domain)
+        error = (request->stateless ? adapter->create_stateless_ah : srd_ah_create)(domain->pd,
+                                                                                    &address, &ah);
 
     if (error)
         return problem(error);

@@ -89,6 +89,9 @@ struct srd_device;
 /* An extension is used in a context only if the devices at both ends have it turned on. */
 enum srd_extension {
     SRD_EXTENSION_ECN = 1, /* The receiver echoes explicit congestion notification (ECN) marks. */
+    /* The device serves READs and WRITEs with no state for their senders. A sender does not need
+     * this bit, but an AH from srd_ah_create_stateless. */
+    SRD_EXTENSION_STATELESS = 2,
 };
 
 /* The congestion controller of a device's outbound contexts. */
@@ -237,6 +240,8 @@ enum srd_access {
     SRD_LOCAL_WRITE = 1,
     SRD_REMOTE_WRITE = 2,
     SRD_REMOTE_READ = 4,
+    SRD_STATELESS =
+        8, /* Those two hold for stateless requests too, from any host that has the key. */
 };
 
 /* One key serves as local and remote key. EINVAL: the range wraps, or unknown access. ENOMEM. */
@@ -261,6 +266,11 @@ int srd_region_deregister(struct srd_pd *pd, uint32_t key);
 /* The same address gives the same AH, which lasts until it is destroyed as often as it was created.
  * EINVAL: port 0, or not the device's IP version. ENOMEM. */
 int srd_ah_create(struct srd_pd *pd, const struct srd_address *address, uint32_t *ah);
+
+/* The same for a second AH, whose READs and WRITEs the peer serves without keeping any state, if it
+ * has that extension on. Otherwise they go as usual. A WRITE then takes about a round trip longer.
+ * SENDs and immediate data are SRD_UNSUPPORTED. New in API version 2. */
+int srd_ah_create_stateless(struct srd_pd *pd, const struct srd_address *address, uint32_t *ah);
 
 /* The last one flushes the AH's pending WRs. EINVAL: no such AH in this domain. */
 int srd_ah_destroy(struct srd_pd *pd, uint32_t ah);

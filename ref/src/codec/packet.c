@@ -1,5 +1,5 @@
 /* The byte offsets in this file are those of the tables in spec/packets.md,
- * spec/extensions.md and spec/ecn.md. */
+ * spec/extensions.md, spec/ecn.md and spec/stateless.md. */
 #include "codec/packet.h"
 
 #include "support/assert.h"
@@ -14,6 +14,7 @@ enum {
     COMMON_SIZE = 16, /* The part of the header that every type has. */
     CRC_SIZE = 4,
     COUNTED_ACK_HLEN = 44,
+    STATELESS_HANDSHAKE_HLEN = 64,
     /* The rest are the bounds on a GRANT's fields. */
     MAX_GRANTED_WINDOW = 32768,
     MIN_IDLE_MS = 200,
@@ -38,7 +39,17 @@ static const struct {
     [SRD_TYPE_READ] = {56, 0},
     [SRD_TYPE_RESPONSE] = {32, SRD_MAX_SEND},
     [SRD_TYPE_UD] = {28, SRD_MAX_SEND},
+    [SRD_TYPE_STATELESS_WRITE] = {72, SRD_MAX_SEND},
+    [SRD_TYPE_STATELESS_READ] = {64, 0},
+    [SRD_TYPE_STATELESS_REPLY] = {48, SRD_MAX_SEND},
+    [SRD_TYPE_PROBE] = {24, 0},
+    [SRD_TYPE_CLOCK] = {32, 0},
 };
+
+static bool is_known(unsigned type)
+{
+    return type < sizeof layouts / sizeof *layouts && layouts[type].hlen > 0;
+}
 
 /* CRC-32C (Castagnoli), as in iSCSI (RFC 3720). */
 static uint32_t crc32c(const uint8_t *bytes, size_t size)
@@ -55,6 +66,8 @@ uint8_t *srd_packet_body(enum srd_type type, uint8_t *datagram)
 uint8_t srd_packet_hlen(const struct srd_packet *packet)
 {
     SRD_ASSERT(packet->type == SRD_TYPE_ACK || !(packet->flags & SRD_FLAG_COUNTED));
+    if (packet->is_stateless)
+        return STATELESS_HANDSHAKE_HLEN;
     return packet->flags & SRD_FLAG_COUNTED ? COUNTED_ACK_HLEN : layouts[packet->type].hlen;
 }
 
@@ -97,6 +110,11 @@ static void decode_destination(const uint8_t *at, uint8_t flags, struct srd_pack
         packet->flags |= flags & SRD_FLAG_UNSOLICITED;
 }
 
+static bool is_stateless_handshake(const uint8_t *bytes)
+{
+    return get16(bytes + 40) & SRD_EXTENSION_STATELESS && bytes[5] >= STATELESS_HANDSHAKE_HLEN;
+}
+
 static bool decode_grant(const uint8_t *bytes, struct srd_packet *packet)
 {
     packet->nonce = get64(bytes + 16);
@@ -106,6 +124,11 @@ static bool decode_grant(const uint8_t *bytes, struct srd_packet *packet)
     packet->capabilities = get32(bytes + 40);
     packet->max_packet = get16(bytes + 44);
     packet->ack_delay_us = get16(bytes + 46);
+    packet->is_stateless = is_stateless_handshake(bytes);
+    if (packet->is_stateless) {
+        packet->cookie = get64(bytes + 48);
+        packet->clock = get64(bytes + 56);
+    }
     return packet->window >= 1 && packet->window <= MAX_GRANTED_WINDOW &&
            packet->idle_ms >= MIN_IDLE_MS && packet->idle_ms <= MAX_IDLE_MS &&
            packet->psn < FIRST_PSN_END && packet->max_packet >= MIN_MAX_PACKET;
@@ -156,6 +179,37 @@ static bool decode_reply(const uint8_t *bytes, struct srd_packet *packet)
     return packet->psn < PSN_END && packet->floor < PSN_END;
 }
 
+static bool decode_stateless_data(const uint8_t *bytes, struct srd_packet *packet)
+{
+    packet->psn = get64(bytes + 16);
+    decode_destination(bytes + 28, 0, packet);
+    packet->address = get64(bytes + 40);
+    packet->rkey = get32(bytes + 48);
+    packet->cookie = get64(bytes + 56);
+    if (packet->type == SRD_TYPE_STATELESS_READ)
+        packet->extent = get32(bytes + 52);
+    else
+        packet->expires = get64(bytes + 64);
+    return packet->psn < PSN_END && packet->extent <= SRD_MAX_SEND;
+}
+
+static bool decode_stateless(const uint8_t *bytes, struct srd_packet *packet)
+{
+    if (packet->type >= SRD_TYPE_PROBE) {
+        packet->cookie = get64(bytes + 16);
+        packet->clock = packet->type == SRD_TYPE_CLOCK ? get64(bytes + 24) : 0;
+        return true;
+    }
+    if (packet->type != SRD_TYPE_STATELESS_REPLY)
+        return decode_stateless_data(bytes, packet);
+    packet->psn = get64(bytes + 16);
+    packet->verdict = bytes[26];
+    packet->hold_ns = get32(bytes + 28);
+    packet->cookie = get64(bytes + 32);
+    packet->clock = get64(bytes + 40);
+    return packet->psn < PSN_END;
+}
+
 /* Returns false if a field is out of bounds, as the functions above do. */
 static bool decode_fields(const uint8_t *bytes, struct srd_packet *packet)
 {
@@ -166,13 +220,14 @@ static bool decode_fields(const uint8_t *bytes, struct srd_packet *packet)
         decode_destination(bytes + 16, bytes[4], packet);
         return true;
     }
-    if (packet->type != SRD_TYPE_RESET) {
+    if (packet->type != SRD_TYPE_RESET && packet->type < SRD_TYPE_PROBE) {
         packet->path = bytes[24];
         packet->attempt = bytes[25];
     }
     if (packet->type == SRD_TYPE_OPEN) {
         packet->nonce = get64(bytes + 16);
         packet->extensions = get16(bytes + 40);
+        packet->is_stateless = is_stateless_handshake(bytes);
         return true;
     }
     packet->token = get64(bytes + 8);
@@ -187,7 +242,8 @@ static bool decode_fields(const uint8_t *bytes, struct srd_packet *packet)
     case SRD_TYPE_RESPONSE:
         return decode_reply(bytes, packet);
     default:
-        return decode_data(bytes, packet);
+        return packet->type < SRD_TYPE_STATELESS_WRITE ? decode_data(bytes, packet)
+                                                       : decode_stateless(bytes, packet);
     }
 }
 
@@ -195,6 +251,8 @@ static bool body_is_allowed(const uint8_t *bytes, const struct srd_packet *packe
 {
     if (packet->type == SRD_TYPE_ACK && packet->body_size % SRD_RANGE_SIZE != 0)
         return false;
+    if (packet->type == SRD_TYPE_STATELESS_REPLY && bytes[26] != SRD_ACCEPTED)
+        return packet->body_size == 0;
     if (packet->type == SRD_TYPE_RESPONSE && bytes[26] != SRD_ACCEPTED)
         return packet->body_size == 0;
     return packet->body_size <= layouts[packet->type].max_body;
@@ -234,7 +292,7 @@ enum srd_malformed srd_packet_decode(const uint8_t *datagram, size_t size,
 
     if (get32(datagram + end) != crc32c(datagram, end))
         return SRD_MALFORMED_CRC;
-    if (type < SRD_TYPE_OPEN || type > SRD_TYPE_UD) /* SRD-EXT-3 */
+    if (!is_known(type)) /* SRD-EXT-3 */
         return SRD_MALFORMED_TYPE;
     if (hlen < layouts[type].hlen || hlen > end)
         return SRD_MALFORMED_HLEN;
@@ -276,6 +334,10 @@ static void encode_grant(uint8_t *bytes, const struct srd_packet *packet)
     put32(bytes + 40, packet->capabilities);
     put16(bytes + 44, packet->max_packet);
     put16(bytes + 46, packet->ack_delay_us);
+    if (!packet->is_stateless)
+        return;
+    put64(bytes + 48, packet->cookie);
+    put64(bytes + 56, packet->clock);
 }
 
 static void encode_data(uint8_t *bytes, const struct srd_packet *packet)
@@ -300,6 +362,28 @@ static void encode_reply(uint8_t *bytes, const struct srd_packet *packet)
         put64(bytes + 32, packet->floor);
     if (packet->flags & SRD_FLAG_COUNTED)
         put32(bytes + 40, packet->ce_count);
+}
+
+static void encode_stateless(uint8_t *bytes, const struct srd_packet *packet)
+{
+    if (packet->type >= SRD_TYPE_PROBE) {
+        put64(bytes + 16, packet->cookie);
+        if (packet->type == SRD_TYPE_CLOCK)
+            put64(bytes + 24, packet->clock);
+    } else if (packet->type == SRD_TYPE_STATELESS_REPLY) {
+        encode_reply(bytes, packet);
+        put64(bytes + 32, packet->cookie);
+        put64(bytes + 40, packet->clock);
+    } else {
+        encode_transmission(bytes, packet->psn, packet);
+        encode_destination(bytes + 28, packet);
+        put64(bytes + 40, packet->address);
+        put32(bytes + 48, packet->rkey);
+        put32(bytes + 52, packet->extent);
+        put64(bytes + 56, packet->cookie);
+        if (packet->type == SRD_TYPE_STATELESS_WRITE)
+            put64(bytes + 64, packet->expires);
+    }
 }
 
 /* Writes the fields that follow the common header. */
@@ -327,12 +411,14 @@ static void encode_fields(uint8_t *datagram, const struct srd_packet *packet)
     case SRD_TYPE_UD:
         encode_destination(datagram + 16, packet);
         break;
+    default:
+        encode_stateless(datagram, packet);
     }
 }
 
 size_t srd_packet_encode(const struct srd_packet *packet, uint8_t *datagram)
 {
-    SRD_ASSERT(packet->type >= SRD_TYPE_OPEN && packet->type <= SRD_TYPE_UD);
+    SRD_ASSERT(is_known(packet->type));
     SRD_ASSERT(packet->body_size <= layouts[packet->type].max_body);
     uint8_t hlen = srd_packet_hlen(packet);
     size_t end = hlen + packet->body_size;

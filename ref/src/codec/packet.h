@@ -14,6 +14,12 @@ enum srd_type {
     SRD_TYPE_READ,     /* Asks for one segment of an RDMA READ. */
     SRD_TYPE_RESPONSE, /* Answers a READ. */
     SRD_TYPE_UD,       /* An unreliable datagram. */
+    /* The rest are those of spec/stateless.md. */
+    SRD_TYPE_STATELESS_WRITE = 17,
+    SRD_TYPE_STATELESS_READ,
+    SRD_TYPE_STATELESS_REPLY, /* Answers either of those. */
+    SRD_TYPE_PROBE,           /* Asks for the responder's clock. */
+    SRD_TYPE_CLOCK,           /* Answers a PROBE. */
 };
 
 enum {
@@ -25,6 +31,7 @@ enum {
     SRD_CAN_WRITE = 2,
     SRD_EXTENSIONS_SHIFT = 16, /* The upper half of a GRANT's capabilities are its extensions. */
     SRD_ACCEPTED = 0,          /* The other verdicts are values of enum srd_status. */
+    SRD_EXPIRED = 19,          /* But for this one, on a copy that came after its lease. */
     SRD_MAX_RANGES = 64,       /* In one ACK. */
     SRD_RANGE_SIZE = 8,        /* In bytes. */
 };
@@ -51,6 +58,7 @@ struct srd_packet {
     uint8_t attempt;     /* 0 in a first transmission, then 1 and so on. A reply echoes it. */
     uint8_t verdict;     /* ACK, RESPONSE: the verdict on `psn`. */
     uint8_t ecn;         /* The IP header's codepoint, which the codec neither reads nor writes. */
+    bool is_stateless;   /* OPEN, GRANT: it has that extension's bit and its longer header. */
     uint16_t extensions; /* OPEN: the SRD_EXTENSION_ bits that it asks for. */
     uint16_t service_port; /* The UDP port on which the packet's source listens. */
     uint16_t dest_qp;      /* The QP that a data or UD packet is for. */
@@ -71,6 +79,11 @@ struct srd_packet {
     uint64_t psn;     /* A data packet's own, the one that a reply answers, or a GRANT's first. */
     uint64_t floor;   /* Data: the sender's, sent as the lag behind `psn`. ACK: the receiver's. */
     uint64_t address; /* WRITE, READ: where the segment lies in remote memory. */
+    uint64_t cookie;  /* In a stateless context: shows that the requester is at its address. */
+    union {
+        uint64_t clock;   /* From a stateless responder: its time. */
+        uint64_t expires; /* STATELESS_WRITE: the clock at which it may no longer be placed. */
+    };
     const uint8_t *body; /* The payload, or an ACK's ranges. Only decoding sets it. */
     size_t body_size;    /* In bytes. */
 };
@@ -90,7 +103,7 @@ enum srd_malformed srd_packet_decode(const uint8_t *datagram, size_t size,
  * an ACK, use srd_packet_hlen. */
 uint8_t *srd_packet_body(enum srd_type type, uint8_t *datagram);
 
-/* Returns the length of the header. Only an ACK with ce_count has more than its type's. */
+/* Returns the length of the header. Only an extension makes it more than its type's. */
 uint8_t srd_packet_hlen(const struct srd_packet *packet);
 
 /* Puts the header and CRC around the body_size bytes at srd_packet_hlen. Returns the length. */

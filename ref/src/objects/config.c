@@ -86,7 +86,7 @@ static const char *problem(const struct srd_config *config)
         return "burst is not between 1 and 64";
     if (config->max_contexts < 64)
         return "max_contexts is below 64";
-    if (config->extensions & ~(uint32_t)SRD_EXTENSION_ECN)
+    if (config->extensions & ~(uint32_t)(SRD_EXTENSION_ECN | SRD_EXTENSION_STATELESS))
         return "extensions has a bit that this library does not know";
     return controller_problem(config) ? controller_problem(config) : timer_problem(config);
 }

@@ -7,6 +7,7 @@
 #include "transport/lifecycle.h"
 #include "transport/receive.h"
 #include "transport/reply.h"
+#include "transport/responder.h"
 #include "transport/transmit.h"
 #include "transport/ud.h"
 #include "transport/verdict.h"
@@ -39,7 +40,7 @@ static void init_containers(struct srd_device *device)
     };
     struct srd_list *lists[] = {
         &device->half_open, &device->handshakes, &device->acks,      &device->responses,
-        &device->ready,     &device->ud_wrs,     &device->full_acks,
+        &device->ready,     &device->ud_wrs,     &device->full_acks, &device->responder.replies,
     };
     uint64_t secret = device->env.random(device->env.context);
 
@@ -71,6 +72,7 @@ int srd_device_create(const struct srd_config *config, const struct srd_env *env
     created->max_packet = (uint32_t)srd_min(config->mtu - overhead, SRD_MAX_PACKET);
     created->prng = env->random(env->context);
     init_containers(created);
+    srd_responder_init(created);
     srd_timer_init(&created->trim, trim);
     *device = created;
     return 0;
@@ -109,7 +111,8 @@ static bool dispatch(struct srd_device *device, const struct srd_address *from,
 {
     switch (packet->type) {
     case SRD_TYPE_OPEN:
-        return srd_receive_open(device, from, packet);
+        return srd_responder_on_open(device, from, packet) ||
+               srd_receive_open(device, from, packet);
     case SRD_TYPE_SEND:
     case SRD_TYPE_WRITE:
     case SRD_TYPE_READ:
@@ -123,6 +126,13 @@ static bool dispatch(struct srd_device *device, const struct srd_address *from,
         return srd_verdict_on_reply(device, from, packet);
     case SRD_TYPE_UD:
         return srd_ud_on_packet(device, from, packet);
+    case SRD_TYPE_STATELESS_WRITE:
+    case SRD_TYPE_STATELESS_READ:
+    case SRD_TYPE_PROBE:
+        return srd_responder_on_request(device, from, packet);
+    case SRD_TYPE_STATELESS_REPLY:
+    case SRD_TYPE_CLOCK:
+        return srd_verdict_on_stateless_reply(device, from, packet);
     }
     return false;
 }
@@ -167,13 +177,14 @@ static void run_timers(struct srd_device *device, srd_time now)
         timer->fire(device, timer);
 }
 
-/* The three sources of payload are served round robin, so that none starves another. */
+/* The sources of payload are served round robin, so that none starves another. */
 static bool output_payload(struct srd_device *device, struct srd_datagram *datagram)
 {
     static bool (*const sources[])(struct srd_device *, struct srd_datagram *) = {
         srd_transmit_next,
         srd_reply_next_response,
         srd_ud_next,
+        srd_responder_next,
     };
     const unsigned count = sizeof sources / sizeof *sources;
 

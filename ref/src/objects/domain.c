@@ -28,7 +28,7 @@ int srd_pd_destroy(struct srd_pd *pd)
 
 int srd_region_create(struct srd_pd *pd, const struct srd_region_config *config)
 {
-    const unsigned known = SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ;
+    const unsigned known = SRD_LOCAL_WRITE | SRD_REMOTE_WRITE | SRD_REMOTE_READ | SRD_STATELESS;
     struct srd_device *device = pd->device;
 
     if (config->length > UINT64_MAX - srd_max(config->address, config->iova) ||

@@ -73,6 +73,8 @@ static enum srd_status local_status(const struct srd_wr *wr, const struct srd_ah
         return SRD_UNSUPPORTED;
     if (!ah)
         return SRD_INVALID_AH;
+    if (srd_peer_is_stateless(ah->peer) && (opcode == SRD_OP_SEND || wr->has_immediate))
+        return SRD_UNSUPPORTED; /* SRD-STL-10 */
     if (wr->completion.length > max_length(wr))
         return SRD_TOO_LONG; /* SRD-WR-9 */
     for (size_t i = 0; i < SRD_MAX_SEND_SGE; i++) {

@@ -23,12 +23,22 @@ static inline struct srd_ah *srd_ah_find(const struct srd_pd *pd, uint32_t numbe
     return ah && ah->pd == pd ? ah : NULL;
 }
 
-/* Returns NULL if this domain has no AH for that address. */
+/* An AH's number in the table by address. */
+static inline uint64_t srd_ah_kind(const struct srd_pd *pd, bool is_stateless)
+{
+    return 2 * pd->serial + is_stateless;
+}
+
+/* Returns NULL if this domain has no AH of either kind for that address. */
 static inline struct srd_ah *srd_ah_find_address(const struct srd_pd *pd,
                                                  const struct srd_address *address)
 {
-    return SRD_TABLE_FIND(&pd->device->ahs_by_address, address, pd->serial, struct srd_ah,
-                          by_address);
+    const struct srd_table *ahs = &pd->device->ahs_by_address;
+    struct srd_entry *entry = srd_table_find(ahs, address, srd_ah_kind(pd, false));
+
+    if (!entry && pd->device->stateless_ahs > 0)
+        entry = srd_table_find(ahs, address, srd_ah_kind(pd, true));
+    return SRD_CONTAINER(entry, struct srd_ah, by_address);
 }
 
 #endif

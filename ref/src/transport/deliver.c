@@ -110,34 +110,52 @@ static uint8_t deliver_write(struct srd_qp *qp, const struct srd_address *from,
     return SRD_ACCEPTED;
 }
 
+/* A region's stateless access takes the place of the check for an AH (SRD-STL-9). */
+static bool has_stateless_access(const struct srd_qp *qp, const struct srd_sge *range)
+{
+    return srd_pd_allows(qp->pd, range, SRD_STATELESS);
+}
+
+static uint8_t deliver_stateless_write(struct srd_qp *qp, const struct srd_packet *packet)
+{
+    struct srd_sge target = {packet->address, (uint32_t)packet->body_size, packet->rkey};
+
+    return has_stateless_access(qp, &target) ? place(qp, &target, packet->body) : SRD_BAD_RKEY;
+}
+
 uint8_t srd_deliver(struct srd_device *device, const struct srd_address *from,
                     const struct srd_packet *packet)
 {
     SRD_ASSERT(packet->type == SRD_TYPE_SEND || packet->type == SRD_TYPE_WRITE ||
-               packet->type == SRD_TYPE_UD);
+               packet->type == SRD_TYPE_UD || packet->type == SRD_TYPE_STATELESS_WRITE);
     struct srd_qp *qp = find_destination(device, packet);
 
     if (!qp)
         return SRD_BAD_QP;
     if (packet->type == SRD_TYPE_WRITE)
         return deliver_write(qp, from, packet);
+    if (packet->type == SRD_TYPE_STATELESS_WRITE)
+        return deliver_stateless_write(qp, packet);
     return deliver_message(qp, from, packet);
 }
 
 uint8_t srd_deliver_read(struct srd_device *device, const struct srd_address *from,
                          const struct srd_packet *read, uint8_t *to)
 {
-    SRD_ASSERT(read->type == SRD_TYPE_READ);
+    bool is_stateless = read->type == SRD_TYPE_STATELESS_READ;
+    enum srd_type reply = is_stateless ? SRD_TYPE_STATELESS_REPLY : SRD_TYPE_RESPONSE;
     const struct srd_qp *qp = find_destination(device, read);
     struct srd_sge source = {read->address, read->extent, read->rkey};
 
     if (!qp)
         return SRD_BAD_QP;
-    if (!srd_ah_find_address(qp->pd, from))
+    if (is_stateless && !has_stateless_access(qp, &source))
+        return SRD_BAD_RKEY;
+    if (!is_stateless && !srd_ah_find_address(qp->pd, from))
         return SRD_NO_AH_AT_PEER;
     if (!srd_pd_allows(qp->pd, &source, SRD_REMOTE_READ))
         return SRD_BAD_RKEY;
-    if (read->extent > srd_packet_max_body(SRD_TYPE_RESPONSE, device->max_packet))
+    if (read->extent > srd_packet_max_body(reply, device->max_packet))
         return SRD_TOO_SHORT;
     if (srd_pd_remote_read(qp->pd, &source, to) != SRD_SUCCESS)
         return SRD_BAD_RKEY;

@@ -10,6 +10,13 @@
 
 #include <srd/trace.h>
 
+/* All that a stateless responder has, whatever the number of its peers. */
+struct srd_responder {
+    uint64_t key[2];         /* For its tokens and cookies. A restart draws another. */
+    uint64_t clock_start;    /* Its clock is this plus the device's time. */
+    struct srd_list replies; /* The requests that wait for their answer, as struct srd_reply. */
+};
+
 struct srd_device {
     struct srd_config config;     /* A copy, which has been validated. */
     unsigned api_version;         /* The application's, which decides the layout of its structs. */
@@ -23,6 +30,7 @@ struct srd_device {
     uint64_t prng;                /* The state of srd_prng_below. */
     uint64_t last_serial;         /* Numbers domains and outbound contexts, and is never reused. */
     uint32_t last_ah;             /* The AH number that was assigned last. */
+    size_t stateless_ahs;         /* How many of the AHs are stateless. */
     uint16_t last_qp;             /* The QP number that was assigned last. */
 
     struct srd_table qps;            /* struct srd_qp, by number. */
@@ -42,18 +50,26 @@ struct srd_device {
     struct srd_list full_acks;  /* ACKs that can take no more PSNs, and so are due at once. */
     struct srd_list acks;       /* Delayed ACKs, earliest first. */
     struct srd_list responses;  /* READs that wait for their RESPONSE. */
-    size_t reply_count;         /* The replies in all four. */
+    size_t reply_count;         /* The replies in all four, and in the responder's. */
     uint32_t last_reply_path;   /* The path that the last reply took. */
+
+    struct srd_responder responder;
 
     struct srd_list ready;  /* Outbound contexts that may have a packet to send, in turn. */
     struct srd_list ud_wrs; /* The WRs of UD QPs that wait to be sent. */
-    unsigned turn;          /* Which of `ready`, `responses` and `ud_wrs` was served last. */
+    unsigned turn;          /* Which source of payload was served last. */
 
     size_t calls_until_check; /* Spaces out the checks of invariants.c. */
     struct srd_timer trim;    /* Returns the pool's unused memory. */
     struct srd_pool pool;     /* Holds everything of the device but this struct. */
     struct srd_wheel wheel;   /* Holds all its timers, whose callbacks get the device as owner. */
 };
+
+/* The extensions that the device asks for and grants in an ordinary context. */
+static inline uint32_t srd_ordinary_extensions(const struct srd_device *device)
+{
+    return device->config.extensions & ~(uint32_t)SRD_EXTENSION_STATELESS;
+}
 
 /* Returns an unpredictable number within `mask` that is neither 0 nor, with that address, a key of
  * the table. */

@@ -62,7 +62,8 @@ struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct s
 
     /* Any first PSN would do. One that varies exposes senders that assume 0. */
     context->first_psn = srd_prng_below(&device->prng, UINT32_MAX);
-    context->extensions = (uint16_t)(open->extensions & device->config.extensions); /* SRD-EXT-8 */
+    context->extensions =
+        (uint16_t)(open->extensions & srd_ordinary_extensions(device)); /* SRD-EXT-8 */
     context->floor = context->first_psn;
     context->accepted_end = context->first_psn;
     context->end = context->first_psn;

@@ -57,7 +57,9 @@ static void check_outbound(const void *device, struct srd_entry *entry)
     SRD_ASSERT(srd_psn_map_empty(&context->unresolved) == is_drained);
     SRD_ASSERT(is_drained || srd_sent_packet_find(context, context->floor)); /* SRD-SEQ-4 */
     /* Every context ends: by its own timer, or when its last packet is resolved. */
-    SRD_ASSERT(srd_timer_is_set(&context->timer) || (context->state == SRD_RETIRED && !is_drained));
+    SRD_ASSERT(srd_timer_is_set(&context->timer) ||
+               (context->state == SRD_RETIRED && !is_drained) ||
+               (context->leases && srd_timer_is_set(&context->leases->timer)));
     check_unresolved(context);
 }
 
@@ -121,7 +123,8 @@ static void check_tables(const struct srd_device *device)
 void srd_invariants_check(struct srd_device *device)
 {
     size_t replies = srd_list_length(&device->handshakes) + srd_list_length(&device->full_acks) +
-                     srd_list_length(&device->acks) + srd_list_length(&device->responses);
+                     srd_list_length(&device->acks) + srd_list_length(&device->responses) +
+                     srd_list_length(&device->responder.replies);
 
     SRD_ASSERT(replies == device->reply_count);
     SRD_ASSERT(device->wheel.time <= device->now);

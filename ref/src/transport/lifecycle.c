@@ -3,6 +3,7 @@
 #include "support/assert.h"
 #include "support/number.h"
 #include "transport/abort.h"
+#include "transport/lease.h"
 #include "transport/scheduler.h"
 #include "transport/sent_packet.h"
 
@@ -22,6 +23,7 @@ static void destroy(struct srd_outbound *context)
     SRD_ASSERT(srd_psn_map_empty(&context->unresolved) && srd_list_empty(&context->lost));
     struct srd_device *device = context->device;
 
+    srd_lease_stop(context);
     detach_from_peer(context);
     if (context->state != SRD_OPENING)
         srd_table_remove(&device->outbound, &context->entry);
@@ -73,6 +75,7 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
     struct srd_device *device = context->device;
     const struct srd_config *config = &device->config;
     struct srd_opening *opening = &context->opening;
+    bool is_stateless = srd_peer_is_stateless(context->peer);
 
     opening->path = (opening->path + 1) % config->paths; /* SRD-PATH-4 */
     struct srd_packet open = {
@@ -80,7 +83,9 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
         .nonce = opening->nonce,
         .path = (uint8_t)opening->path,
         .attempt = (uint8_t)opening->attempts,
-        .extensions = (uint16_t)config->extensions, /* SRD-EXT-7 */
+        .is_stateless = is_stateless,
+        .extensions = (uint16_t)(srd_ordinary_extensions(device) |
+                                 (is_stateless ? SRD_EXTENSION_STATELESS : 0)), /* SRD-EXT-7 */
     };
     srd_time wait = wait_after_open(context, opening->attempts);
 
@@ -122,6 +127,13 @@ static void on_opening_timer(struct srd_outbound *context)
 
 /* ACTIVE */
 
+/* A stateless WRITE cannot move to another context (SRD-STL-15), so an unused stateless context
+ * retires early. A WRITE that starts just before that still has time to be answered. */
+static srd_time early_retirement(const struct srd_outbound *context)
+{
+    return context->retire_at - (context->leases ? context->idle / 4 : 0);
+}
+
 static void start_controller(struct srd_outbound *context, const struct srd_packet *grant)
 {
     const struct srd_handshake handshake = {
@@ -147,7 +159,7 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     uint32_t extensions = grant->capabilities >> SRD_EXTENSIONS_SHIFT & device->config.extensions;
 
     context->state = SRD_ACTIVE;
-    context->ecn.is_negotiated = extensions & SRD_EXTENSION_ECN;
+    context->ecn.is_negotiated = extensions & SRD_EXTENSION_ECN && !context->leases;
     context->first_psn = grant->psn;
     context->floor = grant->psn;
     context->next_psn = grant->psn;
@@ -158,20 +170,31 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     start_controller(context, grant);
     srd_paths_init(&context->paths, &device->config, grant->path);
     srd_table_add(&device->outbound, &context->entry, &context->peer->entry.address, grant->token);
-    srd_timer_set(&device->wheel, &context->timer, context->retire_at);
+    srd_timer_set(&device->wheel, &context->timer, early_retirement(context));
     srd_outbound_wake(context);
+}
+
+/* SRD-CTX-1, SRD-CTX-4. Returns NULL unless that peer has an opening which the GRANT answers. */
+static struct srd_outbound *opening_of(const struct srd_peer *peer, const struct srd_packet *grant)
+{
+    struct srd_outbound *context = peer ? peer->current : NULL;
+
+    if (!context || context->state != SRD_OPENING || context->opening.attempts == 0 ||
+        context->opening.nonce != grant->nonce)
+        return NULL;
+    return context;
 }
 
 bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address *from,
                             const struct srd_packet *grant)
 {
-    struct srd_peer *peer = SRD_TABLE_FIND(&device->peers, from, 0, struct srd_peer, entry);
-    struct srd_outbound *context = peer ? peer->current : NULL;
+    struct srd_outbound *context = opening_of(srd_peer_find(device, from, false), grant);
 
-    /* SRD-CTX-1, SRD-CTX-4 */
-    if (!context || context->state != SRD_OPENING || context->opening.attempts == 0 ||
-        context->opening.nonce != grant->nonce)
+    if (!context)
+        context = opening_of(srd_peer_find(device, from, true), grant);
+    if (!context)
         return false;
+    struct srd_peer *peer = context->peer;
     srd_time sent_at = open_sent_at(context, grant->attempt);
 
     peer->has_answered = true;
@@ -183,6 +206,8 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
         start_opening(context);
         return true;
     }
+    if (srd_peer_is_stateless(peer) && grant->is_stateless && !srd_lease_start(context, grant))
+        return false;
     srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
     /* The OPENs before this one may have been slower, and not lost. */
     context->rtt.variation =
@@ -195,9 +220,10 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
 static void on_active_timer(struct srd_outbound *context)
 {
     struct srd_device *device = context->device;
-    bool drained = srd_psn_map_empty(&context->unresolved);
+    bool drained = srd_outbound_is_drained(context);
+    bool is_early = device->now < early_retirement(context);
 
-    if (device->now >= context->retire_at) { /* SRD-CTX-8 */
+    if (device->now >= context->retire_at || (drained && !is_early)) { /* SRD-CTX-8 */
         context->state = SRD_RETIRED;
         if (drained)
             destroy(context);
@@ -205,7 +231,8 @@ static void on_active_timer(struct srd_outbound *context)
             detach_from_peer(context);
         return;
     }
-    srd_timer_set(&device->wheel, &context->timer, context->retire_at);
+    srd_timer_set(&device->wheel, &context->timer,
+                  is_early ? early_retirement(context) : context->retire_at);
 }
 
 /* Any state */
@@ -223,7 +250,8 @@ static void on_timer(void *owner, struct srd_timer *timer)
         on_active_timer(context);
         break;
     case SRD_RETIRED: /* srd_outbound_on_drained has set the timer. */
-        destroy(context);
+        if (srd_outbound_is_drained(context))
+            destroy(context);
         break;
     }
 }

@@ -35,6 +35,20 @@ struct srd_rack {
     srd_time rtt;              /* How long its reply took (RACK.rtt). */
 };
 
+/* What a stateless context has besides. It belongs to lease.c. */
+struct srd_leases {
+    struct srd_outbound *context;
+    uint64_t clock;         /* The highest that the responder has sent. */
+    uint64_t cookie;        /* The one that came with it. */
+    srd_time clock_seen;    /* When that was. */
+    struct srd_list wrs;    /* The WRITEs that wait only for their leases, the shortest first. */
+    srd_time give_up_at;    /* None of them is past its deadline before this. */
+    srd_time last_request;  /* When the latest one left. */
+    uint32_t probes;        /* The PROBEs since the latest reply. */
+    bool is_probe_due;      /* Whether one is to be sent now. */
+    struct srd_timer timer; /* For the next PROBE or deadline. */
+};
+
 struct srd_outbound {
     struct srd_entry entry;        /* In device->outbound once granted. Its number is the token. */
     struct srd_list ready_link;    /* In device->ready while it may have a packet to send. */
@@ -65,6 +79,8 @@ struct srd_outbound {
 
     struct srd_ecn_feedback ecn; /* Whether ECN echo was negotiated, and what it says. */
 
+    struct srd_leases *leases; /* NULL unless the context is stateless. */
+
     struct srd_rack rack;   /* Finds losses by the order of the replies. */
     struct srd_paths paths; /* Chooses each packet's path. */
     struct srd_rtt rtt;     /* The RTT over all paths. */
@@ -93,6 +109,13 @@ static inline void srd_outbound_wake(struct srd_outbound *context)
 static inline srd_time srd_backoff_ceiling(const struct srd_config *config)
 {
     return config->rto_max / 4;
+}
+
+/* Whether no WR depends on it any more. */
+static inline bool srd_outbound_is_drained(const struct srd_outbound *context)
+{
+    return srd_psn_map_empty(&context->unresolved) &&
+           (!context->leases || srd_list_empty(&context->leases->wrs));
 }
 
 /* Notes that a packet which first left at that time has its verdict. */

@@ -2,9 +2,10 @@
 
 #include "support/assert.h"
 
-struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address)
+struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address,
+                              bool is_stateless)
 {
-    struct srd_peer *peer = SRD_TABLE_FIND(&device->peers, address, 0, struct srd_peer, entry);
+    struct srd_peer *peer = srd_peer_find(device, address, is_stateless);
 
     if (!peer) {
         peer = srd_pool_calloc(&device->pool, sizeof *peer);
@@ -12,7 +13,7 @@ struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_addres
             return NULL;
         peer->device = device;
         srd_list_init(&peer->flows);
-        srd_table_add(&device->peers, &peer->entry, address, 0);
+        srd_table_add(&device->peers, &peer->entry, address, is_stateless);
     }
     peer->references++;
     return peer;
@@ -30,15 +31,18 @@ void srd_peer_put(struct srd_peer *peer)
 
 enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
 {
-    return peer->has_answered ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
+    const struct srd_peer *twin =
+        srd_peer_find(peer->device, &peer->entry.address, !srd_peer_is_stateless(peer));
+
+    return peer->has_answered || (twin && twin->has_answered) ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
 }
 
 struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
 {
     struct srd_device *device = peer->device;
     const struct srd_address *address = &peer->entry.address;
-    struct srd_flow *flow =
-        SRD_TABLE_FIND(&device->flows, address, qp_number, struct srd_flow, entry);
+    uint64_t key = 2 * (uint64_t)qp_number + srd_peer_is_stateless(peer);
+    struct srd_flow *flow = SRD_TABLE_FIND(&device->flows, address, key, struct srd_flow, entry);
 
     if (!flow) {
         flow = srd_pool_calloc(&device->pool, sizeof *flow);
@@ -48,7 +52,7 @@ struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
         srd_list_init(&flow->link);
         srd_list_init(&flow->wrs);
         srd_list_init(&flow->resumed);
-        srd_table_add(&device->flows, &flow->entry, address, qp_number);
+        srd_table_add(&device->flows, &flow->entry, address, key);
     }
     flow->references++;
     return flow;

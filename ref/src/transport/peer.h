@@ -2,14 +2,14 @@
  *
  * WRs wait with the peer and not in a context, so those that have not started outlive a reset
  * (SRD-CTX-7). Each local QP has a queue of its own for each peer, which is called a flow. Peers
- * and flows are reference-counted. */
+ * and flows are reference-counted. The stateless AHs for an address have a peer of their own. */
 #ifndef SRD_TRANSPORT_PEER_H
 #define SRD_TRANSPORT_PEER_H
 
 #include "transport/device_state.h"
 
 struct srd_peer {
-    struct srd_entry entry;    /* In device->peers. It holds the peer's address. */
+    struct srd_entry entry;    /* In device->peers. It has the address, and 1 if it is stateless. */
     struct srd_device *device; /* The local device. */
     size_t references;         /* One for each AH and each outbound context. */
     /* The opening or active context, or NULL. Only lifecycle.c sets this pointer or follows it. */
@@ -29,8 +29,21 @@ struct srd_flow {
     bool prefers_new;        /* Which of the two lists has the next turn. */
 };
 
+static inline bool srd_peer_is_stateless(const struct srd_peer *peer)
+{
+    return peer->entry.number;
+}
+
+/* Returns NULL if there is none. */
+static inline struct srd_peer *srd_peer_find(const struct srd_device *device,
+                                             const struct srd_address *address, bool is_stateless)
+{
+    return SRD_TABLE_FIND(&device->peers, address, is_stateless, struct srd_peer, entry);
+}
+
 /* Finds or creates the peer, and takes a reference. Returns NULL if memory ran out. */
-struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address);
+struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address,
+                              bool is_stateless);
 void srd_peer_put(struct srd_peer *peer);
 
 /* Returns the status for a WR whose deadline has passed (SRD-WR-6). */

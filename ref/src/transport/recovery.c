@@ -253,6 +253,13 @@ void srd_recovery_on_range(const struct srd_sent_packet *sent)
         report_path(sent, SRD_PATH_DELIVERED);
 }
 
+void srd_recovery_on_expired(struct srd_sent_packet *sent, const struct srd_packet *reply)
+{
+    srd_recovery_sample_rtt(sent, reply);
+    if (srd_sent_packet_is_in_flight(sent) && reply->attempt == (uint8_t)(sent->attempts - 1))
+        on_lost(sent, false);
+}
+
 void srd_recovery_on_verdict(struct srd_sent_packet *sent)
 {
     struct srd_outbound *context = sent->context;

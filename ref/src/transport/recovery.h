@@ -31,4 +31,7 @@ void srd_recovery_on_verdict(struct srd_sent_packet *sent);
 /* All that a reply said has been applied. */
 void srd_recovery_end_reply(struct srd_outbound *context);
 
+/* A copy came after its lease. That is a loss, unless a later copy is on its way. */
+void srd_recovery_on_expired(struct srd_sent_packet *sent, const struct srd_packet *reply);
+
 #endif

@@ -52,9 +52,9 @@ void srd_reply_send(struct srd_device *device, struct srd_reply *reply, struct s
     srd_reply_discard(device, reply);
 }
 
-void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
-                     const struct srd_packet *open, uint64_t token, uint64_t first_psn,
-                     uint16_t extensions)
+struct srd_packet srd_reply_grant_header(const struct srd_device *device,
+                                         const struct srd_packet *open, uint64_t token,
+                                         uint64_t first_psn, uint16_t extensions)
 {
     const struct srd_config *config = &device->config;
     struct srd_packet grant = srd_reply_header(open, SRD_TYPE_GRANT);
@@ -67,6 +67,15 @@ void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
     grant.capabilities |= (uint32_t)extensions << SRD_EXTENSIONS_SHIFT;
     grant.max_packet = (uint16_t)device->max_packet;
     grant.ack_delay_us = (uint16_t)((config->ack_delay + SRD_US - 1) / SRD_US);
+    return grant;
+}
+
+void srd_reply_grant(struct srd_device *device, const struct srd_address *to,
+                     const struct srd_packet *open, uint64_t token, uint64_t first_psn,
+                     uint16_t extensions)
+{
+    struct srd_packet grant = srd_reply_grant_header(device, open, token, first_psn, extensions);
+
     srd_reply_enqueue(device, &device->handshakes, to, &grant);
 }
 

@@ -8,9 +8,10 @@
 #include "transport/device_state.h"
 
 struct srd_reply {
-    struct srd_list link;     /* In one of the device's four reply queues. */
-    struct srd_address to;    /* The trigger's source. */
-    struct srd_packet packet; /* The reply's header so far. For a RESPONSE, it is the READ. */
+    struct srd_list link;  /* In one of the device's reply queues. */
+    struct srd_address to; /* The trigger's source. */
+    struct srd_packet
+        packet; /* The reply's header so far. For a RESPONSE or a stateless reply, the trigger's. */
     srd_time trigger_arrived; /* The hold time in the reply counts from this. */
     bool echoes_ecn;          /* For a RESPONSE: whether its context has ECN echo. */
 
@@ -33,6 +34,11 @@ static inline struct srd_packet srd_reply_header(const struct srd_packet *trigge
         .attempt = trigger->attempt,
     };
 }
+
+/* Returns a GRANT with the device's own terms. */
+struct srd_packet srd_reply_grant_header(const struct srd_device *device,
+                                         const struct srd_packet *open, uint64_t token,
+                                         uint64_t first_psn, uint16_t extensions);
 
 /* Adds a reply to one of the device's queues. Returns NULL if there is no room for it. */
 struct srd_reply *srd_reply_enqueue(struct srd_device *device, struct srd_list *queue,

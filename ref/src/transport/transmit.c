@@ -3,6 +3,7 @@
 #include "support/assert.h"
 #include "support/number.h"
 #include "transport/abort.h"
+#include "transport/lease.h"
 #include "transport/lifecycle.h"
 #include "transport/recovery.h"
 #include "transport/scheduler.h"
@@ -21,11 +22,20 @@ static enum srd_type type_of(const struct srd_wr *wr)
     return wr->completion.opcode == SRD_OP_WRITE ? SRD_TYPE_WRITE : SRD_TYPE_READ;
 }
 
+/* The same, as it goes on the wire in that context. */
+static enum srd_type wire_type_of(const struct srd_outbound *context, const struct srd_wr *wr)
+{
+    if (!context->leases)
+        return type_of(wr);
+    return type_of(wr) == SRD_TYPE_WRITE ? SRD_TYPE_STATELESS_WRITE : SRD_TYPE_STATELESS_READ;
+}
+
 /* A segment has to fit the packet that carries its bytes, which for a READ is the RESPONSE
  * (SRD-PKT-4). */
 static uint32_t next_segment_size(const struct srd_outbound *context, const struct srd_wr *wr)
 {
-    enum srd_type payload_type = type_of(wr) == SRD_TYPE_READ ? SRD_TYPE_RESPONSE : type_of(wr);
+    enum srd_type reply = context->leases ? SRD_TYPE_STATELESS_REPLY : SRD_TYPE_RESPONSE;
+    enum srd_type payload_type = type_of(wr) == SRD_TYPE_READ ? reply : wire_type_of(context, wr);
 
     return (uint32_t)srd_min(wr->completion.length - wr->next_offset,
                              srd_packet_max_body(payload_type, context->max_packet));
@@ -74,6 +84,10 @@ static struct srd_wr *next_wr(struct srd_outbound *context)
             srd_list_remove(&wr->link); /* Its last verdict resubmits it. */
             continue;
         }
+        if (wr->context_serial != context->serial && wr->lease_end > 0) {
+            srd_abort_wr(wr, SRD_RESET); /* SRD-STL-15 */
+            continue;
+        }
         if (wr->context_serial != context->serial) {
             wr->context_serial = context->serial;
             wr->next_offset = 0; /* SRD-RDMA-1 */
@@ -88,12 +102,13 @@ static struct srd_wr *next_wr(struct srd_outbound *context)
 }
 
 /* Each transmission reads the application's memory anew, so the device holds no copy. */
-static enum srd_status gather(const struct srd_wr *wr, uint32_t offset, uint32_t size,
-                              struct srd_datagram *datagram)
+static enum srd_status gather(const struct srd_outbound *context, const struct srd_wr *wr,
+                              uint32_t offset, uint32_t size, struct srd_datagram *datagram)
 {
     if (type_of(wr) == SRD_TYPE_READ)
         return SRD_SUCCESS;
-    return srd_wr_gather(wr, offset, srd_packet_body(type_of(wr), datagram->bytes), size);
+    return srd_wr_gather(wr, offset, srd_packet_body(wire_type_of(context, wr), datagram->bytes),
+                         size);
 }
 
 /* The body must already be in the datagram. */
@@ -103,7 +118,7 @@ static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_
     struct srd_outbound *context = sent->context;
     const struct srd_wr *wr = sent->wr;
     struct srd_packet packet = {
-        .type = type_of(wr),
+        .type = wire_type_of(context, wr),
         .token = context->entry.number,
         .psn = sent->psn,
         .floor = context->floor,
@@ -115,7 +130,9 @@ static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_
     };
 
     srd_wr_fill_header(wr, sent->is_last, &packet);
-    if (packet.type == SRD_TYPE_READ)
+    if (context->leases)
+        srd_lease_stamp(sent, &packet);
+    if (type_of(wr) == SRD_TYPE_READ)
         packet.extent = sent->size;
     else
         packet.body_size = sent->size;
@@ -130,7 +147,7 @@ static bool retransmit(struct srd_sent_packet *sent, struct srd_datagram *datagr
 {
     struct srd_outbound *context = sent->context;
     struct srd_device *device = context->device;
-    enum srd_status status = gather(sent->wr, sent->offset, sent->size, datagram);
+    enum srd_status status = gather(context, sent->wr, sent->offset, sent->size, datagram);
 
     if (status != SRD_SUCCESS) {
         srd_abort_wr(sent->wr, status);
@@ -146,7 +163,7 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
 {
     uint32_t size = next_segment_size(context, wr);
     /* The payload is read first, so that a PSN is never assigned and then not sent. */
-    enum srd_status status = gather(wr, wr->next_offset, size, datagram);
+    enum srd_status status = gather(context, wr, wr->next_offset, size, datagram);
     struct srd_sent_packet *sent = NULL;
 
     if (status == SRD_SUCCESS)
@@ -243,7 +260,7 @@ bool srd_transmit_next(struct srd_device *device, struct srd_datagram *datagram)
         if (context->state == SRD_OPENING) {
             if (srd_lifecycle_next_open(context, datagram))
                 return true;
-        } else if (next_data(context, datagram)) {
+        } else if (srd_lease_next_probe(context, datagram) || next_data(context, datagram)) {
             srd_outbound_wake(context);
             return true;
         }

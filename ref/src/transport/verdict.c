@@ -1,6 +1,7 @@
 #include "transport/verdict.h"
 
 #include "support/number.h"
+#include "transport/lease.h"
 #include "transport/recovery.h"
 #include "transport/rnr.h"
 #include "transport/submit.h"
@@ -38,9 +39,11 @@ static enum srd_status status_of(const struct srd_sent_packet *sent, uint8_t ver
 }
 
 /* The WR's last unresolved PSN has just got its verdict. */
-static void complete_or_resume(struct srd_wr *wr)
+static void complete_or_resume(struct srd_outbound *context, struct srd_wr *wr)
 {
-    if (wr->rejection != SRD_SUCCESS)
+    if (wr->lease_end > 0 && (wr->rejection != SRD_SUCCESS || wr->fully_segmented))
+        srd_lease_await(context, wr);
+    else if (wr->rejection != SRD_SUCCESS)
         srd_wr_complete(wr, wr->rejection); /* SRD-WR-3, SRD-RDMA-4 */
     else if (wr->fully_segmented)
         srd_wr_complete(wr, SRD_SUCCESS); /* SRD-WR-2 */
@@ -50,6 +53,7 @@ static void complete_or_resume(struct srd_wr *wr)
 
 static void apply_verdict(struct srd_sent_packet *sent, enum srd_status status)
 {
+    struct srd_outbound *context = sent->context;
     struct srd_wr *wr = sent->wr;
     uint32_t offset = sent->offset;
     bool used_receive_wr = status == SRD_SUCCESS && needs_receive_wr(sent);
@@ -69,7 +73,7 @@ static void apply_verdict(struct srd_sent_packet *sent, enum srd_status status)
         srd_list_remove(&wr->link); /* No more of it is sent. */
     }
     if (srd_list_empty(&wr->sent_packets))
-        complete_or_resume(wr);
+        complete_or_resume(context, wr);
 }
 
 /* Visits only the unresolved PSNs, so a long range that was seen before costs nothing. */
@@ -120,6 +124,23 @@ static void on_response(struct srd_outbound *context, const struct srd_packet *r
     apply_verdict(sent, status);
 }
 
+/* SRD-STL-13 */
+static void on_stateless_reply(struct srd_outbound *context, const struct srd_packet *reply)
+{
+    struct srd_sent_packet *sent = srd_sent_packet_find(context, reply->psn);
+
+    if (!sent)
+        return;
+    if (reply->verdict == SRD_EXPIRED) {
+        srd_recovery_on_expired(sent, reply);
+    } else if (is_read(sent)) {
+        on_response(context, reply);
+    } else {
+        srd_recovery_sample_rtt(sent, reply);
+        apply_verdict(sent, status_of(sent, reply->verdict));
+    }
+}
+
 static bool was_sent(const struct srd_outbound *context, uint64_t psn)
 {
     return psn >= context->first_psn && psn < context->next_psn;
@@ -142,13 +163,29 @@ bool srd_verdict_on_reply(struct srd_device *device, const struct srd_address *f
 {
     struct srd_outbound *context = srd_outbound_find(device, from, reply->token);
 
-    if (!context || !names_only_sent_psns(context, reply))
+    if (!context || context->leases || !names_only_sent_psns(context, reply))
         return false;
     srd_ecn_on_reply(&context->ecn, reply);
     if (reply->type == SRD_TYPE_ACK)
         on_ack(context, reply);
     else
         on_response(context, reply);
+    srd_recovery_end_reply(context);
+    SRD_TRACE(device, srd_trace_metrics(context));
+    return true;
+}
+
+bool srd_verdict_on_stateless_reply(struct srd_device *device, const struct srd_address *from,
+                                    const struct srd_packet *reply)
+{
+    struct srd_outbound *context = srd_outbound_find(device, from, reply->token);
+    bool has_verdict = reply->type == SRD_TYPE_STATELESS_REPLY;
+
+    if (!context || !context->leases || (has_verdict && !was_sent(context, reply->psn)))
+        return false;
+    if (has_verdict)
+        on_stateless_reply(context, reply);
+    srd_lease_on_clock(context, reply);
     srd_recovery_end_reply(context);
     SRD_TRACE(device, srd_trace_metrics(context));
     return true;

@@ -9,4 +9,8 @@
 bool srd_verdict_on_reply(struct srd_device *device, const struct srd_address *from,
                           const struct srd_packet *reply);
 
+/* The same for a STATELESS_REPLY or CLOCK. */
+bool srd_verdict_on_stateless_reply(struct srd_device *device, const struct srd_address *from,
+                                    const struct srd_packet *reply);
+
 #endif

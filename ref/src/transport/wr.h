@@ -6,8 +6,8 @@
 #include "transport/queues.h"
 
 struct srd_wr {
-    /* In the queue where it waits: a flow, an RNR queue, a queue of its QP or device, or at last
-     * its CQ. It is in none while it waits only for verdicts. */
+    /* In the queue where it waits: a flow, an RNR queue, its context's leases, a queue of its QP or
+     * device, or at last its CQ. It is in none while it waits only for verdicts. */
     struct srd_list link;
     struct srd_list qp_link;          /* In qp->pending until it completes. */
     struct srd_list ah_link;          /* A send WR is in its AH's list until it completes. */
@@ -35,7 +35,11 @@ struct srd_wr {
     struct srd_list sent_packets; /* Its unresolved packets, linked by wr_link. */
     enum srd_status rejection;    /* The first rejection, reported once all packets are resolved. */
     uint8_t rnr_retries_left;     /* It does not count down from SRD_RNR_FOREVER. */
-    srd_time rnr_at;              /* When it was last rejected with RNR. */
+    union {
+        srd_time rnr_at;      /* When it was last rejected with RNR. */
+        srd_time answered_at; /* A stateless WRITE: when its last verdict came. */
+    };
+    uint64_t lease_end; /* A stateless WRITE: the latest `expires` that it has sent, or else 0. */
 };
 
 /* Creates a WR that is outstanding on the QP, or returns NULL if memory ran out. The caller checks
