@@ -32,7 +32,8 @@ Test(config, only_known_extensions_are_taken)
     cr_expect_eq(config.extensions, 0);
     for (unsigned bit = 0; bit < 32; bit++) {
         config.extensions = 1U << bit;
-        cr_expect_eq(problem_names(&config, "extensions"), config.extensions != SRD_EXTENSION_ECN);
+        cr_expect_eq(problem_names(&config, "extensions"),
+                     config.extensions > SRD_EXTENSION_STATELESS);
     }
 }
 

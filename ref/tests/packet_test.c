@@ -54,6 +54,8 @@ static void check_fields(const json_t *vector, const struct srd_packet *packet)
         FIELD(extent),
         FIELD(extensions),
         FIELD(ce_count),
+        FIELD(cookie),
+        {packet->type == SRD_TYPE_STATELESS_WRITE ? "expires" : "clock", packet->clock},
         {is_data ? "lag" : "floor", is_data ? packet->psn - packet->floor : packet->floor},
     };
 
@@ -112,6 +114,7 @@ Test(packet, agrees_with_the_vectors)
 {
     check_vectors(SPEC_FOLDER "/vectors.json");
     check_vectors(SPEC_FOLDER "/extension-vectors.json");
+    check_vectors(SPEC_FOLDER "/stateless-vectors.json");
 }
 
 /* Random bytes, mostly small, under a right version, length and CRC. Sized exactly, for ASan. */
