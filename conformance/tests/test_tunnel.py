@@ -1,4 +1,5 @@
 """srd-tunnel between hosts in namespaces, under programs that know nothing of it."""
+import os
 import re
 import signal
 import subprocess
@@ -6,7 +7,7 @@ import sys
 
 import pytest
 
-from lab import BUILD, ROOT, wait_for
+from lab import BUILD, ROOT, descendants, wait_for
 from namespaces import bridged
 
 TUNNEL = BUILD / "bin/srd-tunnel"
@@ -39,9 +40,9 @@ def way_to(host, address):
 
 
 class Connection:
-    def __init__(self, host, address):
+    def __init__(self, host, address, *interface):
         self.host, self.address = host, address
-        self.client = host.start(*TRANSFER, "tcp", address)
+        self.client = host.start(*TRANSFER, "tcp", address, *interface)
 
     def begin(self, size):
         print(size, file=self.client.stdin, flush=True)
@@ -189,6 +190,67 @@ def test_it_follows_a_new_address_and_a_new_mtu(network):
     second = Connection(a, "192.0.2.102")
     second.use_until("over SRD")
     second.move(200_000), first.move(200_000)
+
+
+def test_a_stopped_tunnel_swallows_nothing_and_carries_on_afterwards(network):
+    switch, a, b, _ = network
+    start_tunnel(a)
+    tunnel = start_tunnel(b)
+    connections = [connect_over_srd(a, b, version) for version in ("ipv4", "ipv6")]
+    tunnel.send_signal(signal.SIGSTOP)
+    for connection in connections:
+        connection.move(100_000)
+    tunnel.send_signal(signal.SIGCONT)
+    connections[0].use_until("over SRD")
+    drop(switch, "meta l4proto tcp")
+    connections[0].move(100_000)
+
+
+@pytest.mark.parametrize("change", ["link set srd2 down", "address flush dev srd2"])
+def test_it_puts_its_device_right(network, change):
+    switch, a, b, _ = network
+    start_tunnel(a), start_tunnel(b)
+    connection = connect_over_srd(a, b)
+    drop(switch, "meta l4proto tcp")
+    b.ip(change)
+    connection.move(100_000)
+
+
+def test_ipv6_is_plain_if_new_devices_do_not_get_it(network):
+    _, a, b, _ = network
+    b.run("sh", "-c", "cd /proc/sys/net/ipv6/conf; echo 1 >default/disable_ipv6")
+    start_tunnel(a), start_tunnel(b)
+    connect_over_srd(a, b)
+    Connection(a, b.ipv6).use_until("no answer")
+    assert "IPv6 is plain" in b.run(TUNNEL, "--status")
+
+
+@both_versions
+def test_redirect_serves_sockets_and_firewalls_that_name_the_interface(network, version):
+    _, a, b, _ = network
+    for host in a, b:
+        host.run("nft", "-f", "-", input="table inet t { chain c { type filter hook prerouting "
+                 "priority 0; meta l4proto ipv6-icmp accept; iifname != eth0 drop; "
+                 "fib saddr . iif oif missing drop; }; }")
+        start_tunnel(host, "--redirect", "--udp")
+    connect_over_srd(a, b, version)
+    Connection(a, getattr(b, version), "eth0").move(500_000)
+    assert counter(a, "ena_srd_rx_pkts") > 300
+    echoes = a.run(*TRANSFER, "udp", getattr(b, version), 100, 1450, 9000)
+    assert sorted(echoes.split()) == ["0", "1", "2"]
+
+
+def test_it_outlives_a_hangup_under_nohup_and_cleans_up_without_its_child():
+    with bridged(1) as (_, host):
+        host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
+        before = settings(host)
+        tunnel = host.start("nohup", TUNNEL, "--interface", "eth0")
+        assert wait_for(lambda: "ena_srd_mode" in host.run(TUNNEL, "--status", status=None))
+        tunnel.send_signal(signal.SIGHUP)
+        assert counter(host, "ena_srd_mode") == 1
+        os.kill(*descendants(tunnel.pid), signal.SIGKILL)
+        tunnel.terminate()
+        assert tunnel.wait() == 0 and settings(host) == before
 
 
 @pytest.mark.parametrize("options, status, message", [

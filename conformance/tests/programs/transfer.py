@@ -1,7 +1,7 @@
 """Ordinary programs for the tunnel's tests, which know nothing of it.
 
 serve: echoes TCP and UDP on port 5000.
-tcp ADDRESS: for each number on its input, sends that many bytes and checks their echo.
+tcp ADDRESS [INTERFACE]: for each number on its input, sends that many bytes and checks their echo.
 udp ADDRESS SIZE...: sends a numbered datagram of each size, and prints the numbers that come back.
 """
 import random
@@ -38,8 +38,11 @@ def serve() -> None:
         datagrams.sendto(*datagrams.recvfrom(1 << 16))
 
 
-def tcp(address: str) -> None:
-    connection = socket.create_connection((address, PORT), timeout=60)
+def tcp(address: str, interface: str = "") -> None:
+    connection = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.encode())
+    connection.settimeout(60)
+    connection.connect((address, PORT))
     echoes = connection.makefile("rb")
     for line in sys.stdin:
         data = random.randbytes(int(line))
@@ -61,6 +64,6 @@ def udp(address: str, sizes: list[int]) -> None:
 if sys.argv[1] == "serve":
     serve()
 elif sys.argv[1] == "tcp":
-    tcp(sys.argv[2])
+    tcp(*sys.argv[2:])
 else:
     udp(sys.argv[2], [int(size) for size in sys.argv[3:]])

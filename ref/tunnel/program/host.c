@@ -55,10 +55,8 @@ static void bypass(void *context, const uint8_t *packet, size_t size)
 }
 
 /* One route serves all of the host's addresses. */
-static void on_change(void *context, const struct srd_address *address)
+static void set_route(struct host *host, const struct srd_address *address)
 {
-    const struct endpoint *changed = context;
-    struct host *host = changed->host;
     uint32_t mtu = 0;
     bool takes_udp = false;
 
@@ -74,8 +72,24 @@ static void on_change(void *context, const struct srd_address *address)
     steering_set(&host->steering, address, mtu, takes_udp);
 }
 
+static void on_change(void *context, const struct srd_address *address)
+{
+    set_route(((struct endpoint *)context)->host, address);
+}
+
+static void set_routes_again(const struct endpoint *endpoint)
+{
+    const struct tunnel_peer *peer = NULL;
+
+    while ((peer = tunnel_next_peer(endpoint->tunnel, peer))) {
+        if (peer->state == TUNNEL_UP)
+            set_route(endpoint->host, &peer->address);
+    }
+}
+
 /* Endpoints */
 
+/* For NULL, it finds a free place. */
 static struct endpoint *find_endpoint(struct host *host, const struct srd_address *address)
 {
     for (struct endpoint *one = host->endpoints; one < host->endpoints + MAX_ENDPOINTS; one++) {
@@ -147,10 +161,13 @@ static void close_endpoint(struct endpoint *endpoint)
     endpoint->udp = NULL;
 }
 
-static bool has_address(const struct interface *interface, const struct srd_address *address)
+/* An endpoint that answered peers, but could not deliver their packets, would cut them off. */
+static bool can_serve(const struct host *host, const struct srd_address *address)
 {
-    for (size_t i = 0; i < interface->count; i++) {
-        if (ip_equal(&interface->addresses[i].address, address))
+    if (host->interface.mtu < LEAST_MTU || (!srd_address_is_ipv4(address) && !host->takes_ipv6))
+        return false;
+    for (size_t i = 0; i < host->interface.count; i++) {
+        if (ip_equal(&host->interface.addresses[i].address, address))
             return true;
     }
     return false;
@@ -159,9 +176,10 @@ static bool has_address(const struct interface *interface, const struct srd_addr
 /* A new IPv6 address cannot be bound while the host checks that it is unique. */
 static void open_missing_endpoints(struct host *host, bool is_first)
 {
-    for (size_t i = 0; i < host->interface.count && host->interface.mtu >= LEAST_MTU; i++) {
+    for (size_t i = 0; i < host->interface.count; i++) {
         const struct srd_address *address = &host->interface.addresses[i].address;
-        struct endpoint *place = find_endpoint(host, address) ? NULL : find_endpoint(host, NULL);
+        bool is_missing = can_serve(host, address) && !find_endpoint(host, address);
+        struct endpoint *place = is_missing ? find_endpoint(host, NULL) : NULL;
         int error = place ? open_endpoint(host, place, address) : 0;
 
         if (!error || error == EADDRNOTAVAIL || error == host->last_error)
@@ -184,6 +202,11 @@ static uint32_t read_interface(struct host *host)
     return (uint32_t)srd_min(host->interface.mtu, LARGEST_TUN_MTU);
 }
 
+static void check_ipv6(struct host *host)
+{
+    host->takes_ipv6 = !interface_setting("ipv6", host->tun.name, "disable_ipv6");
+}
+
 void host_open(struct host *host, const struct options *options)
 {
     host->options = options;
@@ -195,6 +218,7 @@ void host_open(struct host *host, const struct options *options)
     steering_open(&host->steering, options);
     tun_open(&host->tun, options->interface_index);
     plain_open(&host->plain, options);
+    check_ipv6(host);
     open_missing_endpoints(host, true);
     steering_start(&host->steering, if_nametoindex(host->tun.name), mtu);
 }
@@ -204,16 +228,16 @@ void host_refresh(struct host *host)
     uint32_t old_mtu = host->interface.mtu;
     uint32_t mtu = read_interface(host);
     bool has_new_mtu = host->interface.mtu != old_mtu;
+    bool has_lost_routes = steering_refresh(&host->steering, (uint32_t)srd_max(mtu, LEAST_MTU));
 
+    check_ipv6(host);
     for (struct endpoint *one = host->endpoints; one < host->endpoints + MAX_ENDPOINTS; one++) {
-        if (one->udp && (has_new_mtu || !has_address(&host->interface, &one->address)))
+        if (one->udp && (has_new_mtu || !can_serve(host, &one->address)))
             close_endpoint(one);
+        if (one->udp && has_lost_routes)
+            set_routes_again(one);
     }
-    if (has_new_mtu)
-        (void)netlink_set_up(host->steering.netlink, host->steering.tun_index,
-                             (uint32_t)srd_max(mtu, LEAST_MTU));
     open_missing_endpoints(host, false);
-    steering_refresh(&host->steering);
 }
 
 /* The routes go with the peers, and what was already in the TUN device then goes as plain IP. */

@@ -29,6 +29,7 @@ struct host {
     struct plain plain;
     struct endpoint endpoints[MAX_ENDPOINTS];
     struct tunnel_counters closed; /* The sums of the endpoints that have been closed. */
+    bool takes_ipv6;               /* Whether the TUN device does. */
     srd_time now;
     int last_error; /* Of opening an endpoint, so that it is reported once. */
     struct tun tun;
@@ -37,7 +38,7 @@ struct host {
 /* These two exit on error. */
 void host_open(struct host *host, const struct options *options);
 
-/* Follows changes to the interface's addresses and MTU. */
+/* Follows changes to the interface's addresses and MTU, and to the TUN device. */
 void host_refresh(struct host *host);
 
 void host_close(struct host *host);

@@ -3,8 +3,11 @@
 #include "sockaddr.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ifaddrs.h>
+#include <limits.h>
 #include <net/if.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -42,20 +45,48 @@ static bool is_of_interface(const struct ifaddrs *entry, const char *name)
            (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6);
 }
 
-static int read_mtu(struct ifreq *request)
+static int ask(unsigned index, unsigned long question, struct ifreq *request)
 {
+    if (!if_indextoname(index, request->ifr_name))
+        return errno;
     int any = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    int error = any < 0 || ioctl(any, SIOCGIFMTU, request) != 0 ? errno : 0;
+
+    if (any < 0)
+        return errno;
+    int error = ioctl(any, question, request) != 0 ? errno : 0;
 
     close(any);
     return error;
+}
+
+bool interface_is_up(unsigned index)
+{
+    struct ifreq request = {0};
+
+    return ask(index, SIOCGIFFLAGS, &request) == 0 && request.ifr_flags & IFF_UP;
+}
+
+uint8_t interface_setting(const char *family, const char *name, const char *setting)
+{
+    char path[PATH_MAX];
+    char digit;
+
+    (void)snprintf(path, sizeof path, "/proc/sys/net/%s/conf/%s/%s", family, name, setting);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return 0;
+    bool has_digit = read(file, &digit, 1) == 1;
+
+    close(file);
+    return has_digit ? (uint8_t)(digit - '0') : 0;
 }
 
 int interface_read(unsigned index, struct interface *interface)
 {
     struct ifreq request = {0};
     struct ifaddrs *all;
-    int error = if_indextoname(index, request.ifr_name) ? read_mtu(&request) : errno;
+    int error = ask(index, SIOCGIFMTU, &request);
 
     if (error || getifaddrs(&all) != 0)
         return error ? error : errno;

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <sys/signalfd.h>
 
-#define REFRESH_PERIOD SRD_SECOND
 #define SAMPLING_PAUSE (5 * SRD_MS)
 
 enum source {
@@ -32,11 +31,14 @@ struct loop {
 static int catch_signals(void)
 {
     sigset_t ending;
+    struct sigaction hangup;
 
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
     sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGHUP);
+    /* A blocked signal arrives even if nohup has had it ignored. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&ending, SIGHUP);
     int signals = signalfd(-1, &ending, SFD_CLOEXEC);
 
     if (signals < 0 || sigprocmask(SIG_BLOCK, &ending, NULL) != 0 ||
@@ -86,7 +88,7 @@ static void do_work(struct loop *loop)
         status_serve(sources[SOURCE_STATUS].fd, &loop->host);
     if (now >= loop->refresh_at) {
         host_refresh(&loop->host);
-        loop->refresh_at = now + REFRESH_PERIOD;
+        loop->refresh_at = now + STEERING_REFRESH_MS * SRD_MS;
     }
 }
 

@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/fib_rules.h>
+#include <linux/if_ether.h>
 #include <linux/if_link.h>
 #include <linux/ip.h>
+#include <linux/pkt_cls.h>
+#include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
+#include <linux/tc_act/tc_mirred.h>
 #include <net/if.h>
 
 enum {
@@ -101,6 +105,57 @@ int netlink_add_ipv4_address(struct mnl_socket *socket, unsigned link, uint32_t 
 
     *info = (struct ifaddrmsg){AF_INET, IPV4_BITS, 0, RT_SCOPE_HOST, link};
     mnl_attr_put_u32(request.header, IFA_LOCAL, htonl(address));
+    return submit(socket, &request);
+}
+
+static struct tcmsg *begin_traffic_control(struct request *request, uint16_t type, unsigned link,
+                                           const char *kind)
+{
+    struct tcmsg *info = begin(request, type, NLM_F_CREATE | NLM_F_EXCL, sizeof *info);
+
+    info->tcm_ifindex = (int)link;
+    mnl_attr_put_strz(request->header, TCA_KIND, kind);
+    return info;
+}
+
+static void put_redirection(struct nlmsghdr *header, unsigned link)
+{
+    const struct tc_mirred mirred = {
+        .action = TC_ACT_STOLEN, .eaction = TCA_INGRESS_REDIR, .ifindex = link};
+    struct nlattr *actions = mnl_attr_nest_start(header, TCA_U32_ACT);
+    struct nlattr *first = mnl_attr_nest_start(header, 1);
+
+    mnl_attr_put_strz(header, TCA_ACT_KIND, "mirred");
+    struct nlattr *options = mnl_attr_nest_start(header, TCA_ACT_OPTIONS);
+
+    mnl_attr_put(header, TCA_MIRRED_PARMS, sizeof mirred, &mirred);
+    mnl_attr_nest_end(header, options);
+    mnl_attr_nest_end(header, first);
+    mnl_attr_nest_end(header, actions);
+}
+
+/* A u32 filter without keys matches every packet. */
+int netlink_redirect_ingress(struct mnl_socket *socket, unsigned link, unsigned other)
+{
+    const struct tc_u32_sel everything = {.flags = TC_U32_TERMINAL};
+    const uint32_t qdisc = TC_H_MAJ(TC_H_INGRESS);
+    struct request request;
+    struct tcmsg *info = begin_traffic_control(&request, RTM_NEWQDISC, link, "ingress");
+
+    info->tcm_parent = TC_H_INGRESS;
+    info->tcm_handle = qdisc;
+    int error = submit(socket, &request);
+
+    if (error)
+        return error;
+    info = begin_traffic_control(&request, RTM_NEWTFILTER, link, "u32");
+    info->tcm_parent = qdisc;
+    info->tcm_info = htons(ETH_P_ALL);
+    struct nlattr *options = mnl_attr_nest_start(request.header, TCA_OPTIONS);
+
+    mnl_attr_put(request.header, TCA_U32_SEL, sizeof everything, &everything);
+    put_redirection(request.header, other);
+    mnl_attr_nest_end(request.header, options);
     return submit(socket, &request);
 }
 

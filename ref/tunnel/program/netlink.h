@@ -15,8 +15,12 @@ int netlink_set_up(struct mnl_socket *socket, unsigned link, uint32_t mtu);
 
 int netlink_set_rp_filter(struct mnl_socket *socket, unsigned link, uint32_t mode);
 
-/* The address gets the scope "host", so that it is never chosen as a source. */
+/* The address gets the scope "host", so that it is never chosen as a source. EEXIST if the
+ * link has it already. */
 int netlink_add_ipv4_address(struct mnl_socket *socket, unsigned link, uint32_t address);
+
+/* Makes all that arrives on one link arrive on the other instead. */
+int netlink_redirect_ingress(struct mnl_socket *socket, unsigned link, unsigned other);
 
 /* Sends this host's own packets of that protocol to a table. */
 struct rule {

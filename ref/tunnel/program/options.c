@@ -35,6 +35,8 @@ static const char usage[] =
     "                     option or use commas, for up to 256 prefixes\n"
     "  --udp[=unordered]  carry UDP too, to peers that also do; in order, unless you say "
     "otherwise\n"
+    "  --redirect         make the carried packets arrive on NAME instead of srdN, for sockets\n"
+    "                     and firewall rules that name the interface\n"
     "  --port N           the UDP port at both ends (7380)\n"
     "  --max-peers N      the peers that it keeps for each local address (1024, at most 2048)\n"
     "  --max-flows N      likewise the flows, in each direction (65536, at most 1048576)\n"
@@ -98,6 +100,9 @@ static void take_option(struct options *options, int letter)
     case 'f':
         options->max_flows = number("max-flows", optarg, 1, MOST_FLOWS);
         break;
+    case 'r':
+        options->redirects = true;
+        break;
     case 's':
         options->wants_status = true;
         break;
@@ -112,11 +117,17 @@ static void take_option(struct options *options, int letter)
 void options_parse(int count, char **words, struct options *options)
 {
     static const struct option known[] = {
-        {"interface", required_argument, NULL, 'i'}, {"peers", required_argument, NULL, 'p'},
-        {"udp", optional_argument, NULL, 'u'},       {"port", required_argument, NULL, 'P'},
-        {"max-peers", required_argument, NULL, 'm'}, {"max-flows", required_argument, NULL, 'f'},
-        {"status", no_argument, NULL, 's'},          {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},         {0},
+        {"interface", required_argument, NULL, 'i'},
+        {"peers", required_argument, NULL, 'p'},
+        {"udp", optional_argument, NULL, 'u'},
+        {"port", required_argument, NULL, 'P'},
+        {"max-peers", required_argument, NULL, 'm'},
+        {"max-flows", required_argument, NULL, 'f'},
+        {"status", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"redirect", no_argument, NULL, 'r'},
+        {0},
     };
 
     *options = (struct options){.mode = MODE_TCP,

@@ -13,6 +13,7 @@ struct options {
     const char *interface; /* NULL only with `wants_status`. */
     unsigned interface_index;
     bool wants_status;
+    bool redirects;
     uint8_t mode;
     uint16_t port;
     size_t max_peers;

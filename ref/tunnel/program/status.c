@@ -117,6 +117,8 @@ static void write_status(FILE *out, const struct host *host)
         for (const struct tunnel_peer *peer = NULL; (peer = tunnel_next_peer(one->tunnel, peer));)
             write_peer(out, peer, host->options->mode);
     }
+    if (!host->takes_ipv6)
+        (void)fprintf(out, "  IPv6 is plain, since it is disabled on %s.\n", host->tun.name);
     if (open < host->interface.count)
         (void)fprintf(out, "  The traffic of %zu more addresses is plain IP.\n",
                       host->interface.count - open);

@@ -1,6 +1,7 @@
 #include "steering.h"
 
 #include "core/message.h"
+#include "interface.h"
 
 #include <err.h>
 #include <errno.h>
@@ -8,9 +9,9 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <poll.h>
 #include <signal.h>
 #include <srd/udp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,7 +24,9 @@
 enum {
     FILTER_STRICT = 1,
     FILTER_LOOSE = 2,
+    FILTER_UNCHANGED = UINT8_MAX,
     LAST_PORT = 65534,
+    LONGEST_SILENCE_MS = 2 * STEERING_REFRESH_MS,
 };
 
 static const uint8_t families[] = {AF_INET, AF_INET6};
@@ -43,12 +46,16 @@ static void delete_rules(const struct steering *steering)
     }
 }
 
-/* The tunnel's own datagrams are UDP to the same peers, so the rules leave its port out. */
+/* The tunnel's own datagrams are UDP to the same peers, so the rules leave its port out.
+ *
+ * A firewall's check of the reverse path looks for a route without ports. A range of ports hides
+ * the rule from it, so that it expects packets on the interface, where --redirect puts them. */
 static int add_rules(const struct steering *steering, uint8_t family)
 {
     uint16_t port = steering->options->port;
+    bool redirects = steering->options->redirects;
     const struct rule rules[] = {
-        {family, IP_TCP, 0, 0, table_of(steering, IP_TCP)},
+        {family, IP_TCP, redirects ? 1 : 0, redirects ? LAST_PORT : 0, table_of(steering, IP_TCP)},
         {family, IP_UDP, 1, port - 1, table_of(steering, IP_UDP)},
         {family, IP_UDP, port + 1, LAST_PORT, table_of(steering, IP_UDP)},
     };
@@ -63,82 +70,107 @@ static int add_rules(const struct steering *steering, uint8_t family)
     return 0;
 }
 
-/* The filter */
-
-static int read_filter(const char *interface)
+static void tell_cleaner(const struct steering *steering)
 {
-    char path[sizeof "/proc/sys/net/ipv4/conf//rp_filter" + IF_NAMESIZE];
-    char digit = '0';
-
-    (void)snprintf(path, sizeof path, "/proc/sys/net/ipv4/conf/%s/rp_filter", interface);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (file >= 0 && read(file, &digit, 1) != 1)
-        digit = '0';
-    close(file);
-    return digit - '0';
+    (void)!write(steering->to_cleaner, &steering->old_filter, 1);
 }
 
 /* A strict filter drops a peer's plain packets while the route to that peer leads into the tunnel.
  * The larger of the two settings counts. */
-static void loosen_filter(const struct steering *steering)
+static void loosen_filter(struct steering *steering)
 {
-    const struct options *options = steering->options;
-    char name[IF_NAMESIZE] = "";
-    uint8_t own = (uint8_t)read_filter(if_indextoname(options->interface_index, name) ? name : "");
-    int all = read_filter("all");
+    unsigned index = steering->options->interface_index;
+    char name[IF_NAMESIZE];
 
-    if ((own > all ? own : all) == FILTER_STRICT && write(steering->to_cleaner, &own, 1) == 1 &&
-        netlink_set_rp_filter(steering->netlink, options->interface_index, FILTER_LOOSE) == 0)
+    if (!if_indextoname(index, name))
+        return;
+    uint8_t own = interface_setting("ipv4", name, "rp_filter");
+    uint8_t all = interface_setting("ipv4", "all", "rp_filter");
+
+    if ((own > all ? own : all) != FILTER_STRICT)
+        return;
+    steering->old_filter = own;
+    tell_cleaner(steering);
+    if (netlink_set_rp_filter(steering->netlink, index, FILTER_LOOSE) == 0)
         warnx("%s's rp_filter is loose instead of strict while the tunnel runs", name);
 }
 
-/* The child */
-
-/* It has no business with signals for the whole group, which are how its parent comes to end. */
-static _Noreturn void clean_up_after_parent(const struct steering *steering, int from_parent)
+static void restore_host(const struct steering *steering)
 {
+    delete_rules(steering);
+    if (steering->old_filter != FILTER_UNCHANGED)
+        netlink_set_rp_filter(steering->netlink, steering->options->interface_index,
+                              steering->old_filter);
+}
+
+/* The child has no business with signals for the whole group, which are how its parent comes to
+ * end. */
+static _Noreturn void clean_up_after_parent(struct steering *steering, int from_parent)
+{
+    struct pollfd parent = {from_parent, .events = POLLIN};
     sigset_t all;
-    uint8_t filter;
-    bool was_strict = false;
 
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     setpgid(0, 0);
     prctl(PR_SET_NAME, "srd-cleaner");
-    while (read(from_parent, &filter, 1) == 1)
-        was_strict = true;
-    delete_rules(steering);
-    if (was_strict)
-        netlink_set_rp_filter(steering->netlink, steering->options->interface_index, filter);
+    do {
+        if (poll(&parent, 1, LONGEST_SILENCE_MS) == 0)
+            delete_rules(steering);
+    } while (read(from_parent, &steering->old_filter, 1) == 1);
+    restore_host(steering);
     _exit(EXIT_SUCCESS);
 }
 
+/* Each process opens its own netlink socket, so that neither reads the other's replies. */
 void steering_open(struct steering *steering, const struct options *options)
 {
     int ends[2];
 
-    *steering = (struct steering){options, .netlink = netlink_open()};
-    if (!steering->netlink || pipe2(ends, O_CLOEXEC) != 0 || (steering->cleaner = fork()) < 0)
-        err(EXIT_FAILURE, "cannot start");
-    close(ends[steering->cleaner == 0]);
-    if (steering->cleaner == 0)
+    *steering = (struct steering){options, .old_filter = FILTER_UNCHANGED};
+    if (pipe2(ends, O_CLOEXEC) != 0 || fcntl(ends[1], F_SETFL, O_NONBLOCK) != 0)
+        err(EXIT_FAILURE, "cannot open a pipe");
+    steering->cleaner = fork();
+    if (steering->cleaner < 0)
+        err(EXIT_FAILURE, "cannot start srd-cleaner");
+    steering->netlink = netlink_open();
+    if (!steering->netlink)
+        err(EXIT_FAILURE, "cannot open a netlink socket");
+    if (steering->cleaner == 0) {
+        close(ends[1]);
         clean_up_after_parent(steering, ends[0]);
+    }
+    close(ends[0]);
     steering->to_cleaner = ends[1];
 }
 
-/* The loose filter drops all that comes from a device without an address. */
+/* The loose filter drops all that comes from a device without an address. Returns EEXIST if the
+ * device had its address already. */
+static int set_tun_up(const struct steering *steering, uint32_t mtu)
+{
+    int error = netlink_set_up(steering->netlink, steering->tun_index, mtu);
+
+    if (!error)
+        error = netlink_set_rp_filter(steering->netlink, steering->tun_index, FILTER_LOOSE);
+    if (!error)
+        error = netlink_add_ipv4_address(steering->netlink, steering->tun_index, DUMMY_ADDRESS);
+    return error;
+}
+
 void steering_start(struct steering *steering, unsigned tun_index, uint32_t mtu)
 {
-    int error = netlink_set_up(steering->netlink, tun_index, mtu);
+    const struct options *options = steering->options;
 
     steering->tun_index = tun_index;
-    if (!error)
-        error = netlink_set_rp_filter(steering->netlink, tun_index, FILTER_LOOSE);
-    if (!error)
-        error = netlink_add_ipv4_address(steering->netlink, tun_index, DUMMY_ADDRESS);
+    int error = set_tun_up(steering, mtu);
+
     if (error)
         errx(EXIT_FAILURE, "cannot set the TUN device up: %s", strerror(error));
+    if (options->redirects)
+        error = netlink_redirect_ingress(steering->netlink, tun_index, options->interface_index);
+    if (error)
+        errx(EXIT_FAILURE, "--redirect needs the kernel's sch_ingress, cls_u32 and act_mirred: %s",
+             strerror(error));
     delete_rules(steering);
     for (size_t i = 0; i < sizeof families; i++) {
         error = add_rules(steering, families[i]);
@@ -148,12 +180,17 @@ void steering_start(struct steering *steering, unsigned tun_index, uint32_t mtu)
     loosen_filter(steering);
 }
 
-void steering_refresh(struct steering *steering)
+/* The kernel deletes a device's routes when it goes down or loses its last address. */
+bool steering_refresh(struct steering *steering, uint32_t mtu)
 {
+    bool was_down = !interface_is_up(steering->tun_index);
+    bool had_no_address = set_tun_up(steering, mtu) == 0;
+
+    tell_cleaner(steering);
     for (size_t i = 0; i < sizeof families; i++)
         (void)add_rules(steering, families[i]);
-    (void)netlink_set_rp_filter(steering->netlink, steering->tun_index, FILTER_LOOSE);
     loosen_filter(steering);
+    return was_down || had_no_address;
 }
 
 static void set_route(const struct steering *steering, struct route route, bool is_wanted)
@@ -192,8 +229,10 @@ void steering_set(struct steering *steering, const struct srd_address *peer, uin
         make_sockets_look_again(steering, route);
 }
 
+/* The child may have been killed, so this does not rely on it. */
 void steering_close(struct steering *steering)
 {
+    restore_host(steering);
     close(steering->to_cleaner);
     waitpid(steering->cleaner, NULL, 0);
     mnl_socket_close(steering->netlink);
