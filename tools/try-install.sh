@@ -52,6 +52,8 @@ prints 'path' srdlab audit "$prefix/share/srdlab/captures/dead-path.pcap"
 prints 'efa_1' srdlab exec -- ibv_devinfo
 prints 'The network took [1-9]' srdlab exec --require-traffic -- \
     sh -c "srd-stream \$SRDLAB_RACK/0 \$SRDLAB_RACK/1 100"
+fails_with 'no tunnel is running on lo' srd-tunnel --status --interface lo
+prints '^ExecStart=/.*/bin/srd-tunnel ' cat "$prefix/lib/systemd/system/srd-tunnel@.service"
 prints '1 of 1 targets met' srdlab bench loss --repeats 1
 
 read -ra flags < <(pkg-config --cflags --libs srd)

@@ -253,6 +253,19 @@ def test_it_outlives_a_hangup_under_nohup_and_cleans_up_without_its_child():
         assert tunnel.wait() == 0 and settings(host) == before
 
 
+@pytest.mark.parametrize("given, taken", [(0, -15), (3, 3)])
+def test_it_raises_its_priority_unless_the_user_chose_one(given, taken):
+    if subprocess.run(["nice", "-n", "-40", "unshare", "--net", "true"],
+                      capture_output=True).stderr:
+        pytest.skip("NOT RUN: this user cannot raise a priority in a new network namespace")
+    with subprocess.Popen(["nice", "-n", str(given - os.nice(0)), "unshare", "--net", TUNNEL,
+                           "--interface", "lo"], stderr=subprocess.PIPE) as tunnel:
+        started = any(b"carrying" in line for line in tunnel.stderr)
+        niceness = os.getpriority(os.PRIO_PROCESS, tunnel.pid)
+        tunnel.terminate()
+    assert started and niceness == taken
+
+
 @pytest.mark.parametrize("options, status, message", [
     ([], 2, "name the interface"), (["--interface", "eth9"], 2, "no interface 'eth9'"),
     (["--interface", "eth0", "--peers", "10.0.0.0/33"], 2, "not '10.0.0.0/33'"),

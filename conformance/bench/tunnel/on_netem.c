@@ -144,8 +144,10 @@ void measure_on_netem(uint64_t seed)
     bench.rate = draw_between(&prng, 4 * MEGA, 16 * MEGA);
     bench.rtt = draw_between(&prng, 2000, 10000);
     bench.network = real_network_open(&(struct real_network_options){.is_netem = true}, &error);
+    if (!bench.network)
+        sample_fail("%s", error->message);
     for (enum side side = CLIENT; side <= SERVER; side++) {
-        require(bench.network && real_network_enter(bench.network, side, &error), &error);
+        require(real_network_enter(bench.network, side, &error), &error);
         bench.hosts.netns[side] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
         bench.hosts.addresses[side] = layout.addresses[side];
         real_network_leave(bench.network);

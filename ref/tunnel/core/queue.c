@@ -114,6 +114,7 @@ enum queue_verdict queue_judge(const struct buffer *buffer, srd_time now, srd_ti
         return QUEUE_SEND;
     uint64_t root = srd_square_root((uint64_t)++flow->signals * ROOT_SCALE * ROOT_SCALE);
 
+    SRD_ASSERT(root > 0);
     flow->last_signal = now;
     flow->signal_at = now + interval * ROOT_SCALE / root;
     return QUEUE_SIGNAL;

@@ -98,7 +98,7 @@ int tunnel_create(struct srd_device *device, const struct srd_env *env,
 void tunnel_destroy(struct tunnel *tunnel);
 
 /* Says that the host has plain traffic for that address, so that the tunnel may greet it. */
-void tunnel_notice(struct tunnel *tunnel, srd_time now, const struct srd_address *peer);
+void tunnel_notice(struct tunnel *tunnel, srd_time now, const struct srd_address *address);
 
 /* Takes a packet of the host, with its checksums. It is queued, dropped or given to `bypass`. */
 void tunnel_send(struct tunnel *tunnel, srd_time now, const uint8_t *packet, size_t size);

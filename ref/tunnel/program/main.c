@@ -7,9 +7,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #define SAMPLING_PAUSE (5 * SRD_MS)
+
+enum {
+    NICENESS = -15,
+};
 
 enum source {
     SOURCE_SIGNALS,
@@ -45,6 +50,15 @@ static int catch_signals(void)
         signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         err(EXIT_FAILURE, "cannot catch signals");
     return signals;
+}
+
+/* Every carried packet waits for this process, so it must not queue behind the programs that it
+ * serves. It keeps a niceness that the user has chosen, and does without one that it may not take.
+ */
+static void raise_priority(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        (void)setpriority(PRIO_PROCESS, 0, NICENESS);
 }
 
 static void wait_for_work(struct loop *loop)
@@ -104,6 +118,7 @@ int main(int count, char **words)
         loop.sources[i].events = POLLIN;
     loop.sources[SOURCE_SIGNALS].fd = catch_signals();
     loop.sources[SOURCE_STATUS].fd = status_listen(&options);
+    raise_priority();
     host_open(&loop.host, &options);
     loop.sources[SOURCE_TUN].fd = loop.host.tun.descriptor;
     warnx("carrying %s's %s over SRD, on UDP port %u", options.interface,
