@@ -40,6 +40,8 @@ srd_benchmark(loopback programs/loopback.c LINKS lab-bench-pair)
 srd_benchmark(netem programs/netem.c LINKS lab-bench-pair lab-real-network)
 srd_benchmark(tunnel tunnel/direct.c tunnel/hosts.c tunnel/main.c tunnel/on_netem.c
     LINKS lab-bench-pair lab-real-network)
+srd_benchmark(stateless stateless/cache_model.c stateless/clients.c stateless/latency.c stateless/main.c
+    LINKS lab-bench-node lab-srd-codec)
 srd_benchmark(card programs/card.c)
 srd_benchmark(harness programs/harness.c programs/runtimes.c LINKS lab-session)
 

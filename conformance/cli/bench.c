@@ -35,6 +35,7 @@ static const struct benchmark {
     {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
     {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
+    {"stateless", "bench-stateless", 3, "one responder and up to a million clients"},
     {"card", "bench-card", 5, "libfabric on the emulated EFA cards, beside its tcp provider"},
     {"tunnel", "bench-tunnel", 5, "TCP through srd-tunnel, beside plain TCP and wireguard-go"},
     {"harness", "bench-harness", 1, "the time of a scenario, and of the service profile"},
@@ -101,7 +102,8 @@ static void run(const struct job *job, json_t *results, bool is_shown)
 static bool is_name_of(const char *name, const struct benchmark *benchmark)
 {
     g_autofree char *prefix = g_strconcat(benchmark->name, "/", NULL);
-    static const char *const with_cases[] = {"fat-tree", "sweep", "tunnel", "harness", NULL};
+    static const char *const with_cases[] = {"fat-tree", "sweep",   "stateless",
+                                             "tunnel",   "harness", NULL};
     bool has_cases = text_index(benchmark->name, with_cases) >= 0;
 
     return text_is(name, benchmark->name) || (has_cases && g_str_has_prefix(name, prefix));
@@ -191,7 +193,7 @@ int command_bench(char ***words, GError **error)
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &request.out, "Write bench.json and plots here",
          "DIR"},
         {"repeats", 0, 0, G_OPTION_ARG_FILENAME, &request.repeats,
-         "Of each (default: 5; 3 for fat-tree, netem and roce)", "N"},
+         "Of each (default: 5; 3 for fat-tree, netem, roce and stateless)", "N"},
         {"seed", 0, 0, G_OPTION_ARG_FILENAME, &request.seed,
          "Of the first repeat; the others count on from it (default: 1)", "N"},
         {0},

@@ -98,6 +98,15 @@ uint32_t node_add_peer(struct node *node, uint32_t number)
     return ah;
 }
 
+uint32_t node_share_memory(struct node *node)
+{
+    uint32_t key;
+
+    require(srd_region_register(node->pd, 0, sizeof node->memory, SRD_REMOTE_WRITE | SRD_STATELESS,
+                                &key));
+    return key;
+}
+
 void node_send(struct node *node, struct srd_qp *qp, uint32_t ah, uint16_t dest_qp, uint32_t size)
 {
     const struct srd_sge sge = {0, size, node->key};

@@ -29,6 +29,9 @@ void node_free(struct node *node);
 struct srd_qp *node_add_qp(struct node *node, void *context);
 uint32_t node_add_peer(struct node *node, uint32_t number);
 
+/* Returns a key with which peers may WRITE to `memory`, in stateless contexts too. */
+uint32_t node_share_memory(struct node *node);
+
 void node_send(struct node *node, struct srd_qp *qp, uint32_t ah, uint16_t dest_qp, uint32_t size);
 void node_receive(struct node *node, struct srd_qp *qp);
 
