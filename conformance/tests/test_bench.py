@@ -134,3 +134,15 @@ def test_each_peer_carries_messages(transport, mode, free_port):
                                             (["--out", "/dev/null/x", "loss"], "/dev/null/x")])
 def test_bad_input_is_named(words, message):
     assert message in srdlab("bench", *words, status=2)
+
+
+def test_a_lease_adds_under_two_round_trips_and_the_model_shows_where_stateless_loses():
+    def figures(name):
+        results = json.loads(srdlab("bench", "--json", "--repeats", 1, name, status=0))
+        return {figure["name"]: figure["value"] for figure in results["beside"]}
+
+    assert [1 <= added < 2 for added in figures("stateless/lease").values()] == [True, True]
+    model = figures("stateless/modelled")
+    assert model["stateless/modelled/400/against-qp-pairs/middle"] == pytest.approx(
+        (1 + (1 - 256 / 400) * 10 / 4) / 1.3, rel=1e-4)
+    assert model["stateless/modelled/400/against-device-pairs/loses"] == 100

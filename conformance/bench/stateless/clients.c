@@ -108,10 +108,12 @@ static void open_client(struct clients *clients, uint32_t number)
 {
     struct wire_packet open = {WIRE_OPEN, .f = {[F_NONCE] = prng_next(&clients->prng)}};
 
-    if (clients->is_stateless)
+    if (clients->is_stateless) {
         open.f[F_EXTENSIONS] = SRDLAB_EXTENSION_STATELESS;
-    else
+        open.f[F_HLEN] = WIRE_STATELESS_HANDSHAKE;
+    } else {
         node_add_peer(clients->responder, number + 1);
+    }
     add_request(clients, number, &open);
     serve_batch(clients);
     read_replies(clients);
