@@ -21,8 +21,9 @@ def write_page(folder: Path) -> None:
     seconds, kib = subprocess.run(
         ["/usr/bin/time", "-f", "%e %M", SRDLAB, "audit", folder / "big.pcap", "--out", folder],
         check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr.split()
+    size = (folder / "index.html").stat().st_size
     print(f"{COPIES * len(records_of(capture)):,} packets: audit --out takes {float(seconds)} s and"
-          f" {int(kib) >> 10} MiB, and the page has {(folder / 'index.html').stat().st_size:,} bytes")
+          f" {int(kib) >> 10} MiB, and the page has {size:,} bytes")
 
 
 def main() -> int:

@@ -14,9 +14,10 @@ def chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for option in ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
-                   "--disable-component-update", "--disable-sync", "--disable-quic",
-                   "--window-size=1200,1000", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
+    for option in ["--headless", "--disable-gpu", "--no-first-run", "--disable-sync",
+                   "--disable-background-networking", "--disable-component-update",
+                   "--disable-quic", "--window-size=1200,1000",
+                   *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
         options.add_argument(option)
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
     try:

@@ -23,13 +23,13 @@ def events_of(path):
 
 def audit_with_log(run, folder, text, status=0):
     (folder / "log").write_bytes(text)
-    return srdlab("audit", run / "network/heavy-loss.pcap", "--out", folder / "out", "--event-log", folder / "log",
-                  status=status)
+    return srdlab("audit", run / "network/heavy-loss.pcap", "--out", folder / "out",
+                  "--event-log", folder / "log", status=status)
 
 
 def window(folder):
-    return [(event["ts"], event["args"]["bytes"]) for event in events_of(folder / "out/perfetto.json")
-            if event["name"] == "Window"]
+    return [(event["ts"], event["args"]["bytes"])
+            for event in events_of(folder / "out/perfetto.json") if event["name"] == "Window"]
 
 
 def test_the_trace_agrees_with_the_audit(run, tmp_path):
@@ -41,7 +41,8 @@ def test_the_trace_agrees_with_the_audit(run, tmp_path):
     begins, ends = [{event["id2"]["local"]: event["ts"] for event in events if event["ph"] == phase}
                     for phase in "be"]
     assert begins.keys() == ends.keys() and len(begins) > totals["psns"] / 2
-    assert max(ends[key] - begins[key] for key in begins) == pytest.approx(totals["rtt_ns"]["most"] / 1000, abs=0.01)
+    longest = max(ends[key] - begins[key] for key in begins)
+    assert longest == pytest.approx(totals["rtt_ns"]["most"] / 1000, abs=0.01)
     assert [event["args"]["bytes"] for event in events if event["name"] == "In flight"][-1] == 0
 
 
@@ -49,9 +50,10 @@ def test_a_log_is_matched_to_the_capture_whatever_its_clock_and_however_it_was_s
     events = [json.loads(line) for line in (run / LOG).read_text().splitlines()]
     audit_with_log(run, tmp_path, (run / LOG).read_bytes())
     expected = window(tmp_path)
-    assert {size for _, size in expected} == {event["data"]["cwnd"] for event in events if "cwnd" in event["data"]}
-    later = "\r\n".join(json.dumps({**event, "time": event["time"] + 10**18}) for event in events) + "\r\n\r\n"
-    audit_with_log(run, tmp_path, later.encode("utf-16"))
+    logged = {event["data"]["cwnd"] for event in events if "cwnd" in event["data"]}
+    assert {size for _, size in expected} == logged
+    later = "\r\n".join(json.dumps({**event, "time": event["time"] + 10**18}) for event in events)
+    audit_with_log(run, tmp_path, f"{later}\r\n\r\n".encode("utf-16"))
     assert window(tmp_path) == expected
 
 
@@ -68,7 +70,8 @@ def test_a_bad_log_is_named_and_the_audit_is_still_printed(run, tmp_path, text, 
 
 def test_a_long_test_is_sampled_without_bias(tmp_path):
     (tmp_path / "long.srd").write_text(
-        "hosts a b\nnetem delay 50us loss 5%\nstream count=24000 size=16 depth=256\nexpect drained\n")
+        "hosts a b\nnetem delay 50us loss 5%\n"
+        "stream count=24000 size=16 depth=256\nexpect drained\n")
     srdlab("run", tmp_path / "long.srd", "--keep", "--out", tmp_path, status=0)
     totals = audit(tmp_path / "long.pcap")["totals"]
     assert json.loads((tmp_path / "long.plots.json").read_text())[0]["sampling"] == 2
@@ -76,7 +79,7 @@ def test_a_long_test_is_sampled_without_bias(tmp_path):
     assert 2 * lost == pytest.approx(totals["lost"], rel=0.15)
 
 
-def test_the_same_capture_gives_the_same_files_and_a_folder_that_cannot_be_made_is_refused(tmp_path):
+def test_a_capture_gives_the_same_files_and_a_folder_that_cannot_be_made_is_refused(tmp_path):
     for name in "ab":
         srdlab("audit", CAPTURES / "outage.pcap", "--out", tmp_path / name, status=0)
     assert files(tmp_path / "a") == files(tmp_path / "b")

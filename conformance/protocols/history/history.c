@@ -11,6 +11,7 @@ static void free_flow(void *pointer)
     struct history_flow *flow = pointer;
 
     g_free(flow->name);
+    g_free(flow->host);
     g_array_unref(flow->window);
     g_free(flow);
 }

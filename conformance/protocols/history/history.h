@@ -36,6 +36,7 @@ struct history_words {
     const char *title;    /* "Packets" */
     const char *sequence; /* "PSN" */
     const char *delay;    /* "Round trip" */
+    const char *rate;     /* "Goodput" */
     const char *kinds[HISTORY_KINDS];
 };
 
@@ -48,6 +49,7 @@ struct history_flow {
     uint16_t index;
     uint64_t id; /* the protocol's own number for it */
     char *name;
+    char *host;     /* in a test, the one whose frame numbers its rows have */
     uint64_t token; /* by which an event log names it, or 0 */
     uint64_t base;
     /* A first transmission, by which an event log's clock is matched to this one. */
@@ -68,7 +70,7 @@ struct history {
 
 /* Beyond `most_rows` it keeps a sample, so that its memory is bounded. */
 struct history *history_new(const struct history_words *words, guint most_rows);
-void history_free(void *history);
+void history_free(void *pointer);
 
 /* Finds or adds a flow. A new one has no name, and the caller gives it one. NULL if there are too
  * many. */

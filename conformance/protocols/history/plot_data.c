@@ -100,13 +100,13 @@ static json_t *history_json(const struct history *history)
     for (guint i = 0; i < history->flows->len; i++) {
         const struct history_flow *flow = history->flows->pdata[i];
 
-        json_array_append_new(flows,
-                              json_pack("{ss so}", "name", flow->name, "id", json_count(flow->id)));
+        json_array_append_new(flows, json_pack("{ss ss* so}", "name", flow->name, "host",
+                                               flow->host, "id", json_count(flow->id)));
     }
-    return json_pack("{ss ss ss so so so sb ss}", "title", words->title, "sequence",
-                     words->sequence, "delay", words->delay, "kinds", kinds, "flows", flows,
-                     "sampling", json_count(history->sampling), "lacks_flows", history->lacks_flows,
-                     "rows", rows);
+    return json_pack("{ss ss ss ss so so so sb ss}", "title", words->title, "sequence",
+                     words->sequence, "delay", words->delay, "rate", words->rate, "kinds", kinds,
+                     "flows", flows, "sampling", json_count(history->sampling), "lacks_flows",
+                     history->lacks_flows, "rows", rows);
 }
 
 char *history_plot_data(const GPtrArray *histories)

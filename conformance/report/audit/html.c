@@ -75,7 +75,8 @@ static void add_findings(GString *page, const struct audit *audit, json_t *marks
 static char *audit_html(const struct audit *audit, const GPtrArray *histories)
 {
     const GArray *files = audit->scan->input->files;
-    g_autofree char *name = text_one_line(AT(files, struct input_file, 0)->path);
+    const char *path = AT(files, struct input_file, 0)->path;
+    g_autofree char *name = text_one_line(text_is(path, "-") ? "Standard input" : path);
     g_autofree char *data = history_plot_data(histories);
     g_autofree char *text = audit_text(audit);
     g_autoptr(json_t) marks = json_array();
@@ -86,7 +87,7 @@ static char *audit_html(const struct audit *audit, const GPtrArray *histories)
     add_diagnosis(page, audit->summary);
     if (audit->history->rows->len > 0) {
         markup(page, "<h2>Plots</h2>\n");
-        page_add_plots(page, &(struct plots){data, marks, "all"});
+        page_add_plots(page, &(struct plots){data, marks, .statistic = "all"});
     }
     markup(page,
            "<h2>Details</h2>\n<pre>%s</pre>\n<p><a href=\"audit.json\">JSON</a> · "

@@ -90,8 +90,12 @@ static void add_plots(struct writer *writer, const struct result *result)
 
         page_add_mark(marks, violation->time_ns, violation->requirement);
     }
+    struct plots plots = {.data = data, .marks = marks};
+
+    if (first && first->statistic)
+        plots = (struct plots){data, marks, first->statistic, first->host, first->frame};
     writer->plot_bytes += strlen(data);
-    page_add_plots(writer->page, &(struct plots){data, marks, first ? first->statistic : NULL});
+    page_add_plots(writer->page, &plots);
 }
 
 /* The last events prove nothing about a count, so a plot takes their place. */

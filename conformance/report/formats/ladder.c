@@ -3,8 +3,11 @@
 #include "common/units.h"
 #include "report/page/markup.h"
 
+#include <string.h>
+
 enum {
-    WIDTH = 100, /* per cent */
+    WIDTH = 100,          /* per cent */
+    MOST_LEVEL_NAMES = 4, /* more would overlap in a narrow window, so they are turned */
 };
 
 /* A report of srdlab 1.0.0 does not tell the peers apart. */
@@ -56,6 +59,21 @@ static void add_event(GString *page, const struct exchange_event *event, GPtrArr
     markup(page, "</div>\n");
 }
 
+static void add_lifelines(GString *page, GPtrArray *hosts)
+{
+    size_t longest = 0;
+
+    for (guint i = 0; i < hosts->len; i++)
+        longest = MAX(longest, strlen(hosts->pdata[i]));
+    if (hosts->len > MOST_LEVEL_NAMES)
+        markup(page, "<div class=\"ladder crowded\" style=\"margin-top:%zuch\">", longest + 2);
+    else
+        markup(page, "<div class=\"ladder\">");
+    for (guint i = 0; i < hosts->len; i++)
+        markup(page, "<div class=\"lifeline\" style=\"left:%u%%\"><b>%s</b></div>",
+               position_of(hosts, hosts->pdata[i]), (const char *)hosts->pdata[i]);
+}
+
 void ladder_add(GString *page, const struct result *result)
 {
     const struct result_violation *first = result_first_violation(result);
@@ -66,10 +84,7 @@ void ladder_add(GString *page, const struct result *result)
     g_autoptr(GPtrArray) hosts = hosts_of(result);
     const struct exchange_event *last = events->pdata[events->len - 1];
 
-    markup(page, "<div class=\"ladder\">");
-    for (guint i = 0; i < hosts->len; i++)
-        markup(page, "<div class=\"lifeline\" style=\"left:%u%%\"><b>%s</b></div>",
-               position_of(hosts, hosts->pdata[i]), (const char *)hosts->pdata[i]);
+    add_lifelines(page, hosts);
     for (guint i = 0; i < events->len; i++)
         add_event(page, events->pdata[i], hosts);
     if (first && !last->marked)

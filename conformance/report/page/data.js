@@ -27,7 +27,15 @@ function selectFlow(history, flow) {
         flight[place] = (place > 0 ? flight[place - 1] : 0) + rows.flight[i] * sampling;
     });
     const windows = history.windows.filter((_, index) => flow === ALL_FLOWS || index === flow);
-    return {history, rows, indexes, flight, window: windows.length === 1 ? windows[0] : []};
+    return {history, rows, indexes, flight, window: windows.length === 1 ? windows[0] : [],
+            isAnswered: indexes.some((i) => !isTransmission(rows, i))};
+}
+
+// The flow in which a host sent that frame. A sample may lack it, so an earlier one will do.
+function flowOfFrame({rows, flows}, host, frame) {
+    const row = rows.frame.findLastIndex(
+        (one, i) => one > 0 && one <= frame && isTransmission(rows, i) && flows[rows.flow[i]].host === host);
+    return row < 0 ? ALL_FLOWS : rows.flow[row];
 }
 
 // The first place in a selection whose time is not before `time`.

@@ -70,15 +70,21 @@ function portSeries(view) {
              points: scatter(view, (i) => rows.lost[i], portOf)}];
 }
 
+// Without replies, a goodput of zero would be a guess.
+const NEEDS_ANSWERS = {needsAnswers: true, unanswered: "No outcome is known, so there is nothing to plot."};
+
 // Figures with `ofPort` have a bar for each port, and follow the zoom of the others.
 function figuresOf(history) {
     const hasPorts = history.rows.port.some((port) => port > 0);
     const overTime = [
         {name: "sequence", title: `${history.sequence} over time`, axis: history.sequence, show: showWhole,
          series: sequenceSeries, isTall: true},
-        {name: "flight", title: "Bytes in flight", show: showBytes, series: flightSeries, isLine: true},
-        {name: "delay", title: history.delay, show: showTime, series: delaySeries, hasZero: true},
-        {name: "goodput", title: "Goodput", show: showRate, series: goodputSeries, isLine: true},
+        {name: "flight", title: "Bytes in flight", show: showBytes, series: flightSeries, isLine: true,
+         unanswered: "No outcome is known, so everything that was sent counts."},
+        {name: "delay", title: history.delay, show: showTime, series: delaySeries, hasZero: true,
+         ...NEEDS_ANSWERS},
+        {name: "goodput", title: history.rate, show: showRate, series: goodputSeries, isLine: true,
+         ...NEEDS_ANSWERS},
     ];
     const byPort = [
         {name: "loss", title: "Share of the transmissions", show: showShare, series: lossSeries, isLine: true},
@@ -86,17 +92,18 @@ function figuresOf(history) {
         {name: "port-loss", title: "Loss by port", show: showShare, colour: COLOURS.lost,
          ofPort: (port) => port.lost / port.sent},
         {name: "port-delay", title: `Median ${history.delay.toLowerCase()} by port`, show: showTime,
-         colour: COLOURS.line, ofPort: (port) => median(port.delays)},
+         colour: COLOURS.line, ofPort: (port) => median(port.delays), ...NEEDS_ANSWERS},
     ];
     return hasPorts ? [...overTime, ...byPort] : overTime;
 }
 
-// For each statistic of a violation, the figures that prove it. Only "latency" is about messages.
+// For each statistic of a violation, the figures that prove it.
 const PROOFS = {
     retransmissions: ["loss", "sequence"],
-    goodput: ["goodput"],
+    goodput: ["goodput", "sequence"],
     latency: ["delay"],
     ports: ["ports", "port-loss"],
     "in-flight": ["flight"],
     other: ["sequence"],
 };
+const STATISTICS_OF_MESSAGES = ["goodput", "latency"];

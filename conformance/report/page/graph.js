@@ -53,6 +53,16 @@ class Graph {
         this.readout = element(box, "div", {className: "readout"});
     }
 
+    update(view) {
+        const {figure} = this;
+        this.area.hidden = Boolean(figure.needsAnswers) && !view.isAnswered;
+        this.readout.textContent = view.isAnswered ? "" : figure.unanswered ?? "";
+        if (this.area.hidden)
+            this.caption.textContent = figure.title;
+        else
+            this.show(view);
+    }
+
     draw(table, options) {
         const {figure} = this;
         const all = {
@@ -61,6 +71,7 @@ class Graph {
             xLabelHeight: 14,
             gridLineColor: "#e4e4e4",
             yRangePad: 4,
+            rightGap: 30, // room for the last label, which would otherwise be moved off its tick
             ...options,
             axes: {x: options.xAxis,
                    y: {pixelsPerLabel: 20, axisLabelWidth: 80, axisLabelFormatter: (value) => figure.show(value)}},
@@ -98,7 +109,7 @@ class TimeGraph extends Graph {
             includeZero: Boolean(figure.isLine || figure.hasZero),
             highlightCircleSize: 0,
             xRangePad: 6,
-            xAxis: {pixelsPerLabel: 100, axisLabelWidth: 100,
+            xAxis: {pixelsPerLabel: 70, axisLabelWidth: 70,
                     axisLabelFormatter: (time) => showTime(time, (view.end - view.start) / 100)},
             underlayCallback: (canvas, area, graph) => drawMarks(panel.marks, canvas, area, graph),
             zoomCallback: (start, end) => this.onZoom(start, end),

@@ -2,6 +2,8 @@
 
 #include "common/embedded.h"
 
+#include <inttypes.h>
+
 enum {
     SHA256_SIZE = 32,
 };
@@ -60,9 +62,11 @@ void page_add_plots(GString *page, const struct plots *plots)
         markup(page, "<p>There are no plots, because srdlab was built without dygraphs.</p>\n");
     else
         markup(page,
-               "<div class=\"plots\" data-statistic=\"%s\" data-marks=\"%s\" data-histories=\"%s\">"
+               "<div class=\"plots\" data-statistic=\"%s\" data-host=\"%s\" "
+               "data-frame=\"%" PRIu64 "\" data-marks=\"%s\" data-histories=\"%s\">"
                "<noscript>The plots need JavaScript.</noscript></div>\n",
-               plots->statistic ? plots->statistic : "", marks, plots->data);
+               plots->statistic ? plots->statistic : "", plots->host ? plots->host : "",
+               plots->frame, marks, plots->data);
 }
 
 char *page_finish(GString *page, bool has_plots)

@@ -11,6 +11,9 @@ struct plots {
     /* The plots that show this statistic of a violation come first. "all" opens every plot, and
      * NULL none. */
     const char *statistic;
+    /* If the statistic is of one flow, this frame of this host is in it. Otherwise it is 0. */
+    const char *host;
+    uint64_t frame;
 };
 
 GString *page_new(const char *title);

@@ -3,7 +3,7 @@
 
 class Panel {
     // The figures that `leading` names are shown, and the others are folded away. Null shows all.
-    constructor(parent, history, marks, leading) {
+    constructor(parent, history, marks, leading, flow) {
         const figures = figuresOf(history);
         const shown = leading ? leading.flatMap((name) => figures.filter((one) => one.name === name)) : figures;
         const folded = figures.filter((figure) => !shown.includes(figure));
@@ -18,7 +18,7 @@ class Panel {
         this.folded = folded.map(graphIn(fold));
         if (folded.length > 0)
             parent.append(fold);
-        this.select(ALL_FLOWS);
+        this.select(flow);
     }
 
     addControls(parent) {
@@ -29,7 +29,9 @@ class Panel {
         if (flows.length > 1)
             flows.forEach(({name}, index) => this.menu.add(new Option(name, index)));
         element(controls, "button", {textContent: "Zoom out", onclick: () => this.zoom(null)});
-        controls.append("Drag across a plot to zoom in. Point at a mark to read its frame number.");
+        controls.append("Drag across a plot to zoom in.");
+        if (this.history.rows.frame.some((frame) => frame > 0))
+            controls.append(" Point at a mark to read its frame number.");
         if (sampling > 1)
             controls.append(` There are too many to keep, so the plots are made from one in ${sampling}.`);
         if (lacksFlows)
@@ -37,6 +39,7 @@ class Panel {
     }
 
     select(flow, span = null) {
+        this.menu.value = this.history.flows.length > 1 ? flow : ALL_FLOWS;
         this.selection = selectFlow(this.history, flow);
         this.zoom(span);
     }
@@ -59,24 +62,24 @@ class Panel {
     reveal(id, start, end) {
         const flow = this.history.flows.findIndex((one) => one.id === id);
         const margin = (end - start) / 10;
-        this.menu.value = this.history.flows.length > 1 ? flow : ALL_FLOWS;
         this.select(flow, [Math.max(0, start - margin), end + margin]);
     }
 
     redraw() {
         for (const graph of this.fold.open ? [...this.shown, ...this.folded] : this.shown)
-            graph.show(this.view);
+            graph.update(this.view);
     }
 }
 
 async function fill(box) {
-    const {statistic} = box.dataset;
+    const {statistic, host, frame} = box.dataset;
     const histories = await Promise.all(JSON.parse(box.dataset.histories).map(unpack));
     const marks = JSON.parse(box.dataset.marks).sort((a, b) => a.time - b.time);
-    const proof = statistic === "latency" ? histories.at(-1) : histories[0];
+    const proof = STATISTICS_OF_MESSAGES.includes(statistic) ? histories.at(-1) : histories[0];
     const leadingOf = (history) => (statistic === "all" ? null : history === proof && PROOFS[statistic] || []);
     const ordered = [...histories].sort((a, b) => (b === proof) - (a === proof));
-    box.panels = ordered.map((history) => new Panel(element(box, "div"), history, marks, leadingOf(history)));
+    box.panels = ordered.map((history) =>
+        new Panel(element(box, "div"), history, marks, leadingOf(history), flowOfFrame(history, host, +frame)));
     box.classList.add("ready");
 }
 

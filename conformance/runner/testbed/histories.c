@@ -35,11 +35,11 @@ static void on_psn_final(void *owner, const struct context *context,
 
     if (!flow || flow->index < known)
         return;
+    flow->host = g_strdup(viewpoint(journal, &context->sender, &context->receiver)->name);
     g_free(flow->name);
     flow->name = g_strdup_printf("%s to %s, with the frame numbers of %s",
                                  journal_name_of(journal, &context->sender).text,
-                                 journal_name_of(journal, &context->receiver).text,
-                                 viewpoint(journal, &context->sender, &context->receiver)->name);
+                                 journal_name_of(journal, &context->receiver).text, flow->host);
 }
 
 static void track_packet(struct flow_tracker *tracker, const struct journal *journal,
@@ -110,7 +110,12 @@ static void add_pair(struct history *history, const struct entry *start, const s
 static struct history *history_of_datagrams(const struct journal *journal)
 {
     static const struct history_words words = {
-        "Datagrams", "Frame", "One-way delay", {"sent", [HISTORY_ACCEPTED] = "arrived", "dropped"}};
+        "Datagrams",
+        "Frame",
+        "One-way delay",
+        "Throughput",
+        {"sent", [HISTORY_ACCEPTED] = "arrived", "dropped"},
+    };
     struct history *history = history_new(&words, MOST_ROWS);
     g_autoptr(GHashTable) arrivals = g_hash_table_new(g_bytes_hash, g_bytes_equal);
 
@@ -146,6 +151,7 @@ static struct history *history_of_messages(const struct journal *journal)
         "Messages",
         "WR",
         "Time to completion",
+        "Goodput",
         {"posted", [HISTORY_ACCEPTED] = "succeeded", "failed"},
     };
     struct history *history = history_new(&words, MOST_ROWS);

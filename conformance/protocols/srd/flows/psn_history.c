@@ -8,6 +8,7 @@ struct history *psn_history_new(guint most_rows)
         "Packets",
         "PSN",
         "Round trip",
+        "Goodput",
         {"sent", "retransmitted", "retransmitted needlessly", "accepted", "rejected"},
     };
 
