@@ -170,6 +170,12 @@ def test_the_names_of_many_hosts_do_not_overlap_in_a_ladder(browser, tmp_path):
     assert min(box["top"] for box in boxes) >= message["y"] + message["height"]
 
 
+def test_explore_calls_no_requirement_untested_when_its_seeds_passed(browser, tmp_path):
+    srdlab("explore", "--seeds", "2", "--out", tmp_path, status=0)
+    open_alone(browser, tmp_path)
+    assert "not listed: 2." in find(browser, ".note")[0].text and not find(browser, ".untested")
+
+
 def test_a_capture_without_replies_gets_no_goodput_of_zero(browser, tmp_path):
     audit(CAPTURES / "copy-one-direction.pcapng.gz", "--out", tmp_path)
     open_alone(browser, tmp_path)

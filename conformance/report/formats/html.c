@@ -303,6 +303,16 @@ static void add_extent(GString *page, const struct report *report)
     markup(page, "</ul></details>\n");
 }
 
+/* `explore` keeps no result of a seed that passed. */
+static void add_unlisted(GString *page, const struct report *report)
+{
+    if (report_count(report) > report->tests->len)
+        markup(page,
+               "<p class=\"note\">Tests that ran but are not listed: %" PRIu64
+               ". This page does not count their checks of the requirements.</p>\n",
+               report_count(report) - report->tests->len);
+}
+
 char *report_html(const struct report *report, const char *folder)
 {
     const struct report_run *run = report->run;
@@ -317,6 +327,9 @@ char *report_html(const struct report *report, const char *folder)
     add_extent(writer.page, report);
     markup(writer.page, "<p>%s</p>\n", settings);
     add_problems(&writer, tests);
+    add_unlisted(writer.page, report);
+    if (tests->len == 0 && report_count(report) > 0)
+        return page_finish(writer.page, false);
     add_requirements(writer.page, tests, run->profile);
     add_tests(writer.page, tests);
     return page_finish(writer.page, writer.plot_bytes > 0);

@@ -41,11 +41,12 @@ static unsigned position_of(GPtrArray *hosts, const char *name)
     return index * WIDTH / MAX(hosts->len - 1, 1);
 }
 
-/* The arrow of a dropped packet ends half way. */
+/* The arrow of a dropped packet ends just short of its goal, on no host's line. */
 static void add_event(GString *page, const struct exchange_event *event, GPtrArray *hosts)
 {
     static const char *const ways[] = {"local", "in", "out"};
-    unsigned length = position_of(hosts, peer_of(event)) / (event->dropped ? 2 : 1);
+    unsigned length = position_of(hosts, peer_of(event));
+    unsigned gap = event->dropped ? MIN(length, WIDTH / MAX(hosts->len - 1, 1)) / 2 : 0;
 
     markup(page, "<div class=\"event %s%s%s\"><time>%s</time><p><span>%s", ways[event->direction],
            event->dropped ? " dropped" : "", event->marked ? " marked" : "",
@@ -55,7 +56,7 @@ static void add_event(GString *page, const struct exchange_event *event, GPtrArr
     markup(page, "</span></p>");
     if (event->direction != DIRECTION_LOCAL)
         markup(page, "<div class=\"arrow\" style=\"left:%u%%;width:%u%%\"></div>",
-               event->dropped && event->direction == DIRECTION_IN ? length : 0, length);
+               event->direction == DIRECTION_IN ? gap : 0, length - gap);
     markup(page, "</div>\n");
 }
 

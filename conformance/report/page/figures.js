@@ -27,6 +27,7 @@ function sequenceSeries(view) {
     const ofKind = (kind) => ({
         label: history.kinds[kind],
         colour: COLOURS.kinds[kind],
+        isCrossed: kind === REJECTED, // one failure has to show among thousands of dots
         points: scatter(view, (i) => rows.kind[i] === kind, sequenceOf),
     });
     const lost = scatter(view, (i) => rows.lost[i], sequenceOf);
