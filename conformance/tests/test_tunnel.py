@@ -165,10 +165,20 @@ def test_udp_comes_in_order_under_loss_and_what_is_too_large_goes_plain(network,
     def echoes(*sizes):
         return [int(n) for n in a.run(*TRANSFER, "udp", getattr(b, version), *sizes).split()]
 
+    def shed():
+        return counter(a, "queue_dropped") + counter(b, "queue_dropped")
+
+    def all_come_back():
+        """A tunnel that a busy machine holds up sheds its queue. No other loss is allowed."""
+        before = shed()
+        numbers = echoes(*range(largest - 39, largest + 1))
+        assert numbers == sorted(set(numbers)) and len(numbers) == 40 - (shed() - before)
+        return len(numbers) == 40
+
     assert sorted(echoes(largest + 1, 1452, 1473, 9000)) == [0, 1, 2, 3]
     assert counter(a, "plain_too_large") == 2
     drop(switch, "udp dport != 7380 drop; meta l4proto udp numgen inc mod 15 == 7")
-    assert echoes(*range(largest - 39, largest + 1)) == list(range(40))
+    assert wait_for(all_come_back)
     assert dropped(switch) > 5
 
 

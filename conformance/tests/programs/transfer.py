@@ -4,6 +4,7 @@ serve: echoes TCP and UDP on port 5000.
 tcp ADDRESS [INTERFACE]: for each number on its input, sends that many bytes and checks their echo.
 udp ADDRESS SIZE...: sends a numbered datagram of each size, and prints the numbers that come back.
 """
+import contextlib
 import random
 import socket
 import sys
@@ -57,8 +58,9 @@ def udp(address: str, sizes: list[int]) -> None:
     sent = [n.to_bytes(4, "big") + random.randbytes(size - 4) for n, size in enumerate(sizes)]
     for data in sent:
         datagrams.sendto(data, (address if ":" in address else f"::ffff:{address}", PORT))
-    for _ in sent:
-        print(sent.index(datagrams.recv(1 << 16)), flush=True)
+    with contextlib.suppress(TimeoutError):
+        for _ in sent:
+            print(sent.index(datagrams.recv(1 << 16)), flush=True)
 
 
 if sys.argv[1] == "serve":

@@ -101,7 +101,8 @@ int netlink_set_rp_filter(struct mnl_socket *socket, unsigned link, uint32_t mod
 int netlink_add_ipv4_address(struct mnl_socket *socket, unsigned link, uint32_t address)
 {
     struct request request;
-    struct ifaddrmsg *info = begin(&request, RTM_NEWADDR, NLM_F_CREATE, sizeof *info);
+    struct ifaddrmsg *info =
+        begin(&request, RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE, sizeof *info);
 
     *info = (struct ifaddrmsg){AF_INET, IPV4_BITS, 0, RT_SCOPE_HOST, link};
     mnl_attr_put_u32(request.header, IFA_LOCAL, htonl(address));

@@ -15,8 +15,7 @@ int netlink_set_up(struct mnl_socket *socket, unsigned link, uint32_t mtu);
 
 int netlink_set_rp_filter(struct mnl_socket *socket, unsigned link, uint32_t mode);
 
-/* The address gets the scope "host", so that it is never chosen as a source. EEXIST if the
- * link has it already. */
+/* The address gets the scope "host", so that it is never chosen as a source. */
 int netlink_add_ipv4_address(struct mnl_socket *socket, unsigned link, uint32_t address);
 
 /* Makes all that arrives on one link arrive on the other instead. */

@@ -144,8 +144,7 @@ void steering_open(struct steering *steering, const struct options *options)
     steering->to_cleaner = ends[1];
 }
 
-/* The loose filter drops all that comes from a device without an address. Returns EEXIST if the
- * device had its address already. */
+/* The loose filter drops all that comes from a device without an address. */
 static int set_tun_up(const struct steering *steering, uint32_t mtu)
 {
     int error = netlink_set_up(steering->netlink, steering->tun_index, mtu);
@@ -180,17 +179,29 @@ void steering_start(struct steering *steering, unsigned tun_index, uint32_t mtu)
     loosen_filter(steering);
 }
 
-/* The kernel deletes a device's routes when it goes down or loses its last address. */
+static bool is_tun_intact(const struct steering *steering, uint32_t mtu)
+{
+    struct interface tun;
+    char name[IF_NAMESIZE];
+
+    return interface_is_up(steering->tun_index) && interface_read(steering->tun_index, &tun) == 0 &&
+           tun.mtu == mtu && tun.count > 0 && if_indextoname(steering->tun_index, name) &&
+           interface_setting("ipv4", name, "rp_filter") == FILTER_LOOSE;
+}
+
+/* It looks before it sets, since every setting of a link wakes the host's network daemons. The
+ * kernel deletes a device's routes when it goes down or loses its last address. */
 bool steering_refresh(struct steering *steering, uint32_t mtu)
 {
-    bool was_down = !interface_is_up(steering->tun_index);
-    bool had_no_address = set_tun_up(steering, mtu) == 0;
+    bool is_disturbed = !is_tun_intact(steering, mtu);
 
+    if (is_disturbed)
+        (void)set_tun_up(steering, mtu);
     tell_cleaner(steering);
     for (size_t i = 0; i < sizeof families; i++)
         (void)add_rules(steering, families[i]);
     loosen_filter(steering);
-    return was_down || had_no_address;
+    return is_disturbed;
 }
 
 static void set_route(const struct steering *steering, struct route route, bool is_wanted)

@@ -32,7 +32,7 @@ void steering_open(struct steering *steering, const struct options *options);
 void steering_start(struct steering *steering, unsigned tun_index, uint32_t mtu);
 
 /* Puts back what something else has undone. Call it every STEERING_REFRESH_MS. Returns true if the
- * TUN device has lost its routes, which the caller then has to set again. */
+ * TUN device may have lost its routes, which the caller then has to set again. */
 bool steering_refresh(struct steering *steering, uint32_t mtu);
 
 /* An `mtu` of 0 makes the peer's traffic plain. It limits only TCP, which so clamps its MSS. */
