@@ -121,6 +121,10 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
         return BROKE(error, "gave \"extensions\" with more than 16 bits");
     if (reply->extensions & EXTENSION_ECN && !(iut->identity.capabilities & SRDLAB_CAN_ECN))
         return BROKE(error, "turned ECN echo on, and does not declare the capability \"ecn\"");
+    if (reply->extensions & EXTENSION_STATELESS &&
+        !(iut->identity.capabilities & SRDLAB_CAN_STATELESS))
+        return BROKE(error,
+                     "turned stateless RDMA on, and does not declare the capability \"stateless\"");
     if (request->op == SRDLAB_PEEK && !request->digest && reply->data.size != request->length)
         return BROKE(error, "gave %zu bytes of %" PRIu64, reply->data.size, request->length);
     return check_timers(&reply->timers, error) && check_clock(iut, request, reply, error);

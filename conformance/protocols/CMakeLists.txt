@@ -20,7 +20,7 @@ srdlab_library(srd-codec srd/codec
     HEADERS counter_names.h describe.h tunnel_message.h wire.h
     USES lab-common PkgConfig::ISAL)
 srdlab_library(srd-peer srd/peer
-    HEADERS scripted_peer.h
+    HEADERS scripted_clock.h scripted_peer.h
     USES lab-srd-codec)
 srdlab_library(srd-flows srd/flows
     HEADERS flow_tracker.h metrics.h psn_history.h psn_record.h runs.h stalls.h timeline.h

@@ -50,10 +50,14 @@ extern const struct sweep pair_sweeps[];
 extern const struct sweep random_sweeps[];
 extern const struct sweep route_sweeps[];
 extern const struct sweep scale_sweeps[];
+extern const struct sweep stateless_sweeps[];
 extern const struct sweep succession_sweeps[];
 
 /* Some hosts, events that load and disturb their network, and then a healed network on which
  * everything has to complete. It suits either profile. */
 void write_random_network(struct generator *g);
+
+/* The same with stateless RDMA among the workloads. */
+void write_random_stateless_network(struct generator *g);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#define STATELESS_WORKLOAD \
+    "stateless=1 op={mix|write|write|read} count={1..24} size={0|8|100} max_size={100|5000}"
+
 enum {
     MAX_RANDOM_HOSTS = 3,
     MAX_RANDOM_EVENTS = 16,
@@ -13,6 +16,7 @@ struct network {
     unsigned paths;
     unsigned from; /* the hosts of the current event */
     unsigned to;
+    bool has_stateless;
 };
 
 static char *draw_workload(struct generator *g)
@@ -32,7 +36,9 @@ static char *draw_workload(struct generator *g)
 
 static void emit_stream(struct generator *g, const struct network *network)
 {
-    g_autofree char *workload = draw_workload(g);
+    g_autofree char *workload = network->has_stateless && random_below(g, 4) > 0
+                                    ? g_strdup(STATELESS_WORKLOAD)
+                                    : draw_workload(g);
 
     emit(g,
          "stream on=h%u to=h%u buffers=0 %s depth={1|4|32} every={0|0|20us|rto_max} "
@@ -76,8 +82,10 @@ static void emit_temporary_qp(struct generator *g, const struct network *network
 
 static void emit_disconnect(struct generator *g, const struct network *network)
 {
-    emit(g, "connect on=h%u to=h%u", network->from, network->to);
-    emit(g, "disconnect on=h%u to=h%u", network->from, network->to);
+    const char *kind = network->has_stateless && random_below(g, 2) ? " stateless=1" : "";
+
+    emit(g, "connect on=h%u to=h%u%s", network->from, network->to, kind);
+    emit(g, "disconnect on=h%u to=h%u%s", network->from, network->to, kind);
 }
 
 static void emit_heal_or_path_mtu(struct generator *g, const struct network *network)
@@ -120,6 +128,8 @@ static void emit_setup(struct generator *g, const struct network *network)
          network->paths);
     emit(g, "ip %s\nmtu {1280|1500|4000}", g->target->iut->ipv4_only ? "4" : "{4|6}");
     emit(g, "timers deadline=200ms idle=400ms rto_max=10ms{|| ack_delay=50us}");
+    if (network->has_stateless)
+        emit(g, "extensions stateless{|| ecn}");
     for (unsigned i = 0; i < network->hosts; i++)
         emit(g, "stream to=h%u count=0 buffers={1|4|16}", i);
 }
@@ -129,15 +139,20 @@ static void emit_setup(struct generator *g, const struct network *network)
 static void emit_final_checks(struct generator *g, const struct network *network)
 {
     emit(g, "heal\nexpect drained\nrepeat 2\nmark");
-    for (unsigned i = 0; i < network->hosts; i++)
-        emit(g, "stream on=h%u to=h%u count=2 size=16 buffers=0", i, (i + 1) % network->hosts);
+    for (unsigned i = 0; i < network->hosts; i++) {
+        unsigned to = (i + 1) % network->hosts;
+
+        emit(g, "stream on=h%u to=h%u count=2 size=16 buffers=0", i, to);
+        if (network->has_stateless)
+            emit(g, "stream on=h%u to=h%u count=2 size=16 op=write stateless=1", i, to);
+    }
     emit(g, "expect drained\nend\nrule %s\ncheck failed = 0",
          g->target->profile == PROFILE_SERVICE ? "SRD-SVC-2" : "SRD-WR-10");
 }
 
-void write_random_network(struct generator *g)
+static void write_network(struct generator *g, bool has_stateless)
 {
-    struct network network = {0};
+    struct network network = {.has_stateless = has_stateless};
 
     network.hosts =
         2 + random_below(g, (unsigned)CLAMP(g->target->iut->max_peers, 1, MAX_RANDOM_HOSTS - 1));
@@ -149,4 +164,14 @@ void write_random_network(struct generator *g)
     }
     begin_ending(g);
     emit_final_checks(g, &network);
+}
+
+void write_random_network(struct generator *g)
+{
+    write_network(g, false);
+}
+
+void write_random_stateless_network(struct generator *g)
+{
+    write_network(g, true);
 }

@@ -9,9 +9,9 @@ enum {
 };
 
 static const struct sweep *const kinds[] = {
-    identifier_sweeps, length_sweeps, limit_sweeps,    extreme_sweeps, pair_sweeps,
-    succession_sweeps, object_sweeps, route_sweeps,    random_sweeps,  clock_sweeps,
-    scale_sweeps,      churn_sweeps,  long_run_sweeps,
+    identifier_sweeps, length_sweeps, limit_sweeps,    extreme_sweeps,   pair_sweeps,
+    succession_sweeps, object_sweeps, route_sweeps,    random_sweeps,    clock_sweeps,
+    scale_sweeps,      churn_sweeps,  long_run_sweeps, stateless_sweeps,
 };
 
 const struct sweep *sweep_at(unsigned index)
@@ -67,8 +67,13 @@ struct draft *sweep_sample(const struct generator_target *target, uint64_t seed)
 {
     static const struct sweep network = {"", "Random workloads on a network with random faults",
                                          write_random_network, .has_network = true};
+    static const struct sweep stateless = {
+        "", "Random workloads with stateless RDMA on a network with random faults",
+        write_random_stateless_network, .has_network = true};
     struct generator chooser = {.prng = {prng_mix(1, seed)}, .capabilities = target->capabilities};
 
+    if (target->profile == PROFILE_WIRE && can(&chooser, SRDLAB_CAN_STATELESS) && seed % 4 == 3)
+        return sweep_generate(&stateless, target, seed);
     if (target->profile != PROFILE_WIRE || target->is_real_time || seed % 2 == 1)
         return sweep_generate(&network, target, seed);
     struct draft *draft = sweep_generate(draw_sweep(&chooser), target, seed);

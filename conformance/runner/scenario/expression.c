@@ -117,6 +117,10 @@ static bool read_operand(const char *word, const struct names *names, struct ope
         operand->value = (uint64_t)variable;
         return true;
     }
+    if (text_is(word, "expired") && names_find(names, word) == NO_NAME) {
+        operand->value = WIRE_EXPIRED;
+        return true;
+    }
     return read_reserved(word, operand) || read_member(word, names, operand, error);
 }
 

@@ -206,6 +206,8 @@ static bool parse_extensions(struct parser *parser, char **words)
         return false;
     if (scenario->extensions & EXTENSION_ECN)
         scenario->capabilities |= SRDLAB_CAN_ECN;
+    if (scenario->extensions & EXTENSION_STATELESS)
+        scenario->capabilities |= SRDLAB_CAN_STATELESS;
     return true;
 }
 

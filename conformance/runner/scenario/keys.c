@@ -9,6 +9,7 @@
 enum {
     MAX_DEPTH = 1 << 16,
     PERCENT = 100,
+    MAX_SPEED = 1000 * PERCENT,
 };
 
 static const struct {
@@ -51,6 +52,9 @@ static const struct {
     [K_CUT] = {"cut", IS_NUMBER, UINT16_MAX},
     [K_PAD] = {"pad", IS_NUMBER, UINT16_MAX},
     [K_BIT] = {"bit", IS_NUMBER, CHAR_BIT - 1},
+    [K_INVERT] = {"invert", IS_NUMBER, UINT32_MAX},
+    [K_STATELESS] = {"stateless", IS_NUMBER, 1},
+    [K_SPEED] = {"speed", IS_NUMBER, MAX_SPEED},
     [K_DOMAIN] = {"domain", IS_NUMBER, UINT16_MAX},
     [K_CQ_DEPTH] = {"cq_depth", IS_NUMBER, 1024},
     [K_LOSS] = {"loss", IS_NUMBER, PERCENT},
@@ -60,6 +64,8 @@ static const struct {
     [K_SIGNED] = {"signed", IS_NUMBER, 1},
     [K_PERCENT] = {"percent", IS_NUMBER, PERCENT},
     [K_UNIT] = {"unit", IS_TIME, 10 * MILLISECOND},
+    [K_LEASE] = {"lease", IS_TIME, SRDLAB_NEVER},
+    [K_FORWARD] = {"forward", IS_TIME, SRDLAB_NEVER},
     [K_JITTER] = {"jitter", IS_TIME, SRDLAB_NEVER},
     [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
     [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},
@@ -220,7 +226,7 @@ bool about_has_field(unsigned about, unsigned key)
     if (key >= WIRE_FIELD_END)
         return false;
     if (about == ABOUT_DATA)
-        return wire_has_field(WIRE_WRITE, key);
+        return wire_has_field(WIRE_WRITE, key) || wire_has_field(WIRE_STATELESS_WRITE, key);
     return about == ABOUT_PACKET || (about < WIRE_TYPE_END && wire_has_field(about, key));
 }
 

@@ -38,6 +38,7 @@ enum verb {
     DO_INJECT_RAW,
     DO_ANSWER,
     DO_ANSWER_OFF,
+    DO_SET_CLOCK,
     DO_EXPECT,
     DO_EXPECT_MEMORY,
     DO_EXPECT_COUNTER,
@@ -178,6 +179,12 @@ struct scenario *scenario_salvage(const char *text, uint64_t capabilities, GStri
  * address. */
 struct srdlab_address scenario_address(const struct scenario *scenario, unsigned host,
                                        bool is_ipv6);
+
+/* The extensions whose packet types the scenario's hosts may know. */
+static inline uint64_t scenario_known_extensions(const struct scenario *scenario)
+{
+    return scenario->capabilities & SRDLAB_CAN_STATELESS ? EXTENSION_STATELESS : 0;
+}
 
 /* Takes NULL. */
 void scenario_free(struct scenario *scenario);

@@ -4,10 +4,10 @@
 #include "protocols/srd/codec/describe.h"
 
 #define BINDS_NOTHING IS_NUMBER
-#define POST_KEYS "on to qp dest_qp qkey size within buffer second"
+#define POST_KEYS "on to qp dest_qp qkey size within buffer second stateless"
 #define RDMA_KEYS POST_KEYS " region offset address rkey"
 #define MATCH_KEYS "to context like wr port ecn size data"
-#define DAMAGE_KEYS "extension xor patch byte crc flip bit cut pad"
+#define DAMAGE_KEYS "extension xor invert patch byte crc flip bit cut pad"
 #define ANSWER_KEYS "skip after times loss duplicate jitter"
 
 /* A subject of "TYPE" stands for the packet types. */
@@ -29,10 +29,11 @@ static const struct form {
     {"create", "qp", DO_CREATE_QP, 0,
      "on qkey number rnr_retry unreliable unsolicited domain state cq_depth", IS_QP, false,
      SRDLAB_CAN_QPS},
-    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable domain", IS_REGION,
-     false, 0},
-    {"connect", NULL, DO_CONNECT, 0, "on to domain second", BINDS_NOTHING, false, 0},
-    {"disconnect", NULL, DO_DISCONNECT, 0, "on to second", BINDS_NOTHING, false, SRDLAB_CAN_AHS},
+    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable domain stateless",
+     IS_REGION, false, 0},
+    {"connect", NULL, DO_CONNECT, 0, "on to domain second stateless", BINDS_NOTHING, false, 0},
+    {"disconnect", NULL, DO_DISCONNECT, 0, "on to second stateless", BINDS_NOTHING, false,
+     SRDLAB_CAN_AHS},
     {"modify", NULL, DO_MODIFY, 0, "qp state", BINDS_NOTHING, false, SRDLAB_CAN_STATES},
     {"pause", NULL, DO_PAUSE, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
     {"resume", NULL, DO_RESUME, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
@@ -43,7 +44,8 @@ static const struct form {
     {"fault", "receive", DO_FAULT_RECEIVE, 0, "on error percent", BINDS_NOTHING, false, 0},
     {"fault", "off", DO_FAULT_OFF, 0, "on", BINDS_NOTHING, false, 0},
     {"stream", NULL, DO_STREAM, 0,
-     "on to qp dest_qp op count size max_size depth every buffers repost", BINDS_NOTHING, false, 0},
+     "on to qp dest_qp op count size max_size depth every buffers repost stateless", BINDS_NOTHING,
+     false, 0},
     {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn within", IS_PACKET, true, 0},
     {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port ecn after within", IS_PACKET, true, 0},
     {"inject", "raw", DO_INJECT_RAW, 0, "from port ecn data size", BINDS_NOTHING, true, 0},
@@ -54,6 +56,10 @@ static const struct form {
     {"answer", "open", DO_ANSWER, WIRE_GRANT, "to " ANSWER_KEYS, BINDS_NOTHING, true, 0},
     {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict marked held modulo " ANSWER_KEYS,
      BINDS_NOTHING, true, 0},
+    {"answer", "probe", DO_ANSWER, WIRE_PROBE, "to context " ANSWER_KEYS, BINDS_NOTHING, true,
+     SRDLAB_CAN_STATELESS},
+    {"clock", NULL, DO_SET_CLOCK, 0, "speed forward value", BINDS_NOTHING, true,
+     SRDLAB_CAN_STATELESS},
     {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port ecn", IS_PACKET, true, 0},
@@ -103,6 +109,12 @@ static bool is_allowed(const struct form *form, const struct statement *statemen
 {
     if (statement->verb == DO_EXPECT && (key == K_WITHIN || key == K_FOR))
         return (key == K_FOR) == (statement->expectation == MUST_NOT_HAPPEN);
+    /* The peers' own clock gives these. */
+    if (statement->verb == DO_ANSWER && statement->about == WIRE_GRANT &&
+        (key == F_COOKIE || key == F_CLOCK))
+        return false;
+    if (key == K_LEASE)
+        return statement->verb == DO_INJECT && statement->about == WIRE_STATELESS_WRITE;
     if (key == K_RANGES && statement->about != WIRE_ACK)
         return false;
     return key_is_in(key, form->keys) || about_has_field(statement->about, key);
@@ -124,7 +136,7 @@ static bool refuse_key(struct parser *parser, const struct form *form,
 bool statement_matches_on(const struct statement *statement, unsigned key)
 {
     if (statement->verb == DO_ANSWER)
-        return statement->about == ABOUT_DATA && key < MEMBER_END && key != F_VERDICT &&
+        return statement->about != WIRE_GRANT && key < MEMBER_END && key != F_VERDICT &&
                key != K_MARKED;
     return statement->verb == DO_EXPECT &&
            (key == K_IS || (key < MEMBER_END && statement->about != ABOUT_VERDICT));
@@ -155,10 +167,11 @@ static bool add_argument(struct parser *parser, const struct form *form,
         return false;
     unsigned key = argument->key;
     const struct argument *first = statement_argument(statement, key);
+    bool is_bound = key == K_VALUE && statement->verb == DO_EXPECT_COUNTER;
 
     if (!is_allowed(form, statement, key))
         return refuse_key(parser, form, statement, key);
-    if (argument->comparison != EQUAL && key != K_VALUE && !statement_matches_on(statement, key))
+    if (argument->comparison != EQUAL && !is_bound && !statement_matches_on(statement, key))
         return fail(parser->error, "here '%s' takes only =", key_name(key));
     if (first != argument && (first->comparison == EQUAL || argument->comparison == EQUAL))
         return fail(parser->error, "'%s' is given twice", key_name(key));
@@ -226,6 +239,8 @@ static uint64_t capabilities_used(const struct statement *statement,
         return statement->verb == DO_CREATE_QP ? SRDLAB_CAN_UNSOLICITED : 0;
     case K_DOMAIN:
         return SRDLAB_CAN_DOMAINS;
+    case K_STATELESS:
+        return SRDLAB_CAN_STATELESS;
     case K_BUFFER:
         return SRDLAB_CAN_LKEYS;
     case K_STATE:
@@ -240,7 +255,7 @@ static uint64_t capabilities_used(const struct statement *statement,
     case K_REGION:
         if (statement->verb != DO_INJECT)
             return 0;
-        return statement->about == WIRE_READ ? SRDLAB_CAN_READ : SRDLAB_CAN_WRITE;
+        return wire_plain_type(statement->about) == WIRE_READ ? SRDLAB_CAN_READ : SRDLAB_CAN_WRITE;
     case K_OP:
         return stream_op_needs((enum stream_op)text_index(argument->word, stream_op_names));
     default:
@@ -306,6 +321,8 @@ bool form_parse(struct parser *parser, struct statement *statement, char **words
             return false;
     }
     scenario->capabilities |= form->capabilities;
+    if (wire_is_stateless(statement->about))
+        scenario->capabilities |= SRDLAB_CAN_STATELESS;
     for (guint i = 0; i < statement->arguments->len; i++)
         scenario->capabilities |=
             capabilities_used(statement, AT(statement->arguments, struct argument, i));

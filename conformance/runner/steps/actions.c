@@ -73,7 +73,8 @@ static void post(struct script *script, struct host *host, struct srdlab_request
 static struct ah_choice ah_of(struct script *script)
 {
     return (struct ah_choice){script_number(script, K_SECOND, false),
-                              script_number(script, K_DOMAIN, 0)};
+                              script_number(script, K_DOMAIN, 0),
+                              script_number(script, K_STATELESS, false)};
 }
 
 static uint64_t qp_to_post_to(struct script *script, const struct host *host)
@@ -220,6 +221,7 @@ void action_create_region(struct script *script)
 
     request.readable = script_number(script, K_READABLE, true);
     request.writable = script_number(script, K_WRITABLE, true);
+    request.stateless = script_number(script, K_STATELESS, false);
     request.domain = script_number(script, K_DOMAIN, 0);
     script_bind(script, region_create(script, host, data, &request));
     wait_for_latency(script->testbed, host);
@@ -328,7 +330,7 @@ void action_pause_or_resume(struct script *script)
 void action_disconnect(struct script *script)
 {
     struct host *host = script_acting_host(script);
-    uint64_t *handle = &host->ahs[script_destination(script, host)->index][ah_of(script).is_second];
+    uint64_t *handle = host_ah(host, script_destination(script, host), ah_of(script));
     struct srdlab_request request = protocol_blank_request(SRDLAB_DISCONNECT);
 
     if (*handle == 0)

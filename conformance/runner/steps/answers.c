@@ -37,7 +37,7 @@ struct decision {
 
 struct answers {
     GQueue for_opens;
-    GQueue for_data;
+    GQueue for_data;        /* and for PROBEs */
     bool has_used_up_rules; /* they have left their queue, but their decisions stand */
     GHashTable *decisions;
     GQueue held; /* ACKs that wait to become ranges of another */
@@ -159,6 +159,14 @@ static void piggyback(GQueue *held, struct record *ack)
     record_set_data(ack, g_byte_array_free_to_bytes(ranges));
 }
 
+/* A responder judges a lease by its clock as the reply leaves. */
+static void send_stateless_reply(void *owner, void *subject, uint64_t expires)
+{
+    if (peer_clock(owner) >= expires)
+        record_set(subject, F_VERDICT, WIRE_EXPIRED);
+    peer_send(owner, subject);
+}
+
 static void send_answer(void *owner, void *subject, uint64_t was_held)
 {
     struct script *script = owner;
@@ -218,10 +226,17 @@ static void answer_open(struct script *script, const struct decision *decision,
     event_queue_add(script->testbed->clock.events, item);
 }
 
+static enum wire_type answer_type(enum wire_type type)
+{
+    if (wire_is_request(type))
+        return type == WIRE_PROBE ? WIRE_CLOCK : WIRE_STATELESS_REPLY;
+    return type == WIRE_READ ? WIRE_RESPONSE : WIRE_ACK;
+}
+
 static void answer_data(struct script *script, const struct decision *decision,
                         const struct record *packet, bool is_held)
 {
-    enum wire_type type = packet->about == WIRE_READ ? WIRE_RESPONSE : WIRE_ACK;
+    enum wire_type type = answer_type(packet->about);
     struct record *reply = peer_make_packet(script, type, packet->peer, packet);
 
     is_held &= type == WIRE_ACK;
@@ -231,10 +246,14 @@ static void answer_data(struct script *script, const struct decision *decision,
         record_set_data(reply, g_bytes_new(NULL, 0));
     if (is_held)
         g_queue_insert_sorted(&script->answers->held, record_ref(reply), by_psn, NULL);
-    event_queue_add(script->testbed->clock.events,
-                    (struct timed_event){time_of(script, &decision->reply) + is_held * LONGEST_HOLD,
-                                         send_answer, reply, is_held,
-                                         .free_subject = record_unref});
+    struct timed_event item = {time_of(script, &decision->reply) + is_held * LONGEST_HOLD,
+                               send_answer, reply, is_held, .free_subject = record_unref};
+
+    if (packet->about == WIRE_STATELESS_WRITE) {
+        item.run = send_stateless_reply;
+        item.detail = record_get(packet, F_EXPIRES);
+    }
+    event_queue_add(script->testbed->clock.events, item);
 }
 
 static void reply_to(struct script *script, const struct decision *decision,
@@ -260,14 +279,20 @@ static GList *first_rule_for(struct answers *answers, const struct record *packe
     return link;
 }
 
+static uint64_t name_of(const struct record *packet)
+{
+    if (packet->about == WIRE_OPEN)
+        return prng_mix(packet->peer->index, record_get(packet, F_NONCE));
+    return prng_mix(record_get(packet, F_TOKEN),
+                    packet->about == WIRE_PROBE ? NEVER : record_get(packet, F_PSN));
+}
+
 static void apply_rules(void *owner, void *subject, uint64_t unused)
 {
     struct script *script = owner;
     struct answers *answers = script->answers;
     const struct record *packet = subject;
-    uint64_t name = packet->about == WIRE_OPEN
-                        ? prng_mix(packet->peer->index, record_get(packet, F_NONCE))
-                        : prng_mix(record_get(packet, F_TOKEN), record_get(packet, F_PSN));
+    uint64_t name = name_of(packet);
     struct decision *decision = key_table_find(answers->decisions, NULL, name);
     GList *link = first_rule_for(answers, packet);
     struct rule *rule = link ? link->data : NULL;
@@ -282,6 +307,10 @@ static void apply_rules(void *owner, void *subject, uint64_t unused)
         decision->reply = rule->reply;
         decision->grant_fields = rule->grant_fields ? g_bytes_ref(rule->grant_fields) : NULL;
         reply_to(script, decision, packet, rule->is_held);
+        /* Neither a PROBE nor `expired` belongs to a PSN. */
+        if (packet->about == WIRE_PROBE ||
+            (wire_is_request(packet->about) && rule->reply.verdict == WIRE_EXPIRED))
+            g_hash_table_remove(answers->decisions, decision);
         if (--rule->times == 0 && !rule->match.wr) {
             drop_rule(answers, link);
             answers->has_used_up_rules = true;
@@ -304,7 +333,8 @@ static void drop_rules_of(struct answers *answers, const struct record *completi
 
 void answers_observe(struct script *script, struct record *record)
 {
-    bool wants_answer = record->about == WIRE_OPEN || wire_is_data(record->packet.type);
+    bool wants_answer = record->about == WIRE_OPEN || record->about == WIRE_PROBE ||
+                        wire_is_data(record->packet.type);
 
     if (record->about == ABOUT_COMPLETION)
         drop_rules_of(script->answers, record);

@@ -232,6 +232,7 @@ void check_drained(struct script *script)
     script_expect(script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"),
                   busy ? busy : first,
                   is_drained(script) ? NULL : describe_stall(testbed, busy, timeout));
+    streams_check_memory(script);
 }
 
 static bool mentions(const struct statement *step, enum variable variable)

@@ -12,7 +12,7 @@ enum {
 
 static bool is_reply(enum wire_type type)
 {
-    return type == WIRE_ACK || type == WIRE_RESPONSE || type == WIRE_RESET;
+    return wire_is_reply(type) && type != WIRE_GRANT;
 }
 
 static void wait_one_microsecond(struct script *script)
@@ -70,7 +70,8 @@ static struct record *begin(struct script *script, enum wire_type type,
 
     if (model)
         copy_fields(packet, model, script_has(script, K_COPY));
-    if ((wire_is_data(type) || is_reply(type)) && ((!model && !trigger) || context))
+    if ((wire_is_data(type) || type == WIRE_PROBE || is_reply(type)) &&
+        ((!model && !trigger) || context))
         place_in_context(script, packet);
     return packet;
 }
@@ -97,7 +98,7 @@ static void set_ranges(struct script *script, struct record *ack, const GArray *
 
 static void set_body(struct script *script, struct record *packet)
 {
-    enum wire_type type = packet->packet.type;
+    enum wire_type type = wire_plain_type(packet->packet.type);
     const struct argument *ranges = statement_argument(script->step, K_RANGES);
     bool has_message = type == WIRE_SEND || type == WIRE_WRITE || type == WIRE_UD;
 
@@ -129,7 +130,7 @@ static void set_fields(struct script *script, struct record *packet)
 static void derive_fields(struct script *script, struct record *packet)
 {
     const struct record *region = script_record(script, K_REGION);
-    enum wire_type type = packet->packet.type;
+    enum wire_type type = wire_plain_type(packet->packet.type);
     uint64_t *f = packet->packet.f;
 
     if (region) {
@@ -140,7 +141,7 @@ static void derive_fields(struct script *script, struct record *packet)
         f[F_FLAGS] |= WIRE_UNSOLICITED;
     if (f[F_EXTENT] == 0 && (type == WIRE_READ || f[F_FLAGS] & WIRE_IMMEDIATE))
         f[F_EXTENT] = type == WIRE_READ ? DEFAULT_SIZE : packet->packet.body.size;
-    if (!wire_is_data(type) || script_has(script, F_LAG))
+    if (!wire_has_field(packet->packet.type, F_LAG) || script_has(script, F_LAG))
         return;
     if (!script_has(script, F_FLOOR))
         f[F_FLOOR] = MAX(MIN(f[F_FLOOR], f[F_PSN]),
@@ -174,6 +175,19 @@ static void apply_mask(struct script *script, GByteArray *datagram)
     wire_update_crc(datagram);
 }
 
+static void invert_bit(struct script *script, GByteArray *datagram)
+{
+    uint64_t bit = script_number(script, K_INVERT, 0);
+
+    if (bit / CHAR_BIT >= datagram->len) {
+        script_error(script, ERROR_INPUT, "'invert' lies outside the packet's %u bytes",
+                     datagram->len);
+        return;
+    }
+    datagram->data[bit / CHAR_BIT] ^= (uint8_t)(1U << bit % CHAR_BIT);
+    wire_update_crc(datagram);
+}
+
 static void damage(struct script *script, GByteArray *datagram)
 {
     guint size = datagram->len;
@@ -182,6 +196,8 @@ static void damage(struct script *script, GByteArray *datagram)
 
     if (script_has(script, K_XOR))
         apply_mask(script, datagram);
+    if (script_has(script, K_INVERT))
+        invert_bit(script, datagram);
     if (script_has(script, K_PATCH)) {
         *byte_at(script, datagram, K_PATCH) = (uint8_t)script_number(script, K_BYTE, UINT8_MAX);
         wire_update_crc(datagram);
@@ -204,6 +220,21 @@ static void send_bytes(struct script *script, struct record *packet, struct srdl
     peer_send_as(script, packet, datagram);
 }
 
+/* A smaller `hlen` cuts these bytes short. */
+static void append_stateless_header(struct script *script, const struct record *packet,
+                                    GByteArray *extra)
+{
+    struct wire_packet whole = packet->packet;
+    uint64_t hlen = script_number(script, F_HLEN, WIRE_STATELESS_HANDSHAKE);
+    uint8_t room[WIRE_MAX_EXTRA];
+
+    whole.f[F_HLEN] = WIRE_STATELESS_HANDSHAKE;
+    struct srdlab_bytes bytes = wire_extra_bytes(&whole, room);
+
+    g_byte_array_append(extra, bytes.data,
+                        (guint)MIN(bytes.size, hlen - MIN(hlen, wire_header_size(whole.type))));
+}
+
 /* `flags` alone adds no bytes, so that a scenario can set any flag in a header of the usual size.
  */
 static GBytes *extra_header(struct script *script, const struct record *packet)
@@ -215,6 +246,8 @@ static GBytes *extra_header(struct script *script, const struct record *packet)
 
     if (!script_has(script, F_FLAGS) || script_has(script, F_CE_COUNT))
         g_byte_array_append(extra, count.data, (guint)count.size);
+    if (peer_has_stateless_header(script, packet))
+        append_stateless_header(script, packet, extra);
     if (given)
         g_byte_array_append(extra, bytes_view(given).data, (guint)bytes_view(given).size);
     return g_byte_array_free_to_bytes(extra);
@@ -226,8 +259,11 @@ static struct record *build_and_send(struct script *script, enum wire_type type,
     struct record *packet = begin(script, type, trigger);
 
     set_fields(script, packet);
-    if (!script_has(script, K_COPY))
+    if (!script_has(script, K_COPY)) {
         peer_add_ecn(script, packet);
+        peer_add_stateless(script, packet,
+                           script_number(script, K_LEASE, packet->host->timers.deadline / 2));
+    }
     set_fields(script, packet);
     set_body(script, packet);
     derive_fields(script, packet);

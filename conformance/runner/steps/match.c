@@ -72,7 +72,7 @@ void match_init(struct match *match, struct script *script)
         require_same(match, like, F_NONCE);
     } else if (like) {
         require_same(match, like, F_TOKEN);
-        if (match->about != WIRE_RESET)
+        if (match->about != WIRE_RESET && match->about != WIRE_PROBE && match->about != WIRE_CLOCK)
             require_same(match, like, F_PSN);
     }
     if (match->about == ABOUT_RECEIVED && of)
@@ -117,7 +117,7 @@ bool match_is_of_wr(const struct record *record, const struct record *wr)
     if (wr->about == WIRE_SEND)
         return (record->about == WIRE_SEND || record->about == WIRE_UD) &&
                bytes_equal(record->packet.body, wr->packet.body);
-    return record->about == wr->about &&
+    return wire_plain_type(record->about) == wr->about &&
            record_get(record, F_ADDRESS) - record_get(wr, F_ADDRESS) <= record_get(wr, K_SIZE);
 }
 

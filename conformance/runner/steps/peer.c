@@ -3,7 +3,7 @@
 void peer_observe(struct script *script, struct record *record)
 {
     if (record->about < WIRE_TYPE_END)
-        scripted_peer_on_received(script->peer, &record->packet);
+        scripted_peer_on_received(script->peer, &record->packet, record_get(record, K_TIME));
     record->first_psn = scripted_peer_first_psn(script->peer, record_get(record, F_TOKEN));
 }
 
@@ -67,7 +67,7 @@ struct record *peer_make_packet(struct script *script, enum wire_type type, stru
     record_set(record, K_PORT, scripted_peer_next_port(script->peer));
     scripted_peer_fill(script->peer, &record->packet, trigger ? &trigger->packet : NULL, &settings,
                        &testbed->prng);
-    if (type == WIRE_RESPONSE && trigger)
+    if (wire_plain_type(type) == WIRE_RESPONSE && trigger)
         record_set_data(record,
                         pattern_at(record_get(trigger, F_ADDRESS), record_get(trigger, F_EXTENT)));
     return record;
@@ -79,7 +79,7 @@ void peer_add_ecn(const struct script *script, struct record *packet)
     uint64_t *f = packet->packet.f;
     uint64_t granted = scripted_peer_extensions(script->peer, f[F_TOKEN]);
 
-    if (!(granted & script->scenario->extensions & EXTENSION_ECN))
+    if (!(granted & script->scenario->extensions & EXTENSION_ECN) || wire_is_stateless(type))
         return;
     if (wire_is_data(type) || type == WIRE_ACK || type == WIRE_RESPONSE)
         record_set(packet, K_ECN, ECN_ECT0);
@@ -87,6 +87,50 @@ void peer_add_ecn(const struct script *script, struct record *packet)
         record_set(packet, F_CE_COUNT,
                    (uint32_t)(scripted_peer_ce_count(script->peer, f[F_TOKEN]) +
                               record_get(packet, K_MARKED)));
+}
+
+uint64_t peer_clock(const struct script *script)
+{
+    return scripted_clock_read(&script->peer_clock, script->testbed->clock.now);
+}
+
+void peer_set_clock(struct script *script)
+{
+    uint64_t value = script_number(script, K_VALUE, peer_clock(script));
+    uint64_t forward = script_number(script, K_FORWARD, 0);
+
+    script->peer_clock = (struct scripted_clock){
+        .since = script->testbed->clock.now,
+        .value = value + MIN(forward, UINT64_MAX - value),
+        .speed = script_number(script, K_SPEED, script->peer_clock.speed),
+    };
+}
+
+bool peer_has_stateless_header(const struct script *script, const struct record *packet)
+{
+    uint64_t on = packet->about == WIRE_OPEN ? script->scenario->extensions
+                                             : scenario_known_extensions(script->scenario);
+
+    return wire_extensions(&packet->packet) & on & EXTENSION_STATELESS;
+}
+
+/* Each clock comes with a cookie of its own, so that the monitor can tell which one the IUT keeps.
+ */
+void peer_add_stateless(const struct script *script, struct record *packet, uint64_t lease)
+{
+    enum wire_type type = packet->packet.type;
+    uint64_t *f = packet->packet.f;
+    uint64_t now = script->testbed->clock.now;
+
+    if (wire_is_request(type)) {
+        f[F_COOKIE] = scripted_peer_cookie(script->peer, f[F_TOKEN]);
+    } else if (wire_is_stateless(type) ||
+               (type == WIRE_GRANT && peer_has_stateless_header(script, packet))) {
+        f[F_CLOCK] = peer_clock(script);
+        f[F_COOKIE] = prng_mix(f[F_TOKEN], f[F_CLOCK]);
+    }
+    if (type == WIRE_STATELESS_WRITE)
+        f[F_EXPIRES] = scripted_peer_iut_clock(script->peer, f[F_TOKEN], now) + lease;
 }
 
 static bool gives_rnr(const struct wire_packet *packet)
@@ -105,7 +149,7 @@ void peer_send_as(struct script *script, const struct record *packet, struct srd
 
     from.port = (uint16_t)record_get(packet, K_PORT);
     script->packets_sent++;
-    if (!wire_decode(datagram, &decoded)) {
+    if (!wire_decode_with(datagram, scenario_known_extensions(script->scenario), &decoded)) {
         scripted_peer_on_sent(script->peer, &decoded, script->last_serial);
         script->rnrs_sent += gives_rnr(&decoded);
     }
@@ -116,6 +160,9 @@ void peer_send_as(struct script *script, const struct record *packet, struct srd
 void peer_send(struct script *script, struct record *packet)
 {
     peer_add_ecn(script, packet);
+    peer_add_stateless(script, packet, 0);
+    if (peer_has_stateless_header(script, packet))
+        record_set(packet, F_HLEN, WIRE_STATELESS_HANDSHAKE);
     g_autoptr(GByteArray) datagram = wire_build(&packet->packet);
 
     peer_send_as(script, packet, (struct srdlab_bytes){datagram->data, datagram->len});

@@ -26,6 +26,16 @@ struct record *peer_make_packet(struct script *script, enum wire_type type, stru
 /* Gives such a packet the codepoint and the count of marks that its context calls for, if any. */
 void peer_add_ecn(const struct script *script, struct record *packet);
 
+/* Gives a packet of stateless RDMA the cookie, clock and lease that suit its token at this time. */
+void peer_add_stateless(const struct script *script, struct record *packet, uint64_t lease);
+
+/* Whether an OPEN or a GRANT of the peers has the longer header of stateless RDMA. */
+bool peer_has_stateless_header(const struct script *script, const struct record *packet);
+
+/* The clock of the scripted responders, and the step that changes it. */
+uint64_t peer_clock(const struct script *script);
+void peer_set_clock(struct script *script);
+
 /* Sends such a packet now: as it is, or as the bytes given. */
 void peer_send(struct script *script, struct record *packet);
 void peer_send_as(struct script *script, const struct record *packet, struct srdlab_bytes datagram);

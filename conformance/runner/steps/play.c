@@ -119,6 +119,7 @@ static const struct {
     [DO_INJECT_RAW] = {inject_raw, true},
     [DO_ANSWER] = {answers_add, false},
     [DO_ANSWER_OFF] = {answers_off, false},
+    [DO_SET_CLOCK] = {peer_set_clock, false},
     [DO_EXPECT] = {inbox_expect, false},
     [DO_EXPECT_MEMORY] = {check_memory, false},
     [DO_EXPECT_COUNTER] = {check_counter, false},
@@ -239,6 +240,7 @@ struct script *play(const struct scenario *scenario, struct iut **iuts,
     script->checks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     script->inbox = inbox_new();
     script->peer = scripted_peer_new();
+    script->peer_clock = SCRIPTED_CLOCK_START;
     script->answers = answers_new();
     script->streams = streams_new();
     script->has_added_impairment = scenario->has_network && (options->netem || options->trace);

@@ -70,7 +70,7 @@ struct record *record_of_output(struct testbed *testbed, struct host *host,
     struct wire_packet packet = {.body = event->data};
     unsigned about = event->event == SRDLAB_COMPLETED ? ABOUT_COMPLETION : ABOUT_RECEIVED;
 
-    if (event->event == SRDLAB_SENT && wire_decode(event->data, &packet))
+    if (event->event == SRDLAB_SENT && wire_decode_with(event->data, EXTENSIONS_KNOWN, &packet))
         return NULL;
     struct record *record = record_new(testbed, host, packet.type ? packet.type : about);
 

@@ -6,6 +6,7 @@
 #ifndef STEPS_SCRIPT_H
 #define STEPS_SCRIPT_H
 
+#include "protocols/srd/peer/scripted_clock.h"
 #include "protocols/srd/peer/scripted_peer.h"
 #include "record.h"
 
@@ -47,6 +48,7 @@ struct script {
 
     struct inbox *inbox;
     struct scripted_peer *peer;
+    struct scripted_clock peer_clock;
     struct answers *answers;
     struct streams *streams;
 };

@@ -26,6 +26,9 @@ struct slot {
     uint64_t offset;
     uint64_t target_starts;
     bool tainted; /* a WRITE that failed may still land here */
+    /* The latest WRITE that succeeded, in a stateless stream. The id is 0 if there is none. */
+    uint64_t written_id;
+    uint64_t written_size;
 };
 
 struct stream {
@@ -40,6 +43,7 @@ struct stream {
     uint64_t every;
     uint64_t next_at;
     uint64_t retry_after;
+    bool is_stateless;
     bool is_scheduled;
     struct record *write_region;
     struct record *read_region;
@@ -95,7 +99,8 @@ static struct srdlab_request request_for(struct testbed *testbed, const struct s
         request.op = slot->op == STREAM_SEND ? SRDLAB_SEND : SRDLAB_READ;
     request.id = slot->id;
     request.qp = stream->qp ? stream->qp->handle : 0;
-    request.peer = testbed_connect(testbed, stream->from, stream->to, FIRST_AH);
+    request.peer = testbed_connect(testbed, stream->from, stream->to,
+                                   (struct ah_choice){.is_stateless = stream->is_stateless});
     request.dest_qp = stream->to->iut ? stream->to->first_qp : PEER_QP;
     if (stream->dest_qp != SRDLAB_NONE)
         request.dest_qp = stream->dest_qp;
@@ -131,6 +136,8 @@ static enum stream_op choose_op(struct testbed *testbed, const struct stream *st
     enum stream_op op =
         stream->op == STREAM_MIX ? prng_next(&testbed->prng) % STREAM_MIX : stream->op;
 
+    if (stream->is_stateless && stream->op == STREAM_MIX)
+        op = op % 2 ? STREAM_READ : STREAM_WRITE;
     return both_can(stream, op) ? op : STREAM_SEND;
 }
 
@@ -203,6 +210,7 @@ static struct record *add_region(struct script *script, const struct stream *str
 
     request.readable = is_for_reads;
     request.writable = !is_for_reads;
+    request.stateless = stream->is_stateless;
     return region_create(script, stream->to, pattern_at(0, stream->depth * stream->max_size),
                          &request);
 }
@@ -215,18 +223,18 @@ static void set_up_target(struct script *script, struct stream *stream)
     if (!stream->to->iut || stream->op == STREAM_SEND ||
         !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
         return;
-    testbed_connect(script->testbed, stream->to, stream->from, FIRST_AH);
+    if (!stream->is_stateless)
+        testbed_connect(script->testbed, stream->to, stream->from, FIRST_AH);
+    for (uint64_t i = 0; i < stream->depth; i++)
+        stream->slots[i].written_id = 0;
     record_unref(stream->write_region);
     record_unref(stream->read_region);
     stream->write_region = add_region(script, stream, false);
     stream->read_region = add_region(script, stream, true);
 }
 
-void streams_add(struct script *script)
+static void read_arguments(struct script *script, struct stream *stream)
 {
-    struct stream *stream = g_new0(struct stream, 1);
-
-    g_ptr_array_add(script->streams->all, stream);
     stream->from = script_acting_host(script);
     stream->to = script_destination(script, stream->from);
     stream->op = (enum stream_op)script_choice(script, K_OP);
@@ -238,6 +246,15 @@ void streams_add(struct script *script)
     stream->max_size = script_number(script, K_MAX_SIZE, stream->size);
     stream->every = script_number(script, K_EVERY, 0);
     stream->depth = script_number(script, K_DEPTH, DEFAULT_DEPTH);
+    stream->is_stateless = script_number(script, K_STATELESS, false);
+}
+
+void streams_add(struct script *script)
+{
+    struct stream *stream = g_new0(struct stream, 1);
+
+    g_ptr_array_add(script->streams->all, stream);
+    read_arguments(script, stream);
     if (stream->depth == 0 || stream->max_size < stream->size ||
         (stream->op != STREAM_SEND && stream->depth * stream->max_size > MAX_REGION)) {
         script_error(
@@ -259,11 +276,38 @@ void streams_add(struct script *script)
         g_queue_push_tail(&stream->free_slots, &stream->slots[i]);
     }
     set_up_target(script, stream);
-    if (stream->op != STREAM_WRITE && stream->op != STREAM_READ && stream->to->iut)
+    if (stream->op != STREAM_WRITE && stream->op != STREAM_READ && stream->to->iut &&
+        !stream->is_stateless)
         buffers_add(script, script->streams->buffers, stream->to,
                     script_number(script, K_BUFFERS, 2 * stream->depth),
                     script_number(script, K_REPOST, 0));
     schedule(script, stream, script->testbed->clock.now + stream->to->timers.latency);
+}
+
+static void check_written(struct script *script, const struct slot *slot, uint64_t id,
+                          uint64_t size)
+{
+    const struct stream *stream = slot->stream;
+    g_autoptr(GBytes) data = pattern_new(id, size);
+
+    script_check(
+        script, requirements_find(stream->is_stateless ? "SRD-STL-12" : "SRD-RDMA-2"),
+        stream->is_stateless ? stream->from : stream->to,
+        region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
+}
+
+void streams_check_memory(struct script *script)
+{
+    for (guint i = 0; i < script->streams->all->len; i++) {
+        const struct stream *stream = script->streams->all->pdata[i];
+
+        for (uint64_t k = 0; stream->is_stateless && k < stream->depth; k++) {
+            const struct slot *slot = &stream->slots[k];
+
+            if (slot->written_id != 0 && slot->id == 0 && !slot->tainted)
+                check_written(script, slot, slot->written_id, slot->written_size);
+        }
+    }
 }
 
 /* Not at the completion itself, since an observer may not call a host. */
@@ -278,11 +322,9 @@ static void finish(void *owner, void *subject, uint64_t id)
         return;
     if (wrote && !slot->tainted && stream->write_region &&
         slot->target_starts == stream->to->starts) {
-        g_autoptr(GBytes) data = pattern_new(slot->id, slot->size);
-
-        script_check(
-            script, requirements_find("SRD-RDMA-2"), stream->to,
-            region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
+        check_written(script, slot, slot->id, slot->size);
+        slot->written_id = slot->id;
+        slot->written_size = slot->size;
     }
     release(script, slot);
     schedule(script, stream, script->testbed->clock.now);
@@ -293,7 +335,8 @@ static void check_read(struct script *script, const struct slot *slot, struct sr
     g_autoptr(GBytes) wanted = pattern_at(slot->offset, slot->size);
 
     script_check(
-        script, requirements_find("SRD-RDMA-7"), slot->stream->to,
+        script, requirements_find(slot->stream->is_stateless ? "SRD-STL-6" : "SRD-RDMA-7"),
+        slot->stream->to,
         bytes_equal(data, bytes_view(wanted))
             ? NULL
             : g_strdup_printf("READ %" PRIu64 " got other bytes than the region holds", slot->id));

@@ -19,4 +19,7 @@ void streams_on_restart(struct script *script, const struct host *host);
 /* Whether every stream has posted its last WR and checked what came of it. */
 bool streams_are_done(const struct streams *streams);
 
+/* Checks that the memory of each stateless stream still holds the last WRITE that succeeded. */
+void streams_check_memory(struct script *script);
+
 #endif

@@ -40,6 +40,9 @@ static const struct noun nouns[K_IS + 1] = {
     [F_EXTENT] = {"extent", UNIT_BYTES},
     [F_EXTENSIONS] = {"extension mask", UNIT_HEX},
     [F_CE_COUNT] = {"count of ECN marks", UNIT_COUNT},
+    [F_COOKIE] = {"cookie", UNIT_HEX},
+    [F_CLOCK] = {"clock", UNIT_NUMBER},
+    [F_EXPIRES] = {"lease end", UNIT_NUMBER},
     [K_ECN] = {"ECN codepoint", UNIT_ECN},
     [K_MARKED] = {"MARKED flag", UNIT_FLAG},
     [K_PORT] = {"source port", UNIT_NUMBER},
@@ -124,7 +127,7 @@ struct label wording_value(enum unit unit, uint64_t value, uint64_t first_psn)
     case UNIT_STATUS:
         return wire_status_name(value);
     case UNIT_VERDICT:
-        return wire_verdict_name(value);
+        return wire_verdict_name_in(WIRE_STATELESS_REPLY, value);
     default:
         return identifier(unit, value);
     }
@@ -162,7 +165,7 @@ void wording_append_iut(GString *text, const struct script *script, const struct
 bool wording_names_psn(const struct record *record)
 {
     return wire_is_data(record->packet.type) || record->about == WIRE_ACK ||
-           record->about == WIRE_RESPONSE;
+           wire_plain_type(record->about) == WIRE_RESPONSE;
 }
 
 void wording_append_event(GString *text, const struct script *script, const struct record *record)

@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+enum {
+    AHS_FOR_A_HOST = 4, /* a first and a second, each ordinary or stateless */
+};
+
 struct host {
     unsigned index;
     const char *name;
@@ -16,11 +20,11 @@ struct host {
     /* Set each time that the IUT is configured. */
     uint64_t starts; /* how often that has been */
     struct srdlab_timers timers;
-    uint64_t first_qp;  /* the number of the QP that every IUT starts with */
-    uint64_t (*ahs)[2]; /* for each host, the handles of its first and second AH, or 0 */
-    bool has_starved;   /* the scenario has made its allocations fail */
-    bool is_down;       /* it is restarting, which in real time takes a while */
-    bool is_cut_off;    /* it is about to restart, and gets no more packets */
+    uint64_t first_qp;               /* the number of the QP that every IUT starts with */
+    uint64_t (*ahs)[AHS_FOR_A_HOST]; /* for each host, the handles of its AHs, or 0 */
+    bool has_starved;                /* the scenario has made its allocations fail */
+    bool is_down;                    /* it is restarting, which in real time takes a while */
+    bool is_cut_off;                 /* it is about to restart, and gets no more packets */
 
     /* Kept by the recorder. */
     uint64_t clock;      /* the time of its latest reply or packet */

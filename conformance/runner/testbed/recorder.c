@@ -101,9 +101,9 @@ static const struct host *host_of_peer(const struct recorder *recorder, const st
 {
     unsigned i = 0;
 
-    while (host->ahs[i][0] != peer && host->ahs[i][1] != peer)
+    while (host->ahs[i / AHS_FOR_A_HOST][i % AHS_FOR_A_HOST] != peer)
         i++;
-    return &recorder->options.hosts[i];
+    return &recorder->options.hosts[i / AHS_FOR_A_HOST];
 }
 
 static void keep_output(struct recorder *recorder, const struct host *host,
@@ -183,6 +183,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
         options->hosts,
         options->scenario->hosts,
         iut_identity(options->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE,
+        scenario_known_extensions(options->scenario),
     };
 
     recorder->options = *options;

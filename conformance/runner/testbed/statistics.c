@@ -84,6 +84,8 @@ static void count_grant(struct statistics *statistics, const struct host *host,
     if (statistics->grants[host->index].starts != host->starts)
         *count = 0;
     statistics->grants[host->index].starts = host->starts;
+    if (wire_is_stateless_handshake(grant))
+        return;
     *count += !key_table_find(statistics->tokens, NULL, grant->f[F_TOKEN]);
     key_table_get(statistics->tokens, NULL, grant->f[F_TOKEN], sizeof(struct key));
     statistics->may_have_filled_a_table |= *count >= WIRE_SMALLEST_TABLE;
@@ -99,7 +101,7 @@ static void count_packet(struct statistics *statistics, const struct host *host,
         key_table_get(statistics->ports, NULL, sent->source_port, sizeof(struct key));
         statistics->counts[V_PORTS] = g_hash_table_size(statistics->ports);
     }
-    if (wire_decode(sent->data, &packet))
+    if (wire_decode_with(sent->data, EXTENSIONS_KNOWN, &packet))
         return;
     if (packet.type == WIRE_GRANT)
         count_grant(statistics, host, &packet);

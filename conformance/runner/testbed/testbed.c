@@ -297,12 +297,13 @@ uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struc
                          struct ah_choice choice)
 {
     struct srdlab_request connect = protocol_blank_request(SRDLAB_CONNECT);
-    uint64_t *handle = &host->ahs[to->index][choice.is_second];
+    uint64_t *handle = host_ah(host, to, choice);
 
     if (*handle == 0 && !testbed_stopped(testbed)) {
         connect.peer = ++testbed->last_handle;
         connect.address = to->address;
         connect.domain = choice.domain;
+        connect.stateless = choice.is_stateless;
         if (testbed_call(testbed, host, &connect, NULL))
             *handle = connect.peer;
     }

@@ -75,13 +75,20 @@ bool testbed_call(struct testbed *testbed, struct host *host, struct srdlab_requ
 /* Has the host run whatever is due now, and takes its events. */
 bool testbed_poll(struct testbed *testbed, struct host *host);
 
-/* A host can have two AHs for each other host. */
+/* A host can have two AHs of each kind for each other host. */
 struct ah_choice {
     bool is_second;
     uint64_t domain; /* in which it is created */
+    bool is_stateless;
 };
 
 #define FIRST_AH ((struct ah_choice){0})
+
+/* Where the handle of that AH is kept. It is 0 while there is none. */
+static inline uint64_t *host_ah(struct host *host, const struct host *to, struct ah_choice choice)
+{
+    return &host->ahs[to->index][choice.is_second + 2 * choice.is_stateless];
+}
 
 /* The handle of the host's AH for `to`, which is created if need be. */
 uint64_t testbed_connect(struct testbed *testbed, struct host *host, const struct host *to,

@@ -32,10 +32,12 @@ static void describe_frame(GString *text, const struct entry *entry)
 }
 
 /* Without `first_psns`, the packet is shown as bytes. */
-static void describe_packet(GString *text, const struct entry *entry, GHashTable *first_psns)
+static void describe_packet(GString *text, const struct journal *journal, const struct entry *entry,
+                            GHashTable *first_psns)
 {
     struct wire_packet packet;
-    const char *problem = wire_decode(entry_bytes(entry), &packet);
+    const char *problem =
+        wire_decode_with(entry_bytes(entry), journal->options.extensions, &packet);
 
     if (problem || !first_psns) {
         if (first_psns)
@@ -85,7 +87,7 @@ void entry_describe(GString *text, const struct journal *journal, const struct e
                     GHashTable *first_psns)
 {
     if (entry->frame > 0)
-        describe_packet(text, entry, journal->options.has_own_format ? NULL : first_psns);
+        describe_packet(text, journal, entry, journal->options.has_own_format ? NULL : first_psns);
     else
         describe_message(text, entry);
 }

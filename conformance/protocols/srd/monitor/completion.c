@@ -50,18 +50,19 @@ static void check_timeout(struct host_state *host, const struct wr *wr, uint64_t
 {
     bool waited =
         wr_timed_out(host, wr) || (!wr->unresolved.head && sender_opening_expired(host, wr->peer));
+    uint64_t granted_at = MAX(wr->peer->granted_at, wr->peer->twin->granted_at);
 
     count_timeout(host, wr);
     CHECK(&host->checker, "SRD-WR-5", waited, "failed WR %" PRIu64 " as %s before the deadline",
           wr->key.number, wire_status_name(status).text);
     if (status == STATUS_UNRESPONSIVE)
-        CHECK(&host->checker, "SRD-WR-6", wr->peer->was_granted,
+        CHECK(&host->checker, "SRD-WR-6", wr->peer->was_granted || wr->peer->twin->was_granted,
               "failed WR %" PRIu64 " as unresponsive, and the peer had never answered",
               wr->key.number);
     else
-        CHECK(&host->checker, "SRD-WR-6", wr->peer->granted_at <= wr->ah->created_at,
+        CHECK(&host->checker, "SRD-WR-6", granted_at <= wr->ah->created_at,
               "failed WR %" PRIu64 " as unreachable, and the peer had answered at %s",
-              wr->key.number, TIME(wr->peer->granted_at));
+              wr->key.number, TIME(granted_at));
 }
 
 static bool has_cause(const struct host_state *host, const struct wr *wr, uint64_t status)
@@ -70,7 +71,10 @@ static bool has_cause(const struct host_state *host, const struct wr *wr, uint64
     case STATUS_FLUSHED:
         return wr->cancelled_at != NEVER;
     case STATUS_UNSUPPORTED:
-        return wr->qp->unreliable && wr->type != WIRE_UD;
+        /* The spec does not say whether a UD WR is a SEND. */
+        if (wr->qp->unreliable)
+            return wr->type != WIRE_UD || wr->ah->is_stateless;
+        return wr->local_faults >> status & 1;
     case STATUS_TOO_LONG:
         return wr_is_too_long(host, wr, sender_terms_since(host, wr->peer, wr->first_posted_at));
     case STATUS_INVALID_AH:
@@ -97,6 +101,8 @@ static const char *rule_for(const struct wr *wr, uint64_t status)
         return "SRD-WR-15";
     case STATUS_INVALID_LKEY:
         return "SRD-WR-16";
+    case STATUS_UNSUPPORTED:
+        return wr->ah->is_stateless ? "SRD-STL-10" : "SRD-WR-3";
     case STATUS_TOO_LONG:
         return "SRD-WR-9";
     case STATUS_RESET:
@@ -146,6 +152,8 @@ void completion_check(struct host_state *host, const struct wr *wr,
     uint64_t status = completed->status;
 
     count(host, wr, status);
+    if (!wr->is_ambiguous && wr->lease.has_begun && leases_check_completion(host, wr, status))
+        return;
     if (wr->is_ambiguous)
         checker_cannot_check(&host->checker, status == STATUS_SUCCESS ? "SRD-WR-2" : "SRD-WR-3");
     else if (status == STATUS_SUCCESS)

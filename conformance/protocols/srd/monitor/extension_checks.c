@@ -16,6 +16,11 @@ void extensions_infer(struct host_state *host, const struct wire_packet *packet)
         host->extensions |= wire_extensions(packet);
 }
 
+uint64_t extensions_allowed_in(const struct host_state *host, enum wire_type type)
+{
+    return wire_is_reply(type) ? host->extensions : host_sender_extensions(host);
+}
+
 /* Returns false unless it is a data packet or an answer, in a context that the monitor knows. */
 static bool find_negotiated(const struct host_state *host, const struct host_packet *sent,
                             uint64_t *extensions)
@@ -47,9 +52,10 @@ void extensions_check_sent(struct host_state *host, struct srdlab_bytes datagram
                            const struct host_packet *sent)
 {
     const struct wire_packet *packet = &sent->packet;
+    uint64_t allowed = extensions_allowed_in(host, packet->type);
     uint64_t negotiated = 0;
 
-    if (host->extensions == 0)
+    if (allowed == 0)
         return;
     if (!wire_is_data(packet->type) && !is_answer(packet->type)) {
         check_codepoint(host, sent, false);
@@ -58,7 +64,7 @@ void extensions_check_sent(struct host_state *host, struct srdlab_bytes datagram
     if (!find_negotiated(host, sent, &negotiated))
         return;
     /* What none of its extensions explains is left to SRD-PKT-2. */
-    if (wire_keeps_to(datagram, packet, host->extensions))
+    if (wire_keeps_to(datagram, packet, allowed))
         CHECK(&host->checker, "SRD-EXT-9", wire_keeps_to(datagram, packet, negotiated),
               "sent %s that has a flag or field of an extension which its context does not have",
               SENT(host, sent));

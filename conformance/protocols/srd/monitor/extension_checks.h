@@ -19,4 +19,7 @@ void extensions_check_sent(struct host_state *host, struct srdlab_bytes datagram
 bool extensions_hide_packet(const struct host_state *host, struct srdlab_address peer,
                             struct srdlab_bytes datagram, const char *problem);
 
+/* Those whose flags, fields and types the host may use in a packet of that type. */
+uint64_t extensions_allowed_in(const struct host_state *host, enum wire_type type);
+
 #endif

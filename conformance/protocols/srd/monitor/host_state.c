@@ -22,6 +22,23 @@ bool host_must_know(const struct host_state *host, uint64_t time)
     return time != NEVER && host->checker.now > time + host->slack;
 }
 
+bool host_hold_fits(const struct host_state *host, uint64_t arrived_at, uint64_t hold)
+{
+    uint64_t held = MIN(host->checker.now - arrived_at, UINT32_MAX);
+    uint64_t uncertainty = host->slack - host->timers.latency;
+
+    return hold <= held + uncertainty && hold + host->slack >= held;
+}
+
+uint64_t host_sender_extensions(const struct host_state *host)
+{
+    if (host->has_stateless_ah)
+        return host->extensions | EXTENSION_STATELESS;
+    if (host->checker.visibility & VISIBLE_CALLS)
+        return host->extensions & ~(uint64_t)EXTENSION_STATELESS;
+    return host->extensions;
+}
+
 void host_should_ignore(struct host_state *host, const char *rule)
 {
     host->ignored_by = rule;

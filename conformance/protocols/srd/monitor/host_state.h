@@ -23,6 +23,7 @@ struct host_state {
     struct srdlab_timers timers;
     uint64_t capabilities; /* SRDLAB_CAN_ bits */
     uint64_t extensions;   /* that it has turned on; without VISIBLE_CALLS, that it may have */
+    bool has_stateless_ah; /* or has had one */
     uint64_t slack;        /* its declared latency, plus the uncertainty in the events' times */
 
     struct event_queue *deadlines; /* checks that run at a later time */
@@ -39,6 +40,7 @@ struct host_state {
 
     struct resources *resources;
     struct receiver *receiver;
+    struct responder *responder;
     struct deliveries *deliveries;
     struct sender *sender;
     GHashTable *wrs; /* struct wr by id */
@@ -60,6 +62,12 @@ void host_set_deadline(struct host_state *host, uint64_t time, timed_event_fn *c
 
 /* Whether the host must by now have acted on what happened at that time, which may be NEVER. */
 bool host_must_know(const struct host_state *host, uint64_t time);
+
+/* SRD-ACK-6: whether a reply that leaves now may give that `hold_ns` for its trigger. */
+bool host_hold_fits(const struct host_state *host, uint64_t arrived_at, uint64_t hold);
+
+/* The extensions that it may use as a sender. It has stateless RDMA only for its stateless AHs. */
+uint64_t host_sender_extensions(const struct host_state *host);
 
 /* Notes that this rule requires the host to ignore the input that has just arrived. */
 void host_should_ignore(struct host_state *host, const char *rule);

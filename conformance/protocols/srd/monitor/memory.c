@@ -4,8 +4,9 @@
 
 /* The state of one byte. */
 enum {
-    WRITERS = (1 << 13) - 1, /* the number of placements that cover it; it saturates */
-    RACED = 1 << 13,         /* two of those have overlapped */
+    WRITERS = (1 << 12) - 1, /* the number of placements that cover it; it saturates */
+    LEASED = 1 << 12, /* a STATELESS_WRITE to it was accepted or expired, and no WRITE since */
+    RACED = 1 << 13,  /* two of those have overlapped */
     IN_DOUBT = 1 << 14,
     WAS_WRITTEN = 1 << 15,
 };
@@ -22,6 +23,7 @@ struct placement {
     uint64_t arrived_at;
     uint64_t offset;
     size_t size;
+    bool is_stateless;
     uint8_t bytes[];
 };
 
@@ -44,12 +46,12 @@ void memory_free(struct memory *memory)
 }
 
 struct placement *placement_begin(struct host_state *host, struct memory *memory, uint64_t offset,
-                                  struct srdlab_bytes bytes)
+                                  struct srdlab_bytes bytes, bool is_stateless)
 {
     struct placement *placement = g_malloc(sizeof *placement + bytes.size);
 
-    *placement =
-        (struct placement){{.data = placement}, memory, host->checker.now, offset, bytes.size};
+    *placement = (struct placement){{.data = placement}, memory,      host->checker.now, offset,
+                                    bytes.size,          is_stateless};
     memcpy(placement->bytes, bytes.data, bytes.size);
     g_queue_push_tail_link(&memory->placements, &placement->link);
     for (uint16_t *state = memory->states + offset; bytes.size-- > 0; state++) {
@@ -85,9 +87,13 @@ void placement_end(struct host_state *host, struct placement *placement, uint64_
         for (size_t i = 0; i < placement->size; i++) {
             bool is_in_doubt = verdict == NEVER || states[i] & RACED;
 
-            states[i] =
-                (uint16_t)((states[i] & ~IN_DOUBT) | WAS_WRITTEN | (is_in_doubt ? IN_DOUBT : 0));
+            states[i] = (uint16_t)((states[i] & ~(IN_DOUBT | LEASED)) | WAS_WRITTEN |
+                                   (is_in_doubt ? IN_DOUBT : 0));
         }
+    }
+    if (placement->is_stateless && (verdict == WIRE_ACCEPTED || verdict == WIRE_EXPIRED)) {
+        for (size_t i = 0; i < placement->size; i++)
+            states[i] |= LEASED;
     }
     /* Until then, a READ that came before the WRITE may still be answered with the old bytes. */
     host_set_deadline(host, placement->arrived_at + host->timers.ack_delay, release_bytes,
@@ -112,12 +118,12 @@ static uint64_t first_difference(const struct memory *memory, uint64_t offset,
     return NEVER;
 }
 
-void memory_check_response(struct host_state *host, const struct memory *memory, uint64_t offset,
-                           struct srdlab_bytes bytes, const char *psn)
+void memory_check_response(struct host_state *host, const char *rule, const struct memory *memory,
+                           uint64_t offset, struct srdlab_bytes bytes, const char *psn)
 {
     uint64_t at = first_difference(memory, offset, bytes);
 
-    CHECK(&host->checker, "SRD-RDMA-7", at == NEVER,
+    CHECK(&host->checker, rule, at == NEVER,
           "answered the READ of PSN %s with 0x%02x for byte %" PRIu64
           " of the region, which should be 0x%02x",
           psn, bytes.data[at - offset], at, memory->bytes[at]);
@@ -152,7 +158,13 @@ void memory_check_peek(struct host_state *host, const struct memory *memory,
     }
     uint64_t at = first_difference(memory, request->offset, reply->data);
 
-    if (at != NEVER && memory->states[at] & WAS_WRITTEN)
+    if (at != NEVER && memory->states[at] & LEASED)
+        CHECK(&host->checker, "SRD-STL-8", false,
+              "has 0x%02x in byte %" PRIu64
+              " of a region, where the WRITEs that it accepted within "
+              "their leases leave 0x%02x",
+              reply->data.data[at - request->offset], at, memory->bytes[at]);
+    else if (at != NEVER && memory->states[at] & WAS_WRITTEN)
         CHECK(&host->checker, "SRD-RDMA-2", false,
               "has 0x%02x in byte %" PRIu64
               " of a region, where the last accepted WRITE put 0x%02x",

@@ -12,6 +12,8 @@ struct label packet_name(const struct wire_packet *packet, uint64_t first_psn)
                    wire_type_name(type), f[F_NONCE]);
     else if (type == WIRE_RESET)
         g_snprintf(name.text, sizeof name.text, "a RESET of the token 0x%" PRIx64, f[F_TOKEN]);
+    else if (type == WIRE_PROBE || type == WIRE_CLOCK)
+        g_snprintf(name.text, sizeof name.text, "a %s", wire_type_name(type));
     else if (type == WIRE_UD)
         g_snprintf(name.text, sizeof name.text, "a UD packet for QP %" PRIu64, f[F_DEST_QP]);
     else
@@ -23,7 +25,8 @@ struct label packet_name(const struct wire_packet *packet, uint64_t first_psn)
 bool grant_offers_type(const struct wire_packet *grant, enum wire_type type)
 {
     return type == WIRE_SEND ||
-           grant->f[F_CAPABILITIES] & (type == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE);
+           grant->f[F_CAPABILITIES] &
+               (wire_plain_type(type) == WIRE_READ ? WIRE_CAN_READ : WIRE_CAN_WRITE);
 }
 
 void packet_check_against_grant(struct checker *checker, const struct wire_packet *grant,
@@ -32,22 +35,24 @@ void packet_check_against_grant(struct checker *checker, const struct wire_packe
     const uint64_t *granted = grant->f;
     const uint64_t *f = data->f;
     uint64_t max_packet = MIN(granted[F_MAX_PACKET], own_max_packet);
+    enum wire_type reply = wire_is_stateless(data->type) ? WIRE_STATELESS_REPLY : WIRE_RESPONSE;
 
     CHECK(checker, "SRD-PKT-4", f[F_LENGTH] <= granted[F_MAX_PACKET],
           "sent %" PRIu64 " bytes as %s, and the GRANT allows %" PRIu64, f[F_LENGTH],
           packet_name(data, granted[F_PSN]).text, granted[F_MAX_PACKET]);
-    if (data->type == WIRE_READ)
-        CHECK(checker, "SRD-PKT-4", f[F_EXTENT] <= wire_room(WIRE_RESPONSE, max_packet),
+    if (wire_plain_type(data->type) == WIRE_READ)
+        CHECK(checker, "SRD-PKT-4", f[F_EXTENT] <= wire_room(reply, max_packet),
               "asked for %" PRIu64 " bytes in %s, and they do not fit in a packet of %" PRIu64,
               f[F_EXTENT], packet_name(data, granted[F_PSN]).text, max_packet);
     if (data->type != WIRE_SEND)
         CHECK(checker, "SRD-EXT-6", grant_offers_type(grant, data->type),
               "sent %s, and the GRANT did not offer that operation",
               packet_name(data, granted[F_PSN]).text);
-    CHECK(checker, "SRD-SEQ-5", f[F_LAG] < granted[F_WINDOW],
-          "sent PSN %s with its floor at %s and a window of %" PRIu64,
-          wire_psn_name(f[F_PSN], granted[F_PSN]).text,
-          wire_psn_name(f[F_FLOOR], granted[F_PSN]).text, granted[F_WINDOW]);
+    if (!wire_is_stateless(data->type))
+        CHECK(checker, "SRD-SEQ-5", f[F_LAG] < granted[F_WINDOW],
+              "sent PSN %s with its floor at %s and a window of %" PRIu64,
+              wire_psn_name(f[F_PSN], granted[F_PSN]).text,
+              wire_psn_name(f[F_FLOOR], granted[F_PSN]).text, granted[F_WINDOW]);
 }
 
 bool packet_check_format(struct checker *checker, struct srdlab_bytes datagram, const char *problem,

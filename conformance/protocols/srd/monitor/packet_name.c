@@ -1,6 +1,7 @@
 #include "packet_name.h"
 
 #include "receiver.h"
+#include "responder.h"
 #include "sender.h"
 
 static struct label name_in_role(const struct host_state *host, const struct host_packet *decoded,
@@ -11,7 +12,8 @@ static struct label name_in_role(const struct host_state *host, const struct hos
 
     if (outbound)
         return packet_name(&decoded->packet, outbound->grant.f[F_PSN]);
-    return packet_name(&decoded->packet, inbound ? inbound->grant.f[F_PSN] : NEVER);
+    return packet_name(&decoded->packet,
+                       inbound ? inbound->grant.f[F_PSN] : responder_first_psn(host, decoded));
 }
 
 struct label host_name_sent(const struct host_state *host, const struct host_packet *sent)

@@ -9,15 +9,18 @@ static bool region_allows(const struct region *region, const struct qp *qp,
     if (wire_data_size(packet) == 0)
         return true;
     return region && region->domain == qp->domain &&
-           (packet->type == WIRE_READ ? region->readable : region->writable);
+           (region->has_stateless_access || !wire_is_stateless(packet->type)) &&
+           (wire_plain_type(packet->type) == WIRE_READ ? region->readable : region->writable);
 }
 
-/* Steps 7 to 11 of the receive checks, and step 13 for a READ. */
+/* Steps 7 to 11 of the receive checks, and step 13 for a READ; or a responder's steps 4 to 7. */
 static uint64_t verdict_without_receive_wrs(const struct host_state *host,
                                             const struct host_packet *decoded,
                                             const struct wire_packet *grant, const struct qp *qp)
 {
     const struct wire_packet *packet = &decoded->packet;
+    bool is_stateless = wire_is_stateless(packet->type);
+    enum wire_type reply = is_stateless ? WIRE_STATELESS_REPLY : WIRE_RESPONSE;
 
     if (packet->type == WIRE_SEND)
         return qp ? WIRE_ACCEPTED : STATUS_BAD_QP;
@@ -25,14 +28,14 @@ static uint64_t verdict_without_receive_wrs(const struct host_state *host,
         return STATUS_MISMATCH;
     if (!qp)
         return STATUS_BAD_QP;
-    if (!resources_has_ah(host, qp, &decoded->peer))
+    if (!is_stateless && !resources_has_ah(host, qp, &decoded->peer))
         return STATUS_NO_AH;
     if (packet->f[F_FLAGS] && !!(packet->f[F_FLAGS] & WIRE_UNSOLICITED) != qp->unsolicited)
         return STATUS_MISMATCH;
     if (!region_allows(resources_region_of(host, packet), qp, packet))
         return STATUS_BAD_RKEY;
-    if (packet->type == WIRE_READ &&
-        packet->f[F_EXTENT] > wire_room(WIRE_RESPONSE, grant->f[F_MAX_PACKET]))
+    if (wire_plain_type(packet->type) == WIRE_READ &&
+        packet->f[F_EXTENT] > wire_room(reply, grant->f[F_MAX_PACKET]))
         return STATUS_TOO_SHORT;
     return WIRE_ACCEPTED;
 }
@@ -42,7 +45,7 @@ static void add_access(struct host_state *host, struct prediction *prediction,
 {
     const struct region *region = resources_region_of(host, packet);
 
-    if (packet->type == WIRE_WRITE)
+    if (prediction->type == WIRE_WRITE)
         counters_add_between(host, RDMA_WRITE_RECV_BYTES, 0, prediction->size);
     else
         counters_add_between(host, RDMA_READ_RESP_BYTES, 0, prediction->size);
@@ -50,9 +53,10 @@ static void add_access(struct host_state *host, struct prediction *prediction,
         return;
     prediction->memory = region->memory;
     prediction->offset = packet->f[F_ADDRESS] - region->address;
-    if (packet->type == WIRE_WRITE)
-        prediction->placement =
-            placement_begin(host, region->memory, prediction->offset, packet->body);
+    prediction->lacks_stateless_access = !region->has_stateless_access;
+    if (prediction->type == WIRE_WRITE)
+        prediction->placement = placement_begin(host, region->memory, prediction->offset,
+                                                packet->body, prediction->is_stateless);
 }
 
 struct prediction prediction_make(struct host_state *host, const struct host_packet *decoded,
@@ -63,7 +67,8 @@ struct prediction prediction_make(struct host_state *host, const struct host_pac
     struct prediction prediction = {
         .at = host->checker.now,
         .verdict = verdict_without_receive_wrs(host, decoded, grant, qp),
-        .type = packet->type,
+        .type = wire_plain_type(packet->type),
+        .is_stateless = wire_is_stateless(packet->type),
         .is_open = true,
         .is_unsolicited = packet->f[F_FLAGS] & WIRE_UNSOLICITED,
         .qp = qp,
@@ -99,6 +104,12 @@ static void close_prediction(struct host_state *host, struct prediction *predict
     prediction->is_open = false;
 }
 
+void prediction_refuse(struct host_state *host, struct prediction *prediction, uint64_t verdict)
+{
+    if (prediction->is_open)
+        close_prediction(host, prediction, verdict, false);
+}
+
 /* The packet may have taken a WR whose completion is yet to be seen. */
 void prediction_drop(struct host_state *host, struct prediction *prediction)
 {
@@ -126,6 +137,14 @@ static bool allows(const struct prediction *prediction, uint64_t verdict)
     return verdict == prediction->verdict;
 }
 
+static const char *rule_for(const struct prediction *prediction, uint64_t verdict)
+{
+    if (!prediction->is_stateless)
+        return "SRD-RCV-5";
+    return prediction->lacks_stateless_access || verdict == STATUS_NO_AH ? "SRD-STL-9"
+                                                                         : "SRD-STL-6";
+}
+
 static void check_verdict(struct host_state *host, const struct prediction *prediction,
                           uint64_t verdict, const char *psn)
 {
@@ -134,7 +153,7 @@ static void check_verdict(struct host_state *host, const struct prediction *pred
     if (qp && qp->has_had_failure && prediction->verdict != STATUS_MISMATCH)
         CHECK(&host->checker, "SRD-WR-13", verdict != STATUS_BAD_QP,
               "gave PSN %s the verdict bad_qp, after a WR of that QP had failed", psn);
-    CHECK(&host->checker, "SRD-RCV-5", allows(prediction, verdict),
+    CHECK(&host->checker, rule_for(prediction, verdict), allows(prediction, verdict),
           "gave PSN %s the verdict %s, and the right one is %s", psn, VERDICT(verdict),
           VERDICT(prediction->verdict));
 }
@@ -142,21 +161,24 @@ static void check_verdict(struct host_state *host, const struct prediction *pred
 void prediction_check(struct host_state *host, struct prediction *prediction, uint64_t verdict,
                       struct srdlab_bytes body, const char *psn)
 {
-    /* A READ may be checked as late as its RESPONSE leaves. */
-    bool may_have_raced = (host->slack > 0 || prediction->type == WIRE_READ) &&
-                          resources_changed_at(host) + host->slack >= prediction->at;
+    /* A READ or a request may be checked as late as its reply leaves. */
+    bool may_have_raced =
+        (host->slack > 0 || prediction->type == WIRE_READ || prediction->is_stateless) &&
+        resources_changed_at(host) + host->slack >= prediction->at;
 
     if (may_have_raced || !(host->checker.visibility & VISIBLE_CALLS))
-        checker_cannot_check(&host->checker, "SRD-RCV-5");
+        checker_cannot_check(&host->checker, rule_for(prediction, verdict));
     else
         check_verdict(host, prediction, verdict, psn);
     if (prediction->needs_wr && verdict == STATUS_TOO_SHORT)
         receive_queue_on_too_short(host, prediction->qp, prediction->at);
-    if (prediction->type == WIRE_WRITE)
+    /* The spec does not say whether a copy that is placed again counts again. */
+    if (prediction->type == WIRE_WRITE && !prediction->is_stateless)
         counters_settle(host, RDMA_WRITE_RECV_BYTES, prediction->size, verdict == WIRE_ACCEPTED);
     if (prediction->type == WIRE_READ && prediction->memory && !may_have_raced &&
         body.size == prediction->size)
-        memory_check_response(host, prediction->memory, prediction->offset, body, psn);
+        memory_check_response(host, prediction->is_stateless ? "SRD-STL-6" : "SRD-RDMA-7",
+                              prediction->memory, prediction->offset, body, psn);
     close_prediction(host, prediction, verdict,
                      verdict == WIRE_ACCEPTED || verdict == STATUS_TOO_SHORT);
 }

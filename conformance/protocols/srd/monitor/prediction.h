@@ -6,9 +6,11 @@
 
 /* The verdict that a packet should get, as far as the state at its arrival decides it. */
 struct prediction {
-    uint64_t at;      /* when it arrived */
-    uint64_t verdict; /* unless the receive WRs decide otherwise */
-    enum wire_type type;
+    uint64_t at;         /* when it arrived */
+    uint64_t verdict;    /* unless the receive WRs decide otherwise */
+    enum wire_type type; /* as wire_plain_type gives it */
+    bool is_stateless;
+    bool lacks_stateless_access; /* in the region that it names */
     bool is_unsolicited;
     bool is_open;        /* until it is checked or dropped */
     bool needs_wr;       /* of `qp` */
@@ -28,6 +30,10 @@ struct prediction prediction_make(struct host_state *host, const struct host_pac
 /* `body` is that of a RESPONSE. `psn` is for the message. */
 void prediction_check(struct host_state *host, struct prediction *prediction, uint64_t verdict,
                       struct srdlab_bytes body, const char *psn);
+
+/* The host has answered a request without coming to its QP and region, and so has placed nothing.
+ */
+void prediction_refuse(struct host_state *host, struct prediction *prediction, uint64_t verdict);
 void prediction_drop(struct host_state *host, struct prediction *prediction);
 
 #endif

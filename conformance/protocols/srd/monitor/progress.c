@@ -21,7 +21,8 @@ static const struct wr *ready_wr(const struct host_state *host, const struct pee
 
 static bool is_quiet(const struct peer *peer)
 {
-    return peer->unresolved == 0 && !sender_is_opening(peer);
+    return peer->unresolved == 0 && !sender_is_opening(peer) && peer->twin->unresolved == 0 &&
+           !sender_is_opening(peer->twin);
 }
 
 static timed_event_fn check_retried;
@@ -79,6 +80,7 @@ static void check_sent(void *owner, void *subject, uint64_t unused)
 void progress_on_activity(struct host_state *host, struct peer *peer)
 {
     peer->active_at = host->checker.now;
+    peer->twin->active_at = host->checker.now;
     if (peer->retrying.head && !peer->awaits_retry) {
         peer->awaits_retry = true;
         host_set_deadline(host, peer->active_at + longest_rnr_wait(host), check_retried, peer, 0);

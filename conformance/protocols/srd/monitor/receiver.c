@@ -5,6 +5,7 @@
 #include "deliveries.h"
 #include "packet_checks.h"
 #include "packet_name.h"
+#include "responder.h"
 
 #include <string.h>
 
@@ -24,19 +25,19 @@ struct opening {
 };
 
 enum {
-    RESET_RUNS_KEPT = 4096,
+    STATELESS_RUNS_KEPT = 4096,
 };
 
-/* The RESETs that have answered one PSN. */
-struct reset_run {
-    struct key key; /* the sender, and a hash of token and PSN */
+/* The replies to one PSN or nonce for which the host has no context. */
+struct stateless_run {
+    struct key key; /* the sender, and a hash of token and PSN, or of the nonce */
     struct reply_run run;
 };
 
 struct receiver {
     GHashTable *contexts;
     GHashTable *openings;
-    GHashTable *reset_runs;
+    GHashTable *stateless_runs;
     GQueue obligations; /* oldest first */
     size_t live;        /* contexts that it has not shown to be gone */
     size_t established; /* those of them that a data packet has named */
@@ -60,7 +61,7 @@ struct receiver *receiver_new(void)
 
     receiver->contexts = key_table_new(free_context);
     receiver->openings = key_table_new(g_free);
-    receiver->reset_runs = key_table_new(g_free);
+    receiver->stateless_runs = key_table_new(g_free);
     receiver->maybe_full_at = NEVER;
     return receiver;
 }
@@ -69,7 +70,7 @@ void receiver_free(struct receiver *receiver)
 {
     g_hash_table_unref(receiver->contexts);
     g_hash_table_unref(receiver->openings);
-    g_hash_table_unref(receiver->reset_runs);
+    g_hash_table_unref(receiver->stateless_runs);
     g_queue_clear_full(&receiver->obligations, g_free);
     g_free(receiver);
 }
@@ -152,6 +153,8 @@ static void check_replied(void *owner, void *subject, uint64_t unused)
     const char *rule = is_open ? "SRD-CTX-9" : "SRD-CTX-14";
 
     (void)unused;
+    if (responder_would_grant(host, &obligation->trigger.packet))
+        rule = "SRD-STL-2";
     if (!obligation->was_answered && obligation->trigger.oddity_rule)
         rule = obligation->trigger.oddity_rule;
     host->checker.frame = obligation->frame;
@@ -190,6 +193,18 @@ static bool answers(const struct wire_packet *reply, const struct wire_packet *t
            reply->f[F_PATH] == trigger->f[F_PATH] && reply->f[F_ATTEMPT] == trigger->f[F_ATTEMPT];
 }
 
+bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset)
+{
+    for (const GList *link = host->receiver->obligations.head; link; link = link->next) {
+        const struct reply_obligation *obligation = link->data;
+
+        if (!obligation->was_answered && answers(&reset->packet, &obligation->trigger.packet) &&
+            address_equal(&obligation->trigger.peer, &reset->peer))
+            return true;
+    }
+    return false;
+}
+
 /* Finds the packet that a GRANT or RESET answers. Returns NULL after reporting a violation. */
 static const struct reply_obligation *match_reply(struct host_state *host,
                                                   const struct host_packet *reply)
@@ -224,7 +239,9 @@ void receiver_on_open(struct host_state *host, const struct host_packet *open)
 
     if (receiver->live + receiver->obligations.length >= WIRE_SMALLEST_TABLE)
         receiver->maybe_full_at = host->checker.now;
-    expect_reply(host, open, receiver->established < WIRE_SMALLEST_TABLE,
+    expect_reply(host, open,
+                 receiver->established < WIRE_SMALLEST_TABLE ||
+                     responder_would_grant(host, &open->packet),
                  count_recent(host) < WIRE_SMALLEST_TABLE);
 }
 
@@ -274,6 +291,28 @@ void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
               run->length, run->port, SENT(host, reply));
 }
 
+void receiver_check_port_for(struct host_state *host, const struct host_packet *reply,
+                             const struct wire_packet *trigger)
+{
+    GHashTable *runs = host->receiver->stateless_runs;
+    const uint64_t *f = trigger->f;
+
+    if (g_hash_table_size(runs) >= STATELESS_RUNS_KEPT)
+        g_hash_table_remove_all(runs);
+    struct stateless_run *found = key_table_get(
+        runs, &reply->peer, prng_mix(f[F_TOKEN] | f[F_NONCE], f[F_PSN]), sizeof *found);
+
+    receiver_check_reply_port(host, &found->run, reply, f[F_ATTEMPT]);
+}
+
+static void check_timers(struct host_state *host, const struct wire_packet *grant)
+{
+    CHECK(&host->checker, "SRD-CTX-9", wire_grant_matches_timers(grant, &host->timers),
+          "granted an idle time of %s and an ACK delay of %s, but declared %s and %s",
+          TIME(grant->f[F_IDLE_MS] * MILLISECOND), TIME(grant->f[F_ACK_DELAY_US] * MICROSECOND),
+          TIME(host->timers.idle), TIME(host->timers.ack_delay));
+}
+
 static struct inbound_context *add_context(struct host_state *host, const struct host_packet *grant)
 {
     const uint64_t *f = grant->packet.f;
@@ -283,10 +322,7 @@ static struct inbound_context *add_context(struct host_state *host, const struct
     CHECK(&host->checker, "SRD-CTX-11",
           host_note_unique_value(host, f[F_TOKEN]) && f[F_TOKEN] != f[F_NONCE],
           "gave a new context the token 0x%" PRIx64 ", which is not fresh", f[F_TOKEN]);
-    CHECK(&host->checker, "SRD-CTX-9", wire_grant_matches_timers(&grant->packet, &host->timers),
-          "granted an idle time of %s and an ACK delay of %s, but declared %s and %s",
-          TIME(f[F_IDLE_MS] * MILLISECOND), TIME(f[F_ACK_DELAY_US] * MICROSECOND),
-          TIME(host->timers.idle), TIME(host->timers.ack_delay));
+    check_timers(host, &grant->packet);
     if (context->grant.type)
         return context;
     context->grant = grant->packet;
@@ -307,17 +343,35 @@ static void check_granting(struct host_state *host, const struct wire_packet *gr
 
     if (host->extensions == 0)
         return;
+    /* SRD-STL-1 */
+    if (granted & EXTENSION_ECN || !wire_is_stateless_handshake(open))
+        wanted &= ~(uint64_t)EXTENSION_STATELESS;
+    if (granted & EXTENSION_STATELESS)
+        wanted &= ~(uint64_t)EXTENSION_ECN;
     packet_check_granted(&host->checker, granted, wire_extensions(open));
     CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10", (wanted & ~granted) == 0,
                   "did not grant the extensions 0x%" PRIx64 ", which it has turned on",
                   wanted & ~granted);
 }
 
+/* Returns false if the GRANT's context is an ordinary one. */
+static bool grants_stateless(struct host_state *host, const struct host_packet *grant,
+                             const struct wire_packet *open)
+{
+    if (!(wire_extensions(&grant->packet) & host->extensions & EXTENSION_STATELESS) ||
+        !responder_sent_grant(host, grant, open))
+        return false;
+    check_granting(host, &grant->packet, open);
+    check_timers(host, &grant->packet);
+    receiver_check_port_for(host, grant, open);
+    return true;
+}
+
 void receiver_sent_grant(struct host_state *host, const struct host_packet *grant)
 {
     const struct reply_obligation *obligation = match_reply(host, grant);
 
-    if (!obligation)
+    if (!obligation || grants_stateless(host, grant, &obligation->trigger.packet))
         return;
     struct opening *opening = key_table_get(host->receiver->openings, &grant->peer,
                                             grant->packet.f[F_NONCE], sizeof *opening);
@@ -341,19 +395,6 @@ void receiver_sent_grant(struct host_state *host, const struct host_packet *gran
     receiver_check_reply_port(host, &context->grant_run, grant, grant->packet.f[F_ATTEMPT]);
 }
 
-static void check_reset_port(struct host_state *host, const struct host_packet *reset,
-                             const uint64_t *trigger)
-{
-    GHashTable *runs = host->receiver->reset_runs;
-
-    if (g_hash_table_size(runs) >= RESET_RUNS_KEPT)
-        g_hash_table_remove_all(runs);
-    struct reset_run *found = key_table_get(
-        runs, &reset->peer, prng_mix(trigger[F_TOKEN], trigger[F_PSN]), sizeof *found);
-
-    receiver_check_reply_port(host, &found->run, reset, trigger[F_ATTEMPT]);
-}
-
 void receiver_sent_reset(struct host_state *host, const struct host_packet *reset)
 {
     struct inbound_context *context = receiver_find(host, reset);
@@ -367,7 +408,7 @@ void receiver_sent_reset(struct host_state *host, const struct host_packet *rese
     const struct reply_obligation *obligation = match_reply(host, reset);
 
     if (obligation)
-        check_reset_port(host, reset, obligation->trigger.packet.f);
+        receiver_check_port_for(host, reset, &obligation->trigger.packet);
     if (obligation && context)
         mark_gone(host->receiver, context);
 }

@@ -65,6 +65,13 @@ void receiver_on_use(struct inbound_context *context, uint64_t time);
 void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
                                const struct host_packet *reply, uint64_t attempt);
 
+/* The same, where the host keeps no state for the trigger's nonce or PSN. */
+void receiver_check_port_for(struct host_state *host, const struct host_packet *reply,
+                             const struct wire_packet *trigger);
+
+/* Whether a data packet of version 1 has arrived that this RESET may answer. */
+bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset);
+
 void receiver_on_open(struct host_state *host, const struct host_packet *open);
 void receiver_sent_grant(struct host_state *host, const struct host_packet *grant);
 void receiver_sent_reset(struct host_state *host, const struct host_packet *reset);

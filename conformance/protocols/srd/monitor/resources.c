@@ -119,6 +119,8 @@ static void add_ah(struct host_state *host, const struct srdlab_request *request
 
     ah->address = request->address;
     ah->domain = request->domain;
+    ah->is_stateless = request->stateless;
+    host->has_stateless_ah |= request->stateless;
     ah->created_at = host->checker.now;
     ah_count_of(host->resources, ah)->count++;
 }
@@ -140,6 +142,7 @@ static void add_region(struct resources *resources, const struct srdlab_request 
     region->length = request->data.size;
     region->readable = request->readable;
     region->writable = request->writable;
+    region->has_stateless_access = request->stateless;
     set_alias(resources->rkeys, reply->rkey, request->region);
 }
 

@@ -27,6 +27,7 @@ struct ah {
     struct srdlab_address address;
     uint64_t domain;
     uint64_t created_at;
+    bool is_stateless;
     bool may_live_on; /* it is destroyed, but the host may share it with another for its address */
     GQueue send_wrs;  /* that are pending, oldest first */
 };
@@ -38,6 +39,7 @@ struct region {
     uint64_t domain;
     bool readable; /* both are false once it is deregistered */
     bool writable;
+    bool has_stateless_access;
     struct memory *memory;
 };
 

@@ -90,9 +90,12 @@ static uint64_t local_faults_of(const struct wr *wr)
     uint64_t buffer = wr->request.buffer;
     bool has_bad_key = wr->length > 0 && buffer != SRDLAB_BUFFER_SOUND &&
                        (buffer != SRDLAB_BUFFER_READ_ONLY || wr->type == WIRE_READ);
+    bool needs_state =
+        wr->type == WIRE_SEND || (wr->type == WIRE_WRITE && wr->request.immediate != SRDLAB_NONE);
 
     return (uint64_t)(wr->ah->domain != wr->qp->domain) << STATUS_INVALID_AH |
-           (uint64_t)has_bad_key << STATUS_INVALID_LKEY;
+           (uint64_t)has_bad_key << STATUS_INVALID_LKEY |
+           (uint64_t)(needs_state && wr->ah->is_stateless) << STATUS_UNSUPPORTED;
 }
 
 static void enter_unsent(struct host_state *host, struct wr *wr)
@@ -124,7 +127,7 @@ static void add_wr(struct host_state *host, const struct srdlab_request *request
 
     wr->qp = resources_qp(host, request->qp);
     wr->ah = resources_ah(host, request->peer);
-    wr->peer = sender_peer(host, &wr->ah->address);
+    wr->peer = sender_peer(host, &wr->ah->address, wr->ah->is_stateless);
     wr->destination = destination_of(host, &wr->ah->address, request->dest_qp);
     wr->type = type == WIRE_SEND && wr->qp->unreliable ? WIRE_UD : type;
     wr->length = type == WIRE_READ ? request->length : request->data.size;
@@ -260,8 +263,8 @@ static bool is_segment_of(const struct wr *wr, const struct wire_packet *packet,
     const struct srdlab_request *request = &wr->request;
     uint64_t offset = f[F_ADDRESS] - request->remote_address;
 
-    if (wr->type != packet->type || f[F_RKEY] != request->rkey || offset > wr->length ||
-        size > wr->length - offset || f[F_SRC_QP] != wr->qp->number ||
+    if (wr->type != wire_plain_type(packet->type) || f[F_RKEY] != request->rkey ||
+        offset > wr->length || size > wr->length - offset || f[F_SRC_QP] != wr->qp->number ||
         f[F_DEST_QP] != request->dest_qp || f[F_QKEY] != request->qkey)
         return false;
     if (f[F_FLAGS] && (f[F_IMMEDIATE] != request->immediate || f[F_EXTENT] != wr->length ||
@@ -272,13 +275,13 @@ static bool is_segment_of(const struct wr *wr, const struct wire_packet *packet,
     return wr->type == WIRE_READ || memcmp(wr->bytes + offset, packet->body.data, size) == 0;
 }
 
-static struct wr *find_rdma(struct host_state *host, const struct sent_packet *sent,
-                            const struct host_packet *data)
+static struct wr *search_rdma(const struct peer *peer, const struct sent_packet *sent,
+                              const struct host_packet *data)
 {
     struct wr *found = NULL;
     struct wr *completed = NULL;
 
-    for (GList *link = sent->context->peer->rdma.head; link; link = link->next) {
+    for (GList *link = peer->rdma.head; link; link = link->next) {
         struct wr *wr = link->data;
 
         if (!is_segment_of(wr, &data->packet, sent->size))
@@ -293,10 +296,28 @@ static struct wr *find_rdma(struct host_state *host, const struct sent_packet *s
         }
         found = wr;
     }
-    if (!found && !completed)
+    return found ? found : completed;
+}
+
+static struct wr *find_rdma(struct host_state *host, const struct sent_packet *sent,
+                            const struct host_packet *data)
+{
+    const struct peer *peer = sent->context->peer;
+    struct wr *wr = search_rdma(peer, sent, data);
+
+    if (wr)
+        return wr;
+    wr = search_rdma(peer->twin, sent, data);
+    if (!wr) {
         CHECK(&host->checker, "SRD-WR-7", false, "sent %s, which is part of no pending WR",
               SENT(host, data));
-    return found ? found : completed;
+        return NULL;
+    }
+    CHECK(&host->checker, wr->ah->is_stateless ? "SRD-EXT-10" : "SRD-STL-10", false,
+          "sent WR %" PRIu64 " in a context that it opened for the other kind of AH",
+          wr->key.number);
+    wr->is_ambiguous = true;
+    return wr;
 }
 
 /* Sending */
@@ -360,6 +381,10 @@ static void check_segment(struct host_state *host, struct wr *wr, const struct s
     bool is_end = sent->needs_receive_wr || wr->length == 0;
     bool is_retry = is_end && wr->rnr_at != NEVER;
 
+    if (wr->lease.has_begun &&
+        !CHECK(&host->checker, "SRD-STL-15", sent->context == wr->context,
+               "went on with WR %" PRIu64 " in another context than it began in", wr->key.number))
+        return;
     if (!CHECK(&host->checker, "SRD-CTX-6", !wr->was_reset || sent->context == wr->context,
                "sent WR %" PRIu64 " again after a reset", wr->key.number))
         return;
@@ -387,6 +412,9 @@ static void check_may_be_sent(struct host_state *host, const struct wr *wr)
 {
     if (wr->is_ambiguous)
         return;
+    if (wr->ah->is_stateless)
+        CHECK(&host->checker, "SRD-STL-10", !(wr->local_faults >> STATUS_UNSUPPORTED & 1),
+              "sent WR %" PRIu64 ", which a stateless AH does not support", wr->key.number);
     if (host->capabilities & SRDLAB_CAN_DOMAINS)
         CHECK(&host->checker, "SRD-WR-15", !(wr->local_faults >> STATUS_INVALID_AH & 1),
               "sent WR %" PRIu64 ", whose AH belongs to another domain", wr->key.number);

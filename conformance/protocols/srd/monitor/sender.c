@@ -43,6 +43,7 @@ static void free_context(void *pointer)
     g_hash_table_unref(context->sent_packets);
     spray_clear(&context->spray);
     g_clear_pointer(&context->shares, g_hash_table_unref);
+    g_clear_pointer(&context->clock.cookies, g_hash_table_unref);
     g_queue_clear_full(&context->early_replies, g_free);
     g_free(context);
 }
@@ -74,9 +75,23 @@ size_t sender_size(const struct sender *sender)
     return g_hash_table_size(sender->openings) + g_hash_table_size(sender->later_grants);
 }
 
-struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address)
+struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address,
+                         bool is_stateless)
 {
-    return key_table_get(host->sender->peers, address, 0, sizeof(struct peer));
+    struct peer *peer = key_table_get(host->sender->peers, address, is_stateless, sizeof *peer);
+
+    if (peer->twin)
+        return peer;
+    struct peer *twin = key_table_find(host->sender->peers, address, !is_stateless);
+
+    peer->twin = twin ? twin : peer;
+    peer->twin->twin = peer;
+    return peer;
+}
+
+uint64_t sender_transmit_by(const struct host_state *host, const struct outbound_context *context)
+{
+    return context->last_sent + 2 * host->timers.rto_max + 4 * context->longest_rtt;
 }
 
 struct outbound_context *sender_find(const struct host_state *host,
@@ -161,7 +176,7 @@ static void note_expiry(void *owner, void *subject, uint64_t time)
         opening->peer->opening_expired_at = time;
 }
 
-bool sender_opening_expired(const struct host_state *host, const struct peer *peer)
+static bool opening_expired(const struct host_state *host, const struct peer *peer)
 {
     const struct opening *latest = peer->latest_opening;
     uint64_t expiry = peer->opening_expired_at;
@@ -171,6 +186,11 @@ bool sender_opening_expired(const struct host_state *host, const struct peer *pe
         host->checker.now + host->slack >= latest->first_sent + host->timers.deadline)
         expiry = latest->first_sent + host->timers.deadline;
     return expiry != 0 && !host_must_know(host, expiry + host->timers.deadline / 4);
+}
+
+bool sender_opening_expired(const struct host_state *host, const struct peer *peer)
+{
+    return opening_expired(host, peer) || opening_expired(host, peer->twin);
 }
 
 bool sender_is_opening(const struct peer *peer)
@@ -210,7 +230,7 @@ struct terms sender_terms_since(const struct host_state *host, const struct peer
     return opening ? peer->terms : terms;
 }
 
-static void begin(struct host_state *host, struct opening *opening)
+static void begin(struct host_state *host, struct opening *opening, uint64_t asked)
 {
     uint64_t deadline = host->checker.now + host->timers.deadline;
     /* The host may have started its clock before the OPEN left. */
@@ -221,7 +241,8 @@ static void begin(struct host_state *host, struct opening *opening)
         .detail = deadline,
     };
 
-    opening->peer = sender_peer(host, &opening->key.address);
+    opening->peer = sender_peer(host, &opening->key.address,
+                                asked & host_sender_extensions(host) & EXTENSION_STATELESS);
     opening->peer->latest_opening = opening;
     opening->first_sent = host->checker.now;
     counters_add_between(host, UNRESPONSIVE_REMOTE_EVENTS, 0, 1);
@@ -231,7 +252,10 @@ static void begin(struct host_state *host, struct opening *opening)
 
 static void check_asking(struct host_state *host, struct opening *opening, uint64_t asked)
 {
-    if (host->extensions == 0)
+    /* Stateless RDMA is for some openings only, and excludes ECN echo. */
+    uint64_t excused = EXTENSION_STATELESS | (asked & EXTENSION_STATELESS ? EXTENSION_ECN : 0);
+
+    if (host_sender_extensions(host) == 0)
         return;
     if (opening->attempts > 0) {
         CHECK(&host->checker, "SRD-EXT-7", asked == opening->extensions,
@@ -240,7 +264,8 @@ static void check_asking(struct host_state *host, struct opening *opening, uint6
         return;
     }
     opening->extensions = asked;
-    CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10", (host->extensions & ~asked) == 0,
+    CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10",
+                  (host->extensions & ~excused & ~asked) == 0,
                   "asked for the extensions 0x%" PRIx64 ", and has 0x%" PRIx64 " turned on", asked,
                   host->extensions);
 }
@@ -261,7 +286,7 @@ void sender_sent_open(struct host_state *host, const struct host_packet *open)
           "sent an OPEN with attempt %" PRIu64 " after %" PRIu64 " transmissions", f[F_ATTEMPT],
           opening->attempts);
     if (is_first)
-        begin(host, opening);
+        begin(host, opening, f[F_EXTENSIONS]);
     else
         CHECK(&host->checker, "SRD-PATH-4", open->port != opening->port,
               "repeated an OPEN from the same port, %" PRIu64, open->port);
@@ -275,6 +300,15 @@ void sender_sent_open(struct host_state *host, const struct host_packet *open)
                       opening->attempts);
 }
 
+static uint64_t negotiated(const struct opening *opening, const struct wire_packet *grant)
+{
+    uint64_t both = wire_extensions(grant) & opening->extensions;
+
+    if (both & EXTENSION_STATELESS && wire_is_stateless_handshake(grant))
+        return both & ~(uint64_t)EXTENSION_ECN;
+    return both & ~(uint64_t)EXTENSION_STATELESS;
+}
+
 static void add_context(struct host_state *host, struct opening *opening,
                         const struct host_packet *grant)
 {
@@ -283,7 +317,7 @@ static void add_context(struct host_state *host, struct opening *opening,
         key_table_get(host->sender->contexts, &grant->peer, f[F_TOKEN], sizeof *context);
 
     context->grant = grant->packet;
-    context->extensions = wire_extensions(&grant->packet) & opening->extensions;
+    context->extensions = negotiated(opening, &grant->packet);
     context->peer = opening->peer;
     context->opening = opening;
     opening->context = context;
@@ -296,6 +330,20 @@ static void add_context(struct host_state *host, struct opening *opening,
     context->floor = f[F_PSN];
     context->next_psn = f[F_PSN];
     context->sent_packets = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    if (context_is_stateless(context))
+        leases_begin(host, context);
+}
+
+static void on_later_grant(struct host_state *host, const struct host_packet *grant)
+{
+    struct outbound_context *context = sender_find(host, grant);
+
+    checker_count(&host->checker, "SRD-CTX-4", VISIBLE_PACKETS);
+    key_table_get(host->sender->later_grants, &grant->peer, grant->packet.f[F_TOKEN],
+                  sizeof(struct key));
+    /* Its clock has the context's token, which is all that SRD-STL-12 asks. */
+    if (context && context_is_stateless(context) && wire_is_stateless_handshake(&grant->packet))
+        leases_on_clock(host, context, &grant->packet, false);
 }
 
 void sender_on_grant(struct host_state *host, const struct host_packet *grant)
@@ -309,8 +357,7 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
     }
     opening->silence = (struct silence){0};
     if (opening->granted) {
-        checker_count(&host->checker, "SRD-CTX-4", VISIBLE_PACKETS);
-        key_table_get(host->sender->later_grants, &grant->peer, f[F_TOKEN], sizeof(struct key));
+        on_later_grant(host, grant);
         return;
     }
     struct peer *peer = opening->peer;

@@ -2,6 +2,7 @@
 #ifndef MONITOR_SENDER_H
 #define MONITOR_SENDER_H
 
+#include "leases.h"
 #include "spray.h"
 
 /* The narrowest terms among some GRANTs. */
@@ -10,9 +11,11 @@ struct terms {
     uint64_t refused_capabilities; /* WIRE_CAN_ bits that some GRANT lacked */
 };
 
-/* A receiver that the host sends to. */
+/* A receiver that the host sends to. Its stateless AHs have contexts and WRs of their own, so for
+ * them the same receiver is a second peer. */
 struct peer {
-    struct key key;
+    struct key key;      /* the address, and whether it is that second peer */
+    struct peer *twin;   /* the other of the two, or itself if there is none */
     GQueue unsent;       /* WRs of which nothing has been sent, oldest first */
     GQueue rdma;         /* READ and WRITE WRs */
     GQueue retrying;     /* WRs that wait for an RNR retry */
@@ -38,10 +41,10 @@ struct sent_packet {
     struct outbound_context *context;
     GList context_link; /* both links are in use while it is unresolved */
     GList wr_link;
-    struct wr *wr; /* NULL if it is unknown or forgotten */
-    enum wire_type type;
-    uint64_t digest; /* of the content that a retransmission must keep */
-    uint64_t offset; /* within its WR */
+    struct wr *wr;       /* NULL if it is unknown or forgotten */
+    enum wire_type type; /* as wire_plain_type gives it */
+    uint64_t digest;     /* of the content that a retransmission must keep */
+    uint64_t offset;     /* within its WR */
     uint64_t size;
     uint64_t dest_qp;
     bool needs_receive_wr;
@@ -51,6 +54,11 @@ struct sent_packet {
     uint64_t port;        /* of its latest transmission */
     uint64_t resolved_at; /* or NEVER */
     uint64_t skip;        /* this many PSNs from this one on are known to need no more verdicts */
+    /* The rest is for a stateless context. */
+    uint64_t expires;       /* of its latest transmission */
+    bool has_expired;       /* some copy has been answered so */
+    uint64_t expired_lease; /* the `expires` of one that truly had */
+    uint64_t expired_at;    /* when that reply arrived; or NEVER */
 };
 
 /* The PSNs from `first` to `last` take in all that a reply names. */
@@ -75,15 +83,16 @@ struct outbound_context {
     bool has_verdict;  /* for any of its PSNs */
     bool has_deadline; /* a check of its retransmissions is scheduled */
 
-    uint64_t floor; /* the highest that it has announced */
+    uint64_t floor; /* the highest that it has announced; if stateless, that it must have */
     uint64_t next_psn;
     GHashTable *sent_packets;
     GQueue unresolved; /* by PSN */
     uint64_t unresolved_bytes;
     struct silence silence;
     struct spray spray;
-    GHashTable *shares;   /* fairness.c's state of each QP; NULL before the first */
-    GQueue early_replies; /* that named a PSN which the host may have been about to send */
+    GHashTable *shares;      /* fairness.c's state of each QP; NULL before the first */
+    GQueue early_replies;    /* that named a PSN which the host may have been about to send */
+    struct clock_view clock; /* if it is stateless */
 };
 
 struct sender *sender_new(void);
@@ -93,13 +102,22 @@ void sender_free(struct sender *sender);
 size_t sender_size(const struct sender *sender);
 
 /* Finds or adds the peer. */
-struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address);
+struct peer *sender_peer(struct host_state *host, const struct srdlab_address *address,
+                         bool is_stateless);
+
+static inline bool context_is_stateless(const struct outbound_context *context)
+{
+    return context->extensions & EXTENSION_STATELESS;
+}
+
+/* When the host has to transmit again in a context that has work to do (SRD-SEQ-7, SRD-STL-14). */
+uint64_t sender_transmit_by(const struct host_state *host, const struct outbound_context *context);
 
 /* The context with the packet's token, or NULL if no opening's first GRANT gave that token. */
 struct outbound_context *sender_find(const struct host_state *host,
                                      const struct host_packet *decoded);
 
-/* The context of a data packet that the host sent, or NULL after reporting a violation. */
+/* The context of a data packet or PROBE that the host sent, or NULL after reporting a violation. */
 struct outbound_context *sender_context_of_data(struct host_state *host,
                                                 const struct host_packet *data);
 

@@ -19,11 +19,6 @@ static struct sent_packet *find_sent_packet(const struct outbound_context *conte
     return g_hash_table_lookup(context->sent_packets, &psn);
 }
 
-static uint64_t resend_by(const struct host_state *host, const struct outbound_context *context)
-{
-    return context->last_sent + 2 * host->timers.rto_max + 4 * context->longest_rtt;
-}
-
 static uint64_t give_up_by(const struct host_state *host, const struct sent_packet *sent)
 {
     return sent->first_sent + host->timers.deadline + host->timers.deadline / 4;
@@ -45,7 +40,7 @@ static void check_progress(void *owner, void *subject, uint64_t unused)
         checker_cannot_check(&host->checker, "SRD-SEQ-7");
         return;
     }
-    uint64_t resend = resend_by(host, context);
+    uint64_t resend = sender_transmit_by(host, context);
     uint64_t give_up = give_up_by(host, oldest);
 
     if (!CHECK(&host->checker, "SRD-SEQ-8", host->checker.now < give_up + host->slack,
@@ -71,13 +66,14 @@ static struct sent_packet *add_sent_packet(struct host_state *host,
     sent->context = context;
     sent->context_link.data = sent;
     sent->wr_link.data = sent;
-    sent->type = packet->type;
+    sent->type = wire_plain_type(packet->type);
     sent->digest = wire_content_digest(packet);
     sent->size = wire_data_size(packet);
     sent->dest_qp = packet->f[F_DEST_QP];
     sent->needs_receive_wr = packet->type == WIRE_SEND || packet->f[F_FLAGS] != 0;
     sent->first_sent = host->checker.now;
     sent->resolved_at = NEVER;
+    sent->expired_at = NEVER;
     g_hash_table_add(context->sent_packets, sent);
     g_queue_push_tail_link(&context->unresolved, &sent->context_link);
     context->unresolved_bytes += sent->size;
@@ -188,14 +184,75 @@ static void check_floor(struct host_state *host, struct outbound_context *contex
         on_floor_passed(host, context, find_sent_packet(context, context->floor));
 }
 
-void sequence_sent(struct host_state *host, const struct host_packet *data)
+static bool is_surely_over(const struct host_state *host, const struct sent_packet *sent)
 {
-    const uint64_t *f = data->packet.f;
+    return host_must_know(host, sent->resolved_at) ||
+           (!sent->wr && host_must_know(host, give_up_by(host, sent)));
+}
+
+/* A requester does not send its floor, so the verdicts have to tell where that is. */
+static void check_unsent_floor(struct host_state *host, struct outbound_context *context,
+                               uint64_t psn)
+{
+    const struct sent_packet *oldest = g_queue_peek_head(&context->unresolved);
+    uint64_t window = context->grant.f[F_WINDOW];
+    struct sent_packet *lowest;
+
+    if (oldest && oldest->wr && !oldest->wr->is_ambiguous && !wr_may_have_failed(host, oldest->wr))
+        CHECK(&host->checker, "SRD-SEQ-5", psn < oldest->psn + window,
+              "sent PSN %s with PSN %s unresolved and a window of %" PRIu64, PSN(context, psn),
+              PSN(context, oldest->psn), window);
+    for (; (lowest = find_sent_packet(context, context->floor)) && is_surely_over(host, lowest);
+         context->floor++) {
+        sent_packet_forget(host, lowest);
+        g_hash_table_remove(context->sent_packets, lowest);
+    }
+}
+
+/* NULL after reporting a violation. */
+static struct outbound_context *context_of_sent(struct host_state *host,
+                                                const struct host_packet *data)
+{
     struct outbound_context *context = sender_context_of_data(host, data);
+    bool is_request = wire_is_request(data->packet.type);
 
     if (!context || !CHECK(&host->checker, "SRD-CTX-6", !host_must_know(host, context->reset_at),
                            "sent %s in a context that was reset at %s", SENT(host, data),
                            TIME(context->reset_at)))
+        return NULL;
+    if ((is_request || context_is_stateless(context)) &&
+        !CHECK(&host->checker, "SRD-STL-10", is_request == context_is_stateless(context),
+               "sent %s in %s context", SENT(host, data),
+               is_request ? "an ordinary" : "a stateless"))
+        return NULL;
+    return context;
+}
+
+static void note_transmission(struct host_state *host, struct outbound_context *context)
+{
+    context->last_sent = host->checker.now;
+    silence_on_sent(host, &context->silence);
+    /* The packet may be a PROBE, or have been on its way out when its WR was flushed. */
+    if (!context->unresolved.head)
+        silence_on_nothing_unresolved(host, &context->silence);
+}
+
+void sequence_sent_probe(struct host_state *host, const struct host_packet *probe)
+{
+    struct outbound_context *context = context_of_sent(host, probe);
+
+    if (!context)
+        return;
+    note_transmission(host, context);
+    leases_on_request(host, context, NULL, &probe->packet);
+}
+
+void sequence_sent(struct host_state *host, const struct host_packet *data)
+{
+    const uint64_t *f = data->packet.f;
+    struct outbound_context *context = context_of_sent(host, data);
+
+    if (!context)
         return;
     packet_check_against_grant(&host->checker, &context->grant, &data->packet, host->max_packet);
     bool is_new = f[F_PSN] >= context->next_psn || f[F_PSN] < context->grant.f[F_PSN];
@@ -210,14 +267,15 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
     sent->attempts++;
     sent->port = data->port;
     sent->last_sent = host->checker.now;
-    context->last_sent = host->checker.now;
     progress_on_activity(host, context->peer);
-    check_floor(host, context, f[F_FLOOR]);
+    if (context_is_stateless(context)) {
+        leases_on_request(host, context, sent, &data->packet);
+        check_unsent_floor(host, context, f[F_PSN]);
+    } else {
+        check_floor(host, context, f[F_FLOOR]);
+    }
     spray_on_sent(host, &context->spray, data->port, f[F_LENGTH]);
-    silence_on_sent(host, &context->silence);
-    /* The packet may have been on its way out when its WR was flushed. */
-    if (!context->unresolved.head)
-        silence_on_nothing_unresolved(host, &context->silence);
+    note_transmission(host, context);
     if (!context->has_deadline)
         check_progress(host, context, 0);
 }
@@ -272,7 +330,8 @@ static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
         sent->skip = 1;
         return false;
     }
-    if ((sent->type == WIRE_READ) != (answer->type == WIRE_RESPONSE)) {
+    if (!context_is_stateless(context) &&
+        (sent->type == WIRE_READ) != (answer->type == WIRE_RESPONSE)) {
         checker_count(&host->checker, "SRD-RDMA-8", VISIBLE_PACKETS);
         host_should_ignore(host, "SRD-RDMA-8");
         return false;
@@ -326,20 +385,67 @@ static struct outbound_context *context_of_reply(struct host_state *host,
     return NULL;
 }
 
+/* The same, for a reply that belongs in only one kind of context. */
+static struct outbound_context *context_of_answer(struct host_state *host,
+                                                  const struct host_packet *answer)
+{
+    struct outbound_context *context = context_of_reply(host, answer);
+
+    if (!context || context_is_stateless(context) == wire_is_stateless(answer->packet.type))
+        return context;
+    host_should_ignore(host, context_is_stateless(context) ? "SRD-SEQ-10" : "SRD-EXT-9");
+    return NULL;
+}
+
+void sequence_on_clock(struct host_state *host, const struct host_packet *clock)
+{
+    struct outbound_context *context = context_of_answer(host, clock);
+
+    if (!context)
+        return;
+    context->silence = (struct silence){0};
+    leases_on_clock(host, context, &clock->packet, true);
+}
+
+/* Returns whether the STATELESS_REPLY gives its PSN a verdict. */
+static bool take_stateless_reply(struct host_state *host, struct outbound_context *context,
+                                 const struct wire_packet *reply)
+{
+    struct sent_packet *sent = find_sent_packet(context, reply->f[F_PSN]);
+
+    leases_on_clock(host, context, reply, true);
+    /* The spec does not say what a body means in the reply to a WRITE. */
+    if (sent && sent->wr && sent->type == WIRE_WRITE && reply->body.size > 0)
+        sent->wr->is_ambiguous = true;
+    if (sent && reply->f[F_VERDICT] == WIRE_EXPIRED)
+        leases_on_expired(host, sent, reply);
+    return reply->f[F_VERDICT] != WIRE_EXPIRED;
+}
+
+/* Returns false if the host has to, or may, ignore the answer. */
+static bool admit_answer(struct host_state *host, struct outbound_context *context,
+                         const struct wire_packet *answer)
+{
+    if (names_only_sent_psns(host, context, answer))
+        return !context_is_stateless(context) || take_stateless_reply(host, context, answer);
+    if (context_is_stateless(context) && host->slack > 0)
+        leases_on_clock(host, context, answer, false);
+    checker_count(&host->checker, "SRD-SEQ-9", VISIBLE_PACKETS);
+    host_should_ignore(host, "SRD-SEQ-9");
+    return false;
+}
+
 void sequence_on_answer(struct host_state *host, const struct host_packet *answer)
 {
     const struct wire_packet *packet = &answer->packet;
-    struct outbound_context *context = context_of_reply(host, answer);
+    struct outbound_context *context = context_of_answer(host, answer);
     uint64_t psn = packet->f[F_PSN];
 
     if (!context)
         return;
     context->silence = (struct silence){0};
-    if (!names_only_sent_psns(host, context, packet)) {
-        checker_count(&host->checker, "SRD-SEQ-9", VISIBLE_PACKETS);
-        host_should_ignore(host, "SRD-SEQ-9");
+    if (!admit_answer(host, context, packet))
         return;
-    }
     context->last_answered_sent_at =
         MAX(context->last_answered_sent_at, when_trigger_left(context, packet));
     bool is_news =
@@ -366,4 +472,6 @@ void sequence_on_reset(struct host_state *host, const struct host_packet *reset)
     context->silence = (struct silence){0};
     while (context->unresolved.head)
         sent_packet_on_reset(host, context->unresolved.head->data);
+    if (context_is_stateless(context))
+        leases_on_reset(host, context);
 }

@@ -12,4 +12,7 @@ void sequence_on_answer(struct host_state *host, const struct host_packet *answe
 
 void sequence_on_reset(struct host_state *host, const struct host_packet *reset);
 
+void sequence_sent_probe(struct host_state *host, const struct host_packet *probe);
+void sequence_on_clock(struct host_state *host, const struct host_packet *clock);
+
 #endif

@@ -7,6 +7,7 @@
 #include "packet_name.h"
 #include "receiver.h"
 #include "resources.h"
+#include "responder.h"
 #include "send_wrs.h"
 #include "sender.h"
 #include "sequence.h"
@@ -33,6 +34,7 @@ static void open_state(struct host_state *host)
     host->resources = resources_new();
     host->deliveries = deliveries_new();
     host->receiver = receiver_new();
+    host->responder = responder_new();
     host->sender = sender_new();
     host->wrs = wr_table_new();
     host->send_wrs = send_wrs_new();
@@ -44,6 +46,7 @@ static void close_state(struct host_state *host)
     send_wrs_free(host->send_wrs);
     g_hash_table_unref(host->wrs);
     sender_free(host->sender);
+    responder_free(host->responder);
     receiver_free(host->receiver);
     deliveries_free(host->deliveries);
     resources_free(host->resources);
@@ -110,11 +113,23 @@ static void start(struct srd_monitor *monitor, const struct event *event)
     check_timers(host, &host->timers);
 }
 
+/* A requester knows the responder's packets, even if it does not serve the extension itself. */
+static const char *decode_as_host(const struct host_state *host, struct srdlab_bytes datagram,
+                                  struct wire_packet *packet)
+{
+    const char *problem =
+        wire_decode_with(datagram, host->extensions | host_sender_extensions(host), packet);
+
+    if (!problem && wire_is_request(packet->type) && !(host->extensions & EXTENSION_STATELESS))
+        return "type";
+    return problem;
+}
+
 /* False if the host has to drop it. */
 static bool decode_arrival(struct host_state *host, const struct srdlab_request *request,
                            struct wire_packet *packet)
 {
-    const char *problem = wire_decode(request->data, packet);
+    const char *problem = decode_as_host(host, request->data, packet);
     struct srdlab_address source = request->address;
 
     source.port = 0;
@@ -143,11 +158,45 @@ static void count_arrival(struct host_state *host, uint64_t size)
     counters_add_between(host, RX_DROPS, 0, 1);
 }
 
+static void dispatch_arrival(struct host_state *host, const struct host_packet *decoded)
+{
+    switch (decoded->packet.type) {
+    case WIRE_OPEN:
+        receiver_on_open(host, decoded);
+        break;
+    case WIRE_GRANT:
+        sender_on_grant(host, decoded);
+        break;
+    case WIRE_RESET:
+        sequence_on_reset(host, decoded);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+    case WIRE_STATELESS_REPLY:
+        sequence_on_answer(host, decoded);
+        break;
+    case WIRE_CLOCK:
+        sequence_on_clock(host, decoded);
+        break;
+    case WIRE_STATELESS_WRITE:
+    case WIRE_STATELESS_READ:
+    case WIRE_PROBE:
+        responder_on_request(host, decoded);
+        break;
+    case WIRE_UD:
+        deliveries_on_datagram(host, decoded);
+        break;
+    default:
+        verdicts_on_data(host, decoded);
+    }
+}
+
 static void on_arrival(struct host_state *host, const struct srdlab_request *request)
 {
     struct host_packet decoded = {.peer = request->address,
                                   .port = request->address.port,
                                   .ecn = ecn_from_bits(request->ecn)};
+    uint64_t stateless = (host->extensions | host_sender_extensions(host)) & EXTENSION_STATELESS;
 
     count_arrival(host, request->data.size);
     if (!decode_arrival(host, request, &decoded.packet))
@@ -155,37 +204,19 @@ static void on_arrival(struct host_state *host, const struct srdlab_request *req
     extensions_infer(host, &decoded.packet);
     if (decoded.port < FIRST_UNPRIVILEGED_PORT && decoded.port != decoded.packet.f[F_SERVICE_PORT])
         decoded.oddity_rule = "SRD-PKT-7";
-    if (!wire_is_plain(request->data, &decoded.packet))
+    if (!wire_keeps_to(request->data, &decoded.packet, stateless))
         decoded.oddity_rule = wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
     host->ignored_by = NULL;
     decoded.peer.port = (uint16_t)decoded.packet.f[F_SERVICE_PORT];
-    switch (decoded.packet.type) {
-    case WIRE_OPEN:
-        receiver_on_open(host, &decoded);
-        break;
-    case WIRE_GRANT:
-        sender_on_grant(host, &decoded);
-        break;
-    case WIRE_RESET:
-        sequence_on_reset(host, &decoded);
-        break;
-    case WIRE_ACK:
-    case WIRE_RESPONSE:
-        sequence_on_answer(host, &decoded);
-        break;
-    case WIRE_UD:
-        deliveries_on_datagram(host, &decoded);
-        break;
-    default:
-        verdicts_on_data(host, &decoded);
-    }
+    dispatch_arrival(host, &decoded);
 }
 
 /* False if it cannot be read. */
 static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagram,
                              struct host_packet *decoded)
 {
-    const char *problem = wire_decode(datagram, &decoded->packet);
+    const char *problem = wire_decode_with(
+        datagram, host->extensions | host_sender_extensions(host), &decoded->packet);
     const uint64_t *f = decoded->packet.f;
 
     if (extensions_hide_packet(host, decoded->peer, datagram, problem)) {
@@ -195,7 +226,8 @@ static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagr
     }
     if (!problem)
         extensions_infer(host, &decoded->packet);
-    if (!packet_check_format(&host->checker, datagram, problem, &decoded->packet, host->extensions))
+    if (!packet_check_format(&host->checker, datagram, problem, &decoded->packet,
+                             problem ? 0 : extensions_allowed_in(host, decoded->packet.type)))
         return false;
     extensions_check_sent(host, datagram, decoded);
     CHECK_ALONE(&host->checker, "SRD-PKT-3", f[F_SERVICE_PORT] == host->checker.address.port,
@@ -207,6 +239,38 @@ static bool decode_and_check(struct host_state *host, struct srdlab_bytes datagr
     return true;
 }
 
+static void dispatch_sent(struct host_state *host, const struct host_packet *decoded)
+{
+    switch (decoded->packet.type) {
+    case WIRE_OPEN:
+        sender_sent_open(host, decoded);
+        break;
+    case WIRE_GRANT:
+        receiver_sent_grant(host, decoded);
+        break;
+    case WIRE_RESET:
+        if (!responder_sent_reset(host, decoded))
+            receiver_sent_reset(host, decoded);
+        break;
+    case WIRE_STATELESS_REPLY:
+    case WIRE_CLOCK:
+        responder_sent_reply(host, decoded);
+        break;
+    case WIRE_PROBE:
+        sequence_sent_probe(host, decoded);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+        verdicts_sent(host, decoded);
+        break;
+    case WIRE_UD:
+        send_wrs_sent_datagram(host, decoded);
+        break;
+    default:
+        sequence_sent(host, decoded);
+    }
+}
+
 static void on_sent(struct host_state *host, const struct srdlab_event *output)
 {
     struct host_packet decoded = {
@@ -214,28 +278,8 @@ static void on_sent(struct host_state *host, const struct srdlab_event *output)
 
     counters_add(host, TX_PKTS, 1);
     counters_add(host, TX_BYTES, output->data.size);
-    if (!decode_and_check(host, output->data, &decoded))
-        return;
-    switch (decoded.packet.type) {
-    case WIRE_OPEN:
-        sender_sent_open(host, &decoded);
-        break;
-    case WIRE_GRANT:
-        receiver_sent_grant(host, &decoded);
-        break;
-    case WIRE_RESET:
-        receiver_sent_reset(host, &decoded);
-        break;
-    case WIRE_ACK:
-    case WIRE_RESPONSE:
-        verdicts_sent(host, &decoded);
-        break;
-    case WIRE_UD:
-        send_wrs_sent_datagram(host, &decoded);
-        break;
-    default:
-        sequence_sent(host, &decoded);
-    }
+    if (decode_and_check(host, output->data, &decoded))
+        dispatch_sent(host, &decoded);
 }
 
 static void on_output(struct host_state *host, const struct srdlab_event *output)
@@ -289,7 +333,9 @@ static void feed(struct monitor *base, const struct event *event)
         on_call(host, event);
     else if (event->output)
         on_output(host, event->output);
-    if (receiver_size(host->receiver) + sender_size(host->sender) > MAX_CONTEXTS) {
+    if (receiver_size(host->receiver) + responder_size(host->responder) +
+            sender_size(host->sender) >
+        MAX_CONTEXTS) {
         close_state(host);
         open_state(host);
         host->checker.visibility = VISIBLE_NOTHING;

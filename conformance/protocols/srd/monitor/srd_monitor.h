@@ -10,6 +10,8 @@
  *   data sent; ACK, RESPONSE, RESET received   sequence.c, and spray.c for the source ports
  *   OPEN received; GRANT, RESET sent           receiver.c
  *   data received; ACK, RESPONSE sent          verdicts.c
+ *   request received; its answer sent          responder.c
+ *   request sent; a clock received             sequence.c, and leases.c for cookies and leases
  *   send WR posted, UD packet sent             send_wrs.c, and wr.c for one WR's progress
  *   send completion                            completion.c
  *   receive completion, UD packet received     deliveries.c

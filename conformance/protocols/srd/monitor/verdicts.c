@@ -315,14 +315,6 @@ static void check_range(struct host_state *host, struct inbound_context *context
     checker_count(&host->checker, "SRD-ACK-4", VISIBLE_PACKETS);
 }
 
-static bool hold_fits(const struct host_state *host, const struct arrival *arrival, uint64_t hold)
-{
-    uint64_t held = MIN(host->checker.now - arrival->at, UINT32_MAX);
-    uint64_t uncertainty = host->slack - host->timers.latency;
-
-    return hold <= held + uncertainty && hold + host->slack >= held;
-}
-
 /* Among equal copies, the one that the reply's hold time and its flag MARKED suit. */
 static struct arrival *find_trigger(const struct host_state *host, const struct psn_state *state,
                                     const struct wire_packet *reply)
@@ -337,9 +329,9 @@ static struct arrival *find_trigger(const struct host_state *host, const struct 
         if (arrival->was_trigger || arrival->is_read != (reply->type == WIRE_RESPONSE) ||
             arrival->path != reply->f[F_PATH] || arrival->attempt != reply->f[F_ATTEMPT])
             continue;
-        if (hold_fits(host, arrival, hold) && arrival->is_marked == is_marked)
+        if (host_hold_fits(host, arrival->at, hold) && arrival->is_marked == is_marked)
             return arrival;
-        if (!found || !hold_fits(host, found, hold))
+        if (!found || !host_hold_fits(host, found->at, hold))
             found = arrival;
     }
     return found;
@@ -415,7 +407,7 @@ void verdicts_sent(struct host_state *host, const struct host_packet *reply)
     trigger->was_trigger = true;
     receiver_on_use(context, trigger->at);
     receiver_check_reply_port(host, &state->reply_run, reply, packet->f[F_ATTEMPT]);
-    CHECK(&host->checker, "SRD-ACK-6", hold_fits(host, trigger, packet->f[F_HOLD_NS]),
+    CHECK(&host->checker, "SRD-ACK-6", host_hold_fits(host, trigger->at, packet->f[F_HOLD_NS]),
           "said that it held PSN %s for %s, and held it for %s", PSN(context, psn),
           TIME(packet->f[F_HOLD_NS]), TIME(host->checker.now - trigger->at));
     if (has_ecn(context))

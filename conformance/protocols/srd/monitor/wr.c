@@ -176,6 +176,15 @@ void wr_expect_completion(struct host_state *host, struct wr *wr, const char *ru
     host_set_deadline(host, host->checker.now, check_completed, (char *)rule, wr->key.number);
 }
 
+/* The verdicts have decided its outcome. */
+static void on_decided(struct host_state *host, struct wr *wr, const char *rule)
+{
+    if (wr->lease.has_begun)
+        leases_on_verdicts(host, wr);
+    else
+        wr_expect_completion(host, wr, rule);
+}
+
 static uint64_t status_of(const struct sent_packet *sent, uint64_t verdict,
                           struct srdlab_bytes body)
 {
@@ -194,7 +203,7 @@ static void on_accepted(struct host_state *host, struct wr *wr, const struct sen
     if (sent->type == WIRE_READ && sent->size > 0)
         memcpy(wr->bytes + sent->offset, body.data, sent->size);
     if (wr_succeeded(wr))
-        wr_expect_completion(host, wr, "SRD-WR-4");
+        on_decided(host, wr, "SRD-WR-4");
 }
 
 static void on_rnr(struct host_state *host, struct wr *wr)
@@ -231,7 +240,7 @@ uint64_t sent_packet_on_verdict(struct host_state *host, struct sent_packet *sen
     else
         wr->rejections |= UINT64_C(1) << status;
     if (wr->rejections && !wr->unresolved.head)
-        wr_expect_completion(host, wr, wire_verdict_is_known(verdict) ? "SRD-WR-4" : "SRD-EXT-5");
+        on_decided(host, wr, wire_verdict_is_known(verdict) ? "SRD-WR-4" : "SRD-EXT-5");
     return status;
 }
 

@@ -15,6 +15,14 @@ struct destination {
     struct rate_counter retries;
 };
 
+/* The leases of a WRITE that has begun in a stateless context. */
+struct lease {
+    bool has_begun;
+    struct outbound_context *context;
+    uint64_t end;         /* the highest `expires` of its transmissions */
+    uint64_t waits_since; /* its last verdict, or NEVER while it lacks one */
+};
+
 struct wr {
     struct key key; /* the id */
     enum wire_type type;
@@ -49,6 +57,7 @@ struct wr {
     bool end_was_sent; /* the one packet of a SEND or an empty WR, or that with IMMEDIATE, is out */
     bool end_was_accepted; /* and the receiver has accepted that packet */
 
+    struct lease lease;
     uint64_t transmissions; /* of a UD WR */
     uint64_t rejections;    /* a bit for each status */
     uint64_t rnr_count;

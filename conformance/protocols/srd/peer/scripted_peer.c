@@ -17,6 +17,9 @@ struct context {
     uint64_t max_packet;
     uint64_t extensions;
     uint64_t ce_count;
+    uint64_t cookie; /* these three are of the IUT's packet with the highest clock */
+    uint64_t clock;
+    uint64_t clock_seen_at;
 };
 
 struct sent_grant {
@@ -78,6 +81,14 @@ static void fill_grant(uint64_t *f, const struct peer_settings *settings, struct
     f[F_MAX_PACKET] = settings->max_packet;
 }
 
+/* An IUT asks for stateless RDMA only if the scenario has given it a stateless AH. */
+static uint64_t extensions_for(const struct wire_packet *open, const struct peer_settings *settings)
+{
+    if (wire_is_stateless_handshake(open))
+        return EXTENSION_STATELESS;
+    return open->f[F_EXTENSIONS] & settings->extensions & ~(uint64_t)EXTENSION_STATELESS;
+}
+
 void scripted_peer_fill(struct scripted_peer *peer, struct wire_packet *packet,
                         const struct wire_packet *trigger, const struct peer_settings *settings,
                         struct prng *prng)
@@ -96,8 +107,7 @@ void scripted_peer_fill(struct scripted_peer *peer, struct wire_packet *packet,
     if (packet->type == WIRE_GRANT)
         fill_grant(f, settings, prng);
     if (packet->type == WIRE_GRANT && trigger)
-        f[F_CAPABILITIES] |= (trigger->f[F_EXTENSIONS] & settings->extensions)
-                             << WIRE_EXTENSIONS_SHIFT;
+        f[F_CAPABILITIES] |= extensions_for(trigger, settings) << WIRE_EXTENSIONS_SHIFT;
     if (packet->type == WIRE_OPEN)
         f[F_EXTENSIONS] = settings->extensions;
 }
@@ -116,10 +126,18 @@ static void add_context(struct scripted_peer *peer, const struct wire_packet *gr
     context->extensions = wire_extensions(grant);
 }
 
-void scripted_peer_on_received(struct scripted_peer *peer, const struct wire_packet *packet)
+void scripted_peer_on_received(struct scripted_peer *peer, const struct wire_packet *packet,
+                               uint64_t now)
 {
     if (packet->type == WIRE_GRANT)
         add_context(peer, packet);
+    struct context *context = find_context(peer, packet->f[F_TOKEN]);
+
+    if (!context || !wire_has_field(packet->type, F_CLOCK) || packet->f[F_CLOCK] < context->clock)
+        return;
+    context->cookie = packet->f[F_COOKIE];
+    context->clock = packet->f[F_CLOCK];
+    context->clock_seen_at = now;
 }
 
 static void on_sent_grant(struct scripted_peer *peer, const struct wire_packet *grant)
@@ -193,8 +211,10 @@ bool scripted_peer_overruns(const struct scripted_peer *peer, const struct wire_
 
     if (!context || !wire_is_data(packet->type))
         return false;
-    return packet->type == WIRE_READ
-               ? packet->f[F_EXTENT] > wire_room(WIRE_RESPONSE, context->max_packet)
+    enum wire_type reply = wire_is_stateless(packet->type) ? WIRE_STATELESS_REPLY : WIRE_RESPONSE;
+
+    return wire_plain_type(packet->type) == WIRE_READ
+               ? packet->f[F_EXTENT] > wire_room(reply, context->max_packet)
                : packet->f[F_LENGTH] > context->max_packet;
 }
 
@@ -203,6 +223,20 @@ uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t tok
     const struct context *context = find_context(peer, token);
 
     return context ? context->extensions : 0;
+}
+
+uint64_t scripted_peer_cookie(const struct scripted_peer *peer, uint64_t token)
+{
+    const struct context *context = find_context(peer, token);
+
+    return context ? context->cookie : 0;
+}
+
+uint64_t scripted_peer_iut_clock(const struct scripted_peer *peer, uint64_t token, uint64_t now)
+{
+    const struct context *context = find_context(peer, token);
+
+    return context ? context->clock + time_since(context->clock_seen_at, now) : 0;
 }
 
 uint64_t scripted_peer_ce_count(const struct scripted_peer *peer, uint64_t token)

@@ -34,7 +34,8 @@ void scripted_peer_fill(struct scripted_peer *peer, struct wire_packet *packet,
                         struct prng *prng);
 
 /* A packet from the IUT. */
-void scripted_peer_on_received(struct scripted_peer *peer, const struct wire_packet *packet);
+void scripted_peer_on_received(struct scripted_peer *peer, const struct wire_packet *packet,
+                               uint64_t now);
 
 /* A packet to the IUT. `mark` is any number, which scripted_peer_last_sent gives back. */
 void scripted_peer_on_sent(struct scripted_peer *peer, const struct wire_packet *packet,
@@ -57,6 +58,12 @@ bool scripted_peer_overruns(const struct scripted_peer *peer, const struct wire_
 
 /* The extensions that the GRANT of that token gave. */
 uint64_t scripted_peer_extensions(const struct scripted_peer *peer, uint64_t token);
+
+/* Of the IUT's packets with that token, the cookie of the one with the highest clock; or 0. */
+uint64_t scripted_peer_cookie(const struct scripted_peer *peer, uint64_t token);
+
+/* What the IUT's clock shows by now, if it has run at the usual speed since that packet. */
+uint64_t scripted_peer_iut_clock(const struct scripted_peer *peer, uint64_t token, uint64_t now);
 
 /* The `ce_count` of the latest ACK that was sent with that token, or 0. */
 uint64_t scripted_peer_ce_count(const struct scripted_peer *peer, uint64_t token);
