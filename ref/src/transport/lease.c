@@ -1,6 +1,7 @@
 #include "transport/lease.h"
 
 #include "support/number.h"
+#include "transport/scheduler.h"
 
 static struct srd_wr *wr_of(struct srd_list *link)
 {
@@ -101,9 +102,12 @@ bool srd_lease_start(struct srd_outbound *context, const struct srd_packet *gran
 void srd_lease_stop(struct srd_outbound *context)
 {
     struct srd_leases *leases = context->leases;
+    struct srd_wr *unfinished;
 
     if (!leases)
         return;
+    while ((unfinished = srd_scheduler_find_leased(context->peer, context->serial)))
+        srd_wr_complete(unfinished, SRD_RESET);
     while (!srd_list_empty(&leases->wrs))
         srd_wr_complete(wr_of(leases->wrs.next), SRD_RESET); /* SRD-STL-15 */
     srd_timer_cancel(&context->device->wheel, &leases->timer);

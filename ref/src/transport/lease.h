@@ -8,7 +8,8 @@
 /* Makes the context a stateless one. Returns false if memory ran out. */
 bool srd_lease_start(struct srd_outbound *context, const struct srd_packet *grant);
 
-/* Fails the WRs that still wait for their leases. It does nothing to an ordinary context. */
+/* Fails the WRITEs that have begun in the context and have no unresolved PSN. It does nothing to an
+ * ordinary context. */
 void srd_lease_stop(struct srd_outbound *context);
 
 /* Gives a request its cookie, and a STATELESS_WRITE its lease. */

@@ -40,6 +40,30 @@ void srd_scheduler_end_turn(struct srd_flow *flow)
     srd_list_append(&flow->peer->flows, &flow->link);
 }
 
+static struct srd_wr *find_leased(const struct srd_list *wrs, uint64_t context_serial)
+{
+    for (struct srd_list *link = wrs->next; link != wrs; link = link->next) {
+        struct srd_wr *wr = SRD_CONTAINER(link, struct srd_wr, link);
+
+        if (wr->lease_end > 0 && wr->context_serial == context_serial)
+            return wr;
+    }
+    return NULL;
+}
+
+struct srd_wr *srd_scheduler_find_leased(const struct srd_peer *peer, uint64_t context_serial)
+{
+    struct srd_wr *wr = NULL;
+
+    for (struct srd_list *link = peer->flows.next; !wr && link != &peer->flows; link = link->next) {
+        const struct srd_flow *flow = SRD_CONTAINER(link, struct srd_flow, link);
+
+        wr = find_leased(&flow->resumed, context_serial);
+        wr = wr ? wr : find_leased(&flow->wrs, context_serial);
+    }
+    return wr;
+}
+
 size_t srd_scheduler_backlog(const struct srd_peer *peer)
 {
     size_t count = 0;

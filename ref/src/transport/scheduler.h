@@ -19,6 +19,9 @@ struct srd_wr *srd_scheduler_next_wr(struct srd_peer *peer);
 /* Moves a flow that has sent a packet to the back of its peer's flows. */
 void srd_scheduler_end_turn(struct srd_flow *flow);
 
+/* Returns a queued WRITE that has begun in the stateless context with that serial, or NULL. */
+struct srd_wr *srd_scheduler_find_leased(const struct srd_peer *peer, uint64_t context_serial);
+
 /* Counts the queued WRs, in linear time. */
 size_t srd_scheduler_backlog(const struct srd_peer *peer);
 
