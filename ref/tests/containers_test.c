@@ -94,29 +94,48 @@ Test(psn_map, follows_a_sliding_window_and_ends_empty)
     node_free(node);
 }
 
-Test(table, finds_what_it_holds_even_when_it_cannot_grow)
+struct item {
+    struct srd_entry entry;
+    struct srd_address address;
+    bool is_present;
+};
+
+static const struct srd_address *item_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct item, entry)->address;
+}
+
+static void add_and_remove(srd_address_fn *address_of, uint64_t stride)
 {
     struct node *node = node_new(fixture_config(1), 1);
-    static struct srd_entry entries[KEYS];
-    static bool present[KEYS];
+    struct item items[KEYS] = {0};
     struct srd_table table;
     uint64_t prng = 4;
 
-    srd_table_init(&table, &node->device->pool, 5);
+    srd_table_init(&table, &node->device->pool, 5, address_of);
     for (int round = 0; round < 30000; round++) {
         uint32_t key = (uint32_t)random_below(&prng, KEYS);
-        struct srd_address address = fixture_config(key / 100).address;
+        uint64_t number = (address_of ? key % 10 : key) * stride;
+        struct item *item = &items[key];
 
-        address.port = (uint16_t)(key / 10 % 10);
+        item->address = fixture_config(key / 100).address;
+        item->address.port = (uint16_t)(key / 10 % 10);
         node->failing_percent = round < 2000 ? 100 : 0;
-        cr_assert_eq(srd_table_find(&table, &address, key % 10),
-                     present[key] ? &entries[key] : NULL);
-        if (present[key])
-            srd_table_remove(&table, &entries[key]);
+        cr_assert_eq(srd_table_find(&table, address_of ? &item->address : NULL, number),
+                     item->is_present ? &item->entry : NULL);
+        if (item->is_present)
+            srd_table_remove(&table, &item->entry);
         else
-            srd_table_add(&table, &entries[key], &address, key % 10);
-        present[key] = !present[key];
+            srd_table_add(&table, &item->entry, number);
+        item->is_present = !item->is_present;
     }
     cr_expect_geq(table.bucket_count, table.count);
     node_free(node);
+}
+
+Test(table, finds_what_it_holds_even_when_it_cannot_grow)
+{
+    add_and_remove(item_address, 1);
+    add_and_remove(NULL, 1);
+    add_and_remove(NULL, 4096);
 }

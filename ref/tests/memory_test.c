@@ -69,3 +69,38 @@ Test(memory, openings_cannot_exhaust_it)
     node_free(a);
     node_free(b);
 }
+
+/* Returns the number of packets that it takes to deliver one SEND. */
+static unsigned send_one(struct node *a, struct node *b, srd_time *now)
+{
+    struct srd_send_wr wr = node_wr(a, b, SRD_OP_SEND, NULL);
+    struct srd_completion completion;
+
+    cr_assert_eq(srd_post_recv(b->qp, 0, NULL, 0), 0);
+    cr_assert_eq(srd_post_send(a->qp, &wr), 0);
+    unsigned packets = fixture_run(a, b, now, SRD_MS);
+
+    cr_assert(srd_cq_poll(a->cq, &completion, 1) == 1 && completion.status == SRD_SUCCESS);
+    cr_assert(srd_cq_poll(b->cq, &completion, 1) == 1 && completion.status == SRD_SUCCESS);
+    return packets;
+}
+
+Test(memory, an_idle_context_takes_none_and_needs_no_handshake_until_it_retires)
+{
+    struct node *a = node_new(fixture_config(1), 1);
+    struct node *b = node_new(fixture_config(2), 2);
+    srd_time now = 0;
+
+    node_wr(a, b, SRD_OP_SEND, NULL);
+    uint64_t at_rest = a->live_bytes;
+
+    cr_assert_eq(send_one(a, b, &now), 4); /* OPEN, GRANT, SEND and ACK */
+    for (srd_time pause = 50 * SRD_MS; pause < 12 * SRD_SECOND; pause += 100 * SRD_MS) {
+        cr_assert_eq(fixture_run(a, b, &now, pause), 0);
+        if (pause > 4 * SRD_SECOND)
+            cr_assert_eq(a->live_bytes, at_rest);
+        cr_assert_eq(send_one(a, b, &now), pause < b->config.idle / 2 ? 2 : 4);
+    }
+    node_free(a);
+    node_free(b);
+}

@@ -139,6 +139,8 @@ int main(int argc, char **argv)
     sample_seed(argc, argv);
     sched_getaffinity(0, sizeof allowed, &allowed);
     measure_all("rate", true, SMALL, 1e-6, "million a second", results);
+    sample_print(results[SRD] / results[ENET], "times", AT_LEAST(1.5),
+                 "loopback/rate-against-enet");
     sample_print(against_the_best(results), "times", AT_LEAST(3),
                  "loopback/rate-against-best-peer");
     sample_print(results[SRD] / results[TCP], "times", NO_TARGET, "loopback/rate-against-tcp");
@@ -149,7 +151,7 @@ int main(int argc, char **argv)
                  "loopback/goodput-against-udp");
     sample_print(results[SRD] / results[TCP], "times", NO_TARGET, "loopback/goodput-against-tcp");
     measure_all("round-trip", false, SMALL, 1, "us", results);
-    sample_print(results[SRD] / results[UDP], "times", AT_MOST(1.3),
+    sample_print(results[SRD] / results[UDP], "times", AT_MOST(1.25),
                  "loopback/round-trip-against-udp");
     sample_print(100 * least_share, "%", NO_TARGET, "loopback/least-processor-share");
     return 0;

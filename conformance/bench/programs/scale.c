@@ -130,15 +130,20 @@ static void report_memory(struct bench *bench, const char *name, srd_time idle,
                           struct target target)
 {
     const struct node *nodes[] = {bench->sender, bench->receiver};
+    double both = 0;
 
     for (srd_time end = bench->now + idle; bench->now < end; bench->now += 100 * MILLISECOND) {
         collect_output(bench, bench->sender);
         collect_output(bench, bench->receiver);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
-        sample_print((double)(nodes[i]->allocated - bench->empty_sizes[i]) / bench->peers,
-                     "bytes a peer", target, "scale/memory/%s/%s", name,
+    for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++) {
+        double each = (double)(nodes[i]->allocated - bench->empty_sizes[i]) / bench->peers;
+
+        sample_print(each, "bytes a peer", NO_TARGET, "scale/memory/%s/%s", name,
                      i == 0 ? "sender" : "receiver");
+        both += each;
+    }
+    sample_print(both, "bytes a peer", target, "scale/memory/%s/both", name);
 }
 
 static void report_many(struct bench *bench)
@@ -149,7 +154,7 @@ static void report_many(struct bench *bench)
                  "scale/%u-peers/delivered", bench->peers);
     report_memory(bench, "active", 0, NO_TARGET);
     /* This is just before the sender retires its idle contexts. */
-    report_memory(bench, "idle", 4500 * MILLISECOND, AT_MOST(1024));
+    report_memory(bench, "idle", 4500 * MILLISECOND, AT_MOST(512));
 }
 
 int main(int argc, char **argv)
@@ -157,7 +162,7 @@ int main(int argc, char **argv)
     const struct {
         uint32_t peers;
         struct target share;
-    } loads[] = {{10, NO_TARGET}, {400, AT_LEAST(90)}, {10000, AT_LEAST(70)}, {MANY, NO_TARGET}};
+    } loads[] = {{10, NO_TARGET}, {400, AT_LEAST(90)}, {10000, AT_LEAST(80)}, {MANY, NO_TARGET}};
     uint64_t seed = sample_seed(argc, argv);
     double first[2] = {0};
 
@@ -173,9 +178,8 @@ int main(int argc, char **argv)
                 sample_print(rate / 1e6, "million a second", NO_TARGET, "scale/%u-peers/by-%zu",
                              bench.peers, batch);
             else
-                sample_print(100 * rate / first[is_large], "% of that at 10",
-                             is_large ? NO_TARGET : loads[i].share, "scale/%u-peers/by-%zu",
-                             bench.peers, batch);
+                sample_print(100 * rate / first[is_large], "% of that at 10", loads[i].share,
+                             "scale/%u-peers/by-%zu", bench.peers, batch);
         }
         if (bench.peers == MANY)
             report_many(&bench);

@@ -29,8 +29,8 @@ static struct srd_ah *add(struct srd_pd *pd, const struct srd_address *address, 
     }
     ah->pd = pd;
     srd_list_init(&ah->wrs);
-    srd_table_add(&device->ahs, &ah->by_number, NULL, free_number(device));
-    srd_table_add(&device->ahs_by_address, &ah->by_address, address, srd_ah_kind(pd, is_stateless));
+    srd_table_add(&device->ahs, &ah->by_number, free_number(device));
+    srd_table_add(&device->ahs_by_address, &ah->by_address, srd_ah_kind(pd, is_stateless));
     device->stateless_ahs += is_stateless;
     pd->member_count++;
     return ah;

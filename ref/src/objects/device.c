@@ -3,11 +3,13 @@
 #include "objects/config.h"
 #include "support/number.h"
 #include "transport/ack.h"
+#include "transport/address_handle.h"
 #include "transport/invariants.h"
 #include "transport/lifecycle.h"
 #include "transport/receive.h"
 #include "transport/reply.h"
 #include "transport/responder.h"
+#include "transport/rnr.h"
 #include "transport/transmit.h"
 #include "transport/ud.h"
 #include "transport/verdict.h"
@@ -31,23 +33,63 @@ static void trim(void *owner, struct srd_timer *timer)
     srd_pool_trim(&device->pool);
 }
 
+static const struct srd_address *peer_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_peer, entry)->address;
+}
+
+static const struct srd_address *ah_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_ah, by_address)->peer->address;
+}
+
+static const struct srd_address *flow_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_flow, entry)->peer->address;
+}
+
+static const struct srd_address *outbound_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_outbound, entry)->peer->address;
+}
+
+static const struct srd_address *inbound_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_inbound, by_token)->address;
+}
+
+static const struct srd_address *opening_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct srd_inbound, by_nonce)->address;
+}
+
+static void init_tables(struct srd_device *device)
+{
+    uint64_t secret = device->env.random(device->env.context);
+    struct srd_pool *pool = &device->pool;
+
+    srd_table_init(&device->qps, pool, secret, NULL);
+    srd_table_init(&device->regions, pool, secret, NULL);
+    srd_table_init(&device->ahs, pool, secret, NULL);
+    srd_table_init(&device->ahs_by_address, pool, secret, ah_address);
+    srd_table_init(&device->peers, pool, secret, peer_address);
+    srd_table_init(&device->flows, pool, secret, flow_address);
+    srd_table_init(&device->rnr_queues, pool, secret, srd_rnr_queue_address);
+    srd_table_init(&device->outbound, pool, secret, outbound_address);
+    srd_table_init(&device->inbound, pool, secret, inbound_address);
+    srd_table_init(&device->openings, pool, secret, opening_address);
+}
+
 static void init_containers(struct srd_device *device)
 {
-    struct srd_table *tables[] = {
-        &device->qps,     &device->regions,  &device->ahs,      &device->ahs_by_address,
-        &device->peers,   &device->flows,    &device->outbound, &device->rnr_queues,
-        &device->inbound, &device->openings,
-    };
     struct srd_list *lists[] = {
         &device->half_open, &device->handshakes, &device->acks,      &device->responses,
         &device->ready,     &device->ud_wrs,     &device->full_acks, &device->responder.replies,
     };
-    uint64_t secret = device->env.random(device->env.context);
 
     srd_pool_init(&device->pool, &device->env);
     srd_wheel_init(&device->wheel);
-    for (size_t i = 0; i < sizeof tables / sizeof(void *); i++)
-        srd_table_init(tables[i], &device->pool, secret);
+    init_tables(device);
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
         srd_list_init(lists[i]);
 }

@@ -47,7 +47,7 @@ int srd_region_create(struct srd_pd *pd, const struct srd_region_config *config)
         .length = config->length,
         .access = config->access,
     };
-    srd_table_add(&device->regions, &region->entry, NULL, config->key);
+    srd_table_add(&device->regions, &region->entry, config->key);
     pd->member_count++;
     return 0;
 }

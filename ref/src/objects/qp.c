@@ -46,7 +46,7 @@ int srd_qp_create(struct srd_pd *pd, const struct srd_qp_config *config, struct 
     srd_list_init(&created->pending);
     srd_list_init(&created->receives);
     srd_list_init(&created->held);
-    srd_table_add(&device->qps, &created->entry, NULL, created->config.number);
+    srd_table_add(&device->qps, &created->entry, created->config.number);
     config->send_cq->user_count++;
     config->recv_cq->user_count++;
     pd->member_count++;

@@ -14,10 +14,12 @@
 #endif
 
 struct srd_block {
-    struct srd_list link;        /* In the pool's list of all blocks. */
-    struct srd_block *next_free; /* Meaningful only while the block is on a free list. */
-    size_t steps;                /* The size of `memory`, in units of SRD_POOL_STEP. */
-    max_align_t memory[];        /* What the caller gets. */
+    struct srd_list link; /* In the pool's list of all blocks. */
+    union {
+        size_t steps;                /* In use: the size of `memory`, in units of SRD_POOL_STEP. */
+        struct srd_block *next_free; /* On a free list, which tells its size. */
+    };
+    uint64_t memory[]; /* What the caller gets. */
 };
 
 void srd_pool_init(struct srd_pool *pool, const struct srd_env *env)
@@ -33,19 +35,13 @@ static void release(struct srd_pool *pool, struct srd_block *block)
     pool->env->release(pool->env->context, block);
 }
 
-void srd_pool_clear(struct srd_pool *pool)
-{
-    while (!srd_list_empty(&pool->blocks))
-        release(pool, SRD_LIST_FIRST(&pool->blocks, struct srd_block, link));
-    srd_pool_init(pool, pool->env);
-}
-
 static struct srd_block *pop_free(struct srd_pool *pool, struct srd_size_class *class)
 {
     struct srd_block *block = class->free_list;
 
     SRD_ASSERT(block && class->count > 0);
     class->free_list = block->next_free;
+    block->steps = (size_t)(class - pool->classes);
     class->count--;
     class->low_water = srd_min(class->low_water, class->count);
     pool->free_count--;
@@ -119,6 +115,16 @@ void srd_pool_trim(struct srd_pool *pool)
     }
 }
 
+void srd_pool_clear(struct srd_pool *pool)
+{
+    for (size_t i = 0; i < SRD_POOL_CLASSES; i++) {
+        while (pool->classes[i].free_list)
+            release(pool, pop_free(pool, &pool->classes[i]));
+    }
+    while (!srd_list_empty(&pool->blocks))
+        release(pool, SRD_LIST_FIRST(&pool->blocks, struct srd_block, link));
+}
+
 #ifdef SRD_ASSERTIONS
 size_t srd_pool_check(const struct srd_pool *pool)
 {
@@ -131,7 +137,6 @@ size_t srd_pool_check(const struct srd_pool *pool)
         for (const struct srd_block *block = class->free_list; block; block = block->next_free) {
             count++;
             SRD_ASSERT(count <= class->count); /* A double free makes the list a loop. */
-            SRD_ASSERT(block->steps == steps);
         }
         SRD_ASSERT(count == class->count);
         SRD_ASSERT(class->low_water <= count);

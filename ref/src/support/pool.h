@@ -10,8 +10,8 @@
 #include <srd/srd.h>
 
 enum {
-    SRD_POOL_STEP = 16,     /* Sizes are rounded up to a multiple of this many bytes. */
-    SRD_POOL_CLASSES = 144, /* Blocks of this many steps or more are released at once. */
+    SRD_POOL_STEP = 8,      /* Sizes are rounded up to a multiple of this many bytes. */
+    SRD_POOL_CLASSES = 288, /* Blocks of this many steps or more are released at once. */
 };
 
 struct srd_size_class {
@@ -32,7 +32,7 @@ void srd_pool_init(struct srd_pool *pool, const struct srd_env *env);
 /* Releases every block, in use or not. */
 void srd_pool_clear(struct srd_pool *pool);
 
-/* Returns uninitialised memory, or NULL. */
+/* Returns uninitialised memory that is aligned to SRD_POOL_STEP, or NULL. */
 void *srd_pool_alloc(struct srd_pool *pool, size_t size);
 
 /* Returns zeroed memory, or NULL. */

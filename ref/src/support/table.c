@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-static const struct srd_address no_address;
-
-void srd_table_init(struct srd_table *table, struct srd_pool *pool, uint64_t secret)
+void srd_table_init(struct srd_table *table, struct srd_pool *pool, uint64_t secret,
+                    srd_address_fn *address_of)
 {
     *table = (struct srd_table){
         .pool = pool,
+        .address_of = address_of,
         .bucket_count = SRD_TABLE_FIRST_BUCKETS,
         .buckets = table->first_buckets,
     };
@@ -19,27 +19,49 @@ void srd_table_init(struct srd_table *table, struct srd_pool *pool, uint64_t sec
 }
 
 /* A multilinear hash: each word of the key is multiplied by a secret factor, which a processor does
- * in parallel, and the sum is mixed. A NULL address hashes like an address of zeros. */
+ * in parallel, and the sum is mixed. */
+static uint64_t hash_with_address(const struct srd_table *table, const struct srd_address *address,
+                                  uint64_t number)
+{
+    uint64_t ip[2];
+
+    memcpy(ip, address->ip, sizeof ip);
+    return srd_mix(number * table->factors[0] + ip[0] * table->factors[1] +
+                   ip[1] * table->factors[2] + address->port * table->factors[3]);
+}
+
+/* QPs and AHs are mostly numbered in sequence. Only the bits that do not fit the table are hashed,
+ * so that such numbers get neighbouring buckets and do not collide. */
+static uint64_t hash_of_number(const struct srd_table *table, uint64_t number)
+{
+    return number + ((number >> srd_lowest_bit(table->bucket_count)) * table->factors[0] >> 32);
+}
+
 static struct srd_entry **bucket(const struct srd_table *table, const struct srd_address *address,
                                  uint64_t number)
 {
-    uint64_t sum = number * table->factors[0];
+    SRD_ASSERT(!address == !table->address_of);
+    uint64_t hash =
+        address ? hash_with_address(table, address, number) : hash_of_number(table, number);
 
-    if (address) {
-        uint64_t ip[2];
-
-        memcpy(ip, address->ip, sizeof ip);
-        sum += ip[0] * table->factors[1] + ip[1] * table->factors[2] +
-               address->port * table->factors[3];
-    }
-    return &table->buckets[srd_mix(sum) & (table->bucket_count - 1)];
+    return &table->buckets[hash & (table->bucket_count - 1)];
 }
 
-static bool has_key(const struct srd_entry *entry, const struct srd_address *address,
-                    uint64_t number)
+static const struct srd_address *address_in(const struct srd_table *table, struct srd_entry *entry)
+{
+    return table->address_of ? table->address_of(entry) : NULL;
+}
+
+static struct srd_entry **bucket_of(const struct srd_table *table, struct srd_entry *entry)
+{
+    return bucket(table, address_in(table, entry), entry->number);
+}
+
+static bool has_key(const struct srd_table *table, struct srd_entry *entry,
+                    const struct srd_address *address, uint64_t number)
 {
     return entry->number == number &&
-           (!address || memcmp(&entry->address, address, sizeof *address) == 0);
+           (!address || memcmp(table->address_of(entry), address, sizeof *address) == 0);
 }
 
 struct srd_entry *srd_table_find(const struct srd_table *table, const struct srd_address *address,
@@ -47,14 +69,14 @@ struct srd_entry *srd_table_find(const struct srd_table *table, const struct srd
 {
     struct srd_entry *entry = *bucket(table, address, number);
 
-    while (entry && !has_key(entry, address, number))
+    while (entry && !has_key(table, entry, address, number))
         entry = entry->next;
     return entry;
 }
 
 static void link_entry(struct srd_table *table, struct srd_entry *entry)
 {
-    struct srd_entry **head = bucket(table, &entry->address, entry->number);
+    struct srd_entry **head = bucket_of(table, entry);
 
     entry->next = *head;
     *head = entry;
@@ -82,13 +104,11 @@ static void grow(struct srd_table *table)
         srd_pool_free(table->pool, old);
 }
 
-void srd_table_add(struct srd_table *table, struct srd_entry *entry,
-                   const struct srd_address *address, uint64_t number)
+void srd_table_add(struct srd_table *table, struct srd_entry *entry, uint64_t number)
 {
-    SRD_ASSERT(!srd_table_find(table, address, number));
+    SRD_ASSERT(!srd_table_find(table, address_in(table, entry), number));
     if (table->count >= table->bucket_count)
         grow(table);
-    entry->address = address ? *address : no_address;
     entry->number = number;
     link_entry(table, entry);
     table->count++;
@@ -96,9 +116,9 @@ void srd_table_add(struct srd_table *table, struct srd_entry *entry,
 
 void srd_table_remove(struct srd_table *table, struct srd_entry *entry)
 {
-    struct srd_entry **link = bucket(table, &entry->address, entry->number);
+    struct srd_entry **link = bucket_of(table, entry);
 
-    SRD_ASSERT(srd_table_find(table, &entry->address, entry->number) == entry);
+    SRD_ASSERT(srd_table_find(table, address_in(table, entry), entry->number) == entry);
     while (*link != entry)
         link = &(*link)->next;
     *link = entry->next;
@@ -112,7 +132,7 @@ void srd_table_check(const struct srd_table *table, srd_entry_check_fn *check, c
 
     for (size_t i = 0; i < table->bucket_count; i++) {
         for (struct srd_entry *entry = table->buckets[i]; entry; entry = entry->next) {
-            SRD_ASSERT(bucket(table, &entry->address, entry->number) == &table->buckets[i]);
+            SRD_ASSERT(bucket_of(table, entry) == &table->buckets[i]);
             if (check)
                 check(context, entry);
             count++;

@@ -47,7 +47,7 @@ static void join_ack(struct srd_device *device, struct srd_inbound *context,
         return;
     }
     close_ack(device, context);
-    ack = srd_reply_enqueue(device, &device->acks, &context->by_token.address, &packet);
+    ack = srd_reply_enqueue(device, &device->acks, &context->address, &packet);
     if (!ack)
         return;
     ack->due = device->now + device->config.ack_delay;

@@ -60,6 +60,7 @@ struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct s
     uint64_t token =
         srd_device_random_key(device, &device->inbound, from, UINT64_MAX); /* SRD-CTX-11 */
 
+    context->address = *from;
     /* Any first PSN would do. One that varies exposes senders that assume 0. */
     context->first_psn = srd_prng_below(&device->prng, UINT32_MAX);
     context->extensions =
@@ -67,8 +68,8 @@ struct srd_inbound *srd_inbound_create(struct srd_device *device, const struct s
     context->floor = context->first_psn;
     context->accepted_end = context->first_psn;
     context->end = context->first_psn;
-    srd_table_add(&device->inbound, &context->by_token, from, token);
-    srd_table_add(&device->openings, &context->by_nonce, from, open->nonce);
+    srd_table_add(&device->inbound, &context->by_token, token);
+    srd_table_add(&device->openings, &context->by_nonce, open->nonce);
     srd_list_init(&context->half_open_link);
     srd_list_append(&device->half_open, &context->half_open_link);
     srd_timer_init(&context->timer, on_timer);

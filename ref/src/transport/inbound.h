@@ -14,6 +14,7 @@ struct srd_inbound {
     struct srd_timer timer;         /* Destroys the context once it has been idle. */
     srd_time last_used;             /* When the latest OPEN or data packet in the window came. */
     uint64_t first_psn;             /* What its GRANT gives as the first PSN. */
+    struct srd_address address;     /* The sender's. */
     uint16_t extensions;            /* The SRD_EXTENSION_ bits that its GRANT gives. */
     uint32_t ce_count; /* With ECN echo, the marked SENDs and WRITEs so far. It wraps. */
 

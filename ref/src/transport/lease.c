@@ -173,7 +173,7 @@ bool srd_lease_next_probe(struct srd_outbound *context, struct srd_datagram *dat
         .type = SRD_TYPE_PROBE, .token = context->entry.number, .cookie = leases->cookie};
 
     leases->is_probe_due = false;
-    srd_device_emit(context->device, &probe, &context->entry.address,
+    srd_device_emit(context->device, &probe, &context->peer->address,
                     srd_paths_pick_other(&context->paths, context->paths.current), datagram);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "support/assert.h"
 #include "support/number.h"
 #include "transport/abort.h"
+#include "transport/dormant.h"
 #include "transport/lease.h"
 #include "transport/scheduler.h"
 #include "transport/sent_packet.h"
@@ -89,7 +90,7 @@ static void send_open(struct srd_outbound *context, struct srd_datagram *datagra
     };
     srd_time wait = wait_after_open(context, opening->attempts);
 
-    srd_device_emit(device, &open, &context->peer->entry.address, opening->path, datagram);
+    srd_device_emit(device, &open, &context->peer->address, opening->path, datagram);
     if (opening->attempts++ == 0)
         opening->first_sent = device->now;
     opening->last_sent = device->now;
@@ -134,6 +135,12 @@ static srd_time early_retirement(const struct srd_outbound *context)
     return context->retire_at - (context->leases ? context->idle / 4 : 0);
 }
 
+static void set_active_timer(struct srd_outbound *context, srd_time retirement)
+{
+    srd_timer_set(&context->device->wheel, &context->timer,
+                  srd_min(retirement, srd_dormant_due(context)));
+}
+
 static void start_controller(struct srd_outbound *context, const struct srd_packet *grant)
 {
     const struct srd_handshake handshake = {
@@ -169,8 +176,8 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     context->rtt.peer_ack_delay = grant->ack_delay_us * SRD_US;
     start_controller(context, grant);
     srd_paths_init(&context->paths, &device->config, grant->path);
-    srd_table_add(&device->outbound, &context->entry, &context->peer->entry.address, grant->token);
-    srd_timer_set(&device->wheel, &context->timer, early_retirement(context));
+    srd_table_add(&device->outbound, &context->entry, grant->token);
+    set_active_timer(context, early_retirement(context));
     srd_outbound_wake(context);
 }
 
@@ -231,8 +238,10 @@ static void on_active_timer(struct srd_outbound *context)
             detach_from_peer(context);
         return;
     }
-    srd_timer_set(&device->wheel, &context->timer,
-                  is_early ? early_retirement(context) : context->retire_at);
+    if (srd_dormant_save(context))
+        destroy(context);
+    else
+        set_active_timer(context, is_early ? early_retirement(context) : context->retire_at);
 }
 
 /* Any state */
@@ -262,12 +271,13 @@ static void on_pacer(void *owner, struct srd_timer *timer)
     srd_outbound_wake(SRD_CONTAINER(timer, struct srd_outbound, pacer));
 }
 
-/* Creates the peer's current context. Returns false if memory ran out. */
+/* Creates the peer's current context, or wakes a dormant one. Returns false if memory ran out. */
 static bool open_context(struct srd_peer *peer)
 {
     SRD_ASSERT(!peer->current);
     struct srd_device *device = peer->device;
     struct srd_outbound *context = srd_pool_calloc(&device->pool, sizeof *context);
+    struct srd_packet grant;
 
     if (!context)
         return false;
@@ -283,7 +293,10 @@ static bool open_context(struct srd_peer *peer)
     srd_timer_init(&context->pacer, on_pacer);
     peer->references++;
     peer->current = context;
-    start_opening(context);
+    if (srd_dormant_restore(context, &grant))
+        activate(context, &grant);
+    else
+        start_opening(context);
     return true;
 }
 
@@ -301,7 +314,7 @@ bool srd_lifecycle_on_reset(struct srd_device *device, const struct srd_address 
     struct srd_outbound *context = srd_outbound_find(device, from, reset->token);
 
     if (!context)
-        return false;
+        return srd_dormant_reset(device, from, reset->token);
     /* SRD-CTX-6. Nobody knows whether these packets were delivered, so they cannot be sent again.
      */
     while (!srd_psn_map_empty(&context->unresolved))

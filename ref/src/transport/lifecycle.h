@@ -2,7 +2,7 @@
  *
  * A context is created when a WR waits for a peer that has none. It sends OPENs until a GRANT makes
  * it active. It retires well before the receiver could have forgotten it, and ends at once if the
- * receiver sends a RESET. */
+ * receiver sends a RESET. An active context that is idle becomes dormant (dormant.h). */
 #ifndef SRD_TRANSPORT_LIFECYCLE_H
 #define SRD_TRANSPORT_LIFECYCLE_H
 

@@ -13,7 +13,8 @@ struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_addres
             return NULL;
         peer->device = device;
         srd_list_init(&peer->flows);
-        srd_table_add(&device->peers, &peer->entry, address, is_stateless);
+        peer->address = *address;
+        srd_table_add(&device->peers, &peer->entry, is_stateless);
     }
     peer->references++;
     return peer;
@@ -32,7 +33,7 @@ void srd_peer_put(struct srd_peer *peer)
 enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
 {
     const struct srd_peer *twin =
-        srd_peer_find(peer->device, &peer->entry.address, !srd_peer_is_stateless(peer));
+        srd_peer_find(peer->device, &peer->address, !srd_peer_is_stateless(peer));
 
     return peer->has_answered || (twin && twin->has_answered) ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
 }
@@ -40,7 +41,7 @@ enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
 struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
 {
     struct srd_device *device = peer->device;
-    const struct srd_address *address = &peer->entry.address;
+    const struct srd_address *address = &peer->address;
     uint64_t key = 2 * (uint64_t)qp_number + srd_peer_is_stateless(peer);
     struct srd_flow *flow = SRD_TABLE_FIND(&device->flows, address, key, struct srd_flow, entry);
 
@@ -52,7 +53,7 @@ struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
         srd_list_init(&flow->link);
         srd_list_init(&flow->wrs);
         srd_list_init(&flow->resumed);
-        srd_table_add(&device->flows, &flow->entry, address, key);
+        srd_table_add(&device->flows, &flow->entry, key);
     }
     flow->references++;
     return flow;

@@ -8,14 +8,33 @@
 
 #include "transport/device_state.h"
 
+/* What is left of an idle context: just enough to go on without a handshake. See dormant.h. */
+struct srd_dormant {
+    uint64_t token;
+    uint64_t serial;
+    uint64_t next_psn;
+    srd_time
+        retire_at; /* The record is valid only before this time, so 0 means that there is none. */
+    uint32_t rtt;  /* The smoothed RTT. */
+    uint32_t ce_count; /* ECN echo's count of marks. */
+    uint32_t idle_ms;  /* This and the next four are the terms of the GRANT. */
+    uint32_t capabilities;
+    uint16_t window;
+    uint16_t max_packet;
+    uint16_t ack_delay_us;
+    uint8_t path; /* The one that was used last. */
+};
+
 struct srd_peer {
-    struct srd_entry entry;    /* In device->peers. It has the address, and 1 if it is stateless. */
-    struct srd_device *device; /* The local device. */
-    size_t references;         /* One for each AH and each outbound context. */
+    struct srd_entry entry;     /* In device->peers. Its number is 1 if it is stateless. */
+    struct srd_address address; /* Its AHs, flows and contexts have no copy of this. */
+    bool has_answered;          /* Whether a GRANT has ever come from it. */
+    uint32_t references;        /* One for each AH and each outbound context. */
+    struct srd_device *device;  /* The local device. */
     /* The opening or active context, or NULL. Only lifecycle.c sets this pointer or follows it. */
     struct srd_outbound *current;
-    struct srd_list flows; /* Those that may have a WR, with the next in turn first. */
-    bool has_answered;     /* Whether a GRANT has ever come from it. */
+    struct srd_list flows;      /* Those that may have a WR, with the next in turn first. */
+    struct srd_dormant dormant; /* Takes the place of `current` while that is idle. */
 };
 
 /* The send WRs of one local QP that wait to be sent to one peer. */

@@ -42,7 +42,7 @@ static bool deliver_once(struct srd_device *device, struct srd_inbound *context,
         slot = srd_psn_map_add(&context->verdicts, &device->pool, packet->psn);
         if (!slot)
             return false;
-        slot->verdict = srd_deliver(device, &context->by_token.address, packet); /* SRD-RCV-4 */
+        slot->verdict = srd_deliver(device, &context->address, packet); /* SRD-RCV-4 */
         context->end = srd_max(context->end, packet->psn + 1);
     }
     *verdict = slot->verdict;

@@ -11,19 +11,25 @@ enum {
 };
 
 struct rnr_queue {
-    struct srd_entry entry; /* In device->rnr_queues. */
-    struct srd_timer timer; /* For the next retries. It is always set. */
-    struct srd_list wrs;    /* In the order of their rejection. */
-    srd_time interval;      /* The timer's period, which doubles from rnr_min to rnr_max. */
-    size_t rejections;      /* How many WRs have joined since the timer last fired. */
+    struct srd_entry entry;     /* In device->rnr_queues. */
+    struct srd_address address; /* The peer's. The queue may outlive the peer. */
+    struct srd_timer timer;     /* For the next retries. It is always set. */
+    struct srd_list wrs;        /* In the order of their rejection. */
+    srd_time interval;          /* The timer's period, which doubles from rnr_min to rnr_max. */
+    size_t rejections;          /* How many WRs have joined since the timer last fired. */
 };
+
+const struct srd_address *srd_rnr_queue_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct rnr_queue, entry)->address;
+}
 
 static struct rnr_queue *find(const struct srd_wr *wr)
 {
     const struct srd_peer *peer = wr->peer;
 
-    return SRD_TABLE_FIND(&peer->device->rnr_queues, &peer->entry.address, wr->dest_qp,
-                          struct rnr_queue, entry);
+    return SRD_TABLE_FIND(&peer->device->rnr_queues, &peer->address, wr->dest_qp, struct rnr_queue,
+                          entry);
 }
 
 static void destroy(struct srd_device *device, struct rnr_queue *queue)
@@ -83,7 +89,8 @@ static struct rnr_queue *create(struct srd_device *device, const struct srd_wr *
         return NULL;
     srd_list_init(&queue->wrs);
     srd_timer_init(&queue->timer, on_timer);
-    srd_table_add(&device->rnr_queues, &queue->entry, &wr->peer->entry.address, wr->dest_qp);
+    queue->address = wr->peer->address;
+    srd_table_add(&device->rnr_queues, &queue->entry, wr->dest_qp);
     set_interval(device, queue, device->config.rnr_min);
     return queue;
 }

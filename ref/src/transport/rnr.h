@@ -9,6 +9,9 @@
 
 #include "transport/wr.h"
 
+/* For device->rnr_queues. */
+srd_address_fn srd_rnr_queue_address;
+
 /* Queues the WR for a retry, or fails it if it has no retries left. */
 void srd_rnr_on_rejected(struct srd_wr *wr);
 

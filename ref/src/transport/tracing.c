@@ -8,7 +8,7 @@ static void emit(const struct srd_outbound *context, struct srd_trace_event even
 
     SRD_ASSERT(device->trace);
     event.time = device->now;
-    event.peer = context->entry.address;
+    event.peer = context->peer->address;
     event.token = context->entry.number;
     event.cwnd = context->cc.limits.cwnd;
     event.bytes_in_flight = context->cc.bytes_in_flight;

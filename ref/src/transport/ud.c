@@ -16,7 +16,7 @@ bool srd_ud_next(struct srd_device *device, struct srd_datagram *datagram)
 
         if (status == SRD_SUCCESS) {
             srd_wr_fill_header(wr, true, &packet);
-            srd_device_emit(device, &packet, &wr->peer->entry.address,
+            srd_device_emit(device, &packet, &wr->peer->address,
                             srd_prng_below(&device->prng, device->config.paths), datagram);
         }
         srd_wr_complete(wr, status);

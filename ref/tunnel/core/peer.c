@@ -315,7 +315,7 @@ static struct peer *add_peer(struct tunnel *tunnel, const struct srd_address *ad
     srd_list_init(&peer->busy_link);
     srd_timer_init(&peer->timer, on_timer);
     queue_init(&peer->queue);
-    srd_table_add(&tunnel->peers, &peer->entry, address, 0);
+    srd_table_add(&tunnel->peers, &peer->entry, 0);
     return peer;
 }
 

@@ -8,6 +8,7 @@
 struct flow {
     struct srd_entry entry;   /* By the destination, the source port and the protocol. */
     struct srd_list use_link; /* In the tunnel's list of flows. */
+    struct srd_address destination;
     struct peer *peer;
     srd_time last_used;
     enum message_type type;

@@ -6,6 +6,7 @@
 
 struct reorder_flow {
     struct srd_entry entry;
+    struct srd_address peer;
     struct srd_list use_link;
     struct srd_list held;
     struct srd_list *hint; /* The item that was added last, or `held` itself. */
@@ -28,11 +29,16 @@ static struct reorder_item *oldest(const struct reorder *reorder)
     return SRD_LIST_FIRST(&reorder->by_age, struct reorder_item, age_link);
 }
 
+static const struct srd_address *flow_address(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct reorder_flow, entry)->peer;
+}
+
 void reorder_init(struct reorder *reorder, const struct reorder_config *config,
                   struct srd_pool *pool, uint64_t secret)
 {
     *reorder = (struct reorder){.config = *config, .pool = pool};
-    srd_table_init(&reorder->flows, pool, secret);
+    srd_table_init(&reorder->flows, pool, secret, flow_address);
     srd_list_init(&reorder->by_use);
     srd_list_init(&reorder->by_age);
 }
@@ -104,7 +110,8 @@ static struct reorder_flow *get_flow(struct reorder *reorder, const struct reord
     srd_list_init(&flow->held);
     flow->hint = &flow->held;
     flow->next = message->sequence - message->lag;
-    srd_table_add(&reorder->flows, &flow->entry, arrival->peer, message->flow);
+    flow->peer = *arrival->peer;
+    srd_table_add(&reorder->flows, &flow->entry, message->flow);
     return flow;
 }
 

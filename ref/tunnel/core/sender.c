@@ -43,7 +43,8 @@ static struct flow *get_flow(struct tunnel *tunnel, struct peer *peer,
     srd_list_init(&flow->use_link);
     srd_list_init(&flow->posted);
     queue_init_flow(flow);
-    srd_table_add(&tunnel->flows, &flow->entry, &packet->destination, key);
+    flow->destination = packet->destination;
+    srd_table_add(&tunnel->flows, &flow->entry, key);
     peer->flows++;
     use_flow(tunnel, flow);
     return flow;

@@ -13,6 +13,16 @@ enum {
     PERCENT = 100,
 };
 
+static const struct srd_address *peer_key(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct peer, entry)->shown.address;
+}
+
+static const struct srd_address *flow_key(struct srd_entry *entry)
+{
+    return &SRD_CONTAINER(entry, struct flow, entry)->destination;
+}
+
 static void init_containers(struct tunnel *tunnel)
 {
     const struct reorder_config reorder = {tunnel->config.max_flows, tunnel->config.buffers,
@@ -21,8 +31,8 @@ static void init_containers(struct tunnel *tunnel)
 
     srd_pool_init(&tunnel->pool, &tunnel->env);
     srd_wheel_init(&tunnel->wheel);
-    srd_table_init(&tunnel->peers, &tunnel->pool, secret);
-    srd_table_init(&tunnel->flows, &tunnel->pool, secret);
+    srd_table_init(&tunnel->peers, &tunnel->pool, secret, peer_key);
+    srd_table_init(&tunnel->flows, &tunnel->pool, secret, flow_key);
     srd_list_init(&tunnel->peers_by_use);
     srd_list_init(&tunnel->flows_by_use);
     srd_list_init(&tunnel->busy);
