@@ -139,6 +139,53 @@ Test(congestion, the_time_to_send_a_packet_is_no_queue)
     }
 }
 
+/* Returns the mean wait of a busy sender's later packets in a token bucket that drops none. */
+static srd_time mean_wait_in_a_shaper(srd_time packet_time, unsigned burst, srd_time queue_delay)
+{
+    enum {
+        COUNT = 20000
+    };
+    static srd_time sent[COUNT];
+    static srd_time passed[COUNT];
+    srd_time bucket_full_at = 0;
+    srd_time waits = 0;
+
+    start(SRD_CC_DEFAULT, false, 5 * RTT);
+    config.queue_delay = queue_delay;
+    for (unsigned next = 0, oldest = 0; next < COUNT;) {
+        srd_time send = srd_max(srd_cc_next_send(&cc, SRD_NEVER), now);
+
+        if (oldest < next && passed[oldest] + 5 * RTT <= send) {
+            now = passed[oldest] + 5 * RTT;
+            srd_rtt_sample(&rtt, now - sent[oldest]);
+            deliver(PACKET, now - sent[oldest++], false);
+            continue;
+        }
+        sent[next] = now = send;
+        srd_cc_on_send(&cc, &rtt, now, PACKET);
+        bucket_full_at = srd_max(bucket_full_at, now) + packet_time;
+        passed[next] = srd_max(bucket_full_at, now + burst * packet_time) - burst * packet_time;
+        if (next >= COUNT / 2)
+            waits += passed[next] - now;
+        next++;
+    }
+    return waits / (COUNT / 2);
+}
+
+Test(congestion, a_shaper_that_passes_bursts_at_once_gets_no_long_queue)
+{
+    for (srd_time allowed = SRD_MS; allowed <= 4 * SRD_MS; allowed *= 4) {
+        for (srd_time packet_time = 10 * SRD_US; packet_time < SRD_MS; packet_time *= 3) {
+            for (unsigned burst = 4; burst <= 64; burst *= 4) {
+                srd_time wait = mean_wait_in_a_shaper(packet_time, burst, allowed);
+
+                cr_expect_lt(wait, 3 * allowed + 6 * packet_time, "%lu ns a packet, bursts of %u",
+                             packet_time, burst);
+            }
+        }
+    }
+}
+
 /* From 1 to about 2^bits, with each power of two as likely as the others. */
 static uint64_t any_magnitude(uint64_t *prng, unsigned bits)
 {

@@ -60,13 +60,14 @@ static void measure_misses(uint32_t count, bool is_stateless)
 {
     g_autofree char *self = program_beside("bench-stateless");
     g_autofree char *number = g_strdup_printf("%u", count);
+    char only_measured[] = "--toggle-collect=" CLIENTS_MEASURED_FUNCTION;
     char *words[] = {"valgrind",
                      "--tool=callgrind",
                      "--callgrind-out-file=/dev/stdout",
                      "--cache-sim=yes",
                      "--D1=32768,8,64",
                      "--LL=1048576,16,64",
-                     "--toggle-collect=" CLIENTS_MEASURED_FUNCTION,
+                     only_measured,
                      self,
                      is_stateless ? "write-stateless" : "write-ordinary",
                      number,

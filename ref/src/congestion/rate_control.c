@@ -29,6 +29,7 @@
 /* Each round */
 #define SPIKE_IN_TARGETS \
     1.5F /* Delay beyond this counts half, as it is often a chance collision. */
+#define ROUND_IN_QUEUE_DELAYS 2.0F
 #define MAX_DECREASE 0.35F
 #define PEAK_DECAY 0.125F
 #define MAX_BOOST 32.0F /* How many times faster the rate may grow while the queue stays empty. */
@@ -354,6 +355,17 @@ static void on_sample(const struct srd_cc_call *call, const struct srd_rtt_sampl
     control->drain_until = call->now + (srd_time)(DRAIN_ROUNDS * round);
 }
 
+/* A shaper lets a burst through with no delay at all. Rounds as short as that RTT would double the
+ * rate many times over before its queue had reached the target. Slow start needs short ones, since
+ * their end is what holds it to the rate of delivery. */
+static float round_length(const struct srd_cc_call *call)
+{
+    const struct srd_rate_control *control = call->state;
+    float least = ROUND_IN_QUEUE_DELAYS * (float)call->setup->config->queue_delay;
+
+    return srd_higher(control->delay.recent, control->slow_start ? 0 : least);
+}
+
 static void on_delivery(const struct srd_cc_call *call, uint32_t size)
 {
     struct srd_rate_control *control = call->state;
@@ -361,7 +373,7 @@ static void on_delivery(const struct srd_cc_call *call, uint32_t size)
     control->round.delivered++;
     if (control->slow_start)
         continue_slow_start(call, size);
-    if ((float)(call->now - control->round.start) >= control->delay.recent)
+    if ((float)(call->now - control->round.start) >= round_length(call))
         end_round(call);
     set_limits(call);
 }
