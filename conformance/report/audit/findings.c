@@ -104,7 +104,7 @@ static bool answers_missing_packet(const struct observation *observation)
     const uint64_t *f = observation->packet.f;
     enum wire_type type = observation->packet.type;
 
-    if (type != WIRE_GRANT && type != WIRE_ACK && type != WIRE_RESPONSE)
+    if (type != WIRE_GRANT && type != WIRE_ACK && wire_plain_type(type) != WIRE_RESPONSE)
         return false;
     const struct psn_record *record =
         type == WIRE_GRANT ? &context->opening : context_find_psn(context, f[F_PSN]);

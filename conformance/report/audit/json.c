@@ -71,6 +71,7 @@ static json_t *write_context(const struct listed_context *listed, bool with_path
         json_count(context->last_frame), "start_ns", json_count(context->first_time), "end_ns",
         json_count(context->last_time));
 
+    json_object_set_new(json, "stateless", json_boolean(context->is_stateless));
     add_metrics(json, &context->metrics);
     set_count(json, "goodput_bps", (uint64_t)summary_goodput_of(context));
     json_t *gaps = add(json, "gaps", json_array());

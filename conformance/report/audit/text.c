@@ -109,6 +109,10 @@ static void add_metrics(GString *text, const struct metrics *metrics, const char
             g_string_append_printf(text, ", %" PRIu64 " %s", counts[count], count_names[count]);
     }
     g_string_append_c(text, '\n');
+    if (counts[COUNT_EXPIRED] + counts[COUNT_PROBES] > 0)
+        g_string_append_printf(text, "  leases: %s sent again as expired, %s\n",
+                               COUNT(counts[COUNT_EXPIRED], "WRITE packet"),
+                               COUNT(counts[COUNT_PROBES], "PROBE"));
     for (uint64_t verdict = 0; verdict <= STATUS_END; verdict++) {
         if (metrics->rejections[verdict] > 0)
             g_string_append_printf(text, "  rejected as %s: %s\n",
@@ -172,10 +176,11 @@ static void add_context(GString *text, const struct listed_context *listed)
     const uint64_t *counts = context->metrics.counts;
 
     g_string_append_printf(
-        text, "\nContext %" PRIu64 ": %s -> %s, frames %" PRIu64 " to %" PRIu64 "\n",
+        text, "\nContext %" PRIu64 ": %s -> %s, %sframes %" PRIu64 " to %" PRIu64 "\n",
         context->number, address_show(&context->sender).text, address_show(&context->receiver).text,
-        context->first_frame, context->last_frame);
-    if (counts[COUNT_PSNS] + counts[COUNT_RESETS] == 0) {
+        context->is_stateless ? "stateless, " : "", context->first_frame, context->last_frame);
+    if (counts[COUNT_PSNS] + counts[COUNT_RESETS] == 0 &&
+        (context->grant.type || !context->token)) {
         g_string_append_printf(text, "  %s and %s\n", COUNT(counts[COUNT_OPENS], "OPEN"),
                                context->token ? "a GRANT, but no data" : "no GRANT");
         return;

@@ -22,7 +22,8 @@ static bool note_transmission(struct psn_record *record, const struct observatio
     struct transmission *transmission = psn_record_get_attempt(record, f[F_ATTEMPT]);
 
     if (transmission->frame > 0) {
-        if (transmission->path != f[F_PATH] || transmission->port != observation->port) {
+        if (transmission->path != f[F_PATH] || transmission->port != observation->port ||
+            transmission->expires != f[F_EXPIRES]) {
             transmission->is_verified = false;
             return true;
         }
@@ -34,10 +35,17 @@ static bool note_transmission(struct psn_record *record, const struct observatio
     transmission->frame = observation->frame;
     transmission->time = observation->time;
     transmission->port = observation->port;
+    transmission->expires = f[F_EXPIRES];
     transmission->lag = (uint16_t)f[F_LAG];
     transmission->path = (uint8_t)f[F_PATH];
     transmission->is_verified = observation->condition == PACKET_WHOLE;
     return true;
+}
+
+/* That belongs to one copy, and is no verdict for its PSN (SRD-STL-13). */
+static bool is_expired(const struct observation *reply)
+{
+    return reply->packet.type == WIRE_STATELESS_REPLY && reply->packet.f[F_VERDICT] == WIRE_EXPIRED;
 }
 
 static void note_trigger(struct flow_tracker *tracker, struct psn_record *record,
@@ -58,6 +66,8 @@ static void note_trigger(struct flow_tracker *tracker, struct psn_record *record
                            trigger->round_trip);
     }
     trigger->is_answered = true;
+    if (is_expired(reply))
+        return;
     record->arrived_attempt =
         record->verdict_frame ? MIN(record->arrived_attempt, trigger->attempt) : trigger->attempt;
 }
@@ -84,7 +94,7 @@ static void note_landing(struct psn_record *record, const struct observation *re
 static void note_verdict(struct flow_tracker *tracker, struct psn_record *record,
                          const struct observation *reply, uint64_t verdict)
 {
-    if (record->verdict_frame)
+    if (record->verdict_frame || is_expired(reply))
         return;
     record->verdict = (uint8_t)verdict;
     record->verdict_is_verified =
@@ -106,6 +116,7 @@ static void on_open(const struct observation *open)
 
     context->metrics.counts[COUNT_OPENS]++;
     context->asking.any |= wire_extensions(&open->packet);
+    context->asking.is_stateless |= wire_is_stateless_handshake(&open->packet);
     if (context->asking.frame == 0 && open->condition == PACKET_WHOLE) {
         context->asking.frame = open->frame;
         context->asking.first = wire_extensions(&open->packet);
@@ -130,6 +141,8 @@ static void on_grant(struct flow_tracker *tracker, const struct observation *gra
     context->extensions |=
         wire_extensions(&grant->packet) &
         (context->asking.any | (context->asking.frame > 0 ? 0 : EXTENSIONS_KNOWN));
+    context->is_stateless =
+        wire_is_stateless_handshake(&context->grant) && context->extensions & EXTENSION_STATELESS;
     context->grant_is_verified &= wire_grants_are_equal(&context->grant, &grant->packet);
     if (grant->packet.f[F_NONCE] != context->grant.f[F_NONCE])
         return;
@@ -197,9 +210,11 @@ static void on_data(struct flow_tracker *tracker, const struct observation *data
     const uint64_t *f = data->packet.f;
     uint64_t *counts = context->metrics.counts;
     struct psn_record *record = ring_get_psn(tracker, context, f[F_PSN]);
-    bool only_floor_shows_progress = counts[COUNT_REPLIES] == 0 && f[F_FLOOR] > context->floor;
+    bool moves_on =
+        context->is_stateless ? f[F_PSN] > context->highest_psn : f[F_FLOOR] > context->floor;
+    bool only_this_shows_progress = counts[COUNT_REPLIES] == 0 && moves_on;
 
-    if (counts[COUNT_DATA]++ == 0 || only_floor_shows_progress)
+    if (counts[COUNT_DATA]++ == 0 || only_this_shows_progress)
         stalls_on_progress(&tracker->stalls, &context->detector, context->number,
                            context->detector.current.symptoms > 0 ? context->detector.current.end
                                                                   : position_of(data),
@@ -258,6 +273,36 @@ static void on_answer(struct flow_tracker *tracker, const struct observation *an
         note_ranges(tracker, answer);
 }
 
+static void dispatch(struct flow_tracker *tracker, const struct observation *observation)
+{
+    struct context *context = observation->context;
+
+    switch (observation->packet.type) {
+    case WIRE_OPEN:
+        on_open(observation);
+        break;
+    case WIRE_GRANT:
+        on_grant(tracker, observation);
+        break;
+    case WIRE_RESET:
+        context->metrics.counts[COUNT_RESETS]++;
+        stalls_on_end(&tracker->stalls, &context->detector, context->number);
+        break;
+    case WIRE_ACK:
+    case WIRE_RESPONSE:
+    case WIRE_STATELESS_REPLY:
+        on_answer(tracker, observation);
+        break;
+    case WIRE_PROBE:
+        context->metrics.counts[COUNT_PROBES]++;
+        break;
+    case WIRE_CLOCK:
+        break;
+    default:
+        on_data(tracker, observation);
+    }
+}
+
 void flow_tracker_record(struct flow_tracker *tracker, const struct observation *observation)
 {
     struct context *context = observation->context;
@@ -275,22 +320,7 @@ void flow_tracker_record(struct flow_tracker *tracker, const struct observation 
         timeline_advance(context->timeline, &context->flight, observation->time);
     ring_note_activity(tracker, context);
     context->most_attempts = MAX(context->most_attempts, (uint8_t)observation->packet.f[F_ATTEMPT]);
-    switch (observation->packet.type) {
-    case WIRE_OPEN:
-        on_open(observation);
-        break;
-    case WIRE_GRANT:
-        on_grant(tracker, observation);
-        break;
-    case WIRE_RESET:
-        context->metrics.counts[COUNT_RESETS]++;
-        stalls_on_end(&tracker->stalls, &context->detector, context->number);
-        break;
-    case WIRE_ACK:
-    case WIRE_RESPONSE:
-        on_answer(tracker, observation);
-        break;
-    default:
-        on_data(tracker, observation);
-    }
+    if (wire_is_stateless(observation->packet.type) && !stateless_take(context, observation))
+        return;
+    dispatch(tracker, observation);
 }

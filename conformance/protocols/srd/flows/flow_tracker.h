@@ -42,9 +42,25 @@ struct observation {
 
 /* The extensions in the OPENs of one nonce. */
 struct asking {
-    uint64_t frame; /* of the first OPEN with a correct CRC, or 0 */
-    uint64_t first; /* those of that OPEN */
-    uint64_t any;   /* those of any OPEN */
+    uint64_t frame;    /* of the first OPEN with a correct CRC, or 0 */
+    uint64_t first;    /* those of that OPEN */
+    uint64_t any;      /* those of any OPEN */
+    bool is_stateless; /* an OPEN had that bit and the longer header */
+};
+
+/* No packet is taken to need longer to reach the capture point. */
+#define LONGEST_WAY (5 * SECOND)
+
+/* A stateless responder's `clock`, in a packet with a correct CRC. The frame is 0 for none. */
+struct clock_sample {
+    uint64_t clock;
+    uint64_t frame;
+    uint64_t time;
+};
+
+struct clock_history {
+    struct clock_sample older; /* seen at least LONGEST_WAY before `newer` */
+    struct clock_sample newer;
 };
 
 struct context {
@@ -60,12 +76,13 @@ struct context {
     struct psn_record opening; /* the transmissions of its OPEN */
     struct asking asking;
     uint64_t extensions; /* that were granted, and asked for as far as the capture shows */
+    bool is_stateless;   /* by its handshake, or by its packets if the capture lacks the GRANT */
 
     uint64_t first_frame;
     uint64_t last_frame;
     uint64_t first_time;
     uint64_t last_time;
-    uint64_t floor;        /* the highest that a data packet gave */
+    uint64_t floor;        /* the highest that a data packet gave; inferred if it is stateless */
     uint64_t highest_psn;  /* of a data packet */
     uint8_t most_attempts; /* the highest `attempt` of any packet */
     /* Of the verified first transmission with the highest PSN; its frame is 0 if there was none. */
@@ -74,6 +91,7 @@ struct context {
         uint64_t psn;
         uint64_t floor;
     } newest;
+    struct clock_history clocks;
     struct runs *accepted; /* NULL until an ACK has ranges */
 
     struct metrics metrics; /* complete only once it is closed */
@@ -126,6 +144,9 @@ const struct stalls *flow_tracker_stalls(const struct flow_tracker *tracker);
 
 /* NULL if nothing is known of that PSN, or if it has been finalized. */
 const struct psn_record *context_find_psn(const struct context *context, uint64_t psn);
+
+/* A clock that the responder sent before any packet that is seen at that time; or NULL. */
+const struct clock_sample *context_earlier_clock(const struct context *context, uint64_t time);
 
 /* NEVER if the GRANT was not seen. */
 uint64_t context_first_psn(const struct context *context);

@@ -28,4 +28,8 @@ void ring_note_activity(struct flow_tracker *tracker, struct context *context);
 /* Finalizes all of the context's PSNs, and frees its ring. */
 void ring_close(struct flow_tracker *tracker, struct context *context);
 
+/* Notes what a packet of stateless RDMA shows of the clock and the floor. Returns false if the
+ * context is an ordinary one, in which the packet means nothing. */
+bool stateless_take(struct context *context, const struct observation *observation);
+
 #endif

@@ -9,9 +9,9 @@ enum {
 G_STATIC_ASSERT(BUCKETS_IN_AN_OCTAVE == 1 << OCTAVE_BITS);
 
 const char *const count_names[COUNT_END] = {
-    "opens",           "data",   "replies",    "bytes",      "psns",
-    "retransmissions", "lost",   "spurious",   "duplicates", "reordered",
-    "marked",          "echoed", "unanswered", "missed",     "resets",
+    "opens",      "data",     "replies",    "bytes",     "psns",    "retransmissions",
+    "lost",       "spurious", "duplicates", "reordered", "marked",  "echoed",
+    "unanswered", "missed",   "resets",     "probes",    "expired",
 };
 
 void time_stats_merge(struct time_stats *sum, struct time_stats part)
@@ -98,7 +98,7 @@ static void count_on_port(GArray **ports, struct recent_round_trips *recent,
     if (!*ports)
         *ports = g_array_new(false, false, sizeof(struct port_metrics));
     struct port_metrics *port = port_of(*ports, transmission->port);
-    bool was_lost = transmission->attempt < psn_record_losses(record);
+    bool was_lost = psn_record_was_lost(record, transmission);
 
     if (!port)
         return;
@@ -128,6 +128,10 @@ void metrics_add_psn(struct metrics *metrics, GArray **ports, struct recent_roun
     for (unsigned i = 0; i < record->count; i++) {
         const struct transmission *transmission = psn_record_transmission(record, i);
 
+        if (transmission->attempt < losses && !psn_record_was_lost(record, transmission)) {
+            counts[COUNT_LOST]--;
+            counts[COUNT_EXPIRED]++;
+        }
         if (transmission->frame > 0)
             count_on_port(ports, recent, record, transmission);
         else

@@ -28,6 +28,8 @@ enum count {
     COUNT_UNANSWERED,
     COUNT_MISSED,
     COUNT_RESETS,
+    COUNT_PROBES,
+    COUNT_EXPIRED,
     COUNT_END,
 };
 

@@ -36,7 +36,7 @@ static struct history_row row_of(const struct psn_record *record,
         .delay = transmission->round_trip,
         .port = transmission->port,
         .kind = (uint8_t)(transmission->attempt == 0 ? HISTORY_SENT : repeat),
-        .is_lost = transmission->attempt < losses,
+        .is_lost = psn_record_was_lost(record, transmission),
     };
 }
 

@@ -39,3 +39,8 @@ unsigned psn_record_losses(const struct psn_record *record)
 {
     return record->verdict_frame ? record->arrived_attempt : record->last_attempt;
 }
+
+bool psn_record_was_lost(const struct psn_record *record, const struct transmission *transmission)
+{
+    return transmission->attempt < psn_record_losses(record) && !transmission->is_answered;
+}

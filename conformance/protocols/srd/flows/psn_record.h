@@ -12,6 +12,7 @@ struct transmission {
     uint64_t time;
     uint64_t round_trip; /* NEVER unless both it and a reply that names it were seen */
     uint64_t copy_delay; /* until the network's duplicate of it; NEVER if none was seen */
+    uint64_t expires;    /* of a STATELESS_WRITE */
     uint16_t port;       /* the UDP source port */
     uint16_t lag;
     uint16_t reply_port; /* 0 unless its replies are verified and all came from one port */
@@ -58,7 +59,10 @@ struct transmission *psn_record_find_attempt(const struct psn_record *record, ui
 /* Finds or adds the transmission. Adding one may move the others in memory. */
 struct transmission *psn_record_get_attempt(struct psn_record *record, uint64_t attempt);
 
-/* How many transmissions had to be repeated: they were lost, or the replies to them were. */
+/* How many transmissions had to be repeated: they or their replies were lost, or they expired. */
 unsigned psn_record_losses(const struct psn_record *record);
+
+/* Whether it is one of those, and did not expire. */
+bool psn_record_was_lost(const struct psn_record *record, const struct transmission *transmission);
 
 #endif

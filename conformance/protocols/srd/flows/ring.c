@@ -37,7 +37,7 @@ static void finalize(struct flow_tracker *tracker, struct context *context,
     for (unsigned i = 0; context->timeline && i < record->count; i++) {
         const struct transmission *transmission = psn_record_transmission(record, i);
 
-        if (transmission->frame > 0 && transmission->attempt < psn_record_losses(record))
+        if (transmission->frame > 0 && psn_record_was_lost(record, transmission))
             timeline_at(context->timeline, transmission->time)->lost++;
     }
     if (tracker->hooks.on_psn_final)

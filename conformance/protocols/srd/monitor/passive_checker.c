@@ -1,6 +1,7 @@
 #include "passive_checker.h"
 
 #include "packet_checks.h"
+#include "passive_stateless.h"
 
 #define PSN(context, psn) (wire_psn_name(psn, context_first_psn(context)).text)
 
@@ -23,6 +24,7 @@ struct token {
     struct key key; /* the receiver and the token */
     uint64_t nonce;
     uint64_t frame;
+    struct srdlab_address sender;
 };
 
 struct passive_checker *passive_checker_new(struct check_log *log)
@@ -78,7 +80,7 @@ static void check_repeat(struct checker *checker, const struct psn_record *recor
             CHECK(checker, "SRD-PATH-4", other->port != sent->port,
                   "sent %s twice in a row from port %u; see frame %" PRIu64, what.text, sent->port,
                   other->frame);
-        if (!is_open)
+        if (wire_has_field(sent->packet.type, F_LAG))
             CHECK(checker, "SRD-SEQ-4",
                   other->attempt < f[F_ATTEMPT] ? f[F_LAG] <= other->lag : f[F_LAG] >= other->lag,
                   "lowered its floor between two transmissions of %s; see frame %" PRIu64,
@@ -98,24 +100,33 @@ static void check_open(struct checker *checker, const struct observation *open)
     check_repeat(checker, &open->context->opening, open);
 }
 
-static void check_data(struct checker *checker, const struct observation *data)
+static void check_floor(struct checker *checker, const struct observation *data)
 {
     const struct context *context = data->context;
     const uint64_t *f = data->packet.f;
-    const struct psn_record *record = context_find_psn(context, f[F_PSN]);
 
-    if (context->grant_is_verified) {
-        packet_check_against_grant(checker, &context->grant, &data->packet, UINT16_MAX);
+    if (context->grant_is_verified)
         CHECK(checker, "SRD-SEQ-1", f[F_FLOOR] >= context->grant.f[F_PSN],
               "sent PSN %s with its floor at %s, below the GRANT's first PSN",
               PSN(context, f[F_PSN]), PSN(context, f[F_FLOOR]));
-    }
     /* A higher PSN is sent only after the first transmission of a lower one. */
     if (context->newest.frame > 0 && f[F_PSN] > context->newest.psn &&
         context->most_attempts < MAX_COMPARABLE_ATTEMPTS)
         CHECK(checker, "SRD-SEQ-4", f[F_FLOOR] >= context->newest.floor,
               "gave its floor as %s, after %s in frame %" PRIu64, PSN(context, f[F_FLOOR]),
               PSN(context, context->newest.floor), context->newest.frame);
+}
+
+static void check_data(struct checker *checker, const struct observation *data)
+{
+    const struct context *context = data->context;
+    const uint64_t *f = data->packet.f;
+    const struct psn_record *record = context_find_psn(context, f[F_PSN]);
+
+    if (context->grant_is_verified)
+        packet_check_against_grant(checker, &context->grant, &data->packet, UINT16_MAX);
+    if (!wire_is_stateless(data->packet.type))
+        check_floor(checker, data);
     if (!record || record->content_frame == 0)
         return;
     CHECK(checker, "SRD-SEQ-2", wire_content_digest(&data->packet) == record->content,
@@ -157,10 +168,10 @@ static void check_trigger(struct checker *checker, const struct psn_record *reco
           reply->port, name_of(reply).text);
 }
 
-static void check_grant(struct passive_checker *passive, const struct observation *grant)
+/* Returns false if the token belongs to another opening. */
+static bool check_token(struct passive_checker *passive, const struct observation *grant)
 {
     struct checker *checker = &passive->checker;
-    const struct context *context = grant->context;
     const uint64_t *f = grant->packet.f;
 
     if (g_hash_table_size(passive->tokens) == MAX_TOKENS)
@@ -168,17 +179,33 @@ static void check_grant(struct passive_checker *passive, const struct observatio
     struct token *token = key_table_get(passive->tokens, &grant->from, f[F_TOKEN], sizeof *token);
 
     if (token->frame == 0)
-        *token = (struct token){token->key, f[F_NONCE], grant->frame};
+        *token = (struct token){token->key, f[F_NONCE], grant->frame, grant->to};
+    if (wire_is_stateless_handshake(&grant->packet))
+        return CHECK(checker, "SRD-STL-3",
+                     token->nonce == f[F_NONCE] && address_equal(&token->sender, &grant->to),
+                     "gave the token 0x%" PRIx64 " to another opening in frame %" PRIu64,
+                     f[F_TOKEN], token->frame);
+    CHECK(checker, "SRD-CTX-11", f[F_TOKEN] != f[F_NONCE],
+          "took its token from the OPEN's nonce, 0x%" PRIx64, f[F_NONCE]);
+    return CHECK(checker, "SRD-CTX-11", token->nonce == f[F_NONCE],
+                 "gave the token 0x%" PRIx64 " to another opening in frame %" PRIu64, f[F_TOKEN],
+                 token->frame);
+}
+
+static void check_grant(struct passive_checker *passive, const struct observation *grant)
+{
+    struct checker *checker = &passive->checker;
+    const struct context *context = grant->context;
+    const uint64_t *f = grant->packet.f;
+
+    passive_stateless_check_grant(checker, grant);
     CHECK(checker, "SRD-TIME-1", f[F_ACK_DELAY_US] <= MAX_ACK_DELAY_US,
           "granted an ACK delay of %s; the limit is %s", TIME(f[F_ACK_DELAY_US] * MICROSECOND),
           TIME(MAX_ACK_DELAY_US * MICROSECOND));
-    CHECK(checker, "SRD-CTX-11", f[F_TOKEN] != f[F_NONCE],
-          "took its token from the OPEN's nonce, 0x%" PRIx64, f[F_NONCE]);
-    if (!CHECK(checker, "SRD-CTX-11", token->nonce == f[F_NONCE],
-               "gave the token 0x%" PRIx64 " to another opening in frame %" PRIu64, f[F_TOKEN],
-               token->frame))
+    if (!check_token(passive, grant))
         return;
-    if (context->grant_is_verified)
+    /* A stateless responder cannot remember what it granted before. */
+    if (context->grant_is_verified && !wire_is_stateless_handshake(&grant->packet))
         CHECK(checker, "SRD-CTX-10", wire_grants_are_equal(&context->grant, &grant->packet),
               "gave the token 0x%" PRIx64 " with other terms than in frame %" PRIu64, f[F_TOKEN],
               context->grant_frame);
@@ -225,7 +252,7 @@ static bool check_verdict(struct checker *checker, const struct observation *rep
         CHECK(checker, "SRD-ACK-2", verdict == record->verdict,
               "showed PSN %s as %s, and as %s in frame %" PRIu64, PSN(context, record->psn),
               VERDICT(verdict), VERDICT(record->verdict), record->verdict_frame);
-    if (record->content_frame == 0 || record->has_two_contents)
+    if (record->content_frame == 0 || record->has_two_contents || wire_is_stateless(record->type))
         return false;
     return CHECK(checker, is_ack ? "SRD-ACK-4" : "SRD-ACK-5", is_ack != (record->type == WIRE_READ),
                  "gave PSN %s a verdict in its %s, but it is the %s of frame %" PRIu64,
@@ -274,6 +301,17 @@ static void check_answer(struct checker *checker, const struct observation *answ
     check_ranges(checker, answer);
 }
 
+static void check_stateless_reply(struct checker *checker, const struct observation *reply)
+{
+    const uint64_t *f = reply->packet.f;
+    const struct psn_record *record = context_find_psn(reply->context, f[F_PSN]);
+    const struct transmission *trigger = psn_record_find_attempt(record, f[F_ATTEMPT]);
+
+    check_trigger(checker, record, reply);
+    if (is_comparable(trigger, reply))
+        passive_stateless_check_reply(checker, reply, record, trigger);
+}
+
 /* Either */
 
 /* A CRC that is wrong in one of the usual ways cannot have been right when it left. */
@@ -302,7 +340,8 @@ static uint64_t usable_extensions(const struct observation *observation)
         return EXTENSIONS_ALL;
     if (observation->packet.type == WIRE_GRANT)
         return context->asking.any | EXTENSIONS_KNOWN;
-    return context->grant.type ? context->extensions : EXTENSIONS_KNOWN;
+    /* Whether the context may have that extension's types is checked apart. */
+    return context->grant.type ? context->extensions | EXTENSION_STATELESS : EXTENSIONS_KNOWN;
 }
 
 void passive_checker_feed(struct passive_checker *passive, const struct observation *observation)
@@ -322,7 +361,8 @@ void passive_checker_feed(struct passive_checker *passive, const struct observat
         return;
     }
     if (!packet_check_format(checker, observation->bytes, observation->problem,
-                             &observation->packet, usable_extensions(observation)))
+                             &observation->packet, usable_extensions(observation)) ||
+        !passive_stateless_check_type(checker, observation))
         return;
     if (type == WIRE_OPEN)
         check_open(checker, observation);
@@ -330,6 +370,8 @@ void passive_checker_feed(struct passive_checker *passive, const struct observat
         check_grant(passive, observation);
     else if (type == WIRE_ACK || type == WIRE_RESPONSE)
         check_answer(checker, observation);
+    else if (type == WIRE_STATELESS_REPLY)
+        check_stateless_reply(checker, observation);
     else if (wire_is_data(type))
         check_data(checker, observation);
 }

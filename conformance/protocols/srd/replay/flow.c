@@ -18,6 +18,7 @@ struct loader {
     struct flow_tracker *tracker;
     GHashTable *contexts;
     uint64_t bytes;
+    uint64_t stateless;      /* packets that are left out */
     uint64_t first_left_out; /* a frame, or 0 */
 };
 
@@ -28,7 +29,8 @@ struct device_count {
 
 static void free_packet(void *packet)
 {
-    g_free(((struct flow_packet *)packet)->seen);
+    if (packet)
+        g_free(((struct flow_packet *)packet)->seen);
     g_free(packet);
 }
 
@@ -194,7 +196,9 @@ static void on_observation(void *owner, const struct observation *observation)
     struct loader *loader = owner;
     enum wire_type type = observation->packet.type;
 
-    if (!has_room(loader)) {
+    if (wire_is_stateless(type)) {
+        loader->stateless++;
+    } else if (!has_room(loader)) {
         loader->first_left_out =
             loader->first_left_out ? loader->first_left_out : observation->frame;
     } else if (observation->condition != PACKET_HEADER_TRUNCATED) {
@@ -210,6 +214,37 @@ static void on_observation(void *owner, const struct observation *observation)
     if (observation->context &&
         ((type != WIRE_ACK && type != WIRE_RESPONSE) || is_valid_answer(loader->flow, observation)))
         flow_tracker_record(loader->tracker, observation);
+    struct flow_context *context =
+        observation->context ? key_table_find(loader->contexts, NULL, observation->context->number)
+                             : NULL;
+
+    if (context)
+        context->is_stateless = observation->context->is_stateless;
+}
+
+/* Their requests and replies were never taken, which leaves their handshakes and RESETs. */
+static void leave_out_stateless_contexts(struct loader *loader)
+{
+    struct flow *flow = loader->flow;
+    GPtrArray *packets = g_ptr_array_new_with_free_func(free_packet);
+    GPtrArray *contexts = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < flow->packets->len; i++) {
+        struct flow_packet *packet = flow->packets->pdata[i];
+
+        if (packet->context && packet->context->is_stateless)
+            loader->stateless++;
+        else
+            g_ptr_array_add(packets, g_steal_pointer(&flow->packets->pdata[i]));
+    }
+    for (guint i = 0; i < flow->contexts->len; i++) {
+        if (!((struct flow_context *)flow->contexts->pdata[i])->is_stateless)
+            g_ptr_array_add(contexts, g_steal_pointer(&flow->contexts->pdata[i]));
+    }
+    g_ptr_array_unref(flow->packets);
+    g_ptr_array_unref(flow->contexts);
+    flow->packets = packets;
+    flow->contexts = contexts;
 }
 
 static void on_psn_final(void *owner, const struct context *context,
@@ -250,6 +285,11 @@ static void set_times(struct flow *flow, bool openings_are_early)
 static bool finish(struct loader *loader, struct scan *scan, const struct selectors *selectors,
                    GPtrArray *warnings, GError **error)
 {
+    leave_out_stateless_contexts(loader);
+    if (loader->stateless > 0)
+        input_warn(scan->input,
+                   "a replay leaves out stateless RDMA, which is %" PRIu64 " of the packets",
+                   loader->stateless);
     if (loader->first_left_out > 0)
         input_warn(scan->input,
                    "a replay takes %d packets or %d MiB, so it ends before frame %" PRIu64

@@ -28,6 +28,7 @@ struct flow_context {
     uint64_t lowest_psn;  /* of a data packet */
     uint64_t largest_lag;
     uint64_t last_answer; /* the frame of the latest GRANT, ACK or RESPONSE; or 0 */
+    bool is_stateless;    /* and so is left out before the flow is returned */
     bool floor_moved;     /* which shows that replies arrived, even if the capture has none */
 };
 
@@ -48,7 +49,8 @@ struct flow {
     GHashTable *psns;
 };
 
-/* Takes as many packets as can be replayed, and adds sentences to `warnings`. NULL on error. */
+/* Takes as many packets as can be replayed, but none of stateless RDMA, and adds sentences to
+ * `warnings`. NULL on error. */
 struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
                        GError **error);
 void flow_free(struct flow *flow);

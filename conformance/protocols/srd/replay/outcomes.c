@@ -51,7 +51,9 @@ static void on_psn_final(void *owner, const struct context *context,
             outcome.round_trip = seen->round_trip;
         }
         outcome.frame = frame;
-        outcome.probe.arrived = attempt >= psn_record_losses(record) && !was_given_up;
+        /* One that expired is answered, and still has to be sent again. */
+        outcome.probe.arrived =
+            (attempt >= psn_record_losses(record) && !was_given_up) || (seen && seen->is_answered);
         outcome.probe.duplicated = outcome.probe.arrived && seen && seen->copy_delay != NEVER;
         outcome.probe.copy_delay = outcome.probe.duplicated ? seen->copy_delay : 0;
         if ((is_known || !outcome.probe.arrived) && outcomes->len < MAX_PROBES)

@@ -72,7 +72,7 @@ static bool classify(const struct filter *filter, struct observation *observatio
         return wire_looks_like_srd(bytes, size) ||
                flow_tracker_knows_device(filter->tracker, &observation->to);
     }
-    observation->problem = wire_decode(bytes, &observation->packet);
+    observation->problem = wire_decode_with(bytes, EXTENSIONS_KNOWN, &observation->packet);
     if (!observation->problem) {
         observation->condition = PACKET_WHOLE;
         return true;
