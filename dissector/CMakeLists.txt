@@ -35,6 +35,7 @@ add_library(srd-dissector STATIC
     srd-context.c
     srd-flight.c
     srd-info.c
+    srd-lease.c
     srd-loss.c
     srd-parse.c
     srd-payload.c

@@ -22,13 +22,19 @@ typedef enum {
     SRD_READ,
     SRD_RESPONSE,
     SRD_UD,
+    // Those of stateless RDMA (spec/stateless.md).
+    SRD_STATELESS_WRITE = 17,
+    SRD_STATELESS_READ,
+    SRD_STATELESS_REPLY,
+    SRD_PROBE,
+    SRD_CLOCK,
 } srd_type_t;
 
 // The `data` argument of a sub-dissector, valid during the call. The tvb is the body of one
 // packet that is not malformed. It is never empty, but a snap length may have cut it.
 // New members are added only at the end.
 typedef struct {
-    srd_type_t type;  // SEND and UD carry a message; WRITE and RESPONSE a piece of memory.
+    srd_type_t type;  // SEND and UD carry a message, and the others a piece of memory.
     uint32_t stream;  // SRD_NO_STREAM for UD, and for a packet that ICMP quotes.
     bool has_qps;     // False for a RESPONSE whose READ is not in an earlier frame.
     uint16_t dest_qp; // Where the body goes, so in a RESPONSE the READ's src_qp.

@@ -2,6 +2,7 @@
 #include "srd-analysis.h"
 
 #include "srd-flight.h"
+#include "srd-lease.h"
 #include "srd-loss.h"
 #include "srd-rules.h"
 
@@ -94,7 +95,8 @@ static void note_new_psn(const current_packet_t *current)
 {
     srd_context_t *context = current->context;
     srd_request_t *request = current->request;
-    request->is_read = current->packet->type == SRD_READ;
+    request->is_verified = srd_is_verified(current->packet);
+    request->is_read = srd_is_read(current->packet);
     request->dest_qp = (uint16_t)current->packet->value[SRD_F_DEST_QP];
     request->src_qp = (uint16_t)current->packet->value[SRD_F_SRC_QP];
     request->size = request->is_read ? (uint32_t)current->packet->value[SRD_F_EXTENT]
@@ -135,6 +137,9 @@ static void follow_request(const current_packet_t *current, srd_transmission_t *
     transmission->port = current->datagram->source_port;
     transmission->label = (uint8_t)current->packet->value[SRD_F_PATH];
     transmission->verified = srd_is_verified(current->packet);
+    if (srd_has(current->packet, SRD_F_EXPIRES)) {
+        srd_lease_begin(current->context, transmission, current->packet->value[SRD_F_EXPIRES]);
+    }
 
     if (is_data && request->first == NULL) {
         note_new_psn(current);
@@ -191,7 +196,8 @@ static void take_verdicts(const current_packet_t *current)
     uint8_t verdict = (uint8_t)packet->value[SRD_F_VERDICT];
     current->result->rejection = verdict;
     // SRD-RDMA-8: a RESPONSE resolves only a READ, and an ACK anything else.
-    if (request->first == NULL || request->is_read == (packet->type == SRD_RESPONSE)) {
+    if (request->first == NULL || packet->type == SRD_STATELESS_REPLY ||
+        request->is_read == (packet->type == SRD_RESPONSE)) {
         srd_psn_set_remove(&current->context->unanswered, request->psn);
         answer(current, request, verdict);
     }
@@ -200,7 +206,7 @@ static void take_verdicts(const current_packet_t *current)
         const srd_range_t *range = &packet->ranges[i];
         answer_span(current, floor + range->first, floor + range->last, range->verdict);
     }
-    if (packet->type == SRD_RESPONSE) {
+    if (packet->type != SRD_ACK) {
         current->result->has_read = request->is_read;
         current->result->seen_before = request->body_seen;
         request->body_seen |= packet->body_size > 0;
@@ -274,10 +280,16 @@ static void follow_reply(const current_packet_t *current, srd_transmission_t *tr
         if (trigger->frame != 0) {
             measure_rtt(current, trigger);
         }
-        note_arrival(current, trigger);
     } else if (trigger->reply_token == token) {
         result->duplicate_of = trigger->reply_frame;
     }
+    if (srd_is_expired(current->packet)) {
+        if (trigger->expired_in == 0) {
+            trigger->expired_in = current->datagram->frame;
+        }
+        return;
+    }
+    note_arrival(current, trigger);
 
     // The reply to a duplicate may have ranges that the first one lacked.
     if (current->packet->type == SRD_GRANT) {
@@ -290,6 +302,13 @@ static void follow_reply(const current_packet_t *current, srd_transmission_t *tr
     }
 }
 
+// A stateless requester does not send its floor, but no window lets that lie further back.
+static uint64_t floor_of(const srd_packet_t *data)
+{
+    uint64_t psn = data->value[SRD_F_PSN];
+    return psn - (srd_is_stateless(data) ? MIN(psn, SRD_MAX_WINDOW) : data->value[SRD_F_LAG]);
+}
+
 static void follow(current_packet_t *current)
 {
     const srd_packet_t *packet = current->packet;
@@ -300,9 +319,11 @@ static void follow(current_packet_t *current)
         srd_flight_clear(current->context);
         return;
     }
+    if (!srd_has(packet, SRD_F_ATTEMPT)) {
+        return; // Nothing in a CLOCK says which PROBE it answers.
+    }
     if (srd_is_data(packet)) {
-        srd_flight_raise_floor(current->context,
-                               packet->value[SRD_F_PSN] - packet->value[SRD_F_LAG]);
+        srd_flight_raise_floor(current->context, floor_of(packet));
     }
     if (srd_has(packet, SRD_F_NONCE)) {
         current->request = srd_opening_of(current->context, packet->value[SRD_F_NONCE]);
@@ -333,6 +354,10 @@ srd_analysis_t *srd_analyse(tvbuff_t *tvb, const srd_datagram_t *datagram,
     choose_base(current.context, packet);
     current.result->type = packet->type;
     current.result->context = current.context;
+    if (follow_psns && srd_has(packet, SRD_F_CLOCK)) {
+        current.result->leases_ended =
+            srd_lease_note_clock(current.context, packet->value[SRD_F_CLOCK], datagram->frame);
+    }
     if (follow_psns) {
         follow(&current);
         current.result->violations =

@@ -43,7 +43,8 @@ typedef struct {
     uint32_t new_marks; // By how much its `ce_count` exceeds the earlier ones.
     uint32_t newly_spurious;
     uint32_t spurious_frame;
-    bool has_read; // The READ of this RESPONSE is in an earlier frame.
+    bool has_read; // The READ that it answers is in an earlier frame.
+    uint32_t leases_ended;
 } srd_analysis_t;
 
 // Takes the packets that have a context, in the order of the file and once each.

@@ -41,6 +41,12 @@ typedef struct srd_transmission {
     uint32_t resent_in; // The frame with the next attempt.
     bool spurious;
     uint32_t spurious_shown_in;
+
+    // Of a STATELESS_WRITE.
+    uint64_t expires;
+    uint32_t expired_in;                // The first frame that refuses a copy of it.
+    uint32_t lease_over_in;             // The frame that shows its lease to be over.
+    struct srd_transmission *leases[2]; // Its children in srd-lease.c's heap.
 } srd_transmission_t;
 
 // One PSN, or the OPENs that share one nonce.
@@ -58,6 +64,7 @@ typedef struct {
     uint8_t verdict;
     bool body_seen;
 
+    bool is_verified; // The packet that gave the next four had a good CRC.
     bool is_read;
     uint32_t size; // The bytes of its body, or those that a READ asks for.
     uint16_t dest_qp;
@@ -68,8 +75,10 @@ typedef struct {
     uint32_t digest;
     uint8_t rejection;
     bool has_asked;
-    uint16_t asked;      // The extensions of the first OPEN.
-    uint16_t ever_asked; // Those of any OPEN.
+    uint16_t asked;       // The extensions of the first OPEN.
+    uint16_t ever_asked;  // Those of any OPEN.
+    bool asked_stateless; // An OPEN had that bit and the longer header.
+    bool has_two_contents;
 } srd_request_t;
 
 // The parameters of a GRANT, without the fields that it echoes from the OPEN.
@@ -103,14 +112,20 @@ typedef struct {
     srd_psn_set_t in_flight;
     uint64_t bytes_in_flight;
 
+    uint64_t clock;             // The highest that a stateless responder gave,
+    uint32_t clock_frame;       // and the frame in which it first did.
+    srd_transmission_t *leases; // Those that are not over, as a heap by `expires`.
+
     wmem_map_t *requests;     // By PSN.
     srd_psn_set_t unanswered; // SENDs and WRITEs that the capture shows without a verdict.
 
     // Evidence for srd-rules.c, from verified packets.
     bool has_terms;
     srd_terms_t terms;
-    uint16_t extensions; // Those that were granted, and asked for as far as the capture shows.
-    bool terms_conflict; // Two GRANTs differ, and the sender may have taken either.
+    uint16_t extensions;    // Those that were granted, and asked for as far as the capture shows.
+    bool terms_conflict;    // Two GRANTs differ, and the sender may have taken either.
+    bool granted_stateless; // A GRANT had that bit and the longer header.
+    bool asked_stateless;   // And so had an OPEN that the capture shows.
     srd_psn_set_t accepted;
     srd_psn_set_t rejected;
     srd_psn_set_t reads;

@@ -76,6 +76,8 @@ static void append_extensions(const line_t *line)
     uint16_t extensions = srd_extensions(packet);
     if (extensions == SRD_ECN_ECHO) {
         col_append_str(line->columns, COL_INFO, " Extensions=ECN");
+    } else if (extensions == SRD_STATELESS) {
+        col_append_str(line->columns, COL_INFO, " Extensions=Stateless");
     } else if (extensions != 0) {
         col_append_fstr(line->columns, COL_INFO, " Extensions=0x%x", extensions);
     }
@@ -111,6 +113,8 @@ static void append_fields(const line_t *line)
     }
     append_hex(line, " Address=", SRD_F_ADDRESS);
     append_decimal(line, " Extent=", SRD_F_EXTENT);
+    append_decimal(line, " Expires=", SRD_F_EXPIRES);
+    append_decimal(line, " Clock=", SRD_F_CLOCK);
     append_hex(line, " Immediate=", SRD_F_IMMEDIATE);
     if (packet->has_body && srd_has_payload(packet)) {
         col_append_fstr(line->columns, COL_INFO, " Len=%d", packet->body_size);

@@ -42,7 +42,8 @@ void srd_loss_update(const srd_context_t *context, srd_request_t *request, wmem_
     uint32_t limit = first_not_lost(context, request);
     srd_transmission_t *transmission = request->latest;
     for (int i = 0; i < MAX_REVISED && transmission != NULL; i++) {
-        bool lost = transmission->frame != 0 && transmission->number < limit;
+        bool lost = transmission->frame != 0 && transmission->number < limit &&
+                    transmission->expired_in == 0;
         if (lost != transmission->lost) {
             transmission->lost = lost;
             if (*changed == NULL) {

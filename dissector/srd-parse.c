@@ -10,7 +10,6 @@ enum {
     LENGTH_END = 4,
     COUNTED_ACK_HLEN = 44,
     MAX_BODY = 8928,
-    MAX_WINDOW = 32768,
     MIN_IDLE_MS = 200,
     MAX_IDLE_MS = 3600000,
     MIN_MAX_PACKET = 1232,
@@ -21,15 +20,33 @@ enum {
 #define MAX_PSN ((UINT64_C(1) << 63) - 1)
 
 const value_string srd_type_names[] = {
-    {SRD_OPEN, "OPEN"}, {SRD_GRANT, "GRANT"},       {SRD_RESET, "RESET"},
-    {SRD_ACK, "ACK"},   {SRD_SEND, "SEND"},         {SRD_WRITE, "WRITE"},
-    {SRD_READ, "READ"}, {SRD_RESPONSE, "RESPONSE"}, {SRD_UD, "UD"},
+    {SRD_OPEN, "OPEN"},
+    {SRD_GRANT, "GRANT"},
+    {SRD_RESET, "RESET"},
+    {SRD_ACK, "ACK"},
+    {SRD_SEND, "SEND"},
+    {SRD_WRITE, "WRITE"},
+    {SRD_READ, "READ"},
+    {SRD_RESPONSE, "RESPONSE"},
+    {SRD_UD, "UD"},
+    {SRD_STATELESS_WRITE, "STATELESS_WRITE"},
+    {SRD_STATELESS_READ, "STATELESS_READ"},
+    {SRD_STATELESS_REPLY, "STATELESS_REPLY"},
+    {SRD_PROBE, "PROBE"},
+    {SRD_CLOCK, "CLOCK"},
     {0, NULL},
 };
 
 const value_string srd_verdict_names[] = {
-    {SRD_ACCEPTED, "accepted"}, {7, "bad_rkey"}, {9, "bad_qp"},    {10, "rnr"},
-    {11, "too_short"},          {14, "no_ah"},   {18, "mismatch"}, {0, NULL},
+    {SRD_ACCEPTED, "accepted"},
+    {SRD_BAD_RKEY, "bad_rkey"},
+    {SRD_BAD_QP, "bad_qp"},
+    {10, "rnr"},
+    {SRD_TOO_SHORT, "too_short"},
+    {14, "no_ah"},
+    {18, "mismatch"},
+    {SRD_EXPIRED, "expired"},
+    {0, NULL},
 };
 
 const value_string srd_cause_names[] = {
@@ -41,7 +58,7 @@ const value_string srd_cause_names[] = {
 };
 
 // A layout is its fields in order, up to the first that does not end within `known_hlen`.
-// So a SEND shares a WRITE's, and a RESPONSE an ACK's.
+// So a SEND shares a WRITE's, a RESPONSE an ACK's, and a PROBE a CLOCK's.
 static const srd_field_span_t common_layout[] = {
     {SRD_F_VERSION, 0, 1}, {SRD_F_TYPE, 1, 1},         {SRD_F_LENGTH, 2, 2}, {SRD_F_FLAGS, 4, 1},
     {SRD_F_HLEN, 5, 1},    {SRD_F_SERVICE_PORT, 6, 2}, {SRD_F_TOKEN, 8, 8},  {0},
@@ -85,6 +102,28 @@ static const srd_field_span_t ud_layout[] = {
     {0},
 };
 
+static const srd_field_span_t stateless_data_layout[] = {
+    {SRD_F_PSN, 16, 8},     {SRD_F_PATH, 24, 1},
+    {SRD_F_ATTEMPT, 25, 1}, {SRD_F_RESERVED, 26, 2},
+    {SRD_F_DEST_QP, 28, 2}, {SRD_F_SRC_QP, 30, 2},
+    {SRD_F_QKEY, 32, 4},    {SRD_F_RESERVED, 36, 4},
+    {SRD_F_ADDRESS, 40, 8}, {SRD_F_RKEY, 48, 4},
+    {SRD_F_EXTENT, 52, 4},  {SRD_F_COOKIE, 56, 8},
+    {SRD_F_EXPIRES, 64, 8}, {0},
+};
+
+static const srd_field_span_t stateless_reply_layout[] = {
+    {SRD_F_PSN, 16, 8},     {SRD_F_PATH, 24, 1},     {SRD_F_ATTEMPT, 25, 1},
+    {SRD_F_VERDICT, 26, 1}, {SRD_F_RESERVED, 27, 1}, {SRD_F_HOLD_NS, 28, 4},
+    {SRD_F_COOKIE, 32, 8},  {SRD_F_CLOCK, 40, 8},    {0},
+};
+
+static const srd_field_span_t clock_layout[] = {{SRD_F_COOKIE, 16, 8}, {SRD_F_CLOCK, 24, 8}, {0}};
+
+// What stateless RDMA adds to an OPEN or a GRANT.
+static const srd_field_span_t stateless_handshake_layout[] = {
+    {SRD_F_COOKIE, 48, 8}, {SRD_F_CLOCK, 56, 8}, {0}};
+
 static const srd_field_span_t empty_layout[] = {{0}};
 
 static const struct {
@@ -101,6 +140,11 @@ static const struct {
     [SRD_READ] = {data_layout, 56, 0},
     [SRD_RESPONSE] = {verdict_layout, 32, MAX_BODY},
     [SRD_UD] = {ud_layout, 28, MAX_BODY},
+    [SRD_STATELESS_WRITE] = {stateless_data_layout, 72, MAX_BODY},
+    [SRD_STATELESS_READ] = {stateless_data_layout, 64, 0},
+    [SRD_STATELESS_REPLY] = {stateless_reply_layout, 48, MAX_BODY},
+    [SRD_PROBE] = {clock_layout, 24, 0},
+    [SRD_CLOCK] = {clock_layout, 32, 0},
 };
 
 // The bounds that depend on no other field. A type of 0 stands for any that has the field.
@@ -113,13 +157,14 @@ static const struct {
 } bounds[] = {
     {0, SRD_F_SERVICE_PORT, 1, UINT16_MAX, "service_port is 0"},
     {0, SRD_F_TOKEN, 1, UINT64_MAX, "token is 0"},
-    {0, SRD_F_WINDOW, 1, MAX_WINDOW, "window is not from 1 to 32,768"},
+    {0, SRD_F_WINDOW, 1, SRD_MAX_WINDOW, "window is not from 1 to 32,768"},
     {0, SRD_F_IDLE_MS, MIN_IDLE_MS, MAX_IDLE_MS, "idle_ms is not from 200 to 3,600,000"},
     {SRD_GRANT, SRD_F_PSN, 0, MAX_FIRST_PSN, "the first psn is not below 2^62"},
     {0, SRD_F_PSN, 0, MAX_PSN, "psn is not below 2^63"},
     {0, SRD_F_FLOOR, 0, MAX_PSN, "floor is not below 2^63"},
     {0, SRD_F_MAX_PACKET, MIN_MAX_PACKET, UINT16_MAX, "max_packet is below 1,232"},
     {SRD_READ, SRD_F_EXTENT, 0, MAX_BODY, "extent is above 8,928"},
+    {SRD_STATELESS_READ, SRD_F_EXTENT, 0, MAX_BODY, "extent is above 8,928"},
     {SRD_WRITE, SRD_F_EXTENT, 0, MAX_WR_LENGTH, "extent is above 2^30"},
 };
 
@@ -198,7 +243,10 @@ static bool is_reserved(const srd_packet_t *packet, srd_field_t field)
     case SRD_F_IMMEDIATE:
         return !immediate;
     case SRD_F_EXTENT:
-        return packet->type == SRD_WRITE && !immediate;
+        return !srd_is_read(packet) && !immediate;
+    case SRD_F_COOKIE:
+    case SRD_F_CLOCK:
+        return packet->type == SRD_OPEN;
     default:
         return field == SRD_F_RESERVED;
     }
@@ -230,7 +278,7 @@ static void read_field(tvbuff_t *tvb, srd_field_span_t span, srd_packet_t *packe
         packet->reserved_set |= !is_zero(tvb, span.offset, span.size);
     } else {
         packet->value[span.field] = read_integer(tvb, span.offset, span.size);
-        packet->present |= 1U << span.field;
+        packet->present |= UINT64_C(1) << span.field;
     }
     packet->spans[packet->span_count++] = span;
 
@@ -285,9 +333,11 @@ static void find_body(srd_packet_t *packet)
         fail(packet, SRD_CAUSE_BODY, "the body is longer than the type allows");
     } else if (packet->type == SRD_ACK && packet->body_size % SRD_RANGE_SIZE != 0) {
         fail(packet, SRD_CAUSE_BODY, "the body is not a whole number of ranges");
-    } else if (packet->type == SRD_RESPONSE && packet->body_size > 0 &&
+    } else if (packet->type != SRD_ACK && packet->body_size > 0 &&
                packet->value[SRD_F_VERDICT] != SRD_ACCEPTED) {
-        fail(packet, SRD_CAUSE_BODY, "a RESPONSE that rejects has a body");
+        fail(packet, SRD_CAUSE_BODY,
+             packet->type == SRD_RESPONSE ? "a RESPONSE that rejects has a body"
+                                          : "a STATELESS_REPLY that does not accept has a body");
     }
 }
 
@@ -365,7 +415,11 @@ void srd_parse(tvbuff_t *tvb, int size, bool check_crc, srd_packet_t *packet)
     }
     int end = MIN(packet->captured, size - SRD_CRC_SIZE);
     read_fields(tvb, types[packet->type].layout, MIN(hlen, end), packet);
-    packet->whole_header = hlen <= end;
+    if (srd_is_stateless_handshake(packet)) {
+        packet->known_hlen = SRD_STATELESS_HANDSHAKE_HLEN;
+        read_fields(tvb, stateless_handshake_layout, end, packet);
+    }
+    packet->whole_header = packet->known_hlen <= end;
     find_body(packet);
     check_fields(packet);
     if (packet->type == SRD_ACK && packet->has_body) {

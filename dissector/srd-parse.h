@@ -15,7 +15,8 @@ enum {
     SRD_RANGE_SIZE = 8,
     SRD_MAX_RANGES = 64,
     SRD_MAX_FIELD_SPANS = 20,
-    SRD_RESPONSE_OVERHEAD = 36,
+    SRD_MAX_WINDOW = 32768,
+    SRD_STATELESS_HANDSHAKE_HLEN = 64,
 
     // Within a range.
     SRD_RANGE_LAST_OFFSET = 2,
@@ -29,10 +30,15 @@ enum {
     SRD_CAN_READ = 0x1,
     SRD_CAN_WRITE = 0x2,
     SRD_ACCEPTED = 0,
+    SRD_BAD_RKEY = 7,
+    SRD_BAD_QP = 9,
+    SRD_TOO_SHORT = 11,
+    SRD_EXPIRED = 19, // Only in a STATELESS_REPLY.
 
     // Sets of extensions (spec/extensions.md).
     SRD_ECN_ECHO = 0x1,
-    SRD_KNOWN_EXTENSIONS = SRD_ECN_ECHO,
+    SRD_STATELESS = 0x2,
+    SRD_KNOWN_EXTENSIONS = SRD_ECN_ECHO | SRD_STATELESS,
     SRD_EXTENSIONS_SHIFT = 16, // Where a GRANT has them in `capabilities`.
 };
 
@@ -66,6 +72,9 @@ typedef enum {
     SRD_F_FLOOR,
     SRD_F_EXTENSIONS,
     SRD_F_CE_COUNT,
+    SRD_F_COOKIE,
+    SRD_F_CLOCK,
+    SRD_F_EXPIRES,
     SRD_F_RESERVED,
     SRD_FIELD_COUNT,
 } srd_field_t;
@@ -105,9 +114,9 @@ typedef struct {
     // The fields that were captured whole. The others have the value 0.
     srd_field_span_t spans[SRD_MAX_FIELD_SPANS];
     int span_count;
-    uint32_t present;
+    uint64_t present;
     uint64_t value[SRD_FIELD_COUNT];
-    int known_hlen;    // The type's `hlen`, plus the bytes of `ce_count` if it has that.
+    int known_hlen;    // The type's `hlen`, plus the bytes that a known extension adds.
     bool whole_header; // The type is known and all its fields are there.
 
     uint8_t allowed_flags; // Those that are not reserved in this packet.
@@ -152,16 +161,35 @@ static inline bool srd_has(const srd_packet_t *packet, srd_field_t field)
     return (packet->present >> field & 1) != 0;
 }
 
+// Whether it has one of the five types of stateless RDMA.
+static inline bool srd_is_stateless(const srd_packet_t *packet)
+{
+    return packet->type >= SRD_STATELESS_WRITE && packet->type <= SRD_CLOCK;
+}
+
+static inline bool srd_is_read(const srd_packet_t *packet)
+{
+    return packet->type == SRD_READ || packet->type == SRD_STATELESS_READ;
+}
+
 static inline bool srd_is_data(const srd_packet_t *packet)
 {
-    return packet->type == SRD_SEND || packet->type == SRD_WRITE || packet->type == SRD_READ;
+    return packet->type == SRD_SEND || packet->type == SRD_WRITE ||
+           packet->type == SRD_STATELESS_WRITE || srd_is_read(packet);
+}
+
+// Whether it refuses one copy of a WRITE, which says nothing of the PSN (SRD-STL-13).
+static inline bool srd_is_expired(const srd_packet_t *packet)
+{
+    return packet->type == SRD_STATELESS_REPLY && packet->value[SRD_F_VERDICT] == SRD_EXPIRED;
 }
 
 // Whether its body, if any, is the application's.
 static inline bool srd_has_payload(const srd_packet_t *packet)
 {
     return packet->type == SRD_SEND || packet->type == SRD_WRITE || packet->type == SRD_RESPONSE ||
-           packet->type == SRD_UD;
+           packet->type == SRD_UD || packet->type == SRD_STATELESS_WRITE ||
+           packet->type == SRD_STATELESS_REPLY;
 }
 
 // The extensions that an OPEN asks for, or that a GRANT grants.
@@ -171,10 +199,17 @@ static inline uint16_t srd_extensions(const srd_packet_t *packet)
                       packet->value[SRD_F_CAPABILITIES] >> SRD_EXTENSIONS_SHIFT);
 }
 
+// Whether an OPEN or a GRANT names stateless RDMA, and has the `hlen` for that.
+static inline bool srd_is_stateless_handshake(const srd_packet_t *packet)
+{
+    return (srd_extensions(packet) & SRD_STATELESS) != 0 &&
+           packet->value[SRD_F_HLEN] >= SRD_STATELESS_HANDSHAKE_HLEN;
+}
+
 // Whether it goes from a context's sender to its receiver.
 static inline bool srd_is_request(const srd_packet_t *packet)
 {
-    return packet->type == SRD_OPEN || srd_is_data(packet);
+    return packet->type == SRD_OPEN || packet->type == SRD_PROBE || srd_is_data(packet);
 }
 
 // Whether it is known to be as its device sent it. Only such a packet is evidence of a fault.

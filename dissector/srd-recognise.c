@@ -23,7 +23,9 @@ static int byte_at(tvbuff_t *tvb, int offset)
 static bool is_hlen_of(srd_type_t type, int hlen)
 {
     int usual = srd_header_size(type);
-    return hlen == usual || (type == SRD_ACK && hlen == usual + CE_COUNT_SIZE);
+    bool is_handshake = type == SRD_OPEN || type == SRD_GRANT;
+    return hlen == usual || (type == SRD_ACK && hlen == usual + CE_COUNT_SIZE) ||
+           (is_handshake && hlen == SRD_STATELESS_HANDSHAKE_HLEN);
 }
 
 // An unknown type is a fault of its own, and then the `hlen` of any type will do.
@@ -32,8 +34,8 @@ static bool is_likely_hlen(srd_type_t type, int hlen)
     if (srd_header_size(type) != 0) {
         return is_hlen_of(type, hlen);
     }
-    for (srd_type_t other = SRD_OPEN; other <= SRD_UD; other++) {
-        if (is_hlen_of(other, hlen)) {
+    for (srd_type_t other = SRD_OPEN; other <= SRD_CLOCK; other++) {
+        if (srd_header_size(other) != 0 && is_hlen_of(other, hlen)) {
             return true;
         }
     }

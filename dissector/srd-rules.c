@@ -20,9 +20,16 @@ const srd_rule_text_t srd_rule_texts[SRD_RULE_COUNT] = {
     [SRD_RULE_HIDDEN_REJECTION] = {"SRD-ACK-3", "a PSN that another ACK rejects is accepted here"},
     [SRD_RULE_ACK_OF_READ] = {"SRD-ACK-4", "the ACK gives a verdict for the PSN of a READ"},
     [SRD_RULE_CHANGED_ASKING] = {"SRD-EXT-7", "another OPEN of this nonce has other extensions"},
-    [SRD_RULE_NOT_ASKED] = {"SRD-EXT-8", "the OPEN did not ask for ECN echo"},
+    [SRD_RULE_NOT_ASKED] = {"SRD-EXT-8", "the OPEN did not ask for an extension that is granted"},
     [SRD_RULE_NOT_NEGOTIATED] = {"SRD-PKT-2", "it has flags of ECN echo, which was not granted"},
     [SRD_RULE_NOT_COUNTED] = {"SRD-ECN-4", "the context has ECN echo, and the ACK has no ce_count"},
+    [SRD_RULE_STATELESS_TERMS] =
+        {"SRD-STL-1", "a stateless GRANT needs hlen 64, READ and WRITE, and no ECN echo"},
+    [SRD_RULE_SHORT_OPEN] = {"SRD-STL-1", "the OPEN was too short for stateless RDMA"},
+    [SRD_RULE_IMPOSSIBLE_REPLY] = {"SRD-STL-6", "the request cannot have this verdict or body"},
+    [SRD_RULE_NOT_A_REQUEST] = {"SRD-STL-10", "a stateless context has only requests"},
+    [SRD_RULE_STRAY_REQUEST] = {"SRD-STL-10", "it is a request, and the context is not stateless"},
+    [SRD_RULE_STRAY_REPLY] = {"SRD-EXT-9", "the context is not stateless"},
 };
 
 static uint32_t broken_if(bool condition, srd_rule_t rule)
@@ -30,9 +37,10 @@ static uint32_t broken_if(bool condition, srd_rule_t rule)
     return condition ? 1U << rule : 0;
 }
 
+// To version 1.
 static bool is_unknown(uint64_t verdict)
 {
-    return try_val_to_str((uint32_t)verdict, srd_verdict_names) == NULL;
+    return verdict == SRD_EXPIRED || try_val_to_str((uint32_t)verdict, srd_verdict_names) == NULL;
 }
 
 uint16_t srd_usable_extensions(const srd_packet_t *packet, const srd_context_t *context,
@@ -55,6 +63,15 @@ static bool has_unknown(uint16_t extensions)
     return (extensions & ~SRD_KNOWN_EXTENSIONS) != 0;
 }
 
+static bool has_stateless_terms(const srd_packet_t *grant)
+{
+    uint16_t granted = srd_extensions(grant);
+    uint64_t both = SRD_CAN_READ | SRD_CAN_WRITE;
+    return srd_is_stateless_handshake(grant) && (granted & SRD_ECN_ECHO) == 0 &&
+           (grant->body_offset == grant->known_hlen || has_unknown(granted)) &&
+           (grant->value[SRD_F_CAPABILITIES] & both) == both;
+}
+
 // An extension's parameters can only be extra header bytes.
 static uint32_t check_handshake_format(const srd_packet_t *packet, uint16_t usable)
 {
@@ -63,7 +80,9 @@ static uint32_t check_handshake_format(const srd_packet_t *packet, uint16_t usab
     bool reserved = packet->reserved_set || (named & ~usable) != 0 ||
                     (offered & ~(SRD_CAN_READ | SRD_CAN_WRITE)) != 0;
     bool is_long = packet->body_offset > packet->known_hlen && !has_unknown(named);
-    return broken_if(reserved, SRD_RULE_RESERVED) | broken_if(is_long, SRD_RULE_LONG_HEADER);
+    bool grants_stateless = packet->type == SRD_GRANT && (named & SRD_STATELESS) != 0;
+    return broken_if(reserved, SRD_RULE_RESERVED) | broken_if(is_long, SRD_RULE_LONG_HEADER) |
+           broken_if(grants_stateless && !has_stateless_terms(packet), SRD_RULE_STATELESS_TERMS);
 }
 
 static uint32_t check_format(const srd_packet_t *packet, uint16_t usable)
@@ -78,7 +97,8 @@ static uint32_t check_format(const srd_packet_t *packet, uint16_t usable)
     uint32_t broken = broken_if(packet->reserved_set, SRD_RULE_RESERVED);
     broken |= broken_if(echoes && (usable & SRD_ECN_ECHO) == 0, SRD_RULE_NOT_NEGOTIATED);
     broken |= broken_if(packet->body_offset > packet->known_hlen, SRD_RULE_LONG_HEADER);
-    broken |= broken_if(is_unknown(packet->value[SRD_F_VERDICT]), SRD_RULE_UNKNOWN_VERDICT);
+    broken |= broken_if(is_unknown(packet->value[SRD_F_VERDICT]) && !srd_is_expired(packet),
+                        SRD_RULE_UNKNOWN_VERDICT);
     for (int i = 0; i < packet->range_count; i++) {
         broken |= broken_if(is_unknown(packet->ranges[i].verdict), SRD_RULE_UNKNOWN_VERDICT);
     }
@@ -104,6 +124,7 @@ static uint32_t check_open(const srd_packet_t *packet, srd_request_t *opening)
         opening->asked = asked;
     }
     opening->ever_asked |= asked;
+    opening->asked_stateless |= srd_is_stateless_handshake(packet);
     return broken_if(asked != opening->asked, SRD_RULE_CHANGED_ASKING);
 }
 
@@ -127,7 +148,13 @@ static uint32_t check_grant(const srd_packet_t *packet, srd_context_t *context,
     uint16_t asked = opening->has_asked ? opening->ever_asked : SRD_KNOWN_EXTENSIONS;
     context->extensions |= srd_extensions(packet) & asked;
     bool unasked = (srd_extensions(packet) & SRD_KNOWN_EXTENSIONS & ~opening->ever_asked) != 0;
-    return broken_if(differs, SRD_RULE_OTHER_TERMS) |
+    bool is_stateless = srd_is_stateless_handshake(packet);
+    bool was_short = (opening->ever_asked & SRD_STATELESS) != 0 && !opening->asked_stateless;
+    context->granted_stateless |= is_stateless;
+    context->asked_stateless |= opening->asked_stateless;
+    // A stateless responder cannot remember what it granted before.
+    return broken_if(differs && !is_stateless, SRD_RULE_OTHER_TERMS) |
+           broken_if(is_stateless && was_short, SRD_RULE_SHORT_OPEN) |
            broken_if(opening->has_asked && unasked, SRD_RULE_NOT_ASKED);
 }
 
@@ -135,15 +162,19 @@ static uint32_t check_terms(const srd_packet_t *packet, const srd_terms_t *terms
 {
     uint64_t longest = (uint64_t)packet->size;
     uint64_t needed = 0;
-    if (packet->type == SRD_READ) {
-        longest = MAX(longest, packet->value[SRD_F_EXTENT] + SRD_RESPONSE_OVERHEAD);
+    bool is_stateless = srd_is_stateless(packet);
+    if (srd_is_read(packet)) {
+        int hlen = srd_header_size(is_stateless ? SRD_STATELESS_REPLY : SRD_RESPONSE);
+        longest = MAX(longest, packet->value[SRD_F_EXTENT] + (uint64_t)hlen + SRD_CRC_SIZE);
         needed = SRD_CAN_READ;
-    } else if (packet->type == SRD_WRITE) {
+    } else if (packet->type != SRD_SEND) {
         needed = SRD_CAN_WRITE;
     }
+    // A stateless requester may have taken another GRANT, with another first PSN.
     return broken_if(longest > terms->max_packet, SRD_RULE_TOO_LONG) |
            broken_if((terms->capabilities & needed) != needed, SRD_RULE_NOT_OFFERED) |
-           broken_if(packet->value[SRD_F_PSN] < terms->psn, SRD_RULE_BELOW_FIRST_PSN) |
+           broken_if(!is_stateless && packet->value[SRD_F_PSN] < terms->psn,
+                     SRD_RULE_BELOW_FIRST_PSN) |
            broken_if(packet->value[SRD_F_LAG] >= terms->window, SRD_RULE_BEYOND_WINDOW);
 }
 
@@ -155,6 +186,8 @@ static uint32_t digest_of(tvbuff_t *tvb, const srd_packet_t *packet)
     kept[SRD_F_PATH] = 0;
     kept[SRD_F_ATTEMPT] = 0;
     kept[SRD_F_LAG] = 0;
+    kept[SRD_F_COOKIE] = 0;
+    kept[SRD_F_EXPIRES] = 0;
     uint32_t body = srd_crc(tvb, packet->body_offset, packet->body_size);
     return crc32c_calculate(kept, (int)sizeof kept, body);
 }
@@ -170,6 +203,7 @@ static uint32_t check_data(tvbuff_t *tvb, const srd_packet_t *packet, srd_contex
             srd_psn_set_add(&context->reads, request->psn, request->psn);
         }
     }
+    request->has_two_contents |= digest != request->digest;
     uint32_t broken = broken_if(digest != request->digest, SRD_RULE_CHANGED_PACKET);
     if (context->has_terms && !context->terms_conflict) {
         broken |= check_terms(packet, &context->terms);
@@ -212,6 +246,44 @@ static uint32_t check_ack(const srd_packet_t *packet, srd_context_t *context,
     return broken | broken_if(has_ecn && !srd_has(packet, SRD_F_CE_COUNT), SRD_RULE_NOT_COUNTED);
 }
 
+// Whether the responder's steps can lead from that request to this reply.
+static bool is_possible_reply(const srd_packet_t *reply, const srd_request_t *request,
+                              const srd_transmission_t *trigger)
+{
+    switch (reply->value[SRD_F_VERDICT]) {
+    case SRD_ACCEPTED:
+        return (uint32_t)reply->body_size == (request->is_read ? request->size : 0);
+    case SRD_EXPIRED:
+        return !request->is_read && reply->value[SRD_F_CLOCK] >= trigger->expires;
+    case SRD_BAD_RKEY:
+        return request->size > 0;
+    case SRD_TOO_SHORT:
+        return request->is_read;
+    default: // An unknown verdict is left to SRD-PKT-2.
+        return reply->value[SRD_F_VERDICT] == SRD_BAD_QP || is_unknown(reply->value[SRD_F_VERDICT]);
+    }
+}
+
+static uint32_t check_stateless(const srd_packet_t *packet, const srd_context_t *context,
+                                const srd_analysis_t *analysis)
+{
+    bool is_settled = context->has_terms && !context->terms_conflict;
+    if (!srd_is_stateless(packet)) {
+        // A requester that did not ask takes the context for an ordinary one.
+        bool is_stateless = is_settled && context->granted_stateless && context->asked_stateless;
+        return broken_if(is_stateless && srd_is_data(packet), SRD_RULE_NOT_A_REQUEST);
+    }
+    if (is_settled && (!context->granted_stateless || (context->extensions & SRD_STATELESS) == 0)) {
+        return broken_if(true,
+                         srd_is_request(packet) ? SRD_RULE_STRAY_REQUEST : SRD_RULE_STRAY_REPLY);
+    }
+    const srd_request_t *request = analysis->request;
+    bool has_trigger = packet->type == SRD_STATELESS_REPLY && analysis->transmission->verified &&
+                       request->is_verified && !request->has_two_contents;
+    return broken_if(has_trigger && !is_possible_reply(packet, request, analysis->transmission),
+                     SRD_RULE_IMPOSSIBLE_REPLY);
+}
+
 uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_context_t *context,
                               srd_request_t *request, const srd_analysis_t *analysis)
 {
@@ -228,6 +300,7 @@ uint32_t srd_check_in_context(tvbuff_t *tvb, const srd_packet_t *packet, srd_con
     if (packet->type == SRD_OPEN) {
         broken = check_open(packet, request);
     }
+    broken |= check_stateless(packet, context, analysis);
     const srd_transmission_t *previous = analysis->previous;
     // A port of 0 means that the packet did not come in UDP.
     if (previous != NULL && previous->verified && previous->port != 0) {

@@ -29,6 +29,9 @@ static int hf_rtt;
 static int hf_newly_acked;
 static int hf_new_marks;
 static int hf_shows_spurious;
+static int hf_expired_in;
+static int hf_lease_over_in;
+static int hf_leases_ended;
 
 static int ett_analysis = -1;
 
@@ -38,6 +41,7 @@ static expert_field ei_duplicate = EI_INIT;
 static expert_field ei_retransmission = EI_INIT;
 static expert_field ei_spurious = EI_INIT;
 static expert_field ei_rejection = EI_INIT;
+static expert_field ei_expired = EI_INIT;
 static expert_field ei_congestion = EI_INIT;
 static expert_field ei_reset = EI_INIT;
 
@@ -109,6 +113,15 @@ static hf_register_info fields[] = {
     {&hf_shows_spurious,
      {"Shows to be spurious", "srd.analysis.shows_spurious", FT_FRAMENUM, BASE_NONE, NULL, 0,
       "A retransmission of the trigger, which arrived after all", HFILL}},
+    {&hf_expired_in,
+     {"Refused as expired in", "srd.analysis.expired_in", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "The first reply which says that a copy of this transmission came too late", HFILL}},
+    {&hf_lease_over_in,
+     {"Lease shown to be over in", "srd.analysis.lease_over_in", FT_FRAMENUM, BASE_NONE, NULL, 0,
+      "A frame whose clock has reached expires, so that no copy can be placed any more", HFILL}},
+    {&hf_leases_ended,
+     {"Leases newly over", "srd.analysis.leases_ended", FT_UINT32, BASE_DEC, NULL, 0,
+      "The captured transmissions whose leases this clock is the first to show over", HFILL}},
 };
 
 static ei_register_info experts[] = {
@@ -126,6 +139,9 @@ static ei_register_info experts[] = {
       "Spurious retransmission: the packet had arrived, and its reply was late or lost", EXPFILL}},
     {&ei_rejection,
      {"srd.analysis.rejection", PI_RESPONSE_CODE, PI_NOTE, "Rejection", EXPFILL}},
+    {&ei_expired,
+     {"srd.analysis.expired", PI_SEQUENCE, PI_NOTE,
+      "Expired: this copy of a WRITE came after its lease (see SRD-STL-13)", EXPFILL}},
     {&ei_congestion,
      {"srd.analysis.congestion", PI_SEQUENCE, PI_NOTE,
       "Congestion: the reply tells of ECN marks (see SRD-ECN-3)", EXPFILL}},
@@ -230,6 +246,8 @@ static void add_outcome(tvbuff_t *tvb, proto_tree *tree, const srd_packet_t *pac
         generated(proto_tree_add_uint(tree, hf_verdict, tvb, 0, 0, request->verdict));
     }
     add_link(tvb, tree, hf_spurious_shown_in, analysis->transmission->spurious_shown_in);
+    add_link(tvb, tree, hf_expired_in, analysis->transmission->expired_in);
+    add_link(tvb, tree, hf_lease_over_in, analysis->transmission->lease_over_in);
 }
 
 static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
@@ -239,6 +257,9 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
         proto_tree_add_expert_format(
             tree, pinfo, &ei_rejection, tvb, 0, 0, "Rejection: %s (see SRD-RCV-5)",
             val_to_str_const(analysis->rejection, srd_verdict_names, "unknown"));
+    }
+    if (srd_is_expired(packet)) {
+        proto_tree_add_expert(tree, pinfo, &ei_expired, tvb, 0, 0);
     }
     add_link(tvb, tree, hf_trigger, analysis->trigger_frame);
     if (analysis->has_rtt) {
@@ -258,6 +279,28 @@ static void add_reply(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
     add_link(tvb, tree, hf_shows_spurious, analysis->spurious_frame);
 }
 
+static void add_sequence(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
+                         const srd_packet_t *packet, const srd_analysis_t *analysis)
+{
+    if (analysis->duplicate_of != 0) {
+        proto_tree_add_expert(tree, pinfo, &ei_duplicate, tvb, 0, 0);
+        add_link(tvb, tree, hf_duplicate_of, analysis->duplicate_of);
+    }
+    if (srd_is_request(packet)) {
+        add_request(tvb, pinfo, tree, analysis);
+        add_outcome(tvb, tree, packet, analysis);
+    } else {
+        add_reply(tvb, pinfo, tree, packet, analysis);
+    }
+    if (!srd_has(packet, SRD_F_NONCE)) {
+        generated(
+            proto_tree_add_uint64(tree, hf_bytes_in_flight, tvb, 0, 0, analysis->bytes_in_flight));
+    }
+    if (analysis->has_port) {
+        generated(proto_tree_add_uint(tree, hf_port, tvb, 0, 0, analysis->port));
+    }
+}
+
 void srd_tree_analysis_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
                            const srd_packet_t *packet, const srd_analysis_t *analysis)
 {
@@ -265,30 +308,19 @@ void srd_tree_analysis_add(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree,
         add_malformed(tvb, pinfo, tree, packet);
     }
     add_violations(tvb, pinfo, tree, srd_violations(packet, analysis));
-    if (analysis == NULL || (analysis->request == NULL && packet->type != SRD_RESET)) {
+    if (analysis == NULL ||
+        (analysis->request == NULL && packet->type != SRD_RESET && analysis->leases_ended == 0)) {
         return;
     }
     proto_item *item = generated(proto_tree_add_item(tree, hf_analysis, tvb, 0, 0, ENC_NA));
     proto_tree *subtree = proto_item_add_subtree(item, ett_analysis);
     if (packet->type == SRD_RESET) {
         proto_tree_add_expert(subtree, pinfo, &ei_reset, tvb, 0, 0);
-        return;
     }
-    if (analysis->duplicate_of != 0) {
-        proto_tree_add_expert(subtree, pinfo, &ei_duplicate, tvb, 0, 0);
-        add_link(tvb, subtree, hf_duplicate_of, analysis->duplicate_of);
+    if (analysis->leases_ended > 0) {
+        generated(proto_tree_add_uint(subtree, hf_leases_ended, tvb, 0, 0, analysis->leases_ended));
     }
-    if (srd_is_request(packet)) {
-        add_request(tvb, pinfo, subtree, analysis);
-        add_outcome(tvb, subtree, packet, analysis);
-    } else {
-        add_reply(tvb, pinfo, subtree, packet, analysis);
-    }
-    if (!srd_has(packet, SRD_F_NONCE)) {
-        generated(proto_tree_add_uint64(subtree, hf_bytes_in_flight, tvb, 0, 0,
-                                        analysis->bytes_in_flight));
-    }
-    if (analysis->has_port) {
-        generated(proto_tree_add_uint(subtree, hf_port, tvb, 0, 0, analysis->port));
+    if (analysis->request != NULL) {
+        add_sequence(tvb, pinfo, subtree, packet, analysis);
     }
 }

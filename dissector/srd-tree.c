@@ -15,8 +15,10 @@ static int hf_flags_reserved;
 static int hf_can_read;
 static int hf_can_write;
 static int hf_grants_ecn;
+static int hf_grants_stateless;
 static int hf_capabilities_reserved;
 static int hf_asks_ecn;
+static int hf_asks_stateless;
 static int hf_stream;
 static int hf_psn_relative;
 static int hf_floor_relative;
@@ -110,14 +112,20 @@ static hf_register_info fields[] = {
     {&hf_grants_ecn,
      {"ECN echo", "srd.capabilities.ecn", FT_BOOLEAN, 32, TFS(&tfs_set_notset),
       SRD_ECN_ECHO << SRD_EXTENSIONS_SHIFT, "The context has this extension", HFILL}},
+    {&hf_grants_stateless,
+     {"Stateless RDMA", "srd.capabilities.stateless", FT_BOOLEAN, 32, TFS(&tfs_set_notset),
+      SRD_STATELESS << SRD_EXTENSIONS_SHIFT, "The context has this extension", HFILL}},
     {&hf_capabilities_reserved,
-     {"Reserved", "srd.capabilities.reserved", FT_UINT32, BASE_HEX, NULL, 0xFFFEFFFC, NULL, HFILL}},
+     {"Reserved", "srd.capabilities.reserved", FT_UINT32, BASE_HEX, NULL, 0xFFFCFFFC, NULL, HFILL}},
     {&hf_wire[SRD_F_EXTENSIONS],
      {"Extensions", "srd.extensions", FT_UINT16, BASE_HEX, NULL, 0,
       "Those that the sender asks for", HFILL}},
     {&hf_asks_ecn,
      {"ECN echo", "srd.extensions.ecn", FT_BOOLEAN, 16, TFS(&tfs_set_notset), SRD_ECN_ECHO,
       NULL, HFILL}},
+    {&hf_asks_stateless,
+     {"Stateless RDMA", "srd.extensions.stateless", FT_BOOLEAN, 16, TFS(&tfs_set_notset),
+      SRD_STATELESS, NULL, HFILL}},
     {&hf_wire[SRD_F_MAX_PACKET],
      {"Largest packet", "srd.max_packet", FT_UINT16, BASE_DEC, NULL, 0,
       "The largest length that the receiver can take or send", HFILL}},
@@ -163,6 +171,15 @@ static hf_register_info fields[] = {
     {&hf_wire[SRD_F_CE_COUNT],
      {"CE count", "srd.ce_count", FT_UINT32, BASE_DEC, NULL, 0,
       "The context's SENDs and WRITEs that have arrived with an ECN mark", HFILL}},
+    {&hf_wire[SRD_F_COOKIE],
+     {"Cookie", "srd.cookie", FT_UINT64, BASE_HEX, NULL, 0,
+      "Proves that the requester can receive at its address", HFILL}},
+    {&hf_wire[SRD_F_CLOCK],
+     {"Clock (ns)", "srd.clock", FT_UINT64, BASE_DEC, NULL, 0,
+      "The responder's time when this packet left", HFILL}},
+    {&hf_wire[SRD_F_EXPIRES],
+     {"Expires (ns)", "srd.expires", FT_UINT64, BASE_DEC, NULL, 0,
+      "The responder's time from which it refuses this WRITE", HFILL}},
     {&hf_wire[SRD_F_RESERVED],
      {"Reserved", "srd.reserved", FT_BYTES, BASE_NONE, NULL, 0, NULL, HFILL}},
     {&hf_extension,
@@ -246,9 +263,13 @@ static void add_flags(const tree_target_t *target, proto_item *item, int offset)
 
 static void add_bits(const tree_target_t *target, proto_item *item, const srd_field_span_t *span)
 {
-    static int *const asked[] = {&hf_asks_ecn, NULL};
-    static int *const granted[] = {&hf_can_read, &hf_can_write, &hf_grants_ecn,
-                                   &hf_capabilities_reserved, NULL};
+    static int *const asked[] = {&hf_asks_ecn, &hf_asks_stateless, NULL};
+    static int *const granted[] = {&hf_can_read,
+                                   &hf_can_write,
+                                   &hf_grants_ecn,
+                                   &hf_grants_stateless,
+                                   &hf_capabilities_reserved,
+                                   NULL};
     bool is_open = span->field == SRD_F_EXTENSIONS;
     proto_tree *tree = proto_item_add_subtree(item, is_open ? ett_extensions : ett_capabilities);
     proto_tree_add_bitmask_list(tree, target->tvb, (unsigned)span->offset, span->size,

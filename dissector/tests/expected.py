@@ -3,11 +3,15 @@
 
 import struct
 
+import stateless
 from craft import COUNTED, MARKED, Type, wire
 
+LAYOUT = wire.LAYOUT | stateless.LAYOUT
+FIELDS = wire.FIELDS | stateless.FIELDS
+HLEN = {kind: wire.COMMON.size + layout.size for kind, layout in LAYOUT.items()}
 WIRE_FIELDS = {"version", "type", "length", "flags", "hlen", "service_port", "token", "extensions",
                "ce_count",
-               *(name for names in wire.FIELDS.values() for name in names)}
+               *(name for names in FIELDS.values() for name in names)}
 # By the values of srd.malformed.cause.
 CAUSES = [None, "short", "version", "length", "crc", "type", "hlen", "body", "field", "range"]
 CRC_BAD, CRC_GOOD, CRC_UNVERIFIED = range(3)
@@ -43,16 +47,35 @@ def extension_fields(data, fields):
         added["flags"] = flags & MARKED | (COUNTED if is_counted else 0)
     if is_counted and len(data) >= 44:
         added["ce_count"] = int.from_bytes(data[40:44], "big")
+    if kind == Type.GRANT and is_stateless_handshake(data):
+        added |= {name: int.from_bytes(data[at:at + 8], "big")
+                  for name, at in (("cookie", 48), ("clock", 56)) if len(data) >= at + 8}
     return added
+
+
+def is_stateless_handshake(data):
+    return (len(data) >= (42 if data[1] == Type.OPEN else 44) and data[1] in (Type.OPEN, Type.GRANT)
+            and data[41] & stateless.EXTENSION and data[5] >= stateless.HANDSHAKE_HLEN)
+
+
+def has_whole_header(data):
+    """Whether all the fields that the dissector knows were captured."""
+    fields = header_fields(data)
+    if fields.get("type") not in HLEN:
+        return False
+    if is_stateless_handshake(data):
+        return len(data) >= stateless.HANDSHAKE_HLEN
+    is_counted = extension_fields(data, fields).get("flags", 0) & COUNTED
+    return len(data) >= HLEN[fields["type"]] + 4 * bool(is_counted)
 
 
 def header_fields(data):
     """The fields that lie whole in these bytes, less the reserved ones."""
     kind = data[1] if len(data) > 1 else None
-    layout = wire.COMMON.format + (wire.LAYOUT[kind].format[1:] if kind in wire.LAYOUT else "")
-    names = "version type length flags hlen service_port token".split() + wire.FIELDS.get(kind, [])
+    layout = wire.COMMON.format + (LAYOUT[kind].format[1:] if kind in LAYOUT else "")
+    names = "version type length flags hlen service_port token".split() + FIELDS.get(kind, [])
     # A field is whole if it reads the same whatever the missing bytes are.
-    low, high = (struct.unpack_from(layout, data + filler * 64) for filler in (b"\0", b"\xff"))
+    low, high = (struct.unpack_from(layout, data + filler * 72) for filler in (b"\0", b"\xff"))
     fields = {name: a for name, a, b in zip(names, low, high) if a == b}
 
     immediate = fields.get("flags", 0) & 1 and kind in (Type.SEND, Type.WRITE, Type.UD)
@@ -104,23 +127,28 @@ def cause_of(data):
     try:
         wire.decode(data)
     except wire.Malformed as error:
-        return error.args[0]
+        is_stateless = error.args[0] == "type" and data[1] in stateless.LAYOUT
+        return cause_in_header(data, len(data)) if is_stateless else error.args[0]
     return None
 
 
 def cause_of_cut(data, size):
     """As cause_of, of a packet that may be cut. Then it is what the captured bytes prove."""
-    if len(data) == size:
-        return cause_of(data)
+    return cause_of(data) if len(data) == size else cause_in_header(data, size)
+
+
+def cause_in_header(data, size):
     fields = header_fields(data)
     kind, hlen = fields.pop("type", Type.SEND), fields.pop("hlen", None)
     checks = {"short": size < MIN_PACKET,
               "version": fields.pop("version") != wire.VERSION,
               "length": fields.pop("length", size) != size,
-              "type": kind not in wire.LAYOUT,
-              "hlen": hlen is not None and not wire.HLEN.get(kind, 0) <= hlen <= size - 4}
+              "type": kind not in LAYOUT,
+              "hlen": hlen is not None and not HLEN.get(kind, 0) <= hlen <= size - 4}
     if any(checks.values()) or hlen is None:
         return next((name for name, holds in checks.items() if holds), None)
+    if kind in stateless.LAYOUT:
+        return stateless.content_cause(kind, fields, size - 4 - hlen)
 
     # The codec checks the rest, with a harmless value for each field that is missing.
     harmless = {"service_port": 1, "token": 1, "window": 1, "idle_ms": 200,
@@ -154,7 +182,8 @@ class Streams:
         if kind == Type.UD:
             return None
         ends = ((source_ip, fields["service_port"]), destination)
-        if kind in (Type.GRANT, Type.RESET, Type.ACK, Type.RESPONSE):
+        if kind in (Type.GRANT, Type.RESET, Type.ACK, Type.RESPONSE, stateless.REPLY,
+                    stateless.CLOCK):
             ends = ends[::-1]
         token, nonce = (ends, fields.get("token")), (ends, fields.get("nonce"))
         if token in self.by_token:

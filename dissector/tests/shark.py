@@ -18,7 +18,8 @@ BUILD = Path(os.environ.get("SRDLAB_BUILD", ROOT / "build/gcc"))
 PLUGIN = BUILD / "lib/srd.so"
 NOBODY = 65534
 FORWARD_LINKS = {"analysis.acked_in", "analysis.verdict", "analysis.spurious_shown_in",
-                 "analysis.answered_in", "analysis.lost", "analysis.resent_in"}
+                 "analysis.answered_in", "analysis.lost", "analysis.resent_in",
+                 "analysis.expired_in", "analysis.lease_over_in"}
 
 
 def need_plugin():

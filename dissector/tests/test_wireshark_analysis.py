@@ -14,14 +14,17 @@ import pytest
 import shark
 from craft import (BAD_QP, ECN_ECHO, FIRST_PSN, MARKED, RNR, Flow, Type, extended, merged, patched,
                    pcap)
+from stateless import EXPIRED, EXTENSION, StatelessFlow
 
 F = Flow()
+S = StatelessFlow()
 LINKS = {"acked_in", "trigger", "retransmission_of", "duplicate_of", "spurious_shown_in",
-         "shows_spurious", "reset_in", "answered_in", "resent_in"}
+         "shows_spurious", "reset_in", "answered_in", "resent_in", "expired_in", "lease_over_in"}
 TIMES = {"rtt", "rto"}
 # A step that does not name one of these must not show it.
 FINDINGS = {"retransmission", "spurious_retransmission", "duplicate", "reordered", "rejection",
-            "reset", "reset_in", "spurious_shown_in", "shows_spurious", "breaks", "congestion"}
+            "reset", "reset_in", "spurious_shown_in", "shows_spurious", "breaks", "congestion",
+            "expired", "expired_in", "leases_ended"}
 UNKNOWN_EXTENSION = 0x100
 
 
@@ -41,7 +44,66 @@ def grant_of(extensions):
     return F.grant(capabilities=3 | extensions << 16)
 
 
+STATELESS_HANDSHAKE = [step(S.long_open()), step(S.long_grant())]
+
 CASES = {
+    "a stateless WRITE is accepted, and a CLOCK ends its lease": [
+        *STATELESS_HANDSHAKE,
+        step(S.write(0), acked_in=4, verdict=0, lease_over_in=8, bytes_in_flight=4),
+        step(S.answer(0, clock=900, hold_ns=30_000), trigger=3, rtt=70, accepted_bytes=4,
+             bytes_in_flight=0),
+        step(S.probe()),
+        step(S.clock(999)),
+        step(S.probe()),
+        step(S.clock(1000), leases_ended=1),
+        step(S.write(1), lease_over_in=8),
+    ],
+    "expired is neither a verdict nor a loss": [
+        step(S.write(0), expired_in=2, lease_over_in=2, lost=None, acked_in=5, verdict=0),
+        step(S.answer(0, verdict=EXPIRED, clock=1000), expired=True, leases_ended=1, rtt=100,
+             newly_acked=0, bytes_in_flight=4),
+        again(S.write(0, 1, 2000, cookie=8), retransmission_of=1, lost=True, lease_over_in=5),
+        again(S.write(0, 2, 4000), lost=None, expired_in=6, lease_over_in=None),
+        step(S.answer(0, 2, clock=3000), leases_ended=1, accepted_bytes=4),
+        copy(S.answer(0, 2, verdict=EXPIRED, clock=3999), 5, expired=True, breaks=["SRD-STL-6"]),
+    ],
+    "stateless READs": [
+        step(S.stateless_read(0), acked_in=2, lease_over_in=None),
+        step(S.answer(0, body=b"data"), accepted_bytes=4),
+        step(S.stateless_read(1)),
+        step(S.answer(1, verdict=BAD_QP), rejection=True),
+        step(S.stateless_read(2)),
+        step(S.answer(2, body=b"da"), breaks=["SRD-STL-6"]),
+        step(S.stateless_read(3)),
+        step(S.answer(3, verdict=RNR), rejection=True, breaks=["SRD-STL-6"]),
+    ],
+    "a stateless context has only requests": [
+        *STATELESS_HANDSHAKE,
+        step(S.send(0), breaks=["SRD-STL-10"]),
+        step(S.stateless_read(1, extent=1420)),
+        step(S.stateless_read(2, extent=1421), breaks=["SRD-PKT-4"]),
+        step(S.ack(0, verdict=EXPIRED), rejection=True, breaks=["SRD-PKT-2"]),
+    ],
+    "an ordinary context has no requests": [
+        step(S.long_open()),
+        step(S.grant()),
+        step(S.send(0)),
+        step(S.probe(), breaks=["SRD-STL-10"]),
+        step(S.clock(1), breaks=["SRD-EXT-9"]),
+    ],
+    "a stateless responder may grant another first PSN": [
+        step(S.long_grant(psn=FIRST_PSN + 9)),
+        step(S.write(0)),
+        step(S.long_grant(attempt=1)),
+    ],
+    "wrong stateless GRANTs": [
+        step(S.open(extensions=EXTENSION)),
+        step(S.long_grant(), breaks=["SRD-STL-1"]),
+        *(step(grant, breaks=["SRD-STL-1"]) for grant in (
+            S.but(token=1, nonce=1).grant(capabilities=3 | EXTENSION << 16),
+            S.but(token=2, nonce=2).long_grant(capabilities=1 | EXTENSION << 16),
+            S.but(token=3, nonce=3).long_grant(capabilities=3 | (EXTENSION | ECN_ECHO) << 16))),
+    ],
     "ECN marks are counted once": [
         step(F.open(extensions=ECN_ECHO)),
         step(grant_of(ECN_ECHO)),
@@ -336,6 +398,17 @@ def test_one_pass_agrees_with_two():
 def test_reordering_is_no_expert_info():
     _, packets = results("-2")["reordering"]
     assert "analysis.reordered" in packets[1] and "_ws.expert" not in packets[1]
+
+
+def test_each_lease_ends_at_the_first_clock_that_reaches_it():
+    rng = random.Random(3)
+    times = [(rng.random() < 0.7, number + rng.randrange(100)) for number in range(400)]
+    frames = [S.write(psn, expires=time + 100) if is_write else S.clock(time)
+              for psn, (is_write, time) in enumerate(times)]
+    for (is_write, time), (packet,) in zip(times, shark.dissect(pcap(frames), "-2"), strict=True):
+        reaching = (number for number, (writes, clock) in enumerate(times, 1)
+                    if is_write and not writes and clock >= time + 100)
+        assert packet.number("analysis.lease_over_in") == next(reaching, None)
 
 
 def test_stream_numbers():

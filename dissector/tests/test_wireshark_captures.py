@@ -12,7 +12,7 @@ import pytest
 
 import expected
 import shark
-from craft import PORT, wire
+from craft import PORT
 
 FOLDER = shark.ROOT / "captures"
 CAPTURES = sorted(FOLDER.glob("**/*.pcap*"))
@@ -72,7 +72,7 @@ def expectation(layers, streams):
     for data, size in pieces:
         stream = None
         fields = expected.header_fields(data)
-        is_whole = len(data) >= wire.HLEN.get(fields.get("type"), size)
+        is_whole = expected.has_whole_header(data)
         if is_whole and not expected.cause_of_cut(data, size):
             stream = streams.of(fields, source, destination)
         packets.append((data, size, stream))

@@ -7,15 +7,18 @@ import re
 
 import expected
 import shark
-from craft import BAD_QP, RNR, Flow, Frame, Type, merged, patched, pcap, with_valid_crc, wire
+from craft import BAD_QP, ECN_ECHO, RNR, Flow, Frame, Type, merged, patched, pcap, with_valid_crc
+from stateless import EXPIRED, EXTENSION, StatelessFlow
 
-ALL_VECTORS = [vector for name in ("vectors.json", "extension-vectors.json")
+ALL_VECTORS = [vector for name in ("vectors.json", "extension-vectors.json",
+                                   "stateless-vectors.json")
                for vector in json.loads((shark.ROOT / "spec" / name).read_text())["vectors"]]
 # UDP hands an empty datagram to no dissector.
 VECTORS = [vector for vector in ALL_VECTORS if vector["hex"]]
 VALID = [vector for vector in VECTORS if "error" not in vector]
 FLOW = Flow()
 OTHER = Flow(token=3, nonce=4)
+STATELESS = StatelessFlow(token=5, nonce=6)
 
 
 def frame_of(vector):
@@ -24,7 +27,7 @@ def frame_of(vector):
 
 def test_vectors():
     # A sender of its own for each, as the vectors are no conversation.
-    frames = [frame_of(v).but(source=f"198.51.100.{i}") for i, v in enumerate(VECTORS)]
+    frames = [frame_of(v).but(source=f"198.51.{100 + i // 256}.{i % 256}") for i, v in enumerate(VECTORS)]
     for vector, (shown,) in zip(VECTORS, shark.dissect(pcap(frames)), strict=True):
         name = vector["name"]
         assert expected.cause(shown) == vector.get("error"), name
@@ -41,7 +44,8 @@ def test_vectors():
         assert expected.ranges(shown) == ranges, name
         assert shown.number("crc.status") == expected.CRC_GOOD, name
         assert ("stream" in shown) == (fields["type"] != Type.UD), name
-        may_ask = "extensions" in fields  # An OPEN is free to ask for what nobody knows.
+        # An OPEN is free to ask for what nobody knows.
+        may_ask = fields.get("extensions", 0) > ECN_ECHO | EXTENSION
         is_extended = (not vector["canonical"] or "unknown" in name) and not may_ask
         assert ("SRD-PKT-2" in shown.get("requirement", [])) == is_extended, name
 
@@ -57,7 +61,9 @@ def test_mutated_packets_agree_with_the_python_codec():
             data = patched(data, rng.randrange(len(data)), bytes([byte]))
         datagrams.append(with_valid_crc(data))
     causes = set()
-    for data, packets in zip(datagrams, shark.dissect(pcap(map(Frame, datagrams))), strict=True):
+    # The OPEN shows that the receiver speaks SRD.
+    dissected = shark.dissect(pcap([FLOW.open(), *map(Frame, datagrams)]))[1:]
+    for data, packets in zip(datagrams, dissected, strict=True):
         for shown, piece in zip(packets, expected.split(data, len(data)), strict=True):
             expected.check_packet(shown, *piece)
             causes.add(expected.cause(shown))
@@ -71,11 +77,8 @@ def test_cut_packets_decode_as_far_as_they_go():
     for frame, (shown,) in zip(frames, shark.dissect(capture), strict=True):
         assert "malformed" not in shown and "violation" not in shown
         expected.check_packet(shown, frame.payload[:frame.snap], len(frame.payload))
-        kind = frame.payload[1]
-        is_counted = "ce_count" in expected.extension_fields(
-            frame.payload, expected.header_fields(frame.payload))
         assert ("stream" in shown) == (
-            kind != Type.UD and frame.snap >= wire.HLEN[kind] + 4 * is_counted)
+            frame.payload[1] != Type.UD and expected.has_whole_header(frame.payload[:frame.snap]))
     assert shark.tshark("-Y", "_ws.malformed || _ws.short", capture=capture) == ""
 
 
@@ -140,6 +143,13 @@ def test_info_column():
         (merged(FLOW.ud(), FLOW.ud(body=b"")), "UD QP=2→1 Len=4 | UD QP=2→1 Len=0"),
         (OTHER.open(extensions=1), "OPEN Nonce=0x4 Extensions=ECN"),
         (OTHER.counted_ack(0, 5, marked=True), "ACK PSN=+0 accepted Marked CE=5"),
+        (STATELESS.long_open(), "OPEN Nonce=0x6 Extensions=Stateless"),
+        (STATELESS.write(0),
+         "STATELESS_WRITE PSN=+0 QP=0→0 Address=0x0 Expires=1000 Len=4"),
+        (STATELESS.answer(0, verdict=EXPIRED, clock=1001),
+         "STATELESS_REPLY PSN=+0 expired Clock=1001 Len=0"),
+        (STATELESS.probe(), "PROBE"),
+        (STATELESS.clock(1002), "CLOCK Clock=1002"),
         (FLOW.reset(), "RESET Token=0x1111"),
         (Frame(b"\2" * 30), "[Malformed: version] Packet"),
     ]
