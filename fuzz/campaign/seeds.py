@@ -73,7 +73,7 @@ def packets(_: Setup) -> Iterator[bytes]:
     yield from (pcap(truncated(frames)) for frames in flows)
     headers = flows[0][0][2][:28]
     for datagram in [*vectors("vectors"), *vectors("extension-vectors"),
-                     *map(tunnel_send, vectors("tunnel-vectors"))]:
+                     *vectors("stateless-vectors"), *map(tunnel_send, vectors("tunnel-vectors"))]:
         yield pcap([(0, 1, headers + datagram)])
 
 
@@ -144,6 +144,22 @@ def card(_: Setup) -> Iterator[bytes]:
         yield bytes([0, 2, 0, 0, 1, 0, 0, 0, 0, command, 0, 5, 12])
 
 
+def stateless(_: Setup) -> Iterator[bytes]:
+    """Encodes actions of targets/stateless.c: a WR, an incident at each point of it, and calm."""
+    tick, deliver, flush = [5, 6], [3, 1], [3, 20]
+    calm = (tick + flush + [5, 9] + flush) * 3
+    replays = [byte for back in range(8) for byte in (1, back, 0)]
+    strangers = [byte for back in range(4) for byte in (1, back, 0x80)]
+    forgeries = [[1, 0, 1, 0xC0 | field, 1] for field in (29, 30, 31)]  # cookie, clock, expires
+    incidents = [[], [4, 2, 1], [5, 0x40 | 12], [5, 26], [7, 0], strangers, *forgeries]
+    for opcode, size in (1, 100), (1, 3000), (2, 3000):
+        for point in range(1, 5):
+            for incident in incidents:
+                post = [0, opcode, *size.to_bytes(2, "big")]
+                yield bytes([0, *post, *(tick + deliver) * point, *incident, *calm, *replays,
+                             *post, *calm])
+
+
 def messages(_: Setup) -> Iterator[bytes]:
     """Yields each vector, and again with what makes targets/message.c cut it into segments."""
     for vector in json.loads((ROOT / "spec/tunnel-vectors.json").read_text())["vectors"]:
@@ -177,7 +193,7 @@ def tunnel(_: Setup) -> Iterator[bytes]:
 GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
     "peer": lambda setup: stateful_inputs(setup, False),
     "network": lambda setup: stateful_inputs(setup, True),
-    "device": device, "card": card,
+    "device": device, "card": card, "stateless": stateless,
     "codec": packets, "dissector": packets, "capture": captures,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
     "message": messages, "reorder": reorder, "tunnel": tunnel,

@@ -28,6 +28,7 @@ TARGETS = {target.name: target for target in [
     Target("network", "scenario", "steps", is_text=True, is_stateful=True),
     Target("device", "device"),
     Target("card", "device"),
+    Target("stateless", "device"),
     Target("codec", "packets", "packets"),
     Target("dissector", "packets", "packets", finds_leaks=False),  # Wireshark has its own
     Target("capture", "packets", "packets"),

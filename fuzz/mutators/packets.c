@@ -30,23 +30,40 @@ static bool peek(const struct fuzz_frame *frame, struct wire_packet *packet)
 {
     const struct srdlab_bytes *payload = &frame->payload;
 
-    return payload->size >= WIRE_SMALLEST && payload->data[1] >= WIRE_OPEN &&
-           payload->data[1] < WIRE_PLAIN_TYPE_END &&
+    return payload->size >= WIRE_SMALLEST &&
            wire_peek(*payload, payload->size, payload->data[1], packet);
+}
+
+/* Returns the field of other packets with which a device compares this one. */
+static enum wire_field counterpart(enum wire_field field)
+{
+    if (field == F_CLOCK || field == F_EXPIRES)
+        return field == F_CLOCK ? F_EXPIRES : F_CLOCK;
+    return field == F_FLOOR ? F_PSN : field;
+}
+
+static enum wire_type any_type(struct prng *prng)
+{
+    unsigned type;
+
+    do
+        type = random_below(prng, WIRE_TYPE_END);
+    while (!wire_is_type(type));
+    return type;
 }
 
 /* Returns a value near the field's own, near that of another packet, or at a boundary. */
 static uint64_t plausible(const struct mutation *mutation, enum wire_field field, uint64_t value)
 {
     static const uint64_t edges[] = {
-        0, 1, 7, 9, 10, 77, 200, 1232, 8928, 32768, UINT64_MAX / 4, UINT64_MAX / 2, UINT64_MAX};
+        0, 1, 7, 9, 10, 19, 77, 200, 1232, 8928, 32768, UINT64_MAX / 4, UINT64_MAX / 2, UINT64_MAX};
     struct wire_packet other;
     unsigned way = random_below(mutation->prng, 4);
 
     if (way == 0)
         value = edges[random_below(mutation->prng, G_N_ELEMENTS(edges))];
     if (way >= 2 && peek(choose(mutation, mutation->frames), &other))
-        value = other.f[field == F_FLOOR && way == 2 ? F_PSN : field];
+        value = other.f[way == 2 ? counterpart(field) : field];
     if (way == 1 || random_below(mutation->prng, 3) == 0)
         value += (uint64_t)random_below(mutation->prng, 7) - 3;
     return value & wire_field_max(field);
@@ -77,18 +94,19 @@ static void change_packet(struct mutation *mutation)
 {
     struct fuzz_frame *frame = choose(mutation, mutation->frames);
     g_autoptr(GByteArray) body = g_byte_array_new();
-    uint8_t extension[WIRE_CE_COUNT_SIZE];
-    size_t extension_size = random_below(mutation->prng, 16) == 0 ? sizeof extension : 0;
+    uint8_t extension[WIRE_MAX_EXTRA] = {0};
+    size_t odd_size = random_below(mutation->prng, 2) ? WIRE_CE_COUNT_SIZE : WIRE_MAX_EXTRA;
+    size_t extension_size = random_below(mutation->prng, 16) == 0 ? odd_size : 0;
     struct wire_packet packet;
     enum wire_field field;
 
     if (!peek(frame, &packet))
         return;
     if (random_below(mutation->prng, 8) == 0)
-        packet.type = WIRE_OPEN + random_below(mutation->prng, WIRE_PLAIN_TYPE_END - WIRE_OPEN);
+        packet.type = any_type(mutation->prng);
     if (random_below(mutation->prng, 4) == 0)
         change_body(mutation, &packet, body);
-    extension_size = MAX(extension_size, wire_ce_count_bytes(&packet, extension).size);
+    extension_size = MAX(extension_size, wire_extra_bytes(&packet, extension).size);
     wire_frame(&packet, extension_size);
     do
         field = random_below(mutation->prng, 32)
@@ -96,7 +114,7 @@ static void change_packet(struct mutation *mutation)
                     : random_below(mutation->prng, F_FLAGS);
     while (!wire_has_field(packet.type, field));
     packet.f[field] = plausible(mutation, field, packet.f[field]);
-    wire_ce_count_bytes(&packet, extension);
+    wire_extra_bytes(&packet, extension);
     set_payload(mutation, frame,
                 wire_encode(&packet, (struct srdlab_bytes){extension, extension_size}));
 }

@@ -10,6 +10,7 @@
 
 static void compare_fields(const struct srd_packet *reference, const struct wire_packet *monitor)
 {
+    bool has_expires = reference->type == SRD_TYPE_STATELESS_WRITE; /* It shares `clock`'s place. */
     const uint64_t values[WIRE_FIELD_END] = {
         [F_TYPE] = reference->type,
         [F_FLAGS] = reference->flags,
@@ -36,6 +37,9 @@ static void compare_fields(const struct srd_packet *reference, const struct wire
         [F_EXTENT] = reference->extent,
         [F_EXTENSIONS] = reference->extensions,
         [F_CE_COUNT] = reference->ce_count,
+        [F_COOKIE] = reference->cookie,
+        [F_CLOCK] = has_expires ? 0 : reference->clock,
+        [F_EXPIRES] = has_expires ? reference->expires : 0,
     };
 
     for (enum wire_field field = F_TYPE; field < WIRE_FIELD_END; field++) {
@@ -69,7 +73,7 @@ static void compare(struct srdlab_bytes datagram)
     struct wire_packet monitor;
     enum srd_malformed reference_cause =
         srd_packet_decode(datagram.data, datagram.size, &reference);
-    const char *monitor_cause = wire_decode(datagram, &monitor);
+    const char *monitor_cause = wire_decode_with(datagram, EXTENSIONS_KNOWN, &monitor);
 
     if (text_index(monitor_cause ? monitor_cause : "", causes) != (int)reference_cause)
         fuzz_found("codecs-differ-in-the-cause", "'%s' and '%s'", causes[reference_cause],

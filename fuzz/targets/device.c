@@ -259,6 +259,8 @@ static void take_config(void)
         *counts[choice] = (uint32_t)input_number();
     else if ((choice -= G_N_ELEMENTS(counts)) < G_N_ELEMENTS(times))
         *times[choice] = input_number() * SRD_US;
+    else if (choice == G_N_ELEMENTS(times))
+        config->extensions = (uint32_t)input_number();
 }
 
 static void check_the_bystander(void)

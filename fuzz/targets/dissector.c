@@ -161,7 +161,7 @@ static void compare_tunnel(proto_tree *tree, const struct wire_packet *packet)
 static void compare(proto_tree *tree, struct srdlab_bytes datagram)
 {
     struct wire_packet packet;
-    const char *cause = wire_decode(datagram, &packet);
+    const char *cause = wire_decode_with(datagram, EXTENSIONS_KNOWN, &packet);
     uint64_t value = 0;
 
     if (find_value(tree, "srd.malformed", NULL) != (cause != NULL))
