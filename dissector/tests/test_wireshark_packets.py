@@ -27,7 +27,8 @@ def frame_of(vector):
 
 def test_vectors():
     # A sender of its own for each, as the vectors are no conversation.
-    frames = [frame_of(v).but(source=f"198.51.{100 + i // 256}.{i % 256}") for i, v in enumerate(VECTORS)]
+    frames = [frame_of(v).but(source=f"198.51.{100 + i // 256}.{i % 256}")
+              for i, v in enumerate(VECTORS)]
     for vector, (shown,) in zip(VECTORS, shark.dissect(pcap(frames)), strict=True):
         name = vector["name"]
         assert expected.cause(shown) == vector.get("error"), name

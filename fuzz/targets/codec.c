@@ -54,7 +54,8 @@ static void compare_fields(const struct srd_packet *reference, const struct wire
 
 static void compare_encodings(const struct srd_packet *reference, struct wire_packet *monitor)
 {
-    uint8_t datagram[SRD_MAX_PACKET];
+    /* The longest STATELESS_WRITE is above SRD_MAX_PACKET, so libsrd decodes it but sends none. */
+    uint8_t datagram[UINT8_MAX + WIRE_MAX_BODY + WIRE_CRC_SIZE];
 
     memcpy(datagram + srd_packet_hlen(reference), reference->body, reference->body_size);
     size_t size = srd_packet_encode(reference, datagram);

@@ -12,7 +12,7 @@
 enum {
     QP = 1,
     WRS = 16,
-    SLOT = 1 << 13, /* Each WR has so many remote bytes, so a packet's address names its WR. */
+    SLOT = 1 << 14, /* Each WR has so many remote bytes, so a packet's address names its WR. */
     MEMORY = WRS * SLOT,
     MAX_PACKETS = 300,
     MAX_TIMERS = 3000,
@@ -36,6 +36,7 @@ struct mark {
 static struct run {
     struct end requester;
     struct end responder;
+    uint64_t settings;  /* bit 0 for ECN echo, and a bit for each host's MTU */
     GPtrArray *packets; /* all that either end sent */
     guint delivered;    /* or lost */
 
@@ -91,7 +92,7 @@ static void start(struct end *end, uint8_t host, uint32_t extensions)
     *config = (struct srd_config)SRD_CONFIG_DEFAULT;
     config->address = (struct srd_address){{[10] = 0xFF, 0xFF, 10, 0, 0, host}, SRD_DEFAULT_PORT};
     config->extensions = extensions;
-    config->mtu = 1500;
+    config->mtu = run.settings >> host & 1 ? 9216 : 1500;
     end->engine.prng.state += host;
     end->engine.failures[FAILING_ALLOCATIONS] = 0;
     bool has_failed =
@@ -369,7 +370,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     input_start(data, size);
     run = (struct run){.packets = packets, .cookies = cookies, .clocks = clocks};
-    start(&run.requester, 1, input_take(1) & SRD_EXTENSION_ECN);
+    run.settings = input_take(1);
+    start(&run.requester, 1, run.settings & SRD_EXTENSION_ECN);
     start_responder();
     while (!input_has_ended())
         run_one_action();
