@@ -73,7 +73,8 @@ def test_a_wrong_reply_about_extensions_is_named(code, message):
 
 @pytest.mark.parametrize("text", ["", "nce", "ecn,", "0x10000"])
 def test_a_bad_list_of_extensions_is_named(text):
-    assert "an extension is 'ecn', 'stateless' or a number" in srdlab("run", "--extensions", text, status=2)
+    error = srdlab("run", "--extensions", text, status=2)
+    assert "an extension is 'ecn', 'stateless' or a number" in error
     assert "the device has only 'ecn'" in srdlab("exec", "--extensions", text, "true", status=2)
 
 
