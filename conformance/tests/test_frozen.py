@@ -115,6 +115,7 @@ def test_old_scenarios_traces_and_deviations_give_a_report_with_the_old_members(
 
 
 def test_an_old_report_opens_whole(frozen, tmp_path):
+    srdlab("merge", frozen / "report.json", "--out", tmp_path, status=0)
     srdlab("merge", frozen, "--out", tmp_path, status=0)
     old, new = ([(test["name"], test["verdict"], test["violations"]) for test in whole["tests"]]
                 for whole in (report(frozen), report(tmp_path)))

@@ -116,9 +116,7 @@ static void describe(struct comparison_column *column, struct report *report, co
 static bool add_column(struct comparison *comparison, GHashTable *rows, size_t column,
                        const char *given, GError **error)
 {
-    g_autofree char *path = g_file_test(given, G_FILE_TEST_IS_DIR)
-                                ? g_build_filename(given, "report.json", NULL)
-                                : g_strdup(given);
+    g_autofree char *path = stored_report_path(given);
     g_autoptr(json_t) json = stored_report_load(path, error);
     const json_t *tests = json_object_get(json, "tests");
     bool is_ok = true;

@@ -84,13 +84,13 @@ static bool copy_artifacts(const struct merger *merger, const char *out, GError 
     return true;
 }
 
-static bool add_result(struct merger *merger, json_t *json, char *folder, GError **error)
+static bool add_result(struct merger *merger, json_t *json, const char *folder, GError **error)
 {
     struct result *result = schema_read(result_schema(), json);
 
     g_ptr_array_add(merger->report->tests, result);
     json_array_append(merger->report->merged_tests, json);
-    if (!g_hash_table_insert(merger->folders, result->name, folder))
+    if (!g_hash_table_insert(merger->folders, result->name, g_strdup(folder)))
         return fail(error, "%s: the test '%.200s' is in an earlier report too", folder,
                     result->name);
     return check_artifact(result->transcript, folder, error) &&
@@ -142,9 +142,10 @@ static void add_cut(struct report *report, const json_t *json)
     cut_short_free(earlier);
 }
 
-static bool add_report(struct merger *merger, char *folder, GError **error)
+static bool add_report(struct merger *merger, const char *given, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "report.json", NULL);
+    g_autofree char *path = stored_report_path(given);
+    g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(json_t) part = stored_report_load(path, error);
     json_t *run = json_object_get(part, "run");
     json_t *tests = json_object_get(part, "tests");
@@ -170,16 +171,16 @@ static bool add_report(struct merger *merger, char *folder, GError **error)
     return true;
 }
 
-struct report *merge_reports(char *const *folders, const char *out, GError **error)
+struct report *merge_reports(char *const *paths, const char *out, GError **error)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) filters = test_selection_new_set();
     g_autoptr(GHashTable) left_out = test_selection_new_set();
     struct merger merger = {NULL, by_name, filters, left_out, false};
     bool is_ok = true;
 
-    for (size_t i = 0; is_ok && folders[i]; i++)
-        is_ok = add_report(&merger, folders[i], error);
+    for (size_t i = 0; is_ok && paths[i]; i++)
+        is_ok = add_report(&merger, paths[i], error);
     if (merger.report)
         join_selections(&merger);
     /* The old report in `out` is removed before any of its transcripts or captures is replaced. */

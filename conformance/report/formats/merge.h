@@ -4,9 +4,9 @@
 
 #include "report.h"
 
-/* Reads report.json in each folder of a list that ends with NULL. Then it removes the report in
+/* Reads each report of a list that ends with NULL, as stored.h does. Then it removes the report in
  * `out`, and copies transcripts and captures there. Runs of different IUTs or settings, or a test
  * that stands twice, are errors. */
-struct report *merge_reports(char *const *folders, const char *out, GError **error);
+struct report *merge_reports(char *const *paths, const char *out, GError **error);
 
 #endif

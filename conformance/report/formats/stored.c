@@ -8,6 +8,12 @@ enum {
     MAX_VALUES = 1 << 24, /* JSON values in one report */
 };
 
+char *stored_report_path(const char *given)
+{
+    return g_file_test(given, G_FILE_TEST_IS_DIR) ? g_build_filename(given, "report.json", NULL)
+                                                  : g_strdup(given);
+}
+
 json_t *stored_report_load(const char *path, GError **error)
 {
     g_autofree char *text = text_read(path, error);

@@ -4,6 +4,9 @@
 
 #include "common/json.h"
 
+/* The user may name a report by its report.json or by its folder. Returns the former. */
+char *stored_report_path(const char *given);
+
 /* The result has an object `run` and an array `tests`. Errors name the file. */
 json_t *stored_report_load(const char *path, GError **error);
 
