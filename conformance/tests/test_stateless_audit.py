@@ -5,7 +5,7 @@ import runpy
 import pytest
 
 import frames as f
-from lab import CAPTURES, ROOT, audit, srdlab
+from lab import CAPTURES, PLUGIN, ROOT, audit, srdlab
 
 CAPTURE = CAPTURES / "stateless.pcap"
 DATAGRAMS = f.read(CAPTURE)
@@ -112,3 +112,18 @@ def test_replay_leaves_it_out_and_says_so(tmp_path):
 
 def test_a_trace_takes_an_expired_write_for_one_that_arrived():
     assert "packets: 11, lost: 1," in srdlab("trace", CAPTURE, status=0)
+
+
+@pytest.mark.parametrize("start", [0, 10])
+@pytest.mark.parametrize("kind, trouble", [
+    ("random-loss", ["netem delay 100us loss 5%"]),
+    ("outage", ["netem delay 100us loss 100%", "wait 50ms", "netem delay 100us"])])
+def test_the_cause_of_a_slow_transfer_is_named(kind, trouble, start, tmp_path):
+    (tmp_path / "s.srd").write_text("\n".join([
+        "hosts a b", "extensions stateless", "netem delay 100us",
+        "stream stateless=1 op=write count=60 size=100000 depth=8", "wait 2ms", *trouble,
+        "expect drained"]))
+    srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, "--keep", "--out", tmp_path, status=0)
+    result = audit("-", input=f.clean(f.read(tmp_path / "s.pcap")[start:]))
+    assert kind in [cause["kind"] for cause in result["diagnosis"][:2]]
+    assert result["contexts"][0]["stateless"]

@@ -151,14 +151,16 @@ def stateless(_: Setup) -> Iterator[bytes]:
     replays = [byte for back in range(8) for byte in (1, back, 0)]
     strangers = [byte for back in range(4) for byte in (1, back, 0x80)]
     forgeries = [[1, 0, 1, 0xC0 | field, 1] for field in (29, 30, 31)]  # cookie, clock, expires
-    incidents: list[list[int]] = [[], [4, 2, 1], [5, 0x40 | 12], [5, 26], [7, 0], strangers,
-                                  *forgeries]
-    for opcode, size in (1, 100), (1, 3000), (2, 3000):
+    next_period = [5, 0x40 | 23, *deliver, 5, 0x40 | 21]  # of the responder's cookies
+    incidents: list[list[int]] = [[], [4, 2, 1], [5, 0x40 | 12], [5, 26], [7, 0], [1, 1, 0x40],
+                                  next_period, strangers, *forgeries]
+    for opcode, size in (1, 100), (1, 3000), (2, 3000), (0x82, 100):  # The last lacks access.
         for point in range(1, 5):
             for incident in incidents:
                 post = [0, opcode, *divmod(size, 256)]
                 yield bytes([2 * point] + post + (tick + deliver) * point + incident + calm
                             + replays + post + calm)
+    yield bytes([0, 0, 1, 0, 100] + (tick + deliver) * 4)  # It ends before the lease does.
 
 
 def messages(_: Setup) -> Iterator[bytes]:

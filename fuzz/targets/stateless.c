@@ -303,6 +303,8 @@ static void forge(void)
         return;
     wire_decode_with(bytes_of(run.packets->pdata[run.packets->len - 1 - back % run.packets->len]),
                      EXTENSIONS_KNOWN, &packet);
+    if (choice & 0x40) /* No mutation would find this boundary, since a clock starts anywhere. */
+        packet.f[F_EXPIRES] = run.clock_sent;
     for (uint64_t left = choice % 4; left > 0; left--) {
         uint64_t how = input_take(1);
         enum wire_field field = (how & 0x3F) % WIRE_FIELD_END;
