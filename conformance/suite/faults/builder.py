@@ -90,8 +90,8 @@ class Builder:
         self.folder = folder
         includes = *source_folders, ROOT / "ref/include", ROOT / "conformance/include"
         # Without SRD_ASSERTIONS, since the suite has to catch a fault by itself.
-        self.flags = ["-std=c17", "-O1", "-fPIC", "-w", *(f"-I{path}" for path in includes),
-                      *package_flags("--cflags")]
+        self.flags = ["-std=c17", "-O1", "-fPIC", "-fno-math-errno", "-w",
+                      *(f"-I{path}" for path in includes), *package_flags("--cflags")]
         self.libraries = package_flags("--libs")
         folder.mkdir(parents=True, exist_ok=True)
         with ThreadPoolExecutor() as pool:

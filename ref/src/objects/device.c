@@ -43,11 +43,6 @@ static const struct srd_address *ah_address(struct srd_entry *entry)
     return &SRD_CONTAINER(entry, struct srd_ah, by_address)->peer->address;
 }
 
-static const struct srd_address *flow_address(struct srd_entry *entry)
-{
-    return &SRD_CONTAINER(entry, struct srd_flow, entry)->peer->address;
-}
-
 static const struct srd_address *outbound_address(struct srd_entry *entry)
 {
     return &SRD_CONTAINER(entry, struct srd_outbound, entry)->peer->address;
@@ -73,7 +68,7 @@ static void init_tables(struct srd_device *device)
     srd_table_init(&device->ahs, pool, secret, NULL);
     srd_table_init(&device->ahs_by_address, pool, secret, ah_address);
     srd_table_init(&device->peers, pool, secret, peer_address);
-    srd_table_init(&device->flows, pool, secret, flow_address);
+    srd_table_init(&device->flows, pool, secret, NULL);
     srd_table_init(&device->rnr_queues, pool, secret, srd_rnr_queue_address);
     srd_table_init(&device->outbound, pool, secret, outbound_address);
     srd_table_init(&device->inbound, pool, secret, inbound_address);
@@ -228,11 +223,13 @@ static bool output_payload(struct srd_device *device, struct srd_datagram *datag
         srd_ud_next,
         srd_responder_next,
     };
+    const struct srd_list *const queues[] = {&device->ready, &device->responses, &device->ud_wrs,
+                                             &device->responder.replies};
     const unsigned count = sizeof sources / sizeof *sources;
 
     for (unsigned i = 0; i < count; i++) {
         device->turn = (device->turn + 1) % count;
-        if (sources[device->turn](device, datagram))
+        if (!srd_list_empty(queues[device->turn]) && sources[device->turn](device, datagram))
             return true;
     }
     return false;

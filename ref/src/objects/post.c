@@ -103,7 +103,7 @@ int srd_post_send(struct srd_qp *qp, const struct srd_send_wr *request)
         return 0;
     }
     wr->peer = ah->peer;
-    wr->flow = srd_flow_get(ah->peer, qp->config.number);
+    wr->flow = srd_flow_get(ah->peer, request->ah, qp->config.number);
     if (!wr->flow) {
         srd_wr_free(wr);
         return ENOMEM;

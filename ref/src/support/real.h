@@ -31,11 +31,12 @@ static inline float srd_toward(float average, float sample, float gain)
     return average + gain * (sample - average);
 }
 
-/* The square root of a value from 0 to 2^30, to 16 binary places. */
+/* The square root of a value from 0 to 2^30, to 16 binary places. With -fno-math-errno, the builtin
+ * is one instruction and no call to libm. */
 static inline float srd_root(float value)
 {
     SRD_ASSERT(value >= 0 && value <= 0x1p30F);
-    return (float)srd_square_root((uint64_t)(value * 0x1p32F)) * 0x1p-16F;
+    return (float)(int64_t)__builtin_sqrt((double)(value * 0x1p32F)) * 0x1p-16F;
 }
 
 #endif

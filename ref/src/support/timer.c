@@ -11,6 +11,7 @@ struct position {
 void srd_wheel_init(struct srd_wheel *wheel)
 {
     wheel->time = 0;
+    wheel->quiet_until = 0;
     for (size_t level = 0; level < SRD_WHEEL_LEVELS; level++) {
         wheel->occupied[level] = 0;
         for (size_t slot = 0; slot < SRD_WHEEL_SLOTS; slot++)
@@ -36,8 +37,10 @@ static struct position position_of(const struct srd_wheel *wheel, srd_time due)
 static void insert(struct srd_wheel *wheel, struct srd_timer *timer)
 {
     struct position position = position_of(wheel, timer->due);
+    unsigned shift = position.level * SRD_WHEEL_DIGIT_BITS;
 
     SRD_ASSERT(timer->due >= wheel->time);
+    wheel->quiet_until = srd_min(wheel->quiet_until, timer->due >> shift << shift);
     srd_list_append(&wheel->slots[position.level][position.slot], &timer->link);
     wheel->occupied[position.level] |= srd_bit(position.slot);
 }
@@ -90,13 +93,12 @@ srd_time srd_wheel_next(const struct srd_wheel *wheel)
 struct srd_timer *srd_wheel_expire(struct srd_wheel *wheel, srd_time now)
 {
     struct position position = {0};
-    srd_time start;
 
-    while ((start = earliest(wheel, &position)) <= now) {
+    while (wheel->quiet_until <= now && (wheel->quiet_until = earliest(wheel, &position)) <= now) {
         struct srd_list *slot = &wheel->slots[position.level][position.slot];
 
-        SRD_ASSERT(start >= wheel->time && !srd_list_empty(slot));
-        wheel->time = start;
+        SRD_ASSERT(wheel->quiet_until >= wheel->time && !srd_list_empty(slot));
+        wheel->time = wheel->quiet_until;
         if (position.level == 0) {
             struct srd_timer *timer = SRD_CONTAINER(slot->next, struct srd_timer, link);
 

@@ -30,6 +30,7 @@ struct srd_timer {
 
 struct srd_wheel {
     srd_time time;                       /* How far it has advanced. No timer is due earlier. */
+    srd_time quiet_until;                /* No occupied slot starts before this. */
     uint64_t occupied[SRD_WHEEL_LEVELS]; /* For each level, a bitmap of the slots with timers. */
     struct srd_list slots[SRD_WHEEL_LEVELS][SRD_WHEEL_SLOTS]; /* The timers that are set. */
 };

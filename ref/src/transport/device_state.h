@@ -10,6 +10,10 @@
 
 #include <srd/trace.h>
 
+enum {
+    SRD_RECENT_CONTEXTS = 512,
+};
+
 /* All that a stateless responder has, whatever the number of its peers. */
 struct srd_responder {
     uint64_t key[2];         /* For its tokens and cookies. A restart draws another. */
@@ -38,7 +42,7 @@ struct srd_device {
     struct srd_table ahs;            /* struct srd_ah, by number. */
     struct srd_table ahs_by_address; /* The same, by address and the domain's serial. */
     struct srd_table peers;          /* struct srd_peer, by address. */
-    struct srd_table flows;          /* struct srd_flow, by address and local QP. */
+    struct srd_table flows;          /* struct srd_flow, by local QP and AH. */
     struct srd_table rnr_queues;     /* The queues of rnr.c, by address and destination QP. */
     struct srd_table outbound;       /* struct srd_outbound once granted, by address and token. */
     struct srd_table inbound;        /* struct srd_inbound, by address and token. */
@@ -63,6 +67,10 @@ struct srd_device {
     struct srd_timer trim;    /* Returns the pool's unused memory. */
     struct srd_pool pool;     /* Holds everything of the device but this struct. */
     struct srd_wheel wheel;   /* Holds all its timers, whose callbacks get the device as owner. */
+
+    /* A direct-mapped cache in front of `outbound`, of the contexts that sent last. A reply finds
+     * its context here, and so spares the processor's cache a table that may be huge. */
+    struct srd_outbound *recent[SRD_RECENT_CONTEXTS];
 };
 
 /* The extensions that the device asks for and grants in an ordinary context. */

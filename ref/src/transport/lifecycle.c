@@ -28,6 +28,7 @@ static void destroy(struct srd_outbound *context)
     detach_from_peer(context);
     if (context->state != SRD_OPENING)
         srd_table_remove(&device->outbound, &context->entry);
+    *srd_outbound_cache_slot(context) = NULL;
     srd_list_remove(&context->ready_link);
     srd_timer_cancel(&device->wheel, &context->timer);
     srd_timer_cancel(&device->wheel, &context->pacer);
@@ -302,10 +303,12 @@ static bool open_context(struct srd_peer *peer)
 
 void srd_lifecycle_wake_peer(struct srd_peer *peer)
 {
-    if (peer->current)
+    if (peer->current) {
+        srd_outbound_prefetch(peer->current);
         srd_outbound_wake(peer->current);
-    else if (srd_scheduler_next_wr(peer) && !open_context(peer))
+    } else if (srd_scheduler_next_wr(peer) && !open_context(peer)) {
         srd_abort_waiting_wrs(peer, SRD_INTERNAL);
+    }
 }
 
 bool srd_lifecycle_on_reset(struct srd_device *device, const struct srd_address *from,

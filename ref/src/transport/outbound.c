@@ -3,6 +3,19 @@
 #include "support/assert.h"
 #include "support/number.h"
 
+#include <string.h>
+
+struct srd_outbound *srd_outbound_find(const struct srd_device *device,
+                                       const struct srd_address *address, uint64_t token)
+{
+    struct srd_outbound *recent = device->recent[token % SRD_RECENT_CONTEXTS];
+
+    if (recent && recent->entry.number == token &&
+        memcmp(&recent->peer->address, address, sizeof *address) == 0)
+        return recent;
+    return SRD_TABLE_FIND(&device->outbound, address, token, struct srd_outbound, entry);
+}
+
 /* The receiver heard from the context no earlier than `sent_at`, so it keeps the context for `idle`
  * from then. Retiring at half of that leaves time for the last packets (SRD-CTX-8). */
 void srd_outbound_on_answer(struct srd_outbound *context, srd_time sent_at)

@@ -88,12 +88,24 @@ struct srd_outbound {
     struct srd_timer pacer; /* Wakes the context when the controller allows the next packet. */
 };
 
-/* Returns NULL if no context has that address and token (SRD-CTX-5). */
-static inline struct srd_outbound *srd_outbound_find(const struct srd_device *device,
-                                                     const struct srd_address *address,
-                                                     uint64_t token)
+/* The context's place in device->recent, which holds it or another. */
+static inline struct srd_outbound **srd_outbound_cache_slot(const struct srd_outbound *context)
 {
-    return SRD_TABLE_FIND(&device->outbound, address, token, struct srd_outbound, entry);
+    return &context->device->recent[context->entry.number % SRD_RECENT_CONTEXTS];
+}
+
+/* Returns NULL if no context has that address and token (SRD-CTX-5). */
+struct srd_outbound *srd_outbound_find(const struct srd_device *device,
+                                       const struct srd_address *address, uint64_t token);
+
+/* Starts to load the context into the processor's cache. With many peers it is seldom there, and
+ * its lines come far sooner together than one by one. */
+static inline void srd_outbound_prefetch(const struct srd_outbound *context)
+{
+    const size_t cache_line = 64;
+
+    for (size_t offset = 0; offset < sizeof *context; offset += cache_line)
+        __builtin_prefetch((const char *)context + offset);
 }
 
 /* Puts the context in the device's ready list, so that the next output looks at it. */

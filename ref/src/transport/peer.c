@@ -38,12 +38,11 @@ enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
     return peer->has_answered || (twin && twin->has_answered) ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
 }
 
-struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number)
+struct srd_flow *srd_flow_get(struct srd_peer *peer, uint32_t ah, uint16_t qp_number)
 {
     struct srd_device *device = peer->device;
-    const struct srd_address *address = &peer->address;
-    uint64_t key = 2 * (uint64_t)qp_number + srd_peer_is_stateless(peer);
-    struct srd_flow *flow = SRD_TABLE_FIND(&device->flows, address, key, struct srd_flow, entry);
+    uint64_t key = (uint64_t)qp_number << 32 | ah;
+    struct srd_flow *flow = SRD_TABLE_FIND(&device->flows, NULL, key, struct srd_flow, entry);
 
     if (!flow) {
         flow = srd_pool_calloc(&device->pool, sizeof *flow);

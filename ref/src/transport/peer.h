@@ -68,8 +68,9 @@ void srd_peer_put(struct srd_peer *peer);
 /* Returns the status for a WR whose deadline has passed (SRD-WR-6). */
 enum srd_status srd_peer_timeout_status(const struct srd_peer *peer);
 
-/* Finds or creates the flow, and takes a reference. Returns NULL if memory ran out. */
-struct srd_flow *srd_flow_get(struct srd_peer *peer, uint16_t qp_number);
+/* Finds or creates the flow, and takes a reference. Returns NULL if memory ran out. A QP's domain
+ * has only one AH for the peer, so that AH's number stands for the peer in the key. */
+struct srd_flow *srd_flow_get(struct srd_peer *peer, uint32_t ah, uint16_t qp_number);
 void srd_flow_put(struct srd_flow *flow);
 
 #endif

@@ -137,6 +137,7 @@ static void send_packet(struct srd_sent_packet *sent, uint32_t path, struct srd_
     else
         packet.body_size = sent->size;
     srd_device_emit(context->device, &packet, &context->peer->address, path, datagram);
+    *srd_outbound_cache_slot(context) = context;
     context->last_was_retransmission = sent->attempts > 0;
     srd_recovery_on_sent(sent, path);
     SRD_TRACE(context->device, srd_trace_sent(sent));
