@@ -60,22 +60,55 @@ static void post_datagrams(struct srd_udp *udp, const struct srd_address *to, in
         cr_assert_eq(srd_post_send(qp, &wr), 0);
 }
 
-Test(udp, sends_from_many_real_ports, .timeout = 60)
+/* Returns a socket on loopback, and gives its port. */
+static int listen_on_loopback(uint16_t *port)
 {
-    static bool seen[UINT16_MAX + 1];
     struct sockaddr_in name = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t length = sizeof name;
     int listener = socket(AF_INET, SOCK_DGRAM, 0);
+
+    cr_assert_eq(bind(listener, (struct sockaddr *)&name, length), 0);
+    cr_assert_eq(getsockname(listener, (struct sockaddr *)&name, &length), 0);
+    *port = ntohs(name.sin_port);
+    return listener;
+}
+
+Test(udp, a_closed_port_costs_another_peer_no_datagram, .timeout = 60)
+{
+    struct srd_config config;
+    struct srd_udp *udp;
+    uint8_t bytes[64];
+
+    srd_udp_config_init(&config);
+    cr_assert_eq(srd_address_parse("127.0.0.1:0", &config.address), 0);
+    cr_assert_eq(srd_udp_open(&config, &udp), 0);
+    struct srd_address closed = config.address;
+    int listener = listen_on_loopback(&config.address.port);
+
+    close(listen_on_loopback(&closed.port));
+    post_datagrams(udp, &closed, 200);
+    post_datagrams(udp, &config.address, 100);
+    cr_assert_eq(srd_udp_poll(udp, 0), 0);
+    for (int i = 0; i < 100; i++)
+        cr_assert_gt(recv(listener, bytes, sizeof bytes, 0), 0);
+    close(listener);
+    srd_udp_close(udp);
+}
+
+Test(udp, sends_from_many_real_ports, .timeout = 60)
+{
+    static bool seen[UINT16_MAX + 1];
+    struct sockaddr_in name = {0};
+    socklen_t length = sizeof name;
     struct srd_config config;
     struct srd_udp *udp;
     int ports = 0;
 
-    cr_assert_eq(bind(listener, (struct sockaddr *)&name, length), 0);
-    cr_assert_eq(getsockname(listener, (struct sockaddr *)&name, &length), 0);
     srd_udp_config_init(&config);
     cr_assert_eq(srd_address_parse("127.0.0.1:0", &config.address), 0);
     cr_assert_eq(srd_udp_open(&config, &udp), 0);
-    config.address.port = ntohs(name.sin_port);
+    int listener = listen_on_loopback(&config.address.port);
+
     post_datagrams(udp, &config.address, 100);
     cr_assert_eq(srd_udp_poll(udp, 0), 0);
     for (int i = 0; i < 100; i++) {

@@ -37,9 +37,21 @@ int srd_rx_batch_read_ecn(const struct srd_rx_batch *rx, bool is_ipv4)
     return setsockopt(rx->socket, level, option, &on, sizeof on) == 0 ? 0 : errno;
 }
 
+/* For one message, this call is quicker than recvmmsg. */
+static int receive_one(struct srd_rx_batch *rx)
+{
+    ssize_t size = recvmsg(rx->socket, &rx->messages->msg_hdr, 0);
+
+    if (size < 0)
+        return -1;
+    rx->messages->msg_len = (unsigned)size;
+    return 1;
+}
+
 int srd_rx_batch_receive(struct srd_rx_batch *rx, int most)
 {
-    int count = recvmmsg(rx->socket, rx->messages, (unsigned)most, 0, NULL);
+    int count =
+        most == 1 ? receive_one(rx) : recvmmsg(rx->socket, rx->messages, (unsigned)most, 0, NULL);
 
     return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : count;
 }

@@ -67,19 +67,45 @@ static void address_envelope(struct envelope *envelope, const struct srd_datagra
                     sizeof ecn);
 }
 
-static bool send_one(const struct srd_tx_batch *tx, struct srd_datagram *datagram)
+static bool call_kernel(int socket, const struct msghdr *message)
+{
+    if (message->msg_controllen > 0)
+        return sendmsg(socket, message, 0) >= 0;
+    /* The kernel has less to copy for this call. */
+    return sendto(socket, message->msg_iov->iov_base, message->msg_iov->iov_len, 0,
+                  (const struct sockaddr *)message->msg_name, message->msg_namelen) >= 0;
+}
+
+/* Each socket is connected to its first destination, which saves looking that route up every time.
+ * It can still send to any other. But an ICMP error about an earlier datagram then fails the
+ * socket's next call, so a call whose error could be such a one is repeated. */
+static bool send_envelope(struct srd_tx_batch *tx, const struct srd_datagram *datagram,
+                          struct envelope *envelope)
 {
     int socket = tx->sockets[datagram->path];
+    struct srd_address *peer = &tx->peers[datagram->path];
+    struct msghdr *message = &envelope->message;
+
+    if (peer->port == 0 && connect(socket, &envelope->name.any, message->msg_namelen) == 0)
+        *peer = datagram->to;
+    if (memcmp(peer, &datagram->to, sizeof *peer) == 0) {
+        message->msg_name = NULL;
+        message->msg_namelen = 0;
+    }
+    if (call_kernel(socket, message))
+        return true;
+    return errno != EAGAIN && errno != EINVAL && errno != EIO && call_kernel(socket, message);
+}
+
+static bool send_one(struct srd_tx_batch *tx, struct srd_datagram *datagram)
+{
     struct iovec bytes = {datagram->bytes, datagram->size};
     struct envelope envelope;
 
     address_envelope(&envelope, datagram);
-    if (datagram->ecn == SRD_NOT_ECT) /* The kernel has less to copy for this call. */
-        return sendto(socket, bytes.iov_base, bytes.iov_len, 0, &envelope.name.any,
-                      envelope.message.msg_namelen) >= 0;
     envelope.message.msg_iov = &bytes;
     envelope.message.msg_iovlen = 1;
-    return sendmsg(socket, &envelope.message, 0) >= 0;
+    return send_envelope(tx, datagram, &envelope);
 }
 
 /* Returns false if the datagrams might still go one by one. */
@@ -102,7 +128,7 @@ static bool send_segments(struct srd_tx_batch *tx, struct run run)
         segments[0].iov_len = run.count * size;
         envelope.message.msg_iovlen = 1;
     }
-    return sendmsg(tx->sockets[first->path], &envelope.message, 0) >= 0 ||
+    return send_envelope(tx, first, &envelope) ||
            (errno != EIO && errno != EINVAL && errno != EMSGSIZE);
 }
 

@@ -10,8 +10,9 @@ enum {
 };
 
 struct srd_tx_batch {
-    int sockets[SRD_MAX_PATHS]; /* One for each path, each with its own port. */
-    size_t longest_run;         /* The most datagrams in one call: 1 without GSO. */
+    int sockets[SRD_MAX_PATHS];              /* One for each path, each with its own port. */
+    struct srd_address peers[SRD_MAX_PATHS]; /* What each is connected to. Port 0 means nothing. */
+    size_t longest_run;                      /* The most datagrams in one call: 1 without GSO. */
     struct srd_datagram slots[SRD_MAX_SEGMENTS + 1]; /* A run, and the datagram that ends it. */
 };
 

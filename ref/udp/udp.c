@@ -192,8 +192,9 @@ static int exchange(struct srd_udp *udp)
 {
     srd_time now = srd_udp_now();
     int count = SRD_RX_BATCH_SIZE;
+    bool sends_first = now < udp->quiet_until;
 
-    if (now < udp->quiet_until) {
+    if (sends_first) {
         srd_tx_batch_send(&udp->tx, udp->device, now);
         count = receive(udp, 1);
     } else {
@@ -204,7 +205,9 @@ static int exchange(struct srd_udp *udp)
         return errno;
     if (count == 0)
         udp->quiet_until = now + QUIET_TIME;
-    srd_tx_batch_send(&udp->tx, udp->device, count == 0 ? now : srd_udp_now());
+    if (count > 0 || !sends_first || udp->host.before_input) /* Or nothing has changed. */
+
+        srd_tx_batch_send(&udp->tx, udp->device, count == 0 ? now : srd_udp_now());
     return 0;
 }
 

@@ -81,6 +81,7 @@ static float sample_gain(const struct srd_rate_control *control)
 static void set_rate(struct srd_rate_control *control, float rate)
 {
     control->rate = srd_clamp(rate, control->size / MAX_GAP, MAX_RATE);
+    control->limits_at = SRD_NEVER;
 }
 
 static void set_target(const struct srd_cc_call *call)
@@ -125,6 +126,16 @@ static void set_limits(const struct srd_cc_call *call)
 
     call->limits->cwnd =
         (uint64_t)srd_higher(cwnd, least_window(call, control->delay.recent) * control->size);
+}
+
+/* A batch of packets is sent or delivered at one instant, and most of them change nothing. */
+static void update_limits(const struct srd_cc_call *call)
+{
+    struct srd_rate_control *control = call->state;
+
+    if (control->limits_at != call->now)
+        set_limits(call);
+    control->limits_at = call->now;
 }
 
 /* Starting */
@@ -178,11 +189,13 @@ static void continue_slow_start(const struct srd_cc_call *call, uint32_t size)
     float targets = call->setup->has_ecn ? SLOW_START_TARGETS_WITH_ECN : SLOW_START_TARGETS;
     float queue = control->delay.recent - srd_delay_base(&control->delay);
 
-    if (queue > targets * control->target + SLOW_START_GAPS * gap_of(control))
+    if (queue > targets * control->target + SLOW_START_GAPS * gap_of(control)) {
         control->slow_start = false;
-    else if (!control->round.was_idle)
+        control->limits_at = SRD_NEVER;
+    } else if (!control->round.was_idle) {
         set_rate(control, control->rate + (float)size / srd_higher(control->delay.recent,
                                                                    control->delay.variation));
+    }
 }
 
 /* Each round */
@@ -326,12 +339,17 @@ static void on_send(const struct srd_cc_call *call, uint32_t size, bool was_idle
         set_initial_window(call, size);
     else
         control->round.was_idle |= was_idle;
-    control->size = srd_toward(control->size, (float)size, SIZE_GAIN);
-    set_limits(call);
+    float average = srd_toward(control->size, (float)size, SIZE_GAIN);
+
+    if (average != control->size)
+        control->limits_at = SRD_NEVER;
+    control->size = average;
+    update_limits(call);
     if (control->round.sends_pair) {
         call->limits->rate = 0;
         call->limits->cwnd += size;
         control->round.sends_pair = false;
+        control->limits_at = SRD_NEVER;
     }
 }
 
@@ -341,6 +359,7 @@ static void on_sample(const struct srd_cc_call *call, const struct srd_rtt_sampl
 {
     struct srd_rate_control *control = call->state;
 
+    control->limits_at = SRD_NEVER;
     control->round.lost -= (uint32_t)srd_min(sample->spurious_losses, control->round.lost);
     if (control->delay.samples == 0)
         on_first_sample(call, sample->rtt);
@@ -375,7 +394,7 @@ static void on_delivery(const struct srd_cc_call *call, uint32_t size)
         continue_slow_start(call, size);
     if ((float)(call->now - control->round.start) >= round_length(call))
         end_round(call);
-    set_limits(call);
+    update_limits(call);
 }
 
 /* A full queue delays no packet further, so a pause has to do the damping. */

@@ -34,6 +34,7 @@ struct srd_rate_control {
     bool slow_start;      /* Whether the rate doubles in each round trip. */
     bool is_sparse;       /* Whether the application sends only a few packets at a time. */
     srd_time drain_until; /* Until then it sends slowly, so that the queue can empty. */
+    srd_time limits_at;   /* When the limits were set, or SRD_NEVER if they are out of date. */
     struct srd_round round;
     struct srd_delay delay;
 };

@@ -25,6 +25,15 @@ enum {
     UDP_IPV6_OVERHEAD = 48,
 };
 
+/* Where packets with a payload come from. */
+enum source {
+    CONTEXTS,
+    RESPONSES,
+    DATAGRAMS,
+    RESPONDER,
+    SOURCES
+};
+
 static void trim(void *owner, struct srd_timer *timer)
 {
     struct srd_device *device = owner;
@@ -214,22 +223,27 @@ static void run_timers(struct srd_device *device, srd_time now)
         timer->fire(device, timer);
 }
 
+static bool output_from(struct srd_device *device, enum source source,
+                        struct srd_datagram *datagram)
+{
+    switch (source) {
+    case CONTEXTS:
+        return !srd_list_empty(&device->ready) && srd_transmit_next(device, datagram);
+    case RESPONSES:
+        return !srd_list_empty(&device->responses) && srd_reply_next_response(device, datagram);
+    case DATAGRAMS:
+        return !srd_list_empty(&device->ud_wrs) && srd_ud_next(device, datagram);
+    default:
+        return !srd_list_empty(&device->responder.replies) && srd_responder_next(device, datagram);
+    }
+}
+
 /* The sources of payload are served round robin, so that none starves another. */
 static bool output_payload(struct srd_device *device, struct srd_datagram *datagram)
 {
-    static bool (*const sources[])(struct srd_device *, struct srd_datagram *) = {
-        srd_transmit_next,
-        srd_reply_next_response,
-        srd_ud_next,
-        srd_responder_next,
-    };
-    const struct srd_list *const queues[] = {&device->ready, &device->responses, &device->ud_wrs,
-                                             &device->responder.replies};
-    const unsigned count = sizeof sources / sizeof *sources;
-
-    for (unsigned i = 0; i < count; i++) {
-        device->turn = (device->turn + 1) % count;
-        if (!srd_list_empty(queues[device->turn]) && sources[device->turn](device, datagram))
+    for (unsigned i = 0; i < SOURCES; i++) {
+        device->turn = (device->turn + 1) % SOURCES;
+        if (output_from(device, device->turn, datagram))
             return true;
     }
     return false;

@@ -10,23 +10,24 @@ struct srd_region *srd_region_find(const struct srd_pd *pd, uint32_t key)
     return region && region->pd == pd ? region : NULL;
 }
 
-bool srd_pd_allows(const struct srd_pd *pd, const struct srd_sge *sge, unsigned access)
+/* Returns the region that contains the entry and allows the access, or NULL. */
+static const struct srd_region *region_allowing(const struct srd_pd *pd, const struct srd_sge *sge,
+                                                unsigned access)
 {
-    if (sge->length == 0)
-        return true;
     const struct srd_region *region = srd_region_find(pd, sge->key);
 
     if (!region || (region->access & access) != access)
-        return false;
+        return NULL;
     /* The bounds are compared by subtraction, because a peer chooses them and a sum could wrap. */
-    return sge->address >= region->address && sge->length <= region->length &&
-           sge->address - region->address <= region->length - sge->length;
+    bool is_within = sge->address >= region->address && sge->length <= region->length &&
+                     sge->address - region->address <= region->length - sge->length;
+
+    return is_within ? region : NULL;
 }
 
-/* For an entry with bytes, which srd_pd_allows has passed. */
-static uint64_t env_address(const struct srd_pd *pd, const struct srd_sge *sge)
+bool srd_pd_allows(const struct srd_pd *pd, const struct srd_sge *sge, unsigned access)
 {
-    return sge->address + srd_region_find(pd, sge->key)->to_env;
+    return sge->length == 0 || region_allowing(pd, sge, access);
 }
 
 static enum srd_status read_entry(const struct srd_pd *pd, const struct srd_sge *sge,
@@ -34,10 +35,13 @@ static enum srd_status read_entry(const struct srd_pd *pd, const struct srd_sge 
 {
     const struct srd_env *env = &pd->device->env;
 
-    if (!srd_pd_allows(pd, sge, access))
+    if (sge->length == 0)
+        return SRD_SUCCESS;
+    const struct srd_region *region = region_allowing(pd, sge, access);
+
+    if (!region)
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 &&
-        !env->read(env->context, pd->owner, env_address(pd, sge), to, sge->length))
+    if (!env->read(env->context, pd->owner, sge->address + region->to_env, to, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }
@@ -47,10 +51,13 @@ static enum srd_status write_entry(const struct srd_pd *pd, const struct srd_sge
 {
     const struct srd_env *env = &pd->device->env;
 
-    if (!srd_pd_allows(pd, sge, access))
+    if (sge->length == 0)
+        return SRD_SUCCESS;
+    const struct srd_region *region = region_allowing(pd, sge, access);
+
+    if (!region)
         return SRD_INVALID_LKEY;
-    if (sge->length > 0 &&
-        !env->write(env->context, pd->owner, env_address(pd, sge), from, sge->length))
+    if (!env->write(env->context, pd->owner, sge->address + region->to_env, from, sge->length))
         return SRD_INTERNAL;
     return SRD_SUCCESS;
 }
