@@ -240,7 +240,7 @@ static uint64_t capabilities_used(const struct statement *statement,
     case K_DOMAIN:
         return SRDLAB_CAN_DOMAINS;
     case K_STATELESS:
-        return SRDLAB_CAN_STATELESS;
+        return SRDLAB_CAN_STATELESS | SRDLAB_CAN_READ | SRDLAB_CAN_WRITE;
     case K_BUFFER:
         return SRDLAB_CAN_LKEYS;
     case K_STATE:

@@ -55,7 +55,7 @@ static void track_packet(struct flow_tracker *tracker, const struct journal *jou
         .bytes = entry_bytes(entry),
     };
 
-    if (wire_decode(seen.bytes, &seen.packet))
+    if (wire_decode_with(seen.bytes, journal->options.extensions, &seen.packet))
         return;
     bool is_reply = wire_is_reply(seen.packet.type);
 

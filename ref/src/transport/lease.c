@@ -128,8 +128,10 @@ void srd_lease_stamp(const struct srd_sent_packet *sent, struct srd_packet *requ
     leases->last_request = device->now;
     if (request->type != SRD_TYPE_STATELESS_WRITE)
         return;
-    request->expires = leases->clock + (device->now - leases->clock_seen) +
-                       srd_backoff(first, sent->attempts, device->config.deadline / 2);
+    srd_time ahead = device->now - leases->clock_seen +
+                     srd_backoff(first, sent->attempts, device->config.deadline / 2);
+
+    request->expires = leases->clock + srd_min(ahead, UINT64_MAX - leases->clock);
     sent->wr->lease_end = srd_max(sent->wr->lease_end, request->expires);
 }
 
@@ -171,9 +173,12 @@ bool srd_lease_next_probe(struct srd_outbound *context, struct srd_datagram *dat
         return false;
     struct srd_packet probe = {
         .type = SRD_TYPE_PROBE, .token = context->entry.number, .cookie = leases->cookie};
+    /* Each repeat tries the next path. None ends the current burst of data packets, or the next
+     * burst could have the same path (SRD-PATH-1). */
+    uint32_t path = (uint32_t)((context->paths.current + srd_max(leases->probes, 1) - 1) %
+                               context->device->config.paths);
 
     leases->is_probe_due = false;
-    srd_device_emit(context->device, &probe, &context->peer->address,
-                    srd_paths_pick_other(&context->paths, context->paths.current), datagram);
+    srd_device_emit(context->device, &probe, &context->peer->address, path, datagram);
     return true;
 }

@@ -125,6 +125,7 @@ void leases_on_clock(struct host_state *host, struct outbound_context *context,
     note_cookie(view, reply->f);
     if (reply->type == WIRE_CLOCK && view->probed_at != NEVER) {
         context->longest_rtt = MAX(context->longest_rtt, host->checker.now - view->probed_at);
+        context->last_answered_sent_at = context->last_sent; /* A CLOCK names no transmission. */
         view->probed_at = NEVER;
     }
     if (!is_sure || clock <= view->arrived)
@@ -147,11 +148,10 @@ static void check_expires(struct host_state *host, const struct outbound_context
     uint64_t elapsed = host->checker.now - view->known_at + host->slack;
     struct label psn = wire_psn_name(sent->psn, context->grant.f[F_PSN]);
 
-    if (host_must_know(host, sent->expired_at) && sent->expired_lease < UINT64_MAX)
-        CHECK(&host->checker, "SRD-STL-13", expires > sent->expired_lease,
-              "sent PSN %s again with expires %" PRIu64 ", after a copy with %" PRIu64
-              " had expired",
-              psn.text, expires, sent->expired_lease);
+    if (host_must_know(host, sent->expired_at) && sent->expired_clock < UINT64_MAX)
+        CHECK(&host->checker, "SRD-STL-13", expires > sent->expired_clock,
+              "sent PSN %s again with expires %" PRIu64 ", after a copy had expired at %" PRIu64,
+              psn.text, expires, sent->expired_clock);
     CHECK(&host->checker, "SRD-STL-16", ahead <= elapsed + host->timers.deadline / 2,
           "gave PSN %s a lease that ends %s after the clock that it saw %s ago", psn.text,
           TIME(ahead), TIME(elapsed));
@@ -185,12 +185,10 @@ void leases_on_request(struct host_state *host, struct outbound_context *context
     if (request->type != WIRE_STATELESS_WRITE)
         return;
     check_expires(host, context, sent, request->f[F_EXPIRES]);
-    sent->expires = request->f[F_EXPIRES];
     if (sent->wr)
-        extend_lease(host, sent->wr, context, sent->expires);
+        extend_lease(host, sent->wr, context, request->f[F_EXPIRES]);
 }
 
-/* The monitor keeps the lease of only the latest transmission. */
 void leases_on_expired(struct host_state *host, struct sent_packet *sent,
                        const struct wire_packet *reply)
 {
@@ -199,11 +197,10 @@ void leases_on_expired(struct host_state *host, struct sent_packet *sent,
     checker_count(&host->checker, "SRD-STL-13", VISIBLE_PACKETS);
     host_should_ignore(host, "SRD-STL-13");
     context->longest_rtt = MAX(context->longest_rtt, host->checker.now - sent->first_sent);
-    sent->has_expired = true;
-    if (reply->f[F_ATTEMPT] != sent->attempts - 1 || sent->expires > reply->f[F_CLOCK])
+    if (sent->expired_at != NEVER && reply->f[F_CLOCK] <= sent->expired_clock)
         return;
     sent->expired_at = host->checker.now;
-    sent->expired_lease = sent->expires;
+    sent->expired_clock = reply->f[F_CLOCK];
 }
 
 void leases_on_reset(struct host_state *host, const struct outbound_context *context)
@@ -221,21 +218,20 @@ void leases_on_reset(struct host_state *host, const struct outbound_context *con
 static bool has_an_expired_psn(const struct wr *wr)
 {
     for (const GList *link = wr->unresolved.head; link; link = link->next) {
-        if (((const struct sent_packet *)link->data)->has_expired)
+        if (((const struct sent_packet *)link->data)->expired_at != NEVER)
             return true;
     }
     return false;
 }
 
-/* A sender may retire a context at any time. That ends it for a WR which needs more PSNs, or which
- * has none unresolved. */
+/* A sender may retire a context at any time. That ends it for a WR which needs more PSNs. */
 static bool context_may_have_ended(const struct wr *wr)
 {
     uint64_t sent_bytes = wr->accepted_bytes;
 
     for (const GList *link = wr->unresolved.head; link; link = link->next)
         sent_bytes += ((const struct sent_packet *)link->data)->size;
-    return wr->due_at == NEVER && (!wr->unresolved.head || sent_bytes < wr->length);
+    return wr->lease.waits_since == NEVER && sent_bytes < wr->length;
 }
 
 static bool check_unresponsive(struct host_state *host, const struct wr *wr)
@@ -256,8 +252,12 @@ bool leases_check_completion(struct host_state *host, const struct wr *wr, uint6
     const struct clock_view *view = &wr->lease.context->clock;
     bool is_rejected = status < STATUS_END && wr->rejections >> status & 1;
 
-    if (status == STATUS_RESET)
-        return context_may_have_ended(wr);
+    if (status == STATUS_RESET) {
+        CHECK(&host->checker, "SRD-STL-15", wr->was_reset || context_may_have_ended(wr),
+              "failed WR %" PRIu64 " as reset, and its context had no cause to end",
+              wr->key.number);
+        return true;
+    }
     if (status == STATUS_UNRESPONSIVE) {
         counters_add_between(host, UNRESPONSIVE_REMOTE_EVENTS, 0, 1);
         return check_unresponsive(host, wr);

@@ -54,10 +54,8 @@ struct sent_packet {
     uint64_t port;        /* of its latest transmission */
     uint64_t resolved_at; /* or NEVER */
     uint64_t skip;        /* this many PSNs from this one on are known to need no more verdicts */
-    /* The rest is for a stateless context. */
-    uint64_t expires;       /* of its latest transmission */
-    bool has_expired;       /* some copy has been answered so */
-    uint64_t expired_lease; /* the `expires` of one that truly had */
+    /* These two are for a stateless context. */
+    uint64_t expired_clock; /* the highest in a reply that gave a copy `expired` */
     uint64_t expired_at;    /* when that reply arrived; or NEVER */
 };
 
