@@ -205,8 +205,8 @@ static int exchange(struct srd_udp *udp)
         return errno;
     if (count == 0)
         udp->quiet_until = now + QUIET_TIME;
-    if (count > 0 || !sends_first || udp->host.before_input) /* Or nothing has changed. */
-
+    /* A second round of sending needs something new: a datagram, or WRs from the host. */
+    if (!sends_first || count > 0 || udp->host.before_input)
         srd_tx_batch_send(&udp->tx, udp->device, count == 0 ? now : srd_udp_now());
     return 0;
 }
