@@ -7,10 +7,11 @@ enum {
 };
 
 #define PLACE "address=r.address+{0|64|64|9990|10000} rkey={r.rkey|r.rkey|r.rkey|plain.rkey|1}"
-#define NEW_ANSWERS                                                      \
-    "answer off\nanswer open {||window=2|idle_ms=200|max_packet=1232}\n" \
-    "answer probe loss={0|50|100}\n"                                     \
-    "answer data {|loss=30|loss=100|duplicate=50 jitter=300us|after=2ms|verdict=bad_qp times=2}"
+
+static const char new_answers[] =
+    "answer off\nanswer open {||window=2|idle_ms=200|max_packet=1232}\n"
+    "answer probe loss={0|50|100}\n"
+    "answer data {|loss=30|loss=100|duplicate=50 jitter=300us|after=2ms|verdict=bad_qp times=2}";
 
 static const char *const responder_steps[] = {
     "inject stateless_write " PLACE " size={0|1|16|1000} lease={0|1us|2us|1ms|idle} as w",
@@ -38,7 +39,7 @@ static const char *const requester_steps[] = {
     "clock {speed=0|speed=50|speed=100|speed=100|speed=300|forward=100us|forward=deadline}",
     "wait {1us|30us|100us|1ms|rto_max|deadline/2|idle/2}",
     "wait {1us|30us|100us|1ms}",
-    NEW_ANSWERS,
+    new_answers,
     "connect stateless=1\ndisconnect stateless=1",
 };
 
