@@ -13,18 +13,21 @@ enum {
     LINK_RAW_OF_OPENBSD = 14,
     LINK_LOOP = 108,
     LINK_COOKED = 113,
+    LINK_ERF = 197,
     LINK_IPV4 = 228,
     LINK_IPV6 = 229,
+    LINK_INFINIBAND = 247,
     LINK_COOKED_2 = 276,
 };
 
-/* What comes next: an EtherType, or one of the first five. */
+/* What comes next: an EtherType, or one of the first six. */
 enum layer {
     NOTHING,
     PAYLOAD,
     UDP,
     GRE,
     OTHER_PROTOCOL,
+    LRH,
     IPV4 = 0x0800,
     ERSPAN_III = 0x22EB,
     ETHERNET = 0x6558,
@@ -33,6 +36,7 @@ enum layer {
     MPLS = 0x8847,
     QINQ = 0x88A8,
     ERSPAN_II = 0x88BE,
+    GRH = 0x8915,
     OLD_QINQ = 0x9100,
 };
 
@@ -49,6 +53,7 @@ struct cursor {
     struct datagram *datagram;
     bool opens_tunnels;
     bool takes_any_protocol;
+    bool takes_infiniband;
 };
 
 static unsigned big_16(const uint8_t *at)
@@ -85,7 +90,7 @@ static enum layer ether_type(const uint8_t *at)
 }
 
 /* A header that names what follows it, and tells where the frame was seen. */
-static enum layer framing(struct cursor *cursor, size_t size, size_t type_at)
+static enum layer link_header(struct cursor *cursor, size_t size, size_t type_at)
 {
     const uint8_t *header = take(cursor, size);
 
@@ -145,6 +150,7 @@ static enum layer ipv4(struct cursor *cursor)
         return NOTHING;
     limit(cursor, big_16(header + 2));
     mark_tap(cursor, header + 8, 1); /* the TTL */
+    cursor->datagram->network_header = header;
     cursor->datagram->ecn = header[1] & ECN_MASK;
     cursor->datagram->from = address_from(header + 12, 4, 0);
     cursor->datagram->to = address_from(header + 16, 4, 0);
@@ -191,6 +197,7 @@ static enum layer ipv6(struct cursor *cursor)
         return NOTHING;
     limit(cursor, big_16(header + 4));
     mark_tap(cursor, header + 7, 1); /* the hop limit */
+    cursor->datagram->network_header = header;
     cursor->datagram->ecn = header[1] >> 4 & ECN_MASK;
     cursor->datagram->from = address_from(header + 8, 16, 0);
     cursor->datagram->to = address_from(header + 24, 16, 0);
@@ -281,15 +288,77 @@ static enum layer other_protocol(const struct cursor *cursor)
     return PAYLOAD;
 }
 
+static enum layer infiniband(const struct cursor *cursor, enum framing framing,
+                             const uint8_t *header, size_t size)
+{
+    struct datagram *datagram = cursor->datagram;
+
+    datagram->framing = framing;
+    datagram->network_header = header;
+    datagram->size = size;
+    datagram->payload = (struct srdlab_bytes){cursor->at, MIN(cursor->left, size)};
+    return cursor->takes_infiniband ? PAYLOAD : NOTHING;
+}
+
+/* It is laid out as an IPv6 header. */
+static enum layer grh(struct cursor *cursor)
+{
+    const uint8_t next_is_bth = 0x1B;
+    const uint8_t *header = take(cursor, 40);
+
+    if (!header || header[6] != next_is_bth)
+        return NOTHING;
+    cursor->datagram->from = address_from(header + 8, 16, 0);
+    cursor->datagram->to = address_from(header + 24, 16, 0);
+    return infiniband(cursor, FRAMING_GRH, header, big_16(header + 4));
+}
+
+static enum layer lrh(struct cursor *cursor)
+{
+    const unsigned next_is_bth = 2;
+    const uint8_t *header = take(cursor, 8);
+    size_t length = header ? (size_t)(big_16(header + 4) & 0x7FF) * 4 : 0;
+
+    if (length < 8 || (header[1] & 3) < next_is_bth)
+        return NOTHING;
+    if ((header[1] & 3) > next_is_bth)
+        return GRH;
+    cursor->datagram->from = (struct srdlab_address){.port = (uint16_t)big_16(header + 6)};
+    cursor->datagram->to = (struct srdlab_address){.port = (uint16_t)big_16(header + 2)};
+    return infiniband(cursor, FRAMING_LRH, header, length - 8);
+}
+
+/* Endace's record format. Its type, and each extension header, says whether another follows. */
+static enum layer erf_record(struct cursor *cursor)
+{
+    enum {
+        TYPE_ETHERNET = 2,
+        TYPE_INFINIBAND = 21,
+        HAS_MORE = 0x80,
+    };
+    const uint8_t *header = take(cursor, 16);
+    const uint8_t *last = header ? header + 8 : NULL;
+
+    while (last && *last & HAS_MORE)
+        last = take(cursor, 8);
+    if (!last)
+        return NOTHING;
+    int type = header[8] & ~HAS_MORE;
+
+    if (type == TYPE_ETHERNET)
+        return skip(cursor, 2, ETHERNET);
+    return type == TYPE_INFINIBAND ? LRH : NOTHING;
+}
+
 static enum layer strip_layer(struct cursor *cursor, enum layer layer)
 {
     switch (layer) {
     case ETHERNET:
-        return framing(cursor, 14, 12);
+        return link_header(cursor, 14, 12);
     case VLAN:
     case QINQ:
     case OLD_QINQ:
-        return framing(cursor, 4, 2);
+        return link_header(cursor, 4, 2);
     case MPLS:
         return mpls(cursor);
     case IPV4:
@@ -303,6 +372,10 @@ static enum layer strip_layer(struct cursor *cursor, enum layer layer)
         return erspan(cursor, layer);
     case UDP:
         return udp(cursor);
+    case LRH:
+        return lrh(cursor);
+    case GRH:
+        return grh(cursor);
     case OTHER_PROTOCOL:
         return other_protocol(cursor);
     default:
@@ -317,9 +390,13 @@ static enum layer strip_link_layer(struct cursor *cursor, uint32_t link)
     case LINK_ETHERNET:
         return ETHERNET;
     case LINK_COOKED:
-        return framing(cursor, 16, 14);
+        return link_header(cursor, 16, 14);
     case LINK_COOKED_2:
-        return framing(cursor, 20, 0);
+        return link_header(cursor, 20, 0);
+    case LINK_ERF:
+        return erf_record(cursor);
+    case LINK_INFINIBAND:
+        return LRH;
     case LINK_NULL:
     case LINK_LOOP:
         /* The family is in some machine's byte order and numbering; IP's version says the same. */
@@ -360,6 +437,12 @@ static bool strip_all(const struct frame *frame, struct datagram *datagram, stru
 bool decapsulate(const struct frame *frame, struct datagram *datagram)
 {
     return strip_all(frame, datagram, (struct cursor){.opens_tunnels = true});
+}
+
+bool decapsulate_with_infiniband(const struct frame *frame, struct datagram *datagram)
+{
+    return strip_all(frame, datagram,
+                     (struct cursor){.opens_tunnels = true, .takes_infiniband = true});
 }
 
 bool decapsulate_outermost(const struct frame *frame, struct datagram *datagram)

@@ -39,22 +39,22 @@ static bool read_complete_at(const struct request *request, struct audit_options
         return !request->timers || fail(error, "--timers needs --complete-at");
     if (selectors->contexts || selectors->from)
         return fail(error, "with --context or --from, the capture is no longer --complete-at");
-    options->complete_at = device;
+    options->completeness.device = device;
     return captures_parse_device("complete-at", request->complete_at, device, error) &&
-           read_timers(request->timers, &options->timers, error);
+           read_timers(request->timers, &options->completeness.timers, error);
 }
 
 static void print_audit(const struct audit *audit, const struct request *request)
 {
-    const GPtrArray *warnings = audit->scan->input->warnings;
+    const GPtrArray *warnings = audit->results.pass->input->warnings;
     g_autofree char *text = request->json ? audit_json(audit) : audit_text(audit);
     g_autofree char *extract = request->extract ? text_one_line(request->extract) : NULL;
 
     for (guint i = 0; i < warnings->len; i++)
         cli_warn(warnings->pdata[i]);
     printf("%s%s", text, request->json ? "\n" : "");
-    if (!request->json && audit->scan->extracted > 0)
-        printf("Wrote %" PRIu64 " frames to %s.\n", audit->scan->extracted, extract);
+    if (!request->json && audit->results.pass->extracted > 0)
+        printf("Wrote %" PRIu64 " frames to %s.\n", audit->results.pass->extracted, extract);
 }
 
 static void print_location(const char *folder)
@@ -81,17 +81,17 @@ static bool read_event_logs(const struct audit *audit, char **paths, GError **er
     for (; paths && *paths; paths++) {
         bool matched = false;
 
-        if (!history_read_event_log(audit->history, *paths, &matched, error))
+        if (!history_read_event_log(audit->results.history, *paths, &matched, error))
             return false;
         if (!matched)
-            input_warn(audit->scan->input, "%s has no context of this capture", *paths);
+            input_warn(audit->results.pass->input, "%s has no context of this capture", *paths);
     }
     return true;
 }
 
 static bool save(const struct audit *audit, const struct request *request, GError **error)
 {
-    history_sort(audit->history);
+    history_sort(audit->results.history);
     return read_event_logs(audit, request->event_logs, error) &&
            audit_save(audit, request->out, error);
 }
@@ -113,7 +113,7 @@ static int audit(const struct request *request, char **words, GError **error)
     enum conclusion conclusion = result->conclusion;
 
     if (captures_interruption())
-        input_warn(result->scan->input, "%s", captures_interruption());
+        input_warn(result->results.pass->input, "%s", captures_interruption());
     bool is_saved = !request->out || save(result, request, error);
 
     print_audit(result, request);

@@ -2,8 +2,9 @@
 #ifndef CLI_CAPTURES_H
 #define CLI_CAPTURES_H
 
+#include "capture/selection.h"
+#include "common/address.h"
 #include "cli.h"
-#include "protocols/srd/scan/selection.h"
 
 /* The table of --context, --from and --to. Free it with g_free. */
 GOptionEntry *captures_entries(struct selectors *selectors);

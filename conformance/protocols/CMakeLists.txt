@@ -3,6 +3,8 @@ srdlab_library(requirements requirements
     USES lab-common)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/*.md)
 srdlab_embed(lab-requirements spec_pages ${pages})
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/roce/*.md)
+srdlab_embed(lab-requirements roce_pages ${pages})
 
 srdlab_library(history history
     HEADERS history.h
@@ -29,12 +31,22 @@ srdlab_library(srd-monitor srd/monitor
     HEADERS passive_checker.h srd_monitor.h tunnel_checker.h
     USES lab-monitor lab-srd-flows)
 srdlab_library(srd-scan srd/scan
-    HEADERS scan.h selection.h
+    HEADERS scan.h
     USES lab-capture lab-srd-flows)
 srdlab_library(srd-replay srd/replay
     HEADERS flow.h outcomes.h replay.h
     USES lab-import lab-srd-scan)
 
+srdlab_library(roce-codec roce/codec
+    HEADERS packet.h
+    USES lab-capture PkgConfig::ISAL)
+srdlab_library(roce-flows roce/flows
+    HEADERS connection.h outcomes.h scan.h
+    USES lab-import lab-monitor lab-roce-codec)
+srdlab_library(roce-monitor roce/monitor
+    HEADERS passive_checker.h
+    USES lab-roce-flows)
+
 srdlab_library(traces traces
     HEADERS convert.h
-    USES lab-srd-replay)
+    USES lab-roce-flows lab-srd-replay)

@@ -15,6 +15,15 @@ endif()
 srdlab_library(formats formats
     HEADERS comparison.h deviations.h merge.h report.h test_selection.h
     USES lab-model lab-page lab-results)
+srdlab_library(audit-common audit/common
+    HEADERS auditor.h diagnosis.h findings.h writing.h
+    USES lab-capture lab-history lab-monitor)
+srdlab_library(audit-srd audit/srd
+    HEADERS auditor.h
+    USES lab-audit-common lab-srd-monitor lab-srd-scan m)
+srdlab_library(audit-roce audit/roce
+    HEADERS auditor.h
+    USES lab-audit-common lab-roce-monitor)
 srdlab_library(audit audit
     HEADERS audit.h
-    USES lab-srd-monitor lab-srd-scan lab-formats m)
+    USES lab-audit-roce lab-audit-srd lab-formats)

@@ -9,10 +9,12 @@
 static void audit(char *const *paths, const struct srdlab_address *complete_at)
 {
     GError *error = NULL;
-    struct audit *result =
-        audit_run(&(struct audit_options){paths, &(struct selectors){0}, NULL, complete_at,
-                                          timers_default, .keeps_history = true},
-                  &error);
+    struct audit *result = audit_run(&(struct audit_options){paths,
+                                                             &(struct selectors){0},
+                                                             NULL,
+                                                             {complete_at, timers_default},
+                                                             .keeps_history = true},
+                                     &error);
 
     fuzz_check_outcome(result != NULL, &error);
     if (!result)

@@ -6,10 +6,12 @@
 #include <string.h>
 
 extern const struct embedded_file spec_pages[];
+extern const struct embedded_file roce_pages[];
 
 /* A list item and its indented continuation lines; spec/README.md describes the form. */
-static const char item_pattern[] = "^- \\*\\*(SRD-[A-Z]+-[0-9]+)\\*\\* \\((wire|service|tunnel); "
-                                   "(published|choice)\\) (.*(?:\\n  .*)*)";
+static const char item_pattern[] =
+    "^- \\*\\*((?:SRD|ROCE)-[A-Z]+-[0-9]+)\\*\\* \\((wire|service|tunnel|roce); "
+    "(published|choice|source|lumina|commit|memory)\\) (.*(?:\\n  .*)*)";
 
 static void free_requirement(void *pointer)
 {
@@ -68,6 +70,8 @@ static bool add(const char *page, const GMatchInfo *match, GPtrArray *requiremen
         return fail(error, "%s: %s stands twice", page, requirement->id);
     if (!has_key_word(markdown))
         return fail(error, "%s: %s has no key word", page, requirement->id);
+    if (requirement->is_must && text_is(requirement->origin, "memory"))
+        return fail(error, "%s: %s rests on memory, so it cannot be a MUST", page, requirement->id);
     return true;
 }
 
@@ -88,22 +92,39 @@ bool requirements_parse(const char *page, const char *markdown, GPtrArray *requi
     return true;
 }
 
+static GPtrArray *parse_built_in(const struct embedded_file *pages)
+{
+    GPtrArray *requirements = requirements_new();
+    GError *error = NULL;
+
+    for (const struct embedded_file *page = pages; page->name; page++) {
+        if (!requirements_parse(page->name, (const char *)page->text, requirements, &error))
+            g_error("the built-in spec is broken: %s", error->message);
+    }
+    return requirements;
+}
+
 const GPtrArray *requirements_all(void)
 {
     static GPtrArray *all;
-    GError *error = NULL;
 
-    if (all)
-        return all;
-    all = requirements_new();
-    for (const struct embedded_file *page = spec_pages; page->name; page++) {
-        if (!requirements_parse(page->name, (const char *)page->text, all, &error))
-            g_error("the built-in spec is broken: %s", error->message);
-    }
+    if (!all)
+        all = parse_built_in(spec_pages);
+    return all;
+}
+
+const GPtrArray *requirements_of_roce(void)
+{
+    static GPtrArray *all;
+
+    if (!all)
+        all = parse_built_in(roce_pages);
     return all;
 }
 
 const struct requirement *requirements_find(const char *id)
 {
-    return find_in(requirements_all(), id);
+    const struct requirement *found = find_in(requirements_all(), id);
+
+    return found ? found : find_in(requirements_of_roce(), id);
 }

@@ -13,8 +13,10 @@ struct requirement {
     bool is_must; /* or else a SHOULD */
 };
 
-/* Of struct requirement, by page and in its order. Lives as long as the program. */
+/* Of struct requirement, by page and in its order. They live as long as the program. The first
+ * has all of SRD's specification, and the second the rules in spec/roce/. */
 const GPtrArray *requirements_all(void);
+const GPtrArray *requirements_of_roce(void);
 
 /* NULL if there is none with that id, in any letter case. */
 const struct requirement *requirements_find(const char *id);

@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include "common/text.h"
+#include "protocols/roce/flows/outcomes.h"
 #include "protocols/srd/replay/outcomes.h"
 
 static char *read_text(struct source *source, const char *name, GError **error)
@@ -18,24 +19,48 @@ static char *read_text(struct source *source, const char *name, GError **error)
     return text_decode(name, (const char *)bytes.data, bytes.size, error);
 }
 
+/* A capture of both protocols gives SRD's trace. */
+static char *convert_capture(const struct pass_options *options, GPtrArray *warnings,
+                             GError **error)
+{
+    struct pass *pass = pass_open(options, error);
+
+    if (!pass)
+        return NULL;
+    g_autoptr(GArray) probes = probes_new();
+    struct outcomes *srd = outcomes_new(pass);
+    struct roce_outcomes *roce = roce_outcomes_new(pass);
+    struct listener *listeners[] = {&srd->scan->listener, &roce->scan->listener, NULL};
+    bool is_read = pass_run(pass, listeners, error);
+    bool is_roce = srd->scan->found == 0 && roce->scan->found > 0;
+
+    is_read = is_read && (is_roce ? roce_outcomes_finish(roce, probes, error)
+                                  : outcomes_finish(srd, probes, error));
+    input_copy_warnings(pass->input, warnings);
+    roce_outcomes_free(roce);
+    outcomes_free(srd);
+    pass_free(pass);
+    if (is_read && probes->len == 0)
+        fail(error, "the capture does not show whether any data packet arrived");
+    if (!is_read || probes->len == 0)
+        return NULL;
+    return probes_to_trace(probes, is_roce ? "From a RoCE capture, with each round trip halved."
+                                           : "From an SRD capture, with each round trip halved.");
+}
+
 char *convert_to_trace(char *const *paths, const struct convert_options *options,
                        GPtrArray *warnings, GError **error)
 {
     const struct selectors *selectors = &options->selectors;
     /* Opened here and handed on, since a pipe cannot be looked at twice. */
     struct source *source = paths[1] ? NULL : source_open(*paths, error);
-    g_autoptr(GArray) probes = probes_new();
     g_autofree char *text = NULL;
 
     if (!paths[1] && !source)
         return NULL;
-    if (!source || reader_recognises(source)) {
-        struct scan_options scan = {paths, selectors, .opened = source};
-
-        return outcomes_read(scan, probes, warnings, error)
-                   ? probes_to_trace(probes, "From an SRD capture, with each round trip halved.")
-                   : NULL;
-    }
+    if (!source || reader_recognises(source))
+        return convert_capture(&(struct pass_options){paths, selectors, .opened = source}, warnings,
+                               error);
     if (selectors->contexts || selectors->from || selectors->to)
         fail(error, "%s is no capture, so --context, --from and --to do not apply", *paths);
     else

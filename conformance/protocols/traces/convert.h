@@ -1,10 +1,10 @@
-/* Makes an impairment trace from an SRD capture, or from a text file that network/import reads. */
+/* Makes an impairment trace from a capture, or from a text file that network/import reads. */
 #ifndef TRACES_CONVERT_H
 #define TRACES_CONVERT_H
 
+#include "capture/selection.h"
 #include "network/import/import.h"
 #include "network/model/trace.h"
-#include "protocols/srd/scan/selection.h"
 
 struct convert_options {
     struct selectors selectors;

@@ -1,89 +1,115 @@
 #include "audit.h"
 
-#include "findings.h"
 #include "protocols/srd/flows/psn_history.h"
-#include "summary.h"
+#include "report/audit/roce/auditor.h"
+#include "report/audit/srd/auditor.h"
 
 enum {
-    DAMAGED_LISTED = 100,
     MOST_ROWS = 1500000, /* of a history; a packet takes about one */
 };
 
-struct auditor {
-    struct audit *audit;
-    struct flow_tracker *tracker;
-};
-
-static void on_observation(void *owner, const struct observation *observation)
+static void free_auditor(void *pointer)
 {
-    struct auditor *auditor = owner;
-    struct audit *audit = auditor->audit;
+    struct auditor *auditor = pointer;
 
-    findings_feed(audit->findings, observation);
-    flow_tracker_record(auditor->tracker, observation);
-    audit->ud_packets += observation->packet.type == WIRE_UD;
-    if (observation->condition == PACKET_DAMAGED && audit->damaged_frames->len < DAMAGED_LISTED)
-        g_array_append_vals(audit->damaged_frames, &observation->frame, 1);
+    auditor->free(auditor);
 }
 
-static void on_psn_final(void *owner, const struct context *context,
-                         const struct psn_record *record)
+static bool read_capture(struct audit *audit, GError **error)
 {
-    psn_history_add(((struct audit *)owner)->history, context, record);
+    g_autoptr(GPtrArray) listeners = g_ptr_array_new();
+
+    for (guint i = 0; i < audit->auditors->len; i++) {
+        const struct auditor *auditor = audit->auditors->pdata[i];
+
+        findings_add_rules(audit->results.findings, auditor->requirements);
+        g_ptr_array_add(listeners, auditor->listener);
+    }
+    g_ptr_array_add(listeners, NULL);
+    return pass_run(audit->results.pass, (struct listener **)listeners->pdata, error);
 }
 
-static void on_closed(void *owner, const struct context *context)
+static bool finish_auditors(struct audit *audit, GError **error)
 {
-    summary_add(((struct audit *)owner)->summary, context);
+    uint64_t dropped = audit->results.pass->input->dropped;
+
+    for (guint i = 0; i < audit->auditors->len; i++) {
+        struct auditor *auditor = audit->auditors->pdata[i];
+
+        if (*auditor->found == 0)
+            continue;
+        g_ptr_array_add(audit->present, auditor);
+        if (!auditor->finish(auditor, error))
+            return false;
+    }
+    return !audit->completeness.device || audit->present->len == 0 || dropped == 0 ||
+           fail(error, "--complete-at: the capturing program dropped %" PRIu64 " frames", dropped);
 }
 
 static void conclude(struct audit *audit)
 {
-    audit->conclusion = findings_finish(audit->findings);
-    if (audit->conclusion == NO_VERDICT && scan_has_packets(audit->scan, &audit->reason))
+    struct findings *findings = audit->results.findings;
+
+    if (audit->present->len == 0) {
+        pass_fail_for_lack_of(audit->results.pass, "RoCE and no SRD packet", &audit->reason);
+        g_ptr_array_add(audit->present, audit->auditors->pdata[0]);
+    }
+    for (guint i = 0; i < audit->auditors->len; i++) {
+        const struct auditor *auditor = audit->auditors->pdata[i];
+
+        if (!g_ptr_array_find(audit->present, auditor, NULL))
+            findings_remove_rules(findings, auditor->requirements);
+    }
+    const struct auditor *first = audit->present->pdata[0];
+
+    if (findings->rules_checked > 0) {
+        audit->conclusion = findings->breaks_a_must ? DOES_NOT_CONFORM : CONFORMS;
+        return;
+    }
+    audit->conclusion = NO_VERDICT;
+    if (!audit->reason && first->has_packets(first, &audit->reason))
         fail(&audit->reason,
-             "no rule is checkable, since the snap length cut every SRD packet; " SNAP_ADVICE);
+             "no rule is checkable, since the snap length cut every %s packet; " SNAP_ADVICE,
+             first->protocol);
 }
 
 struct audit *audit_run(const struct audit_options *options, GError **error)
 {
+    const struct pass_options files = {options->paths, options->selectors, options->extract, NULL};
+    struct pass *pass = pass_open(&files, error);
+
+    if (!pass)
+        return NULL;
     struct audit *audit = g_new0(struct audit, 1);
 
-    audit->damaged_frames = g_array_new(false, false, sizeof(uint64_t));
-    audit->findings = findings_new(options);
-    audit->summary = summary_new();
-    audit->history = options->keeps_history ? psn_history_new(MOST_ROWS) : NULL;
-    struct flow_tracker_hooks hooks = {audit->history ? on_psn_final : NULL, on_closed, audit};
-    struct auditor auditor = {audit, flow_tracker_new(hooks)};
-    struct scan_options scan_options = {
-        options->paths,
-        options->selectors,
-        options->extract,
-        auditor.tracker,
-        on_observation,
-        &auditor,
-        NULL,
+    audit->results = (struct audit_results){
+        .pass = pass,
+        .findings = findings_new(),
+        .diagnosis = diagnosis_new(),
+        .history = options->keeps_history ? psn_history_new(MOST_ROWS) : NULL,
+        .damaged_frames = g_array_new(false, false, sizeof(uint64_t)),
     };
-
-    audit->scan = scan_run(&scan_options, error);
-    if (audit->scan && (audit->scan->found == 0 ||
-                        findings_check_completeness(audit->findings, audit->scan->input, error))) {
+    audit->completeness = options->completeness;
+    audit->present = g_ptr_array_new();
+    audit->auditors = g_ptr_array_new_with_free_func(free_auditor);
+    g_ptr_array_add(audit->auditors, srd_auditor_new(&audit->results, &audit->completeness));
+    g_ptr_array_add(audit->auditors, roce_auditor_new(&audit->results, &audit->completeness));
+    if (read_capture(audit, error) && finish_auditors(audit, error))
         conclude(audit);
-        summary_finish(audit->summary, auditor.tracker);
-    } else {
+    else
         audit_free(g_steal_pointer(&audit));
-    }
-    flow_tracker_free(auditor.tracker);
     return audit;
 }
 
 void audit_free(struct audit *audit)
 {
-    g_clear_pointer(&audit->scan, scan_free);
-    g_array_unref(audit->damaged_frames);
-    findings_free(audit->findings);
-    summary_free(audit->summary);
-    g_clear_pointer(&audit->history, history_free);
+    g_ptr_array_unref(audit->present);
+    g_ptr_array_unref(audit->auditors);
+    g_array_unref(audit->results.damaged_frames);
+    g_clear_pointer(&audit->results.history, history_free);
+    diagnosis_free(audit->results.diagnosis);
+    findings_free(audit->results.findings);
+    pass_free(audit->results.pass);
     g_clear_error(&audit->reason);
     g_free(audit);
 }

@@ -2,27 +2,22 @@
 #ifndef AUDIT_AUDIT_H
 #define AUDIT_AUDIT_H
 
-#include "protocols/history/history.h"
-#include "protocols/srd/scan/scan.h"
+#include "report/audit/common/auditor.h"
 #include "report/formats/report.h"
 
 struct audit_options {
     char *const *paths;
     const struct selectors *selectors;
     const char *extract; /* a file for the selected frames, or NULL */
-    /* A device of which the capture is known to show every packet, as it saw them; or NULL. */
-    const struct srdlab_address *complete_at;
-    struct srdlab_timers timers; /* that device's */
-    bool keeps_history;          /* which audit_save needs */
+    struct completeness completeness;
+    bool keeps_history; /* which audit_save needs */
 };
 
 struct audit {
-    struct scan *scan; /* has the files, the warnings, and the counts of frames and packets */
-    uint64_t ud_packets;
-    GArray *damaged_frames; /* of uint64_t; only the first ones */
-    struct findings *findings;
-    struct summary *summary;
-    struct history *history; /* or NULL */
+    struct audit_results results;
+    struct completeness completeness;
+    GPtrArray *auditors; /* one for each protocol */
+    GPtrArray *present;  /* those whose protocol the capture has, or else SRD's */
     enum conclusion conclusion;
     GError *reason; /* why the conclusion is NO_VERDICT; or NULL */
 };

@@ -287,21 +287,23 @@ static bool finish(struct loader *loader, struct scan *scan, const struct select
 {
     leave_out_stateless_contexts(loader);
     if (loader->stateless > 0)
-        input_warn(scan->input,
+        input_warn(scan->pass->input,
                    "a replay leaves out stateless RDMA, which is %" PRIu64 " of the packets",
                    loader->stateless);
     if (loader->first_left_out > 0)
-        input_warn(scan->input,
+        input_warn(scan->pass->input,
                    "a replay takes %d packets or %d MiB, so it ends before frame %" PRIu64
                    "; --from and --context choose another part",
                    MAX_PACKETS, MAX_MIB, loader->first_left_out);
     if (scan->taken[PACKET_TRUNCATED] > 0)
-        input_warn(scan->input, "the snap length cut %" PRIu64 " packets, whose ends are made up",
+        input_warn(scan->pass->input,
+                   "the snap length cut %" PRIu64 " packets, whose ends are made up",
                    scan->taken[PACKET_TRUNCATED]);
     if (scan->taken[PACKET_HEADER_TRUNCATED] > 0)
-        input_warn(scan->input, "the snap length left too little of %" PRIu64 " packets to replay",
+        input_warn(scan->pass->input,
+                   "the snap length left too little of %" PRIu64 " packets to replay",
                    scan->taken[PACKET_HEADER_TRUNCATED]);
-    input_copy_warnings(scan->input, warnings);
+    input_copy_warnings(scan->pass->input, warnings);
     set_times(loader->flow, selectors->from != NULL);
     return scan_has_packets(scan, error);
 }
@@ -309,6 +311,10 @@ static bool finish(struct loader *loader, struct scan *scan, const struct select
 struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
                        GError **error)
 {
+    struct pass *pass = pass_open(&(struct pass_options){paths, .selectors = selectors}, error);
+
+    if (!pass)
+        return NULL;
     g_autoptr(GHashTable) contexts = key_table_new(NULL);
     struct flow *flow = g_new0(struct flow, 1);
     struct loader loader = {flow, .contexts = contexts};
@@ -317,13 +323,13 @@ struct flow *flow_load(char *const *paths, const struct selectors *selectors, GP
     flow->contexts = g_ptr_array_new_with_free_func(g_free);
     flow->psns = key_table_new(g_free);
     loader.tracker = flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, &loader});
-    struct scan_options options = {paths,          selectors, NULL, loader.tracker,
-                                   on_observation, &loader,   NULL};
-    struct scan *scan = scan_run(&options, error);
-    bool loaded = scan && finish(&loader, scan, selectors, warnings, error);
+    struct scan *scan =
+        scan_new(pass, (struct scan_options){loader.tracker, on_observation, &loader});
+    bool loaded = pass_run(pass, (struct listener *[]){&scan->listener, NULL}, error) &&
+                  finish(&loader, scan, selectors, warnings, error);
 
-    if (scan)
-        scan_free(scan);
+    scan_free(scan);
+    pass_free(pass);
     flow_tracker_free(loader.tracker);
     if (!loaded)
         flow_free(g_steal_pointer(&flow));

@@ -2,7 +2,8 @@
 #ifndef REPLAY_FLOW_H
 #define REPLAY_FLOW_H
 
-#include "protocols/srd/scan/selection.h"
+#include "capture/selection.h"
+#include "protocols/srd/flows/flow_tracker.h"
 
 struct flow_packet {
     /* Its `context` is not to be used. Bytes that the snap length cut off are generated. */

@@ -14,19 +14,13 @@ struct outcome {
     struct probe probe;
 };
 
-struct collector {
-    struct flow_tracker *tracker;
-    GArray *outcomes;
-    bool is_full;
-};
-
 static void on_observation(void *owner, const struct observation *observation)
 {
-    struct collector *collector = owner;
+    struct outcomes *outcomes = owner;
 
-    collector->is_full |= collector->outcomes->len >= MAX_PROBES / 2;
-    if (!collector->is_full)
-        flow_tracker_record(collector->tracker, observation);
+    outcomes->is_full |= outcomes->list->len >= MAX_PROBES / 2;
+    if (!outcomes->is_full)
+        flow_tracker_record(outcomes->tracker, observation);
 }
 
 /* Every attempt up to the last was sent, whether or not it got as far as the capture point. The
@@ -34,7 +28,7 @@ static void on_observation(void *owner, const struct observation *observation)
 static void on_psn_final(void *owner, const struct context *context,
                          const struct psn_record *record)
 {
-    GArray *outcomes = ((struct collector *)owner)->outcomes;
+    GArray *outcomes = ((struct outcomes *)owner)->list;
     bool has_replies = context->metrics.counts[COUNT_REPLIES] > 0;
     bool is_known = record->verdict_frame > 0 || record->psn < context->floor || !has_replies;
     bool was_given_up = record->verdict_frame == 0 && has_replies && record->last_attempt > 0;
@@ -121,31 +115,32 @@ static void write_probes(GArray *outcomes, GArray *probes)
     }
 }
 
-bool outcomes_read(struct scan_options options, GArray *probes, GPtrArray *warnings, GError **error)
+struct outcomes *outcomes_new(struct pass *pass)
 {
-    g_autoptr(GArray) outcomes = g_array_new(false, false, sizeof(struct outcome));
-    struct collector collector = {.outcomes = outcomes};
+    struct outcomes *outcomes = g_new0(struct outcomes, 1);
 
-    collector.tracker =
-        flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, &collector});
-    options.tracker = collector.tracker;
-    options.take = on_observation;
-    options.owner = &collector;
-    struct scan *scan = scan_run(&options, error);
+    outcomes->list = g_array_new(false, false, sizeof(struct outcome));
+    outcomes->tracker = flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, outcomes});
+    outcomes->scan =
+        scan_new(pass, (struct scan_options){outcomes->tracker, on_observation, outcomes});
+    return outcomes;
+}
 
-    flow_tracker_free(collector.tracker);
-    if (!scan)
-        return false;
-    if (collector.is_full)
-        input_warn(scan->input, "the trace ends after %u packets; --from chooses a later part",
-                   outcomes->len);
-    input_copy_warnings(scan->input, warnings);
-    bool has_outcomes = scan_has_packets(scan, error) &&
-                        (outcomes->len > 0 ||
-                         fail(error, "the capture does not show whether any data packet arrived"));
+void outcomes_free(struct outcomes *outcomes)
+{
+    scan_free(outcomes->scan);
+    flow_tracker_free(outcomes->tracker);
+    g_array_unref(outcomes->list);
+    g_free(outcomes);
+}
 
-    scan_free(scan);
-    restore_order(outcomes);
-    write_probes(outcomes, probes);
-    return has_outcomes;
+bool outcomes_finish(struct outcomes *outcomes, GArray *probes, GError **error)
+{
+    if (outcomes->is_full)
+        input_warn(outcomes->scan->pass->input,
+                   "the trace ends after %u packets; --from chooses a later part",
+                   outcomes->list->len);
+    restore_order(outcomes->list);
+    write_probes(outcomes->list, probes);
+    return scan_has_packets(outcomes->scan, error);
 }

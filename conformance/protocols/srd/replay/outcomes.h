@@ -5,8 +5,19 @@
 #include "network/import/probes.h"
 #include "protocols/srd/scan/scan.h"
 
-/* Appends a struct probe for each transmission in all selected contexts, and sentences to
- * `warnings`. Of `scan`, only the files and selectors are used. */
-bool outcomes_read(struct scan_options scan, GArray *probes, GPtrArray *warnings, GError **error);
+struct outcomes {
+    struct scan *scan; /* whose listener the pass needs */
+
+    /* The rest is private. */
+    struct flow_tracker *tracker;
+    GArray *list;
+    bool is_full;
+};
+
+struct outcomes *outcomes_new(struct pass *pass);
+void outcomes_free(struct outcomes *outcomes);
+
+/* After the pass, appends a struct probe for each transmission in all selected contexts. */
+bool outcomes_finish(struct outcomes *outcomes, GArray *probes, GError **error);
 
 #endif

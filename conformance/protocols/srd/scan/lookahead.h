@@ -3,15 +3,8 @@
 #ifndef SCAN_LOOKAHEAD_H
 #define SCAN_LOOKAHEAD_H
 
+#include "capture/pass.h"
 #include "filter.h"
-
-/* A frame, and its place in the capture. */
-struct placed_frame {
-    struct frame frame;
-    uint64_t number;
-    uint64_t time; /* since the first frame */
-    guint file;
-};
 
 /* A packet, and where it was seen. */
 struct sighting {

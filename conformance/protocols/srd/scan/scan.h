@@ -1,38 +1,36 @@
-/* One pass over a capture, which hands on the SRD packets that are selected. It keeps only the
- * frames that open a context and a bounded lookahead, so a file of any size will do, or a pipe. */
+/* Listens to a pass over a capture, and hands on the SRD packets that are selected. It keeps only
+ * the frames that open a context, and a bounded lookahead. */
 #ifndef SCAN_SCAN_H
 #define SCAN_SCAN_H
 
-#include "capture/input.h"
-#include "selection.h"
-
-#define SNAP_ADVICE "256 keeps the headers, and only whole packets can be judged"
+#include "capture/pass.h"
+#include "protocols/srd/flows/flow_tracker.h"
 
 struct scan_options {
-    char *const *paths;
-    const struct selectors *selectors;
-    const char *extract; /* a file for the frames that are selected, or NULL */
-    struct flow_tracker *tracker;
+    struct flow_tracker *tracker; /* which is closed at the end of the pass */
     /* Gets each selected packet, which the tracker has identified, and should pass it to
      * flow_tracker_record. A context's opening comes first, even if it lies before --from. */
     void (*take)(void *owner, const struct observation *observation);
     void *owner;
-    struct source *opened; /* as for input_open */
 };
 
 struct scan {
-    struct input *input;
-    uint64_t epoch;                     /* the first frame's time since 1970 */
-    uint64_t duration;                  /* to the latest frame */
+    struct listener listener;
+    struct pass *pass;
     uint64_t found;                     /* SRD packets, selected or not */
     uint64_t taken[PACKET_DAMAGED + 1]; /* selected packets, by enum condition */
-    uint64_t copies;           /* of packets that were seen at another tap; not among the others */
-    uint64_t truncated_frames; /* of any kind */
-    uint64_t extracted;        /* frames written to `extract` */
+    uint64_t copies; /* of packets that were seen at another tap; not among the others */
+
+    /* The rest is private. */
+    struct scan_options options;
+    struct filter *filter;
+    struct lookahead *lookahead;
+    uint64_t cut_merged; /* frames in which the snap length cut off whole packets */
+    uint64_t cut_off;    /* those packets */
+    uint64_t late_grant; /* the frame of a whole GRANT whose cut copy was taken, or 0 */
 };
 
-/* Reads the whole capture, and then closes the tracker. NULL on error. */
-struct scan *scan_run(const struct scan_options *options, GError **error);
+struct scan *scan_new(struct pass *pass, struct scan_options options);
 void scan_free(struct scan *scan);
 
 /* How many packets were selected. */

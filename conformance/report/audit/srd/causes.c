@@ -1,66 +1,22 @@
 #include "causes.h"
 
 enum {
-    CAUSES_KEPT = 20,
     /* The capture point is far from the sender if the way there is so many times the way on. */
     FAR_FACTOR = 4,
 };
 
 #define LEAST_PERCENT 0.2 /* of the transmissions, likewise */
 
-const char *const cause_names[CAUSE_KINDS] = {
-    [CAUSE_DEAD_PORTS] = "dead-ports",
-    [CAUSE_LOSSY_PORTS] = "lossy-ports",
-    [CAUSE_SLOW_PORTS] = "slow-ports",
-    [CAUSE_RANDOM_LOSS] = "random-loss",
-    [CAUSE_OUTAGE] = "outage",
-    [CAUSE_UNSEEN_LOSS] = "loss",
-    [CAUSE_RATE_DROP] = "rate-drop",
-    [CAUSE_QUEUEING] = "queueing",
-    [CAUSE_RNR] = "receiver-not-ready",
-    [CAUSE_WINDOW] = "window-limited",
-    [CAUSE_APPLICATION] = "application-limited",
-    [CAUSE_SPURIOUS] = "spurious-retransmission",
-};
-
-static void clear_cause(void *pointer)
-{
-    struct cause *cause = pointer;
-
-    g_free(cause->text);
-    g_clear_pointer(&cause->ports, g_array_unref);
-}
-
-struct diagnosis *diagnosis_new(void)
-{
-    struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
-
-    diagnosis->causes = g_array_new(false, false, sizeof(struct cause));
-    g_array_set_clear_func(diagnosis->causes, clear_cause);
-    return diagnosis;
-}
-
-void diagnosis_free(struct diagnosis *diagnosis)
-{
-    g_array_unref(diagnosis->causes);
-    g_free(diagnosis);
-}
-
 void inquiry_report(struct inquiry *inquiry, struct cause cause)
 {
-    GArray *causes = inquiry->diagnosis->causes;
-    guint at = causes->len;
-
-    cause.context = inquiry->context->number;
+    cause.noun = "context";
+    cause.context = cause.flow = inquiry->context->number;
     cause.cost = MIN(cause.cost, inquiry->duration);
     if (cause.end == 0) {
         cause.start = inquiry->context->first_time;
         cause.end = inquiry->context->last_time;
     }
-    while (at > 0 && AT(causes, struct cause, at - 1)->cost < cause.cost)
-        at--;
-    g_array_insert_val(causes, at, cause);
-    g_array_set_size(causes, MIN(causes->len, CAUSES_KEPT));
+    diagnosis_add(inquiry->diagnosis, cause);
 }
 
 uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets)
@@ -198,7 +154,8 @@ static void examine_at_sender(struct inquiry *inquiry)
         find_random_loss(inquiry);
 }
 
-void diagnosis_add(struct diagnosis *diagnosis, const struct context *context)
+void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
+                 const struct context *context)
 {
     if (!context->ports)
         return;
@@ -214,34 +171,30 @@ void diagnosis_add(struct diagnosis *diagnosis, const struct context *context)
         .flight = 1,
     };
 
-    diagnosis->without_timeline +=
+    blind->without_timeline +=
         !context->timeline && context->metrics.counts[COUNT_DATA] >= PACKETS_FOR_A_TIMELINE;
     find_rnr(&inquiry);
     find_spurious(&inquiry);
     if (is_far_from_sender(context)) {
-        diagnosis->far_from_sender++;
+        blind->far_from_sender++;
         find_unseen_loss(&inquiry);
     } else {
         examine_at_sender(&inquiry);
     }
 }
 
-char *diagnosis_limits(const struct diagnosis *diagnosis)
+void explain_blind_spots(struct diagnosis *diagnosis, const struct blind_spots *blind)
 {
-    GString *text = g_string_new(NULL);
-
-    if (diagnosis->far_from_sender > 0)
-        g_string_append_printf(text,
-                               "For %" PRIu64
-                               " of the contexts, the capture lacks replies or was taken near the "
-                               "receiver. It cannot show failing or slow ports, queueing, a fall "
-                               "in rate, or what held "
-                               "the sender back. Capture at the sender for those.",
-                               diagnosis->far_from_sender);
-    if (diagnosis->without_timeline > 0)
-        g_string_append_printf(text,
-                               "%s%" PRIu64 " contexts were not followed over time, because there "
-                               "are too many. Select some with --context.",
-                               text->len ? " " : "", diagnosis->without_timeline);
-    return g_string_free(text, text->len == 0);
+    if (blind->far_from_sender > 0)
+        diagnosis_add_limit(diagnosis,
+                            "For %" PRIu64
+                            " of the contexts, the capture lacks replies or was taken near the "
+                            "receiver. It cannot show failing or slow ports, queueing, a fall in "
+                            "rate, or what held the sender back. Capture at the sender for those.",
+                            blind->far_from_sender);
+    if (blind->without_timeline > 0)
+        diagnosis_add_limit(diagnosis,
+                            "%" PRIu64 " contexts were not followed over time, because there "
+                            "are too many. Select some with --context.",
+                            blind->without_timeline);
 }

@@ -2,16 +2,24 @@
 #ifndef AUDIT_CAUSES_H
 #define AUDIT_CAUSES_H
 
-#include "common/text.h"
-#include "diagnosis.h"
-
-#include <inttypes.h>
-
-#define BRIEF(time) (units_show_brief_time((uint64_t)(time)).text)
+#include "protocols/srd/flows/flow_tracker.h"
+#include "report/audit/common/diagnosis.h"
+#include "report/audit/common/writing.h"
 
 enum {
     LEAST_EVENTS = 4, /* fewer losses or retransmissions than this are no pattern */
 };
+
+/* The contexts with data whose capture was not taken near the sender, or that are too many. */
+struct blind_spots {
+    uint64_t far_from_sender;
+    uint64_t without_timeline;
+};
+
+/* Takes a context that has been closed. */
+void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
+                 const struct context *context);
+void explain_blind_spots(struct diagnosis *diagnosis, const struct blind_spots *blind);
 
 struct inquiry {
     struct diagnosis *diagnosis;

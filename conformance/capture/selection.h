@@ -1,8 +1,8 @@
 /* Which packets of a capture are selected. */
-#ifndef SCAN_SELECTION_H
-#define SCAN_SELECTION_H
+#ifndef CAPTURE_SELECTION_H
+#define CAPTURE_SELECTION_H
 
-#include "protocols/srd/flows/flow_tracker.h"
+#include "common/units.h"
 
 /* The options --context, --from and --to as the user gave them. Each may be NULL. */
 struct selectors {
@@ -40,11 +40,11 @@ bool selection_parse(struct selection *selection, const struct selectors *select
                      GError **error);
 void selection_clear(struct selection *selection);
 
-/* `epoch` is the first frame's time since 1970. */
-bool selection_takes(const struct selection *selection, const struct observation *observation,
+/* `time` is since the first frame, and `epoch` is that frame's time since 1970. */
+bool selection_spans(const struct selection *selection, uint64_t frame, uint64_t time,
                      uint64_t epoch);
 
-/* Whether a later packet of that context could be taken. */
-bool selection_may_take(const struct selection *selection, const struct context *context);
+/* `number` is NEVER for a packet of no context, and `token` is 0 if none is known. */
+bool selection_names(const struct selection *selection, uint64_t number, uint64_t token);
 
 #endif

@@ -92,11 +92,6 @@ void selection_clear(struct selection *selection)
     g_clear_pointer(&selection->tokens, g_array_unref);
 }
 
-static bool names_contexts(const struct selection *selection)
-{
-    return selection->numbers->len + selection->tokens->len > 0;
-}
-
 static bool holds(const GArray *values, uint64_t value)
 {
     for (guint i = 0; i < values->len; i++) {
@@ -106,37 +101,20 @@ static bool holds(const GArray *values, uint64_t value)
     return false;
 }
 
-static bool takes_context(const struct selection *selection, const struct context *context)
+bool selection_names(const struct selection *selection, uint64_t number, uint64_t token)
 {
-    return !names_contexts(selection) || (context && (holds(selection->numbers, context->number) ||
-                                                      holds(selection->tokens, context->token)));
+    return selection->numbers->len + selection->tokens->len == 0 ||
+           (number != NEVER &&
+            (holds(selection->numbers, number) || holds(selection->tokens, token)));
 }
 
-bool selection_may_take(const struct selection *selection, const struct context *context)
-{
-    return takes_context(selection, context) || (context->token == 0 && selection->tokens->len > 0);
-}
-
-/* The packet's frame, time or date, whichever the bound is given in. */
-static uint64_t position_in(const struct observation *observation, struct bound bound,
-                            uint64_t epoch)
-{
-    switch (bound.kind) {
-    case BY_FRAME:
-        return observation->frame;
-    case BY_TIME:
-        return observation->time;
-    case BY_DATE:
-        return epoch + observation->time;
-    default:
-        return bound.value;
-    }
-}
-
-bool selection_takes(const struct selection *selection, const struct observation *observation,
+bool selection_spans(const struct selection *selection, uint64_t frame, uint64_t time,
                      uint64_t epoch)
 {
-    return position_in(observation, selection->from, epoch) >= selection->from.value &&
-           position_in(observation, selection->to, epoch) <= selection->to.value &&
-           takes_context(selection, observation->context);
+    const struct bound *from = &selection->from;
+    const struct bound *to = &selection->to;
+    const uint64_t positions[] = {[BY_FRAME] = frame, [BY_TIME] = time, [BY_DATE] = epoch + time};
+
+    return (from->kind == UNBOUNDED || positions[from->kind] >= from->value) &&
+           (to->kind == UNBOUNDED || positions[to->kind] <= to->value);
 }

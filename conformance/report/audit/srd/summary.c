@@ -29,7 +29,6 @@ struct summary *summary_new(void)
 {
     struct summary *summary = g_new0(struct summary, 1);
 
-    summary->diagnosis = diagnosis_new();
     summary->first_time = NEVER;
     summary->listed = g_array_new(false, false, sizeof(struct listed_context));
     g_array_set_clear_func(summary->listed, clear_listed);
@@ -39,7 +38,6 @@ struct summary *summary_new(void)
 void summary_free(struct summary *summary)
 {
     g_array_unref(summary->listed);
-    diagnosis_free(summary->diagnosis);
     g_free(summary);
 }
 
@@ -176,7 +174,6 @@ void summary_add(struct summary *summary, const struct context *context)
     summary->contexts++;
     summary->first_time = MIN(summary->first_time, context->first_time);
     summary->last_time = MAX(summary->last_time, context->last_time);
-    diagnosis_add(summary->diagnosis, context);
     if (listed.weight < summary->least_weight)
         return;
     if (context->ports)

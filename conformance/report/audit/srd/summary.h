@@ -2,7 +2,7 @@
 #ifndef AUDIT_SUMMARY_H
 #define AUDIT_SUMMARY_H
 
-#include "diagnosis.h"
+#include "causes.h"
 
 enum {
     CONTEXTS_WITH_PATHS = 10, /* the first of the list, whose ports are shown one by one */
@@ -35,7 +35,6 @@ struct summary {
     uint64_t median_round_trip;
     uint64_t p99_round_trip;
     struct stalls stalls;
-    struct diagnosis *diagnosis;
     uint64_t first_time; /* of any context; these two bound the time of the goodput */
     uint64_t last_time;
     uint64_t contexts;

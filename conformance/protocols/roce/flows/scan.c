@@ -1,0 +1,115 @@
+#include "scan.h"
+
+#include "protocols/monitor/digest.h"
+#include "tracker.h"
+
+#include <inttypes.h>
+
+static const struct roce_hooks no_hooks;
+
+/* A packet belongs to the tap that saw it first. A repeat there is a retransmission. */
+static bool is_copy(struct roce_scan *scan, const struct roce_packet *packet,
+                    const struct datagram *datagram, guint file)
+{
+    const uint64_t numbers[] = {address_hash(&packet->from),
+                                address_hash(&packet->to),
+                                packet->qp,
+                                packet->psn,
+                                packet->icrc,
+                                packet->opcode->operation};
+    uint64_t name = DIGEST(numbers, (struct srdlab_bytes){0});
+    uint64_t tap = prng_mix(datagram->tap, file);
+    struct roce_tap_sighting *slot = &scan->recent[name % ROCE_SIGHTINGS_KEPT];
+
+    if (slot->name != name)
+        *slot = (struct roce_tap_sighting){name, tap};
+    return slot->tap != tap;
+}
+
+static void on_datagram(struct listener *listener, const struct placed_frame *placed,
+                        const struct datagram *datagram)
+{
+    struct roce_scan *scan = (struct roce_scan *)listener;
+    struct roce_packet packet;
+
+    if (!roce_decode(datagram, &packet))
+        return;
+    bool is_legible = packet.condition <= ROCE_CUT && !packet.lacks_headers;
+
+    if (is_legible && is_copy(scan, &packet, datagram, placed->file)) {
+        scan->copies++;
+        return;
+    }
+    packet.frame = placed->number;
+    packet.time = placed->time;
+    scan->found++;
+    if (!pass_spans(scan->pass, packet.frame, packet.time))
+        return;
+    struct roce_connection *connection =
+        is_legible ? roce_tracker_identify(scan->tracker, &packet) : NULL;
+    bool is_selected =
+        selection_names(&scan->pass->selection, connection ? connection->metrics.number : NEVER, 0);
+
+    if (is_selected) {
+        scan->taken[packet.condition]++;
+        pass_extract(scan->pass, packet.frame, &placed->frame, false);
+    }
+    if (is_selected && scan->hooks.on_packet)
+        scan->hooks.on_packet(scan->hooks.owner, connection, &packet);
+    if (!connection)
+        return;
+    /* The others are followed all the same, so that each keeps its number and its responses. */
+    connection->hooks = is_selected ? &scan->hooks : &no_hooks;
+    roce_connection_record(connection, &packet);
+}
+
+static void on_end(struct listener *listener)
+{
+    struct roce_scan *scan = (struct roce_scan *)listener;
+
+    roce_tracker_close(scan->tracker);
+    if (roce_tracker_has_overflowed(scan->tracker))
+        input_warn(scan->pass->input,
+                   "there are more than %d QPs, so the packets of the later ones are checked only "
+                   "one by one; --from and --to choose a part",
+                   ROCE_MAX_QPS);
+}
+
+struct roce_scan *roce_scan_new(struct pass *pass, struct roce_hooks hooks)
+{
+    struct roce_scan *scan = g_new0(struct roce_scan, 1);
+
+    scan->listener = (struct listener){on_datagram, on_end};
+    scan->pass = pass;
+    scan->hooks = hooks;
+    scan->tracker = roce_tracker_new(&scan->hooks);
+    return scan;
+}
+
+void roce_scan_free(struct roce_scan *scan)
+{
+    roce_tracker_free(scan->tracker);
+    g_free(scan);
+}
+
+uint64_t roce_scan_packets(const struct roce_scan *scan)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(scan->taken); i++)
+        sum += scan->taken[i];
+    return sum;
+}
+
+bool roce_scan_has_packets(const struct roce_scan *scan, GError **error)
+{
+    if (scan->taken[ROCE_WHOLE] + scan->taken[ROCE_CUT] > 0)
+        return true;
+    if (scan->taken[ROCE_HEADER_CUT] > 0)
+        return fail(error,
+                    "the snap length cut every RoCE packet within its headers; " SNAP_ADVICE);
+    if (scan->taken[ROCE_DAMAGED] > 0)
+        return fail(error, "%" PRIu64 " datagrams look like RoCE, but none has a right ICRC",
+                    scan->taken[ROCE_DAMAGED]);
+    return fail(error, "none of the %" PRIu64 " RoCE packets is selected", scan->found);
+}

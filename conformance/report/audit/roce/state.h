@@ -1,0 +1,44 @@
+/* Shared by the files of RoCE's auditor. */
+#ifndef AUDIT_ROCE_STATE_H
+#define AUDIT_ROCE_STATE_H
+
+#include "auditor.h"
+#include "protocols/roce/flows/scan.h"
+#include "protocols/roce/monitor/passive_checker.h"
+#include "report/audit/common/writing.h"
+
+struct roce_auditor {
+    struct auditor base;
+    struct audit_results *results;
+    struct roce_scan *scan;
+    struct roce_checker checker;
+    const struct roce_connection *current; /* the one that is being checked, or NULL */
+    bool has_seen_complete_device;
+    uint64_t unmatched; /* responses that belong to no connection */
+    uint64_t others;    /* packets of other kinds of QP, and with unknown opcodes */
+    uint64_t connections;
+    struct roce_counts totals;
+    GArray *listed; /* of struct roce_metrics, the most troubled first */
+};
+
+/* Its id in the history, which SRD's contexts share. */
+static inline uint64_t flow_of(const struct roce_metrics *metrics)
+{
+    return metrics->number + UINT32_MAX;
+}
+
+/* causes.c */
+void roce_find_causes(struct diagnosis *diagnosis, const struct roce_metrics *metrics);
+
+/* plots.c; these two are for the hooks of the same names. */
+void roce_plot_transmission(void *owner, const struct roce_connection *connection,
+                            const struct roce_transmission *transmission);
+void roce_plot_response(void *owner, const struct roce_connection *connection,
+                        const struct roce_packet *packet, uint64_t bytes);
+
+/* writers.c */
+void roce_add_counts(const struct auditor *base, GString *phrase, GString *lines);
+void roce_add_details(const struct auditor *base, GString *text);
+void roce_add_json(const struct auditor *base, json_t *json);
+
+#endif
