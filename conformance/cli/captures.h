@@ -3,8 +3,8 @@
 #define CLI_CAPTURES_H
 
 #include "capture/selection.h"
-#include "common/address.h"
 #include "cli.h"
+#include "common/address.h"
 
 /* The table of --context, --from and --to. Free it with g_free. */
 GOptionEntry *captures_entries(struct selectors *selectors);

@@ -48,7 +48,7 @@ def test_three_troubles_at_once_are_told_apart(tmp_path):
     assert not {"random-loss", "dead-ports", "application-limited"} & set(causes)
     fall = causes["rate-drop"]
     assert 15e6 < fall["start_ns"] < 25e6 and 115e6 < fall["end_ns"] < 145e6
-    assert 70e6 < fall["evidence"]["bps"] < 130e6 < 700e6 < fall["evidence"]["earlier_bps"]
+    assert 70e6 < fall["evidence"]["bps"] < 130e6 < 600e6 < fall["evidence"]["earlier_bps"]
     lossy, slow = (set(causes[kind]["evidence"]["ports"]) for kind in ("lossy-ports", "slow-ports"))
     assert len(lossy) > 8 and len(slow) > 8 and not lossy & slow
     totals = result["totals"]

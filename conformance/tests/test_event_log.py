@@ -12,7 +12,7 @@ netem forward path 0 loss 100%
 stream count=300 size=200 buffers=4 repost=50us
 expect drained
 heal
-stream count=1000 size=200
+stream count=5000 size=200
 expect drained
 """
 
@@ -38,7 +38,7 @@ def test_the_events_agree_with_what_the_runner_saw(tmp_path):
     assert resent and {(packet["psn"], packet["attempt"] - 1) for packet in resent} <= {
         (packet["psn"], packet["attempt"]) for packet in lost}
     assert sorted(packet["psn"] for packet in verdicts) == sorted({p["psn"] for p in sent})
-    assert sum(packet["verdict"] == 0 for packet in verdicts) == 1300
+    assert sum(packet["verdict"] == 0 for packet in verdicts) == 5300
     assert {packet["verdict"] for packet in verdicts} == {0, 10}
     assert {packet["size"] for packet in sent} == {200}
     failures = [event["data"] for event in events(tmp_path, "path_updated")]

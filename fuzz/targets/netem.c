@@ -1,9 +1,9 @@
 /* netem's syntax and the model that it sets, and the other texts that options take. */
+#include "capture/selection.h"
 #include "common/address.h"
 #include "common/timers.h"
 #include "device/cluster/rule.h"
 #include "network/model/link.h"
-#include "protocols/srd/scan/selection.h"
 #include "support/fuzz.h"
 
 enum {

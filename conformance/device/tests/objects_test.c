@@ -22,7 +22,7 @@ Test(objects, errors_are_those_of_libsrd)
     EQUAL(srd_cq_create(app->device, 0, &cq), EINVAL);
     EQUAL(srd_cq_create(app->device, SRD_MAX_CQ_DEPTH + 1, &cq), EINVAL);
     EQUAL(srd_region_register(app->pd, UINT64_MAX, 2, 0, &number), EINVAL);
-    EQUAL(srd_region_register(app->pd, 0, 1, APP_ACCESS + 1, &number), EINVAL);
+    EQUAL(srd_region_register(app->pd, 0, 1, 2 * SRD_STATELESS, &number), EINVAL);
     EQUAL(srd_region_deregister(app->pd, other->own.key), EINVAL);
     EQUAL(srd_ah_create(app->pd, &(struct srd_address){0}, &number), EINVAL);
     EQUAL(srd_ah_destroy(app->pd, other->ah), EINVAL);

@@ -14,11 +14,11 @@ static const char new_answers[] =
     "answer data {|loss=30|loss=100|duplicate=50 jitter=300us|after=2ms|verdict=bad_qp times=2}";
 
 static const char *const responder_steps[] = {
-    "inject stateless_write " PLACE " size={0|1|16|1000} lease={0|1us|2us|1ms|idle} as w",
-    "inject stateless_write " PLACE " {qkey=1|cookie=c.cookie|from=sibling|expires=c.clock}",
+    ("inject stateless_write " PLACE " size={0|1|16|1000} lease={0|1us|2us|1ms|idle} as w"),
+    ("inject stateless_write " PLACE " {qkey=1|cookie=c.cookie|from=sibling|expires=c.clock}"),
     "inject stateless_write {copy|like}=w",
     "inject stateless_write copy=w invert={0..575}",
-    "inject stateless_read " PLACE " extent={1|16|1000|8928} {||qkey=1|cookie=c.cookie}",
+    ("inject stateless_read " PLACE " extent={1|16|1000|8928} {||qkey=1|cookie=c.cookie}"),
     "inject probe {||cookie=c.cookie|from=other context=c}",
     "inject {send|write|read}",
     "open {||nonce=c.nonce} as c",

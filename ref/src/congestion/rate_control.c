@@ -301,6 +301,17 @@ static void review_handshake(struct srd_rate_control *control)
         control->peak = 0;
 }
 
+/* A shaper lets a burst through with no delay at all. Rounds as short as that RTT would double the
+ * rate many times over before its queue had reached the target. Slow start needs short ones, since
+ * their end is what holds it to the rate of delivery. */
+static float round_length(const struct srd_cc_call *call)
+{
+    const struct srd_rate_control *control = call->state;
+    float least = ROUND_IN_QUEUE_DELAYS * (float)call->setup->config->queue_delay;
+
+    return srd_higher(control->delay.recent, control->slow_start ? 0 : least);
+}
+
 static void end_round(const struct srd_cc_call *call)
 {
     struct srd_rate_control *control = call->state;
@@ -312,7 +323,9 @@ static void end_round(const struct srd_cc_call *call)
     float queue = srd_delay_end_round(&control->delay, hides_jitter);
     float delivery_rate = delivery_rate_of(call, loss);
 
-    control->is_sparse = round->was_idle && (float)round->delivered <= SPARSE_WINDOW;
+    float round_trips = round_length(call) / control->delay.recent;
+
+    control->is_sparse = round->was_idle && (float)round->delivered <= SPARSE_WINDOW * round_trips;
     control->loss = srd_toward(control->loss, loss, LOSS_GAIN);
     control->congestion = srd_toward(control->congestion, srd_lower(marks, 1),
                                      call->setup->has_ecn ? ECN_GAIN : CONGESTION_GAIN);
@@ -372,17 +385,6 @@ static void on_sample(const struct srd_cc_call *call, const struct srd_rtt_sampl
     float round = srd_higher(control->delay.latest, gap_of(control));
 
     control->drain_until = call->now + (srd_time)(DRAIN_ROUNDS * round);
-}
-
-/* A shaper lets a burst through with no delay at all. Rounds as short as that RTT would double the
- * rate many times over before its queue had reached the target. Slow start needs short ones, since
- * their end is what holds it to the rate of delivery. */
-static float round_length(const struct srd_cc_call *call)
-{
-    const struct srd_rate_control *control = call->state;
-    float least = ROUND_IN_QUEUE_DELAYS * (float)call->setup->config->queue_delay;
-
-    return srd_higher(control->delay.recent, control->slow_start ? 0 : least);
 }
 
 static void on_delivery(const struct srd_cc_call *call, uint32_t size)

@@ -8,9 +8,9 @@
 struct flow {
     struct srd_entry entry;   /* By the destination, the source port and the protocol. */
     struct srd_list use_link; /* In the tunnel's list of flows. */
-    struct srd_address destination;
     struct peer *peer;
     srd_time last_used;
+    struct srd_address destination;
     enum message_type type;
     uint32_t number;
     uint32_t next_sequence;
