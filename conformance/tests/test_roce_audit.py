@@ -33,7 +33,7 @@ BUGS = {
 
 @pytest.fixture
 def audit(tmp_path):
-    def run(seen, *options, status=None, **form):
+    def run(seen, *options, status=(0, 1), **form):
         (tmp_path / "c.pcap").write_bytes(capture(seen, **form))
         text = srdlab("audit", "--json", tmp_path / "c.pcap", *options, status=status)
         return json.JSONDecoder().raw_decode(text[text.index("{"):])[0]
