@@ -129,7 +129,7 @@ class Responder:
             for opcode, psn, part in split("response", packet.psn, bytes(length), run.mtu):
                 self.answer(opcode, psn, payload=part)
         elif operation == "atomic":
-            if not is_duplicate or run.bug == "atomic-done-again":
+            if packet.psn not in self.values or run.bug == "atomic-done-again":
                 self.values[packet.psn] = run.random.randbytes(8)
             self.answer(ATOMIC_ACK, packet.psn, value=self.values[packet.psn])
         elif is_duplicate:
