@@ -54,13 +54,14 @@ struct roce_packet {
     struct srdlab_address from; /* the device; in RoCEv2 its port is always ROCE_PORT */
     struct srdlab_address to;
     uint16_t source_port;
-    enum roce_condition condition;
-    /* Faults that no network causes. The packet counts as whole. */
-    const char *icrc_mistake; /* a phrase, or NULL */
+    bool is_reliable; /* the opcode is one of the reliable connection's, known or not */
+    /* Two faults that no network causes. The packet counts as whole. */
     bool lacks_headers;       /* it is too short for its opcode, and only the BTH is read */
+    const char *icrc_mistake; /* a phrase, or NULL */
+    enum roce_condition condition;
+    uint32_t icrc; /* 0 if it is cut off */
 
     const struct roce_opcode *opcode;
-    bool is_reliable; /* the opcode is one of the reliable connection's, known or not */
     unsigned version;
     unsigned pad;
     uint32_t qp; /* the destination */
@@ -69,13 +70,12 @@ struct roce_packet {
     uint32_t rkey;
     uint32_t length;
     enum roce_answer answer; /* these three are from the AETH */
-    uint64_t rnr_wait;
     uint32_t msn;
+    uint64_t rnr_wait;
 
     size_t size;                 /* of the payload, without the pad */
     struct srdlab_bytes payload; /* as much of it as the capture has */
     struct srdlab_bytes content; /* that, and the extension headers before it */
-    uint32_t icrc;               /* 0 if it is cut off */
 };
 
 /* One of the connection manager's two messages that name the QPs of a new connection. */
