@@ -141,15 +141,16 @@ bool srd_delay_sample(struct srd_delay *delay, const struct srd_rtt_sample *samp
 
 /* Packet pairs */
 
-static bool may_be_more_jitter(const struct srd_delay *delay)
+static bool may_be_heavy_jitter(const struct srd_delay *delay)
 {
-    return delay->variation > 2 * srd_delay_jitter(delay);
+    return delay->variation >
+           srd_higher(HEAVY_JITTER * srd_delay_base(delay), 2 * srd_delay_jitter(delay));
 }
 
 /* Pairs add to a queue, so they become rarer and rarer. */
 bool srd_delay_wants_pair(struct srd_delay *delay)
 {
-    if (!may_be_more_jitter(delay) ||
+    if (!may_be_heavy_jitter(delay) ||
         delay->rounds_since_pair++ < delay->pairs * delay->pairs / PAIR_SPACING_DIVISOR)
         return false;
     delay->rounds_since_pair = 0;
@@ -162,8 +163,8 @@ bool srd_delay_reveals_jitter(struct srd_delay *delay, const struct srd_rtt_samp
 {
     bool is_base_a_fluke = delay->variation > 2 * srd_delay_base(delay);
 
-    if ((float)sample->lag < srd_lower(HEAVY_JITTER * delay->recent, delay->variation / 2) ||
-        !(is_base_a_fluke || may_be_more_jitter(delay)))
+    if ((float)sample->lag < HEAVY_JITTER * delay->recent ||
+        !(is_base_a_fluke || may_be_heavy_jitter(delay)))
         return false;
     delay->presumption = PRESUMPTION;
     delay->pairs = 0;
