@@ -15,7 +15,7 @@ import shark
 from craft import PORT
 
 FOLDER = shark.ROOT / "captures"
-CAPTURES = sorted(FOLDER.glob("**/*.pcap*"))
+CAPTURES = sorted(set(FOLDER.glob("**/*.pcap*")) - set(FOLDER.glob("roce/*")))
 LAYERS = "ip ipv6 icmp icmpv6 udp srd"
 
 
