@@ -38,7 +38,7 @@ srd_starter(go go.mod adapter.go stack.go protocol.go)
 srd_starter(rust adapter.rs stack.rs protocol.rs)
 
 # The unit names the program by its path, which is known only when it is installed.
-install(CODE "set(prefix \${CMAKE_INSTALL_PREFIX})
+install(CODE "get_filename_component(prefix \${CMAKE_INSTALL_PREFIX} ABSOLUTE)
     configure_file(${PROJECT_SOURCE_DIR}/ref/tunnel/srd-tunnel@.service.in
         ${PROJECT_BINARY_DIR}/srd-tunnel@.service @ONLY)")
 install(FILES ${PROJECT_BINARY_DIR}/srd-tunnel@.service DESTINATION lib/systemd/system)

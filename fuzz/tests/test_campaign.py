@@ -72,8 +72,9 @@ def test_a_plugins_bug_is_shrunk_to_a_scenario_and_is_new_only_once(tmp_path):
     assert fault.breaks in srdlab("audit", finding / "finding.pcap", status=1)
     ignoring = [word for path in tmp_path.glob("out/peer/findings/*")
                 for word in ("--ignore", path.name[:-5])]
-    assert f"known {fault.breaks}" in campaign(*words, *ignoring, "--ignore", "SRD-ACK-2", status=0,
-                                               cwd=tmp_path)
+    for consequence in "SRD-ACK-2", "SRD-PKT-1", "SRD-RCV-4", "SRD-RCV-5":
+        ignoring += ["--ignore", consequence]
+    assert f"known {fault.breaks}" in campaign(*words, *ignoring, status=0, cwd=tmp_path)
     assert "no guidance" in campaign("--plugin", plugin, status=2)
 
 

@@ -36,6 +36,7 @@ bool srd_dormant_save(const struct srd_outbound *context)
     peer->dormant = (struct srd_dormant){
         .token = context->entry.number,
         .serial = context->serial,
+        .first_psn = context->first_psn,
         .next_psn = context->next_psn,
         .retire_at = context->retire_at,
         .rtt = (uint32_t)srd_min(context->rtt.smoothed, UINT32_MAX),

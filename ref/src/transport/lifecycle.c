@@ -294,10 +294,12 @@ static bool open_context(struct srd_peer *peer)
     srd_timer_init(&context->pacer, on_pacer);
     peer->references++;
     peer->current = context;
-    if (srd_dormant_restore(context, &grant))
-        activate(context, &grant);
-    else
+    if (!srd_dormant_restore(context, &grant)) {
         start_opening(context);
+        return true;
+    }
+    activate(context, &grant);
+    context->first_psn = peer->dormant.first_psn;
     return true;
 }
 

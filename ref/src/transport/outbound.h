@@ -60,7 +60,7 @@ struct srd_outbound {
     struct srd_opening opening;    /* Used only in SRD_OPENING. */
 
     /* These come from the GRANT, and are capped by this device's own limits. */
-    uint64_t first_psn;    /* Where its PSNs start, or went on after it was dormant. */
+    uint64_t first_psn;    /* Where its PSNs start. */
     uint32_t window;       /* The receiver's bound on next_psn - floor. */
     uint32_t max_packet;   /* The largest UDP payload to send or to ask for. */
     uint32_t capabilities; /* SRD_CAN_ bits. */

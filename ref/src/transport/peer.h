@@ -12,6 +12,7 @@
 struct srd_dormant {
     uint64_t token;
     uint64_t serial;
+    uint64_t first_psn; /* A late ACK for an old PSN may still have news in its ranges. */
     uint64_t next_psn;
     srd_time
         retire_at; /* The record is valid only before this time, so 0 means that there is none. */
