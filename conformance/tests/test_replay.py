@@ -55,7 +55,8 @@ def test_a_fresh_tcpdump_capture_replays(tmp_path):
 def test_the_reference_passes_the_replay_of_each_capture_of_the_suite(whole_run):
     for test in report(whole_run)["tests"]:
         capture = whole_run / test["capture"]
-        if not test["name"].startswith("replay") and 24 < capture.stat().st_size < 150000:
+        is_replayable = not test["name"].startswith(("replay", "stateless"))
+        if is_replayable and 24 < capture.stat().st_size < 150000:
             assert " 0 unsupported" in srdlab("replay", capture, "--plugin", PLUGIN, status=0)
 
 

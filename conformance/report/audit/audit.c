@@ -51,7 +51,7 @@ static void conclude(struct audit *audit)
     struct findings *findings = audit->results.findings;
 
     if (audit->present->len == 0) {
-        pass_fail_for_lack_of(audit->results.pass, "RoCE and no SRD packet", &audit->reason);
+        pass_fail_for_lack_of(audit->results.pass, "SRD packet", &audit->reason);
         g_ptr_array_add(audit->present, audit->auditors->pdata[0]);
     }
     for (guint i = 0; i < audit->auditors->len; i++) {
