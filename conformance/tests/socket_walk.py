@@ -44,11 +44,16 @@ else:
                 (IPPROTO_IPV6, socket.IPV6_RECVHOPLIMIT, 1), (IPPROTO_IPV6, socket.IPV6_TCLASS, 1),
                 (IPPROTO_IPV6, IPV6_MTU_DISCOVER, 2), (IPPROTO_IPV6, IPV6_MTU, 1400)]
 sockets = []
-ports = {port: port for port in (*PEER_PORTS, *OWN_PORTS, EXPERIMENTAL)}
+originals = {}
+chosen_ports = {}
 
 
-def name(address):
-    return address and (address[0], ports.setdefault(address[1], f"chosen {len(ports)}"))
+def own_address(one):
+    """The kernel chooses at random, and so may give two sockets the same port in turn."""
+    address, port = one.getsockname()[:2]
+    if port in (*OWN_PORTS, EXPERIMENTAL):
+        return address, port
+    return address, chosen_ports.setdefault((originals[one], port), f"chosen {len(chosen_ports)}")
 
 
 def payload():
@@ -65,11 +70,13 @@ def create(_):
                         *([socket.SOCK_RAW, EXPERIMENTAL] if is_raw else [socket.SOCK_DGRAM]))
     one.setblocking(False)
     sockets.append(one)
+    originals[one] = len(originals)
     return is_raw
 
 
 def duplicate(one):
     sockets.append(one.dup())
+    originals[sockets[-1]] = originals[one]
 
 
 def close(one):
@@ -92,11 +99,7 @@ def shutdown(one):
 
 
 def names(one):
-    return name(one.getsockname()), name(one.getpeername())
-
-
-def own_name(one):
-    return name(one.getsockname())
+    return own_address(one), one.getpeername()[:2]
 
 
 def set_option(one):
@@ -141,7 +144,8 @@ def receive(one):
     data, controls, result, source = one.recvmsg(draw.choice([100, 65536]), 512, flags)
     if one.type == socket.SOCK_RAW and family == socket.AF_INET:
         data = data[20:]  # the header has an id
-    return len(data), zlib.crc32(data), [control(*each) for each in controls], result, name(source)
+    return (len(data), zlib.crc32(data), [control(*each) for each in controls], result,
+            source and source[:2])
 
 
 def read(one):
@@ -158,7 +162,7 @@ def await_echoes():
     marker.recv(1)
 
 
-CALLS = [create, duplicate, close, bind, connect, shutdown, names, own_name, ioctls, read, poll,
+CALLS = [create, duplicate, close, bind, connect, shutdown, names, own_address, ioctls, read, poll,
          write, send_segments, send_corked, get_option, *[set_option, send_to] * 3, *[receive] * 6]
 marker = socket.socket(family, socket.SOCK_DGRAM)
 create(None)
