@@ -32,7 +32,7 @@ static const struct benchmark {
     {"sweep", "bench-sweep", 1, "1,000 ordinary networks"},
     {"fat-tree", "bench-fat-tree", 3, "permutations and incasts among 128 hosts, and 1,024"},
     {"netem", "bench-netem", 3, "beside TCP, on the kernel's netem"},
-    {"roce", "bench-roce", 3, "beside Soft-RoCE, in QEMU"},
+    {"roce", "bench-roce", 3, "beside Soft-RoCE, soft iWARP and TCP, in QEMU"},
     {"loopback", "bench-loopback", 5, "beside ENet, usrsctp, ofi_rxd, TCP and raw UDP"},
     {"scale", "bench-scale", 5, "from 10 peers to 100,000"},
     {"stateless", "bench-stateless", 3, "one responder and up to a million clients"},
@@ -76,10 +76,22 @@ static bool run_once(const struct job *job, uint64_t seed, json_t *results, GErr
     return bench_results_add(results, output, seed == job->first_seed, error);
 }
 
+static void print_errors(const json_t *errors, size_t first)
+{
+    for (size_t i = first; i < json_array_size(errors); i++) {
+        const json_t *entry = json_array_get(errors, i);
+
+        (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", json_text_of(entry, "name"),
+                      json_text_of(entry, "reason"));
+    }
+}
+
 /* A benchmark that cannot run does not stop the others. */
 static void run(const struct job *job, json_t *results, bool is_shown)
 {
     const struct benchmark *benchmark = job->benchmark;
+    json_t *errors = json_object_get(results, "errors");
+    size_t earlier_errors = json_array_size(errors);
     g_autoptr(GError) error = NULL;
 
     for (uint64_t i = 0; i < (job->repeats ? job->repeats : benchmark->repeats) && !error; i++)
@@ -89,13 +101,13 @@ static void run(const struct job *job, json_t *results, bool is_shown)
         bench_results_print(stdout, results, benchmark->name);
         (void)fflush(stdout);
     }
-    if (!error)
-        return;
-    g_autofree char *cause = text_printable(error->message, strlen(error->message));
+    if (error) {
+        g_autofree char *cause = text_printable(error->message, strlen(error->message));
 
-    json_array_append_new(json_object_get(results, "errors"),
-                          json_pack("{ss ss}", "name", benchmark->name, "reason", cause));
-    (void)fprintf(stderr, "srdlab: '%s' was NOT MEASURED: %s\n", benchmark->name, cause);
+        json_array_append_new(errors,
+                              json_pack("{ss ss}", "name", benchmark->name, "reason", cause));
+    }
+    print_errors(errors, earlier_errors);
 }
 
 /* Only these programs take the name of some of their cases, as in sweep/quick. */

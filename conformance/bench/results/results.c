@@ -58,6 +58,9 @@ bool bench_results_add(json_t *results, const char *output, bool is_first, GErro
             json_is_number(json_object_get(item, "value"))) {
             add_sample(results, item);
             count++;
+        } else if (json_object_get(item, "name") && json_object_get(item, "reason")) {
+            if (is_first)
+                json_array_append(json_object_get(results, "errors"), item);
         } else if (!json_object_get(item, "plot")) {
             return fail(error, "it printed '%s', which is no figure", *line);
         } else if (is_first) {
