@@ -5,7 +5,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisa
     libarchive-dev libcsv-dev libjs-dygraphs libmnl-dev libpcap-dev python3 zlib1g-dev)
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
-    libsrt-openssl-dev libibverbs-dev ibverbs-providers gnuplot-nox help2man)
+    libsrt-openssl-dev libibverbs-dev librdmacm-dev ibverbs-providers gnuplot-nox help2man)
 # Only these processors have it.
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)
@@ -19,6 +19,11 @@ TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
     tshark iputils-ping kmod iperf3
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
     python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2)
+# For conformance/network/real/qemu-guest.
+GUEST_PACKAGES=(qemu-system-x86 busybox-static kmod xz-utils zstd)
+if [[ $(uname -m) == x86_64 ]]; then
+    TEST_PACKAGES+=("${GUEST_PACKAGES[@]}")
+fi
 
 is_debian() {
     grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release

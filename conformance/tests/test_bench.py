@@ -106,6 +106,14 @@ def test_what_was_not_measured_is_no_pass(script, message, tmp_path):
     assert status == 2 and "NOT MEASURED" in errors and message in results["errors"][0]["reason"]
 
 
+def test_a_part_that_was_not_measured_is_named_once_beside_the_rest(tmp_path):
+    lines = [{"name": "loss/x", "reason": "no driver"}, {"name": "loss/y", "value": 3, "unit": ""}]
+    status, results, errors = with_a_program(
+        tmp_path, "\n".join(f"echo '{json.dumps(line)}'" for line in lines))
+    assert status == 2 and errors == "srdlab: 'loss/x' was NOT MEASURED: no driver\n"
+    assert results["errors"] == lines[:1] and results["beside"][0]["samples"] == [3] * 5
+
+
 @pytest.mark.parametrize("mode", ["stream", "ping"])
 @pytest.mark.parametrize("transport", ["srd", "udp", "tcp", "enet", "usrsctp", "rxd"])
 def test_each_peer_carries_messages(transport, mode, free_port):
