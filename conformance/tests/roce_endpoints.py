@@ -1,5 +1,6 @@
 """A small requester and responder of RoCE's reliable connection, in virtual time, with planted
-bugs. They make captures for the tests of audit. Times are in microseconds."""
+bugs. They make captures for the tests of audit and of the dissector, and seeds for the fuzzers.
+Times are in microseconds."""
 import dataclasses
 import heapq
 import itertools
@@ -8,7 +9,7 @@ import struct
 import zlib
 
 FIRST = {"send": 0, "write": 6, "response": 13}
-READ, ACK, ATOMIC_ACK, FETCH_ADD, CNP = 12, 17, 18, 20, 0x81
+READ, ACK, ATOMIC_ACK, FETCH_ADD, UD_SEND, CNP = 12, 17, 18, 20, 0x64, 0x81
 SEQUENCE_NAK, RNR_NAK, POSITIVE = 0x60, 0x20 | 16, 0x1F
 DELAY, TIMEOUT, RNR_WAIT, WINDOW = 20, 2000, 2560, 12
 FRAMINGS = ["ipv4", "ipv6", "rocev1", "erf", "erf-grh"]
@@ -23,6 +24,8 @@ class Packet:
     payload: bytes = b""
     message: tuple = ()  # a request's operation, length and whether the packet is the last
     qp: int = 0
+    cause: str = ""  # why the requester sent it again
+    serial: int = 0  # which the network's duplicates share
 
 
 def split(operation, psn, data, mtu):
@@ -45,6 +48,7 @@ class Requester:
         for _ in range(40):
             psn = self.post(run.random.choice(operations), psn)
         self.end, self.timer, self.paused_until, self.went_back_to = psn, 0, 0, None
+        self.unsent, self.cause = self.oldest, ""
 
     def post(self, operation, psn):
         run, mtu = self.run, self.run.mtu
@@ -75,17 +79,21 @@ class Requester:
         while run.now >= self.paused_until and self.next < min(self.end, self.oldest + WINDOW):
             packet = self.packets[self.next]
             if run.bug != "skips-a-psn" or self.next != run.first_psn + 5 or self.went_back_to:
-                run.send(REQUESTER, packet)
+                cause = self.cause if self.next < self.unsent else ""
+                run.send(REQUESTER, dataclasses.replace(packet, cause=cause))
             if run.bug == "changes-a-retransmission":
                 packet.payload = packet.payload[::-1]
             self.next += run.psns_of(packet)
+            self.unsent = max(self.unsent, self.next)
         self.timer += 1
         if self.oldest < self.end:
             wait = TIMEOUT + max(0, self.paused_until - run.now)
-            run.after(wait, lambda timer=self.timer: timer == self.timer and self.go_back())
+            run.after(wait, lambda timer=self.timer: timer == self.timer
+                      and self.go_back("timeout"))
 
-    def go_back(self):
+    def go_back(self, cause):
         self.went_back_to = self.oldest
+        self.cause = cause if self.run.now >= self.paused_until else self.cause
         if self.run.bug == "resends-one-packet" and self.next > self.oldest:
             self.run.send(REQUESTER, self.packets[self.oldest])
         else:
@@ -103,11 +111,11 @@ class Requester:
             self.oldest += 1
         elif syndrome == RNR_NAK:
             wait = RNR_WAIT // 4 if self.run.bug == "cuts-the-rnr-wait" else RNR_WAIT
-            self.paused_until, self.next = self.run.now + wait, self.oldest
+            self.paused_until, self.next, self.cause = self.run.now + wait, self.oldest, "RNR NAK"
             self.run.after(wait, self.pump)
         elif (syndrome == SEQUENCE_NAK or self.oldest < covered) \
                 and self.went_back_to != self.oldest:
-            self.go_back()
+            self.go_back("sequence NAK" if syndrome == SEQUENCE_NAK else "implied NAK")
         self.pump()
 
 
@@ -186,7 +194,7 @@ class Run:
         heapq.heappush(self.events, (self.now + time, next(self.order), action))
 
     def send(self, sender, packet):
-        packet = dataclasses.replace(packet, qp=self.qp + 1000 * sender)
+        packet = dataclasses.replace(packet, qp=self.qp + 1000 * sender, serial=next(self.order))
         self.seen[sender].append((self.now, sender, packet))
         if self.random.random() < self.loss:
             self.lost += sender == REQUESTER
@@ -198,6 +206,18 @@ class Run:
     def arrive(self, sender, packet):
         self.seen[3 - sender].append((self.now, sender, packet))
         self.ends[3 - sender].take(packet)
+
+
+def introduction(run, time=0):
+    """The connection manager's request and reply for a run's QPs, as entries of `seen`."""
+    def message(sender, attribute, body):
+        mad = struct.pack(">BBBB12xH6x", 1, 7, 2, 3, attribute) + body
+        return time, sender, Packet(UD_SEND, 0, struct.pack(">II", 0x80010000, 1),
+                                    mad.ljust(256, b"\0"), qp=1)
+
+    own = {end: run.qp + 1000 * (3 - end) << 8 for end in (REQUESTER, RESPONDER)}
+    return [message(REQUESTER, 0x10, struct.pack(">I28xI", run.qp, own[REQUESTER])),
+            message(RESPONDER, 0x13, struct.pack(">II4xI", 99, run.qp, own[RESPONDER]))]
 
 
 def headers_of(framing, sender, size):
@@ -218,9 +238,9 @@ def headers_of(framing, sender, size):
     if framing == "rocev1":
         return bytes(12) + b"\x89\x15", grh, masked
     is_global = framing == "erf-grh"
-    lrh = struct.pack(">BBHHH", 0x10, 2 + is_global, 3 - sender,
-                      (size + 8 + 40 * is_global) // 4, sender)
-    erf = bytes(8) + b"\x15" + bytes(7)
+    length = size + 8 + 40 * is_global
+    lrh = struct.pack(">BBHHH", 0x10, 2 + is_global, 3 - sender, length // 4, sender)
+    erf = bytes(8) + struct.pack(">BBHHH", 21, 4, 16 + length, 0, length)
     return (erf + lrh, grh, masked) if is_global else (erf, lrh, b"\xf0" + lrh[1:])
 
 
@@ -241,6 +261,8 @@ def capture(seen, framing="ipv4", bug=None, snap=65535):
     parts = [struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, snap, link)]
     for time, sender, packet in seen:
         frame = frame_of(framing, sender, packet, bug)
+        if framing.startswith("erf"):  # Wireshark takes the time from this header.
+            frame = struct.pack("<Q", -(-(time << 32) // 10**6)) + frame[8:]
         parts += [struct.pack("<4I", *divmod(time, 10**6), len(frame[:snap]), len(frame)),
                   frame[:snap]]
     return b"".join(parts)

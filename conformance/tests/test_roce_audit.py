@@ -3,6 +3,7 @@ import dataclasses
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -124,6 +125,16 @@ def test_the_diagnosis_names_the_trouble(kind, trouble, audit):
         run = Run(3, operations=["send", "write"], **trouble)
         kinds = {cause["kind"] for cause in audit(run.seen[end], status=0)["diagnosis"]}
         assert kinds - ({"timeout"} if "loss" in trouble else set()) == {kind} - {None}
+
+
+def test_each_retransmission_is_put_down_to_its_true_cause(audit):
+    kinds = {"sequence NAK": "go-back-n", "implied NAK": "go-back-n", "timeout": "timeout",
+             "RNR NAK": "receiver-not-ready"}
+    for seed in range(40):
+        seen = Run(seed, **ROUGH).seen[REQUESTER]
+        assert {cause["kind"]: cause["evidence"]["retransmissions"]
+                for cause in audit(seen)["diagnosis"] if cause["kind"] in kinds.values()} == \
+            Counter(kinds[packet.cause] for _, _, packet in seen if packet.cause), seed
 
 
 def test_a_lost_last_packet_costs_a_timeout(audit):

@@ -50,6 +50,7 @@ static void forget_before(struct roce_connection *connection, uint64_t base)
         *record = (struct roce_record){0};
     }
     connection->base = base;
+    connection->has_forgotten = true;
 }
 
 static bool grow(struct roce_connection *connection)
@@ -75,6 +76,9 @@ static bool grow(struct roce_connection *connection)
 /* NULL if it has been forgotten. */
 static struct roce_record *get_record(struct roce_connection *connection, uint64_t psn)
 {
+    /* A capture that starts late may begin with a requester that is about to go back. */
+    while (psn < connection->base && !connection->has_forgotten && grow(connection))
+        connection->base -= connection->capacity / 2;
     while (psn >= connection->base + connection->capacity && grow(connection))
         continue;
     if (psn >= connection->base + connection->capacity)
@@ -100,53 +104,68 @@ static void sight(struct roce_sighting *sighting, const struct roce_packet *pack
 
 /* Requests */
 
+/* A requester ignores a NAK if it has already gone back for that loss. Its timer then runs out. */
+static bool is_prompted(const struct roce_prompt *prompt, uint64_t psn, uint64_t now)
+{
+    return prompt->psn && (time_since(prompt->time, now) < prompt->wait + LEAST_TIMEOUT ||
+                           (!prompt->is_redundant && psn <= prompt->psn));
+}
+
 /* NULL if it did not go back, and the network made a copy. */
 static struct roce_setbacks *reason_to_go_back(struct roce_connection *connection,
                                                const struct roce_record *record, uint64_t now)
 {
     struct roce_setbacks *setbacks = connection->metrics.setbacks;
-    /* ROCE-REQ-7 */
-    bool is_implied = record->awaits_response && record->latest.psn < connection->acknowledged &&
-                      !record->has_response;
+    uint64_t psn = record->latest.psn;
+    /* The capture may lack a response that the requester got, so the prompt's PSN may be stale. */
+    bool is_passed =
+        psn == connection->implied.psn ||
+        (record->awaits_response && psn < connection->acknowledged && !record->has_response);
 
-    if (connection->nak == ROCE_RNR_NAK)
-        return &setbacks[ROCE_NOT_READY];
-    if (connection->nak == ROCE_SEQUENCE_NAK || is_implied)
+    if (is_prompted(&connection->nak, psn, now))
+        return &setbacks[connection->nak.wait ? ROCE_NOT_READY : ROCE_GO_BACK_N];
+    if (is_passed && is_prompted(&connection->implied, psn, now))
         return &setbacks[ROCE_GO_BACK_N];
     return time_since(record->latest.time, now) >= LEAST_TIMEOUT ? &setbacks[ROCE_TIMEOUT] : NULL;
 }
 
-static void go_back(struct roce_connection *connection, struct roce_record *record, uint64_t now)
+/* Returns false if it had no reason to. */
+static bool go_back(struct roce_connection *connection, struct roce_record *record, uint64_t now)
 {
     struct roce_setbacks *setback = reason_to_go_back(connection, record, now);
     uint64_t since = MAX(record->latest.time, connection->setback_time);
-    const struct roce_record *named = roce_find_record(connection, connection->nak_psn);
+    const struct roce_record *named = roce_find_record(connection, connection->nak.psn);
+    bool is_rnr = setback == &connection->metrics.setbacks[ROCE_NOT_READY];
 
     if (!setback)
-        return;
+        return false;
     /* The packet that the NAK names was lost before the capture point, and has just been seen. */
-    if (connection->nak == ROCE_SEQUENCE_NAK && named && named != record)
-        end_transmission(connection, &(struct roce_transmission){connection->nak_psn, 0, since,
+    if (!is_rnr && named && connection->nak.psn < record->latest.psn)
+        end_transmission(connection, &(struct roce_transmission){connection->nak.psn, 0, since,
                                                                  NEVER, .is_lost = true});
     else
-        record->latest.is_lost = connection->nak != ROCE_RNR_NAK;
+        record->latest.is_lost = !is_rnr;
     setback->start = setback->count++ ? setback->start : since;
     setback->end = now;
     setback->cost += time_since(since, now);
     connection->setback = setback;
     connection->setback_time = now;
-    connection->nak = ROCE_POSITIVE;
+    connection->setback_psn = record->latest.psn;
+    connection->setback_request = connection->metrics.counts.requests;
+    connection->oldest = MAX(connection->oldest, record->latest.psn);
+    connection->nak = connection->implied = (struct roce_prompt){0};
+    return true;
 }
 
 /* Returns false if it is the network's copy of an earlier packet. */
 static bool count_repeat(struct roce_connection *connection, struct roce_record *record,
                          uint64_t now)
 {
-    bool is_sent_since_setback = record->latest.time >= connection->setback_time;
+    uint64_t psn = record->latest.psn;
+    bool goes_on = record->request_number < connection->setback_request &&
+                   psn > connection->setback_psn && psn != connection->nak.psn;
 
-    if (is_sent_since_setback || connection->nak_psn == record->latest.psn)
-        go_back(connection, record, now);
-    if (!connection->setback || (is_sent_since_setback && connection->setback_time != now)) {
+    if (!goes_on && !go_back(connection, record, now)) {
         connection->metrics.counts.duplicates++;
         return false;
     }
@@ -172,6 +191,7 @@ static void treat_suffix_as_repeat(const struct roce_connection *connection,
         return;
     record->latest = (struct roce_transmission){psn, 0, read->latest.time, .round_trip = NEVER};
     record->transmissions = 1;
+    record->request_number = read->request_number;
     record->awaits_response = true;
 }
 
@@ -193,6 +213,9 @@ static void record_request(struct roce_connection *connection, const struct roce
     connection->previous = psn;
     if (!record)
         return;
+    /* A copy of a refused packet got through, and the requester goes on with nothing to repeat. */
+    if (!is_repeat && connection->nak.wait && connection->oldest > connection->nak.psn)
+        connection->nak = (struct roce_prompt){0};
     record->transmissions++;
     sight(&record->request, packet);
     if (is_repeat && !count_repeat(connection, record, packet->time))
@@ -204,6 +227,7 @@ static void record_request(struct roce_connection *connection, const struct roce
                                                 (uint32_t)packet->size,
                                                 packet->source_port,
                                                 .is_repeat = is_repeat};
+    record->request_number = metrics->counts.requests;
     record->awaits_response = operation == ROCE_READ || operation == ROCE_ATOMIC;
 }
 
@@ -233,6 +257,34 @@ static void time_round_trip(struct roce_metrics *metrics, struct roce_transmissi
     metrics->least_round_trip = MIN(metrics->least_round_trip, transmission->round_trip);
 }
 
+static struct roce_prompt prompt_of(const struct roce_connection *connection,
+                                    const struct roce_packet *packet, uint64_t psn)
+{
+    return (struct roce_prompt){psn, packet->time, packet->rnr_wait,
+                                !packet->rnr_wait && connection->setback_psn == connection->oldest};
+}
+
+/* The requester takes the responses to READs and atomics only in order (ROCE-REQ-7). */
+static void follow_requester(struct roce_connection *connection, const struct roce_packet *packet,
+                             uint64_t covered)
+{
+    bool is_positive = packet->answer == ROCE_POSITIVE;
+    const struct roce_record *record;
+
+    connection->oldest = MAX(connection->oldest, connection->base);
+    while (connection->oldest <= covered && connection->oldest != connection->next_of_read &&
+           (record = roce_find_record(connection, connection->oldest)) && !record->awaits_response)
+        connection->oldest++;
+    if (!is_positive || connection->oldest > covered)
+        return;
+    if (connection->oldest < covered || packet->opcode->operation == ROCE_ACK)
+        connection->implied = prompt_of(connection, packet, connection->oldest);
+    else
+        connection->oldest++;
+    if (connection->oldest > covered && !packet->opcode->is_last)
+        connection->next_of_read = connection->oldest;
+}
+
 static void record_nak(struct roce_connection *connection, const struct roce_packet *packet,
                        uint64_t psn)
 {
@@ -245,9 +297,11 @@ static void record_nak(struct roce_connection *connection, const struct roce_pac
     if (record)
         record->sequence_naks += packet->answer == ROCE_SEQUENCE_NAK;
     /* The packets that were behind an RNR may draw a sequence NAK too. */
-    if (connection->nak != ROCE_RNR_NAK || psn != connection->nak_psn)
-        connection->nak = packet->answer;
-    connection->nak_psn = psn;
+    bool is_waiting = time_since(connection->nak.time, packet->time) < connection->nak.wait;
+
+    if (psn >= connection->oldest &&
+        (packet->answer == ROCE_RNR_NAK || (packet->answer == ROCE_SEQUENCE_NAK && !is_waiting)))
+        connection->nak = prompt_of(connection, packet, psn);
 }
 
 static void record_positive(struct roce_connection *connection, const struct roce_packet *packet,
@@ -275,6 +329,7 @@ static void record_response(struct roce_connection *connection, const struct roc
     bool is_positive = packet->answer == ROCE_POSITIVE;
     uint64_t bytes = acknowledge(connection, is_positive ? psn : psn - 1);
 
+    follow_requester(connection, packet, is_positive ? psn : psn - 1);
     connection->metrics.counts.responses++;
     connection->metrics.requester_qp = packet->qp;
     (is_positive ? record_positive : record_nak)(connection, packet, psn);
@@ -305,6 +360,7 @@ struct roce_connection *roce_connection_new(const struct roce_packet *request, u
         .first = first,
         .highest = first,
         .acknowledged = first - 1,
+        .oldest = first,
         .hooks = hooks,
         .records = g_new0(struct roce_record, FIRST_RECORDS),
         .base = first - ROOM_BEFORE_FIRST,

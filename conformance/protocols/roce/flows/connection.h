@@ -37,6 +37,7 @@ struct roce_record {
     struct roce_sighting response; /* to a READ or an atomic */
     struct roce_sighting ack;      /* a positive Acknowledge */
     struct roce_transmission latest;
+    uint64_t request_number; /* the place of that among the connection's requests */
     uint32_t transmissions;
     uint32_t sequence_naks;
     bool awaits_response; /* it is a READ or an atomic */
@@ -98,6 +99,14 @@ struct roce_metrics {
     bool is_uncertain;
 };
 
+/* A NAK, or a response that implies one, on which the requester has yet to act. */
+struct roce_prompt {
+    uint64_t psn; /* 0 if there is none */
+    uint64_t time;
+    uint64_t wait;     /* that an RNR NAK asks for */
+    bool is_redundant; /* the requester had already gone back to its oldest PSN */
+};
+
 struct roce_connection;
 
 /* Each may be NULL. */
@@ -133,10 +142,15 @@ struct roce_connection {
     struct roce_record *records;
     uint64_t base;
     uint64_t capacity;
+    bool has_forgotten;
     struct roce_setbacks *setback; /* the one that is being made good, or NULL */
     uint64_t setback_time;
-    enum roce_answer nak; /* one that the requester has yet to act on */
-    uint64_t nak_psn;
+    uint64_t setback_psn;
+    uint64_t setback_request; /* its place among the connection's requests */
+    uint64_t oldest;          /* the PSN for which the requester waits */
+    uint64_t next_of_read;    /* the latest of those that lay within a READ */
+    struct roce_prompt nak;
+    struct roce_prompt implied;
     struct roce_qp *answered_at;
 };
 
