@@ -29,8 +29,14 @@ add_library(srd-dissector STATIC
     efa-rdm-tree.c
     efa-rdm-types.c
     packet-efa-rdm.c
+    packet-roce.c
     packet-srd-tunnel.c
     packet-srd.c
+    roce-analysis.c
+    roce-connection.c
+    roce-locate.c
+    roce-parse.c
+    roce-tree.c
     srd-analysis.c
     srd-context.c
     srd-flight.c

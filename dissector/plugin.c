@@ -6,6 +6,7 @@
 #include <ws_symbol_export.h>
 
 #include "packet-efa-rdm.h"
+#include "packet-roce.h"
 #include "packet-srd-tunnel.h"
 #include "packet-srd.h"
 #include "srd-compat.h"
@@ -34,9 +35,14 @@ void plugin_register(void)
         .register_protoinfo = proto_register_srd_tunnel,
         .register_handoff = proto_reg_handoff_srd_tunnel,
     };
+    static const proto_plugin roce = {
+        .register_protoinfo = proto_register_roce,
+        .register_handoff = proto_reg_handoff_roce,
+    };
     proto_register_plugin(&srd);
     proto_register_plugin(&tunnel);
     proto_register_plugin(&efa_rdm);
+    proto_register_plugin(&roce);
 }
 
 #if SRD_WIRESHARK_4_4

@@ -83,8 +83,8 @@ def test_profile_columns():
 
 def test_every_column_has_a_width():
     preferences, recent = ((PROFILE / name).read_text() for name in ("preferences", "recent"))
-    formats = re.findall(r'"(%[\w:.]+?)(?::0:R)?"', preferences)
-    assert formats == re.findall(r'(%[\w:.]+)"?, \d+', recent) and formats
+    formats = re.findall(r'"(%[\w:.| ]+?)(?::0:R)?"', preferences)
+    assert formats == re.findall(r'(%[\w:.| ]+)"?, \d+', recent) and formats
 
 
 def test_profile_graphs():
