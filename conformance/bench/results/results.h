@@ -9,8 +9,8 @@
 
 json_t *bench_results_new(void);
 
-/* Adds the output of one run of a benchmark program. A line with a name and a reason is about a part
- * that could not be measured. Only the first run's curves and reasons are kept. */
+/* Adds the output of one run of a benchmark program. A line with a name and a reason is about a
+ * part that could not be measured. Only the first run's curves and reasons are kept. */
 bool bench_results_add(json_t *results, const char *output, bool is_first, GError **error);
 
 /* Prints the figures whose names begin with `prefix`. */
