@@ -13,8 +13,9 @@ function(srd_install destination)
 endfunction()
 
 srd_install(bin srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
-    srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
-srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref)
+    srd-roce-iut srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
+srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref
+    srd-roce-endpoint)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)
 install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/examples/
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

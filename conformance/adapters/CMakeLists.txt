@@ -42,4 +42,12 @@ if(TARGET srdlab-uverbs)
     target_link_libraries(srd-verbs-iut PRIVATE lab-iut PkgConfig::EFA)
 endif()
 
+pkg_check_modules(VERBS QUIET IMPORTED_TARGET libibverbs)
+if(TARGET PkgConfig::VERBS)
+    add_executable(srd-roce-iut roce/adapter.c roce/card.c)
+    target_link_libraries(srd-roce-iut PRIVATE lab-iut PkgConfig::VERBS)
+else()
+    message(STATUS "srd-roce-iut is off: it needs libibverbs-dev")
+endif()
+
 add_subdirectory(runtimes)

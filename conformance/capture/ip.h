@@ -21,6 +21,18 @@ void ip_append(GByteArray *frame, const struct srdlab_address *from,
                const struct srdlab_address *to, uint8_t protocol, struct srdlab_bytes payload,
                enum ecn_codepoint ecn);
 
+/* A UDP datagram's headers: the bytes that a frame had, or else those that ip_append_udp writes. */
+struct ip_headers {
+    struct srdlab_address from;
+    struct srdlab_address to;
+    struct srdlab_bytes bytes; /* may be empty */
+};
+
+/* Moves a payload whose own checksum covers its headers to other ones, as a NAT would. A wrong
+ * checksum stays wrong. */
+typedef void ip_readdress_fn(GByteArray *payload, const struct ip_headers *before,
+                             const struct ip_headers *after);
+
 /* False for ICMP and IGMP, which a kernel sends by itself. */
 bool ip_can_be_a_transport(unsigned protocol);
 

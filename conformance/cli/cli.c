@@ -118,3 +118,15 @@ void cli_warn_all(const GPtrArray *sentences)
     for (guint i = 0; i < sentences->len; i++)
         cli_warn(sentences->pdata[i]);
 }
+
+static char *const *given_words;
+
+void cli_remember_words(char *const *words)
+{
+    given_words = words;
+}
+
+char *const *cli_words(void)
+{
+    return given_words;
+}

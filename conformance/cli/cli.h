@@ -38,4 +38,8 @@ char **cli_command_in(char **words, GError **error);
 void cli_warn(const char *sentence);
 void cli_warn_all(const GPtrArray *sentences);
 
+/* The program's arguments, as it got them. */
+void cli_remember_words(char *const *words);
+char *const *cli_words(void);
+
 #endif

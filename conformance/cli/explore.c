@@ -23,6 +23,13 @@ static json_t *run_seed(void *context, struct session *session, uint64_t index)
     return result_into_json(generated_run_sample(session, search->first + index));
 }
 
+static json_t *lose_seed(void *context, uint64_t index, const GError *cause)
+{
+    const struct search *search = context;
+
+    return result_into_json(generated_lose_sample(search->first + index, cause));
+}
+
 static bool take_result(void *context, json_t *json, uint64_t index)
 {
     struct result *result = result_from_json(json);
@@ -51,10 +58,8 @@ static int explore_all(const struct run_options *run_options, uint64_t first, ui
     struct search search = {test_run_open(run_options, error), first, error};
     struct worker_pool_work work = {count, run_seed, take_result, &search};
 
-    if (search.test_run) {
-        test_run_begin(search.test_run, count);
-        worker_pool_run(search.test_run->session, (unsigned)search.test_run->jobs, &work, error);
-    }
+    if (search.test_run)
+        test_run_work(search.test_run, &work, lose_seed, error);
     return test_run_close(search.test_run, error);
 }
 

@@ -92,6 +92,7 @@ int main(int argc, char **argv)
      */
     (void)setlocale(LC_CTYPE, "");
     extend_path();
+    cli_remember_words(argv + (argc > 0));
     int status = dispatch(&words, &error);
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && !error)

@@ -30,24 +30,27 @@ static bool read_options(struct replay_options *options, char **words, GError **
             captures_parse_device("device", options->device_text, &options->device, error));
 }
 
-static int play_flow(const struct run_options *run_options, const struct replay_options *options,
-                     const struct flow *flow, GError **error)
+static int play_recording(const struct run_options *run_options,
+                          const struct replay_options *options, const struct recording *recording,
+                          GError **error)
 {
     const struct replay_request *request = &options->request;
     g_autoptr(GPtrArray) suite = suite_new();
     g_autofree char *text =
-        options->print ? suite_compile(flow, request->roles, request->device) : NULL;
+        options->print
+            ? recording_compile(recording, request->roles == ROLE_SENDER, request->device)
+            : NULL;
 
     if (text) {
         (void)fputs(text, stdout);
         return 0;
     }
-    if (!options->print && !suite_add_flow(suite, flow, request, error))
+    if (!options->print && !suite_add_recording(suite, recording, request, error))
         return NO_VERDICT;
     if (suite->len > 0)
         return test_run_suite(run_options, suite, NULL, error);
-    fail(error, "there is nothing to replay: %s has no OPEN, data or UD packet%s",
-         request->device ? options->device_text : "the capture",
+    fail(error, "there is nothing to replay: %s has no %s%s",
+         request->device ? options->device_text : "the capture", recording_needs(recording),
          request->device ? " in that role" : "");
     return NO_VERDICT;
 }
@@ -68,7 +71,7 @@ int command_replay(char ***words, GError **error)
         {0},
     };
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct flow *flow = NULL;
+    struct recording *recording = NULL;
     int status = NO_VERDICT;
 
     if (cli_parse(words, "CAPTURE...",
@@ -76,13 +79,14 @@ int command_replay(char ***words, GError **error)
                   "one, and - is standard input.",
                   (const GOptionEntry *[]){own, selectors, shared, NULL}, error) &&
         read_options(&options, *words, error))
-        flow = flow_load(options.request.paths, &options.request.selectors, warnings, error);
+        recording =
+            recording_load(options.request.paths, &options.request.selectors, warnings, error);
     cli_warn_all(warnings);
     if (captures_interruption())
         cli_warn(captures_interruption());
-    if (flow) {
-        status = play_flow(&run_options, &options, flow, error);
-        flow_free(flow);
+    if (recording) {
+        status = play_recording(&run_options, &options, recording, error);
+        recording_free(recording);
     }
     selectors_clear(&options.request.selectors);
     cli_clear(own);

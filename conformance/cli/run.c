@@ -48,7 +48,8 @@ static bool apply_filters(GPtrArray *suite, GPtrArray *left_out, char **filters,
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 
     for (char **filter = filters; *filter; filter++) {
-        bool is_for_sweeps = g_str_has_prefix(*filter, "sweeps");
+        bool is_for_sweeps =
+            g_str_has_prefix(*filter, "sweeps") || g_str_has_prefix(*filter, "roce/sweeps");
         bool matched = false;
 
         for (guint i = 0; i < suite->len; i++) {

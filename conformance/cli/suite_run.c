@@ -2,6 +2,7 @@
 #include "test_run.h"
 
 #include "common/text.h"
+#include "runner/session/result_builder.h"
 
 #include <inttypes.h>
 
@@ -13,17 +14,31 @@ struct suite_run {
     GError **error;
 };
 
-static json_t *run_test(void *context, struct session *session, uint64_t index)
+/* The caller frees its label. */
+static struct test test_at(const struct suite_run *run, uint64_t index, char **label)
 {
-    const struct suite_run *run = context;
     struct test test = *(const struct test *)run->suite->pdata[index % run->suite->len];
 
     test.repetition = index / run->suite->len;
-    g_autofree char *label =
-        g_strdup_printf("%s/seed-%" PRIu64, test.name, run->first_seed + test.repetition);
+    *label = g_strdup_printf("%s/seed-%" PRIu64, test.name, run->first_seed + test.repetition);
+    test.label = run->count > run->suite->len ? *label : NULL;
+    return test;
+}
 
-    test.label = run->count > run->suite->len ? label : NULL;
+static json_t *run_test(void *context, struct session *session, uint64_t index)
+{
+    g_autofree char *label = NULL;
+    struct test test = test_at(context, index, &label);
+
     return result_into_json(session_run(session, &test));
+}
+
+static json_t *lose_test(void *context, uint64_t index, const GError *cause)
+{
+    g_autofree char *label = NULL;
+    struct test test = test_at(context, index, &label);
+
+    return result_into_json(result_of_error(&test, cause));
 }
 
 static bool take_result(void *context, json_t *json, uint64_t index)
@@ -45,8 +60,7 @@ static bool take_result(void *context, json_t *json, uint64_t index)
 
 static bool is_of_profile(const struct test *test, const struct test_run *test_run)
 {
-    return !test->profile ||
-           text_is(test->profile, profile_names[session_profile(test_run->session)]);
+    return !test->profile || text_is(test->profile, test_run->report->run->profile);
 }
 
 static bool is_of_shard(guint index, const struct run_options *run_options)
@@ -85,7 +99,7 @@ static bool select_profile(GPtrArray *suite, const struct test_run *test_run, GE
     }
     return suite->len > 0 ||
            fail(error, "none of those tests is of the profile '%s'; see 'srdlab list'",
-                profile_names[session_profile(test_run->session)]);
+                test_run->report->run->profile);
 }
 
 static bool select_shard(GPtrArray *suite, const struct run_options *run_options, GError **error)
@@ -98,8 +112,8 @@ static bool select_shard(GPtrArray *suite, const struct run_options *run_options
                                   run_options->shard, run_options->shards);
 }
 
-int test_run_suite(const struct run_options *run_options, GPtrArray *suite,
-                   const GPtrArray *left_out, GError **error)
+static int run_suite(const struct run_options *run_options, GPtrArray *suite,
+                     const GPtrArray *left_out, GError **error)
 {
     struct suite_run run = {test_run_open(run_options, error), suite, .error = error};
 
@@ -109,9 +123,30 @@ int test_run_suite(const struct run_options *run_options, GPtrArray *suite,
     if (select_shard(suite, run_options, error)) {
         run.first_seed = run.test_run->seed;
         run.count = suite->len * MAX(run_options->seeds, 1);
-        test_run_begin(run.test_run, run.count);
-        worker_pool_run(run.test_run->session, (unsigned)MIN(run.test_run->jobs, run.count),
-                        &(struct worker_pool_work){run.count, run_test, take_result, &run}, error);
+        test_run_work(run.test_run,
+                      &(struct worker_pool_work){run.count, run_test, take_result, &run}, lose_test,
+                      error);
     }
     return test_run_close(run.test_run, error);
+}
+
+static bool is_all_roce(const GPtrArray *suite)
+{
+    for (guint i = 0; i < suite->len; i++) {
+        if (!text_is(((const struct test *)suite->pdata[i])->profile, "roce"))
+            return false;
+    }
+    return true;
+}
+
+int test_run_suite(const struct run_options *run_options, GPtrArray *suite,
+                   const GPtrArray *left_out, GError **error)
+{
+    struct run_options options = *run_options;
+
+    /* Where no IUT is given, the tests choose the default one. */
+    if (!options.profile && !options.iut && !options.plugin && !options.listen &&
+        is_all_roce(suite))
+        options.profile = "roce";
+    return run_suite(&options, suite, left_out, error);
 }

@@ -33,6 +33,8 @@ static char *command_for(const struct run_options *run_options)
 {
     if (run_options->iut)
         return g_strdup(run_options->iut);
+    if (!run_options->plugin && text_is(run_options->profile, "roce"))
+        return installed_command("srd-roce-iut");
     if (!run_options->plugin)
         return installed_command(network_options_is_real_time(run_options) ? "srd-device-iut"
                                                                            : "srd-ref-iut");
@@ -93,7 +95,7 @@ static bool read_options(const struct run_options *run_options, struct session_o
     if (!!run_options->iut + !!run_options->plugin + !!run_options->listen > 1)
         return fail(error, "give only one of --iut, --plugin and --iut-listen");
     if (run_options->profile && text_index(run_options->profile, profile_names) < 0)
-        return fail(error, "--profile takes wire or service, not '%s'", run_options->profile);
+        return fail(error, "--profile takes wire, service or roce, not '%s'", run_options->profile);
     if (run_options->subset && !text_is(run_options->subset, "send"))
         return fail(error, "the only --subset is 'send'");
     options->target.left_out = run_options->subset ? BEYOND_SEND : 0;
@@ -127,6 +129,7 @@ static void free_test_run(struct test_run *test_run)
 {
     if (test_run->session)
         session_close(test_run->session);
+    soft_roce_close(test_run->guest);
     g_clear_pointer(&test_run->report, report_free);
     trace_free(test_run->trace);
     if (test_run->deviations)
@@ -172,17 +175,26 @@ static bool set_up_real_time(struct test_run *test_run, struct session_options *
             error,
             "on the netem fabric srdlab starts each IUT in a namespace, so --iut takes a command");
     if (run_options->interface &&
-        (!(run_options->iut || run_options->plugin || run_options->listen) || test_run->jobs > 1))
+        (!(run_options->iut || run_options->plugin || run_options->listen ||
+           text_is(run_options->profile, "roce")) ||
+         test_run->jobs > 1))
         return fail(
             error, "--interface needs the adapter of the IUT at its other end, and is for one job");
-    if (run_options->interface && !run_options->peer)
-        options->peer = test_run->peer = installed_command("srd-device-iut");
+    if (run_options->interface)
+        options->default_peer = test_run->peer = installed_command("srd-device-iut");
     /* Tests of the emulated device mostly wait, so several can run at once. */
-    if (!run_options->jobs && !run_options->iut && !run_options->plugin && !run_options->listen)
+    if (!run_options->jobs && !run_options->interface && !run_options->iut &&
+        !run_options->plugin && !run_options->listen)
         test_run->jobs = DEVICE_JOBS;
     test_run->network.extra = options->netem;
     options->network = &test_run->network;
     return true;
+}
+
+static void tell_of_real_time(const char *fabric, const char *kernel, const char *setting)
+{
+    printf("In real time: fabric %s, %s, %s.\n", fabric, kernel, setting);
+    (void)fflush(stdout);
 }
 
 static bool check_link(const struct test_run *test_run, GError **error)
@@ -190,13 +202,13 @@ static bool check_link(const struct test_run *test_run, GError **error)
     g_autofree char *kernel = guest_describe_kernel();
     g_autofree char *warning = NULL;
 
-    if (session_identity(test_run->session)->profile == PROFILE_WIRE &&
+    if (session_identity(test_run->session)->profile != PROFILE_SERVICE &&
         !session_check_link(test_run->session, &warning, error))
         return false;
-    printf("In real time: fabric %s, %s, a slack of %s.\n",
-           network_options_fabric(test_run->run_options), kernel,
-           units_show_time(test_run->network.slack).text);
-    (void)fflush(stdout);
+    g_autofree char *slack =
+        g_strconcat("a slack of ", units_show_time(test_run->network.slack).text, NULL);
+
+    tell_of_real_time(network_options_fabric(test_run->run_options), kernel, slack);
     if (warning)
         cli_warn(warning);
     return true;
@@ -278,21 +290,44 @@ static enum conclusion check_adapter(const struct test_run *test_run, bool is_sh
 
 int test_run_check(const struct run_options *run_options, GError **error)
 {
-    struct test_run *test_run = open_unchecked(run_options, error);
-    enum conclusion conclusion = test_run ? check_adapter(test_run, true, error) : NO_VERDICT;
+    struct test_run *test_run =
+        text_is(run_options->profile, "roce") ? NULL : open_unchecked(run_options, error);
+    enum conclusion conclusion = NO_VERDICT;
+
+    if (test_run && session_profile(test_run->session) != PROFILE_ROCE)
+        conclusion = check_adapter(test_run, true, error);
+    else if (!*error)
+        fail(error,
+             "'check' is not for RoCE; try the adapter with 'srdlab run --filter roce/plain'");
 
     g_clear_pointer(&test_run, free_test_run);
     return (int)conclusion;
 }
 
-struct test_run *test_run_open(const struct run_options *run_options, GError **error)
+static struct test_run *open_with_guest(const struct run_options *run_options, GError **error)
 {
-    int watcher = watcher_start(run_options->out, error);
-    struct test_run *test_run = watcher >= 0 ? open_unchecked(run_options, error) : NULL;
+    struct test_run *test_run = g_new(struct test_run, 1);
+    struct report_run *run = NULL;
+
+    *test_run = (struct test_run){run_options, .listener = -1};
+    if (open_inputs(test_run, error))
+        test_run->guest = soft_roce_open(run_options, &run, error);
+    if (!test_run->guest) {
+        free_test_run(test_run);
+        return NULL;
+    }
+    test_run->report = report_new(run);
+    test_run->seed = run->seed;
+    tell_of_real_time(run->fabric, run->kernel, "in QEMU");
+    return test_run;
+}
+
+static struct test_run *open_here(const struct run_options *run_options, GError **error)
+{
+    struct test_run *test_run = open_unchecked(run_options, error);
 
     if (!test_run)
         return NULL;
-    test_run->watcher = watcher;
     if (session_identity(test_run->session)->profile == PROFILE_SERVICE)
         check_adapter(test_run, false, error);
     if (*error)
@@ -302,11 +337,39 @@ struct test_run *test_run_open(const struct run_options *run_options, GError **e
     return test_run;
 }
 
-void test_run_begin(struct test_run *test_run, uint64_t planned)
+struct test_run *test_run_open(const struct run_options *run_options, GError **error)
 {
-    test_run->planned = planned;
-    watcher_send_plan(test_run->watcher, test_run->report, planned);
-    progress_show(test_run->report, planned);
+    static struct run_options attached;
+
+    if (soft_roce_is_guest(run_options)) {
+        attached = soft_roce_attach(run_options);
+        return open_here(&attached, error);
+    }
+    int watcher = watcher_start(run_options->out, error);
+    struct test_run *test_run = NULL;
+
+    if (watcher >= 0)
+        test_run =
+            (soft_roce_needs_guest(run_options) ? open_with_guest : open_here)(run_options, error);
+    if (test_run)
+        test_run->watcher = watcher;
+    return test_run;
+}
+
+void test_run_work(struct test_run *test_run, const struct worker_pool_work *work,
+                   lost_job_fn *lost, GError **error)
+{
+    if (test_run->run_options->is_in_guest) {
+        soft_roce_serve(test_run->session, test_run->report->run, work);
+        return;
+    }
+    test_run->planned = work->count;
+    watcher_send_plan(test_run->watcher, test_run->report, work->count);
+    progress_show(test_run->report, work->count);
+    if (test_run->guest)
+        soft_roce_collect(test_run->guest, work, lost, error);
+    else
+        worker_pool_run(test_run->session, (unsigned)MIN(test_run->jobs, work->count), work, error);
 }
 
 void test_run_count_pass(struct test_run *test_run)
@@ -385,6 +448,10 @@ int test_run_close(struct test_run *test_run, GError **error)
 {
     if (!test_run)
         return NO_VERDICT;
+    if (test_run->run_options->is_in_guest) {
+        free_test_run(test_run);
+        return 0;
+    }
     progress_clear();
     int status = *error ? NO_VERDICT : conclude(test_run, error);
 

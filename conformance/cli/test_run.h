@@ -4,11 +4,12 @@
 
 #include "network_options.h"
 #include "report/formats/report.h"
-#include "runner/session/worker_pool.h"
+#include "soft_roce.h"
 
 struct test_run {
     const struct run_options *run_options;
-    struct session *session;
+    struct session *session; /* one of these two is NULL */
+    struct soft_roce *guest;
     struct report *report;
     uint64_t seed;
     char *command;
@@ -28,8 +29,9 @@ struct test_run {
 /* From here on the caller is a child of the process that it was; see watcher.h. */
 struct test_run *test_run_open(const struct run_options *run_options, GError **error);
 
-/* Comes before the first result, once the report has its `selection`. */
-void test_run_begin(struct test_run *test_run, uint64_t planned);
+/* Does the jobs, once the report has its `selection`. */
+void test_run_work(struct test_run *test_run, const struct worker_pool_work *work,
+                   lost_job_fn *lost, GError **error);
 
 /* Adds the result to the report, which then owns it. Prints it if it is a problem or a deviation,
  * or if `show` is set. Saves its scenario, if it has one. `selection` is as in struct test. */

@@ -2,5 +2,5 @@
 
 #include <stddef.h>
 
-const char *const profile_names[] = {"wire", "service", NULL};
+const char *const profile_names[] = {"wire", "service", "roce", NULL};
 const char *const completions_names[] = {"each", "drain", "none", NULL};

@@ -5,6 +5,7 @@
 enum profile {
     PROFILE_WIRE,
     PROFILE_SERVICE,
+    PROFILE_ROCE,
 };
 
 enum completions {

@@ -16,6 +16,7 @@
 
 enum {
     MAX_UDP_PAYLOAD = 65507,
+    MAX_ROCE_QP = (1 << 24) - 1,
     MAX_BYTES_IN_A_REPLY = 4 * PROTOCOL_MAX_LINE,
 };
 
@@ -27,6 +28,13 @@ struct iut {
     size_t output_bytes;
     bool flooded;
     struct usage usage;
+};
+
+/* RoCE's timers are attributes of each QP. These only say how long the runner waits. */
+static const struct srdlab_timers roce_timers = {
+    .deadline = 2 * SECOND,
+    .idle = 10 * SECOND,
+    .rto_max = 100 * MILLISECOND,
 };
 
 static void clear_output(void *pointer)
@@ -58,7 +66,8 @@ static bool check_event(const struct iut *iut, const struct srdlab_event *event,
 {
     bool is_wire = iut->identity.profile == PROFILE_WIRE;
 
-    if ((unsigned)event->event > (is_wire ? SRDLAB_RECEIVED : SRDLAB_LOST))
+    if ((unsigned)event->event >
+        (iut->identity.profile == PROFILE_SERVICE ? SRDLAB_LOST : SRDLAB_RECEIVED))
         return BROKE(error, "gave an event of an unknown kind");
     if (event->event == SRDLAB_SENT && iut->identity.host == IUT_SUPERVISED)
         return true; /* the kernel has made it */
@@ -115,7 +124,8 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
         if (!check_event(iut, event, error))
             return false;
     }
-    if (reply->number > UINT16_MAX || reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
+    if (reply->number > (iut->identity.profile == PROFILE_ROCE ? MAX_ROCE_QP : UINT16_MAX) ||
+        reply->rkey > UINT32_MAX || reply->remote_address > INT64_MAX)
         return BROKE(error, "gave a \"number\", \"rkey\" or \"remote_address\" that is too large");
     if (reply->extensions > EXTENSIONS_ALL)
         return BROKE(error, "gave \"extensions\" with more than 16 bits");
@@ -199,7 +209,8 @@ static bool take_kind(struct iut_identity *identity, const struct srdlab_reply *
     if (cause)
         return fail(error, "%s", cause->message);
     return identity->profile == PROFILE_SERVICE || identity->completions == COMPLETIONS_EACH ||
-           fail(error, "an IUT of the profile 'wire' has \"completions\":\"each\"");
+           fail(error, "an IUT of the profile '%s' has \"completions\":\"each\"",
+                profile_names[identity->profile]);
 }
 
 static bool say_hello(struct iut *iut, struct srdlab_reply *reply, GError **error)
@@ -223,8 +234,11 @@ static bool learn_identity(struct iut *iut, GError **error)
         return fail(error, "the IUT's hello has no name");
     iut->identity.name = g_strdelimit(text_printable(reply.name, strlen(reply.name)), "\n", ' ');
     iut->identity.capabilities = reply.capabilities;
-    iut->identity.timers = reply.timers;
-    return take_kind(&iut->identity, &reply, error);
+    if (!take_kind(&iut->identity, &reply, error))
+        return false;
+    iut->identity.timers = iut->identity.profile == PROFILE_ROCE ? roce_timers : reply.timers;
+    iut->identity.timers.latency = reply.timers.latency;
+    return true;
 }
 
 /* The supervisor, unless this machine forbids it or the user has chosen. */

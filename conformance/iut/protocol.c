@@ -29,9 +29,11 @@ struct member {
 
 #define IN(name) (1U << SRDLAB_##name)
 #define EVERY (~0U)
-#define POSTS (IN(SEND) | IN(WRITE) | IN(READ))
-#define ON_A_QP (IN(DESTROY_QP) | IN(FAIL_QP) | IN(MODIFY_QP) | IN(PAUSE) | IN(RESUME))
-#define RDMA (IN(WRITE) | IN(READ))
+#define ADDRESSED (IN(SEND) | IN(WRITE) | IN(READ))
+#define POSTS (ADDRESSED | IN(ATOMIC))
+#define ON_A_QP \
+    (IN(DESTROY_QP) | IN(FAIL_QP) | IN(MODIFY_QP) | IN(PAUSE) | IN(RESUME) | IN(CONNECT_QP))
+#define RDMA (IN(WRITE) | IN(READ) | IN(ATOMIC))
 #define REQUEST(name, kind) #name, kind, offsetof(struct srdlab_request, name)
 #define REPLY(name, kind) #name, kind, offsetof(struct srdlab_reply, name)
 #define EVENT(name, kind) #name, kind, offsetof(struct srdlab_event, name)
@@ -43,16 +45,16 @@ static const struct member request_members[] = {
     {REQUEST(until, NUMBER), IN(ADVANCE), 0},
     {REQUEST(id, NUMBER), POSTS | IN(RECV), 0},
     {REQUEST(qp, NUMBER), POSTS | IN(RECV) | IN(CREATE_QP) | ON_A_QP, 0},
-    {REQUEST(peer, NUMBER), POSTS | IN(CONNECT) | IN(DISCONNECT), 0},
+    {REQUEST(peer, NUMBER), ADDRESSED | IN(CONNECT) | IN(DISCONNECT), 0},
     {REQUEST(region, NUMBER), IN(REGISTER) | IN(DEREGISTER) | IN(PEEK), 0},
-    {REQUEST(address, ADDRESS), IN(CONFIGURE) | IN(CONNECT) | IN(PACKET), 0},
+    {REQUEST(address, ADDRESS), IN(CONFIGURE) | IN(CONNECT) | IN(CONNECT_QP) | IN(PACKET), 0},
     {REQUEST(seed, NUMBER), IN(CONFIGURE), 0},
     {REQUEST(mtu, NUMBER), IN(CONFIGURE), 0},
-    {REQUEST(dest_qp, NUMBER), POSTS, 0},
-    {REQUEST(qkey, NUMBER), POSTS | IN(CONFIGURE) | IN(CREATE_QP), 0},
+    {REQUEST(dest_qp, NUMBER), ADDRESSED | IN(CONNECT_QP), 0},
+    {REQUEST(qkey, NUMBER), ADDRESSED | IN(CONFIGURE) | IN(CREATE_QP), 0},
     {REQUEST(timers, TIMERS), IN(CONFIGURE), 0},
     {REQUEST(number, NUMBER), 0, IN(CREATE_QP)},
-    {REQUEST(rnr_retry, NUMBER), IN(CREATE_QP), 0},
+    {REQUEST(rnr_retry, NUMBER), IN(CREATE_QP) | IN(CONNECT_QP), 0},
     {REQUEST(unreliable, FLAG), 0, IN(CREATE_QP)},
     {REQUEST(unsolicited, FLAG), 0, IN(CREATE_QP)},
     {REQUEST(readable, FLAG), 0, IN(REGISTER)},
@@ -75,8 +77,16 @@ static const struct member request_members[] = {
     {REQUEST(length, BITS), 0, IN(WRITE) | IN(REGISTER)},
     {REQUEST(digest, FLAG), 0, IN(READ) | IN(PEEK)},
     {REQUEST(stateless, FLAG), 0, IN(CONNECT) | IN(REGISTER)},
+    {REQUEST(fence, FLAG), 0, POSTS},
+    {REQUEST(send_psn, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(receive_psn, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(path_mtu, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(timeout, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(retry_cnt, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(min_rnr_timer, NUMBER), IN(CONNECT_QP), 0},
+    {REQUEST(max_rd_atomic, NUMBER), IN(CONNECT_QP), 0},
     {REQUEST(name, TEXT), IN(COUNTER), IN(CONFIGURE)},
-    {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(PACKET) | IN(REGISTER), 0},
+    {REQUEST(data, BYTES), IN(SEND) | IN(WRITE) | IN(ATOMIC) | IN(PACKET) | IN(REGISTER), 0},
     {0},
 };
 
@@ -130,18 +140,18 @@ static const struct member timer_members[] = {
 };
 
 static const char *const op_names[] = {
-    "hello",    "configure",  "reset", "connect",   "send",       "packet",
-    "advance",  "disconnect", "recv",  "create_qp", "destroy_qp", "fail_qp",
-    "register", "deregister", "peek",  "write",     "read",       "counter",
-    "starve",   "modify_qp",  "pause", "resume",    NULL,
+    "hello",      "configure",  "reset",     "connect",    "send",    "packet",    "advance",
+    "disconnect", "recv",       "create_qp", "destroy_qp", "fail_qp", "register",  "deregister",
+    "peek",       "write",      "read",      "counter",    "starve",  "modify_qp", "pause",
+    "resume",     "connect_qp", "atomic",    NULL,
 };
 
 static const char *const event_names[] = {"sent", "completed", "received", "drained", "lost", NULL};
 
 const char *const protocol_capability_names[] = {
-    "immediate",   "receives", "qps",      "ahs",     "write",     "read",
-    "unsolicited", "ud",       "counters", "starve",  "ecn",       "domains",
-    "lkeys",       "states",   "cq",       "pattern", "stateless", NULL,
+    "immediate", "receives", "qps",       "ahs",     "write",   "read",  "unsolicited",
+    "ud",        "counters", "starve",    "ecn",     "domains", "lkeys", "states",
+    "cq",        "pattern",  "stateless", "atomics", NULL,
 };
 
 const char *const protocol_state_names[] = {"rts", "init", "rtr", "sqd", NULL};

@@ -15,6 +15,12 @@ enum {
 
 const char *protocol_op_name(enum srdlab_op op);
 
+/* Whether it posts a WR to a send queue. */
+static inline bool protocol_is_post(enum srdlab_op op)
+{
+    return op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ || op == SRDLAB_ATOMIC;
+}
+
 /* By bit of enum srdlab_capability; ends with NULL. */
 extern const char *const protocol_capability_names[];
 

@@ -9,7 +9,7 @@ srdlab_library(real-network real
     HEADERS cable.h guest.h loopback.h medium.h netns.h queues.h real_network.h tool.h
     USES lab-capture lab-model)
 
-foreach(script qemu-guest qemu-init unpack-kernel)
+foreach(script qemu-guest qemu-init soft-roce unpack-kernel)
     configure_file(real/${script} ${PROJECT_BINARY_DIR}/libexec/srdlab/${script} COPYONLY)
     install(PROGRAMS real/${script} DESTINATION libexec/srdlab)
 endforeach()

@@ -14,13 +14,17 @@ srdlab_library(monitor monitor
     HEADERS check.h digest.h monitor.h
     USES lab-requirements PkgConfig::ISAL)
 
+srdlab_library(interface interface
+    HEADERS fields.h packet_log.h protocol.h
+    USES lab-capture lab-history lab-monitor)
+
 srdlab_library(service service
     HEADERS service_monitor.h
     USES lab-monitor)
 
 srdlab_library(srd-codec srd/codec
     HEADERS counter_names.h describe.h tunnel_message.h wire.h
-    USES lab-common PkgConfig::ISAL)
+    USES lab-interface PkgConfig::ISAL)
 srdlab_library(srd-peer srd/peer
     HEADERS scripted_clock.h scripted_peer.h
     USES lab-srd-codec)
@@ -36,16 +40,32 @@ srdlab_library(srd-scan srd/scan
 srdlab_library(srd-replay srd/replay
     HEADERS flow.h outcomes.h replay.h
     USES lab-import lab-srd-scan)
+srdlab_library(srd-protocol srd/protocol
+    HEADERS srd_protocol.h
+    USES lab-srd-monitor)
 
 srdlab_library(roce-codec roce/codec
-    HEADERS packet.h
-    USES lab-capture PkgConfig::ISAL)
+    HEADERS fields.h packet.h
+    USES lab-interface PkgConfig::ISAL)
 srdlab_library(roce-flows roce/flows
     HEADERS connection.h outcomes.h scan.h
     USES lab-import lab-monitor lab-roce-codec)
 srdlab_library(roce-monitor roce/monitor
-    HEADERS passive_checker.h
+    HEADERS passive_checker.h roce_monitor.h
     USES lab-roce-flows)
+srdlab_library(roce-protocol roce/protocol
+    HEADERS roce_protocol.h
+    USES lab-roce-monitor)
+srdlab_library(roce-replay roce/replay
+    HEADERS recording.h
+    USES lab-roce-flows)
+
+srdlab_library(replay replay
+    HEADERS recording.h
+    USES lab-roce-replay lab-srd-replay)
+srdlab_library(profiles profiles
+    HEADERS profiles.h
+    USES lab-roce-protocol lab-service lab-srd-protocol)
 
 srdlab_library(traces traces
     HEADERS convert.h

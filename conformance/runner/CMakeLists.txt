@@ -1,19 +1,29 @@
 srdlab_library(scenario scenario
     HEADERS expression.h keys.h scenario.h
-    USES lab-model lab-requirements lab-srd-codec lab-iut)
+    USES lab-model lab-profiles lab-iut)
 srdlab_library(results results
     HEADERS result.h schema.h
     USES lab-requirements)
 srdlab_library(testbed testbed
     HEADERS backend.h clock.h datagram_log.h drops.h explain.h host.h journal.h message_log.h
         real_time.h recorder.h statistics.h status.h testbed.h
-    USES lab-real-network lab-service lab-srd-monitor lab-scenario lab-results)
+    USES lab-real-network lab-scenario lab-results)
 srdlab_library(steps steps
-    HEADERS play.h record.h script.h
-    USES lab-srd-peer lab-testbed)
+    HEADERS actions.h checks.h host_faults.h inbox.h injection.h match.h peer_ops.h record.h script.h
+        stream.h
+    USES lab-testbed)
+srdlab_library(srd-peers peers/srd
+    HEADERS srd_peers.h
+    USES lab-srd-peer lab-steps)
+srdlab_library(roce-peers peers/roce
+    HEADERS roce_peers.h
+    USES lab-steps)
+srdlab_library(play play
+    HEADERS play.h
+    USES lab-roce-peers lab-srd-peers)
 srdlab_library(generators generators
     HEADERS draft.h sweeps.h
     USES lab-iut lab-srd-codec)
 srdlab_library(session session
     HEADERS adapter_check.h artifacts.h generated.h result_builder.h session.h suite.h worker_pool.h
-    USES lab-generators lab-srd-replay lab-steps)
+    USES lab-generators lab-play lab-replay)

@@ -1,7 +1,7 @@
 # The build has the layout of an installation. These are links, so that an edit needs no build.
 set(share ${PROJECT_BINARY_DIR}/share/srdlab)
 file(MAKE_DIRECTORY ${share})
-foreach(folder scenarios service adapter traces)
+foreach(folder scenarios service roce adapter traces)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${share}/${folder} SYMBOLIC)
     install(DIRECTORY ${folder} DESTINATION share/srdlab)
 endforeach()
@@ -30,3 +30,9 @@ file(GLOB independent_sources CONFIGURE_DEPENDS independent/*.c)
 add_library(srd-independent MODULE ${independent_sources})
 set_target_properties(srd-independent PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
 target_link_libraries(srd-independent PRIVATE srdlab-plugin PkgConfig::GLIB PkgConfig::ISAL)
+
+# A RoCE device for virtual time, in which mistakes are planted.
+file(GLOB endpoint_sources CONFIGURE_DEPENDS roce_endpoint/*.c)
+add_library(srd-roce-endpoint MODULE ${endpoint_sources})
+set_target_properties(srd-roce-endpoint PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+target_link_libraries(srd-roce-endpoint PRIVATE srdlab-plugin PkgConfig::GLIB PkgConfig::ISAL)

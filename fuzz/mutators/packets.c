@@ -35,7 +35,7 @@ static bool peek(const struct fuzz_frame *frame, struct wire_packet *packet)
 }
 
 /* Returns the field of other packets with which a device compares this one. */
-static enum wire_field counterpart(enum wire_field field)
+static unsigned counterpart(unsigned field)
 {
     if (field == F_CLOCK || field == F_EXPIRES)
         return field == F_CLOCK ? F_EXPIRES : F_CLOCK;
@@ -53,7 +53,7 @@ static enum wire_type any_type(struct prng *prng)
 }
 
 /* Returns a value near the field's own, near that of another packet, or at a boundary. */
-static uint64_t plausible(const struct mutation *mutation, enum wire_field field, uint64_t value)
+static uint64_t plausible(const struct mutation *mutation, unsigned field, uint64_t value)
 {
     static const uint64_t edges[] = {
         0, 1, 7, 9, 10, 19, 77, 200, 1232, 8928, 32768, UINT64_MAX / 4, UINT64_MAX / 2, UINT64_MAX};
@@ -98,7 +98,7 @@ static void change_packet(struct mutation *mutation)
     size_t odd_size = random_below(mutation->prng, 2) ? WIRE_CE_COUNT_SIZE : WIRE_MAX_EXTRA;
     size_t extension_size = random_below(mutation->prng, 16) == 0 ? odd_size : 0;
     struct wire_packet packet;
-    enum wire_field field;
+    unsigned field;
 
     if (!peek(frame, &packet))
         return;
@@ -108,11 +108,11 @@ static void change_packet(struct mutation *mutation)
         change_body(mutation, &packet, body);
     extension_size = MAX(extension_size, wire_extra_bytes(&packet, extension).size);
     wire_frame(&packet, extension_size);
+    /* A change to the framing mostly makes the packet malformed, so it is rare. */
     do
-        field = random_below(mutation->prng, 32)
-                    ? F_FLAGS + random_below(mutation->prng, WIRE_FIELD_END - F_FLAGS)
-                    : random_below(mutation->prng, F_FLAGS);
-    while (!wire_has_field(packet.type, field));
+        field = random_below(mutation->prng, WIRE_FIELD_END);
+    while (!wire_has_field(packet.type, field) ||
+           (field >= F_VERSION && field < F_FLAGS && random_below(mutation->prng, 4)));
     packet.f[field] = plausible(mutation, field, packet.f[field]);
     wire_extra_bytes(&packet, extension);
     set_payload(mutation, frame,

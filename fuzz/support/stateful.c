@@ -2,9 +2,9 @@
 
 #include "common/text.h"
 #include "iut/transport.h"
+#include "runner/play/play.h"
 #include "runner/session/artifacts.h"
 #include "runner/session/result_builder.h"
-#include "runner/steps/play.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -24,9 +24,9 @@ static void audit(char *const *paths, const struct srdlab_address *complete_at)
     audit_free(result);
 }
 
-static void compile(const struct flow *flow, enum role role)
+static void compile(const struct recording *recording, enum role role)
 {
-    g_autofree char *text = suite_compile(flow, role, NULL);
+    g_autofree char *text = recording_compile(recording, role == ROLE_SENDER, NULL);
     GError *error = NULL;
 
     scenario_free(text ? scenario_parse("replay", text, NULL, &error) : NULL);
@@ -39,18 +39,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *paths[] = {fuzz_file(data, size), NULL};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     GError *error = NULL;
-    struct flow *flow = flow_load(paths, &(struct selectors){0}, warnings, &error);
+    struct recording *recording = recording_load(paths, &(struct selectors){0}, warnings, &error);
     struct srdlab_address device;
 
-    fuzz_check_outcome(flow != NULL, &error);
+    fuzz_check_outcome(recording != NULL, &error);
     audit(paths, NULL);
-    if (!flow)
+    if (!recording)
         return 0;
-    if (flow_busiest_device(flow, size % 2, NULL, &device))
+    if (flow_busiest_device(recording, size % 2, NULL, &device))
         audit(paths, &device);
-    compile(flow, ROLE_RECEIVER);
-    compile(flow, ROLE_SENDER);
-    flow_free(flow);
+    compile(recording, ROLE_RECEIVER);
+    compile(recording, ROLE_SENDER);
+    recording_free(recording);
     g_autofree char *trace =
         convert_to_trace(paths, &(struct convert_options){0}, warnings, &error);
 

@@ -42,8 +42,9 @@ static void compare_fields(const struct srd_packet *reference, const struct wire
         [F_EXPIRES] = has_expires ? reference->expires : 0,
     };
 
-    for (enum wire_field field = F_TYPE; field < WIRE_FIELD_END; field++) {
-        bool is_framing = field == F_LENGTH || field == F_HLEN || field == F_LAG;
+    for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
+        bool is_framing =
+            field == F_VERSION || field == F_LENGTH || field == F_HLEN || field == F_LAG;
 
         if (!is_framing && values[field] != monitor->f[field])
             fuzz_found("codecs-differ-in-a-field", "%s", wire_field_name(field));

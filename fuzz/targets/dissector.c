@@ -167,7 +167,7 @@ static void compare(proto_tree *tree, struct srdlab_bytes datagram)
     if (find_value(tree, "srd.malformed", NULL) != (cause != NULL))
         fuzz_found("dissector-differs-on-malformed", "the codec says %s",
                    cause ? cause : "well-formed");
-    for (enum wire_field field = 0; !cause && field < WIRE_FIELD_END; field++) {
+    for (unsigned field = 0; !cause && field < WIRE_FIELD_END; field++) {
         bool is_derived = field == F_FLOOR && wire_is_data(packet.type);
         g_autofree char *name =
             g_strconcat("srd.", is_derived ? "packet_" : "", wire_field_name(field), NULL);

@@ -1,8 +1,8 @@
 /* An adapter's replies, one on each line, through their reader, the runner and the monitor. However
  * badly an IUT behaves, it only fails its test. */
 #include "iut/protocol.h"
+#include "runner/play/play.h"
 #include "runner/session/result_builder.h"
-#include "runner/steps/play.h"
 #include "support/fuzz.h"
 
 #include <string.h>

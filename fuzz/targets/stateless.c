@@ -307,7 +307,7 @@ static void forge(void)
         packet.f[F_EXPIRES] = run.clock_sent;
     for (uint64_t left = choice % 4; left > 0; left--) {
         uint64_t how = input_take(1);
-        enum wire_field field = (how & 0x3F) % WIRE_FIELD_END;
+        unsigned field = (how & 0x3F) % WIRE_FIELD_END;
         uint64_t number = how & 0x40 ? -input_number() : input_number();
 
         packet.f[field] = (number + (how & 0x80 ? packet.f[field] : 0)) & wire_field_max(field);

@@ -46,6 +46,8 @@ enum srdlab_op {
     SRDLAB_MODIFY_QP,
     SRDLAB_PAUSE,
     SRDLAB_RESUME,
+    SRDLAB_CONNECT_QP,
+    SRDLAB_ATOMIC,
 };
 
 enum srdlab_capability {
@@ -66,6 +68,7 @@ enum srdlab_capability {
     SRDLAB_CAN_CQ = 1 << 14,
     SRDLAB_CAN_PATTERN = 1 << 15,
     SRDLAB_CAN_STATELESS = 1 << 16,
+    SRDLAB_CAN_ATOMICS = 1 << 17,
 };
 
 /* The values of `state`. The first is what its absence means. */
@@ -154,6 +157,14 @@ struct srdlab_request {
     uint64_t pattern; /* never 0 where it is present */
     bool digest;
     bool stateless;
+    bool fence; /* this and those below are for the profile `roce` */
+    uint64_t send_psn;
+    uint64_t receive_psn;
+    uint64_t path_mtu;
+    uint64_t timeout;
+    uint64_t retry_cnt;
+    uint64_t min_rnr_timer;
+    uint64_t max_rd_atomic;
 };
 
 /* Fills a buffer as `pattern` asks. */

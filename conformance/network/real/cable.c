@@ -73,7 +73,7 @@ static bool is_ours(const struct cable *cable, const struct srdlab_address *addr
     const struct medium *medium = &cable->medium;
 
     for (unsigned i = 0; i < medium->layout.hosts; i++) {
-        if (i != cable->host && has_ip(&medium->as_peer[i], address))
+        if (has_ip(&medium->as_peer[i], address) && !has_ip(&medium->own[cable->host], address))
             return true;
     }
     return false;
@@ -116,6 +116,16 @@ static bool is_damaged(const struct frame *frame, const struct datagram *datagra
            !ip_is_intact(frame->bytes, &datagram->from, &datagram->to, datagram->payload);
 }
 
+/* Two hosts that share a card send only to each other. */
+static unsigned sender_to(const struct cable *cable, const struct srdlab_address *to)
+{
+    const struct medium *medium = &cable->medium;
+
+    if (medium->layout.shares_a_card && medium->layout.has_network)
+        return has_ip(to, &medium->as_peer[0]) ? 1 : 0;
+    return cable->host;
+}
+
 /* Returns false unless the frame is a datagram between the IUT and one of the other hosts. */
 static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct medium_packet *packet)
 {
@@ -131,7 +141,9 @@ static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct me
     if ((type != ETHERTYPE_IP && type != ETHERTYPE_IPV6) ||
         !read_datagram(cable, &frame, &datagram))
         return false;
-    packet->host = cable->host;
+    packet->host = sender_to(cable, &datagram.to);
+    packet->headers = (struct srdlab_bytes){
+        datagram.network_header, (size_t)(datagram.payload.data - datagram.network_header)};
     packet->from = datagram.from;
     packet->to = datagram.to;
     packet->data = datagram.payload;
@@ -182,6 +194,7 @@ static void close_medium(struct medium *medium)
 
     if (cable->pcap)
         pcap_close(cable->pcap);
+    g_byte_array_unref(medium->readdressed);
     g_free(cable);
 }
 
@@ -256,6 +269,7 @@ struct medium *cable_open(const struct cable_options *options, GError **error)
     cable->medium.send = send_to;
     cable->medium.count_drops = count_drops;
     cable->medium.close = close_medium;
+    cable->medium.readdressed = g_byte_array_new();
     cable->host = options->host;
     cable->self.vlan = options->vlan;
     cable->watches_arrivals = options->watches_arrivals;
@@ -266,6 +280,19 @@ struct medium *cable_open(const struct cable_options *options, GError **error)
         return &cable->medium;
     close_medium(&cable->medium);
     return NULL;
+}
+
+void cable_announce(struct medium *medium)
+{
+    struct cable *cable = (struct cable *)medium;
+
+    for (unsigned i = 0; i < medium->layout.hosts; i++) {
+        struct neighbour_message request = {true, .sender = medium->as_peer[i],
+                                            .target = medium->own[cable->host]};
+
+        if (is_ours(cable, &request.sender))
+            inject(cable, neighbours_write(&cable->self, &request));
+    }
 }
 
 uint64_t cable_mtu(const struct medium *medium)

@@ -16,6 +16,11 @@ struct cable_options {
 /* The link must be up. The caller sets the medium's addresses. */
 struct medium *cable_open(const struct cable_options *options, GError **error);
 
+/* Asks for the IUT's MAC address from each of the runner's addresses, so that the IUT learns
+ * theirs.
+ */
+void cable_announce(struct medium *medium);
+
 uint64_t cable_mtu(const struct medium *medium);
 
 /* Returns whether the IUT's MAC address is known. Until it is, a packet for the IUT is dropped, and

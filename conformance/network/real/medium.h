@@ -5,6 +5,7 @@
 #ifndef REAL_MEDIUM_H
 #define REAL_MEDIUM_H
 
+#include "capture/ip.h"
 #include "common/address.h"
 #include "common/ecn.h"
 
@@ -21,6 +22,9 @@ struct layout {
     unsigned paths;
     uint64_t mtu;
     bool has_own_packets; /* the IUTs may use any port and any IP protocol */
+    /* All the IUTs are QPs of one card. Each knows the other by an address of the runner's. */
+    bool shares_a_card;
+    ip_readdress_fn *readdress; /* or NULL */
 };
 
 struct medium_packet {
@@ -30,7 +34,8 @@ struct medium_packet {
     uint64_t time;              /* by monotonic_now */
     struct srdlab_address from; /* with the UDP source port */
     struct srdlab_address to;
-    struct srdlab_bytes data; /* valid until the next packet is received */
+    struct srdlab_bytes data;    /* valid until the next packet is received */
+    struct srdlab_bytes headers; /* IP and UDP, if the medium sees them */
     enum ecn_codepoint ecn;
     uint8_t protocol; /* 0 for UDP; or another IP protocol, whose ports are 0 */
 };
@@ -41,6 +46,7 @@ struct medium {
     struct srdlab_address as_peer[MEDIUM_MAX_HOSTS]; /* how its IUTs know each host */
     struct srdlab_address own[MEDIUM_MAX_HOSTS];     /* how an IUT knows itself */
     uint64_t drops;                                  /* packets that it failed to pass on */
+    GByteArray *readdressed; /* the latest packet received; only if the layout readdresses */
 
     /* Both work with real addresses. */
     bool (*receive)(struct medium *medium, struct medium_packet *packet);

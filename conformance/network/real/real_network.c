@@ -71,6 +71,7 @@ static bool lay_out_cable(struct real_network *network, const struct layout *lay
     const struct real_network_options *options = &network->options;
     struct medium *cable = network->cable;
     unsigned spare = options->addresses ? options->addresses->len : 0;
+    bool is_shared = layout->shares_a_card && layout->has_network;
 
     if (address_is_ipv4(&layout->addresses[0]) != address_is_ipv4(&options->iut_address))
         return fail_as(error, ERROR_UNSUPPORTED, "it needs another IP version than --iut-address");
@@ -78,9 +79,11 @@ static bool lay_out_cable(struct real_network *network, const struct layout *lay
         return fail_as(error, ERROR_UNSUPPORTED,
                        "it needs an MTU of %" PRIu64 ", and %s has %" PRIu64, layout->mtu,
                        options->cable.interface, cable_mtu(cable));
+    if (is_shared && layout->hosts > 2)
+        return fail_as(error, ERROR_UNSUPPORTED, "one card can play only two hosts");
     cable->layout = *layout;
     for (unsigned i = 0; i < layout->hosts; i++) {
-        unsigned number = address_host_number(&layout->addresses[i]);
+        unsigned number = address_host_number(&layout->addresses[i]) + is_shared;
 
         if (number > spare)
             return fail_as(error, ERROR_UNSUPPORTED, "it needs more than %u of --address", spare);
@@ -88,8 +91,12 @@ static bool lay_out_cable(struct real_network *network, const struct layout *lay
                                 ? options->iut_address
                                 : *AT(options->addresses, struct srdlab_address, number - 1);
         cable->as_peer[i].port = layout->addresses[i].port;
-        cable->own[i] = cable->as_peer[i];
+        cable->own[i] = is_shared ? options->iut_address : cable->as_peer[i];
+        cable->own[i].port = layout->addresses[i].port;
     }
+    /* A card looks its peer up while the runner waits for 'connect_qp', and so cannot answer. */
+    if (layout->shares_a_card)
+        cable_announce(cable);
     return true;
 }
 
@@ -111,14 +118,16 @@ bool real_network_lay_out(struct real_network *network, const struct layout *lay
     if ((network->router && !lay_out_netem(network, layout, error)) ||
         (network->cable && !lay_out_cable(network, layout, error)))
         return false;
-    if (!network->router && (!network->cable || layout->has_network)) {
+    if (!network->router && (!network->cable || (layout->has_network && !layout->shares_a_card))) {
         network->loopback =
             network->options.is_external ? external_open(layout) : loopback_open(layout, error);
         if (!network->loopback)
             return false;
     }
     for (unsigned i = 0; i < (layout->has_network ? layout->hosts : 1); i++) {
-        struct medium *medium = i == 0 && network->cable ? network->cable : network->loopback;
+        struct medium *medium = network->cable && (i == 0 || layout->shares_a_card)
+                                    ? network->cable
+                                    : network->loopback;
 
         medium = network->of_host[i] = network->router ? router_tap(network->router, i) : medium;
         if (i == 0 || medium != network->of_host[i - 1])

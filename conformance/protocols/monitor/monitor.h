@@ -24,6 +24,10 @@ struct event {
     const struct srdlab_event *output;
 };
 
+/* Some stacks give no completion for each message. For those, a monitor calls this once it can
+ * tell that the message with that id has arrived, or that its sender has given it up. */
+typedef void inferred_completion_fn(void *context, unsigned host, uint64_t id, bool has_arrived);
+
 /* The first member of a protocol's own monitor. The functions below give the contracts. */
 struct monitor {
     void (*feed)(struct monitor *monitor, const struct event *event);

@@ -104,7 +104,7 @@ static GPtrArray *parse_built_in(const struct embedded_file *pages)
     return requirements;
 }
 
-const GPtrArray *requirements_all(void)
+const GPtrArray *requirements_of_srd(void)
 {
     static GPtrArray *all;
 
@@ -122,9 +122,19 @@ const GPtrArray *requirements_of_roce(void)
     return all;
 }
 
+const GPtrArray *requirements_all(void)
+{
+    static GPtrArray *all;
+
+    if (!all) {
+        all = g_ptr_array_new();
+        g_ptr_array_extend(all, (GPtrArray *)requirements_of_srd(), NULL, NULL);
+        g_ptr_array_extend(all, (GPtrArray *)requirements_of_roce(), NULL, NULL);
+    }
+    return all;
+}
+
 const struct requirement *requirements_find(const char *id)
 {
-    const struct requirement *found = find_in(requirements_all(), id);
-
-    return found ? found : find_in(requirements_of_roce(), id);
+    return find_in(requirements_all(), id);
 }

@@ -14,9 +14,10 @@ struct requirement {
 };
 
 /* Of struct requirement, by page and in its order. They live as long as the program. The first
- * has all of SRD's specification, and the second the rules in spec/roce/. */
-const GPtrArray *requirements_all(void);
+ * has all of SRD's specification, the second the rules in spec/roce/, and the third both. */
+const GPtrArray *requirements_of_srd(void);
 const GPtrArray *requirements_of_roce(void);
+const GPtrArray *requirements_all(void);
 
 /* NULL if there is none with that id, in any letter case. */
 const struct requirement *requirements_find(const char *id);

@@ -5,10 +5,6 @@
 
 #include "protocols/monitor/monitor.h"
 
-/* Some stacks give no completion for each message. For those, the monitor calls this once it can
- * tell that the message with that id has arrived, or that its sender has given it up. */
-typedef void inferred_completion_fn(void *context, unsigned host, uint64_t id, bool has_arrived);
-
 /* The log must outlive the monitor. */
 struct monitor *service_monitor_new(struct check_log *log, inferred_completion_fn *complete,
                                     void *context);

@@ -220,8 +220,8 @@ static void add_requirement(GString *page, const GPtrArray *tests, guint index)
 
 static bool applies_to(const struct requirement *rule, const char *profile)
 {
-    if (strcmp(profile, "service") == 0)
-        return strcmp(rule->profile, "service") == 0;
+    if (strcmp(profile, "wire") != 0 || strcmp(rule->profile, "roce") == 0)
+        return strcmp(rule->profile, profile) == 0;
     return strcmp(rule->profile, "tunnel") != 0 && strcmp(rule->page, "service.md") != 0;
 }
 
@@ -237,7 +237,8 @@ static void add_requirements(GString *page, const GPtrArray *tests, const char *
         if (!applies_to(rule, profile))
             continue;
         if (strcmp(rule->page, section) != 0)
-            markup(page, "<tr><th colspan=\"4\"><h3>spec/%s</h3>\n", rule->page);
+            markup(page, "<tr><th colspan=\"4\"><h3>spec/%s%s</h3>\n",
+                   strcmp(profile, "roce") == 0 ? "roce/" : "", rule->page);
         section = rule->page;
         add_requirement(page, tests, i);
     }

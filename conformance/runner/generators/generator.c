@@ -14,7 +14,7 @@ struct generator generator_new(const struct generator_target *target, uint64_t s
     return (struct generator){
         .prng = {prng_mix(0, seed)},
         .target = target,
-        .capabilities = target->profile == PROFILE_WIRE ? target->capabilities : 0,
+        .capabilities = target->profile == PROFILE_SERVICE ? 0 : target->capabilities,
         .draft = draft,
         .text = draft->setup,
     };

@@ -48,6 +48,8 @@ extern const struct sweep long_run_sweeps[];
 extern const struct sweep object_sweeps[];
 extern const struct sweep pair_sweeps[];
 extern const struct sweep random_sweeps[];
+extern const struct sweep roce_requester_sweeps[];
+extern const struct sweep roce_responder_sweeps[];
 extern const struct sweep route_sweeps[];
 extern const struct sweep scale_sweeps[];
 extern const struct sweep stateless_sweeps[];
@@ -59,5 +61,8 @@ void write_random_network(struct generator *g);
 
 /* The same with stateless RDMA among the workloads. */
 void write_random_stateless_network(struct generator *g);
+
+/* The same for two RoCE devices. */
+void write_random_roce_network(struct generator *g);
 
 #endif

@@ -9,9 +9,10 @@ enum {
 };
 
 static const struct sweep *const kinds[] = {
-    identifier_sweeps, length_sweeps, limit_sweeps,    extreme_sweeps,   pair_sweeps,
-    succession_sweeps, object_sweeps, route_sweeps,    random_sweeps,    clock_sweeps,
-    scale_sweeps,      churn_sweeps,  long_run_sweeps, stateless_sweeps,
+    identifier_sweeps, length_sweeps,     limit_sweeps,          extreme_sweeps,
+    pair_sweeps,       succession_sweeps, object_sweeps,         route_sweeps,
+    random_sweeps,     clock_sweeps,      scale_sweeps,          churn_sweeps,
+    long_run_sweeps,   stateless_sweeps,  roce_requester_sweeps, roce_responder_sweeps,
 };
 
 const struct sweep *sweep_at(unsigned index)
@@ -30,18 +31,22 @@ struct draft *sweep_generate(const struct sweep *sweep, const struct generator_t
 {
     struct generator generator = generator_new(target, seed);
     struct generator *g = &generator;
+    /* RoCE leaves a device so few choices that its sweeps can say what they expect. */
+    bool is_lenient = !sweep->has_network && sweep->profile == PROFILE_WIRE;
 
     if (!sweep->has_network)
         g->capabilities = target->iut->capabilities;
+    if (sweep->profile == PROFILE_ROCE)
+        emit(g, "profile roce");
     emit(g, "title %s\nseed %" PRIu64, sweep->title, prng_next(&g->prng) % SRDLAB_NEVER);
     if (sweep->settings)
         emit(g, "%s", sweep->settings);
     if (sweep->prefers_ecn)
         emit_if(g, SRDLAB_CAN_ECN, "extensions ecn");
-    if (!sweep->has_network)
+    if (is_lenient)
         emit(g, "lenient on");
     sweep->write(g);
-    if (!sweep->has_network) {
+    if (is_lenient) {
         begin_ending(g);
         emit_drain(g);
         if (sweep->is_whole)
@@ -51,13 +56,13 @@ struct draft *sweep_generate(const struct sweep *sweep, const struct generator_t
     return g->draft;
 }
 
-static const struct sweep *draw_sweep(struct generator *g)
+static const struct sweep *draw_sweep(struct generator *g, enum profile profile)
 {
     g_autoptr(GPtrArray) suitable = g_ptr_array_new();
     const struct sweep *sweep;
 
     for (unsigned i = 0; (sweep = sweep_at(i)); i++) {
-        if (!sweep->is_whole && can(g, sweep->needs))
+        if (sweep->profile == profile && !sweep->is_whole && can(g, sweep->needs))
             g_ptr_array_add(suitable, (void *)sweep);
     }
     return suitable->pdata[random_below(g, suitable->len)];
@@ -70,13 +75,19 @@ struct draft *sweep_sample(const struct generator_target *target, uint64_t seed)
     static const struct sweep stateless = {
         "", "Random workloads with stateless RDMA on a network with random faults",
         write_random_stateless_network, .has_network = true};
+    static const struct sweep roce = {"", "Random RoCE workloads on a network with random faults",
+                                      write_random_roce_network, .profile = PROFILE_ROCE,
+                                      .has_network = true};
     struct generator chooser = {.prng = {prng_mix(1, seed)}, .capabilities = target->capabilities};
 
     if (target->profile == PROFILE_WIRE && can(&chooser, SRDLAB_CAN_STATELESS) && seed % 4 == 3)
         return sweep_generate(&stateless, target, seed);
-    if (target->profile != PROFILE_WIRE || target->is_real_time || seed % 2 == 1)
+    if (target->profile == PROFILE_ROCE && seed % 2 == 1)
+        return sweep_generate(&roce, target, seed);
+    if (target->profile == PROFILE_SERVICE ||
+        (target->profile == PROFILE_WIRE && target->is_real_time) || seed % 2 == 1)
         return sweep_generate(&network, target, seed);
-    struct draft *draft = sweep_generate(draw_sweep(&chooser), target, seed);
+    struct draft *draft = sweep_generate(draw_sweep(&chooser, target->profile), target, seed);
     GPtrArray *cases = draft->cases;
     unsigned wanted = 1 + random_below(&chooser, MOST_CASES_IN_A_SAMPLE);
 

@@ -15,6 +15,7 @@ struct sweep {
     const char *settings; /* statements for the top of the scenario, or NULL */
     uint64_t needs;       /* capabilities; it uses any others that the IUT has */
     bool is_whole;        /* its cases are long or build on each other, so a sample is of no use */
+    enum profile profile; /* PROFILE_WIRE or PROFILE_ROCE */
     bool has_network;
     bool prefers_ecn; /* it turns ECN echo on if the IUT has it */
 };

@@ -50,13 +50,14 @@ static bool parse_number(struct parser *parser, const char *text, struct argumen
     if (!argument->number)
         return false;
     if (argument->number->relative)
-        return key == F_PSN || key == F_FLOOR ||
+        return (key < MAX_FIELDS && parser_words(parser)->field(key).noun.unit == UNIT_PSN) ||
                fail(parser->error, "only psn, floor and ranges can begin with a sign");
-    if (!expression_is_constant(argument->number, &value) || value <= key_max(key))
+    if (!expression_is_constant(argument->number, &value) ||
+        value <= key_max(parser_words(parser), key))
         return true;
     return (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)) ||
-           fail(parser->error, "%s is at most %" PRIu64 ", not %s", key_name(key), key_max(key),
-                text);
+           fail(parser->error, "%s is at most %" PRIu64 ", not %s",
+                key_name(parser_words(parser), key), key_max(parser_words(parser), key), text);
 }
 
 static GBytes *unquote(const char *text)
@@ -82,16 +83,18 @@ static bool parse_bytes(struct parser *parser, const char *text, struct argument
         argument->bytes = text_unhex(text + 2, strlen(text + 2));
     } else if (text_is(parts[1], "data")) {
         argument->name = names_find(names, parts[0]);
-        if (argument->name != NO_NAME && name_has_member(names_at(names, argument->name), K_DATA))
+        if (argument->name != NO_NAME &&
+            name_has_member(parser_words(parser), names_at(names, argument->name), K_DATA))
             return true;
     }
     if (!argument->bytes)
         return fail(parser->error,
                     "%s takes \"text\", 0x and pairs of hexadecimal digits, or NAME.data",
-                    key_name(argument->key));
-    return g_bytes_get_size(argument->bytes) <= key_max(argument->key) ||
-           fail(parser->error, "%s has at most %" PRIu64 " bytes", key_name(argument->key),
-                key_max(argument->key));
+                    key_name(parser_words(parser), argument->key));
+    return g_bytes_get_size(argument->bytes) <= key_max(parser_words(parser), argument->key) ||
+           fail(parser->error, "%s has at most %" PRIu64 " bytes",
+                key_name(parser_words(parser), argument->key),
+                key_max(parser_words(parser), argument->key));
 }
 
 static void clear_range(void *pointer)
@@ -144,12 +147,12 @@ static bool parse_name(struct parser *parser, const char *text, struct argument 
     argument->name = names_find(names, text);
     if (argument->name == NO_NAME)
         return fail(parser->error, "%s takes the name of %s, and nothing above binds '%s'",
-                    key_name(argument->key), sort_phrase(wanted), text);
+                    key_name(parser_words(parser), argument->key), sort_phrase(wanted), text);
     enum sort sort = names_at(names, argument->name)->sort;
 
-    return sort == wanted ||
-           fail(parser->error, "%s takes %s, and '%s' is %s", key_name(argument->key),
-                sort_phrase(wanted), text, sort_phrase(sort));
+    return sort == wanted || fail(parser->error, "%s takes %s, and '%s' is %s",
+                                  key_name(parser_words(parser), argument->key),
+                                  sort_phrase(wanted), text, sort_phrase(sort));
 }
 
 static bool parse_word(struct parser *parser, const char *text, struct argument *argument)
@@ -161,7 +164,8 @@ static bool parse_word(struct parser *parser, const char *text, struct argument 
         return true;
     g_autofree char *known = g_strjoinv(", ", (char **)choices);
 
-    return fail(parser->error, "%s is one of %s, not '%s'", key_name(argument->key), known, text);
+    return fail(parser->error, "%s is one of %s, not '%s'",
+                key_name(parser_words(parser), argument->key), known, text);
 }
 
 static bool parse_value(struct parser *parser, const char *text, struct argument *argument)
@@ -191,7 +195,7 @@ bool argument_parse(struct parser *parser, const char *word, struct argument *ar
     argument->name = NO_NAME;
     if (key_length == 0 || sign_length == 0 || *value == '\0')
         return fail(parser->error, "'%.60s' is not of the form key=value, without spaces", word);
-    argument->key = key_named(key);
+    argument->key = key_named(parser_words(parser), key);
     if (argument->key == KEY_END)
         return fail(parser->error, "there is no key called '%s'", key);
     return parse_value(parser, value, argument);

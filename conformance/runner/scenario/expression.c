@@ -2,7 +2,6 @@
 
 #include "common/text.h"
 #include "network/model/fabric.h"
-#include "protocols/srd/codec/describe.h"
 
 #include <string.h>
 
@@ -33,7 +32,7 @@ static int route_variable(const char *word, const char *prefix)
     return V_PATH + (int)route;
 }
 
-static bool read_reserved(const char *word, struct operand *operand)
+static bool read_reserved(const struct vocabulary *words, const char *word, struct operand *operand)
 {
     int variable = MAX(text_index(word, variable_names), route_variable(word, "path"));
 
@@ -47,14 +46,14 @@ static bool read_reserved(const char *word, struct operand *operand)
         operand->value = text_is(word, "none") ? SRDLAB_NONE : UINT32_MAX;
         return true;
     }
-    return wire_status_named(word, &operand->value);
+    return words->constant(word, &operand->value);
 }
 
-bool expression_reserves(const char *word)
+bool expression_reserves(const struct vocabulary *words, const char *word)
 {
     struct operand unused;
 
-    return read_reserved(word, &unused);
+    return read_reserved(words, word, &unused);
 }
 
 static bool read_literal(const char *word, struct operand *operand, GError **error)
@@ -84,9 +83,9 @@ static bool read_member(const char *word, const struct names *names, struct oper
                     sort_phrase(name->sort), word);
     operand->kind = OPERAND_MEMBER;
     operand->value = index;
-    operand->key = parts[1] ? key_named(parts[1]) : K_NUMBER;
+    operand->key = parts[1] ? key_named(names_words(names), parts[1]) : K_NUMBER;
     operand->is_time = operand->key == K_TIME;
-    return (operand->key < MEMBER_END && name_has_member(name, operand->key)) ||
+    return (operand->key < MEMBER_END && name_has_member(names_words(names), name, operand->key)) ||
            fail(error, "'%s' has no number called '%s'", parts[0], parts[1]);
 }
 
@@ -105,6 +104,8 @@ static bool read_drop_cause(const char *cause, struct operand *operand, GError *
 static bool read_operand(const char *word, const struct names *names, struct operand *operand,
                          GError **error)
 {
+    const struct vocabulary *words = names_words(names);
+
     if (g_ascii_isdigit(*word))
         return read_literal(word, operand, error);
     if (g_ascii_strncasecmp(word, "dropped.", strlen("dropped.")) == 0)
@@ -117,11 +118,10 @@ static bool read_operand(const char *word, const struct names *names, struct ope
         operand->value = (uint64_t)variable;
         return true;
     }
-    if (text_is(word, "expired") && names_find(names, word) == NO_NAME) {
-        operand->value = WIRE_EXPIRED;
+    if (words->unreserved_constant && names_find(names, word) == NO_NAME &&
+        words->unreserved_constant(word, &operand->value))
         return true;
-    }
-    return read_reserved(word, operand) || read_member(word, names, operand, error);
+    return read_reserved(words, word, operand) || read_member(word, names, operand, error);
 }
 
 struct expression *expression_parse(const char *text, const struct names *names, GError **error)
@@ -174,7 +174,8 @@ bool expression_has_counts(const struct expression *expression)
         const struct operand *operand = &expression->operands[i];
 
         if ((operand->kind == OPERAND_VARIABLE && operand->value >= V_POSTED) ||
-            (operand->kind == OPERAND_MEMBER && key_is_in(operand->key, "succeeded arrivals lost")))
+            (operand->kind == OPERAND_MEMBER && operand->key >= K_SUCCEEDED &&
+             operand->key <= K_LOST))
             return true;
     }
     return false;

@@ -69,7 +69,7 @@ struct expression {
 struct expression *expression_parse(const char *text, const struct names *names, GError **error);
 
 /* Whether a word is a variable or a constant. */
-bool expression_reserves(const char *word);
+bool expression_reserves(const struct vocabulary *words, const char *word);
 
 bool expression_has_time(const struct expression *expression);
 bool expression_has_counts(const struct expression *expression);

@@ -4,6 +4,7 @@
 #include "common/address.h"
 #include "common/timers.h"
 #include "iut/protocol.h"
+#include "protocols/profiles/profiles.h"
 
 #include <string.h>
 
@@ -27,6 +28,22 @@ static bool parse_format(struct parser *parser, char **words)
 {
     return (text_is(words[0], "1") && !words[1]) ||
            fail(parser->error, "this srdlab reads only scenarios of format 1");
+}
+
+/* It chooses the words of all that follows. */
+static bool parse_profile(struct parser *parser, char **words)
+{
+    struct scenario *scenario = parser->scenario;
+    int profile = words[0] && !words[1] ? text_index(words[0], profile_names) : -1;
+
+    if (profile < 0 || !protocol_of((enum profile)profile)->words)
+        return fail(parser->error, "'profile' takes wire or roce");
+    if (names_count(scenario->names) > 0)
+        return fail(parser->error, "'profile' must come before the hosts");
+    scenario->protocol = protocol_of((enum profile)profile);
+    names_free(scenario->names);
+    scenario->names = names_new(scenario->protocol->words);
+    return true;
 }
 
 static bool parse_title(struct parser *parser, char **words)
@@ -95,8 +112,10 @@ void header_settle_hosts(struct parser *parser)
 {
     static const char *const names[SCRIPTED_HOSTS] = {"iut", "peer", "other", "sibling"};
     struct scenario *scenario = parser->scenario;
+    /* The sibling differs from the peer only by its port. */
+    unsigned count = scenario->protocol->port ? HOST_SIBLING : SCRIPTED_HOSTS;
 
-    while (!scenario->has_network && scenario->hosts < SCRIPTED_HOSTS)
+    while (!scenario->has_network && scenario->hosts < count)
         names_bind(scenario->names, names[scenario->hosts++], IS_HOST, 0, NULL);
 }
 
@@ -109,7 +128,8 @@ struct srdlab_address scenario_address(const struct scenario *scenario, unsigned
     bool is_sibling = !scenario->has_network && host == HOST_SIBLING;
     struct srdlab_address address = address_of_host(is_sibling ? HOST_PEER : host, is_ipv6);
 
-    address.port = address_of_host(host, is_ipv6).port;
+    address.port =
+        scenario->protocol->port ? scenario->protocol->port : address_of_host(host, is_ipv6).port;
     return address;
 }
 
@@ -143,6 +163,8 @@ static bool parse_host(struct parser *parser, char **words)
         return fail(parser->error, "give 'hosts' or 'host', not both");
     if (g_strv_length(words) != 2 || !address_parse(words[1], &address) || address.port == 0)
         return fail(parser->error, "'host' takes a name, and an address such as 192.0.2.9:7373");
+    if (scenario->protocol->port)
+        return fail(parser->error, "the profile 'roce' has no 'host'");
     header_settle_hosts(parser);
     if (names_find(scenario->names, words[0]) == NO_NAME) {
         if (scenario->hosts == MAX_SCRIPTED_HOSTS)
@@ -202,6 +224,8 @@ static bool parse_extensions(struct parser *parser, char **words)
     struct scenario *scenario = parser->scenario;
     g_autofree char *list = g_strjoinv(",", words);
 
+    if (scenario->protocol->profile != PROFILE_WIRE)
+        return fail(parser->error, "only SRD has extensions");
     if (!extensions_parse(list, &scenario->extensions, parser->error))
         return false;
     if (scenario->extensions & EXTENSION_ECN)
@@ -216,23 +240,15 @@ static const struct header {
     bool (*parse)(struct parser *parser, char **words);
     bool anywhere;
 } headers[] = {
-    {"format", parse_format, false},
-    {"title", parse_title, true},
-    {"rule", parse_rule, true},
-    {"needs", parse_needs, true},
-    {"hosts", parse_hosts, false},
-    {"routes", parse_paths, false},
-    {"paths", parse_paths, false},
-    {"topology", topology_parse, false},
-    {"attach", topology_parse_attach, false},
-    {"mtu", parse_mtu, false},
-    {"ip", parse_ip, false},
-    {"timers", parse_timers, false},
-    {"extensions", parse_extensions, false},
-    {"host", parse_host, false},
-    {"seed", parse_seed, false},
-    {"lenient", parse_lenient, true},
-    {0},
+    {"format", parse_format, false},     {"profile", parse_profile, false},
+    {"title", parse_title, true},        {"rule", parse_rule, true},
+    {"needs", parse_needs, true},        {"hosts", parse_hosts, false},
+    {"routes", parse_paths, false},      {"paths", parse_paths, false},
+    {"topology", topology_parse, false}, {"attach", topology_parse_attach, false},
+    {"mtu", parse_mtu, false},           {"ip", parse_ip, false},
+    {"timers", parse_timers, false},     {"extensions", parse_extensions, false},
+    {"host", parse_host, false},         {"seed", parse_seed, false},
+    {"lenient", parse_lenient, true},    {0},
 };
 
 static const struct header *find(const char *keyword)

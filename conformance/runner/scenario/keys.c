@@ -8,6 +8,8 @@
 
 enum {
     MAX_DEPTH = 1 << 16,
+    MAX_24_BITS = (1 << 24) - 1,
+    MAX_5_BITS = 31,
     PERCENT = 100,
     MAX_SPEED = 1000 * PERCENT,
 };
@@ -18,7 +20,6 @@ static const struct {
     uint64_t max;
 } keys[KEY_END] = {
     [K_ECN] = {"ecn", IS_NUMBER, ECN_CE},
-    [K_MARKED] = {"marked", IS_NUMBER, 1},
     [K_PORT] = {"port", IS_NUMBER, UINT16_MAX},
     [K_TIME] = {"time", IS_TIME, SRDLAB_NEVER},
     [K_SIZE] = {"size", IS_NUMBER, MAX_SIZE},
@@ -33,7 +34,7 @@ static const struct {
     [K_IS] = {"is", IS_NUMBER, UINT8_MAX},
     [K_VALUE] = {"value", IS_NUMBER, UINT64_MAX},
     [K_OFFSET] = {"offset", IS_NUMBER, UINT64_MAX},
-    [K_RNR_RETRY] = {"rnr_retry", IS_NUMBER, WIRE_RNR_FOREVER},
+    [K_RNR_RETRY] = {"rnr_retry", IS_NUMBER, RNR_FOREVER},
     [K_UNRELIABLE] = {"unreliable", IS_NUMBER, 1},
     [K_UNSOLICITED] = {"unsolicited", IS_NUMBER, 1},
     [K_READABLE] = {"readable", IS_NUMBER, 1},
@@ -63,6 +64,14 @@ static const struct {
     [K_SECOND] = {"second", IS_NUMBER, 1},
     [K_SIGNED] = {"signed", IS_NUMBER, 1},
     [K_PERCENT] = {"percent", IS_NUMBER, PERCENT},
+    [K_FENCE] = {"fence", IS_NUMBER, 1},
+    [K_SEND_PSN] = {"send_psn", IS_NUMBER, MAX_24_BITS},
+    [K_RECEIVE_PSN] = {"receive_psn", IS_NUMBER, MAX_24_BITS},
+    [K_PATH_MTU] = {"path_mtu", IS_NUMBER, 4096},
+    [K_TIMEOUT] = {"timeout", IS_NUMBER, MAX_5_BITS},
+    [K_RETRY_CNT] = {"retry_cnt", IS_NUMBER, 7},
+    [K_MIN_RNR_TIMER] = {"min_rnr_timer", IS_NUMBER, MAX_5_BITS},
+    [K_MAX_RD_ATOMIC] = {"max_rd_atomic", IS_NUMBER, 16},
     [K_UNIT] = {"unit", IS_TIME, 10 * MILLISECOND},
     [K_LEASE] = {"lease", IS_TIME, SRDLAB_NEVER},
     [K_FORWARD] = {"forward", IS_TIME, SRDLAB_NEVER},
@@ -95,23 +104,24 @@ static const struct {
 };
 
 struct names {
+    const struct vocabulary *words;
     GArray *list;
     GHashTable *indexes; /* by lower-case text */
 };
 
-const char *key_name(unsigned key)
+const char *key_name(const struct vocabulary *words, unsigned key)
 {
-    return key < WIRE_FIELD_END ? wire_field_name(key) : keys[key].name;
+    return key < MAX_FIELDS ? words->field(key).name : keys[key].name;
 }
 
 enum sort key_sort(unsigned key)
 {
-    return key < WIRE_FIELD_END ? IS_NUMBER : keys[key].sort;
+    return key < MAX_FIELDS ? IS_NUMBER : keys[key].sort;
 }
 
-uint64_t key_max(unsigned key)
+uint64_t key_max(const struct vocabulary *words, unsigned key)
 {
-    return key < WIRE_FIELD_END ? wire_field_max(key) : keys[key].max;
+    return key < MAX_FIELDS ? words->field(key).max : keys[key].max;
 }
 
 const char *const *key_choices(unsigned key)
@@ -123,21 +133,21 @@ const char *const *key_choices(unsigned key)
     return key == K_OP ? stream_op_names : NULL;
 }
 
-unsigned key_named(const char *name)
+unsigned key_named(const struct vocabulary *words, const char *name)
 {
     unsigned key = 0;
 
-    while (key < KEY_END && !text_is(name, key_name(key)))
+    while (key < KEY_END && !(key_name(words, key) && text_is(name, key_name(words, key))))
         key++;
     return key;
 }
 
-bool key_is_in(unsigned key, const char *list)
+bool key_is_in(const struct vocabulary *words, unsigned key, const char *list)
 {
-    const char *name = key_name(key);
-    size_t length = strlen(name);
+    const char *name = key_name(words, key);
+    size_t length = name ? strlen(name) : 0;
 
-    for (const char *at = list; (at = strstr(at, name)); at++) {
+    for (const char *at = list; name && (at = strstr(at, name)); at++) {
         if ((at == list || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
             return true;
     }
@@ -154,13 +164,19 @@ const char *sort_phrase(enum sort sort)
     return phrases[sort];
 }
 
-struct names *names_new(void)
+struct names *names_new(const struct vocabulary *words)
 {
     struct names *names = g_new(struct names, 1);
 
+    names->words = words;
     names->list = g_array_new(false, false, sizeof(struct name));
     names->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return names;
+}
+
+const struct vocabulary *names_words(const struct names *names)
+{
+    return names->words;
 }
 
 void names_free(struct names *names)
@@ -197,7 +213,7 @@ unsigned names_bind(struct names *names, const char *text, enum sort sort, unsig
         fail(error, "'%s' is not a name: a letter, then letters, digits or _", text);
         return NO_NAME;
     }
-    if (expression_reserves(text)) {
+    if (expression_reserves(names->words, text)) {
         fail(error, "'%s' has a meaning already, and cannot be a name", text);
         return NO_NAME;
     }
@@ -219,33 +235,34 @@ unsigned names_bind(struct names *names, const char *text, enum sort sort, unsig
     return index;
 }
 
-bool about_has_field(unsigned about, unsigned key)
+bool about_has_field(const struct vocabulary *words, unsigned about, unsigned key)
 {
-    if (key == K_MARKED)
-        return about == WIRE_ACK || about == WIRE_RESPONSE;
-    if (key >= WIRE_FIELD_END)
+    if (key >= MAX_FIELDS || !key_name(words, key))
         return false;
-    if (about == ABOUT_DATA)
-        return wire_has_field(WIRE_WRITE, key) || wire_has_field(WIRE_STATELESS_WRITE, key);
-    return about == ABOUT_PACKET || (about < WIRE_TYPE_END && wire_has_field(about, key));
+    for (unsigned type = 1; about == ABOUT_DATA && type < MAX_PACKET_TYPES; type++) {
+        if (words->is_data(type) && words->has_field(type, key))
+            return true;
+    }
+    return about == ABOUT_PACKET || (about < MAX_PACKET_TYPES && words->has_field(about, key));
 }
 
-bool name_has_member(const struct name *name, unsigned key)
+bool name_has_member(const struct vocabulary *words, const struct name *name, unsigned key)
 {
     switch (name->sort) {
     case IS_HOST:
-        return key_is_in(key, "number succeeded window arrivals lost faults");
+        return key_is_in(words, key, "number succeeded window arrivals lost faults");
     case IS_QP:
-        return key_is_in(key, "number qkey");
+        return key_is_in(words, key, "number qkey");
     case IS_REGION:
-        return key_is_in(key, "address rkey size data");
+        return key_is_in(words, key, "address rkey size data");
     case IS_WR:
-        return key_is_in(key, "address rkey size time data");
+        return key_is_in(words, key, "address rkey size time data");
     case IS_EVENT:
-        return key_is_in(key, "status size time data");
+        return key_is_in(words, key, "status size time data");
     case IS_WRAP:
         return key == K_TIME;
     default:
-        return key_is_in(key, "port ecn size time data") || about_has_field(name->about, key);
+        return key_is_in(words, key, "port ecn size time data") ||
+               about_has_field(words, name->about, key);
     }
 }

@@ -2,19 +2,19 @@
 #ifndef SCENARIO_KEYS_H
 #define SCENARIO_KEYS_H
 
-#include "protocols/srd/codec/wire.h"
+#include "protocols/interface/protocol.h"
 
 #include <limits.h>
 
 enum {
     MAX_SIZE = 64 << 20,         /* of a WR or a region */
+    RNR_FOREVER = 7,             /* as `rnr_retry` */
     MAX_LITERAL_SIZE = 24 << 20, /* of one whose bytes have to fit in a line of JSON */
 };
 
-/* The keys below these are the values of enum wire_field. */
+/* The keys below these are the protocol's fields. */
 enum {
-    K_ECN = WIRE_FIELD_END,
-    K_MARKED,
+    K_ECN = MAX_FIELDS,
     K_PORT, /* this and those above can be set in a packet */
     K_TIME,
     K_SIZE,
@@ -60,6 +60,14 @@ enum {
     K_SECOND,
     K_SIGNED,
     K_PERCENT,
+    K_FENCE,
+    K_SEND_PSN,
+    K_RECEIVE_PSN,
+    K_PATH_MTU,
+    K_TIMEOUT,
+    K_RETRY_CNT,
+    K_MIN_RNR_TIMER,
+    K_MAX_RD_ATOMIC,
     K_UNIT,
     K_LEASE,
     K_FORWARD,
@@ -108,18 +116,19 @@ enum sort {
     IS_WRAP,
 };
 
-const char *key_name(unsigned key);
+/* The name is NULL for a field that the protocol lacks. */
+const char *key_name(const struct vocabulary *words, unsigned key);
 enum sort key_sort(unsigned key);
-uint64_t key_max(unsigned key);
+uint64_t key_max(const struct vocabulary *words, unsigned key);
 
 /* The words that a key takes, in a list that ends with NULL; or NULL if it takes any. */
 const char *const *key_choices(unsigned key);
 
 /* KEY_END if there is none. */
-unsigned key_named(const char *name);
+unsigned key_named(const struct vocabulary *words, const char *name);
 
 /* Whether the key is in a list of names with a space between each two. */
-bool key_is_in(unsigned key, const char *list);
+bool key_is_in(const struct vocabulary *words, unsigned key, const char *list);
 
 /* "a QP" */
 const char *sort_phrase(enum sort sort);
@@ -132,7 +141,8 @@ struct name {
     unsigned about; /* for a packet: its type, if that is known */
 };
 
-struct names *names_new(void);
+struct names *names_new(const struct vocabulary *words);
+const struct vocabulary *names_words(const struct names *names);
 void names_free(struct names *names);
 unsigned names_count(const struct names *names);
 const struct name *names_at(const struct names *names, unsigned index);
@@ -145,9 +155,9 @@ unsigned names_bind(struct names *names, const char *text, enum sort sort, unsig
                     GError **error);
 
 /* Whether NAME.key means something. */
-bool name_has_member(const struct name *name, unsigned key);
+bool name_has_member(const struct vocabulary *words, const struct name *name, unsigned key);
 
 /* Whether a packet that is `about` this has that field. */
-bool about_has_field(unsigned about, unsigned key);
+bool about_has_field(const struct vocabulary *words, unsigned about, unsigned key);
 
 #endif

@@ -20,6 +20,11 @@ struct parser {
     GError **error;
 };
 
+static inline const struct vocabulary *parser_words(const struct parser *parser)
+{
+    return parser->scenario->protocol->words;
+}
+
 /* A parser of an empty scenario. */
 struct parser parser_begin(const char *file, const char *const *folders);
 text_line_fn parser_take_line;

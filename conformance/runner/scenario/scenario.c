@@ -2,6 +2,7 @@
 
 #include "common/address.h"
 #include "parser.h"
+#include "protocols/profiles/profiles.h"
 
 #include <string.h>
 
@@ -191,7 +192,8 @@ struct parser parser_begin(const char *file, const char *const *folders)
     scenario->seed = NEVER;
     scenario->addresses = g_array_new(false, true, sizeof(struct srdlab_address));
     scenario->address_lines = g_array_new(false, true, sizeof(unsigned));
-    scenario->names = names_new();
+    scenario->protocol = protocol_of(PROFILE_WIRE);
+    scenario->names = names_new(scenario->protocol->words);
     scenario->rules = g_ptr_array_new();
     scenario->traces =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)trace_free);

@@ -2,6 +2,7 @@
 #ifndef SCENARIO_SCENARIO_H
 #define SCENARIO_SCENARIO_H
 
+#include "common/extensions.h"
 #include "expression.h"
 #include "network/model/fabric.h"
 #include "protocols/requirements/requirements.h"
@@ -15,6 +16,7 @@ enum verb {
     DO_POST_SEND,
     DO_POST_WRITE,
     DO_POST_READ,
+    DO_POST_ATOMIC,
     DO_POST_RECV,
     DO_CREATE_QP,
     DO_CREATE_REGION,
@@ -58,9 +60,9 @@ enum verb {
     DO_END,
 };
 
-/* What an expectation or an answer is about. Those below are the values of enum wire_type. */
+/* What an expectation or an answer is about. Those below are the protocol's packet types. */
 enum {
-    ABOUT_PACKET = WIRE_TYPE_END,
+    ABOUT_PACKET = MAX_PACKET_TYPES,
     ABOUT_DATA,
     ABOUT_VERDICT,
     ABOUT_COMPLETION,
@@ -100,6 +102,7 @@ struct range_expression {
 struct argument {
     unsigned key;
     enum comparison comparison;
+    bool is_condition; /* of an `expect` or `answer`: a number to compare with what the IUT did */
     struct expression *number;
     GBytes *bytes;
     GArray *ranges;
@@ -146,6 +149,7 @@ enum {
 struct scenario {
     char *file; /* for messages */
     char *title;
+    const struct protocol *protocol; /* whose words it has; SRD also for the service profile */
     uint64_t capabilities;
     uint64_t extensions; /* that the IUT and the scripted peers have turned on */
     bool has_network;
@@ -191,9 +195,6 @@ void scenario_free(struct scenario *scenario);
 
 /* The first with that key, or NULL. */
 const struct argument *statement_argument(const struct statement *statement, unsigned key);
-
-/* Whether that key of an `expect` or `answer` is a number to compare with what the IUT did. */
-bool statement_matches_on(const struct statement *statement, unsigned key);
 
 /* Capabilities. A mix needs none: it is of whatever the IUT can do. */
 uint64_t stream_op_needs(enum stream_op op);

@@ -1,102 +1,59 @@
-/* The steps that take "key=value" arguments, as a table. */
-#include "parser.h"
+/* Parses the steps that take "key=value" arguments. */
+#include "forms.h"
 
-#include "protocols/srd/codec/describe.h"
-
-#define BINDS_NOTHING IS_NUMBER
-#define POST_KEYS "on to qp dest_qp qkey size within buffer second stateless"
-#define RDMA_KEYS POST_KEYS " region offset address rkey"
-#define MATCH_KEYS "to context like wr port ecn size data"
-#define DAMAGE_KEYS "extension xor invert patch byte crc flip bit cut pad"
-#define ANSWER_KEYS "skip after times loss duplicate jitter"
-
-/* A subject of "TYPE" stands for the packet types. */
-static const struct form {
-    const char *verb;
-    const char *subject;
-    enum verb does;
-    unsigned about; /* whose fields are keys too */
-    const char *keys;
-    enum sort binds;
-    bool needs_peer;
-    uint64_t capabilities;
-} forms[] = {
-    {"post", "send", DO_POST_SEND, 0, POST_KEYS " data immediate", IS_WR, false, 0},
-    {"post", "write", DO_POST_WRITE, 0, RDMA_KEYS " data immediate", IS_WR, false,
-     SRDLAB_CAN_WRITE},
-    {"post", "read", DO_POST_READ, 0, RDMA_KEYS, IS_WR, false, SRDLAB_CAN_READ},
+static const struct form common_forms[] = {
     {"post", "recv", DO_POST_RECV, 0, "on qp size count", IS_WR, false, 0},
-    {"create", "qp", DO_CREATE_QP, 0,
-     "on qkey number rnr_retry unreliable unsolicited domain state cq_depth", IS_QP, false,
-     SRDLAB_CAN_QPS},
-    {"create", "region", DO_CREATE_REGION, 0, "on size data readable writable domain stateless",
-     IS_REGION, false, 0},
-    {"connect", NULL, DO_CONNECT, 0, "on to domain second stateless", BINDS_NOTHING, false, 0},
-    {"disconnect", NULL, DO_DISCONNECT, 0, "on to second stateless", BINDS_NOTHING, false,
-     SRDLAB_CAN_AHS},
-    {"modify", NULL, DO_MODIFY, 0, "qp state", BINDS_NOTHING, false, SRDLAB_CAN_STATES},
-    {"pause", NULL, DO_PAUSE, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
-    {"resume", NULL, DO_RESUME, 0, "qp", BINDS_NOTHING, false, SRDLAB_CAN_CQ},
     {"restart", NULL, DO_RESTART, 0, "on", BINDS_NOTHING, false, 0},
-    {"starve", NULL, DO_STARVE, 0, "on skip count", BINDS_NOTHING, false, SRDLAB_CAN_STARVE},
-    {"leap", NULL, DO_LEAP, 0, "unit signed since after", IS_WRAP, false, 0},
-    {"fault", "send", DO_FAULT_SEND, 0, "on error percent", BINDS_NOTHING, false, 0},
-    {"fault", "receive", DO_FAULT_RECEIVE, 0, "on error percent", BINDS_NOTHING, false, 0},
-    {"fault", "off", DO_FAULT_OFF, 0, "on", BINDS_NOTHING, false, 0},
-    {"stream", NULL, DO_STREAM, 0,
-     "on to qp dest_qp op count size max_size depth every buffers repost stateless", BINDS_NOTHING,
-     false, 0},
-    {"open", NULL, DO_OPEN, WIRE_OPEN, "from port ecn within", IS_PACKET, true, 0},
-    {"grant", NULL, DO_GRANT, WIRE_GRANT, "from port ecn after within", IS_PACKET, true, 0},
     {"inject", "raw", DO_INJECT_RAW, 0, "from port ecn data size", BINDS_NOTHING, true, 0},
-    {"inject", "TYPE", DO_INJECT, 0,
-     "from port ecn context of like copy data size ranges region offset unsolicited " DAMAGE_KEYS,
-     IS_PACKET, true, 0},
     {"answer", "off", DO_ANSWER_OFF, 0, "", BINDS_NOTHING, true, 0},
-    {"answer", "open", DO_ANSWER, WIRE_GRANT, "to " ANSWER_KEYS, BINDS_NOTHING, true, 0},
-    {"answer", "data", DO_ANSWER, ABOUT_DATA, MATCH_KEYS " verdict marked held modulo " ANSWER_KEYS,
-     BINDS_NOTHING, true, 0},
-    {"answer", "probe", DO_ANSWER, WIRE_PROBE, "to context " ANSWER_KEYS, BINDS_NOTHING, true,
-     SRDLAB_CAN_STATELESS},
-    {"clock", NULL, DO_SET_CLOCK, 0, "speed forward value", BINDS_NOTHING, true,
-     SRDLAB_CAN_STATELESS},
-    {"expect", "TYPE", DO_EXPECT, 0, MATCH_KEYS, IS_PACKET, true, 0},
-    {"expect", "data", DO_EXPECT, ABOUT_DATA, MATCH_KEYS, IS_PACKET, true, 0},
     {"expect", "packet", DO_EXPECT, ABOUT_PACKET, "to port ecn", IS_PACKET, true, 0},
-    {"expect", "verdict", DO_EXPECT, ABOUT_VERDICT, "to context of psn is", IS_PACKET, true, 0},
     {"expect", "completion", DO_EXPECT, ABOUT_COMPLETION, "on qp wr status size data", IS_EVENT,
      false, 0},
-    {"expect", "received", DO_EXPECT, ABOUT_RECEIVED,
-     "on from qp wr of status size data immediate src_qp written ah", IS_EVENT, false, 0},
     {"expect", "nothing", DO_EXPECT, ABOUT_ANYTHING, "", BINDS_NOTHING, false, 0},
     {"expect", "memory", DO_EXPECT_MEMORY, 0, "region offset size data", BINDS_NOTHING, false, 0},
-    {"expect", "counter", DO_EXPECT_COUNTER, 0, "on name value", BINDS_NOTHING, false,
-     SRDLAB_CAN_COUNTERS},
     {"expect", "drained", DO_EXPECT_DRAINED, 0, "", BINDS_NOTHING, false, 0},
     {"inspect", "memory", DO_INSPECT_MEMORY, 0, "region offset size", BINDS_NOTHING, false, 0},
-    {"inspect", "counters", DO_INSPECT_COUNTERS, 0, "on", BINDS_NOTHING, false, 0},
     {0},
 };
 
-static bool fits(const struct form *form, const char *subject)
+static const struct language *language_of(const struct parser *parser)
+{
+    return parser->scenario->protocol->profile == PROFILE_ROCE ? &roce_language : &srd_language;
+}
+
+/* 0 if there is none. */
+static unsigned type_named(const struct vocabulary *words, const char *name)
+{
+    for (unsigned type = 1; type < MAX_PACKET_TYPES; type++) {
+        if (words->type_name(type) && text_is(name, words->type_name(type)))
+            return type;
+    }
+    return 0;
+}
+
+static bool fits(const struct parser *parser, const struct form *form, const char *subject)
 {
     if (!form->subject)
         return true;
-    return text_is(form->subject, "TYPE") ? wire_type_named(subject) != 0
+    return text_is(form->subject, "TYPE") ? type_named(parser_words(parser), subject) != 0
                                           : text_is(subject, form->subject);
 }
 
 static const struct form *find_form(struct parser *parser, const char *verb, const char *subject)
 {
+    const struct form *const tables[] = {language_of(parser)->forms, common_forms};
     g_autoptr(GString) choices = g_string_new(NULL);
 
-    for (const struct form *form = forms; form->verb; form++) {
-        if (!text_is(verb, form->verb))
-            continue;
-        if (fits(form, subject))
-            return form;
-        g_string_append_printf(choices, "%s%s", choices->len ? ", " : "",
-                               text_is(form->subject, "TYPE") ? "a packet type" : form->subject);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const struct form *form = tables[i]; form->verb; form++) {
+            if (!text_is(verb, form->verb))
+                continue;
+            if (fits(parser, form, subject))
+                return form;
+            g_string_append_printf(choices, "%s%s", choices->len ? ", " : "",
+                                   text_is(form->subject, "TYPE") ? "a packet type"
+                                                                  : form->subject);
+        }
     }
     if (choices->len == 0)
         fail(parser->error, "'%.60s' is not a statement", verb);
@@ -105,19 +62,16 @@ static const struct form *find_form(struct parser *parser, const char *verb, con
     return NULL;
 }
 
-static bool is_allowed(const struct form *form, const struct statement *statement, unsigned key)
+static bool is_allowed(const struct parser *parser, const struct form *form,
+                       const struct statement *statement, unsigned key)
 {
+    const struct vocabulary *words = parser_words(parser);
+
     if (statement->verb == DO_EXPECT && (key == K_WITHIN || key == K_FOR))
         return (key == K_FOR) == (statement->expectation == MUST_NOT_HAPPEN);
-    /* The peers' own clock gives these. */
-    if (statement->verb == DO_ANSWER && statement->about == WIRE_GRANT &&
-        (key == F_COOKIE || key == F_CLOCK))
-        return false;
-    if (key == K_LEASE)
-        return statement->verb == DO_INJECT && statement->about == WIRE_STATELESS_WRITE;
-    if (key == K_RANGES && statement->about != WIRE_ACK)
-        return false;
-    return key_is_in(key, form->keys) || about_has_field(statement->about, key);
+    return language_of(parser)->allows(statement, key,
+                                       key_is_in(words, key, form->keys) ||
+                                           about_has_field(words, statement->about, key));
 }
 
 static bool refuse_key(struct parser *parser, const struct form *form,
@@ -126,18 +80,18 @@ static bool refuse_key(struct parser *parser, const struct form *form,
     g_autoptr(GString) choices = g_string_new(NULL);
 
     for (unsigned other = 0; other < KEY_END; other++) {
-        if (is_allowed(form, statement, other))
-            g_string_append_printf(choices, " %s", key_name(other));
+        if (is_allowed(parser, form, statement, other))
+            g_string_append_printf(choices, " %s", key_name(parser_words(parser), other));
     }
-    return fail(parser->error, "'%s' has no meaning here; this statement takes%s", key_name(key),
-                choices->len ? choices->str : " no keys");
+    return fail(parser->error, "'%s' has no meaning here; this statement takes%s",
+                key_name(parser_words(parser), key), choices->len ? choices->str : " no keys");
 }
 
-bool statement_matches_on(const struct statement *statement, unsigned key)
+static bool is_condition(const struct parser *parser, const struct statement *statement,
+                         unsigned key)
 {
     if (statement->verb == DO_ANSWER)
-        return statement->about != WIRE_GRANT && key < MEMBER_END && key != F_VERDICT &&
-               key != K_MARKED;
+        return key < MEMBER_END && language_of(parser)->answer_matches_on(statement, key);
     return statement->verb == DO_EXPECT &&
            (key == K_IS || (key < MEMBER_END && statement->about != ABOUT_VERDICT));
 }
@@ -169,12 +123,13 @@ static bool add_argument(struct parser *parser, const struct form *form,
     const struct argument *first = statement_argument(statement, key);
     bool is_bound = key == K_VALUE && statement->verb == DO_EXPECT_COUNTER;
 
-    if (!is_allowed(form, statement, key))
+    if (!is_allowed(parser, form, statement, key))
         return refuse_key(parser, form, statement, key);
-    if (argument->comparison != EQUAL && !is_bound && !statement_matches_on(statement, key))
-        return fail(parser->error, "here '%s' takes only =", key_name(key));
+    argument->is_condition = is_condition(parser, statement, key);
+    if (argument->comparison != EQUAL && !is_bound && !argument->is_condition)
+        return fail(parser->error, "here '%s' takes only =", key_name(parser_words(parser), key));
     if (first != argument && (first->comparison == EQUAL || argument->comparison == EQUAL))
-        return fail(parser->error, "'%s' is given twice", key_name(key));
+        return fail(parser->error, "'%s' is given twice", key_name(parser_words(parser), key));
     return check_host(parser, statement, argument);
 }
 
@@ -184,8 +139,10 @@ static bool require(struct parser *parser, const struct statement *statement, un
     if (statement_argument(statement, one) || statement_argument(statement, other))
         return true;
     if (one == other)
-        return fail(parser->error, "this statement needs '%s'", key_name(one));
-    return fail(parser->error, "this statement needs '%s' or '%s'", key_name(one), key_name(other));
+        return fail(parser->error, "this statement needs '%s'",
+                    key_name(parser_words(parser), one));
+    return fail(parser->error, "this statement needs '%s' or '%s'",
+                key_name(parser_words(parser), one), key_name(parser_words(parser), other));
 }
 
 static bool check_complete(struct parser *parser, const struct statement *statement)
@@ -252,10 +209,6 @@ static uint64_t capabilities_used(const struct statement *statement,
         return SRDLAB_CAN_AHS;
     case K_WR:
         return statement->about == ABOUT_RECEIVED ? SRDLAB_CAN_RECEIVES : 0;
-    case K_REGION:
-        if (statement->verb != DO_INJECT)
-            return 0;
-        return wire_plain_type(statement->about) == WIRE_READ ? SRDLAB_CAN_READ : SRDLAB_CAN_WRITE;
     case K_OP:
         return stream_op_needs((enum stream_op)text_index(argument->word, stream_op_names));
     default:
@@ -263,17 +216,15 @@ static uint64_t capabilities_used(const struct statement *statement,
     }
 }
 
-static bool bind(struct parser *parser, const struct form *form, struct statement *statement,
-                 char **words)
+static bool bind_name(struct parser *parser, const struct form *form, struct statement *statement,
+                      char **words)
 {
-    unsigned about = statement->verb == DO_OPEN ? WIRE_GRANT : statement->about;
-
     if (form->binds == BINDS_NOTHING || statement->expectation == MUST_NOT_HAPPEN)
         return fail(parser->error, "this statement has nothing for 'as' to name");
     if (!words[0] || words[1])
         return fail(parser->error, "'as' takes one name, at the end of the line");
     statement->binds = names_bind(parser->scenario->names, words[0], form->binds,
-                                  about == ABOUT_VERDICT ? WIRE_ACK : about, parser->error);
+                                  language_of(parser)->bound_type(statement), parser->error);
     return statement->binds != NO_NAME;
 }
 
@@ -299,7 +250,8 @@ static const struct form *parse_head(struct parser *parser, struct statement *st
         return NULL;
     }
     statement->verb = form->does;
-    statement->about = text_is(form->subject, "TYPE") ? wire_type_named(**words) : form->about;
+    statement->about =
+        text_is(form->subject, "TYPE") ? type_named(parser_words(parser), **words) : form->about;
     if (form->about == ABOUT_ANYTHING)
         statement->expectation = MUST_NOT_HAPPEN;
     *words += form->subject != NULL;
@@ -320,14 +272,12 @@ bool form_parse(struct parser *parser, struct statement *statement, char **words
         if (!add_argument(parser, form, statement, *words))
             return false;
     }
-    scenario->capabilities |= form->capabilities;
-    if (wire_is_stateless(statement->about))
-        scenario->capabilities |= SRDLAB_CAN_STATELESS;
+    scenario->capabilities |= form->capabilities | language_of(parser)->capabilities(statement);
     for (guint i = 0; i < statement->arguments->len; i++)
         scenario->capabilities |=
             capabilities_used(statement, AT(statement->arguments, struct argument, i));
     if (scenario->capabilities & parser->forbidden)
         return fail(parser->error, "the IUT cannot do this");
     return check_complete(parser, statement) &&
-           (!*words || bind(parser, form, statement, words + 1));
+           (!*words || bind_name(parser, form, statement, words + 1));
 }

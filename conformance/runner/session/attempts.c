@@ -19,8 +19,10 @@ bool attempts_should_widen_slack(const struct attempts *attempts)
 static bool is_certain(const struct testbed *testbed)
 {
     static const char *const independent_of_timing[] = {
-        "SRD-PKT-1", "SRD-PKT-2",  "SRD-PKT-4", "SRD-EXT-6", "SRD-CTX-2", "SRD-SEQ-5", "SRD-ACK-2",
-        "SRD-ACK-3", "SRD-TIME-1", "SRD-EXT-7", "SRD-ECN-4", "SRD-STL-1", "SRD-STL-3", NULL,
+        "SRD-PKT-1",  "SRD-PKT-2",  "SRD-PKT-4",  "SRD-EXT-6",  "SRD-CTX-2",
+        "SRD-SEQ-5",  "SRD-ACK-2",  "SRD-ACK-3",  "SRD-TIME-1", "SRD-EXT-7",
+        "SRD-ECN-4",  "SRD-STL-1",  "SRD-STL-3",  "ROCE-FMT-1", "ROCE-FMT-2",
+        "ROCE-FMT-4", "ROCE-FMT-5", "ROCE-FMT-6", NULL,
     };
 
     if (testbed->status.dead_host)

@@ -1,6 +1,7 @@
 #include "generated.h"
 
-#include "runner/steps/play.h"
+#include "result_builder.h"
+#include "runner/play/play.h"
 
 #include <inttypes.h>
 
@@ -168,11 +169,28 @@ struct result *generated_run_sweep(struct session *session, const struct test *t
     return run_draft(session, test, draft);
 }
 
+static char *name_of_sample(uint64_t seed)
+{
+    return g_strdup_printf("explore-%" PRIu64, seed);
+}
+
 struct result *generated_run_sample(struct session *session, uint64_t seed)
 {
     struct generator_target target = target_of(session);
-    g_autofree char *name = g_strdup_printf("explore-%" PRIu64, seed);
+    g_autofree char *name = name_of_sample(seed);
     g_autoptr(draft_t) draft = sweep_sample(&target, seed);
 
     return run_draft(session, &(struct test){.name = name}, draft);
+}
+
+struct result *generated_lose_sample(uint64_t seed, const GError *cause)
+{
+    static const char *const no_folders[] = {NULL};
+    g_autofree char *name = name_of_sample(seed);
+    struct test test = {name,
+                        .scenario = scenario_parse(GENERATED_FILE, "wait 0", no_folders, NULL)};
+    struct result *result = result_of_error(&test, cause);
+
+    scenario_free(test.scenario);
+    return result;
 }

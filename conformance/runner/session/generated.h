@@ -12,4 +12,7 @@ struct result *generated_run_sweep(struct session *session, const struct test *t
 /* The scenario that `explore` draws from that seed. */
 struct result *generated_run_sample(struct session *session, uint64_t seed);
 
+/* The result of a sample that ended with that error, and left nothing else. */
+struct result *generated_lose_sample(uint64_t seed, const GError *cause);
+
 #endif

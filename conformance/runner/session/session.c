@@ -6,8 +6,9 @@
 #include "generated.h"
 #include "isolate.h"
 #include "iut/socket_address.h"
+#include "protocols/profiles/profiles.h"
 #include "result_builder.h"
-#include "runner/steps/play.h"
+#include "runner/play/play.h"
 #include "runner/testbed/real_time.h"
 
 enum {
@@ -105,9 +106,15 @@ static bool choose_profile(struct session *session, GError **error)
     enum profile own = iut_identity(session->iuts[0])->profile;
 
     session->profile = requested ? (enum profile)text_index(requested, profile_names) : own;
+    if (own == PROFILE_ROCE && session->options.network &&
+        !session->options.network->cable.interface)
+        return fail(error, "a RoCE device in real time is reached only by --interface");
     if (session->profile != PROFILE_SERVICE && session->options.network &&
         session->options.network->is_external)
         return fail(error, "--fabric own shows no packets, so it takes only --profile service");
+    if ((session->profile == PROFILE_ROCE) != (own == PROFILE_ROCE))
+        return fail(error, "the IUT is of the profile '%s', and cannot be tested as '%s'",
+                    profile_names[own], requested);
     return session->profile >= own ||
            fail(error, "the IUT has packets of its own, so it takes only --profile service");
 }
@@ -119,9 +126,13 @@ struct session *session_open(const struct session_options *options, GError **err
     session->options = *options;
     session->max_instances = MAX_HOSTS;
     struct iut_target command = command_of(session);
-    unsigned count = options->peer ? 2 : 1;
+    bool is_open = open_iuts(session, &command, 1, error) && choose_profile(session, error);
 
-    if (!open_iuts(session, &command, count, error) || !choose_profile(session, error)) {
+    if (is_open && !options->peer && session->profile != PROFILE_ROCE)
+        session->options.peer = options->default_peer;
+    unsigned count = session->options.peer ? 2 : 1;
+
+    if (!is_open || !open_iuts(session, &command, count, error)) {
         session_close(session);
         return NULL;
     }
@@ -317,6 +328,9 @@ static bool is_within_limits(const struct session *session, const struct scenari
     const uint64_t srd_only =
         SRDLAB_CAN_WRITE | SRDLAB_CAN_READ | SRDLAB_CAN_UD | SRDLAB_CAN_STARVE | SRDLAB_CAN_ECN;
 
+    if ((session->profile == PROFILE_ROCE) != (scenario->protocol->profile == PROFILE_ROCE))
+        return fail_as(error, ERROR_UNSUPPORTED, "the scenario is for the profile '%s'",
+                       profile_names[scenario->protocol->profile]);
     if (session->profile == PROFILE_SERVICE &&
         (!scenario->has_network || scenario->capabilities & srd_only))
         return fail_as(error, ERROR_UNSUPPORTED,
@@ -369,8 +383,9 @@ struct result *session_run(struct session *session, const struct test *test)
 bool session_check_link(struct session *session, char **warning, GError **error)
 {
     static const char *const no_folders[] = {NULL};
-    struct test test = {"link", .scenario = scenario_parse("link", "inject open\nawait packet\n",
-                                                           no_folders, NULL)};
+    struct test test = {
+        "link", .scenario = scenario_parse("link", protocol_of(session->identity.profile)->probe,
+                                           no_folders, NULL)};
     g_autoptr(GError) cause = NULL;
     bool has_replied = false;
 
@@ -394,6 +409,9 @@ bool session_check_link(struct session *session, char **warning, GError **error)
             error, "nobody on %s answers for --iut-address; check it and --vlan, or give --iut-mac",
             session->options.network->cable.interface);
     return has_replied ||
-           fail(error, "no packet comes back from the IUT, not even a GRANT for an OPEN; "
-                       "check its address, the link and any firewall");
+           fail(error,
+                "no packet comes back from the IUT, not even %s; "
+                "check its address, the link and any firewall",
+                session->identity.profile == PROFILE_ROCE ? "for a SEND that it was given"
+                                                          : "a GRANT for an OPEN");
 }

@@ -12,6 +12,7 @@ struct session_options {
      */
     struct iut_target target;
     const char *peer; /* if not NULL, the command for every host of a network but the first */
+    const char *default_peer; /* the same, unless there is a `peer` or the IUT is a RoCE card */
     uint64_t seed;
     uint64_t extensions;       /* to ask for in every test */
     uint64_t time_limit;       /* of virtual time for one test; 0 for none */

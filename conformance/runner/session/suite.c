@@ -2,7 +2,6 @@
 
 #include "common/profile.h"
 #include "common/text.h"
-#include "protocols/srd/replay/replay.h"
 
 #include <string.h>
 
@@ -61,6 +60,8 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
     g_ptr_array_add(suite, test);
     if (!scenario)
         return false;
+    if (scenario->protocol->profile != PROFILE_WIRE)
+        test->profile = profile_names[scenario->protocol->profile];
     const struct test *other = g_hash_table_lookup(by_name, test->name);
 
     if (other)
@@ -174,16 +175,6 @@ bool suite_add_path(GPtrArray *suite, const char *path, const char *share, GErro
            (suite->len > before || fail(error, "%s: the folder has no .srd file", path));
 }
 
-char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device)
-{
-    struct srdlab_address chosen;
-
-    if (!flow_busiest_device(flow, role == ROLE_SENDER, device, &chosen))
-        return NULL;
-    return role == ROLE_SENDER ? replay_to_sender(flow, &chosen)
-                               : replay_to_receiver(flow, &chosen);
-}
-
 static char *replay_words(const struct replay_request *request, const char *role)
 {
     GString *line = g_string_new("replay");
@@ -199,8 +190,8 @@ static char *replay_words(const struct replay_request *request, const char *role
     return g_string_free(line, false);
 }
 
-static bool add_flow(GPtrArray *suite, const struct flow *flow,
-                     const struct replay_request *request, bool is_shipped, GError **error)
+static bool add_recording(GPtrArray *suite, const struct recording *recording,
+                          const struct replay_request *request, bool is_shipped, GError **error)
 {
     static const char *const no_folders[] = {NULL};
     g_autofree char *base = g_path_get_basename(request->paths[0]);
@@ -212,7 +203,9 @@ static bool add_flow(GPtrArray *suite, const struct flow *flow,
         g_autofree char *name = g_strdup_printf("replay/%s/%s", stem, role_name);
         g_autofree char *shown = g_strdup_printf("%s as %s", base, role_name);
         g_autofree char *text =
-            request->roles & role ? suite_compile(flow, role, request->device) : NULL;
+            request->roles & role
+                ? recording_compile(recording, role == ROLE_SENDER, request->device)
+                : NULL;
 
         if (text &&
             !add(suite, name, scenario_parse(shown, text, no_folders, error),
@@ -222,21 +215,22 @@ static bool add_flow(GPtrArray *suite, const struct flow *flow,
     return true;
 }
 
-bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
-                    GError **error)
+bool suite_add_recording(GPtrArray *suite, const struct recording *recording,
+                         const struct replay_request *request, GError **error)
 {
-    return add_flow(suite, flow, request, false, error);
+    return add_recording(suite, recording, request, false, error);
 }
 
 static bool add_shipped_capture(GPtrArray *suite, char *path, GError **error)
 {
     struct replay_request request = {(char *[]){path, NULL}, .roles = ROLE_RECEIVER | ROLE_SENDER};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct flow *flow = flow_load(request.paths, &request.selectors, warnings, error);
-    bool added = flow && add_flow(suite, flow, &request, true, error);
+    struct recording *recording =
+        recording_load(request.paths, &request.selectors, warnings, error);
+    bool added = recording && add_recording(suite, recording, &request, true, error);
 
-    if (flow)
-        flow_free(flow);
+    if (recording)
+        recording_free(recording);
     return added;
 }
 
@@ -249,15 +243,19 @@ static bool add_shipped_folder(GPtrArray *suite, const char *share, const char *
     return add_folder(&(struct source){suite, folder, traces, name, 0}, "", 0, error);
 }
 
-/* Gives the profile to the tests at the end of the suite that have none yet. */
+/* Gives the profile to the tests that have none yet. */
 static void assign_profile(GPtrArray *suite, enum profile profile)
 {
-    for (guint i = suite->len; i-- > 0 && !((struct test *)suite->pdata[i])->profile;)
-        ((struct test *)suite->pdata[i])->profile = profile_names[profile];
+    for (guint i = 0; i < suite->len; i++) {
+        struct test *test = suite->pdata[i];
+
+        test->profile = test->profile ? test->profile : profile_names[profile];
+    }
 }
 
 bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
 {
+    g_autofree char *traces = g_build_filename(share, "traces", NULL);
     g_autofree char *captures = g_build_filename(share, "captures", NULL);
     g_autoptr(GPtrArray) entries =
         add_shipped_folder(suite, share, "scenarios", error) ? list_folder(captures, error) : NULL;
@@ -272,6 +270,8 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     assign_profile(suite, PROFILE_WIRE);
     added = added && add_shipped_folder(suite, share, "service", error);
     assign_profile(suite, PROFILE_SERVICE);
+    /* Their names keep the folder's, since its groups are named like those of SRD. */
+    added = added && add_folder(&(struct source){suite, share, traces, "", 0}, "roce", 0, error);
     return added;
 }
 
@@ -281,9 +281,11 @@ bool suite_add_sweeps(GPtrArray *suite, GError **error)
     const struct sweep *sweep;
 
     for (unsigned i = 0; (sweep = sweep_at(i)); i++) {
-        g_autofree char *name = g_strconcat("sweeps/", sweep->name, NULL);
-        g_autofree char *text = g_strdup_printf("title %s\n%swait 0\n", sweep->title,
-                                                sweep->has_network ? "hosts a b\n" : "");
+        g_autofree char *name = g_strconcat(
+            sweep->profile == PROFILE_ROCE ? "roce/sweeps/" : "sweeps/", sweep->name, NULL);
+        g_autofree char *text =
+            g_strdup_printf("profile %s\ntitle %s\n%swait 0\n", profile_names[sweep->profile],
+                            sweep->title, sweep->has_network ? "hosts a b\n" : "");
 
         if (!add(suite, name, scenario_parse(GENERATED_FILE, text, no_folders, error),
                  filter_words("run --full", name), error))

@@ -2,7 +2,7 @@
 #ifndef SESSION_SUITE_H
 #define SESSION_SUITE_H
 
-#include "protocols/srd/replay/flow.h"
+#include "protocols/replay/recording.h"
 #include "runner/generators/sweeps.h"
 #include "runner/scenario/scenario.h"
 
@@ -29,7 +29,7 @@ enum role {
 
 GPtrArray *suite_new(void);
 
-/* `share` is the folder that holds scenarios/, service/, traces/ and captures/. */
+/* `share` is the folder that holds scenarios/, service/, roce/, traces/ and captures/. */
 bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error);
 
 bool suite_add_sweeps(GPtrArray *suite, GError **error);
@@ -44,12 +44,9 @@ struct replay_request {
     unsigned roles;
 };
 
-/* The text of the replay scenario for one role, or NULL if no device has that role. */
-char *suite_compile(const struct flow *flow, enum role role, const struct srdlab_address *device);
-
-/* Adds a replay test for each requested role that the flow has. */
-bool suite_add_flow(GPtrArray *suite, const struct flow *flow, const struct replay_request *request,
-                    GError **error);
+/* Adds a replay test for each requested role that the recording has. */
+bool suite_add_recording(GPtrArray *suite, const struct recording *recording,
+                         const struct replay_request *request, GError **error);
 
 /* The ids that its scenario cites. Free them with g_strfreev. */
 char **suite_requirement_ids(const struct test *test);

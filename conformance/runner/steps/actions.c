@@ -1,5 +1,7 @@
 #include "actions.h"
 
+#include "peer_ops.h"
+
 #include <inttypes.h>
 
 enum {
@@ -103,6 +105,11 @@ static void set_rdma_target(struct script *script, struct srdlab_request *reques
 
 static void set_data(struct script *script, struct record *wr, struct srdlab_request *request)
 {
+    if (request->op == SRDLAB_ATOMIC) {
+        record_set_data(wr, script->peer_ops->operands(script));
+        request->data = wr->packet.body;
+        return;
+    }
     if (request->op != SRDLAB_READ) {
         record_set_data(wr, request->op == SRDLAB_WRITE
                                 ? rdma_payload(script, wr->host, DEFAULT_SIZE, request)
@@ -121,18 +128,19 @@ static void set_data(struct script *script, struct record *wr, struct srdlab_req
 
 void action_post(struct script *script)
 {
-    static const enum srdlab_op ops[] = {SRDLAB_SEND, SRDLAB_WRITE, SRDLAB_READ};
-    static const enum wire_type types[] = {WIRE_SEND, WIRE_WRITE, WIRE_READ};
+    static const enum srdlab_op ops[] = {SRDLAB_SEND, SRDLAB_WRITE, SRDLAB_READ, SRDLAB_ATOMIC};
     unsigned which = script->step->verb - DO_POST_SEND;
     struct testbed *testbed = script->testbed;
     struct host *host = script_acting_host(script);
     struct host *to = script_destination(script, host);
     struct srdlab_request request = protocol_blank_request(ops[which]);
-    struct record *wr = record_new(testbed, host, types[which]);
+    struct record *wr = record_new(testbed, host, 0);
 
     request.id = ++testbed->last_handle;
     request.qp = qp_to_post_to(script, host);
-    request.peer = testbed_connect(testbed, host, to, ah_of(script));
+    script->peer_ops->address(script, host, to, script_record(script, K_QP), ah_of(script),
+                              &request);
+    request.fence = script_number(script, K_FENCE, false);
     request.dest_qp = script_number(script, F_DEST_QP, to->iut ? to->first_qp : PEER_QP);
     request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
     request.immediate = script_number(script, F_IMMEDIATE, SRDLAB_NONE);
@@ -140,6 +148,7 @@ void action_post(struct script *script)
     if (request.op != SRDLAB_SEND)
         set_rdma_target(script, &request);
     set_data(script, wr, &request);
+    wr->op = request.op;
     wr->handle = request.id;
     record_set(wr, F_ADDRESS, request.remote_address);
     record_set(wr, F_RKEY, request.rkey);
@@ -156,7 +165,7 @@ void action_post_recv(struct script *script)
     uint64_t count = host_can(host, SRDLAB_CAN_RECEIVES) ? script_number(script, K_COUNT, 1) : 0;
 
     request.qp = qp_to_post_to(script, host);
-    request.length = script_number(script, K_SIZE, WIRE_MAX_BODY);
+    request.length = script_number(script, K_SIZE, script->scenario->protocol->receive_size);
     for (; count > 0 && !testbed_stopped(testbed); count--) {
         request.id = ++testbed->last_handle;
         post(script, host, &request);
@@ -177,7 +186,7 @@ void action_create_qp(struct script *script)
     request.qp = ++script->testbed->last_handle;
     request.qkey = script_number(script, F_QKEY, DEFAULT_QKEY);
     request.number = script_number(script, K_NUMBER, SRDLAB_NONE);
-    request.rnr_retry = script_number(script, K_RNR_RETRY, WIRE_RNR_FOREVER);
+    request.rnr_retry = script_number(script, K_RNR_RETRY, RNR_FOREVER);
     request.unreliable = script_number(script, K_UNRELIABLE, false);
     request.unsolicited = script_number(script, K_UNSOLICITED, false);
     request.domain = script_number(script, K_DOMAIN, 0);

@@ -31,7 +31,7 @@ static void post(struct script *script, const struct pool *pool, uint64_t count)
 {
     struct srdlab_request request = protocol_blank_request(SRDLAB_RECV);
 
-    request.length = WIRE_MAX_BODY;
+    request.length = script->scenario->protocol->receive_size;
     for (; count > 0 && host_can(pool->host, SRDLAB_CAN_RECEIVES); count--) {
         request.id = ++script->testbed->last_handle;
         key_table_get(pool->buffers->ids, NULL, request.id, sizeof(struct key));
@@ -63,6 +63,9 @@ bool buffers_observe(struct script *script, struct buffers *buffers, const struc
 
     if (!g_hash_table_remove(buffers->ids, &(struct key){.number = received->id}))
         return false;
+    /* A QP that is in error would flush the new one too. */
+    if (received->status == script->scenario->protocol->status_flushed)
+        return true;
     event_queue_add(script->testbed->clock.events,
                     (struct timed_event){host->clock + pool->repost_after, repost, pool,
                                          .detail = host->starts});

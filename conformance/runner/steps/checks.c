@@ -3,7 +3,6 @@
 #include "actions.h"
 #include "common/text.h"
 #include "comparison_text.h"
-#include "protocols/srd/codec/counter_names.h"
 #include "stream.h"
 #include "wording.h"
 
@@ -62,22 +61,6 @@ void inspect_memory(struct script *script)
         region_inspect(script->testbed, region, offset, size);
 }
 
-void inspect_counters(struct script *script)
-{
-    struct testbed *testbed = script->testbed;
-    struct host *host = script_acting_host(script);
-    struct srdlab_request request = protocol_blank_request(SRDLAB_COUNTER);
-
-    testbed_wait(testbed, host->timers.ack_delay + 2 * host->timers.latency + MICROSECOND);
-    for (const char *const *name = counter_names; *name && host_can(host, SRDLAB_CAN_COUNTERS);
-         name++) {
-        request.name = *name;
-        if (!testbed_call(testbed, host, &request, NULL) && testbed->status.error &&
-            testbed->status.error->code == ERROR_AT_LIMIT)
-            g_clear_error(&testbed->status.error);
-    }
-}
-
 static char *describe_counter(struct script *script, const struct argument *bound, uint64_t value)
 {
     GString *text = g_string_new(NULL);
@@ -85,9 +68,8 @@ static char *describe_counter(struct script *script, const struct argument *boun
     wording_append_iut(text, script, script_acting_host(script));
     g_string_append_printf(text, " gave the counter %s as %s; it should be %s%s",
                            statement_argument(script->step, K_NAME)->word,
-                           wording_value(UNIT_COUNT, value, NEVER).text,
-                           wording_comparison(bound->comparison),
-                           wording_value(UNIT_COUNT, script_value(script, bound), NEVER).text);
+                           wording_count(value).text, wording_comparison(bound->comparison),
+                           wording_count(script_value(script, bound)).text);
     return g_string_free(text, false);
 }
 
@@ -229,7 +211,9 @@ void check_drained(struct script *script)
         testbed->recorder->statistics.counts[V_FAILED] > 0)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
-    script_expect(script, requirements_find(reports_each ? "SRD-WR-1" : "SRD-SVC-1"),
+    script_expect(script,
+                  requirements_find(reports_each ? script->scenario->protocol->rule_of_progress
+                                                 : "SRD-SVC-1"),
                   busy ? busy : first,
                   is_drained(script) ? NULL : describe_stall(testbed, busy, timeout));
     streams_check_memory(script);

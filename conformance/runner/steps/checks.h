@@ -12,6 +12,5 @@ void check_settle(struct script *script);
 
 /* These only let the monitor see. */
 void inspect_memory(struct script *script);
-void inspect_counters(struct script *script);
 
 #endif

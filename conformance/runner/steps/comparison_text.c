@@ -1,6 +1,5 @@
 #include "comparison_text.h"
 
-#include "protocols/srd/codec/describe.h"
 #include "quantity_text.h"
 
 #include <inttypes.h>
@@ -156,7 +155,7 @@ static bool append_share(GString *text, struct claim claim)
     int decimals = MAX(decimals_to_tell(measured, bound),
                        MAX(decimals_to_tell(measured, 0), decimals_to_tell(measured, 1)));
 
-    g_string_append_printf(text, "%s of %s %s", wording_value(UNIT_COUNT, part, NEVER).text,
+    g_string_append_printf(text, "%s of %s %s", wording_count(part).text,
                            wording_counted(whole, share->thing).text, share->predicate);
     if (share->part == V_PATH)
         g_string_append_printf(text, " %" PRIu64, left.operand->value - V_PATH);
@@ -226,17 +225,17 @@ static struct label show(struct script *script, const struct expression *express
 
     for (unsigned i = 0; i < expression->count; i++) {
         const struct operand *operand = &expression->operands[i];
-        enum unit unit = quantity_unit(operand);
+        enum unit unit = quantity_unit(script, operand);
 
         /* A ratio or a difference of two like things is a plain number. */
-        if (first && operand > first && unit == quantity_unit(first) &&
+        if (first && operand > first && unit == quantity_unit(script, first) &&
             (operand->sign == '/' || (operand->sign == '-' && unit >= UNIT_NUMBER)))
-            return wording_value(UNIT_COUNT, value, NEVER);
+            return wording_count(value);
         has_time |= unit == UNIT_TIME;
     }
     if (first && !has_time)
         return quantity_show(script, first, value);
-    return wording_value(has_time ? UNIT_TIME : UNIT_COUNT, value, NEVER);
+    return wording_value(script, has_time ? UNIT_TIME : UNIT_COUNT, value, NEVER);
 }
 
 /* The statistics hold only the number of failures. */
@@ -245,9 +244,10 @@ static void append_first_failure(GString *text, const struct script *script, uin
     const struct failed_wr *first = &script->first_failure;
 
     if (failures > 0 && first->status != STATUS_SUCCESS)
-        g_string_append_printf(
-            text, " (%sWR %" PRIu64 ", with status %s at %s)", failures > 1 ? "the first was " : "",
-            first->id, wire_status_name(first->status).text, units_show_time(first->time).text);
+        g_string_append_printf(text, " (%sWR %" PRIu64 ", with status %s at %s)",
+                               failures > 1 ? "the first was " : "", first->id,
+                               wording_value(script, UNIT_STATUS, first->status, NEVER).text,
+                               units_show_time(first->time).text);
 }
 
 /* `single` is the one quantity that the left side comes down to, or NULL. */
@@ -296,7 +296,7 @@ static void append_count_bound(GString *text, const struct claim *claim, uint64_
         g_string_append_printf(text, "; %s %s",
                                claim->is_assumption ? "the test needs" : "the number should be",
                                comparison == EQUAL ? "exactly " : wording_comparison(comparison));
-    g_string_append(text, wording_value(UNIT_COUNT, bound, NEVER).text);
+    g_string_append(text, wording_count(bound).text);
 }
 
 /* "5 times this is at least 200" is told as "this is at least 40". */

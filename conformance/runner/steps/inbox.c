@@ -1,6 +1,7 @@
 #include "inbox.h"
 
 #include "match_text.h"
+#include "peer_ops.h"
 #include "wording.h"
 
 enum {
@@ -55,6 +56,11 @@ void inbox_add(struct inbox *inbox, struct record *record)
     g_queue_push_tail(queue_for(inbox, record->about), record_ref(record));
     if (inbox->packets.length > MAX_PACKETS)
         record_unref(g_queue_pop_head(&inbox->packets));
+}
+
+const struct record *inbox_last_packet(struct inbox *inbox)
+{
+    return g_queue_peek_tail(&inbox->packets);
 }
 
 static uint64_t serial_of(const GList *link)
@@ -129,7 +135,7 @@ static char *describe_absence(struct script *script, const struct match *match, 
                               uint64_t waited)
 {
     const struct record *near = nearest(script->inbox, match);
-    const struct record *last = g_queue_peek_tail(&script->inbox->packets);
+    const struct record *last = inbox_last_packet(script->inbox);
     GString *text = g_string_new("did not ");
 
     if (demand)
@@ -148,18 +154,6 @@ static char *describe_absence(struct script *script, const struct match *match, 
         match_append_deed(text, script, last);
     }
     return g_string_free(text, false);
-}
-
-/* A sender may retire a context at any time, and a script that expects more in it cannot go on. */
-static bool has_opened_anew(const struct script *script, const struct match *match)
-{
-    const struct record *last = g_queue_peek_tail(&script->inbox->packets);
-
-    return (match->about == ABOUT_DATA ||
-            (match->about < WIRE_TYPE_END && wire_is_data(match->about))) &&
-           last && last->about == WIRE_OPEN &&
-           !scripted_peer_grant_for(script->peer, record_get(last, F_NONCE)) &&
-           scripted_peer_granted_nonces(script->peer)->len > 0;
 }
 
 /* What an expectation has been waiting since. */
@@ -216,7 +210,8 @@ struct record *inbox_await(struct script *script, const struct match *match,
             describe_absence(script, match, demand, timeout_of(script, &wait));
         GString *text = g_string_new(NULL);
 
-        if (script->step->expectation == MAY_HAPPEN || has_opened_anew(script, match))
+        if (script->step->expectation == MAY_HAPPEN ||
+            (script->peer_ops->has_moved_on && script->peer_ops->has_moved_on(script, match)))
             script_error(script, ERROR_UNSUPPORTED, "the IUT legally avoided this situation: it %s",
                          absence);
         wording_append_iut(text, script, match->wr ? match->wr->host : match->host);

@@ -13,6 +13,9 @@ void inbox_add(struct inbox *inbox, struct record *record);
 
 void inbox_forget_packets(struct inbox *inbox);
 
+/* The latest packet that is still in it, or NULL. */
+const struct record *inbox_last_packet(struct inbox *inbox);
+
 /* Waits for a match and claims it. If none comes, it reports `rule` as broken, and gives NULL.
  * `demand` says what the IUT did not do, or is NULL for the match's own words. */
 struct record *inbox_await(struct script *script, const struct match *match,

@@ -1,7 +1,7 @@
 #include "match_text.h"
 
 #include "common/text.h"
-#include "protocols/srd/codec/describe.h"
+#include "peer_ops.h"
 #include "wording.h"
 
 #include <inttypes.h>
@@ -23,10 +23,11 @@ static void append_list(GString *text, const char *opening, const GPtrArray *lis
 }
 
 /* Such as "PSN +1" or "a size of at least 100 bytes". */
-static char *property(unsigned key, enum comparison comparison, uint64_t value, uint64_t first_psn)
+static char *property(const struct script *script, unsigned key, enum comparison comparison,
+                      uint64_t value, uint64_t first_psn)
 {
-    struct noun noun = wording_key(key);
-    struct label shown = wording_value(noun.unit, value, first_psn);
+    struct noun noun = wording_key(script, key);
+    struct label shown = wording_value(script, noun.unit, value, first_psn);
     const char *article = wording_article(noun.text);
     bool is_absent = (key == F_IMMEDIATE || key == K_WRITTEN) ? value == SRDLAB_NONE
                                                               : noun.unit == UNIT_FLAG && !value;
@@ -48,42 +49,18 @@ static char *data_property(struct srdlab_bytes data)
     return g_string_free(text, false);
 }
 
-static const struct condition *equality_on(const struct match *match, unsigned key)
-{
-    for (guint i = 0; i < match->conditions->len; i++) {
-        const struct condition *condition = AT(match->conditions, struct condition, i);
-
-        if (condition->key == key && condition->comparison == EQUAL)
-            return condition;
-    }
-    return NULL;
-}
-
-static uint64_t first_psn_of(const struct script *script, const struct match *match)
-{
-    const struct condition *token = equality_on(match, F_TOKEN);
-
-    return token && match->about != WIRE_GRANT ? scripted_peer_first_psn(script->peer, token->value)
-                                               : NEVER;
-}
-
 static bool wants_delivery(const struct match *match)
 {
-    const struct condition *status = equality_on(match, K_STATUS);
+    const struct condition *status = match_equality_on(match, K_STATUS);
 
     return match->about == ABOUT_RECEIVED && status && status->value == STATUS_SUCCESS;
 }
 
-/* A PSN that counts from its context's first implies the token, and a delivery implies success. */
-static bool goes_without_saying(const struct script *script, const struct match *match,
-                                const struct condition *condition)
+/* A delivery implies success. */
+static bool goes_without_saying(const struct match *match, const struct condition *condition)
 {
-    if (condition->comparison != EQUAL)
-        return false;
-    if (condition->key == F_TOKEN)
-        return first_psn_of(script, match) != NEVER &&
-               (match->about == ABOUT_VERDICT || equality_on(match, F_PSN));
-    return condition->key == K_STATUS && wants_delivery(match);
+    return condition->is_implied ||
+           (condition->comparison == EQUAL && condition->key == K_STATUS && wants_delivery(match));
 }
 
 static void append_conditions(GString *text, const struct script *script, const struct match *match)
@@ -93,9 +70,10 @@ static void append_conditions(GString *text, const struct script *script, const 
     for (guint i = 0; i < match->conditions->len; i++) {
         const struct condition *condition = AT(match->conditions, struct condition, i);
 
-        if (!goes_without_saying(script, match, condition))
-            g_ptr_array_add(list, property(condition->key, condition->comparison, condition->value,
-                                           condition->relative ? 0 : first_psn_of(script, match)));
+        if (!goes_without_saying(match, condition))
+            g_ptr_array_add(list,
+                            property(script, condition->key, condition->comparison,
+                                     condition->value, condition->relative ? 0 : match->first_psn));
     }
     if (match->data)
         g_ptr_array_add(list, data_property(bytes_view(match->data)));
@@ -109,14 +87,14 @@ static void append_packet_demand(GString *text, const struct script *script,
 
     if (match->about == ABOUT_VERDICT)
         kind = "ACK";
-    else if (match->about < WIRE_TYPE_END)
-        kind = match->about == WIRE_UD ? "UD packet" : wire_type_name(match->about);
+    else if (match->about < MAX_PACKET_TYPES)
+        kind = wording_type(script, match->about);
     g_string_append_printf(text, "send %s %s", wording_article(kind), kind);
     if (match->peer)
         g_string_append_printf(text, " to %s", address_show(&match->peer->address).text);
     if (match->about == ABOUT_VERDICT)
         g_string_append_printf(text, " for PSN %s",
-                               wire_psn_name(match->psn, first_psn_of(script, match)).text);
+                               wire_psn_name(match->psn, match->first_psn).text);
     if (match->wr)
         g_string_append_printf(text, " for WR %" PRIu64, match->wr->handle);
 }
@@ -156,7 +134,7 @@ void match_append_deed(GString *text, const struct script *script, const struct 
     uint64_t status = record_get(record, K_STATUS);
 
     wording_append_event(event, script, record);
-    if (record->about < WIRE_TYPE_END) {
+    if (record_is_packet(record)) {
         g_string_append_printf(text, "sent %s %s from port %" PRIu64, wording_article(event->str),
                                event->str, record_get(record, K_PORT));
     } else if (record->about == ABOUT_RECEIVED && status == STATUS_SUCCESS) {
@@ -164,7 +142,7 @@ void match_append_deed(GString *text, const struct script *script, const struct 
         wire_describe_bytes(text, record->packet.body);
     } else {
         g_string_append_printf(text, "reported a %s with status %s", event->str,
-                               wire_status_name(status).text);
+                               wording_value(script, UNIT_STATUS, status, NEVER).text);
     }
     g_string_append_printf(text, " at %s", units_show_time(record_get(record, K_TIME)).text);
 }
@@ -174,7 +152,8 @@ static void list_unmet_conditions(GPtrArray *list, const struct script *script,
 {
     uint64_t verdict = 0;
 
-    if (match->about == ABOUT_VERDICT && !wire_verdict_for(&record->packet, match->psn, &verdict)) {
+    if (match->about == ABOUT_VERDICT &&
+        !record->codec->verdict_for(&record->packet, match->psn, &verdict)) {
         g_ptr_array_add(list, g_strdup("no verdict for the awaited PSN"));
         return;
     }
@@ -183,11 +162,11 @@ static void list_unmet_conditions(GPtrArray *list, const struct script *script,
         uint64_t value = condition->key == K_IS ? verdict : record_get(record, condition->key);
 
         /* The record's name gives its PSN. */
-        if (condition->key == F_PSN && wording_names_psn(record))
+        if (condition->key == F_PSN && wording_names_psn(script, record))
             continue;
         if (!condition_holds(condition, value, record->first_psn))
-            g_ptr_array_add(
-                list, property(condition->key, EQUAL, value, wording_first_psn(script, record)));
+            g_ptr_array_add(list, property(script, condition->key, EQUAL, value,
+                                           script->peer_ops->first_psn(script, record)));
     }
 }
 
@@ -195,7 +174,7 @@ void match_append_difference(GString *text, const struct script *script, const s
                              const struct record *record)
 {
     g_autoptr(GPtrArray) list = list_new();
-    bool is_packet = record->about < WIRE_TYPE_END;
+    bool is_packet = record_is_packet(record);
 
     list_unmet_conditions(list, script, match, record);
     if (match->data && !bytes_equal(record->packet.body, bytes_view(match->data)))
@@ -209,7 +188,7 @@ void match_append_difference(GString *text, const struct script *script, const s
     g_string_append(text, "the nearest was its ");
     wording_append_event(text, script, record);
     g_string_append_printf(text, " at %s", units_show_time(record_get(record, K_TIME)).text);
-    if (match->wr && !match_is_of_wr(record, match->wr))
+    if (match->wr && !match_is_of_wr(match, record))
         g_string_append(text, ", which was for another WR");
     else
         append_list(text, ", which had ", list);

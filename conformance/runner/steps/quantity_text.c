@@ -1,5 +1,7 @@
 #include "quantity_text.h"
 
+#include "peer_ops.h"
+
 #include <inttypes.h>
 
 static const struct noun settings[V_POSTED] = {
@@ -81,10 +83,10 @@ bool quantity_is_count(const struct operand *operand)
     return count_words_of(operand) != NULL;
 }
 
-enum unit quantity_unit(const struct operand *operand)
+enum unit quantity_unit(const struct script *script, const struct operand *operand)
 {
     if (operand->kind == OPERAND_MEMBER)
-        return wording_key(operand->key).unit;
+        return wording_key(script, operand->key).unit;
     if (operand->kind == OPERAND_VARIABLE && operand->value < V_POSTED)
         return settings[operand->value].unit;
     return operand->is_time ? UNIT_TIME : UNIT_COUNT;
@@ -92,12 +94,13 @@ enum unit quantity_unit(const struct operand *operand)
 
 struct label quantity_show(struct script *script, const struct operand *operand, uint64_t value)
 {
-    enum unit unit = quantity_unit(operand);
+    enum unit unit = quantity_unit(script, operand);
     uint64_t first_psn = NEVER;
 
     if (unit == UNIT_PSN)
-        first_psn = wording_first_psn(script, script_named(script, (unsigned)operand->value));
-    return wording_value(unit, value, first_psn);
+        first_psn =
+            script->peer_ops->first_psn(script, script_named(script, (unsigned)operand->value));
+    return wording_value(script, unit, value, first_psn);
 }
 
 static void append_host(GString *text, const struct script *script, const struct host *host)
@@ -174,7 +177,7 @@ void quantity_append_noun(GString *text, struct script *script, const struct ope
     } else if (operand->kind == OPERAND_VARIABLE) {
         g_string_append(text, settings[operand->value].text);
     } else {
-        g_string_append_printf(text, "the %s of ", wording_key(operand->key).text);
+        g_string_append_printf(text, "the %s of ", wording_key(script, operand->key).text);
         append_owner(text, script, operand);
     }
 }

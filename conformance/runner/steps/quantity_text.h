@@ -10,7 +10,7 @@ bool quantity_is_given(const struct operand *operand);
 /* Whether it counts something since the last `mark`. */
 bool quantity_is_count(const struct operand *operand);
 
-enum unit quantity_unit(const struct operand *operand);
+enum unit quantity_unit(const struct script *script, const struct operand *operand);
 
 /* For a value of that operand's kind. */
 struct label quantity_show(struct script *script, const struct operand *operand, uint64_t value);

@@ -7,6 +7,7 @@ struct record *record_new(const struct testbed *testbed, struct host *host, unsi
     struct record *record = g_rc_box_new0(struct record);
 
     record->about = about;
+    record->codec = testbed->scenario->protocol->codec;
     record->host = host;
     record->host_starts = host->starts;
     record_set(record, K_TIME, testbed->clock.now);
@@ -31,28 +32,16 @@ void record_unref(void *record)
 
 uint64_t record_get(const struct record *record, unsigned key)
 {
-    if (key == F_IMMEDIATE && !(record->packet.f[F_FLAGS] & WIRE_IMMEDIATE))
-        return SRDLAB_NONE;
-    if (key == K_MARKED)
-        return (record->packet.f[F_FLAGS] & WIRE_MARKED) != 0;
-    return key < WIRE_FIELD_END ? record->packet.f[key] : record->members[key - WIRE_FIELD_END];
+    return key < MAX_FIELDS ? record->codec->get(&record->packet, key)
+                            : record->members[key - MAX_FIELDS];
 }
 
 void record_set(struct record *record, unsigned key, uint64_t value)
 {
-    if (key == F_IMMEDIATE && value == SRDLAB_NONE) {
-        record->packet.f[F_FLAGS] &= ~(uint64_t)WIRE_IMMEDIATE;
-        value = 0;
-    } else if (key == F_IMMEDIATE) {
-        record->packet.f[F_FLAGS] |= WIRE_IMMEDIATE;
-    } else if (key == F_CE_COUNT) {
-        record->packet.f[F_FLAGS] |= WIRE_COUNTED;
-    } else if (key == K_MARKED) {
-        record->packet.f[F_FLAGS] &= ~(uint64_t)WIRE_MARKED;
-        record->packet.f[F_FLAGS] |= value ? WIRE_MARKED : 0;
-    }
-    *(key < WIRE_FIELD_END ? &record->packet.f[key] : &record->members[key - WIRE_FIELD_END]) =
-        value;
+    if (key < MAX_FIELDS)
+        record->codec->set(&record->packet, key, value);
+    else
+        record->members[key - MAX_FIELDS] = value;
 }
 
 void record_set_data(struct record *record, GBytes *bytes)
@@ -70,7 +59,8 @@ struct record *record_of_output(struct testbed *testbed, struct host *host,
     struct wire_packet packet = {.body = event->data};
     unsigned about = event->event == SRDLAB_COMPLETED ? ABOUT_COMPLETION : ABOUT_RECEIVED;
 
-    if (event->event == SRDLAB_SENT && wire_decode_with(event->data, EXTENSIONS_KNOWN, &packet))
+    if (event->event == SRDLAB_SENT &&
+        !testbed->scenario->protocol->codec->decode(event->data, &packet))
         return NULL;
     struct record *record = record_new(testbed, host, packet.type ? packet.type : about);
 

@@ -5,7 +5,9 @@
 #include "runner/testbed/testbed.h"
 
 struct record {
-    unsigned about; /* a packet's type, or ABOUT_COMPLETION or ABOUT_RECEIVED; a WR's packet type */
+    unsigned about; /* a packet's type, or ABOUT_COMPLETION or ABOUT_RECEIVED */
+    const struct codec *codec;
+    enum srdlab_op op; /* of a WR */
     struct host *host;
     uint64_t host_starts; /* a handle means nothing after a restart */
     struct host *peer;    /* the other end, if it is one of the hosts */
@@ -20,7 +22,7 @@ struct record {
 
     /* Records of other kinds use its fields too. Its body lies in `bytes`. */
     struct wire_packet packet;
-    uint64_t members[MEMBER_END - WIRE_FIELD_END];
+    uint64_t members[MEMBER_END - MAX_FIELDS];
     GBytes *bytes;
 };
 
@@ -32,6 +34,11 @@ void record_unref(void *record); /* takes NULL */
 /* NULL for a packet that is malformed. */
 struct record *record_of_output(struct testbed *testbed, struct host *host,
                                 const struct iut_output *output);
+
+static inline bool record_is_packet(const struct record *record)
+{
+    return record->about > 0 && record->about < MAX_PACKET_TYPES;
+}
 
 /* An absent `immediate` is SRDLAB_NONE. */
 uint64_t record_get(const struct record *record, unsigned key);

@@ -132,8 +132,7 @@ static uint64_t variable(const struct script *script, uint64_t which)
         [V_LATENCY] = host->timers.latency,
         [V_NOW] = testbed->clock.now,
         [V_I] = script->nesting > 0 ? script->iterations[script->nesting - 1] : 0,
-        [V_MAX_SEND] =
-            wire_room(WIRE_SEND, address_udp_room(&host->address, script->scenario->mtu)),
+        [V_MAX_SEND] = testbed_max_send(testbed, host),
         [V_MAX_MESSAGE] = testbed_max_message(testbed, host),
         [V_DROPPED] = fabric->dropped,
         [V_DUPLICATED] = fabric->duplicated,
@@ -164,9 +163,8 @@ static uint64_t host_member(struct script *script, const struct host *host, unsi
         return statistics->lost[host->index];
     if (key == K_FAULTS)
         return iut_identity(host->iut)->host == IUT_SUPERVISED ? iut_socket_failures(host->iut) : 0;
-    if (key == F_WINDOW)
-        return statistics->windows[host->index];
-    return host->first_qp;
+    /* The one field that a host has is the window. */
+    return key < MAX_FIELDS ? statistics->windows[host->index] : host->first_qp;
 }
 
 static bool counts_packets(const struct operand *operand)
@@ -213,10 +211,11 @@ uint64_t script_value(struct script *script, const struct argument *argument)
     unsigned key = argument->key;
     uint64_t value = script_evaluate(script, argument->number);
 
-    if (value <= key_max(key) || (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)))
+    if (value <= key_max(script_words(script), key) ||
+        (value == SRDLAB_NONE && (key == F_IMMEDIATE || key == K_WRITTEN)))
         return value;
     script_error(script, ERROR_INPUT, "%s is at most %" PRIu64 ", and comes to %" PRIu64,
-                 key_name(key), key_max(key), value);
+                 key_name(script_words(script), key), key_max(script_words(script), key), value);
     return 0;
 }
 

@@ -6,8 +6,6 @@
 #ifndef STEPS_SCRIPT_H
 #define STEPS_SCRIPT_H
 
-#include "protocols/srd/peer/scripted_clock.h"
-#include "protocols/srd/peer/scripted_peer.h"
 #include "record.h"
 
 enum {
@@ -33,7 +31,7 @@ struct script {
     bool step_has_failed;      /* the status's error is the current step's own */
     bool has_ended;            /* by a broken SHOULD */
     uint64_t skipped_steps;    /* that were lenient, and could not be done */
-    bool has_overrun;          /* a packet or a WR was longer than a GRANT of the IUT allows */
+    bool has_overrun;          /* a packet or a WR was longer than a grant of the IUT allows */
     uint64_t leapt;            /* how far the hosts' clocks have leapt */
     uint64_t packets_sent;     /* by the scripted peers */
     uint64_t rnrs_sent;        /* those that gave an RNR */
@@ -44,14 +42,17 @@ struct script {
     uint64_t last_serial; /* of the latest record that went into the inbox */
     uint64_t
         action_serial; /* that, when the scenario last acted; `expect no` looks only beyond it */
-    uint64_t (*tokens)[2]; /* of the latest context, by host and by whether the IUT sends */
 
     struct inbox *inbox;
-    struct scripted_peer *peer;
-    struct scripted_clock peer_clock;
-    struct answers *answers;
+    const struct peer_ops *peer_ops;
+    void *peers; /* its state */
     struct streams *streams;
 };
+
+static inline const struct vocabulary *script_words(const struct script *script)
+{
+    return script->scenario->protocol->words;
+}
 
 void script_error(struct script *script, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

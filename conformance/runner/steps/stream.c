@@ -2,6 +2,7 @@
 
 #include "actions.h"
 #include "buffers.h"
+#include "peer_ops.h"
 
 #include <inttypes.h>
 
@@ -88,7 +89,7 @@ void streams_free(struct streams *streams)
     g_free(streams);
 }
 
-static struct srdlab_request request_for(struct testbed *testbed, const struct slot *slot)
+static struct srdlab_request request_for(struct script *script, const struct slot *slot)
 {
     const struct stream *stream = slot->stream;
     const struct record *region =
@@ -99,8 +100,8 @@ static struct srdlab_request request_for(struct testbed *testbed, const struct s
         request.op = slot->op == STREAM_SEND ? SRDLAB_SEND : SRDLAB_READ;
     request.id = slot->id;
     request.qp = stream->qp ? stream->qp->handle : 0;
-    request.peer = testbed_connect(testbed, stream->from, stream->to,
-                                   (struct ah_choice){.is_stateless = stream->is_stateless});
+    script->peer_ops->address(script, stream->from, stream->to, stream->qp,
+                              (struct ah_choice){.is_stateless = stream->is_stateless}, &request);
     request.dest_qp = stream->to->iut ? stream->to->first_qp : PEER_QP;
     if (stream->dest_qp != SRDLAB_NONE)
         request.dest_qp = stream->dest_qp;
@@ -153,10 +154,8 @@ static bool post_one(struct script *script, struct stream *stream)
     slot->size = stream->size + prng_next(&testbed->prng) % (stream->max_size - stream->size + 1);
     slot->target_starts = stream->to->starts;
     if (stream->op == STREAM_MIX && slot->op == STREAM_SEND)
-        slot->size = MIN(
-            slot->size,
-            wire_room(WIRE_SEND, address_udp_room(&stream->to->address, testbed->scenario->mtu)));
-    struct srdlab_request request = request_for(testbed, slot);
+        slot->size = MIN(slot->size, testbed_max_send(testbed, stream->to));
+    struct srdlab_request request = request_for(script, slot);
     g_autoptr(GBytes) data = pattern_new(slot->id, slot->op == STREAM_READ ? 0 : slot->size);
 
     request.data = bytes_view(data);
@@ -224,7 +223,8 @@ static void set_up_target(struct script *script, struct stream *stream)
         !(both_can(stream, STREAM_WRITE) || both_can(stream, STREAM_READ)))
         return;
     if (!stream->is_stateless)
-        testbed_connect(script->testbed, stream->to, stream->from, FIRST_AH);
+        script->peer_ops->address(script, stream->to, stream->from, NULL, FIRST_AH,
+                                  &(struct srdlab_request){0});
     for (uint64_t i = 0; i < stream->depth; i++)
         stream->slots[i].written_id = 0;
     record_unref(stream->write_region);
@@ -291,7 +291,9 @@ static void check_written(struct script *script, const struct slot *slot, uint64
     g_autoptr(GBytes) data = pattern_new(id, size);
 
     script_check(
-        script, requirements_find(stream->is_stateless ? "SRD-STL-12" : "SRD-RDMA-2"),
+        script,
+        requirements_find(stream->is_stateless ? "SRD-STL-12"
+                                               : script->scenario->protocol->rule_of_writes),
         stream->is_stateless ? stream->from : stream->to,
         region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
 }
@@ -335,7 +337,9 @@ static void check_read(struct script *script, const struct slot *slot, struct sr
     g_autoptr(GBytes) wanted = pattern_at(slot->offset, slot->size);
 
     script_check(
-        script, requirements_find(slot->stream->is_stateless ? "SRD-STL-6" : "SRD-RDMA-7"),
+        script,
+        requirements_find(slot->stream->is_stateless ? "SRD-STL-6"
+                                                     : script->scenario->protocol->rule_of_reads),
         slot->stream->to,
         bytes_equal(data, bytes_view(wanted))
             ? NULL
@@ -352,7 +356,8 @@ bool streams_observe(struct script *script, struct host *host, const struct srdl
 
     if (!slot)
         return false;
-    script->has_overrun |= event->status == STATUS_TOO_LONG && slot->stream->to->iut &&
+    script->has_overrun |= event->status == script->scenario->protocol->status_too_long &&
+                           slot->stream->to->iut &&
                            slot->size <= testbed_max_message(script->testbed, host) &&
                            script->testbed->options.profile == PROFILE_WIRE;
     slot->tainted |= event->status != STATUS_SUCCESS;

@@ -1,7 +1,7 @@
 #include "wording.h"
 
 #include "common/ecn.h"
-#include "protocols/srd/codec/describe.h"
+#include "peer_ops.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,40 +11,7 @@ enum {
 };
 
 static const struct noun nouns[K_IS + 1] = {
-    [F_VERSION] = {"version", UNIT_NUMBER},
-    [F_TYPE] = {"type", UNIT_TYPE},
-    [F_LENGTH] = {"packet length", UNIT_BYTES},
-    [F_FLAGS] = {"flag byte", UNIT_HEX},
-    [F_HLEN] = {"header length field", UNIT_NUMBER},
-    [F_SERVICE_PORT] = {"service port", UNIT_NUMBER},
-    [F_TOKEN] = {"token", UNIT_HEX},
-    [F_NONCE] = {"nonce", UNIT_HEX},
-    [F_PSN] = {"PSN", UNIT_PSN},
-    [F_PATH] = {"path label", UNIT_NUMBER},
-    [F_ATTEMPT] = {"attempt", UNIT_NUMBER},
-    [F_LAG] = {"lag", UNIT_COUNT},
-    [F_FLOOR] = {"floor", UNIT_PSN},
-    [F_VERDICT] = {"verdict", UNIT_VERDICT},
-    [F_HOLD_NS] = {"hold time", UNIT_TIME},
-    [F_WINDOW] = {"window", UNIT_COUNT},
-    [F_IDLE_MS] = {"idle time", UNIT_MILLISECONDS},
-    [F_CAPABILITIES] = {"capability mask", UNIT_HEX},
-    [F_MAX_PACKET] = {"packet size limit", UNIT_BYTES},
-    [F_ACK_DELAY_US] = {"ACK delay", UNIT_MICROSECONDS},
-    [F_DEST_QP] = {"destination QP", UNIT_NUMBER},
-    [F_SRC_QP] = {"source QP", UNIT_NUMBER},
-    [F_QKEY] = {"queue key", UNIT_HEX},
-    [F_IMMEDIATE] = {"immediate value", UNIT_HEX},
-    [F_ADDRESS] = {"address", UNIT_HEX},
-    [F_RKEY] = {"remote key", UNIT_HEX},
-    [F_EXTENT] = {"extent", UNIT_BYTES},
-    [F_EXTENSIONS] = {"extension mask", UNIT_HEX},
-    [F_CE_COUNT] = {"count of ECN marks", UNIT_COUNT},
-    [F_COOKIE] = {"cookie", UNIT_HEX},
-    [F_CLOCK] = {"clock", UNIT_COUNT},
-    [F_EXPIRES] = {"lease end", UNIT_COUNT},
     [K_ECN] = {"ECN codepoint", UNIT_ECN},
-    [K_MARKED] = {"MARKED flag", UNIT_FLAG},
     [K_PORT] = {"source port", UNIT_NUMBER},
     [K_TIME] = {"time", UNIT_TIME},
     [K_SIZE] = {"size", UNIT_BYTES},
@@ -59,9 +26,9 @@ static const struct noun nouns[K_IS + 1] = {
     [K_IS] = {"verdict", UNIT_VERDICT},
 };
 
-struct noun wording_key(unsigned key)
+struct noun wording_key(const struct script *script, unsigned key)
 {
-    return nouns[key];
+    return key < MAX_FIELDS ? script_words(script)->field(key).noun : nouns[key];
 }
 
 static struct label label_of(const char *text)
@@ -72,7 +39,7 @@ static struct label label_of(const char *text)
     return label;
 }
 
-static struct label grouped(uint64_t value)
+struct label wording_count(uint64_t value)
 {
     g_autoptr(GString) digits = g_string_new(NULL);
 
@@ -86,19 +53,19 @@ struct label wording_counted(uint64_t count, const char *thing)
 {
     struct label label;
 
-    g_snprintf(label.text, sizeof label.text, "%s %s%s", count ? grouped(count).text : "no", thing,
-               count == 1 ? "" : "s");
+    g_snprintf(label.text, sizeof label.text, "%s %s%s", count ? wording_count(count).text : "no",
+               thing, count == 1 ? "" : "s");
     return label;
 }
 
-static struct label identifier(enum unit unit, uint64_t value)
+static struct label identifier(const struct vocabulary *words, enum unit unit, uint64_t value)
 {
     struct label label;
 
     if (value == SRDLAB_NONE)
         return label_of("none");
-    if (unit == UNIT_TYPE && wire_is_type(value))
-        return label_of(wire_type_name((enum wire_type)value));
+    if (unit == UNIT_TYPE && value < MAX_PACKET_TYPES && words->type_name((unsigned)value))
+        return label_of(words->type_name((unsigned)value));
     if (unit == UNIT_ECN && value <= ECN_CE)
         return label_of(ecn_rfc_name((enum ecn_codepoint)value));
     if (unit == UNIT_FLAG && value <= 1)
@@ -107,11 +74,12 @@ static struct label identifier(enum unit unit, uint64_t value)
     return label;
 }
 
-struct label wording_value(enum unit unit, uint64_t value, uint64_t first_psn)
+struct label wording_value(const struct script *script, enum unit unit, uint64_t value,
+                           uint64_t first_psn)
 {
     switch (unit) {
     case UNIT_COUNT:
-        return grouped(value);
+        return wording_count(value);
     case UNIT_BYTES:
         if (value == SRDLAB_NONE)
             return label_of("none");
@@ -125,11 +93,11 @@ struct label wording_value(enum unit unit, uint64_t value, uint64_t first_psn)
     case UNIT_PSN:
         return wire_psn_name(value, first_psn);
     case UNIT_STATUS:
-        return wire_status_name(value);
     case UNIT_VERDICT:
-        return wire_verdict_name_in(WIRE_STATELESS_REPLY, value);
+    case UNIT_WORD:
+        return script_words(script)->value_name(unit, value);
     default:
-        return identifier(unit, value);
+        return identifier(script_words(script), unit, value);
     }
 }
 
@@ -148,11 +116,11 @@ const char *wording_comparison(enum comparison comparison)
     return words[comparison];
 }
 
-uint64_t wording_first_psn(const struct script *script, const struct record *packet)
+const char *wording_type(const struct script *script, unsigned type)
 {
-    if (packet->about == WIRE_GRANT)
-        return NEVER;
-    return scripted_peer_first_psn(script->peer, record_get(packet, F_TOKEN));
+    const char *name = script_words(script)->type_name(type);
+
+    return strcmp(name, "UD") == 0 ? "UD packet" : name;
 }
 
 void wording_append_iut(GString *text, const struct script *script, const struct host *host)
@@ -162,25 +130,28 @@ void wording_append_iut(GString *text, const struct script *script, const struct
         g_string_append_printf(text, " on host %s", host->name);
 }
 
-bool wording_names_psn(const struct record *record)
+bool wording_names_psn(const struct script *script, const struct record *record)
 {
-    return wire_is_data(record->packet.type) || record->about == WIRE_ACK ||
-           wire_plain_type(record->about) == WIRE_RESPONSE;
+    const struct vocabulary *words = script_words(script);
+
+    return record_is_packet(record) &&
+           (words->is_data(record->about) || words->is_answer(record->about));
 }
 
 void wording_append_event(GString *text, const struct script *script, const struct record *record)
 {
     unsigned about = record->about;
 
-    if (about < WIRE_OPEN || about >= WIRE_TYPE_END) {
+    if (!record_is_packet(record)) {
         g_string_append(text, about == ABOUT_RECEIVED ? "receive completion" : "completion");
         if (record->handle != 0 && record->handle != SRDLAB_NONE)
             g_string_append_printf(text, " of WR %" PRIu64, record->handle);
         return;
     }
-    g_string_append(text, about == WIRE_UD ? "UD packet" : wire_type_name(about));
-    if (wording_names_psn(record))
+    g_string_append(text, wording_type(script, about));
+    if (wording_names_psn(script, record))
         g_string_append_printf(
-            text, " %s PSN %s", wire_is_data(about) ? "with" : "for",
-            wire_psn_name(record_get(record, F_PSN), wording_first_psn(script, record)).text);
+            text, " %s PSN %s", script_words(script)->is_data(about) ? "with" : "for",
+            wire_psn_name(record_get(record, F_PSN), script->peer_ops->first_psn(script, record))
+                .text);
 }

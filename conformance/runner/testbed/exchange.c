@@ -47,7 +47,7 @@ static bool is_at_fault(const struct entry *last, const struct finding *finding)
 }
 
 static struct exchange_event *event_of(const struct journal *journal, const struct entry *entry,
-                                       const struct host *host, GHashTable *first_psns)
+                                       const struct host *host, GHashTable *memory)
 {
     struct exchange_event *event = SCHEMA_NEW(exchange_event, .time_ns = entry->time);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -61,14 +61,14 @@ static struct exchange_event *event_of(const struct journal *journal, const stru
         g_string_append_printf(text, "%s#%" PRIu64 " %s", is_own ? "" : entry->host->name,
                                entry->frame, entry_ecn(entry) == ECN_CE ? "ecn=ce " : "");
     }
-    entry_describe(text, journal, entry, first_psns);
+    entry_describe(text, journal, entry, memory);
     event->text = result_text(text->str);
     return event;
 }
 
 GPtrArray *journal_exchange(const struct journal *journal, const struct finding *finding)
 {
-    g_autoptr(GHashTable) first_psns = key_table_new(g_free);
+    g_autoptr(GHashTable) memory = key_table_new(g_free);
     guint end = end_of_exchange(journal, finding);
     GPtrArray *events = g_ptr_array_new_with_free_func(exchange_event_free);
 
@@ -77,7 +77,7 @@ GPtrArray *journal_exchange(const struct journal *journal, const struct finding 
 
         if (!concerns(journal, entry, finding->host))
             continue;
-        struct exchange_event *event = event_of(journal, entry, finding->host, first_psns);
+        struct exchange_event *event = event_of(journal, entry, finding->host, memory);
 
         event->marked = i + 1 == end && is_at_fault(entry, finding);
         g_ptr_array_add(events, event);

@@ -1,7 +1,7 @@
 /* The histories of a test's packets and messages, from its journal. */
 #include "journal_entry.h"
 
-#include "protocols/srd/flows/psn_history.h"
+#include "iut/protocol.h"
 
 #include <inttypes.h>
 
@@ -10,78 +10,29 @@ enum {
     MOST_ROWS = 40000,
 };
 
-struct psn_pass {
-    const struct journal *journal;
-    struct history *history;
-};
-
-/* A host that sends, or else the IUT to which a scripted peer does. */
-static const struct host *viewpoint(const struct journal *journal,
-                                    const struct srdlab_address *sender,
-                                    const struct srdlab_address *receiver)
-{
-    const struct host *host = journal_host_at(journal, sender);
-
-    return host && host->iut ? host : journal_host_at(journal, receiver);
-}
-
-static void on_psn_final(void *owner, const struct context *context,
-                         const struct psn_record *record)
-{
-    const struct psn_pass *pass = owner;
-    const struct journal *journal = pass->journal;
-    guint known = pass->history->flows->len;
-    struct history_flow *flow = psn_history_add(pass->history, context, record);
-
-    if (!flow || flow->index < known)
-        return;
-    flow->host = g_strdup(viewpoint(journal, &context->sender, &context->receiver)->name);
-    g_free(flow->name);
-    flow->name = g_strdup_printf("%s to %s, with the frame numbers of %s",
-                                 journal_name_of(journal, &context->sender).text,
-                                 journal_name_of(journal, &context->receiver).text, flow->host);
-}
-
-static void track_packet(struct flow_tracker *tracker, const struct journal *journal,
-                         const struct entry *entry)
-{
-    bool is_arrival = entry->kind == ENTRY_CALL;
-    struct observation seen = {
-        .frame = entry->frame,
-        .time = entry->time,
-        .from = is_arrival ? *entry_peer(entry) : entry->host->address,
-        .to = is_arrival ? entry->host->address : *entry_peer(entry),
-        .port = (uint16_t)(is_arrival ? entry_peer(entry)->port : entry->event.source_port),
-        .bytes = entry_bytes(entry),
-    };
-
-    if (wire_decode_with(seen.bytes, journal->options.extensions, &seen.packet))
-        return;
-    bool is_reply = wire_is_reply(seen.packet.type);
-
-    seen.from.port = (uint16_t)seen.packet.f[F_SERVICE_PORT];
-    if (viewpoint(journal, is_reply ? &seen.to : &seen.from, is_reply ? &seen.from : &seen.to) !=
-        entry->host)
-        return;
-    flow_tracker_identify(tracker, &seen);
-    flow_tracker_record(tracker, &seen);
-}
-
 static struct history *history_of_psns(const struct journal *journal)
 {
-    struct psn_pass pass = {journal, psn_history_new(MOST_ROWS)};
-    struct flow_tracker *tracker =
-        flow_tracker_new((struct flow_tracker_hooks){.on_psn_final = on_psn_final, .owner = &pass});
+    const struct journal_options *options = &journal->options;
+    g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(struct logged_host));
+    g_autoptr(GArray) packets = g_array_new(false, false, sizeof(struct logged_packet));
 
+    for (unsigned i = 0; i < options->host_count; i++) {
+        const struct host *host = &options->hosts[i];
+        struct logged_host logged = {host->name, host->address, host->iut != NULL};
+
+        g_array_append_val(hosts, logged);
+    }
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
 
-        if (entry->frame > 0)
-            track_packet(tracker, journal, entry);
+        if (entry->frame == 0)
+            continue;
+        struct logged_packet packet = entry_packet(entry);
+
+        g_array_append_val(packets, packet);
     }
-    flow_tracker_close(tracker);
-    flow_tracker_free(tracker);
-    return pass.history;
+    return options->codec->history(
+        &(struct packet_log){hosts, packets, options->extensions, MOST_ROWS});
 }
 
 /* Adds what a host sent and, unless `end` is NULL, the entry that settled it. */
@@ -138,13 +89,6 @@ static struct history *history_of_datagrams(const struct journal *journal)
     return history;
 }
 
-static bool is_post(const struct entry *entry)
-{
-    return entry->kind == ENTRY_CALL &&
-           (entry->request.op == SRDLAB_SEND || entry->request.op == SRDLAB_WRITE ||
-            entry->request.op == SRDLAB_READ);
-}
-
 static struct history *history_of_messages(const struct journal *journal)
 {
     static const struct history_words words = {
@@ -163,7 +107,7 @@ static struct history *history_of_messages(const struct journal *journal)
         if ((entry->kind == ENTRY_OUTPUT || entry->kind == ENTRY_INFERRED) &&
             entry->event.event == SRDLAB_COMPLETED)
             g_hash_table_insert(completions, &entry->event.id, entry);
-        if (!is_post(entry))
+        if (entry->kind != ENTRY_CALL || !protocol_is_post(entry->request.op))
             continue;
         const struct entry *end = g_hash_table_lookup(completions, &entry->request.id);
         size_t size = entry_bytes(entry).size;
@@ -182,8 +126,8 @@ GPtrArray *journal_histories(const struct journal *journal)
 {
     GPtrArray *histories = g_ptr_array_new_with_free_func(history_free);
 
-    g_ptr_array_add(histories, journal->options.has_own_format ? history_of_datagrams(journal)
-                                                               : history_of_psns(journal));
+    g_ptr_array_add(histories, journal->options.codec ? history_of_psns(journal)
+                                                      : history_of_datagrams(journal));
     g_ptr_array_add(histories, history_of_messages(journal));
     for (guint i = 0; i < histories->len; i++)
         history_sort(histories->pdata[i]);

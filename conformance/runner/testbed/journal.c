@@ -122,6 +122,23 @@ void journal_drop(struct journal *journal, uint64_t time, const GBytes *packet, 
         sent->drop = drop;
 }
 
+struct logged_packet entry_packet(const struct entry *entry)
+{
+    const struct host *host = entry->host;
+    struct logged_packet packet = {host->index,   entry->frame,  entry->time,
+                                   host->address, host->address, entry_bytes(entry)};
+
+    if (entry->kind == ENTRY_CALL) {
+        packet.from = entry->request.address;
+        if (entry->request.dest_port != SRDLAB_NONE)
+            packet.to.port = (uint16_t)entry->request.dest_port;
+    } else {
+        packet.from.port = (uint16_t)entry->event.source_port;
+        packet.to = entry->event.address;
+    }
+    return packet;
+}
+
 bool journal_write_capture(const struct journal *journal, const struct host *host, const char *path,
                            GError **error)
 {
@@ -129,21 +146,13 @@ bool journal_write_capture(const struct journal *journal, const struct host *hos
 
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
-        struct timed_datagram datagram = {entry->time, host->address, host->address,
-                                          entry_bytes(entry), .ecn = ECN_NOT_ECT};
 
         if (entry->host != host || entry->frame == 0)
             continue;
-        datagram.ecn = entry_ecn(entry);
-        datagram.protocol = entry_protocol(entry);
-        if (entry->kind == ENTRY_CALL) {
-            datagram.from = entry->request.address;
-            if (entry->request.dest_port != SRDLAB_NONE)
-                datagram.to.port = (uint16_t)entry->request.dest_port;
-        } else {
-            datagram.from.port = (uint16_t)entry->event.source_port;
-            datagram.to = entry->event.address;
-        }
+        struct logged_packet packet = entry_packet(entry);
+        struct timed_datagram datagram = {packet.time,  packet.from,      packet.to,
+                                          packet.bytes, entry_ecn(entry), entry_protocol(entry)};
+
         g_array_append_val(datagrams, datagram);
     }
     return capture_write(path, datagrams, error);

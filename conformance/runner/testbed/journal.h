@@ -8,8 +8,9 @@
 struct journal_options {
     const struct host *hosts; /* they outlive the journal */
     unsigned host_count;
-    bool has_own_format; /* the IUT's packets are not SRD's, and are shown as bytes */
-    uint64_t extensions; /* whose packet types are shown as such */
+    const struct codec *codec;      /* NULL if the packets are shown as bytes */
+    const struct vocabulary *words; /* for statuses */
+    uint64_t extensions;            /* whose packet types are shown as such */
 };
 
 struct journal *journal_new(const struct journal_options *options);

@@ -70,9 +70,10 @@ const struct host *journal_host_at(const struct journal *journal,
 /* Its name, or else the IP address. */
 struct label journal_name_of(const struct journal *journal, const struct srdlab_address *address);
 
-/* Appends what a packet, request or event holds. `first_psns` is a key table in which it keeps each
- * context's first PSN, to show PSNs relative to it. */
+struct logged_packet entry_packet(const struct entry *entry);
+
+/* Appends what a packet, request or event holds. `memory` is a key table for the codec. */
 void entry_describe(GString *text, const struct journal *journal, const struct entry *entry,
-                    GHashTable *first_psns);
+                    GHashTable *memory);
 
 #endif

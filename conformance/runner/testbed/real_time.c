@@ -202,7 +202,7 @@ static const GArray *call_iut(struct real_time *self, const struct host *host,
 
     if (op == SRDLAB_CONFIGURE)
         request.address = medium->own[host->index];
-    if (op == SRDLAB_CONNECT)
+    if (op == SRDLAB_CONNECT || op == SRDLAB_CONNECT_QP)
         request.address = medium_to_real(medium, request.address);
     if (op == SRDLAB_CONNECT && address_equal(&request.address, &medium->own[host->index])) {
         fail_as(error, ERROR_UNSUPPORTED, "what a host sends to itself does not show on its link");
@@ -482,9 +482,13 @@ struct backend *real_time_new(struct backend_parts parts, struct real_network *n
                               bool widens_slack)
 {
     const struct scenario *scenario = parts.scenario;
-    struct layout layout = {scenario->hosts, .has_network = scenario->has_network,
-                            .paths = scenario->paths, .mtu = scenario->mtu,
-                            .has_own_packets = has_own_packets(&parts)};
+    struct layout layout = {scenario->hosts,
+                            .has_network = scenario->has_network,
+                            .paths = scenario->paths,
+                            .mtu = scenario->mtu,
+                            .has_own_packets = has_own_packets(&parts),
+                            .shares_a_card = scenario->protocol->profile == PROFILE_ROCE,
+                            .readdress = scenario->protocol->codec->readdress};
     struct real_time *self = g_new0(struct real_time, 1);
 
     self->backend = (struct backend){&ops, parts, .is_real_time = true,

@@ -3,9 +3,7 @@
 #include "common/text.h"
 #include "iut/protocol.h"
 #include "protocols/monitor/digest.h"
-#include "protocols/service/service_monitor.h"
-#include "protocols/srd/codec/wire.h"
-#include "protocols/srd/monitor/srd_monitor.h"
+#include "protocols/profiles/profiles.h"
 
 #include <inttypes.h>
 
@@ -150,7 +148,8 @@ static void on_inferred_completion(void *context, unsigned index, uint64_t id, b
 {
     struct recorder *recorder = context;
     struct host *host = &recorder->options.hosts[index];
-    uint64_t status = has_arrived ? STATUS_SUCCESS : STATUS_UNRESPONSIVE;
+    uint64_t status =
+        has_arrived ? STATUS_SUCCESS : recorder->options.scenario->protocol->status_gave_up;
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
     struct iut_output completion = {{SRDLAB_COMPLETED, .id = id, .status = status}, nothing};
 
@@ -182,21 +181,19 @@ struct recorder *recorder_new(const struct recorder_options *options)
     struct journal_options journal_options = {
         options->hosts,
         options->scenario->hosts,
-        iut_identity(options->hosts[HOST_IUT].iut)->profile == PROFILE_SERVICE,
+        protocol_of(iut_identity(options->hosts[HOST_IUT].iut)->profile)->codec,
+        options->scenario->protocol->words,
         scenario_known_extensions(options->scenario),
     };
 
     recorder->options = *options;
     recorder->journal = options->keeps_journal ? journal_new(&journal_options) : NULL;
     recorder->check_log = check_log_new(on_violation, recorder);
-    if (options->profile == PROFILE_SERVICE)
-        recorder->monitor =
-            service_monitor_new(recorder->check_log, on_inferred_completion, recorder);
-    else
-        recorder->monitor = srd_monitor_new(recorder->check_log);
+    recorder->monitor = protocol_of(options->profile)
+                            ->new_monitor(recorder->check_log, on_inferred_completion, recorder);
     if (options->profile == PROFILE_SERVICE)
         recorder->evidence = evidence_new(options->sees_packets);
-    recorder->statistics = statistics_new();
+    recorder->statistics = statistics_new(options->scenario->protocol);
     recorder->outputs_allowed = OUTPUTS_TO_BEGIN_WITH;
     return recorder;
 }
@@ -328,7 +325,7 @@ static void judge_request(struct recorder *recorder, struct host *host,
 
     if (op == SRDLAB_CONFIGURE)
         add_declarations(host, reply);
-    if (op == SRDLAB_SEND || op == SRDLAB_WRITE || op == SRDLAB_READ) {
+    if (protocol_is_post(op)) {
         host->pending++;
         statistics_count_post(&recorder->statistics, request);
     }

@@ -2,7 +2,6 @@
 
 #include "common/address.h"
 #include "common/text.h"
-#include "protocols/srd/codec/wire.h"
 
 #include <string.h>
 
@@ -12,13 +11,15 @@ struct post {
 };
 
 struct context {
-    struct key key; /* the receiver and the token */
-    uint64_t next_psn;
+    struct key key; /* the receiver and the connection */
+    bool has_sent;
+    uint64_t highest_psn;
 };
 
-struct statistics statistics_new(void)
+struct statistics statistics_new(const struct protocol *protocol)
 {
     return (struct statistics){
+        .protocol = protocol,
         .ports = key_table_new(g_free),
         .drops = drops_new(),
         .posts = key_table_new(g_free),
@@ -76,24 +77,43 @@ static void count_completion(struct statistics *statistics, const struct host *h
 }
 
 static void count_grant(struct statistics *statistics, const struct host *host,
-                        const struct wire_packet *grant)
+                        const struct packet_summary *grant)
 {
     uint64_t *count = &statistics->grants[host->index].count;
 
-    statistics->windows[host->index] = grant->f[F_WINDOW];
+    statistics->windows[host->index] = grant->window;
     if (statistics->grants[host->index].starts != host->starts)
         *count = 0;
     statistics->grants[host->index].starts = host->starts;
-    if (wire_is_stateless_handshake(grant))
+    if (grant->connection == 0)
         return;
-    *count += !key_table_find(statistics->tokens, NULL, grant->f[F_TOKEN]);
-    key_table_get(statistics->tokens, NULL, grant->f[F_TOKEN], sizeof(struct key));
-    statistics->may_have_filled_a_table |= *count >= WIRE_SMALLEST_TABLE;
+    *count += !key_table_find(statistics->tokens, NULL, grant->connection);
+    key_table_get(statistics->tokens, NULL, grant->connection, sizeof(struct key));
+    statistics->may_have_filled_a_table |= *count >= statistics->protocol->smallest_table;
+}
+
+/* A count of attempts in the packet would not tell a retransmission, since it wraps. */
+static void count_data(struct statistics *statistics, const struct srdlab_address *to,
+                       const struct packet_summary *data)
+{
+    struct context *context =
+        key_table_get(statistics->contexts, to, data->connection, sizeof *context);
+    uint64_t ahead = (data->psn - context->highest_psn) << (64 - statistics->protocol->psn_bits);
+
+    statistics->counts[V_SENT]++;
+    if (context->has_sent && (int64_t)ahead <= 0) {
+        statistics->counts[V_RESENT]++;
+        return;
+    }
+    statistics->rdma_bytes_sent += data->rdma_bytes;
+    context->has_sent = true;
+    context->highest_psn = data->psn;
 }
 
 static void count_packet(struct statistics *statistics, const struct host *host,
                          const struct srdlab_event *sent)
 {
+    const struct codec *codec = statistics->protocol->codec;
     struct wire_packet packet;
 
     if (host->index == HOST_IUT) {
@@ -101,21 +121,14 @@ static void count_packet(struct statistics *statistics, const struct host *host,
         key_table_get(statistics->ports, NULL, sent->source_port, sizeof(struct key));
         statistics->counts[V_PORTS] = g_hash_table_size(statistics->ports);
     }
-    if (wire_decode_with(sent->data, EXTENSIONS_KNOWN, &packet))
+    if (!codec->decode(sent->data, &packet))
         return;
-    if (packet.type == WIRE_GRANT)
-        count_grant(statistics, host, &packet);
-    if (wire_is_data(packet.type)) {
-        struct context *context =
-            key_table_get(statistics->contexts, &sent->address, packet.f[F_TOKEN], sizeof *context);
+    struct packet_summary summary = codec->summarise(&packet);
 
-        /* `attempt` would not tell, since it wraps. */
-        statistics->counts[V_SENT]++;
-        statistics->counts[V_RESENT] += packet.f[F_PSN] < context->next_psn;
-        if (packet.type != WIRE_SEND && packet.f[F_PSN] >= context->next_psn)
-            statistics->rdma_bytes_sent += wire_data_size(&packet);
-        context->next_psn = MAX(context->next_psn, packet.f[F_PSN] + 1);
-    }
+    if (summary.kind == SUMMARY_GRANT)
+        count_grant(statistics, host, &summary);
+    else if (summary.kind == SUMMARY_DATA)
+        count_data(statistics, &sent->address, &summary);
 }
 
 void statistics_count_output(struct statistics *statistics, const struct host *host,

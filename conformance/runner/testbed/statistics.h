@@ -10,6 +10,8 @@ enum {
 };
 
 struct statistics {
+    const struct protocol *protocol;
+
     /* These six start again at each `mark` step. */
     uint64_t counts[V_PATH];       /* by enum variable, from V_POSTED to V_PORTS */
     uint64_t succeeded[MAX_HOSTS]; /* the WRs of each host */
@@ -20,7 +22,7 @@ struct statistics {
 
     uint64_t marked_at;
     uint64_t progress_at;        /* the time of the latest post, delivery or completion */
-    uint64_t windows[MAX_HOSTS]; /* of each host's latest GRANT, or 0 */
+    uint64_t windows[MAX_HOSTS]; /* of each host's latest grant, or 0 */
     GHashTable *contexts;        /* in which the IUTs have sent */
     uint64_t rdma_bytes_posted;
     uint64_t rdma_bytes_sent; /* under new PSNs */
@@ -34,7 +36,7 @@ struct statistics {
     GArray *latencies;            /* of uint64_t: from post to completion, for each WR */
 };
 
-struct statistics statistics_new(void);
+struct statistics statistics_new(const struct protocol *protocol);
 void statistics_clear(struct statistics *statistics);
 
 void statistics_mark(struct statistics *statistics, uint64_t now);

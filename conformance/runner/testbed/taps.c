@@ -1,11 +1,10 @@
 #include "taps.h"
 
-#include "protocols/srd/codec/wire.h"
-
 #include <isa-l/crc.h>
 
 enum {
     MAX_SENT_PACKETS = 1 << 16,
+    CRC_SIZE = 4, /* with which a packet may end */
 };
 
 struct sent_packet {
@@ -38,7 +37,7 @@ void taps_free(struct taps *taps)
 void taps_count(struct taps *taps, const struct medium_packet *packet, struct fabric_counts *counts)
 {
     /* Over a packet together with its own CRC, the checksum would always be the same. */
-    int size = MAX((int)packet->data.size - WIRE_CRC_SIZE, 0);
+    int size = MAX((int)packet->data.size - CRC_SIZE, 0);
     uint64_t checksum = crc32_iscsi((uint8_t *)packet->data.data, size, 0);
 
     if (g_hash_table_size(taps->sent) == MAX_SENT_PACKETS)

@@ -1,7 +1,6 @@
 #include "testbed.h"
 
 #include "common/text.h"
-#include "protocols/srd/codec/wire.h"
 #include "real_time.h"
 #include "virtual_time.h"
 
@@ -341,11 +340,18 @@ void testbed_update_counts(struct testbed *testbed)
         testbed->backend->ops->update_counts(testbed->backend);
 }
 
+uint64_t testbed_max_send(const struct testbed *testbed, const struct host *host)
+{
+    const struct scenario *scenario = testbed->scenario;
+
+    return scenario->protocol->max_send(address_udp_room(&host->address, scenario->mtu));
+}
+
 uint64_t testbed_max_message(const struct testbed *testbed, const struct host *host)
 {
     uint64_t declared = iut_identity(host->iut)->max_message;
 
     if (declared != SRDLAB_NONE)
         return declared;
-    return wire_room(WIRE_SEND, address_udp_room(&host->address, testbed->scenario->mtu));
+    return testbed_max_send(testbed, host);
 }

@@ -114,7 +114,8 @@ void testbed_change_network(struct testbed *testbed, const struct statement *ste
 /* Makes the fabric's counts current, which for the kernel's netem takes some time. */
 void testbed_update_counts(struct testbed *testbed);
 
-/* The largest message that the host takes. */
+/* The largest SEND of the protocol, and the largest message that the host takes. */
+uint64_t testbed_max_send(const struct testbed *testbed, const struct host *host);
 uint64_t testbed_max_message(const struct testbed *testbed, const struct host *host);
 
 #endif

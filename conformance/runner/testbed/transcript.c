@@ -4,14 +4,8 @@
 #include "common/address.h"
 #include "common/text.h"
 #include "iut/protocol.h"
-#include "protocols/srd/codec/describe.h"
 
 #include <inttypes.h>
-
-struct first_psn {
-    struct key key; /* the token */
-    uint64_t psn;
-};
 
 static void describe_frame(GString *text, const struct entry *entry)
 {
@@ -31,31 +25,23 @@ static void describe_frame(GString *text, const struct entry *entry)
         g_string_append_printf(text, "ecn=%s ", ecn_name(entry_ecn(entry)));
 }
 
-/* Without `first_psns`, the packet is shown as bytes. */
 static void describe_packet(GString *text, const struct journal *journal, const struct entry *entry,
-                            GHashTable *first_psns)
+                            GHashTable *memory)
 {
-    struct wire_packet packet;
+    const struct codec *codec = journal->options.codec;
+    struct logged_packet packet = entry_packet(entry);
     const char *problem =
-        wire_decode_with(entry_bytes(entry), journal->options.extensions, &packet);
+        codec ? codec->describe(text, &packet, journal->options.extensions, memory) : NULL;
 
-    if (problem || !first_psns) {
-        if (first_psns)
-            g_string_append_printf(text, "malformed (%s) ", problem);
-        wire_describe_bytes(text, entry_bytes(entry));
-        return;
-    }
-    struct first_psn *first = key_table_find(first_psns, NULL, packet.f[F_TOKEN]);
-
-    if (!first && packet.type == WIRE_GRANT) {
-        first = key_table_get(first_psns, NULL, packet.f[F_TOKEN], sizeof *first);
-        first->psn = packet.f[F_PSN];
-    }
-    wire_describe(text, &packet, first ? first->psn : NEVER);
+    if (problem)
+        g_string_append_printf(text, "malformed (%s) ", problem);
+    if (problem || !codec)
+        wire_describe_bytes(text, packet.bytes);
 }
 
 /* Shows a request or event with the adapter protocol's member names. */
-static void describe_message(GString *text, const struct entry *entry)
+static void describe_message(GString *text, const struct journal *journal,
+                             const struct entry *entry)
 {
     struct entry bare = *entry;
     const char *key;
@@ -73,7 +59,9 @@ static void describe_message(GString *text, const struct entry *entry)
         if (text_is(key, "op") || text_is(key, "event"))
             g_string_append(text, json_string_value(value));
         else if (text_is(key, "status"))
-            g_string_append_printf(text, " status=%s", wire_status_name(entry->event.status).text);
+            g_string_append_printf(
+                text, " status=%s",
+                journal->options.words->value_name(UNIT_STATUS, entry->event.status).text);
         else
             g_string_append_printf(text, " %s=%s", key, dump);
     }
@@ -84,12 +72,12 @@ static void describe_message(GString *text, const struct entry *entry)
 }
 
 void entry_describe(GString *text, const struct journal *journal, const struct entry *entry,
-                    GHashTable *first_psns)
+                    GHashTable *memory)
 {
     if (entry->frame > 0)
-        describe_packet(text, journal, entry, journal->options.has_own_format ? NULL : first_psns);
+        describe_packet(text, journal, entry, memory);
     else
-        describe_message(text, entry);
+        describe_message(text, journal, entry);
 }
 
 static void describe_drop(GString *text, const struct entry *entry)
@@ -107,7 +95,7 @@ static void describe_drop(GString *text, const struct entry *entry)
 char *journal_transcript(const struct journal *journal)
 {
     GString *text = g_string_new(NULL);
-    g_autoptr(GHashTable) first_psns = key_table_new(g_free);
+    g_autoptr(GHashTable) memory = key_table_new(g_free);
 
     for (guint i = 0; i < journal->entries->len; i++) {
         const struct entry *entry = journal->entries->pdata[i];
@@ -123,7 +111,7 @@ char *journal_transcript(const struct journal *journal)
         else if (entry->kind == ENTRY_DROP)
             describe_drop(text, entry);
         else
-            entry_describe(text, journal, entry, first_psns);
+            entry_describe(text, journal, entry, memory);
         g_string_append_c(text, '\n');
     }
     if (journal_is_full(journal))

@@ -19,6 +19,7 @@ from typing import Any, Callable, Iterable, Sequence
 ROOT = Path(__file__).resolve().parents[3]
 SOURCE_FOLDERS = ROOT / "ref/src", ROOT / "conformance/adapters/ref"
 INDEPENDENT_FOLDERS = (ROOT / "conformance/suite/independent",)
+ROCE_FOLDERS = (ROOT / "conformance/suite/roce_endpoint",)
 
 
 def sources_in(folders: Sequence[Path]) -> dict[str, Path]:
@@ -161,7 +162,7 @@ class Builder:
 
 
 def cited_in(output: str) -> set[str]:
-    return set(re.findall(r"^ *(SRD-[A-Z]+-\d+):", output, re.MULTILINE))
+    return set(re.findall(r"^ *((?:SRD|ROCE)-[A-Z]+-\d+):", output, re.MULTILINE))
 
 
 def cited(srdlab: Path, *arguments: str | Path) -> tuple[int, set[str]]:

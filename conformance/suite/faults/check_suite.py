@@ -3,21 +3,24 @@ import argparse
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from builder import ROOT, Entry, Builder, BuildError, cited, exit_with, load, tests_citing
+from builder import (ROCE_FOLDERS, ROOT, SOURCE_FOLDERS, Entry, Builder, BuildError, cited,
+                     exit_with, load, sources_in, tests_citing)
 
 HERE = Path(__file__).resolve().parent
 REPLAYS = "[replays]"  # it breaks the same requirement again, and the reference passes
 AUDITS = "[audits]"  # the packets alone prove the broken requirement
-LEAST_REPLAYING = 30
+LEAST_REPLAYING = {"faults": 30, "roce": 25}
 REAL_TIME_TRIES = 3
 
 
 def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -> list[str]:
     """What the capture of a failure is good for, with nothing else to go by."""
-    reference = builder.srdlab.parents[1] / "lib/srd-ref.so"
+    name = "srd-roce-endpoint" if fault.profile == "roce" else "srd-ref"
+    reference = builder.srdlab.parents[1] / f"lib/{name}.so"
     marks = []
     status, broken = cited(builder.srdlab, "replay", capture, "--plugin", reference)
     if status == 1:
@@ -31,7 +34,7 @@ def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -
 
 
 def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
-    plugin = builder.build(fault.name, fault.sources())
+    plugin = builder.build(fault.name, fault.sources(builder.files))
     # The tests written for that requirement usually do, and take a fraction of the time.
     likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
     tries: list[list[str]] = [likely, ["--quick"], []]
@@ -39,7 +42,7 @@ def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]
         report = builder.run(plugin, ["--profile", fault.profile, *options])
         if tests := tests_citing(report, fault.breaks):
             capture = plugin.parent / f"out/{tests[0]}.pcap"
-            is_replayable = fault.profile == "wire" and not tests[0].startswith("sweeps/")
+            is_replayable = fault.profile != "service" and "sweeps/" not in tests[0]
             marks = check_capture(builder, plugin, fault, capture) if is_replayable else []
             return True, " ".join([f"{fault.breaks:11} {tests[0]:44}", *marks]).rstrip()
     others = {found["requirement"] for test in report["tests"] for found in test["violations"]}
@@ -65,7 +68,7 @@ def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[boo
 
 
 def check_variant(builder: Builder, seeds: int, variant: Entry) -> tuple[bool, str]:
-    plugin = builder.build(variant.name, variant.sources())
+    plugin = builder.build(variant.name, variant.sources(builder.files))
     total: Counter[str] = Counter()
     for seed in range(1, seeds + 1):
         verdicts, broken = builder.count(plugin, ["--seed", str(seed)])
@@ -76,9 +79,14 @@ def check_variant(builder: Builder, seeds: int, variant: Entry) -> tuple[bool, s
                                         for verdict in ("pass", "warn", "unsupported"))
 
 
+def check_roce(builder: Builder, seeds: int, entry: Entry) -> tuple[bool, str]:
+    check = check_fault if entry.breaks else check_variant
+    return check(builder, seeds, replace(entry, profile="roce"))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["faults", "variants"])
+    parser.add_argument("kind", choices=["faults", "variants", "roce"])
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--seeds", type=int, default=1, help="for each variant")
     parser.add_argument("--wall", action="store_true",
@@ -92,10 +100,12 @@ def main() -> int:
     if options.seeds < 1 or options.jobs < 1:
         parser.error("--seeds and --jobs are at least 1")
     chosen = [entries[name] for name in options.names or entries]
+    folders = ROCE_FOLDERS if options.kind == "roce" else SOURCE_FOLDERS
     for entry in chosen:
-        entry.sources()  # so that a stale edit shows at once
-    builder = Builder(options.build / "bin/srdlab", options.build / options.kind)
-    check_one = check_fault if options.kind == "faults" else check_variant
+        entry.sources(sources_in(folders))  # so that a stale edit shows at once
+    builder = Builder(options.build / "bin/srdlab", options.build / options.kind,
+                      source_folders=folders)
+    check_one = {"faults": check_fault, "variants": check_variant, "roce": check_roce}[options.kind]
     if options.wall and options.kind == "faults":
         check_one = check_in_real_time
     check = partial(check_one, builder, options.seeds)
@@ -106,14 +116,14 @@ def main() -> int:
             print(f"{entry.name:30} {line}", flush=True)
             good += is_good
             lines.append(line)
-    outcome = "caught" if options.kind == "faults" else "passed"
-    print(f"{good} of {len(chosen)} {options.kind} {outcome}; "
-          f"plugins and reports: {builder.folder}")
-    if check_one == check_fault:
+    outcome = {"faults": "faults caught", "variants": "variants passed",
+               "roce": "faults caught or variants passed"}[options.kind]
+    print(f"{good} of {len(chosen)} {outcome}; plugins and reports: {builder.folder}")
+    if check_one in (check_fault, check_roce):
         replaying, audited = (sum(mark in line for line in lines) for mark in (REPLAYS, AUDITS))
         print(f"From the capture of that failure, replay brings back {replaying} "
               f"and audit proves {audited}")
-        if not options.names and replaying < LEAST_REPLAYING:
+        if not options.names and replaying < LEAST_REPLAYING[options.kind]:
             return 1
     return 0 if good == len(chosen) else 1
 

@@ -1,54 +1,11 @@
 #include "packet.h"
 
 #include "icrc.h"
-
-enum header {
-    RETH = 1,
-    AETH = 2,
-    IMMEDIATE = 4, /* or the key to invalidate, which is as long */
-    ATOMIC_ETH = 8,
-    ATOMIC_ACK_ETH = 16,
-    DETH = 32,
-};
+#include "opcodes.h"
 
 enum {
     RELIABLE_OPCODES = 0x20,
     CM_QP = 1,
-};
-
-#define FIRST true, false
-#define MIDDLE false, false
-#define LAST false, true
-#define ONLY true, true
-
-/* ROCE-FMT-6 */
-static const struct roce_opcode opcodes[UINT8_MAX + 1] = {
-    [0x00] = {"SEND First", ROCE_SEND, FIRST, 0},
-    [0x01] = {"SEND Middle", ROCE_SEND, MIDDLE, 0},
-    [0x02] = {"SEND Last", ROCE_SEND, LAST, 0},
-    [0x03] = {"SEND Last with Immediate", ROCE_SEND, LAST, IMMEDIATE},
-    [0x04] = {"SEND Only", ROCE_SEND, ONLY, 0},
-    [0x05] = {"SEND Only with Immediate", ROCE_SEND, ONLY, IMMEDIATE},
-    [0x06] = {"WRITE First", ROCE_WRITE, FIRST, RETH},
-    [0x07] = {"WRITE Middle", ROCE_WRITE, MIDDLE, 0},
-    [0x08] = {"WRITE Last", ROCE_WRITE, LAST, 0},
-    [0x09] = {"WRITE Last with Immediate", ROCE_WRITE, LAST, IMMEDIATE},
-    [0x0A] = {"WRITE Only", ROCE_WRITE, ONLY, RETH},
-    [0x0B] = {"WRITE Only with Immediate", ROCE_WRITE, ONLY, RETH | IMMEDIATE},
-    [0x0C] = {"READ Request", ROCE_READ, ONLY, RETH},
-    [0x0D] = {"READ Response First", ROCE_READ_RESPONSE, FIRST, AETH},
-    [0x0E] = {"READ Response Middle", ROCE_READ_RESPONSE, MIDDLE, 0},
-    [0x0F] = {"READ Response Last", ROCE_READ_RESPONSE, LAST, AETH},
-    [0x10] = {"READ Response Only", ROCE_READ_RESPONSE, ONLY, AETH},
-    [0x11] = {"Acknowledge", ROCE_ACK, ONLY, AETH},
-    [0x12] = {"Atomic Acknowledge", ROCE_ATOMIC_ACK, ONLY, AETH | ATOMIC_ACK_ETH},
-    [0x13] = {"Compare and Swap", ROCE_ATOMIC, ONLY, ATOMIC_ETH},
-    [0x14] = {"Fetch and Add", ROCE_ATOMIC, ONLY, ATOMIC_ETH},
-    [0x16] = {"SEND Last with Invalidate", ROCE_SEND, LAST, IMMEDIATE},
-    [0x17] = {"SEND Only with Invalidate", ROCE_SEND, ONLY, IMMEDIATE},
-    [0x64] = {"UD SEND Only", ROCE_DATAGRAM, ONLY, DETH},
-    [0x80] = {"CNP", ROCE_CNP, ONLY, 0}, /* in native InfiniBand */
-    [0x81] = {"CNP", ROCE_CNP, ONLY, 0},
 };
 
 static uint64_t big_endian(const uint8_t *bytes, size_t size)
@@ -60,18 +17,8 @@ static uint64_t big_endian(const uint8_t *bytes, size_t size)
     return value;
 }
 
-static size_t size_of_headers(unsigned headers)
-{
-    static const size_t sizes[] = {16, 4, 4, 28, 8, 8}; /* in the order of enum header */
-    size_t sum = 0;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        sum += headers >> i & 1 ? sizes[i] : 0;
-    return sum;
-}
-
 /* The codes run 10, 20, 30, 40, 60, 80 us and so on, and 0 follows the last. */
-static uint64_t rnr_wait_of(unsigned code)
+uint64_t roce_rnr_wait(unsigned code)
 {
     unsigned step = code == 0 ? 32 : code;
     uint64_t power = 10 * MICROSECOND << step / 2;
@@ -87,7 +34,7 @@ static void read_aeth(const uint8_t *aeth, struct roce_packet *packet)
     packet->msn = (uint32_t)big_endian(aeth + 1, 3);
     if (kind == 1) {
         packet->answer = ROCE_RNR_NAK;
-        packet->rnr_wait = rnr_wait_of(code);
+        packet->rnr_wait = roce_rnr_wait(code);
     } else if (kind > 1) {
         packet->answer = kind == 3 && code == 0 ? ROCE_SEQUENCE_NAK : ROCE_FATAL_NAK;
     }
@@ -95,7 +42,7 @@ static void read_aeth(const uint8_t *aeth, struct roce_packet *packet)
 
 static void read_bth(const uint8_t *bth, struct roce_packet *packet)
 {
-    packet->opcode = &opcodes[bth[0]];
+    packet->opcode = roce_opcode_of(bth[0]);
     packet->is_reliable = bth[0] < RELIABLE_OPCODES;
     packet->pad = bth[1] >> 4 & 3;
     packet->version = bth[1] & 0xF;

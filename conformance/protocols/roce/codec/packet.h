@@ -25,6 +25,12 @@ enum roce_operation {
     ROCE_CNP,
 };
 
+enum {
+    ROCE_COMPARE_AND_SWAP = 0x13,
+    ROCE_SEND_LAST_WITH_INVALIDATE = 0x16,
+    ROCE_SEND_ONLY_WITH_INVALIDATE = 0x17,
+};
+
 struct roce_opcode {
     const char *name;
     enum roce_operation operation;
@@ -88,6 +94,17 @@ struct roce_cm_message {
 /* Sets all but the frame and the time. False if the datagram is not RoCE or InfiniBand. */
 bool roce_decode(const struct datagram *datagram, struct roce_packet *packet);
 bool roce_decode_cm(const struct roce_packet *packet, struct roce_cm_message *message);
+
+/* Its name is NULL if it is not known. */
+const struct roce_opcode *roce_opcode_of(uint8_t number);
+
+/* The time that the code of an RNR NAK stands for. */
+uint64_t roce_rnr_wait(unsigned code);
+
+static inline bool roce_is_intact(const struct roce_packet *packet)
+{
+    return packet->condition == ROCE_WHOLE && !packet->icrc_mistake;
+}
 
 static inline bool roce_is_request(enum roce_operation operation)
 {

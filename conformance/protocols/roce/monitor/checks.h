@@ -44,6 +44,9 @@ struct checks *checks_of(struct roce_connection *connection);
 struct checker checker_for(const struct roce_checker *passive, const struct srdlab_address *device,
                            uint64_t frame, uint64_t time);
 
+/* The rules that one whole packet can break by itself. */
+void roce_check_format(struct checker *checker, const struct roce_packet *packet);
+
 /* Takes every whole packet of a connection that is certain. */
 void check_with_complete_capture(const struct roce_checker *passive, struct checker *checker,
                                  struct roce_connection *connection,

@@ -52,7 +52,7 @@ static void check_size(struct checker *checker, const struct roce_packet *packet
                     opcode->name, size, packet->length);
 }
 
-static void check_format(struct checker *checker, const struct roce_packet *packet)
+void roce_check_format(struct checker *checker, const struct roce_packet *packet)
 {
     const struct roce_opcode *opcode = packet->opcode;
 
@@ -120,7 +120,7 @@ void roce_check_packet(const struct roce_checker *passive, struct roce_connectio
 
     if (packet->condition != ROCE_WHOLE)
         return;
-    check_format(&checker, packet);
+    roce_check_format(&checker, packet);
     if (!connection || packet->opcode->operation == ROCE_CNP)
         return;
     const struct roce_record *record =

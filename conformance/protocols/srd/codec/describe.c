@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-    LONGEST_QUOTE = 40,
-    BYTES_SHOWN = 8,
-};
-
 static const char *const type_names[WIRE_TYPE_END] = {
     [WIRE_OPEN] = "OPEN",
     [WIRE_GRANT] = "GRANT",
@@ -34,29 +29,21 @@ static const char *const status_names[STATUS_END + 1] = {
     "unreachable",  "16",        "17",           "mismatch",
 };
 
+static const unsigned shown_fields[] = {
+    F_FLAGS,      F_TOKEN,    F_NONCE,  F_PSN,       F_PATH,         F_ATTEMPT,    F_FLOOR,
+    F_VERDICT,    F_HOLD_NS,  F_WINDOW, F_IDLE_MS,   F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
+    F_DEST_QP,    F_SRC_QP,   F_QKEY,   F_IMMEDIATE, F_ADDRESS,      F_RKEY,       F_EXTENT,
+    F_EXTENSIONS, F_CE_COUNT, F_COOKIE, F_CLOCK,     F_EXPIRES,
+};
+
 const char *wire_type_name(enum wire_type type)
 {
-    return type_names[type];
-}
-
-enum wire_type wire_type_named(const char *name)
-{
-    for (enum wire_type type = WIRE_OPEN; type < WIRE_TYPE_END; type++) {
-        if (type_names[type] && text_is(name, type_names[type]))
-            return type;
-    }
-    return 0;
+    return type < WIRE_TYPE_END ? type_names[type] : NULL;
 }
 
 struct label wire_status_name(uint64_t status)
 {
-    struct label label;
-
-    if (status < STATUS_END)
-        g_strlcpy(label.text, status_names[status], sizeof label.text);
-    else
-        g_snprintf(label.text, sizeof label.text, "%" PRIu64, status);
-    return label;
+    return wire_name_among(status, status_names, STATUS_END);
 }
 
 struct label wire_verdict_name(uint64_t verdict)
@@ -80,37 +67,9 @@ bool wire_status_named(const char *name, uint64_t *status)
     return index >= 0;
 }
 
-struct label wire_psn_name(uint64_t psn, uint64_t first_psn)
+static bool is_worth_showing(const struct wire_packet *packet, unsigned field)
 {
-    struct label label;
-
-    if (first_psn == NEVER)
-        g_snprintf(label.text, sizeof label.text, "%" PRIu64, psn);
-    else
-        g_snprintf(label.text, sizeof label.text, "%+" PRId64, (int64_t)(psn - first_psn));
-    return label;
-}
-
-void wire_describe_bytes(GString *line, struct srdlab_bytes bytes)
-{
-    bool is_text = bytes.size <= LONGEST_QUOTE;
-
-    for (size_t i = 0; is_text && i < bytes.size; i++)
-        is_text = g_ascii_isprint(bytes.data[i]) && bytes.data[i] != '"';
-    if (is_text) {
-        g_string_append_printf(line, "\"%.*s\"", (int)bytes.size,
-                               bytes.size ? (const char *)bytes.data : "");
-        return;
-    }
-    g_autofree char *start = text_hex(bytes.data, MIN(bytes.size, BYTES_SHOWN));
-
-    g_string_append_printf(line, "(%zu bytes: %s%s)", bytes.size, start,
-                           bytes.size > BYTES_SHOWN ? "..." : "");
-}
-
-static bool is_worth_showing(const struct wire_packet *packet, enum wire_field field)
-{
-    if (!wire_has_field(packet->type, field) || field == F_LAG)
+    if (!wire_has_field(packet->type, field))
         return false;
     if (field == F_IMMEDIATE)
         return packet->f[F_FLAGS] & WIRE_IMMEDIATE;
@@ -121,10 +80,10 @@ static bool is_worth_showing(const struct wire_packet *packet, enum wire_field f
     if (field == F_FLAGS || field == F_TOKEN || field == F_HOLD_NS || field == F_EXTENT ||
         field == F_EXTENSIONS)
         return packet->f[field] != 0;
-    return field > F_SERVICE_PORT;
+    return true;
 }
 
-static void describe_field(GString *line, const struct wire_packet *packet, enum wire_field field,
+static void describe_field(GString *line, const struct wire_packet *packet, unsigned field,
                            uint64_t first_psn)
 {
     uint64_t value = packet->f[field];
@@ -145,9 +104,10 @@ static void describe_field(GString *line, const struct wire_packet *packet, enum
 void wire_describe(GString *line, const struct wire_packet *packet, uint64_t first_psn)
 {
     g_string_append(line, wire_type_name(packet->type));
-    for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
-        if (is_worth_showing(packet, field))
-            describe_field(line, packet, field, packet->type == WIRE_GRANT ? NEVER : first_psn);
+    for (size_t i = 0; i < G_N_ELEMENTS(shown_fields); i++) {
+        if (is_worth_showing(packet, shown_fields[i]))
+            describe_field(line, packet, shown_fields[i],
+                           packet->type == WIRE_GRANT ? NEVER : first_psn);
     }
     for (size_t i = 0; i < wire_range_count(packet); i++) {
         struct wire_range range = wire_range_at(packet, i);

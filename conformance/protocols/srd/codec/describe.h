@@ -4,11 +4,8 @@
 
 #include "wire.h"
 
-/* "SEND" */
+/* "SEND"; or NULL if there is no such type. */
 const char *wire_type_name(enum wire_type type);
-
-/* 0 if no type has that name, in any letter case. */
-enum wire_type wire_type_named(const char *name);
 
 /* The name, or the number if there is none. */
 struct label wire_status_name(uint64_t status);
@@ -19,12 +16,6 @@ struct label wire_verdict_name_in(enum wire_type type, uint64_t verdict);
 
 /* False if no status or verdict has that name. */
 bool wire_status_named(const char *name, uint64_t *status);
-
-/* A PSN as scenarios and messages give it, from the context's first: "+3". */
-struct label wire_psn_name(uint64_t psn, uint64_t first_psn);
-
-/* Quoted if it is short text, or else its size and first bytes. */
-void wire_describe_bytes(GString *line, struct srdlab_bytes bytes);
 
 /* One line. PSNs are relative unless `first_psn` is NEVER. */
 void wire_describe(GString *line, const struct wire_packet *packet, uint64_t first_psn);

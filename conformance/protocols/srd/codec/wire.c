@@ -65,7 +65,7 @@ static const struct {
 };
 
 static const struct field_position {
-    enum wire_field field;
+    unsigned field;
     unsigned offset;
     unsigned types;
 } positions[] = {
@@ -169,7 +169,7 @@ size_t wire_header_size(enum wire_type type)
     return header_sizes[type];
 }
 
-bool wire_has_field(enum wire_type type, enum wire_field field)
+bool wire_has_field(enum wire_type type, unsigned field)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
         if (positions[i].field == field && is_one_of(type, positions[i].types))
@@ -180,12 +180,12 @@ bool wire_has_field(enum wire_type type, enum wire_field field)
     return (field == F_FLOOR && is_one_of(type, DATA)) || (field == F_CE_COUNT && type == WIRE_ACK);
 }
 
-uint64_t wire_field_max(enum wire_field field)
+uint64_t wire_field_max(unsigned field)
 {
     return UINT64_MAX >> (64 - 8 * fields[field].width);
 }
 
-const char *wire_field_name(enum wire_field field)
+const char *wire_field_name(unsigned field)
 {
     return fields[field].name;
 }
@@ -253,7 +253,7 @@ uint64_t wire_data_size(const struct wire_packet *data)
 
 bool wire_grants_are_equal(const struct wire_packet *a, const struct wire_packet *b)
 {
-    static const enum wire_field granted[] = {
+    static const unsigned granted[] = {
         F_TOKEN, F_PSN, F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET, F_ACK_DELAY_US,
     };
 

@@ -5,9 +5,7 @@
 #define CODEC_WIRE_H
 
 #include "common/extensions.h"
-#include "common/units.h"
-
-#include <srdlab/iut.h>
+#include "protocols/interface/fields.h"
 
 enum wire_type {
     WIRE_OPEN = 1,
@@ -28,8 +26,9 @@ enum wire_type {
     WIRE_TYPE_END,
 };
 
-enum wire_field {
-    F_VERSION,
+/* Besides those of every protocol. */
+enum {
+    F_VERSION = FIRST_OWN_FIELD,
     F_TYPE,
     F_LENGTH,
     F_FLAGS,
@@ -37,7 +36,6 @@ enum wire_field {
     F_SERVICE_PORT,
     F_TOKEN,
     F_NONCE,
-    F_PSN,
     F_PATH,
     F_ATTEMPT,
     F_LAG,
@@ -49,12 +47,6 @@ enum wire_field {
     F_CAPABILITIES,
     F_MAX_PACKET,
     F_ACK_DELAY_US,
-    F_DEST_QP,
-    F_SRC_QP,
-    F_QKEY,
-    F_IMMEDIATE,
-    F_ADDRESS,
-    F_RKEY,
     F_EXTENT,
     F_EXTENSIONS, /* those that an OPEN asks for */
     F_CE_COUNT,   /* in an ACK with WIRE_COUNTED, as the first of the extra header bytes */
@@ -66,7 +58,6 @@ enum wire_field {
 
 /* Statuses. A verdict has the number of the status that it leads to. */
 enum status {
-    STATUS_SUCCESS = 0,
     STATUS_FLUSHED = 1,
     STATUS_UNSUPPORTED = 3,
     STATUS_INVALID_AH = 4,
@@ -107,13 +98,6 @@ enum {
     WIRE_STATELESS_HANDSHAKE = 64, /* the `hlen` of an OPEN or GRANT for stateless RDMA */
     WIRE_MAX_EXTRA = 16,           /* header bytes that a known extension adds */
     WIRE_EXTENSIONS_SHIFT = 16,    /* where a GRANT has its extensions in `capabilities` */
-};
-
-/* Fields that the type lacks or reserves are zero. */
-struct wire_packet {
-    enum wire_type type;
-    uint64_t f[WIRE_FIELD_END]; /* the header's values, by enum wire_field */
-    struct srdlab_bytes body;
 };
 
 /* One range of an ACK: the PSNs from `first` to `last` inclusive have that verdict. */
@@ -228,9 +212,9 @@ bool wire_is_request(enum wire_type type);   /* STATELESS_WRITE, STATELESS_READ 
 bool wire_is_data(enum wire_type type);      /* SEND, WRITE or READ, stateless or not */
 bool wire_is_reply(enum wire_type type);     /* one that a receiver sends */
 size_t wire_header_size(enum wire_type type);
-bool wire_has_field(enum wire_type type, enum wire_field field);
-uint64_t wire_field_max(enum wire_field field);
-const char *wire_field_name(enum wire_field field);
+bool wire_has_field(enum wire_type type, unsigned field);
+uint64_t wire_field_max(unsigned field);
+const char *wire_field_name(unsigned field);
 
 /* The largest body of that type in a packet of at most that length. */
 uint64_t wire_room(enum wire_type type, uint64_t max_packet);

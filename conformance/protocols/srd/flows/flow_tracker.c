@@ -83,7 +83,7 @@ static const struct srdlab_address *receiver_of(const struct observation *observ
     return wire_is_reply(observation->packet.type) ? &observation->from : &observation->to;
 }
 
-static struct key key_of(const struct observation *observation, enum wire_field name)
+static struct key key_of(const struct observation *observation, unsigned name)
 {
     return (struct key){*sender_of(observation),
                         address_hash(receiver_of(observation)) ^ observation->packet.f[name]};

@@ -93,7 +93,7 @@ void scripted_peer_fill(struct scripted_peer *peer, struct wire_packet *packet,
                         const struct wire_packet *trigger, const struct peer_settings *settings,
                         struct prng *prng)
 {
-    static const enum wire_field echoed[] = {F_TOKEN, F_NONCE, F_PSN, F_FLOOR, F_PATH, F_ATTEMPT};
+    static const unsigned echoed[] = {F_TOKEN, F_NONCE, F_PSN, F_FLOOR, F_PATH, F_ATTEMPT};
     uint64_t *f = packet->f;
 
     f[F_SERVICE_PORT] = settings->service_port;

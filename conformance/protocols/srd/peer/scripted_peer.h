@@ -7,10 +7,6 @@
 #include "common/prng.h"
 #include "protocols/srd/codec/wire.h"
 
-enum {
-    PEER_QP = 77, /* the scripted peers' QP, where a scenario names none */
-};
-
 /* What a well-behaved peer would know when it makes a packet. */
 struct peer_settings {
     uint16_t service_port; /* its own */

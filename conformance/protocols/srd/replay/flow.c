@@ -13,7 +13,8 @@ enum {
 /* No timer is longer, so a longer pause would show nothing more. */
 #define LONGEST_PAUSE (2 * UINT64_C(3600) * SECOND)
 
-struct loader {
+struct flow_loader {
+    struct scan *scan;
     struct flow *flow;
     struct flow_tracker *tracker;
     GHashTable *contexts;
@@ -143,7 +144,7 @@ static void note_answer(struct flow *flow, struct flow_packet *answer,
     }
 }
 
-static void adopt_opening(struct loader *loader, struct flow_context *context, uint64_t number)
+static void adopt_opening(struct flow_loader *loader, struct flow_context *context, uint64_t number)
 {
     struct flow_context *opens_only = key_table_find(loader->contexts, NULL, number);
     const GPtrArray *packets = loader->flow->packets;
@@ -159,7 +160,7 @@ static void adopt_opening(struct loader *loader, struct flow_context *context, u
     }
 }
 
-static void note_in_context(struct loader *loader, struct flow_packet *packet,
+static void note_in_context(struct flow_loader *loader, struct flow_packet *packet,
                             const struct observation *seen)
 {
     guint known = g_hash_table_size(loader->contexts);
@@ -186,14 +187,14 @@ static void note_in_context(struct loader *loader, struct flow_packet *packet,
     }
 }
 
-static bool has_room(const struct loader *loader)
+static bool has_room(const struct flow_loader *loader)
 {
     return loader->flow->packets->len < MAX_PACKETS && loader->bytes < (uint64_t)MAX_MIB << 20;
 }
 
 static void on_observation(void *owner, const struct observation *observation)
 {
-    struct loader *loader = owner;
+    struct flow_loader *loader = owner;
     enum wire_type type = observation->packet.type;
 
     if (wire_is_stateless(type)) {
@@ -223,7 +224,7 @@ static void on_observation(void *owner, const struct observation *observation)
 }
 
 /* Their requests and replies were never taken, which leaves their handshakes and RESETs. */
-static void leave_out_stateless_contexts(struct loader *loader)
+static void leave_out_stateless_contexts(struct flow_loader *loader)
 {
     struct flow *flow = loader->flow;
     GPtrArray *packets = g_ptr_array_new_with_free_func(free_packet);
@@ -250,7 +251,7 @@ static void leave_out_stateless_contexts(struct loader *loader)
 static void on_psn_final(void *owner, const struct context *context,
                          const struct psn_record *record)
 {
-    struct flow_psn *psn = find_psn(((struct loader *)owner)->flow, context, record->psn);
+    struct flow_psn *psn = find_psn(((struct flow_loader *)owner)->flow, context, record->psn);
     const struct transmission *arrived = psn_record_find_attempt(record, record->arrived_attempt);
 
     if (!psn || psn->has_verdict)
@@ -282,7 +283,7 @@ static void set_times(struct flow *flow, bool openings_are_early)
     }
 }
 
-static bool finish(struct loader *loader, struct scan *scan, const struct selectors *selectors,
+static bool finish(struct flow_loader *loader, struct scan *scan, const struct selectors *selectors,
                    GPtrArray *warnings, GError **error)
 {
     leave_out_stateless_contexts(loader);
@@ -308,32 +309,39 @@ static bool finish(struct loader *loader, struct scan *scan, const struct select
     return scan_has_packets(scan, error);
 }
 
-struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
-                       GError **error)
+struct flow_loader *flow_loader_new(struct pass *pass)
 {
-    struct pass *pass = pass_open(&(struct pass_options){paths, .selectors = selectors}, error);
+    struct flow_loader *loader = g_new0(struct flow_loader, 1);
 
-    if (!pass)
-        return NULL;
-    g_autoptr(GHashTable) contexts = key_table_new(NULL);
-    struct flow *flow = g_new0(struct flow, 1);
-    struct loader loader = {flow, .contexts = contexts};
+    loader->flow = g_new0(struct flow, 1);
+    loader->flow->packets = g_ptr_array_new_with_free_func(free_packet);
+    loader->flow->contexts = g_ptr_array_new_with_free_func(g_free);
+    loader->flow->psns = key_table_new(g_free);
+    loader->contexts = key_table_new(NULL);
+    loader->tracker = flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, loader});
+    loader->scan = scan_new(pass, (struct scan_options){loader->tracker, on_observation, loader});
+    return loader;
+}
 
-    flow->packets = g_ptr_array_new_with_free_func(free_packet);
-    flow->contexts = g_ptr_array_new_with_free_func(g_free);
-    flow->psns = key_table_new(g_free);
-    loader.tracker = flow_tracker_new((struct flow_tracker_hooks){on_psn_final, NULL, &loader});
-    struct scan *scan =
-        scan_new(pass, (struct scan_options){loader.tracker, on_observation, &loader});
-    bool loaded = pass_run(pass, (struct listener *[]){&scan->listener, NULL}, error) &&
-                  finish(&loader, scan, selectors, warnings, error);
+struct scan *flow_loader_scan(const struct flow_loader *loader)
+{
+    return loader->scan;
+}
 
-    scan_free(scan);
-    pass_free(pass);
-    flow_tracker_free(loader.tracker);
-    if (!loaded)
-        flow_free(g_steal_pointer(&flow));
-    return flow;
+struct flow *flow_loader_finish(struct flow_loader *loader, const struct selectors *selectors,
+                                GPtrArray *warnings, GError **error)
+{
+    return finish(loader, loader->scan, selectors, warnings, error) ? g_steal_pointer(&loader->flow)
+                                                                    : NULL;
+}
+
+void flow_loader_free(struct flow_loader *loader)
+{
+    scan_free(loader->scan);
+    flow_tracker_free(loader->tracker);
+    g_hash_table_unref(loader->contexts);
+    g_clear_pointer(&loader->flow, flow_free);
+    g_free(loader);
 }
 
 bool flow_busiest_device(const struct flow *flow, bool as_sender, const struct srdlab_address *only,

@@ -2,8 +2,7 @@
 #ifndef REPLAY_FLOW_H
 #define REPLAY_FLOW_H
 
-#include "capture/selection.h"
-#include "protocols/srd/flows/flow_tracker.h"
+#include "protocols/srd/scan/scan.h"
 
 struct flow_packet {
     /* Its `context` is not to be used. Bytes that the snap length cut off are generated. */
@@ -50,10 +49,15 @@ struct flow {
     GHashTable *psns;
 };
 
-/* Takes as many packets as can be replayed, but none of stateless RDMA, and adds sentences to
- * `warnings`. NULL on error. */
-struct flow *flow_load(char *const *paths, const struct selectors *selectors, GPtrArray *warnings,
-                       GError **error);
+/* Listens to a pass, and takes as many packets as can be replayed, but none of stateless RDMA. */
+struct flow_loader *flow_loader_new(struct pass *pass);
+struct scan *flow_loader_scan(const struct flow_loader *loader);
+
+/* After the pass. Adds sentences to `warnings`. NULL on error. */
+struct flow *flow_loader_finish(struct flow_loader *loader, const struct selectors *selectors,
+                                GPtrArray *warnings, GError **error);
+void flow_loader_free(struct flow_loader *loader);
+
 void flow_free(struct flow *flow);
 
 /* Finds the device that sent (`as_sender`) or received the most OPEN, data and UD packets. Unless

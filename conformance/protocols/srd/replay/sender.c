@@ -37,8 +37,8 @@ static uint64_t bounded(uint64_t delay)
 
 static void answer_open(struct writer *writer, const struct flow_context *context, uint64_t skip)
 {
-    static const enum wire_field granted_fields[] = {F_WINDOW, F_IDLE_MS, F_CAPABILITIES,
-                                                     F_MAX_PACKET, F_ACK_DELAY_US};
+    static const unsigned granted_fields[] = {F_WINDOW, F_IDLE_MS, F_CAPABILITIES, F_MAX_PACKET,
+                                              F_ACK_DELAY_US};
     const uint64_t *f = context->grant ? context->grant->seen->packet.f : NULL;
     /* So that the IUT's PSNs are the captured ones, even if the capture joins them late. */
     uint64_t psn =

@@ -132,7 +132,7 @@ bool writer_peek(const struct observation *seen, struct wire_packet *packet)
 
 /* Whether the runner would give the field that value anyway. */
 static bool is_default_value(const struct writer *writer, const struct wire_packet *packet,
-                             enum wire_field field)
+                             unsigned field)
 {
     const uint64_t *f = packet->f;
 
@@ -168,7 +168,7 @@ static bool is_default_value(const struct writer *writer, const struct wire_pack
 
 static void append_fields(struct writer *writer, const struct wire_packet *packet, uint64_t mapped)
 {
-    for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
+    for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
         if (mapped & FIELD(field) || !wire_has_field(packet->type, field) ||
             is_default_value(writer, packet, field))
             continue;

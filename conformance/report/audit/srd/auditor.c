@@ -72,7 +72,7 @@ struct auditor *srd_auditor_new(struct audit_results *results,
         scan_new(results->pass, (struct scan_options){auditor->tracker, on_observation, auditor});
     auditor->base = (struct auditor){
         .protocol = "SRD",
-        .requirements = requirements_all(),
+        .requirements = requirements_of_srd(),
         .listener = &auditor->scan->listener,
         .found = &auditor->scan->found,
         .finish = finish,

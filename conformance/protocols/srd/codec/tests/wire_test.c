@@ -15,7 +15,7 @@ static void check_content(const json_t *vector, const struct wire_packet *packet
     const json_t *ranges = json_object_get(vector, "ranges");
     g_autofree char *body = text_hex(packet->body.data, packet->body.size);
 
-    for (enum wire_field field = 0; field < WIRE_FIELD_END; field++) {
+    for (unsigned field = 0; field < WIRE_FIELD_END; field++) {
         const char *wanted = text_of(json_object_get(vector, "fields"), wire_field_name(field));
 
         if (field != F_FLOOR || !wire_is_data(packet->type))

@@ -1,0 +1,17 @@
+/* SRD, as the runner sees it. */
+#ifndef SRD_PROTOCOL_H
+#define SRD_PROTOCOL_H
+
+#include "protocols/interface/protocol.h"
+#include "protocols/srd/codec/wire.h"
+
+enum {
+    F_MARKED = WIRE_FIELD_END, /* the flag of that name, which a scenario sets like a field */
+};
+
+extern const struct protocol srd_protocol;
+extern const struct vocabulary srd_vocabulary;
+
+struct history *srd_history(const struct packet_log *log);
+
+#endif
