@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     audit(paths, NULL);
     if (!recording)
         return 0;
-    if (flow_busiest_device(recording, size % 2, NULL, &device))
+    if (recording_busiest_device(recording, size % 2, &device))
         audit(paths, &device);
     compile(recording, ROLE_RECEIVER);
     compile(recording, ROLE_SENDER);

@@ -45,6 +45,12 @@ void recording_free(struct recording *recording)
     g_free(recording);
 }
 
+bool recording_busiest_device(const struct recording *recording, bool as_sender,
+                              struct srdlab_address *device)
+{
+    return recording->srd && flow_busiest_device(recording->srd, as_sender, NULL, device);
+}
+
 char *recording_compile(const struct recording *recording, bool as_sender,
                         const struct srdlab_address *device)
 {

@@ -11,6 +11,10 @@ struct recording *recording_load(char *const *paths, const struct selectors *sel
                                  GPtrArray *warnings, GError **error);
 void recording_free(struct recording *recording);
 
+/* The SRD device that sends, or receives, the most. False if there is none. */
+bool recording_busiest_device(const struct recording *recording, bool as_sender,
+                              struct srdlab_address *device);
+
 /* The scenario in which the IUT sends, or receives, in the place of that device. Without a device,
  * it takes the busiest. NULL if there is none in that role. */
 char *recording_compile(const struct recording *recording, bool as_sender,
