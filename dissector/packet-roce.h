@@ -6,4 +6,7 @@
 void proto_register_roce(void);
 void proto_reg_handoff_roce(void);
 
+// Forgets all connections. Wireshark calls it for each file.
+void roce_connections_init(void);
+
 #endif

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "packet-roce.h"
+
 enum {
     PSN_WRAP = 1 << 24,
     NEAR = 1 << 16,          // A PSN that is further away belongs to another connection.

@@ -54,8 +54,6 @@ typedef struct {
     roce_setback_t round;
 } roce_connection_t;
 
-void roce_connections_init(void);
-
 // For each packet once, in the order of the frames. NULL if it belongs to no connection.
 // `is_uncertain` is set if it is a response that could belong to another connection too.
 roce_connection_t *roce_connection_of(const roce_packet_t *packet, int64_t time_ns,

@@ -45,10 +45,10 @@ srdlab_library(srd-protocol srd/protocol
     USES lab-srd-monitor)
 
 srdlab_library(roce-codec roce/codec
-    HEADERS fields.h packet.h
+    HEADERS fields.h icrc.h packet.h
     USES lab-interface PkgConfig::ISAL)
 srdlab_library(roce-flows roce/flows
-    HEADERS connection.h outcomes.h scan.h
+    HEADERS connection.h outcomes.h scan.h tracker.h
     USES lab-import lab-monitor lab-roce-codec)
 srdlab_library(roce-monitor roce/monitor
     HEADERS passive_checker.h roce_monitor.h

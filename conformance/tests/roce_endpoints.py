@@ -45,7 +45,7 @@ class Requester:
     def __init__(self, run, operations):
         self.run, self.packets = run, {}
         self.oldest = self.next = psn = run.first_psn
-        for _ in range(40):
+        for _ in range(run.messages):
             psn = self.post(run.random.choice(operations), psn)
         self.end, self.timer, self.paused_until, self.went_back_to = psn, 0, 0, None
         self.unsent, self.cause = self.oldest, ""
@@ -172,11 +172,12 @@ class Run:
     """One connection. `seen` has what a capture at each end shows: time, sender and packet."""
 
     def __init__(self, seed, bug=None, loss=0, duplicate=0, reorder=0, not_ready=0, marks=0,
-                 operations=("send", "write", "read", "atomic"), first_psn=None, qp=17, start=0):
+                 operations=("send", "write", "read", "atomic"), first_psn=None, qp=17, start=0,
+                 mtu=None, messages=40):
         self.random = random.Random(seed)
         self.bug, self.loss, self.duplicate, self.reorder = bug, loss, duplicate, reorder
-        self.not_ready, self.marks, self.qp = not_ready, marks, qp
-        self.mtu = self.random.choice([256, 512, 1024, 2048, 4096])
+        self.not_ready, self.marks, self.qp, self.messages = not_ready, marks, qp, messages
+        self.mtu = mtu or self.random.choice([256, 512, 1024, 2048, 4096])
         self.first_psn = first_psn or self.random.choice([2**24 - 30, self.random.getrandbits(24)])
         self.now, self.events, self.order, self.lost = start, [], itertools.count(), 0
         self.seen = {REQUESTER: [], RESPONDER: []}

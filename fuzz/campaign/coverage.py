@@ -9,7 +9,8 @@ import corpus
 from targets import ROOT, Setup, Target
 
 PARTS = {"libsrd's core": "ref/src", "the dissector": "dissector",
-         "the wire monitor": "conformance/protocols/srd/monitor"}
+         "the wire monitor": "conformance/protocols/srd/monitor",
+         "RoCE's checker": "conformance/protocols/roce/monitor"}
 
 
 def share(files: list[dict[str, Any]], kind: str) -> str:

@@ -77,8 +77,29 @@ def packets(_: Setup) -> Iterator[bytes]:
         yield pcap([(0, 1, headers + datagram)])
 
 
-def captures(setup: Setup) -> Iterator[bytes]:
+def roce(_: Setup) -> Iterator[bytes]:
+    """Short runs of the tests' endpoints, in each framing, seen from either end."""
+    model = runpy.run_path(str(ROOT / "conformance/tests/roce_endpoints.py"))
+    rough = {"loss": 0.1, "duplicate": 0.05, "reorder": 0.05, "not_ready": 0.2, "marks": 0.05}
+    for seed in range(20):
+        run = model["Run"](seed, **rough, mtu=256, messages=5)
+        seen = model["introduction"](run) * (seed % 3 == 0) + run.seen[1 + seed % 2][:40]
+        # Only a frame with an even timestamp gets its ICRC corrected.
+        yield model["capture"]([(time - time % 2, *rest) for time, *rest in seen],
+                               model["FRAMINGS"][seed % 5])
+    # In a long input, few mutations would hit any one kind of packet.
+    kinds = {entry[2].opcode: [(0, *entry[1:])] for entry in model["Run"](0, mtu=256).seen[1]}
+    for index, seen in enumerate([*[model["introduction"](run)] * 5, *kinds.values()]):
+        yield model["capture"](seen, model["FRAMINGS"][index % 5])
+
+
+def both_protocols(setup: Setup) -> Iterator[bytes]:
     yield from packets(setup)
+    yield from roce(setup)
+
+
+def captures(setup: Setup) -> Iterator[bytes]:
+    yield from both_protocols(setup)
     frames = frames_of(ROOT / "captures/rdma.pcap")[:4]
     yield from (pcapng(frames), gzip.compress(pcap(frames), mtime=0))
     yield pcap(frames, ETHERNET, bytes(12) + bytes.fromhex("810000070800"))
@@ -197,7 +218,8 @@ GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
     "peer": lambda setup: stateful_inputs(setup, False),
     "network": lambda setup: stateful_inputs(setup, True),
     "device": device, "card": card, "stateless": stateless,
-    "codec": packets, "dissector": packets, "capture": captures,
+    "codec": packets, "dissector": both_protocols, "capture": captures,
+    "roce-codec": roce, "roce-flows": roce,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
     "message": messages, "reorder": reorder, "tunnel": tunnel,
 }

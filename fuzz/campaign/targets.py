@@ -32,6 +32,8 @@ TARGETS = {target.name: target for target in [
     Target("codec", "packets", "packets"),
     Target("dissector", "packets", "packets", finds_leaks=False),  # Wireshark has its own
     Target("capture", "packets", "packets"),
+    Target("roce-codec", "roce", "packets"),
+    Target("roce-flows", "roce", "packets"),
     Target("scenario", "scenario", "steps", is_text=True),
     Target("trace", "trace", is_text=True),
     Target("netem", "scenario"),

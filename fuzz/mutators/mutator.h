@@ -17,6 +17,9 @@ mutator_fn mutate_steps;
  * valid. */
 mutator_fn mutate_packets;
 
+/* The same for a file as in support/roce_frames.h, which mutate_packets hands over to this. */
+mutator_fn mutate_roce;
+
 static inline unsigned random_below(struct prng *prng, size_t bound)
 {
     return bound > 0 ? (unsigned)(prng_next(prng) % bound) : 0;

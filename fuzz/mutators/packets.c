@@ -2,6 +2,7 @@
 #include "mutators/mutator.h"
 #include "protocols/srd/codec/wire.h"
 #include "support/frames.h"
+#include "support/roce_frames.h"
 
 enum {
     MAX_FRAMES = 48,
@@ -172,7 +173,7 @@ static void truncate_frame(struct mutation *mutation)
     frame->payload.size = kept;
 }
 
-void mutate_packets(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
+static void mutate_srd(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
 {
     static void (*const changes[])(struct mutation * mutation) = {
         change_packet, change_packet, change_packet,  change_packet, change_packet,
@@ -194,4 +195,9 @@ void mutate_packets(struct prng *prng, GByteArray *input, struct srdlab_bytes ot
     g_byte_array_set_size(input, FRAMES_FILE_HEADER);
     for (guint i = 0; i < frames->len; i++)
         frames_write(input, AT(frames, struct fuzz_frame, i));
+}
+
+void mutate_packets(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
+{
+    (roce_frames_recognise(input->data, input->len) ? mutate_roce : mutate_srd)(prng, input, other);
 }

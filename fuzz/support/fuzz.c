@@ -63,6 +63,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     (void)argv;
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     requirements_all();
+    requirements_of_roce();
     fuzz_file(NULL, 0);
     fuzz_prepare();
     if (getenv("__AFL_SHM_ID"))

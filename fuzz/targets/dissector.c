@@ -4,6 +4,7 @@
  * monitor's codec. Datagrams go straight to it, so that no time goes to Wireshark's other code. */
 #include "common/text.h"
 #include "packet-efa-rdm.h"
+#include "packet-roce.h"
 #include "packet-srd-tunnel.h"
 #include "packet-srd.h"
 #include "protocols/srd/codec/tunnel_message.h"
@@ -11,6 +12,8 @@
 #include "srd-context.h"
 #include "support/frames.h"
 #include "support/fuzz.h"
+#include "support/roce_dissection.h"
+#include "support/roce_frames.h"
 
 #include <epan/column-info.h>
 #include <epan/column.h>
@@ -93,6 +96,7 @@ static void register_protocols(void)
     proto_register_srd();
     proto_register_srd_tunnel();
     proto_register_efa_rdm();
+    proto_register_roce();
 }
 
 static void hand_off(void)
@@ -100,6 +104,7 @@ static void hand_off(void)
     proto_reg_handoff_srd();
     proto_reg_handoff_srd_tunnel();
     proto_reg_handoff_efa_rdm();
+    proto_reg_handoff_roce();
     dissector_add_uint(SRD_QP_TABLE, EFA_RDM_QP,
                        create_dissector_handle(dissect_as_efa_rdm, rdm_wrapper));
     dissector_add_uint(SRD_QP_TABLE, CLAIMED_QP, create_dissector_handle(dissect_body, protocol));
@@ -125,6 +130,7 @@ void fuzz_prepare(void)
     proto_set_decoding(proto_get_id_by_filter_name("ip"), false);
     dissector_add_uint("wtap_encap", WTAP_ENCAP_USER0,
                        create_dissector_handle(dissect_transport, protocol));
+    roce_dissection_prepare(rdm_wrapper);
     for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
         stat_tap_table_ui *report = listeners[i].stat_tap_data = stat_tap_by_name(reports[i]);
 
@@ -240,15 +246,15 @@ static epan_t *begin_file(void)
         session = epan_new(NULL, &provider);
     } else {
         srd_contexts_init();
+        roce_connections_init();
     }
     return session;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void dissect_srd(epan_t *session, const uint8_t *data, size_t size)
 {
     g_autoptr(GArray) frames = frames_read(data, size);
     g_autofree frame_data *kept = g_new0(frame_data, frames->len);
-    epan_t *session = begin_file();
 
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
@@ -262,5 +268,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         frame_data_destroy(&kept[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(listeners); i++)
         free_stat_tables(listeners[i].stat_tap_data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (roce_frames_recognise(data, size))
+        roce_dissection_run(begin_file(), &columns, data, size);
+    else
+        dissect_srd(begin_file(), data, size);
     return 0;
 }

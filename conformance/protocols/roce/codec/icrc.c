@@ -13,7 +13,7 @@ static void mask_network_headers(uint8_t *headers, size_t size, enum framing fra
 {
     if (framing == FRAMING_LRH) {
         headers[0] |= 0xF0; /* the virtual lane */
-    } else if (headers[0] >> 4 == 4) {
+    } else if (framing == FRAMING_UDP && headers[0] >> 4 == 4) {
         headers[1] = headers[8] = ONES; /* the type of service and the TTL */
         memset(headers + 10, ONES, 2);  /* the checksum */
     } else {

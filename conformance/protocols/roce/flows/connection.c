@@ -181,7 +181,7 @@ static void treat_suffix_as_repeat(const struct roce_connection *connection,
 {
     const struct roce_record *read = record;
 
-    if (psn > connection->highest || connection->metrics.counts.responses == 0)
+    if (psn > connection->highest + 1 || connection->metrics.counts.responses == 0)
         return;
     for (uint64_t at = psn; read && read->transmissions == 0 && psn - at < USUAL_RECORDS;)
         read = roce_find_record(connection, --at);
