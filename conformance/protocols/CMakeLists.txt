@@ -7,7 +7,7 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/roce/*.md)
 srdlab_embed(lab-requirements roce_pages ${pages})
 
 srdlab_library(history history
-    HEADERS history.h
+    HEADERS history.h time_stats.h timeline.h
     USES lab-common PkgConfig::ZLIB)
 
 srdlab_library(monitor monitor
@@ -29,7 +29,7 @@ srdlab_library(srd-peer srd/peer
     HEADERS scripted_clock.h scripted_peer.h
     USES lab-srd-codec)
 srdlab_library(srd-flows srd/flows
-    HEADERS flow_tracker.h metrics.h psn_history.h psn_record.h runs.h stalls.h timeline.h
+    HEADERS flow_tracker.h metrics.h psn_history.h psn_record.h runs.h stalls.h
     USES lab-history lab-srd-codec)
 srdlab_library(srd-monitor srd/monitor
     HEADERS passive_checker.h srd_monitor.h tunnel_checker.h
@@ -49,7 +49,7 @@ srdlab_library(roce-codec roce/codec
     USES lab-interface PkgConfig::ISAL)
 srdlab_library(roce-flows roce/flows
     HEADERS connection.h outcomes.h scan.h tracker.h
-    USES lab-import lab-monitor lab-roce-codec)
+    USES lab-history lab-import lab-monitor lab-roce-codec)
 srdlab_library(roce-monitor roce/monitor
     HEADERS passive_checker.h roce_monitor.h
     USES lab-roce-flows)

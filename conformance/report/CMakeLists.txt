@@ -16,8 +16,8 @@ srdlab_library(formats formats
     HEADERS comparison.h deviations.h merge.h report.h test_selection.h
     USES lab-model lab-page lab-results)
 srdlab_library(audit-common audit/common
-    HEADERS auditor.h diagnosis.h findings.h writing.h
-    USES lab-capture lab-history lab-monitor)
+    HEADERS auditor.h diagnosis.h findings.h time_causes.h writing.h
+    USES lab-capture lab-history lab-monitor m)
 srdlab_library(audit-srd audit/srd
     HEADERS auditor.h
     USES lab-audit-common lab-srd-monitor lab-srd-scan m)

@@ -4,9 +4,11 @@ Times are in microseconds."""
 import dataclasses
 import heapq
 import itertools
+import math
 import random
 import struct
 import zlib
+from typing import Callable
 
 FIRST = {"send": 0, "write": 6, "response": 13}
 READ, ACK, ATOMIC_ACK, FETCH_ADD, UD_SEND, CNP = 12, 17, 18, 20, 0x64, 0x81
@@ -25,6 +27,7 @@ class Packet:
     message: tuple = ()  # a request's operation, length and whether the packet is the last
     qp: int = 0
     cause: str = ""  # why the requester sent it again
+    ttl: int = 64
     serial: int = 0  # which the network's duplicates share
 
 
@@ -45,14 +48,16 @@ class Requester:
     def __init__(self, run, operations):
         self.run, self.packets = run, {}
         self.oldest = self.next = psn = run.first_psn
-        for _ in range(run.messages):
+        self.posted_at = {}
+        for i in range(run.messages):
+            self.posted_at[psn] = run.now + run.schedule(i)
             psn = self.post(run.random.choice(operations), psn)
         self.end, self.timer, self.paused_until, self.went_back_to = psn, 0, 0, None
         self.unsent, self.cause = self.oldest, ""
 
     def post(self, operation, psn):
         run, mtu = self.run, self.run.mtu
-        length = run.random.choice([0, 1, mtu, 2 * mtu, run.random.randrange(4 * mtu)])
+        length = run.size or run.random.choice([0, 1, mtu, 2 * mtu, run.random.randrange(4 * mtu)])
         if operation == "atomic":
             self.packets[psn] = Packet(FETCH_ADD, psn, bytes(28), message=(operation, 8, True))
             return psn + 1
@@ -76,8 +81,11 @@ class Requester:
     def pump(self):
         run = self.run
         self.next = max(self.next, self.oldest)
-        while run.now >= self.paused_until and self.next < min(self.end, self.oldest + WINDOW):
+        while run.now >= self.paused_until and self.next < min(self.end, self.oldest + run.window):
             packet = self.packets[self.next]
+            if run.now < self.posted_at.get(self.next, 0):
+                run.after(self.posted_at[self.next] - run.now, self.resume)
+                break
             if run.bug != "skips-a-psn" or self.next != run.first_psn + 5 or self.went_back_to:
                 cause = self.cause if self.next < self.unsent else ""
                 run.send(REQUESTER, dataclasses.replace(packet, cause=cause))
@@ -86,10 +94,14 @@ class Requester:
             self.next += run.psns_of(packet)
             self.unsent = max(self.unsent, self.next)
         self.timer += 1
-        if self.oldest < self.end:
+        if self.oldest < min(self.end, self.unsent) or run.now < self.paused_until:
             wait = TIMEOUT + max(0, self.paused_until - run.now)
             run.after(wait, lambda timer=self.timer: timer == self.timer
                       and self.go_back("timeout"))
+
+    def resume(self):
+        if self.run.now >= self.posted_at.get(self.next, self.run.now + 1):
+            self.pump()
 
     def go_back(self, cause):
         self.went_back_to = self.oldest
@@ -168,12 +180,36 @@ class Responder:
                 run.send(RESPONDER, Packet(CNP, 0, bytes(16)))
 
 
+@dataclasses.dataclass
+class Link:
+    """A queue before a wire, in each direction. It keeps the packets in order."""
+    delay: int
+    rate: Callable[[int], float]  # from the time to bytes a microsecond
+    jitter: int = 0
+    depth: float = math.inf  # the longest wait in the queue
+    free_at: dict = dataclasses.field(default_factory=dict)
+    arrival: dict = dataclasses.field(default_factory=dict)
+
+    def carry(self, run, sender, packet):
+        """The packet's delay, or None if the queue is full."""
+        start = max(run.now, self.free_at.get(sender, 0))
+        if start - run.now > self.depth:
+            return None
+        self.free_at[sender] = start + (len(packet.payload) + 60) / self.rate(start)
+        due = round(self.free_at[sender]) + self.delay + run.random.randint(0, self.jitter)
+        self.arrival[sender] = max(due, self.arrival.get(sender, 0))
+        return self.arrival[sender] - run.now
+
+
 class Run:
     """One connection. `seen` has what a capture at each end shows: time, sender and packet."""
 
     def __init__(self, seed, bug=None, loss=0, duplicate=0, reorder=0, not_ready=0, marks=0,
                  operations=("send", "write", "read", "atomic"), first_psn=None, qp=17, start=0,
-                 mtu=None, messages=40):
+                 mtu=None, messages=40, size=None, window=WINDOW, schedule=lambda message: 0,
+                 link=None):
+        """`schedule` gives the time at which each message is posted."""
+        self.size, self.window, self.schedule, self.link = size, window, schedule, link
         self.random = random.Random(seed)
         self.bug, self.loss, self.duplicate, self.reorder = bug, loss, duplicate, reorder
         self.not_ready, self.marks, self.qp, self.messages = not_ready, marks, qp, messages
@@ -183,7 +219,7 @@ class Run:
         self.seen = {REQUESTER: [], RESPONDER: []}
         self.ends = {REQUESTER: Requester(self, operations), RESPONDER: Responder(self)}
         self.ends[REQUESTER].pump()
-        while self.events and len(self.seen[REQUESTER]) < 3000:
+        while self.events and len(self.seen[REQUESTER]) < 75 * messages:
             self.now, _, action = heapq.heappop(self.events)
             action()
 
@@ -197,12 +233,13 @@ class Run:
     def send(self, sender, packet):
         packet = dataclasses.replace(packet, qp=self.qp + 1000 * sender, serial=next(self.order))
         self.seen[sender].append((self.now, sender, packet))
-        if self.random.random() < self.loss:
+        delay = self.link.carry(self, sender, packet) if self.link else DELAY
+        if self.random.random() < self.loss or delay is None:
             self.lost += sender == REQUESTER
             return
         for _ in range(1 + (self.random.random() < self.duplicate)):
             late = self.random.randrange(3 * DELAY) * (self.random.random() < self.reorder)
-            self.after(DELAY + late, lambda: self.arrive(sender, packet))
+            self.after(delay + late, lambda: self.arrive(sender, packet))
 
     def arrive(self, sender, packet):
         self.seen[3 - sender].append((self.now, sender, packet))
@@ -221,16 +258,16 @@ def introduction(run, time=0):
             message(RESPONDER, 0x13, struct.pack(">II4xI", 99, run.qp, own[RESPONDER]))]
 
 
-def headers_of(framing, sender, size):
+def headers_of(framing, sender, size, ttl):
     """The link's header, the headers that the ICRC covers, and those with its mask applied."""
     gids = b"".join(b"\xfe\x80" + bytes(13) + bytes([end]) for end in (sender, 3 - sender))
     udp = struct.pack(">HHH", 50000, 4791, size + 8)
     if framing == "ipv4":
-        def ip(variant):
-            return struct.pack(">BBHHHBBBB4B4B", 0x45, variant, size + 28, 0, 0, variant, 17,
+        def ip(variant, ttl):
+            return struct.pack(">BBHHHBBBB4B4B", 0x45, variant, size + 28, 0, 0, ttl, 17,
                                variant, variant, 192, 0, 2, sender, 192, 0, 2, 3 - sender)
-        return bytes(12) + b"\x08\x00", ip(2) + udp + bytes(2), \
-            b"\xff" * 8 + ip(255) + udp + b"\xff\xff"
+        return bytes(12) + b"\x08\x00", ip(2, ttl) + udp + bytes(2), \
+            b"\xff" * 8 + ip(255, 255) + udp + b"\xff\xff"
     route = struct.pack(">HB", *((size + 8, 17) if framing == "ipv6" else (size, 0x1B)))
     grh, masked = b"\x60\x21\2\3" + route + b"\x40" + gids, \
         b"\xff" * 8 + b"\x6f\xff\xff\xff" + route + b"\xff" + gids
@@ -250,7 +287,7 @@ def frame_of(framing, sender, packet, bug):
     bth = struct.pack(">BBHII", packet.opcode, pad << 4 | (bug == "version"), 0xFFFF, packet.qp,
                       packet.psn % 2**24)
     rest = packet.headers + packet.payload
-    link, headers, masked = headers_of(framing, sender, len(bth + rest) + pad + 4)
+    link, headers, masked = headers_of(framing, sender, len(bth + rest) + pad + 4, packet.ttl)
     icrc = zlib.crc32(masked + bth[:4] + b"\xff" + bth[5:] + rest
                       + bytes(0 if bug == "icrc-without-pad" else pad))
     return link + headers + bth + rest + bytes(pad) + icrc.to_bytes(4, "little")

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from lab import ROOT, srdlab
-from roce_endpoints import FRAMINGS, REQUESTER, RESPONDER, Run, capture
+from roce_endpoints import FRAMINGS, READ, REQUESTER, RESPONDER, Run, capture, introduction
 
 ROUGH = {"loss": 0.04, "duplicate": 0.04, "reorder": 0.04, "not_ready": 0.1}
 SOFT_ROCE = sorted((ROOT / "captures/roce").glob("*.pcap.gz"))
@@ -112,6 +112,36 @@ def test_qps_are_paired_by_their_psns(audit):
     assert audit(by_time(*runs), "--context", "3")["roce_packets"] == len(runs[3].seen[REQUESTER])
 
 
+@pytest.mark.parametrize("framing", FRAMINGS)
+def test_the_connection_manager_pairs_qps_that_start_at_one_psn(framing, audit):
+    runs = [Run(i, **ROUGH, first_psn=5, qp=20 + i, start=10 + i) for i in range(4)]
+    # The first connection's first responses are missing, so PSNs alone would mislead.
+    seen = [entry for entry in by_time(*runs) if entry[2].qp != 2020 or entry[0] > 60]
+    requests, replies = zip(*map(introduction, runs))
+
+    def pairs(opening):
+        return {(one["requester_qp"], one["responder_qp"], one["uncertain"])
+                for one in audit([*opening, *seen], framing=framing, status=0)["connections"]}
+
+    right = {(2020 + i, 1020 + i, False) for i in range(4)}
+    assert pairs(requests + replies[::-1]) == right
+    assert not pairs(requests) & right and not pairs(replies) & right
+
+
+def test_a_responder_is_judged_only_once_the_connection_manager_has_paired_it(audit):
+    runs = [Run(i, "msn-omits-writes" * i, first_psn=5, qp=20 + i, start=10) for i in range(2)]
+    audit(by_time(*runs), status=0)
+    result = audit(introduction(runs[0]) + introduction(runs[1]) + by_time(*runs), status=1)
+    assert {(one["requirement"], one["context"]) for one in result["violations"]} == \
+        {("ROCE-RSP-7", 1)}
+
+
+def test_the_connection_manager_shows_a_qp_number_that_is_used_again_at_once(audit):
+    first, second = Run(1, first_psn=5), Run(2, first_psn=5, start=10**4)
+    seen = [*introduction(first), *by_time(first), *introduction(second, 10**4), *by_time(second)]
+    assert audit(seen, status=0)["roce_totals"]["connections"] == 2
+
+
 def test_a_qp_number_that_is_used_again_is_a_new_connection(audit):
     result = audit(by_time(Run(1, first_psn=5), Run(2, first_psn=5, start=2 * 10**6)), status=0)
     assert result["roce_totals"]["connections"] == 2
@@ -124,6 +154,7 @@ def test_the_diagnosis_names_the_trouble(kind, trouble, audit):
     for end in REQUESTER, RESPONDER:
         run = Run(3, operations=["send", "write"], **trouble)
         kinds = {cause["kind"] for cause in audit(run.seen[end], status=0)["diagnosis"]}
+        kinds.discard("window-limited")  # On a link without a rate, the window is always a limit.
         assert kinds - ({"timeout"} if "loss" in trouble else set()) == {kind} - {None}
 
 
@@ -148,6 +179,20 @@ def test_the_goodput_counts_each_byte_once(audit):
     run = Run(5, loss=0.05, operations=["send", "write"])
     total = sum(len(packet.payload) for packet in run.ends[REQUESTER].packets.values())
     assert audit(run.seen[REQUESTER])["roce_totals"]["accepted_bytes"] == total
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_plotted_flight_is_what_was_asked_and_not_yet_answered(seed, audit, tmp_path):
+    run = Run(seed, **ROUGH)
+    audit(run.seen[REQUESTER], "--out", tmp_path)
+    events = json.loads((tmp_path / "perfetto.json").read_text())["traceEvents"]
+    flight = [value for event in sorted((event for event in events if event["ph"] == "C"),
+                                        key=lambda event: event["ts"])
+              for value in event["args"].values()]
+    first_burst = [packet for time, _, packet in run.seen[REQUESTER] if time == 0]
+    assert sum(packet.message[1] if packet.opcode == READ else len(packet.payload)
+               for packet in first_burst) in flight
+    assert min(flight) == flight[-1] == 0
 
 
 def test_a_cut_capture_has_figures_and_no_verdict(audit):

@@ -6,12 +6,11 @@
 static void add_cause(GString *page, const struct cause *cause)
 {
     markup(page,
-           "<tr><td>%s<td><b>%s</b>, in %s %" PRIu64 " from %s to %s. %s"
+           "<tr><td>%s<td><b>%s</b>, in %s %" PRIu64 " %s. %s"
            "<td><button data-flow=\"%" PRIu64 "\" data-start=\"%" PRIu64 "\" data-end=\"%" PRIu64
            "\">Show</button>\n",
            BRIEF(cause->cost), cause_names[cause->kind], cause->noun, cause->context,
-           BRIEF(cause->start), BRIEF(cause->end), cause->text, cause->flow, cause->start,
-           cause->end);
+           cause_show_span(cause).text, cause->text, cause->flow, cause->start, cause->end);
 }
 
 static void add_diagnosis(GString *page, const struct diagnosis *diagnosis)

@@ -46,9 +46,9 @@ static void add_head(GString *text, const struct audit *audit)
 
 static void add_cause(GString *text, const struct cause *cause)
 {
-    g_string_append_printf(text, "  %8s  %s, in %s %" PRIu64 " from %s to %s\n            %s\n",
+    g_string_append_printf(text, "  %8s  %s, in %s %" PRIu64 " %s\n            %s\n",
                            BRIEF(cause->cost), cause_names[cause->kind], cause->noun,
-                           cause->context, BRIEF(cause->start), BRIEF(cause->end), cause->text);
+                           cause->context, cause_show_span(cause).text, cause->text);
     if (!cause->ports)
         return;
     g_string_append(text, "            Ports:");

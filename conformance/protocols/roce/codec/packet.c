@@ -102,6 +102,7 @@ bool roce_decode(const struct datagram *datagram, struct roce_packet *packet)
         return false;
     *packet = (struct roce_packet){.from = datagram->from, .to = datagram->to};
     if (is_udp) {
+        packet->hop_limit = datagram->network_header[datagram->network_header[0] >> 4 == 4 ? 8 : 7];
         packet->source_port = datagram->from.port;
         packet->from.port = ROCE_PORT;
     }

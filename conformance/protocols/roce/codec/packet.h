@@ -60,7 +60,8 @@ struct roce_packet {
     struct srdlab_address from; /* the device; in RoCEv2 its port is always ROCE_PORT */
     struct srdlab_address to;
     uint16_t source_port;
-    bool is_reliable; /* the opcode is one of the reliable connection's, known or not */
+    uint8_t hop_limit; /* IP's, or 0 */
+    bool is_reliable;  /* the opcode is one of the reliable connection's, known or not */
     /* Two faults that no network causes. The packet counts as whole. */
     bool lacks_headers;       /* it is too short for its opcode, and only the BTH is read */
     const char *icrc_mistake; /* a phrase, or NULL */

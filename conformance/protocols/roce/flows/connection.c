@@ -1,5 +1,6 @@
 #include "connection.h"
 
+#include "progress.h"
 #include "protocols/monitor/digest.h"
 
 enum {
@@ -147,6 +148,7 @@ static bool go_back(struct roce_connection *connection, struct roce_record *reco
         record->latest.is_lost = !is_rnr;
     setback->start = setback->count++ ? setback->start : since;
     setback->end = now;
+    progress_set_back(connection, since, !is_rnr);
     setback->cost += time_since(since, now);
     connection->setback = setback;
     connection->setback_time = now;
@@ -220,13 +222,17 @@ static void record_request(struct roce_connection *connection, const struct roce
     sight(&record->request, packet);
     if (is_repeat && !count_repeat(connection, record, packet->time))
         return;
-    record->latest = (struct roce_transmission){psn,
-                                                packet->frame,
-                                                packet->time,
-                                                NEVER,
-                                                (uint32_t)packet->size,
-                                                packet->source_port,
-                                                .is_repeat = is_repeat};
+    bool is_in_flight = !is_repeat && psn > connection->acknowledged;
+
+    record->latest =
+        (struct roce_transmission){psn,
+                                   packet->frame,
+                                   packet->time,
+                                   NEVER,
+                                   (uint32_t)packet->size,
+                                   is_in_flight ? progress_send(connection, packet, psn) : 0,
+                                   packet->source_port,
+                                   .is_repeat = is_repeat};
     record->request_number = metrics->counts.requests;
     record->awaits_response = operation == ROCE_READ || operation == ROCE_ATOMIC;
 }
@@ -241,20 +247,19 @@ static uint64_t acknowledge(struct roce_connection *connection, uint64_t psn)
 
     for (uint64_t at = MAX(connection->acknowledged + 1, connection->base); at < end; at++)
         bytes += roce_find_record(connection, at)->latest.bytes;
+    connection->acknowledged_before = connection->acknowledged;
     connection->acknowledged = MAX(connection->acknowledged, psn);
     connection->metrics.counts.accepted_bytes += bytes;
     return bytes;
 }
 
-static void time_round_trip(struct roce_metrics *metrics, struct roce_transmission *transmission,
-                            uint64_t now)
+static void time_round_trip(struct roce_connection *connection,
+                            struct roce_transmission *transmission, uint64_t now)
 {
     if (!transmission->frame || transmission->is_repeat || transmission->round_trip != NEVER)
         return;
     transmission->round_trip = time_since(transmission->time, now);
-    metrics->round_trips++;
-    metrics->sum_of_round_trips += transmission->round_trip;
-    metrics->least_round_trip = MIN(metrics->least_round_trip, transmission->round_trip);
+    progress_time(connection, transmission->round_trip, now);
 }
 
 static struct roce_prompt prompt_of(const struct roce_connection *connection,
@@ -317,7 +322,7 @@ static void record_positive(struct roce_connection *connection, const struct roc
     }
     if (!record)
         return;
-    time_round_trip(&connection->metrics, &record->latest, packet->time);
+    time_round_trip(connection, &record->latest, packet->time);
     sight(is_ack ? &record->ack : &record->response, packet);
     record->has_response |= !is_ack;
 }
@@ -327,14 +332,21 @@ static void record_response(struct roce_connection *connection, const struct roc
 {
     const struct roce_hooks *hooks = connection->hooks;
     bool is_positive = packet->answer == ROCE_POSITIVE;
+    uint64_t bytes_before = connection->metrics.counts.accepted_bytes;
     uint64_t bytes = acknowledge(connection, is_positive ? psn : psn - 1);
 
     follow_requester(connection, packet, is_positive ? psn : psn - 1);
     connection->metrics.counts.responses++;
     connection->metrics.requester_qp = packet->qp;
     (is_positive ? record_positive : record_nak)(connection, packet, psn);
+    uint64_t accepted = connection->metrics.counts.accepted_bytes - bytes_before;
+    uint64_t read = MIN(accepted - bytes, connection->unread);
+
+    connection->unread -= read;
+    progress_land(connection, connection->acknowledged - connection->acknowledged_before, accepted,
+                  packet->time);
     if (hooks->on_response)
-        hooks->on_response(hooks->owner, connection, packet, bytes);
+        hooks->on_response(hooks->owner, connection, packet, bytes + read);
 }
 
 static void record_cnp(struct roce_metrics *metrics, uint64_t now)
@@ -356,7 +368,7 @@ struct roce_connection *roce_connection_new(const struct roce_packet *request, u
     *connection = (struct roce_connection){
         .metrics = {number, request->from, request->to, .responder_qp = request->qp,
                     .first_frame = request->frame, .first_time = request->time,
-                    .last_time = request->time, .least_round_trip = NEVER},
+                    .last_time = request->time},
         .first = first,
         .highest = first,
         .acknowledged = first - 1,
@@ -375,6 +387,9 @@ void roce_connection_record(struct roce_connection *connection, const struct roc
     const struct roce_opcode *opcode = packet->opcode;
     uint64_t psn = roce_extend(connection, packet->psn);
 
+    if (connection->timeline)
+        timeline_advance(connection->timeline, &connection->flight, packet->time);
+    connection->hop_limits[!roce_is_request(opcode->operation)] = packet->hop_limit;
     if (!opcode->is_last && !connection->mtu)
         connection->mtu = (uint32_t)packet->size;
     if (roce_is_request(opcode->operation))
@@ -396,6 +411,7 @@ void roce_connection_close(struct roce_connection *connection)
         hooks->on_closed(hooks->owner, connection);
     *connection->spare_records += connection->capacity - FIRST_RECORDS;
     g_free(connection->records);
+    g_free(connection->timeline);
     g_free(connection->checks);
     g_free(connection);
 }

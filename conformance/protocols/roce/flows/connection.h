@@ -5,6 +5,7 @@
 #ifndef ROCE_CONNECTION_H
 #define ROCE_CONNECTION_H
 
+#include "protocols/history/timeline.h"
 #include "protocols/roce/codec/packet.h"
 
 /* One sending of a request, with its fate as far as that is known. */
@@ -14,6 +15,7 @@ struct roce_transmission {
     uint64_t time;
     uint64_t round_trip; /* NEVER unless a response names it, and it is no repeat */
     uint32_t bytes;      /* of its payload */
+    uint32_t flight;     /* the bytes that it put in flight; a READ puts those that it asks for */
     uint16_t port;
     bool is_repeat;
     bool is_lost; /* the requester went back to it */
@@ -92,9 +94,7 @@ struct roce_metrics {
     struct roce_setbacks setbacks[ROCE_SETBACK_KINDS];
     uint64_t first_cnp_time;
     uint64_t bytes_before_cnp;
-    uint64_t round_trips;
-    uint64_t least_round_trip;
-    uint64_t sum_of_round_trips;
+    struct time_stats round_trips;
     /* Its responses may be another connection's, or it has opcodes that are not known. */
     bool is_uncertain;
 };
@@ -132,9 +132,16 @@ struct roce_connection {
     uint64_t first;        /* the first PSN that was seen */
     uint64_t highest;      /* of a request or a READ response */
     uint64_t acknowledged; /* the highest that a response covers, or the one before `first` */
-    uint64_t previous;     /* the latest request's */
-    uint32_t mtu;          /* the size of a First or Middle packet, or 0 */
-    void *checks;          /* the passive checker's own; it is freed with g_free */
+    uint64_t acknowledged_before; /* the same, before the latest response */
+    uint64_t previous;            /* the latest request's */
+    uint32_t mtu;                 /* the size of a First or Middle packet, or 0 */
+    void *checks;                 /* the passive checker's own; it is freed with g_free */
+    struct flight flight;
+    struct timeline
+        *timeline;          /* NULL until it has PACKETS_FOR_A_TIMELINE, or if too many have one */
+    struct time_stats lags; /* by which a round trip exceeds the least of those just before it */
+    struct time_stats pauses; /* from the start of one message to that of the next */
+    uint8_t hop_limits[2];    /* of the latest request and the latest response */
 
     /* The rest is private to this folder. */
     const struct roce_hooks *hooks;
@@ -149,6 +156,10 @@ struct roce_connection {
     uint64_t setback_request; /* its place among the connection's requests */
     uint64_t oldest;          /* the PSN for which the requester waits */
     uint64_t next_of_read;    /* the latest of those that lay within a READ */
+    uint64_t message_time;    /* when the latest began */
+    uint64_t unread;          /* the bytes that READs have asked for and not got */
+    uint64_t last_asked;      /* the highest PSN that a READ uses */
+    struct recent_round_trips recent;
     struct roce_prompt nak;
     struct roce_prompt implied;
     struct roce_qp *answered_at;

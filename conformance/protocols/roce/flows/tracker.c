@@ -36,6 +36,7 @@ struct roce_tracker {
     struct cm_request cm_requests[CM_REQUESTS_KEPT];
     size_t next_cm_request;
     size_t spare_records;
+    size_t timelines;
     uint64_t connections;
     bool has_overflowed;
 };
@@ -64,10 +65,11 @@ static void unpair(struct roce_qp *qp)
         g_steal_pointer(&qp->answered)->answered_at = NULL;
 }
 
-static void close_requests(struct roce_qp *qp)
+static void close_requests(struct roce_tracker *tracker, struct roce_qp *qp)
 {
     if (!qp->requests)
         return;
+    tracker->timelines -= qp->requests->timeline != NULL;
     unpair(qp->requests->answered_at);
     roce_connection_close(g_steal_pointer(&qp->requests));
 }
@@ -75,7 +77,7 @@ static void close_requests(struct roce_qp *qp)
 void roce_tracker_close(struct roce_tracker *tracker)
 {
     for (guint i = 0; i < tracker->in_order->len; i++)
-        close_requests(tracker->in_order->pdata[i]);
+        close_requests(tracker, tracker->in_order->pdata[i]);
 }
 
 void roce_tracker_free(struct roce_tracker *tracker)
@@ -107,12 +109,12 @@ static struct roce_qp *get_qp(struct roce_tracker *tracker, const struct srdlab_
 
 /* The connection manager */
 
-static void connect_qps(struct roce_qp *one, struct roce_qp *other)
+static void connect_qps(struct roce_tracker *tracker, struct roce_qp *one, struct roce_qp *other)
 {
     if (!one || !other)
         return;
-    close_requests(one);
-    close_requests(other);
+    close_requests(tracker, one);
+    close_requests(tracker, other);
     one->peer = other;
     other->peer = one;
 }
@@ -130,7 +132,7 @@ static void follow_cm(struct roce_tracker *tracker, const struct roce_packet *pa
 
         if (request->message.id != message.id || !address_equal(&request->from, &packet->to))
             continue;
-        connect_qps(get_qp(tracker, &packet->to, &packet->from, message.qp),
+        connect_qps(tracker, get_qp(tracker, &packet->to, &packet->from, message.qp),
                     get_qp(tracker, &packet->from, &packet->to, request->message.qp));
         *request = (struct cm_request){0};
     }
@@ -185,12 +187,17 @@ static struct roce_connection *identify_request(struct roce_tracker *tracker, st
                                                 const struct roce_packet *packet)
 {
     if (qp->requests && !continues(qp->requests, packet)) {
-        close_requests(qp);
+        close_requests(tracker, qp);
         if (qp->peer)
             g_steal_pointer(&qp->peer)->peer = NULL;
     }
     if (!qp->requests)
         open_connection(tracker, qp, packet);
+    if (!qp->requests->timeline && tracker->timelines < MAX_TIMELINES &&
+        qp->requests->metrics.counts.requests + 1 >= PACKETS_FOR_A_TIMELINE) {
+        tracker->timelines++;
+        qp->requests->timeline = timeline_new(packet->time);
+    }
     return qp->requests;
 }
 

@@ -193,7 +193,7 @@ static void note_departure(struct flow_tracker *tracker, struct psn_record *reco
     if (packets == 1 && context->grant.type && record->psn == context_first_psn(context))
         context->way_to_sender = time_since(context->granted_at, data->time);
     if (!context->timeline && packets >= PACKETS_FOR_A_TIMELINE &&
-        tracker->timelines < FLOW_TRACKER_MAX_TIMELINES) {
+        tracker->timelines < MAX_TIMELINES) {
         tracker->timelines++;
         context->timeline = timeline_new(data->time);
     }

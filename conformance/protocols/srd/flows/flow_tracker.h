@@ -10,10 +10,10 @@
 #include "common/address.h"
 #include "common/ecn.h"
 #include "metrics.h"
+#include "protocols/history/timeline.h"
 #include "psn_record.h"
 #include "runs.h"
 #include "stalls.h"
-#include "timeline.h"
 
 enum condition {
     PACKET_WHOLE,
@@ -153,8 +153,6 @@ uint64_t context_first_psn(const struct context *context);
 
 enum {
     FLOW_TRACKER_MAX_CONTEXTS = 1 << 16,
-    FLOW_TRACKER_MAX_TIMELINES = 256,
-    PACKETS_FOR_A_TIMELINE = 8,
 };
 
 /* Whether it has closed a context to make room for another. */

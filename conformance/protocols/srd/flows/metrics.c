@@ -14,26 +14,6 @@ const char *const count_names[COUNT_END] = {
     "unanswered", "missed",   "resets",     "probes",    "expired",
 };
 
-void time_stats_merge(struct time_stats *sum, struct time_stats part)
-{
-    if (part.samples == 0)
-        return;
-    sum->least = sum->samples > 0 ? MIN(sum->least, part.least) : part.least;
-    sum->most = MAX(sum->most, part.most);
-    sum->samples += part.samples;
-    sum->sum += part.sum;
-}
-
-void time_stats_add(struct time_stats *time_stats, uint64_t time)
-{
-    time_stats_merge(time_stats, (struct time_stats){1, (double)time, time, time});
-}
-
-uint64_t time_stats_mean(const struct time_stats *time_stats)
-{
-    return time_stats->samples > 0 ? (uint64_t)(time_stats->sum / (double)time_stats->samples) : 0;
-}
-
 void metrics_add(struct metrics *sum, const struct metrics *part)
 {
     sum->packets += part->packets;
@@ -69,14 +49,8 @@ static struct port_metrics *port_of(GArray *ports, int number)
 static void count_round_trip(struct port_metrics *port, struct recent_round_trips *recent,
                              uint64_t round_trip)
 {
-    uint64_t least = NEVER;
-
-    for (size_t i = 0; i < RECENT_ROUND_TRIPS; i++)
-        least = MIN(least, recent->times[i]);
     time_stats_add(&port->round_trips, round_trip);
-    if (recent->count >= RECENT_ROUND_TRIPS)
-        time_stats_add(&port->lags, time_since(least, round_trip));
-    recent->times[recent->count++ % RECENT_ROUND_TRIPS] = (uint32_t)MIN(round_trip, UINT32_MAX);
+    recent_round_trips_add(recent, round_trip, &port->lags);
 }
 
 static void count_loss(struct port_metrics *port, const struct psn_record *record,

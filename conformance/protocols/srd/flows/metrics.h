@@ -2,15 +2,8 @@
 #ifndef FLOWS_METRICS_H
 #define FLOWS_METRICS_H
 
+#include "protocols/history/time_stats.h"
 #include "psn_record.h"
-
-/* The minimum, mean and maximum of some times. Starts zeroed. */
-struct time_stats {
-    uint64_t samples;
-    double sum;
-    uint64_t least;
-    uint64_t most;
-};
 
 enum count {
     COUNT_OPENS,
@@ -58,20 +51,6 @@ struct port_metrics {
     uint64_t last_success;
     uint64_t last_success_before_a_loss;
 };
-
-enum {
-    RECENT_ROUND_TRIPS = 8,
-};
-
-/* The round trips of the latest PSNs that were counted, in a ring. Starts zeroed. */
-struct recent_round_trips {
-    uint32_t times[RECENT_ROUND_TRIPS];
-    uint32_t count;
-};
-
-void time_stats_add(struct time_stats *time_stats, uint64_t time);
-void time_stats_merge(struct time_stats *sum, struct time_stats part);
-uint64_t time_stats_mean(const struct time_stats *time_stats);
 
 void metrics_add(struct metrics *sum, const struct metrics *part);
 

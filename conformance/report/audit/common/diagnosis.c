@@ -24,6 +24,19 @@ const char *const cause_names[CAUSE_KINDS] = {
     [CAUSE_CNP] = "congestion-notification",
 };
 
+struct label cause_show_span(const struct cause *cause)
+{
+    struct label start = units_show_brief_time(cause->start);
+    struct label end = units_show_brief_time(cause->end);
+    struct label span;
+
+    if (g_str_equal(start.text, end.text))
+        g_snprintf(span.text, sizeof span.text, "at %s", start.text);
+    else
+        g_snprintf(span.text, sizeof span.text, "from %s to %s", start.text, end.text);
+    return span;
+}
+
 static void clear_cause(void *pointer)
 {
     struct cause *cause = pointer;

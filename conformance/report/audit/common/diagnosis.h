@@ -53,6 +53,9 @@ struct diagnosis {
     uint64_t last_time;
 };
 
+/* "from 1 ms to 2 ms", or "at 27.7 s" if the two would look the same. */
+struct label cause_show_span(const struct cause *cause);
+
 struct diagnosis *diagnosis_new(void);
 void diagnosis_free(struct diagnosis *diagnosis);
 

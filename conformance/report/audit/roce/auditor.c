@@ -67,7 +67,7 @@ static void on_closed(void *owner, struct roce_connection *connection)
         at--;
     g_array_insert_vals(listed, at, metrics, 1);
     g_array_set_size(listed, MIN(listed->len, CONNECTIONS_LISTED));
-    roce_find_causes(auditor->results->diagnosis, metrics);
+    roce_find_causes(auditor, connection);
 }
 
 static bool finish(struct auditor *base, GError **error)
@@ -80,11 +80,7 @@ static bool finish(struct auditor *base, GError **error)
     results->cut += cut;
     results->copies += auditor->scan->copies;
     findings_count(results->findings, auditor->checker.log);
-    if (auditor->connections > 0)
-        diagnosis_add_limit(
-            results->diagnosis,
-            "For RoCE, the causes that are sought are go-back-N, "
-            "timeouts, RNR and CNPs. Queueing and the application are not among them.");
+    roce_explain_blind_spots(auditor);
     if (device && !auditor->has_seen_complete_device)
         return fail(error,
                     "--complete-at: no RoCE packet passes %s; a RoCEv2 device has the port %d",

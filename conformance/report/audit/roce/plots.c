@@ -28,32 +28,34 @@ void roce_plot_transmission(void *owner, const struct roce_connection *connectio
                     .time = transmission->time,
                     .frame = transmission->frame,
                     .delay = transmission->round_trip,
-                    .flight = transmission->is_repeat ? 0 : transmission->bytes,
+                    .flight = transmission->flight,
                     .port = transmission->port,
                     .kind = transmission->is_repeat ? HISTORY_RESENT : HISTORY_SENT,
                     .is_lost = transmission->is_lost,
                 });
 }
 
-/* The plot of goodput counts the bytes that leave the flight with an acceptance. A READ's bytes
- * enter it only with their response, and a NAK accepts what came before it. */
+/* The plot of goodput counts the bytes that leave the flight with an acceptance. Each PSN gets a
+ * row of its own, so that the flight still adds up in a sample of the PSNs. */
 void roce_plot_response(void *owner, const struct roce_connection *connection,
                         const struct roce_packet *packet, uint64_t bytes)
 {
     uint64_t psn = roce_extend(connection, packet->psn);
     bool is_nak = packet->answer != ROCE_POSITIVE;
-    struct history_row row = {packet->time, packet->frame, .delay = NEVER};
+    struct history_row row = {packet->time, packet->frame, .delay = NEVER,
+                              .kind = HISTORY_ACCEPTED};
+    const struct roce_record *record;
 
-    if (packet->size > 0) {
-        row.flight = (int64_t)packet->size;
-        add_row(owner, connection, psn, row);
+    for (uint64_t at = connection->acknowledged;
+         at > connection->acknowledged_before && (record = roce_find_record(connection, at));
+         at--) {
+        if (at == psn || record->latest.bytes == 0)
+            continue;
+        row.flight = -(int64_t)record->latest.bytes;
+        bytes = time_since(record->latest.bytes, bytes);
+        add_row(owner, connection, at, row);
     }
-    row.kind = HISTORY_ACCEPTED;
-    row.flight = -(int64_t)(bytes + packet->size);
-    if (!is_nak || bytes > 0)
-        add_row(owner, connection, psn - is_nak, row);
-    row.kind = HISTORY_REJECTED;
-    row.flight = 0;
-    if (is_nak)
-        add_row(owner, connection, psn, row);
+    row.flight = -(int64_t)bytes;
+    row.kind = is_nak ? HISTORY_REJECTED : HISTORY_ACCEPTED;
+    add_row(owner, connection, psn, row);
 }

@@ -17,6 +17,9 @@ struct roce_auditor {
     uint64_t unmatched; /* responses that belong to no connection */
     uint64_t others;    /* packets of other kinds of QP, and with unknown opcodes */
     uint64_t connections;
+    uint64_t far_from_requester; /* these three count connections too */
+    uint64_t assumed_at_requester;
+    uint64_t without_timeline;
     struct roce_counts totals;
     GArray *listed; /* of struct roce_metrics, the most troubled first */
 };
@@ -28,7 +31,8 @@ static inline uint64_t flow_of(const struct roce_metrics *metrics)
 }
 
 /* causes.c */
-void roce_find_causes(struct diagnosis *diagnosis, const struct roce_metrics *metrics);
+void roce_find_causes(struct roce_auditor *auditor, const struct roce_connection *connection);
+void roce_explain_blind_spots(const struct roce_auditor *auditor);
 
 /* plots.c; these two are for the hooks of the same names. */
 void roce_plot_transmission(void *owner, const struct roce_connection *connection,

@@ -49,10 +49,10 @@ static void add_connection(GString *text, const struct roce_metrics *metrics)
                            roce_show_device(&metrics->responder).text, metrics->responder_qp,
                            metrics->first_frame, metrics->last_frame);
     add_counts(text, &metrics->counts);
-    if (metrics->round_trips > 0)
+    if (metrics->round_trips.samples > 0)
         g_string_append_printf(text, "  round trip from the capture point: least %s, mean %s\n",
-                               BRIEF(metrics->least_round_trip),
-                               BRIEF(metrics->sum_of_round_trips / metrics->round_trips));
+                               BRIEF(metrics->round_trips.least),
+                               BRIEF(time_stats_mean(&metrics->round_trips)));
     if (metrics->is_uncertain)
         g_string_append(text, "  partly not checkable: another connection has similar PSNs, or "
                               "this one has unknown opcodes\n");
@@ -93,12 +93,12 @@ static json_t *write_connection(const struct roce_metrics *metrics)
         "last_frame", json_count(metrics->last_frame), "start_ns", json_count(metrics->first_time),
         "end_ns", json_count(metrics->last_time), "uncertain", metrics->is_uncertain);
 
-    if (metrics->round_trips > 0) {
+    if (metrics->round_trips.samples > 0) {
         json_t *times = add_member(json, "rtt_ns", json_object());
 
-        set_count(times, "samples", metrics->round_trips);
-        set_count(times, "least", metrics->least_round_trip);
-        set_count(times, "mean", metrics->sum_of_round_trips / metrics->round_trips);
+        set_count(times, "samples", metrics->round_trips.samples);
+        set_count(times, "least", metrics->round_trips.least);
+        set_count(times, "mean", time_stats_mean(&metrics->round_trips));
     }
     return with_counts(json, &metrics->counts);
 }

@@ -7,23 +7,11 @@ enum {
 
 #define LEAST_PERCENT 0.2 /* of the transmissions, likewise */
 
-void inquiry_report(struct inquiry *inquiry, struct cause cause)
-{
-    cause.noun = "context";
-    cause.context = cause.flow = inquiry->context->number;
-    cause.cost = MIN(cause.cost, inquiry->duration);
-    if (cause.end == 0) {
-        cause.start = inquiry->context->first_time;
-        cause.end = inquiry->context->last_time;
-    }
-    diagnosis_add(inquiry->diagnosis, cause);
-}
-
 uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets)
 {
     const uint64_t *counts = inquiry->context->metrics.counts;
 
-    return (uint64_t)((double)inquiry->duration * (double)packets /
+    return (uint64_t)((double)inquiry->transfer.duration * (double)packets /
                       (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]));
 }
 
@@ -47,7 +35,7 @@ static void find_random_loss(struct inquiry *inquiry)
     uint64_t ports = 0;
     double waits = 0;
 
-    if (!inquiry_is_a_pattern(inquiry, lost) || 2 * inquiry->overflows > lost)
+    if (!inquiry_is_a_pattern(inquiry, lost) || 2 * inquiry->transfer.overflows > lost)
         return;
     for (guint i = 0; i < context->ports->len; i++) {
         const struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
@@ -59,8 +47,8 @@ static void find_random_loss(struct inquiry *inquiry)
         cause.start = MIN(cause.start, port->first_loss);
         cause.end = MAX(cause.end, port->last_loss);
     }
-    inquiry_report(
-        inquiry,
+    transfer_report(
+        &inquiry->transfer,
         (struct cause){CAUSE_RANDOM_LOSS,
                        MAX((uint64_t)(waits / inquiry->flight), inquiry_time_for(inquiry, lost)),
                        cause.start, cause.end,
@@ -76,13 +64,14 @@ static void find_unseen_loss(struct inquiry *inquiry)
     uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
 
     if (inquiry_is_a_pattern(inquiry, lost))
-        inquiry_report(inquiry,
-                       (struct cause){CAUSE_UNSEEN_LOSS, inquiry_time_for(inquiry, lost),
-                                      .text = g_strdup_printf(
-                                          "%" PRIu64 " packets (%.2g%%) had to be sent again. This "
-                                          "capture does not show where they were lost.",
-                                          lost, percent_of_sent(inquiry->context, lost)),
-                                      .evidence = {{"lost", lost}}});
+        transfer_report(
+            &inquiry->transfer,
+            (struct cause){CAUSE_UNSEEN_LOSS, inquiry_time_for(inquiry, lost),
+                           .text = g_strdup_printf("%" PRIu64
+                                                   " packets (%.2g%%) had to be sent again. This "
+                                                   "capture does not show where they were lost.",
+                                                   lost, percent_of_sent(inquiry->context, lost)),
+                           .evidence = {{"lost", lost}}});
 }
 
 static void find_spurious(struct inquiry *inquiry)
@@ -90,12 +79,13 @@ static void find_spurious(struct inquiry *inquiry)
     uint64_t count = inquiry->context->metrics.counts[COUNT_SPURIOUS];
 
     if (inquiry_is_a_pattern(inquiry, count))
-        inquiry_report(inquiry, (struct cause){CAUSE_SPURIOUS, inquiry_time_for(inquiry, count),
-                                               .text = g_strdup_printf(
-                                                   "%" PRIu64 " packets (%.2g%%) were sent again "
+        transfer_report(
+            &inquiry->transfer,
+            (struct cause){CAUSE_SPURIOUS, inquiry_time_for(inquiry, count),
+                           .text = g_strdup_printf("%" PRIu64 " packets (%.2g%%) were sent again "
                                                    "although an earlier copy had arrived.",
                                                    count, percent_of_sent(inquiry->context, count)),
-                                               .evidence = {{"spurious", count}}});
+                           .evidence = {{"spurious", count}}});
 }
 
 /* An interval with an RNR is lost as far as its packets were rejected. So are the pauses after. */
@@ -123,7 +113,7 @@ static void find_rnr(struct inquiry *inquiry)
     cause.text = g_strdup_printf("The receiver had no buffer for %" PRIu64
                                  " of the packets (%.2g%%), so the sender waited and tried again.",
                                  count, percent_of_sent(inquiry->context, count));
-    inquiry_report(inquiry, cause);
+    transfer_report(&inquiry->transfer, cause);
 }
 
 /* The first data packet follows the GRANT by the round trip to the sender. */
@@ -138,20 +128,47 @@ static bool is_far_from_sender(const struct context *context)
 static void examine_at_sender(struct inquiry *inquiry)
 {
     const struct timeline *timeline = inquiry->context->timeline;
+    const struct metrics *metrics = &inquiry->context->metrics;
 
     if (timeline && timeline->end > timeline->start) {
         struct interval all = timeline_sum(timeline, 0, timeline_length(timeline));
         uint64_t busy = timeline->end - timeline->start - all.idle - all.backing_off;
 
-        inquiry->least = MAX(inquiry->least, all.round_trips.least);
-        estimate_base(inquiry);
+        inquiry->transfer.least = MAX(inquiry->transfer.least, all.round_trips.least);
+        estimate_base(&inquiry->transfer, usual_lag(inquiry->ports));
         inquiry->flight = MAX(1, all.flight / (double)MAX(busy, 1));
     }
     find_slow_ports(inquiry);
+    inquiry->transfer.is_troubled =
+        inquiry->has_slow_ports || inquiry_is_a_pattern(inquiry, metrics->counts[COUNT_SPURIOUS]) ||
+        metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] > 0;
     if (timeline && !find_outage(inquiry))
-        find_limits_over_time(inquiry);
+        find_limits_over_time(&inquiry->transfer);
     if (!find_failing_ports(inquiry))
         find_random_loss(inquiry);
+}
+
+static struct transfer transfer_of(struct diagnosis *diagnosis, const struct context *context)
+{
+    const struct metrics *metrics = &context->metrics;
+
+    return (struct transfer){
+        .diagnosis = diagnosis,
+        .noun = "context",
+        .number = context->number,
+        .flow = context->number,
+        .start = context->first_time,
+        .duration = time_since(context->first_time, context->last_time),
+        .timeline = context->timeline,
+        .flight = &context->flight,
+        .round_trips = metrics->round_trips,
+        .psns = metrics->counts[COUNT_PSNS],
+        .transmissions = metrics->counts[COUNT_DATA],
+        .lost = metrics->counts[COUNT_LOST],
+        .granted_window = context->grant.f[F_WINDOW],
+        .least = metrics->round_trips.least,
+        .base = metrics->round_trips.least,
+    };
 }
 
 void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
@@ -160,16 +177,8 @@ void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
     if (!context->ports)
         return;
     g_autoptr(GArray) ports = g_array_copy(context->ports);
-    struct inquiry inquiry = {
-        .diagnosis = diagnosis,
-        .context = context,
-        .ports = ports,
-        .lost = context->metrics.counts[COUNT_LOST],
-        .duration = time_since(context->first_time, context->last_time),
-        .least = context->metrics.round_trips.least,
-        .base = context->metrics.round_trips.least,
-        .flight = 1,
-    };
+    struct inquiry inquiry = {transfer_of(diagnosis, context), context, ports,
+                              context->metrics.counts[COUNT_LOST], .flight = 1};
 
     blind->without_timeline +=
         !context->timeline && context->metrics.counts[COUNT_DATA] >= PACKETS_FOR_A_TIMELINE;

@@ -3,12 +3,8 @@
 #define AUDIT_CAUSES_H
 
 #include "protocols/srd/flows/flow_tracker.h"
-#include "report/audit/common/diagnosis.h"
+#include "report/audit/common/time_causes.h"
 #include "report/audit/common/writing.h"
-
-enum {
-    LEAST_EVENTS = 4, /* fewer losses or retransmissions than this are no pattern */
-};
 
 /* The contexts with data whose capture was not taken near the sender, or that are too many. */
 struct blind_spots {
@@ -22,23 +18,15 @@ void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
 void explain_blind_spots(struct diagnosis *diagnosis, const struct blind_spots *blind);
 
 struct inquiry {
-    struct diagnosis *diagnosis;
+    struct transfer transfer;
     const struct context *context;
     GArray *ports; /* a copy of the context's, from which an outage's losses are taken out */
     uint64_t lost; /* likewise */
-    uint64_t duration;
-    uint64_t least; /* round trip of a data packet */
-    uint64_t base;  /* the usual round trip without a queue, which jitter puts above the least */
     /* The mean number of packets in flight. Each holds a place in the window while it waits, so by
      * Little's law, their extra waits cost the transfer their sum divided by this. */
     double flight;
     bool has_slow_ports;
-    uint64_t slow_delay; /* what they add to the mean round trip */
-    uint64_t overflows;  /* the losses that a full queue explains */
 };
-
-/* Takes ownership of the cause's text and ports. A cause without a span lasted throughout. */
-void inquiry_report(struct inquiry *inquiry, struct cause cause);
 
 /* Whether so many of the context's transmissions are more than an accident. */
 bool inquiry_is_a_pattern(const struct inquiry *inquiry, uint64_t count);
@@ -56,10 +44,7 @@ void find_slow_ports(struct inquiry *inquiry);
 /* Returns false if the losses are spread over the ports as chance would spread them. */
 bool find_failing_ports(struct inquiry *inquiry);
 
-/* time_causes.c; the context must have a timeline. */
-void estimate_base(struct inquiry *inquiry);
-/* Returns whether there was one. */
+/* outages.c; the context must have a timeline. Returns whether there was one. */
 bool find_outage(struct inquiry *inquiry);
-void find_limits_over_time(struct inquiry *inquiry);
 
 #endif

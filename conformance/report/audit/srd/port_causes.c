@@ -131,7 +131,8 @@ static bool have_died(const struct inquiry *inquiry)
         inquiry->context->metrics.counts[COUNT_DATA] >= (uint64_t)LEAST_TRIES * ports->len;
 
     return were_tried && all.lost >= LEAST_LOSSES && survivors <= MOST_SURVIVORS * losers &&
-           2 * revived <= losers && (2 * inquiry->overflows < all.lost || all.lost > losers);
+           2 * revived <= losers &&
+           (2 * inquiry->transfer.overflows < all.lost || all.lost > losers);
 }
 
 bool find_failing_ports(struct inquiry *inquiry)
@@ -159,8 +160,8 @@ bool find_failing_ports(struct inquiry *inquiry)
     if (numbers->len == 0 || numbers->len > MOST_FAILING * ports->len)
         return false;
     is_dead |= (double)bad.lost > (1 - MOST_SURVIVORS) * (double)bad.packets;
-    inquiry_report(
-        inquiry,
+    transfer_report(
+        &inquiry->transfer,
         (struct cause){is_dead ? CAUSE_DEAD_PORTS : CAUSE_LOSSY_PORTS,
                        (uint64_t)(bad.waits / inquiry->flight),
                        bad.first_loss,
@@ -253,18 +254,19 @@ static void report_slow_ports(struct inquiry *inquiry, GArray *numbers,
     uint64_t cost = (uint64_t)(waits / inquiry->flight) + inquiry_time_for(inquiry, repeats);
 
     inquiry->has_slow_ports = true;
-    inquiry->slow_delay = (uint64_t)(waits / (double)metrics->round_trips.samples);
-    inquiry_report(
-        inquiry, (struct cause){CAUSE_SLOW_PORTS, cost,
-                                .text = g_strdup_printf(
-                                    "%u of %u source ports are slow. Their %" PRIu64
+    inquiry->transfer.slow_delay = (uint64_t)(waits / (double)metrics->round_trips.samples);
+    transfer_report(
+        &inquiry->transfer,
+        (struct cause){
+            CAUSE_SLOW_PORTS, cost,
+            .text = g_strdup_printf("%u of %u source ports are slow. Their %" PRIu64
                                     " packets took %s longer than others, whose round trip is %s.",
                                     numbers->len, ports->len, slow->packets, BRIEF(extra),
                                     BRIEF(round_trip)),
-                                .evidence = {{"packets", slow->packets},
-                                             {"extra_ns", (uint64_t)extra},
-                                             {"least_rtt_ns", round_trip}},
-                                .ports = g_array_ref(numbers)});
+            .evidence = {{"packets", slow->packets},
+                         {"extra_ns", (uint64_t)extra},
+                         {"least_rtt_ns", round_trip}},
+            .ports = g_array_ref(numbers)});
 }
 
 void find_slow_ports(struct inquiry *inquiry)

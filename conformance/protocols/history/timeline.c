@@ -1,12 +1,17 @@
 #include "timeline.h"
 
+void flight_set(struct flight *flight, uint64_t packets, uint64_t bytes)
+{
+    flight->packets = packets;
+    flight->bytes = bytes;
+    flight->most_packets = MAX(flight->most_packets, packets);
+    flight->most_bytes = MAX(flight->most_bytes, bytes);
+}
+
 void flight_add(struct flight *flight, uint64_t size)
 {
     flight->has_met_rnr &= flight->packets > 0;
-    flight->packets++;
-    flight->bytes += size;
-    flight->most_packets = MAX(flight->most_packets, flight->packets);
-    flight->most_bytes = MAX(flight->most_bytes, flight->bytes);
+    flight_set(flight, flight->packets + 1, flight->bytes + size);
     flight->largest = MAX(flight->largest, size);
 }
 
@@ -41,6 +46,7 @@ struct interval timeline_sum(const struct timeline *timeline, unsigned first, un
         sum.idle += part->idle;
         sum.backing_off += part->backing_off;
         sum.at_most_flight += part->at_most_flight;
+        sum.written_off += part->written_off;
     }
     return sum;
 }
@@ -75,6 +81,14 @@ void timeline_advance(struct timeline *timeline, const struct flight *flight, ui
         spend(&timeline->intervals[elapsed / timeline->width], flight, step);
         timeline->end += step;
     }
+}
+
+void timeline_write_off(struct timeline *timeline, uint64_t since)
+{
+    for (unsigned i = timeline_length(timeline); i > 0 && timeline_time_of(timeline, i) > since;
+         i--)
+        timeline->intervals[i - 1].written_off +=
+            timeline_time_of(timeline, i) - MAX(since, timeline_time_of(timeline, i - 1));
 }
 
 struct interval *timeline_at(struct timeline *timeline, uint64_t time)
