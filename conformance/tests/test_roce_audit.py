@@ -4,7 +4,6 @@ import json
 import random
 import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -76,8 +75,8 @@ def test_a_planted_bug_is_found_and_its_device_is_named(bug, audit):
 
 
 def test_every_rule_that_is_checked_has_a_planted_bug_and_is_in_the_manual():
-    texts = map(Path.read_text, (ROOT / "conformance/protocols/roce/monitor").glob("*.c"))
-    source = "".join(text for text in texts if '#include "checks.h"' in text)  # the passive checker
+    source = "".join((ROOT / f"conformance/protocols/roce/monitor/{name}.c").read_text()
+                     for name in ("complete", "packets", "sequence"))  # the passive checker
     checked = set(re.findall(r'"ROCE-(\w+-\d+)"', source))
     assert checked == {rule for rule, _, _ in BUGS.values()}
     assert checked == set(re.findall(r"\b(?:FMT|REQ|RSP)-\d+", (ROOT / "docs/roce.md").read_text()))
