@@ -19,7 +19,7 @@ srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)
 install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/examples/
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY conformance/adapters/stacks DESTINATION share/srdlab/examples
+install(DIRECTORY conformance/adapters/stacks conformance/adapters/roce DESTINATION share/srdlab/examples
     FILES_MATCHING PATTERN *.deviations)
 
 # What `srdlab init` copies. The build tree has links to the same files.

@@ -238,7 +238,8 @@ static bool learn_identity(struct iut *iut, GError **error)
         return false;
     iut->identity.timers = iut->identity.profile == PROFILE_ROCE ? roce_timers : reply.timers;
     iut->identity.timers.latency = reply.timers.latency;
-    return true;
+    return iut->identity.profile != PROFILE_ROCE || reply.capabilities & SRDLAB_CAN_RECEIVES ||
+           fail(error, "an IUT of the profile 'roce' has the capability \"receives\"");
 }
 
 /* The supervisor, unless this machine forbids it or the user has chosen. */

@@ -44,9 +44,9 @@ def audit(*arguments, status=0, input=None):
 
 
 def requirements_of_iuts():
-    """The ids of all but the tunnel's requirements. An endpoint of the tunnel is not an IUT."""
+    """The ids of SRD's requirements, but for the tunnel's, whose endpoint is not an IUT."""
     listed = json.loads(srdlab("list", "--json", status=0))["requirements"]
-    return {item["id"] for item in listed if item["profile"] != "tunnel"}
+    return {item["id"] for item in listed if item["profile"] not in ("tunnel", "roce")}
 
 
 def report(folder):

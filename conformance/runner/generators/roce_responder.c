@@ -7,7 +7,6 @@ enum {
     REGION_SIZE = 16384,
     WRITE_PACKET = 12 + 16 + 4 + 4, /* a BTH, a RETH, one word and the ICRC */
     CONGESTION_BYTE = 4,
-    RANDOM_CASES = 40,
     RNR_CODES = 32,
 };
 
@@ -35,12 +34,6 @@ enum {
 static void emit_region(struct generator *g)
 {
     emit(g, "create region size=%d as r", REGION_SIZE);
-}
-
-/* Whatever is owed falls due meanwhile. */
-static void emit_verdicts(struct generator *g)
-{
-    emit(g, "wait rto_max+3*latency+1ms\ninspect memory region=r");
 }
 
 /* So that the request has been answered before the case goes on. */
@@ -165,15 +158,15 @@ static void write_opcode_pairs(struct generator *g)
 
 static void write_payload_sizes(struct generator *g)
 {
-    static const char *const parts[] = {"first", "middle", "last", "only"};
+    static const char *const parts[] = {"first", "middle", "last", "last immediate=1", "only", "only immediate=1"};
     static const unsigned sizes[] = {0, 1, 4, 512, 1020, 1023, 1024, 1025, 1028, 1400};
 
     emit_region(g);
-    for (unsigned part = 0; part < G_N_ELEMENTS(parts); part++) {
+    FOR_EACH (const char *, part, parts) {
         FOR_EACH (unsigned, size, sizes) {
             begin_connection(g, "%s", "");
-            emit(g, "post recv\n%s", part == 1 || part == 2 ? "inject send part=first" : "");
-            emit(g, "inject send part=%s size=%u ack_request=1", parts[part], *size);
+            emit(g, "post recv\n%s", **part == 'm' || **part == 'l' ? "inject send part=first" : "");
+            emit(g, "inject send part=%s size=%u ack_request=1", *part, *size);
             emit_verdicts(g);
         }
     }
@@ -264,17 +257,16 @@ static void write_duplicates(struct generator *g)
     }
 }
 
-static void write_random_orders(struct generator *g)
+/* The word is 0 at the start of each case. */
+static void write_values(struct generator *g)
 {
-    emit_region(g);
-    for (unsigned i = 0; i < RANDOM_CASES; i++) {
-        begin_connection(g, "receive_psn=%u", ROCE_PSNS / (1 + i % 2) - 1 - random_below(g, 12));
-        emit(g, "post recv count={0|1|3}");
-        for (unsigned step = 0; step < 3 * SERIES_LENGTH; step++)
-            emit_request(g, (step / 3 + SERIES_LENGTH + random_below(g, 5) - 3) % SERIES_LENGTH);
-        emit(g, "post recv count=2");
-        emit_series(g, 0, SERIES_LENGTH);
-        emit_verdicts(g);
+    for (unsigned bit = 0; bit < 64; bit++) {
+        begin_connection(g, "%s", "");
+        emit(g, "rule ROCE-RSP-14\ncreate region data=0x0000000000000000 as r\npost recv count=2");
+        emit(g, "inject send immediate=%llu\ninject write size=0 immediate=%llu", POWER(bit) >> 32, POWER(bit) >> 32);
+        emit(g, "inject atomic region=r operand=1 compare=%llu\ninject atomic region=r operand=%llu", POWER(bit), POWER(bit) - 1);
+        emit(g, "inject atomic region=r\ninject atomic region=r operand=3 compare=%llu as p", POWER(bit));
+        emit(g, "expect atomic_ack like=p\ninspect memory region=r\ndestroy r");
     }
 }
 
@@ -310,10 +302,7 @@ const struct sweep roce_responder_sweeps[] = {
                write_distances, NULL, SRDLAB_CAN_WRITE),
     ROCE_SWEEP("duplicates", "Every request of a mixed series comes again at every later point",
                write_duplicates, NULL, CAN_ALL),
-    ROCE_SWEEP("random-orders",
-               "A mixed series arrives in random orders, across the wraps and with too few buffers",
-               write_random_orders, NULL, CAN_ALL),
-    ROCE_SWEEP("rnr-timers", "The IUT sends an RNR NAK with every min_rnr_timer", write_rnr_timers,
-               NULL, SRDLAB_CAN_RECEIVES),
+    ROCE_SWEEP("received-values", "Each bit is set in turn in the immediate values and the atomics' operands", write_values, NULL, CAN_ALL),
+    ROCE_SWEEP("rnr-timers", "The IUT sends an RNR NAK with every min_rnr_timer", write_rnr_timers),
     {0},
 };

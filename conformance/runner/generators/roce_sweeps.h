@@ -24,4 +24,7 @@ void begin_connection(struct generator *g, const char *format, ...) G_GNUC_PRINT
 void for_each_length(struct generator *g,
                      void (*write)(struct generator *g, unsigned mtu, unsigned length));
 
+/* Lets all that a responder owes fall due, and shows the monitor the region `r`. */
+void emit_verdicts(struct generator *g);
+
 #endif

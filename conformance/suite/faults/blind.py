@@ -1,7 +1,8 @@
 """Runs the default suite against a set of faults and legal variants that were written blind.
 
-Their author saw the specification and the independent implementation, and never the suite. A fault
-counts as caught only if the run fails on every seed.
+Their author saw the specification and the independent implementation, or RoCE's rules and its
+endpoint, and never the suite. A fault counts as caught only if the run fails on every seed. One that
+breaks a RoCE rule which can only warn is caught by that warning.
 """
 import argparse
 import os
@@ -10,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from builder import (INDEPENDENT_FOLDERS, ROOT, Builder, BuildError, Entry, cited_in, exit_with,
-                     load)
+from builder import (INDEPENDENT_FOLDERS, ROCE_FOLDERS, ROOT, Builder, BuildError, Entry, cited_in,
+                     exit_with, load)
 
 SETS = Path(__file__).resolve().parent / "blind"
 DOES_NOT_CONFORM = 1
@@ -23,7 +24,7 @@ def run(builder: Builder, plugin: Path, seed: int) -> subprocess.CompletedProces
 
 
 def first_failure(output: str) -> str:
-    failure = output[output.index("FAIL "):]
+    failure = output[output.index("FAIL " if "FAIL " in output else "WARN "):]
     return f"{' '.join(sorted(cited_in(failure))):11} {failure.split()[1]}"
 
 
@@ -31,7 +32,8 @@ def check_fault(builder: Builder, seeds: range, fault: Entry) -> tuple[bool, str
     plugin = builder.build(fault.name, fault.sources(builder.files))
     for seed in seeds:
         done = run(builder, plugin, seed)
-        if done.returncode != DOES_NOT_CONFORM:
+        warns = fault.breaks.startswith("ROCE-") and fault.breaks in cited_in(done.stdout)
+        if done.returncode != DOES_NOT_CONFORM and not warns:
             return False, f"{fault.breaks:11} MISSED on seed {seed}"
     return True, f"{fault.breaks:11} as {first_failure(done.stdout)}"
 
@@ -63,7 +65,7 @@ def main() -> int:
         parser.error("--seeds and --jobs are at least 1")
     builder = Builder(options.build / "bin/srdlab", options.build / "blind" / options.set,
                       ("cc", "-Wl,-z,defs", "-D_GNU_SOURCE", "-fvisibility=hidden"),
-                      INDEPENDENT_FOLDERS)
+                      ROCE_FOLDERS if options.set.startswith("roce") else INDEPENDENT_FOLDERS)
     seeds = range(options.seed, options.seed + options.seeds)
     is_sound, line = check_variant(builder, seeds, Entry("unaltered", "", []))
     if not is_sound:

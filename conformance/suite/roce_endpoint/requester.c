@@ -111,7 +111,7 @@ static void transmit(struct qp *qp)
     }
     if (psn_after(requester->next, requester->unsent) > 0)
         requester->unsent = requester->next;
-    if (requester->timeout_at == SRDLAB_NEVER)
+    if (requester->timeout_at == SRDLAB_NEVER && qp->state == QP_READY)
         restart_timer(qp);
 }
 
