@@ -133,7 +133,7 @@ static int run_suite(const struct run_options *run_options, GPtrArray *suite,
 static bool is_all_roce(const GPtrArray *suite)
 {
     for (guint i = 0; i < suite->len; i++) {
-        if (!text_is(((const struct test *)suite->pdata[i])->profile, "roce"))
+        if (((const struct test *)suite->pdata[i])->scenario->protocol->profile != PROFILE_ROCE)
             return false;
     }
     return true;

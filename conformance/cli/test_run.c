@@ -290,15 +290,8 @@ static enum conclusion check_adapter(const struct test_run *test_run, bool is_sh
 
 int test_run_check(const struct run_options *run_options, GError **error)
 {
-    struct test_run *test_run =
-        text_is(run_options->profile, "roce") ? NULL : open_unchecked(run_options, error);
-    enum conclusion conclusion = NO_VERDICT;
-
-    if (test_run && session_profile(test_run->session) != PROFILE_ROCE)
-        conclusion = check_adapter(test_run, true, error);
-    else if (!*error)
-        fail(error,
-             "'check' is not for RoCE; try the adapter with 'srdlab run --filter roce/plain'");
+    struct test_run *test_run = open_unchecked(run_options, error);
+    enum conclusion conclusion = test_run ? check_adapter(test_run, true, error) : NO_VERDICT;
 
     g_clear_pointer(&test_run, free_test_run);
     return (int)conclusion;

@@ -48,7 +48,7 @@ srdlab_library(roce-codec roce/codec
     HEADERS fields.h icrc.h packet.h
     USES lab-interface PkgConfig::ISAL)
 srdlab_library(roce-flows roce/flows
-    HEADERS connection.h outcomes.h scan.h tracker.h
+    HEADERS connection.h outcomes.h rows.h scan.h tracker.h
     USES lab-history lab-import lab-monitor lab-roce-codec)
 srdlab_library(roce-monitor roce/monitor
     HEADERS passive_checker.h roce_monitor.h

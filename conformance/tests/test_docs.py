@@ -29,7 +29,8 @@ def test_the_conversation_is_a_real_one():
 
 
 def test_the_scenarios_in_the_manual_pass(tmp_path):
-    examples = [block for page in manual.PAGES for block in blocks(page, "srd")]
+    examples = [block for page in manual.PAGES for block in blocks(page, "srd")
+                if not block.startswith("profile roce")]  # test_roce.py runs those
     for number, example in enumerate(examples):
         (tmp_path / f"{number}.srd").write_text(example)
     assert f": {len(examples)} pass" in srdlab("run", tmp_path, status=0)

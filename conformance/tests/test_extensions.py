@@ -49,7 +49,7 @@ def test_the_reference_passes_every_test_with_ecn_echo_on(tmp_path):
 def test_no_extension_is_on_unless_a_test_asks(whole_run):
     listed = json.loads(srdlab("list", "--json", status=0))["tests"]
     asking = {test["name"] for test in listed if "ecn" in test["needs"]
-              and not test["name"].startswith("sweeps/")}
+              and test["profile"] == "wire" and not test["name"].startswith("sweeps/")}
     using = {test["name"] for test in report(whole_run)["tests"]
              if any(name.startswith("SRD-ECN") for name in test["checked"])}
     assert using and using == asking

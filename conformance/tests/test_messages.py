@@ -33,12 +33,12 @@ wait 50us
 """
 
 
-def messages(folder, scenarios):
+def messages(folder, scenarios, plugin=PLUGIN):
     """The first line of why each scenario did not pass, or None."""
     (folder / "in").mkdir()
     for number, text in enumerate(scenarios):
         (folder / f"in/{number}.srd").write_text(text + "\n")
-    srdlab("run", folder / "in", "--plugin", PLUGIN, "--out", folder / "out", status=(0, 1, 2))
+    srdlab("run", folder / "in", "--plugin", plugin, "--out", folder / "out", status=(0, 1, 2))
     found = {}
     for test in report(folder / "out")["tests"]:
         assert test["verdict"] != "error", test
@@ -48,8 +48,8 @@ def messages(folder, scenarios):
     return [found[number] for number in range(len(scenarios))]
 
 
-def assert_all_fail_in_words(folder, scenarios):
-    for text, said in zip(scenarios, messages(folder, scenarios)):
+def assert_all_fail_in_words(folder, scenarios, plugin=PLUGIN):
+    for text, said in zip(scenarios, messages(folder, scenarios, plugin)):
         assert said, text
         assert not SYNTAX.search(SPEC_WORDS.sub("", re.sub(r'"[^"]*"', "", said))), (said, text)
 
@@ -70,10 +70,12 @@ def failing(line):
     return None
 
 
-def shipped_forms():
+def shipped_forms(of_roce):
     """For each form of step, the shortest shipped scenario that has it, made to fail there."""
     shortest = {}
     for file in sorted((ROOT / "conformance/suite").rglob("*.srd")):
+        if file.is_relative_to(ROOT / "conformance/suite/roce") != of_roce:
+            continue
         lines = [line.split(" #")[0].strip() for line in file.read_text().splitlines()]
         for number, line in enumerate(lines):
             before = [old for old in lines[:number] if not old.startswith("until")]
@@ -89,9 +91,15 @@ def shipped_forms():
 
 
 def test_every_form_in_the_shipped_scenarios(tmp_path):
-    forms = shipped_forms()
+    forms = shipped_forms(of_roce=False)
     assert len(forms) > 150
     assert_all_fail_in_words(tmp_path, forms)
+
+
+def test_every_form_in_the_scenarios_for_roce(tmp_path):
+    forms = shipped_forms(of_roce=True)
+    assert len(forms) > 50
+    assert_all_fail_in_words(tmp_path, forms, PLUGIN.with_name("srd-roce-endpoint.so"))
 
 
 def keys_of(kind, folder):

@@ -104,7 +104,8 @@ def test_a_failed_sweep_is_shrunk_to_one_case_and_plotted(planted, tmp_path):
     assert saved.read_text().count("connect") == 1
     assert "ROCE-RSP-5" in srdlab("run", saved, "--plugin", plugin, status=1)
     srdlab("run", saved, "--plugin", ENDPOINT, status=0)
-    assert "Atomic Acknowledge" in (tmp_path / "index.html").read_text()
+    page = (tmp_path / "index.html").read_text()
+    assert "Atomic Acknowledge" in page and "peer to iut, with the frame numbers of iut" in page
 
 
 @pytest.mark.once
@@ -148,10 +149,18 @@ def test_a_wrong_scenario_is_refused_with_the_cause(tmp_path, text, cause):
     (["run", "--plugin", PLUGIN, "--profile", "roce"], "cannot be tested as 'roce'"),
     (["run", "--plugin", PLUGIN, "--filter", "roce/plain"], "none of those tests"),
     (["run", "--profile", "roce", "--jobs", "2"], "one test at a time"),
-    (["check", "--plugin", ENDPOINT], "'check' is not for RoCE"),
+    (["check", "--plugin", ENDPOINT], "cannot be tested as 'service'"),
 ])
 def test_options_that_do_not_suit_the_profile_are_refused(arguments, cause):
     assert cause in srdlab(*arguments, status=2)
+
+
+def test_a_scenario_of_the_other_protocol_is_unsupported(tmp_path):
+    scenario(tmp_path, "post send\nexpect send")
+    (tmp_path / "srd.srd").write_text("post send\nexpect open\n")
+    for plugin in ENDPOINT, PLUGIN:
+        assert "1 pass, 0 fail, 0 warn, 1 unsupported" in srdlab("run", tmp_path, "--plugin", plugin,
+                                                                 status=0)
 
 
 def test_a_folder_without_a_kernel_is_refused(tmp_path):

@@ -102,5 +102,5 @@ def test_every_id_in_the_tree_is_in_the_spec():
     cited = {name for folder in ("ref", "conformance", "docs", "spec")
              for path in (ROOT / folder).rglob("*")
              if path.suffix in (".c", ".h", ".md", ".py") and "tests" not in path.parts
-             for name in re.findall(r"SRD-[A-Z]+-\d+", path.read_text())}
+             for name in re.findall(r"(?:SRD|ROCE)-[A-Z]+-\d+", path.read_text())}
     assert cited == known

@@ -59,7 +59,8 @@ def read_options() -> argparse.Namespace:
         parser.error(f"'{unknown[0]}' is not one of: {', '.join(usable)}")
     if (options.plugin and options.iut) or (options.build and not options.plugin):
         parser.error("give --iut, or --plugin with or without --build")
-    options.targets = [TARGETS[name] for name in dict.fromkeys(options.targets or usable)]
+    usual = [name for name in usable if not (has_other_iut and TARGETS[name].is_roce)]
+    options.targets = [TARGETS[name] for name in dict.fromkeys(options.targets or usual)]
     return options
 
 

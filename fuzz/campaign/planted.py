@@ -19,7 +19,7 @@ from seeds import seeds
 from targets import ROOT, SANITIZERS, TARGETS, Setup, Target, build
 
 MIN_FOUND = 13
-STATEFUL = [target for target in TARGETS.values() if target.is_stateful]
+STATEFUL = [target for target in TARGETS.values() if target.is_stateful and not target.is_roce]
 
 
 def write_seeds(setup: Setup, target: Target, inputs: list[bytes], work: Path) -> int:

@@ -130,6 +130,10 @@ def stateful_inputs(setup: Setup, has_network: bool) -> Iterator[bytes]:
             if bool(re.search(rb"^hosts ", text, re.MULTILINE)) == has_network)
 
 
+def roce_steps(_: Setup) -> Iterator[bytes]:
+    return (steps(path.read_bytes()) for path in sorted(SUITE.glob("roce/**/*.srd")))
+
+
 def netem(setup: Setup) -> Iterator[bytes]:
     for text in scenarios(setup):
         yield from re.findall(rb"^(?:netem .*?(?=delay|loss|rate|dup)|timers )(.*)", text, re.M)
@@ -219,7 +223,7 @@ GENERATORS: dict[str, Callable[[Setup], Iterator[bytes]]] = {
     "network": lambda setup: stateful_inputs(setup, True),
     "device": device, "card": card, "stateless": stateless,
     "codec": packets, "dissector": both_protocols, "capture": captures,
-    "roce-codec": roce, "roce-flows": roce,
+    "roce-codec": roce, "roce-flows": roce, "roce-peer": roce_steps,
     "scenario": scenarios, "trace": traces, "netem": netem, "replies": replies,
     "message": messages, "reorder": reorder, "tunnel": tunnel,
 }

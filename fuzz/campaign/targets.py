@@ -21,6 +21,7 @@ class Target:
     is_text: bool = False
     is_stateful: bool = False  # it takes another IUT, and only its mutator changes its inputs
     finds_leaks: bool = True
+    is_roce: bool = False  # so that another IUT goes to it only if it is named
 
 
 TARGETS = {target.name: target for target in [
@@ -34,6 +35,7 @@ TARGETS = {target.name: target for target in [
     Target("capture", "packets", "packets"),
     Target("roce-codec", "roce", "packets"),
     Target("roce-flows", "roce", "packets"),
+    Target("roce-peer", "scenario", "steps", is_text=True, is_stateful=True, is_roce=True),
     Target("scenario", "scenario", "steps", is_text=True),
     Target("trace", "trace", is_text=True),
     Target("netem", "scenario"),

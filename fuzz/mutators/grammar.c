@@ -1,7 +1,5 @@
 #include "mutators/grammar.h"
 
-#include "mutators/rules.h"
-
 #include <string.h>
 
 enum {
@@ -14,9 +12,9 @@ struct expansion {
     GString *prerequisites;
 };
 
-static const char *find_rule(const char *name, size_t length)
+static const char *find_rule(const struct grammar *grammar, const char *name, size_t length)
 {
-    for (const struct rule *rule = rules; rule->name; rule++) {
+    for (const struct rule *rule = grammar->rules; rule->name; rule++) {
         if (strlen(rule->name) == length && strncmp(rule->name, name, length) == 0)
             return rule->alternatives;
     }
@@ -72,6 +70,7 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
 
 static void append_name(struct expansion *expansion, const char *name, size_t length, GString *text)
 {
+    const struct kind *kinds = expansion->grammar_context->grammar->kinds;
     const struct kind *kind = kinds;
 
     while (kind->name && (strlen(kind->name) != length || strncmp(kind->name, name, length) != 0))
@@ -106,7 +105,9 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
     while (*at && *at != '|') {
         size_t length = strspn(at + 1, *at == '$' ? "abcdefghijklmnopqrstuvwxyz"
                                                   : "abcdefghijklmnopqrstuvwxyz_ 23");
-        const char *rule = *at == '<' && at[length + 1] == '>' ? find_rule(at + 1, length) : NULL;
+        const char *rule = *at == '<' && at[length + 1] == '>'
+                               ? find_rule(expansion->grammar_context->grammar, at + 1, length)
+                               : NULL;
 
         if (rule)
             expand(expansion, rule, text);
@@ -122,7 +123,7 @@ static void expand(struct expansion *expansion, const char *alternatives, GStrin
 
 char *grammar_expand(const struct grammar_context *grammar_context, const char *rule)
 {
-    const char *alternatives = find_rule(rule, strlen(rule));
+    const char *alternatives = find_rule(grammar_context->grammar, rule, strlen(rule));
 
     if (!alternatives)
         return NULL;

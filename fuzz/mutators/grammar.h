@@ -3,12 +3,14 @@
 #define FUZZ_GRAMMAR_H
 
 #include "mutators/mutator.h"
+#include "mutators/rules.h"
 
 /* The lines that come before the text to generate. It may use the names that they bind. */
 struct grammar_context {
     struct prng *prng;
     char *const *lines;
     unsigned count;
+    const struct grammar *grammar;
 };
 
 /* Returns a random expansion of a rule, or NULL if there is no such rule. "peer" and "network" give

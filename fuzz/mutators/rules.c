@@ -1,6 +1,6 @@
 #include "mutators/rules.h"
 
-const struct kind kinds[] = {
+static const struct kind kinds[] = {
     {"sent", "expect data|expect send|expect write|expect read|await data|await send",
      "answer open\n<post>\nexpect data as p"},
     {"opening", "expect open|await open", "<post>\nexpect open as o"},
@@ -14,7 +14,7 @@ const struct kind kinds[] = {
     {0},
 };
 
-const struct rule rules[] = {
+static const struct rule rules[] = {
     {"setup",
      "mtu <mtu>|ip 6|timers ack_delay=<ack_delay>|timers rnr_min=1ms rnr_max=<ack_delay>|"
      "timers deadline=200ms idle=400ms rto_max=10ms|timers rto_max=2ms|paths <paths>|# long|"
@@ -160,3 +160,5 @@ const struct rule rules[] = {
     {"dest_qp", "<few>|$qp"},
     {0},
 };
+
+const struct grammar srd_grammar = {rules, kinds};

@@ -19,8 +19,13 @@ struct kind {
         *prerequisite;
 };
 
-/* Both end with a NULL name. */
-extern const struct rule rules[];
-extern const struct kind kinds[];
+/* Both lists end with a NULL name. */
+struct grammar {
+    const struct rule *rules;
+    const struct kind *kinds;
+};
+
+extern const struct grammar srd_grammar;
+extern const struct grammar roce_grammar;
 
 #endif

@@ -13,6 +13,7 @@ struct mutation {
     char **others;
     unsigned first_step;
     bool has_network;
+    bool is_roce;
 };
 
 /* Picks a position after the header. It favours the end, where the state is deepest. */
@@ -33,7 +34,9 @@ static unsigned choose_step(const struct mutation *mutation)
 static char *expand_at(const struct mutation *mutation, unsigned position, const char *rule)
 {
     return grammar_expand(
-        &(struct grammar_context){mutation->prng, (char **)mutation->lines->pdata, position}, rule);
+        &(struct grammar_context){mutation->prng, (char **)mutation->lines->pdata, position,
+                                  mutation->is_roce ? &roce_grammar : &srd_grammar},
+        rule);
 }
 
 /* Of two arguments with one key, the later stays. */
@@ -205,8 +208,8 @@ static void change_value(struct mutation *mutation)
 
 static void find_steps(struct mutation *mutation)
 {
-    static const char *const headers[] = {"hosts ", "paths ",  "routes ",     "mtu ",
-                                          "ip ",    "timers ", "extensions ", "# long"};
+    static const char *const headers[] = {"profile ", "hosts ",  "paths ",      "routes ", "mtu ",
+                                          "ip ",      "timers ", "extensions ", "# long"};
 
     for (unsigned i = 0; i < mutation->lines->len; i++) {
         for (size_t header = 0; header < G_N_ELEMENTS(headers) && i == mutation->first_step;
@@ -214,6 +217,7 @@ static void find_steps(struct mutation *mutation)
             mutation->first_step +=
                 g_str_has_prefix(mutation->lines->pdata[i], headers[header]) != 0;
         mutation->has_network |= g_str_has_prefix(mutation->lines->pdata[i], "hosts ");
+        mutation->is_roce |= strcmp(mutation->lines->pdata[i], "profile roce") == 0;
     }
 }
 

@@ -25,6 +25,7 @@ void __afl_coverage_discard(void) __attribute__((weak));
 static struct iut_target target = {.timeout = 10 * SECOND, .linked = &srdlab_plugin};
 static struct iut *iuts[MAX_HOSTS];
 static uint64_t capabilities;
+static enum profile iut_profile; /* that of the plugin which is linked in */
 static char **ignored;
 static const char *evidence;
 
@@ -34,8 +35,10 @@ static void open_iuts(unsigned count)
 
     for (unsigned i = 0; i < count && !error; i++) {
         if (!iuts[i] && (iuts[i] = iut_open(&target, &error)) &&
-            (iut_identity(iuts[i])->is_wall || iut_identity(iuts[i])->profile != PROFILE_WIRE))
-            fail(&error, "only an IUT that has the wire profile and a stepped clock can be fuzzed");
+            (iut_identity(iuts[i])->is_wall || iut_identity(iuts[i])->profile != iut_profile))
+            fail(&error,
+                 "this target takes only an IUT that has the %s profile and a stepped clock",
+                 profile_names[iut_profile]);
     }
     if (error) {
         g_printerr("%s\n", error->message);
@@ -55,6 +58,9 @@ void fuzz_prepare(void)
 
     ignored = g_strsplit(known ? known : "", ",", -1);
     evidence = g_getenv("SRDLAB_FUZZ_EVIDENCE");
+    iuts[0] = iut_open(&target, NULL);
+    iut_profile = iut_identity(iuts[0])->profile;
+    close_iuts();
     target.plugin = g_getenv("SRDLAB_FUZZ_PLUGIN");
     target.command = g_getenv("SRDLAB_FUZZ_IUT");
     if (target.plugin || target.command)
@@ -92,7 +98,7 @@ static void report_violations(const struct testbed *testbed)
 static void play_scenario(struct scenario *scenario, const char *text, uint64_t work_limit)
 {
     const struct testbed_options options = {TEST_NAME, play_seed(1, TEST_NAME),
-                                            .work_limit = work_limit,
+                                            .profile = iut_profile, .work_limit = work_limit,
                                             .keeps_journal = evidence != NULL};
     g_autofree char *file = evidence ? g_build_filename(evidence, TEST_NAME ".srd", NULL) : NULL;
 
@@ -129,7 +135,8 @@ void stateful_play(const char *input, const char *epilogue, bool has_network)
     /* Discard the parser's coverage, since the parser has a target of its own. */
     if (__afl_coverage_discard)
         __afl_coverage_discard();
-    if (scenario && scenario->has_network == has_network && scenario->hosts <= STATEFUL_MAX_HOSTS &&
+    if (scenario && scenario->protocol->profile == iut_profile &&
+        scenario->has_network == has_network && scenario->hosts <= STATEFUL_MAX_HOSTS &&
         (scenario->capabilities & ~capabilities) == 0 &&
         (!strict_part || strstr(kept->str, strict_part))) {
         play_scenario(scenario, kept->str, strstr(input, "# long") ? LONG_WORK_LIMIT : WORK_LIMIT);

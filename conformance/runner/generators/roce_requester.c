@@ -106,7 +106,8 @@ static void write_retries_among_stale_acks(struct generator *g)
 {
     for (unsigned count = 1; count < 7; count++) {
         begin_connection(g, "timeout=13 retry_cnt=%u", count);
-        emit(g, "rule ROCE-REQ-9\nanswer data times=1\npost send as w\nexpect completion wr=w\npost send as w");
+        emit(g, "rule ROCE-REQ-9\nanswer data times=1\npost send as w\nexpect completion "
+                "wr=w\npost send as w");
         emit(g, "repeat %u\nexpect send psn=+1\ninject ack psn=+0\nend", count + 1);
         emit(g, "expect completion wr=w status=retry_exceeded within=2s\ncheck resent = %u", count);
     }
@@ -121,9 +122,15 @@ static void write_prefixes(struct generator *g)
         for (unsigned cause = 0; cause < G_N_ELEMENTS(causes); cause++) {
             for (unsigned psn = 1; psn < 4; psn++) {
                 begin_connection(g, "timeout=14");
-                emit(g, "rule ROCE-REQ-5\npost %s size=4000 immediate=1 as w\nawait data psn=+3\nforget", *operation);
+                emit(g,
+                     "rule ROCE-REQ-5\npost %s size=4000 immediate=1 as w\nawait data "
+                     "psn=+3\nforget",
+                     *operation);
                 emit(g, "inject ack psn=+%u%s", psn - (cause == 0), causes[cause]);
-                emit(g, "expect data psn=+%u\nexpect no data psn<+%u\nanswer data\nexpect completion wr=w", psn, psn);
+                emit(g,
+                     "expect data psn=+%u\nexpect no data psn<+%u\nanswer data\nexpect completion "
+                     "wr=w",
+                     psn, psn);
             }
         }
     }
@@ -134,7 +141,8 @@ static void write_stale_acks(struct generator *g)
     for (unsigned before = 0; before <= 4; before++) {
         for (unsigned edge = ROCE_PSNS / 2; edge <= ROCE_PSNS; edge *= 2) {
             begin_connection(g, "send_psn=%u", (edge - before) % ROCE_PSNS);
-            emit(g, "rule ROCE-REQ-13\nanswer data psn<+3\npost send size=3000 as w\nexpect completion wr=w\npost {send|write|read|atomic}\nawait data psn=+3");
+            emit(g, "rule ROCE-REQ-13\nanswer data psn<+3\npost send size=3000 as w\nexpect "
+                    "completion wr=w\npost {send|write|read|atomic}\nawait data psn=+3");
             emit(g, "repeat 5\ninject ack psn=+2-i\nexpect no completion\nend");
         }
     }
@@ -148,8 +156,14 @@ static void write_fatal_naks(struct generator *g)
     FOR_EACH (const char *, verdict, verdicts) {
         for (unsigned psn = 0; psn < 8; psn++) {
             begin_connection(g, "max_rd_atomic=1");
-            emit(g, "rule ROCE-REQ-15\nanswer data psn<+%u\npost send size=2000\npost read\npost atomic\npost write size=2000 fence=1\npost read\npost send", psn);
-            emit(g, "expect data psn=+%u as p\nwait 1ms\ninject ack of=p verdict=%s\nexpect completion status=%s\nwait rto_max\ncheck succeeded+failed = 6", psn, *verdict, *verdict);
+            emit(g,
+                 "rule ROCE-REQ-15\nanswer data psn<+%u\npost send size=2000\npost read\npost "
+                 "atomic\npost write size=2000 fence=1\npost read\npost send",
+                 psn);
+            emit(g,
+                 "expect data psn=+%u as p\nwait 1ms\ninject ack of=p verdict=%s\nexpect "
+                 "completion status=%s\nwait rto_max\ncheck succeeded+failed = 6",
+                 psn, *verdict, *verdict);
         }
     }
 }
@@ -162,7 +176,8 @@ static void write_fences(struct generator *g)
     FOR_EACH (const char *, fetch, fetches) {
         FOR_EACH (const char *, operation, fenced) {
             begin_connection(g, "%s", "");
-            emit(g, "answer data after=5ms\npost %s\n{|post send}\npost %s fence=1\nexpect drained", *fetch, *operation);
+            emit(g, "answer data after=5ms\npost %s\n{|post send}\npost %s fence=1\nexpect drained",
+                 *fetch, *operation);
         }
     }
 }
@@ -172,8 +187,14 @@ static void post_values(struct generator *g, uint64_t value)
     uint32_t word = (uint32_t)(value | value >> 32);
 
     begin_connection(g, "%s", "");
-    emit(g, "answer data\npost send immediate=%" PRIu32 "\npost write immediate=%" PRIu32 " rkey=%" PRIu32 " address=%" PRIu64, word, word, word, value / 2);
-    emit(g, "post atomic operand=%" PRIu64 "\npost atomic compare=%" PRIu64 " address=%" PRIu64 "\nexpect drained", value, value, value / 16 * 8);
+    emit(g,
+         "answer data\npost send immediate=%" PRIu32 "\npost write immediate=%" PRIu32
+         " rkey=%" PRIu32 " address=%" PRIu64,
+         word, word, word, value / 2);
+    emit(g,
+         "post atomic operand=%" PRIu64 "\npost atomic compare=%" PRIu64 " address=%" PRIu64
+         "\nexpect drained",
+         value, value, value / 16 * 8);
 }
 
 static void write_values(struct generator *g)
@@ -224,11 +245,18 @@ const struct sweep roce_requester_sweeps[] = {
     ROCE_SWEEP("timeouts", "The IUT times out with every timeout from 4 ms up", write_timeouts),
     ROCE_SWEEP("read-limits", "The IUT keeps to every max_rd_atomic up to 16", write_read_limits,
                NULL, CAN_ALL),
-    ROCE_SWEEP("retries-among-acks", "Stale ACKs come between the retries, with every count", write_retries_among_stale_acks),
-    ROCE_SWEEP("prefixes", "Every part of a message is acknowledged before each reason to go back", write_prefixes, NULL, CAN_ALL),
-    ROCE_SWEEP("stale-acks", "Old ACKs come again, on both sides of 2^23 and 2^24", write_stale_acks, NULL, CAN_ALL),
-    ROCE_SWEEP("fatal-naks", "Each fatal NAK comes at every request of a workload", write_fatal_naks, NULL, CAN_ALL),
-    ROCE_SWEEP("fences", "Every operation is fenced after every READ and atomic", write_fences, NULL, CAN_ALL),
-    ROCE_SWEEP("posted-values", "Each bit is set in turn in the immediate values, keys, addresses and operands", write_values, NULL, CAN_ALL),
+    ROCE_SWEEP("retries-among-acks", "Stale ACKs come between the retries, with every count",
+               write_retries_among_stale_acks),
+    ROCE_SWEEP("prefixes", "Every part of a message is acknowledged before each reason to go back",
+               write_prefixes, NULL, CAN_ALL),
+    ROCE_SWEEP("stale-acks", "Old ACKs come again, on both sides of 2^23 and 2^24",
+               write_stale_acks, NULL, CAN_ALL),
+    ROCE_SWEEP("fatal-naks", "Each fatal NAK comes at every request of a workload",
+               write_fatal_naks, NULL, CAN_ALL),
+    ROCE_SWEEP("fences", "Every operation is fenced after every READ and atomic", write_fences,
+               NULL, CAN_ALL),
+    ROCE_SWEEP("posted-values",
+               "Each bit is set in turn in the immediate values, keys, addresses and operands",
+               write_values, NULL, CAN_ALL),
     {0},
 };

@@ -158,14 +158,16 @@ static void write_opcode_pairs(struct generator *g)
 
 static void write_payload_sizes(struct generator *g)
 {
-    static const char *const parts[] = {"first", "middle", "last", "last immediate=1", "only", "only immediate=1"};
+    static const char *const parts[] = {"first", "middle",          "last", "last immediate=1",
+                                        "only",  "only immediate=1"};
     static const unsigned sizes[] = {0, 1, 4, 512, 1020, 1023, 1024, 1025, 1028, 1400};
 
     emit_region(g);
     FOR_EACH (const char *, part, parts) {
         FOR_EACH (unsigned, size, sizes) {
             begin_connection(g, "%s", "");
-            emit(g, "post recv\n%s", **part == 'm' || **part == 'l' ? "inject send part=first" : "");
+            emit(g, "post recv\n%s",
+                 **part == 'm' || **part == 'l' ? "inject send part=first" : "");
             emit(g, "inject send part=%s size=%u ack_request=1", *part, *size);
             emit_verdicts(g);
         }
@@ -263,9 +265,13 @@ static void write_values(struct generator *g)
     for (unsigned bit = 0; bit < 64; bit++) {
         begin_connection(g, "%s", "");
         emit(g, "rule ROCE-RSP-14\ncreate region data=0x0000000000000000 as r\npost recv count=2");
-        emit(g, "inject send immediate=%llu\ninject write size=0 immediate=%llu", POWER(bit) >> 32, POWER(bit) >> 32);
-        emit(g, "inject atomic region=r operand=1 compare=%llu\ninject atomic region=r operand=%llu", POWER(bit), POWER(bit) - 1);
-        emit(g, "inject atomic region=r\ninject atomic region=r operand=3 compare=%llu as p", POWER(bit));
+        emit(g, "inject send immediate=%llu\ninject write size=0 immediate=%llu", POWER(bit) >> 32,
+             POWER(bit) >> 32);
+        emit(g,
+             "inject atomic region=r operand=1 compare=%llu\ninject atomic region=r operand=%llu",
+             POWER(bit), POWER(bit) - 1);
+        emit(g, "inject atomic region=r\ninject atomic region=r operand=3 compare=%llu as p",
+             POWER(bit));
         emit(g, "expect atomic_ack like=p\ninspect memory region=r\ndestroy r");
     }
 }
@@ -302,7 +308,9 @@ const struct sweep roce_responder_sweeps[] = {
                write_distances, NULL, SRDLAB_CAN_WRITE),
     ROCE_SWEEP("duplicates", "Every request of a mixed series comes again at every later point",
                write_duplicates, NULL, CAN_ALL),
-    ROCE_SWEEP("received-values", "Each bit is set in turn in the immediate values and the atomics' operands", write_values, NULL, CAN_ALL),
+    ROCE_SWEEP("received-values",
+               "Each bit is set in turn in the immediate values and the atomics' operands",
+               write_values, NULL, CAN_ALL),
     ROCE_SWEEP("rnr-timers", "The IUT sends an RNR NAK with every min_rnr_timer", write_rnr_timers),
     {0},
 };

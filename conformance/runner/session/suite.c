@@ -60,8 +60,6 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
     g_ptr_array_add(suite, test);
     if (!scenario)
         return false;
-    if (scenario->protocol->profile != PROFILE_WIRE)
-        test->profile = profile_names[scenario->protocol->profile];
     const struct test *other = g_hash_table_lookup(by_name, test->name);
 
     if (other)
@@ -272,6 +270,7 @@ bool suite_add_shipped(GPtrArray *suite, const char *share, GError **error)
     assign_profile(suite, PROFILE_SERVICE);
     /* Their names keep the folder's, since its groups are named like those of SRD. */
     added = added && add_folder(&(struct source){suite, share, traces, "", 0}, "roce", 0, error);
+    assign_profile(suite, PROFILE_ROCE);
     return added;
 }
 
@@ -293,9 +292,9 @@ bool suite_add_sweeps(GPtrArray *suite, GError **error)
         struct test *test = suite->pdata[suite->len - 1];
 
         test->sweep = sweep;
+        test->profile = profile_names[sweep->profile];
         test->scenario->capabilities = sweep->needs;
     }
-    assign_profile(suite, PROFILE_WIRE);
     return true;
 }
 

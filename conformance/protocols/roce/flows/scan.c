@@ -109,7 +109,8 @@ bool roce_scan_has_packets(const struct roce_scan *scan, GError **error)
         return fail(error,
                     "the snap length cut every RoCE packet within its headers; " SNAP_ADVICE);
     if (scan->taken[ROCE_DAMAGED] > 0)
-        return fail(error, "%" PRIu64 " datagrams look like RoCE, but none has a right ICRC",
+        return fail(error,
+                    "of the datagrams that look like RoCE (%" PRIu64 "), none has a right ICRC",
                     scan->taken[ROCE_DAMAGED]);
     return fail(error, "none of the %" PRIu64 " RoCE packets is selected", scan->found);
 }

@@ -47,9 +47,9 @@ static void check_failure(struct qp *qp, const struct wr *wr, uint64_t status)
                  "gave WR %" PRIu64 " up after %" PRIu64 " RNR NAKs, and its rnr_retry is %" PRIu64,
                  id, requester->rnr_naks, attributes->rnr_retry);
     else
-        qp_report(qp, requester->cause, "ROCE-REQ-18",
-                  "failed WR %" PRIu64 " with status %" PRIu64 ", which no NAK called for", id,
-                  status);
+        qp_violation(qp, requester->cause, "ROCE-REQ-18",
+                     "failed WR %" PRIu64 " with status %" PRIu64 ", which no NAK called for", id,
+                     status);
 }
 
 void requester_check_completion(struct qp *qp, const struct srdlab_event *completed)

@@ -188,10 +188,10 @@ static inline bool is_fetch(enum roce_operation operation)
 /* Like CHECK. A violation is of the cause's rule, if there is a cause, and ends the QP's checks. */
 #define CHECK_QP(qp, cause, rule, holds, ...)                                               \
     check_result((holds) ? (checker_count(&(qp)->device->checker, rule, VISIBLE_ALL), true) \
-                         : (qp_report(qp, cause, rule, __VA_ARGS__), false))
+                         : (qp_violation(qp, cause, rule, __VA_ARGS__), false))
 #define NO_CAUSE ((struct cause){0})
 
-void qp_report(struct qp *qp, struct cause cause, const char *rule, const char *format, ...)
+void qp_violation(struct qp *qp, struct cause cause, const char *rule, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
 /* Notes the cause, and counts a check of its rule. */
@@ -206,7 +206,7 @@ const char *roce_packet_name(const struct wire_packet *packet);
 const char *roce_verdict_phrase(uint64_t verdict);
 
 /* requests.c */
-void responder_start(struct responder *responder, uint64_t psn);
+void responder_init(struct responder *responder, uint64_t psn);
 void responder_clear(struct responder *responder);
 void responder_add_buffer(struct qp *qp, const struct srdlab_request *recv);
 void responder_take_request(struct qp *qp, const struct wire_packet *request);
@@ -248,9 +248,9 @@ void regions_check_peek(struct device *device, const struct srdlab_request *peek
                         struct srdlab_bytes bytes);
 
 /* requester.c */
-void requester_start(struct requester *requester, uint64_t psn);
+void requester_init(struct requester *requester, uint64_t psn);
 void requester_clear(struct requester *requester);
-void requester_post(struct qp *qp, const struct srdlab_request *request);
+void requester_add_wr(struct qp *qp, const struct srdlab_request *request);
 void requester_take_response(struct qp *qp, const struct wire_packet *response);
 struct wr *requester_find(const struct requester *requester, uint64_t psn);
 

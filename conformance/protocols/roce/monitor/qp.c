@@ -7,7 +7,7 @@ void qp_stop_judging(struct qp *qp)
     regions_forget(qp->device);
 }
 
-void qp_report(struct qp *qp, struct cause cause, const char *rule, const char *format, ...)
+void qp_violation(struct qp *qp, struct cause cause, const char *rule, const char *format, ...)
 {
     va_list arguments;
 

@@ -13,7 +13,7 @@ static void free_wr(void *pointer)
     g_free(wr);
 }
 
-void requester_start(struct requester *requester, uint64_t psn)
+void requester_init(struct requester *requester, uint64_t psn)
 {
     *requester = (struct requester){psn,
                                     g_ptr_array_new_with_free_func(free_wr),
@@ -35,7 +35,7 @@ static enum roce_operation operation_of(enum srdlab_op op)
     return op == SRDLAB_READ ? ROCE_READ : ROCE_ATOMIC;
 }
 
-void requester_post(struct qp *qp, const struct srdlab_request *request)
+void requester_add_wr(struct qp *qp, const struct srdlab_request *request)
 {
     GPtrArray *wrs = qp->requester.wrs;
     struct wr *wr = g_new0(struct wr, 1);

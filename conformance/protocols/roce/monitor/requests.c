@@ -15,7 +15,7 @@ void buffer_free(void *buffer)
     g_free(buffer);
 }
 
-void responder_start(struct responder *responder, uint64_t psn)
+void responder_init(struct responder *responder, uint64_t psn)
 {
     responder->first = responder->expected = responder->answered = psn;
     responder->accepted = g_array_new(false, false, sizeof(struct accepted));

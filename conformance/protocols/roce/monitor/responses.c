@@ -256,7 +256,7 @@ void responder_check_delivery(struct qp *qp, const struct srdlab_event *received
                  received->id))
         CHECK_QP(qp, responder->cause, "ROCE-RSP-14", holds(buffer, received),
                  "completed receive WR %" PRIu64 " with other bytes, length or immediate value "
-                                                 "than those of the message for WR %" PRIu64,
+                 "than those of the message for WR %" PRIu64,
                  received->id, buffer->id);
     buffer_free(buffer);
     responder->active_at = qp->device->checker.now;
@@ -270,20 +270,20 @@ void responder_check_time(struct qp *qp)
     if (!qp_is_overdue(qp, responder->active_at))
         return;
     if (arrival && qp_is_overdue(qp, arrival->time) && !responder_accept_waiting(qp))
-        qp_report(qp, NO_CAUSE, "ROCE-RSP-8",
-                  "did not answer PSN %s, which found no receive buffer",
-                  RECEIVED_PSN(qp, responder->expected));
+        qp_violation(qp, NO_CAUSE, "ROCE-RSP-8",
+                     "did not answer PSN %s, which found no receive buffer",
+                     RECEIVED_PSN(qp, responder->expected));
     const struct obligation *owed = g_queue_peek_head(&responder->obligations);
     const struct buffer *full = g_queue_peek_head(&responder->deliveries);
 
     if (qp->is_unjudged)
         return;
     if (owed && qp_is_overdue(qp, owed->time))
-        qp_report(qp, NO_CAUSE, owed->rule, "did not answer %s%s PSN %s within %s", owed->request,
-                  owed->kind == OWES_NAK && responder->fatal ? ", at" : "",
-                  RECEIVED_PSN(qp, owed->psn), TIME(PATIENCE));
+        qp_violation(qp, NO_CAUSE, owed->rule, "did not answer %s%s PSN %s within %s",
+                     owed->request, owed->kind == OWES_NAK && responder->fatal ? ", at" : "",
+                     RECEIVED_PSN(qp, owed->psn), TIME(PATIENCE));
     else if (full && qp_is_overdue(qp, full->time))
-        qp_report(qp, NO_CAUSE, "ROCE-RSP-14",
-                  "did not complete receive WR %" PRIu64 " within %s of its message", full->id,
-                  TIME(PATIENCE));
+        qp_violation(qp, NO_CAUSE, "ROCE-RSP-14",
+                     "did not complete receive WR %" PRIu64 " within %s of its message", full->id,
+                     TIME(PATIENCE));
 }

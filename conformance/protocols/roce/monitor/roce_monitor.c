@@ -34,7 +34,7 @@ static void add_qp(struct device *device, uint64_t handle, uint64_t number)
     struct qp *qp = g_new0(struct qp, 1);
 
     *qp = (struct qp){device, handle, .number = number};
-    requester_start(&qp->requester, PSN_BASE);
+    requester_init(&qp->requester, PSN_BASE);
     g_ptr_array_add(device->qps, qp);
 }
 
@@ -106,7 +106,7 @@ static void disconnect(struct qp *qp)
     requester_clear(&qp->requester);
     responder_clear(&qp->responder);
     *qp = (struct qp){device, qp->handle, .number = qp->number};
-    requester_start(&qp->requester, PSN_BASE);
+    requester_init(&qp->requester, PSN_BASE);
 }
 
 static void connect_qp(struct qp *qp, const struct srdlab_request *request)
@@ -116,8 +116,8 @@ static void connect_qp(struct qp *qp, const struct srdlab_request *request)
     qp->attributes = *request;
     qp->is_connected = true;
     requester_clear(&qp->requester);
-    requester_start(&qp->requester, PSN_BASE + request->send_psn);
-    responder_start(&qp->responder, PSN_BASE + request->receive_psn);
+    requester_init(&qp->requester, PSN_BASE + request->send_psn);
+    responder_init(&qp->responder, PSN_BASE + request->receive_psn);
 }
 
 /* Packets that arrive */
@@ -229,7 +229,7 @@ static void take_call(struct device *device, const struct srdlab_request *reques
     case SRDLAB_WRITE:
     case SRDLAB_READ:
     case SRDLAB_ATOMIC:
-        requester_post(qp, request);
+        requester_add_wr(qp, request);
         break;
     default:
         break;

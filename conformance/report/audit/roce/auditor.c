@@ -104,14 +104,30 @@ static void free_auditor(struct auditor *base)
     g_free(auditor);
 }
 
+static void plot_transmission(void *owner, const struct roce_connection *connection,
+                              const struct roce_transmission *transmission)
+{
+    const struct roce_auditor *auditor = owner;
+
+    roce_add_transmission(auditor->results->history, connection, transmission);
+}
+
+static void plot_response(void *owner, const struct roce_connection *connection,
+                          const struct roce_packet *packet, uint64_t bytes)
+{
+    const struct roce_auditor *auditor = owner;
+
+    roce_add_response(auditor->results->history, connection, packet, bytes);
+}
+
 struct auditor *roce_auditor_new(struct audit_results *results,
                                  const struct completeness *completeness)
 {
     struct roce_auditor *auditor = g_new0(struct roce_auditor, 1);
     const struct roce_hooks hooks = {
         .on_packet = on_packet,
-        .on_transmission = results->history ? roce_plot_transmission : NULL,
-        .on_response = results->history ? roce_plot_response : NULL,
+        .on_transmission = results->history ? plot_transmission : NULL,
+        .on_response = results->history ? plot_response : NULL,
         .on_record = on_record,
         .on_closed = on_closed,
         .owner = auditor,

@@ -3,6 +3,7 @@
 #define AUDIT_ROCE_STATE_H
 
 #include "auditor.h"
+#include "protocols/roce/flows/rows.h"
 #include "protocols/roce/flows/scan.h"
 #include "protocols/roce/monitor/passive_checker.h"
 #include "report/audit/common/writing.h"
@@ -24,21 +25,9 @@ struct roce_auditor {
     GArray *listed; /* of struct roce_metrics, the most troubled first */
 };
 
-/* Its id in the history, which SRD's contexts share. */
-static inline uint64_t flow_of(const struct roce_metrics *metrics)
-{
-    return metrics->number + UINT32_MAX;
-}
-
 /* causes.c */
 void roce_find_causes(struct roce_auditor *auditor, const struct roce_connection *connection);
 void roce_explain_blind_spots(const struct roce_auditor *auditor);
-
-/* plots.c; these two are for the hooks of the same names. */
-void roce_plot_transmission(void *owner, const struct roce_connection *connection,
-                            const struct roce_transmission *transmission);
-void roce_plot_response(void *owner, const struct roce_connection *connection,
-                        const struct roce_packet *packet, uint64_t bytes);
 
 /* writers.c */
 void roce_add_counts(const struct auditor *base, GString *phrase, GString *lines);

@@ -1,11 +1,12 @@
-/* A RoCE connection as rows of the history. */
-#include "state.h"
+#include "rows.h"
 
-static void add_row(const struct roce_auditor *auditor, const struct roce_connection *connection,
-                    uint64_t psn, struct history_row row)
+#include <inttypes.h>
+
+static void add_row(struct history *history, const struct roce_connection *connection, uint64_t psn,
+                    struct history_row row)
 {
     const struct roce_metrics *metrics = &connection->metrics;
-    struct history_flow *flow = history_flow(auditor->results->history, flow_of(metrics));
+    struct history_flow *flow = history_flow(history, roce_flow_id(metrics));
 
     if (!flow)
         return;
@@ -16,14 +17,14 @@ static void add_row(const struct roce_auditor *auditor, const struct roce_connec
         flow->base = connection->first % ROCE_WRAP;
     }
     row.sequence = (int64_t)(psn - connection->first);
-    history_add(auditor->results->history, flow, row);
+    history_add(history, flow, row);
 }
 
-void roce_plot_transmission(void *owner, const struct roce_connection *connection,
-                            const struct roce_transmission *transmission)
+void roce_add_transmission(struct history *history, const struct roce_connection *connection,
+                           const struct roce_transmission *transmission)
 {
     if (transmission->frame)
-        add_row(owner, connection, transmission->psn,
+        add_row(history, connection, transmission->psn,
                 (struct history_row){
                     .time = transmission->time,
                     .frame = transmission->frame,
@@ -37,8 +38,8 @@ void roce_plot_transmission(void *owner, const struct roce_connection *connectio
 
 /* The plot of goodput counts the bytes that leave the flight with an acceptance. Each PSN gets a
  * row of its own, so that the flight still adds up in a sample of the PSNs. */
-void roce_plot_response(void *owner, const struct roce_connection *connection,
-                        const struct roce_packet *packet, uint64_t bytes)
+void roce_add_response(struct history *history, const struct roce_connection *connection,
+                       const struct roce_packet *packet, uint64_t bytes)
 {
     uint64_t psn = roce_extend(connection, packet->psn);
     bool is_nak = packet->answer != ROCE_POSITIVE;
@@ -53,9 +54,9 @@ void roce_plot_response(void *owner, const struct roce_connection *connection,
             continue;
         row.flight = -(int64_t)record->latest.bytes;
         bytes = time_since(record->latest.bytes, bytes);
-        add_row(owner, connection, at, row);
+        add_row(history, connection, at, row);
     }
     row.flight = -(int64_t)bytes;
     row.kind = is_nak ? HISTORY_REJECTED : HISTORY_ACCEPTED;
-    add_row(owner, connection, psn, row);
+    add_row(history, connection, psn, row);
 }

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-CONFORMANCE = Path(__file__).resolve().parents[3]
+CONFORMANCE = Path(__file__).resolve().parents[1]
 MODEL = runpy.run_path(str(CONFORMANCE / "tests/roce_endpoints.py"))
 BENCH = runpy.run_path(str(CONFORMANCE / "bench/audit.py"))
 SRDLAB, HEADER, COPIES, RUNS = (BENCH[name] for name in ("SRDLAB", "PCAP_HEADER", "COPIES", "RUNS"))
