@@ -49,6 +49,7 @@ extern const struct sweep object_sweeps[];
 extern const struct sweep pair_sweeps[];
 extern const struct sweep random_sweeps[];
 extern const struct sweep roce_extreme_sweeps[];
+extern const struct sweep roce_recovery_sweeps[];
 extern const struct sweep roce_requester_sweeps[];
 extern const struct sweep roce_responder_sweeps[];
 extern const struct sweep roce_series_sweeps[];

@@ -127,10 +127,11 @@ static void write_prefixes(struct generator *g)
                      "psn=+3\nforget",
                      *operation);
                 emit(g, "inject ack psn=+%u%s", psn - (cause == 0), causes[cause]);
-                emit(g,
-                     "expect data psn=+%u\nexpect no data psn<+%u\nanswer data\nexpect completion "
-                     "wr=w",
-                     psn, psn);
+                emit(g, "expect data psn=+%u", psn);
+                /* No rule says how far back an RNR NAK sends the requester. */
+                if (!strstr(causes[cause], "rnr"))
+                    emit(g, "expect no data psn<+%u", psn);
+                emit(g, "answer data\nexpect completion wr=w");
             }
         }
     }

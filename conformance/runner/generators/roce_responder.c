@@ -237,6 +237,7 @@ static void write_distances(struct generator *g)
         begin_connection(g, "%s", "");
         emit(g, "inject write region=r\ninject write psn=+0-%llu region=r offset=100",
              POWER(bit) - 1);
+        emit_verdicts(g);
         emit(g, "inject write psn=+1+%llu region=r offset=200", POWER(bit));
         emit_verdicts(g);
     }
@@ -255,6 +256,44 @@ static void write_duplicates(struct generator *g)
             emit_pause(g);
             emit_series(g, point, SERIES_LENGTH);
             emit_verdicts(g);
+        }
+    }
+}
+
+static void write_wrapping_reads(struct generator *g)
+{
+    enum {
+        PACKETS = 4
+    };
+
+    emit_region(g);
+    for (unsigned edge = ROCE_PSNS / 2; edge <= ROCE_PSNS; edge *= 2) {
+        for (unsigned before = 0; before <= PACKETS; before++) {
+            begin_connection(g, "receive_psn=%u", (edge - before) % ROCE_PSNS);
+            emit(g, "rule ROCE-RSP-4");
+            for (unsigned psn = 0; psn < PACKETS; psn++)
+                emit(g,
+                     "inject read psn=+%u region=r offset=%u length=%u\nexpect response part>=last",
+                     psn, psn * USUAL_PATH_MTU, (PACKETS - psn) * USUAL_PATH_MTU);
+        }
+    }
+}
+
+static void write_deregistrations(struct generator *g)
+{
+    static const char *const rests[] = {"part=middle", "part=last", "part=last immediate=1"};
+
+    for (unsigned before = 1; before <= 3; before++) {
+        FOR_EACH (const char *, rest, rests) {
+            begin_connection(g, "%s", "");
+            emit(g, "rule ROCE-RSP-10\npost recv\ncreate region size=%d as r", REGION_SIZE);
+            emit(g, "inject write part=first region=r length=%u ack_request=1 as p",
+                 (before + 1 + (rest == rests)) * USUAL_PATH_MTU);
+            for (unsigned i = 1; i < before; i++)
+                emit(g, "inject write part=middle ack_request=1 as p");
+            emit(g, "expect verdict of=p is=accepted\ndestroy r");
+            emit(g, "inject write %s size=%d ack_request=1 as p", *rest, USUAL_PATH_MTU);
+            emit(g, "expect verdict of=p is=remote_access");
         }
     }
 }
@@ -312,5 +351,9 @@ const struct sweep roce_responder_sweeps[] = {
                "Each bit is set in turn in the immediate values and the atomics' operands",
                write_values, NULL, CAN_ALL),
     ROCE_SWEEP("rnr-timers", "The IUT sends an RNR NAK with every min_rnr_timer", write_rnr_timers),
+    ROCE_SWEEP("wrapping-reads", "Each rest of a READ that passes 2^23 or 2^24 is asked for again",
+               write_wrapping_reads, NULL, SRDLAB_CAN_READ),
+    ROCE_SWEEP("deregistrations", "The region is deregistered before each later packet of a WRITE",
+               write_deregistrations, NULL, CAN_ALL),
     {0},
 };

@@ -13,7 +13,7 @@ static const struct sweep *const kinds[] = {
     pair_sweeps,        succession_sweeps,   object_sweeps,         route_sweeps,
     random_sweeps,      clock_sweeps,        scale_sweeps,          churn_sweeps,
     long_run_sweeps,    stateless_sweeps,    roce_requester_sweeps, roce_responder_sweeps,
-    roce_series_sweeps, roce_extreme_sweeps,
+    roce_series_sweeps, roce_extreme_sweeps, roce_recovery_sweeps,
 };
 
 const struct sweep *sweep_at(unsigned index)
