@@ -89,5 +89,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, iproute2, libisal-dev, python3")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gnuplot-nox, user-mode-linux, wireshark")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "busybox-static, gnuplot-nox, kmod, qemu-system-x86, user-mode-linux, wireshark")
 include(CPack)

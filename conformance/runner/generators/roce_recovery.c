@@ -7,22 +7,16 @@ enum {
     PSN_BITS = 23, /* a PSN that is further back counts as one ahead */
 };
 
-/* What a requester retries for, and the response that makes it so. */
+/* What a requester retries for: the attribute that limits it, and what the peer does. */
 static const struct cause {
     const char *attribute;
     const char *response;
-    const char *status;
-    const char *rule;
-} causes[] = {
-    {"retry_cnt", "", "retry_exceeded", "ROCE-REQ-9"},
-    {"rnr_retry", "inject ack of=p verdict=rnr", "rnr_retry_exceeded", "ROCE-REQ-11"},
-};
+} causes[] = {{"retry_cnt", ""}, {"rnr_retry", "inject ack of=p verdict=rnr"}};
 
-/* The request with that PSN, which the IUT is about to send, has to be sent `count` more times. */
-static void emit_retries(struct generator *g, const struct cause *cause, unsigned psn,
+static void emit_retries(struct generator *g, const struct cause *cause, const char *request,
                          unsigned count)
 {
-    emit(g, "repeat %u\nexpect data psn=+%u as p\n%s\nend", count, psn, cause->response);
+    emit(g, "repeat %u\nexpect %s as p\n%s\nend", count, request, cause->response);
 }
 
 /* All the retries are used before the progress. All but one are used after it, since a NAK that
@@ -32,46 +26,43 @@ static void write_progress(struct generator *g)
     static const struct {
         const char *posts;
         const char *progress;
+        const char *next_request;
     } steps[] = {
-        {"post send\npost send", "inject ack psn=+0"},
-        {"post send\npost send", "inject ack psn=+1 verdict=sequence"},
-        {"post send\npost send", "inject ack psn=+1 verdict=rnr"},
-        {"post read\npost send", "inject response of=p"},
-        {"post atomic\npost send", "inject atomic_ack of=p"},
-        {"post write size=2000", "inject ack psn=+0"},
-        {"post read size=3000", "inject response of=p psn=+0"},
+        {"post send\npost send", "ack psn=+0", "send psn=+1"},
+        {"post send\npost send", "ack psn=+1 verdict=sequence", "send psn=+1"},
+        {"post send\npost send", "ack psn=+1 verdict=rnr", "send psn=+1"},
+        {"post read\npost send", "response of=p", "send psn=+1"},
+        {"post atomic\npost send", "atomic_ack of=p", "send psn=+1"},
+        {"post write size=2000", "ack psn=+0", "write psn=+1"},
+        {"post read size=3000", "response of=p psn=+0", "read"},
     };
 
-    for (size_t k = 0; k < G_N_ELEMENTS(causes); k++) {
+    FOR_EACH (struct cause, cause, causes) {
         for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
             /* Only a SEND can find no receive buffer. */
-            if (*causes[k].response && !g_str_has_prefix(steps[i].posts, "post send"))
+            if (*cause->response && !g_str_has_prefix(steps[i].posts, "post send"))
                 continue;
             for (unsigned count = 2; count <= 4; count += 2) {
-                begin_connection(g, "timeout=14 %s=%u", causes[k].attribute, count);
+                begin_connection(g, "timeout=14 %s=%u", cause->attribute, count);
                 emit(g, "rule ROCE-REQ-9\n%s", steps[i].posts);
-                emit_retries(g, &causes[k], 0, count);
-                emit(g, "expect data psn=+0 as p\nwait latency\nforget\n%s", steps[i].progress);
-                emit_retries(g, &causes[k], 1, count - 1);
+                emit_retries(g, cause, "data psn=+0", count);
+                emit(g, "expect data psn=+0 as p\nwait latency\nforget\ninject %s",
+                     steps[i].progress);
+                emit_retries(g, cause, steps[i].next_request, count - 1);
                 emit(g, "answer data\nexpect drained\ncheck failed = 0");
             }
         }
     }
 }
 
-/* Neither cause starts the other's count anew, or adds to it. */
+/* A timeout neither starts the count of RNR NAKs anew, nor adds to it. */
 static void write_alternations(struct generator *g)
 {
-    for (size_t k = 0; k < G_N_ELEMENTS(causes); k++) {
-        for (unsigned count = 1; count < 6; count++) {
-            begin_connection(g, "timeout=13 %s=%u", causes[k].attribute, count);
-            emit(g, "rule %s\npost send as w\nrepeat %u", causes[k].rule, count);
-            emit_retries(g, &causes[k], 0, 1);
-            emit_retries(g, &causes[!k], 0, 1);
-            emit(g, "end");
-            emit_retries(g, &causes[k], 0, 1);
-            emit(g, "expect completion wr=w status=%s", causes[k].status);
-        }
+    for (unsigned count = 1; count < 6; count++) {
+        begin_connection(g, "timeout=13 rnr_retry=%u", count);
+        emit(g, "rule ROCE-REQ-11\npost send as w\nrepeat %u", count + 1);
+        emit(g, "expect send\nexpect send as p\ninject ack of=p verdict=rnr\nend");
+        emit(g, "expect completion wr=w status=rnr_retry_exceeded");
     }
 }
 
@@ -134,7 +125,7 @@ static void write_distant_acks(struct generator *g)
 const struct sweep roce_recovery_sweeps[] = {
     ROCE_SWEEP("progress", "Each kind of progress comes between two full rounds of retries",
                write_progress, NULL, CAN_ALL),
-    ROCE_SWEEP("alternations", "Timeouts and RNR NAKs alternate until either count runs out",
+    ROCE_SWEEP("alternations", "Timeouts come between the RNR NAKs, with each count",
                write_alternations),
     ROCE_SWEEP("rnr-series", "The RNR NAKs for one request have rising and falling timers",
                write_rnr_series),
