@@ -12,7 +12,8 @@ COMPARISON = re.compile(r"(check|assume) +(\S+?) *(!=|<=|>=|=|<|>) *(\S+)$")
 SPEC_WORDS = re.compile(r"\b(invalid_(ah|lkey)|too_(long|short)|bad_(rkey|qp|response)|no_ah)\b"
                         r"|the counter \w+"
                         r"|STATELESS_(WRITE|READ|REPLY)"
-                        r"|ATOMIC_ACK|invalid_request|remote_(access|operation)|(rnr_)?retry_exceeded")
+                        r"|ATOMIC_ACK|invalid_request|remote_(access|operation)"
+                        r"|(rnr_)?retry_exceeded")
 SYNTAX = re.compile(r"[_=<>*`]|(?<!\w)'|\w/\w|[a-z]\.[a-z]|[a-z][+-]\d|\(null\)|\d{20}"
                     r"|\b(check|expect|await|assume|resent|(path|route)\d+)\b")
 KINDS = "open grant reset ack send write read response ud data packet verdict completion received"

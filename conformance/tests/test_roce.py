@@ -125,8 +125,8 @@ def test_the_example_of_the_manual_passes(tmp_path):
 
 def test_a_failed_step_is_told_in_roces_words(tmp_path):
     path = scenario(tmp_path, "inject send psn=+2\nexpect ack psn=+0 verdict=rnr")
-    assert ("did not send an ACK with PSN +0 and verdict rnr within 400 ms; the nearest was its ACK "
-            "for PSN +0 at 1 us, which had verdict sequence"
+    assert ("did not send an ACK with PSN +0 and verdict rnr within 400 ms; the nearest was its "
+            "ACK for PSN +0 at 1 us, which had verdict sequence"
             ) in srdlab("run", path, "--plugin", ENDPOINT, status=1)
 
 
@@ -159,8 +159,8 @@ def test_a_scenario_of_the_other_protocol_is_unsupported(tmp_path):
     scenario(tmp_path, "post send\nexpect send")
     (tmp_path / "srd.srd").write_text("post send\nexpect open\n")
     for plugin in ENDPOINT, PLUGIN:
-        assert "1 pass, 0 fail, 0 warn, 1 unsupported" in srdlab("run", tmp_path, "--plugin", plugin,
-                                                                 status=0)
+        output = srdlab("run", tmp_path, "--plugin", plugin, status=0)
+        assert "1 pass, 0 fail, 0 warn, 1 unsupported" in output
 
 
 def test_a_folder_without_a_kernel_is_refused(tmp_path):

@@ -1,8 +1,8 @@
 """Runs the default suite against a set of faults and legal variants that were written blind.
 
 Their author saw the specification and the independent implementation, or RoCE's rules and its
-endpoint, and never the suite. A fault counts as caught only if the run fails on every seed. One that
-breaks a RoCE rule which can only warn is caught by that warning.
+endpoint, and never the suite. A fault counts as caught only if the run fails on every seed. One
+that breaks a RoCE rule which can only warn is caught by that warning.
 """
 import argparse
 import os

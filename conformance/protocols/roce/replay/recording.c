@@ -110,7 +110,7 @@ bool roce_recording_finish(const struct roce_recording *recording, GError **erro
     if (recording->first_left_out)
         input_warn(recording->scan->pass->input,
                    "frame %" PRIu64 " is the first that is left out: a replay has at most %d "
-                                    "packets, known opcodes, and messages of up to %d MiB",
+                   "packets, known opcodes, and messages of up to %d MiB",
                    recording->first_left_out, MOST_PACKETS, MOST_REPLAYED_LENGTH >> 20);
     return roce_scan_has_packets(recording->scan, error);
 }
