@@ -109,6 +109,16 @@ static bool lay_out_netem(struct real_network *network, const struct layout *lay
            queues_finish(network->queues, NULL, NULL, error);
 }
 
+static struct medium *choose_medium(const struct real_network *network, const struct layout *layout,
+                                    unsigned host)
+{
+    if (network->router)
+        return router_tap(network->router, host);
+    if (network->cable && (host == 0 || layout->shares_a_card))
+        return network->cable;
+    return network->loopback;
+}
+
 bool real_network_lay_out(struct real_network *network, const struct layout *layout, GError **error)
 {
     struct medium_packet stale;
@@ -125,11 +135,8 @@ bool real_network_lay_out(struct real_network *network, const struct layout *lay
             return false;
     }
     for (unsigned i = 0; i < (layout->has_network ? layout->hosts : 1); i++) {
-        struct medium *medium = network->cable && (i == 0 || layout->shares_a_card)
-                                    ? network->cable
-                                    : network->loopback;
+        struct medium *medium = network->of_host[i] = choose_medium(network, layout, i);
 
-        medium = network->of_host[i] = network->router ? router_tap(network->router, i) : medium;
         if (i == 0 || medium != network->of_host[i - 1])
             network->media[network->media_count++] = medium;
         while (medium_receive(medium, &stale))

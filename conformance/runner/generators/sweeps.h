@@ -14,8 +14,8 @@ struct sweep {
     void (*write)(struct generator *generator);
     const char *settings; /* statements for the top of the scenario, or NULL */
     uint64_t needs;       /* capabilities; it uses any others that the IUT has */
-    bool is_whole;        /* its cases are long or build on each other, so a sample is of no use */
     enum profile profile; /* PROFILE_WIRE or PROFILE_ROCE */
+    bool is_whole;        /* its cases are long or build on each other, so a sample is of no use */
     bool has_network;
     bool prefers_ecn; /* it turns ECN echo on if the IUT has it */
 };

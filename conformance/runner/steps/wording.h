@@ -14,7 +14,7 @@ struct label wording_value(const struct script *script, enum unit unit, uint64_t
                            uint64_t first_psn);
 
 /* "4,349" */
-struct label wording_count(uint64_t count);
+struct label wording_count(uint64_t value);
 
 /* "no WRs", "1 WR" or "4,349 WRs". */
 struct label wording_counted(uint64_t count, const char *thing);

@@ -28,10 +28,12 @@ static GByteArray *put_together(const struct ip_headers *headers, struct srdlab_
 static uint32_t icrc_for(const GByteArray *payload, const struct ip_headers *headers)
 {
     struct datagram datagram;
-    g_autoptr(GByteArray) frame =
+    GByteArray *frame =
         put_together(headers, (struct srdlab_bytes){payload->data, payload->len}, &datagram);
+    uint32_t icrc = roce_icrc(&datagram, payload->len - ICRC_SIZE);
 
-    return roce_icrc(&datagram, payload->len - ICRC_SIZE);
+    g_byte_array_unref(frame);
+    return icrc;
 }
 
 static void invert_icrc(GByteArray *payload, uint32_t bits)
@@ -60,11 +62,10 @@ bool roce_decode_payload(struct srdlab_bytes payload, const struct srdlab_addres
                          const struct srdlab_address *to, struct roce_packet *packet)
 {
     struct datagram datagram;
-    g_autoptr(GByteArray) frame =
-        put_together(&(struct ip_headers){*from, .to = *to}, payload, &datagram);
+    GByteArray *frame = put_together(&(struct ip_headers){*from, .to = *to}, payload, &datagram);
+    bool is_decoded = roce_decode(&datagram, packet);
 
-    if (!roce_decode(&datagram, packet))
-        return false;
     packet->payload = packet->content = (struct srdlab_bytes){0};
-    return true;
+    g_byte_array_unref(frame);
+    return is_decoded;
 }
