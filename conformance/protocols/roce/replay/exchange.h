@@ -38,6 +38,6 @@ static inline uint64_t psns_of(const struct exchange *exchange, const struct wir
 
 /* Each appends the attributes of `connect`, and then the steps. */
 void replay_as_requester(GString *scenario, const struct exchange *exchange);
-void replay_as_responder(GString *scenario, const struct exchange *exchange);
+void replay_as_responder(GString *text, const struct exchange *exchange);
 
 #endif

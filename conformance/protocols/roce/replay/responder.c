@@ -86,8 +86,8 @@ static void measure(struct plan *plan, const struct exchange *exchange)
     }
 }
 
-static void emit_request(GString *scenario, const struct plan *plan,
-                         const struct recorded *recorded, enum sequel sequel)
+static void emit_request(GString *text, const struct plan *plan, const struct recorded *recorded,
+                         enum sequel sequel)
 {
     static const char *const types[] = {[ROCE_SEND] = "send", "write", "read", "atomic"};
     const struct wire_packet *request = &recorded->packet;
@@ -111,8 +111,7 @@ static void emit_request(GString *scenario, const struct plan *plan,
     EMIT("  # frame %" PRIu64 "\n", recorded->frame);
 }
 
-static void emit_packets(GString *scenario, const struct plan *plan,
-                         const struct exchange *exchange)
+static void emit_packets(GString *text, const struct plan *plan, const struct exchange *exchange)
 {
     g_autoptr(GHashTable) has_buffer = key_table_new(g_free);
 
@@ -130,11 +129,11 @@ static void emit_packets(GString *scenario, const struct plan *plan,
             key_table_get(has_buffer, NULL, recorded->psn, sizeof(struct key));
             EMIT("post recv size=%" PRIu64 "\n", plan->buffer_size);
         }
-        emit_request(scenario, plan, recorded, plan->sequels[i]);
+        emit_request(text, plan, recorded, plan->sequels[i]);
     }
 }
 
-void replay_as_responder(GString *scenario, const struct exchange *exchange)
+void replay_as_responder(GString *text, const struct exchange *exchange)
 {
     g_autofree enum sequel *sequels = find_sequels(exchange->packets);
     struct plan plan = {sequels, .base = UINT64_MAX};
@@ -153,6 +152,6 @@ void replay_as_responder(GString *scenario, const struct exchange *exchange)
              " as memory\ncreate region size=8 readable=0 writable=0 as closed\n",
              plan.region_size);
     EMIT("lenient on\n");
-    emit_packets(scenario, &plan, exchange);
+    emit_packets(text, &plan, exchange);
     EMIT("wait 2*rto_max\n%s", plan.region_size > 0 ? "inspect memory region=memory\n" : "");
 }
