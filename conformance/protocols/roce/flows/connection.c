@@ -89,9 +89,11 @@ static struct roce_record *get_record(struct roce_connection *connection, uint64
 
 struct roce_sighting roce_sighting_of(const struct roce_packet *packet)
 {
-    const size_t aeth = packet->opcode->operation == ROCE_ATOMIC_ACK ? 4 : 0;
-    struct srdlab_bytes compared = {packet->content.data + aeth, packet->content.size - aeth};
+    const size_t aeth = 4;
+    struct srdlab_bytes compared = packet->content;
 
+    if (packet->opcode->operation == ROCE_ATOMIC_ACK && compared.size >= aeth)
+        compared = (struct srdlab_bytes){compared.data + aeth, compared.size - aeth};
     return (struct roce_sighting){
         packet->frame,   packet->time,   packet->opcode,         digest_of(NULL, 0, compared),
         packet->address, packet->length, (uint32_t)packet->size, packet->msn};

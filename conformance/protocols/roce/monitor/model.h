@@ -133,6 +133,7 @@ struct requester {
     uint64_t next;       /* the PSN after its latest packet */
     uint64_t covered;    /* the PSN after those that any response has passed */
     uint64_t unanswered; /* the first that is not, or that lacks its response */
+    uint64_t in_order;   /* the same for a device that drops each response behind a gap */
     struct cause cause;
 
     uint64_t retries;        /* how often it has gone back, or was told to */

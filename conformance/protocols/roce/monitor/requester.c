@@ -20,7 +20,8 @@ void requester_init(struct requester *requester, uint64_t psn)
                                     .unsent = psn,
                                     .next = psn,
                                     .covered = psn,
-                                    .unanswered = psn};
+                                    .unanswered = psn,
+                                    .in_order = psn};
 }
 
 void requester_clear(struct requester *requester)
@@ -95,6 +96,14 @@ static void cover(struct qp *qp, uint64_t end)
         requester->rnr_psn = 0;
 }
 
+static void cover_in_order(struct requester *requester, uint64_t end, bool has_data)
+{
+    while (requester->in_order < end &&
+           (!requester_find(requester, requester->in_order)->has_response ||
+            (has_data && requester->in_order + 1 == end)))
+        requester->in_order++;
+}
+
 static bool suits(const struct qp *qp, const struct wr *wr, const struct wire_packet *response,
                   uint64_t index)
 {
@@ -140,19 +149,21 @@ static void take_nak(struct qp *qp, const struct wire_packet *nak, uint64_t psn)
     struct requester *requester = &qp->requester;
     const struct device *device = qp->device;
     uint64_t verdict = nak->f[R_VERDICT];
+    /* Otherwise it may be no more than an implied NAK to the device. */
+    bool is_next = psn == requester->unanswered && psn == requester->in_order;
 
     requester->has_had_nak = true;
     if (verdict == ROCE_SEQUENCE_ERROR) {
         requester->retries++;
     } else if (verdict == ROCE_RNR) {
         requester->rnr_naks++;
-        if (psn != requester->unanswered || requester->rnr_psn != 0)
+        if (!is_next || requester->rnr_psn != 0)
             return;
         requester->rnr_psn = psn;
         requester->rnr_wait = roce_rnr_wait((unsigned)nak->f[R_CODE]);
         requester->rnr_from = device->checker.now + device->latency;
         requester->rnr_until = device->earliest + requester->rnr_wait;
-    } else if (verdict == ROCE_BAD_RESPONSE || psn != requester->unanswered) {
+    } else if (verdict == ROCE_BAD_RESPONSE || !is_next) {
         qp_stop_judging(qp);
     } else {
         requester_find(requester, psn)->fatal = verdict;
@@ -185,6 +196,7 @@ void requester_take_response(struct qp *qp, const struct wire_packet *response)
     if (response->type != ROCE_ACK)
         take_data(qp, response, psn);
     cover(qp, psn + !is_nak);
+    cover_in_order(requester, psn + !is_nak, response->type != ROCE_ACK);
     if (is_nak)
         take_nak(qp, response, psn);
 }

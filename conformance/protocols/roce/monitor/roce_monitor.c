@@ -111,7 +111,7 @@ static void disconnect(struct qp *qp)
 
 static void connect_qp(struct qp *qp, const struct srdlab_request *request)
 {
-    if (qp->is_connected)
+    if (qp->is_connected || qp->is_in_error)
         disconnect(qp);
     qp->attributes = *request;
     qp->is_connected = true;

@@ -61,13 +61,15 @@ static struct connection *add(struct script *script, struct host *host, struct h
     struct connection *connection = g_new(struct connection, 1);
 
     request->address = peer->address;
-    testbed_call(script->testbed, host, request, NULL);
+    bool is_made = testbed_call(script->testbed, host, request, NULL);
+
     *connection = (struct connection){
         host,
         host->starts,
         number,
         peer,
         *request,
+        .is_made = is_made,
         .next_psn = request->receive_psn,
         .injected = key_table_new(g_free),
         .message_ends = g_array_new(false, false, sizeof(uint64_t)),
@@ -115,7 +117,7 @@ static struct connection *find(const struct script *script, const struct host *h
     for (guint i = all->len; i-- > 0;) {
         struct connection *connection = all->pdata[i];
 
-        if (connection->host == host && connection->attributes.qp == handle)
+        if (connection->is_made && connection->host == host && connection->attributes.qp == handle)
             return connection->host_starts == host->starts ? connection : NULL;
     }
     return NULL;
@@ -125,8 +127,16 @@ struct connection *connection_get(struct script *script, struct host *host, stru
                                   const struct record *qp)
 {
     struct connection *connection = find(script, host, qp ? qp->handle : 0);
+    struct srdlab_request fail_again = protocol_blank_request(SRDLAB_FAIL_QP);
 
-    return connection ? connection : make(script, host, to, qp);
+    if (connection)
+        return connection;
+    connection = make(script, host, to, qp);
+    /* Only the step 'connect' takes a QP out of the error state. */
+    fail_again.qp = connection->attributes.qp;
+    if (qp && qp->has_failed)
+        testbed_call(script->testbed, host, &fail_again, NULL);
+    return connection;
 }
 
 struct connection *connection_of_packet(const struct script *script, const struct record *packet)

@@ -19,6 +19,7 @@ struct connection {
     uint64_t number; /* of that host's QP */
     struct host *peer;
     struct srdlab_request attributes; /* its `connect_qp` */
+    bool is_made;                     /* that call was not left out of a step that had failed */
 
     /* The scripted requester. */
     uint64_t next_psn;
