@@ -9,6 +9,7 @@
 #include "protocols/traces/convert.h"
 #include "report/formats/deviations.h"
 #include "runner/session/adapter_check.h"
+#include "soft_roce.h"
 #include "watcher.h"
 
 #include <inttypes.h>
@@ -48,9 +49,15 @@ static char *command_for(const struct run_options *run_options)
 static char *command_to_repeat(const struct run_options *run_options, const char *selection,
                                uint64_t seed)
 {
-    g_autoptr(GString) line = g_string_new("srdlab ");
+    g_autoptr(GString) line = g_string_new(NULL);
+    const char *kernel = g_getenv("SRDLAB_KERNEL");
 
-    g_string_append(line, selection);
+    if (kernel && soft_roce_needs_guest(run_options)) {
+        g_autofree char *word = text_shell_path(kernel);
+
+        g_string_append_printf(line, "SRDLAB_KERNEL=%s ", word);
+    }
+    g_string_append_printf(line, "srdlab %s", selection);
     run_options_describe(run_options, line);
     g_string_append_printf(line, " --seed %" PRIu64, seed);
     return result_text(line->str);

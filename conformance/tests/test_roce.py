@@ -117,8 +117,9 @@ def test_a_capture_of_soft_roce_brings_out_a_planted_bug(planted, fault, rule):
     assert rule in srdlab("replay", capture, "--plugin", planted(fault), status=1)
 
 
-def test_the_example_of_the_manual_passes(tmp_path):
-    [example] = blocks("docs/roce-devices.md", "srd")
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_examples_of_the_manual_pass(tmp_path, number):
+    example = blocks("docs/roce-devices.md", "srd")[number]
     (tmp_path / "example.srd").write_text(example)
     srdlab("run", tmp_path / "example.srd", "--plugin", ENDPOINT, status=0)
 
@@ -130,7 +131,15 @@ def test_a_failed_step_is_told_in_roces_words(tmp_path):
             ) in srdlab("run", path, "--plugin", ENDPOINT, status=1)
 
 
+def test_an_unexpected_nak_is_told_with_its_verdict(tmp_path):
+    path = scenario(tmp_path, "inject read length=64\nexpect response")
+    assert "an ACK for PSN +0 with verdict remote_access" in srdlab("run", path, "--plugin",
+                                                                    ENDPOINT, status=1)
+
+
 @pytest.mark.parametrize("text, cause", [
+    ("post send psn=+5", "'psn' has no meaning here"),
+    ("connect pkey=3", "'pkey' has no meaning here"),
     ("open", "'open' is not a statement"),
     ("inject send token=1", "no key called 'token'"),
     ("inject ack part=first", "'part' has no meaning here"),

@@ -237,7 +237,7 @@ unsigned names_bind(struct names *names, const char *text, enum sort sort, unsig
 
 bool about_has_field(const struct vocabulary *words, unsigned about, unsigned key)
 {
-    if (key >= MAX_FIELDS || !key_name(words, key))
+    if (about == 0 || key >= MAX_FIELDS || !key_name(words, key))
         return false;
     for (unsigned type = 1; about == ABOUT_DATA && type < MAX_PACKET_TYPES; type++) {
         if (words->is_data(type) && words->has_field(type, key))

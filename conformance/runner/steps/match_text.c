@@ -128,6 +128,23 @@ void match_append_demand(GString *text, const struct script *script, const struc
     append_conditions(text, script, match);
 }
 
+/* A packet that refuses something is told from one that accepts it. */
+static void append_refusal(GString *text, const struct script *script, const struct record *packet)
+{
+    const struct vocabulary *words = script_words(script);
+
+    for (unsigned field = 0; field < MAX_FIELDS; field++) {
+        if (!about_has_field(words, packet->about, field) ||
+            words->field(field).noun.unit != UNIT_VERDICT)
+            continue;
+        uint64_t verdict = record_get(packet, field);
+
+        if (verdict != STATUS_SUCCESS && verdict != SRDLAB_NONE)
+            g_string_append_printf(text, " with verdict %s",
+                                   wording_value(script, UNIT_VERDICT, verdict, NEVER).text);
+    }
+}
+
 void match_append_deed(GString *text, const struct script *script, const struct record *record)
 {
     g_autoptr(GString) event = g_string_new(NULL);
@@ -135,6 +152,7 @@ void match_append_deed(GString *text, const struct script *script, const struct 
 
     wording_append_event(event, script, record);
     if (record_is_packet(record)) {
+        append_refusal(event, script, record);
         g_string_append_printf(text, "sent %s %s from port %" PRIu64, wording_article(event->str),
                                event->str, record_get(record, K_PORT));
     } else if (record->about == ABOUT_RECEIVED && status == STATUS_SUCCESS) {
