@@ -17,7 +17,7 @@ srd_install(bin srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-r
 srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref
     srd-roce-endpoint)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)
-install(DIRECTORY conformance/adapters/naive conformance/adapters/template ref/examples/
+install(DIRECTORY conformance/adapters/naive conformance/adapters/template conformance/adapters/verilog ref/examples/
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY conformance/adapters/stacks conformance/adapters/roce DESTINATION share/srdlab/examples
     FILES_MATCHING PATTERN *.deviations)
