@@ -197,13 +197,13 @@ module srd_sender
     endtask
 
     task automatic send_open();
-        cursor_t cursor = ctx.cursor + 1;
+        path_t path = ctx.cursor.last + 1;
         opening_t open = '{
-            nonce: ctx.token, path: 8'(cursor.path), attempt: ctx.opens[7:0], default: 0
+            nonce: ctx.token, path: 8'(path), attempt: ctx.opens[7:0], default: 0
         };
         request <= '{peer: ctx.peer, kind: OPEN, fields: open, default: 0};
-        request_path <= cursor.path;
-        contexts[wr.ctx].cursor <= cursor;
+        request_path <= path;
+        contexts[wr.ctx].cursor.last <= path;
         contexts[wr.ctx].opens <= ctx.opens + 1;
         contexts[wr.ctx].last_sent <= now;
         state <= TRANSMIT;
@@ -243,36 +243,39 @@ module srd_sender
         wrs[slot].psn <= ctx.next_psn;  // SRD-SEQ-1
         wrs[slot].first_sent <= now;
         wrs[slot].transmissions <= 0;
-        wrs[slot].path <= ctx.cursor.path;
+        wrs[slot].path <= ctx.cursor.last;
         contexts[wr.ctx].next_psn <= ctx.next_psn + 1;
         state <= FRAME;
     endtask
 
     task automatic note_loss();
-        contexts[wr.ctx].lost_once <= ctx.lost_once | PATHS'(1) << wr.path;
-        contexts[wr.ctx].lost_twice <= ctx.lost_twice | (ctx.lost_once & PATHS'(1) << wr.path);
+        if (ctx.losses[wr.path] != FAILING)
+            contexts[wr.ctx].losses[wr.path] <= ctx.losses[wr.path] + 1;
         state <= FRAME;
     endtask
 
     task automatic send_data();
-        cursor_t cursor = next_path(ctx.cursor, ctx.lost_twice, wr.path);
+        logic is_probe = ctx.cursor.since_probe == 0 && ctx.cursor.probe != wr.path;
+        path_t path = is_probe ? ctx.cursor.probe : next_path(ctx.cursor.last, ctx.losses, wr.path);
         data_t data = '{
-            psn: wr.psn, path: 8'(cursor.path), attempt: wr.transmissions[7:0],
+            psn: wr.psn, path: 8'(path), attempt: wr.transmissions[7:0],
             lag: 16'(wr.psn - floor), dest_qp: wr.dest_qp, src_qp: QP_NUMBER, qkey: wr.qkey,
             default: 0
         };
         request <= '{
             peer: ctx.peer, kind: SEND, token: ctx.token, fields: data, body_bytes: wr.length
         };
-        request_path <= cursor.path;
-        wrs[slot].path <= cursor.path;
+        request_path <= path;
+        wrs[slot].path <= path;
         wrs[slot].transmissions <= wr.transmissions + 1;
         wrs[slot].last_sent <= now;
         wrs[slot].due <= now + retransmission_timeout(
             ctx.smoothed_rtt, ctx.ack_delay, wr.transmissions, timers.rto_max, timers.deadline);
         wrs[slot].ticket <= next_ticket;
         next_ticket <= next_ticket + 1;
-        contexts[wr.ctx].cursor <= cursor;
+        contexts[wr.ctx].cursor.since_probe <= ctx.cursor.since_probe + 1;
+        if (is_probe) contexts[wr.ctx].cursor.probe <= path + 1;
+        else contexts[wr.ctx].cursor.last <= path;
         contexts[wr.ctx].last_sent <= now;
         contexts[wr.ctx].silent_since <= earlier(ctx.silent_since, now);
         state <= TRANSMIT;
@@ -296,15 +299,11 @@ module srd_sender
         logic is_latest = 32'(packet.fields.ack.attempt) + 1 == wrs[i].transmissions;
         time_t sent = is_latest ? wrs[i].last_sent : wrs[i].first_sent;
         time_t rtt = now - sent - earlier(64'(packet.fields.ack.hold_ns), now - sent);
-        logic [PATHS-1:0] other_paths = ~(PATHS'(1) << path_t'(packet.fields.ack.path));
 
         contexts[c].last_answered <= later(contexts[c].last_answered, sent);
         if (is_latest || packet.fields.ack.attempt == 0)
             contexts[c].smoothed_rtt <= (7 * contexts[c].smoothed_rtt + rtt) / 8;
-        if (is_latest) begin
-            contexts[c].lost_once <= contexts[c].lost_once & other_paths;
-            contexts[c].lost_twice <= contexts[c].lost_twice & other_paths;
-        end
+        if (is_latest) contexts[c].losses[wrs[i].path] <= 0;
     endtask
 
     task automatic take_ack(slot_t c);

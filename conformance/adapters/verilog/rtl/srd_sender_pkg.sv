@@ -36,11 +36,15 @@ package srd_sender_pkg;
         slot_t       ctx;
     } wr_t;
 
-    // The paths are taken in turn. One that lost two packets in a row is taken only in lap 0, which
-    // starves it (SRD-PATH-6) and still shows when it heals (SRD-PATH-7).
+    // For each path, how many packets in a row it has lost, up to FAILING.
+    typedef logic [PATHS-1:0][2:0] losses_t;
+    localparam logic [2:0] FAILING = 7;
+
+    // The paths are taken in turn, but for those that are failing (SRD-PATH-6). Every 16th packet
+    // is a probe, which goes round all of the paths and so finds one that has healed (SRD-PATH-7).
     typedef struct packed {
-        logic [3:0] lap;
-        path_t      path;
+        path_t      last, probe;
+        logic [3:0] since_probe;
     } cursor_t;
 
     typedef enum logic [1:0] {
@@ -59,7 +63,7 @@ package srd_sender_pkg;
         time_t            last_answered;  // when the latest answered packet was sent, or before
         time_t            silent_since;   // the first transmission after the latest reply
         time_t            half_idle, ack_delay, smoothed_rtt;
-        logic [PATHS-1:0] lost_once, lost_twice;
+        losses_t          losses;
         logic [31:0]      opens;
         logic [15:0]      window, max_packet;
         address_t         peer;
@@ -88,15 +92,14 @@ package srd_sender_pkg;
     endfunction
 
     // Neither the last path (SRD-PATH-1) nor the one to avoid (SRD-PATH-4).
-    function automatic cursor_t next_path(cursor_t last, logic [PATHS-1:0] failing, path_t avoid);
-        cursor_t candidate;
+    function automatic path_t next_path(path_t last, losses_t losses, path_t avoid);
+        path_t path;
         for (int step = 1; step < PATHS; step++) begin
-            candidate = last + cursor_t'(step);
-            if (candidate.path != avoid && (candidate.lap == 0 || !failing[candidate.path]))
-                return candidate;
+            path = last + path_t'(step);
+            if (path != avoid && losses[path] != FAILING) return path;
         end
-        candidate = last + 1;
-        return candidate.path == avoid ? candidate + 1 : candidate;
+        path = last + 1;
+        return path == avoid ? path + 1 : path;
     endfunction
 
     // OPENs are evenly spaced, so the `attempt` of a GRANT tells when its OPEN was sent. The
