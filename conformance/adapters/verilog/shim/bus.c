@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_CYCLES = 4000000, /* with no request and no change of time */
+    MAX_CYCLES = 1000000, /* with no request and no change of time */
     RESET_CYCLES = 4,
     IP_BYTES = 16,
 };
@@ -112,7 +112,7 @@ bool bus_cycle(struct bus *bus, const uint8_t *ready)
     bool takes_output = !*ports->rst && !stalls(bus);
 
     if (++bus->cycles > MAX_CYCLES)
-        give_up(bus, "is still busy after 4,000,000 cycles");
+        give_up(bus, "is still busy after 1,000,000 cycles");
     *ports->tx.tready = takes_output;
     *ports->message.tready = takes_output;
     *ports->completion_ready = takes_output;
