@@ -19,4 +19,11 @@ typedef bool srd_ws_bool;
 typedef gboolean srd_ws_bool;
 #endif
 
+// The value of a field_info, which is a pointer from 4.2 on.
+#if WIRESHARK_VERSION_MAJOR > 4 || WIRESHARK_VERSION_MINOR >= 2
+#define SRD_FVALUE(info) ((info)->value)
+#else
+#define SRD_FVALUE(info) (&(info)->value)
+#endif
+
 #endif

@@ -62,7 +62,10 @@ file(READ seeds/conversation.srd text)
 string(REPLACE "\n" "\\n" text "${text}")
 file(CONFIGURE OUTPUT conversation.inc CONTENT "\"@text@\"\n" @ONLY)
 
-if(TARGET srd-dissector)
+# It starts Wireshark's engine itself, by calls that change far more often than those of a plugin.
+if(TARGET srd-dissector AND WIRESHARK_VERSION VERSION_GREATER_EQUAL 4.5)
+    message(STATUS "The dissector's fuzz target is off: it needs Wireshark 4.0 to 4.4")
+elseif(TARGET srd-dissector)
     fuzz_target(dissector MUTATOR packets SOURCES support/roce_dissection.c
         LINKS fuzz-frames srd-dissector wiretap)
 endif()

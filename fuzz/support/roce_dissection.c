@@ -4,6 +4,7 @@
 #include "common/prng.h"
 #include "common/text.h"
 #include "protocols/roce/codec/icrc.h"
+#include "srd-compat.h"
 #include "support/fuzz.h"
 #include "support/roce_frames.h"
 
@@ -59,7 +60,7 @@ static uint64_t value_of(proto_tree *tree, const char *name)
 {
     field_info *info = find(tree, name);
 
-    return info ? fvalue_get_uinteger(&info->value) : NEVER;
+    return info ? fvalue_get_uinteger(SRD_FVALUE(info)) : NEVER;
 }
 
 /* Whether it is a whole packet with a corrected ICRC, in no tunnel and with the usual layers. */

@@ -9,6 +9,7 @@
 #include "packet-srd.h"
 #include "protocols/srd/codec/tunnel_message.h"
 #include "protocols/srd/codec/wire.h"
+#include "srd-compat.h"
 #include "srd-context.h"
 #include "support/frames.h"
 #include "support/fuzz.h"
@@ -74,7 +75,7 @@ static int dissect_body(tvbuff_t *tvb, packet_info *pinfo, proto_tree *tree, voi
     (void)pinfo;
     (void)tree;
     FUZZ_CHECK(info && tvb_captured_length(tvb) > 0, "a-sub-dissector-got-nothing");
-    return tvb_get_guint8(tvb, tvb_get_guint8(tvb, 0)) % 2;
+    return *tvb_get_ptr(tvb, *tvb_get_ptr(tvb, 0, 1), 1) % 2;
 }
 
 /* The SRD dissector catches a sub-dissector's exception, so only the flag that stays set shows
@@ -147,8 +148,8 @@ static bool find_value(proto_tree *tree, const char *name, uint64_t *value)
     field_info *info = found->len > 0 ? found->pdata[0] : NULL;
 
     if (info && value)
-        *value = info->hfinfo->type == FT_UINT64 ? fvalue_get_uinteger64(&info->value)
-                                                 : fvalue_get_uinteger(&info->value);
+        *value = info->hfinfo->type == FT_UINT64 ? fvalue_get_uinteger64(SRD_FVALUE(info))
+                                                 : fvalue_get_uinteger(SRD_FVALUE(info));
     return info != NULL;
 }
 
