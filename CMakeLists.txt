@@ -55,3 +55,4 @@ else()
 endif()
 
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)

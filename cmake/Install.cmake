@@ -16,7 +16,7 @@ srd_install(bin srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-r
     srd-roce-iut srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
 srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref
     srd-roce-endpoint)
-install(DIRECTORY captures DESTINATION share/srdlab PATTERN record EXCLUDE PATTERN generate EXCLUDE)
+install(DIRECTORY captures DESTINATION share/srdlab PATTERN record* EXCLUDE PATTERN generate EXCLUDE)
 install(DIRECTORY conformance/adapters/naive conformance/adapters/template conformance/adapters/verilog ref/examples/
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY conformance/adapters/stacks conformance/adapters/roce DESTINATION share/srdlab/examples
@@ -49,8 +49,15 @@ install(FILES ref/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/ref)
 install(DIRECTORY docs spec DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(TARGET srd-wireshark)
+    # Under /usr, Wireshark looks in its own folder. The prefix is known only when it is installed.
     string(REGEX MATCH "^[0-9]+\\.[0-9]+" release ${WIRESHARK_VERSION})
-    srd_install(${CMAKE_INSTALL_LIBDIR}/wireshark/plugins/${release}/epan srd-wireshark)
+    pkg_get_variable(system_plugins wireshark plugindir)
+    file(RELATIVE_PATH system_plugins /usr ${system_plugins})
+    install(CODE "set(plugins ${CMAKE_INSTALL_LIBDIR}/wireshark/plugins/${release})
+        if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
+            set(plugins ${system_plugins})
+        endif()")
+    install(TARGETS srd-wireshark DESTINATION "\${plugins}/epan")
     install(DIRECTORY dissector/profile/ DESTINATION share/wireshark/profiles/SRD)
     install(FILES dissector/COPYING DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME COPYING.dissector)
 endif()
@@ -80,15 +87,3 @@ if(HELP2MAN AND NOT SRD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 elseif(NOT HELP2MAN)
     message(STATUS "The man pages are off: they need help2man")
 endif()
-
-set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The srdlab project")
-set(CPACK_PACKAGE_DESCRIPTION "Its wire format is its own, and not that of AWS's hardware.")
-set(CPACK_STRIP_FILES ON)
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SECTION net)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, iproute2, libisal-dev, python3")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "busybox-static, gnuplot-nox, kmod, qemu-system-x86, user-mode-linux, wireshark")
-include(CPack)

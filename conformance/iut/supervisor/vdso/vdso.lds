@@ -3,6 +3,7 @@
 PHDRS {
     text PT_LOAD FILEHDR PHDRS FLAGS(5);
     dynamic PT_DYNAMIC FLAGS(4);
+    stack PT_GNU_STACK FLAGS(6);
 }
 
 SECTIONS {

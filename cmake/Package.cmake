@@ -1,0 +1,17 @@
+# The Debian package, which holds what Install.cmake installs.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The srdlab project")
+set(CPACK_PACKAGE_DESCRIPTION "Its wire format is its own, and not that of AWS's hardware.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, iproute2, libisal-dev, python3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "busybox-static, gnuplot-nox, kmod, qemu-system-x86, user-mode-linux, wireshark")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/Stage.cmake)
+include(CPack)
