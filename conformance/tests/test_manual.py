@@ -2,8 +2,8 @@
 
 The blocks of one page run in order, in one shell, in a copy of the tree and with an empty HOME.
 Each command has to exit with 0, or with 1 if it ends with the comment `# exits with 1`. A block is
-left out, and reported as skipped, if the line before it is `<!-- needs hardware -->` or
-`<!-- takes hours -->`."""
+left out, and reported as skipped, if the line before it is `<!-- needs hardware -->`,
+`<!-- takes minutes -->` or `<!-- takes hours -->`."""
 import contextlib
 import os
 import re
@@ -19,7 +19,7 @@ from lab import BUILD, CAPTURES, ENVIRONMENT, PLUGIN, REFERENCE, ROOT
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
-SKIP_MARKS = ("needs hardware", "takes hours")
+SKIP_MARKS = ("needs hardware", "takes minutes", "takes hours")
 # dissector/tests runs the installer and tshark as an ordinary user, which this page needs.
 TESTED_ELSEWHERE = ("docs/wireshark.md",)
 # This command would run the test inside itself.
