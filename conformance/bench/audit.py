@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import IO, Sequence
+from typing import IO, Callable, Sequence
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 SRDLAB = BUILD / "bin/srdlab"
@@ -56,24 +56,29 @@ def seconds(command: Sequence[str | Path], environment: dict[str, str]) -> float
     return time.perf_counter() - start
 
 
-def peak_mib(capture: bytes, copies: int) -> float:
+def peak_mib(capture: bytes, copies: int,
+             write: Callable[[bytes, int, IO[bytes]], None] = write_copies) -> float:
     with subprocess.Popen(["/usr/bin/time", "-f", "%M", SRDLAB, "audit", "-"],
                           stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE) as audit:
         assert audit.stdin
-        write_copies(capture, copies, audit.stdin)
+        write(capture, copies, audit.stdin)
         return int(audit.communicate()[1]) / 1024
 
 
-def compare(folder: Path, big: Path) -> None:
+def prepare_tshark(folder: Path, big: Path) -> tuple[list[str | Path], dict[str, str]]:
+    """Gives the command that reads that capture, and the environment that loads the plugin."""
     version = subprocess.check_output(["pkg-config", "--modversion", "wireshark"], text=True)
     plugins = folder / ".".join(version.split(".")[:2]) / "epan"
     plugins.mkdir(parents=True)
     (plugins / "srd.so").write_bytes((BUILD / "lib/srd.so").read_bytes())
-    with_plugin = {"WIRESHARK_PLUGIN_DIR": str(folder)}
     # Wireshark loads no such plugin for root.
     tshark: list[str | Path] = ["unshare", "--user"] if os.geteuid() == 0 else []
-    tshark += ["tshark", "-n", "-r", big]
+    return [*tshark, "tshark", "-n", "-r", big], {"WIRESHARK_PLUGIN_DIR": str(folder)}
+
+
+def compare(folder: Path, big: Path) -> None:
+    tshark, with_plugin = prepare_tshark(folder, big)
     contenders: dict[str, tuple[list[str | Path], dict[str, str]]] = {
         "srdlab audit": ([SRDLAB, "audit", big], {}),
         "tshark -q -z srd,contexts": ([*tshark, "-q", "-z", "srd,contexts"], with_plugin),

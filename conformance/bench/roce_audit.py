@@ -1,9 +1,7 @@
 """Times srdlab audit beside tshark on a million RoCE packets, and its memory on ten million."""
-import os
 import runpy
 import statistics
 import struct
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -26,25 +24,11 @@ def write_copies(capture: bytes, copies: int, out: IO[bytes]) -> None:
         out.write(data[HEADER:])
 
 
-def peak_mib(capture: bytes, copies: int) -> float:
-    with subprocess.Popen(["/usr/bin/time", "-f", "%M", SRDLAB, "audit", "-"],
-                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE) as audit:
-        assert audit.stdin
-        write_copies(capture, copies, audit.stdin)
-        return int(audit.communicate()[1]) / 1024
-
-
 def compare(folder: Path, big: Path) -> None:
-    version = subprocess.check_output(["pkg-config", "--modversion", "wireshark"], text=True)
-    plugins = folder / ".".join(version.split(".")[:2]) / "epan"
-    plugins.mkdir(parents=True)
-    (plugins / "srd.so").write_bytes((BENCH["BUILD"] / "lib/srd.so").read_bytes())
-    # Wireshark loads no such plugin for root.
-    tshark = [*["unshare", "--user"] * (os.geteuid() == 0), "tshark", "-n", "-r", str(big)]
+    tshark, with_plugin = BENCH["prepare_tshark"](folder, big)
     contenders = {"srdlab audit": [SRDLAB, "audit", big], "tshark with the plugin": tshark,
                   "tshark without it": [*tshark, "--disable-protocol", "roce"]}
-    runs = [[BENCH["seconds"](command, {"WIRESHARK_PLUGIN_DIR": str(folder)})
+    runs = [[BENCH["seconds"](command, with_plugin)
              for command in contenders.values()] for _ in range(RUNS)]
     for name, times in zip(contenders, zip(*runs)):
         ratio = statistics.median(times) / statistics.median(run[0] for run in runs)
@@ -61,7 +45,8 @@ def main() -> None:
         print(f"{COPIES * len(seen):,} packets in {COPIES * len(capture) // 10**6} MB")
         compare(Path(name), Path(big.name))
     for copies in COPIES, 10 * COPIES:
-        print(f"{copies * len(seen):,} packets from a pipe: {peak_mib(capture, copies):.1f} MiB")
+        peak = BENCH["peak_mib"](capture, copies, write_copies)
+        print(f"{copies * len(seen):,} packets from a pipe: {peak:.1f} MiB")
 
 
 if __name__ == "__main__":
