@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(srdlab VERSION 1.0.0 LANGUAGES C
+project(srdlab VERSION 1.1.0 LANGUAGES C
     DESCRIPTION "An open specification, reference and test kit for the SRD transport")
 
 option(SRD_WERROR "Treat compiler warnings as errors" OFF)

@@ -44,7 +44,7 @@ install(CODE "get_filename_component(prefix \${CMAKE_INSTALL_PREFIX} ABSOLUTE)
         ${PROJECT_BINARY_DIR}/srd-tunnel@.service @ONLY)")
 install(FILES ${PROJECT_BINARY_DIR}/srd-tunnel@.service DESTINATION lib/systemd/system)
 install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME srdlab)
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ref/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/ref)
 install(DIRECTORY docs spec DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

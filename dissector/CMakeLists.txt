@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-    project(srd-dissector VERSION 1.0.0 LANGUAGES C)
+    project(srd-dissector VERSION 1.1.0 LANGUAGES C)
     option(SRD_TESTS "Build the tests" OFF)
     if(NOT CMAKE_BUILD_TYPE)
         set(CMAKE_BUILD_TYPE RelWithDebInfo)
