@@ -31,9 +31,16 @@ if(SRD_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(closefrom unistd.h HAVE_CLOSEFROM)
+if(NOT HAVE_CLOSEFROM)
+    message(FATAL_ERROR "srdlab needs Linux, with version 2.34 or later of the GNU C library")
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
-pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(MNL QUIET IMPORTED_TARGET libmnl)
 
 include(cmake/Tests.cmake)
 add_subdirectory(ref)

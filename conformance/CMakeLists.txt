@@ -3,8 +3,9 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap>=1.10)
 pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive>=3.3.3)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no file for pkg-config
-add_compile_definitions(_GNU_SOURCE)
+# A newer GLib then warns of what the oldest lacks, and not of what it has since deprecated.
+add_compile_definitions(_GNU_SOURCE
+    GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)
 
 # The stacks that the adapters and the benchmarks can do without.

@@ -1,8 +1,10 @@
 # shellcheck shell=bash disable=SC2034
-# What ./dev needs, by Debian's names, and how it gets it.
+# What ./dev needs, by Debian's names.
 
+# For the optional parts that even the demo builds.
+SMALL_PART_PACKAGES=(libcsv-dev libjs-dygraphs libmnl-dev)
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisal-dev libjansson-dev
-    libarchive-dev libcsv-dev libjs-dygraphs libmnl-dev libpcap-dev python3 zlib1g-dev)
+    libarchive-dev libpcap-dev python3 zlib1g-dev "${SMALL_PART_PACKAGES[@]}")
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
     libsrt-openssl-dev libibverbs-dev librdmacm-dev ibverbs-providers gnuplot-nox help2man)
@@ -18,59 +20,68 @@ TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
     mypy python3-pytest ethtool tcpdump nftables spin chromium chromium-driver python3-selenium
     tshark iputils-ping kmod iperf3
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
-    python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2 verilator g++ make)
+    python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2 verilator g++ make git python3-pytest-xdist)
 # For conformance/network/real/qemu-guest.
 GUEST_PACKAGES=(qemu-system-x86 busybox-static kmod xz-utils zstd)
 if [[ $(uname -m) == x86_64 ]]; then
     TEST_PACKAGES+=("${GUEST_PACKAGES[@]}")
 fi
 
-is_debian() {
-    grep -Eqs '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release
-}
+# ./dev goes on without these if it cannot install them. Before Ubuntu 24.04, clang brings its own runtime.
+OPTIONAL_PACKAGES=("${SMALL_PART_PACKAGES[@]}" "${PART_PACKAGES[@]}" libclang-rt-dev)
 
-# A name may be one that another package provides.
-missing_packages() {
-    local installed package
-    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}, ${Provides},\n' |
-        grep '^installed ')
-    for package in "$@"; do
-        grep -Fq -e " $package," -e " $package (" <<<"$installed" || echo "$package"
-    done
-}
+# The other systems' names, where they differ. An empty one says that there is no such package. Fedora and Amazon Linux
+# divide some packages differently, so dnf is asked for what a package provides.
+declare -A UBUNTU_NAMES=([chromium]=chromium-browser [chromium-driver]=chromium-chromedriver)
+declare -A RPM_NAMES=(
+    [afl++]=american-fuzzy-lop
+    [busybox-static]=busybox
+    [chromium-driver]=chromedriver
+    [clang-format]=/usr/bin/clang-format
+    [clang-tidy]=/usr/bin/clang-tidy
+    [default-jdk-headless]=java-devel
+    [flake8]=python3-flake8
+    [g++]=gcc-c++
+    [gnuplot-nox]=gnuplot-minimal
+    [golang-go]=golang
+    [ibverbs-providers]=libibverbs
+    [ibverbs-utils]=libibverbs-utils
+    [iproute2]=iproute-tc
+    [iputils-ping]=iputils
+    [libarchive-dev]='pkgconfig(libarchive)'
+    [libc6-dev]=glibc-devel
+    [libclang-rt-dev]=compiler-rt
+    [libcriterion-dev]='pkgconfig(criterion)'
+    [libcsv-dev]=libcsv-devel
+    [libelf1]=elfutils-libelf
+    [libenet-dev]='pkgconfig(libenet)'
+    [libfabric-bin]=libfabric
+    [libfabric-dev]='pkgconfig(libfabric)'
+    [libglib2.0-dev]='pkgconfig(glib-2.0)'
+    [libibverbs-dev]='pkgconfig(libibverbs)'
+    [libisal-dev]=isa-l-devel
+    [libjansson-dev]='pkgconfig(jansson)'
+    [libjs-dygraphs]=''
+    [libmnl-dev]='pkgconfig(libmnl)'
+    [libopenmpi-dev]=openmpi-devel
+    [libpcap-dev]='pkgconfig(libpcap)'
+    [librdmacm-dev]='pkgconfig(librdmacm)'
+    [libsrt-openssl-dev]='pkgconfig(srt)'
+    [libusrsctp-dev]='pkgconfig(usrsctp)'
+    [libwireshark-dev]=wireshark-devel
+    [mypy]=python3-mypy
+    [openmpi-bin]=openmpi
+    [pkg-config]=/usr/bin/pkg-config
+    [python3-markdown-it]=python3-markdown-it-py
+    [rustc]=rust
+    [shellcheck]=ShellCheck
+    [tshark]=wireshark-cli
+    [user-mode-linux]=''
+    [xz-utils]=xz
+    [zlib1g-dev]='pkgconfig(zlib)'
+)
+# Its python3 is too old to build the faulty implementations.
+declare -A AMAZON_NAMES=([python3]=python3.11)
 
-need() {
-    local missing as_root=()
-    if ! is_debian; then
-        echo "This is not Debian, so nothing is installed. Have the equivalents of these packages:" >&2
-        echo "    $*" >&2
-        return
-    fi
-    mapfile -t missing < <(missing_packages "$@")
-    if [ ${#missing[@]} -eq 0 ]; then
-        return
-    fi
-    echo "Installing with apt-get: ${missing[*]}"
-    if [ "$(id -u)" -ne 0 ]; then
-        if ! command -v sudo >/dev/null; then
-            echo "That needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
-            exit 2
-        fi
-        as_root=(sudo)
-    fi
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
-
-# FOLDER PACKAGE...: makes an environment of conda-forge's packages there, unless there is one.
-need_from_conda() {
-    if [ -d "$1/bin" ]; then
-        return
-    fi
-    if ! command -v micromamba >/dev/null; then
-        echo "This needs micromamba, to install from conda-forge: ${*:2}" >&2
-        exit 2
-    fi
-    micromamba create --quiet --yes --prefix "$PWD/$1" --override-channels --channel conda-forge "${@:2}"
-}
+# shellcheck source=tools/installer.sh
+source "$(dirname "${BASH_SOURCE[0]}")/installer.sh"

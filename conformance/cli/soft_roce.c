@@ -92,8 +92,11 @@ static char **command_for(const struct run_options *options)
     g_autofree char *srdlab = program_beside("srdlab");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-    g_strv_builder_add_many(builder, script, options->out ? options->out : "", srdlab, NULL);
-    g_strv_builder_addv(builder, (const char **)cli_words());
+    g_strv_builder_add(builder, script);
+    g_strv_builder_add(builder, options->out ? options->out : "");
+    g_strv_builder_add(builder, srdlab);
+    for (size_t i = 0; cli_words()[i]; i++)
+        g_strv_builder_add(builder, cli_words()[i]);
     return g_strv_builder_end(builder);
 }
 

@@ -1,6 +1,12 @@
 srdlab_library(supervisor supervisor
     HEADERS supervisor.h
-    USES lab-capture PkgConfig::MNL)
+    USES lab-capture)
+if(TARGET PkgConfig::MNL)
+    target_link_libraries(lab-supervisor PRIVATE PkgConfig::MNL)
+    target_compile_definitions(lab-supervisor PRIVATE HAVE_LIBMNL)
+else()
+    message(STATUS "The supervisor is off, so only dynamic programs get virtual time: it needs libmnl-dev")
+endif()
 
 add_library(srdlab-vdso MODULE supervisor/vdso/vdso.c)
 set_target_properties(srdlab-vdso PROPERTIES

@@ -86,23 +86,3 @@ def test_the_paths_that_a_page_names_exist(page):
 def test_the_search_finds_pages_at_every_depth():
     assert {"README.md", "docs/install.md", "spec/model/README.md",
             "conformance/adapters/template/README.md"} <= set(manual.PAGES)
-
-
-def need(*packages, script=""):
-    return subprocess.run(["bash", "-c", f'source tools/packages.sh; {script} need "$@"', "-",
-                           *packages], cwd=ROOT, capture_output=True, text=True, check=True)
-
-
-def test_dev_lists_the_packages_on_another_distribution():
-    assert "cmake libisal-dev" in need("cmake", "libisal-dev",
-                                       script="is_debian() { false; };").stderr
-
-
-def test_dev_installs_only_what_is_missing_and_says_so():
-    script = """is_debian() { true; }; id() { echo 1000; }; sudo() { echo "sudo $*" >&2; };
-                dpkg-query() { echo 'installed here, alias (= 1),'
-                               echo 'config-files gone, ,'; };"""
-    assert need("here", "alias", script=script).stderr == ""
-    done = need("here", "gone", "her", script=script)
-    assert done.stdout == "Installing with apt-get: gone her\n"
-    assert done.stderr.endswith("--no-install-recommends gone her\n")

@@ -4,11 +4,15 @@ add_library(tunnel-core STATIC ${core})
 target_include_directories(tunnel-core PUBLIC . ../src)
 target_link_libraries(tunnel-core PUBLIC srd)
 
-file(GLOB program CONFIGURE_DEPENDS program/*.c)
-add_executable(srd-tunnel ${program})
-target_compile_definitions(srd-tunnel PRIVATE _GNU_SOURCE SRDLAB_VERSION="${PROJECT_VERSION}")
-target_include_directories(srd-tunnel PRIVATE ../udp)
-target_link_libraries(srd-tunnel PRIVATE tunnel-core PkgConfig::MNL)
+if(TARGET PkgConfig::MNL)
+    file(GLOB program CONFIGURE_DEPENDS program/*.c)
+    add_executable(srd-tunnel ${program})
+    target_compile_definitions(srd-tunnel PRIVATE _GNU_SOURCE SRDLAB_VERSION="${PROJECT_VERSION}")
+    target_include_directories(srd-tunnel PRIVATE ../udp)
+    target_link_libraries(srd-tunnel PRIVATE tunnel-core PkgConfig::MNL)
+else()
+    message(STATUS "srd-tunnel is off: it needs libmnl-dev")
+endif()
 
 # What the unit tests share with the simulation and the fuzz targets.
 add_library(tunnel-fixture STATIC EXCLUDE_FROM_ALL

@@ -8,7 +8,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(srdlab-uverbs SHARED ${sources} ../abi/abi.c)
 set_target_properties(srdlab-uverbs PROPERTIES C_VISIBILITY_PRESET hidden)
-target_include_directories(srdlab-uverbs PRIVATE ${IBVERBS_INCLUDE_DIRS}
+target_include_directories(srdlab-uverbs SYSTEM PRIVATE ${IBVERBS_INCLUDE_DIRS})
+target_include_directories(srdlab-uverbs PRIVATE
     $<TARGET_PROPERTY:srd-client,INCLUDE_DIRECTORIES>
     $<TARGET_PROPERTY:srdlab-preload,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(srdlab-uverbs PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)

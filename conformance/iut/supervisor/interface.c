@@ -4,13 +4,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libmnl/libmnl.h>
 #include <linux/if_link.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
 #include <string.h>
 #include <unistd.h>
+
+bool interface_write_setting(const char *path, const char *value)
+{
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    bool is_written = file >= 0 && write(file, value, strlen(value)) >= 0;
+
+    if (file >= 0)
+        close(file);
+    return is_written;
+}
+
+#ifdef HAVE_LIBMNL
+#include <libmnl/libmnl.h>
 
 enum {
     LOOPBACK_INDEX = 1,
@@ -25,16 +37,6 @@ struct netlink {
     _Alignas(struct nlmsghdr) char buffer[MESSAGE_SIZE];
     struct nlmsghdr *message;
 };
-
-bool interface_write_setting(const char *path, const char *value)
-{
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    bool is_written = file >= 0 && write(file, value, strlen(value)) >= 0;
-
-    if (file >= 0)
-        close(file);
-    return is_written;
-}
 
 /* Gives the header of that size, which follows netlink's own. */
 static void *begin(struct netlink *netlink, uint16_t type, uint16_t flags, size_t size)
@@ -169,3 +171,11 @@ const char *interface_create(const struct supervisor_options *options,
     sockets->wire = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return sockets->tap >= 0 && sockets->wire >= 0 ? NULL : "cannot open a packet socket";
 }
+#else
+const char *interface_create(G_GNUC_UNUSED const struct supervisor_options *options,
+                             G_GNUC_UNUSED struct interface_sockets *sockets)
+{
+    errno = ENOTSUP;
+    return "this srdlab was built without libmnl";
+}
+#endif

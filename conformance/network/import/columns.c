@@ -117,7 +117,8 @@ static guint header_score(char **row, const char *wanted, struct table below)
     return 4 * known + 3 * is_over_data + 2 * is_as_wide + (row[1] && below.separator != ' ');
 }
 
-static void find_header(const char *text, const char *wanted, struct columns *columns)
+static bool find_header(const char *text, const char *wanted, struct columns *columns,
+                        GError **error)
 {
     guint best = 0;
 
@@ -125,8 +126,11 @@ static void find_header(const char *text, const char *wanted, struct columns *co
         struct table table = table_begin(text, *separator);
 
         for (unsigned i = 0; i < MAX_TITLE_ROWS; i++) {
-            g_auto(GStrv) row = table_next_row(&table, NULL);
+            g_autoptr(GError) cause = NULL;
+            g_auto(GStrv) row = table_next_row(&table, &cause);
 
+            if (cause && cause->code == ERROR_UNSUPPORTED)
+                return fail(error, "%s", cause->message);
             if (!row)
                 break;
             guint score = header_score(row, wanted, table);
@@ -139,6 +143,7 @@ static void find_header(const char *text, const char *wanted, struct columns *co
             }
         }
     }
+    return true;
 }
 
 static bool assign(struct columns *columns, int index, const char *wanted, GError **error)
@@ -186,7 +191,8 @@ static void take_units_row(struct columns *columns)
 bool columns_find(const char *text, const char *wanted, struct columns *columns, GError **error)
 {
     *columns = (struct columns){.rows.line = 1, .at = {-1, -1, -1, -1}};
-    find_header(text, wanted, columns);
+    if (!find_header(text, wanted, columns, error))
+        return false;
     for (int i = 0; columns->header && columns->header[i]; i++) {
         if (!assign(columns, i, wanted, error))
             return false;

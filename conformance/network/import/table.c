@@ -1,6 +1,7 @@
 #include "table.h"
 
-#include <csv.h>
+#include "quoted_cell.h"
+
 #include <string.h>
 
 /* The thousands separators other than the point and the comma. */
@@ -34,35 +35,6 @@ static bool is_separator(const struct table *table, char character)
     return character == table->separator || (table->separator == ' ' && character == '\t');
 }
 
-static int never(unsigned char character)
-{
-    (void)character;
-    return false;
-}
-
-static void append_field(void *field, size_t size, void *cell)
-{
-    g_string_append_len(cell, field, (gssize)size);
-}
-
-/* Appends the quoted field at `at` to the cell, and returns what follows its closing quote. Returns
- * NULL if there is none within `room` bytes. With no delimiter, space or line end to look for, a
- * strict parser stops right after that quote. */
-static const char *unquote(const char *at, size_t room, GString *cell)
-{
-    struct csv_parser parser;
-
-    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    csv_set_delim(&parser, '\0');
-    csv_set_space_func(&parser, never);
-    csv_set_term_func(&parser, never);
-    at += csv_parse(&parser, at, room, NULL, NULL, NULL);
-    bool is_closed = csv_fini(&parser, append_field, NULL, cell) == 0;
-
-    csv_free(&parser);
-    return is_closed ? at : NULL;
-}
-
 /* Returns false if a quote is not closed within the longest row. libcsv is not given whole rows,
  * because it cannot split at runs of white space, nor take text after a closing quote: "1.5" ms. */
 static bool read_cell(struct table *table, const char *row, GString *cell, bool *is_quoted)
@@ -72,7 +44,7 @@ static bool read_cell(struct table *table, const char *row, GString *cell, bool 
 
     *is_quoted = *at == '"';
     if (*is_quoted)
-        at = unquote(at, (size_t)MIN(table->end - at, longest + 1), cell);
+        at = quoted_cell_read(at, (size_t)MIN(table->end - at, longest + 1), cell);
     if (!at || (cell->len > 0 && at - row > longest))
         return false;
     for (const char *inside = cell->str; *inside; inside++)
@@ -97,8 +69,7 @@ static char **read_row(struct table *table, bool *has_content, GError **error)
 
         table->at += cells++ > 0;
         if (!read_cell(table, start, cell, &is_quoted)) {
-            fail(error, "a quote is not closed within the %d bytes that a row may have",
-                 TABLE_MAX_ROW);
+            quoted_cell_fail(error, TABLE_MAX_ROW);
             return NULL;
         }
         g_autofree char *text = trimmed(cell);
