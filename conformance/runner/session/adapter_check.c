@@ -3,15 +3,15 @@
 #include "common/text.h"
 
 #define FIRST_CHECK "1-message"
-#define REPEATED_CHECK "3-drop"
+#define REPEATED_CHECK "2-drop"
 
 /* What in an adapter would have that effect. */
 static const char *advice_for(const struct test *test)
 {
     static const char *const advice[][2] = {
         {REPEATED_CHECK, "check that the stack's timers run, and on the clock that it reads"},
-        {"4-silence", "check that it makes no completions up, and uses the addresses it is given"},
-        {"5-reset", "check that 'reset' forgets everything, and releases the ports"},
+        {"3-silence", "check that it makes no completions up, and uses the addresses it is given"},
+        {"4-reset", "check that 'reset' forgets everything, and releases the ports"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(advice); i++) {
