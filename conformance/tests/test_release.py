@@ -7,6 +7,7 @@ import os
 import pathlib
 import random
 import re
+import shlex
 import shutil
 import subprocess
 import tomllib
@@ -15,7 +16,8 @@ import zipfile
 import pytest
 
 import release
-from lab import BUILD, ENVIRONMENT, PLUGIN, REFERENCE, SRDLAB, filters, report, srdlab
+from frozen_layout import INCLUDES
+from lab import BUILD, ENVIRONMENT, PLUGIN, REFERENCE, SRDLAB, files, filters, report, srdlab
 
 pytestmark = [pytest.mark.once, pytest.mark.slow, pytest.mark.usefixtures("built_release")]
 
@@ -208,6 +210,48 @@ def test_a_binary_linked_against_the_old_libsrd_copies_a_file(tmp_path):
     assert copy.read_bytes() == original.read_bytes()
 
 
+@pytest.mark.parametrize("example, libraries", [
+    ("ref/examples/copy.c", [BUILD / "lib/libsrd.so"]),
+    ("conformance/device/examples/stream.c", [*BUILD.rglob("libsrd-client.a"), "-pthread"])])
+def test_an_old_example_builds_with_todays_headers(example, libraries, tmp_path):
+    release.run("cc", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE=", *INCLUDES, "-o",
+                tmp_path / "example", release.SOURCE / example, *libraries)
+
+
+@pytest.mark.parametrize("command", [
+    "nonsense", "run --nonsense", "run --filter nothing", "run --filter ud --subset send",
+    "run --filter contexts/open --iut false", "run --filter 'contexts/*' --shard 1/9 --out out",
+    "run --filter network/clean --netem 'loss 100%'", "run --filter ud --keep --out out",
+    "run --filter network/clean --max-virtual-time 1us", "run {frozen}/scenarios --out out",
+    "explore --seeds 2 --out out", "check --keep --out out", "check --iut false",
+    "audit /dev/null", "audit --context 9 {frozen}/wire.pcap", "merge nothing --out out",
+    "audit --from frame:3 --extract out.pcapng {frozen}/wire.pcap",
+    "trace {frozen}/wire.pcap -o out.trace", "control nowhere counters", "bench nonsense",
+    "serve nonsense"])
+def test_a_command_gives_the_old_status_and_writes_the_old_files(command, tmp_path):
+    frozen = release.SOURCE / "conformance/tests/frozen/1"
+    arguments = [word.format(frozen=frozen) for word in shlex.split(command)]
+
+    def outcome(runner, folder):
+        folder.mkdir()
+        done = subprocess.run([runner, *arguments], cwd=folder, env=ENVIRONMENT,
+                              capture_output=True, timeout=600)
+        return done.returncode, set(files(folder))
+
+    old_status, old_files = outcome(release.SRDLAB, tmp_path / "old")
+    status, new_files = outcome(SRDLAB, tmp_path / "new")
+    assert (status, old_files - new_files) == (old_status, set())
+
+
+def names_of_tests(runner):
+    listed = json.loads(release.run(runner, "list", "--json").stdout)["tests"]
+    return {(test["profile"], test["name"]) for test in listed}
+
+
+def test_every_old_test_has_its_name():
+    assert names_of_tests(release.SRDLAB) <= names_of_tests(SRDLAB)
+
+
 # Stored files
 
 
@@ -245,6 +289,27 @@ def test_old_scenarios_and_traces_run_as_they_did(source, profile, tmp_path):
     old, new = run_with_both(tmp_path, folder, "--profile", profile)
     assert len(old) >= len(scenarios) > 0
     check_same_runs(old, new)
+
+
+def test_every_step_takes_every_key_that_it_took(tmp_path):
+    """Some keys had no effect, and no scenario of the release has them."""
+    def complaint(runner, step, key):
+        (tmp_path / "step.srd").write_text(f"{step} {key}=1\n?\n")
+        return release.run(runner, "run", tmp_path / "step.srd", status=(2,)).stderr
+
+    def keys_offered(runner, step):
+        """No step takes both of these keys."""
+        messages = complaint(runner, step, "skip") + complaint(runner, step, "depth")
+        return set(" ".join(re.findall(r"this statement takes (?!no keys)(.*)", messages)).split())
+
+    source = "".join(path.read_text() for path in stored("conformance/scenario/*.c"))
+    steps = re.findall(r'^    \{"(\w+)", (?:NULL|"(\w+)"), DO_', source, re.MULTILINE)
+    assert len(steps) > 20
+    for step in (" ".join(words).replace("TYPE", "send") for words in steps):
+        old = keys_offered(release.SRDLAB, step)
+        assert old
+        for key in old - keys_offered(SRDLAB, step):
+            assert not re.search("no meaning|no key called", complaint(SRDLAB, step, key)), step
 
 
 def test_old_deviations_mark_the_same_tests(tmp_path):

@@ -74,6 +74,14 @@ static bool is_allowed(const struct parser *parser, const struct form *form,
                                            about_has_field(words, statement->about, key));
 }
 
+/* Release 1.0.0 let a step that has no packet take the fields of SRD's common header, to no effect.
+ * Stored scenarios may have them, but no message offers them. */
+static bool is_ignored(const struct parser *parser, const struct statement *statement, unsigned key)
+{
+    return parser->scenario->protocol->profile == PROFILE_WIRE && statement->about == 0 &&
+           key < MAX_FIELDS && parser_words(parser)->has_field(0, key);
+}
+
 static bool refuse_key(struct parser *parser, const struct form *form,
                        const struct statement *statement, unsigned key)
 {
@@ -123,7 +131,7 @@ static bool add_argument(struct parser *parser, const struct form *form,
     const struct argument *first = statement_argument(statement, key);
     bool is_bound = key == K_VALUE && statement->verb == DO_EXPECT_COUNTER;
 
-    if (!is_allowed(parser, form, statement, key))
+    if (!is_allowed(parser, form, statement, key) && !is_ignored(parser, statement, key))
         return refuse_key(parser, form, statement, key);
     argument->is_condition = is_condition(parser, statement, key);
     if (argument->comparison != EQUAL && !is_bound && !argument->is_condition)
