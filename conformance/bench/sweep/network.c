@@ -57,7 +57,8 @@ static double bdp_with(const struct sweep_network *network, uint64_t delay)
     return round_trip(network, delay) / sweep_packet_time(network);
 }
 
-double sweep_bdp(const struct sweep_network *network)
+/* The bandwidth-delay product after the change, in data packets. */
+static double bdp_after_change(const struct sweep_network *network)
 {
     return bdp_with(network, network->last_delay);
 }
@@ -139,7 +140,7 @@ static void draw_change(struct sweep_network *network, struct prng *prng)
 static bool is_within_limits(const struct sweep_network *network)
 {
     return network->last_delay >= MIN_DELAY && network->last_delay <= MAX_DELAY &&
-           MAX(bdp_with(network, network->first_delay), sweep_bdp(network)) <= MAX_BDP;
+           MAX(bdp_with(network, network->first_delay), bdp_after_change(network)) <= MAX_BDP;
 }
 
 struct sweep_network sweep_network_draw(uint64_t seed)
@@ -154,7 +155,7 @@ struct sweep_network sweep_network_draw(uint64_t seed)
         draw_traffic(&network, &prng);
         draw_change(&network, &prng);
     } while (!is_within_limits(&network));
-    network.queue = (unsigned)fmax(MIN_QUEUE, sweep_bdp(&network) * log_uniform(&prng, 0.5, 4));
+    network.queue = (unsigned)fmax(MIN_QUEUE, bdp_after_change(&network) * log_uniform(&prng, 0.5, 4));
     return network;
 }
 
@@ -168,7 +169,7 @@ char *sweep_network_describe(const struct sweep_network *network)
         "%u senders",
         network->rates[network->bottleneck] / 1e9, (double)network->first_delay / MICROSECOND,
         network->hops, network->mtu, network->message - network->spread,
-        network->message + network->spread, sweep_bdp(network), network->queue, network->senders);
+        network->message + network->spread, bdp_after_change(network), network->queue, network->senders);
     if (network->joiners > 0)
         g_string_append_printf(text, ", of which %u join late", network->joiners);
     if (network->last_delay != network->first_delay)

@@ -43,9 +43,6 @@ struct sweep_network sweep_network_draw(uint64_t seed);
 /* The time that the bottleneck takes for one data packet, in nanoseconds. */
 double sweep_packet_time(const struct sweep_network *network);
 
-/* The bandwidth-delay product after the change, in data packets. */
-double sweep_bdp(const struct sweep_network *network);
-
 /* A round trip after the change, or the time of one packet from each sender if that is longer. */
 uint64_t sweep_turn(const struct sweep_network *network);
 

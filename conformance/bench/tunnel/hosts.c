@@ -23,7 +23,8 @@ void require(bool holds, GError *const *error)
         sample_fail("%s", (*error)->message);
 }
 
-void hosts_enter(const struct hosts *hosts, enum side side)
+/* This process stays in that host's namespace until the next call. */
+static void enter(const struct hosts *hosts, enum side side)
 {
     GError *error = NULL;
 
@@ -39,7 +40,7 @@ void hosts_ip(const struct hosts *hosts, enum side side, const char *format, ...
     g_autofree char *commands = g_strdup_vprintf(format, arguments);
 
     va_end(arguments);
-    hosts_enter(hosts, side);
+    enter(hosts, side);
     require(tool_run("ip", NULL, commands, &error), &error);
 }
 
@@ -52,7 +53,7 @@ static char *try_run(const struct hosts *hosts, enum side side, char **words, ch
     GError *error = NULL;
     int status;
 
-    hosts_enter(hosts, side);
+    enter(hosts, side);
     require(process_capture(&command, &output, errors, &status, &error), &error);
     return status == 0 ? g_steal_pointer(&output) : NULL;
 }
@@ -81,7 +82,7 @@ static GPid start(const struct hosts *hosts, enum side side, char **words)
     GError *error = NULL;
     GPid pid;
 
-    hosts_enter(hosts, side);
+    enter(hosts, side);
     require(process_start(&command, &pid, &error), &error);
     return pid;
 }
@@ -118,7 +119,7 @@ static void knock(const struct hosts *hosts)
 {
     struct sockaddr_in name = address_socket_name(&hosts->addresses[SERVER]);
 
-    hosts_enter(hosts, CLIENT);
+    enter(hosts, CLIENT);
     int client = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     (void)!connect(client, (struct sockaddr *)&name, sizeof name);
@@ -190,10 +191,10 @@ void hosts_start_pings(struct hosts *hosts, struct pair *pairs, unsigned count, 
             pairs[i].addresses[side] = hosts->addresses[side];
             pairs[i].addresses[side].port = hosts->next_port;
         }
-        hosts_enter(hosts, SERVER);
+        enter(hosts, SERVER);
         pair_start(&pairs[i], SERVER);
     }
-    hosts_enter(hosts, CLIENT);
+    enter(hosts, CLIENT);
     for (unsigned i = 0; i < count; i++)
         pair_start(&pairs[i], CLIENT);
 }

@@ -14,9 +14,6 @@ struct hosts {
 
 void require(bool holds, GError *const *error);
 
-/* This process stays in that host's namespace until the next call. */
-void hosts_enter(const struct hosts *hosts, enum side side);
-
 /* Runs a batch of ip(8) there. */
 void hosts_ip(const struct hosts *hosts, enum side side, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -44,7 +44,8 @@ static uint64_t choose(const char *choice, long count)
     return *end ? 0 : chosen;
 }
 
-uint64_t cards_chosen(void)
+/* Returns a bit for each. If the environment is wrong, it says so once and returns 0. */
+static uint64_t chosen_cards(void)
 {
     static atomic_bool has_complained;
     const char *text = getenv(CLUSTER_VARIABLE) ? getenv(COUNT_VARIABLE) : NULL;
@@ -80,5 +81,5 @@ int cards_node_at(const char *path)
 
 bool cards_is_chosen(int card)
 {
-    return cards_chosen() >> card & 1;
+    return chosen_cards() >> card & 1;
 }

@@ -6,9 +6,6 @@
 
 #include <stdbool.h>
 
-/* Returns a bit for each. If the environment is wrong, it says so once and returns 0. */
-uint64_t cards_chosen(void);
-
 /* Returns the number of the card whose device node that path names, or -1. */
 int cards_node_at(const char *path);
 

@@ -587,11 +587,6 @@ bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packe
            header_is_clean(datagram, packet) && verdicts_are_plain(packet);
 }
 
-bool wire_is_plain(struct srdlab_bytes datagram, const struct wire_packet *packet)
-{
-    return wire_keeps_to(datagram, packet, 0);
-}
-
 struct srdlab_bytes wire_ce_count_bytes(const struct wire_packet *packet,
                                         uint8_t room[WIRE_CE_COUNT_SIZE])
 {

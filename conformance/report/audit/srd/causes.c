@@ -22,7 +22,8 @@ static double percent_of_sent(const struct context *context, uint64_t count)
     return 100 * (double)count / (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]);
 }
 
-bool inquiry_is_a_pattern(const struct inquiry *inquiry, uint64_t count)
+/* Whether so many of the context's transmissions are more than an accident. */
+static bool is_a_pattern(const struct inquiry *inquiry, uint64_t count)
 {
     return count >= LEAST_EVENTS && percent_of_sent(inquiry->context, count) >= LEAST_PERCENT;
 }
@@ -35,7 +36,7 @@ static void find_random_loss(struct inquiry *inquiry)
     uint64_t ports = 0;
     double waits = 0;
 
-    if (!inquiry_is_a_pattern(inquiry, lost) || 2 * inquiry->transfer.overflows > lost)
+    if (!is_a_pattern(inquiry, lost) || 2 * inquiry->transfer.overflows > lost)
         return;
     for (guint i = 0; i < context->ports->len; i++) {
         const struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
@@ -63,7 +64,7 @@ static void find_unseen_loss(struct inquiry *inquiry)
 {
     uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
 
-    if (inquiry_is_a_pattern(inquiry, lost))
+    if (is_a_pattern(inquiry, lost))
         transfer_report(
             &inquiry->transfer,
             (struct cause){CAUSE_UNSEEN_LOSS, inquiry_time_for(inquiry, lost),
@@ -78,7 +79,7 @@ static void find_spurious(struct inquiry *inquiry)
 {
     uint64_t count = inquiry->context->metrics.counts[COUNT_SPURIOUS];
 
-    if (inquiry_is_a_pattern(inquiry, count))
+    if (is_a_pattern(inquiry, count))
         transfer_report(
             &inquiry->transfer,
             (struct cause){CAUSE_SPURIOUS, inquiry_time_for(inquiry, count),
@@ -140,7 +141,7 @@ static void examine_at_sender(struct inquiry *inquiry)
     }
     find_slow_ports(inquiry);
     inquiry->transfer.is_troubled =
-        inquiry->has_slow_ports || inquiry_is_a_pattern(inquiry, metrics->counts[COUNT_SPURIOUS]) ||
+        inquiry->has_slow_ports || is_a_pattern(inquiry, metrics->counts[COUNT_SPURIOUS]) ||
         metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] > 0;
     if (timeline && !find_outage(inquiry))
         find_limits_over_time(&inquiry->transfer);

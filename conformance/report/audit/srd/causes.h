@@ -28,9 +28,6 @@ struct inquiry {
     bool has_slow_ports;
 };
 
-/* Whether so many of the context's transmissions are more than an accident. */
-bool inquiry_is_a_pattern(const struct inquiry *inquiry, uint64_t count);
-
 /* The time that so many packets take at the context's mean rate. */
 uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets);
 
