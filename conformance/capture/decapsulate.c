@@ -1,6 +1,7 @@
 #include "decapsulate.h"
 
 #include "common/address.h"
+#include "common/bytes.h"
 #include "ip.h"
 
 #include <netinet/in.h>
@@ -56,11 +57,6 @@ struct cursor {
     bool takes_infiniband;
 };
 
-static unsigned big_16(const uint8_t *at)
-{
-    return (unsigned)at[0] << 8 | at[1];
-}
-
 /* NULL if there are fewer. */
 static const uint8_t *take(struct cursor *cursor, size_t size)
 {
@@ -86,7 +82,7 @@ static void mark_tap(const struct cursor *cursor, const uint8_t *bytes, size_t s
 
 static enum layer ether_type(const uint8_t *at)
 {
-    return big_16(at) >= IPV4 ? big_16(at) : NOTHING;
+    return read_be16(at) >= IPV4 ? read_be16(at) : NOTHING;
 }
 
 /* A header that names what follows it, and tells where the frame was seen. */
@@ -146,9 +142,9 @@ static enum layer ipv4(struct cursor *cursor)
     const uint8_t *header = cursor->at;
 
     if (cursor->left < 20 || bare_ip(cursor) != IPV4 || (header[0] & 0xF) < 5 ||
-        big_16(header + 6) & offset_mask)
+        read_be16(header + 6) & offset_mask)
         return NOTHING;
-    limit(cursor, big_16(header + 2));
+    limit(cursor, read_be16(header + 2));
     mark_tap(cursor, header + 8, 1); /* the TTL */
     cursor->datagram->network_header = header;
     cursor->datagram->ecn = header[1] & ECN_MASK;
@@ -173,7 +169,7 @@ static enum layer ipv6_extensions(struct cursor *cursor, unsigned protocol)
         const uint8_t *header = cursor->at;
         size_t size = ((size_t)header[1] + 1) * 8;
 
-        if (protocol == IPPROTO_FRAGMENT && big_16(header + 2) >> 3 == 0)
+        if (protocol == IPPROTO_FRAGMENT && read_be16(header + 2) >> 3 == 0)
             size = 8;
         else if (protocol == IPPROTO_AH)
             size = ((size_t)header[1] + 2) * 4;
@@ -195,7 +191,7 @@ static enum layer ipv6(struct cursor *cursor)
 
     if (!header)
         return NOTHING;
-    limit(cursor, big_16(header + 4));
+    limit(cursor, read_be16(header + 4));
     mark_tap(cursor, header + 7, 1); /* the hop limit */
     cursor->datagram->network_header = header;
     cursor->datagram->ecn = header[1] >> 4 & ECN_MASK;
@@ -255,7 +251,7 @@ static enum layer tunnel_in_udp(struct cursor *cursor, unsigned port)
         return PAYLOAD;
     bool is_vxlan = port == VXLAN_PORT || port == LINUX_VXLAN_PORT
                         ? header[0] & VXLAN_HAS_NUMBER
-                        : big_16(header) == VXLAN_HAS_NUMBER << 8 && big_16(header + 2) == 0;
+                        : read_be16(header) == VXLAN_HAS_NUMBER << 8 && read_be16(header + 2) == 0;
     bool is_geneve = port == GENEVE_PORT && header[0] >> 6 == 0 && (header[1] & 0x3F) == 0;
 
     if (!is_vxlan && !is_geneve)
@@ -269,12 +265,12 @@ static enum layer udp(struct cursor *cursor)
 {
     struct datagram *datagram = cursor->datagram;
     const uint8_t *header = take(cursor, 8);
-    size_t length = header ? big_16(header + 4) : 0;
+    size_t length = header ? read_be16(header + 4) : 0;
 
     if (!header || (length > 0 && length < 8))
         return NOTHING;
-    datagram->from.port = (uint16_t)big_16(header);
-    datagram->to.port = (uint16_t)big_16(header + 2);
+    datagram->from.port = (uint16_t)read_be16(header);
+    datagram->to.port = (uint16_t)read_be16(header + 2);
     datagram->size = length > 0 ? length - 8 : cursor->left;
     cursor->left = MIN(cursor->left, datagram->size);
     datagram->payload = (struct srdlab_bytes){cursor->at, cursor->left};
@@ -310,21 +306,21 @@ static enum layer grh(struct cursor *cursor)
         return NOTHING;
     cursor->datagram->from = address_from(header + 8, 16, 0);
     cursor->datagram->to = address_from(header + 24, 16, 0);
-    return infiniband(cursor, FRAMING_GRH, header, big_16(header + 4));
+    return infiniband(cursor, FRAMING_GRH, header, read_be16(header + 4));
 }
 
 static enum layer lrh(struct cursor *cursor)
 {
     const unsigned next_is_bth = 2;
     const uint8_t *header = take(cursor, 8);
-    size_t length = header ? (size_t)(big_16(header + 4) & 0x7FF) * 4 : 0;
+    size_t length = header ? (size_t)(read_be16(header + 4) & 0x7FF) * 4 : 0;
 
     if (length < 8 || (header[1] & 3) < next_is_bth)
         return NOTHING;
     if ((header[1] & 3) > next_is_bth)
         return GRH;
-    cursor->datagram->from = (struct srdlab_address){.port = (uint16_t)big_16(header + 6)};
-    cursor->datagram->to = (struct srdlab_address){.port = (uint16_t)big_16(header + 2)};
+    cursor->datagram->from = (struct srdlab_address){.port = (uint16_t)read_be16(header + 6)};
+    cursor->datagram->to = (struct srdlab_address){.port = (uint16_t)read_be16(header + 2)};
     return infiniband(cursor, FRAMING_LRH, header, length - 8);
 }
 

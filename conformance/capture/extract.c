@@ -2,6 +2,7 @@
 
 #include "common/address.h"
 #include "common/atomic_file.h"
+#include "common/compare.h"
 #include "formats.h"
 
 #include <errno.h>
@@ -27,11 +28,8 @@ struct output_interface {
 
 static int by_number(const void *first, const void *second, void *unused)
 {
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-
     (void)unused;
-    return (a > b) - (a < b);
+    return compare_numbers_at(first, second);
 }
 
 /* In this machine's byte order, which the section's header tells. */

@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -103,7 +104,7 @@ static int by_first_time(const void *first, const void *second)
     uint64_t a = ((const struct input_file *)first)->first_time;
     uint64_t b = ((const struct input_file *)second)->first_time;
 
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 /* Rotation leaves an empty file when the capture is stopped at the wrong moment. */

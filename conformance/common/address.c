@@ -16,9 +16,14 @@ bool address_is_ipv4(const struct srdlab_address *address)
     return memcmp(address->ip, mapped_prefix, sizeof mapped_prefix) == 0;
 }
 
+bool address_same_ip(const struct srdlab_address *a, const struct srdlab_address *b)
+{
+    return memcmp(a->ip, b->ip, sizeof a->ip) == 0;
+}
+
 bool address_equal(const struct srdlab_address *a, const struct srdlab_address *b)
 {
-    return a->port == b->port && memcmp(a->ip, b->ip, sizeof a->ip) == 0;
+    return a->port == b->port && address_same_ip(a, b);
 }
 
 uint64_t address_hash(const struct srdlab_address *address)
@@ -148,4 +153,14 @@ struct sockaddr_in address_socket_name(const struct srdlab_address *address)
     memcpy(&name.sin_addr, address->ip + sizeof address->ip - sizeof name.sin_addr,
            sizeof name.sin_addr);
     return name;
+}
+
+bool address_parse_socket_name(const char *text, struct sockaddr_in *name)
+{
+    struct srdlab_address address;
+
+    if (!address_parse(text, &address))
+        return false;
+    *name = address_socket_name(&address);
+    return true;
 }

@@ -9,6 +9,7 @@
 
 bool address_is_ipv4(const struct srdlab_address *address);
 bool address_equal(const struct srdlab_address *a, const struct srdlab_address *b);
+bool address_same_ip(const struct srdlab_address *a, const struct srdlab_address *b);
 uint64_t address_hash(const struct srdlab_address *address);
 
 /* From the four bytes of an IPv4 address or the sixteen of an IPv6 one. */
@@ -21,6 +22,7 @@ struct sockaddr_in address_socket_name(const struct srdlab_address *address);
 struct label address_show(const struct srdlab_address *address);
 struct label address_show_ip(const struct srdlab_address *address);
 bool address_parse(const char *text, struct srdlab_address *address);
+bool address_parse_socket_name(const char *text, struct sockaddr_in *name); /* of IPv4 */
 
 /* These map the number of a test's host to its address, in the ranges reserved for documentation,
  * and back. Each host has its own port, which exposes an IUT that assumes that its peers use the

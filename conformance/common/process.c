@@ -94,3 +94,11 @@ char *process_describe_status(int status)
                                signal, strsignal(signal));
     return g_strdup_printf("exited with status %d", code);
 }
+
+void process_close_all(const int *fds, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fds[i] >= 0)
+            close(fds[i]);
+    }
+}

@@ -44,6 +44,9 @@ int process_exit_code(int status);
 /* Returns, for example, "exited with status 3" or "was killed by signal 9 (Killed)". */
 char *process_describe_status(int status);
 
+/* Closes those of the descriptors that are not -1. */
+void process_close_all(const int *fds, size_t count);
+
 enum {
     PROCESS_CANNOT_RUN = 126, /* the exit codes of a shell whose command did not start */
     PROCESS_NOT_FOUND = 127,

@@ -141,14 +141,6 @@ static int run_reaper(void *context)
     return 0;
 }
 
-static void close_all(const int *fds, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (fds[i] >= 0)
-            close(fds[i]);
-    }
-}
-
 bool process_tree_start(const char *command, struct process_tree *tree, GError **error)
 {
     int input[2] = {-1, -1};
@@ -164,9 +156,9 @@ bool process_tree_start(const char *command, struct process_tree *tree, GError *
 
     if (reaper < 0) {
         fail(error, "cannot start a process: %s", g_strerror(errno));
-        close_all(ours, G_N_ELEMENTS(ours));
+        process_close_all(ours, G_N_ELEMENTS(ours));
     }
-    close_all(start.fds, G_N_ELEMENTS(start.fds));
+    process_close_all(start.fds, G_N_ELEMENTS(start.fds));
     *tree = (struct process_tree){reaper, control[0], input[1], output[0], errors[0]};
     return reaper > 0;
 }

@@ -18,7 +18,7 @@ void peer_open(const struct peer_config *config)
     room = MIN(config->depth, 2 * ENET_PROTOCOL_MAXIMUM_WINDOW_SIZE / size);
     enet_initialize();
     host = enet_host_create(&own, 1, 1, 0, 0);
-    peer_require(host != NULL, "enet_host_create");
+    sample_require(host != NULL, "enet_host_create");
     host->mtu = host->peers->mtu = ENET_PROTOCOL_MAXIMUM_MTU;
     enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, PEER_SOCKET_BUFFER);
     enet_socket_set_option(host->socket, ENET_SOCKOPT_SNDBUF, PEER_SOCKET_BUFFER);
@@ -40,7 +40,7 @@ bool peer_send(void)
 
     packet->freeCallback = on_acknowledged;
     room--;
-    peer_require(enet_peer_send(other, 0, packet) == 0, "enet_peer_send");
+    sample_require(enet_peer_send(other, 0, packet) == 0, "enet_peer_send");
     return true;
 }
 

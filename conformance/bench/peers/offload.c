@@ -19,9 +19,9 @@ int offload_open(const struct peer_config *config)
     int udp = peer_socket(config, SOCK_DGRAM);
 
     is_stream = config->is_stream;
-    peer_require(connect(udp, (const struct sockaddr *)&config->other, sizeof config->other) == 0,
-                 "connect");
-    peer_require(!is_stream || setsockopt(udp, SOL_UDP, UDP_GRO, &on, sizeof on) == 0, "UDP_GRO");
+    sample_require(connect(udp, (const struct sockaddr *)&config->other, sizeof config->other) == 0,
+                   "connect");
+    sample_require(!is_stream || setsockopt(udp, SOL_UDP, UDP_GRO, &on, sizeof on) == 0, "UDP_GRO");
     return udp;
 }
 

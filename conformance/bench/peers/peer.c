@@ -10,13 +10,13 @@
 #include "peer.h"
 
 #include "common/address.h"
+#include "common/monotonic.h"
 #include "common/text.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #define LAST_REPLY_WAIT (2 * SECOND)
@@ -36,12 +36,6 @@ struct plan {
     uint64_t pause;
 };
 
-void peer_require(bool holds, const char *what)
-{
-    if (!holds)
-        sample_fail("%s: %s", what, g_strerror(errno));
-}
-
 void peer_enlarge_buffers(int udp)
 {
     const int room = PEER_SOCKET_BUFFER;
@@ -56,16 +50,9 @@ int peer_socket(const struct peer_config *config, int type)
 
     if (type == SOCK_DGRAM) /* TCP tunes its own */
         peer_enlarge_buffers(fd);
-    peer_require(bind(fd, (const struct sockaddr *)&config->own, sizeof config->own) == 0, "bind");
+    sample_require(bind(fd, (const struct sockaddr *)&config->own, sizeof config->own) == 0,
+                   "bind");
     return fd;
-}
-
-static uint64_t now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
 /* Waits until a message has arrived or the time is `end`, and returns how many arrived. */
@@ -73,7 +60,7 @@ static uint64_t receive_by(struct plan plan, uint64_t end)
 {
     uint64_t count = 0;
 
-    for (uint64_t left; count == 0 && (left = time_since(now(), end)) > 0;)
+    for (uint64_t left; count == 0 && (left = time_since(monotonic_now(), end)) > 0;)
         count = peer_work(plan.pause ? left : 0);
     return count;
 }
@@ -97,14 +84,14 @@ static uint64_t count_for(struct plan plan, uint64_t time)
 {
     uint64_t sum = 0;
 
-    for (uint64_t end = now() + time; now() < end;)
+    for (uint64_t end = monotonic_now() + time; monotonic_now() < end;)
         sum += receive_by(plan, end);
     return sum;
 }
 
 static void receive_stream(struct plan plan)
 {
-    receive_by(plan, now() + LAST_REPLY_WAIT);
+    receive_by(plan, monotonic_now() + LAST_REPLY_WAIT);
     count_for(plan, plan.time / WARM_UP_DIVISOR);
     printf("%f\n", (double)count_for(plan, plan.time) * SECOND / (double)plan.time);
 }
@@ -120,14 +107,14 @@ static _Noreturn void echo(struct plan plan)
 static void ping(struct plan plan)
 {
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(uint64_t));
-    uint64_t warm = now() + plan.time / WARM_UP_DIVISOR;
+    uint64_t warm = monotonic_now() + plan.time / WARM_UP_DIVISOR;
     uint64_t end = warm + plan.time;
     bool is_answered = true;
 
-    for (uint64_t start; is_answered && ((start = now()) < end || times->len == 0);) {
+    for (uint64_t start; is_answered && ((start = monotonic_now()) < end || times->len == 0);) {
         send_one(plan);
-        is_answered = receive_by(plan, MAX(now(), end) + LAST_REPLY_WAIT) > 0;
-        uint64_t taken = now() - start;
+        is_answered = receive_by(plan, MAX(monotonic_now(), end) + LAST_REPLY_WAIT) > 0;
+        uint64_t taken = monotonic_now() - start;
 
         if (is_answered && start >= warm)
             g_array_append_val(times, taken);
@@ -140,16 +127,6 @@ static void ping(struct plan plan)
         puts("unanswered");
 }
 
-static bool read_address(const char *text, struct sockaddr_in *name)
-{
-    struct srdlab_address address;
-
-    if (!address_parse(text, &address))
-        return false;
-    *name = address_socket_name(&address);
-    return true;
-}
-
 int main(int argc, char **argv)
 {
     struct peer_config config;
@@ -157,7 +134,8 @@ int main(int argc, char **argv)
     uint64_t size;
     uint64_t mtu;
 
-    if (argc != 9 || !read_address(argv[3], &config.own) || !read_address(argv[4], &config.other) ||
+    if (argc != 9 || !address_parse_socket_name(argv[3], &config.own) ||
+        !address_parse_socket_name(argv[4], &config.other) ||
         !units_count(argv[5], PEER_MAX_SIZE, &size, NULL) || size == 0 ||
         !units_count(argv[6], UINT16_MAX, &mtu, NULL) ||
         !units_time(argv[7], 1, &plan.time, NULL) || !units_time(argv[8], 1, &plan.pause, NULL))
@@ -170,7 +148,7 @@ int main(int argc, char **argv)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm((unsigned)(2 * plan.time / SECOND) + SPARE_SECONDS);
     peer_open(&config);
-    peer_require(puts("ready") >= 0 && fflush(stdout) == 0, "standard output");
+    sample_require(puts("ready") >= 0 && fflush(stdout) == 0, "standard output");
     if (config.is_stream)
         (config.is_server ? receive_stream : send_stream)(plan);
     else

@@ -36,9 +36,6 @@ bool peer_send(void);
  */
 uint64_t peer_work(uint64_t wait);
 
-/* Unless `holds`, ends the program with a message that includes errno's text. */
-void peer_require(bool holds, const char *what);
-
 /* Asks for PEER_SOCKET_BUFFER bytes each way. The kernel caps that. */
 void peer_enlarge_buffers(int udp);
 

@@ -16,8 +16,8 @@ static GPtrArray *idle; /* contexts for sends */
 
 static void post_receive(void *context)
 {
-    peer_require(fi_recv(rxd.endpoint, peer_incoming, size, NULL, FI_ADDR_UNSPEC, context) == 0,
-                 "fi_recv");
+    sample_require(fi_recv(rxd.endpoint, peer_incoming, size, NULL, FI_ADDR_UNSPEC, context) == 0,
+                   "fi_recv");
 }
 
 /* The provider has no setting for its socket's buffers, so its users raise the system's default.
@@ -46,8 +46,8 @@ void peer_open(const struct peer_config *config)
     enlarge_buffers(&config->own);
     size = config->size;
     idle = g_ptr_array_new();
-    peer_require(fi_av_insert(rxd.addresses, &config->other, 1, &other, 0, NULL) == 1,
-                 "fi_av_insert");
+    sample_require(fi_av_insert(rxd.addresses, &config->other, 1, &other, 0, NULL) == 1,
+                   "fi_av_insert");
     for (size_t i = 0; i < DEPTH; i++) {
         post_receive(&contexts[0][i]);
         g_ptr_array_add(idle, &contexts[1][i]);

@@ -19,7 +19,7 @@ static struct srd_send_wr request = {.sges = &source, .sge_count = 1, .dest_qp =
 static void require(int error)
 {
     errno = error;
-    peer_require(!error, "libsrd");
+    sample_require(!error, "libsrd");
 }
 
 static struct srd_address address_of(const struct sockaddr_in *name)

@@ -25,15 +25,15 @@ void peer_open(const struct peer_config *config)
     int tcp = peer_socket(config, SOCK_STREAM);
 
     size = config->size;
-    peer_require(setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "TCP_NODELAY");
+    sample_require(setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "TCP_NODELAY");
     *(config->is_server ? &listener : &connection) = tcp;
     if (config->is_server)
-        peer_require(listen(tcp, 1) == 0, "listen");
+        sample_require(listen(tcp, 1) == 0, "listen");
     else
-        peer_require(connect(tcp, (const struct sockaddr *)&config->other, sizeof config->other) ==
-                             0 ||
-                         errno == EINPROGRESS,
-                     "connect");
+        sample_require(
+            connect(tcp, (const struct sockaddr *)&config->other, sizeof config->other) == 0 ||
+                errno == EINPROGRESS,
+            "connect");
 }
 
 bool peer_send(void)

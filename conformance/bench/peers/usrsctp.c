@@ -70,7 +70,8 @@ static int on_input(struct socket *socket, union sctp_sockstore from, void *data
 
 static void set(int level, int option, const void *value, size_t size)
 {
-    peer_require(usrsctp_setsockopt(sctp, level, option, value, (socklen_t)size) == 0, "an option");
+    sample_require(usrsctp_setsockopt(sctp, level, option, value, (socklen_t)size) == 0,
+                   "an option");
 }
 
 void peer_open(const struct peer_config *config)
@@ -90,14 +91,14 @@ void peer_open(const struct peer_config *config)
     usrsctp_sysctl_set_sctp_max_chunks_on_queue(MAX_QUEUED_CHUNKS);
     usrsctp_register_address(&own);
     sctp = usrsctp_socket(AF_CONN, SOCK_SEQPACKET, IPPROTO_SCTP, on_input, NULL, 0, NULL);
-    peer_require(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
+    sample_require(sctp && usrsctp_set_non_blocking(sctp, 1) == 0, "usrsctp_socket");
     set(SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     set(SOL_SOCKET, SO_RCVBUF, &room, sizeof room);
     set(IPPROTO_SCTP, SCTP_NODELAY, &no_delay, sizeof no_delay);
     set(IPPROTO_SCTP, SCTP_PEER_ADDR_PARAMS, &path, sizeof path);
-    peer_require(usrsctp_bind(sctp, (struct sockaddr *)&name, sizeof name) == 0 &&
-                     usrsctp_listen(sctp, 1) == 0,
-                 "usrsctp_bind");
+    sample_require(usrsctp_bind(sctp, (struct sockaddr *)&name, sizeof name) == 0 &&
+                       usrsctp_listen(sctp, 1) == 0,
+                   "usrsctp_bind");
 }
 
 bool peer_send(void)

@@ -47,22 +47,16 @@ static const struct transport {
 static struct real_network *network;
 static uint16_t next_port;
 
-static void require(bool holds, GError *const *error)
-{
-    if (!holds)
-        sample_fail("%s", (*error)->message);
-}
-
 static void impair(int path, const char *text)
 {
     GError *error = NULL;
     struct netem netem;
 
-    require(netem_parse_text(text, &netem, &error), &error);
+    sample_require_success(netem_parse_text(text, &netem, &error), &error);
     queues_set(network->queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, path}, &netem);
-    require(queues_commit(network->queues, &error) &&
-                queues_finish(network->queues, NULL, NULL, &error),
-            &error);
+    sample_require_success(queues_commit(network->queues, &error) &&
+                               queues_finish(network->queues, NULL, NULL, &error),
+                           &error);
 }
 
 static void start_side(const struct transport *transport, struct pair *pairs, unsigned count,
@@ -72,8 +66,8 @@ static void start_side(const struct transport *transport, struct pair *pairs, un
         g_strdup_printf("route replace default dev eth0 %s\n", transport->route);
     GError *error = NULL;
 
-    require(real_network_enter(network, side, &error) && tool_run("ip", NULL, route, &error),
-            &error);
+    sample_require_success(
+        real_network_enter(network, side, &error) && tool_run("ip", NULL, route, &error), &error);
     for (unsigned i = 0; i < count; i++)
         pair_start(&pairs[i], side);
     real_network_leave(network);
@@ -163,9 +157,9 @@ int main(int argc, char **argv)
 
     next_port = (uint16_t)(FIRST_PORT + sample_seed(argc, argv) % 64 * PORTS_FOR_A_SEED);
     network = real_network_open(&(struct real_network_options){.is_netem = true}, &error);
-    require(network && real_network_enter(network, SERVER, &error), &error);
+    sample_require_success(network && real_network_enter(network, SERVER, &error), &error);
     real_network_leave(network);
-    require(real_network_lay_out(network, &layout, &error), &error);
+    sample_require_success(real_network_lay_out(network, &layout, &error), &error);
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
         double p99[G_N_ELEMENTS(transports)];
 

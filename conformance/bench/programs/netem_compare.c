@@ -3,6 +3,8 @@
  * For each setting, probe packets cross the kernel's netem once, and the model many times with the
  * same departure times. Each of the kernel's figures should lie within the spread of the model's.
  * Run it as root on a kernel that has netem, such as that of `srdlab guest`. */
+#include "common/compare.h"
+#include "common/monotonic.h"
 #include "common/text.h"
 #include "network/real/real_network.h"
 
@@ -61,14 +63,6 @@ struct arrival {
     uint32_t probe;
 };
 
-static int by_time(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-
-    return (a > b) - (a < b);
-}
-
 /* The arrivals are sorted by time. A probe is reordered if a later probe came before it. */
 static void measure(const uint64_t *departures, const GArray *arrivals, double figures[FIGURES])
 {
@@ -90,7 +84,7 @@ static void measure(const uint64_t *departures, const GArray *arrivals, double f
     }
     for (unsigned i = 0; i < PROBES; i++)
         bursts += !has_arrived[i] && (i == 0 || has_arrived[i - 1]);
-    g_array_sort(delays, by_time);
+    g_array_sort(delays, compare_numbers_at);
     figures[LOSS] = 100.0 * (PROBES - delays->len) / PROBES;
     figures[BURST] = bursts > 0 ? (double)(PROBES - delays->len) / bursts : 0;
     figures[DUPLICATED] = 100.0 * (arrivals->len - delays->len) / PROBES;
@@ -130,7 +124,7 @@ static void run_model(const struct netem *netem, const uint64_t *departures, uin
         }
     }
     event_queue_free(events);
-    g_array_sort(arrivals, by_time);
+    g_array_sort(arrivals, compare_numbers_at);
     measure(departures, arrivals, figures);
 }
 

@@ -3,8 +3,7 @@
  * and so has a context for each. Only the first is timed. */
 #include "bench/node/node.h"
 #include "bench/sample/sample.h"
-
-#include <time.h>
+#include "common/monotonic.h"
 
 enum {
     MESSAGES = 1 << 20,
@@ -32,10 +31,7 @@ static struct srd_datagram wire[2 * BATCH];
 
 static double seconds(void)
 {
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / SECOND;
+    return (double)monotonic_now() / SECOND;
 }
 
 static size_t collect_output(struct bench *bench, struct node *node)

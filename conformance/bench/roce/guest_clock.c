@@ -3,15 +3,6 @@
 #include "bench/sample/sample.h"
 
 #include <string.h>
-#include <time.h>
-
-uint64_t guest_now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 /* Adds up the numbers that follow the first colon, in the lines that have `word`. */
 static uint64_t sum_lines(const char *path, const char *word)

@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-uint64_t guest_now(void);
-
 /* How long the guest's one processor has been idle. */
 uint64_t guest_idle_time(void);
 

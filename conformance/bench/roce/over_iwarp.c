@@ -12,7 +12,7 @@ static struct rdma_cm_id *await(const struct rdma_cm_id *id, enum rdma_cm_event_
 {
     struct rdma_cm_event *event;
 
-    transfer_require(rdma_get_cm_event(id->channel, &event) == 0, "rdma_get_cm_event");
+    sample_require(rdma_get_cm_event(id->channel, &event) == 0, "rdma_get_cm_event");
     if (event->event != wanted)
         sample_fail("%s with status %d came in place of %s", rdma_event_str(event->event),
                     event->status, rdma_event_str(wanted));
@@ -27,9 +27,9 @@ static struct rdma_cm_id *bound_id(struct sockaddr_in *address)
     struct rdma_event_channel *channel = rdma_create_event_channel();
     struct rdma_cm_id *id = NULL;
 
-    transfer_require(channel && rdma_create_id(channel, &id, NULL, RDMA_PS_TCP) == 0 &&
-                         rdma_bind_addr(id, (struct sockaddr *)address) == 0,
-                     "the connection manager");
+    sample_require(channel && rdma_create_id(channel, &id, NULL, RDMA_PS_TCP) == 0 &&
+                       rdma_bind_addr(id, (struct sockaddr *)address) == 0,
+                   "the connection manager");
     return id;
 }
 
@@ -40,17 +40,17 @@ static void open_iwarp(struct transfer *transfer)
     struct rdma_cm_id *sender = bound_id(&transfer->addresses[SENDER]);
     struct rdma_conn_param parameters = {0};
 
-    transfer_require(rdma_listen(listener, 1) == 0, "rdma_listen");
-    transfer_require(rdma_resolve_addr(sender, NULL, server, RESOLVE_MS) == 0, "rdma_resolve_addr");
+    sample_require(rdma_listen(listener, 1) == 0, "rdma_listen");
+    sample_require(rdma_resolve_addr(sender, NULL, server, RESOLVE_MS) == 0, "rdma_resolve_addr");
     await(sender, RDMA_CM_EVENT_ADDR_RESOLVED);
-    transfer_require(rdma_resolve_route(sender, RESOLVE_MS) == 0, "rdma_resolve_route");
+    sample_require(rdma_resolve_route(sender, RESOLVE_MS) == 0, "rdma_resolve_route");
     await(sender, RDMA_CM_EVENT_ROUTE_RESOLVED);
     parameters.qp_num = verbs_open_end(transfer, SENDER, sender->verbs)->qp_num;
-    transfer_require(rdma_connect(sender, &parameters) == 0, "rdma_connect");
+    sample_require(rdma_connect(sender, &parameters) == 0, "rdma_connect");
     struct rdma_cm_id *receiver = await(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
 
     parameters.qp_num = verbs_open_end(transfer, RECEIVER, receiver->verbs)->qp_num;
-    transfer_require(rdma_accept(receiver, &parameters) == 0, "rdma_accept");
+    sample_require(rdma_accept(receiver, &parameters) == 0, "rdma_accept");
     await(receiver, RDMA_CM_EVENT_ESTABLISHED);
     await(sender, RDMA_CM_EVENT_ESTABLISHED);
 }

@@ -22,7 +22,7 @@ static uint32_t ah;
 static void require(int error)
 {
     errno = error;
-    transfer_require(!error, "libsrd");
+    sample_require(!error, "libsrd");
 }
 
 static struct srd_address address_of(const struct sockaddr_in *name)

@@ -15,9 +15,9 @@ static int bound_socket(const struct sockaddr_in *address)
     const int on = 1;
     int tcp = socket(AF_INET, SOCK_STREAM, 0);
 
-    transfer_require(tcp >= 0 && setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
-                         bind(tcp, (const struct sockaddr *)address, sizeof *address) == 0,
-                     "a TCP socket");
+    sample_require(tcp >= 0 && setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+                       bind(tcp, (const struct sockaddr *)address, sizeof *address) == 0,
+                   "a TCP socket");
     return tcp;
 }
 
@@ -27,12 +27,12 @@ static void open_tcp(struct transfer *transfer)
     int listener = bound_socket(server);
     int sender = bound_socket(&transfer->addresses[SENDER]);
 
-    transfer_require(listen(listener, 1) == 0, "listen");
-    transfer_require(connect(sender, (const struct sockaddr *)server, sizeof *server) == 0,
-                     "connect");
+    sample_require(listen(listener, 1) == 0, "listen");
+    sample_require(connect(sender, (const struct sockaddr *)server, sizeof *server) == 0,
+                   "connect");
     int receiver = accept(listener, NULL, NULL);
 
-    transfer_require(receiver >= 0, "accept");
+    sample_require(receiver >= 0, "accept");
     transfer->watches[SENDER] = (struct pollfd){.fd = sender};
     transfer->watches[RECEIVER] = (struct pollfd){.fd = receiver, .events = POLLIN};
     queued = written = transfer->buffers[SENDER];
@@ -46,7 +46,7 @@ static void send_tcp(struct transfer *transfer, uint32_t number)
 
 static size_t moved(ssize_t count, const char *what)
 {
-    transfer_require(count >= 0 || errno == EAGAIN, what);
+    sample_require(count >= 0 || errno == EAGAIN, what);
     return (size_t)MAX(count, 0);
 }
 

@@ -14,6 +14,7 @@
 #include "guest_clock.h"
 
 #include "common/address.h"
+#include "common/monotonic.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -39,12 +40,6 @@ static uint32_t delivered;
 static bool has_arrived[MAX_MESSAGES + 1];
 static uint64_t delivery_times[MAX_MESSAGES + 1]; /* in the order of arrival */
 
-void transfer_require(bool holds, const char *what)
-{
-    if (!holds)
-        sample_fail("%s: %s", what, g_strerror(errno));
-}
-
 uint32_t transfer_length(const struct transfer *transfer, uint32_t number)
 {
     return number == 0 ? sizeof number : transfer->size;
@@ -68,7 +63,7 @@ void transfer_deliver(const struct transfer *transfer, const uint8_t *message, u
     if (has_arrived[number])
         sample_fail("%s delivered message %" PRIu32 " twice", transport->name, number);
     has_arrived[number] = true;
-    delivery_times[delivered++] = guest_now();
+    delivery_times[delivered++] = monotonic_now();
 }
 
 static void make_messages(struct transfer *transfer)
@@ -97,7 +92,7 @@ static uint64_t next_post(const struct transfer *transfer)
 
 static void sleep_until(struct transfer *transfer, uint64_t time)
 {
-    uint64_t wait = time_since(guest_now(), time);
+    uint64_t wait = time_since(monotonic_now(), time);
 
     ppoll(transfer->watches, ENDS,
           &(struct timespec){(time_t)(wait / SECOND), (long)(wait % SECOND)}, NULL);
@@ -106,15 +101,15 @@ static void sleep_until(struct transfer *transfer, uint64_t time)
 /* Runs until `goal` messages have arrived, or none has for `patience`. Posts none beyond those. */
 static void run(struct transfer *transfer, uint32_t goal, uint64_t patience)
 {
-    uint64_t start = guest_now();
+    uint64_t start = monotonic_now();
 
     for (;;) {
-        while (posted < goal && next_post(transfer) <= guest_now())
+        while (posted < goal && next_post(transfer) <= monotonic_now())
             transport->send(transfer, posted++);
         uint64_t due = transport->work(transfer);
         uint64_t end = (delivered ? delivery_times[delivered - 1] : start) + patience;
 
-        if (delivered == goal || transfer->has_given_up || guest_now() >= end)
+        if (delivered == goal || transfer->has_given_up || monotonic_now() >= end)
             return;
         if (posted < goal)
             due = MIN(due, next_post(transfer));
@@ -126,11 +121,11 @@ static void measure(struct transfer *transfer)
 {
     uint64_t answers = guest_host_answers();
     uint64_t idle = guest_idle_time();
-    uint64_t start = MAX(guest_now(), next_post(transfer));
-    uint64_t from = guest_now();
+    uint64_t start = MAX(monotonic_now(), next_post(transfer));
+    uint64_t from = monotonic_now();
 
     run(transfer, transfer->count, STALL);
-    uint64_t end = guest_now();
+    uint64_t end = monotonic_now();
     uint64_t last = MAX(start, delivery_times[delivered - 1]);
     uint64_t busy = time_since(guest_idle_time() - idle, end - from);
     const char *outcome = transfer->has_given_up ? "gave-up" : "stalled";
@@ -145,16 +140,6 @@ static void measure(struct transfer *transfer)
            last - start, busy, end - last);
 }
 
-static bool read_address(const char *text, struct sockaddr_in *name)
-{
-    struct srdlab_address address;
-
-    if (!address_parse(text, &address))
-        return false;
-    *name = address_socket_name(&address);
-    return true;
-}
-
 static bool read_arguments(char **words, struct transfer *transfer)
 {
     const struct transport *all[] = {&srd_transport, &roce_transport, &iwarp_transport,
@@ -167,8 +152,8 @@ static bool read_arguments(char **words, struct transfer *transfer)
         if (text_is(words[0], all[i]->name))
             transport = all[i];
     }
-    if (!transport || !read_address(words[1], &transfer->addresses[SENDER]) ||
-        !read_address(words[2], &transfer->addresses[RECEIVER]) ||
+    if (!transport || !address_parse_socket_name(words[1], &transfer->addresses[SENDER]) ||
+        !address_parse_socket_name(words[2], &transfer->addresses[RECEIVER]) ||
         !units_count(words[3], MAX_MESSAGES, &messages, NULL) || messages == 0 ||
         !units_count(words[4], MAX_SIZE, &size, NULL) || size < sizeof(uint32_t) ||
         !units_count(words[5], MAX_MESSAGES, &depth, NULL) || depth == 0 ||
@@ -192,7 +177,7 @@ int main(int argc, char **argv)
     make_messages(&transfer);
     transport->open(&transfer);
     /* The program and its libraries are files of the host's, so read all their pages now. */
-    transfer_require(mlockall(MCL_CURRENT) == 0, "mlockall");
+    sample_require(mlockall(MCL_CURRENT) == 0, "mlockall");
     run(&transfer, 1, STALL);
     if (delivered == 0)
         sample_fail("%s did not deliver the greeting", transport->name);

@@ -57,7 +57,4 @@ uint8_t *transfer_slot(const struct transfer *transfer, enum end end, uint32_t n
 /* Checks a message that has arrived, and counts it. */
 void transfer_deliver(const struct transfer *transfer, const uint8_t *message, uint32_t length);
 
-/* Unless `holds`, ends the program with a message that includes errno's text. */
-void transfer_require(bool holds, const char *what);
-
 #endif

@@ -11,7 +11,7 @@ static struct endpoint {
 void verbs_require(int error, const char *what)
 {
     errno = error;
-    transfer_require(!error, what);
+    sample_require(!error, what);
 }
 
 static struct ibv_sge sge_of(const struct transfer *transfer, enum end end, uint32_t number)
@@ -35,10 +35,10 @@ static struct ibv_cq *open_cq(struct transfer *transfer, enum end end, struct ib
 {
     struct ibv_comp_channel *channel = ibv_create_comp_channel(device);
 
-    transfer_require(channel, "ibv_create_comp_channel");
+    sample_require(channel, "ibv_create_comp_channel");
     struct ibv_cq *cq = ibv_create_cq(device, (int)transfer->count, NULL, channel, 0);
 
-    transfer_require(cq, "ibv_create_cq");
+    sample_require(cq, "ibv_create_cq");
     verbs_require(ibv_req_notify_cq(cq, 0), "ibv_req_notify_cq");
     transfer->watches[end] = (struct pollfd){.fd = channel->fd, .events = POLLIN};
     return cq;
@@ -52,13 +52,13 @@ struct ibv_qp *verbs_open_end(struct transfer *transfer, enum end end, struct ib
         .cap = {transfer->count, transfer->count, 1, 1, 0}, .qp_type = IBV_QPT_RC, .sq_sig_all = 1};
     struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT, .port_num = 1};
 
-    transfer_require(pd, "ibv_alloc_pd");
+    sample_require(pd, "ibv_alloc_pd");
     self->mr = ibv_reg_mr(pd, transfer->buffers[end], (size_t)transfer->count * transfer->size,
                           IBV_ACCESS_LOCAL_WRITE);
-    transfer_require(self->mr, "ibv_reg_mr");
+    sample_require(self->mr, "ibv_reg_mr");
     wanted.send_cq = wanted.recv_cq = self->cq = open_cq(transfer, end, device);
     self->qp = ibv_create_qp(pd, &wanted);
-    transfer_require(self->qp, "ibv_create_qp");
+    sample_require(self->qp, "ibv_create_qp");
     verbs_require(
         ibv_modify_qp(self->qp, &init,
                       IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
@@ -85,7 +85,7 @@ static void work_end(struct transfer *transfer, enum end end)
 
     if (transfer->watches[end].revents) {
         transfer->watches[end].revents = 0;
-        transfer_require(ibv_get_cq_event(cq->channel, &cq, &context) == 0, "ibv_get_cq_event");
+        sample_require(ibv_get_cq_event(cq->channel, &cq, &context) == 0, "ibv_get_cq_event");
         ibv_ack_cq_events(cq, 1);
         verbs_require(ibv_req_notify_cq(cq, 0), "ibv_req_notify_cq");
     }

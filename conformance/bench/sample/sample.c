@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "common/text.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -58,6 +59,18 @@ void sample_fail(const char *format, ...)
     exit(2);
 }
 
+void sample_require(bool holds, const char *what)
+{
+    if (!holds)
+        sample_fail("%s: %s", what, g_strerror(errno));
+}
+
+void sample_require_success(bool holds, GError *const *error)
+{
+    if (!holds)
+        sample_fail("%s", (*error)->message);
+}
+
 uint64_t sample_seed(int argc, char **argv)
 {
     uint64_t seed;
@@ -65,4 +78,9 @@ uint64_t sample_seed(int argc, char **argv)
     if (argc != 3 || !units_count(argv[2], UINT64_MAX, &seed, NULL))
         sample_fail("usage: %s NAME SEED; 'srdlab bench' runs it", argv[0]);
     return seed;
+}
+
+double sample_log_uniform(struct prng *prng, double least, double most)
+{
+    return least * pow(most / least, prng_fraction(prng));
 }

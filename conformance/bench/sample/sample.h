@@ -3,6 +3,7 @@
 #ifndef BENCH_SAMPLE_H
 #define BENCH_SAMPLE_H
 
+#include "common/prng.h"
 #include "common/units.h"
 
 struct target {
@@ -30,6 +31,15 @@ void sample_point(GArray *points, double x, double y);
 
 /* Prints the cause, and exits with 2. */
 _Noreturn void sample_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Unless `holds`, ends the program with a message that includes errno's text. */
+void sample_require(bool holds, const char *what);
+
+/* The same for a call that sets `error`. */
+void sample_require_success(bool holds, GError *const *error);
+
+/* Draws a number whose logarithm is uniform between those of the bounds. */
+double sample_log_uniform(struct prng *prng, double least, double most);
 
 /* Returns the seed from the program's arguments, which are NAME SEED. */
 uint64_t sample_seed(int argc, char **argv);

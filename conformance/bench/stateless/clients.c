@@ -2,9 +2,8 @@
 
 #include "bench/node/node.h"
 #include "bench/sample/sample.h"
+#include "common/monotonic.h"
 #include "protocols/srd/codec/wire.h"
-
-#include <time.h>
 
 enum {
     BATCH = 64,
@@ -51,13 +50,10 @@ double serve_measured_batch(struct clients *clients);
 
 G_GNUC_NO_INLINE double serve_measured_batch(struct clients *clients)
 {
-    struct timespec start;
-    struct timespec end;
+    uint64_t start = monotonic_now();
 
-    clock_gettime(CLOCK_MONOTONIC, &start);
     serve_batch(clients);
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / SECOND;
+    return (double)(monotonic_now() - start) / SECOND;
 }
 
 static void add_request(struct clients *clients, uint32_t sender, struct wire_packet *packet)

@@ -1,5 +1,6 @@
 #include "network.h"
 
+#include "bench/sample/sample.h"
 #include "common/prng.h"
 
 #include <math.h>
@@ -16,11 +17,6 @@ enum {
 
 #define MIN_DELAY (5 * MICROSECOND)
 #define MAX_DELAY (10 * MILLISECOND)
-
-static double log_uniform(struct prng *prng, double least, double most)
-{
-    return least * pow(most / least, prng_fraction(prng));
-}
 
 static bool chance(struct prng *prng, double probability)
 {
@@ -80,16 +76,16 @@ uint64_t sweep_last_change(const struct sweep_network *network)
 
 static void draw_links(struct sweep_network *network, struct prng *prng)
 {
-    double rate = log_uniform(prng, 100e6, 400e9);
+    double rate = sample_log_uniform(prng, 100e6, 400e9);
 
     network->hops = 1 + below(prng, SWEEP_MAX_HOPS);
     network->bottleneck = below(prng, network->hops);
     for (unsigned hop = 0; hop < network->hops; hop++) {
         bool is_as_slow = hop == network->bottleneck || chance(prng, 0.5);
 
-        network->rates[hop] = is_as_slow ? rate : rate * log_uniform(prng, 1, 10);
+        network->rates[hop] = is_as_slow ? rate : rate * sample_log_uniform(prng, 1, 10);
     }
-    network->first_delay = (uint64_t)log_uniform(prng, MIN_DELAY, MAX_DELAY);
+    network->first_delay = (uint64_t)sample_log_uniform(prng, MIN_DELAY, MAX_DELAY);
     network->last_delay = network->first_delay;
 }
 
@@ -104,10 +100,10 @@ static void draw_traffic(struct sweep_network *network, struct prng *prng)
     network->mtu = chance(prng, 0.5) ? 1500 : 9000;
     network->message = network->mtu - IP_AND_UDP_HEADERS - SWEEP_SRD_HEADERS;
     if (chance(prng, 0.35))
-        network->message = (unsigned)log_uniform(prng, MIN_MESSAGE, MAX_SMALL_MESSAGE);
+        network->message = (unsigned)sample_log_uniform(prng, MIN_MESSAGE, MAX_SMALL_MESSAGE);
     else if (chance(prng, 0.25))
         mix_sizes(network);
-    network->senders = (unsigned)log_uniform(prng, 1, MAX_SENDERS + 1);
+    network->senders = (unsigned)sample_log_uniform(prng, 1, MAX_SENDERS + 1);
 }
 
 /* Joiners come all at once, or one after another over as many as 200 turns. */
@@ -116,7 +112,7 @@ static void draw_joiners(struct sweep_network *network, struct prng *prng)
     network->senders = MAX(network->senders, 2);
     network->joiners = 1 + below(prng, network->senders - 1);
     if (chance(prng, 0.75)) {
-        double span = log_uniform(prng, 10, 200) * (double)sweep_turn(network);
+        double span = sample_log_uniform(prng, 10, 200) * (double)sweep_turn(network);
 
         network->join_interval = (uint64_t)(span / network->joiners);
     }
@@ -131,9 +127,9 @@ static void draw_change(struct sweep_network *network, struct prng *prng)
     if (network->change == SWEEP_LATE_JOINERS)
         draw_joiners(network, prng);
     else if (network->change == SWEEP_LONGER_ROUTE)
-        network->last_delay = (uint64_t)(delay * log_uniform(prng, 1.2, 4));
+        network->last_delay = (uint64_t)(delay * sample_log_uniform(prng, 1.2, 4));
     else
-        network->last_delay = (uint64_t)(delay / log_uniform(prng, 1.2, 4));
+        network->last_delay = (uint64_t)(delay / sample_log_uniform(prng, 1.2, 4));
     network->change_at = turn_with(network, network->first_delay) * (100 + below(prng, 100));
 }
 
@@ -155,7 +151,8 @@ struct sweep_network sweep_network_draw(uint64_t seed)
         draw_traffic(&network, &prng);
         draw_change(&network, &prng);
     } while (!is_within_limits(&network));
-    network.queue = (unsigned)fmax(MIN_QUEUE, bdp_after_change(&network) * log_uniform(&prng, 0.5, 4));
+    network.queue =
+        (unsigned)fmax(MIN_QUEUE, bdp_after_change(&network) * sample_log_uniform(&prng, 0.5, 4));
     return network;
 }
 
@@ -169,7 +166,8 @@ char *sweep_network_describe(const struct sweep_network *network)
         "%u senders",
         network->rates[network->bottleneck] / 1e9, (double)network->first_delay / MICROSECOND,
         network->hops, network->mtu, network->message - network->spread,
-        network->message + network->spread, bdp_after_change(network), network->queue, network->senders);
+        network->message + network->spread, bdp_after_change(network), network->queue,
+        network->senders);
     if (network->joiners > 0)
         g_string_append_printf(text, ", of which %u join late", network->joiners);
     if (network->last_delay != network->first_delay)

@@ -68,7 +68,7 @@ static char *start_wireguard(struct hosts *hosts, enum side side, char *device)
     g_autofree char *key = hosts_run(hosts, side, (char *[]){"wg", "genkey", NULL});
     GError *error = NULL;
 
-    require(text_write(KEY_FILE, key, &error), &error);
+    sample_require_success(text_write(KEY_FILE, key, &error), &error);
     hosts_start_daemon(hosts, side, (char *[]){"wireguard-go", "--foreground", device, NULL});
     g_free(hosts_run(
         hosts, side,
@@ -110,7 +110,7 @@ static struct hosts make_hosts(void)
     for (enum side side = CLIENT; side <= SERVER; side++) {
         hosts.netns[side] = netns_create(&error);
         hosts.addresses[side] = address_of_host(side, false);
-        require(hosts.netns[side] >= 0, &error);
+        sample_require_success(hosts.netns[side] >= 0, &error);
     }
     hosts_ip(&hosts, CLIENT, "link add eth0 type veth peer name eth0 netns /proc/%d/fd/%d\n",
              getpid(), hosts.netns[SERVER]);

@@ -17,18 +17,12 @@ enum {
     PAUSE_US = 50000,
 };
 
-void require(bool holds, GError *const *error)
-{
-    if (!holds)
-        sample_fail("%s", (*error)->message);
-}
-
 /* This process stays in that host's namespace until the next call. */
 static void enter(const struct hosts *hosts, enum side side)
 {
     GError *error = NULL;
 
-    require(netns_enter(hosts->netns[side], &error), &error);
+    sample_require_success(netns_enter(hosts->netns[side], &error), &error);
 }
 
 void hosts_ip(const struct hosts *hosts, enum side side, const char *format, ...)
@@ -41,7 +35,7 @@ void hosts_ip(const struct hosts *hosts, enum side side, const char *format, ...
 
     va_end(arguments);
     enter(hosts, side);
-    require(tool_run("ip", NULL, commands, &error), &error);
+    sample_require_success(tool_run("ip", NULL, commands, &error), &error);
 }
 
 /* Returns NULL if it fails, with what it said in `errors`. */
@@ -54,7 +48,7 @@ static char *try_run(const struct hosts *hosts, enum side side, char **words, ch
     int status;
 
     enter(hosts, side);
-    require(process_capture(&command, &output, errors, &status, &error), &error);
+    sample_require_success(process_capture(&command, &output, errors, &status, &error), &error);
     return status == 0 ? g_steal_pointer(&output) : NULL;
 }
 
@@ -83,7 +77,7 @@ static GPid start(const struct hosts *hosts, enum side side, char **words)
     GPid pid;
 
     enter(hosts, side);
-    require(process_start(&command, &pid, &error), &error);
+    sample_require_success(process_start(&command, &pid, &error), &error);
     return pid;
 }
 

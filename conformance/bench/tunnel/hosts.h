@@ -12,8 +12,6 @@ struct hosts {
     uint16_t next_port;
 };
 
-void require(bool holds, GError *const *error);
-
 /* Runs a batch of ip(8) there. */
 void hosts_ip(const struct hosts *hosts, enum side side, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -20,7 +20,7 @@ static void run_netem_part(char *seed)
     GError *error = NULL;
     GPid child;
 
-    require(process_start(&command, &child, &error), &error);
+    sample_require_success(process_start(&command, &child, &error), &error);
     if (process_wait(child) != 0)
         sample_fail("the part on netem failed");
 }

@@ -54,9 +54,10 @@ static void impair(struct bench *bench, int route, const char *more)
     struct netem netem;
 
     real_network_leave(bench->network);
-    require(netem_parse_text(text, &netem, &error), &error);
+    sample_require_success(netem_parse_text(text, &netem, &error), &error);
     queues_set(queues, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, route}, &netem);
-    require(queues_commit(queues, &error) && queues_finish(queues, NULL, NULL, &error), &error);
+    sample_require_success(
+        queues_commit(queues, &error) && queues_finish(queues, NULL, NULL, &error), &error);
 }
 
 /* Returns that quantile of the requests' times in microseconds. A request that was never answered
@@ -127,11 +128,6 @@ static void print(const struct bench *bench, const struct figures all[WAYS])
                  "tunnel/netem/quiet/median-added");
 }
 
-static double draw_between(struct prng *prng, double least, double most)
-{
-    return least * pow(most / least, prng_fraction(prng));
-}
-
 void measure_on_netem(uint64_t seed)
 {
     const struct layout layout = {
@@ -141,18 +137,18 @@ void measure_on_netem(uint64_t seed)
     struct figures all[WAYS];
     GError *error = NULL;
 
-    bench.rate = draw_between(&prng, 4 * MEGA, 16 * MEGA);
-    bench.rtt = draw_between(&prng, 2000, 10000);
+    bench.rate = sample_log_uniform(&prng, 4 * MEGA, 16 * MEGA);
+    bench.rtt = sample_log_uniform(&prng, 2000, 10000);
     bench.network = real_network_open(&(struct real_network_options){.is_netem = true}, &error);
     if (!bench.network)
         sample_fail("%s", error->message);
     for (enum side side = CLIENT; side <= SERVER; side++) {
-        require(real_network_enter(bench.network, side, &error), &error);
+        sample_require_success(real_network_enter(bench.network, side, &error), &error);
         bench.hosts.netns[side] = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
         bench.hosts.addresses[side] = layout.addresses[side];
         real_network_leave(bench.network);
     }
-    require(real_network_lay_out(bench.network, &layout, &error), &error);
+    sample_require_success(real_network_lay_out(bench.network, &layout, &error), &error);
     for (enum way way = 0; way < WAYS; way++)
         all[way] = measure(&bench, way, (int)(seed % ROUTES));
     print(&bench, all);

@@ -1,3 +1,4 @@
+#include "common/monotonic.h"
 #include "common/program.h"
 #include "internal.h"
 

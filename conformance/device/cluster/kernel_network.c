@@ -1,5 +1,6 @@
 /* The kernel's netem under a cluster. Each engine has UDP sockets in a network namespace of its
  * own, behind the same router as in a run of the suite. */
+#include "common/monotonic.h"
 #include "device/server/memory.h"
 #include "network.h"
 #include "network/real/real_network.h"

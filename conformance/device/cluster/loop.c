@@ -5,6 +5,8 @@
  * there is work and longer the longer there has been none. */
 #include "internal.h"
 
+#include "common/monotonic.h"
+
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>

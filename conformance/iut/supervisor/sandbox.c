@@ -194,14 +194,6 @@ static bool take_report(struct sandbox *sandbox, GError **error)
     return sandbox->notifications >= 0;
 }
 
-static void close_all(const int *fds, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (fds[i] >= 0)
-            close(fds[i]);
-    }
-}
-
 bool sandbox_start(struct sandbox *sandbox, const struct supervisor_options *options,
                    GError **error)
 {
@@ -233,14 +225,14 @@ bool sandbox_start(struct sandbox *sandbox, const struct supervisor_options *opt
     if (sandbox->init < 0)
         fail_as(error, opened ? ERROR_UNSUPPORTED : ERROR_INPUT, "cannot create %s: %s",
                 opened ? "namespaces" : "pipes", g_strerror(errno));
-    close_all(start.fds, G_N_ELEMENTS(start.fds));
+    process_close_all(start.fds, G_N_ELEMENTS(start.fds));
     return sandbox->init > 0 && take_report(sandbox, error);
 }
 
 void sandbox_close_input(struct sandbox *sandbox)
 {
     if (sandbox->init != 0)
-        close_all(&sandbox->streams.input, 1);
+        process_close_all(&sandbox->streams.input, 1);
     sandbox->streams.input = -1;
 }
 
@@ -267,7 +259,7 @@ void sandbox_stop(struct sandbox *sandbox)
     };
 
     if (sandbox->init != 0)
-        close_all(fds, G_N_ELEMENTS(fds));
+        process_close_all(fds, G_N_ELEMENTS(fds));
     if (sandbox->init > 0) {
         kill(sandbox->init, SIGKILL);
         reap_later(sandbox->init);

@@ -2,6 +2,7 @@
 
 #include "capture/decapsulate.h"
 #include "capture/ip.h"
+#include "common/monotonic.h"
 #include "neighbours.h"
 
 #include <errno.h>
@@ -31,11 +32,6 @@ struct cable {
     uint8_t iut_mac[MAC_SIZE];
     bool knows_the_iut;
 };
-
-static bool has_ip(const struct srdlab_address *a, const struct srdlab_address *b)
-{
-    return memcmp(a->ip, b->ip, sizeof a->ip) == 0;
-}
 
 static void inject(struct cable *cable, GByteArray *frame)
 {
@@ -73,7 +69,8 @@ static bool is_ours(const struct cable *cable, const struct srdlab_address *addr
     const struct medium *medium = &cable->medium;
 
     for (unsigned i = 0; i < medium->layout.hosts; i++) {
-        if (has_ip(&medium->as_peer[i], address) && !has_ip(&medium->own[cable->host], address))
+        if (address_same_ip(&medium->as_peer[i], address) &&
+            !address_same_ip(&medium->own[cable->host], address))
             return true;
     }
     return false;
@@ -83,7 +80,8 @@ static void take_neighbour(struct cable *cable, struct neighbour_message message
 {
     struct neighbour_message reply = {false, .sender = message.target, .target = message.sender};
 
-    if (!cable->knows_the_iut && has_ip(&message.sender, &cable->medium.own[cable->host])) {
+    if (!cable->knows_the_iut &&
+        address_same_ip(&message.sender, &cable->medium.own[cable->host])) {
         memcpy(cable->iut_mac, message.mac, MAC_SIZE);
         cable->knows_the_iut = true;
     }
@@ -104,7 +102,7 @@ static bool is_for_the_iut(const struct cable *cable, const struct srdlab_addres
 {
     const struct srdlab_address *iut = &cable->medium.own[cable->host];
 
-    return cable->medium.layout.has_own_packets ? has_ip(to, iut) : address_equal(to, iut);
+    return cable->medium.layout.has_own_packets ? address_same_ip(to, iut) : address_equal(to, iut);
 }
 
 /* Of other protocols than UDP, the kernel checks no checksum. */
@@ -122,7 +120,7 @@ static unsigned sender_to(const struct cable *cable, const struct srdlab_address
     const struct medium *medium = &cable->medium;
 
     if (medium->layout.shares_a_card && medium->layout.has_network)
-        return has_ip(to, &medium->as_peer[0]) ? 1 : 0;
+        return address_same_ip(to, &medium->as_peer[0]) ? 1 : 0;
     return cable->host;
 }
 
@@ -149,7 +147,7 @@ static bool take_frame(struct cable *cable, struct srdlab_bytes bytes, struct me
     packet->data = datagram.payload;
     packet->ecn = datagram.ecn;
     packet->protocol = datagram.protocol;
-    packet->is_arrival = !has_ip(&datagram.from, iut);
+    packet->is_arrival = !address_same_ip(&datagram.from, iut);
     if (!packet->is_arrival)
         return is_ours(cable, &datagram.to);
     packet->was_corrupted =

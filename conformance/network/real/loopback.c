@@ -1,5 +1,6 @@
 #include "loopback.h"
 
+#include "common/monotonic.h"
 #include "common/program.h"
 
 #include <errno.h>
@@ -164,7 +165,7 @@ static bool read_one(struct loopback *self, epoll_data_t ready, struct medium_pa
     packet->to.ip[LAST_IP_BYTE] = tag.last_ip_byte;
     packet->to.port = tag.port;
     while (packet->host < self->medium.layout.hosts &&
-           memcmp(self->medium.own[packet->host].ip, packet->from.ip, sizeof packet->from.ip) != 0)
+           !address_same_ip(&self->medium.own[packet->host], &packet->from))
         packet->host++;
     return true;
 }

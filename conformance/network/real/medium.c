@@ -1,8 +1,6 @@
 #include "medium.h"
 
-#include <poll.h>
 #include <string.h>
-#include <time.h>
 
 /* Columns of the snmp file. */
 enum {
@@ -15,7 +13,7 @@ static struct srdlab_address translate(struct srdlab_address address, unsigned h
                                        const struct srdlab_address *to)
 {
     for (unsigned i = 0; i < hosts; i++) {
-        if (memcmp(from[i].ip, address.ip, sizeof address.ip) == 0) {
+        if (address_same_ip(&from[i], &address)) {
             memcpy(address.ip, to[i].ip, sizeof address.ip);
             break;
         }
@@ -84,39 +82,4 @@ uint64_t medium_socket_drops(const char *snmp)
         return 0;
     return g_ascii_strtoull(words[RECEIVE_BUFFER_ERRORS], NULL, 10) +
            g_ascii_strtoull(words[SEND_BUFFER_ERRORS], NULL, 10);
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t monotonic_now(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t monotonic_from_timestamp(uint64_t seconds, uint64_t nanoseconds)
-{
-    uint64_t age = time_since(seconds * SECOND + nanoseconds, read_clock(CLOCK_REALTIME));
-
-    return time_since(age, monotonic_now());
-}
-
-uint64_t monotonic_wait(const int *descriptors, size_t count, uint64_t until)
-{
-    uint64_t wait = time_since(monotonic_now(), until);
-    struct timespec limit = {(time_t)(wait / SECOND), (long)(wait % SECOND)};
-    struct pollfd watch[MEDIUM_MAX_HOSTS];
-    uint64_t ready = 0;
-
-    for (size_t i = 0; i < count; i++)
-        watch[i] = (struct pollfd){descriptors[i], POLLIN, 0};
-    ppoll(watch, count, &limit, NULL);
-    for (size_t i = 0; i < count; i++)
-        ready |= (uint64_t)(watch[i].revents != 0) << i;
-    return ready;
 }

@@ -68,13 +68,4 @@ void medium_send(struct medium *medium, unsigned host, const struct srdlab_addre
 /* Reads from a namespace's snmp file how many UDP datagrams found a socket's buffer full. */
 uint64_t medium_socket_drops(const char *snmp);
 
-/* Nanoseconds on the monotonic clock. */
-uint64_t monotonic_now(void);
-
-/* Converts a packet's timestamp, which is on CLOCK_REALTIME, to the monotonic clock. */
-uint64_t monotonic_from_timestamp(uint64_t seconds, uint64_t nanoseconds);
-
-/* Waits until a descriptor is readable or that time comes. Returns a bit for each readable one. */
-uint64_t monotonic_wait(const int *descriptors, size_t count, uint64_t until);
-
 #endif

@@ -1,6 +1,7 @@
 #include "neighbours.h"
 
 #include "capture/ip.h"
+#include "common/bytes.h"
 
 #include <net/ethernet.h>
 #include <netinet/icmp6.h>
@@ -22,11 +23,6 @@ struct discovery {
     struct nd_opt_hdr option;
     uint8_t mac[MAC_SIZE];
 };
-
-static uint16_t read_be16(const uint8_t *at)
-{
-    return (uint16_t)(at[0] << 8 | at[1]);
-}
 
 GByteArray *neighbours_begin_frame(const struct endpoint *self, const uint8_t *to, uint16_t type)
 {

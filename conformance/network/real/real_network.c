@@ -1,5 +1,6 @@
 #include "real_network.h"
 
+#include "common/monotonic.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "external.h"

@@ -1,5 +1,6 @@
 #include "history.h"
 
+#include "common/compare.h"
 #include "common/prng.h"
 #include "common/text.h"
 
@@ -98,7 +99,7 @@ static int earliest_first(const void *first, const void *second)
 
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
-    return (a->frame > b->frame) - (a->frame < b->frame);
+    return compare_numbers(a->frame, b->frame);
 }
 
 void history_sort(struct history *history)

@@ -2,15 +2,13 @@
 
 #include "common/text.h"
 
-#include <string.h>
-
 static const struct logged_host *host_at(const struct packet_log *log,
                                          const struct srdlab_address *address)
 {
     for (guint i = 0; i < log->hosts->len; i++) {
         const struct logged_host *host = AT(log->hosts, struct logged_host, i);
 
-        if (memcmp(host->address.ip, address->ip, sizeof address->ip) == 0)
+        if (address_same_ip(&host->address, address))
             return host;
     }
     return NULL;

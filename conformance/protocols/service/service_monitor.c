@@ -5,8 +5,6 @@
 #include "common/text.h"
 #include "protocols/monitor/digest.h"
 
-#include <string.h>
-
 /* Only its content identifies a delivered message, so equal messages are counted together. */
 struct content {
     struct key key; /* the receiver and a digest */
@@ -200,11 +198,10 @@ static void on_received(struct service *service, struct checker *checker,
         return;
     checker->wr = content->latest_id;
     if (event->address.port != 0 && !content->has_several_senders)
-        CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-6",
-                      memcmp(event->address.ip, content->sender.ip, sizeof content->sender.ip) == 0,
-                      "said that message %" PRIu64 " from %s was from %s", content->latest_id,
-                      address_show_ip(&content->sender).text,
-                      address_show_ip(&event->address).text);
+        CHECK_NEEDING(
+            VISIBLE_CALLS, checker, "SRD-RCV-6", address_same_ip(&event->address, &content->sender),
+            "said that message %" PRIu64 " from %s was from %s", content->latest_id,
+            address_show_ip(&content->sender).text, address_show_ip(&event->address).text);
     CHECK_NEEDING(VISIBLE_CALLS, checker, "SRD-RCV-3", ++content->delivered <= content->posted,
                   "delivered message %" PRIu64 " from %s for the second time", content->latest_id,
                   address_show(&content->sender).text);

@@ -1,5 +1,6 @@
 #include "comparison.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 #include "render.h"
 #include "stored.h"
@@ -36,11 +37,6 @@ void comparison_free(struct comparison *comparison)
     g_free(comparison);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static char *broken_requirements(const struct result *result)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
@@ -51,7 +47,7 @@ static char *broken_requirements(const struct result *result)
         if (*violation->requirement)
             g_ptr_array_add(ids, violation->requirement);
     }
-    g_ptr_array_sort(ids, compare_ids);
+    g_ptr_array_sort(ids, compare_strings_at);
     g_ptr_array_add(ids, NULL);
     g_autofree char *joined = g_strjoinv(" ", (char **)ids->pdata);
 

@@ -1,5 +1,6 @@
 #include "test_selection.h"
 
+#include "common/compare.h"
 #include "runner/results/result.h"
 
 #include <stdlib.h>
@@ -7,17 +8,12 @@
 
 SCHEMA_DEFINE(test_selection, TEST_SELECTION_MEMBERS)
 
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static char **sorted(GHashTable *set)
 {
     guint count;
     g_autofree char **texts = (char **)g_hash_table_get_keys_as_array(set, &count);
 
-    qsort((void *)texts, count, sizeof *texts, compare_texts);
+    qsort((void *)texts, count, sizeof *texts, compare_strings_at);
     return g_strdupv(texts);
 }
 

@@ -235,3 +235,9 @@ void scenario_free(struct scenario *scenario)
     g_hash_table_unref(scenario->traces);
     g_free(scenario);
 }
+
+bool statement_reads(const struct statement *statement, enum variable variable)
+{
+    return expression_has_variable(statement->left, variable) ||
+           expression_has_variable(statement->right, variable);
+}

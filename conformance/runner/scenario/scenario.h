@@ -196,6 +196,9 @@ void scenario_free(struct scenario *scenario);
 /* The first with that key, or NULL. */
 const struct argument *statement_argument(const struct statement *statement, unsigned key);
 
+/* Whether either side of its comparison has the variable. */
+bool statement_reads(const struct statement *statement, enum variable variable);
+
 /* Capabilities. A mix needs none: it is of whatever the IUT can do. */
 uint64_t stream_op_needs(enum stream_op op);
 

@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "common/compare.h"
 #include "common/profile.h"
 #include "common/text.h"
 
@@ -103,11 +104,6 @@ static bool add_file(const struct source *source, const char *path, const char *
                path == source->root ? g_strdup(command) : filter_words(command, name), error);
 }
 
-static int by_text(const void *first, const void *second)
-{
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 /* Sorted, without hidden files. NULL on error. */
 static GPtrArray *list_folder(const char *path, GError **error)
 {
@@ -125,7 +121,7 @@ static GPtrArray *list_folder(const char *path, GError **error)
         if (*entry != '.')
             g_ptr_array_add(entries, g_strdup(entry));
     }
-    g_ptr_array_sort(entries, by_text);
+    g_ptr_array_sort(entries, compare_strings_at);
     return entries;
 }
 

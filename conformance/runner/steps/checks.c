@@ -219,12 +219,6 @@ void check_drained(struct script *script)
     streams_check_memory(script);
 }
 
-static bool mentions(const struct statement *step, enum variable variable)
-{
-    return expression_has_variable(step->left, variable) ||
-           expression_has_variable(step->right, variable);
-}
-
 /* Tells of the messages that a failed check counts, or else of the first host's traffic. */
 static void explain_comparison(GString *text, const struct script *script)
 {
@@ -233,9 +227,9 @@ static void explain_comparison(GString *text, const struct script *script)
     const struct statement *step = script->step;
     const struct host *first = &testbed->hosts[HOST_IUT];
     const struct host *second = &testbed->hosts[HOST_PEER];
-    bool counts_arrivals = mentions(step, V_DELIVERED) || mentions(step, V_SUCCEEDED);
+    bool counts_arrivals = statement_reads(step, V_DELIVERED) || statement_reads(step, V_SUCCEEDED);
 
-    if (mentions(step, V_FAILED) && explain_messages(text, evidence, MESSAGE_FAILED))
+    if (statement_reads(step, V_FAILED) && explain_messages(text, evidence, MESSAGE_FAILED))
         return;
     if (counts_arrivals && (explain_messages(text, evidence, MESSAGE_UNDELIVERED) ||
                             explain_messages(text, evidence, MESSAGE_PENDING)))

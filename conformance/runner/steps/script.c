@@ -20,12 +20,6 @@ void script_error(struct script *script, enum error_code code, const char *forma
             script->step->line, text);
 }
 
-static bool reads(const struct statement *step, enum variable variable)
-{
-    return expression_has_variable(step->left, variable) ||
-           expression_has_variable(step->right, variable);
-}
-
 static bool reads_counts(const struct statement *step)
 {
     return expression_has_counts(step->left) || expression_has_counts(step->right);
@@ -34,7 +28,7 @@ static bool reads_counts(const struct statement *step)
 static bool is_statistical(const struct statement *step)
 {
     return step->verb == DO_EXPECT_DRAINED ||
-           (step->verb == DO_CHECK && (reads_counts(step) || reads(step, V_NOW)));
+           (step->verb == DO_CHECK && (reads_counts(step) || statement_reads(step, V_NOW)));
 }
 
 static const char *subject_of(const struct statement *step)
@@ -44,19 +38,20 @@ static const char *subject_of(const struct statement *step)
     if (step->verb == DO_EXPECT_DRAINED)
         return "goodput";
     for (unsigned route = 0; route < FABRIC_MAX_PATHS; route++) {
-        if (reads(step, V_PATH + route))
+        if (statement_reads(step, V_PATH + route))
             return "ports";
     }
-    if (reads(step, V_PORTS))
+    if (statement_reads(step, V_PORTS))
         return "ports";
     /* First transmissions are counted where nothing is acknowledged, to measure the window. */
-    if (reads(step, V_SENT) && reads(step, V_RESENT) &&
+    if (statement_reads(step, V_SENT) && statement_reads(step, V_RESENT) &&
         expression_has_variable(step->left, V_SENT) ==
             expression_has_variable(step->left, V_RESENT))
         return "in-flight";
-    if (reads(step, V_RESENT) || reads(step, V_PACKETS) || reads(step, V_DROPPED))
+    if (statement_reads(step, V_RESENT) || statement_reads(step, V_PACKETS) ||
+        statement_reads(step, V_DROPPED))
         return "retransmissions";
-    return reads(step, V_NOW) ? "latency" : "goodput";
+    return statement_reads(step, V_NOW) ? "latency" : "goodput";
 }
 
 void script_check(struct script *script, const struct requirement *rule, const struct host *host,

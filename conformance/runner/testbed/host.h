@@ -5,8 +5,6 @@
 #include "iut/iut.h"
 #include "runner/scenario/scenario.h"
 
-#include <string.h>
-
 enum {
     AHS_FOR_A_HOST = 4, /* a first and a second, each ordinary or stateless */
 };
@@ -43,7 +41,7 @@ static inline const struct host *host_with_ip(const struct host *hosts, unsigned
                                               const struct srdlab_address *address)
 {
     for (unsigned i = 0; i < count; i++) {
-        if (memcmp(hosts[i].address.ip, address->ip, sizeof address->ip) == 0)
+        if (address_same_ip(&hosts[i].address, address))
             return &hosts[i];
     }
     return NULL;

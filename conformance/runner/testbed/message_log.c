@@ -1,5 +1,6 @@
 #include "message_log.h"
 
+#include "common/compare.h"
 #include "protocols/monitor/digest.h"
 
 #include <stdlib.h>
@@ -40,14 +41,6 @@ void message_log_free(struct message_log *log)
     g_free(log);
 }
 
-static int compare_words(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-
-    return (a > b) - (a < b);
-}
-
 /* One for each interval, and the last word. */
 static size_t samples_for(size_t size)
 {
@@ -59,7 +52,7 @@ static void take_samples(struct logged_message *message, struct srdlab_bytes dat
     message->sample_count = samples_for(data.size);
     for (size_t i = 0; i < message->sample_count; i++)
         memcpy(&message->samples[i], data.data + MIN(i * SAMPLE_INTERVAL, data.size - WORD), WORD);
-    qsort(message->samples, message->sample_count, WORD, compare_words);
+    qsort(message->samples, message->sample_count, WORD, compare_numbers_at);
 }
 
 void message_log_add_post(struct message_log *log, const struct host *from, const struct host *to,
@@ -127,7 +120,7 @@ bool message_is_in(const struct logged_message *message, struct srdlab_bytes byt
         uint64_t word;
 
         memcpy(&word, bytes.data + at, WORD);
-        if (bsearch(&word, message->samples, message->sample_count, WORD, compare_words))
+        if (bsearch(&word, message->samples, message->sample_count, WORD, compare_numbers_at))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "real_time.h"
 
+#include "common/monotonic.h"
 #include "common/text.h"
 #include "iut/protocol.h"
 #include "taps.h"

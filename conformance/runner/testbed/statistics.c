@@ -1,6 +1,7 @@
 #include "statistics.h"
 
 #include "common/address.h"
+#include "common/compare.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -146,14 +147,6 @@ void statistics_count_output(struct statistics *statistics, const struct host *h
         statistics->lost[host->index]++;
 }
 
-static int ascending(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-
-    return (a > b) - (a < b);
-}
-
 bool statistics_latencies(const struct statistics *statistics,
                           uint64_t percentiles[LATENCY_PERCENTILES])
 {
@@ -161,7 +154,7 @@ bool statistics_latencies(const struct statistics *statistics,
 
     if (latencies->len == 0)
         return false;
-    g_array_sort(latencies, ascending);
+    g_array_sort(latencies, compare_numbers_at);
     for (size_t i = 0; i < LATENCY_PERCENTILES; i++)
         percentiles[i] =
             *AT(latencies, uint64_t, i * (latencies->len - 1) / (LATENCY_PERCENTILES - 1));

@@ -3,19 +3,12 @@
 #include "icrc.h"
 #include "opcodes.h"
 
+#include "common/bytes.h"
+
 enum {
     RELIABLE_OPCODES = 0x20,
     CM_QP = 1,
 };
-
-static uint64_t big_endian(const uint8_t *bytes, size_t size)
-{
-    uint64_t value = 0;
-
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
 
 /* The codes run 10, 20, 30, 40, 60, 80 us and so on, and 0 follows the last. */
 uint64_t roce_rnr_wait(unsigned code)
@@ -31,7 +24,7 @@ static void read_aeth(const uint8_t *aeth, struct roce_packet *packet)
     unsigned kind = aeth[0] >> 5 & 3;
     unsigned code = aeth[0] & 0x1F;
 
-    packet->msn = (uint32_t)big_endian(aeth + 1, 3);
+    packet->msn = (uint32_t)read_be(aeth + 1, 3);
     if (kind == 1) {
         packet->answer = ROCE_RNR_NAK;
         packet->rnr_wait = roce_rnr_wait(code);
@@ -46,8 +39,8 @@ static void read_bth(const uint8_t *bth, struct roce_packet *packet)
     packet->is_reliable = bth[0] < RELIABLE_OPCODES;
     packet->pad = bth[1] >> 4 & 3;
     packet->version = bth[1] & 0xF;
-    packet->qp = (uint32_t)big_endian(bth + 5, 3);
-    packet->psn = (uint32_t)big_endian(bth + 9, 3);
+    packet->qp = (uint32_t)read_be(bth + 5, 3);
+    packet->psn = (uint32_t)read_be(bth + 9, 3);
 }
 
 static void read_content(const struct datagram *datagram, struct roce_packet *packet)
@@ -70,9 +63,9 @@ static void read_content(const struct datagram *datagram, struct roce_packet *pa
     if (packet->opcode->headers & AETH)
         read_aeth(start, packet);
     if (packet->opcode->headers & RETH) {
-        packet->address = big_endian(start, 8);
-        packet->rkey = (uint32_t)big_endian(start + 8, 4);
-        packet->length = (uint32_t)big_endian(start + 12, 4);
+        packet->address = read_be(start, 8);
+        packet->rkey = (uint32_t)read_be(start + 8, 4);
+        packet->length = (uint32_t)read_be(start + 12, 4);
     }
 }
 
@@ -81,7 +74,7 @@ static enum roce_condition check_icrc(const struct datagram *datagram, struct ro
     size_t size = datagram->size - ICRC_SIZE;
     uint32_t right = roce_icrc(datagram, size);
 
-    packet->icrc = GUINT32_SWAP_LE_BE((uint32_t)big_endian(datagram->payload.data + size, 4));
+    packet->icrc = GUINT32_SWAP_LE_BE((uint32_t)read_be(datagram->payload.data + size, 4));
     if (packet->icrc == right)
         return ROCE_WHOLE;
     if (packet->icrc == GUINT32_SWAP_LE_BE(right))
@@ -133,12 +126,12 @@ bool roce_decode_cm(const struct roce_packet *packet, struct roce_cm_message *me
     if (packet->opcode->operation != ROCE_DATAGRAM || packet->qp != CM_QP ||
         packet->payload.size < NEEDED || mad[1] != CM_CLASS)
         return false;
-    uint64_t attribute = big_endian(mad + 16, 2);
+    uint64_t attribute = read_be(mad + 16, 2);
     const uint8_t *body = mad + MAD_HEADER;
 
     message->is_reply = attribute == REPLY;
-    message->id = (uint32_t)big_endian(body + (message->is_reply ? 4 : 0), 4);
-    message->qp = (uint32_t)big_endian(body + (message->is_reply ? 12 : 32), 3);
+    message->id = (uint32_t)read_be(body + (message->is_reply ? 4 : 0), 4);
+    message->qp = (uint32_t)read_be(body + (message->is_reply ? 12 : 32), 3);
     return attribute == REQUEST || attribute == REPLY;
 }
 

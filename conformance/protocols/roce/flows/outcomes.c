@@ -1,5 +1,6 @@
 #include "outcomes.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 
 static void on_transmission(void *owner, const struct roce_connection *connection,
@@ -33,7 +34,7 @@ static int by_time(const void *first, const void *second)
     const struct roce_transmission *a = first;
     const struct roce_transmission *b = second;
 
-    return (a->time > b->time) - (a->time < b->time);
+    return compare_numbers(a->time, b->time);
 }
 
 /* A responder discards what follows a loss without a word, so those packets count as arrived. One

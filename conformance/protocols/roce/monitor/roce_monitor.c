@@ -3,8 +3,6 @@
 #include "checks.h"
 #include "model.h"
 
-#include <string.h>
-
 /* Extended PSNs start here, so that one before the first is still positive. */
 #define PSN_BASE (UINT64_C(1) << 32)
 
@@ -124,8 +122,7 @@ static void connect_qp(struct qp *qp, const struct srdlab_request *request)
 
 static bool is_peer(const struct qp *qp, const struct srdlab_address *address)
 {
-    return qp->is_connected &&
-           memcmp(qp->attributes.address.ip, address->ip, sizeof address->ip) == 0;
+    return qp->is_connected && address_same_ip(&qp->attributes.address, address);
 }
 
 static void note_discarded(struct device *device, const char *rule, const char *what)

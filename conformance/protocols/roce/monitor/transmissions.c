@@ -1,6 +1,8 @@
 /* Compares the packets that a requester sends with its WRs, and with the responses that it got. */
 #include "model.h"
 
+#include "common/bytes.h"
+
 #include <string.h>
 
 #define TIMEOUT_UNIT UINT64_C(4096) /* nanoseconds */
@@ -9,14 +11,6 @@ enum {
     MOST_RETRIES = 7,
     LONGEST_TIMEOUT = 4, /* times the nominal one */
 };
-
-static uint64_t big_endian(const uint8_t *bytes)
-{
-    uint64_t value;
-
-    memcpy(&value, bytes, sizeof value);
-    return GUINT64_FROM_BE(value);
-}
 
 /* The packet that the WR has at that PSN. For a READ, that is a request for the rest. */
 static struct wire_packet packet_at(const struct qp *qp, const struct wr *wr, uint64_t psn)
@@ -36,9 +30,9 @@ static struct wire_packet packet_at(const struct qp *qp, const struct wr *wr, ui
         }};
 
     if (wr->operation == ROCE_ATOMIC)
-        packet.f[R_OPERAND] = big_endian(request->data.data);
+        packet.f[R_OPERAND] = read_be(request->data.data, ROCE_ATOMIC_SIZE);
     if (is_swap)
-        packet.f[R_COMPARE] = big_endian(request->data.data + ROCE_ATOMIC_SIZE);
+        packet.f[R_COMPARE] = read_be(request->data.data + ROCE_ATOMIC_SIZE, ROCE_ATOMIC_SIZE);
     if (!is_fetch(wr->operation) && wr->length > 0)
         packet.body = (struct srdlab_bytes){request->data.data + offset,
                                             MIN(wr->length - offset, qp->attributes.path_mtu)};

@@ -1,6 +1,7 @@
 #include "tunnel_message.h"
 
 #include "common/address.h"
+#include "common/bytes.h"
 
 enum {
     TUNNEL_QP = 0x4950,
@@ -22,16 +23,6 @@ bool tunnel_is_message(const struct wire_packet *packet)
            packet->f[F_QKEY] == TUNNEL_QKEY && !(packet->f[F_FLAGS] & WIRE_IMMEDIATE);
 }
 
-static uint16_t read16(const uint8_t *at)
-{
-    return (uint16_t)(at[0] << 8 | at[1]);
-}
-
-static uint32_t read32(const uint8_t *at)
-{
-    return (uint32_t)read16(at) << 16 | read16(at + 2);
-}
-
 static bool is_zero(struct srdlab_bytes bytes, size_t from, size_t to)
 {
     while (from < to && bytes.data[from] == 0)
@@ -48,10 +39,10 @@ static size_t ip_header_size(struct srdlab_bytes packet)
     size_t size = (size_t)(packet.data[0] & 0x0f) * 4;
 
     if (version == 6)
-        return (size_t)read16(packet.data + 4) + IPV6_SIZE == packet.size ? IPV6_SIZE : 0;
+        return (size_t)read_be16(packet.data + 4) + IPV6_SIZE == packet.size ? IPV6_SIZE : 0;
     if (version != 4 || size < IPV4_SIZE || size > packet.size)
         return 0;
-    return read16(packet.data + 2) == packet.size ? size : 0;
+    return read_be16(packet.data + 2) == packet.size ? size : 0;
 }
 
 static const char *decode_inner_packet(struct tunnel_message *message)
@@ -69,16 +60,16 @@ static const char *decode_inner_packet(struct tunnel_message *message)
     const uint8_t *addresses = ip + (is_ipv4 ? 12 : 8);
     size_t address_size = is_ipv4 ? 4 : 16;
 
-    if (is_ipv4 && (read16(ip + 6) & IPV4_FRAGMENT_BITS))
+    if (is_ipv4 && (read_be16(ip + 6) & IPV4_FRAGMENT_BITS))
         return "fragment";
     if (!is_tcp && !is_udp)
         return "protocol";
     message->inner = (struct inner_packet){
         .version = ip[0] >> 4,
         .protocol = protocol,
-        .source = address_from(addresses, address_size, read16(ip + header_size)),
+        .source = address_from(addresses, address_size, read_be16(ip + header_size)),
         .destination =
-            address_from(addresses + address_size, address_size, read16(ip + header_size + 2)),
+            address_from(addresses + address_size, address_size, read_be16(ip + header_size + 2)),
     };
     return NULL;
 }
@@ -86,7 +77,7 @@ static const char *decode_inner_packet(struct tunnel_message *message)
 static const char *decode_hello(struct srdlab_bytes body, struct tunnel_message *message)
 {
     message->flags = body.data[1] & KNOWN_FLAGS;
-    message->mtu = read16(body.data + 2);
+    message->mtu = read_be16(body.data + 2);
     message->mode = body.data[4] & KNOWN_MODES;
     message->is_canonical = message->flags == body.data[1] && message->mode == body.data[4] &&
                             is_zero(body, 5, body.size);
@@ -109,9 +100,9 @@ const char *tunnel_decode(struct srdlab_bytes body, struct tunnel_message *messa
         message->is_canonical = is_zero(body, 1, body.size);
         return NULL;
     case TUNNEL_ORDERED:
-        message->lag = read16(body.data + 2);
-        message->flow = read32(body.data + 4);
-        message->sequence = read32(body.data + 8);
+        message->lag = read_be16(body.data + 2);
+        message->flow = read_be32(body.data + 4);
+        message->sequence = read_be32(body.data + 8);
         message->is_canonical = body.data[1] == 0;
         return decode_inner_packet(message);
     case TUNNEL_UNORDERED:

@@ -35,19 +35,14 @@ uint64_t tunnel_checker_messages(const struct tunnel_checker *tunnel)
     return tunnel->messages;
 }
 
-static bool has_same_ip(const struct srdlab_address *a, const struct srdlab_address *b)
-{
-    return memcmp(a->ip, b->ip, sizeof a->ip) == 0;
-}
-
 static void check_addresses(struct checker *checker, const struct observation *outer,
                             const struct inner_packet *inner)
 {
     unsigned version = address_is_ipv4(&outer->from) ? 4 : 6;
 
     CHECK(checker, "SRD-TUN-2",
-          inner->version == version && has_same_ip(&inner->source, &outer->from) &&
-              has_same_ip(&inner->destination, &outer->to),
+          inner->version == version && address_same_ip(&inner->source, &outer->from) &&
+              address_same_ip(&inner->destination, &outer->to),
           "sent an inner IPv%u packet from %s to %s in an IPv%u packet to %s", inner->version,
           address_show_ip(&inner->source).text, address_show_ip(&inner->destination).text, version,
           address_show_ip(&outer->to).text);

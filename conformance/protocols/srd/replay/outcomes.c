@@ -1,5 +1,6 @@
 #include "outcomes.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 
 /* One transmission. */
@@ -55,24 +56,21 @@ static void on_psn_final(void *owner, const struct context *context,
     }
 }
 
-static int compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_psn(const void *first, const void *second)
 {
     const struct outcome *a = first;
     const struct outcome *b = second;
 
     if (a->context != b->context)
-        return compare(a->context, b->context);
-    return a->psn != b->psn ? compare(a->psn, b->psn) : compare(a->attempt, b->attempt);
+        return compare_numbers(a->context, b->context);
+    return a->psn != b->psn ? compare_numbers(a->psn, b->psn)
+                            : compare_numbers(a->attempt, b->attempt);
 }
 
 static int by_frame(const void *first, const void *second)
 {
-    return compare(((const struct outcome *)first)->frame, ((const struct outcome *)second)->frame);
+    return compare_numbers(((const struct outcome *)first)->frame,
+                           ((const struct outcome *)second)->frame);
 }
 
 /* First transmissions leave in the order of their PSNs. So one that was overtaken, or lost, before

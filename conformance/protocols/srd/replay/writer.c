@@ -3,8 +3,6 @@
 #include "common/text.h"
 #include "protocols/srd/codec/describe.h"
 
-#include <string.h>
-
 enum {
     TYPE_AT = 1,
 };
@@ -87,7 +85,7 @@ const char *writer_host(struct writer *writer, const struct srdlab_address *addr
     writer->has_peer = true;
     if (address_equal(address, &writer->peer))
         return "peer";
-    return memcmp(address->ip, writer->peer.ip, sizeof address->ip) == 0 ? "sibling" : "other";
+    return address_same_ip(address, &writer->peer) ? "sibling" : "other";
 }
 
 struct writer_qp *writer_qp(struct writer *writer, uint64_t number, bool unreliable)

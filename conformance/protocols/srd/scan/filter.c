@@ -1,5 +1,7 @@
 #include "filter.h"
 
+#include "common/bytes.h"
+
 #include <isa-l/crc.h>
 
 enum {
@@ -105,8 +107,7 @@ bool filter_next(const struct filter *filter, struct datagram *datagram,
         if (observation->condition > PACKET_TRUNCATED)
             observation->packet = (struct wire_packet){0};
         if (bytes.size >= SERVICE_PORT_AT + 2)
-            observation->from.port =
-                (uint16_t)(bytes.data[SERVICE_PORT_AT] << 8 | bytes.data[SERVICE_PORT_AT + 1]);
+            observation->from.port = read_be16(bytes.data + SERVICE_PORT_AT);
         return true;
     }
     return false;

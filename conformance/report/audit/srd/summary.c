@@ -1,7 +1,9 @@
 #include "summary.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 #include "protocols/srd/codec/describe.h"
+#include "report/audit/common/diagnosis.h"
 
 enum {
     CONTEXTS_LISTED = 1000,
@@ -41,21 +43,14 @@ void summary_free(struct summary *summary)
     g_free(summary);
 }
 
-static double goodput(const struct metrics *metrics, uint64_t first_time, uint64_t last_time)
-{
-    return last_time > first_time ? 8 * (double)metrics->accepted_bytes * (double)SECOND /
-                                        (double)(last_time - first_time)
-                                  : 0;
-}
-
 double summary_goodput_of(const struct context *context)
 {
-    return goodput(&context->metrics, context->first_time, context->last_time);
+    return goodput_of(context->metrics.accepted_bytes, context->first_time, context->last_time);
 }
 
 double summary_goodput(const struct summary *summary)
 {
-    return goodput(&summary->totals, summary->first_time, summary->last_time);
+    return goodput_of(summary->totals.accepted_bytes, summary->first_time, summary->last_time);
 }
 
 struct label summary_rejection_name(uint64_t verdict)
@@ -97,7 +92,7 @@ static int by_mean(const void *first, const void *second)
     uint64_t a = time_stats_mean(&((const struct port_metrics *)first)->round_trips);
     uint64_t b = time_stats_mean(&((const struct port_metrics *)second)->round_trips);
 
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 static enum port_state state_of(const struct port_metrics *port, const struct usual *usual)
@@ -153,7 +148,7 @@ static int by_weight(const void *first, const void *second)
 
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
-    return (a->context.number > b->context.number) - (a->context.number < b->context.number);
+    return compare_numbers(a->context.number, b->context.number);
 }
 
 static void keep_heaviest(struct summary *summary)

@@ -1,5 +1,6 @@
 #include "answers.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 #include "peer.h"
 #include "runner/steps/injection.h"
@@ -133,7 +134,7 @@ static int by_psn(const void *first, const void *second, void *unused)
     uint64_t b = record_get(second, F_PSN);
 
     (void)unused;
-    return (a > b) - (a < b);
+    return compare_numbers(a, b);
 }
 
 static void piggyback(GQueue *held, struct record *ack)
