@@ -11,6 +11,9 @@ enum netem_distribution {
     NETEM_PARETO_NORMAL,
 };
 
+/* By enum netem_distribution; ends with NULL. */
+extern const char *const netem_distribution_names[];
+
 enum netem_loss_model {
     NETEM_LOSS_RANDOM,
     NETEM_LOSS_STATE,

@@ -66,16 +66,10 @@ static void emit_packets_for_the_qp(struct generator *g)
     emit(g, SETTLE);
 }
 
-static void write_states(struct generator *g)
+static void write_ends_in_each_state(struct generator *g)
 {
     static const char *const successors[] = {"rtr", "rts", "sqd", "rts", "sqd"};
     static const char *const ends[] = {"destroy q", "fail q"};
-    static const char *const events[] = {"disconnect",
-                                         "inject reset of=p",
-                                         "inject ack of=p",
-                                         "inject ack of=p verdict=rnr",
-                                         ("wait " PAST_DEADLINE),
-                                         "fail q"};
 
     for (unsigned steps = 0; steps <= G_N_ELEMENTS(successors); steps++) {
         for (unsigned i = 0; i < (can(g, SRDLAB_CAN_UD) ? 4U : 2U); i++) {
@@ -92,6 +86,17 @@ static void write_states(struct generator *g)
             emit_drain(g);
         }
     }
+}
+
+static void write_events_in_sqd(struct generator *g)
+{
+    static const char *const events[] = {"disconnect",
+                                         "inject reset of=p",
+                                         "inject ack of=p",
+                                         "inject ack of=p verdict=rnr",
+                                         ("wait " PAST_DEADLINE),
+                                         "fail q"};
+
     FOR_EACH (const char *, event, events) {
         if (!can(g, SRDLAB_CAN_AHS) && g_str_equal(*event, "disconnect"))
             continue;
@@ -102,6 +107,10 @@ static void write_states(struct generator *g)
         emit(g, "post send qp=q to=other\n%s\nwait rto_max\nmodify qp=q state=rts", *event);
         emit_drain(g);
     }
+}
+
+static void write_posts_around_sqd(struct generator *g)
+{
     FOR_EACH_OPERATION (g, op) {
         begin_fresh_case(g, "%s is posted before SQD, and during it", op->stream_op);
         emit(g, "create qp as q\nanswer open\nanswer data loss=30\nrepeat 6");
@@ -115,6 +124,13 @@ static void write_states(struct generator *g)
             emit(g, "answer data %s verdict=rnr times=2", op->is_rdma ? "flags!=0" : "");
         emit(g, "answer data\nexpect drained\nlenient on");
     }
+}
+
+static void write_states(struct generator *g)
+{
+    write_ends_in_each_state(g);
+    write_events_in_sqd(g);
+    write_posts_around_sqd(g);
 }
 
 static void write_completion_queues(struct generator *g)

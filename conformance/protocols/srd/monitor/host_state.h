@@ -44,7 +44,7 @@ struct host_state {
     struct deliveries *deliveries;
     struct sender *sender;
     GHashTable *wrs; /* struct wr by id */
-    struct send_wrs *send_wrs;
+    struct wr_index *wr_index;
 };
 
 /* A well-formed packet that the host sent or received. */

@@ -4,8 +4,8 @@
 #include "packet_checks.h"
 #include "packet_name.h"
 #include "progress.h"
-#include "send_wrs.h"
 #include "wr.h"
+#include "wr_packets.h"
 
 #define PSN(context, psn) (wire_psn_name(psn, (context)->grant.f[F_PSN]).text)
 
@@ -123,7 +123,7 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
         PSN(context, psn), TIME(context->last_answered_sent_at), TIME(half_idle));
     struct sent_packet *sent = add_sent_packet(host, context, data);
 
-    send_wrs_on_new_psn(host, sent, data);
+    wr_packets_on_new_psn(host, sent, data);
     review_early_replies(host, context);
     if (!context->has_verdict && sent->wr)
         CHECK(&host->checker, "SRD-CC-1",
@@ -340,7 +340,7 @@ static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
     context->has_verdict = true;
     context->longest_rtt = MAX(context->longest_rtt, host->checker.now - sent->first_sent);
     spray_on_outcome(&context->spray, sent->port, true);
-    send_wrs_on_status(host, sent, sent_packet_on_verdict(host, sent, verdict, answer->body));
+    wr_packets_on_status(host, sent, sent_packet_on_verdict(host, sent, verdict, answer->body));
     return was_unresolved;
 }
 

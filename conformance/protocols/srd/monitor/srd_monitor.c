@@ -13,6 +13,8 @@
 #include "sequence.h"
 #include "verdicts.h"
 #include "wr.h"
+#include "wr_index.h"
+#include "wr_packets.h"
 
 #include <string.h>
 
@@ -37,13 +39,13 @@ static void open_state(struct host_state *host)
     host->responder = responder_new();
     host->sender = sender_new();
     host->wrs = wr_table_new();
-    host->send_wrs = send_wrs_new();
+    host->wr_index = wr_index_new();
 }
 
 static void close_state(struct host_state *host)
 {
     event_queue_free(host->deadlines);
-    send_wrs_free(host->send_wrs);
+    wr_index_free(host->wr_index);
     g_hash_table_unref(host->wrs);
     sender_free(host->sender);
     responder_free(host->responder);
@@ -264,7 +266,7 @@ static void dispatch_sent(struct host_state *host, const struct host_packet *dec
         verdicts_sent(host, decoded);
         break;
     case WIRE_UD:
-        send_wrs_sent_datagram(host, decoded);
+        wr_packets_sent_datagram(host, decoded);
         break;
     default:
         sequence_sent(host, decoded);

@@ -12,7 +12,8 @@
  *   data received; ACK, RESPONSE sent          verdicts.c
  *   request received; its answer sent          responder.c
  *   request sent; a clock received             sequence.c, and leases.c for cookies and leases
- *   send WR posted, UD packet sent             send_wrs.c, and wr.c for one WR's progress
+ *   send WR posted                             send_wrs.c, and wr.c for one WR's progress
+ *   a WR's new PSN or UD packet sent           wr_packets.c, and wr_index.c to find the WR
  *   send completion                            completion.c
  *   receive completion, UD packet received     deliveries.c
  *   QP, AH or region                           resources.c

@@ -37,6 +37,11 @@ static bool wr_has_end_mark(const struct wr *wr)
     return wr->type == WIRE_SEND || wr->length == 0 || wr->request.immediate != SRDLAB_NONE;
 }
 
+bool wr_is_rdma(const struct wr *wr)
+{
+    return wr->type == WIRE_WRITE || wr->type == WIRE_READ;
+}
+
 bool wr_succeeded(const struct wr *wr)
 {
     return wr->accepted_bytes == wr->length && (wr->end_was_accepted || !wr_has_end_mark(wr));

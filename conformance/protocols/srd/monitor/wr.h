@@ -75,6 +75,8 @@ GHashTable *wr_table_new(void);
 /* NULL if there is none. A WR is kept until the host's slack has passed after its completion. */
 struct wr *wr_find(const struct host_state *host, uint64_t id);
 
+bool wr_is_rdma(const struct wr *wr);
+
 /* Whether the receiver has accepted all of it. */
 bool wr_succeeded(const struct wr *wr);
 
