@@ -15,7 +15,7 @@ srdlab_library(monitor monitor
     USES lab-requirements PkgConfig::ISAL)
 
 srdlab_library(interface interface
-    HEADERS fields.h packet_log.h protocol.h
+    HEADERS fields.h own_keys.h packet_log.h protocol.h
     USES lab-capture lab-history lab-monitor)
 
 srdlab_library(service service

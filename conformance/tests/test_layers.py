@@ -78,3 +78,23 @@ def test_calls_form_no_cycle(pattern):
     calls = {part: [other for other in parts if needed[part] & defined[other]] for part in parts}
     assert any(calls.values())
     graphlib.TopologicalSorter(calls).prepare()
+
+
+def generic_sources():
+    """The files that serve every protocol. Generators write scenarios, and so name anything."""
+    return [path for folder in ("iut", "runner", "report", "cli")
+            for path in (TOP / folder).rglob("*.[ch]")
+            if not re.search(r"\b(srd|roce)[_/]|/(generators|tests)/", str(path.relative_to(TOP)))]
+
+
+def test_generic_files_include_no_header_of_one_protocol():
+    """Only the headers have the names of a protocol's packet types, fields and keys."""
+    including = {str(path.relative_to(TOP)) for path in generic_sources()
+                 if re.search(r'#include "protocols/(srd|roce)/', path.read_text())}
+    assert including == {"report/audit/audit.c"}  # which puts the auditors together
+
+
+def test_generic_files_cite_only_the_requirements_of_adapters_and_of_the_service():
+    cited = {name for path in generic_sources()
+             for name in re.findall(r'"((?:SRD|ROCE)-[A-Z]+-\d+)"', path.read_text())}
+    assert cited == {"SRD-IUT-1", "SRD-TIME-1", "SRD-RCV-3", "SRD-SVC-1"}

@@ -6,6 +6,7 @@
 #include "capture/ip.h"
 #include "common/profile.h"
 #include "fields.h"
+#include "own_keys.h"
 #include "packet_log.h"
 #include "protocols/monitor/monitor.h"
 
@@ -26,6 +27,7 @@ struct packet_summary {
 struct vocabulary {
     const char *(*type_name)(unsigned type); /* NULL if there is no such type */
     struct field (*field)(unsigned field);
+    const struct key_definition *own_keys; /* indexed by key, up to KEY_END */
     bool (*has_field)(unsigned type, unsigned field);
     bool (*is_data)(unsigned type);
     bool (*is_answer)(unsigned type);      /* to a data packet, whose PSN it has */
@@ -64,6 +66,28 @@ struct codec {
     struct history *(*history)(const struct packet_log *log);
 };
 
+/* The requirements that the runner cites or treats specially, by id. A list ends with NULL. */
+struct rules {
+    /* What it cites if WRs never complete, or a stream gets wrong bytes. */
+    const char *of_progress;
+    const char *of_writes;
+    const char *of_reads;
+    const char *of_stateless_writes;
+    const char *of_stateless_reads;
+
+    /* A violation follows from the contents of the IUT's output, so it needs no second attempt. */
+    const char *const *independent_of_timing;
+
+    /* A host that runs out of memory may fail WRs and lose state, but these still hold. */
+    const char *const *hold_without_memory;
+
+    /* No one packet breaks these. The subject is what the monitor counts. */
+    const struct statistical_rule {
+        const char *id;
+        const char *subject;
+    } * statistical;
+};
+
 struct protocol {
     enum profile profile;
     struct monitor *(*new_monitor)(struct check_log *log, inferred_completion_fn *complete,
@@ -79,12 +103,9 @@ struct protocol {
     uint64_t status_flushed;
     uint64_t status_gave_up;
     uint64_t status_too_long;
-    const char *probe; /* a scenario that draws a packet from any IUT */
-
-    /* What the runner cites if WRs never complete, or a stream gets wrong bytes. */
-    const char *rule_of_progress;
-    const char *rule_of_writes;
-    const char *rule_of_reads;
+    const char *probe;        /* a scenario that draws a packet from any IUT */
+    const char *probe_answer; /* ends "no packet comes back, not even" */
+    const struct rules *rules;
 };
 
 #endif

@@ -46,7 +46,7 @@ static bool parse_number(struct parser *parser, const char *text, struct argumen
     uint64_t value;
 
     argument->number = value_parse(parser, key == K_ECN ? codepoint_as_number(text) : text,
-                                   key_sort(key) == IS_TIME);
+                                   key_sort(parser_words(parser), key) == IS_TIME);
     if (!argument->number)
         return false;
     if (argument->number->relative)
@@ -142,7 +142,7 @@ static bool parse_ranges(struct parser *parser, const char *text, struct argumen
 static bool parse_name(struct parser *parser, const char *text, struct argument *argument)
 {
     const struct names *names = parser->scenario->names;
-    enum sort wanted = key_sort(argument->key);
+    enum sort wanted = key_sort(parser_words(parser), argument->key);
 
     argument->name = names_find(names, text);
     if (argument->name == NO_NAME)
@@ -170,7 +170,7 @@ static bool parse_word(struct parser *parser, const char *text, struct argument 
 
 static bool parse_value(struct parser *parser, const char *text, struct argument *argument)
 {
-    switch (key_sort(argument->key)) {
+    switch (key_sort(parser_words(parser), argument->key)) {
     case IS_NUMBER:
     case IS_TIME:
         return parse_number(parser, text, argument);

@@ -8,17 +8,12 @@
 
 enum {
     MAX_DEPTH = 1 << 16,
-    MAX_24_BITS = (1 << 24) - 1,
-    MAX_5_BITS = 31,
     PERCENT = 100,
-    MAX_SPEED = 1000 * PERCENT,
 };
 
-static const struct {
-    const char *name;
-    enum sort sort;
-    uint64_t max;
-} keys[KEY_END] = {
+G_STATIC_ASSERT((int)COMMON_KEY_END <= (int)FIRST_OWN_KEY);
+
+static const struct key_definition common_keys[FIRST_OWN_KEY] = {
     [K_ECN] = {"ecn", IS_NUMBER, ECN_CE},
     [K_PORT] = {"port", IS_NUMBER, UINT16_MAX},
     [K_TIME] = {"time", IS_TIME, SRDLAB_NEVER},
@@ -45,7 +40,6 @@ static const struct {
     [K_BUFFERS] = {"buffers", IS_NUMBER, MAX_DEPTH},
     [K_SKIP] = {"skip", IS_NUMBER, UINT32_MAX},
     [K_TIMES] = {"times", IS_NUMBER, UINT32_MAX},
-    [K_HELD] = {"held", IS_NUMBER, 1},
     [K_PATCH] = {"patch", IS_NUMBER, UINT16_MAX},
     [K_BYTE] = {"byte", IS_NUMBER, UINT8_MAX},
     [K_CRC] = {"crc", IS_NUMBER, UINT32_MAX},
@@ -55,7 +49,6 @@ static const struct {
     [K_BIT] = {"bit", IS_NUMBER, CHAR_BIT - 1},
     [K_INVERT] = {"invert", IS_NUMBER, UINT32_MAX},
     [K_STATELESS] = {"stateless", IS_NUMBER, 1},
-    [K_SPEED] = {"speed", IS_NUMBER, MAX_SPEED},
     [K_DOMAIN] = {"domain", IS_NUMBER, UINT16_MAX},
     [K_CQ_DEPTH] = {"cq_depth", IS_NUMBER, 1024},
     [K_LOSS] = {"loss", IS_NUMBER, PERCENT},
@@ -65,16 +58,7 @@ static const struct {
     [K_SIGNED] = {"signed", IS_NUMBER, 1},
     [K_PERCENT] = {"percent", IS_NUMBER, PERCENT},
     [K_FENCE] = {"fence", IS_NUMBER, 1},
-    [K_SEND_PSN] = {"send_psn", IS_NUMBER, MAX_24_BITS},
-    [K_RECEIVE_PSN] = {"receive_psn", IS_NUMBER, MAX_24_BITS},
-    [K_PATH_MTU] = {"path_mtu", IS_NUMBER, 4096},
-    [K_TIMEOUT] = {"timeout", IS_NUMBER, MAX_5_BITS},
-    [K_RETRY_CNT] = {"retry_cnt", IS_NUMBER, 7},
-    [K_MIN_RNR_TIMER] = {"min_rnr_timer", IS_NUMBER, MAX_5_BITS},
-    [K_MAX_RD_ATOMIC] = {"max_rd_atomic", IS_NUMBER, 16},
     [K_UNIT] = {"unit", IS_TIME, 10 * MILLISECOND},
-    [K_LEASE] = {"lease", IS_TIME, SRDLAB_NEVER},
-    [K_FORWARD] = {"forward", IS_TIME, SRDLAB_NEVER},
     [K_JITTER] = {"jitter", IS_TIME, SRDLAB_NEVER},
     [K_WITHIN] = {"within", IS_TIME, SRDLAB_NEVER},
     [K_FOR] = {"for", IS_TIME, SRDLAB_NEVER},
@@ -82,9 +66,7 @@ static const struct {
     [K_EVERY] = {"every", IS_TIME, SRDLAB_NEVER},
     [K_REPOST] = {"repost", IS_TIME, SRDLAB_NEVER},
     [K_DATA] = {"data", IS_BYTES, MAX_LITERAL_SIZE},
-    [K_EXTENSION] = {"extension", IS_BYTES, UINT8_MAX},
     [K_XOR] = {"xor", IS_BYTES, UINT8_MAX},
-    [K_RANGES] = {"ranges", IS_RANGES, 0},
     [K_OP] = {"op", IS_WORD, 0},
     [K_STATE] = {"state", IS_WORD, 0},
     [K_BUFFER] = {"buffer", IS_WORD, 0},
@@ -100,7 +82,6 @@ static const struct {
     [K_OF] = {"of", IS_PACKET, 0},
     [K_LIKE] = {"like", IS_PACKET, 0},
     [K_COPY] = {"copy", IS_PACKET, 0},
-    [K_CONTEXT] = {"context", IS_PACKET, 0},
 };
 
 struct names {
@@ -109,19 +90,28 @@ struct names {
     GHashTable *indexes; /* by lower-case text */
 };
 
-const char *key_name(const struct vocabulary *words, unsigned key)
+static struct key_definition definition_of(const struct vocabulary *words, unsigned key)
 {
-    return key < MAX_FIELDS ? words->field(key).name : keys[key].name;
+    if (key >= MAX_FIELDS)
+        return key < FIRST_OWN_KEY ? common_keys[key] : words->own_keys[key];
+    struct field field = words->field(key);
+
+    return (struct key_definition){field.name, IS_NUMBER, field.max};
 }
 
-enum sort key_sort(unsigned key)
+const char *key_name(const struct vocabulary *words, unsigned key)
 {
-    return key < MAX_FIELDS ? IS_NUMBER : keys[key].sort;
+    return definition_of(words, key).name;
+}
+
+enum sort key_sort(const struct vocabulary *words, unsigned key)
+{
+    return definition_of(words, key).sort;
 }
 
 uint64_t key_max(const struct vocabulary *words, unsigned key)
 {
-    return key < MAX_FIELDS ? words->field(key).max : keys[key].max;
+    return definition_of(words, key).max;
 }
 
 const char *const *key_choices(unsigned key)

@@ -12,7 +12,7 @@ enum {
     MAX_LITERAL_SIZE = 24 << 20, /* of one whose bytes have to fit in a line of JSON */
 };
 
-/* The keys below these are the protocol's fields. */
+/* The keys below these are the protocol's fields, and those above are its own keys. */
 enum {
     K_ECN = MAX_FIELDS,
     K_PORT, /* this and those above can be set in a packet */
@@ -41,7 +41,6 @@ enum {
     K_BUFFERS,
     K_SKIP,
     K_TIMES,
-    K_HELD,
     K_PATCH,
     K_BYTE,
     K_CRC,
@@ -51,7 +50,6 @@ enum {
     K_BIT,
     K_INVERT,
     K_STATELESS,
-    K_SPEED,
     K_DOMAIN,
     K_CQ_DEPTH,
     K_LOSS,
@@ -61,16 +59,7 @@ enum {
     K_SIGNED,
     K_PERCENT,
     K_FENCE,
-    K_SEND_PSN,
-    K_RECEIVE_PSN,
-    K_PATH_MTU,
-    K_TIMEOUT,
-    K_RETRY_CNT,
-    K_MIN_RNR_TIMER,
-    K_MAX_RD_ATOMIC,
     K_UNIT,
-    K_LEASE,
-    K_FORWARD,
     K_JITTER,
     K_WITHIN,
     K_FOR,
@@ -78,9 +67,7 @@ enum {
     K_EVERY,
     K_REPOST,
     K_DATA,
-    K_EXTENSION,
     K_XOR,
-    K_RANGES,
     K_OP,
     K_STATE,
     K_BUFFER,
@@ -96,29 +83,12 @@ enum {
     K_OF,
     K_LIKE,
     K_COPY,
-    K_CONTEXT,
-    KEY_END,
-};
-
-/* What a key takes. From IS_HOST on it is a name, bound to such a thing. */
-enum sort {
-    IS_NUMBER,
-    IS_TIME,
-    IS_BYTES,
-    IS_RANGES,
-    IS_WORD,
-    IS_HOST,
-    IS_QP,
-    IS_REGION,
-    IS_WR,
-    IS_PACKET,
-    IS_EVENT,
-    IS_WRAP,
+    COMMON_KEY_END,
 };
 
 /* The name is NULL for a field that the protocol lacks. */
 const char *key_name(const struct vocabulary *words, unsigned key);
-enum sort key_sort(unsigned key);
+enum sort key_sort(const struct vocabulary *words, unsigned key);
 uint64_t key_max(const struct vocabulary *words, unsigned key);
 
 /* The words that a key takes, in a list that ends with NULL; or NULL if it takes any. */

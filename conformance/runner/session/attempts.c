@@ -18,12 +18,7 @@ bool attempts_should_widen_slack(const struct attempts *attempts)
  * that follows from the contents of the IUT's own output. */
 static bool is_certain(const struct testbed *testbed)
 {
-    static const char *const independent_of_timing[] = {
-        "SRD-PKT-1",  "SRD-PKT-2",  "SRD-PKT-4",  "SRD-EXT-6",  "SRD-CTX-2",
-        "SRD-SEQ-5",  "SRD-ACK-2",  "SRD-ACK-3",  "SRD-TIME-1", "SRD-EXT-7",
-        "SRD-ECN-4",  "SRD-STL-1",  "SRD-STL-3",  "ROCE-FMT-1", "ROCE-FMT-2",
-        "ROCE-FMT-4", "ROCE-FMT-5", "ROCE-FMT-6", NULL,
-    };
+    const struct rules *rules = testbed->scenario->protocol->rules;
 
     if (testbed->status.dead_host)
         return true;
@@ -31,7 +26,7 @@ static bool is_certain(const struct testbed *testbed)
         const struct finding *finding = AT(testbed->status.findings, struct finding, i);
 
         if (finding->is_from_monitor &&
-            text_index(finding->requirement->id, independent_of_timing) >= 0)
+            text_index(finding->requirement->id, rules->independent_of_timing) >= 0)
             return true;
     }
     return false;

@@ -383,9 +383,9 @@ struct result *session_run(struct session *session, const struct test *test)
 bool session_check_link(struct session *session, char **warning, GError **error)
 {
     static const char *const no_folders[] = {NULL};
-    struct test test = {
-        "link", .scenario = scenario_parse("link", protocol_of(session->identity.profile)->probe,
-                                           no_folders, NULL)};
+    const struct protocol *protocol = protocol_of(session->identity.profile);
+    struct test test = {"link",
+                        .scenario = scenario_parse("link", protocol->probe, no_folders, NULL)};
     g_autoptr(GError) cause = NULL;
     bool has_replied = false;
 
@@ -408,10 +408,8 @@ bool session_check_link(struct session *session, char **warning, GError **error)
         return fail(
             error, "nobody on %s answers for --iut-address; check it and --vlan, or give --iut-mac",
             session->options.network->cable.interface);
-    return has_replied ||
-           fail(error,
-                "no packet comes back from the IUT, not even %s; "
-                "check its address, the link and any firewall",
-                session->identity.profile == PROFILE_ROCE ? "for a SEND that it was given"
-                                                          : "a GRANT for an OPEN");
+    return has_replied || fail(error,
+                               "no packet comes back from the IUT, not even %s; "
+                               "check its address, the link and any firewall",
+                               protocol->probe_answer);
 }

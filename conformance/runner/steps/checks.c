@@ -212,7 +212,7 @@ void check_drained(struct script *script)
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
     script_expect(script,
-                  requirements_find(reports_each ? script->scenario->protocol->rule_of_progress
+                  requirements_find(reports_each ? script->scenario->protocol->rules->of_progress
                                                  : "SRD-SVC-1"),
                   busy ? busy : first,
                   is_drained(script) ? NULL : describe_stall(testbed, busy, timeout));

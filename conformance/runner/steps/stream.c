@@ -288,12 +288,12 @@ static void check_written(struct script *script, const struct slot *slot, uint64
                           uint64_t size)
 {
     const struct stream *stream = slot->stream;
+    const struct rules *rules = script->scenario->protocol->rules;
     g_autoptr(GBytes) data = pattern_new(id, size);
 
     script_check(
         script,
-        requirements_find(stream->is_stateless ? "SRD-STL-12"
-                                               : script->scenario->protocol->rule_of_writes),
+        requirements_find(stream->is_stateless ? rules->of_stateless_writes : rules->of_writes),
         stream->is_stateless ? stream->from : stream->to,
         region_compare(script->testbed, stream->write_region, slot->offset, bytes_view(data)));
 }
@@ -334,12 +334,12 @@ static void finish(void *owner, void *subject, uint64_t id)
 
 static void check_read(struct script *script, const struct slot *slot, struct srdlab_bytes data)
 {
+    const struct rules *rules = script->scenario->protocol->rules;
     g_autoptr(GBytes) wanted = pattern_at(slot->offset, slot->size);
 
     script_check(
         script,
-        requirements_find(slot->stream->is_stateless ? "SRD-STL-6"
-                                                     : script->scenario->protocol->rule_of_reads),
+        requirements_find(slot->stream->is_stateless ? rules->of_stateless_reads : rules->of_reads),
         slot->stream->to,
         bytes_equal(data, bytes_view(wanted))
             ? NULL

@@ -28,27 +28,14 @@ void recorder_add_finding(struct recorder *recorder, struct finding finding)
                  line);
 }
 
-/* A host that runs out of memory may fail WRs and lose state, but what it reports must be true. */
-static bool applies_without_memory(const struct requirement *rule)
-{
-    static const char *const ids[] = {"SRD-PKT-1", "SRD-PKT-2", "SRD-PKT-4",
-                                      "SRD-ACK-2", "SRD-ACK-3", "SRD-ACK-4",
-                                      "SRD-RCV-3", "SRD-WR-2",  NULL};
-
-    return text_index(rule->id, ids) >= 0;
-}
-
 /* What the monitor counts for a requirement that no one packet breaks; or NULL. */
-static const char *subject_of(const struct requirement *rule)
+static const char *subject_of(const struct rules *rules, const char *id)
 {
-    static const char *const of_ports[] = {"SRD-PATH-1", "SRD-PATH-2", "SRD-PATH-3", "SRD-PATH-6",
-                                           NULL};
+    const struct statistical_rule *rule = rules->statistical;
 
-    if (text_index(rule->id, of_ports) >= 0)
-        return "ports";
-    if (text_is(rule->id, "SRD-CC-2"))
-        return "retransmissions";
-    return text_is(rule->id, "SRD-CC-1") ? "in-flight" : NULL;
+    while (rule->id && !text_is(id, rule->id))
+        rule++;
+    return rule->subject;
 }
 
 static char *describe_violation(const struct recorder *recorder, const struct violation *violation)
@@ -71,17 +58,20 @@ static void on_violation(void *context, const struct violation *violation)
 {
     struct recorder *recorder = context;
     const struct host *host = &recorder->options.hosts[violation->host];
+    const struct rules *rules = recorder->options.scenario->protocol->rules;
+    const char *id = violation->requirement->id;
+    const char *subject = subject_of(rules, id);
     struct finding finding = {
         .requirement = violation->requirement,
         .host = host,
         .time = violation->time,
         .frame = violation->frame,
         .is_from_monitor = true,
-        .is_statistical = subject_of(violation->requirement) != NULL,
-        .subject = subject_of(violation->requirement),
+        .is_statistical = subject != NULL,
+        .subject = subject,
     };
 
-    if (host->has_starved && !applies_without_memory(violation->requirement))
+    if (host->has_starved && text_index(id, rules->hold_without_memory) < 0)
         return;
     finding.message = describe_violation(recorder, violation);
     recorder_add_finding(recorder, finding);

@@ -124,7 +124,6 @@ const struct protocol roce_protocol = {
     .status_flushed = ROCE_FLUSHED,
     .status_gave_up = ROCE_SEQUENCE_ERROR,
     .probe = "profile roce\npost send\nawait packet\n",
-    .rule_of_progress = "ROCE-REQ-6",
-    .rule_of_writes = "ROCE-RSP-14",
-    .rule_of_reads = "ROCE-RSP-14",
+    .probe_answer = "for a SEND that it was given",
+    .rules = &roce_rules,
 };

@@ -3,6 +3,21 @@
 
 #include "common/text.h"
 
+enum {
+    MAX_24_BITS = (1 << 24) - 1,
+    MAX_5_BITS = 31,
+};
+
+static const struct key_definition own_keys[KEY_END] = {
+    [K_SEND_PSN] = {"send_psn", IS_NUMBER, MAX_24_BITS},
+    [K_RECEIVE_PSN] = {"receive_psn", IS_NUMBER, MAX_24_BITS},
+    [K_PATH_MTU] = {"path_mtu", IS_NUMBER, 4096},
+    [K_TIMEOUT] = {"timeout", IS_NUMBER, MAX_5_BITS},
+    [K_RETRY_CNT] = {"retry_cnt", IS_NUMBER, 7},
+    [K_MIN_RNR_TIMER] = {"min_rnr_timer", IS_NUMBER, MAX_5_BITS},
+    [K_MAX_RD_ATOMIC] = {"max_rd_atomic", IS_NUMBER, 16},
+};
+
 static const char *const type_names[MAX_PACKET_TYPES] = {
     [ROCE_SEND] = "SEND",
     [ROCE_WRITE] = "WRITE",
@@ -118,6 +133,7 @@ static struct label value_name(enum unit unit, uint64_t value)
 const struct vocabulary roce_vocabulary = {
     .type_name = type_name,
     .field = field_of,
+    .own_keys = own_keys,
     .has_field = roce_type_has_field,
     .is_data = is_data,
     .is_answer = is_answer,

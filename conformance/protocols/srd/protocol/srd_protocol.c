@@ -115,7 +115,6 @@ const struct protocol srd_protocol = {
     .status_gave_up = STATUS_UNRESPONSIVE,
     .status_too_long = STATUS_TOO_LONG,
     .probe = "inject open\nawait packet\n",
-    .rule_of_progress = "SRD-WR-1",
-    .rule_of_writes = "SRD-RDMA-2",
-    .rule_of_reads = "SRD-RDMA-7",
+    .probe_answer = "a GRANT for an OPEN",
+    .rules = &srd_rules,
 };

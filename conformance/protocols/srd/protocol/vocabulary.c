@@ -4,6 +4,20 @@
 #include "common/text.h"
 #include "protocols/srd/codec/describe.h"
 
+enum {
+    MAX_SPEED = 100000, /* in percent */
+};
+
+static const struct key_definition own_keys[KEY_END] = {
+    [K_RANGES] = {"ranges", IS_RANGES, 0},
+    [K_EXTENSION] = {"extension", IS_BYTES, UINT8_MAX},
+    [K_CONTEXT] = {"context", IS_PACKET, 0},
+    [K_HELD] = {"held", IS_NUMBER, 1},
+    [K_LEASE] = {"lease", IS_TIME, SRDLAB_NEVER},
+    [K_SPEED] = {"speed", IS_NUMBER, MAX_SPEED},
+    [K_FORWARD] = {"forward", IS_TIME, SRDLAB_NEVER},
+};
+
 static const struct noun nouns[WIRE_FIELD_END] = {
     [F_VERSION] = {"version", UNIT_NUMBER},
     [F_TYPE] = {"type", UNIT_TYPE},
@@ -93,6 +107,7 @@ static struct label value_name(enum unit unit, uint64_t value)
 const struct vocabulary srd_vocabulary = {
     .type_name = type_name,
     .field = field_of,
+    .own_keys = own_keys,
     .has_field = has_field,
     .is_data = is_data,
     .is_answer = is_answer,

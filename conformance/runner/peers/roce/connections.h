@@ -4,7 +4,7 @@
 #ifndef ROCE_CONNECTIONS_H
 #define ROCE_CONNECTIONS_H
 
-#include "protocols/roce/codec/fields.h"
+#include "protocols/roce/protocol/roce_protocol.h"
 #include "runner/steps/match.h"
 
 /* When a request was last injected, by the inbox's serial. */
