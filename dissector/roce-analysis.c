@@ -87,7 +87,7 @@ static roce_request_t *add_request(const step_t *step)
 }
 
 // Whether the requester evidently let that NAK pass, and then waited for its timer.
-static bool has_lapsed(const step_t *step, const roce_setback_t *nak)
+static bool has_lapsed(const step_t *step, const roce_rewind_t *nak)
 {
     return step->now.time_ns - nak->at.time_ns >= nak->wait_ns + step->least_timeout_ns &&
            (nak->was_heeded || step->position > nak->position);
@@ -95,7 +95,7 @@ static bool has_lapsed(const step_t *step, const roce_setback_t *nak)
 
 static bool follows_nak(const step_t *step)
 {
-    const roce_setback_t *nak = &step->connection->nak;
+    const roce_rewind_t *nak = &step->connection->nak;
     return nak->cause != ROCE_CAUSE_NONE && !has_lapsed(step, nak) &&
            (step->position == nak->position || step->position != step->connection->previous ||
             step->now.time_ns - nak->at.time_ns >= nak->wait_ns);
@@ -105,7 +105,7 @@ static bool follows_nak(const step_t *step)
 static bool follows_implied_nak(const step_t *step)
 {
     const roce_connection_t *connection = step->connection;
-    const roce_setback_t *implied = &connection->implied;
+    const roce_rewind_t *implied = &connection->implied;
     bool is_passed = step->packet->kind != ROCE_KIND_DATA &&
                      connection->covered >= step->position &&
                      response_frame_at(connection, step->position) == 0;
@@ -114,10 +114,10 @@ static bool follows_implied_nak(const step_t *step)
 }
 
 // NULL if the request follows none. An RNR NAK holds the requester back whatever comes after it.
-static const roce_setback_t *nak_followed(const step_t *step)
+static const roce_rewind_t *nak_followed(const step_t *step)
 {
-    const roce_setback_t *nak = follows_nak(step) ? &step->connection->nak : NULL;
-    const roce_setback_t *implied = &step->connection->implied;
+    const roce_rewind_t *nak = follows_nak(step) ? &step->connection->nak : NULL;
+    const roce_rewind_t *implied = &step->connection->implied;
     if (nak != NULL && (nak->cause == ROCE_CAUSE_RNR_NAK || nak->at.frame > implied->at.frame)) {
         return nak;
     }
@@ -128,13 +128,13 @@ static const roce_setback_t *nak_followed(const step_t *step)
 static bool go_back(const step_t *step, const roce_request_t *request)
 {
     roce_connection_t *connection = step->connection;
-    const roce_setback_t *nak = nak_followed(step);
+    const roce_rewind_t *nak = nak_followed(step);
     if (nak == NULL && step->now.time_ns - request->latest.time_ns < step->least_timeout_ns) {
         return false;
     }
     connection->round =
-        (roce_setback_t){nak != NULL ? nak->cause : ROCE_CAUSE_TIMEOUT, step->position, step->now,
-                         .nak_frame = nak != NULL ? nak->at.frame : 0};
+        (roce_rewind_t){nak != NULL ? nak->cause : ROCE_CAUSE_TIMEOUT, step->position, step->now,
+                        .nak_frame = nak != NULL ? nak->at.frame : 0};
     connection->nak.cause = connection->implied.cause = ROCE_CAUSE_NONE;
     connection->oldest = MAX(connection->oldest, step->position);
     return true;
@@ -143,7 +143,7 @@ static bool go_back(const step_t *step, const roce_request_t *request)
 // Go-back-N repeats each later packet once, for the same cause as the first.
 static bool continues_round(const step_t *step, const roce_request_t *request)
 {
-    const roce_setback_t *round = &step->connection->round;
+    const roce_rewind_t *round = &step->connection->round;
     return request->latest.frame < round->at.frame && step->position > round->position &&
            (step->position > step->connection->previous ||
             step->connection->nak.cause == ROCE_CAUSE_NONE);
@@ -209,10 +209,10 @@ static void take_request(const step_t *step)
 
 // Responses
 
-static roce_setback_t new_nak(const step_t *step, roce_cause_t cause, int32_t position)
+static roce_rewind_t new_nak(const step_t *step, roce_cause_t cause, int32_t position)
 {
     const roce_connection_t *connection = step->connection;
-    return (roce_setback_t){
+    return (roce_rewind_t){
         cause, position, step->now, .wait_ns = (int64_t)step->packet->rnr_wait_us * NS_IN_US,
         .was_heeded = cause != ROCE_CAUSE_RNR_NAK && connection->round.cause != ROCE_CAUSE_NONE &&
                       connection->round.position == connection->oldest};
@@ -220,7 +220,7 @@ static roce_setback_t new_nak(const step_t *step, roce_cause_t cause, int32_t po
 
 static void take_nak(const step_t *step)
 {
-    roce_setback_t *nak = &step->connection->nak;
+    roce_rewind_t *nak = &step->connection->nak;
     bool is_rnr = step->packet->nak == ROCE_NAK_RNR;
     // The packets behind one that drew an RNR NAK may draw a sequence NAK too.
     bool is_waiting =

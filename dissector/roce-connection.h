@@ -30,7 +30,7 @@ typedef struct {
     int64_t wait_ns;    // What an RNR NAK asks for.
     bool was_heeded;    // The requester had already gone back to its oldest PSN when the NAK came.
     uint32_t nak_frame; // The response that made it go back.
-} roce_setback_t;
+} roce_rewind_t;
 
 typedef struct {
     uint32_t number;
@@ -49,9 +49,9 @@ typedef struct {
     wmem_tree_t *questions; // The READs and atomics among them, by falling position.
     wmem_tree_t *responses; // To READs and atomics, by position.
     wmem_tree_t *coverage;  // The responses that raised `covered`, by falling position.
-    roce_setback_t nak;
-    roce_setback_t implied;
-    roce_setback_t round;
+    roce_rewind_t nak;
+    roce_rewind_t implied;
+    roce_rewind_t round;
 } roce_connection_t;
 
 // For each packet once, in the order of the frames. NULL if it belongs to no connection.

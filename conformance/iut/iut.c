@@ -109,9 +109,9 @@ static bool check_reply(const struct iut *iut, const struct srdlab_request *requ
                         struct srdlab_reply *reply, GError **error)
 {
     if (reply->error) {
-        bool is_excused = usage_excuses(&iut->usage, request);
+        bool may_refuse = usage_allows_refusal(&iut->usage, request);
 
-        return protocol_fail_as_refused(reply, is_excused ? ERROR_AT_LIMIT : ERROR_INPUT, error);
+        return protocol_fail_as_refused(reply, may_refuse ? ERROR_AT_LIMIT : ERROR_INPUT, error);
     }
     if (iut->flooded)
         return BROKE(error, "flooded: more than %d events, or %d MiB, in one reply",

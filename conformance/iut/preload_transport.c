@@ -1,15 +1,12 @@
 /* Virtual time where a sandbox forbids the supervisor. The preload library takes over the command's
  * packets and its clock, and the other requests go to the command itself. */
-#include "common/address.h"
 #include "common/program.h"
-#include "common/text.h"
 #include "preload/messages.h"
 #include "protocol.h"
 #include "transport.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/personality.h>
 #include <sys/socket.h>
 #include <sys/un.h>

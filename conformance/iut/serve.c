@@ -4,7 +4,6 @@
 #include "protocol.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 struct served {

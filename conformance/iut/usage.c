@@ -36,7 +36,7 @@ static bool may_be_full(const struct object_count *count)
     return count->now >= MAX(count->peak, FEWEST_OBJECTS);
 }
 
-bool usage_excuses(const struct usage *usage, const struct srdlab_request *request)
+bool usage_allows_refusal(const struct usage *usage, const struct srdlab_request *request)
 {
     enum srdlab_op op = request->op;
 

@@ -22,6 +22,6 @@ struct usage {
 void usage_add(struct usage *usage, const struct srdlab_request *request);
 
 /* Whether the device may answer the request with an `error`. */
-bool usage_excuses(const struct usage *usage, const struct srdlab_request *request);
+bool usage_allows_refusal(const struct usage *usage, const struct srdlab_request *request);
 
 #endif

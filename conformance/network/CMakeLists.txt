@@ -15,7 +15,7 @@ else()
     message(STATUS "Quoted cells in CSV files are off: they need libcsv-dev")
 endif()
 srdlab_library(real-network real
-    HEADERS cable.h guest.h loopback.h medium.h netns.h queues.h real_network.h tool.h
+    HEADERS cable.h guest.h medium.h netns.h queues.h real_network.h tool.h
     USES lab-capture lab-model)
 
 foreach(script qemu-guest qemu-init soft-roce unpack-kernel)

@@ -43,12 +43,13 @@ static void on_closed(void *owner, struct roce_connection *connection)
     const struct roce_counts *counts = &metrics->counts;
     uint64_t cost = 0;
 
-    for (size_t i = 0; i < ROCE_SETBACK_KINDS; i++)
-        cost += metrics->setbacks[i].cost;
+    for (size_t i = 0; i < ROCE_RECOVERY_KINDS; i++)
+        cost += metrics->recoveries[i].cost;
     FUZZ_CHECK(counts->retransmissions + counts->duplicates + counts->reordered < counts->requests,
                "more-repeats-than-requests");
     FUZZ_CHECK(counts->accepted_bytes <= trial->payload, "more-accepted-than-sent");
-    FUZZ_CHECK(cost <= metrics->last_time - metrics->first_time, "setbacks-outlast-the-connection");
+    FUZZ_CHECK(cost <= metrics->last_time - metrics->first_time,
+               "recoveries-outlast-the-connection");
     trial->payload -= counts->accepted_bytes;
     trial->is_uncertain |= metrics->is_uncertain;
     trial->connections++;

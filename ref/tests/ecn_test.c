@@ -2,7 +2,6 @@
 #include "transport/outbound.h"
 
 #include <criterion/criterion.h>
-#include <string.h>
 
 enum {
     PACKETS = 6,

@@ -5,7 +5,6 @@
 #include "iut/serve.h"
 #include "launch.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {

@@ -77,15 +77,15 @@ static struct srd_config config_for(const struct srdlab_request *request)
     config.address = to_srd(&request->address);
     config.mtu = (uint32_t)MIN(request->mtu, UINT32_MAX);
     config.max_contexts = FEW_CONTEXTS;
-    struct srd_config wished = config;
+    struct srd_config requested = config;
 
-    wished.deadline = request->timers.deadline;
-    wished.idle = request->timers.idle;
-    wished.rto_max = request->timers.rto_max;
-    wished.ack_delay = request->timers.ack_delay;
-    wished.rnr_min = request->timers.rnr_min;
-    wished.rnr_max = request->timers.rnr_max;
-    return srd_config_problem(&wished) ? config : wished;
+    requested.deadline = request->timers.deadline;
+    requested.idle = request->timers.idle;
+    requested.rto_max = request->timers.rto_max;
+    requested.ack_delay = request->timers.ack_delay;
+    requested.rnr_min = request->timers.rnr_min;
+    requested.rnr_max = request->timers.rnr_max;
+    return srd_config_problem(&requested) ? config : requested;
 }
 
 static const char *configure(struct adapter *adapter, const struct srdlab_request *request,

@@ -13,7 +13,6 @@
 #include "common/monotonic.h"
 #include "common/text.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>

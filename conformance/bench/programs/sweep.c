@@ -33,20 +33,20 @@ static bool is_served_well(const struct sweep_result *result)
 }
 
 static void report_network(const struct sweep_network *network, const struct sweep_result *result,
-                           bool is_judged)
+                           bool has_targets)
 {
     g_autofree char *name = g_strdup_printf("sweep/%" PRIu64, network->seed);
     g_autofree char *description = sweep_network_describe(network);
     g_autofree char *unit = g_strconcat("% of ", description, NULL);
 
-    sample_print(100 * result->used, unit, is_judged ? AT_LEAST(100 * LEAST_USED) : NO_TARGET,
+    sample_print(100 * result->used, unit, has_targets ? AT_LEAST(100 * LEAST_USED) : NO_TARGET,
                  "%s/used", name);
-    sample_print(100 * result->resent, "%", is_judged ? AT_MOST(100 * MOST_RESENT) : NO_TARGET,
+    sample_print(100 * result->resent, "%", has_targets ? AT_MOST(100 * MOST_RESENT) : NO_TARGET,
                  "%s/resent", name);
-    sample_print(result->fairness, "Jain's index", is_judged ? AT_LEAST(LEAST_FAIRNESS) : NO_TARGET,
-                 "%s/fairness", name);
-    sample_print((double)result->failed_wrs, "WRs", is_judged ? AT_MOST(0) : NO_TARGET, "%s/failed",
-                 name);
+    sample_print(result->fairness, "Jain's index",
+                 has_targets ? AT_LEAST(LEAST_FAIRNESS) : NO_TARGET, "%s/fairness", name);
+    sample_print((double)result->failed_wrs, "WRs", has_targets ? AT_MOST(0) : NO_TARGET,
+                 "%s/failed", name);
 }
 
 /* Each network that is not served well gets lines of its own. */

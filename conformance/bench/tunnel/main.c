@@ -3,7 +3,6 @@
 #include "common/process.h"
 #include "common/program.h"
 #include "common/text.h"
-#include "hosts.h"
 #include "network/real/real_network.h"
 #include "parts.h"
 

@@ -2,7 +2,6 @@
  * catches until the cluster has set up the fault and released the WR. */
 #include "internal.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/socket.h>
 

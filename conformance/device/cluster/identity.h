@@ -1,5 +1,5 @@
 /* Says which packet an SRD packet is, in a way that does not vary between runs: by its context, its
- * number there and its attempt. The network decides its fate by that. */
+ * number there and its attempt. The network decides its outcome by that. */
 #ifndef CLUSTER_IDENTITY_H
 #define CLUSTER_IDENTITY_H
 

@@ -4,7 +4,6 @@
 #include "iut/preload/take_over.h"
 #include "paths.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>

@@ -5,7 +5,6 @@
 #include "randomness.h"
 #include "sockets.h"
 #include "timestamps.h"
-#include "tracee.h"
 #include "waits.h"
 
 #include <errno.h>

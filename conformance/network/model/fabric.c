@@ -309,8 +309,8 @@ static void schedule(const struct packet *packet, uint64_t now, struct outcome o
 
         copy->hop++;
         copy->held_by = held_by;
-        if (copy->frame.fate.state)
-            copy->frame.fate.state = prng_mix(copy->frame.fate.state, i);
+        if (copy->frame.prng.state)
+            copy->frame.prng.state = prng_mix(copy->frame.prng.state, i);
         copy->frame.ecn = outcome.copy[i].marked ? ECN_CE : packet->frame.ecn;
         fabric->counts.marked += copy->frame.ecn != packet->frame.ecn;
         copy->data = outcome.copy[i].corrupted ? with_a_bit_flipped(fabric, packet->data)
@@ -342,8 +342,8 @@ static void enter_link(const struct packet *packet, struct link *link, uint64_t 
 {
     const struct port_frame *frame = &packet->frame;
 
-    if (frame->fate.state)
-        link_reseed(link, prng_mix(frame->fate.state, packet->hop));
+    if (frame->prng.state)
+        link_reseed(link, prng_mix(frame->prng.state, packet->hop));
     schedule(packet, now, link_enter(link, now, frame->size, frame->ecn), link);
 }
 
@@ -450,7 +450,7 @@ void fabric_send(struct fabric *fabric, uint64_t now, const struct fabric_datagr
     from.port = datagram->port;
     packet.frame.to = route->host;
     if (datagram->identity)
-        packet.frame.fate.state = prng_mix(fabric->options.seed, datagram->identity);
+        packet.frame.prng.state = prng_mix(fabric->options.seed, datagram->identity);
     packet.frame.flow_hash = prng_mix(fabric->options.seed ^ address_hash(&from),
                                       address_hash(&datagram->peer) + datagram->protocol);
     packet.path = (unsigned)(packet.frame.flow_hash % fabric->options.paths);

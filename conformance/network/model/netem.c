@@ -3,7 +3,6 @@
 #include "common/text.h"
 #include "netem_tc.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {

@@ -18,7 +18,7 @@ bool port_enqueue(struct port *port, struct port_frame *frame, uint64_t now, str
     if (settings->is_down) {
         *cause = DROP_LINK_DOWN;
     } else if (settings->loss > 0 &&
-               prng_fraction(frame->fate.state ? &frame->fate : prng) < settings->loss) {
+               prng_fraction(frame->prng.state ? &frame->prng : prng) < settings->loss) {
         *cause = DROP_LOSS;
     } else if (has_to_wait && port->waiting_bytes + frame->size > settings->queue) {
         *cause = DROP_QUEUE_FULL;

@@ -25,8 +25,7 @@ struct port_frame {
     GList entry; /* in a port's queue or on its wire */
     uint64_t size;
     uint64_t flow_hash;
-    struct prng
-        fate; /* if its state is not 0, the frame's own draws, in place of a shared PRNG's */
+    struct prng prng;    /* if its state is not 0, it is used in place of the shared one */
     uint64_t arrives_at; /* at the queue that it is in, or at the end of the wire that it is on */
     unsigned from;       /* these two are hosts */
     unsigned to;

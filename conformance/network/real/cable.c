@@ -5,7 +5,6 @@
 #include "common/monotonic.h"
 #include "neighbours.h"
 
-#include <errno.h>
 #include <ifaddrs.h>
 #include <net/ethernet.h>
 #include <net/if.h>

@@ -28,7 +28,7 @@ struct packet_log {
 };
 
 /* A packet between two IUTs is in the log twice. A flow is shown as its sender saw it, or else as
- * the IUT did to which a scripted peer sends. This tells whether the packet is that sighting. */
+ * the IUT did to which a scripted peer sends. This tells whether the packet was seen there. */
 bool packet_log_shows(const struct packet_log *log, const struct logged_packet *packet,
                       bool is_from_receiver);
 

@@ -5,8 +5,6 @@
 #include "render.h"
 #include "stored.h"
 
-#include <string.h>
-
 const char *const change_names[CHANGES] = {"worse", "better",  "changed",
                                            "added", "removed", "same"};
 

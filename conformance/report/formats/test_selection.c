@@ -4,7 +4,6 @@
 #include "runner/results/result.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 SCHEMA_DEFINE(test_selection, TEST_SELECTION_MEMBERS)
 

@@ -1,6 +1,5 @@
 #include "scenario.h"
 
-#include "common/address.h"
 #include "parser.h"
 #include "protocols/profiles/profiles.h"
 

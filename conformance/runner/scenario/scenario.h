@@ -162,7 +162,7 @@ struct scenario {
     uint64_t seed;              /* NEVER unless the scenario fixes its random numbers */
     uint64_t mtu;
     bool ipv6;
-    struct srdlab_timers timers; /* wished for; 0 where the IUT's own will do */
+    struct srdlab_timers timers; /* requested; 0 where the IUT's own will do */
     struct names *names;
     GHashTable *traces; /* by path, so that many steps share one */
     GArray *statements;

@@ -22,14 +22,14 @@ struct search {
 
 /* NULL if a case that is left needs one that is left out. */
 static struct result *run_without(struct search *search, unsigned first, unsigned count,
-                                  bool is_trial, GError **error)
+                                  bool is_scratch, GError **error)
 {
     static const char *const no_folders[] = {NULL};
     g_autofree char *text = draft_text(search->draft, first, count);
     struct test test = *search->test;
 
     test.sweep = NULL;
-    test.is_trial = is_trial;
+    test.is_scratch = is_scratch;
     test.scenario = scenario_parse(search->file, text, no_folders, error);
     struct result *result = test.scenario ? session_run(search->session, &test) : NULL;
 
@@ -37,10 +37,10 @@ static struct result *run_without(struct search *search, unsigned first, unsigne
     return result;
 }
 
-static struct result *run_whole(struct search *search, bool is_trial)
+static struct result *run_whole(struct search *search, bool is_scratch)
 {
     GError *error = NULL;
-    struct result *result = run_without(search, 0, 0, is_trial, &error);
+    struct result *result = run_without(search, 0, 0, is_scratch, &error);
 
     if (!result)
         g_error("a generated scenario is wrong: %s", error->message);

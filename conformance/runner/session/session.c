@@ -208,7 +208,7 @@ static struct script *play_once(struct session *session, const struct test *test
     struct testbed_options testbed_options = {
         .name = test->name,
         .seed = play_seed(options->seed + test->repetition, test->name),
-        .keeps_journal = options->out && !test->is_trial,
+        .keeps_journal = options->out && !test->is_scratch,
         .time_limit = options->time_limit,
         .netem = options->netem,
         .trace = options->trace,
@@ -247,7 +247,7 @@ static struct result *run_on(struct session *session, struct iut_target *target,
     } while (session->network && !attempts_conclude(&attempts, result, script->testbed));
     if (target->pulse)
         *target->pulse = ISOLATE_NO_TIMEOUT;
-    if (!test->is_trial)
+    if (!test->is_scratch)
         keep_artifacts(&session->options, result, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;

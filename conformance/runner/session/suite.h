@@ -19,7 +19,7 @@ struct test {
     const struct sweep *sweep;
     uint64_t repetition; /* added to the session's seed */
     const char *label;   /* the name of its result, if that is not `name` */
-    bool is_trial;       /* it leaves no artifacts */
+    bool is_scratch;     /* it leaves no artifacts */
 };
 
 enum role {

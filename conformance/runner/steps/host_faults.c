@@ -1,7 +1,5 @@
 #include "host_faults.h"
 
-#include "common/text.h"
-
 #define WRAP (UINT64_C(1) << 32)
 #define MAX_LEAPT (SECOND * 60 * 60 * 24 * 3650)
 /* The supervisor launches a program this long before the test starts, by the program's clock. */

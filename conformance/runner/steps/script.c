@@ -1,7 +1,6 @@
 #include "script.h"
 
 #include "common/text.h"
-#include "runner/testbed/real_time.h"
 
 #include <inttypes.h>
 

@@ -81,20 +81,20 @@ void backend_change_model(struct backend *backend, const struct statement *step,
 }
 
 struct srdlab_timers backend_merge_timers(struct srdlab_timers own,
-                                          const struct srdlab_timers *wished)
+                                          const struct srdlab_timers *requested)
 {
-    own.deadline = wished->deadline ? wished->deadline : own.deadline;
-    /* What the test does not ask for is kept within the bounds that its wishes set. */
-    own.idle = wished->idle ? wished->idle : MAX(own.idle, wished->deadline * 2);
-    if (wished->deadline)
-        own.rto_max = MIN(own.rto_max, wished->deadline / 16);
-    own.rto_max = wished->rto_max ? wished->rto_max : own.rto_max;
-    if (wished->deadline || wished->rto_max)
+    own.deadline = requested->deadline ? requested->deadline : own.deadline;
+    /* What the test does not ask for is kept within the bounds that its requests set. */
+    own.idle = requested->idle ? requested->idle : MAX(own.idle, requested->deadline * 2);
+    if (requested->deadline)
+        own.rto_max = MIN(own.rto_max, requested->deadline / 16);
+    own.rto_max = requested->rto_max ? requested->rto_max : own.rto_max;
+    if (requested->deadline || requested->rto_max)
         own.ack_delay = MIN(own.ack_delay, own.rto_max / 4);
-    own.ack_delay = wished->ack_delay ? wished->ack_delay : own.ack_delay;
-    own.rnr_max = wished->rnr_max ? wished->rnr_max : MAX(own.rnr_max, wished->rnr_min);
-    if (wished->rnr_max)
-        own.rnr_min = MIN(own.rnr_min, wished->rnr_max);
-    own.rnr_min = wished->rnr_min ? wished->rnr_min : own.rnr_min;
+    own.ack_delay = requested->ack_delay ? requested->ack_delay : own.ack_delay;
+    own.rnr_max = requested->rnr_max ? requested->rnr_max : MAX(own.rnr_max, requested->rnr_min);
+    if (requested->rnr_max)
+        own.rnr_min = MIN(own.rnr_min, requested->rnr_max);
+    own.rnr_min = requested->rnr_min ? requested->rnr_min : own.rnr_min;
     return own;
 }

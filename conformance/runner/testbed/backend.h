@@ -78,8 +78,8 @@ void backend_forward(const struct backend *backend, const struct host *host,
 /* `change_network` for the network model. */
 void backend_change_model(struct backend *backend, const struct statement *step, uint64_t mtu);
 
-/* The timers of `wished`, with those of `own` where it has 0. */
+/* The timers of `requested`, with those of `own` where it has 0. */
 struct srdlab_timers backend_merge_timers(struct srdlab_timers own,
-                                          const struct srdlab_timers *wished);
+                                          const struct srdlab_timers *requested);
 
 #endif

@@ -3,8 +3,6 @@
 
 #include "iut/protocol.h"
 
-#include <inttypes.h>
-
 enum {
     /* A report may have hundreds of failures, and has to stay quick to open. */
     MOST_ROWS = 40000,

@@ -15,7 +15,7 @@ enum {
     /* It is multiplied by these. */
     IDLE_POLL = 8,
     STAYS_ACTIVE = 6,
-    WISHED_RTO_MAX = 12,
+    REQUESTED_RTO_MAX = 12,
     LEAST_RTO_MAX = 4,
 
     RTOS_IN_A_DEADLINE = 16, /* at least, by SRD-TIME-1 */
@@ -426,13 +426,13 @@ static void resume_host(struct backend *backend, struct host *host)
 
 /* A test takes as long as the timers, so it asks for the shortest that the slack allows. */
 static struct srdlab_timers choose_timers(const struct real_time *self, const struct host *host,
-                                          const struct srdlab_timers *wished)
+                                          const struct srdlab_timers *requested)
 {
-    struct srdlab_timers timers = backend_merge_timers(iut_identity(host->iut)->timers, wished);
+    struct srdlab_timers timers = backend_merge_timers(iut_identity(host->iut)->timers, requested);
 
-    timers.rto_max = MAX(wished->rto_max, WISHED_RTO_MAX * self->slack);
-    timers.deadline = MAX(wished->deadline, RTOS_IN_A_DEADLINE * timers.rto_max);
-    timers.idle = MAX(wished->idle, 2 * timers.deadline);
+    timers.rto_max = MAX(requested->rto_max, REQUESTED_RTO_MAX * self->slack);
+    timers.deadline = MAX(requested->deadline, RTOS_IN_A_DEADLINE * timers.rto_max);
+    timers.idle = MAX(requested->idle, 2 * timers.deadline);
     return timers;
 }
 

@@ -1,6 +1,5 @@
 #include "testbed.h"
 
-#include "common/text.h"
 #include "real_time.h"
 #include "virtual_time.h"
 

@@ -59,11 +59,11 @@ Test(batch, each_setter_gives_its_data)
 Test(batch, a_single_entry_needs_no_capacity)
 {
     pair_open(IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
     struct ibv_sge sge = part(&here, 0, 100);
 
-    wish.cap.max_send_sge = 0;
-    end_replace_qp(&here, qp_create(&wish));
+    init_attr.cap.max_send_sge = 0;
+    end_replace_qp(&here, qp_create(&init_attr));
     qp_start(here.qp, RNR_FOREVER);
     ibv_wr_start(here.qp_ex);
     add_send(2);

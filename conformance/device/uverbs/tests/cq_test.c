@@ -39,12 +39,12 @@ Test(cq, a_plain_one_gives_only_its_queues_completions_and_no_more_than_asked)
 
     pair_open(IBV_QPT_DRIVER);
     struct ibv_cq *receives = ibv_create_cq(here.context, 5, &there, NULL, 0);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
 
     EQUAL(receives->cqe, 8);
     HOLDS(receives->cq_context == &there && receives->context == here.context);
-    wish.recv_cq = receives;
-    end_replace_qp(&here, qp_create(&wish));
+    init_attr.recv_cq = receives;
+    end_replace_qp(&here, qp_create(&init_attr));
     qp_start(here.qp, RNR_FOREVER);
     for (uint64_t i = 0; i < 5; i++)
         OK(post_receive(&here, i, 1));
@@ -107,10 +107,10 @@ Test(cq, an_extended_one_has_a_reader_for_each_field)
 
 static struct ibv_cq_ex *receive_on(struct ibv_cq_ex *cq)
 {
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
 
-    wish.recv_cq = ibv_cq_ex_to_cq(cq);
-    end_replace_qp(&here, qp_create(&wish));
+    init_attr.recv_cq = ibv_cq_ex_to_cq(cq);
+    end_replace_qp(&here, qp_create(&init_attr));
     qp_start(here.qp, RNR_FOREVER);
     return cq;
 }
@@ -130,14 +130,14 @@ static void close_with(struct ibv_cq_ex *cq)
 
 Test(cq, a_sender_without_an_ah_is_named_by_its_gid)
 {
-    struct ibv_cq_init_attr_ex wish = {DEPTH, .wc_flags = IBV_WC_STANDARD_FLAGS};
+    struct ibv_cq_init_attr_ex init_attr = {DEPTH, .wc_flags = IBV_WC_STANDARD_FLAGS};
     struct efadv_cq_init_attr efa = {.wc_flags = EFADV_WC_EX_WITH_SGID};
     union ibv_gid gid;
 
     end_open(&here, 0, IBV_QPT_DRIVER);
     end_open(&there, 1, IBV_QPT_DRIVER);
     end_meet(&there, &here);
-    struct end receiver = {.cq_ex = efadv_create_cq(here.context, &wish, &efa, sizeof efa)};
+    struct end receiver = {.cq_ex = efadv_create_cq(here.context, &init_attr, &efa, sizeof efa)};
     struct ibv_cq_ex *cq = receive_on(receiver.cq_ex);
 
     for (int is_known = 0; is_known <= 1; is_known++) {

@@ -28,9 +28,9 @@ struct efa_qp {
 
 static struct ibv_qp *create(const struct end *end, struct qp_attributes attributes)
 {
-    struct ibv_qp_init_attr_ex wish = qp_wish(end, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(end, IBV_QPT_DRIVER);
 
-    return efadv_create_qp_ex(end->context, &wish, (void *)&attributes, sizeof attributes);
+    return efadv_create_qp_ex(end->context, &init_attr, (void *)&attributes, sizeof attributes);
 }
 
 static void start_with(struct end *end, struct qp_attributes attributes)

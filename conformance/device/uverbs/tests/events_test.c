@@ -100,9 +100,9 @@ static struct ibv_cq *cq_with_an_event(void)
     struct end other = here;
 
     other.cq = ibv_create_cq(here.context, 1, NULL, here.channel, 0);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&other, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&other, IBV_QPT_DRIVER);
 
-    other.qp = qp_create(&wish);
+    other.qp = qp_create(&init_attr);
     qp_start(other.qp, RNR_FOREVER);
     OK(ibv_req_notify_cq(other.cq, 0));
     exchange(&other);

@@ -86,7 +86,7 @@ uint32_t qkey(void)
     return chosen;
 }
 
-struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type)
+struct ibv_qp_init_attr_ex qp_attributes(const struct end *end, enum ibv_qp_type type)
 {
     const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
     const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
@@ -103,13 +103,13 @@ struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type)
     };
 }
 
-struct ibv_qp *qp_create(struct ibv_qp_init_attr_ex *wish)
+struct ibv_qp *qp_create(struct ibv_qp_init_attr_ex *init_attr)
 {
     struct efadv_qp_init_attr efa = {.driver_qp_type = EFADV_QP_DRIVER_TYPE_SRD};
 
-    if (wish->qp_type != IBV_QPT_DRIVER)
-        return ibv_create_qp_ex(wish->pd->context, wish);
-    return efadv_create_qp_ex(wish->pd->context, wish, &efa, sizeof efa);
+    if (init_attr->qp_type != IBV_QPT_DRIVER)
+        return ibv_create_qp_ex(init_attr->pd->context, init_attr);
+    return efadv_create_qp_ex(init_attr->pd->context, init_attr, &efa, sizeof efa);
 }
 
 int qp_move(struct ibv_qp *qp, enum ibv_qp_state state)
@@ -165,9 +165,9 @@ void end_open(struct end *end, int device, enum ibv_qp_type type)
     HOLDS(end->cq_ex);
     end->cq = ibv_cq_ex_to_cq(end->cq_ex);
     make_buffer(end);
-    struct ibv_qp_init_attr_ex wish = qp_wish(end, type);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(end, type);
 
-    end_replace_qp(end, qp_create(&wish));
+    end_replace_qp(end, qp_create(&init_attr));
     qp_start(end->qp, RNR_FOREVER);
 }
 

@@ -97,8 +97,8 @@ void end_replace_qp(struct end *end, struct ibv_qp *qp);
 
 /* Differs between tests, so that none can reach another's QP. */
 uint32_t qkey(void);
-struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type);
-struct ibv_qp *qp_create(struct ibv_qp_init_attr_ex *wish);
+struct ibv_qp_init_attr_ex qp_attributes(const struct end *end, enum ibv_qp_type type);
+struct ibv_qp *qp_create(struct ibv_qp_init_attr_ex *init_attr);
 int qp_move(struct ibv_qp *qp, enum ibv_qp_state state);
 
 /* From RESET to RTS. */

@@ -22,7 +22,7 @@ static void in_child(void (*work)(void))
 
 static void use_inherited(void)
 {
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
     struct ibv_ah_attr address = {.grh.dgid = end_gid(&there), .is_global = 1, .port_num = 1};
 
     /* libefa takes these, and they reach no card. */
@@ -36,7 +36,7 @@ static void use_inherited(void)
     REFUSED(ibv_create_ah(here.pd, &address), EACCES);
     REFUSED(ibv_create_cq(here.context, 1, NULL, NULL, 0), EACCES);
     REFUSED(ibv_create_comp_channel(here.context), EACCES);
-    REFUSED(qp_create(&wish), EACCES);
+    REFUSED(qp_create(&init_attr), EACCES);
 }
 
 Test(fork, what_a_child_does_with_inherited_objects_leaves_the_parent_alone)

@@ -40,10 +40,10 @@ Test(post, entries_gather_and_scatter_with_immediate_data)
     struct ibv_recv_wr *bad;
 
     pair_open(IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&there, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&there, IBV_QPT_DRIVER);
 
-    wish.cap.max_recv_sge = 3;
-    end_replace_qp(&there, qp_create(&wish));
+    init_attr.cap.max_recv_sge = 3;
+    end_replace_qp(&there, qp_create(&init_attr));
     qp_start(there.qp, RNR_FOREVER);
     struct ibv_sge from[] = {part(&here, 500, 30), part(&here, 0, 70)};
     struct ibv_sge to[] = {part(&there, 900, 10), part(&there, 0, 20), part(&there, 300, 99)};
@@ -102,10 +102,10 @@ Test(post, a_bad_wr_is_refused_and_sends_nothing)
         cr_assert_eq(post(&here, bad[i]), EINVAL, "WR %zu", i);
     exchange(&here);
 
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
 
-    wish.sq_sig_all = 1;
-    end_replace_qp(&here, qp_create(&wish));
+    init_attr.sq_sig_all = 1;
+    end_replace_qp(&here, qp_create(&init_attr));
     qp_start(here.qp, RNR_FOREVER);
     OK(post_receive(&there, 2, 1));
     OK(post(&here, bad[0]));

@@ -4,33 +4,33 @@
 #include <infiniband/efadv.h>
 
 /* Gives errno. */
-static int try_qp(struct ibv_qp_init_attr_ex *wish)
+static int try_qp(struct ibv_qp_init_attr_ex *init_attr)
 {
-    struct ibv_qp *qp = qp_create(wish);
+    struct ibv_qp *qp = qp_create(init_attr);
 
     return qp ? ibv_destroy_qp(qp) : errno;
 }
 
-#define TRY_WITH(type, member, value, error)                   \
-    do {                                                       \
-        struct ibv_qp_init_attr_ex one = qp_wish(&here, type); \
-        one.member = (value);                                  \
-        EQUAL(try_qp(&one), error);                            \
+#define TRY_WITH(type, member, value, error)                         \
+    do {                                                             \
+        struct ibv_qp_init_attr_ex one = qp_attributes(&here, type); \
+        one.member = (value);                                        \
+        EQUAL(try_qp(&one), error);                                  \
     } while (0)
 
 Test(qp, capacities_are_rounded_up_and_limited)
 {
     end_open(&here, 0, IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
 
-    wish.cap = (struct ibv_qp_cap){100, 100, 2, 3, MAX_INLINE};
-    OK(try_qp(&wish));
-    EQUAL(wish.cap.max_send_wr, 128);
-    EQUAL(wish.cap.max_recv_wr, 512 / 3);
-    wish.cap = (struct ibv_qp_cap){4096, 32768, 1, 1, 0};
-    OK(try_qp(&wish));
-    wish.cap = (struct ibv_qp_cap){.max_recv_sge = 1};
-    OK(try_qp(&wish));
+    init_attr.cap = (struct ibv_qp_cap){100, 100, 2, 3, MAX_INLINE};
+    OK(try_qp(&init_attr));
+    EQUAL(init_attr.cap.max_send_wr, 128);
+    EQUAL(init_attr.cap.max_recv_wr, 512 / 3);
+    init_attr.cap = (struct ibv_qp_cap){4096, 32768, 1, 1, 0};
+    OK(try_qp(&init_attr));
+    init_attr.cap = (struct ibv_qp_cap){.max_recv_sge = 1};
+    OK(try_qp(&init_attr));
     TRY_WITH(IBV_QPT_DRIVER, cap.max_send_wr, 4097, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, cap.max_send_wr, UINT32_MAX, EINVAL);
     TRY_WITH(IBV_QPT_DRIVER, cap.max_recv_wr, 32768 / 2, 0);
@@ -58,19 +58,19 @@ Test(qp, only_what_efa_has_can_be_asked_for)
 Test(qp, the_plain_calls_make_srd_and_ud_qps_without_the_wr_interface)
 {
     pair_open(IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr wish = {&here, here.cq, here.cq, .cap = {3, 3, 1, 1, 0}};
+    struct ibv_qp_init_attr init_attr = {&here, here.cq, here.cq, .cap = {3, 3, 1, 1, 0}};
 
-    wish.qp_type = IBV_QPT_DRIVER;
-    REFUSED(ibv_create_qp(here.pd, &wish), EOPNOTSUPP);
-    REFUSED(efadv_create_driver_qp(here.pd, &wish, 1), EOPNOTSUPP);
-    end_replace_qp(&here, efadv_create_driver_qp(here.pd, &wish, EFADV_QP_DRIVER_TYPE_SRD));
-    EQUAL(wish.cap.max_send_wr, 4);
+    init_attr.qp_type = IBV_QPT_DRIVER;
+    REFUSED(ibv_create_qp(here.pd, &init_attr), EOPNOTSUPP);
+    REFUSED(efadv_create_driver_qp(here.pd, &init_attr, 1), EOPNOTSUPP);
+    end_replace_qp(&here, efadv_create_driver_qp(here.pd, &init_attr, EFADV_QP_DRIVER_TYPE_SRD));
+    EQUAL(init_attr.cap.max_send_wr, 4);
     HOLDS(!here.qp_ex && here.qp->qp_context == &here);
     qp_start(here.qp, RNR_FOREVER);
     exchange(&here);
-    wish.qp_type = IBV_QPT_UD;
-    REFUSED(efadv_create_driver_qp(here.pd, &wish, EFADV_QP_DRIVER_TYPE_SRD), EINVAL);
-    end_replace_qp(&here, ibv_create_qp(here.pd, &wish));
+    init_attr.qp_type = IBV_QPT_UD;
+    REFUSED(efadv_create_driver_qp(here.pd, &init_attr, EFADV_QP_DRIVER_TYPE_SRD), EINVAL);
+    end_replace_qp(&here, ibv_create_qp(here.pd, &init_attr));
     HOLDS(!here.qp_ex && here.qp->qp_type == IBV_QPT_UD);
     pair_close();
 }
@@ -80,10 +80,10 @@ Test(qp, a_destroyed_one_leaves_no_completion_and_takes_no_others_along)
     struct ibv_wc wc;
 
     pair_open(IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&here, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&here, IBV_QPT_DRIVER);
     struct end other = here;
 
-    other.qp = qp_create(&wish);
+    other.qp = qp_create(&init_attr);
     qp_start(other.qp, RNR_FOREVER);
     OK(post_receive(&here, 1, 1));
     OK(post_send(&here, 2, 1));

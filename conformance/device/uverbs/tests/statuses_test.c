@@ -75,9 +75,9 @@ Test(statuses, a_rejection_tells_its_reason_and_spares_the_qp)
     OK(qp_move(there.qp, IBV_QPS_ERR));
     OK(post_send(&here, 1, 1));
     COMPLETES(&here, IBV_WC_REM_INV_RD_REQ_ERR, 9);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&there, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&there, IBV_QPT_DRIVER);
 
-    end_replace_qp(&there, qp_create(&wish));
+    end_replace_qp(&there, qp_create(&init_attr));
     qp_start(there.qp, RNR_FOREVER);
     exchange(&here);
     pair_close();

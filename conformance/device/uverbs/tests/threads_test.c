@@ -77,10 +77,10 @@ Test(threads, share_a_qp_and_a_cq_and_each_message_counts_once)
     struct ibv_recv_wr *bad;
 
     pair_open(IBV_QPT_DRIVER);
-    struct ibv_qp_init_attr_ex wish = qp_wish(&there, IBV_QPT_DRIVER);
+    struct ibv_qp_init_attr_ex init_attr = qp_attributes(&there, IBV_QPT_DRIVER);
 
-    wish.cap.max_recv_wr = MESSAGES;
-    end_replace_qp(&there, qp_create(&wish));
+    init_attr.cap.max_recv_wr = MESSAGES;
+    end_replace_qp(&there, qp_create(&init_attr));
     qp_start(there.qp, RNR_FOREVER);
     for (uint64_t i = 0; i < MESSAGES; i++) {
         struct ibv_sge sge = part(&there, i * sizeof(uint32_t), sizeof(uint32_t));
@@ -106,9 +106,9 @@ static void *make_and_destroy(void *nothing)
 
         own.cq = ibv_create_cq(here.context, 1, NULL, here.channel, 0);
         own.mr = ibv_reg_mr(here.pd, here.buffer, BUFFER_SIZE, ALL_ACCESS);
-        struct ibv_qp_init_attr_ex wish = qp_wish(&own, IBV_QPT_DRIVER);
+        struct ibv_qp_init_attr_ex init_attr = qp_attributes(&own, IBV_QPT_DRIVER);
 
-        own.qp = qp_create(&wish);
+        own.qp = qp_create(&init_attr);
         if (!own.mr || !own.qp || ibv_destroy_qp(own.qp) || ibv_dereg_mr(own.mr) ||
             ibv_destroy_cq(own.cq))
             return &here;

@@ -1,4 +1,3 @@
-#include "common/address.h"
 #include "fabric.h"
 
 #include <criterion/criterion.h>

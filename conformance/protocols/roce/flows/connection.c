@@ -87,22 +87,22 @@ static struct roce_record *get_record(struct roce_connection *connection, uint64
     return roce_find_record(connection, psn);
 }
 
-struct roce_sighting roce_sighting_of(const struct roce_packet *packet)
+struct roce_observation roce_observation_of(const struct roce_packet *packet)
 {
     const size_t aeth = 4;
     struct srdlab_bytes compared = packet->content;
 
     if (packet->opcode->operation == ROCE_ATOMIC_ACK && compared.size >= aeth)
         compared = (struct srdlab_bytes){compared.data + aeth, compared.size - aeth};
-    return (struct roce_sighting){
+    return (struct roce_observation){
         packet->frame,   packet->time,   packet->opcode,         digest_of(NULL, 0, compared),
         packet->address, packet->length, (uint32_t)packet->size, packet->msn};
 }
 
-static void sight(struct roce_sighting *sighting, const struct roce_packet *packet)
+static void observe_first(struct roce_observation *first, const struct roce_packet *packet)
 {
-    if (!sighting->frame && packet->condition == ROCE_WHOLE)
-        *sighting = roce_sighting_of(packet);
+    if (!first->frame && packet->condition == ROCE_WHOLE)
+        *first = roce_observation_of(packet);
 }
 
 /* Requests */
@@ -115,10 +115,10 @@ static bool is_prompted(const struct roce_prompt *prompt, uint64_t psn, uint64_t
 }
 
 /* NULL if it did not go back, and the network made a copy. */
-static struct roce_setbacks *reason_to_go_back(struct roce_connection *connection,
-                                               const struct roce_record *record, uint64_t now)
+static struct roce_recoveries *reason_to_go_back(struct roce_connection *connection,
+                                                 const struct roce_record *record, uint64_t now)
 {
-    struct roce_setbacks *setbacks = connection->metrics.setbacks;
+    struct roce_recoveries *recoveries = connection->metrics.recoveries;
     uint64_t psn = record->latest.psn;
     /* The capture may lack a response that the requester got, so the prompt's PSN may be stale. */
     bool is_passed =
@@ -126,21 +126,21 @@ static struct roce_setbacks *reason_to_go_back(struct roce_connection *connectio
         (record->awaits_response && psn < connection->acknowledged && !record->has_response);
 
     if (is_prompted(&connection->nak, psn, now))
-        return &setbacks[connection->nak.wait ? ROCE_NOT_READY : ROCE_GO_BACK_N];
+        return &recoveries[connection->nak.wait ? ROCE_NOT_READY : ROCE_GO_BACK_N];
     if (is_passed && is_prompted(&connection->implied, psn, now))
-        return &setbacks[ROCE_GO_BACK_N];
-    return time_since(record->latest.time, now) >= LEAST_TIMEOUT ? &setbacks[ROCE_TIMEOUT] : NULL;
+        return &recoveries[ROCE_GO_BACK_N];
+    return time_since(record->latest.time, now) >= LEAST_TIMEOUT ? &recoveries[ROCE_TIMEOUT] : NULL;
 }
 
 /* Returns false if it had no reason to. */
 static bool go_back(struct roce_connection *connection, struct roce_record *record, uint64_t now)
 {
-    struct roce_setbacks *setback = reason_to_go_back(connection, record, now);
-    uint64_t since = MAX(record->latest.time, connection->setback_time);
+    struct roce_recoveries *recovery = reason_to_go_back(connection, record, now);
+    uint64_t since = MAX(record->latest.time, connection->recovery_time);
     const struct roce_record *named = roce_find_record(connection, connection->nak.psn);
-    bool is_rnr = setback == &connection->metrics.setbacks[ROCE_NOT_READY];
+    bool is_rnr = recovery == &connection->metrics.recoveries[ROCE_NOT_READY];
 
-    if (!setback)
+    if (!recovery)
         return false;
     /* The packet that the NAK names was lost before the capture point, and has just been seen. */
     if (!is_rnr && named && connection->nak.psn < record->latest.psn)
@@ -148,14 +148,14 @@ static bool go_back(struct roce_connection *connection, struct roce_record *reco
                                                                  NEVER, .is_lost = true});
     else
         record->latest.is_lost = !is_rnr;
-    setback->start = setback->count++ ? setback->start : since;
-    setback->end = now;
+    recovery->start = recovery->count++ ? recovery->start : since;
+    recovery->end = now;
     progress_set_back(connection, since, !is_rnr);
-    setback->cost += time_since(since, now);
-    connection->setback = setback;
-    connection->setback_time = now;
-    connection->setback_psn = record->latest.psn;
-    connection->setback_request = connection->metrics.counts.requests;
+    recovery->cost += time_since(since, now);
+    connection->recovery = recovery;
+    connection->recovery_time = now;
+    connection->recovery_psn = record->latest.psn;
+    connection->recovery_request = connection->metrics.counts.requests;
     connection->oldest = MAX(connection->oldest, record->latest.psn);
     connection->nak = connection->implied = (struct roce_prompt){0};
     return true;
@@ -166,15 +166,15 @@ static bool count_repeat(struct roce_connection *connection, struct roce_record 
                          uint64_t now)
 {
     uint64_t psn = record->latest.psn;
-    bool goes_on = record->request_number < connection->setback_request &&
-                   psn > connection->setback_psn && psn != connection->nak.psn;
+    bool goes_on = record->request_number < connection->recovery_request &&
+                   psn > connection->recovery_psn && psn != connection->nak.psn;
 
     if (!goes_on && !go_back(connection, record, now)) {
         connection->metrics.counts.duplicates++;
         return false;
     }
     connection->metrics.counts.retransmissions++;
-    connection->setback->repeats++;
+    connection->recovery->repeats++;
     end_transmission(connection, &record->latest);
     return true;
 }
@@ -221,7 +221,7 @@ static void record_request(struct roce_connection *connection, const struct roce
     if (!is_repeat && connection->nak.wait && connection->oldest > connection->nak.psn)
         connection->nak = (struct roce_prompt){0};
     record->transmissions++;
-    sight(&record->request, packet);
+    observe_first(&record->request, packet);
     if (is_repeat && !count_repeat(connection, record, packet->time))
         return;
     bool is_in_flight = !is_repeat && psn > connection->acknowledged;
@@ -268,7 +268,8 @@ static struct roce_prompt prompt_of(const struct roce_connection *connection,
                                     const struct roce_packet *packet, uint64_t psn)
 {
     return (struct roce_prompt){psn, packet->time, packet->rnr_wait,
-                                !packet->rnr_wait && connection->setback_psn == connection->oldest};
+                                !packet->rnr_wait &&
+                                    connection->recovery_psn == connection->oldest};
 }
 
 /* The requester takes the responses to READs and atomics only in order (ROCE-REQ-7). */
@@ -325,7 +326,7 @@ static void record_positive(struct roce_connection *connection, const struct roc
     if (!record)
         return;
     time_round_trip(connection, &record->latest, packet->time);
-    sight(is_ack ? &record->ack : &record->response, packet);
+    observe_first(is_ack ? &record->ack : &record->response, packet);
     record->has_response |= !is_ack;
 }
 

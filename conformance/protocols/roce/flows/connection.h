@@ -8,7 +8,7 @@
 #include "protocols/history/timeline.h"
 #include "protocols/roce/codec/packet.h"
 
-/* One sending of a request, with its fate as far as that is known. */
+/* One sending of a request, with its outcome as far as that is known. */
 struct roce_transmission {
     uint64_t psn;
     uint64_t frame; /* 0 if the capture lacks it */
@@ -22,7 +22,7 @@ struct roce_transmission {
 };
 
 /* A packet that the capture has whole, as far as the rules compare it with others. */
-struct roce_sighting {
+struct roce_observation {
     uint64_t frame; /* 0 if there is none */
     uint64_t time;
     const struct roce_opcode *opcode;
@@ -33,11 +33,11 @@ struct roce_sighting {
     uint32_t msn;
 };
 
-/* One PSN. Each sighting is the first of its kind. */
+/* One PSN. Each observation is the first of its kind. */
 struct roce_record {
-    struct roce_sighting request;
-    struct roce_sighting response; /* to a READ or an atomic */
-    struct roce_sighting ack;      /* a positive Acknowledge */
+    struct roce_observation request;
+    struct roce_observation response; /* to a READ or an atomic */
+    struct roce_observation ack;      /* a positive Acknowledge */
     struct roce_transmission latest;
     uint64_t request_number; /* the place of that among the connection's requests */
     uint32_t transmissions;
@@ -46,15 +46,15 @@ struct roce_record {
     bool has_response;
 };
 
-enum roce_setback_kind {
+enum roce_recovery_kind {
     ROCE_GO_BACK_N,
     ROCE_TIMEOUT,
     ROCE_NOT_READY,
-    ROCE_SETBACK_KINDS,
+    ROCE_RECOVERY_KINDS,
 };
 
 /* All the times that the requester went back for one kind of reason. */
-struct roce_setbacks {
+struct roce_recoveries {
     uint64_t count;
     uint64_t repeats; /* of packets */
     uint64_t cost;    /* from when it was at a PSN until it was there again */
@@ -91,7 +91,7 @@ struct roce_metrics {
     uint64_t first_time;
     uint64_t last_time;
     struct roce_counts counts;
-    struct roce_setbacks setbacks[ROCE_SETBACK_KINDS];
+    struct roce_recoveries recoveries[ROCE_RECOVERY_KINDS];
     uint64_t first_cnp_time;
     uint64_t bytes_before_cnp;
     struct time_stats round_trips;
@@ -150,15 +150,15 @@ struct roce_connection {
     uint64_t base;
     uint64_t capacity;
     bool has_forgotten;
-    struct roce_setbacks *setback; /* the one that is being made good, or NULL */
-    uint64_t setback_time;
-    uint64_t setback_psn;
-    uint64_t setback_request; /* its place among the connection's requests */
-    uint64_t oldest;          /* the PSN for which the requester waits */
-    uint64_t next_of_read;    /* the latest of those that lay within a READ */
-    uint64_t message_time;    /* when the latest began */
-    uint64_t unread;          /* the bytes that READs have asked for and not got */
-    uint64_t last_asked;      /* the highest PSN that a READ uses */
+    struct roce_recoveries *recovery; /* the one that is under way, or NULL */
+    uint64_t recovery_time;
+    uint64_t recovery_psn;
+    uint64_t recovery_request; /* its place among the connection's requests */
+    uint64_t oldest;           /* the PSN for which the requester waits */
+    uint64_t next_of_read;     /* the latest of those that lay within a READ */
+    uint64_t message_time;     /* when the latest began */
+    uint64_t unread;           /* the bytes that READs have asked for and not got */
+    uint64_t last_asked;       /* the highest PSN that a READ uses */
     struct recent_round_trips recent;
     struct roce_prompt nak;
     struct roce_prompt implied;
@@ -171,7 +171,7 @@ uint64_t roce_extend(const struct roce_connection *connection, uint32_t psn);
 /* NULL if that PSN lies outside the records that are kept. */
 struct roce_record *roce_find_record(const struct roce_connection *connection, uint64_t psn);
 
-struct roce_sighting roce_sighting_of(const struct roce_packet *packet);
+struct roce_observation roce_observation_of(const struct roce_packet *packet);
 
 /* For the flow tracker. */
 struct roce_connection *roce_connection_new(const struct roce_packet *request, uint64_t number,

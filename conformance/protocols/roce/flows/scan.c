@@ -19,10 +19,10 @@ static bool is_copy(struct roce_scan *scan, const struct roce_packet *packet,
                                 packet->opcode->operation};
     uint64_t name = DIGEST(numbers, (struct srdlab_bytes){0});
     uint64_t tap = prng_mix(datagram->tap, file);
-    struct roce_tap_sighting *slot = &scan->recent[name % ROCE_SIGHTINGS_KEPT];
+    struct roce_tap_observation *slot = &scan->recent[name % ROCE_OBSERVATIONS_KEPT];
 
     if (slot->name != name)
-        *slot = (struct roce_tap_sighting){name, tap};
+        *slot = (struct roce_tap_observation){name, tap};
     return slot->tap != tap;
 }
 

@@ -7,7 +7,7 @@
 #include "connection.h"
 
 enum {
-    ROCE_SIGHTINGS_KEPT = 1 << 14,
+    ROCE_OBSERVATIONS_KEPT = 1 << 14,
 };
 
 struct roce_scan {
@@ -20,10 +20,10 @@ struct roce_scan {
     /* The rest is private. */
     struct roce_hooks hooks;
     struct roce_tracker *tracker;
-    struct roce_tap_sighting {
+    struct roce_tap_observation {
         uint64_t name;
         uint64_t tap;
-    } recent[ROCE_SIGHTINGS_KEPT];
+    } recent[ROCE_OBSERVATIONS_KEPT];
 };
 
 struct roce_scan *roce_scan_new(struct pass *pass, struct roce_hooks hooks);

@@ -9,12 +9,12 @@
 /* What the records so far, in the order of their PSNs, say about the next (sequence.c). */
 struct sequence {
     uint64_t psn; /* of the latest request; these three are about it */
-    struct roce_sighting request;
+    struct roce_observation request;
     uint64_t write_left; /* the bytes that its WRITE still lacks, or NEVER */
     uint64_t read_psn;   /* of the latest READ that is no suffix of another */
-    struct roce_sighting read;
-    uint64_t next;            /* the PSN of the next request, or 0 if that is not known */
-    struct roce_sighting ack; /* the latest Acknowledge */
+    struct roce_observation read;
+    uint64_t next;               /* the PSN of the next request, or 0 if that is not known */
+    struct roce_observation ack; /* the latest Acknowledge */
     uint64_t ack_psn;
     bool is_counting; /* an Acknowledge has told the MSN, and no request has been missing since */
     uint32_t msn;     /* after the latest request */

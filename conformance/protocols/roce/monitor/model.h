@@ -8,7 +8,7 @@
 #include "protocols/roce/codec/fields.h"
 
 /* How long a QP may stay silent while it owes something, besides its latency. */
-#define PATIENCE (100 * MILLISECOND)
+#define LONGEST_SILENCE (100 * MILLISECOND)
 
 /* The latest unusual packet that a QP got. If the QP then goes wrong, that is the likely reason. */
 struct cause {
@@ -157,7 +157,7 @@ struct qp {
     bool is_connected;
     bool is_in_error;
     bool was_failed_by_call; /* so that a WR may still have succeeded just before */
-    bool is_unjudged;        /* something happened whose outcome the rules leave open */
+    bool is_unchecked;       /* something happened whose outcome the rules leave open */
     struct requester requester;
     struct responder responder;
 };
@@ -198,7 +198,7 @@ void qp_violation(struct qp *qp, struct cause cause, const char *rule, const cha
 /* Notes the cause, and counts a check of its rule. */
 void qp_note(struct qp *qp, struct cause *latest, const char *rule, const char *what);
 
-void qp_stop_judging(struct qp *qp);
+void qp_stop_checking(struct qp *qp);
 
 /* Whether the QP has been silent for too long since that time. */
 bool qp_is_overdue(const struct qp *qp, uint64_t since);

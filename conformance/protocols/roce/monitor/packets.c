@@ -96,18 +96,19 @@ static void check_mtu(struct checker *checker, struct checks *checks,
 static void check_repeat(struct checker *checker, const struct roce_record *record,
                          const struct roce_packet *packet)
 {
-    const struct roce_sighting *request = &record->request;
-    const struct roce_sighting *response = &record->response;
+    const struct roce_observation *request = &record->request;
+    const struct roce_observation *response = &record->response;
     enum roce_operation operation = packet->opcode->operation;
 
     if (roce_is_request(operation) && request->frame)
-        CHECK_ALONE(
-            checker, "ROCE-REQ-4",
-            packet->opcode == request->opcode && roce_sighting_of(packet).digest == request->digest,
-            "sent PSN %" PRIu32 " again, as a %s that differs from the %s in frame %" PRIu64,
-            packet->psn, packet->opcode->name, request->opcode->name, request->frame);
+        CHECK_ALONE(checker, "ROCE-REQ-4",
+                    packet->opcode == request->opcode &&
+                        roce_observation_of(packet).digest == request->digest,
+                    "sent PSN %" PRIu32
+                    " again, as a %s that differs from the %s in frame %" PRIu64,
+                    packet->psn, packet->opcode->name, request->opcode->name, request->frame);
     if (operation == ROCE_ATOMIC_ACK && response->opcode == packet->opcode)
-        CHECK_ALONE(checker, "ROCE-RSP-5", roce_sighting_of(packet).digest == response->digest,
+        CHECK_ALONE(checker, "ROCE-RSP-5", roce_observation_of(packet).digest == response->digest,
                     "answered the atomic with PSN %" PRIu32
                     " again, with another value than in frame %" PRIu64,
                     packet->psn, response->frame);

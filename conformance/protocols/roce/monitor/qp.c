@@ -1,9 +1,9 @@
 /* What the checks of a QP share. */
 #include "model.h"
 
-void qp_stop_judging(struct qp *qp)
+void qp_stop_checking(struct qp *qp)
 {
-    qp->is_unjudged = true;
+    qp->is_unchecked = true;
     regions_forget(qp->device);
 }
 
@@ -17,7 +17,7 @@ void qp_violation(struct qp *qp, struct cause cause, const char *rule, const cha
     va_end(arguments);
     checker_report(&qp->device->checker, cause.rule ? cause.rule : rule, VISIBLE_ALL, "%s%s%s",
                    text, cause.rule ? ", after " : "", cause.rule ? cause.what : "");
-    qp_stop_judging(qp);
+    qp_stop_checking(qp);
 }
 
 void qp_note(struct qp *qp, struct cause *latest, const char *rule, const char *what)
@@ -28,7 +28,7 @@ void qp_note(struct qp *qp, struct cause *latest, const char *rule, const char *
 
 bool qp_is_overdue(const struct qp *qp, uint64_t since)
 {
-    return qp->device->earliest > since + PATIENCE + qp->device->latency;
+    return qp->device->earliest > since + LONGEST_SILENCE + qp->device->latency;
 }
 
 const char *roce_packet_name(const struct wire_packet *packet)

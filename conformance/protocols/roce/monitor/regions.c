@@ -44,7 +44,7 @@ void regions_deregister(struct device *device, uint64_t handle)
         /* A request that is under way may or may not get through. */
         if (responder->open == ROCE_WRITE || responder->obligations.length > 0 ||
             responder->waiting.length > 0)
-            qp_stop_judging(qp);
+            qp_stop_checking(qp);
     }
 }
 

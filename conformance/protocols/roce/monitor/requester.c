@@ -130,13 +130,13 @@ static void take_data(struct qp *qp, const struct wire_packet *response, uint64_
             : response->body;
 
     if (!suits(qp, wr, response, psn - wr->psn)) {
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
         return;
     }
     uint8_t *place = wr->fetched + (psn - wr->psn) * qp->attributes.path_mtu;
 
     if (wr->has_response[psn - wr->psn] && memcmp(place, data.data, data.size) != 0)
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
     memcpy(place, data.data, data.size);
     wr->has_response[psn - wr->psn] = true;
     if (psn > wr->psn && response->f[R_PART] & PART_FIRST)
@@ -164,7 +164,7 @@ static void take_nak(struct qp *qp, const struct wire_packet *nak, uint64_t psn)
         requester->rnr_from = device->checker.now + device->latency;
         requester->rnr_until = device->earliest + requester->rnr_wait;
     } else if (verdict == ROCE_BAD_RESPONSE || !is_next) {
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
     } else {
         requester_find(requester, psn)->fatal = verdict;
         requester->may_fail = true;
@@ -184,10 +184,10 @@ void requester_take_response(struct qp *qp, const struct wire_packet *response)
         qp_note(qp, &requester->cause, psn < requester->first ? "ROCE-REQ-13" : "ROCE-REQ-20",
                 "a response for a PSN that it had not sent");
         if (is_nak || response->type != ROCE_ACK)
-            qp_stop_judging(qp);
+            qp_stop_checking(qp);
         return;
     }
-    /* A device may have overlooked an earlier response, and then this one is news to it. */
+    /* A device may have overlooked an earlier response, and then this one is new to it. */
     if (psn < requester->unanswered)
         qp_note(qp, &requester->cause, "ROCE-REQ-13",
                 "a response for a PSN that was already covered");

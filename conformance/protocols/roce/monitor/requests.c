@@ -64,7 +64,7 @@ static void oblige(struct qp *qp, enum obligation_kind kind, uint64_t psn, const
     g_queue_push_tail(&qp->responder.obligations, g_memdup2(&obligation, sizeof obligation));
 }
 
-static void excuse(struct responder *responder, enum obligation_kind kind)
+static void waive(struct responder *responder, enum obligation_kind kind)
 {
     for (GList *link = responder->obligations.head, *next; link; link = next) {
         next = link->next;
@@ -111,13 +111,13 @@ static void take_duplicate_fetch(struct qp *qp, const struct wire_packet *reques
     if (!original || !repeats(qp, original, request, psn) ||
         (original->region &&
          !regions_find(qp->device, original->rkey, original->address, 0, !is_read))) {
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
         return;
     }
     qp_note(qp, &responder->cause, is_read ? "ROCE-RSP-4" : "ROCE-RSP-5",
             is_read ? "a duplicate of a READ" : "a duplicate of an atomic");
     /* It may abandon the responses that are under way, since their requests will come again. */
-    excuse(responder, OWES_DATA);
+    waive(responder, OWES_DATA);
     /* It keeps only the latest ones, and no requester asks again for what it has got. */
     if (responder->fetches - original->fetch_number < qp->attributes.max_rd_atomic &&
         psn >= original->repeated_at)
@@ -258,7 +258,7 @@ static void carry_out_write(struct qp *qp, const struct wire_packet *request,
         deliver(qp, request, responder->write.length);
     /* Nothing is left for the Last packet. The device may say so now, or when that comes. */
     if (responder->write_left == 0 && !(request->f[R_PART] & PART_LAST))
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
 }
 
 static void carry_out_fetch(struct qp *qp, const struct wire_packet *request,
@@ -327,7 +327,7 @@ static bool take(struct qp *qp, const struct wire_packet *request, uint64_t seri
     const struct buffer *buffer = g_queue_peek_head(&responder->buffers);
     uint64_t psn = extend(responder->expected, request->f[F_PSN]);
 
-    if (responder->fatal || qp->is_unjudged)
+    if (responder->fatal || qp->is_unchecked)
         return true;
     if (psn != responder->expected) {
         if (psn > responder->expected)
@@ -337,7 +337,7 @@ static bool take(struct qp *qp, const struct wire_packet *request, uint64_t seri
         return true;
     }
     responder->has_sent_nak = responder->is_after_rnr = false;
-    excuse(responder, OWES_NAK);
+    waive(responder, OWES_NAK);
     if (roce_needs_buffer(request) && !(buffer && buffer->serial < serial)) {
         qp_note(qp, &responder->cause, "ROCE-RSP-8", "a request that found no receive buffer");
         return serial == NEVER && refuse_if_wrong(qp, request);

@@ -201,7 +201,7 @@ void responder_check_response(struct qp *qp, const struct wire_packet *response)
     uint64_t verdict = response->f[R_VERDICT];
     bool was_not_ready = settle_waiting(qp, psn, verdict);
 
-    if (qp->is_unjudged && !was_not_ready)
+    if (qp->is_unchecked && !was_not_ready)
         return;
     if (verdict == ROCE_RNR)
         (void)(CHECK_QP(qp, NO_CAUSE, "ROCE-RSP-8", was_not_ready,
@@ -239,7 +239,7 @@ void responder_check_delivery(struct qp *qp, const struct srdlab_event *received
 
     while (responder->deliveries.length == 0 && responder_accept_waiting(qp))
         continue;
-    if (qp->is_unjudged)
+    if (qp->is_unchecked)
         return;
     if (received->status != STATUS_SUCCESS) {
         /* The completion of the WR that has failed may come later. */
@@ -276,14 +276,14 @@ void responder_check_time(struct qp *qp)
     const struct obligation *owed = g_queue_peek_head(&responder->obligations);
     const struct buffer *full = g_queue_peek_head(&responder->deliveries);
 
-    if (qp->is_unjudged)
+    if (qp->is_unchecked)
         return;
     if (owed && qp_is_overdue(qp, owed->time))
         qp_violation(qp, NO_CAUSE, owed->rule, "did not answer %s%s PSN %s within %s",
                      owed->request, owed->kind == OWES_NAK && responder->fatal ? ", at" : "",
-                     RECEIVED_PSN(qp, owed->psn), TIME(PATIENCE));
+                     RECEIVED_PSN(qp, owed->psn), TIME(LONGEST_SILENCE));
     else if (full && qp_is_overdue(qp, full->time))
         qp_violation(qp, NO_CAUSE, "ROCE-RSP-14",
                      "did not complete receive WR %" PRIu64 " within %s of its message", full->id,
-                     TIME(PATIENCE));
+                     TIME(LONGEST_SILENCE));
 }

@@ -177,9 +177,9 @@ static void take_arrival(struct device *device, const struct srdlab_request *arr
     if (!qp)
         note_discarded(device, "ROCE-FMT-8",
                        "a packet for an unknown QP, with a wrong P_Key or from a stranger");
-    else if (qp->is_unjudged || !roce_fields_decode(arrival->data, &packet) ||
+    else if (qp->is_unchecked || !roce_fields_decode(arrival->data, &packet) ||
              !is_well_formed(&packet))
-        qp_stop_judging(qp);
+        qp_stop_checking(qp);
     else if (qp->is_in_error)
         return;
     else if (roce_is_request(packet.type))
@@ -279,7 +279,7 @@ static void check_sent(struct device *device, const struct srdlab_event *sent)
                        roce_is_request(checked.opcode->operation) ? "ROCE-REQ-18" : "ROCE-FMT-8",
                        VISIBLE_ALL, "sent a packet to QP %" PRIu32 " at %s, which is not its peer",
                        checked.qp, address_show_ip(&checked.to).text);
-    if (!qp || qp->is_unjudged || checked.lacks_headers ||
+    if (!qp || qp->is_unchecked || checked.lacks_headers ||
         !CHECK_QP(qp, NO_CAUSE, "ROCE-FMT-6", roce_fields_decode(sent->data, &packet),
                   "sent a packet with the unknown opcode 0x%02x", sent->data.data[0]))
         return;
@@ -296,7 +296,7 @@ static void check_completion(struct device *device, const struct srdlab_event *c
     if (g_hash_table_remove(device->abandoned, &(struct key){.number = completion->id}) ||
         !CHECK(&device->checker, "SRD-IUT-1", qp,
                "reported a completion on a QP that it does not have") ||
-        qp->is_unjudged)
+        qp->is_unchecked)
         return;
     if (completion->event == SRDLAB_COMPLETED)
         requester_check_completion(qp, completion);
@@ -309,7 +309,7 @@ static void check_time(struct device *device)
     for (guint i = 0; i < device->qps->len; i++) {
         struct qp *qp = device->qps->pdata[i];
 
-        if (!qp->is_connected || qp->is_unjudged || qp->is_in_error)
+        if (!qp->is_connected || qp->is_unchecked || qp->is_in_error)
             continue;
         responder_check_time(qp);
         if (!qp->responder.fatal)

@@ -12,7 +12,7 @@ struct step {
     uint32_t mtu; /* 0 if it is not known */
 };
 
-static struct checker blame(const struct step *step, const struct roce_sighting *packet)
+static struct checker blame(const struct step *step, const struct roce_observation *packet)
 {
     bool is_request = roce_is_request(packet->opcode->operation);
 
@@ -33,9 +33,9 @@ static bool is_in_read(const struct step *step)
 
 /* Requests */
 
-static void check_suffix(const struct step *step, const struct roce_sighting *request)
+static void check_suffix(const struct step *step, const struct roce_observation *request)
 {
-    const struct roce_sighting *read = &step->sequence->read;
+    const struct roce_observation *read = &step->sequence->read;
     uint64_t read_psn = step->sequence->read_psn;
     struct checker checker = blame(step, request);
     uint64_t offset = request->address - read->address;
@@ -53,9 +53,9 @@ static void check_suffix(const struct step *step, const struct roce_sighting *re
                 PSN(step->psn), request->length, (int64_t)offset, read->length, read->frame);
 }
 
-static void check_order(const struct step *step, const struct roce_sighting *request)
+static void check_order(const struct step *step, const struct roce_observation *request)
 {
-    const struct roce_sighting *before = &step->sequence->request;
+    const struct roce_observation *before = &step->sequence->request;
     const struct roce_opcode *opcode = request->opcode;
     struct checker checker = blame(step, request);
 
@@ -67,7 +67,8 @@ static void check_order(const struct step *step, const struct roce_sighting *req
                 PSN(step->psn), before->opcode->name, before->frame);
 }
 
-static void follow_write(const struct step *step, const struct roce_sighting *request, bool follows)
+static void follow_write(const struct step *step, const struct roce_observation *request,
+                         bool follows)
 {
     const struct roce_opcode *opcode = request->opcode;
     uint64_t left = opcode->is_first ? request->length : step->sequence->write_left;
@@ -86,7 +87,7 @@ static void follow_write(const struct step *step, const struct roce_sighting *re
 }
 
 /* Returns the PSN after those that the request uses, or 0 if that is not known. */
-static uint64_t psn_after(const struct step *step, const struct roce_sighting *request)
+static uint64_t psn_after(const struct step *step, const struct roce_observation *request)
 {
     if (request->opcode->operation != ROCE_READ || request->length <= ROCE_LEAST_MTU)
         return step->psn + 1;
@@ -95,7 +96,7 @@ static uint64_t psn_after(const struct step *step, const struct roce_sighting *r
 
 /* Responses */
 
-static void report_msn(const struct step *step, const struct roce_sighting *ack, uint32_t due)
+static void report_msn(const struct step *step, const struct roce_observation *ack, uint32_t due)
 {
     struct checker checker = blame(step, ack);
 
@@ -107,7 +108,7 @@ static void report_msn(const struct step *step, const struct roce_sighting *ack,
 
 /* An Acknowledge of a duplicate names the last SEND or WRITE, but its MSN may count the READs and
  * atomics after that too. So its MSN is exact only if another SEND or WRITE comes next. */
-static void settle_ack(const struct step *step, const struct roce_sighting *request)
+static void settle_ack(const struct step *step, const struct roce_observation *request)
 {
     struct sequence *sequence = step->sequence;
     enum roce_operation operation = request->opcode->operation;
@@ -137,9 +138,9 @@ static void check_ack(const struct step *step, const struct roce_record *record)
     sequence->ack_psn = step->psn;
 }
 
-static void check_read_response(const struct step *step, const struct roce_sighting *response)
+static void check_read_response(const struct step *step, const struct roce_observation *response)
 {
-    const struct roce_sighting *read = &step->sequence->read;
+    const struct roce_observation *read = &step->sequence->read;
     uint64_t left = read->length - (step->psn - step->sequence->read_psn) * step->mtu;
     struct checker checker = blame(step, response);
 
@@ -152,7 +153,7 @@ static void check_read_response(const struct step *step, const struct roce_sight
                 response->opcode->name, response->size, read->frame, left);
 }
 
-static void take_request(const struct step *step, const struct roce_sighting *request)
+static void take_request(const struct step *step, const struct roce_observation *request)
 {
     struct sequence *sequence = step->sequence;
     bool follows = sequence->request.frame && sequence->psn + 1 == step->psn;

@@ -218,7 +218,7 @@ void requester_check_request(struct qp *qp, const struct wire_packet *request)
     else
         CHECK_QP(qp, NO_CAUSE, "ROCE-REQ-4", !what, "sent PSN %s again as a %s with a wrong %s",
                  SENT_PSN(qp, psn), roce_packet_name(request), what);
-    if (!qp->is_unjudged)
+    if (!qp->is_unchecked)
         check_place(qp, wr, psn);
     if (psn == wr->psn)
         wr->sent_at = qp->device->earliest;

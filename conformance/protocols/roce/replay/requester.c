@@ -10,7 +10,7 @@ enum {
     MOST_MISSING = 4096, /* PSNs in a row that are filled in */
 };
 
-struct sighting {
+struct psn_state {
     struct key key; /* the PSN */
     const struct recorded *first;
     uint64_t latest_time;
@@ -19,7 +19,7 @@ struct sighting {
 
 struct walk {
     const struct exchange *exchange;
-    GHashTable *sightings;
+    GHashTable *psn_states;
     uint64_t posted; /* the PSN after those of the WRs so far */
     uint64_t end;    /* the PSN after the highest request */
     uint64_t next;   /* the one after the latest request */
@@ -28,14 +28,14 @@ struct walk {
     uint64_t timeout; /* the shortest that shows, or NEVER */
 };
 
-static struct sighting *sighting_at(const struct walk *walk, uint64_t psn)
+static struct psn_state *psn_state_at(const struct walk *walk, uint64_t psn)
 {
-    return key_table_get(walk->sightings, NULL, psn, sizeof(struct sighting));
+    return key_table_get(walk->psn_states, NULL, psn, sizeof(struct psn_state));
 }
 
 static const struct wire_packet *request_at(const struct walk *walk, uint64_t psn)
 {
-    const struct recorded *first = sighting_at(walk, psn)->first;
+    const struct recorded *first = psn_state_at(walk, psn)->first;
 
     return first ? &first->packet : NULL;
 }
@@ -73,7 +73,7 @@ static void post_next(GString *text, struct walk *walk)
         EMIT("post read size=%" PRIu64, first->f[R_LENGTH]);
         psns = psns_of(walk->exchange, first);
         for (uint64_t i = 0; i < psns; i++)
-            sighting_at(walk, walk->posted + i)->read_psn = walk->posted + 1;
+            psn_state_at(walk, walk->posted + i)->read_psn = walk->posted + 1;
     } else if (first && first->type == ROCE_ATOMIC) {
         EMIT("post atomic operand=0x%" PRIx64, first->f[R_OPERAND]);
         if (first->f[R_OPCODE] == ROCE_COMPARE_AND_SWAP)
@@ -90,7 +90,7 @@ static void post_next(GString *text, struct walk *walk)
 /* Whether the requester, and not the network, has sent that PSN again. */
 static bool goes_back(struct walk *walk, const struct recorded *request)
 {
-    uint64_t waited = time_since(sighting_at(walk, request->psn)->latest_time, request->time);
+    uint64_t waited = time_since(psn_state_at(walk, request->psn)->latest_time, request->time);
     bool is_too_early = request->time < walk->rnr_ends_at;
 
     if (request->psn >= walk->next || (!walk->has_nak && waited < SHORTEST_TIMEOUT))
@@ -117,13 +117,13 @@ static void take_request(GString *text, struct walk *walk, const struct recorded
         return;
     walk->next = request->psn + psns_of(walk->exchange, &request->packet);
     for (uint64_t psn = request->psn; psn < walk->next; psn++)
-        sighting_at(walk, psn)->latest_time = request->time;
+        psn_state_at(walk, psn)->latest_time = request->time;
 }
 
 static void take_response(GString *text, struct walk *walk, const struct recorded *response)
 {
     const struct wire_packet *packet = &response->packet;
-    uint64_t read_psn = sighting_at(walk, response->psn)->read_psn;
+    uint64_t read_psn = psn_state_at(walk, response->psn)->read_psn;
     uint64_t verdict = packet->f[R_VERDICT];
 
     if (packet->type == ROCE_ACK)
@@ -145,15 +145,15 @@ static void take_response(GString *text, struct walk *walk, const struct recorde
 void replay_as_requester(GString *scenario, const struct exchange *exchange)
 {
     const GArray *packets = exchange->packets;
-    g_autoptr(GHashTable) sightings = key_table_new(g_free);
+    g_autoptr(GHashTable) psn_states = key_table_new(g_free);
     g_autoptr(GString) text = g_string_new("\nlenient on\n");
-    struct walk walk = {exchange, sightings, .timeout = NEVER};
+    struct walk walk = {exchange, psn_states, .timeout = NEVER};
 
     for (guint i = packets->len; i-- > 0;) {
         const struct recorded *recorded = AT(packets, struct recorded, i);
 
         if (roce_is_request(recorded->packet.type)) {
-            sighting_at(&walk, recorded->psn)->first = recorded;
+            psn_state_at(&walk, recorded->psn)->first = recorded;
             walk.end = MAX(walk.end, recorded->psn + 1);
         }
     }

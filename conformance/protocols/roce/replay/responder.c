@@ -6,7 +6,7 @@ enum {
 };
 
 /* What came next for one request's PSN. */
-enum sequel {
+enum outcome {
     NO_NAK,
     WAS_LOST, /* a sequence NAK asked for it */
     HAD_NO_BUFFER,
@@ -15,36 +15,36 @@ enum sequel {
 
 struct latest {
     struct key key; /* the PSN */
-    enum sequel sequel;
+    enum outcome outcome;
 };
 
 struct plan {
-    enum sequel *sequels; /* for each packet */
-    uint64_t base;        /* the lowest address */
+    enum outcome *outcomes; /* for each packet */
+    uint64_t base;          /* the lowest address */
     uint64_t region_size;
     uint64_t buffer_size;
 };
 
-static enum sequel sequel_of(uint64_t verdict)
+static enum outcome outcome_of(uint64_t verdict)
 {
     if (verdict == ROCE_SEQUENCE_ERROR || verdict == ROCE_RNR)
         return verdict == ROCE_RNR ? HAD_NO_BUFFER : WAS_LOST;
     return verdict == ROCE_REMOTE_ACCESS ? HAD_NO_ACCESS : NO_NAK;
 }
 
-static enum sequel *find_sequels(const GArray *packets)
+static enum outcome *find_outcomes(const GArray *packets)
 {
-    enum sequel *sequels = g_new0(enum sequel, packets->len);
+    enum outcome *outcomes = g_new0(enum outcome, packets->len);
     g_autoptr(GHashTable) later = key_table_new(g_free);
 
     for (guint i = packets->len; i-- > 0;) {
         const struct recorded *recorded = AT(packets, struct recorded, i);
         struct latest *latest = key_table_get(later, NULL, recorded->psn, sizeof *latest);
 
-        sequels[i] = latest->sequel;
-        latest->sequel = sequel_of(recorded->packet.f[R_VERDICT]);
+        outcomes[i] = latest->outcome;
+        latest->outcome = outcome_of(recorded->packet.f[R_VERDICT]);
     }
-    return sequels;
+    return outcomes;
 }
 
 static bool uses_memory(const struct wire_packet *request)
@@ -87,7 +87,7 @@ static void measure(struct plan *plan, const struct exchange *exchange)
 }
 
 static void emit_request(GString *text, const struct plan *plan, const struct recorded *recorded,
-                         enum sequel sequel)
+                         enum outcome outcome)
 {
     static const char *const types[] = {[ROCE_SEND] = "send", "write", "read", "atomic"};
     const struct wire_packet *request = &recorded->packet;
@@ -100,7 +100,7 @@ static void emit_request(GString *text, const struct plan *plan, const struct re
     if (f[F_IMMEDIATE] != SRDLAB_NONE)
         EMIT(" immediate=0x%" PRIx64, f[F_IMMEDIATE]);
     if (uses_memory(request))
-        EMIT(" region=%s offset=%" PRIu64, sequel == HAD_NO_ACCESS ? "closed" : "memory",
+        EMIT(" region=%s offset=%" PRIu64, outcome == HAD_NO_ACCESS ? "closed" : "memory",
              offset_of(plan, request));
     if (roce_packet_has_field(request, R_LENGTH))
         EMIT(" length=%" PRIu64, f[R_LENGTH]);
@@ -122,21 +122,21 @@ static void emit_packets(GString *text, const struct plan *plan, const struct ex
         /* The next request may depend on it, as one that is beyond max_rd_atomic does. */
         if (roce_is_response(packet->type) && packet->f[R_PART] & PART_LAST)
             EMIT("expect packet psn=+%" PRIu64 " within=0\n", recorded->psn);
-        if (roce_is_response(packet->type) || plan->sequels[i] == WAS_LOST)
+        if (roce_is_response(packet->type) || plan->outcomes[i] == WAS_LOST)
             continue;
-        if (roce_needs_buffer(packet) && plan->sequels[i] != HAD_NO_BUFFER &&
+        if (roce_needs_buffer(packet) && plan->outcomes[i] != HAD_NO_BUFFER &&
             !key_table_find(has_buffer, NULL, recorded->psn)) {
             key_table_get(has_buffer, NULL, recorded->psn, sizeof(struct key));
             EMIT("post recv size=%" PRIu64 "\n", plan->buffer_size);
         }
-        emit_request(text, plan, recorded, plan->sequels[i]);
+        emit_request(text, plan, recorded, plan->outcomes[i]);
     }
 }
 
 void replay_as_responder(GString *text, const struct exchange *exchange)
 {
-    g_autofree enum sequel *sequels = find_sequels(exchange->packets);
-    struct plan plan = {sequels, .base = UINT64_MAX};
+    g_autofree enum outcome *outcomes = find_outcomes(exchange->packets);
+    struct plan plan = {outcomes, .base = UINT64_MAX};
     const struct recorded *rnr = NULL;
 
     measure(&plan, exchange);

@@ -87,7 +87,7 @@ static struct message *hold_for(struct host_state *host, const struct host_packe
     return hold(host->deliveries, message);
 }
 
-static struct label carrier_of(const struct host_state *host, const struct message *message)
+static struct label packet_name_of(const struct host_state *host, const struct message *message)
 {
     struct host_packet copy = {
         .packet = {.type = message->type,
@@ -149,7 +149,7 @@ static void check_delivered(void *owner, void *subject, uint64_t accepted)
 
     CHECK(&host->checker, was_paused ? "SRD-WR-18" : "SRD-RCV-4", message->delivered >= accepted,
           "had not delivered the message in %s from %s, which it accepted",
-          carrier_of(host, message).text, address_show(&message->key.address).text);
+          packet_name_of(host, message).text, address_show(&message->key.address).text);
     deliveries_release(host, message);
 }
 
@@ -166,7 +166,7 @@ void deliveries_on_verdict(struct host_state *host, struct message *message, uin
     message->possible--;
     message->forbidden_by = "SRD-RCV-7";
     CHECK(&host->checker, "SRD-RCV-7", message->delivered <= message->possible,
-          "rejected %s (%s), whose message it had delivered", carrier_of(host, message).text,
+          "rejected %s (%s), whose message it had delivered", packet_name_of(host, message).text,
           VERDICT(verdict));
 }
 
@@ -189,11 +189,11 @@ static void check_delivery(struct host_state *host, const struct qp *qp,
     if (++message->delivered > message->possible && message->possible == 0)
         CHECK(&host->checker, message->forbidden_by, false,
               "delivered the message in %s from %s, which it had to drop",
-              carrier_of(host, message).text, address_show(&received->address).text);
+              packet_name_of(host, message).text, address_show(&received->address).text);
     else
         CHECK(&host->checker, "SRD-RCV-3", message->delivered <= message->possible,
               "delivered the message in %s from %s for the second time",
-              carrier_of(host, message).text, address_show(&received->address).text);
+              packet_name_of(host, message).text, address_show(&received->address).text);
     resources_check_source(host, qp, received);
     /* The spec does not say whether a WRITE's immediate data or a UD packet counts. */
     bool is_send = received->written == SRDLAB_NONE;

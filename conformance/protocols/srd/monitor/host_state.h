@@ -53,7 +53,7 @@ struct host_packet {
     struct srdlab_address peer; /* with its service port */
     uint64_t port;              /* the UDP source port */
     enum ecn_codepoint ecn;
-    const char *oddity_rule; /* the rule that allows what is unusual about it, or NULL */
+    const char *allowing_rule; /* the rule that allows what is unusual about it, or NULL */
 };
 
 /* Runs `check(host, subject, detail)` once `time` and the slack have passed. */

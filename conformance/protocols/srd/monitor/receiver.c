@@ -7,8 +7,6 @@
 #include "packet_name.h"
 #include "responder.h"
 
-#include <string.h>
-
 /* A packet that the host may, or must, answer with a GRANT or a RESET. */
 struct reply_obligation {
     struct host_packet trigger;
@@ -155,8 +153,8 @@ static void check_replied(void *owner, void *subject, uint64_t unused)
     (void)unused;
     if (responder_would_grant(host, &obligation->trigger.packet))
         rule = "SRD-STL-2";
-    if (!obligation->was_answered && obligation->trigger.oddity_rule)
-        rule = obligation->trigger.oddity_rule;
+    if (!obligation->was_answered && obligation->trigger.allowing_rule)
+        rule = obligation->trigger.allowing_rule;
     host->checker.frame = obligation->frame;
     if (obligation->required)
         CHECK(&host->checker, rule, obligation->was_answered,

@@ -209,8 +209,8 @@ static void check_answered(void *owner, void *subject, uint64_t unused)
     const char *rule = request->validity == VALID ? "SRD-STL-6" : "SRD-STL-2";
 
     (void)unused;
-    if (!was_answered && request->trigger.oddity_rule)
-        rule = request->trigger.oddity_rule;
+    if (!was_answered && request->trigger.allowing_rule)
+        rule = request->trigger.allowing_rule;
     host->checker.frame = request->frame;
     if (request->needs_answer)
         CHECK(&host->checker, rule, was_answered, "had not answered %s that arrived at %s",

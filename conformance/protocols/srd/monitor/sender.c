@@ -253,7 +253,7 @@ static void begin(struct host_state *host, struct opening *opening, uint64_t ask
 static void check_asking(struct host_state *host, struct opening *opening, uint64_t asked)
 {
     /* Stateless RDMA is for some openings only, and excludes ECN echo. */
-    uint64_t excused = EXTENSION_STATELESS | (asked & EXTENSION_STATELESS ? EXTENSION_ECN : 0);
+    uint64_t optional = EXTENSION_STATELESS | (asked & EXTENSION_STATELESS ? EXTENSION_ECN : 0);
 
     if (host_sender_extensions(host) == 0)
         return;
@@ -265,7 +265,7 @@ static void check_asking(struct host_state *host, struct opening *opening, uint6
     }
     opening->extensions = asked;
     CHECK_NEEDING(VISIBLE_ALL, &host->checker, "SRD-EXT-10",
-                  (host->extensions & ~excused & ~asked) == 0,
+                  (host->extensions & ~optional & ~asked) == 0,
                   "asked for the extensions 0x%" PRIx64 ", and has 0x%" PRIx64 " turned on", asked,
                   host->extensions);
 }

@@ -319,7 +319,7 @@ static uint64_t next_without_verdict(const struct outbound_context *context, uin
     return found;
 }
 
-/* Returns whether the verdict is certainly news to the host. */
+/* Returns whether the verdict is certainly new to the host. */
 static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
                           const struct wire_packet *answer, uint64_t verdict)
 {
@@ -348,16 +348,16 @@ static bool apply_verdict(struct host_state *host, struct sent_packet *sent,
 static bool apply_range(struct host_state *host, struct outbound_context *context,
                         const struct wire_packet *answer, struct wire_range range)
 {
-    bool is_news = false;
+    bool is_new = false;
 
     for (uint64_t psn = next_without_verdict(context, MAX(range.first, context->floor));
          psn <= range.last; psn = next_without_verdict(context, psn + 1)) {
         struct sent_packet *sent = find_sent_packet(context, psn);
 
         context->last_answered_sent_at = MAX(context->last_answered_sent_at, sent->first_sent);
-        is_news |= apply_verdict(host, sent, answer, range.verdict);
+        is_new |= apply_verdict(host, sent, answer, range.verdict);
     }
-    return is_news;
+    return is_new;
 }
 
 /* SRD-CTX-8. The monitor keeps the times of only the first and the latest transmission. */
@@ -448,13 +448,13 @@ void sequence_on_answer(struct host_state *host, const struct host_packet *answe
         return;
     context->last_answered_sent_at =
         MAX(context->last_answered_sent_at, when_trigger_left(context, packet));
-    bool is_news =
+    bool is_new =
         apply_range(host, context, packet, (struct wire_range){psn, psn, packet->f[F_VERDICT]});
 
     for (size_t i = 0; i < wire_range_count(packet); i++)
-        is_news |= apply_range(host, context, packet, wire_range_at(packet, i));
+        is_new |= apply_range(host, context, packet, wire_range_at(packet, i));
     /* With any slack, the host may have given those PSNs up already. */
-    if (is_news && host->slack == 0 && !host->has_paused)
+    if (is_new && host->slack == 0 && !host->has_paused)
         counters_settle(host, RX_DROPS, 1, false);
     const struct sent_packet *oldest = g_queue_peek_head(&context->unresolved);
 

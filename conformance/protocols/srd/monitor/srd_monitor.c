@@ -205,9 +205,9 @@ static void on_arrival(struct host_state *host, const struct srdlab_request *req
         return;
     extensions_infer(host, &decoded.packet);
     if (decoded.port < FIRST_UNPRIVILEGED_PORT && decoded.port != decoded.packet.f[F_SERVICE_PORT])
-        decoded.oddity_rule = "SRD-PKT-7";
+        decoded.allowing_rule = "SRD-PKT-7";
     if (!wire_keeps_to(request->data, &decoded.packet, stateless))
-        decoded.oddity_rule = wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
+        decoded.allowing_rule = wire_has_longer_header(&decoded.packet) ? "SRD-EXT-2" : "SRD-EXT-1";
     host->ignored_by = NULL;
     decoded.peer.port = (uint16_t)decoded.packet.f[F_SERVICE_PORT];
     dispatch_arrival(host, &decoded);

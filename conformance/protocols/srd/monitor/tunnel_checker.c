@@ -3,8 +3,6 @@
 #include "tunnel_order.h"
 #include "tunnel_start.h"
 
-#include <string.h>
-
 struct tunnel_checker {
     struct checker checker; /* for the device that sent the current packet */
     struct tunnel_order *order;

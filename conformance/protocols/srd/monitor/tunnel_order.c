@@ -13,7 +13,7 @@ enum {
     MESSAGES_KEPT = 64, /* of each flow */
 };
 
-struct sighting {
+struct seen_message {
     uint64_t frame; /* 0 if the slot is empty */
     uint64_t time;
     uint64_t digest; /* of the inner packet */
@@ -25,8 +25,8 @@ struct numbered_flow {
     struct key key; /* the sender, and the peer with the flow number */
     GList link;
     struct inner_packet inner; /* the latest */
-    struct sighting latest;
-    struct sighting by_sequence[MESSAGES_KEPT];
+    struct seen_message latest;
+    struct seen_message by_sequence[MESSAGES_KEPT];
 };
 
 struct tunnel_order {
@@ -63,7 +63,7 @@ static struct numbered_flow *flow_of(struct tunnel_order *order, const struct ob
     return flow;
 }
 
-static bool is_comparable(const struct sighting *earlier, const struct sighting *now)
+static bool is_comparable(const struct seen_message *earlier, const struct seen_message *now)
 {
     return earlier->frame > 0 && time_since(earlier->time, now->time) < MAX_COMPARABLE_TIME &&
            time_since(now->time, earlier->time) < MAX_COMPARABLE_TIME;
@@ -95,17 +95,17 @@ static bool check_same_flow(struct checker *checker, const struct numbered_flow 
                  flow->latest.frame, protocol_name(was), was->source.port, was->destination.port);
 }
 
-static bool lowers_floor(const struct sighting *first, const struct sighting *second)
+static bool lowers_floor(const struct seen_message *first, const struct seen_message *second)
 {
     return is_before(first->sequence, second->sequence) && is_before(second->floor, first->floor);
 }
 
 static void check_sequence(struct checker *checker, const struct numbered_flow *flow,
-                           uint32_t number, const struct sighting *now)
+                           uint32_t number, const struct seen_message *now)
 {
-    const struct sighting *twin = &flow->by_sequence[now->sequence % MESSAGES_KEPT];
+    const struct seen_message *twin = &flow->by_sequence[now->sequence % MESSAGES_KEPT];
     bool has_twin = is_comparable(twin, now) && twin->sequence == now->sequence;
-    const struct sighting *conflict = NULL;
+    const struct seen_message *conflict = NULL;
 
     CHECK(checker, "SRD-TUN-7", !has_twin || twin->digest == now->digest,
           "gave the sequence number %u of flow 0x%x to another inner packet than in frame %" PRIu64,
@@ -113,7 +113,7 @@ static void check_sequence(struct checker *checker, const struct numbered_flow *
     if (has_twin)
         return;
     for (size_t i = 0; i < MESSAGES_KEPT && !conflict; i++) {
-        const struct sighting *other = &flow->by_sequence[i];
+        const struct seen_message *other = &flow->by_sequence[i];
 
         if ((lowers_floor(other, now) || lowers_floor(now, other)) && is_comparable(other, now))
             conflict = other;
@@ -128,7 +128,7 @@ void tunnel_order_check(struct tunnel_order *order, struct checker *checker,
                         const struct observation *send, const struct tunnel_message *message)
 {
     struct numbered_flow *flow = flow_of(order, send, message->flow);
-    struct sighting now = {
+    struct seen_message now = {
         .frame = send->frame,
         .time = send->time,
         .digest = digest_of(NULL, 0, message->rest),

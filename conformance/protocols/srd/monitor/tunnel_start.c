@@ -66,18 +66,18 @@ static void check_inner_packet(struct checker *checker, const struct tunnel_peer
                                const struct observation *send, const struct tunnel_message *message)
 {
     size_t size = message->rest.size;
-    const char *obstacle = NULL;
+    const char *reason = NULL;
 
     if (!peer)
-        obstacle = "had sent no HELLO";
+        reason = "had sent no HELLO";
     else if (size > peer->mtu)
-        obstacle = "had given a smaller mtu";
+        reason = "had given a smaller mtu";
     else if (message->inner.protocol == IPPROTO_UDP && !(peer->modes & TUNNEL_TAKES_UDP))
-        obstacle = "does not take UDP";
+        reason = "does not take UDP";
     else if (size > peer->probed)
-        obstacle = "had accepted no PROBE of that size since its HELLO";
-    CHECK(checker, "SRD-TUN-4", !obstacle, "sent an inner packet of %zu bytes to %s, which %s",
-          size, address_show(&send->to).text, obstacle);
+        reason = "had accepted no PROBE of that size since its HELLO";
+    CHECK(checker, "SRD-TUN-4", !reason, "sent an inner packet of %zu bytes to %s, which %s", size,
+          address_show(&send->to).text, reason);
 }
 
 void tunnel_start_take_message(struct tunnel_start *start, struct checker *checker,

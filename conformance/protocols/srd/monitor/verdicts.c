@@ -163,9 +163,9 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
     };
 
     arrival.rule = arrival.is_read ? "SRD-RDMA-7" : "SRD-ACK-1";
-    if (data->oddity_rule) {
+    if (data->allowing_rule) {
         checker_count(&host->checker, arrival.rule, VISIBLE_PACKETS);
-        arrival.rule = data->oddity_rule;
+        arrival.rule = data->allowing_rule;
     }
     if (arrival.is_read) {
         arrival.prediction = prediction_make(host, data, &context->grant);

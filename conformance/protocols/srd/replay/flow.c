@@ -4,7 +4,6 @@
 #include "protocols/srd/scan/scan.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     MAX_PACKETS = 200000,

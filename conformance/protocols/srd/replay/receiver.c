@@ -1,6 +1,5 @@
 #include "replay.h"
 
-#include "protocols/srd/codec/describe.h"
 #include "writer.h"
 
 enum {

@@ -9,7 +9,7 @@ enum {
 
 struct whole_packet {
     uint64_t name; /* first, since it is the key */
-    struct sighting sighting;
+    struct located_packet located;
     bool is_claimed;
 };
 
@@ -55,7 +55,7 @@ static void note_whole_packets(struct lookahead *lookahead, struct waiting *wait
         struct whole_packet *packet = g_new(struct whole_packet, 1);
 
         *packet = (struct whole_packet){.name = filter_name(&observation),
-                                        .sighting = {observation, &waiting->placed, datagram.tap}};
+                                        .located = {observation, &waiting->placed, datagram.tap}};
         waiting->packets = g_slist_prepend(waiting->packets, packet);
         g_hash_table_add(lookahead->wholes, packet);
     }
@@ -98,7 +98,7 @@ bool lookahead_is_full(const struct lookahead *lookahead)
     return lookahead->frames.length >= MAX_FRAMES || lookahead->bytes >= MAX_BYTES;
 }
 
-void lookahead_claim_whole(struct lookahead *lookahead, struct sighting *cut)
+void lookahead_claim_whole(struct lookahead *lookahead, struct located_packet *cut)
 {
     struct srdlab_bytes start = cut->observation.bytes;
     uint64_t time = cut->observation.time;
@@ -107,12 +107,12 @@ void lookahead_claim_whole(struct lookahead *lookahead, struct sighting *cut)
 
     if (!whole || whole->is_claimed)
         return;
-    struct srdlab_bytes bytes = whole->sighting.observation.bytes;
+    struct srdlab_bytes bytes = whole->located.observation.bytes;
 
     if (bytes.size <= start.size || memcmp(bytes.data, start.data, start.size) != 0)
         return;
     whole->is_claimed = true;
-    *cut = whole->sighting;
+    *cut = whole->located;
     cut->observation.time = time;
 }
 
@@ -124,7 +124,7 @@ bool lookahead_is_claimed(const struct lookahead *lookahead, const struct observ
     for (; link; link = link->next) {
         const struct whole_packet *packet = link->data;
 
-        if (packet->sighting.observation.bytes.data == observation->bytes.data)
+        if (packet->located.observation.bytes.data == observation->bytes.data)
             return packet->is_claimed;
     }
     return false;

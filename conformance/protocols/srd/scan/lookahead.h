@@ -7,7 +7,7 @@
 #include "filter.h"
 
 /* A packet, and where it was seen. */
-struct sighting {
+struct located_packet {
     struct observation observation;
     const struct placed_frame *placed;
     uint64_t tap;
@@ -28,7 +28,7 @@ bool lookahead_is_full(const struct lookahead *lookahead);
 
 /* Replaces a cut packet by its whole copy, if one of the frames has one that is still unclaimed.
  * The time stays that of the cut packet. */
-void lookahead_claim_whole(struct lookahead *lookahead, struct sighting *cut);
+void lookahead_claim_whole(struct lookahead *lookahead, struct located_packet *cut);
 
 /* Whether that packet of the oldest frame has been claimed. */
 bool lookahead_is_claimed(const struct lookahead *lookahead, const struct observation *observation);

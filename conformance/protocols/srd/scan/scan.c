@@ -1,6 +1,5 @@
 #include "scan.h"
 
-#include "common/text.h"
 #include "lookahead.h"
 
 #include <inttypes.h>
@@ -105,7 +104,7 @@ static void on_packet(struct scan *scan, struct observation *observation, const 
 }
 
 /* Returns false if it is a copy. */
-static bool take_sighting(struct scan *scan, struct sighting seen)
+static bool take_located(struct scan *scan, struct located_packet seen)
 {
     struct observation *observation = &seen.observation;
 
@@ -128,7 +127,7 @@ static void take_datagram(struct scan *scan, const struct placed_frame *placed,
     bool is_new = false;
 
     for (; filter_next(scan->filter, datagram, &observation); seen++) {
-        if (take_sighting(scan, (struct sighting){observation, placed, datagram->tap}))
+        if (take_located(scan, (struct located_packet){observation, placed, datagram->tap}))
             is_new = true;
         else
             scan->copies++;

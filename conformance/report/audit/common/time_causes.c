@@ -233,13 +233,14 @@ static void classify(const struct transfer *transfer, struct span span, struct t
     bool is_full = !transfer->keeps_time && has_a_full_window(transfer, span);
     /* A window that slow ports keep occupied is not the cause. */
     double any_delay = span.delay + (double)transfer->slow_delay;
-    uint64_t setbacks = span.sum.lost + span.sum.rnrs + span.sum.backing_off + span.sum.written_off;
+    uint64_t interruptions =
+        span.sum.lost + span.sum.rnrs + span.sum.backing_off + span.sum.written_off;
 
     count(&tallies->idle, span, (double)time_since(span.sum.written_off, span.sum.idle));
     if (is_steady && !is_full && span.sum.written_off == 0 &&
         span.delay <= MAX(span.spacing / 4, noise))
         count(&tallies->steady, span, span.length);
-    if (setbacks > 0 && span.delay < worth_naming)
+    if (interruptions > 0 && span.delay < worth_naming)
         return;
     if (span.delay >= worth_naming && span.least_delay > span.delay / 4)
         count(&tallies->queued, span, span.length * span.delay / (base + span.delay));

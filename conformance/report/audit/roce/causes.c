@@ -8,19 +8,19 @@ enum {
 
 #define EVEN 0.8 /* the share of one time that another must reach to count as the same */
 
-static void find_setbacks(const struct transfer *transfer, const struct roce_metrics *metrics)
+static void find_recoveries(const struct transfer *transfer, const struct roce_metrics *metrics)
 {
     static const struct {
         enum cause_kind kind;
         const char *reason;
-    } kinds[ROCE_SETBACK_KINDS] = {
+    } kinds[ROCE_RECOVERY_KINDS] = {
         [ROCE_GO_BACK_N] = {CAUSE_GO_BACK_N, "a packet was lost or overtaken"},
         [ROCE_TIMEOUT] = {CAUSE_TIMEOUT, "it had waited in vain for an answer"},
         [ROCE_NOT_READY] = {CAUSE_RNR, "the responder had no buffer"},
     };
 
-    for (size_t i = 0; i < ROCE_SETBACK_KINDS; i++) {
-        const struct roce_setbacks *all = &metrics->setbacks[i];
+    for (size_t i = 0; i < ROCE_RECOVERY_KINDS; i++) {
+        const struct roce_recoveries *all = &metrics->recoveries[i];
 
         if (all->count == 0)
             continue;
@@ -84,7 +84,7 @@ static struct transfer transfer_of(struct diagnosis *diagnosis,
         .round_trips = metrics->round_trips,
         .psns = psns,
         .transmissions = psns + counts->retransmissions,
-        .lost = metrics->setbacks[ROCE_GO_BACK_N].count + metrics->setbacks[ROCE_TIMEOUT].count,
+        .lost = metrics->recoveries[ROCE_GO_BACK_N].count + metrics->recoveries[ROCE_TIMEOUT].count,
         .granted_window = NEVER,
         .is_troubled = counts->retransmissions > 0,
         .keeps_time = keeps_time(connection),
@@ -131,7 +131,7 @@ void roce_find_causes(struct roce_auditor *auditor, const struct roce_connection
 
     diagnosis_add_transfer(diagnosis, metrics->counts.accepted_bytes, metrics->first_time,
                            metrics->last_time);
-    find_setbacks(&transfer, metrics);
+    find_recoveries(&transfer, metrics);
     find_cnps(&transfer, metrics);
     if (metrics->counts.requests >= PACKETS_FOR_A_TIMELINE)
         find_limits(auditor, connection, &transfer);

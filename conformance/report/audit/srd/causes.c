@@ -7,11 +7,11 @@ enum {
 
 #define LEAST_PERCENT 0.2 /* of the transmissions, likewise */
 
-uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets)
+uint64_t analysis_time_for(const struct analysis *analysis, uint64_t packets)
 {
-    const uint64_t *counts = inquiry->context->metrics.counts;
+    const uint64_t *counts = analysis->context->metrics.counts;
 
-    return (uint64_t)((double)inquiry->transfer.duration * (double)packets /
+    return (uint64_t)((double)analysis->transfer.duration * (double)packets /
                       (double)(counts[COUNT_PSNS] + counts[COUNT_RETRANSMISSIONS]));
 }
 
@@ -23,23 +23,23 @@ static double percent_of_sent(const struct context *context, uint64_t count)
 }
 
 /* Whether so many of the context's transmissions are more than an accident. */
-static bool is_a_pattern(const struct inquiry *inquiry, uint64_t count)
+static bool is_a_pattern(const struct analysis *analysis, uint64_t count)
 {
-    return count >= LEAST_EVENTS && percent_of_sent(inquiry->context, count) >= LEAST_PERCENT;
+    return count >= LEAST_EVENTS && percent_of_sent(analysis->context, count) >= LEAST_PERCENT;
 }
 
-static void find_random_loss(struct inquiry *inquiry)
+static void find_random_loss(struct analysis *analysis)
 {
-    const struct context *context = inquiry->context;
-    uint64_t lost = inquiry->lost;
+    const struct context *context = analysis->context;
+    uint64_t lost = analysis->lost;
     struct cause cause = {CAUSE_RANDOM_LOSS, .start = NEVER};
     uint64_t ports = 0;
     double waits = 0;
 
-    if (!is_a_pattern(inquiry, lost) || 2 * inquiry->transfer.overflows > lost)
+    if (!is_a_pattern(analysis, lost) || 2 * analysis->transfer.overflows > lost)
         return;
     for (guint i = 0; i < context->ports->len; i++) {
-        const struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
+        const struct port_metrics *port = AT(analysis->ports, struct port_metrics, i);
 
         if (port->lost == 0)
             continue;
@@ -49,9 +49,9 @@ static void find_random_loss(struct inquiry *inquiry)
         cause.end = MAX(cause.end, port->last_loss);
     }
     transfer_report(
-        &inquiry->transfer,
+        &analysis->transfer,
         (struct cause){CAUSE_RANDOM_LOSS,
-                       MAX((uint64_t)(waits / inquiry->flight), inquiry_time_for(inquiry, lost)),
+                       MAX((uint64_t)(waits / analysis->flight), analysis_time_for(analysis, lost)),
                        cause.start, cause.end,
                        g_strdup_printf("The network lost %" PRIu64 " packets (%.2g%%), on %" PRIu64
                                        " of %u ports. No port lost more than chance explains.",
@@ -60,40 +60,40 @@ static void find_random_loss(struct inquiry *inquiry)
                        .evidence = {{"lost", lost}, {"ports_with_loss", ports}}});
 }
 
-static void find_unseen_loss(struct inquiry *inquiry)
+static void find_unseen_loss(struct analysis *analysis)
 {
-    uint64_t lost = inquiry->context->metrics.counts[COUNT_LOST];
+    uint64_t lost = analysis->context->metrics.counts[COUNT_LOST];
 
-    if (is_a_pattern(inquiry, lost))
+    if (is_a_pattern(analysis, lost))
         transfer_report(
-            &inquiry->transfer,
-            (struct cause){CAUSE_UNSEEN_LOSS, inquiry_time_for(inquiry, lost),
+            &analysis->transfer,
+            (struct cause){CAUSE_UNSEEN_LOSS, analysis_time_for(analysis, lost),
                            .text = g_strdup_printf("%" PRIu64
                                                    " packets (%.2g%%) had to be sent again. This "
                                                    "capture does not show where they were lost.",
-                                                   lost, percent_of_sent(inquiry->context, lost)),
+                                                   lost, percent_of_sent(analysis->context, lost)),
                            .evidence = {{"lost", lost}}});
 }
 
-static void find_spurious(struct inquiry *inquiry)
+static void find_spurious(struct analysis *analysis)
 {
-    uint64_t count = inquiry->context->metrics.counts[COUNT_SPURIOUS];
+    uint64_t count = analysis->context->metrics.counts[COUNT_SPURIOUS];
 
-    if (is_a_pattern(inquiry, count))
-        transfer_report(
-            &inquiry->transfer,
-            (struct cause){CAUSE_SPURIOUS, inquiry_time_for(inquiry, count),
-                           .text = g_strdup_printf("%" PRIu64 " packets (%.2g%%) were sent again "
-                                                   "although an earlier copy had arrived.",
-                                                   count, percent_of_sent(inquiry->context, count)),
-                           .evidence = {{"spurious", count}}});
+    if (is_a_pattern(analysis, count))
+        transfer_report(&analysis->transfer,
+                        (struct cause){CAUSE_SPURIOUS, analysis_time_for(analysis, count),
+                                       .text = g_strdup_printf(
+                                           "%" PRIu64 " packets (%.2g%%) were sent again "
+                                           "although an earlier copy had arrived.",
+                                           count, percent_of_sent(analysis->context, count)),
+                                       .evidence = {{"spurious", count}}});
 }
 
 /* An interval with an RNR is lost as far as its packets were rejected. So are the pauses after. */
-static void find_rnr(struct inquiry *inquiry)
+static void find_rnr(struct analysis *analysis)
 {
-    const struct timeline *timeline = inquiry->context->timeline;
-    uint64_t count = inquiry->context->metrics.rejections[STATUS_RNR];
+    const struct timeline *timeline = analysis->context->timeline;
+    uint64_t count = analysis->context->metrics.rejections[STATUS_RNR];
     struct cause cause = {CAUSE_RNR, .evidence = {{"rejections", count}}};
 
     if (count == 0)
@@ -110,11 +110,11 @@ static void find_rnr(struct inquiry *inquiry)
             cause.cost += (timeline->width - interval->backing_off) /
                           (interval->rnrs + interval->accepted) * interval->rnrs;
     }
-    cause.cost = MAX(cause.cost, inquiry_time_for(inquiry, count));
+    cause.cost = MAX(cause.cost, analysis_time_for(analysis, count));
     cause.text = g_strdup_printf("The receiver had no buffer for %" PRIu64
                                  " of the packets (%.2g%%), so the sender waited and tried again.",
-                                 count, percent_of_sent(inquiry->context, count));
-    transfer_report(&inquiry->transfer, cause);
+                                 count, percent_of_sent(analysis->context, count));
+    transfer_report(&analysis->transfer, cause);
 }
 
 /* The first data packet follows the GRANT by the round trip to the sender. */
@@ -126,27 +126,27 @@ static bool is_far_from_sender(const struct context *context)
            context->way_to_sender / FAR_FACTOR > onward->least;
 }
 
-static void examine_at_sender(struct inquiry *inquiry)
+static void examine_at_sender(struct analysis *analysis)
 {
-    const struct timeline *timeline = inquiry->context->timeline;
-    const struct metrics *metrics = &inquiry->context->metrics;
+    const struct timeline *timeline = analysis->context->timeline;
+    const struct metrics *metrics = &analysis->context->metrics;
 
     if (timeline && timeline->end > timeline->start) {
         struct interval all = timeline_sum(timeline, 0, timeline_length(timeline));
         uint64_t busy = timeline->end - timeline->start - all.idle - all.backing_off;
 
-        inquiry->transfer.least = MAX(inquiry->transfer.least, all.round_trips.least);
-        estimate_base(&inquiry->transfer, usual_lag(inquiry->ports));
-        inquiry->flight = MAX(1, all.flight / (double)MAX(busy, 1));
+        analysis->transfer.least = MAX(analysis->transfer.least, all.round_trips.least);
+        estimate_base(&analysis->transfer, usual_lag(analysis->ports));
+        analysis->flight = MAX(1, all.flight / (double)MAX(busy, 1));
     }
-    find_slow_ports(inquiry);
-    inquiry->transfer.is_troubled =
-        inquiry->has_slow_ports || is_a_pattern(inquiry, metrics->counts[COUNT_SPURIOUS]) ||
+    find_slow_ports(analysis);
+    analysis->transfer.is_troubled =
+        analysis->has_slow_ports || is_a_pattern(analysis, metrics->counts[COUNT_SPURIOUS]) ||
         metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] > 0;
-    if (timeline && !find_outage(inquiry))
-        find_limits_over_time(&inquiry->transfer);
-    if (!find_failing_ports(inquiry))
-        find_random_loss(inquiry);
+    if (timeline && !find_outage(analysis))
+        find_limits_over_time(&analysis->transfer);
+    if (!find_failing_ports(analysis))
+        find_random_loss(analysis);
 }
 
 static struct transfer transfer_of(struct diagnosis *diagnosis, const struct context *context)
@@ -178,18 +178,18 @@ void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
     if (!context->ports)
         return;
     g_autoptr(GArray) ports = g_array_copy(context->ports);
-    struct inquiry inquiry = {transfer_of(diagnosis, context), context, ports,
-                              context->metrics.counts[COUNT_LOST], .flight = 1};
+    struct analysis analysis = {transfer_of(diagnosis, context), context, ports,
+                                context->metrics.counts[COUNT_LOST], .flight = 1};
 
     blind->without_timeline +=
         !context->timeline && context->metrics.counts[COUNT_DATA] >= PACKETS_FOR_A_TIMELINE;
-    find_rnr(&inquiry);
-    find_spurious(&inquiry);
+    find_rnr(&analysis);
+    find_spurious(&analysis);
     if (is_far_from_sender(context)) {
         blind->far_from_sender++;
-        find_unseen_loss(&inquiry);
+        find_unseen_loss(&analysis);
     } else {
-        examine_at_sender(&inquiry);
+        examine_at_sender(&analysis);
     }
 }
 

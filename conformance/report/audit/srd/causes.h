@@ -17,7 +17,7 @@ void find_causes(struct diagnosis *diagnosis, struct blind_spots *blind,
                  const struct context *context);
 void explain_blind_spots(struct diagnosis *diagnosis, const struct blind_spots *blind);
 
-struct inquiry {
+struct analysis {
     struct transfer transfer;
     const struct context *context;
     GArray *ports; /* a copy of the context's, from which an outage's losses are taken out */
@@ -29,19 +29,19 @@ struct inquiry {
 };
 
 /* The time that so many packets take at the context's mean rate. */
-uint64_t inquiry_time_for(const struct inquiry *inquiry, uint64_t packets);
+uint64_t analysis_time_for(const struct analysis *analysis, uint64_t packets);
 
 /* port_causes.c */
 /* By how much a round trip exceeds the least of those just before it, on a port that is not slow.
  */
 double usual_lag(const GArray *ports);
-/* Takes the `lost` packets of an outage out of the inquiry's counts. */
-void discount_outage(struct inquiry *inquiry, uint64_t start, uint64_t end, uint64_t lost);
-void find_slow_ports(struct inquiry *inquiry);
+/* Takes the `lost` packets of an outage out of the counts. */
+void discount_outage(struct analysis *analysis, uint64_t start, uint64_t end, uint64_t lost);
+void find_slow_ports(struct analysis *analysis);
 /* Returns false if the losses are spread over the ports as chance would spread them. */
-bool find_failing_ports(struct inquiry *inquiry);
+bool find_failing_ports(struct analysis *analysis);
 
 /* outages.c; the context must have a timeline. Returns whether there was one. */
-bool find_outage(struct inquiry *inquiry);
+bool find_outage(struct analysis *analysis);
 
 #endif

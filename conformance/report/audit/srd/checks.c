@@ -1,6 +1,5 @@
 #include "checks.h"
 
-#include "common/text.h"
 #include "protocols/srd/monitor/passive_checker.h"
 #include "protocols/srd/monitor/srd_monitor.h"
 #include "protocols/srd/monitor/tunnel_checker.h"

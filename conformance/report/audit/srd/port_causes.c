@@ -106,9 +106,9 @@ static void add_port(struct port_metrics *sum, const struct port_metrics *port)
 }
 
 /* Whether the ports that lost packets all stopped at one moment, and for longer than a burst. */
-static bool have_died(const struct inquiry *inquiry)
+static bool have_died(const struct analysis *analysis)
 {
-    const GArray *ports = inquiry->ports;
+    const GArray *ports = analysis->ports;
     struct port_metrics all = {.first_loss = NEVER};
     unsigned losers = 0;
     unsigned survivors = 0;
@@ -128,20 +128,20 @@ static bool have_died(const struct inquiry *inquiry)
     /* Where each port is used about once, none could have survived. */
     bool were_tried =
         2 * all.lost >= 3 * (uint64_t)losers ||
-        inquiry->context->metrics.counts[COUNT_DATA] >= (uint64_t)LEAST_TRIES * ports->len;
+        analysis->context->metrics.counts[COUNT_DATA] >= (uint64_t)LEAST_TRIES * ports->len;
 
     return were_tried && all.lost >= LEAST_LOSSES && survivors <= MOST_SURVIVORS * losers &&
            2 * revived <= losers &&
-           (2 * inquiry->transfer.overflows < all.lost || all.lost > losers);
+           (2 * analysis->transfer.overflows < all.lost || all.lost > losers);
 }
 
-bool find_failing_ports(struct inquiry *inquiry)
+bool find_failing_ports(struct analysis *analysis)
 {
-    const GArray *ports = inquiry->ports;
+    const GArray *ports = analysis->ports;
     struct port_metrics good = {0};
     struct port_metrics bad = {.first_loss = NEVER};
     struct mixture mixture;
-    bool is_dead = have_died(inquiry);
+    bool is_dead = have_died(analysis);
     double chance = 1;
 
     if (!is_dead && !fit_two_classes(ports, &mixture))
@@ -161,9 +161,9 @@ bool find_failing_ports(struct inquiry *inquiry)
         return false;
     is_dead |= (double)bad.lost > (1 - MOST_SURVIVORS) * (double)bad.packets;
     transfer_report(
-        &inquiry->transfer,
+        &analysis->transfer,
         (struct cause){is_dead ? CAUSE_DEAD_PORTS : CAUSE_LOSSY_PORTS,
-                       (uint64_t)(bad.waits / inquiry->flight),
+                       (uint64_t)(bad.waits / analysis->flight),
                        bad.first_loss,
                        bad.last_loss,
                        g_strdup_printf("%u of %u source ports %s. They lost %" PRIu64 " of %" PRIu64
@@ -181,13 +181,13 @@ bool find_failing_ports(struct inquiry *inquiry)
 
 /* Only a port's first and last loss have a time. One that also lost packets outside the outage is
  * taken to have had an even share of those inside. */
-void discount_outage(struct inquiry *inquiry, uint64_t start, uint64_t end, uint64_t lost)
+void discount_outage(struct analysis *analysis, uint64_t start, uint64_t end, uint64_t lost)
 {
-    uint64_t share = (lost + inquiry->ports->len / 2) / inquiry->ports->len;
+    uint64_t share = (lost + analysis->ports->len / 2) / analysis->ports->len;
 
-    inquiry->lost -= MIN(lost, inquiry->lost);
-    for (guint i = 0; i < inquiry->ports->len; i++) {
-        struct port_metrics *port = AT(inquiry->ports, struct port_metrics, i);
+    analysis->lost -= MIN(lost, analysis->lost);
+    for (guint i = 0; i < analysis->ports->len; i++) {
+        struct port_metrics *port = AT(analysis->ports, struct port_metrics, i);
 
         if (port->lost == 0 || port->last_loss < start || port->first_loss > end)
             continue;
@@ -232,31 +232,31 @@ static double least_lone_lag(const GArray *ports, double least)
 
 /* In a burst, each packet waits behind those before it. So a few may lag without a slow port, but
  * not by much, and not so that they are sent again. */
-static bool could_be_a_burst(const struct inquiry *inquiry, const struct port_metrics *slow,
+static bool could_be_a_burst(const struct analysis *analysis, const struct port_metrics *slow,
                              double extra)
 {
     return slow->lags.samples < FEW_SLOW_SAMPLES &&
-           2 * inquiry->context->metrics.counts[COUNT_SPURIOUS] < slow->lags.samples &&
-           extra < MIN((double)inquiry_time_for(inquiry, BURST_SPACINGS),
+           2 * analysis->context->metrics.counts[COUNT_SPURIOUS] < slow->lags.samples &&
+           extra < MIN((double)analysis_time_for(analysis, BURST_SPACINGS),
                        BURST_ROUND_TRIPS *
-                           (double)time_stats_mean(&inquiry->context->metrics.round_trips));
+                           (double)time_stats_mean(&analysis->context->metrics.round_trips));
 }
 
-static void report_slow_ports(struct inquiry *inquiry, GArray *numbers,
+static void report_slow_ports(struct analysis *analysis, GArray *numbers,
                               const struct port_metrics *slow, double extra)
 {
-    const struct metrics *metrics = &inquiry->context->metrics;
-    const GArray *ports = inquiry->ports;
+    const struct metrics *metrics = &analysis->context->metrics;
+    const GArray *ports = analysis->ports;
     uint64_t round_trip = metrics->round_trips.least;
     double waits = extra * (double)slow->lags.samples;
     /* A packet that is late is also sent again. */
     uint64_t repeats = MIN(slow->packets, metrics->counts[COUNT_SPURIOUS]);
-    uint64_t cost = (uint64_t)(waits / inquiry->flight) + inquiry_time_for(inquiry, repeats);
+    uint64_t cost = (uint64_t)(waits / analysis->flight) + analysis_time_for(analysis, repeats);
 
-    inquiry->has_slow_ports = true;
-    inquiry->transfer.slow_delay = (uint64_t)(waits / (double)metrics->round_trips.samples);
+    analysis->has_slow_ports = true;
+    analysis->transfer.slow_delay = (uint64_t)(waits / (double)metrics->round_trips.samples);
     transfer_report(
-        &inquiry->transfer,
+        &analysis->transfer,
         (struct cause){
             CAUSE_SLOW_PORTS, cost,
             .text = g_strdup_printf("%u of %u source ports are slow. Their %" PRIu64
@@ -269,10 +269,10 @@ static void report_slow_ports(struct inquiry *inquiry, GArray *numbers,
             .ports = g_array_ref(numbers)});
 }
 
-void find_slow_ports(struct inquiry *inquiry)
+void find_slow_ports(struct analysis *analysis)
 {
-    const GArray *ports = inquiry->ports;
-    uint64_t round_trip = inquiry->context->metrics.round_trips.least;
+    const GArray *ports = analysis->ports;
+    uint64_t round_trip = analysis->context->metrics.round_trips.least;
     double usual = usual_lag(ports);
     double least = MAX(LEAST_LAG_OF_ROUND_TRIP * (double)round_trip, LEAST_LAG_OF_USUAL * usual);
     double least_alone = least_lone_lag(ports, least);
@@ -290,6 +290,6 @@ void find_slow_ports(struct inquiry *inquiry)
     }
     double extra = (double)time_stats_mean(&slow.lags) - usual;
 
-    if (slow.lags.samples >= LEAST_SLOW_SAMPLES && !could_be_a_burst(inquiry, &slow, extra))
-        report_slow_ports(inquiry, numbers, &slow, extra);
+    if (slow.lags.samples >= LEAST_SLOW_SAMPLES && !could_be_a_burst(analysis, &slow, extra))
+        report_slow_ports(analysis, numbers, &slow, extra);
 }

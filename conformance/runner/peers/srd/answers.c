@@ -1,7 +1,6 @@
 #include "answers.h"
 
 #include "common/compare.h"
-#include "common/text.h"
 #include "peer.h"
 #include "runner/steps/injection.h"
 #include "runner/steps/match.h"

@@ -1,7 +1,6 @@
 #include "scenario.h"
 
 #include <criterion/criterion.h>
-#include <string.h>
 
 #define TREE "hosts a b\ntopology fat-tree k=4\n"
 

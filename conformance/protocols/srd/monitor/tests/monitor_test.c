@@ -1,6 +1,5 @@
 /* How the monitor treats uncertain times and limited visibility. Runs against the faulty
  * implementations show that it catches each mistake. */
-#include "common/address.h"
 #include "protocols/srd/codec/wire.h"
 #include "srd_monitor.h"
 
