@@ -3,19 +3,22 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Those of the targets that this build has.
-function(srd_install destination)
-    foreach(target ${ARGN})
-        if(TARGET ${target})
-            install(TARGETS ${target} DESTINATION ${destination})
+# Leaves in the list only the targets that this build has.
+macro(srd_existing list)
+    foreach(target ${${list}})
+        if(NOT TARGET ${target})
+            list(REMOVE_ITEM ${list} ${target})
         endif()
     endforeach()
-endfunction()
+endmacro()
 
-srd_install(bin srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
+set(programs srdlab srd-device srd-tunnel srd-calls srd-copy srd-stream srd-ref-iut srd-device-iut srd-verbs-iut
     srd-roce-iut srd-faulty-iut srd-enet-iut srd-usrsctp-iut srd-rxd-iut srd-srt-iut)
-srd_install(lib/srdlab srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref
-    srd-roce-endpoint)
+srd_existing(programs)
+install(TARGETS ${programs} DESTINATION bin)
+set(libraries srdlab-preload srdlab-shim srdlab-vdso srdlab-uverbs srd-ref srd-roce-endpoint)
+srd_existing(libraries)
+install(TARGETS ${libraries} DESTINATION lib/srdlab)
 install(DIRECTORY captures DESTINATION share/srdlab PATTERN record* EXCLUDE PATTERN generate EXCLUDE)
 install(DIRECTORY conformance/adapters/naive conformance/adapters/template conformance/adapters/verilog ref/examples/
     DESTINATION share/srdlab/examples USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
@@ -38,6 +41,16 @@ srd_starter(python adapter.py stack.py protocol.py)
 srd_starter(go go.mod adapter.go stack.go protocol.go)
 srd_starter(rust adapter.rs stack.rs protocol.rs)
 
+# `srdlab fuzz` compiles its targets with the user's own AFL++, since a fuzzer fits only the release
+# of AFL++ and of the sanitizers that built it. In the build tree, a link leads it to the checkout.
+set(source share/srdlab/source)
+install(FILES CMakeLists.txt CMakePresets.json DESTINATION ${source})
+install(DIRECTORY captures cmake conformance dissector fuzz ref spec DESTINATION ${source}
+    USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN .* EXCLUDE PATTERN *_test.c EXCLUDE
+    PATTERN test_*.py EXCLUDE REGEX "/conformance/(suite/faults|tests/frozen)$" EXCLUDE)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${source})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/fuzz ${PROJECT_BINARY_DIR}/${source}/fuzz SYMBOLIC)
+
 # The unit names the program by its path, which is known only when it is installed.
 install(CODE "get_filename_component(prefix \${CMAKE_INSTALL_PREFIX} ABSOLUTE)
     configure_file(${PROJECT_SOURCE_DIR}/ref/tunnel/srd-tunnel@.service.in
@@ -52,7 +65,11 @@ if(TARGET srd-wireshark)
     # Under /usr, Wireshark looks in its own folder. The prefix is known only when it is installed.
     string(REGEX MATCH "^[0-9]+\\.[0-9]+" release ${WIRESHARK_VERSION})
     pkg_get_variable(system_plugins wireshark plugindir)
-    file(RELATIVE_PATH system_plugins /usr ${system_plugins})
+    if(system_plugins)
+        file(RELATIVE_PATH system_plugins /usr ${system_plugins})
+    else()
+        set(system_plugins "\${plugins}")
+    endif()
     install(CODE "set(plugins ${CMAKE_INSTALL_LIBDIR}/wireshark/plugins/${release})
         if(CMAKE_INSTALL_PREFIX STREQUAL /usr)
             set(plugins ${system_plugins})
@@ -80,8 +97,8 @@ srd_pkg_config(srd-client "The client of srdlab's emulated device" -pthread)
 
 find_program(HELP2MAN help2man)
 if(HELP2MAN AND NOT SRD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-    add_custom_command(OUTPUT man1/srdlab.1 DEPENDS srdlab srd-device srd-tunnel tools/man-pages.sh VERBATIM
-        COMMAND ${PROJECT_SOURCE_DIR}/tools/man-pages.sh $<TARGET_FILE_DIR:srdlab> man1)
+    add_custom_command(OUTPUT man1/srdlab.1 DEPENDS ${programs} tools/man-pages.sh VERBATIM
+        COMMAND ${PROJECT_SOURCE_DIR}/tools/man-pages.sh $<TARGET_FILE_DIR:srdlab> man1 ${programs})
     add_custom_target(man-pages ALL DEPENDS man1/srdlab.1)
     install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 elseif(NOT HELP2MAN)

@@ -21,12 +21,20 @@ foreach(mutator steps packets)
 endforeach()
 target_compile_definitions(mutate-steps INTERFACE TRIMS_LINES)
 
+# A campaign prints the reason, and goes on with the other targets.
+set(left_out ${CMAKE_CURRENT_BINARY_DIR}/left-out)
+function(leave_out name reason)
+    message(STATUS "The fuzz target '${name}' is off: ${reason}")
+    file(WRITE ${left_out}/${name} "${reason}")
+endfunction()
+
 add_custom_target(fuzzers)
 function(fuzz_target name)
     cmake_parse_arguments(PARSE_ARGV 1 the "" MUTATOR "SOURCES;LINKS")
     add_executable(fuzz-${name} targets/${name}.c ${the_SOURCES})
     target_link_libraries(fuzz-${name} PRIVATE fuzz-support ${the_LINKS} ${SRD_FUZZ_ENGINE})
     add_dependencies(fuzzers fuzz-${name})
+    file(REMOVE ${left_out}/${name})
     if(NOT SRD_FUZZ_ENGINE)
         target_sources(fuzz-${name} PRIVATE support/replay.c)
     elseif(the_MUTATOR)
@@ -62,10 +70,12 @@ file(READ seeds/conversation.srd text)
 string(REPLACE "\n" "\\n" text "${text}")
 file(CONFIGURE OUTPUT conversation.inc CONTENT "\"@text@\"\n" @ONLY)
 
-# It starts Wireshark's engine itself, by calls that change far more often than those of a plugin.
-if(TARGET srd-dissector AND WIRESHARK_VERSION VERSION_GREATER_EQUAL 4.5)
-    message(STATUS "The dissector's fuzz target is off: it needs Wireshark 4.0 to 4.4")
-elseif(TARGET srd-dissector)
+if(NOT TARGET srd-dissector)
+    leave_out(dissector "it needs the dissector, and so libwireshark-dev 4.0 to 4.4")
+elseif(WIRESHARK_VERSION VERSION_GREATER_EQUAL 4.5)
+    # It starts Wireshark's engine itself, by calls that change far more often than those of a plugin.
+    leave_out(dissector "it needs Wireshark 4.0 to 4.4, and this is ${WIRESHARK_VERSION}")
+else()
     fuzz_target(dissector MUTATOR packets SOURCES support/roce_dissection.c
         LINKS fuzz-frames srd-dissector wiretap)
 endif()

@@ -9,6 +9,7 @@
 typedef int command_fn(char ***words, GError **error);
 command_fn command_run;
 command_fn command_explore;
+command_fn command_fuzz;
 command_fn command_check;
 command_fn command_init;
 command_fn command_audit;

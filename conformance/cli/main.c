@@ -16,6 +16,7 @@ static const struct {
 } commands[] = {
     {"run", command_run, "test an implementation with the suite, or with your scenarios"},
     {"explore", command_explore, "test it with random runs, and shrink what fails"},
+    {"fuzz", command_fuzz, "fuzz it with AFL++"},
     {"check", command_check, "check its adapter alone"},
     {"init", command_init, "write an adapter to start from, in C, Python, Go or Rust"},
     {"audit", command_audit, "check a capture, and sum up what happened in it"},

@@ -8,15 +8,23 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import corpus
 import coverage
 import findings
+import packages
 from afl import Stats
+from builds import available, build, configure
 from seeds import seeds
 from store import Store
-from targets import ROOT, SANITIZERS, TARGETS, CampaignError, Setup, Target, build
+from targets import IS_CHECKOUT, ROOT, SANITIZERS, TARGETS, CampaignError, Setup, Target
+
+PREFIX = os.environ.pop("SRDLAB_FUZZ_PREFIX", None)  # of the srdlab that started this, if one did
+COMMAND = "srdlab fuzz" if PREFIX else "./dev fuzz"
+DEFAULT_OUT = "campaign" if PREFIX else "build/campaign"
+MUTATORS = "afl-steps", "afl-packets"
 
 
 def duration(text: str) -> int:
@@ -32,13 +40,13 @@ def count(text: str) -> int:
 
 
 def read_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser = argparse.ArgumentParser(prog=COMMAND, description=__doc__)
     add = parser.add_argument
     add("targets", nargs="*", metavar="TARGET", help=f"by default all of: {', '.join(TARGETS)}")
     add("--time", type=duration, default="10s", help="for each target (default: 10s)")
     add("--jobs", type=count, default=os.cpu_count(), metavar="N", help="runs of AFL++ at once")
-    add("--out", type=Path, default=ROOT / "build/campaign", metavar="DIR",
-        help="for the corpus and the findings (default: build/campaign)")
+    add("--out", type=Path, default=DEFAULT_OUT if PREFIX else ROOT / DEFAULT_OUT, metavar="DIR",
+        help=f"for the corpus and the findings (default: {DEFAULT_OUT})")
     add("--no-cmplog", action="store_true", help="which saves a build")
     add("--no-minimise", action="store_true", help="leave the corpus as it has grown")
     add("--plain", type=Path, metavar="DIR", help="take srdlab and the mutators from this build")
@@ -59,6 +67,8 @@ def read_options() -> argparse.Namespace:
         parser.error(f"'{unknown[0]}' is not one of: {', '.join(usable)}")
     if (options.plugin and options.iut) or (options.build and not options.plugin):
         parser.error("give --iut, or --plugin with or without --build")
+    if options.keep and not IS_CHECKOUT:
+        parser.error("--keep changes the sources, so it works only in a checkout")
     usual = [name for name in usable if not (has_other_iut and TARGETS[name].is_roce)]
     options.targets = [TARGETS[name] for name in dict.fromkeys(options.targets or usual)]
     return options
@@ -88,7 +98,10 @@ def report(store: Store, runs: list[Stats], iut: list[str]) -> None:
         line = re.search(r"^FINDING \S+ (.*)|(runtime error.*)|^SUMMARY: (.*)", log, re.MULTILINE)
         again = [str(store.setup.program(store.target)), str(folder / "input")]
         if (folder / "finding.srd").exists():
-            again = ["srdlab", "run", str(folder / "finding.srd"), *iut]
+            # For RoCE, the IUT that srdlab takes by default is not the one that is fuzzed.
+            endpoint = ["--plugin", f"{store.setup.plain}/lib/srdlab/srd-roce-endpoint.so"]
+            again = ["srdlab", "run", str(folder / "finding.srd"),
+                     *(iut or endpoint * store.target.is_roce)]
         print(f"  {'NEW' if folder.name in store.new_causes else 'known'} {folder.name}: "
               f"{line[line.lastindex or 0] if line else log.strip()[-200:]}\n"
               f"    again: {shlex.join(again)}")
@@ -146,26 +159,40 @@ def export(setup: Setup, targets: list[Target], out: Path) -> None:
             (ROOT / f"fuzz/dictionaries/{target.dictionary}.dict").read_bytes())
 
 
+def plain_builds(options: argparse.Namespace) -> tuple[Path, Path]:
+    """Returns the folder that has srdlab, and the one that has the mutators."""
+    if options.plain:
+        return options.plain.resolve(), options.plain.resolve()
+    if PREFIX:
+        return Path(PREFIX), build("default", *MUTATORS)
+    folder = build("default", "srdlab", "srd-ref-iut", "srd-roce-endpoint", *MUTATORS)
+    return folder, folder
+
+
 def main(options: argparse.Namespace) -> int:
     if options.replay:
         folder = options.replay.resolve()
-        return replay(Setup(folder, folder), options.targets, options.jobs)
+        return replay(Setup(folder, folder), available(folder, options.targets), options.jobs)
+    if not (options.export or options.coverage):
+        packages.check()
     iut = choose_iut(options)
-    programs = [f"fuzz-{target.name}" for target in options.targets]
-    plain = options.plain.resolve() if options.plain else build(
-        "default", "srdlab", "srd-ref-iut", "afl-steps", "afl-packets")
+    plain, mutators = plain_builds(options)
     if options.export:
         export(Setup(plain, plain), options.targets, options.export)
-    elif options.coverage:
-        show_coverage(Setup(plain, build("coverage", *programs)), options.targets)
+        return 0
+    preset = "coverage" if options.coverage else "afl"
+    options.targets = available(configure(preset), options.targets)
+    programs = [f"fuzz-{target.name}" for target in options.targets]
+    setup = Setup(plain, build(preset, *programs))
+    if options.coverage:
+        show_coverage(setup, options.targets)
     elif options.keep:
-        setup = Setup(plain, build("afl", *programs))
         for target in options.targets:
             corpus.keep(setup, target, options.out / target.name / "corpus")
     else:
         has_cmplog = not (options.no_cmplog or options.plugin or options.iut)
-        return fuzz(Setup(plain, build("afl", *programs),
-                          build("cmplog", *programs) if has_cmplog else None, iut), options)
+        cmplog = build("cmplog", *programs) if has_cmplog else None
+        return fuzz(replace(setup, cmplog=cmplog, iut=iut, mutators=mutators), options)
     return 0
 
 
@@ -173,7 +200,7 @@ if __name__ == "__main__":
     try:
         sys.exit(main(read_options()))
     except (CampaignError, OSError) as error:
-        print(f"./dev fuzz: {error}", file=sys.stderr, flush=True)
+        print(f"{COMMAND}: {error}", file=sys.stderr, flush=True)
         os._exit(2)  # without waiting for the other targets, whose runs the next campaign takes up
     except KeyboardInterrupt:
         os._exit(130)

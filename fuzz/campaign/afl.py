@@ -28,8 +28,8 @@ def fuzz(setup: Setup, target: Target, work: Path, seconds: int, lock: IO[str] |
     """Fuzzes from the inputs in work/in. afl-fuzz inherits the lock, and dies with this process.
     With an event, it stops at its first crash or when the event is set."""
     environment = {**setup.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
-    if target.mutator and setup.uses_mutators:
-        environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{setup.plain}/lib/afl-{target.mutator}.so"
+    if target.mutator and setup.mutators:
+        environment["AFL_CUSTOM_MUTATOR_LIBRARY"] = f"{setup.mutators}/lib/afl-{target.mutator}.so"
         if target.is_stateful:
             environment["AFL_CUSTOM_MUTATOR_ONLY"] = "1"
     if until_a_crash:

@@ -15,8 +15,9 @@ import afl
 import corpus
 import findings
 from builder import Builder, load
+from builds import build
 from seeds import seeds
-from targets import ROOT, SANITIZERS, TARGETS, Setup, Target, build
+from targets import ROOT, SANITIZERS, TARGETS, Setup, Target
 
 MIN_FOUND = 13
 STATEFUL = [target for target in TARGETS.values() if target.is_stateful and not target.is_roce]
@@ -65,7 +66,9 @@ def main() -> int:
     bugs = [*random.Random(options.seed).sample(catalogue, 10), *load(ROOT / "fuzz/planted.toml")]
     if unknown := set(options.names) - {bug.name for bug in bugs}:
         parser.error(f"{unknown.pop()} is not one of: {' '.join(bug.name for bug in bugs)}")
-    reference = Setup(build("default"), build("afl"), uses_mutators=not options.no_mutator)
+    plain = build("default")
+    reference = Setup(plain, build("afl", "fuzzers"),
+                      mutators=None if options.no_mutator else plain)
     inputs = {target: seeds(reference, target) for target in STATEFUL}
     builder = Builder(reference.plain / "bin/srdlab", reference.plain / "planted",
                       ["afl-clang-fast", "-g", *SANITIZERS.split()])

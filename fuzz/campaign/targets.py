@@ -1,11 +1,15 @@
-"""The targets, and the builds of them."""
-import fcntl
+"""The targets, and where their programs are."""
 import os
-import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+if sys.version_info < (3, 10):  # Every other module imports this one before it could fail.
+    print(f"fuzzing needs Python 3.10 or later, and {sys.executable} is older", file=sys.stderr)
+    sys.exit(2)
+
+ROOT = Path(__file__).resolve().parents[2]  # a checkout, or an installation's copy of one
+IS_CHECKOUT = (ROOT / "dev").exists()
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 
 
@@ -46,29 +50,14 @@ TARGETS = {target.name: target for target in [
 ]}
 
 
-def build(preset: str, *targets: str) -> Path:
-    """Builds a preset and returns its folder. A lock lets several campaigns share one checkout."""
-    folder = ROOT / "build" / ("" if preset == "default" else preset)
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        choice = ["--target", *targets] if targets else []
-        for words in (["--preset", preset], ["--build", "--preset", preset, *choice]):
-            done = subprocess.run(["cmake", *words], cwd=ROOT, text=True, stdout=subprocess.PIPE,
-                                  stderr=subprocess.STDOUT)
-            if done.returncode != 0:
-                raise CampaignError(f"the build '{preset}' failed:\n{done.stdout[-4000:]}")
-    return folder
-
-
 @dataclass(frozen=True)
 class Setup:
     """Where a campaign's programs are, and what they test."""
-    plain: Path  # a build without an engine: srdlab and the mutators
+    plain: Path  # a build without an engine, or an installation: it has srdlab
     fuzzers: Path
     cmplog: Path | None = None
     iut: dict[str, str] = field(default_factory=dict)  # as in support/stateful.h
-    uses_mutators: bool = True
+    mutators: Path | None = None  # the build that has them; without it, AFL++ uses its own
 
     def program(self, target: Target) -> Path:
         return self.fuzzers / f"bin/fuzz-{target.name}"

@@ -31,8 +31,23 @@ def test_every_target_runs_and_is_stable(tmp_path):
     output = campaign("--time", "2s", "--no-minimise", "--out", tmp_path, status=0)
     print(output)
     runs = [json.loads(path.read_text()) for path in tmp_path.glob("*/runs.jsonl")]
-    assert len(runs) == len(list((ROOT / "fuzz/targets").glob("*.c")))
+    left_out = list(BUILD.glob("fuzz/left-out/*"))
+    assert len(runs) + len(left_out) == len(list((ROOT / "fuzz/targets").glob("*.c")))
     assert all(run["runs"] > 0 and run["edges"] > 100 and run["stability"] > 97 for run in runs)
+    if left_out:
+        pytest.skip(f"NOT RUN: the target {left_out[0].name}: {left_out[0].read_text()}")
+
+
+def test_with_a_newer_wireshark_a_campaign_says_so_and_goes_on(tmp_path):
+    (tmp_path / "wireshark.pc").write_text("Name: Wireshark\nDescription:\nVersion: 4.6.0\n")
+    build = tmp_path / "build"
+    subprocess.run(["cmake", "-G", "Ninja", "-S", ROOT, "-B", build], check=True,
+                   env={**os.environ, "PKG_CONFIG_PATH": str(tmp_path)}, capture_output=True)
+    (build / "bin").mkdir(exist_ok=True)
+    (build / "bin/fuzz-reorder").symlink_to(BUILD.resolve() / "bin/fuzz-reorder")
+    output = campaign("--replay", build, "dissector", "reorder", status=0)
+    assert re.search(r"dissector +NOT RUN: .*this is 4\.6\.0\nreorder: \d+ inputs pass", output)
+    assert "no target is left" in campaign("--replay", build, "dissector", status=2)
 
 
 def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
