@@ -3,7 +3,7 @@ set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
 set(doc ${share}/doc/srdlab)
 
 file(COPY ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION ${doc})
-file(COPY ${CMAKE_CURRENT_LIST_DIR}/changelog DESTINATION ${doc})
+file(COPY_FILE ${doc}/CHANGELOG.md ${doc}/changelog)
 file(MAKE_DIRECTORY ${share}/lintian/overrides)
 file(COPY_FILE ${CMAKE_CURRENT_LIST_DIR}/lintian-overrides ${share}/lintian/overrides/srdlab)
 
