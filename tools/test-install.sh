@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Clones the last commit, installs it and packages it, and deletes the clone. Then an ordinary user
-# tries the installation and the package's contents.
+# tries the installation, which has been moved, and the package's contents.
 set -euo pipefail
 here=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -10,7 +10,9 @@ chmod 755 "$work"
 git clone --quiet "file://$here" "$work/clone"
 cd "$work/clone"
 ./dev package >"$work/log" || { cat "$work/log" && false; }
-cmake --install build/package --prefix "$work/installed" >/dev/null
+lintian --allow-root --fail-on error build/package/srdlab_*.deb
+cmake --install build/package --prefix "$work/first-place" >/dev/null
+mv "$work/first-place" "$work/installed"
 dpkg-deb --extract build/package/srdlab_*.deb "$work/unpacked"
 cp tools/try-install.sh "$work"
 cd "$work"
@@ -20,5 +22,5 @@ as_a_user=()
 if [ "$(id -u)" -eq 0 ]; then
     as_a_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 fi
-"${as_a_user[@]}" ./try-install.sh installed
-"${as_a_user[@]}" ./try-install.sh unpacked/usr
+"${as_a_user[@]}" ./try-install.sh --all installed
+"${as_a_user[@]}" ./try-install.sh --all unpacked/usr
