@@ -15,8 +15,9 @@ fi
 # For the example transport in conformance/adapters/runtimes.
 RUNTIME_PACKAGES=(python3 rustc nodejs golang-go default-jdk-headless)
 FUZZ_PACKAGES=(afl++ clang libclang-rt-dev llvm python3)
+# Each release of clang-format lays code out a little differently, so one is named.
 TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
-    clang-format clang-tidy libcriterion-dev shellcheck flake8
+    clang-format-19 clang-tidy libcriterion-dev shellcheck flake8
     mypy python3-pytest ethtool tcpdump nftables spin chromium chromium-driver python3-selenium
     tshark iputils-ping kmod iperf3
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
@@ -37,7 +38,7 @@ declare -A RPM_NAMES=(
     [afl++]=american-fuzzy-lop
     [busybox-static]=busybox
     [chromium-driver]=chromedriver
-    [clang-format]=/usr/bin/clang-format
+    [clang-format-19]=/usr/bin/clang-format-19
     [clang-tidy]=/usr/bin/clang-tidy
     [default-jdk-headless]=java-devel
     [flake8]=python3-flake8

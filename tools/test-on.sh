@@ -33,6 +33,21 @@ test_on_debian_13() {
     in_root ./dev test
 }
 
+# srdlab starts programs of its own, so the kernel has to hand those to QEMU too. Since Linux 6.7, a
+# user namespace can have that rule for itself.
+with_qemu() {
+    local elf='\x7fELF\x02\x01\x01' any='\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00'
+    local rule=":aarch64:M::$elf$any\xb7\x00:\xff\xff\xff\xff\xff\xff\xff$any\xff\xff:/usr/bin/qemu-aarch64:"
+    if [ -e /proc/sys/fs/binfmt_misc/qemu-aarch64 ]; then
+        "$@"
+        return
+    fi
+    # shellcheck disable=SC2016
+    unshare --map-root-user --mount bash -ec 'mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+        echo "$0" >/proc/sys/fs/binfmt_misc/register
+        exec "$@"' "$rule" "$@"
+}
+
 # Debian's libraries for arm64 are only unpacked, so none of their scripts has to run.
 test_on_aarch64() {
     local sysroot=$work/sysroot libraries
@@ -48,12 +63,9 @@ test_on_aarch64() {
         -D SRD_FAULTY=OFF -D SRD_FUZZ=OFF
     cmake --build --preset default
     export QEMU_LD_PREFIX=$sysroot
-    echo "== srdlab and the reference, both on aarch64"
-    qemu-aarch64 build/bin/srdlab run --plugin build/lib/srd-ref.so
-    qemu-aarch64 build/bin/srdlab run --plugin build/lib/srd-ref.so --profile service
-    qemu-aarch64 build/bin/srdlab run --plugin build/lib/srd-roce-endpoint.so --profile roce --quick
-    echo "== the reference as a separate process"
-    qemu-aarch64 build/bin/srdlab run --iut 'qemu-aarch64 build/bin/srd-ref-iut' --quick
+    with_qemu build/bin/srdlab run --iut build/bin/srd-ref-iut
+    with_qemu build/bin/srdlab run --plugin build/lib/srd-ref.so --profile service
+    with_qemu build/bin/srdlab run --plugin build/lib/srd-roce-endpoint.so --profile roce --quick
 }
 
 test_on_conda() {
