@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from audit import COPIES, SRDLAB, make_capture, records_of, write_copies
-from browser import chromium, plots  # type: ignore[import]
+from browser import chromium, plots  # type: ignore
 
 ZOOM = """const start = performance.now();
 arguments[0].panels[0].zoom(arguments[1]);

@@ -74,6 +74,28 @@ static char **detach_values(char **words, const GOptionEntry *const *tables)
     return (char **)g_ptr_array_free(detached, false);
 }
 
+/* A script for 1.0.0 may rely on the last value winning, so this is no error. */
+static void warn_of_repeats(char *const *words, const GOptionEntry *const *tables)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+    for (; *words && strcmp(*words, "--") != 0; words++) {
+        if (**words != '-' || !(*words)[1])
+            continue;
+        g_autofree char *name =
+            (*words)[1] == '-' ? g_strndup(*words + 2, strcspn(*words + 2, "=")) : NULL;
+        const GOptionEntry *entry = find_option(tables, name, (*words)[1]);
+
+        if (!takes_value(entry))
+            continue;
+        if (entry->arg == G_OPTION_ARG_FILENAME && !g_hash_table_add(seen, (void *)entry))
+            (void)fprintf(stderr,
+                          "srdlab: warning: --%s is given again, and only its last value counts\n",
+                          entry->long_name);
+        words += !strchr(*words, '=') && words[1];
+    }
+}
+
 bool cli_parse(char ***words, const char *arguments, const char *summary,
                const GOptionEntry *const *entries, GError **error)
 {
@@ -81,6 +103,7 @@ bool cli_parse(char ***words, const char *arguments, const char *summary,
     g_autoptr(GError) cause = NULL;
 
     *words = detach_values(*words, entries);
+    warn_of_repeats(*words, entries);
     g_option_context_set_summary(context, summary);
     for (; *entries; entries++)
         g_option_context_add_main_entries(context, *entries, NULL);

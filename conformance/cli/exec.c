@@ -99,6 +99,28 @@ static void print_counters(const json_t *counters)
     cluster_options_warn(counters);
 }
 
+/* Gives the exit status of a run in which no device sent a packet. */
+static int explain_silence(const struct execution *execution, bool was_opened, int status)
+{
+    const struct cluster_config *options = &execution->cluster.options;
+    bool is_failure = execution->requires_traffic && status == 0;
+    bool is_impaired = options->netem || options->trace || options->faults;
+
+    if (!was_opened)
+        cli_warn("no program opened a device. It may have chosen another transport, as MPI does "
+                 "unless it is told. It cannot see the devices if it is static, runs as another "
+                 "user, loads libibverbs with RTLD_DEEPBIND, or has lost LD_PRELOAD from its "
+                 "environment.");
+    if (is_failure || (is_impaired && was_opened && status == 0))
+        (void)fprintf(stderr,
+                      "srdlab: %sthe command bypassed the devices: they sent no packet.%s\n",
+                      is_failure ? "" : "warning: ",
+                      was_opened ? " libfabric uses shared memory within one device; see "
+                                   "--device-per-rank and SRDLAB_DEVICE."
+                                 : "");
+    return is_failure ? DOES_NOT_CONFORM : status;
+}
+
 static int report_results(const struct execution *execution, json_t *counters, int status,
                           GError **error)
 {
@@ -108,17 +130,9 @@ static int report_results(const struct execution *execution, json_t *counters, i
 
     if (execution->counters && !text_write(execution->counters, text, error))
         return NO_VERDICT;
-    if (!json_is_true(json_object_get(counters, "opened")))
-        cli_warn("no program opened a device. One cannot see them if it is static, runs as another "
-                 "user, loads "
-                 "libibverbs with RTLD_DEEPBIND, or has lost LD_PRELOAD from its environment.");
-    if (!execution->requires_traffic || status != 0 ||
-        json_integer_of(json_object_get(counters, "network"), "packets") > 0)
+    if (json_integer_of(json_object_get(counters, "network"), "packets") > 0)
         return status;
-    (void)fputs("srdlab: the command bypassed the devices: they sent no packet. libfabric uses "
-                "shared memory within one device; see --device-per-rank and SRDLAB_DEVICE.\n",
-                stderr);
-    return DOES_NOT_CONFORM;
+    return explain_silence(execution, json_is_true(json_object_get(counters, "opened")), status);
 }
 
 static int run_in_environment(struct execution *execution, const struct environment *environment,
@@ -189,6 +203,15 @@ static bool read_options(struct execution *execution, GError **error)
     return false;
 }
 
+/* Asked before anything is written, so that a typing mistake costs no earlier capture. */
+static bool can_run(const char *program, GError **error)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+
+    return path || fail(error, "cannot run '%s': there is no such program, or it is not executable",
+                        program);
+}
+
 int command_exec(char ***words, GError **error)
 {
     struct execution execution = {0};
@@ -214,7 +237,7 @@ int command_exec(char ***words, GError **error)
     if (cli_parse(words, "-- COMMAND...",
                   "Runs unmodified EFA software on emulated devices. Gives its exit status.",
                   (const GOptionEntry *[]){execution.cluster.entries, own, NULL}, error) &&
-        (execution.command = cli_command_in(*words, error)) &&
+        (execution.command = cli_command_in(*words, error)) && can_run(*execution.command, error) &&
         cluster_options_read(&execution.cluster, error) && read_options(&execution, error))
         status = run(&execution, error);
     cluster_options_clear(&execution.cluster);

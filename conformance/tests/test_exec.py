@@ -192,3 +192,37 @@ def test_the_verbs_adapter_passes_what_needs_no_control_of_the_network(tmp_path)
 def test_the_fabric_own_is_only_for_an_iut_that_says_where_it_is():
     assert "only --profile service" in srdlab("run", "--fabric", "own", status=2)
     assert "no EFA device" in srdlab("run", "--fabric", "own", "--iut", "srd-verbs-iut", status=2)
+
+
+@pytest.mark.parametrize("change, is_revived", [
+    ("netem delay 10us", False), ("netem forward delay 10us", False), ("heal", True),
+    ("netem route 0 delay 10us", True), ("netem uplink 0 delay 10us", False)])
+def test_a_killed_route_stays_dead_unless_it_is_named(change, is_revived, tmp_path):
+    script(tmp_path, f"{CONTROL} kill route 0; {CONTROL} {change}; {STREAM}", "--routes", 1,
+           "--timers", "deadline=200ms rto_max=10ms", status=0 if is_revived else 1)
+
+
+def test_a_mistyped_command_costs_no_earlier_output(tmp_path):
+    for name in "run.pcap", "run.json":
+        (tmp_path / name).write_text("earlier")
+    srdlab("exec", "--pcap", "run.pcap", "--counters", "run.json", "./typo", cwd=tmp_path, status=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 2
+
+
+@pytest.mark.parametrize("options, is_warned", [
+    ([], False), (["--netem", "loss 1%"], True), (["--fault", "rnr"], True)])
+def test_an_impaired_run_that_sends_nothing_is_warned_of(options, is_warned):
+    output = srdlab("exec", *options, "ibv_devinfo", status=0)
+    assert ("warning: the command bypassed the devices" in output) == is_warned
+
+
+@pytest.mark.parametrize("words, hint", [(" counters", "/0\n"), ("/0 heal", "is not a folder")])
+def test_control_says_where_a_command_goes(words, hint, tmp_path):
+    assert hint in script(tmp_path, CONTROL + words, status=2)[0]
+
+
+@pytest.mark.parametrize("words, is_warned", [
+    (["--seed", "1", "--seed=2"], True), (["--fault", "rnr", "--fault", "rnr"], False),
+    (["--seed", "1", "--", "true", "--seed", "2"], False)])
+def test_a_repeated_option_is_warned_of(words, is_warned):
+    assert ("only its last value counts" in srdlab("exec", *words, "true", status=0)) == is_warned

@@ -179,7 +179,8 @@ static _Noreturn void serve(struct endpoint *end, struct srd_config config)
     uint32_t rkey;
 
     config.extensions = SRD_EXTENSION_STATELESS;
-    check(srd_udp_open_hosted(&config, &host, &end->udp), "cannot listen");
+    check(srd_udp_open_hosted(&config, &host, &end->udp),
+          "cannot listen; give one address of this host");
     create_objects(end);
     check(srd_region_register(end->pd, (uintptr_t)server.mailboxes, sizeof server.mailboxes,
                               SRD_REMOTE_READ | SRD_REMOTE_WRITE | SRD_STATELESS, &rkey),

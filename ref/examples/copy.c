@@ -58,7 +58,8 @@ static void open_endpoint(struct endpoint *self, const struct srd_address *serve
         config.address = *server;
     else
         check(srd_udp_config_toward(&config, server), "cannot reach that address");
-    check(srd_udp_open(&config, &self->udp), "cannot use that address");
+    check(srd_udp_open(&config, &self->udp),
+          "cannot use that address; give one of this host's own");
     check(srd_pd_create(srd_udp_device(self->udp), NULL, &self->pd), "protection domain");
     check(srd_cq_create(srd_udp_device(self->udp), DEPTH, &self->cq), "completion queue");
     qp.send_cq = self->cq;

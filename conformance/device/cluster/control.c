@@ -96,8 +96,7 @@ static bool set_netem(struct cluster *cluster, char **words, GError **error)
 
     return (is_host_link ? parse_host_link(cluster, &words, &place, error)
                          : fabric_parse_path(&words, cluster->options.paths, &place, error)) &&
-           netem_parse(words, &netem, error) &&
-           cluster->network->set_netem(cluster->network, place, &netem, error);
+           netem_parse(words, &netem, error) && faults_set_netem(cluster, place, &netem, error);
 }
 
 static bool change_ports(struct cluster *cluster, char **words, GError **error)

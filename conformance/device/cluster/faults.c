@@ -125,6 +125,7 @@ static bool kill_path(struct cluster *cluster, int path, GError **error)
                               &(struct port_change){ports, true, PORT_STATE, {.is_down = true}});
         return true;
     }
+    cluster->is_route_killed[path] = true;
     return netem_parse_text("loss 100%", &dead, error) &&
            network->set_netem(network, (struct fabric_location){FABRIC_PATHS, FABRIC_EVERY, path},
                               &dead, error);
@@ -149,8 +150,23 @@ bool faults_act_now(struct cluster *cluster, const char *text, GError **error)
                                    : act(cluster, &rule, 0, error);
 }
 
+bool faults_set_netem(struct cluster *cluster, struct fabric_location place,
+                      const struct netem *netem, GError **error)
+{
+    if (!cluster->network->set_netem(cluster->network, place, netem, error))
+        return false;
+    if (place.part == FABRIC_PATHS && place.index != FABRIC_EVERY)
+        cluster->is_route_killed[place.index] = false;
+    for (int route = 0; route < FABRIC_MAX_PATHS; route++) {
+        if (cluster->is_route_killed[route] && !kill_path(cluster, route, error))
+            return false;
+    }
+    return true;
+}
+
 bool faults_heal(struct cluster *cluster, GError **error)
 {
+    memset(cluster->is_route_killed, 0, sizeof cluster->is_route_killed);
     for (unsigned i = 0; i < cluster->options.devices; i++) {
         struct member *member = &cluster->members[i];
 

@@ -43,6 +43,7 @@ struct cluster {
     struct member members[MEDIUM_MAX_HOSTS];
     struct fault faults[SRD_MAX_TRAPS];
     unsigned fault_count;
+    bool is_route_killed[FABRIC_MAX_PATHS];
     int control;
     bool made_folder;
 };
@@ -83,6 +84,10 @@ void faults_handle_catches(struct member *member);
 
 /* Carries out a rule that is only an action on a path or a device, without waiting for a WR. */
 bool faults_act_now(struct cluster *cluster, const char *text, GError **error);
+
+/* A killed route stays dead, unless the place names it. */
+bool faults_set_netem(struct cluster *cluster, struct fabric_location place,
+                      const struct netem *netem, GError **error);
 
 /* Ends every impairment, and brings every link up. */
 bool faults_heal(struct cluster *cluster, GError **error);

@@ -39,7 +39,11 @@ char *remote_send_command(const char *folder, char *const *words, GError **error
         poll(&control, 1, ANSWER_WITHIN_MS) > 0 &&
         recv(control.fd, answer, sizeof answer - 1, 0) > 0;
 
-    if (!is_answered)
+    if (!is_answered && errno == ENOTDIR)
+        fail(error,
+             "%s is not a folder; this command goes to the folder that holds the devices' sockets",
+             folder);
+    else if (!is_answered)
         fail(error, "no 'srdlab devices' or 'exec' answers at %s: %s", name.sun_path,
              g_strerror(errno));
     else if (*answer != REMOTE_DONE)
@@ -87,6 +91,9 @@ static bool call_device(const char *path, enum abi_op op, struct abi_reply *repl
     int problem = exchange(connection, path, &request, reply);
 
     close(connection);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return fail(error, "%s is a folder; this command goes to a device's socket, such as %s/0",
+                    path, path);
     if (problem == ENOENT || problem == ECONNREFUSED)
         return fail(error, "%s: no device listens there", path);
     if (problem == EPROTO || problem == EBADMSG)
