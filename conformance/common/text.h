@@ -30,6 +30,9 @@ void text_locate_error(const char *name, unsigned line, GError **error);
 /* Replaces the file in one step, so that it is never seen half written. Makes its folder. */
 bool text_write(const char *path, const char *text, GError **error);
 
+/* Writes to a file of /proc in one call, as the kernel needs. A failure sets errno. */
+bool text_write_setting(const char *path, const char *value);
+
 /* Calls `take` with the words of each line that has any. Words split at white space and end at a
  * "#" that begins one, except between double quotes, which they keep. Errors get "NAME:LINE: ". */
 typedef bool text_line_fn(void *context, unsigned line, char **words, GError **error);

@@ -4,8 +4,10 @@
 #include "atomic_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool check_size(const char *name, uint64_t size, GError **error)
 {
@@ -108,4 +110,14 @@ bool text_write(const char *path, const char *text, GError **error)
     if (draft)
         atomic_file_write(draft, text, strlen(text));
     return draft && atomic_file_publish(draft, error);
+}
+
+bool text_write_setting(const char *path, const char *value)
+{
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    bool is_written = file >= 0 && write(file, value, strlen(value)) >= 0;
+
+    if (file >= 0)
+        close(file);
+    return is_written;
 }

@@ -1,25 +1,15 @@
 #include "interface.h"
 
 #include "common/address.h"
+#include "common/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/if_link.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
 #include <string.h>
 #include <unistd.h>
-
-bool interface_write_setting(const char *path, const char *value)
-{
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    bool is_written = file >= 0 && write(file, value, strlen(value)) >= 0;
-
-    if (file >= 0)
-        close(file);
-    return is_written;
-}
 
 #ifdef HAVE_LIBMNL
 #include <libmnl/libmnl.h>
@@ -160,8 +150,8 @@ const char *interface_create(const struct supervisor_options *options,
     struct netlink netlink = {.socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
 
     /* No link-local addresses, and none of the packets that come with them. */
-    interface_write_setting("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1");
-    interface_write_setting("/proc/sys/net/ipv6/conf/default/accept_ra", "0");
+    text_write_setting("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1");
+    text_write_setting("/proc/sys/net/ipv6/conf/default/accept_ra", "0");
     if (!netlink.socket || !add_pair(&netlink, options->mtu))
         return "cannot create a veth pair";
     if (!configure(&netlink, &options->address))

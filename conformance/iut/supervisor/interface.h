@@ -27,7 +27,4 @@ struct interface_sockets {
 const char *interface_create(const struct supervisor_options *options,
                              struct interface_sockets *sockets);
 
-/* Writes to a file of /proc. */
-bool interface_write_setting(const char *path, const char *value);
-
 #endif

@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "common/process.h"
 #include "common/program.h"
+#include "common/text.h"
 #include "passes.h"
 #include "registers.h"
 
@@ -110,7 +111,7 @@ static bool map_id(const char *path, unsigned id)
 {
     g_autofree char *line = g_strdup_printf("%u %u 1", id, id);
 
-    return interface_write_setting(path, line);
+    return text_write_setting(path, line);
 }
 
 /* Programs take their id for a seed, and for the names of files that other instances can see. */
@@ -118,7 +119,7 @@ static void choose_next_pid(uint64_t seed)
 {
     g_autofree char *last = g_strdup_printf("%d", FIRST_PID + (int)(prng_mix(seed, 0) % PIDS));
 
-    interface_write_setting("/proc/sys/kernel/ns_last_pid", last);
+    text_write_setting("/proc/sys/kernel/ns_last_pid", last);
 }
 
 static void take_descriptors(int *fds)
@@ -139,7 +140,7 @@ static int run_init(struct start *start)
     setsid();
     take_descriptors(start->fds);
     if (start->has_user_namespace &&
-        !(interface_write_setting("/proc/self/setgroups", "deny") &&
+        !(text_write_setting("/proc/self/setgroups", "deny") &&
           map_id("/proc/self/uid_map", start->user) && map_id("/proc/self/gid_map", start->group)))
         return report_problem("cannot set up a user namespace");
     if ((problem = interface_create(start->options, &start->link)))

@@ -1,21 +1,16 @@
 #include "netns.h"
 
+#include "common/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool write_to(const char *path, const char *text, GError **error)
 {
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    bool written = file >= 0 && write(file, text, strlen(text)) >= 0;
-
-    if (!written)
-        fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    if (file >= 0)
-        close(file);
-    return written;
+    return text_write_setting(path, text) ||
+           fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
 static bool become_root(GError **error)
