@@ -21,9 +21,18 @@ srdlab_library(roce-peers peers/roce
 srdlab_library(play play
     HEADERS play.h
     USES lab-roce-peers lab-srd-peers)
+srdlab_library(sweep-writer generators/writer
+    HEADERS draft.h generator.h sweep.h
+    USES lab-iut)
+srdlab_library(srd-sweeps generators/srd
+    HEADERS fragments.h srd_sweeps.h
+    USES lab-srd-codec lab-sweep-writer)
+srdlab_library(roce-sweeps generators/roce
+    HEADERS roce_sweeps.h
+    USES lab-sweep-writer)
 srdlab_library(generators generators
-    HEADERS draft.h sweeps.h
-    USES lab-iut lab-srd-codec)
+    HEADERS sweeps.h
+    USES lab-roce-sweeps lab-srd-sweeps)
 srdlab_library(session session
     HEADERS adapter_check.h artifacts.h generated.h result_builder.h session.h suite.h worker_pool.h
     USES lab-generators lab-play lab-replay)

@@ -81,10 +81,10 @@ def test_calls_form_no_cycle(pattern):
 
 
 def generic_sources():
-    """The files that serve every protocol. Generators write scenarios, and so name anything."""
+    """The files that serve every protocol."""
     return [path for folder in ("iut", "runner", "report", "cli")
             for path in (TOP / folder).rglob("*.[ch]")
-            if not re.search(r"\b(srd|roce)[_/]|/(generators|tests)/", str(path.relative_to(TOP)))]
+            if not re.search(r"\b(srd|roce)[_/]|/tests/", str(path.relative_to(TOP)))]
 
 
 def test_generic_files_include_no_header_of_one_protocol():

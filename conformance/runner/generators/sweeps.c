@@ -1,6 +1,7 @@
 #include "sweeps.h"
 
-#include "fragments.h"
+#include "runner/generators/roce/roce_sweeps.h"
+#include "runner/generators/srd/fragments.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Sweeps of a RoCE requester. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "generator.h"
+#include "srd_sweeps.h"
 
 #include <inttypes.h>
 

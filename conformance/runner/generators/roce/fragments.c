@@ -1,4 +1,4 @@
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 enum {
     LEAST_MTU = 256,

@@ -1,5 +1,5 @@
 /* Random series of valid requests, which reach a RoCE responder late, twice and out of order. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 enum {
     CASES = 60,

@@ -1,8 +1,8 @@
 /* What the sweeps for RoCE share. */
-#ifndef GENERATORS_ROCE_SWEEPS_H
-#define GENERATORS_ROCE_SWEEPS_H
+#ifndef GENERATORS_ROCE_FRAGMENTS_H
+#define GENERATORS_ROCE_FRAGMENTS_H
 
-#include "generator.h"
+#include "roce_sweeps.h"
 
 #define ROCE_SWEEP(...)                      \
     {                                        \

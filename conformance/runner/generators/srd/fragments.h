@@ -3,10 +3,10 @@
  * A scripted sweep runs with `lenient on`, so a step that the IUT legally avoids is skipped and
  * only the monitor judges. That is what keeps a sweep from assuming what the IUT is free to choose.
  */
-#ifndef GENERATORS_FRAGMENTS_H
-#define GENERATORS_FRAGMENTS_H
+#ifndef GENERATORS_SRD_FRAGMENTS_H
+#define GENERATORS_SRD_FRAGMENTS_H
 
-#include "generator.h"
+#include "srd_sweeps.h"
 
 /* Long enough for the IUT to have acted on all that came before. */
 #define SETTLE "wait ack_delay+2*latency+1us"

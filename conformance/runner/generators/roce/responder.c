@@ -1,5 +1,5 @@
 /* Sweeps of a RoCE responder. The monitor knows what each request has to draw. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Sweeps of how a RoCE requester recovers: what each response covers, and what it does to the
  * counts of retries. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 enum {
     MOST_COVERED = 64,

@@ -1,5 +1,5 @@
 /* Two RoCE devices on a network with random faults. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 enum {
     MOST_EVENTS = 8,

@@ -3,7 +3,8 @@
 #define GENERATORS_GENERATOR_H
 
 #include "common/prng.h"
-#include "sweeps.h"
+#include "draft.h"
+#include "sweep.h"
 
 #define POWER(k) (1ULL << (k))
 
@@ -36,36 +37,5 @@ void emit_if(struct generator *g, uint64_t needs, const char *format, ...) G_GNU
 
 bool can(const struct generator *g, uint64_t needs);
 unsigned random_below(struct generator *g, unsigned limit);
-
-/* The sweeps of each kind. Each list ends with one that has no name. */
-extern const struct sweep churn_sweeps[];
-extern const struct sweep clock_sweeps[];
-extern const struct sweep extreme_sweeps[];
-extern const struct sweep identifier_sweeps[];
-extern const struct sweep length_sweeps[];
-extern const struct sweep limit_sweeps[];
-extern const struct sweep long_run_sweeps[];
-extern const struct sweep object_sweeps[];
-extern const struct sweep pair_sweeps[];
-extern const struct sweep random_sweeps[];
-extern const struct sweep roce_extreme_sweeps[];
-extern const struct sweep roce_recovery_sweeps[];
-extern const struct sweep roce_requester_sweeps[];
-extern const struct sweep roce_responder_sweeps[];
-extern const struct sweep roce_series_sweeps[];
-extern const struct sweep route_sweeps[];
-extern const struct sweep scale_sweeps[];
-extern const struct sweep stateless_sweeps[];
-extern const struct sweep succession_sweeps[];
-
-/* Some hosts, events that load and disturb their network, and then a healed network on which
- * everything has to complete. It suits either profile. */
-void write_random_network(struct generator *g);
-
-/* The same with stateless RDMA among the workloads. */
-void write_random_stateless_network(struct generator *g);
-
-/* The same for two RoCE devices. */
-void write_random_roce_network(struct generator *g);
 
 #endif

@@ -1,6 +1,6 @@
 /* Sweeps of both roles of a RoCE device: what it has to discard, long messages and long runs, and
  * several QPs at once. */
-#include "roce_sweeps.h"
+#include "fragments.h"
 
 enum {
     LONG_MESSAGE = (1 << 20) + 1,
