@@ -14,6 +14,11 @@ static int show(const struct comparison *comparison, bool as_matrix, const char 
         comparison_print_matrix(stdout, comparison);
         return 0;
     }
+    if (comparison->columns[0].has_seeds != comparison->columns[1].has_seeds) {
+        fail(error, "only one of the runs had --seeds, so their tests have different names; run "
+                    "both alike");
+        return NO_VERDICT;
+    }
     comparison_print_changes(stdout, comparison);
     return (int)comparison_conclusion(comparison);
 }

@@ -1,9 +1,9 @@
 #include "cli.h"
 
 #include "common/program.h"
+#include "filters.h"
 #include "iut/protocol.h"
 #include "report/formats/report.h"
-#include "runner/session/suite.h"
 
 static json_t *describe_test(const struct test *test)
 {
@@ -58,10 +58,51 @@ static void print_text(const GPtrArray *suite, const GPtrArray *requirements)
     }
 }
 
+/* Keeps the tests that match, and gives the requirements that they cite or that the filter names.
+ */
+static GPtrArray *narrow(GPtrArray *suite, const char *filter)
+{
+    const GPtrArray *all = requirements_all();
+    g_autoptr(GHashTable) cited = g_hash_table_new(NULL, NULL);
+    GPtrArray *requirements = g_ptr_array_new();
+    const struct requirement *named = requirements_find(filter);
+
+    for (guint i = suite->len; i-- > 0;) {
+        const struct test *test = suite->pdata[i];
+
+        if (!filter_matches(filter, test)) {
+            g_ptr_array_remove_index(suite, i);
+            continue;
+        }
+        for (guint rule = 0; rule < test->scenario->rules->len; rule++)
+            g_hash_table_add(cited, test->scenario->rules->pdata[rule]);
+    }
+    for (guint i = 0; i < all->len; i++) {
+        if (named ? all->pdata[i] == named : g_hash_table_contains(cited, all->pdata[i]))
+            g_ptr_array_add(requirements, all->pdata[i]);
+    }
+    return requirements;
+}
+
+static bool check_filter(const char *filter, const GPtrArray *suite, GError **error)
+{
+    for (guint i = 0; i < suite->len; i++) {
+        if (filter_matches(filter, suite->pdata[i]))
+            return true;
+    }
+    return requirements_find(filter) || filter_refuse(filter, suite, error);
+}
+
 int command_list(char ***words, GError **error)
 {
     gboolean json = false;
-    const GOptionEntry entries[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "As JSON", NULL}, {0}};
+    g_autofree char *filter = NULL;
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "As JSON", NULL},
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME, &filter,
+         "Only these tests, or this requirement and its tests", "GLOB|ID"},
+        {0},
+    };
     g_autoptr(GPtrArray) suite = suite_new();
     g_autofree char *share = program_installed(INSTALLED_SHARE, NULL);
 
@@ -69,11 +110,14 @@ int command_list(char ***words, GError **error)
                    (const GOptionEntry *[]){entries, NULL}, error))
         return NO_VERDICT;
     if ((*words)[1]) {
-        fail(error, "'list' takes no arguments");
+        fail(error, "'list' takes no arguments; --filter chooses tests or a requirement");
         return NO_VERDICT;
     }
-    if (!suite_add_shipped(suite, share, error) || !suite_add_sweeps(suite, error))
+    if (!suite_add_shipped(suite, share, error) || !suite_add_sweeps(suite, error) ||
+        (filter && !check_filter(filter, suite, error)))
         return NO_VERDICT;
-    (json ? print_json : print_text)(suite, requirements_all());
+    g_autoptr(GPtrArray) chosen = filter ? narrow(suite, filter) : NULL;
+
+    (json ? print_json : print_text)(suite, chosen ? chosen : requirements_all());
     return 0;
 }

@@ -2,9 +2,8 @@
 
 #include "common/program.h"
 #include "common/text.h"
-#include "runner/session/suite.h"
+#include "filters.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -30,15 +29,14 @@ static bool load(GPtrArray *suite, char **paths, struct run_options *run_options
     if (!*paths)
         return load_shipped(suite, share, run_options, error);
     for (; *paths; paths++) {
-        if (strcmp(*paths, "--") != 0 && !suite_add_path(suite, *paths, share, error))
-            return false;
+        if (strcmp(*paths, "--") == 0 || suite_add_path(suite, *paths, share, error))
+            continue;
+        if (!g_str_has_suffix(*paths, ".srd") && g_file_test(*paths, G_FILE_TEST_IS_REGULAR) &&
+            g_file_test(*paths, G_FILE_TEST_IS_EXECUTABLE))
+            add_hint(error, "An argument is a scenario. Give an adapter with --iut or --plugin.");
+        return false;
     }
     return true;
-}
-
-static bool is_named(const struct test *test, const char *filter)
-{
-    return strcmp(filter, test->name) == 0 || fnmatch(filter, test->name, FNM_LEADING_DIR) == 0;
 }
 
 /* Keeps the tests that match any of the filters, or those that match none. */
@@ -53,15 +51,16 @@ static bool apply_filters(GPtrArray *suite, GPtrArray *left_out, char **filters,
         bool matched = false;
 
         for (guint i = 0; i < suite->len; i++) {
-            if (is_named(suite->pdata[i], *filter)) {
+            if (filter_matches(*filter, suite->pdata[i])) {
                 g_hash_table_add(chosen, suite->pdata[i]);
                 matched = true;
             }
         }
         if (matched || (is_quick && !keeps_matches && is_for_sweeps))
             continue;
-        return fail(error, "no test matches '%s'; %s", *filter,
-                    is_quick && is_for_sweeps ? "only a full run has sweeps" : "see 'srdlab list'");
+        if (is_quick && is_for_sweeps)
+            return fail(error, "no test matches '%s'; only a full run has sweeps", *filter);
+        return filter_refuse(*filter, suite, error);
     }
     for (guint i = suite->len; i-- > 0;) {
         if ((bool)g_hash_table_contains(chosen, suite->pdata[i]) != keeps_matches)

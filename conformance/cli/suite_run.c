@@ -2,6 +2,7 @@
 #include "test_run.h"
 
 #include "common/text.h"
+#include "report/formats/deviations.h"
 #include "runner/session/result_builder.h"
 
 #include <inttypes.h>
@@ -112,11 +113,32 @@ static bool select_shard(GPtrArray *suite, const struct run_options *run_options
                                   run_options->shard, run_options->shards);
 }
 
+static void add_names(GPtrArray *names, const GPtrArray *suite)
+{
+    for (guint i = 0; suite && i < suite->len; i++)
+        g_ptr_array_add(names, ((const struct test *)suite->pdata[i])->name);
+}
+
+static void check_deviations(const GPtrArray *deviations, const GPtrArray *suite,
+                             const GPtrArray *left_out)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+
+    add_names(names, suite);
+    add_names(names, left_out);
+    deviations_check_names(deviations, names, warnings);
+    cli_warn_all(warnings);
+}
+
 static int run_suite(const struct run_options *run_options, GPtrArray *suite,
                      const GPtrArray *left_out, GError **error)
 {
     struct suite_run run = {test_run_open(run_options, error), suite, .error = error};
 
+    /* Only a full run of the shipped suite knows every test. */
+    if (run.test_run && run.test_run->deviations && text_is(run_options->depth, "full"))
+        check_deviations(run.test_run->deviations, suite, left_out);
     if (!run.test_run || !select_profile(suite, run.test_run, error))
         return test_run_close(run.test_run, error);
     run.test_run->report->selection = describe_selection(run.test_run, suite, left_out);

@@ -13,6 +13,7 @@
 #include "watcher.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 
@@ -231,6 +232,23 @@ static void tell_of_virtual_time(const struct iut_identity *identity)
     (void)fflush(stdout);
 }
 
+/* --iut takes a shell command, but is often given a file's name. */
+static void explain_bad_command(const char *command, GError **error)
+{
+    if (!command || !g_file_test(command, G_FILE_TEST_IS_REGULAR))
+        return;
+    if (g_str_has_suffix(command, ".so"))
+        add_hint(error, "Give a shared library with --plugin.");
+    else if (strpbrk(command, " \t"))
+        add_hint(error,
+                 "--iut takes a shell command, so quote a name with spaces twice: \"'a b'\".");
+    else if (!strchr(command, '/'))
+        add_hint(error,
+                 "--iut takes a shell command, so a file in this folder needs ./ before it.");
+    else if (!g_file_test(command, G_FILE_TEST_IS_EXECUTABLE))
+        add_hint(error, "That file is not executable; see chmod.");
+}
+
 static bool start(struct test_run *test_run, GError **error)
 {
     const struct run_options *run_options = test_run->run_options;
@@ -258,6 +276,8 @@ static bool start(struct test_run *test_run, GError **error)
     test_run->session = session_open(&options, error);
     if (test_run->session)
         tell_of_virtual_time(session_identity(test_run->session));
+    else
+        explain_bad_command(run_options->iut, error);
     return test_run->session && (!options.network || check_link(test_run, error));
 }
 
@@ -413,7 +433,11 @@ bool test_run_record(struct test_run *test_run, struct result *result, const cha
 
     test_run->gave_up |= !was_run;
     test_run->repeated_passes += result->verdict == VERDICT_PASS && result->attempts;
-    if (show || result->deviation || (was_run && result_is_problem(result))) {
+    /* Another test of a listed group may still fail, so a group is judged at the end. */
+    bool is_news = result->deviation == DEVIATION_EXPECTED ||
+                   (result->deviation && deviations_name_alone(test_run->deviations, result->name));
+
+    if (show || is_news || (was_run && result_is_problem(result))) {
         progress_clear();
         report_print_result(stdout, result, test_run->run_options->out);
         (void)fflush(stdout);
@@ -432,6 +456,8 @@ static int conclude(const struct test_run *test_run, GError **error)
     if (test_run->repeated_passes > 0)
         printf("Passed only when repeated: %u. With --out, their 'setbacks' are in report.json.\n",
                test_run->repeated_passes);
+    if (test_run->deviations)
+        deviations_print_mended_groups(stdout, test_run->deviations, test_run->report->tests);
     report_print_summary(stdout, test_run->report);
     if (!out) {
         if (conclusion == DOES_NOT_CONFORM)

@@ -27,3 +27,12 @@ bool fail_as(GError **error, enum error_code code, const char *format, ...)
     va_end(arguments);
     return false;
 }
+
+void add_hint(GError **error, const char *sentence)
+{
+    if (!error)
+        return;
+    g_autofree char *message = (*error)->message;
+
+    (*error)->message = g_strconcat(message, "\n    ", sentence, NULL);
+}

@@ -17,4 +17,7 @@ enum error_code {
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_as(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* Adds a line to the message of an error that has been set. */
+void add_hint(GError **error, const char *sentence);
+
 #endif

@@ -103,6 +103,7 @@ static void describe(struct comparison_column *column, struct report *report, co
     column->name = text_one_line(report->run->name);
     column->sentence = text_one_line(sentence);
     column->settings = text_one_line(settings);
+    column->has_seeds = report->run->seeds != NEVER;
     column->cut = report_cut_sentence(report);
 }
 

@@ -40,7 +40,8 @@ struct comparison_column {
     char *name; /* of the IUT */
     char *sentence;
     char *settings;
-    char *cut; /* NULL unless the run was cut short */
+    char *cut;      /* NULL unless the run was cut short */
+    bool has_seeds; /* the names of its tests end in a seed */
 };
 
 struct comparison {

@@ -129,3 +129,79 @@ void deviations_apply(const GPtrArray *deviations, struct result *result)
     }
     result->deviation = DEVIATION_EXPECTED;
 }
+
+bool deviations_name_alone(const GPtrArray *deviations, const char *test)
+{
+    return is_listed_by_name(deviations, test, NULL);
+}
+
+static GHashTable *new_names(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void add_groups_of(GHashTable *groups, const char *test)
+{
+    for (const char *slash = strchr(test, '/'); slash; slash = strchr(slash + 1, '/'))
+        g_hash_table_add(groups, g_strndup(test, (size_t)(slash - test)));
+}
+
+static bool glob_has_verdict(const char *glob, const GPtrArray *results, enum verdict verdict)
+{
+    for (guint i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+
+        if (result->verdict == verdict && fnmatch(glob, result->name, FNM_LEADING_DIR) == 0)
+            return true;
+    }
+    return false;
+}
+
+void deviations_print_mended_groups(FILE *terminal, const GPtrArray *deviations,
+                                    const GPtrArray *results)
+{
+    g_autoptr(GHashTable) passing = new_names();
+    g_autoptr(GHashTable) failing = new_names();
+
+    for (guint i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+
+        if (result->verdict == VERDICT_PASS || result->verdict == VERDICT_FAIL)
+            add_groups_of(result->verdict == VERDICT_PASS ? passing : failing, result->name);
+    }
+    for (guint i = 0; i < deviations->len; i++) {
+        const char *name = *words_at(deviations, i);
+        bool is_mended = is_glob(name) ? glob_has_verdict(name, results, VERDICT_PASS) &&
+                                             !glob_has_verdict(name, results, VERDICT_FAIL)
+                                       : g_hash_table_contains(passing, name) &&
+                                             !g_hash_table_contains(failing, name);
+        g_autofree char *shown = is_mended ? text_one_line(name) : NULL;
+
+        if (shown)
+            (void)fprintf(terminal, "'%s' is listed as a deviation, and now passes in this run.\n",
+                          shown);
+    }
+}
+
+void deviations_check_names(const GPtrArray *deviations, const GPtrArray *tests,
+                            GPtrArray *warnings)
+{
+    g_autoptr(GHashTable) names = new_names();
+    g_autoptr(GHashTable) groups = new_names();
+
+    for (guint i = 0; i < tests->len; i++) {
+        g_hash_table_add(names, g_strdup(tests->pdata[i]));
+        add_groups_of(groups, tests->pdata[i]);
+    }
+    for (guint i = 0; i < deviations->len; i++) {
+        const char *name = *words_at(deviations, i);
+        g_autofree char *group = g_path_get_dirname(name);
+
+        if (is_glob(name) || !g_hash_table_contains(groups, group) ||
+            g_hash_table_contains(names, name) || g_hash_table_contains(groups, name))
+            continue;
+        g_autofree char *shown = text_one_line(name);
+
+        g_ptr_array_add(warnings, g_strdup_printf("the deviation '%s' names no test", shown));
+    }
+}

@@ -215,8 +215,12 @@ struct scenario *scenario_parse(const char *file, const char *text, const char *
     if (!text_check_lines(file, text, "a scenario", MAX_LINES, SIZE_MAX, error))
         return NULL;
     struct parser parser = parser_begin(file, folders);
+    bool is_read = text_each_line(file, text, parser_take_line, &parser, error);
 
-    return parser_end(&parser, text_each_line(file, text, parser_take_line, &parser, error), error);
+    if (!is_read && parser.rule && text_is(parser.rule->profile, profile_names[PROFILE_ROCE]) &&
+        parser.scenario->protocol->profile != PROFILE_ROCE)
+        add_hint(error, "A scenario for RoCE begins with the line 'profile roce'.");
+    return parser_end(&parser, is_read, error);
 }
 
 void scenario_free(struct scenario *scenario)
