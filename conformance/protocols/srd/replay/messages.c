@@ -15,7 +15,6 @@ struct continuation {
 
 struct finder {
     GHashTable *messages;
-    GHashTable *refused;    /* by the content that drew an RNR */
     GHashTable *unfinished; /* by where the next segment would lie */
 };
 
@@ -84,10 +83,9 @@ static struct message *add_segment(struct finder *finder, const struct flow_pack
 
 GHashTable *messages_find(const struct flow *flow, const struct srdlab_address *sender)
 {
-    g_autoptr(GHashTable) refused = key_table_new(g_free);
+    g_autoptr(GHashTable) refused = key_table_new(g_free); /* by the content that drew an RNR */
     g_autoptr(GHashTable) unfinished = key_table_new(g_free);
-    struct finder finder = {g_hash_table_new_full(NULL, NULL, NULL, free_message), refused,
-                            unfinished};
+    struct finder finder = {g_hash_table_new_full(NULL, NULL, NULL, free_message), unfinished};
 
     for (guint i = 0; i < flow->packets->len; i++) {
         const struct flow_packet *packet = flow->packets->pdata[i];
