@@ -163,3 +163,22 @@ bool pass_fail_for_lack_of(const struct pass *pass, const char *what, GError **e
     return fail(error, "there is no %s in the capture (frames: %" PRIu64 ")", what,
                 pass->input->frames);
 }
+
+bool pass_fail_for_selection(const struct pass *pass, struct unselected found, GError **error)
+{
+    const struct selection *selection = &pass->selection;
+    g_autoptr(GString) choices = g_string_new(NULL);
+
+    if (selection->from.kind != UNBOUNDED || selection->to.kind != UNBOUNDED)
+        g_string_append_printf(choices, "; the capture has frames 1 to %" PRIu64 ", over %s",
+                               pass->input->frames, units_show_brief_time(pass->duration).text);
+    if (found.flows == 1)
+        g_string_append_printf(choices, "; the only %s is number 0", found.noun);
+    else if (found.flows > 1)
+        g_string_append_printf(choices, "; the %ss are numbered from 0 to %" PRIu64, found.noun,
+                               found.flows - 1);
+    else if (choices->len == 0)
+        g_string_append_printf(choices, "; none belongs to a %s", found.noun);
+    return fail(error, "none of the %" PRIu64 " %s packets is selected%s", found.packets,
+                found.protocol, choices->str);
+}

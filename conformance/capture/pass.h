@@ -66,4 +66,14 @@ void pass_extract(struct pass *pass, uint64_t number, const struct frame *frame,
 /* Fails with the reason for a capture that has no such thing as an "SRD packet". */
 bool pass_fail_for_lack_of(const struct pass *pass, const char *what, GError **error);
 
+/* Fails with what a capture has to choose from, after none of its `packets` was selected. `flows`
+ * is how many numbers its contexts or connections took, for which `noun` is the protocol's word. */
+struct unselected {
+    const char *protocol;
+    uint64_t packets;
+    const char *noun;
+    uint64_t flows;
+};
+bool pass_fail_for_selection(const struct pass *pass, struct unselected found, GError **error);
+
 #endif

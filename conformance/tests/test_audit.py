@@ -211,7 +211,16 @@ def test_a_context_is_chosen_by_number_or_token(tmp_path):
             assert result["contexts"] == [context] and result["extracted"] == context["packets"]
             assert audit(tmp_path / "part")["totals"] == result["totals"]
     assert audit(capture, "--context", "0,2")["totals"]["contexts"] == 2
-    assert "is selected" in audit(capture, "--context", 3, status=2)["reason"]
+
+
+@pytest.mark.parametrize("name, options, choices", [
+    ("both-ways", ["--context", 3], "the contexts are numbered from 0 to 2"),
+    ("outage", ["--context", 1], "the only context is number 0"),
+    ("outage", ["--context", "0x1"], "the only context is number 0"),
+    ("outage", ["--from", "1s"], "the capture has frames 1 to 127, over 398 ms")])
+def test_an_empty_selection_says_what_there_is_to_choose_from(name, options, choices):
+    reason = audit(CAPTURES / f"{name}.pcap", *options, status=2)["reason"]
+    assert f"is selected; {choices}" in reason
 
 
 def test_an_extract_keeps_the_openings_and_the_frames_as_they_were(tmp_path):

@@ -110,6 +110,8 @@ def test_qps_are_paired_by_their_psns(audit):
     assert {(one["requester_qp"], one["responder_qp"], one["uncertain"])
             for one in result["connections"]} == {(2020 + i, 1020 + i, False) for i in range(8)}
     assert audit(by_time(*runs), "--context", "3")["roce_packets"] == len(runs[3].seen[REQUESTER])
+    assert "the connections are numbered from 0 to 7" in \
+        audit(by_time(*runs), "--context", "8", status=2)["reason"]
 
 
 @pytest.mark.parametrize("framing", FRAMINGS)

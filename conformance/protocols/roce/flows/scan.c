@@ -58,6 +58,7 @@ static void on_datagram(struct listener *listener, const struct placed_frame *pl
         scan->hooks.on_packet(scan->hooks.owner, connection, &packet);
     if (!connection)
         return;
+    scan->connections = MAX(scan->connections, connection->metrics.number + 1);
     /* The others are followed all the same, so that each keeps its number and its responses. */
     connection->hooks = is_selected ? &scan->hooks : &no_hooks;
     roce_connection_record(connection, &packet);
@@ -112,5 +113,7 @@ bool roce_scan_has_packets(const struct roce_scan *scan, GError **error)
         return fail(error,
                     "of the datagrams that look like RoCE (%" PRIu64 "), none has a right ICRC",
                     scan->taken[ROCE_DAMAGED]);
-    return fail(error, "none of the %" PRIu64 " RoCE packets is selected", scan->found);
+    return pass_fail_for_selection(
+        scan->pass, (struct unselected){"RoCE", scan->found, "connection", scan->connections},
+        error);
 }

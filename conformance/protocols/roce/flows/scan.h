@@ -20,6 +20,7 @@ struct roce_scan {
     /* The rest is private. */
     struct roce_hooks hooks;
     struct roce_tracker *tracker;
+    uint64_t connections; /* between --from and --to, selected or not */
     struct roce_tap_observation {
         uint64_t name;
         uint64_t tap;

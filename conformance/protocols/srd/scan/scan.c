@@ -84,6 +84,7 @@ static void on_packet(struct scan *scan, struct observation *observation, const 
     enum wire_type type = observation->packet.type;
 
     scan->found++;
+    scan->contexts = MAX(scan->contexts, context ? context->number + 1 : 0);
     if (type == WIRE_GRANT && observation->condition == PACKET_WHOLE && context->grant.type &&
         !context->grant_is_verified && scan->pass->truncated_frames > 0)
         scan->late_grant = observation->frame;
@@ -244,6 +245,7 @@ bool scan_has_packets(const struct scan *scan, GError **error)
         return fail(error, "%" PRIu64 " datagrams look like SRD, but none has a right CRC",
                     taken[PACKET_DAMAGED]);
     if (scan->found > 0)
-        return fail(error, "none of the %" PRIu64 " SRD packets is selected", scan->found);
+        return pass_fail_for_selection(
+            scan->pass, (struct unselected){"SRD", scan->found, "context", scan->contexts}, error);
     return pass_fail_for_lack_of(scan->pass, "SRD packet", error);
 }

@@ -25,6 +25,7 @@ struct scan {
     struct scan_options options;
     struct filter *filter;
     struct lookahead *lookahead;
+    uint64_t contexts;   /* selected or not */
     uint64_t cut_merged; /* frames in which the snap length cut off whole packets */
     uint64_t cut_off;    /* those packets */
     uint64_t late_grant; /* the frame of a whole GRANT whose cut copy was taken, or 0 */
