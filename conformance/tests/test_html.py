@@ -230,6 +230,18 @@ def test_the_plots_of_a_capture_agree_with_its_audit_and_have_units(browser, los
     assert times and all(re.fullmatch(r"[\d.]+ [nµm]s", label) for label in times)
 
 
+def test_a_note_stands_in_for_the_plots_until_they_are_drawn(browser, lossy):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    try:
+        browser.get((lossy / "index.html").as_uri())
+        note = find(browser, ".plots > p")[0].text
+    finally:
+        browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+    assert "The plots appear here" in note and "JavaScript" in note
+    browser.refresh()
+    assert note not in plots(browser).text
+
+
 def test_a_drag_zooms_every_plot_and_a_point_gives_the_frame_that_was_dropped(browser, lossy):
     browser.get((lossy / "index.html").as_uri())
     box = plots(browser)

@@ -64,7 +64,8 @@ void page_add_plots(GString *page, const struct plots *plots)
         markup(page,
                "<div class=\"plots\" data-statistic=\"%s\" data-host=\"%s\" "
                "data-frame=\"%" PRIu64 "\" data-marks=\"%s\" data-histories=\"%s\">"
-               "<noscript>The plots need JavaScript.</noscript></div>\n",
+               "<p class=\"note placeholder\">The plots appear here once the page's script has "
+               "drawn them. They need JavaScript.</p></div>\n",
                plots->statistic ? plots->statistic : "", plots->host ? plots->host : "",
                plots->frame, marks, plots->data);
 }

@@ -80,6 +80,7 @@ async function fill(box) {
     const ordered = [...histories].sort((a, b) => (b === proof) - (a === proof));
     box.panels = ordered.map((history) =>
         new Panel(element(box, "div"), history, marks, leadingOf(history), flowOfFrame(history, host, +frame)));
+    box.querySelector(".placeholder").remove();
     box.classList.add("ready");
 }
 
