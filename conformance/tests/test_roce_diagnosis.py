@@ -89,6 +89,7 @@ def test_the_limit_is_named_and_no_other(case, seed, tmp_path):
     result = diagnose(network.run(seed, **case(network)).seen[REQUESTER], tmp_path)
     assert limits_of(result) == {CASES[case]} - {None}, vars(network)
     assert case != Network.healthy or result["diagnosis"] == []
+    assert case != Network.healthy or "unexplained" not in result
 
 
 def test_a_capture_at_the_responder_names_no_limit_and_says_why(tmp_path):

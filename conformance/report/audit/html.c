@@ -16,6 +16,7 @@ static void add_cause(GString *page, const struct cause *cause)
 static void add_diagnosis(GString *page, const struct diagnosis *diagnosis)
 {
     const GArray *causes = diagnosis->causes;
+    g_autofree char *unexplained = diagnosis_show_unexplained(diagnosis);
 
     if (diagnosis_goodput(diagnosis) > 0)
         markup(page, "<p>The goodput was <b>%s</b>, with %" PRIu64 " bytes accepted in %s.</p>\n",
@@ -27,6 +28,8 @@ static void add_diagnosis(GString *page, const struct diagnosis *diagnosis)
             add_cause(page, AT(causes, struct cause, i));
         markup(page, "</table>\n");
     }
+    if (unexplained)
+        markup(page, "<p>%s</p>\n", unexplained);
     if (diagnosis->limits->len > 0)
         markup(page, "<p class=\"note\">%s</p>\n", diagnosis->limits->str);
 }

@@ -25,6 +25,13 @@ static void add_diagnosis(json_t *json, const struct diagnosis *diagnosis)
 
     for (guint i = 0; i < diagnosis->causes->len; i++)
         json_array_append_new(causes, write_cause(AT(diagnosis->causes, struct cause, i)));
+    if (diagnosis->unexplained.length > 0) {
+        json_t *unexplained = add_member(json, "unexplained", json_object());
+
+        set_count(unexplained, "context", diagnosis->unexplained.context);
+        set_count(unexplained, "length_ns", diagnosis->unexplained.length);
+        set_count(unexplained, "duration_ns", diagnosis->unexplained.duration);
+    }
     if (diagnosis->limits->len > 0)
         set_text(json, "diagnosis_limits", diagnosis->limits->str);
 }

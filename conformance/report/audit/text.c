@@ -62,6 +62,7 @@ static void add_cause(GString *text, const struct cause *cause)
 static void add_diagnosis(GString *text, const struct diagnosis *diagnosis)
 {
     const GArray *causes = diagnosis->causes;
+    g_autofree char *unexplained = diagnosis_show_unexplained(diagnosis);
 
     if (diagnosis_goodput(diagnosis) > 0)
         g_string_append_printf(text, "\nGoodput: %s, with %s accepted in %s\n",
@@ -71,6 +72,8 @@ static void add_diagnosis(GString *text, const struct diagnosis *diagnosis)
     g_string_append(text, causes->len > 0 ? "\nWhat cost the most time\n" : "");
     for (guint i = 0; i < MIN(causes->len, CAUSES_SHOWN); i++)
         add_cause(text, AT(causes, struct cause, i));
+    if (unexplained)
+        g_string_append_printf(text, "\n%s\n", unexplained);
     if (diagnosis->limits->len > 0)
         g_string_append_printf(text, "\n%s\n", diagnosis->limits->str);
 }

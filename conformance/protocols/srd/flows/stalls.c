@@ -25,6 +25,17 @@ static void keep_if_among_worst(struct stalls *stalls, struct stall stall, uint6
     stalls->count = MIN(stalls->count + 1, STALLS_KEPT);
 }
 
+static void record(struct stalls *stalls, struct stall_detector *detector, struct stall stall,
+                   uint64_t context)
+{
+    struct stall_total *total = &detector->totals[stall.cause];
+
+    total->start = total->length > 0 ? total->start : stall.start.time;
+    total->end = stall.end.time;
+    total->length += stall_length(&stall);
+    keep_if_among_worst(stalls, stall, context);
+}
+
 static struct position later_of(struct position a, struct position b)
 {
     return a.frame > b.frame ? a : b;
@@ -49,7 +60,7 @@ void stalls_on_end(struct stalls *stalls, struct stall_detector *detector, uint6
 {
     if (detector->current.symptoms > 0 &&
         stall_length(&detector->current) > RTTS_WITH_SYMPTOMS * detector->round_trip)
-        keep_if_among_worst(stalls, detector->current, context);
+        record(stalls, detector, detector->current, context);
     detector->current = (struct stall){0};
 }
 
@@ -67,7 +78,7 @@ void stalls_on_progress(struct stalls *stalls, struct stall_detector *detector, 
         current->recovered = true;
     } else if (stall_length(&wait) >
                MAX(RTTS_WITHOUT_SYMPTOMS * detector->round_trip, MILLISECOND)) {
-        keep_if_among_worst(stalls, wait, context);
+        record(stalls, detector, wait, context);
     }
     stalls_on_end(stalls, detector, context);
     detector->progress = now;

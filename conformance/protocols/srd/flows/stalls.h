@@ -17,6 +17,7 @@ enum stall_cause {
     STALL_OPENING,
     STALL_LOSS,
     STALL_RNR,
+    STALL_CAUSES,
 };
 
 /* A point in a capture. */
@@ -40,11 +41,19 @@ struct stalls {
     size_t count;
 };
 
+/* All of a context's stalls that have one cause. */
+struct stall_total {
+    uint64_t length;
+    uint64_t start; /* of the first */
+    uint64_t end;   /* of the last */
+};
+
 /* One for each context. Starts zeroed. */
 struct stall_detector {
     uint64_t round_trip;      /* the least so far, or 0 */
     struct position progress; /* where something last got through */
     struct stall current;     /* the stall since then; there is none if it has no symptoms */
+    struct stall_total totals[STALL_CAUSES];
 };
 
 uint64_t stall_length(const struct stall *stall);

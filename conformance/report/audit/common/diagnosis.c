@@ -1,6 +1,6 @@
 #include "diagnosis.h"
 
-#include "common/text.h"
+#include "writing.h"
 
 enum {
     CAUSES_KEPT = 20,
@@ -72,6 +72,30 @@ void diagnosis_add(struct diagnosis *diagnosis, struct cause cause)
         at--;
     g_array_insert_val(causes, at, cause);
     g_array_set_size(causes, MIN(causes->len, CAUSES_KEPT));
+}
+
+void diagnosis_add_unexplained(struct diagnosis *diagnosis, struct unexplained unexplained)
+{
+    if (unexplained.length > diagnosis->unexplained.length)
+        diagnosis->unexplained = unexplained;
+}
+
+char *diagnosis_show_unexplained(const struct diagnosis *diagnosis)
+{
+    const struct unexplained *time = &diagnosis->unexplained;
+
+    if (time->length == 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text,
+                    "No cause was found for %s of the %s that %s %" PRIu64
+                    " took, and no queue shows that the link was busy then.",
+                    BRIEF(time->length), BRIEF(time->duration), time->noun, time->context);
+    if (time->opening > 0)
+        g_string_append_printf(text, " For %s of that, it was stalled in its handshake.",
+                               BRIEF(time->opening));
+    return g_string_free(text, false);
 }
 
 void diagnosis_add_limit(struct diagnosis *diagnosis, const char *format, ...)

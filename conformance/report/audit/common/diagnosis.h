@@ -45,9 +45,19 @@ struct cause {
     uint64_t flow; /* its id in the history */
 };
 
+/* The part of a context's time for which neither a cause nor a busy link accounts. */
+struct unexplained {
+    uint64_t length;
+    uint64_t opening;  /* the part in which it repeated its handshake */
+    uint64_t duration; /* of the context */
+    const char *noun;
+    uint64_t context;
+};
+
 struct diagnosis {
-    GArray *causes;  /* of all contexts, the most costly first */
-    GString *limits; /* what the capture cannot show, in sentences */
+    GArray *causes;                 /* of all contexts, the most costly first */
+    GString *limits;                /* what the capture cannot show, in sentences */
+    struct unexplained unexplained; /* the longest; its length is 0 if there is none */
     uint64_t accepted_bytes;
     uint64_t first_time; /* of any context; these two bound the time of the goodput */
     uint64_t last_time;
@@ -61,6 +71,11 @@ void diagnosis_free(struct diagnosis *diagnosis);
 
 /* Takes ownership of the cause's text and ports. */
 void diagnosis_add(struct diagnosis *diagnosis, struct cause cause);
+
+void diagnosis_add_unexplained(struct diagnosis *diagnosis, struct unexplained unexplained);
+
+/* Whole sentences, or NULL if no time is unexplained. */
+char *diagnosis_show_unexplained(const struct diagnosis *diagnosis);
 
 void diagnosis_add_limit(struct diagnosis *diagnosis, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

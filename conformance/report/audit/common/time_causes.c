@@ -4,35 +4,39 @@
  * one by about the spacing of the packets, or more. Without a queue, the limit is at the sender. */
 #include "time_causes.h"
 
+#include "small_window.h"
 #include "writing.h"
 
 #include <math.h>
 
 enum {
-    RATE_SPAN = 4,          /* the intervals over which a rate is taken */
-    LEAST_PACKETS = 20,     /* that a rate rests on */
-    LEAST_SPACINGS = 8,     /* of delay, for a queue to be worth naming */
-    LEAST_FOR_JITTER = 200, /* round trips; among fewer, the first burst would pass for it */
-    JITTER_SPREADS = 3,     /* like JITTER_LAGS, of the mean above the least in the calmest span */
+    LEAST_PACKETS = 20,         /* that a rate rests on */
+    LEAST_SPACINGS = 8,         /* of delay, for a queue to be worth naming */
+    LEAST_FOR_JITTER = 200,     /* round trips; among fewer, the first burst would pass for it */
+    LEAST_WITHOUT_CAUSES = 200, /* packets; fewer are too few to expect a cause of */
+    JITTER_SPREADS = 3, /* like JITTER_LAGS, of the mean above the least in the calmest span */
 };
 
 #define LEAST_QUEUE_DELAY (100 * MICROSECOND)
 #define LEAST_OVERFLOWS 0.02 /* of the packets; a controller causes some as it starts */
 #define FALLEN_RATE 0.6
 #define LEAST_DELAYED 0.4        /* the share of a fall that has to show a slower link */
+#define LEAST_STRETCHED 0.5      /* the same, where only the mean round trip shows it */
 #define LEAST_SHARE 0.1          /* of the time, for a cause to be named */
 #define LEAST_SHARE_UNQUEUED 0.6 /* the same, where the only evidence is that there is no queue */
 #define FULL_WINDOW 0.9          /* the share of the time at the most that was ever in flight */
 #define FULL_MIXED_WINDOW 0.75
+#define FULL_LOSSY_WINDOW 0.5
 #define JITTER_LAGS \
     2.5 /* jitter puts the mean round trip up to so many usual lags above the least */
-#define STEADY_RATE 0.1 /* by which share an application's own pace may vary */
-#define LONG_QUEUE 1.6  /* times the base round trip */
-#define NO_QUEUE 0.06   /* the share of a round trip that bursts may add to it */
-#define MOSTLY 0.8      /* of the time, the packets or a rate */
-#define FULL_QUEUE 0.7  /* of the longest delay, at which a loss counts as an overflow */
+#define STEADY_RATE 0.1         /* by which share an application's own pace may vary */
+#define NO_QUEUE 0.06           /* the share of a round trip that bursts may add to it */
+#define LEAST_SHARE_SMALL 0.25  /* of the time, for a small window to be named */
+#define LEAST_SHARE_GROWING 0.4 /* the same without a loss, since every window has to grow */
+#define LEAST_SHARE_UNEXPLAINED 0.33
+#define FULL_QUEUE 0.7 /* of the longest delay, at which a loss counts as an overflow */
 
-void transfer_report(const struct transfer *transfer, struct cause cause)
+void transfer_report(struct transfer *transfer, struct cause cause)
 {
     cause.noun = transfer->noun;
     cause.context = transfer->number;
@@ -42,7 +46,23 @@ void transfer_report(const struct transfer *transfer, struct cause cause)
         cause.start = transfer->start;
         cause.end = transfer->start + transfer->duration;
     }
+    transfer->explained += cause.cost;
     diagnosis_add(transfer->diagnosis, cause);
+}
+
+void transfer_report_loss(struct transfer *transfer, struct cause cause)
+{
+    if (transfer->held_back > 0) {
+        g_autofree char *text = cause.text;
+
+        cause.text =
+            g_strdup_printf("%s Waiting for them cost %s, and the rest is the small window "
+                            "that followed.",
+                            text, BRIEF(cause.cost));
+        cause.cost += transfer->held_back;
+        transfer->explained -= transfer->held_back; /* or it would count twice */
+    }
+    transfer_report(transfer, cause);
 }
 
 struct span span_of(const struct transfer *transfer, unsigned first, unsigned end)
@@ -88,6 +108,21 @@ static uint64_t bits_per_second(double bytes_per_nanosecond)
     return (uint64_t)(bytes_per_nanosecond * 8 * (double)SECOND);
 }
 
+static double noise_of(const struct transfer *transfer)
+{
+    return ((double)transfer->base - (double)transfer->least) / 4;
+}
+
+bool span_has_no_queue(const struct transfer *transfer, struct span span)
+{
+    return span.delay <= MAX(span.spacing / 4, noise_of(transfer));
+}
+
+bool span_is_often_idle(struct span span)
+{
+    return (double)span.sum.idle > (1 - MOSTLY) * span.length;
+}
+
 static bool is_slow(const struct transfer *transfer, unsigned index, double earlier_rate)
 {
     return span_of(transfer, index, index + 1).rate < FALLEN_RATE * earlier_rate ||
@@ -115,14 +150,23 @@ static double link_rate(const struct transfer *transfer, unsigned first, unsigne
     return packets >= LEAST_SPACINGS ? bytes / time : 0;
 }
 
+/* A controller that watches the delay keeps the queue short, so little is left but the time that a
+ * packet takes on the link. Slow ports and late replies add to the mean too, but unevenly. */
+static bool is_stretched(const struct transfer *transfer, struct span span, double growth)
+{
+    return span.delay > growth / 2 + (double)transfer->slow_delay &&
+           span.delay < LEAST_SPACINGS * span.spacing && !span_is_often_idle(span);
+}
+
 /* On a slower link, even the fastest packet takes longer, by about the growth in the packets'
  * spacing. A sender that merely sends less shows no such delay. Where sizes are mixed or
- * there is jitter, only the mean shows it, and has to do so nearly throughout. */
+ * there is jitter, only the mean shows it, and has to do so for longer. */
 static bool shows_a_slower_link(const struct transfer *transfer, unsigned first, unsigned end,
                                 double earlier_rate)
 {
     unsigned delayed = 0;
     unsigned queued = 0;
+    unsigned stretched = 0;
 
     for (unsigned i = first; i < end; i++) {
         struct span span = span_of(transfer, i, i + 1);
@@ -133,43 +177,80 @@ static bool shows_a_slower_link(const struct transfer *transfer, unsigned first,
             continue;
         delayed += span.least_delay > growth / 2;
         queued += span.delay > growth && span.sum.idle == 0;
+        stretched += is_stretched(transfer, span, growth);
     }
     double rate = link_rate(transfer, first, end);
 
     return (rate > 0 && rate < FALLEN_RATE * earlier_rate) ||
-           delayed > LEAST_DELAYED * (end - first) || queued > MOSTLY * (end - first);
+           delayed > LEAST_DELAYED * (end - first) || queued > MOSTLY * (end - first) ||
+           stretched > LEAST_STRETCHED * (end - first);
 }
 
-/* Finds the most costly run of intervals in which the rate had fallen. Returns its end, or 0. */
-static unsigned find_fall(const struct transfer *transfer, unsigned *first, double *earlier_rate)
+bool span_shows_a_rate(const struct transfer *transfer, struct span span)
+{
+    return span.sum.accepted >= LEAST_PACKETS && span.length >= (double)transfer->base;
+}
+
+/* A run of intervals in which the rate had fallen. */
+struct fall {
+    unsigned first;
+    unsigned end;
+    double earlier_rate;
+    double cost; /* 0 if a slower link was not the reason */
+};
+
+static struct fall weigh_fall(const struct transfer *transfer, unsigned first, unsigned end,
+                              double earlier_rate)
+{
+    if (end <= first || !shows_a_slower_link(transfer, first, end, earlier_rate))
+        return (struct fall){0};
+    struct span run = span_of(transfer, first, end);
+
+    return (struct fall){first, end, earlier_rate,
+                         run.length * (1 - run.rate / earlier_rate) - (double)run.sum.written_off};
+}
+
+/* Losses may keep a sender slow before the link slows and after it recovers. So if the whole run
+ * shows no slower link, its part with a queue still may, if that is long. */
+static struct fall fall_in(const struct transfer *transfer, unsigned first, unsigned end,
+                           double earlier_rate)
+{
+    struct fall whole = weigh_fall(transfer, first, end, earlier_rate);
+
+    if (whole.cost > 0)
+        return whole;
+    while (first < end && span_has_no_queue(transfer, span_of(transfer, first, first + RATE_SPAN)))
+        first++;
+    while (first + RATE_SPAN < end &&
+           span_has_no_queue(transfer, span_of(transfer, end - RATE_SPAN, end)))
+        end--;
+    struct fall part = weigh_fall(transfer, first, end, earlier_rate);
+
+    return part.cost > 2 * LEAST_SHARE * (double)transfer->duration ? part : whole;
+}
+
+/* The most costly one. Its end is 0 if there is none. */
+static struct fall find_fall(const struct transfer *transfer)
 {
     unsigned length = timeline_length(transfer->timeline);
-    unsigned best_end = 0;
-    double best_cost = LEAST_SHARE * (double)transfer->duration;
+    struct fall worst = {.cost = LEAST_SHARE * (double)transfer->duration};
     double peak = 0;
 
     for (unsigned i = 0, end = 0; i < length; i = end = MAX(i + 1, end)) {
         while (end < length && is_slow(transfer, end, peak))
             end++;
-        struct span run = span_of(transfer, i, end);
+        struct fall fall = fall_in(transfer, i, end, peak);
         struct span recent = span_of(transfer, i + 1 - MIN(i + 1, RATE_SPAN), i + 1);
-        double cost =
-            end > i ? run.length * (1 - run.rate / peak) - (double)run.sum.written_off : 0;
 
-        if (cost > best_cost && shows_a_slower_link(transfer, i, end, peak)) {
-            best_cost = cost;
-            *first = i;
-            *earlier_rate = peak;
-            best_end = end;
-        }
-        /* Within one round trip, a burst would pass for a rate. */
-        if (recent.sum.accepted >= LEAST_PACKETS && recent.length >= (double)transfer->base)
+        if (fall.cost > worst.cost)
+            worst = fall;
+        if (span_shows_a_rate(transfer, recent))
             peak = MAX(peak, recent.rate);
     }
-    return best_end;
+    return worst;
 }
 
-static void report_fall(const struct transfer *transfer, struct span span, double earlier_rate)
+static void report_fall(struct transfer *transfer, struct span span, double earlier_rate)
 {
     transfer_report(
         transfer, (struct cause){
@@ -184,16 +265,7 @@ static void report_fall(const struct transfer *transfer, struct span span, doubl
                                    {"extra_ns", (uint64_t)span.delay}}});
 }
 
-/* The time in some intervals, which need not be neighbours. Starts zeroed. */
-struct tally {
-    double time;
-    double cost;
-    uint64_t start;
-    uint64_t end;
-    struct time_stats round_trips;
-};
-
-static void count(struct tally *tally, struct span span, double cost)
+void tally_add(struct tally *tally, struct span span, double cost)
 {
     if (cost <= 0)
         return;
@@ -211,46 +283,57 @@ struct tallies {
     struct tally unhurried; /* with neither a queue nor a full window */
     struct tally steady;    /* likewise, and at the mean rate, whatever was lost */
     uint64_t overflows;     /* outside a fall in rate */
+    struct small_window small;
 };
 
-/* With mixed sizes, a sender that fills its window seldom quite reaches its record. */
+/* With mixed sizes, a sender that fills its window seldom quite reaches its record. After a loss,
+ * one that paces its packets takes a while to fill it again. */
 static bool has_a_full_window(const struct transfer *transfer, struct span span)
 {
     double largest = (double)(transfer->flight->largest * span.sum.accepted);
     bool is_mixed = (double)span.sum.accepted_bytes < MOSTLY * largest;
 
-    return (double)span.sum.at_most_flight >=
-           (is_mixed ? FULL_MIXED_WINDOW : FULL_WINDOW) * span.length;
+    double share = is_mixed ? FULL_MIXED_WINDOW : FULL_WINDOW;
+
+    return (double)span.sum.idle < LEAST_SHARE * span.length &&
+           (double)span.sum.at_most_flight >=
+               (span.sum.lost > 0 ? FULL_LOSSY_WINDOW : share) * span.length;
+}
+
+double span_moving_share(const struct transfer *transfer, struct span span)
+{
+    return MIN((double)span.sum.accepted * (double)transfer->base / MAX(span.sum.flight, 1), 1);
 }
 
 static void classify(const struct transfer *transfer, struct span span, struct tallies *tallies)
 {
     double base = (double)transfer->base;
-    double noise = (base - (double)transfer->least) / 4;
+    double noise = noise_of(transfer);
     double worth_naming = MAX(MAX(base, (double)LEAST_QUEUE_DELAY), LEAST_SPACINGS * span.spacing);
     double mean_spacing = (double)transfer->duration / (double)transfer->psns;
     bool is_steady = fabs(span.spacing / mean_spacing - 1) < STEADY_RATE;
     bool is_full = !transfer->keeps_time && has_a_full_window(transfer, span);
     /* A window that slow ports keep occupied is not the cause. */
     double any_delay = span.delay + (double)transfer->slow_delay;
-    uint64_t interruptions =
-        span.sum.lost + span.sum.rnrs + span.sum.backing_off + span.sum.written_off;
+    uint64_t interruptions = span.sum.rnrs + span.sum.backing_off + span.sum.written_off;
 
-    count(&tallies->idle, span, (double)time_since(span.sum.written_off, span.sum.idle));
-    if (is_steady && !is_full && span.sum.written_off == 0 &&
-        span.delay <= MAX(span.spacing / 4, noise))
-        count(&tallies->steady, span, span.length);
+    tally_add(&tallies->idle, span, (double)time_since(span.sum.written_off, span.sum.idle));
+    if (is_steady && !is_full && span.sum.written_off == 0 && span_has_no_queue(transfer, span))
+        tally_add(&tallies->steady, span, span.length);
+    if (interruptions == 0 && !is_full)
+        small_window_count(&tallies->small, transfer, span);
     if (interruptions > 0 && span.delay < worth_naming)
         return;
     if (span.delay >= worth_naming && span.least_delay > span.delay / 4)
-        count(&tallies->queued, span, span.length * span.delay / (base + span.delay));
+        tally_add(&tallies->queued, span, span.length * span.delay / (base + span.delay));
     else if (is_full && any_delay <= MAX(span.spacing, MAX(noise, NO_QUEUE * base)))
-        count(&tallies->window, span, span.length);
-    else if (span.delay <= span.spacing / 4)
-        count(&tallies->unhurried, span, span.length);
+        tally_add(&tallies->window, span,
+                  span.length * (span.sum.lost > 0 ? span_moving_share(transfer, span) : 1));
+    else if (span.sum.lost == 0 && span.delay <= span.spacing / 4)
+        tally_add(&tallies->unhurried, span, span.length);
 }
 
-static void report_queue(const struct transfer *transfer, const struct tally *queued)
+static void report_queue(struct transfer *transfer, const struct tally *queued)
 {
     uint64_t least = transfer->least;
     uint64_t mean = time_stats_mean(&queued->round_trips);
@@ -266,7 +349,7 @@ static void report_queue(const struct transfer *transfer, const struct tally *qu
                                    {"overflows", transfer->overflows}}});
 }
 
-static void report_overflows(const struct transfer *transfer, uint64_t count)
+static void report_overflows(struct transfer *transfer, uint64_t count)
 {
     transfer_report(
         transfer,
@@ -281,7 +364,7 @@ static void report_overflows(const struct transfer *transfer, uint64_t count)
                                     {"overflows", count}}});
 }
 
-static void report_window(const struct transfer *transfer, const struct tally *window)
+static void report_window(struct transfer *transfer, const struct tally *window)
 {
     const struct flight *flight = transfer->flight;
     const char *granted = transfer->granted_window == NEVER ? NULL : "granted_window";
@@ -298,8 +381,32 @@ static void report_window(const struct transfer *transfer, const struct tally *w
                                     {granted, transfer->granted_window}}});
 }
 
-static void report_application(const struct transfer *transfer, const struct tally *tally,
-                               double idle)
+static bool keeps_its_own_pace(const struct transfer *transfer, const struct tallies *tallies)
+{
+    return (double)tallies->steady.round_trips.samples >
+           MOSTLY * (double)transfer->round_trips.samples;
+}
+
+/* A full window and a small one are evidence for each other. Returns whether either is a cause. */
+static bool find_windows(struct transfer *transfer, const struct tallies *tallies)
+{
+    double duration = (double)transfer->duration;
+    const struct small_window *small = &tallies->small;
+    bool is_held = tallies->window.cost + small->tally.time > LEAST_SHARE_UNQUEUED * duration;
+    bool is_full = is_held && tallies->window.cost > 2 * LEAST_SHARE * duration;
+    bool is_costly = small->after_loss > LEAST_SHARE_SMALL * duration ||
+                     small->tally.cost > LEAST_SHARE_GROWING * duration;
+    bool is_small = !keeps_its_own_pace(transfer, tallies) &&
+                    (is_costly || (is_held && small->tally.cost > LEAST_SHARE * duration));
+
+    if (is_full)
+        report_window(transfer, &tallies->window);
+    if (is_small)
+        small_window_report(small, transfer);
+    return is_full || is_small;
+}
+
+static void report_application(struct transfer *transfer, const struct tally *tally, double idle)
 {
     g_autofree char *pauses =
         idle > 0 ? g_strdup_printf("It had nothing in flight for %s.", BRIEF(idle))
@@ -327,21 +434,20 @@ static bool may_fill_the_link(const struct transfer *transfer)
             (double)all.sum.round_trips.most > LONG_QUEUE * (double)transfer->base);
 }
 
-static void find_application(const struct transfer *transfer, const struct tallies *tallies)
+static void find_application(struct transfer *transfer, const struct tallies *tallies)
 {
     double duration = (double)transfer->duration;
     bool has_room = !may_fill_the_link(transfer);
 
     if (has_room && !transfer->is_troubled && tallies->unhurried.cost > MOSTLY * duration)
         report_application(transfer, &tallies->unhurried, tallies->idle.cost);
-    else if (has_room && (double)tallies->steady.round_trips.samples >
-                             MOSTLY * (double)transfer->round_trips.samples)
+    else if (has_room && keeps_its_own_pace(transfer, tallies))
         report_application(transfer, &tallies->steady, tallies->idle.cost);
     else if (tallies->idle.cost > 2 * LEAST_SHARE * duration)
         report_application(transfer, &tallies->idle, tallies->idle.cost);
 }
 
-static void report_tallies(const struct transfer *transfer, const struct tallies *tallies)
+static void report_tallies(struct transfer *transfer, const struct tallies *tallies)
 {
     double duration = (double)transfer->duration;
 
@@ -352,9 +458,7 @@ static void report_tallies(const struct transfer *transfer, const struct tallies
         report_overflows(transfer, tallies->overflows);
     if (transfer->duration / LEAST_ROUND_TRIPS < transfer->base)
         return;
-    if (tallies->window.cost > LEAST_SHARE_UNQUEUED * duration)
-        report_window(transfer, &tallies->window);
-    else if (!transfer->is_throttled)
+    if (!find_windows(transfer, tallies) && !transfer->is_throttled)
         find_application(transfer, tallies);
 }
 
@@ -379,23 +483,58 @@ static uint64_t overflows_in(const struct transfer *transfer, unsigned index)
 void find_limits_over_time(struct transfer *transfer)
 {
     unsigned length = timeline_length(transfer->timeline);
-    struct tallies tallies = {0};
-    unsigned fall = 0;
-    double earlier_rate = 0;
-    unsigned fall_end = find_fall(transfer, &fall, &earlier_rate);
+    struct tallies tallies = {.small = small_window_of(transfer)};
+    struct fall fall = find_fall(transfer);
 
     for (unsigned i = 0; i < length; i++) {
-        bool is_in_fall = fall_end > 0 && i + 1 >= fall && i < fall_end;
+        bool is_in_fall = i + 1 >= fall.first && i < fall.end;
 
         if (is_in_fall)
             transfer->overflows += overflows_in(transfer, i);
         else
             tallies.overflows += overflows_in(transfer, i);
+        if (i % RATE_SPAN == 0)
+            small_window_follow(&tallies.small, transfer, i);
         if (i % RATE_SPAN == 0 && !is_in_fall)
             classify(transfer, span_of(transfer, i, i + RATE_SPAN), &tallies);
     }
     transfer->overflows += tallies.overflows;
-    if (fall_end > 0)
-        report_fall(transfer, span_of(transfer, fall, fall_end), earlier_rate);
+    if (fall.end > 0)
+        report_fall(transfer, span_of(transfer, fall.first, fall.end), fall.earlier_rate);
     report_tallies(transfer, &tallies);
+}
+
+/* The time for which the link was at work, as far as a queue has shown its rate. */
+static double time_on_the_link(const struct transfer *transfer)
+{
+    unsigned length = timeline_length(transfer->timeline);
+    double queued = 0;
+    double best_rate = 0;
+
+    for (unsigned i = 0; i < length; i += RATE_SPAN) {
+        struct span span = span_of(transfer, i, i + RATE_SPAN);
+
+        if (span_has_no_queue(transfer, span))
+            continue;
+        queued += span.length;
+        best_rate = MAX(best_rate, span.rate);
+    }
+    double bytes = (double)timeline_sum(transfer->timeline, 0, length).accepted_bytes;
+
+    return best_rate > 0 ? MAX(queued, bytes / best_rate) : 0;
+}
+
+void find_unexplained_time(const struct transfer *transfer)
+{
+    /* Every transfer needs a round trip to start, and one for its last replies. */
+    uint64_t needed = 2 * transfer->base + (uint64_t)time_on_the_link(transfer);
+    uint64_t length = time_since(transfer->explained + needed, transfer->duration);
+    bool matters = transfer->explained > 0 || transfer->psns >= LEAST_WITHOUT_CAUSES;
+
+    if (matters && length / LEAST_ROUND_TRIPS > transfer->base &&
+        (double)length > LEAST_SHARE_UNEXPLAINED * (double)transfer->duration)
+        diagnosis_add_unexplained(transfer->diagnosis,
+                                  (struct unexplained){length, MIN(transfer->opening, length),
+                                                       transfer->duration, transfer->noun,
+                                                       transfer->number});
 }

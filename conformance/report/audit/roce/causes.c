@@ -8,7 +8,7 @@ enum {
 
 #define EVEN 0.8 /* the share of one time that another must reach to count as the same */
 
-static void find_recoveries(const struct transfer *transfer, const struct roce_metrics *metrics)
+static void find_recoveries(struct transfer *transfer, const struct roce_metrics *metrics)
 {
     static const struct {
         enum cause_kind kind;
@@ -36,7 +36,7 @@ static void find_recoveries(const struct transfer *transfer, const struct roce_m
 }
 
 /* The cost is the time beyond what the rate before the first CNP would have needed. */
-static void find_cnps(const struct transfer *transfer, const struct roce_metrics *metrics)
+static void find_cnps(struct transfer *transfer, const struct roce_metrics *metrics)
 {
     uint64_t start = metrics->first_cnp_time;
     uint64_t duration = time_since(start, metrics->last_time);
@@ -120,6 +120,7 @@ static void find_limits(struct roce_auditor *auditor, const struct roce_connecti
             !is_at_requester && connection->hop_limits[0] <= connection->hop_limits[1];
         estimate_base(transfer, (double)time_stats_mean(&connection->lags));
         find_limits_over_time(transfer);
+        find_unexplained_time(transfer);
     }
 }
 

@@ -28,6 +28,15 @@ static bool is_a_pattern(const struct analysis *analysis, uint64_t count)
     return count >= LEAST_EVENTS && percent_of_sent(analysis->context, count) >= LEAST_PERCENT;
 }
 
+void analysis_report_loss(struct analysis *analysis, struct cause cause)
+{
+    uint64_t stalled = analysis->context->detector.totals[STALL_LOSS].length;
+
+    if (!analysis->has_outage)
+        cause.cost = MAX(cause.cost, stalled);
+    transfer_report_loss(&analysis->transfer, cause);
+}
+
 static void find_random_loss(struct analysis *analysis)
 {
     const struct context *context = analysis->context;
@@ -48,8 +57,8 @@ static void find_random_loss(struct analysis *analysis)
         cause.start = MIN(cause.start, port->first_loss);
         cause.end = MAX(cause.end, port->last_loss);
     }
-    transfer_report(
-        &analysis->transfer,
+    analysis_report_loss(
+        analysis,
         (struct cause){CAUSE_RANDOM_LOSS,
                        MAX((uint64_t)(waits / analysis->flight), analysis_time_for(analysis, lost)),
                        cause.start, cause.end,
@@ -65,14 +74,13 @@ static void find_unseen_loss(struct analysis *analysis)
     uint64_t lost = analysis->context->metrics.counts[COUNT_LOST];
 
     if (is_a_pattern(analysis, lost))
-        transfer_report(
-            &analysis->transfer,
-            (struct cause){CAUSE_UNSEEN_LOSS, analysis_time_for(analysis, lost),
-                           .text = g_strdup_printf("%" PRIu64
-                                                   " packets (%.2g%%) had to be sent again. This "
-                                                   "capture does not show where they were lost.",
-                                                   lost, percent_of_sent(analysis->context, lost)),
-                           .evidence = {{"lost", lost}}});
+        analysis_report_loss(
+            analysis, (struct cause){CAUSE_UNSEEN_LOSS, analysis_time_for(analysis, lost),
+                                     .text = g_strdup_printf(
+                                         "%" PRIu64 " packets (%.2g%%) had to be sent again. This "
+                                         "capture does not show where they were lost.",
+                                         lost, percent_of_sent(analysis->context, lost)),
+                                     .evidence = {{"lost", lost}}});
 }
 
 static void find_spurious(struct analysis *analysis)
@@ -89,11 +97,13 @@ static void find_spurious(struct analysis *analysis)
                                        .evidence = {{"spurious", count}}});
 }
 
-/* An interval with an RNR is lost as far as its packets were rejected. So are the pauses after. */
+/* An interval with an RNR is lost as far as its packets were rejected. So are the pauses after.
+ * The stalls also cover the first packets, which come before the timeline. */
 static void find_rnr(struct analysis *analysis)
 {
     const struct timeline *timeline = analysis->context->timeline;
     uint64_t count = analysis->context->metrics.rejections[STATUS_RNR];
+    const struct stall_total *stalled = &analysis->context->detector.totals[STALL_RNR];
     struct cause cause = {CAUSE_RNR, .evidence = {{"rejections", count}}};
 
     if (count == 0)
@@ -110,7 +120,11 @@ static void find_rnr(struct analysis *analysis)
             cause.cost += (timeline->width - interval->backing_off) /
                           (interval->rnrs + interval->accepted) * interval->rnrs;
     }
-    cause.cost = MAX(cause.cost, analysis_time_for(analysis, count));
+    if (stalled->length > 0) {
+        cause.start = cause.end ? MIN(cause.start, stalled->start) : stalled->start;
+        cause.end = MAX(cause.end, stalled->end);
+    }
+    cause.cost = MAX(MAX(cause.cost, stalled->length), analysis_time_for(analysis, count));
     cause.text = g_strdup_printf("The receiver had no buffer for %" PRIu64
                                  " of the packets (%.2g%%), so the sender waited and tried again.",
                                  count, percent_of_sent(analysis->context, count));
@@ -143,10 +157,13 @@ static void examine_at_sender(struct analysis *analysis)
     analysis->transfer.is_troubled =
         analysis->has_slow_ports || is_a_pattern(analysis, metrics->counts[COUNT_SPURIOUS]) ||
         metrics->counts[COUNT_LOST] + metrics->rejections[STATUS_RNR] > 0;
-    if (timeline && !find_outage(analysis))
+    analysis->has_outage = timeline && find_outage(analysis);
+    if (timeline && !analysis->has_outage)
         find_limits_over_time(&analysis->transfer);
     if (!find_failing_ports(analysis))
         find_random_loss(analysis);
+    if (timeline)
+        find_unexplained_time(&analysis->transfer);
 }
 
 static struct transfer transfer_of(struct diagnosis *diagnosis, const struct context *context)
@@ -166,6 +183,7 @@ static struct transfer transfer_of(struct diagnosis *diagnosis, const struct con
         .psns = metrics->counts[COUNT_PSNS],
         .transmissions = metrics->counts[COUNT_DATA],
         .lost = metrics->counts[COUNT_LOST],
+        .opening = context->detector.totals[STALL_OPENING].length,
         .granted_window = context->grant.f[F_WINDOW],
         .least = metrics->round_trips.least,
         .base = metrics->round_trips.least,

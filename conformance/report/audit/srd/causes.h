@@ -26,10 +26,15 @@ struct analysis {
      * Little's law, their extra waits cost the transfer their sum divided by this. */
     double flight;
     bool has_slow_ports;
+    bool has_outage;
 };
 
 /* The time that so many packets take at the context's mean rate. */
 uint64_t analysis_time_for(const struct analysis *analysis, uint64_t packets);
+
+/* Like transfer_report_loss. The cost is at least the stalls with retransmissions, unless an outage
+ * accounts for those. */
+void analysis_report_loss(struct analysis *analysis, struct cause cause);
 
 /* port_causes.c */
 /* By how much a round trip exceeds the least of those just before it, on a port that is not slow.

@@ -160,8 +160,8 @@ bool find_failing_ports(struct analysis *analysis)
     if (numbers->len == 0 || numbers->len > MOST_FAILING * ports->len)
         return false;
     is_dead |= (double)bad.lost > (1 - MOST_SURVIVORS) * (double)bad.packets;
-    transfer_report(
-        &analysis->transfer,
+    analysis_report_loss(
+        analysis,
         (struct cause){is_dead ? CAUSE_DEAD_PORTS : CAUSE_LOSSY_PORTS,
                        (uint64_t)(bad.waits / analysis->flight),
                        bad.first_loss,
