@@ -22,5 +22,9 @@ as_a_user=()
 if [ "$(id -u)" -eq 0 ]; then
     as_a_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 fi
-"${as_a_user[@]}" ./try-install.sh --all installed
-"${as_a_user[@]}" ./try-install.sh --all unpacked/usr
+# Most trials use one processor, so the two run side by side.
+status=0
+"${as_a_user[@]}" ./try-install.sh --all installed &
+"${as_a_user[@]}" ./try-install.sh --all unpacked/usr || status=$?
+wait $!
+exit $status
