@@ -12,11 +12,11 @@ set(for_fuzzing "afl++, clang, cmake, libarchive-dev, libclang-rt-dev, libglib2.
 libpcap-dev, ninja-build, pkg-config, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "busybox-static, gnuplot-nox, kmod, qemu-system-x86, user-mode-linux, wireshark, ${for_fuzzing}")
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# CPack could write this, but would warn of each plugin that it has no soname.
+file(CONFIGURE OUTPUT shlibs CONTENT "libsrd ${PROJECT_VERSION_MAJOR} srdlab (>= ${PROJECT_VERSION})\n")
 # The trigger runs ldconfig. CPack adds scripts that run it too, unless their names are in this list.
-# It leaves out a file that does not exist.
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/triggers
+# The two files do not exist, so it warns and leaves them out.
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/shlibs ${CMAKE_CURRENT_LIST_DIR}/debian/triggers
     ${CMAKE_CURRENT_LIST_DIR}/debian/postinst ${CMAKE_CURRENT_LIST_DIR}/debian/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian/Stage.cmake)

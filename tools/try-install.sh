@@ -444,7 +444,7 @@ list_installed_files() {
 check_that_all_have_a_trial
 list_installed_files >"$work/before"
 trials=("${@:2}")
-[ $# -gt 1 ] || mapfile -t trials < <(compgen -A function | grep -E "^($kinds)_")
+[ $# -gt 1 ] || mapfile -t trials < <(compgen -A function | grep -E "^($kinds)_" | sort -s -t_ -k1,1r)
 for trial in "${trials[@]}"; do
     mkdir "$work/$trial"
     (
