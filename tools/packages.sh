@@ -21,7 +21,7 @@ TEST_PACKAGES=("${FUZZ_PACKAGES[@]}" "${RUNTIME_PACKAGES[@]}"
     mypy python3-pytest ethtool tcpdump nftables spin chromium chromium-driver python3-selenium
     tshark iputils-ping kmod iperf3
     valgrind ibverbs-utils libfabric-bin perftest openmpi-bin libopenmpi-dev
-    python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2 verilator g++ make git python3-pytest-xdist)
+    python3-markdown-it dpkg-dev file zstd lz4 xz-utils bzip2 verilator g++ make git)
 # For conformance/network/real/qemu-guest.
 GUEST_PACKAGES=(qemu-system-x86 busybox-static kmod xz-utils zstd)
 if [[ $(uname -m) == x86_64 ]]; then

@@ -175,7 +175,7 @@ static void truncate_frame(struct mutation *mutation)
 
 static void mutate_srd(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
 {
-    static void (*const changes[])(struct mutation * mutation) = {
+    static void (*const changes[])(struct mutation *mutation) = {
         change_packet, change_packet, change_packet,  change_packet, change_packet,
         change_packet, duplicate,     duplicate,      splice,        drop,
         move,          merge,         truncate_frame,

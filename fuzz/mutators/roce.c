@@ -183,7 +183,7 @@ static void truncate_frame(struct mutation *mutation)
 
 void mutate_roce(struct prng *prng, GByteArray *input, struct srdlab_bytes other)
 {
-    static void (*const changes[])(struct mutation * mutation) = {
+    static void (*const changes[])(struct mutation *mutation) = {
         change_number,
         change_number,
         change_number,

@@ -223,7 +223,7 @@ static void find_steps(struct mutation *mutation)
 
 static void change_once(struct mutation *mutation)
 {
-    static void (*const changes[])(struct mutation * mutation) = {
+    static void (*const changes[])(struct mutation *mutation) = {
         add_step,     add_step,     add_step,       add_step,         add_step,         add_step,
         add_argument, add_argument, change_value,   change_value,     drop_steps,       drop_steps,
         move_step,    repeat_step,  copy_own_steps, copy_other_steps, copy_other_steps,

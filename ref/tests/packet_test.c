@@ -22,10 +22,7 @@ static size_t unhex(const json_t *hex, uint8_t *bytes)
 static void check_fields(const json_t *vector, const struct srd_packet *packet)
 {
     bool is_data = packet->type >= SRD_TYPE_SEND && packet->type <= SRD_TYPE_READ;
-#define FIELD(name)         \
-    {                       \
-#name, packet->name \
-    }
+#define FIELD(name) {#name, packet->name}
     const struct {
         const char *name;
         uint64_t value;

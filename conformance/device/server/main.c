@@ -23,10 +23,8 @@ enum {
     COUNT = 0x2000,
 };
 
-#define MEMBER(name, kind, member)                                                  \
-    {                                                                               \
-        name, required_argument, NULL, (kind) + offsetof(struct srd_config, member) \
-    }
+#define MEMBER(name, kind, member) \
+    {name, required_argument, NULL, (kind) + offsetof(struct srd_config, member)}
 
 static const char usage[] =
     "Usage: srd-device --address ADDRESS[:PORT] --socket PATH [OPTION...]\n\n"

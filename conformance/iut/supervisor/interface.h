@@ -6,10 +6,7 @@
 #include "supervisor.h"
 
 #define INTERFACE_NAME "eth0"
-#define INTERFACE_MAC    \
-    {                    \
-        2, 0, 0, 0, 0, 1 \
-    }
+#define INTERFACE_MAC {2, 0, 0, 0, 0, 1}
 
 enum {
     INTERFACE_INDEX = 2,

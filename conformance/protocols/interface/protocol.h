@@ -85,7 +85,7 @@ struct rules {
     const struct statistical_rule {
         const char *id;
         const char *subject;
-    } * statistical;
+    } *statistical;
 };
 
 struct protocol {

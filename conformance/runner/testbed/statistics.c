@@ -157,6 +157,6 @@ bool statistics_latencies(const struct statistics *statistics,
     g_array_sort(latencies, compare_numbers_at);
     for (size_t i = 0; i < LATENCY_PERCENTILES; i++)
         percentiles[i] =
-            *AT(latencies, uint64_t, i * (latencies->len - 1) / (LATENCY_PERCENTILES - 1));
+            *AT(latencies, uint64_t, (latencies->len - 1) * i / (LATENCY_PERCENTILES - 1));
     return true;
 }

@@ -495,10 +495,7 @@ static void by_spinning_on_memory(void)
     EXPECT(read(ends[0], &(char){0}, 1) == 1);
 }
 
-#define WAY(name)        \
-    {                    \
-#name, by_##name \
-    }
+#define WAY(name) {#name, by_##name}
 
 static const struct {
     const char *name;

@@ -127,12 +127,21 @@ struct srd_config {
 };
 
 /* Everything but the address. The times suit a data centre's network and prompt calls. */
-#define SRD_CONFIG_DEFAULT                                                                    \
-    {                                                                                         \
-        .api_version = SRD_API_VERSION, .mtu = 9000, .window = 2048, .paths = 64, .burst = 1, \
-        .max_contexts = 1 << 18, .deadline = 2 * SRD_SECOND, .idle = 10 * SRD_SECOND,         \
-        .rto_max = 100 * SRD_MS, .rnr_min = 100 * SRD_US, .rnr_max = 10 * SRD_MS,             \
-        .rto_min = 100 * SRD_US, .queue_delay = 0,                                            \
+#define SRD_CONFIG_DEFAULT              \
+    {                                   \
+        .api_version = SRD_API_VERSION, \
+        .mtu = 9000,                    \
+        .window = 2048,                 \
+        .paths = 64,                    \
+        .burst = 1,                     \
+        .max_contexts = 1 << 18,        \
+        .deadline = 2 * SRD_SECOND,     \
+        .idle = 10 * SRD_SECOND,        \
+        .rto_max = 100 * SRD_MS,        \
+        .rnr_min = 100 * SRD_US,        \
+        .rnr_max = 10 * SRD_MS,         \
+        .rto_min = 100 * SRD_US,        \
+        .queue_delay = 0,               \
     }
 
 /* Says what is wrong with a configuration, or gives NULL. */

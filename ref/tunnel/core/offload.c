@@ -70,7 +70,7 @@ static void adjust_headers(uint8_t *packet, const struct offload *offload, const
     if (cut->offset > 0)
         tcp[TCP_FLAGS] &= (uint8_t)~TCP_CWR;
     if (!cut->is_last)
-        tcp[TCP_FLAGS] &= (uint8_t) ~(TCP_FIN | TCP_PSH);
+        tcp[TCP_FLAGS] &= (uint8_t)~(TCP_FIN | TCP_PSH);
     put16(tcp + TCP_CHECKSUM, ip_sum(tcp + TCP_CHECKSUM, 2, lengths));
     finish_checksum(packet, cut->size, offload);
 }

@@ -31,9 +31,9 @@ static void take_segment(void *context, const uint8_t *packet, size_t size)
     plan.payload = srd_min(segment_size, whole.payload - taken);
     plan.sequence += (uint32_t)taken;
     plan.id = (uint16_t)(plan.id + (plan.is_ipv4 ? taken / segment_size : 0));
-    plan.tcp_flags &= (uint8_t) ~(taken > 0 ? PLAN_CWR : 0);
+    plan.tcp_flags &= (uint8_t)~(taken > 0 ? PLAN_CWR : 0);
     taken += plan.payload;
-    plan.tcp_flags &= (uint8_t) ~(taken < whole.payload ? PLAN_FIN | PLAN_PSH : 0);
+    plan.tcp_flags &= (uint8_t)~(taken < whole.payload ? PLAN_FIN | PLAN_PSH : 0);
     if (plan_build(&plan, expected) != size || memcmp(packet, expected, size) != 0)
         cr_assert_fail("wrong segment at %zu of %zu, by %zu", taken, whole.payload, segment_size);
     if (context)
@@ -149,13 +149,13 @@ static void alter(const struct packet_plan *plan, size_t size, size_t bit)
     memset(bytes + tcp + 16, 0, 2);
     uint16_t sum = plan_sum(bytes + tcp - addresses, size - tcp + addresses, pseudo);
 
-    bytes[tcp + 16] = (uint8_t) ~(sum >> 8);
+    bytes[tcp + 16] = (uint8_t)~(sum >> 8);
     bytes[tcp + 17] = (uint8_t)~sum;
     if (!plan->is_ipv4)
         return;
     memset(bytes + 10, 0, 2);
     sum = plan_sum(bytes, tcp, 0);
-    bytes[10] = (uint8_t) ~(sum >> 8);
+    bytes[10] = (uint8_t)~(sum >> 8);
     bytes[11] = (uint8_t)~sum;
 }
 

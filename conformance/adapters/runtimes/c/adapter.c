@@ -24,7 +24,7 @@ static size_t peer_count;
 static struct peer {
     uint64_t handle;
     union address address;
-} * peers;
+} *peers;
 
 /* The events for the next reply, as JSON. `stream` is NULL while there are none. */
 static struct {

@@ -154,7 +154,8 @@ bool wire_grant_matches_timers(const struct wire_packet *grant, const struct srd
 /* The bytes that a data packet carries or asks for. */
 uint64_t wire_data_size(const struct wire_packet *data);
 
-/* Whether a decoded datagram leaves all reserved space unused, apart from what these extensions may use. One that this codec does not know may use nearly anything. */
+/* Whether a decoded datagram leaves all reserved space unused, apart from what these extensions may
+ * use. One that this codec does not know may use nearly anything. */
 bool wire_keeps_to(struct srdlab_bytes datagram, const struct wire_packet *packet,
                    uint64_t extensions);
 

@@ -4,10 +4,7 @@
 
 #include "roce_sweeps.h"
 
-#define ROCE_SWEEP(...)                      \
-    {                                        \
-        __VA_ARGS__, .profile = PROFILE_ROCE \
-    }
+#define ROCE_SWEEP(...) {__VA_ARGS__, .profile = PROFILE_ROCE}
 #define CAN_RDMA (SRDLAB_CAN_READ | SRDLAB_CAN_WRITE)
 #define CAN_ALL (CAN_RDMA | SRDLAB_CAN_ATOMICS | SRDLAB_CAN_IMMEDIATE)
 #define LARGEST_MTU "mtu 4200"

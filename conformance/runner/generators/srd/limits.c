@@ -260,15 +260,11 @@ static void write_bursts(struct generator *g)
     }
 }
 
-#define TIMERS(name, title, timers)                                              \
-    {                                                                            \
-        "limits/timers-" name, title, write_timers, .settings = "timers " timers \
-    }
-#define MTU(name, mtu, ip)                                                                         \
-    {                                                                                              \
-        "limits/mtu-" name "-ipv" ip, "The longest packets at an MTU of " mtu, write_packet_sizes, \
-            .settings = "mtu " mtu "\nip " ip                                                      \
-    }
+#define TIMERS(name, title, timers) \
+    {"limits/timers-" name, title, write_timers, .settings = "timers " timers}
+#define MTU(name, mtu, ip)                                                                      \
+    {"limits/mtu-" name "-ipv" ip, "The longest packets at an MTU of " mtu, write_packet_sizes, \
+     .settings = "mtu " mtu "\nip " ip}
 
 const struct sweep limit_sweeps[] = {
     TIMERS("least", "Every timer has its least value",
