@@ -1,4 +1,4 @@
-/* What current software asks of libefa, and Debian's rdma-core lacks. Its header may lack it too,
+/* What current software asks of libefa, and an older rdma-core lacks. Its header may lack it too,
  * so the layouts are here. */
 #include "fixture.h"
 
@@ -43,7 +43,7 @@ Test(current, a_wr_may_have_processing_hints)
 {
     struct efa_qp *(*efa_qp_of)(struct ibv_qp_ex *);
 
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(PROCESSING_HINTS);
     *(void **)&efa_qp_of = dlsym(RTLD_DEFAULT, "efadv_qp_from_ibv_qp_ex");
     pair_open(IBV_QPT_DRIVER);
     start_with(&here, (struct qp_attributes){.wr_flags = WITH_PROCESSING_HINTS});
@@ -61,7 +61,7 @@ Test(current, a_wr_may_have_processing_hints)
 
 Test(current, the_wide_descriptors_of_later_cards_are_refused)
 {
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(INLINE_WRITES);
     end_open(&here, 0, IBV_QPT_DRIVER);
     REFUSED(create(&here, (struct qp_attributes){.flags = INLINE_WRITE}), EOPNOTSUPP);
     end_close(&here);
@@ -80,11 +80,13 @@ Test(current, an_unsolicited_write_needs_no_receive_if_both_agree)
 {
     const struct qp_attributes unsolicited = {.flags = UNSOLICITED_WRITE_RECEIVE};
 
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(UNSOLICITED_WRITES);
     pair_open(IBV_QPT_DRIVER);
     start_with(&here, unsolicited);
     write_with_immediate();
-    COMPLETES(&here, IBV_WC_REM_INV_REQ_ERR, 18);
+    COMPLETES(&here,
+              libefa_has(STATUS_FEATURE_MISMATCH) ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_GENERAL_ERR,
+              18);
     start_with(&there, unsolicited);
     write_with_immediate();
     SUCCEEDS(&here);

@@ -70,7 +70,8 @@ Test(devices, have_the_identity_and_limits_of_efa)
     EQUAL(efa.max_rq_sge, 3);
     EQUAL(efa.inline_buf_size, MAX_INLINE);
     EQUAL(efa.max_rdma_size, 1 << 30);
-    EQUAL(efa.device_caps, libefa_is_current() ? 0x1f : 0x7);
+    EQUAL(efa.device_caps,
+          0x7 | (libefa_has(RDMA_WRITES) ? 0x8 : 0) | (libefa_has(UNSOLICITED_WRITES) ? 0x10 : 0));
     OK(stat("/dev/infiniband/uverbs0", &node));
     HOLDS(S_ISCHR(node.st_mode));
     OK(access("/dev/infiniband/uverbs0", R_OK | W_OK));

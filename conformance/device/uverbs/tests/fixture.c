@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <infiniband/efadv.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,9 +73,22 @@ struct ibv_context *device_open(int index)
     return context;
 }
 
-bool libefa_is_current(void)
+/* Most features add no symbol, and the device's capabilities are under test. So this goes by the
+ * name of the file, which is libefa.so.1.ABI.RELEASE.PATCH. */
+bool libefa_has(enum libefa_feature feature)
 {
-    return dlsym(RTLD_DEFAULT, "efadv_qp_from_ibv_qp_ex") != NULL;
+    Dl_info library;
+    char path[PATH_MAX];
+
+    HOLDS(dladdr(dlsym(RTLD_DEFAULT, "efadv_query_device"), &library));
+    HOLDS(realpath(library.dli_fname, path));
+    const char *abi = strstr(path, "libefa.so.1.");
+
+    HOLDS(abi);
+    const char *dot = strchr(abi + strlen("libefa.so.1."), '.');
+
+    HOLDS(dot);
+    return strtol(dot + 1, NULL, 10) >= feature;
 }
 
 uint32_t qkey(void)
@@ -90,7 +104,7 @@ struct ibv_qp_init_attr_ex qp_attributes(const struct end *end, enum ibv_qp_type
 {
     const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
     const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    const uint64_t rdma = IBV_QP_EX_WITH_RDMA_READ | (libefa_is_current() ? writes : 0);
+    const uint64_t rdma = IBV_QP_EX_WITH_RDMA_READ | (libefa_has(RDMA_WRITES) ? writes : 0);
 
     return (struct ibv_qp_init_attr_ex){
         .send_cq = end->cq,

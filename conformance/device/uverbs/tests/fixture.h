@@ -76,10 +76,20 @@ pid_t fixture_fork(void);
 struct ibv_wc completes(struct end *end, enum ibv_wc_status status, uint32_t code, const char *file,
                         int line);
 
-/* Whether the libefa at hand is that of rdma-core 65, or later. That of 44 has no RDMA write. */
-bool libefa_is_current(void);
-#define NEEDS_CURRENT_LIBEFA() \
-    if (!libefa_is_current())  \
+/* Each has the number of the first release of rdma-core whose libefa has it. */
+enum libefa_feature {
+    RDMA_WRITES = 46,
+    UNSOLICITED_WRITES = 52,
+    STATUSES_OF_RDMA = 52, /* for a bad address and an unknown peer */
+    STATUS_UNREACHABLE = 55,
+    STATUS_FEATURE_MISMATCH = 62,
+    INLINE_WRITES = 63,
+    PROCESSING_HINTS = 64,
+};
+
+bool libefa_has(enum libefa_feature feature);
+#define NEEDS_LIBEFA_WITH(feature) \
+    if (!libefa_has(feature))      \
     cr_skip_test("NOT TESTED with this libefa, which is too old; './dev efa' tests it")
 
 /* IBV_QPT_DRIVER is SRD. */

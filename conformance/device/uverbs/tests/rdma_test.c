@@ -36,7 +36,7 @@ Test(rdma, a_read_has_no_completion_at_the_target)
 
 Test(rdma, a_write_has_no_completion_at_the_target)
 {
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(RDMA_WRITES);
     pair_open(IBV_QPT_DRIVER);
     transfer(IBV_WR_RDMA_WRITE, there.mr->rkey, BUFFER_SIZE - SIZE, SIZE);
     EQUAL(SUCCEEDS(&here).opcode, IBV_WC_RDMA_WRITE);
@@ -47,7 +47,7 @@ Test(rdma, a_write_has_no_completion_at_the_target)
 
 Test(rdma, a_write_with_immediate_data_uses_up_a_receive)
 {
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(RDMA_WRITES);
     pair_open(IBV_QPT_DRIVER);
     uint8_t first = there.buffer[0];
 
@@ -70,7 +70,7 @@ Test(rdma, needs_the_key_range_and_permission_and_an_ah_at_the_target)
 {
     static uint8_t before[BUFFER_SIZE];
 
-    NEEDS_CURRENT_LIBEFA();
+    NEEDS_LIBEFA_WITH(STATUSES_OF_RDMA);
     pair_open(IBV_QPT_DRIVER);
     struct ibv_mr *readable = ibv_reg_mr(there.pd, there.buffer, 100, IBV_ACCESS_REMOTE_READ);
     struct ibv_mr *writable =

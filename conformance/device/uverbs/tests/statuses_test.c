@@ -3,8 +3,25 @@
 
 enum {
     BAD_ADDRESS = 7,
-    LAST_OF_OLD_LIBEFA = 13,
+    UNKNOWN_PEER = 14,
+    UNREACHABLE = 15,
+    FEATURE_MISMATCH = 18,
 };
+
+static bool libefa_knows(uint32_t code)
+{
+    switch (code) {
+    case BAD_ADDRESS:
+    case UNKNOWN_PEER:
+        return libefa_has(STATUSES_OF_RDMA);
+    case UNREACHABLE:
+        return libefa_has(STATUS_UNREACHABLE);
+    case FEATURE_MISMATCH:
+        return libefa_has(STATUS_FEATURE_MISMATCH);
+    default:
+        return true;
+    }
+}
 
 Test(statuses, each_of_efas_has_its_counterpart_in_verbs)
 {
@@ -24,8 +41,8 @@ Test(statuses, each_of_efas_has_its_counterpart_in_verbs)
     pair_open(IBV_QPT_DRIVER);
     for (uint32_t code = 1; code < sizeof expected / sizeof *expected; code++) {
         OK(post_send(&here, code, SIZE_BEFORE_STATUSES + code));
-        bool is_known = libefa_is_current() || (code <= LAST_OF_OLD_LIBEFA && code != BAD_ADDRESS);
-        struct ibv_wc wc = COMPLETES(&here, is_known ? expected[code] : IBV_WC_GENERAL_ERR, code);
+        struct ibv_wc wc =
+            COMPLETES(&here, libefa_knows(code) ? expected[code] : IBV_WC_GENERAL_ERR, code);
 
         EQUAL(wc.wr_id, code);
         EQUAL(wc.qp_num, here.qp->qp_num);
