@@ -11,6 +11,7 @@
 #include "common/process.h"
 #include "common/text.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
@@ -87,6 +88,12 @@ static struct fi_info *find_provider(const struct ring *ring)
     MUST(fi_getinfo(FI_VERSION(1, 17), is_tcp ? "127.0.0.1" : NULL, NULL, is_tcp ? FI_SOURCE : 0,
                     hints, &info));
     fi_freeinfo(hints);
+    /* The first fabric may be efa-direct, whose messages have to fit in one packet. */
+    while (info && info->ep_attr->max_msg_size < ring->size)
+        info = info->next;
+    if (!info)
+        sample_fail("%s has no endpoint for messages of %" PRIu64 " bytes", ring->provider[0],
+                    ring->size);
     return info;
 }
 
