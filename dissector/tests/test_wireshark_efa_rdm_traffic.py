@@ -28,7 +28,7 @@ TEXTS = ["ip.src", "ip.dst", "srd.analysis.retransmission", "efa_rdm.raw_addr.gi
 QUICK = {"RX_SIZE": 256, "TX_SIZE": 256}  # Most of a run goes to making buffers.
 ACCEPTED = 0
 FI_UINT64, FI_SUM, FI_CSWAP = 7, 2, 12
-TAG, CQ_DATA = 0x7A6, 0xDA7A  # Of workload.c.
+TAG, UNUSED_TAG, CQ_DATA = 0x7A6, 1, 0xDA7A  # Of workload.c.
 
 
 def record(folder, command, **settings):
@@ -39,7 +39,9 @@ def record(folder, command, **settings):
             pytest.skip(f"NOT TESTED: real EFA RDM traffic, because {program} is missing")
     path = folder / "run.pcap"
     settings = {f"FI_EFA_{name}": str(value) for name, value in {**QUICK, **settings}.items()}
-    done = subprocess.run([SRDLAB, "exec", "--pcap", path, "--", "timeout", "100", *command],
+    # On a card with RDMA write, a newer libfabric sends none of the RTW packets.
+    done = subprocess.run([SRDLAB, "exec", "--without", "rdma-write", "--pcap", path, "--",
+                           "timeout", "100", *command],
                           env={**os.environ, **settings}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = shark.columns(path.read_bytes(), NUMBERS + TEXTS, "-2", "-Y",
@@ -125,7 +127,10 @@ def test_fi_pingpong(tmp_path, mode, uses_reads, wanted):
         pytest.skip("NOT TESTED: real EFA RDM traffic, because fi_pingpong is missing")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
-    command = f"fi_pingpong -p efa -e rdm -c -I 2 -m {mode}"
+    # One that can choose a fabric would otherwise take efa-direct, which has no RDM headers.
+    usage = subprocess.run(["fi_pingpong", "-h"], capture_output=True, text=True).stderr
+    fabric = "-f efa" if "-f <fabric>" in usage else ""
+    command = f"fi_pingpong -p efa {fabric} -e rdm -c -I 2 -m {mode}"
     output, packets = record(
         tmp_path, [PAIR, port, f"{command} -B {port}", f"{command} -P {port} 127.0.0.1"],
         USE_DEVICE_RDMA=uses_reads)
@@ -159,7 +164,8 @@ def check_request(request, operation, size, target):
 def test_every_operation(tmp_path, uses_reads, lacks):
     output, packets = record(tmp_path, [WORKLOAD], USE_DEVICE_RDMA=uses_reads, RUNT_SIZE=20000,
                              INTER_MIN_READ_MESSAGE_SIZE=65537, ENABLE_SHM_TRANSFER=0)
-    lacks += "|READ_NACK|PEER_ERROR|RUNTCTS.*|RUNTREAD_RTW"  # libfabric 1.17 never sends these.
+    packets = [packet for packet in packets if packet.get("tag") != UNUSED_TAG]
+    lacks += "|READ_NACK|PEER_ERROR|RUNTCTS.*|RUNTREAD_RTW"  # libfabric sends none of these here.
     assert ({packet["name"] for packet in packets} - {"READ"}
             == {name for name in TYPES if not re.fullmatch(lacks, name)})
     (_, *target), *asked = [line.split() for line in output.splitlines()]

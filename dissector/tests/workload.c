@@ -81,14 +81,6 @@ static void introduce(const end_t *end, end_t *to)
     MUST(fi_av_insert(to->av, name, 1, &to->peer, 0, NULL));
 }
 
-// Receives that nothing matches, so that the two ends give an operation different ids.
-static void use_up_ids(end_t *end, int count)
-{
-    for (int i = 0; i < count; i++) {
-        MUST(fi_trecv(end->ep, end->memory, SMALL, end->desc, FI_ADDR_UNSPEC, UNUSED_TAG, 0, NULL));
-    }
-}
-
 // The number of completions.
 static int progress(const end_t *end)
 {
@@ -99,6 +91,21 @@ static int progress(const end_t *end)
     }
     MUST(count);
     return (int)count;
+}
+
+// A message that nothing matches keeps an id of its receiver's. With different numbers of them, the
+// two ends give an operation different ids.
+static void use_up_ids(const end_t *end, const end_t *sender, int count)
+{
+    for (int completed = 0, posted = 0; completed < count;) {
+        if (posted < count) {
+            ssize_t result = fi_tsend(sender->ep, sender->memory, SMALL, sender->desc, sender->peer,
+                                      UNUSED_TAG, NULL);
+            MUST(result == -FI_EAGAIN ? 0 : result);
+            posted += result == 0;
+        }
+        completed += progress(sender) + progress(end);
+    }
 }
 
 static ssize_t post_atomic(const char *operation, uint64_t flags)
@@ -171,8 +178,8 @@ int main(void)
     open_end(&remote, "efa_1-rdm");
     introduce(&local, &remote);
     introduce(&remote, &local);
-    use_up_ids(&local, 10);
-    use_up_ids(&remote, 20);
+    use_up_ids(&local, &remote, 10);
+    use_up_ids(&remote, &local, 20);
     printf("target %" PRIuPTR " %" PRIu64 "\n", (uintptr_t)remote.memory, fi_mr_key(remote.mr));
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         for (int is_dc = 0; is_dc <= 1; is_dc++) {
