@@ -6,12 +6,15 @@
 #include "neighbours.h"
 
 #include <ifaddrs.h>
+#include <inttypes.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <pcap/pcap.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -19,6 +22,7 @@ enum {
     BUFFER = 16 << 20,
     LONGEST_JUMBO = 9216,
     LOWER_UP = 1 << 16, /* linux/if.h has it, and clashes with net/if.h */
+    HEXADECIMAL = 16,
 };
 
 struct cable {
@@ -236,6 +240,32 @@ static bool check_link(struct cable *cable, const char *name, GError **error)
     return true;
 }
 
+/* No child needs the socket's ring, and User-Mode Linux 6.12 corrupts its own memory when a fork
+ * copies one: its set_ptes() maps the wrong pages for a block of more than two. libpcap does not
+ * tell where the ring is, but the kernel does, in a line like "7f10-7f20 rw-s ... socket:[123]". */
+static void keep_ring_from_children(int descriptor)
+{
+    g_autofree char *maps = NULL;
+    struct stat status;
+
+    if (fstat(descriptor, &status) != 0 ||
+        !g_file_get_contents("/proc/self/maps", &maps, NULL, NULL))
+        return;
+    g_autofree char *name = g_strdup_printf(" socket:[%" PRIu64 "]", (uint64_t)status.st_ino);
+    g_auto(GStrv) lines = g_strsplit(maps, "\n", 0);
+
+    for (char **line = lines; *line; line++) {
+        if (!g_str_has_suffix(*line, name))
+            continue;
+        char *dash;
+        uintptr_t start = g_ascii_strtoull(*line, &dash, HEXADECIMAL);
+        uintptr_t end = g_ascii_strtoull(dash + 1, NULL, HEXADECIMAL);
+
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        (void)madvise((void *)start, end - start, MADV_DONTFORK);
+    }
+}
+
 static bool start_capture(struct cable *cable, const char *name, GError **error)
 {
     char problem[PCAP_ERRBUF_SIZE] = "";
@@ -255,6 +285,7 @@ static bool start_capture(struct cable *cable, const char *name, GError **error)
     if (status < 0 || pcap_setnonblock(cable->pcap, true, problem) < 0)
         return fail(error, "%s: %s", name, status < 0 ? pcap_geterr(cable->pcap) : problem);
     cable->medium.descriptor = pcap_get_selectable_fd(cable->pcap);
+    keep_ring_from_children(cable->medium.descriptor);
     return true;
 }
 
