@@ -4,6 +4,7 @@ These are never skipped. They run once, on the build without sanitizers."""
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 
@@ -133,7 +134,9 @@ def test_what_tc_prints_means_what_tc_was_given(tmp_path):
             assert "does not model" in srdlab("run", "--netem", line, status=2)
             continue
         modelled.append(number)
-        for name, text in ("given", setting), ("printed", line):
+        # Since Linux 6.6 the kernel draws a seed for a netem that was given none, and tc prints it.
+        seed = "".join(re.findall(r" seed \d+", line))
+        for name, text in ("given", setting + seed), ("printed", line):
             (tmp_path / f"{name}-{number}.srd").write_text(
                 f"hosts a b\nseed 1\nextensions ecn\npaths 1\nnetem {text}\n"
                 "stream count=40 size=100\nwait 3s\n")

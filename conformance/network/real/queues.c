@@ -201,7 +201,7 @@ bool queues_are_busy(const struct queues *queues)
 
 static uint64_t member(const json_t *shown, const char *name)
 {
-    return (uint64_t)json_integer_value(json_object_get(shown, name));
+    return (uint64_t)json_number_value(json_object_get(shown, name));
 }
 
 static void count(struct queues *queues, const json_t *shown, struct fabric_counts *counts,
@@ -236,9 +236,15 @@ bool queues_finish(struct queues *queues, struct fabric_counts *counts, struct q
                    GError **error)
 {
     g_autofree char *output = tool_finish(&queues->tool, error);
-    g_autoptr(json_t) all = output ? json_loads(output, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    json_error_t problem;
+
+    if (!output)
+        return false;
+    /* tc's numbers, such as netem's seed, may be too large for Jansson's signed integers. */
+    g_autoptr(json_t) all =
+        json_loads(output, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &problem);
 
     for (size_t i = 0; i < json_array_size(all); i++)
         count(queues, json_array_get(all, i), counts, sums);
-    return all || (output && fail(error, "cannot read tc's counters: %.100s", output));
+    return all || fail(error, "cannot read tc's counters: %s", problem.text);
 }
