@@ -22,33 +22,40 @@ module srd_next_action
         return is_silent ? ctx.last_sent + timers.rto_max / 8 : 0;
     endfunction
 
+    typedef struct packed {
+        action_t action;
+        time_t   wake;
+    } plan_t;
+
     // Of the actions that are due, the one that is named last is taken.
-    task automatic at(time_t due, action_t what);
-        if (due <= now) action = what;
-        wake = earlier(wake, due);
-    endtask
+    function automatic plan_t at(plan_t so_far, time_t due, action_t what);
+        return '{action: due <= now ? what : so_far.action, wake: earlier(so_far.wake, due)};
+    endfunction
+
+    plan_t plan;
+    assign action = plan.action;
+    assign wake = plan.wake;
 
     always_comb begin
-        action = DO_NOTHING;
-        wake = NEVER;
+        plan = '{action: DO_NOTHING, wake: NEVER};
         case (wr_state)
-            WR_UNBOUND: at(wr.due, DO_BIND);
+            WR_UNBOUND: plan = at(plan, wr.due, DO_BIND);
             WR_WAITING:
                 if (ctx_state == CTX_OPENING) begin
-                    if (ctx.opens == 0) action = DO_OPEN;
-                    else at(ctx.last_sent + open_interval(timers.rto_max), DO_OPEN);
-                    at(ctx.opened + timers.deadline, DO_FAIL_OPENING);  // SRD-SEQ-8
+                    if (ctx.opens == 0) plan.action = DO_OPEN;
+                    else plan = at(plan, ctx.last_sent + open_interval(timers.rto_max), DO_OPEN);
+                    plan = at(plan, ctx.opened + timers.deadline, DO_FAIL_OPENING);  // SRD-SEQ-8
                 end else if (now - ctx.last_answered >= ctx.half_idle)
-                    action = DO_RETIRE;  // SRD-CTX-8
+                    plan.action = DO_RETIRE;  // SRD-CTX-8
                 else if (wr.length + 16'(hlen_of(SEND)) + CRC_BYTES > ctx.max_packet)
-                    action = DO_REFUSE;  // SRD-WR-9
+                    plan.action = DO_REFUSE;  // SRD-WR-9
                 else if (ctx.next_psn - floor < 64'(ctx.window))
-                    at(next_turn(), DO_SEND);  // SRD-SEQ-5
+                    plan = at(plan, next_turn(), DO_SEND);  // SRD-SEQ-5
             WR_SENT: begin
-                at(later(wr.due, next_turn()), DO_RESEND);
-                at(wr.first_sent + timers.deadline, DO_GIVE_UP);  // SRD-SEQ-8
+                plan = at(plan, later(wr.due, next_turn()), DO_RESEND);
+                plan = at(plan, wr.first_sent + timers.deadline, DO_GIVE_UP);  // SRD-SEQ-8
             end
-            WR_DONE: action = DO_COMPLETE;
+            WR_DONE: plan.action = DO_COMPLETE;
             default: ;
         endcase
     end
