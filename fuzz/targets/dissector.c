@@ -23,6 +23,7 @@
 #include <epan/prefs.h>
 #include <epan/stat_tap_ui.h>
 #include <epan/tap.h>
+#include <epan/timestamp.h>
 #include <inttypes.h>
 #include <wiretap/wtap.h>
 #include <wsutil/filesystem.h>
@@ -126,6 +127,10 @@ void fuzz_prepare(void)
     proto_register_plugin(&plugin);
     if (!epan_init(NULL, NULL, false))
         g_error("Wireshark's engine does not start");
+    /* The time column has no format until the program chooses one. */
+    timestamp_set_type(TS_RELATIVE);
+    timestamp_set_precision(TS_PREC_AUTO);
+    timestamp_set_seconds_type(TS_SECONDS_DEFAULT);
     build_column_format_array(&columns, epan_load_settings()->num_cols, true);
     /* The inner packets of the tunnel then stay data. */
     proto_set_decoding(proto_get_id_by_filter_name("ip"), false);
