@@ -59,12 +59,14 @@ def pack(folder: Path, path: Path) -> None:
 
 def minimise(setup: Setup, target: Target, folder: Path, by_edges_alone: bool = False) -> None:
     """Removes the inputs whose coverage smaller ones give too."""
+    # In AFL++ 4.21, afl-cmin's trial run times out on every persistent target, although the real
+    # runs work. A target that gives no coverage is still refused below, since nothing is kept.
+    environment = {**setup.environment(), "AFL_ALLOW_TMP": "1", "AFL_SKIP_BIN_CHECK": "1"}
     with tempfile.TemporaryDirectory() as scratch:
         done = subprocess.run(
             ["afl-cmin", *["-e"] * by_edges_alone, "-i", folder, "-o", f"{scratch}/kept", "-t",
              TIMEOUT_MS, "--", setup.program(target)],
-            env={**setup.environment(), "AFL_ALLOW_TMP": "1"}, cwd=scratch, capture_output=True,
-            text=True, errors="replace")
+            env=environment, cwd=scratch, capture_output=True, text=True, errors="replace")
         # By content, since some releases of afl-cmin rename what they keep.
         needed = {path.read_bytes() for path in files(Path(scratch, "kept"))}
         if done.returncode != 0 or not needed:
