@@ -22,6 +22,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla
     -Wstrict-prototypes -Wmissing-prototypes -Wundef -fno-semantic-interposition)
+if(CMAKE_C_COMPILER_ID MATCHES Clang) # Constants are enums, and are used with floats too.
+    add_compile_options(-Wno-enum-float-conversion)
+endif()
 if(SRD_WERROR)
     add_compile_options(-Werror)
 endif()

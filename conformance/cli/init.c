@@ -1,6 +1,7 @@
 /* srdlab init: copies one of the installed starters, which are adapters with an example stack. */
 #include "cli.h"
 
+#include "common/compare.h"
 #include "common/program.h"
 #include "report/formats/report.h"
 
@@ -42,11 +43,6 @@ static const struct starter *starter_for(const char *language, GError **error)
     return NULL;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* Returns the names of the files in the starter's folder, in order. */
 static GPtrArray *files_in(const char *source, GError **error)
 {
@@ -64,7 +60,7 @@ static GPtrArray *files_in(const char *source, GError **error)
         fail(error, "the installation is incomplete: there is no starter in %s", source);
         return NULL;
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_strings_at);
     return g_steal_pointer(&names);
 }
 

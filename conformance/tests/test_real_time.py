@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from lab import (CAPTURES, DEVICE_IUT, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, altered, audit,
+from lab import (CAPTURES, DEVICE_IUT, ENVIRONMENT, PLUGIN, ROOT, SRDLAB, altered, audit, filters,
                  descendants, is_running, report, srdlab, wait_for)
 
 SAMPLE = ["contexts/open", "contexts/receiver-restarts", "contexts/to-itself",
@@ -14,12 +14,8 @@ SAMPLE = ["contexts/open", "contexts/receiver-restarts", "contexts/to-itself",
           "ecn/every-codepoint", "ecn/marking-network"]
 
 
-def filters(*names):
-    return [word for name in names for word in ("--filter", name)]
-
-
 def test_the_device_passes_on_the_live_fabric(tmp_path):
-    srdlab("run", "--fabric", "live", *filters(*SAMPLE), "--keep", "--out", tmp_path, status=0)
+    srdlab("run", "--fabric", "live", *filters(SAMPLE), "--keep", "--out", tmp_path, status=0)
     result = report(tmp_path)
     assert result["summary"]["pass"] == len(SAMPLE)
     assert (result["run"]["name"], result["run"]["fabric"]) == ("srd-device", "live")
@@ -46,13 +42,13 @@ def test_a_capture_replays_in_both_roles(tmp_path):
     (["--interface", "none9", "--iut", DEVICE_IUT, "--iut-address", "192.0.2.1", "--address",
       "192.0.2.2,192.0.2.3"], "no interface 'none9'")])
 def test_no_fabric_stands_in_for_another(options, message):
-    assert message in srdlab("run", *filters("contexts/open"), *options, status=2)
+    assert message in srdlab("run", "--filter", "contexts/open", *options, status=2)
 
 
 def run_altered(tmp_path, code, status, *options):
     """`tries` counts the times that the test has been started."""
     code = "tries = globals().get('tries', -1) + (op == 'configure')\n" + code
-    output = srdlab("run", "--fabric", "live", *filters("receive/sizes"), "--out", tmp_path,
+    output = srdlab("run", "--fabric", "live", "--filter", "receive/sizes", "--out", tmp_path,
                     "--iut", altered(code, DEVICE_IUT), *options, status=status)
     return report(tmp_path)["tests"][0], output
 
@@ -92,8 +88,8 @@ def test_timers_that_are_too_short_give_a_warning_and_no_violation(tmp_path):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_behind(ending):
-    with subprocess.Popen([SRDLAB, "run", "--fabric", "live", *filters("network")], env=ENVIRONMENT,
-                          stdout=subprocess.DEVNULL) as run:
+    with subprocess.Popen([SRDLAB, "run", "--fabric", "live", "--filter", "network"],
+                          env=ENVIRONMENT, stdout=subprocess.DEVNULL) as run:
         left = wait_for(lambda: descendants(run.pid, including="srd-device"))
         run.send_signal(ending)
     assert left and wait_for(lambda: not any(map(is_running, left)))
@@ -117,8 +113,9 @@ FAR_V4 = "ip address add 198.51.100.9/24 dev far"
 
 
 def test_a_cable_with_arp(tmp_path):
-    over_a_cable(FAR_V4, *V4, *filters("contexts/foreign-ack", "contexts/to-itself", "packets/ipv6",
-                                       "network/everything", "receive/sizes", "network/incast"),
+    over_a_cable(FAR_V4, *V4, *filters(["contexts/foreign-ack", "contexts/to-itself",
+                                        "packets/ipv6", "network/everything", "receive/sizes",
+                                        "network/incast"]),
                  "--out", tmp_path)
     assert {test["name"]: test.get("reason") for test in report(tmp_path)["tests"]} == {
         "contexts/foreign-ack": None, "network/everything": None,
@@ -131,7 +128,7 @@ def test_a_cable_with_arp(tmp_path):
 def test_a_cable_with_neighbour_discovery():
     assert "2 pass" in over_a_cable(
         "ip address add 2001:db8:7::9/64 dev far nodad", "--iut-address", "2001:db8:7::9",
-        "--address", "2001:db8:7::20,2001:db8:7::21", *filters("contexts/open", "packets/ipv6"))
+        "--address", "2001:db8:7::20,2001:db8:7::21", *filters(["contexts/open", "packets/ipv6"]))
 
 
 @pytest.mark.parametrize("far, options, message", [
@@ -139,4 +136,4 @@ def test_a_cable_with_neighbour_discovery():
     (FAR_V4, ["--vlan", "7"], "nobody on near answers"),
     (FAR_V4, ["--iut-mac", "02:00:00:00:00:77"], "no packet comes back")])
 def test_a_bad_link_is_named_before_any_test(far, options, message):
-    assert message in over_a_cable(far, *V4, *options, *filters("contexts/open"), status=2)
+    assert message in over_a_cable(far, *V4, *options, "--filter", "contexts/open", status=2)

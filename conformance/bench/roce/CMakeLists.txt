@@ -2,7 +2,9 @@ set(scripts bench-roce build-siw roce-guest roce-network)
 foreach(script IN LISTS scripts)
     configure_file(${script} ${PROJECT_BINARY_DIR}/libexec/srdlab/${script} COPYONLY)
 endforeach()
+list(REMOVE_ITEM scripts roce-network) # It is only sourced.
 install(PROGRAMS ${scripts} DESTINATION libexec/srdlab)
+install(FILES roce-network DESTINATION libexec/srdlab)
 
 pkg_check_modules(RDMACM QUIET IMPORTED_TARGET librdmacm libibverbs)
 if(NOT RDMACM_FOUND)
