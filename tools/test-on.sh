@@ -63,7 +63,8 @@ test_on_aarch64() {
         -D SRD_FAULTY=OFF -D SRD_FUZZ=OFF
     cmake --build --preset default
     export QEMU_LD_PREFIX=$sysroot
-    with_qemu build/bin/srdlab run --iut build/bin/srd-ref-iut
+    with_qemu build/bin/srdlab run --plugin build/lib/srd-ref.so --jobs "$(nproc)"
+    with_qemu build/bin/srdlab run --iut build/bin/srd-ref-iut --filter contexts
     with_qemu build/bin/srdlab run --plugin build/lib/srd-ref.so --profile service
     with_qemu build/bin/srdlab run --plugin build/lib/srd-roce-endpoint.so --profile roce --quick
 }

@@ -14,7 +14,7 @@ static void print_counters(const struct srd_counters *counters, bool as_json)
             json_pack("{si so}", "format", 1, "counters", device_counters_json(counters));
 
         json_dumpf(whole, stdout, JSON_INDENT(1));
-        putchar('\n');
+        (void)putchar('\n');
         return;
     }
 #define PRINT(counter) printf(#counter " %" PRIu64 "\n", counters->counter);

@@ -37,7 +37,7 @@ static void print_json(const GPtrArray *suite, const GPtrArray *requirements)
         json_array_append_new(json_object_get(list, "requirements"),
                               describe_requirement(requirements->pdata[i]));
     json_dumpf(list, stdout, JSON_INDENT(2));
-    putchar('\n');
+    (void)putchar('\n');
 }
 
 static void print_text(const GPtrArray *suite, const GPtrArray *requirements)

@@ -121,7 +121,9 @@ static json_t *boot(struct soft_roce *guest, uint64_t first_job, GError **error)
 
     close(ends[1]);
     guest->lines = fdopen(ends[0], "r");
-    return has_started ? next_line(guest, error) : NULL;
+    if (has_started && !guest->lines)
+        fail(error, "cannot read from the guest");
+    return has_started && guest->lines ? next_line(guest, error) : NULL;
 }
 
 struct soft_roce *soft_roce_open(const struct run_options *options, struct report_run **run,
@@ -198,7 +200,7 @@ static void print_line(json_t *json)
 {
     sync();
     json_dumpf(json, stdout, JSON_COMPACT);
-    putchar('\n');
+    (void)putchar('\n');
     (void)fflush(stdout);
     json_decref(json);
 }

@@ -33,7 +33,7 @@ srd_time srd_udp_now(void)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (srd_time)now.tv_sec * SRD_SECOND + (srd_time)now.tv_nsec;
 }
 

@@ -20,7 +20,7 @@ srd_time connection_now(void)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (srd_time)now.tv_sec * SRD_SECOND + (srd_time)now.tv_nsec;
 }
 

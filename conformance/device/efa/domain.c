@@ -130,5 +130,5 @@ void efa_domain_destroy_all(struct efa_context *context)
             remove_ah(context, ah);
     }
     for (uint32_t i = 0; i < EFA_MAX_PDS; i++)
-        remove_pd(context, i);
+        (void)remove_pd(context, i);
 }

@@ -46,7 +46,7 @@ static int64_t now(clockid_t clock)
 {
     struct timespec time;
 
-    clock_gettime(clock, &time);
+    (void)clock_gettime(clock, &time);
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 

@@ -158,7 +158,7 @@ static bool print_one(const struct if_nameindex *interface)
     bool is_running = connect(fileno(in), (struct sockaddr *)&name, length) == 0;
 
     for (int byte; is_running && (byte = getc(in)) != EOF;)
-        putchar(isprint(byte) || byte == '\n' ? byte : '?');
+        (void)putchar(isprint(byte) || byte == '\n' ? byte : '?');
     if (ferror(in))
         errx(EXIT_FAILURE, "the tunnel on %s does not answer", interface->if_name);
     (void)fclose(in);

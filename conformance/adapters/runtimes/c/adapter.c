@@ -50,8 +50,8 @@ void adapter_received(const uint8_t *data, size_t size)
 
     (void)fputs("{\"event\":\"received\",\"qp\":0,\"status\":0,\"data\":\"", event);
     for (size_t i = 0; i < size; i++) {
-        putc_unlocked(HEX_DIGITS[data[i] >> 4], event);
-        putc_unlocked(HEX_DIGITS[data[i] & 0xf], event);
+        (void)putc_unlocked(HEX_DIGITS[data[i] >> 4], event);
+        (void)putc_unlocked(HEX_DIGITS[data[i] & 0xf], event);
     }
     (void)fputs("\"}", event);
 }

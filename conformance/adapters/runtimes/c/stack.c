@@ -39,7 +39,7 @@ static int64_t monotonic_time(void)
 {
     struct timespec time;
 
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
     return (int64_t)time.tv_sec * US_PER_S + time.tv_nsec / NS_PER_US;
 }
 

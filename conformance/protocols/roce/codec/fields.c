@@ -205,8 +205,10 @@ uint64_t roce_field_max(unsigned field)
 {
     if (field == F_PSN)
         return UINT64_MAX;
-    if (field == R_PART || field == R_VERDICT)
-        return field == R_PART ? PART_ONLY : ROCE_RNR;
+    if (field == R_PART)
+        return PART_ONLY;
+    if (field == R_VERDICT)
+        return ROCE_RNR;
     EACH_POSITION(at)
     {
         if (at->field == field)

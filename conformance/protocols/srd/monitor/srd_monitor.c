@@ -144,7 +144,7 @@ static bool decode_arrival(struct host_state *host, const struct srdlab_request 
     bool is_sure = request->data.size <= WIRE_LEAST_MAX_PACKET;
 
     host->malformed += is_sure;
-    counters_settle(host, RX_DROPS, is_sure, true);
+    counters_settle(host, RX_DROPS, is_sure ? 1 : 0, true);
     checker_count(&host->checker, rule, VISIBLE_PACKETS);
     host_should_ignore(host, rule);
     return false;
