@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libglib2.0-dev libisa
     libarchive-dev libpcap-dev python3 zlib1g-dev "${SMALL_PART_PACKAGES[@]}")
 # For the parts that the demo does without.
 PART_PACKAGES=(libwireshark-dev iproute2 libenet-dev libusrsctp-dev libfabric-dev
-    libsrt-openssl-dev libibverbs-dev librdmacm-dev ibverbs-providers gnuplot-nox help2man)
+    libsrt-openssl-dev libssl-dev libibverbs-dev librdmacm-dev ibverbs-providers gnuplot-nox help2man)
 # Only these processors have it.
 if [[ $(uname -m) =~ ^(x86_64|i.86)$ ]]; then
     PART_PACKAGES+=(user-mode-linux)
@@ -35,7 +35,7 @@ OPTIONAL_PACKAGES=("${SMALL_PART_PACKAGES[@]}" "${PART_PACKAGES[@]}" libclang-rt
 # divide some packages differently, so dnf is asked for what a package provides.
 declare -A UBUNTU_NAMES=([chromium]=chromium-browser [chromium-driver]=chromium-chromedriver)
 declare -A RPM_NAMES=(
-    [afl++]=american-fuzzy-lop
+    [afl++]=american-fuzzy-lop-clang
     [busybox-static]=busybox
     [chromium-driver]=chromedriver
     [clang-format-19]=/usr/bin/clang-format-19
@@ -68,6 +68,7 @@ declare -A RPM_NAMES=(
     [libpcap-dev]='pkgconfig(libpcap)'
     [librdmacm-dev]='pkgconfig(librdmacm)'
     [libsrt-openssl-dev]='pkgconfig(srt)'
+    [libssl-dev]='pkgconfig(openssl)'
     [libusrsctp-dev]='pkgconfig(usrsctp)'
     [libwireshark-dev]=wireshark-devel
     [mypy]=python3-mypy
@@ -86,3 +87,6 @@ declare -A AMAZON_NAMES=([python3]=python3.11)
 
 # shellcheck source=tools/installer.sh
 source "$(dirname "${BASH_SOURCE[0]}")/installer.sh"
+
+# The system's own, since that is the one for which its packages are installed.
+PYTHON=/usr/bin/$(names_on "$(system)" python3 | grep . || echo python3)

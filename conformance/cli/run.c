@@ -79,8 +79,7 @@ static bool keep_network_tests(GPtrArray *suite, GPtrArray *left_out, GError **e
             g_ptr_array_add(left_out, g_ptr_array_steal_index(suite, i));
     }
     if (suite->len > 0 && suite->len < before)
-        printf("Leaving out %u scripted tests, which have no network to impair.\n",
-               before - suite->len);
+        puts("Leaving out the scripted tests, which have no network to impair.");
     return suite->len > 0 ||
            fail(error, "--netem and --trace need a test with 'hosts', and none was chosen");
 }

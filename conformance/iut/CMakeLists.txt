@@ -5,7 +5,7 @@ if(TARGET PkgConfig::MNL)
     target_link_libraries(lab-supervisor PRIVATE PkgConfig::MNL)
     target_compile_definitions(lab-supervisor PRIVATE HAVE_LIBMNL)
 else()
-    message(STATUS "The supervisor is off, so only dynamic programs get virtual time: it needs libmnl-dev")
+    message(STATUS "The supervisor is off, so only dynamic programs with one thread get virtual time: it needs libmnl-dev")
 endif()
 
 add_library(srdlab-vdso MODULE supervisor/vdso/vdso.c)

@@ -165,7 +165,7 @@ const char *interface_create(const struct supervisor_options *options,
 const char *interface_create(G_GNUC_UNUSED const struct supervisor_options *options,
                              G_GNUC_UNUSED struct interface_sockets *sockets)
 {
-    errno = ENOTSUP;
-    return "this srdlab was built without libmnl";
+    errno = ENOPKG;
+    return "the supervisor needs libmnl when it is built";
 }
 #endif
