@@ -14,7 +14,7 @@ import shark  # noqa: E402
 from craft import RNR, Type, patched, pcap  # noqa: E402
 from craft_tunnel import V4, V6, VECTORS  # noqa: E402
 
-SEEDS = range(int(os.environ.get("SRDLAB_TUNNEL_SEEDS", 12)))
+SEEDS = range(*map(int, os.environ.get("SRDLAB_TUNNEL_SEEDS", "0..12").split("..")))
 SECOND = 10**6
 FLOWS_KEPT = 4096
 
