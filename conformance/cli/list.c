@@ -42,13 +42,13 @@ static void print_json(const GPtrArray *suite, const GPtrArray *requirements)
 
 static void print_text(const GPtrArray *suite, const GPtrArray *requirements)
 {
-    printf("%u tests\n", suite->len);
+    printf("%u test%s\n", suite->len, suite->len == 1 ? "" : "s");
     for (guint i = 0; i < suite->len; i++) {
         const struct test *test = suite->pdata[i];
 
         printf("  %-7s %-40s %s\n", test->profile, test->name, test->scenario->title);
     }
-    printf("\n%u requirements\n", requirements->len);
+    printf("\n%u requirement%s\n", requirements->len, requirements->len == 1 ? "" : "s");
     for (guint i = 0; i < requirements->len; i++) {
         const struct requirement *requirement = requirements->pdata[i];
 
@@ -58,8 +58,7 @@ static void print_text(const GPtrArray *suite, const GPtrArray *requirements)
     }
 }
 
-/* Keeps the tests that match, and gives the requirements that they cite or that the filter names.
- */
+/* Keeps the tests of the filter, and gives the requirements that they cite or that it names. */
 static GPtrArray *narrow(GPtrArray *suite, const char *filter)
 {
     const GPtrArray *all = requirements_all();

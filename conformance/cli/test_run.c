@@ -12,8 +12,10 @@
 #include "soft_roce.h"
 #include "watcher.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 
@@ -102,6 +104,8 @@ static bool read_options(const struct run_options *run_options, struct session_o
 
     if (!!run_options->iut + !!run_options->plugin + !!run_options->listen > 1)
         return fail(error, "give only one of --iut, --plugin and --iut-listen");
+    if (run_options->plugin && access(run_options->plugin, R_OK) != 0)
+        return fail(error, "cannot load the plugin %s: %s", run_options->plugin, g_strerror(errno));
     if (run_options->profile && text_index(run_options->profile, profile_names) < 0)
         return fail(error, "--profile takes wire, service or roce, not '%s'", run_options->profile);
     if (run_options->subset && !text_is(run_options->subset, "send"))

@@ -161,6 +161,7 @@ def test_the_summary_points_at_the_incident():
     assert audit(CAPTURES / "slow-receiver.pcap")["stalls"][0]["cause"] == "rnr"
     never = audit(CAPTURES / "unreachable.pcap")["stalls"][0]
     assert (never["cause"], never["recovered"]) == ("opening", False)
+    assert all(stall["recovered"] for stall in audit(CAPTURES / "tunnel.pcap")["stalls"])
     paths = audit(CAPTURES / "dead-path.pcap")["contexts"][0]["paths"]
     failing = [path for path in paths if path.get("state") == "failing"]
     assert len(failing) >= 8 and all(path["lost"] == path["packets"] for path in failing)

@@ -86,6 +86,8 @@ def test_a_run_gives_up_on_an_iut_that_keeps_hanging(tmp_path):
 
 def test_a_file_that_is_not_a_plugin_is_refused():
     assert "cannot load the plugin" in srdlab("run", "--plugin", __file__, status=2)
+    assert "srdlab: cannot load the plugin none.so: No such file" in \
+        srdlab("run", "--plugin", "none.so", status=2)
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])

@@ -114,6 +114,30 @@ def test_qps_are_paired_by_their_psns(audit):
         audit(by_time(*runs), "--context", "8", status=2)["reason"]
 
 
+@pytest.mark.parametrize("start", range(0, 2700, 300))
+def test_connections_keep_their_numbers_in_any_span(start):
+    def connections(*options):
+        text = srdlab("audit", "--json", SOFT_ROCE[0], *options, status=(0, 1))
+        return {one["number"]: (one["responder"], one["responder_qp"])
+                for one in json.loads(text)["connections"]}
+
+    span = "--from", f"frame:{start + 1}"
+    part = connections(*span)
+    assert part and part.items() <= connections().items()
+    last = max(part)
+    assert connections(*span, "--context", str(last)) == {last: part[last]}
+
+
+@pytest.mark.parametrize("offset", [1, 1000, 30_000, 10**7])
+def test_packets_in_two_files_count_once_whatever_their_clocks(offset, audit, tmp_path):
+    seen = by_time(*(Run(i, **ROUGH, first_psn=1 + (i << 18), qp=20 + i) for i in range(50)))
+    later = [(time + offset, sender, packet) for time, sender, packet in seen]
+    (tmp_path / "later.pcap").write_bytes(capture(later))
+    once, twice = audit(seen), audit(seen, tmp_path / "later.pcap")
+    assert twice["roce_packets"] == once["roce_packets"] > 4000
+    assert twice["connections"] == once["connections"]
+
+
 @pytest.mark.parametrize("framing", FRAMINGS)
 def test_the_connection_manager_pairs_qps_that_start_at_one_psn(framing, audit):
     runs = [Run(i, **ROUGH, first_psn=5, qp=20 + i, start=10 + i) for i in range(4)]
@@ -175,6 +199,16 @@ def test_a_lost_last_packet_costs_a_timeout(audit):
     time, sender, last = [entry for entry in seen if entry[1] == REQUESTER][-1]
     cause, = audit(seen[:-1] + [(time + 2000, sender, last)], status=0)["diagnosis"]
     assert (cause["kind"], cause["cost_ns"]) == ("timeout", 2 * 10**6)
+
+
+def test_without_responses_a_timeout_is_called_a_guess(audit):
+    seen = Run(3, loss=0.1).seen[REQUESTER]
+    requests = [(1000 * time, sender, packet) for time, sender, packet in seen
+                if sender == REQUESTER]
+    result = audit(requests, status=0)
+    assert "or a NAK that the capture lacks" in json.dumps(result["diagnosis"])
+    assert "cannot tell a timeout from a NAK" in result["diagnosis_limits"]
+    assert "from a NAK" not in json.dumps(audit(seen, status=0))
 
 
 def test_the_goodput_counts_each_byte_once(audit):

@@ -85,6 +85,14 @@ def test_an_added_impairment_takes_effect(tmp_path):
     for option in ("--netem", "loss 100%"), ("--trace", tmp_path / "dead.trace"):
         assert "no WR got through" in srdlab("run", "--filter", "network/clean", *option, status=2)
     srdlab("run", "--filter", "network/clean", "--netem", "loss 10%", status=0)
+    srdlab("run", "--profile", "service", "--filter", "truth/dead-peer", "--netem", "loss 100%",
+           status=2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("netem", ["delay 1us", "delay 2ms loss 1%"])
+def test_a_mild_impairment_leaves_the_reference_its_verdict(netem):
+    srdlab("run", "--plugin", PLUGIN, "--profile", "service", "--netem", netem, status=0)
 
 
 @pytest.mark.slow

@@ -186,6 +186,35 @@ static char *describe_stall(const struct testbed *testbed, const struct host *bu
     return g_string_free(text, false);
 }
 
+static bool posts_wrs(enum verb verb)
+{
+    return verb == DO_STREAM || (verb >= DO_POST_SEND && verb <= DO_POST_ATOMIC);
+}
+
+/* Whether a `heal` comes before any further WRs, so that the latest may be meant to fail. */
+static bool is_in_planned_outage(const struct script *script)
+{
+    const GArray *statements = script->scenario->statements;
+    bool heals = false;
+
+    for (guint i = 0; i < statements->len; i++) {
+        const struct statement *step = AT(statements, struct statement, i);
+
+        if (posts_wrs(step->verb) && step > script->step)
+            break;
+        heals = step->verb == DO_HEAL || (heals && !posts_wrs(step->verb));
+    }
+    return heals;
+}
+
+static bool has_impairment_stopped_all(const struct script *script)
+{
+    const struct statistics *statistics = &script->testbed->recorder->statistics;
+
+    return script->has_added_impairment && !statistics->has_succeeded &&
+           statistics->counts[V_FAILED] > 0 && !is_in_planned_outage(script);
+}
+
 void check_drained(struct script *script)
 {
     struct testbed *testbed = script->testbed;
@@ -206,9 +235,7 @@ void check_drained(struct script *script)
     if (!testbed_stopped(testbed))
         monitor_expire_deliveries(testbed->recorder->monitor, testbed->clock.now);
 
-    if (script->has_added_impairment && is_drained(script) &&
-        testbed->recorder->statistics.counts[V_SUCCEEDED] == 0 &&
-        testbed->recorder->statistics.counts[V_FAILED] > 0)
+    if (is_drained(script) && has_impairment_stopped_all(script))
         script_error(script, ERROR_INPUT,
                      "no WR got through the added impairment, so little was tested");
     script_expect(script,

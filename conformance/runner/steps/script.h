@@ -26,8 +26,7 @@ struct script {
     uint64_t iterations[MAX_NESTING]; /* done so far, for each `repeat` in progress */
     uint64_t iteration_limits[MAX_NESTING];
     unsigned nesting;
-    bool has_added_impairment; /* the user has added impairments that the scenario did not plan for
-                                */
+    bool has_added_impairment; /* by the user, and not planned for by the scenario */
     bool step_has_failed;      /* the status's error is the current step's own */
     bool has_ended;            /* by a broken SHOULD */
     uint64_t skipped_steps;    /* that were lenient, and could not be done */

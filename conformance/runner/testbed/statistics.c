@@ -69,6 +69,7 @@ static void count_completion(struct statistics *statistics, const struct host *h
 
     statistics->counts[completed->status == STATUS_SUCCESS ? V_SUCCEEDED : V_FAILED]++;
     statistics->succeeded[host->index] += completed->status == STATUS_SUCCESS;
+    statistics->has_succeeded |= completed->status == STATUS_SUCCESS;
     if (!post)
         return;
     uint64_t latency = host->clock - post->time;

@@ -21,6 +21,7 @@ struct statistics {
     GHashTable *drops;             /* as drops.h keeps them */
 
     uint64_t marked_at;
+    bool has_succeeded;          /* some WR has, before or after that */
     uint64_t progress_at;        /* the time of the latest post, delivery or completion */
     uint64_t windows[MAX_HOSTS]; /* of each host's latest grant, or 0 */
     GHashTable *contexts;        /* in which the IUTs have sent */

@@ -17,13 +17,26 @@ static bool is_copy(struct roce_scan *scan, const struct roce_packet *packet,
                                 packet->psn,
                                 packet->icrc,
                                 packet->opcode->operation};
-    uint64_t name = DIGEST(numbers, (struct srdlab_bytes){0});
-    uint64_t tap = prng_mix(datagram->tap, file);
-    struct roce_tap_observation *slot = &scan->recent[name % ROCE_OBSERVATIONS_KEPT];
+    const struct sighting seen = {.name = DIGEST(numbers, (struct srdlab_bytes){0}),
+                                  .tap = (uint32_t)prng_mix(datagram->tap, file)};
+    const struct sighting *earlier = sightings_find(&scan->sightings, seen.name);
 
-    if (slot->name != name)
-        *slot = (struct roce_tap_observation){name, tap};
-    return slot->tap != tap;
+    if (earlier && earlier->tap != seen.tap)
+        return true;
+    sightings_add(&scan->sightings, seen);
+    return false;
+}
+
+/* The number that the packet's connection has without --from, or NEVER. */
+static uint64_t number_in_whole_capture(struct roce_scan *scan, const struct roce_packet *packet)
+{
+    struct roce_connection *connection = roce_tracker_identify(scan->numbering, packet);
+
+    if (!connection)
+        return NEVER;
+    roce_connection_record(connection, packet);
+    scan->connections = MAX(scan->connections, connection->metrics.number + 1);
+    return connection->metrics.number;
 }
 
 static void on_datagram(struct listener *listener, const struct placed_frame *placed,
@@ -43,12 +56,18 @@ static void on_datagram(struct listener *listener, const struct placed_frame *pl
     packet.frame = placed->number;
     packet.time = placed->time;
     scan->found++;
+    uint64_t number =
+        is_legible && scan->numbering ? number_in_whole_capture(scan, &packet) : NEVER;
+
     if (!pass_spans(scan->pass, packet.frame, packet.time))
         return;
     struct roce_connection *connection =
         is_legible ? roce_tracker_identify(scan->tracker, &packet) : NULL;
-    bool is_selected =
-        selection_names(&scan->pass->selection, connection ? connection->metrics.number : NEVER, 0);
+
+    if (connection && number != NEVER && connection->metrics.counts.requests == 0)
+        connection->metrics.number = number;
+    bool is_selected = selection_names(&scan->pass->selection,
+                                       connection ? connection->metrics.number : number, 0);
 
     if (is_selected) {
         scan->taken[packet.condition]++;
@@ -84,12 +103,15 @@ struct roce_scan *roce_scan_new(struct pass *pass, struct roce_hooks hooks)
     scan->pass = pass;
     scan->hooks = hooks;
     scan->tracker = roce_tracker_new(&scan->hooks);
+    if (pass->selection.from.kind != UNBOUNDED)
+        scan->numbering = roce_tracker_new(&no_hooks);
     return scan;
 }
 
 void roce_scan_free(struct roce_scan *scan)
 {
     roce_tracker_free(scan->tracker);
+    g_clear_pointer(&scan->numbering, roce_tracker_free);
     g_free(scan);
 }
 

@@ -4,11 +4,8 @@
 #define ROCE_SCAN_H
 
 #include "capture/pass.h"
+#include "capture/sightings.h"
 #include "connection.h"
-
-enum {
-    ROCE_OBSERVATIONS_KEPT = 1 << 14,
-};
 
 struct roce_scan {
     struct listener listener;
@@ -20,11 +17,9 @@ struct roce_scan {
     /* The rest is private. */
     struct roce_hooks hooks;
     struct roce_tracker *tracker;
-    uint64_t connections; /* between --from and --to, selected or not */
-    struct roce_tap_observation {
-        uint64_t name;
-        uint64_t tap;
-    } recent[ROCE_OBSERVATIONS_KEPT];
+    struct roce_tracker *numbering; /* under --from, follows the whole capture; else NULL */
+    uint64_t connections;           /* selected or not */
+    struct sightings sightings;
 };
 
 struct roce_scan *roce_scan_new(struct pass *pass, struct roce_hooks hooks);

@@ -71,11 +71,11 @@ void stalls_on_progress(struct stalls *stalls, struct stall_detector *detector, 
     struct stall wait = {
         .start = later_of(since, detector->progress), .end = now, .recovered = true};
 
+    current->recovered = true;
     /* A retry after RNR is a new PSN. Any other new PSN says nothing of those before it. */
     if (current->symptoms > 0 &&
         (current->cause == STALL_RNR || since.frame <= current->end.frame)) {
         current->end = now;
-        current->recovered = true;
     } else if (stall_length(&wait) >
                MAX(RTTS_WITHOUT_SYMPTOMS * detector->round_trip, MILLISECOND)) {
         record(stalls, detector, wait, context);

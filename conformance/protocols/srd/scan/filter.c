@@ -1,31 +1,19 @@
 #include "filter.h"
 
+#include "capture/sightings.h"
 #include "common/bytes.h"
 
 #include <isa-l/crc.h>
 
 enum {
-    /* dumpcap writes each interface's frames in batches, so a copy may be thousands later. */
-    SETS = 1 << 12,
-    WAYS = 8,
     COPY_MILLISECONDS = 1000,
     IDENTIFYING_BYTES = 32,
     SERVICE_PORT_AT = 6,
 };
 
-struct recent {
-    uint64_t name;
-    uint32_t tap;
-    uint32_t time; /* in milliseconds */
-    uint32_t crc;  /* if it is intact */
-    uint16_t file;
-    bool is_intact;
-};
-
 struct filter {
     const struct flow_tracker *tracker;
-    struct recent recent[SETS][WAYS];
-    uint8_t oldest[SETS];
+    struct sightings sightings;
 };
 
 struct filter *filter_new(const struct flow_tracker *tracker)
@@ -145,7 +133,7 @@ uint64_t filter_name(const struct observation *observation)
     return name_by(observation, IDENTIFYING_BYTES);
 }
 
-static bool repeats(const struct recent *earlier, const struct recent *seen,
+static bool repeats(const struct sighting *earlier, const struct sighting *seen,
                     const struct observation *observation)
 {
     bool is_elsewhere = earlier->file != seen->file;
@@ -166,7 +154,7 @@ bool filter_is_copy(struct filter *filter, const struct observation *observation
 {
     /* UD has no PSN, so only its CRC tells one from the next. */
     bool is_ud = observation->packet.type == WIRE_UD;
-    struct recent seen = {
+    struct sighting seen = {
         .name = name_by(observation, is_ud ? SIZE_MAX : IDENTIFYING_BYTES),
         .tap = (uint32_t)(tap ^ tap >> 32),
         .time = (uint32_t)(observation->time / MILLISECOND),
@@ -174,17 +162,10 @@ bool filter_is_copy(struct filter *filter, const struct observation *observation
         .file = (uint16_t)file,
         .is_intact = filter_is_intact(observation),
     };
-    size_t index = seen.name % SETS;
-    struct recent *set = filter->recent[index];
+    const struct sighting *earlier = sightings_find(&filter->sightings, seen.name);
 
-    for (struct recent *recent = set; recent < set + WAYS; recent++) {
-        if (recent->name != seen.name)
-            continue;
-        if (repeats(recent, &seen, observation))
-            return true;
-        *recent = seen;
-        return false;
-    }
-    set[filter->oldest[index]++ % WAYS] = seen;
+    if (earlier && repeats(earlier, &seen, observation))
+        return true;
+    sightings_add(&filter->sightings, seen);
     return false;
 }

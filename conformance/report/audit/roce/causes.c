@@ -24,9 +24,12 @@ static void find_recoveries(struct transfer *transfer, const struct roce_metrics
 
         if (all->count == 0)
             continue;
-        char *text = g_strdup_printf("The requester went back %s because %s, and sent %s again.",
-                                     COUNT(all->count, "time"), kinds[i].reason,
-                                     COUNT(all->repeats, "packet"));
+        const char *reason = metrics->counts.responses > 0
+                                 ? kinds[i].reason
+                                 : "it got no answer, or a NAK that the capture lacks";
+        char *text =
+            g_strdup_printf("The requester went back %s because %s, and sent %s again.",
+                            COUNT(all->count, "time"), reason, COUNT(all->repeats, "packet"));
 
         transfer_report(
             transfer,
@@ -134,6 +137,8 @@ void roce_find_causes(struct roce_auditor *auditor, const struct roce_connection
                            metrics->last_time);
     find_recoveries(&transfer, metrics);
     find_cnps(&transfer, metrics);
+    auditor->without_responses +=
+        metrics->counts.responses == 0 && metrics->recoveries[ROCE_TIMEOUT].count > 0;
     if (metrics->counts.requests >= PACKETS_FOR_A_TIMELINE)
         find_limits(auditor, connection, &transfer);
 }
@@ -142,6 +147,11 @@ void roce_explain_blind_spots(const struct roce_auditor *auditor)
 {
     struct diagnosis *diagnosis = auditor->results->diagnosis;
 
+    if (auditor->without_responses > 0)
+        diagnosis_add_limit(diagnosis,
+                            "For %s, the capture has no response. It cannot tell a timeout from a "
+                            "NAK.",
+                            COUNT(auditor->without_responses, "RoCE connection"));
     if (auditor->far_from_requester > 0)
         diagnosis_add_limit(diagnosis,
                             "For %s, the capture lacks responses or was not taken at the "

@@ -18,7 +18,8 @@ struct roce_auditor {
     uint64_t unmatched; /* responses that belong to no connection */
     uint64_t others;    /* packets of other kinds of QP, and with unknown opcodes */
     uint64_t connections;
-    uint64_t far_from_requester; /* these three count connections too */
+    uint64_t without_responses; /* these four count connections too */
+    uint64_t far_from_requester;
     uint64_t assumed_at_requester;
     uint64_t without_timeline;
     struct roce_counts totals;

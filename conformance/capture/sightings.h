@@ -1,0 +1,38 @@
+/* Remembers where the latest packets were seen, so that a protocol can tell a second view of a
+ * packet, from another tap or file, from a retransmission. */
+#ifndef CAPTURE_SIGHTINGS_H
+#define CAPTURE_SIGHTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    /* dumpcap writes each interface's frames in batches, so a copy may be thousands later. */
+    SIGHTINGS_KEPT = 1 << 15,
+};
+
+struct sighting {
+    uint64_t name; /* a hash that the packet's copies share */
+    uint32_t tap;
+    uint32_t time; /* in milliseconds */
+    uint32_t crc;  /* if it is intact */
+    uint16_t file;
+    bool is_intact;
+};
+
+/* A ring, with a hash chain through it. Sightings are numbered from 1. Starts zeroed. */
+struct sightings {
+    uint64_t count;
+    uint64_t newest[SIGHTINGS_KEPT]; /* of each chain */
+    struct {
+        struct sighting sighting;
+        uint64_t older;
+    } ring[SIGHTINGS_KEPT];
+};
+
+void sightings_add(struct sightings *sightings, struct sighting sighting);
+
+/* The latest of that name, or NULL. */
+const struct sighting *sightings_find(const struct sightings *sightings, uint64_t name);
+
+#endif
