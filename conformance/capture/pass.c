@@ -55,7 +55,16 @@ void pass_free(struct pass *pass)
     g_free(pass);
 }
 
-/* Since the first frame, going on from where it was if the clock is set back. */
+static void warn_of_clock_step(struct pass *pass, const char *direction, uint64_t size)
+{
+    if (pass->clock_offset == 0)
+        input_warn(pass->input,
+                   "the clock goes %s by %s at frame %" PRIu64 "; times go on as if it never did",
+                   direction, units_show_brief_time(size).text, pass->input->number);
+}
+
+/* Since the first frame. It goes on from where it was if the clock is set back, or further ahead
+ * than a time can be. */
 static uint64_t time_of(struct pass *pass, const struct frame *frame)
 {
     struct input *input = pass->input;
@@ -70,17 +79,19 @@ static uint64_t time_of(struct pass *pass, const struct frame *frame)
                    "join them with 'mergecap -I none'",
                    AT(input->files, struct input_file, input->current)->path);
     if (time_since(frame->time, *latest) > CLOCK_STEP) {
-        if (pass->clock_offset == 0)
-            input_warn(input,
-                       "the clock goes back by %s at frame %" PRIu64
-                       "; times go on as if it never did",
-                       units_show_brief_time(*latest - frame->time).text, input->number);
+        warn_of_clock_step(pass, "back", *latest - frame->time);
         pass->clock_offset += *latest - frame->time;
         memset(clock->latest, 0, sizeof clock->latest);
     }
     clock->has_begun = true;
     *latest = frame->time;
-    return MIN(time_since(pass->epoch, frame->time + pass->clock_offset), SRDLAB_NEVER);
+    uint64_t time = time_since(pass->epoch, frame->time + pass->clock_offset);
+
+    if (time < SRDLAB_NEVER)
+        return time;
+    warn_of_clock_step(pass, "ahead", time - pass->duration);
+    pass->clock_offset -= time - pass->duration;
+    return pass->duration;
 }
 
 static void take_frame(struct pass *pass, const struct frame *frame,
@@ -106,6 +117,14 @@ static void take_frame(struct pass *pass, const struct frame *frame,
 
 static void warn_of_omissions(const struct pass *pass)
 {
+    const GArray *numbers = pass->selection.numbers;
+
+    /* If there is only one, it is an error that nothing is selected. */
+    for (guint i = 0; numbers->len > 1 && i < numbers->len; i++) {
+        if (*AT(numbers, uint64_t, i) >= pass->flows)
+            input_warn(pass->input, "--context: the capture has no number %" PRIu64,
+                       *AT(numbers, uint64_t, i));
+    }
     if (pass->unreadable > 0)
         input_warn(pass->input,
                    "%" PRIu64 " frames have a link type that srdlab does not read, such as %u",

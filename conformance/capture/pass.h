@@ -36,6 +36,7 @@ struct pass {
     struct selection selection; /* which each listener applies */
     uint64_t epoch;             /* the first frame's time since 1970 */
     uint64_t duration;          /* to the latest frame */
+    uint64_t flows;             /* how many numbers the listeners have given to contexts */
     uint64_t truncated_frames;
     uint64_t extracted;  /* frames written to `extract` */
     bool is_interleaved; /* files were merged by time, so frames came out of their order */
@@ -47,7 +48,7 @@ struct pass {
     uint64_t too_deep;         /* frames */
     uint64_t highest_number;   /* of a frame */
     struct file_clock *clocks; /* one for each file */
-    uint64_t clock_offset;     /* by which the clock has been set back */
+    uint64_t clock_offset;     /* added to a frame's time, modulo 2^64 */
 };
 
 /* NULL on error. */

@@ -288,6 +288,46 @@ def test_two_hosts_files_show_no_false_duplicates(skew, tmp_path):
         (1, len(datagrams)), (len(datagrams) + 1, len(datagrams))]
 
 
+@pytest.mark.parametrize("skew", [-10**9, -2 * 10**6, -1000, 1000, 2 * 10**6])
+def test_times_from_two_hosts_draw_a_warning_if_they_are_mixed(skew, tmp_path):
+    sent = [d._replace(time=EPOCH + d.time) for d in f.read(CAPTURES / "dead-path.pcap")]
+    arrived = [d._replace(time=d.time + skew) for i, d in enumerate(sent) if i % 20 != 10]
+    (tmp_path / "a").write_bytes(f.clean(sent))
+    (tmp_path / "b").write_bytes(f.clean(arrived))
+    alone, both = audit(tmp_path / "a"), audit(tmp_path / "a", tmp_path / "b")
+    assert ("seen at two places" in str(both["warnings"])) == (skew < 0)
+    assert skew < 0 or both["diagnosis"] == alone["diagnosis"]
+    assert both["srd_packets"] == alone["srd_packets"]
+    assert both["totals"]["accepted_bytes"] == alone["totals"]["accepted_bytes"]
+
+
+@pytest.mark.parametrize("skew", [0, 10**4, 10**5, 10**6])
+def test_bytes_count_as_accepted_though_their_ack_is_captured_first(skew):
+    early = [d._replace(time=d.time - skew * (d.source != V4[0].source)) for d in V4]
+    totals = audit("-", input=f.clean(sorted(early, key=lambda d: d.time)))["totals"]
+    assert totals["accepted_bytes"] == audit("-", input=f.clean(V4))["totals"]["accepted_bytes"] > 0
+
+
+def test_a_clock_that_jumps_by_years_costs_no_figure(tmp_path):
+    later = [d._replace(time=EPOCH + d.time) for d in f.read(CAPTURES / "dead-path.pcap")]
+    (tmp_path / "later").write_bytes(f.clean(later))
+    alone, both = audit(tmp_path / "later"), audit(CAPTURES / "ud.pcap", tmp_path / "later")
+    assert "the clock goes ahead by" in both["warnings"][0]
+    assert both["totals"]["rtt_ns"] == alone["totals"]["rtt_ns"]
+    assert [cause["kind"] for cause in both["diagnosis"]] == ["dead-ports"]
+
+
+def test_a_selection_names_the_contexts_that_the_capture_lacks():
+    assert audit(CAPTURES / "both-ways.pcap", "--context", "0,1,9")["warnings"] == [
+        "--context: the capture has no number 9"]
+
+
+def test_a_trace_of_both_protocols_says_what_it_leaves_out():
+    roce = CAPTURES / "roce/soft-roce-6.1.pcap.gz"
+    assert "leaves out those of RoCE" in srdlab("trace", CAPTURES / "rdma.pcap", roce, status=0)
+    assert "From a RoCE capture" in srdlab("trace", CAPTURES / "ud.pcap", roce, status=0)
+
+
 def test_a_violation_in_overlapping_files_names_its_own_file_and_frame(tmp_path):
     datagrams = f.read(CAPTURES / "bad-max-packet.pcap")
     (tmp_path / "a").write_bytes(f.clean(datagrams, snap=96))

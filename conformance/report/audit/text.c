@@ -31,9 +31,10 @@ static void add_head(GString *text, const struct audit *audit)
         g_string_append_printf(text, "  %s seen again on another interface, and counted once\n",
                                COUNT(results->copies, "packet"));
     if (results->cut > 0)
-        g_string_append_printf(
-            text, "  %s cut by the snap length, or in IP fragments: counted, but not checkable\n",
-            COUNT(results->cut, "packet"));
+        g_string_append_printf(text,
+                               "  %s cut by the snap length, or in IP fragments: not checkable, "
+                               "and in the figures only if the header is whole\n",
+                               COUNT(results->cut, "packet"));
     if (damaged == 0)
         return;
     g_string_append_printf(text, "  %s damaged, by the sender or on the way: frame",

@@ -18,13 +18,17 @@ static bool is_copy(struct roce_scan *scan, const struct roce_packet *packet,
                                 packet->icrc,
                                 packet->opcode->operation};
     const struct sighting seen = {.name = DIGEST(numbers, (struct srdlab_bytes){0}),
-                                  .tap = (uint32_t)prng_mix(datagram->tap, file)};
+                                  .time = packet->time,
+                                  .tap = (uint32_t)prng_mix(datagram->tap, 0),
+                                  .file = (uint16_t)file};
     const struct sighting *earlier = sightings_find(&scan->sightings, seen.name);
+    bool is_elsewhere = earlier && (earlier->tap != seen.tap || earlier->file != seen.file);
 
-    if (earlier && earlier->tap != seen.tap)
-        return true;
-    sightings_add(&scan->sightings, seen);
-    return false;
+    if (is_elsewhere)
+        sightings_note_copy(&scan->sightings, earlier, &seen);
+    else
+        sightings_add(&scan->sightings, seen);
+    return is_elsewhere;
 }
 
 /* The number that the packet's connection has without --from, or NEVER. */
@@ -47,14 +51,14 @@ static void on_datagram(struct listener *listener, const struct placed_frame *pl
 
     if (!roce_decode(datagram, &packet))
         return;
+    packet.frame = placed->number;
+    packet.time = placed->time;
     bool is_legible = packet.condition <= ROCE_CUT && !packet.lacks_headers;
 
     if (is_legible && is_copy(scan, &packet, datagram, placed->file)) {
         scan->copies++;
         return;
     }
-    packet.frame = placed->number;
-    packet.time = placed->time;
     scan->found++;
     uint64_t number =
         is_legible && scan->numbering ? number_in_whole_capture(scan, &packet) : NEVER;
@@ -88,6 +92,8 @@ static void on_end(struct listener *listener)
     struct roce_scan *scan = (struct roce_scan *)listener;
 
     roce_tracker_close(scan->tracker);
+    scan->pass->flows = MAX(scan->pass->flows, scan->connections);
+    sightings_warn(&scan->sightings, scan->pass->input);
     if (roce_tracker_has_overflowed(scan->tracker))
         input_warn(scan->pass->input,
                    "there are more than %d QPs, so the packets of the later ones are checked only "

@@ -72,22 +72,28 @@ static void note_trigger(struct flow_tracker *tracker, struct psn_record *record
         record->verdict_frame ? MIN(record->arrived_attempt, trigger->attempt) : trigger->attempt;
 }
 
+static void count_accepted(struct context *context, uint64_t bytes, uint64_t now)
+{
+    context->metrics.accepted_bytes += bytes;
+    if (context->timeline)
+        timeline_at(context->timeline, now)->accepted_bytes += bytes;
+}
+
 static void note_landing(struct psn_record *record, const struct observation *reply)
 {
     struct context *context = reply->context;
     struct interval *interval =
         context->timeline ? timeline_at(context->timeline, reply->time) : NULL;
-    uint64_t accepted_bytes = record->verdict == WIRE_ACCEPTED ? record->size_in_flight : 0;
 
     if (record->is_in_flight)
         flight_remove(&context->flight, record->size_in_flight);
     record->is_in_flight = false;
     context->flight.has_met_rnr |= record->verdict == STATUS_RNR;
-    context->metrics.accepted_bytes += accepted_bytes;
+    if (record->verdict == WIRE_ACCEPTED)
+        count_accepted(context, record->size_in_flight, reply->time);
     if (!interval)
         return;
     interval->accepted += record->verdict == WIRE_ACCEPTED;
-    interval->accepted_bytes += accepted_bytes;
     interval->rnrs += record->verdict == STATUS_RNR;
 }
 
@@ -197,8 +203,15 @@ static void note_departure(struct flow_tracker *tracker, struct psn_record *reco
         tracker->timelines++;
         context->timeline = timeline_new(data->time);
     }
-    if (record->is_in_flight || record->verdict_frame)
+    if (record->has_departed)
         return;
+    record->has_departed = true;
+    if (record->verdict_frame) {
+        /* The capture has the verdict before the packet. */
+        if (record->verdict == WIRE_ACCEPTED)
+            count_accepted(context, wire_data_size(&data->packet), data->time);
+        return;
+    }
     record->is_in_flight = true;
     record->size_in_flight = (uint32_t)wire_data_size(&data->packet);
     flight_add(&context->flight, record->size_in_flight);

@@ -33,6 +33,7 @@ struct psn_record {
     uint8_t flags;
     bool has_two_contents; /* transmissions differ, so what the receiver got is not known */
 
+    bool has_departed;
     bool is_in_flight;
     uint32_t size_in_flight; /* also known if the packet was truncated */
 

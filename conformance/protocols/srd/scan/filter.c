@@ -1,12 +1,10 @@
 #include "filter.h"
 
-#include "capture/sightings.h"
 #include "common/bytes.h"
 
 #include <isa-l/crc.h>
 
 enum {
-    COPY_MILLISECONDS = 1000,
     IDENTIFYING_BYTES = 32,
     SERVICE_PORT_AT = 6,
 };
@@ -146,7 +144,7 @@ static bool repeats(const struct sighting *earlier, const struct sighting *seen,
     /* One tap has one snap length, so this is a merged file that lost its interfaces. */
     is_elsewhere |= earlier->is_intact && filter_is_cut(observation);
     is_elsewhere |= earlier->tap != seen->tap;
-    return is_elsewhere && time_since(earlier->time, seen->time) < COPY_MILLISECONDS;
+    return is_elsewhere && time_since(earlier->time, seen->time) < SECOND;
 }
 
 bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap,
@@ -157,15 +155,22 @@ bool filter_is_copy(struct filter *filter, const struct observation *observation
     struct sighting seen = {
         .name = name_by(observation, is_ud ? SIZE_MAX : IDENTIFYING_BYTES),
         .tap = (uint32_t)(tap ^ tap >> 32),
-        .time = (uint32_t)(observation->time / MILLISECOND),
+        .time = observation->time,
         .crc = filter_is_intact(observation) ? wire_crc_stored(observation->bytes) : 0,
         .file = (uint16_t)file,
         .is_intact = filter_is_intact(observation),
     };
     const struct sighting *earlier = sightings_find(&filter->sightings, seen.name);
+    bool is_copy = earlier && repeats(earlier, &seen, observation);
 
-    if (earlier && repeats(earlier, &seen, observation))
-        return true;
-    sightings_add(&filter->sightings, seen);
-    return false;
+    if (is_copy)
+        sightings_note_copy(&filter->sightings, earlier, &seen);
+    else
+        sightings_add(&filter->sightings, seen);
+    return is_copy;
+}
+
+const struct sightings *filter_sightings(const struct filter *filter)
+{
+    return &filter->sightings;
 }

@@ -3,6 +3,7 @@
 #define SCAN_FILTER_H
 
 #include "capture/decapsulate.h"
+#include "capture/sightings.h"
 #include "protocols/srd/flows/flow_tracker.h"
 
 /* Whatever goes to a device that the tracker knows is taken for SRD, however broken. */
@@ -28,6 +29,8 @@ uint64_t filter_name(const struct observation *observation);
  * was not, since it can be checked. Remembers the packet for later calls. */
 bool filter_is_copy(struct filter *filter, const struct observation *observation, uint64_t tap,
                     guint file);
+
+const struct sightings *filter_sightings(const struct filter *filter);
 
 /* Estimates how many packets GSO or GRO merged in a datagram, from the length of the first. */
 size_t filter_count_merged(const struct datagram *datagram);

@@ -175,8 +175,11 @@ static void on_datagram(struct listener *listener, const struct placed_frame *pl
 
 static void warn_of_omissions(const struct scan *scan)
 {
+    const struct sightings *sightings = filter_sightings(scan->filter);
+
+    sightings_warn(sightings, scan->pass->input);
     /* Stalls, traces and replays order some events by their frame numbers. */
-    if (scan->pass->is_interleaved && scan->copies > 0)
+    if (scan->pass->is_interleaved && scan->copies > 0 && !sightings->mixes_clocks)
         input_warn(scan->pass->input,
                    "the files overlap in time; each packet counts once, but for exact "
                    "stalls, traces and replays join them with 'mergecap -I none'");
@@ -204,6 +207,7 @@ static void on_end(struct listener *listener)
 
     take_waiting(scan, true);
     flow_tracker_close(scan->options.tracker);
+    scan->pass->flows = MAX(scan->pass->flows, scan->contexts);
     warn_of_omissions(scan);
 }
 
