@@ -6,14 +6,16 @@
 
 enum {
     DEFAULT_SEEDS = 100,
-    /* It stops after this many seeds that did not pass, because more would mostly repeat them. */
+    /* It stops after this many new problems, because more would mostly repeat them. */
     MAX_PROBLEMS = 10,
+    MAX_LISTED = 1000, /* counting known deviations and unsupported seeds too */
 };
 
 struct search {
     struct test_run *test_run;
     uint64_t first;
     GError **error;
+    unsigned problems;
 };
 
 static json_t *run_seed(void *context, struct session *session, uint64_t index)
@@ -33,7 +35,7 @@ static json_t *lose_seed(void *context, uint64_t index, const GError *cause)
 static bool take_result(void *context, json_t *json, uint64_t index)
 {
     struct result *result = result_from_json(json);
-    const struct search *search = context;
+    struct search *search = context;
     struct test_run *test_run = search->test_run;
 
     if (result->verdict == VERDICT_PASS) {
@@ -44,18 +46,19 @@ static bool take_result(void *context, json_t *json, uint64_t index)
     test_run->seed = search->first + index;
     if (!test_run_record(test_run, result, "explore --seeds 1", true, search->error))
         return false;
-    if (test_run->report->tests->len < MAX_PROBLEMS)
+    search->problems += result_is_problem(result) && result->deviation != DEVIATION_EXPECTED;
+    if (search->problems < MAX_PROBLEMS && test_run->report->tests->len < MAX_LISTED)
         return true;
     test_run_stop(test_run, CUT_BY_PROBLEMS);
     progress_clear();
-    printf("Stopping after %d seeds that did not pass.\n", MAX_PROBLEMS);
+    printf("Stopping after %u seeds that did not pass.\n", test_run->report->tests->len);
     return false;
 }
 
 static int explore_all(const struct run_options *run_options, uint64_t first, uint64_t count,
                        GError **error)
 {
-    struct search search = {test_run_open(run_options, error), first, error};
+    struct search search = {test_run_open(run_options, error), first, .error = error};
     struct worker_pool_work work = {count, run_seed, take_result, &search};
 
     if (search.test_run)

@@ -56,6 +56,8 @@ static bool apply_filters(GPtrArray *suite, GPtrArray *left_out, char **filters,
                 matched = true;
             }
         }
+        for (guint i = 0; !keeps_matches && i < left_out->len; i++)
+            matched |= filter_matches(*filter, left_out->pdata[i]);
         if (matched || (is_quick && !keeps_matches && is_for_sweeps))
             continue;
         if (is_quick && is_for_sweeps)

@@ -30,7 +30,7 @@ enum option_use {
       "Ask the IUT to turn these on in every test")                                            \
     M(char *, timeout, "iut-timeout", 0, OPTION_AGAIN, "TIME",                                 \
       "Real time allowed for one reply (default: 10s)")                                        \
-    M(char *, time_limit, "max-virtual-time", 0, 0, "TIME",                                    \
+    M(char *, time_limit, "max-virtual-time", 0, OPTION_AGAIN, "TIME",                         \
       "A test that needs more is unsupported")                                                 \
     M(char *, deviations, "deviations", 0, 0, "FILE", "Failures that are known and expected")  \
     M(char *, jobs, "jobs", 'j', 0, "N",                                                       \

@@ -85,6 +85,9 @@ static struct report_run *describe_run(const struct test_run *test_run)
         .fabric = g_strdup(network_options_fabric(run_options)),
         .kernel = network_options_is_real_time(run_options) ? guest_describe_kernel() : NULL,
         .seed = test_run->seed, .subset = g_strdup(run_options->subset ? "send" : NULL),
+        .peer = g_strdup(session_peer_name(test_run->session)),
+        .extensions = result_text(run_options->extensions),
+        .max_virtual_time = result_text(run_options->time_limit),
         .netem = result_text(run_options->netem), .trace = result_text(run_options->trace),
         .depth = g_strdup(run_options->depth), .excluded = result_text(excluded),
         .seeds = run_options->seeds > 1 ? run_options->seeds : NEVER);
@@ -166,7 +169,8 @@ static bool open_inputs(struct test_run *test_run, GError **error)
     if (run_options->deviations && !*error)
         test_run->deviations = deviations_load(run_options->deviations, error);
     if (run_options->out && !*error)
-        report_prepare(run_options->out, error);
+        (test_run->writes_no_report ? report_check_folder : report_prepare)(run_options->out,
+                                                                            error);
     if (run_options->listen && !*error)
         test_run->listener = socket_address_listen(run_options->listen, error);
     return !*error;
@@ -286,11 +290,13 @@ static bool start(struct test_run *test_run, GError **error)
 }
 
 /* Opens the run without checking the adapter. NULL on error. */
-static struct test_run *open_unchecked(const struct run_options *run_options, GError **error)
+static struct test_run *open_unchecked(const struct run_options *run_options, bool writes_no_report,
+                                       GError **error)
 {
     struct test_run *test_run = g_new0(struct test_run, 1);
 
     test_run->run_options = run_options;
+    test_run->writes_no_report = writes_no_report;
     test_run->listener = -1;
     test_run->command = command_for(run_options);
     if (start(test_run, error))
@@ -321,7 +327,7 @@ static enum conclusion check_adapter(const struct test_run *test_run, bool is_sh
 
 int test_run_check(const struct run_options *run_options, GError **error)
 {
-    struct test_run *test_run = open_unchecked(run_options, error);
+    struct test_run *test_run = open_unchecked(run_options, true, error);
     enum conclusion conclusion = test_run ? check_adapter(test_run, true, error) : NO_VERDICT;
 
     g_clear_pointer(&test_run, free_test_run);
@@ -348,7 +354,7 @@ static struct test_run *open_with_guest(const struct run_options *run_options, G
 
 static struct test_run *open_here(const struct run_options *run_options, GError **error)
 {
-    struct test_run *test_run = open_unchecked(run_options, error);
+    struct test_run *test_run = open_unchecked(run_options, false, error);
 
     if (!test_run)
         return NULL;

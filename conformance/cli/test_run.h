@@ -23,7 +23,8 @@ struct test_run {
     uint64_t jobs;
     uint64_t planned;         /* the number of results that a whole run has */
     unsigned repeated_passes; /* tests that passed only on a later attempt */
-    bool gave_up;             /* the IUT hung so often that tests were left out */
+    bool writes_no_report;
+    bool gave_up; /* the IUT hung so often that tests were left out */
 };
 
 /* From here on the caller is a child of the process that it was; see watcher.h. */

@@ -103,6 +103,7 @@ struct protocol {
     uint64_t status_flushed;
     uint64_t status_gave_up;
     uint64_t status_too_long;
+    uint64_t status_expired;  /* if the peer has dropped an idle context; or STATUS_SUCCESS */
     const char *probe;        /* a scenario that draws a packet from any IUT */
     const char *probe_answer; /* ends "no packet comes back, not even" */
     const struct rules *rules;

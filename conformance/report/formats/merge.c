@@ -10,6 +10,7 @@
 struct merger {
     struct report *report;
     GHashTable *folders; /* where each test came from, by its name */
+    GHashTable *paths;   /* of the reports so far */
     GHashTable *filters;
     GHashTable *left_out;
     bool has_unfiltered_part;
@@ -152,6 +153,8 @@ static bool add_report(struct merger *merger, const char *given, GError **error)
 
     if (!part)
         return false;
+    if (!g_hash_table_add(merger->paths, g_canonicalize_filename(path, NULL)))
+        return fail(error, "%s is named twice", path);
     if (!merger->report) {
         merger->report = report_new(schema_read(report_run_schema(), run));
         merger->report->merged_run = json_incref(run);
@@ -176,7 +179,8 @@ struct report *merge_reports(char *const *paths, const char *out, GError **error
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) filters = test_selection_new_set();
     g_autoptr(GHashTable) left_out = test_selection_new_set();
-    struct merger merger = {NULL, by_name, filters, left_out, false};
+    g_autoptr(GHashTable) seen = test_selection_new_set();
+    struct merger merger = {NULL, by_name, seen, filters, left_out, false};
     bool is_ok = true;
 
     for (size_t i = 0; is_ok && paths[i]; i++)

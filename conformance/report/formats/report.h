@@ -15,19 +15,22 @@ enum conclusion {
 };
 
 /* What was tested, and how. */
-#define REPORT_RUN_MEMBERS(M)                       \
-    M(char *, srdlab, AS_TEXT)                      \
-    M(char *, name, AS_TEXT)                        \
-    M(char **, capabilities, AS_TEXTS)              \
-    M(char *, profile, AS_TEXT)                     \
-    M(char *, fabric, AS_TEXT)                      \
-    M(char *, kernel, AS_TEXT, .optional = true)    \
-    M(uint64_t, seed, AS_NUMBER)                    \
-    M(uint64_t, seeds, AS_NUMBER, .optional = true) \
-    M(char *, depth, AS_TEXT, .optional = true)     \
-    M(char *, excluded, AS_TEXT, .optional = true)  \
-    M(char *, subset, AS_TEXT, .optional = true)    \
-    M(char *, netem, AS_TEXT, .optional = true)     \
+#define REPORT_RUN_MEMBERS(M)                              \
+    M(char *, srdlab, AS_TEXT)                             \
+    M(char *, name, AS_TEXT)                               \
+    M(char **, capabilities, AS_TEXTS)                     \
+    M(char *, profile, AS_TEXT)                            \
+    M(char *, fabric, AS_TEXT)                             \
+    M(char *, kernel, AS_TEXT, .optional = true)           \
+    M(uint64_t, seed, AS_NUMBER)                           \
+    M(uint64_t, seeds, AS_NUMBER, .optional = true)        \
+    M(char *, depth, AS_TEXT, .optional = true)            \
+    M(char *, excluded, AS_TEXT, .optional = true)         \
+    M(char *, peer, AS_TEXT, .optional = true)             \
+    M(char *, extensions, AS_TEXT, .optional = true)       \
+    M(char *, max_virtual_time, AS_TEXT, .optional = true) \
+    M(char *, subset, AS_TEXT, .optional = true)           \
+    M(char *, netem, AS_TEXT, .optional = true)            \
     M(char *, trace, AS_TEXT, .optional = true)
 
 SCHEMA_STRUCT(report_run, REPORT_RUN_MEMBERS);

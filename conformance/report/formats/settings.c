@@ -22,6 +22,9 @@ char *report_settings(const struct report *report)
     g_string_append_printf(text, ", seed %" PRIu64, run->seed);
     if (run->seeds != NEVER)
         g_string_append_printf(text, ", %" PRIu64 " seeds", run->seeds);
+    add_setting(text, ", peer ", run->peer);
+    add_setting(text, ", extensions ", run->extensions);
+    add_setting(text, ", virtual time up to ", run->max_virtual_time);
     add_setting(text, ", netem ", run->netem);
     add_setting(text, ", trace ", run->trace);
     add_setting(text, ", depth ", run->depth);

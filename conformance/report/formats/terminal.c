@@ -134,8 +134,10 @@ static const char *conclusion_in_words(const struct report *report)
     bool is_partial = *or_empty(report->run->subset) || *or_empty(report->run->excluded) ||
                       report->summary[VERDICT_UNSUPPORTED] > 0;
 
+    if (report_conclusion(report) == NO_VERDICT)
+        return "gets no verdict";
     if (report_conclusion(report) != CONFORMS)
-        return report_conclusion(report) == NO_VERDICT ? "gets no verdict" : "does not conform";
+        return *or_empty(report->run->peer) ? "or its peer does not conform" : "does not conform";
     if (report_expected_failures(report) > 0)
         return "fails only where it is known to";
     if (text_is(report->run->depth, "quick"))

@@ -82,7 +82,8 @@ struct draft *sweep_sample(const struct generator_target *target, uint64_t seed)
                                       .has_network = true};
     struct generator chooser = {.prng = {prng_mix(1, seed)}, .capabilities = target->capabilities};
 
-    if (target->profile == PROFILE_WIRE && can(&chooser, SRDLAB_CAN_STATELESS) && seed % 4 == 3)
+    if (target->profile == PROFILE_WIRE && seed % 4 == 3 &&
+        can(&chooser, SRDLAB_CAN_STATELESS | SRDLAB_CAN_READ | SRDLAB_CAN_WRITE))
         return sweep_generate(&stateless, target, seed);
     if (target->profile == PROFILE_ROCE && seed % 2 == 1)
         return sweep_generate(&roce, target, seed);

@@ -91,8 +91,12 @@ bool adapter_check_run(struct session *session, const char *folder, struct adapt
     bool is_ok = suite_add_path(suite, folder, folder, error);
 
     *check = (struct adapter_check){.passed = g_string_new(NULL)};
-    for (guint i = 0; is_ok && !check->failure && i < suite->len; i++)
-        is_ok = check_one(session, suite->pdata[i], check, error);
+    for (guint i = 0; is_ok && !check->failure && i < suite->len; i++) {
+        struct test *test = suite->pdata[i];
+
+        test->is_unimpaired = true;
+        is_ok = check_one(session, test, check, error);
+    }
     return is_ok;
 }
 

@@ -20,6 +20,7 @@ enum {
 struct session {
     struct session_options options;
     struct iut_identity identity;
+    char *peer_name;
     enum profile profile;
     uint64_t shared_capabilities;
     struct iut *iuts[MAX_HOSTS];  /* kept from test to test */
@@ -119,6 +120,16 @@ static bool choose_profile(struct session *session, GError **error)
            fail(error, "the IUT has packets of its own, so it takes only --profile service");
 }
 
+static bool check_peer(const struct session *session, GError **error)
+{
+    enum profile own = iut_identity(session->iuts[1])->profile;
+
+    return ((own == PROFILE_ROCE) == (session->profile == PROFILE_ROCE) &&
+            session->profile >= own) ||
+           fail(error, "--peer: it is of the profile '%s', and cannot be tested as '%s'",
+                profile_names[own], profile_names[session->profile]);
+}
+
 struct session *session_open(const struct session_options *options, GError **error)
 {
     struct session *session = g_new0(struct session, 1);
@@ -132,7 +143,8 @@ struct session *session_open(const struct session_options *options, GError **err
         session->options.peer = options->default_peer;
     unsigned count = session->options.peer ? 2 : 1;
 
-    if (!is_open || !open_iuts(session, &command, count, error)) {
+    if (!is_open || !open_iuts(session, &command, count, error) ||
+        (options->peer && !check_peer(session, error))) {
         session_close(session);
         return NULL;
     }
@@ -140,6 +152,7 @@ struct session *session_open(const struct session_options *options, GError **err
     session->identity = *iut_identity(session->iuts[0]);
     session->identity.name = g_strdup(session->identity.name);
     session->identity.why_preloaded = g_strdup(session->identity.why_preloaded);
+    session->peer_name = options->peer ? g_strdup(iut_identity(session->iuts[1])->name) : NULL;
     session->shared_capabilities =
         session->identity.capabilities & iut_identity(session->iuts[count - 1])->capabilities;
     /* In real time a plugin runs by itself, so it is served by a process of its own. */
@@ -155,6 +168,7 @@ void session_close(struct session *session)
     session_stop_instances(session);
     g_free(session->identity.name);
     g_free(session->identity.why_preloaded);
+    g_free(session->peer_name);
     g_free(session);
 }
 
@@ -166,6 +180,11 @@ const struct session_options *session_options(const struct session *session)
 const struct iut_identity *session_identity(const struct session *session)
 {
     return &session->identity;
+}
+
+const char *session_peer_name(const struct session *session)
+{
+    return session->peer_name;
 }
 
 enum profile session_profile(const struct session *session)
@@ -209,9 +228,9 @@ static struct script *play_once(struct session *session, const struct test *test
         .name = test->name,
         .seed = play_seed(options->seed + test->repetition, test->name),
         .keeps_journal = options->out && !test->is_scratch,
-        .time_limit = options->time_limit,
-        .netem = options->netem,
-        .trace = options->trace,
+        .time_limit = test->is_unimpaired ? 0 : options->time_limit,
+        .netem = test->is_unimpaired ? NULL : options->netem,
+        .trace = test->is_unimpaired ? NULL : options->trace,
         .network = session->network,
         .widens_slack = widens_slack,
         .profile = session->profile,

@@ -38,6 +38,7 @@ const struct session_options *session_options(const struct session *session);
 
 const struct iut_identity *session_identity(const struct session *session);
 
+const char *session_peer_name(const struct session *session); /* NULL without --peer */
 enum profile session_profile(const struct session *session);
 
 /* The capabilities that the IUT and any peer both have. */

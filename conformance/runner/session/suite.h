@@ -20,6 +20,7 @@ struct test {
     uint64_t repetition; /* added to the session's seed */
     const char *label;   /* the name of its result, if that is not `name` */
     bool is_scratch;     /* it leaves no artifacts */
+    bool is_unimpaired;  /* the run's --netem, --trace and --max-virtual-time do not apply */
 };
 
 enum role {

@@ -191,7 +191,8 @@ static bool posts_wrs(enum verb verb)
     return verb == DO_STREAM || (verb >= DO_POST_SEND && verb <= DO_POST_ATOMIC);
 }
 
-/* Whether a `heal` comes before any further WRs, so that the latest may be meant to fail. */
+/* Whether a `heal` comes before any further WRs or check of failures. The latest WRs may then be
+ * meant to fail. */
 static bool is_in_planned_outage(const struct script *script)
 {
     const GArray *statements = script->scenario->statements;
@@ -202,6 +203,8 @@ static bool is_in_planned_outage(const struct script *script)
 
         if (posts_wrs(step->verb) && step > script->step)
             break;
+        if (step > script->step && step->verb == DO_CHECK && statement_reads(step, V_FAILED))
+            return false;
         heals = step->verb == DO_HEAL || (heals && !posts_wrs(step->verb));
     }
     return heals;
@@ -296,6 +299,26 @@ void check_settle(struct script *script)
         testbed_run(testbed, statistics->progress_at + patience, step_holds, script);
 }
 
+/* Two implementations may differ so much that one forgets a context while the other still tries,
+ * which spec/timers.md allows. */
+static bool may_have_met_expiry(const struct script *script)
+{
+    const struct host *hosts = script->testbed->hosts;
+    uint64_t status = script->first_failure.status;
+    uint64_t least_idle = NEVER;
+    uint64_t longest_deadline = 0;
+
+    if (!script->scenario->has_network || status == STATUS_SUCCESS ||
+        status != script->scenario->protocol->status_expired)
+        return false;
+    for (unsigned i = 0; i < script->scenario->hosts; i++) {
+        least_idle = MIN(least_idle, hosts[i].timers.idle);
+        longest_deadline = MAX(longest_deadline, hosts[i].timers.deadline);
+    }
+    return script->testbed->recorder->options.profile == PROFILE_WIRE &&
+           least_idle < 2 * longest_deadline;
+}
+
 void check_comparison(struct script *script)
 {
     const struct statement *step = script->step;
@@ -308,7 +331,11 @@ void check_comparison(struct script *script)
     g_autofree char *message =
         holds || testbed_stopped(script->testbed) ? NULL : describe_failed_check(script);
 
-    if (step->verb == DO_CHECK)
+    if (message && statement_reads(step, V_FAILED) && may_have_met_expiry(script))
+        script_error(script, ERROR_UNSUPPORTED,
+                     "WRs were reset, as they may be where one host's idle is less than twice "
+                     "another's deadline");
+    else if (step->verb == DO_CHECK)
         script_expect(script, step->rule, &script->testbed->hosts[HOST_IUT],
                       g_steal_pointer(&message));
     else if (message)

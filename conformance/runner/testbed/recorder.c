@@ -13,6 +13,7 @@ enum {
     OUTPUTS_FOR_A_PACKET_OF_WORK = 50,
     OUTPUTS_FOR_A_MILLISECOND = 20,
     OUTPUTS_OF_ANY_STACK = 1000, /* in a millisecond; some resend a whole window that often */
+    OUTPUTS_FOR_AN_RNR_MAX = 16, /* a sender retries that often while a buffer is lacking */
     SMALLEST_FRAGMENT = 256,     /* bytes that count as one packet of work */
 };
 
@@ -231,6 +232,10 @@ static void check_for_flood(struct recorder *recorder, const struct host *host)
     uint64_t rate = recorder->options.profile == PROFILE_WIRE ? OUTPUTS_FOR_A_MILLISECOND
                                                               : OUTPUTS_OF_ANY_STACK;
 
+    if (host->timers.rnr_max > 0)
+        recorder->retry_rate =
+            MAX(recorder->retry_rate, OUTPUTS_FOR_AN_RNR_MAX * MILLISECOND / host->timers.rnr_max);
+    rate += recorder->retry_rate;
     /* Each silent peer may get its own retransmissions. */
     rate *= 1 + recorder->options.scenario->addresses->len;
     if (status_is_stopped(status) ||

@@ -40,6 +40,7 @@ struct recorder {
     uint64_t calls;           /* to all IUTs */
     uint64_t outputs;         /* from all IUTs */
     uint64_t outputs_allowed; /* by the work that they were given; more is a flood */
+    uint64_t retry_rate;      /* further outputs in a millisecond, by the shortest rnr_max */
 };
 
 struct recorder *recorder_new(const struct recorder_options *options);

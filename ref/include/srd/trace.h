@@ -44,7 +44,7 @@ struct srd_trace_event {
     enum srd_status verdict; /* VERDICT: SRD_SUCCESS, or the reason for the rejection. */
     bool timed_out;          /* LOST: its timer expired. Otherwise later packets overtook it. */
     bool marked;             /* METRICS: the reply echoed an ECN mark. */
-    uint32_t failures;       /* PATH: its losses and slow replies in a row, counted up to 3. */
+    uint32_t failures;       /* PATH: its losses and slow replies in a row, counted up to 8. */
 };
 
 /* The event is valid only during the call. The function must not call back into the device. */

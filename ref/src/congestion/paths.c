@@ -8,7 +8,8 @@
 enum {
     STOP_AND_WAIT_BURST = 16, /* The burst for packets that are each alone in flight. */
     MAX_BURST_BYTES = 65536,  /* SRD-PATH-1 */
-    MAX_FAILURES = (1 << SRD_FAILURE_BITS) - 1,
+    MAX_FAILURES = 8,         /* A path with so many is failing (SRD-PATH-6). */
+    FAILURE_MASK = (1 << SRD_FAILURE_BITS) - 1,
     PATHS_IN_A_BYTE = 8 / SRD_FAILURE_BITS,
     NO_PATH = SRD_MAX_PATHS,
     /* These three are numbers of packets. */
@@ -38,7 +39,7 @@ unsigned srd_paths_failures(const struct srd_paths *paths, uint32_t path)
     SRD_ASSERT(path < paths->count);
     unsigned shift = path % PATHS_IN_A_BYTE * SRD_FAILURE_BITS;
 
-    return paths->failures[path / PATHS_IN_A_BYTE] >> shift & MAX_FAILURES;
+    return paths->failures[path / PATHS_IN_A_BYTE] >> shift & FAILURE_MASK;
 }
 
 static void set_failures(struct srd_paths *paths, uint32_t path, unsigned failures)
@@ -47,7 +48,7 @@ static void set_failures(struct srd_paths *paths, uint32_t path, unsigned failur
     unsigned shift = path % PATHS_IN_A_BYTE * SRD_FAILURE_BITS;
     uint8_t *byte = &paths->failures[path / PATHS_IN_A_BYTE];
 
-    *byte = (uint8_t)((*byte & ~((unsigned)MAX_FAILURES << shift)) | failures << shift);
+    *byte = (uint8_t)((*byte & ~((unsigned)FAILURE_MASK << shift)) | failures << shift);
 }
 
 static uint8_t ring_index(unsigned position)
@@ -128,10 +129,11 @@ static uint32_t reuse_recycled(struct srd_paths *paths, uint32_t avoid)
 }
 
 /* A path with failures takes part in one lap of several. Which one depends on its number, so that
- * such paths do not all come up together, and the search is short even if all have failed. */
+ * such paths do not all come up together, and the search is short even if all have failed. Under
+ * heavy loss most paths have a few failures, and a failing one has to get less than those too. */
 static bool is_in_this_lap(const struct srd_paths *paths, uint32_t path)
 {
-    static const uint8_t laps[MAX_FAILURES + 1] = {1, 4, 8, 32};
+    static const uint8_t laps[MAX_FAILURES + 1] = {1, 4, 8, 32, 32, 32, 32, 32, 128};
 
     return ((paths->lap + path) & (laps[srd_paths_failures(paths, path)] - 1U)) == 0;
 }

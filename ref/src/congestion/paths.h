@@ -19,7 +19,7 @@
 
 enum {
     SRD_RECYCLED_PATHS = 32, /* A power of two. */
-    SRD_FAILURE_BITS = 2,
+    SRD_FAILURE_BITS = 4,
 };
 
 /* What a transmission has shown of its path. */
@@ -64,7 +64,7 @@ bool srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outc
 /* Reports that a retransmission timer has expired. */
 void srd_paths_freeze(struct srd_paths *paths);
 
-/* Returns the path's failures in a row, counted up to 3. */
+/* Returns the path's failures in a row, counted up to 8. */
 unsigned srd_paths_failures(const struct srd_paths *paths, uint32_t path);
 
 #endif

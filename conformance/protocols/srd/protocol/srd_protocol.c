@@ -112,6 +112,7 @@ const struct protocol srd_protocol = {
     .receive_size = WIRE_MAX_BODY,
     .max_send = max_send,
     .status_flushed = STATUS_FLUSHED,
+    .status_expired = STATUS_RESET,
     .status_gave_up = STATUS_UNRESPONSIVE,
     .status_too_long = STATUS_TOO_LONG,
     .probe = "inject open\nawait packet\n",
