@@ -73,7 +73,8 @@ def of_a_run(samples, out):
 
 def of_a_selection(out):
     srdlab("run", FROZEN / "1.1/scenarios", "--plugin", PLUGIN, "--filter", "fa*", "--exclude",
-           "fat-tree", "--seeds", 2, "--fail-fast", "--out", out, status=1)
+           "fat-tree", "--seeds", 2, "--fail-fast", "--out", out, "--peer", REFERENCE,
+           "--extensions", "ecn", "--max-virtual-time", "1000s", status=1)
     return labelled("report", report(out))
 
 
