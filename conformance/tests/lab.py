@@ -24,7 +24,7 @@ RING = BUILD / "libexec/srdlab/fabric-ring"
 NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
                                  "--fault", "wr=20 kill path 3"]}
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
-                   ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
+                   ASAN_OPTIONS="exitcode=99:quarantine_size_mb=32", UBSAN_OPTIONS="exitcode=99")
 
 
 def srdlab(*arguments, status, env=None, cwd=None):

@@ -262,6 +262,7 @@ def test_a_clock_that_is_set_back_hides_no_stall():
     assert result["warnings"][0].startswith("the clock goes back by 1 s at frame 21")
 
 
+@pytest.mark.slow
 def test_replies_that_a_tap_shows_late_change_no_context_and_no_replay(tmp_path):
     late = [d._replace(time=d.time + 10_000 * (d.source[3] == 2))
             for d in f.read(CAPTURES / "restart.pcap")]

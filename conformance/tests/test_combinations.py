@@ -16,8 +16,9 @@ def test_the_reference_leaves_failing_ports_under_any_loss(loss):
 
 @pytest.mark.once
 @pytest.mark.slow
-@pytest.mark.parametrize("first, second", [("long-timers", "short-timers"),
-                                           ("short-timers", "long-timers")])
+@pytest.mark.parametrize("first, second", [
+    ("short-timers", "long-timers"),
+    pytest.param("long-timers", "short-timers", marks=pytest.mark.long)])
 def test_peers_with_very_different_timers_do_not_fail(first, second, tmp_path):
     pair = "--iut", f"{FAULTY} {first}", "--peer", f"{FAULTY} {second}"
     srdlab("run", *pair, "--filter", "network/*outage", "--filter", "stateless/network-*", status=0)

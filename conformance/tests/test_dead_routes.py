@@ -27,6 +27,7 @@ def write_scenarios(folder, routes):
     return 6 * routes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("routes, seeds", [(range(2, 17), [1]), ([2], range(2, 22))],
                          ids=["2-to-16-routes", "2-routes-on-many-seeds"])
 def test_no_wr_fails(routes, seeds, tmp_path):

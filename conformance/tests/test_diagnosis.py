@@ -70,6 +70,7 @@ def cost(result, kind):
     return sum(cause["cost_ns"] for cause in result["diagnosis"] if cause["kind"] == kind)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 5))
 @pytest.mark.parametrize("loss", [0.5, 3, 5, 10])
 def test_a_window_is_named_beside_loss_and_the_loss_costs_what_it_added(loss, seed, tmp_path):

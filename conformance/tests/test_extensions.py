@@ -38,6 +38,7 @@ def broken(result):
     return [violation["requirement"] for violation in result["violations"]]
 
 
+@pytest.mark.slow
 def test_the_reference_passes_every_test_with_ecn_echo_on(tmp_path):
     srdlab("run", "--quick", "--plugin", PLUGIN, "--extensions", "ecn", "--out", tmp_path, status=0)
     tests = {test["name"]: test for test in report(tmp_path)["tests"]}

@@ -68,6 +68,7 @@ def test_a_bad_log_is_named_and_the_audit_is_still_printed(run, tmp_path, text, 
     assert words in output and "Goodput" in output
 
 
+@pytest.mark.slow
 def test_a_long_test_is_sampled_without_bias(tmp_path):
     (tmp_path / "long.srd").write_text(
         "hosts a b\nnetem delay 50us loss 5%\n"

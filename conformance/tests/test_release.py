@@ -133,7 +133,8 @@ def template_capabilities(out):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-@pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
+@pytest.mark.parametrize("implementation", ["adapter", "plugin",
+                                            pytest.param("template", marks=pytest.mark.long)])
 def test_an_old_implementation_gets_a_verdict(implementation, profile, baseline, tmp_path):
     results, left_out = run_suite(SRDLAB, *IMPLEMENTATIONS[implementation], profile, tmp_path)
     check_failures(results, listed_failures(FAILURES.read_text(), implementation, profile))

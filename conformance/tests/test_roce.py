@@ -74,6 +74,7 @@ def test_audit_blames_the_endpoint_for_nothing_in_any_capture(whole_run):
             assert [each for each in found if each["device"].startswith(IUT + ":")] == [], capture
 
 
+@pytest.mark.slow
 def test_a_process_and_a_plugin_give_the_same_run(tmp_path):
     served = shlex.join([str(SRDLAB), "serve", str(ENDPOINT)])
     for name, choice in ("process", ["--iut", served]), ("plugin", ["--plugin", ENDPOINT]):
@@ -84,6 +85,7 @@ def test_a_process_and_a_plugin_give_the_same_run(tmp_path):
     assert process == plugin
 
 
+@pytest.mark.slow
 def test_explore_passes_the_endpoint(tmp_path):
     assert "200 pass" in srdlab("explore", "--plugin", ENDPOINT, "--seeds", 200, "--out", tmp_path,
                                 status=0)

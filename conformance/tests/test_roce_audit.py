@@ -49,6 +49,7 @@ def by_time(*runs):
     return sorted((entry for run in runs for entry in run.seen[REQUESTER]), key=lambda e: e[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_correct_endpoints_are_never_accused(seed, audit):
     run, choose = Run(seed, **ROUGH), random.Random(seed)

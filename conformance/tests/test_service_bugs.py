@@ -104,7 +104,8 @@ def now():
 
 
 @pytest.mark.parametrize("unit", UNITS)
-@pytest.mark.parametrize("since", ["boot", "launch", "start"])
+@pytest.mark.parametrize("since", ["boot", pytest.param("launch", marks=pytest.mark.long),
+                                   pytest.param("start", marks=pytest.mark.long)])
 @pytest.mark.parametrize("is_signed", [False, True])
 def test_a_timer_that_a_wrap_stops_is_found(unit, since, is_signed, tmp_path):
     name = f"clocks/{unit}-since-{since}"

@@ -45,6 +45,7 @@ def test_a_quick_run_says_so(whole_run):
     assert "a quick run without the sweeps" in (whole_run / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_failure_is_shrunk_to_a_plain_scenario_that_fails_under_any_name(tmp_path):
     iut = altered(SHORT_TOKENS)
     output = srdlab("run", "--iut", iut, "--filter", SWEEP, "--out", tmp_path, status=1)

@@ -90,7 +90,8 @@ def test_a_file_crosses_a_lossy_network_that_lets_no_plain_tcp_through(network, 
     assert dropped(switch) > 50
     assert int(connection.mss) == {"ipv4": 1364, "ipv6": 1324}[version]
     assert counter(b, "ena_srd_rx_pkts") > 2_000_000 / 1364
-    assert counter(a, "ena_srd_eligible_tx_pkts") >= counter(a, "ena_srd_tx_pkts") > 1400
+    # Both may still rise, so the smaller is read first.
+    assert 1400 < counter(a, "ena_srd_tx_pkts") <= counter(a, "ena_srd_eligible_tx_pkts")
     assert counter(a, "ena_srd_mode") == 1 and counter(a, "ena_srd_resource_utilization") > 0
 
 
