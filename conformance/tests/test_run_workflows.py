@@ -59,7 +59,7 @@ def test_shards_merge_into_the_whole(tmp_path):
     both, whole = report(tmp_path / "both"), report(tmp_path / "whole")
     both["tests"].sort(key=lambda test: test["name"])
     assert both == whole and (tmp_path / "both/ud/receive.pcap").exists()
-    assert "earlier report too" in srdlab("merge", tmp_path / "1", tmp_path / "1",
+    assert "earlier report too" in srdlab("merge", tmp_path / "1", tmp_path / "whole",
                                           "--out", tmp_path / "x", status=2)
     srdlab(*run, "--shard", "2/2", "--seed", 2, "--out", tmp_path / "2", status=1)
     assert "differ" in srdlab("merge", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "x",
