@@ -238,10 +238,13 @@ static bool check_unresponsive(struct host_state *host, const struct wr *wr)
 {
     uint64_t since = wr->lease.waits_since;
 
-    if (since == NEVER || wr_timed_out(host, wr) || sender_opening_expired(host, wr->peer))
+    if (since == NEVER)
         return false;
-    CHECK(&host->checker, "SRD-STL-14",
-          host->checker.now + host->slack >= since + host->timers.deadline,
+    bool has_waited = host->checker.now + host->slack >= since + host->timers.deadline;
+
+    if (!has_waited && (wr_timed_out(host, wr) || sender_opening_expired(host, wr->peer)))
+        return false;
+    CHECK(&host->checker, "SRD-STL-14", has_waited,
           "failed WR %" PRIu64 " as unresponsive only %s after its last verdict", wr->key.number,
           TIME(host->checker.now - since));
     return true;
