@@ -251,6 +251,24 @@ def test_redirect_serves_sockets_and_firewalls_that_name_the_interface(network, 
     assert sorted(echoes.split()) == ["0", "1", "2"]
 
 
+@both_versions
+@pytest.mark.parametrize("options", [[], ["--redirect"]], ids=["default", "redirect"])
+def test_a_busy_connection_that_moves_leaves_the_real_routes_mtu_alone(network, version, options):
+    _, a, b, _ = network
+    address = getattr(b, version)
+    connection = Connection(a, address)
+    start_tunnel(a, *options)
+    for _ in range(3):
+        tunnel = start_tunnel(b, *options)
+        assert wait_for(lambda: connection.move(2_000_000) or "over SRD" in way_to(a, address))
+        connection.move(200_000)
+        assert f"MTU {dict(ipv4=1416, ipv6=1396)[version]}" in way_to(a, address)
+        tunnel.terminate()
+        assert tunnel.wait() == 0
+        connection.move(200_000)
+        assert "mtu" not in a.run("ip", "route", "get", address)
+
+
 def test_it_outlives_a_hangup_under_nohup_and_cleans_up_without_its_child():
     with bridged(1) as (_, host):
         host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/conf/eth0/rp_filter")

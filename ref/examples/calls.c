@@ -185,7 +185,7 @@ static _Noreturn void serve(struct endpoint *end, struct srd_config config)
     check(srd_region_register(end->pd, (uintptr_t)server.mailboxes, sizeof server.mailboxes,
                               SRD_REMOTE_READ | SRD_REMOTE_WRITE | SRD_STATELESS, &rkey),
           "cannot register the mailboxes");
-    (void)fprintf(stderr, "srd-calls: serving on UDP port %u\n", config.address.port);
+    (void)fprintf(stderr, "srd-calls: serving on UDP port %u\n", srd_udp_address(end->udp)->port);
     for (;;) {
         check(srd_udp_poll(end->udp, SRD_SECOND), "cannot receive");
         while (srd_cq_poll(end->cq, &done, 1)) {

@@ -232,6 +232,8 @@ int netlink_replace_route(struct mnl_socket *socket, const struct route *route)
     struct nlattr *metrics = mnl_attr_nest_start(request.header, RTA_METRICS);
 
     mnl_attr_put_u32(request.header, RTAX_MTU, route->mtu);
+    if (route->is_mtu_locked)
+        mnl_attr_put_u32(request.header, RTAX_LOCK, 1U << RTAX_MTU);
     mnl_attr_nest_end(request.header, metrics);
     return submit(socket, &request);
 }

@@ -41,6 +41,7 @@ struct route {
     struct srd_address destination;
     struct srd_address source; /* For sockets that have not chosen one. */
     uint32_t mtu;
+    bool is_mtu_locked;
     uint32_t metric;
 };
 

@@ -232,7 +232,11 @@ void steering_set(struct steering *steering, const struct srd_address *peer, uin
     struct route route = {table_of(steering, IP_TCP), steering->tun_index, *peer, plain.address,
                           .mtu = mtu};
 
+    /* With the lock, IPv4 fragments the segments that were cut for the old MTU. Without it, it
+     * drops them and notes the smaller MTU, which under --redirect it does on the real route. */
+    route.is_mtu_locked = srd_address_is_ipv4(peer);
     set_route(steering, route, is_up);
+    route.is_mtu_locked = false;
     route.table = table_of(steering, IP_UDP);
     route.mtu = plain.mtu;
     set_route(steering, route, is_up && takes_udp);
