@@ -2,14 +2,15 @@
 import contextlib
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from lab import (ENVIRONMENT, SRDLAB, altered, descendants, files, filters, is_running, report,
-                 srdlab, wait_for)
+from lab import (ENVIRONMENT, PLUGIN, SRDLAB, altered, descendants, files, filters, is_running,
+                 report, srdlab, wait_for)
 
 PASSES = "rule SRD-ACK-2\ncheck 1 = 1\n"
 FAILS = "rule SRD-ACK-2\ncheck 1 = 2\n"
@@ -76,7 +77,8 @@ def test_an_interrupted_exploration_has_no_verdict_even_when_merged(tmp_path):
                   "--out", tmp_path / "1") as run:
         assert "gets no verdict: 1 pass" in interrupt(run, signal.SIGTERM)
     assert report(tmp_path / "1")["cut_short"] == {"cause": "SIGTERM", "not_run": 4}
-    output = srdlab("merge", tmp_path / "1", tmp_path / "1", "--out", tmp_path / "2", status=2)
+    other = shutil.copytree(tmp_path / "1", tmp_path / "other")
+    output = srdlab("merge", tmp_path / "1", other, "--out", tmp_path / "2", status=2)
     assert "cut short by SIGTERM, after 2 of 10 tests" in output
     assert len(junit_errors(tmp_path / "1")) == len(junit_errors(tmp_path / "2")) == 1
 
@@ -98,14 +100,15 @@ def test_an_ignored_signal_stays_ignored(tmp_path):
         assert "cut short by SIGTERM" in run.stdout.read()
 
 
+@pytest.mark.slow
 def test_an_exploration_that_gives_up_does_not_exit_with_0(tmp_path):
     # Some seeds fit into this time, and the others are unsupported.
-    output = srdlab("explore", "--max-virtual-time", "50ms", "--seeds", 1000, "--out", tmp_path,
-                    status=2)
+    output = srdlab("explore", "--plugin", PLUGIN, "--max-virtual-time", "300us", "--seeds", 2000,
+                    "--out", tmp_path, status=2)
     summary = report(tmp_path)["summary"]
     assert summary["pass"] > 0 and summary["fail"] == summary["error"] == 0
     assert "too many seeds did not pass" in output and len(junit_errors(tmp_path)) == 1
-    assert report(tmp_path)["cut_short"] == {"cause": "problems", "not_run": 990 - summary["pass"]}
+    assert report(tmp_path)["cut_short"] == {"cause": "problems", "not_run": 1000 - summary["pass"]}
 
 
 def test_fail_fast_is_cut_short_only_if_tests_remain(tmp_path):

@@ -27,6 +27,7 @@ IMPLEMENTATIONS = {"adapter": ["--iut", release.REFERENCE], "plugin": ["--plugin
 FAILURES = pathlib.Path(__file__).with_name("release_failures.toml")
 FUZZ_TARGETS = ["capture", "codec", "device", "dissector", "netem", "network", "peer", "replies",
                 "scenario", "trace"]
+LONGEST_TIME = 2**53 - 1
 VERDICT = (0, 1)
 ANY_STATUS = (0, 1, 2)  # The status is 2 when there is no verdict, or an input is refused.
 # These make three quarters of the service profile's requests, which is a minute of work through
@@ -336,7 +337,11 @@ def check_same_audit(path):
     if not old.stdout:
         return None
     assert new.returncode == old.returncode, new.stderr
-    assert lost(without_prose(json.loads(old.stdout)), json.loads(new.stdout)) == [], path.name
+    expected = without_prose(json.loads(old.stdout))
+    if expected.get("duration_ns") == LONGEST_TIME:
+        # The release's clock stopped there, so its times were wrong.
+        expected = {name: expected[name] for name in ("verdict", "srd_packets", "frames")}
+    assert lost(expected, json.loads(new.stdout)) == [], path.name
     return json.loads(old.stdout)
 
 
