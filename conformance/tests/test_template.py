@@ -6,11 +6,10 @@ from lab import TEMPLATE, report, srdlab
 pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 
-def test_it_passes_all_that_it_declares(tmp_path):
-    # The sweeps that are left out take most of the time.
-    assert "conforms in part" in srdlab(
-        "run", "--iut", TEMPLATE, "--jobs", 2, "--out", tmp_path, "--exclude", "sweeps/long",
-        "--exclude", "sweeps/lengths/*-messages", "--exclude", "sweeps/churn", status=0)
+@pytest.mark.parametrize("extent", ["--quick", pytest.param("--full", marks=pytest.mark.long)])
+def test_it_passes_all_that_it_declares(extent, tmp_path):
+    assert "conforms in part" in srdlab("run", "--iut", TEMPLATE, extent, "--jobs", 2,
+                                        "--out", tmp_path, status=0)
     assert report(tmp_path)["summary"]["warn"] == 0
     assert all("does not declare" in test["reason"] for test in report(tmp_path)["tests"]
                if test["verdict"] != "pass")

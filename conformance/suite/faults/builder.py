@@ -132,9 +132,13 @@ class Builder:
         return self._cc(plugin.parent / "srd-device",
                         [*self._device_objects, *engine, *self.libraries])
 
+    @cached_property
+    def _listing(self) -> Report:
+        listing: Report = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
+        return listing
+
     def tests_about(self, fault: Entry) -> list[str]:
-        listing = json.loads(subprocess.check_output([self.srdlab, "list", "--json"]))
-        return [test["name"] for test in listing["tests"]
+        return [test["name"] for test in self._listing["tests"]
                 if fault.breaks in test["requirements"] and test["profile"] == fault.profile]
 
     def count(self, plugin: Path, options: Sequence[str]) -> tuple[Counter[str], set[str]]:

@@ -16,6 +16,8 @@ AUDITS = "[audits]"  # the packets alone prove the broken requirement
 LEAST_REPLAYING = {"faults": 30, "roce": 25}
 REAL_TIME_TRIES = 3
 
+Runs = list[list[str]]  # the options of each run that a variant has to pass
+
 
 def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -> list[str]:
     """What the capture of a failure is good for, with nothing else to go by."""
@@ -33,7 +35,7 @@ def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -
     return marks
 
 
-def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
+def check_fault(builder: Builder, _runs: Runs, fault: Entry) -> tuple[bool, str]:
     plugin = builder.build(fault.name, fault.sources(builder.files))
     # The tests written for that requirement usually do, and take a fraction of the time.
     likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
@@ -49,7 +51,7 @@ def check_fault(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]
     return False, f"{fault.breaks:11} MISSED; cited: {' '.join(sorted(others)) or 'nothing'}"
 
 
-def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[bool, str]:
+def check_in_real_time(builder: Builder, _runs: Runs, fault: Entry) -> tuple[bool, str]:
     """Runs the tests that catch it in virtual time, one by one, in the emulated device."""
     plugin = builder.build(fault.name, fault.sources())
     likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
@@ -67,21 +69,21 @@ def check_in_real_time(builder: Builder, _seeds: int, fault: Entry) -> tuple[boo
     return False, f"{fault.breaks:11} MISSED"
 
 
-def check_variant(builder: Builder, seeds: int, variant: Entry) -> tuple[bool, str]:
+def check_variant(builder: Builder, runs: Runs, variant: Entry) -> tuple[bool, str]:
     plugin = builder.build(variant.name, variant.sources(builder.files))
     total: Counter[str] = Counter()
-    for seed in range(1, seeds + 1):
-        verdicts, broken = builder.count(plugin, ["--seed", str(seed)])
+    for options in runs:
+        verdicts, broken = builder.count(plugin, options)
         total += verdicts
         if total["fail"] + total["error"] > 0 or broken - set(variant.misses):
-            return False, f"REJECTED: srdlab run --plugin {plugin} --seed {seed}"
+            return False, f"REJECTED: srdlab run --plugin {plugin} {' '.join(options)}"
     return total["pass"] > 0, ", ".join(f"{total[verdict]} {verdict}"
                                         for verdict in ("pass", "warn", "unsupported"))
 
 
-def check_roce(builder: Builder, seeds: int, entry: Entry) -> tuple[bool, str]:
+def check_roce(builder: Builder, runs: Runs, entry: Entry) -> tuple[bool, str]:
     check = check_fault if entry.breaks else check_variant
-    return check(builder, seeds, replace(entry, profile="roce"))
+    return check(builder, runs, replace(entry, profile="roce"))
 
 
 def main() -> int:
@@ -89,6 +91,7 @@ def main() -> int:
     parser.add_argument("kind", choices=["faults", "variants", "roce"])
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--seeds", type=int, default=1, help="for each variant")
+    parser.add_argument("--quick", action="store_true", help="run the variants without the sweeps")
     parser.add_argument("--wall", action="store_true",
                         help="put each fault in the emulated device, and run it on the wall clock")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -108,7 +111,9 @@ def main() -> int:
     check_one = {"faults": check_fault, "variants": check_variant, "roce": check_roce}[options.kind]
     if options.wall and options.kind == "faults":
         check_one = check_in_real_time
-    check = partial(check_one, builder, options.seeds)
+    extent = "--quick" if options.quick else "--full"
+    runs = [[extent, "--seed", str(seed)] for seed in range(1, options.seeds + 1)]
+    check = partial(check_one, builder, runs)
     good = 0
     lines = []
     with ThreadPoolExecutor(options.jobs) as pool:
