@@ -77,10 +77,14 @@ Test(threads, share_a_qp_and_a_cq_and_each_message_counts_once)
     struct ibv_recv_wr *bad;
 
     pair_open(IBV_QPT_DRIVER);
+    struct ibv_cq *too_small = there.cq;
+
+    there.cq = ibv_create_cq(there.context, MESSAGES, NULL, NULL, 0);
     struct ibv_qp_init_attr_ex init_attr = qp_attributes(&there, IBV_QPT_DRIVER);
 
     init_attr.cap.max_recv_wr = MESSAGES;
     end_replace_qp(&there, qp_create(&init_attr));
+    OK(ibv_destroy_cq(too_small));
     qp_start(there.qp, RNR_FOREVER);
     for (uint64_t i = 0; i < MESSAGES; i++) {
         struct ibv_sge sge = part(&there, i * sizeof(uint32_t), sizeof(uint32_t));
