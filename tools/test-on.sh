@@ -57,6 +57,8 @@ test_on_aarch64() {
         grep -e '-dev$' | grep -v wireshark)
     mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${libraries[*]}" \
         "$(os_release VERSION_CODENAME)" "$sysroot"
+    # An absolute link, such as libm.so, would lead out of that folder.
+    find "$sysroot" -lname '/*' -printf '%H%l\0%p\0' | xargs -0r -n 2 ln -sfn
     git clone --quiet . "$work/srdlab"
     cd "$work/srdlab"
     cmake --preset default --toolchain cmake/aarch64.cmake -D "CMAKE_SYSROOT=$sysroot" -D SRD_WERROR=ON \
