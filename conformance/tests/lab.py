@@ -1,4 +1,5 @@
 """Running the built programs as a user would."""
+import importlib.util
 import json
 import os
 import pathlib
@@ -25,6 +26,14 @@ NETWORKS = {"clean": [], "bad": ["--netem", "delay 200us loss 5% reorder 25%",
                                  "--fault", "wr=20 kill path 3"]}
 ENVIRONMENT = dict(os.environ, G_SLICE="always-malloc", G_DEBUG="fatal-criticals",
                    ASAN_OPTIONS="exitcode=99:quarantine_size_mb=32", UBSAN_OPTIONS="exitcode=99")
+
+
+def benchmark(name):
+    """Imports a script of conformance/bench."""
+    spec = importlib.util.spec_from_file_location(name, ROOT / f"conformance/bench/{name}.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def srdlab(*arguments, status, env=None, cwd=None):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lab import BUILD, ENVIRONMENT, SRDLAB, srdlab
+from lab import BUILD, ENVIRONMENT, SRDLAB, benchmark, srdlab
 
 pytestmark = pytest.mark.once
 
@@ -28,6 +28,13 @@ def test_the_reference_meets_all_targets_but_one_in_the_sim_fabric(tmp_path):
     assert beside["reordering/jumps/goodput/rtt-80us"] > 90
     assert all(beside[f"failover/route-{n}-times-as-long"] < 20 for n in (2, 3, 10))
     assert len(list(ElementTree.parse(tmp_path / "fairness.svg").iter())) > 48
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("loss", [0, 1])
+def test_jitter_does_not_hold_the_reference_to_one_packet_in_a_round_trip(loss):
+    """That would be a slowdown of about 50."""
+    assert max(benchmark("jitter").slowdowns(BUILD, [2000], [15, 20, 30], loss, range(1, 13))) < 16
 
 
 def sweep(name):

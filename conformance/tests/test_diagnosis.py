@@ -1,14 +1,9 @@
 """What 'srdlab audit' gives as the causes of a slow transfer."""
-import importlib.util
-
 import pytest
 
-from lab import BUILD, CAPTURES, PLUGIN, ROOT, audit, srdlab
+from lab import BUILD, CAPTURES, PLUGIN, audit, benchmark, srdlab
 
-SPECIFICATION = importlib.util.spec_from_file_location("planted",
-                                                       ROOT / "conformance/bench/diagnosis.py")
-planted = importlib.util.module_from_spec(SPECIFICATION)
-SPECIFICATION.loader.exec_module(planted)
+planted = benchmark("diagnosis")
 
 SEED = 35  # the first of a round of all kinds; the rate of misses is for the benchmark to measure
 THREE_TROUBLES = """hosts a b

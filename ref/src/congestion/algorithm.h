@@ -7,9 +7,10 @@
 
 /* All that an algorithm decides. */
 struct srd_cc_limits {
-    uint64_t cwnd;  /* No packet leaves while this many bytes are in flight. It is never 0. */
-    float rate;     /* The pacer's rate in bytes a nanosecond, or 0 for no pacing. */
-    uint32_t pause; /* Before its next packet, the pacer also waits for this many bytes' time. */
+    uint64_t cwnd;   /* No packet leaves while this many bytes are in flight. It is never 0. */
+    float rate;      /* The pacer's rate in bytes a nanosecond, or 0 for no pacing. */
+    uint32_t pause;  /* Before its next packet, the pacer also waits for this many bytes' time. */
+    bool keeps_path; /* Whether that packet should take the same path as the last one. */
 };
 
 /* What stays the same throughout a context. */
@@ -40,6 +41,7 @@ struct srd_rtt_sample {
     srd_time rtt;       /* Without the time for which the receiver held the reply. It is not 0. */
     srd_time lag;       /* If a later transmission was answered first, how much quicker that was. */
     uint32_t size;      /* The bytes of the packet's payload. */
+    bool shares_path;   /* Whether that later transmission took the same path. */
     bool is_marked;     /* Whether a switch marked it with ECN. */
     uint32_t new_marks; /* The marks of any packets that its reply is the first to tell of. */
     uint32_t spurious_losses; /* How often its packet has wrongly been declared lost since. */

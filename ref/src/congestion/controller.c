@@ -76,6 +76,7 @@ static void pace(struct srd_cc *cc, const struct srd_rtt *rtt, srd_time now, uin
     cc->paced_from = srd_max(srd_min(cc->paced_from + gap, now), now - srd_min(now, credit));
     cc->last_size = size;
     cc->limits.pause = 0;
+    cc->limits.keeps_path = false;
 }
 
 /* SRD-CC-2. A gap in proportion to the silence so far is an exponential backoff. Returns true if

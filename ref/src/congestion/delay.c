@@ -9,7 +9,8 @@
 #define STEADY_VARIATION 0.004F /* As a part of the RTT. */
 
 /* Jitter */
-#define MAX_OVERTAKEN_RTT 1.5F /* In recent RTTs. */
+#define MAX_OVERTAKEN_RTT 1.5F     /* In recent RTTs. */
+#define MIN_LAG_IN_VARIATIONS 0.5F /* A pair's smaller lag is not what varies the RTT. */
 #define MAX_LAG_IN_VARIATIONS 2.0F
 #define JITTER_IN_LAGS 1.3F /* The most jitter that reordering accounts for. */
 #define SMALL_JITTER 0.035F /* The part of the base RTT that is believed without reordering. */
@@ -141,16 +142,15 @@ bool srd_delay_sample(struct srd_delay *delay, const struct srd_rtt_sample *samp
 
 /* Packet pairs */
 
-static bool may_be_heavy_jitter(const struct srd_delay *delay)
+static bool may_be_jitter(const struct srd_delay *delay)
 {
-    return delay->variation >
-           srd_higher(HEAVY_JITTER * srd_delay_base(delay), 2 * srd_delay_jitter(delay));
+    return delay->variation > 2 * srd_delay_proven_jitter(delay) && !srd_delay_is_steady(delay);
 }
 
 /* Pairs add to a queue, so they become rarer and rarer. */
 bool srd_delay_wants_pair(struct srd_delay *delay)
 {
-    if (!may_be_heavy_jitter(delay) ||
+    if (!may_be_jitter(delay) ||
         delay->rounds_since_pair++ < delay->pairs * delay->pairs / PAIR_SPACING_DIVISOR)
         return false;
     delay->rounds_since_pair = 0;
@@ -159,12 +159,23 @@ bool srd_delay_wants_pair(struct srd_delay *delay)
     return true;
 }
 
+/* The queues of different routes reorder packets a little, so a small lag counts only within one
+ * path. */
+static bool shows_jitter(const struct srd_delay *delay, const struct srd_rtt_sample *sample)
+{
+    float base = srd_delay_base(delay);
+    float lag = (float)sample->lag;
+    bool is_base_a_fluke = delay->variation > 2 * base;
+
+    if (lag >= HEAVY_JITTER * delay->recent && delay->variation > HEAVY_JITTER * base)
+        return is_base_a_fluke || may_be_jitter(delay);
+    return sample->shares_path && lag >= MIN_LAG_IN_VARIATIONS * delay->variation &&
+           may_be_jitter(delay);
+}
+
 bool srd_delay_reveals_jitter(struct srd_delay *delay, const struct srd_rtt_sample *sample)
 {
-    bool is_base_a_fluke = delay->variation > 2 * srd_delay_base(delay);
-
-    if ((float)sample->lag < HEAVY_JITTER * delay->recent ||
-        !(is_base_a_fluke || may_be_heavy_jitter(delay)))
+    if (!shows_jitter(delay, sample))
         return false;
     delay->presumption = PRESUMPTION;
     delay->pairs = 0;

@@ -38,11 +38,12 @@ bool srd_delay_sample(struct srd_delay *delay, const struct srd_rtt_sample *samp
  * its packets. */
 float srd_delay_end_round(struct srd_delay *delay, bool hides_jitter);
 
-/* A slow sender's packets are too far apart to overtake each other, so to tell heavy jitter from a
- * queue it has to send two together. Call this once in a round, to learn whether it should now. */
+/* A slow sender's packets are too far apart to overtake each other, so to tell jitter from a
+ * queue it has to send two together on one path. Call this once in a round, to learn whether it
+ * should now. */
 bool srd_delay_wants_pair(struct srd_delay *delay);
 
-/* Returns true if the sample shows heavy jitter that has so far been taken for a queue. The base
+/* Returns true if the sample shows jitter that has so far been taken for a queue. The base
  * RTT then starts again. */
 bool srd_delay_reveals_jitter(struct srd_delay *delay, const struct srd_rtt_sample *sample);
 

@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    STOP_AND_WAIT_BURST = 16, /* The burst for packets that are each alone in flight. */
-    MAX_BURST_BYTES = 65536,  /* SRD-PATH-1 */
-    MAX_FAILURES = 8,         /* A path with so many is failing (SRD-PATH-6). */
+    KEPT_PATH_BURST = 16,    /* The burst for packets that ask to keep their path. */
+    MAX_BURST_BYTES = 65536, /* SRD-PATH-1 */
+    MAX_FAILURES = 8,        /* A path with so many is failing (SRD-PATH-6). */
     FAILURE_MASK = (1 << SRD_FAILURE_BITS) - 1,
     PATHS_IN_A_BYTE = 8 / SRD_FAILURE_BITS,
     NO_PATH = SRD_MAX_PATHS,
@@ -173,10 +173,10 @@ static void count_packet(struct srd_paths *paths)
 }
 
 uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config, uint32_t size,
-                        uint64_t room, bool is_alone)
+                        uint64_t room, bool keeps_path)
 {
-    uint64_t most_packets = is_alone ? STOP_AND_WAIT_BURST : config->burst;
-    uint64_t most_bytes = srd_min(is_alone ? UINT64_MAX : room, MAX_BURST_BYTES);
+    uint64_t most_packets = keeps_path ? KEPT_PATH_BURST : config->burst;
+    uint64_t most_bytes = srd_min(keeps_path ? UINT64_MAX : room, MAX_BURST_BYTES);
     bool burst_continues = paths->burst_packets < most_packets &&
                            paths->burst_bytes + size <= most_bytes &&
                            srd_paths_failures(paths, paths->current) == 0;

@@ -49,11 +49,10 @@ struct srd_paths {
 /* `first` is a path that is thought to work. It may come from the network, and be any number. */
 void srd_paths_init(struct srd_paths *paths, const struct srd_config *config, uint32_t first);
 
-/* Picks the path for a first transmission of `size` bytes. A burst has at most `room` bytes. A
- * packet that is alone in flight has no load to spread, and does better on a path that has just
- * worked. */
+/* Picks the path for a first transmission of `size` bytes. A burst has at most `room` bytes. With
+ * `keeps_path`, the packet mostly follows the last one, whatever the room and the burst are. */
 uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config, uint32_t size,
-                        uint64_t room, bool is_alone);
+                        uint64_t room, bool keeps_path);
 
 /* Picks the path for a retransmission, which is never `previous` (SRD-PATH-4). */
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous);

@@ -361,6 +361,7 @@ static void on_send(const struct srd_cc_call *call, uint32_t size, bool was_idle
     if (control->round.sends_pair) {
         call->limits->rate = 0;
         call->limits->cwnd += size;
+        call->limits->keeps_path = true;
         control->round.sends_pair = false;
         control->limits_at = SRD_NEVER;
     }

@@ -33,6 +33,7 @@ struct srd_rack {
     srd_time sent_at;          /* When that transmission left (RACK.xmit_ts). */
     uint64_t psn;              /* Its PSN, which orders those of one instant (RACK.end_seq). */
     srd_time rtt;              /* How long its reply took (RACK.rtt). */
+    uint32_t path;             /* The path that it took. */
 };
 
 /* What a stateless context has besides. It belongs to lease.c. */

@@ -197,6 +197,7 @@ static void tell_controller(const struct srd_sent_packet *sent, bool is_latest, 
     struct srd_rtt_sample sample = {
         .rtt = srd_min(rtt, most),
         .size = sent->size,
+        .shares_path = is_latest && sent->path == context->rack.path,
         .is_marked = context->ecn.marked,
         .new_marks = context->ecn.new_marks,
         .spurious_losses =
@@ -235,6 +236,7 @@ void srd_recovery_sample_rtt(struct srd_sent_packet *sent, const struct srd_pack
         context->rack.sent_at = sent_at;
         context->rack.psn = sent->psn;
         context->rack.rtt = sample;
+        context->rack.path = sent->path;
     }
 }
 

@@ -176,8 +176,10 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
     if (wr->fully_segmented)
         srd_list_remove(&wr->link);
     srd_scheduler_end_turn(wr->flow);
+    /* A packet that is alone has no load to spread, and does better on a path that just worked. */
+    bool keeps_path = sent->psn == context->floor || context->cc.limits.keeps_path;
     uint32_t path = srd_paths_pick(&context->paths, &context->device->config, sent->cwnd_bytes,
-                                   srd_cc_burst_room(&context->cc), sent->psn == context->floor);
+                                   srd_cc_burst_room(&context->cc), keeps_path);
 
     send_packet(sent, path, datagram);
     return true;
