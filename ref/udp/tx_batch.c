@@ -120,7 +120,8 @@ static bool send_segments(struct srd_tx_batch *tx, struct run run)
     add_control(&envelope, SOL_UDP, UDP_SEGMENT, &size, sizeof size);
     envelope.message.msg_iov = segments;
     envelope.message.msg_iovlen = run.count;
-    for (size_t i = 0; i < run.count; i++)
+    segments[0] = (struct iovec){first->bytes, size};
+    for (size_t i = 1; i < run.count; i++)
         segments[i] = (struct iovec){slot(tx, run, i)->bytes, size};
     if (run.count * size <= sizeof first->bytes) { /* The kernel is slow over small iovecs. */
         for (size_t i = 1; i < run.count; i++)
