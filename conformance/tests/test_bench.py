@@ -51,7 +51,7 @@ def test_a_sample_of_ordinary_networks_is_served_well():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [110595, 113570])
+@pytest.mark.parametrize("number", [110595, 113570, 213476])
 def test_no_wr_fails_in_a_crowd_whose_turn_is_a_tenth_of_the_deadline(number):
     figures = sweep(number)
     assert figures["failed"] == 0 and figures["used"] > 80 and figures["fairness"] > 0.9

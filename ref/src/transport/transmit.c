@@ -186,20 +186,24 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
 }
 
 /* However low the rate, each unresolved PSN gets several attempts before its deadline, so that
- * congestion alone fails no WR. The bound of rto_max is for SRD-SEQ-7. */
-static srd_time longest_retransmission_gap(const struct srd_outbound *context)
+ * congestion alone fails no WR. The few that use up half of it then get theirs faster and faster.
+ * The bound of rto_max is for SRD-SEQ-7. */
+static srd_time longest_retransmission_gap(const struct srd_sent_packet *lost)
 {
-    const struct srd_config *config = &context->device->config;
-    uint64_t attempts = (uint64_t)MIN_ATTEMPTS * context->unresolved_count;
+    const struct srd_device *device = lost->context->device;
+    srd_time deadline = device->config.deadline;
+    srd_time left = deadline - srd_min(device->now - lost->first_sent, deadline);
+    uint64_t attempts = (uint64_t)MIN_ATTEMPTS * lost->context->unresolved_count;
 
-    return srd_min(config->deadline / attempts, config->rto_max);
+    return srd_min(srd_min(deadline, 2 * left) / attempts, device->config.rto_max);
 }
 
-/* If the controller allows the packet only later, this sets the pacer for that time. */
-static bool congestion_allows(struct srd_outbound *context, bool is_retransmission)
+/* If the controller allows the packet only later, this sets the pacer for that time. `lost` is NULL
+ * for a new packet. */
+static bool congestion_allows(struct srd_outbound *context, const struct srd_sent_packet *lost)
 {
     struct srd_device *device = context->device;
-    srd_time longest_gap = is_retransmission ? longest_retransmission_gap(context) : SRD_NEVER;
+    srd_time longest_gap = lost ? longest_retransmission_gap(lost) : SRD_NEVER;
     srd_time when = srd_cc_next_send(&context->cc, longest_gap);
 
     if (when > device->now && when != SRD_NEVER)
@@ -244,7 +248,7 @@ static bool next_data(struct srd_outbound *context, struct srd_datagram *datagra
                 srd_scheduler_end_turn(wr->flow); /* Another QP may have a smaller one. */
             wr = NULL;
         }
-        if ((!lost && !wr) || !congestion_allows(context, lost != NULL))
+        if ((!lost && !wr) || !congestion_allows(context, lost))
             return false;
         if (wr && is_turn_of_new_packet(context))
             lost = NULL;
