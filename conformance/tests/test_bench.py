@@ -1,4 +1,4 @@
-"""srdlab bench. Only results in virtual time are asserted."""
+"""srdlab bench. No result that depends on the wall clock is asserted."""
 import json
 import shutil
 import subprocess
@@ -55,6 +55,13 @@ def test_a_sample_of_ordinary_networks_is_served_well():
 def test_no_wr_fails_in_a_crowd_whose_turn_is_a_tenth_of_the_deadline(number):
     figures = sweep(number)
     assert figures["failed"] == 0 and figures["used"] > 80 and figures["fairness"] > 0.9
+
+
+@pytest.mark.long
+def test_an_idle_peer_costs_at_most_512_bytes():
+    results = json.loads(srdlab("bench", "--json", "--repeats", 1, "scale", status=(0, 1)))
+    values = {result["name"]: result["value"] for result in results["results"]}
+    assert values["scale/memory/idle/both"] <= 512
 
 
 def test_a_name_that_the_sweep_lacks_is_refused():

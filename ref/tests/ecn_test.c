@@ -96,6 +96,24 @@ Test(ecn, is_used_only_if_both_devices_have_it)
     }
 }
 
+Test(ecn, a_dormant_context_keeps_what_was_granted)
+{
+    static struct srd_datagram datagram;
+
+    for (uint32_t granted = 0; granted <= SRD_EXTENSION_ECN; granted++) {
+        open_context(SRD_EXTENSION_ECN, granted, SRD_OP_WRITE);
+        struct srd_send_wr wr = node_wr(sender, receiver, SRD_OP_READ, NULL);
+
+        fixture_run(sender, receiver, &now, 3 * SRD_SECOND);
+        cr_assert_null(srd_outbound_find(sender->device, &receiver->config.address, token));
+        cr_assert_eq(srd_post_send(sender->qp, &wr), 0);
+        take(sender, &datagram);
+        cr_expect(decoded(&datagram).type == SRD_TYPE_READ && decoded(&datagram).token == token);
+        cr_expect_eq(datagram.ecn, granted ? SRD_ECT_0 : SRD_NOT_ECT);
+        free_nodes();
+    }
+}
+
 /* Marks the packets whose bits are set, and returns how many ACKs left without a delay. */
 static size_t exchange(unsigned marks, struct srd_datagram acks[PACKETS])
 {

@@ -36,16 +36,17 @@ bool srd_dormant_save(const struct srd_outbound *context)
     peer->dormant = (struct srd_dormant){
         .token = context->entry.number,
         .serial = context->serial,
-        .first_psn = context->first_psn,
         .next_psn = context->next_psn,
         .retire_at = context->retire_at,
+        .psns_used = (uint32_t)srd_min(context->next_psn - context->first_psn, UINT32_MAX),
         .rtt = (uint32_t)srd_min(context->rtt.smoothed, UINT32_MAX),
         .ce_count = context->ecn.ce_count,
         .idle_ms = (uint32_t)(context->idle / SRD_MS),
-        .capabilities = context->capabilities,
         .window = (uint16_t)context->window,
         .max_packet = (uint16_t)context->max_packet,
         .ack_delay_us = (uint16_t)(context->rtt.peer_ack_delay / SRD_US),
+        .capabilities = context->capabilities & (SRD_CAN_READ | SRD_CAN_WRITE),
+        .has_ecn = context->ecn.is_negotiated,
         .path = context->paths.current,
     };
     return true;
@@ -55,6 +56,7 @@ bool srd_dormant_restore(struct srd_outbound *context, struct srd_packet *grant)
 {
     const struct srd_device *device = context->device;
     const struct srd_dormant record = context->peer->dormant;
+    uint32_t extensions = record.has_ecn ? SRD_EXTENSION_ECN : 0;
 
     context->peer->dormant.retire_at = 0;
     /* SRD-CTX-8. The peer may also have given the token to its other kind of context meanwhile. */
@@ -70,7 +72,7 @@ bool srd_dormant_restore(struct srd_outbound *context, struct srd_packet *grant)
     *grant = (struct srd_packet){
         .token = record.token,
         .psn = record.next_psn,
-        .capabilities = record.capabilities,
+        .capabilities = record.capabilities | extensions << SRD_EXTENSIONS_SHIFT,
         .window = record.window,
         .max_packet = record.max_packet,
         .ack_delay_us = record.ack_delay_us,

@@ -299,7 +299,7 @@ static bool open_context(struct srd_peer *peer)
         return true;
     }
     activate(context, &grant);
-    context->first_psn = peer->dormant.first_psn;
+    context->first_psn -= peer->dormant.psns_used;
     return true;
 }
 

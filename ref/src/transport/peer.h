@@ -12,17 +12,17 @@
 struct srd_dormant {
     uint64_t token;
     uint64_t serial;
-    uint64_t first_psn; /* A late ACK for an old PSN may still have news in its ranges. */
     uint64_t next_psn;
-    srd_time
-        retire_at; /* The record is valid only before this time, so 0 means that there is none. */
-    uint32_t rtt;  /* The smoothed RTT. */
-    uint32_t ce_count; /* ECN echo's count of marks. */
-    uint32_t idle_ms;  /* This and the next four are the terms of the GRANT. */
-    uint32_t capabilities;
+    srd_time retire_at; /* The record is valid only before this time, so 0 means none. */
+    uint32_t psns_used; /* A late ACK for one may still have news in its ranges. It saturates. */
+    uint32_t rtt;       /* The smoothed RTT. */
+    uint32_t ce_count;  /* ECN echo's count of marks. */
+    uint32_t idle_ms;   /* This and the next five are the terms of the GRANT. */
     uint16_t window;
     uint16_t max_packet;
     uint16_t ack_delay_us;
+    unsigned capabilities : 2; /* SRD_CAN_ bits. */
+    bool has_ecn : 1;
     uint8_t path; /* The one that was used last. */
 };
 
