@@ -155,10 +155,10 @@ bool tunnel_poll(struct tunnel *tunnel, srd_time now)
 
     tunnel->now = srd_max(tunnel->now, now);
     take_completions(tunnel);
-    while ((timer = srd_wheel_expire(&tunnel->wheel, tunnel->now)))
+    while ((timer = srd_wheel_expire(&tunnel->wheel, now)))
         timer->fire(tunnel, timer);
     take_completions(tunnel);
-    reorder_expire(&tunnel->reorder, tunnel->now);
+    reorder_expire(&tunnel->reorder, now);
     receiver_refill(tunnel);
     sender_poll(tunnel);
     bool has_posted = tunnel->has_posted;

@@ -103,9 +103,9 @@ void tunnel_notice(struct tunnel *tunnel, srd_time now, const struct srd_address
 /* Takes a packet of the host, with its checksums. It is queued, dropped or given to `bypass`. */
 void tunnel_send(struct tunnel *tunnel, srd_time now, const uint8_t *packet, size_t size);
 
-/* Takes the device's completions, runs the timers, and posts what the device has room for. Returns
- * true if it has posted something: the device then has output, after which there may be room for
- * more. */
+/* Takes the device's completions, runs the timers that are due at `now`, and posts what the device
+ * has room for. Returns true if it has posted something: the device then has output, after which
+ * there may be room for more. `now` may be earlier than a time that was given before. */
 bool tunnel_poll(struct tunnel *tunnel, srd_time now);
 
 /* When to call tunnel_poll again, or SRD_NEVER. May be early. */

@@ -292,8 +292,7 @@ void host_sample(struct host *host)
     }
 }
 
-/* The first poll runs at the time of the last look at the socket, so that no timer fires for a
- * reply that is waiting there. */
+/* The first poll runs no timers, so that none fires for a reply that is waiting in the socket. */
 srd_time host_run_endpoint(struct endpoint *endpoint)
 {
     tunnel_poll(endpoint->tunnel, 0);
