@@ -60,6 +60,7 @@ target_link_libraries(srd-fixture PUBLIC srd)
 
 srd_unit_tests(ref tests srd-fixture PkgConfig::ISAL)
 if(SRD_TESTS)
+    target_sources(test-ref PRIVATE tests/pair.c)
     add_test(NAME ref-layers COMMAND_EXPAND_LISTS COMMAND python3
         ${CMAKE_CURRENT_SOURCE_DIR}/tests/test_layers.py ${CMAKE_NM} $<TARGET_OBJECTS:srd-objects>)
 endif()

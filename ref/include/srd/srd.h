@@ -249,8 +249,8 @@ enum srd_access {
     SRD_LOCAL_WRITE = 1,
     SRD_REMOTE_WRITE = 2,
     SRD_REMOTE_READ = 4,
-    SRD_STATELESS =
-        8, /* Those two hold for stateless requests too, from any host that has the key. */
+    /* Those two hold for stateless requests too, from any host that has the key. */
+    SRD_STATELESS = 8,
 };
 
 /* One key serves as local and remote key. EINVAL: the range wraps, or unknown access. ENOMEM. */

@@ -119,6 +119,13 @@ void srd_cc_release(struct srd_cc *cc, uint32_t size)
 
 /* Feedback */
 
+void srd_cc_on_reply(struct srd_cc *cc)
+{
+    cc->silent_since = SRD_NEVER;
+    cc->backed_off_until = 0;
+    cc->impaired = false;
+}
+
 void srd_cc_on_sample(struct srd_cc *cc, srd_time now, const struct srd_rtt_sample *sample)
 {
     struct srd_cc_call call = call_at(cc, now);
@@ -132,9 +139,6 @@ void srd_cc_on_delivery(struct srd_cc *cc, srd_time now, uint32_t size)
 {
     struct srd_cc_call call = call_at(cc, now);
 
-    cc->silent_since = SRD_NEVER;
-    cc->backed_off_until = 0;
-    cc->impaired = false;
     if (algorithm_of(cc)->on_delivery)
         algorithm_of(cc)->on_delivery(&call, size);
     SRD_ASSERT(cc->limits.cwnd > 0);

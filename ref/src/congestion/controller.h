@@ -55,6 +55,9 @@ bool srd_cc_on_send(struct srd_cc *cc, const struct srd_rtt *rtt, srd_time now, 
 /* Takes bytes out of flight, whether they were delivered, lost or given up. */
 void srd_cc_release(struct srd_cc *cc, uint32_t size);
 
+/* Any reply ends a silence, even one that brings no news. */
+void srd_cc_on_reply(struct srd_cc *cc);
+
 /* These tell the algorithm. They do not release the packet's bytes. */
 void srd_cc_on_sample(struct srd_cc *cc, srd_time now, const struct srd_rtt_sample *sample);
 void srd_cc_on_delivery(struct srd_cc *cc, srd_time now, uint32_t size);

@@ -42,6 +42,13 @@ unsigned srd_paths_failures(const struct srd_paths *paths, uint32_t path)
     return paths->failures[path / PATHS_IN_A_BYTE] >> shift & FAILURE_MASK;
 }
 
+bool srd_paths_have_failures(const struct srd_paths *paths)
+{
+    static const uint8_t none[sizeof paths->failures];
+
+    return memcmp(paths->failures, none, sizeof none) != 0;
+}
+
 static void set_failures(struct srd_paths *paths, uint32_t path, unsigned failures)
 {
     SRD_ASSERT(path < paths->count && failures <= MAX_FAILURES);
@@ -200,4 +207,11 @@ uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous)
     paths->burst_bytes = SRD_MAX_PACKET;
     count_packet(paths);
     return paths->current;
+}
+
+uint8_t srd_paths_resume_at(const struct srd_paths *paths)
+{
+    struct srd_paths copy = *paths;
+
+    return (uint8_t)probe(&copy, NO_PATH);
 }

@@ -57,6 +57,9 @@ uint32_t srd_paths_pick(struct srd_paths *paths, const struct srd_config *config
 /* Picks the path for a retransmission, which is never `previous` (SRD-PATH-4). */
 uint32_t srd_paths_pick_other(struct srd_paths *paths, uint32_t previous);
 
+/* Returns the `first` with which a new start goes on with the sweep, and ends the last burst. */
+uint8_t srd_paths_resume_at(const struct srd_paths *paths);
+
 /* Returns whether that has changed the path's count of failures. */
 bool srd_paths_report(struct srd_paths *paths, uint32_t path, enum srd_path_outcome outcome);
 
@@ -65,5 +68,6 @@ void srd_paths_freeze(struct srd_paths *paths);
 
 /* Returns the path's failures in a row, counted up to 8. */
 unsigned srd_paths_failures(const struct srd_paths *paths, uint32_t path);
+bool srd_paths_have_failures(const struct srd_paths *paths);
 
 #endif

@@ -10,12 +10,13 @@ static srd_time last_answered(const struct srd_outbound *context)
     return context->retire_at - context->idle / 2;
 }
 
-/* A record has no room for a stateless responder's clock, or for the backoff after a packet that
- * was never answered (SRD-CC-2). */
+/* A record has no room for a stateless responder's clock, for the backoff after a packet that was
+ * never answered (SRD-CC-2), or for the paths' failures (SRD-PATH-6). */
 static bool is_at_rest(const struct srd_outbound *context)
 {
     return srd_outbound_is_drained(context) && srd_list_empty(&context->peer->flows) &&
-           !context->leases && context->cc.silent_since == SRD_NEVER;
+           !context->leases && context->cc.silent_since == SRD_NEVER &&
+           !srd_paths_have_failures(&context->paths);
 }
 
 srd_time srd_dormant_due(const struct srd_outbound *context)
@@ -47,7 +48,7 @@ bool srd_dormant_save(const struct srd_outbound *context)
         .ack_delay_us = (uint16_t)(context->rtt.peer_ack_delay / SRD_US),
         .capabilities = context->capabilities & (SRD_CAN_READ | SRD_CAN_WRITE),
         .has_ecn = context->ecn.is_negotiated,
-        .path = context->paths.current,
+        .path = srd_paths_resume_at(&context->paths),
     };
     return true;
 }

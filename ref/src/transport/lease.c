@@ -31,7 +31,8 @@ static srd_time next_probe_time(const struct srd_outbound *context, const struct
     if (leases->last_request >= due)
         return leases->last_request + srd_max(patience, context->rtt.smoothed);
     due = srd_max(due, leases->last_request + context->rtt.smoothed / 2);
-    return srd_min(due, leases->last_request + config->rto_max); /* SRD-STL-14 */
+    due = srd_min(due, leases->last_request + context->idle / 4); /* The cookie must stay fresh. */
+    return srd_min(due, leases->last_request + config->rto_max);  /* SRD-STL-14 */
 }
 
 static void schedule(struct srd_outbound *context)

@@ -71,6 +71,14 @@ static srd_time open_sent_at(const struct srd_outbound *context, uint32_t attemp
     return time;
 }
 
+/* `attempt` wraps, so a GRANT could answer several OPENs. This returns the latest of them. */
+static uint32_t latest_attempt(const struct srd_opening *opening, uint8_t echoed)
+{
+    uint32_t laps = opening->attempts > echoed ? (opening->attempts - 1 - echoed) >> 8 : 0;
+
+    return echoed + (laps << 8);
+}
+
 static void send_open(struct srd_outbound *context, struct srd_datagram *datagram)
 {
     SRD_ASSERT(context->state == SRD_OPENING);
@@ -136,10 +144,34 @@ static srd_time early_retirement(const struct srd_outbound *context)
     return context->retire_at - (context->leases ? context->idle / 4 : 0);
 }
 
-static void set_active_timer(struct srd_outbound *context, srd_time retirement)
+/* Whether the next WR has begun in this context, or is what it was opened for. */
+static bool is_awaited(const struct srd_outbound *context)
 {
-    srd_timer_set(&context->device->wheel, &context->timer,
-                  srd_min(retirement, srd_dormant_due(context)));
+    const struct srd_wr *wr = srd_scheduler_next_wr(context->peer);
+
+    return wr && (wr->context_serial == context->serial || context->next_psn == context->first_psn);
+}
+
+/* No PSN is assigned from retire_at on (SRD-CTX-8), but a verdict that is on its way will move that
+ * time. Without the wait for it, a WR of several round trips could start over for ever. */
+static srd_time retirement(const struct srd_outbound *context)
+{
+    srd_time timeout = srd_rtt_timeout(&context->rtt, &context->device->config, 0);
+
+    if (!srd_outbound_is_drained(context))
+        return context->retire_at + timeout + context->opening.rtt_error;
+    return is_awaited(context) ? context->retire_at : early_retirement(context);
+}
+
+/* The context may become unused at any time, so the timer does not pass over the earliest time at
+ * which it could then retire. */
+static void set_active_timer(struct srd_outbound *context)
+{
+    struct srd_device *device = context->device;
+    srd_time early = early_retirement(context);
+    srd_time due = device->now < early ? early : retirement(context);
+
+    srd_timer_set(&device->wheel, &context->timer, srd_min(due, srd_dormant_due(context)));
 }
 
 static void start_controller(struct srd_outbound *context, const struct srd_packet *grant)
@@ -178,7 +210,7 @@ static void activate(struct srd_outbound *context, const struct srd_packet *gran
     start_controller(context, grant);
     srd_paths_init(&context->paths, &device->config, grant->path);
     srd_table_add(&device->outbound, &context->entry, grant->token);
-    set_active_timer(context, early_retirement(context));
+    set_active_timer(context);
     srd_outbound_wake(context);
 }
 
@@ -203,11 +235,13 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     if (!context)
         return false;
     struct srd_peer *peer = context->peer;
-    srd_time sent_at = open_sent_at(context, grant->attempt);
+    srd_time earliest = open_sent_at(context, grant->attempt);
+    srd_time sent_at = open_sent_at(context, latest_attempt(&context->opening, grant->attempt));
 
     peer->has_answered = true;
     context->idle = grant->idle_ms * SRD_MS;
-    context->retire_at = sent_at + context->idle / 2;
+    context->opening.rtt_error = sent_at - earliest;
+    context->retire_at = earliest + context->idle / 2; /* SRD-CTX-8 */
     /* A GRANT that is already stale, or that repeats a token, is of no use. The opening starts
      * again, but under the same deadline, or the WRs could wait for ever. */
     if (device->now >= context->retire_at || srd_outbound_find(device, from, grant->token)) {
@@ -227,13 +261,9 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
 /* Verdicts move retire_at on without moving the timer, so this often finds nothing to do yet. */
 static void on_active_timer(struct srd_outbound *context)
 {
-    struct srd_device *device = context->device;
-    bool drained = srd_outbound_is_drained(context);
-    bool is_early = device->now < early_retirement(context);
-
-    if (device->now >= context->retire_at || (drained && !is_early)) { /* SRD-CTX-8 */
+    if (context->device->now >= retirement(context)) {
         context->state = SRD_RETIRED;
-        if (drained)
+        if (srd_outbound_is_drained(context))
             destroy(context);
         else
             detach_from_peer(context);
@@ -242,7 +272,7 @@ static void on_active_timer(struct srd_outbound *context)
     if (srd_dormant_save(context))
         destroy(context);
     else
-        set_active_timer(context, is_early ? early_retirement(context) : context->retire_at);
+        set_active_timer(context);
 }
 
 /* Any state */

@@ -28,6 +28,9 @@ void srd_outbound_on_drained(struct srd_outbound *context)
 {
     SRD_ASSERT(context->floor == context->next_psn);
     SRD_ASSERT(context->cc.bytes_in_flight == 0);
+    /* No verdict is on its way any more, so the context need not outlast retire_at. */
+    if (context->timer.due > context->retire_at)
+        srd_timer_set(&context->device->wheel, &context->timer, context->retire_at);
     /* A retired context is freed by its timer and not here, because the caller still uses it. */
     if (context->state == SRD_RETIRED)
         srd_timer_set(&context->device->wheel, &context->timer, 0);

@@ -22,6 +22,7 @@ struct srd_opening {
     srd_time give_up_at; /* When the waiting WRs fail. SRD_NEVER before the first OPEN. */
     srd_time first_sent; /* When the first OPEN with this nonce left. */
     srd_time last_sent;  /* When the latest one left. */
+    srd_time rtt_error;  /* How much longer the GRANT may have taken, if `attempt` had wrapped. */
     uint32_t attempts;   /* How many have left. */
     uint32_t path;       /* The path that the latest one took. */
     bool due;            /* Whether the next one is to be sent now. */
@@ -58,7 +59,7 @@ struct srd_outbound {
     uint64_t serial;               /* Lets a WR tell this context from an earlier one. */
     enum srd_outbound_state state; /* Only ever moves forward. */
     struct srd_timer timer;        /* For the state's next step. */
-    struct srd_opening opening;    /* Used only in SRD_OPENING. */
+    struct srd_opening opening;    /* How it was opened. */
 
     /* These come from the GRANT, and are capped by this device's own limits. */
     uint64_t first_psn;    /* Where its PSNs start. */

@@ -23,7 +23,7 @@ struct srd_dormant {
     uint16_t ack_delay_us;
     unsigned capabilities : 2; /* SRD_CAN_ bits. */
     bool has_ecn : 1;
-    uint8_t path; /* The one that was used last. */
+    uint8_t path; /* The one to use next. */
 };
 
 struct srd_peer {

@@ -273,6 +273,7 @@ void srd_recovery_on_verdict(struct srd_sent_packet *sent)
 
 void srd_recovery_end_reply(struct srd_outbound *context)
 {
+    srd_cc_on_reply(&context->cc);
     detect_losses(context);
     srd_outbound_wake(context);
 }

@@ -4,7 +4,8 @@
 #include "support/number.h"
 
 enum {
-    HEADER_BYTES = 60,     /* The longest data header, with the CRC. */
+    HEADER_BYTES = 60, /* The longest data header of an ordinary context, with the CRC. */
+    STATELESS_HEADER_BYTES = 76,
     MIN_SIZE_DIVISOR = 16, /* A packet counts for at least this fraction of the largest. */
 };
 
@@ -12,8 +13,9 @@ enum {
  * is a minimum because some switches' queues count packets and not bytes. */
 static uint32_t cwnd_bytes_of(const struct srd_sent_packet *sent)
 {
-    return (uint32_t)srd_max(sent->size + HEADER_BYTES,
-                             sent->context->max_packet / MIN_SIZE_DIVISOR);
+    uint32_t header = sent->context->leases ? STATELESS_HEADER_BYTES : HEADER_BYTES;
+
+    return (uint32_t)srd_max(sent->size + header, sent->context->max_packet / MIN_SIZE_DIVISOR);
 }
 
 struct srd_sent_packet *srd_sent_packet_create(struct srd_outbound *context, struct srd_wr *wr,

@@ -73,13 +73,19 @@ static bool window_is_open(const struct srd_outbound *context)
     return context->next_psn - context->floor < window; /* SRD-SEQ-5 */
 }
 
+static bool may_assign_psns(const struct srd_outbound *context)
+{
+    return context->state == SRD_ACTIVE &&
+           context->device->now < context->retire_at; /* SRD-CTX-8 */
+}
+
 /* Returns the WR that can have the next PSN, or NULL. On the way it sets aside those that have to
  * wait, and fails those that cannot be sent at all. */
 static struct srd_wr *next_wr(struct srd_outbound *context)
 {
     struct srd_wr *wr;
 
-    while (context->state == SRD_ACTIVE && (wr = srd_scheduler_next_wr(context->peer))) {
+    while (may_assign_psns(context) && (wr = srd_scheduler_next_wr(context->peer))) {
         if (must_wait_for_verdicts(context, wr)) {
             srd_list_remove(&wr->link); /* Its last verdict resubmits it. */
             continue;
@@ -199,11 +205,12 @@ static srd_time longest_retransmission_gap(const struct srd_sent_packet *lost)
 }
 
 /* If the controller allows the packet only later, this sets the pacer for that time. `lost` is NULL
- * for a new packet. */
+ * for a new packet, which has to leave before its context retires. */
 static bool congestion_allows(struct srd_outbound *context, const struct srd_sent_packet *lost)
 {
     struct srd_device *device = context->device;
-    srd_time longest_gap = lost ? longest_retransmission_gap(lost) : SRD_NEVER;
+    srd_time longest_gap =
+        lost ? longest_retransmission_gap(lost) : (context->retire_at - device->now) / 2;
     srd_time when = srd_cc_next_send(&context->cc, longest_gap);
 
     if (when > device->now && when != SRD_NEVER)
