@@ -156,6 +156,14 @@ static uint64_t left_to_write(const struct responder *responder, const struct wi
     return write->f[R_PART] & PART_FIRST ? write->f[R_LENGTH] : responder->write_left;
 }
 
+/* The device may refuse such a WRITE at once, or when its Last packet comes. */
+static bool leaves_nothing_for_last(const struct responder *responder,
+                                    const struct wire_packet *request)
+{
+    return request->type == ROCE_WRITE && !(request->f[R_PART] & PART_LAST) &&
+           request->body.size == left_to_write(responder, request);
+}
+
 static bool overruns_buffer(const struct responder *responder, const struct wire_packet *request)
 {
     const GList *oldest = responder->buffers.head;
@@ -213,6 +221,8 @@ static bool refuse_if_wrong(struct qp *qp, const struct wire_packet *request)
                        (overruns_buffer(responder, request) ? OPERATIONAL : 0);
     if (!responder->fatal)
         return false;
+    if (leaves_nothing_for_last(responder, request))
+        responder->fatal |= INVALID;
     qp_note(qp, &responder->cause, invalidity ? "ROCE-RSP-9" : "ROCE-RSP-10",
             invalidity ? invalidity : "a request with a wrong key, range or access right");
     oblige(qp, OWES_NAK, responder->expected, responder->cause.rule, responder->cause.what);

@@ -99,16 +99,6 @@ static struct connection *make(struct script *script, struct host *host, struct 
     return add(script, host, to, qp ? record_get(qp, K_NUMBER) : host->first_qp, &request);
 }
 
-void connection_renew(struct script *script)
-{
-    struct host *host = script_acting_host(script);
-    struct record *qp = script_record(script, K_QP);
-
-    make(script, host, script_destination(script, host), qp);
-    if (qp && !qp->destroyed)
-        qp->has_failed = false;
-}
-
 static struct connection *find(const struct script *script, const struct host *host,
                                uint64_t handle)
 {
@@ -121,6 +111,22 @@ static struct connection *find(const struct script *script, const struct host *h
             return connection->host_starts == host->starts ? connection : NULL;
     }
     return NULL;
+}
+
+void connection_renew(struct script *script)
+{
+    struct host *host = script_acting_host(script);
+    struct host *to = script_destination(script, host);
+    struct record *qp = script_record(script, K_QP);
+
+    if (to->iut && find(script, to, 0) &&
+        (script_has(script, K_SEND_PSN) || script_has(script, K_RECEIVE_PSN)))
+        script_error(script, ERROR_INPUT,
+                     "only the first connection of two IUTs can choose its PSNs, since a later one "
+                     "might take the packets of an earlier one for its own");
+    make(script, host, to, qp);
+    if (qp && !qp->destroyed)
+        qp->has_failed = false;
 }
 
 struct connection *connection_get(struct script *script, struct host *host, struct host *to,
