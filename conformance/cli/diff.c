@@ -1,7 +1,20 @@
 #include "cli.h"
 
+#include "capture/input.h"
 #include "common/text.h"
 #include "report/formats/comparison.h"
+#include "report/formats/stored.h"
+
+static bool spares_reports(char *const *given, const char *html, GError **error)
+{
+    for (; html && *given; given++) {
+        g_autofree char *path = stored_report_path(*given);
+
+        if (input_is_same_file(path, html))
+            return fail(error, "--html would overwrite %s, which is being read", html);
+    }
+    return true;
+}
 
 static int show(const struct comparison *comparison, bool as_matrix, const char *html,
                 GError **error)
@@ -38,7 +51,8 @@ int command_diff(char ***words, GError **error)
     if (cli_parse(words, "OLD NEW...",
                   "Shows what changed between two reports, and exits with 1 if a test got worse. "
                   "Shows more reports as a matrix. Each is a report.json or its folder.",
-                  (const GOptionEntry *[]){entries, NULL}, error))
+                  (const GOptionEntry *[]){entries, NULL}, error) &&
+        spares_reports(*words + 1, html, error))
         comparison = comparison_load(*words + 1 + (g_strcmp0((*words)[1], "--") == 0), error);
     int status = comparison ? show(comparison, as_matrix, html, error) : NO_VERDICT;
 

@@ -13,7 +13,7 @@ else()
 endif()
 
 srdlab_library(formats formats
-    HEADERS comparison.h deviations.h merge.h report.h test_selection.h
+    HEADERS comparison.h deviations.h merge.h report.h stored.h test_selection.h
     USES lab-model lab-page lab-results)
 srdlab_library(audit-common audit/common
     HEADERS auditor.h diagnosis.h findings.h time_causes.h writing.h

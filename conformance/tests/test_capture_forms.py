@@ -363,6 +363,24 @@ def test_a_compressed_capture_is_read(tool, expected):
     assert audited(compressed(tool, data + filler))["frames"] == len(V4) + 3
 
 
+@pytest.mark.parametrize("first", COMPRESSORS)
+def test_a_file_that_follows_in_another_compression_is_not_dropped_in_silence(first, tmp_path):
+    data = f.clean(V4)
+    for second in [data] + [compressed(tool, data) for tool in COMPRESSORS if tool != first]:
+        (tmp_path / "joined").write_bytes(compressed(first, data) + second)
+        assert "cannot be read" in (output := srdlab("audit", tmp_path / "joined", status=(0, 2))) \
+            or f"its {first} data is" in output
+
+
+def test_damage_to_gzip_data_costs_no_frame_before_it(tmp_path):
+    data = bytearray(compressed("gzip", f.clean(V4)))
+    assert audited(bytes(data) + bytes(999))["frames"] == len(V4)
+    data[-5] ^= 1  # in the CRC
+    (tmp_path / "damaged").write_bytes(data)
+    result = audit(tmp_path / "damaged")
+    assert result["frames"] == len(V4) and "gzip data is corrupt" in str(result["warnings"])
+
+
 @pytest.mark.parametrize("tool", COMPRESSORS)
 def test_a_compressed_log_is_read_rightly_or_refused(tool, tmp_path):
     rng = random.Random(1)

@@ -74,6 +74,13 @@ def test_the_matrix(tmp_path):
     assert "t      pass         fail\n" in srdlab("diff", "--matrix", *paths[:2], status=0)
 
 
+def test_the_page_does_not_overwrite_a_report(tmp_path):
+    reports = [stored(tmp_path / name, result("t", "pass")) for name in ("report.json", "b")]
+    for page in reports:
+        assert "would overwrite" in srdlab("diff", tmp_path, reports[1], "--html", page, status=2)
+    srdlab("diff", *reports, status=0)
+
+
 def test_a_released_report_opens():
     assert "0 removed, 3 same" in srdlab("diff", RELEASED, RELEASED / "report.json", status=0)
 

@@ -94,6 +94,15 @@ def test_endless_zeros_are_no_capture(command, workdir):
     assert "not a pcap" in capped(command, "/dev/zero", cwd=workdir)
 
 
+@pytest.mark.parametrize("step, limit", [
+    (f"post send size={24 * MIB + 1}", "at most 24 MiB"),
+    (f"stream size={24 * MIB + 1}", "at most 24 MiB"),
+    ("wait 86401s", "up to a day")])
+def test_a_step_past_a_limit_names_it(step, limit, tmp_path):
+    (tmp_path / "s.srd").write_text(step + "\n")
+    assert limit in srdlab("run", tmp_path / "s.srd", "--plugin", PLUGIN, status=2)
+
+
 def test_a_huge_file_is_refused_unread(workdir):
     (workdir / "in").write_text("#" * 8192)
     os.truncate(workdir / "in", 257 * MIB)

@@ -66,7 +66,12 @@ def totals(sent, received):
     ("\r\nPinging gw with 32 bytes of data:\r\nReply from 192.0.2.1: bytes=32 time=4ms TTL=64\r\n"
      "Request timed out.\r\nReply from 192.0.2.9: Destination host unreachable.\r\n"
      "Reply from 192.0.2.1: bytes=32 time<1ms TTL=64\r\n    Minimum = 0ms, Maximum = 4ms\r\n"
-     .encode("utf-16"), [2000, None, None, 250])], ids=range(14))
+     .encode("utf-16"), [2000, None, None, 250]),
+    ("Reply from 192.0.2.1: bytes=32 time=4ms TTL=64\r\nReply from 192.0.2.1: bytes=32 ti", [2000]),
+    ("Reply from 192.0.2.1: bytes=32 time=4ms TTL=64\r\nReply from gw: TTL expired in transit.",
+     [2000, None]),
+    ("a  : [0], timed out (NaN avg, 100% loss)\na  : [1], 64 bytes, 2 ms (2 avg, 50% loss)\n"
+     "bb : [0], 64 bytes, 4 ms (4 avg, 0% loss)\n", [None, 1000, 2000])], ids=range(17))
 def test_a_ping_log_gives_each_probes_outcome(log, expected, tmp_path):
     assert traced(tmp_path, log) == expected
 
@@ -130,11 +135,28 @@ def test_a_table_however_it_was_saved(text, tmp_path):
     ("seq,rtt_ms\n1,2\n2,2\n1,2\n2,2\n", "'seq' repeats many numbers", None, None),
     ("delay_ms,lost\n", "no row follows", None, None),
     (LINUX + totals(5, 5), "without -q", None, None),
-    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(21))
+    ("".join(f"{host} : [{n}], timed out (NaN avg, 100% loss)\n" for n in (0, 1) for host in "ab"),
+     "log:3: the log is of several hosts", None, None),
+    ("us delay (ms)\n3\n", "has no unit", ["--unit", "ms"], [3000]),
+    ("n,s3_latency\n1,3\n", "has no unit", ["--unit", "ms"], [3000]),
+    ("title\n" * 50 + "n,delay_ms\n1,3\n", "within the first 50 rows", None, None),
+    ("2 pass\n3 dorp\n", "log:2: 'dorp' is not pass", None, None)], ids=range(25))
 def test_an_ambiguous_table_needs_an_option(text, cause, options, expected, tmp_path):
     assert cause in traced(tmp_path, text, status=2)
     if options:
         assert traced(tmp_path, text, *options) == expected
+
+
+@pytest.mark.parametrize("name", [
+    "us-east-1 latency (ms)", "delay_ms_us_west", "s3_latency_ms", "ns1_owd_ms", "delay to US (ms)",
+    "Server's delay (ms)", "Server\u2019s delay (ms)", "delay_ms_avg"])
+def test_only_a_unit_is_taken_for_one(name, tmp_path):
+    assert traced(tmp_path, f"seq,{name}\n1,20\n") == [20000]
+
+
+@pytest.mark.parametrize("label", ["Grand Total,", "Total:,", ",Total", "a Average,", "Summe,"])
+def test_a_row_of_totals_is_no_packet(label, tmp_path):
+    assert traced(tmp_path, f"host,note,delay_ms\na,total,1\na,,2\n{label},3\n") == [1000, 2000]
 
 
 @pytest.mark.parametrize("hosts", ["a b", "b a"], ids=["at the sender", "at the receiver"])

@@ -32,12 +32,21 @@ uint64_t columns_unit(const char *word)
     return !strchr(G_CSET_DIGITS ".", *word) && units_time(one, 0, &size, NULL) ? size : 0;
 }
 
-/* Splits a column's name into words. "RTT (ms)", "rtt_ms" and "rttMs" all have two. */
-static char **words_of(const char *cell)
+/* Splits a column's name into words. "RTT (ms)", "rtt_ms" and "rttMs" all have two. It leaves out
+ * what only looks like a unit, as in "s3", "server's", "to US" and "us-east-1". */
+static char **words_of(const char *name)
 {
+    static const char *const no_unit =
+        "(?i)['\u2019]s(?!\\pL)|(?<!\\pL)"
+        "((s|ns|us)\\d|(to|from)[ _-]us(?!\\pL)|us[ _-]?(east|west|central|gov))";
+    static GRegex *regex;
+
+    if (!regex)
+        regex = g_regex_new(no_unit, 0, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(regex, name, -1, 0, " ", 0, NULL);
     g_autoptr(GString) spaced = g_string_new(NULL);
 
-    for (; *cell; cell++) {
+    for (const char *cell = plain; *cell; cell++) {
         g_string_append_c(spaced, *cell);
         if (g_ascii_islower(cell[0]) && g_ascii_isupper(cell[1]))
             g_string_append_c(spaced, ' ');
@@ -52,11 +61,19 @@ static bool has_any(char **words, const char *const *wanted)
     return *words != NULL;
 }
 
+/* Returns 0 if there is none, or if there are different ones. */
 static uint64_t unit_among(char **words)
 {
-    while (*words && !columns_unit(*words))
-        words++;
-    return *words ? columns_unit(*words) : 0;
+    uint64_t unit = 0;
+
+    for (; *words; words++) {
+        uint64_t next = columns_unit(*words);
+
+        if (unit && next && next != unit)
+            return 0;
+        unit = MAX(unit, next);
+    }
+    return unit;
 }
 
 /* Returns COLUMN_END for a column of no interest, like "delay variation" or "time received". */
@@ -204,6 +221,8 @@ bool columns_find(const char *text, const char *wanted, struct columns *columns,
     return columns->at[COLUMN_DELAY] >= 0 || columns->at[COLUMN_LOST] >= 0 ||
            columns->at[COLUMN_ARRIVED] >= 0 ||
            fail(error,
-                "not a trace, a capture or a ping log; nor a CSV file whose header has a "
-                "column such as delay_ms, rtt_us or lost ('srdlab trace --column' names another)");
+                "not a trace, a capture or a ping log; nor a CSV file whose header, within the "
+                "first %d rows, has a column such as delay_ms, rtt_us or lost ('srdlab trace "
+                "--column' names another)",
+                MAX_TITLE_ROWS);
 }

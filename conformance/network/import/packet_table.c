@@ -46,16 +46,35 @@ static const char *cell_of(const struct reader *reader, char **row, enum column 
     return columns_cell(&reader->columns, row, column);
 }
 
+/* Its label is the first cell that is not empty, and ends as "Total:" or "Grand Total" do. */
+static bool is_row_of_totals(char **row)
+{
+    static const char *const sums[] = {"total",      "totals",
+                                       "subtotal",   "sum",
+                                       "average",    "mean",
+                                       "summe",      "gesamt",
+                                       "ergebnis",   "gesamtergebnis",
+                                       "mittelwert", "somme",
+                                       "moyenne",    "g\u00e9n\u00e9ral",
+                                       NULL};
+
+    while (row[1] && !**row)
+        row++;
+    const char *space = strrchr(*row, ' ');
+    const char *word = space ? space + 1 : *row;
+    g_autofree char *bare = g_strndup(word, strcspn(word, ":"));
+
+    return text_index(bare, sums) >= 0;
+}
+
 /* Recognises comments, Markdown fences, a spreadsheet's totals, and the header where it is repeated
  * because files were joined. */
 static bool is_no_packet(const struct reader *reader, char **row)
 {
-    static const char *const sums[] = {"total", "totals", "sum", "average", "mean", NULL};
     char **header = reader->columns.header;
-
     bool is_comment = row[0][0] == '#' && !g_regex_match_simple(FAILED_FORMULA, row[0], 0, 0);
 
-    return is_comment || g_str_has_prefix(row[0], "```") || text_index(row[0], sums) >= 0 ||
+    return is_comment || g_str_has_prefix(row[0], "```") || is_row_of_totals(row) ||
            g_strv_equal((const char *const *)row, (const char *const *)header);
 }
 

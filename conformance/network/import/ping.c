@@ -24,9 +24,11 @@ struct log {
     GRegex *time;
     GRegex *any_time; /* a field where the time belongs, in whatever form */
     GRegex *totals;
+    GRegex *host; /* fping's, which stands in each line */
     GArray *probes;
 
     /* Of the current run of ping; a file may hold several. */
+    GString *host_name;
     bool has_header;
     bool has_begun;
     bool awaits_totals;
@@ -90,8 +92,25 @@ static bool repeats_a_reply(const struct log *log, const char *line, uint64_t nu
            !strstr(line, "duplicate") && g_regex_match(log->reply, line, 0, NULL);
 }
 
+/* A new host begins a run. With several hosts at once, fping goes round them for each number. */
+static bool follow_host(struct log *log, const char *line, uint64_t number, GError **error)
+{
+    g_autofree char *name = find(log->host, line, 1);
+
+    if (!name || g_str_equal(name, log->host_name->str))
+        return true;
+    if (log->host_name->len > 0 && number > 0)
+        return fail(error, "the log is of several hosts, '%s' and '%s'; keep the lines of one",
+                    log->host_name->str, name);
+    g_string_assign(log->host_name, name);
+    log->has_begun = false;
+    return true;
+}
+
 static bool take_numbered(struct log *log, const char *line, uint64_t number, GError **error)
 {
+    if (!follow_host(log, line, number, error))
+        return false;
     if (!log->has_begun || repeats_a_reply(log, line, number))
         begin_run(log, false, number);
     uint64_t behind = (log->highest_number - number) % SEQUENCE_SPACE;
@@ -191,15 +210,28 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
     g_autoptr(GRegex) any_time = compile("(?i)\\b(ttl|hlim)=\\d++[^(\\d]*[=<:] ?\\d|\\btime[=<]");
     g_autoptr(GRegex) sized = compile("^(\\[[\\d.,]+\\] )?\\d+ | bytes ");
     g_autoptr(GRegex) totals = compile("(\\d{1,10}) [^\\d,]+,\\D*(\\d{1,10})\\D.*%");
-    struct log log = {header, sequence, windows, reply, time, any_time, totals, .probes = probes};
+    g_autoptr(GRegex) host = compile("(?<!\\S)(\\S++) ++: \\[\\d+\\], ");
+    g_autoptr(GRegex) half_reply = compile("Reply from (?!.*[a-z]\\.\\s*$)");
+    g_autoptr(GString) host_name = g_string_new(NULL);
+    struct log log = {header,
+                      sequence,
+                      windows,
+                      reply,
+                      time,
+                      any_time,
+                      totals,
+                      host,
+                      .probes = probes,
+                      .host_name = host_name};
 
     for (unsigned number = 1; *text; number++) {
         const char *end = strchrnul(text, '\n');
         g_autofree char *line = with_plain_spaces(text, end);
         /* A ping that was killed leaves half a line, which would pass for a loss. */
-        bool is_truncated = !*end && !strchr(line, '%') && g_regex_match(sequence, line, 0, NULL) &&
-                            g_regex_match(sized, line, 0, NULL) &&
-                            !g_regex_match(time, line, 0, NULL);
+        bool is_truncated =
+            !*end && !strchr(line, '%') && !g_regex_match(time, line, 0, NULL) &&
+            (g_regex_match(half_reply, line, 0, NULL) ||
+             (g_regex_match(sequence, line, 0, NULL) && g_regex_match(sized, line, 0, NULL)));
 
         if (!is_truncated && !take_line(&log, line, error)) {
             text_locate_error(name, number, error);

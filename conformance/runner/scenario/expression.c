@@ -64,7 +64,9 @@ static bool read_literal(const char *word, struct operand *operand, GError **err
     if (is_count)
         return units_count(word, UINT64_MAX, &operand->value, error);
     return units_time(word, 0, &operand->value, NULL) ||
-           fail(error, "'%s' is neither a whole number nor a time such as 200us, 1.5ms or 2s",
+           fail(error,
+                "'%s' is neither a whole number nor a time of up to a day, such as 200us, 1.5ms or "
+                "2s",
                 word);
 }
 

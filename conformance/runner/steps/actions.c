@@ -115,7 +115,8 @@ static void set_data(struct script *script, struct record *wr, struct srdlab_req
                                 ? rdma_payload(script, wr->host, DEFAULT_SIZE, request)
                                 : script_payload(script, DEFAULT_SIZE));
         request->data = wr->packet.body;
-        fits_in_a_line(script, request->pattern ? 0 : request->data.size);
+        if (request->op == SRDLAB_SEND)
+            script_check_send_size(script, request->data.size);
         return;
     }
     request->length = script_number(script, K_SIZE, DEFAULT_SIZE);

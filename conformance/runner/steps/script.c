@@ -296,3 +296,9 @@ void script_bind(struct script *script, struct record *record)
     record_unref(script->records[name]);
     script->records[name] = record;
 }
+
+void script_check_send_size(struct script *script, uint64_t size)
+{
+    if (size > MAX_LITERAL_SIZE)
+        script_error(script, ERROR_INPUT, "a message has at most %d MiB", MAX_LITERAL_SIZE >> 20);
+}

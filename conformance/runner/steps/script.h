@@ -97,4 +97,7 @@ uint64_t script_handle(struct script *script, const struct record *record, const
 /* Takes the reference, and keeps it if the step has "as". */
 void script_bind(struct script *script, struct record *record);
 
+/* Stops the test if a SEND of that size would not fit in a line of the adapter protocol. */
+void script_check_send_size(struct script *script, uint64_t size);
+
 #endif

@@ -262,6 +262,7 @@ void streams_add(struct script *script)
             "a stream needs a depth of 1 or more, a max_size of at least its size, and for "
             "RDMA at most 16 MiB in all");
     }
+    script_check_send_size(script, stream->max_size);
     if (script->testbed->options.profile == PROFILE_SERVICE &&
         stream->max_size > testbed_max_message(script->testbed, stream->from))
         script_error(script, ERROR_UNSUPPORTED, "the IUT's messages have at most %" PRIu64 " bytes",
