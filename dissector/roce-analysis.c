@@ -203,6 +203,11 @@ static void take_request(const step_t *step)
         request->can_be_timed = true;
         take_new(step, before);
     }
+    // The first packet in the capture may have overtaken this one.
+    if (!step->connection->has_responses && step->position <= step->connection->covered) {
+        step->connection->covered = step->connection->last_answered = step->position - 1;
+        step->connection->oldest = step->position;
+    }
     step->result->request = request;
     step->connection->highest = MAX(step->connection->highest, step->position);
 }

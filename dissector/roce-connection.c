@@ -14,6 +14,8 @@ enum {
 
 // After so long, a QP's number may be in use for another connection.
 #define REUSE_TIME_NS INT64_C(1000000000)
+// Until so long, a repeat may still be a retransmission. A `timeout` of 22 is 17 s.
+#define LONGEST_TIMEOUT_NS INT64_C(20000000000)
 
 // It has no padding, so it is compared as bytes.
 typedef struct {
@@ -113,6 +115,8 @@ static void follow_cm_reply(const roce_packet_t *packet)
     qp_t *replier = get_qp(reversed(&packet->ends, packet->cm_qp));
     end_connection(asker);
     end_connection(replier);
+    unpair(asker->answered_by);
+    unpair(replier->answered_by);
     asker->named_peer = replier;
     replier->named_peer = asker;
 }
@@ -121,8 +125,13 @@ static bool continues(const roce_connection_t *connection, uint32_t psn, int64_t
 {
     int32_t position = roce_position_of(connection, psn);
     int32_t settled = connection->has_responses ? connection->covered : connection->highest;
+    int64_t silence_ns = time_ns - connection->last_time_ns;
+    // A program that is run again may well start at the same PSN.
+    bool follows_a_timeout = silence_ns <= LONGEST_TIMEOUT_NS &&
+                             position > MIN(connection->covered, 0) &&
+                             position <= connection->highest;
     return is_near(connection, psn) &&
-           (time_ns - connection->last_time_ns < REUSE_TIME_NS ||
+           (silence_ns < REUSE_TIME_NS || follows_a_timeout ||
             (position > settled && position <= connection->highest + 1));
 }
 
@@ -160,17 +169,18 @@ static roce_connection_t *of_request(qp_t *qp, const roce_packet_t *packet, int6
 }
 
 // A NAK may name a packet that was lost, and a READ's responses run past its request.
-static bool could_answer(const qp_t *qp, uint32_t psn)
+static bool could_answer(const qp_t *qp, uint32_t psn, int64_t time_ns)
 {
-    if (qp->requests == NULL || qp->answers_to != NULL || qp->named_peer != NULL) {
+    if (qp->requests == NULL || qp->answers_to != NULL || qp->named_peer != NULL ||
+        time_ns - qp->requests->last_time_ns >= REUSE_TIME_NS) {
         return false;
     }
     int32_t position = roce_position_of(qp->requests, psn);
-    return position >= -1 && position <= qp->requests->highest + 1;
+    return position >= MIN(qp->requests->covered, -1) && position <= qp->requests->highest + 1;
 }
 
 // Programs often start all their QPs at one PSN. The oldest is then the best guess.
-static qp_t *pair_by_psn(const roce_packet_t *packet)
+static qp_t *pair_by_psn(const roce_packet_t *packet, int64_t time_ns)
 {
     name_t devices = reversed(&packet->ends, 0);
     wmem_list_t *list = wmem_map_lookup(unpaired, &devices);
@@ -178,7 +188,7 @@ static qp_t *pair_by_psn(const roce_packet_t *packet)
     for (wmem_list_frame_t *at = list != NULL ? wmem_list_head(list) : NULL; at != NULL;
          at = wmem_list_frame_next(at)) {
         qp_t *qp = wmem_list_frame_data(at);
-        if (!could_answer(qp, packet->psn)) {
+        if (!could_answer(qp, packet->psn, time_ns)) {
             continue;
         }
         if (found != NULL) {
@@ -190,17 +200,36 @@ static qp_t *pair_by_psn(const roce_packet_t *packet)
     return found;
 }
 
-static qp_t *responder_of(qp_t *requester, const roce_packet_t *packet)
+// Long READs take the requests far ahead of their responses.
+static bool is_in_reach(const roce_connection_t *connection, uint32_t psn)
 {
-    if (requester->answered_by != NULL && !is_near(requester->answered_by->requests, packet->psn)) {
+    int32_t position = roce_position_of(connection, psn);
+    return is_near(connection, psn) ||
+           (position >= connection->covered && position <= connection->highest);
+}
+
+// The requester's QP number may have been used again, with another responder's.
+static bool is_over(const roce_connection_t *connection, const roce_packet_t *response,
+                    int64_t time_ns)
+{
+    return !is_in_reach(connection, response->psn) ||
+           (time_ns - connection->last_time_ns >= REUSE_TIME_NS &&
+            pair_by_psn(response, time_ns) != NULL);
+}
+
+static qp_t *responder_of(qp_t *requester, const roce_packet_t *packet, int64_t time_ns)
+{
+    if (requester->answered_by != NULL &&
+        is_over(requester->answered_by->requests, packet, time_ns)) {
         unpair(requester->answered_by);
     }
     if (requester->answered_by != NULL) {
         return requester->answered_by;
     }
-    qp_t *found = requester->named_peer != NULL ? requester->named_peer : pair_by_psn(packet);
+    qp_t *found =
+        requester->named_peer != NULL ? requester->named_peer : pair_by_psn(packet, time_ns);
     if (found == NULL || found->requests == NULL || found->answers_to != NULL ||
-        !is_near(found->requests, packet->psn)) {
+        !is_in_reach(found->requests, packet->psn)) {
         return NULL;
     }
     found->answers_to = requester;
@@ -225,7 +254,7 @@ roce_connection_t *roce_connection_of(const roce_packet_t *packet, int64_t time_
         return of_request(qp, packet, time_ns);
     }
     const qp_t *responder =
-        packet->kind == ROCE_KIND_CNP ? qp->answered_by : responder_of(qp, packet);
+        packet->kind == ROCE_KIND_CNP ? qp->answered_by : responder_of(qp, packet, time_ns);
     *is_uncertain = responder != NULL && responder->is_uncertain;
     return responder != NULL ? responder->requests : NULL;
 }

@@ -226,11 +226,41 @@ static bool count_frames(struct input_file *file, GError **error)
     return true;
 }
 
+static bool differ_only_in_digits(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, G_CSET_DIGITS);
+        b += strspn(b, G_CSET_DIGITS);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static bool is_open(const struct input *input, guint file)
+{
+    for (guint i = 0; i < input->cursors->len; i++) {
+        if (cursor_at(input, i)->file == file)
+            return true;
+    }
+    return false;
+}
+
+/* tcpdump, dumpcap and editcap number the files that they rotate through, which do not overlap. */
+static guint series_of(const struct input *input, guint index)
+{
+    for (guint i = index; i-- > 0 && index - i <= MAX_OPEN_FILES;) {
+        if (differ_only_in_digits(file_at(input, i)->path, file_at(input, index)->path))
+            return is_open(input, i) ? index : file_at(input, i)->series;
+    }
+    return index;
+}
+
 static bool open_next_file(struct input *input, GError **error)
 {
     struct cursor cursor = {.file = input->next_file++};
     struct input_file *file = file_at(input, cursor.file);
 
+    file->series = series_of(input, cursor.file);
     if (cursor.file > 0) {
         struct input_file *previous = file_at(input, cursor.file - 1);
 

@@ -10,6 +10,7 @@ struct input_file {
     uint64_t first_time;
     uint64_t frames_before; /* in the files before this one */
     uint64_t frames;
+    guint series;    /* the index of the first of the files that were rotated with it */
     bool is_counted; /* `frames` is final */
 };
 

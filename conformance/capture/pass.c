@@ -97,8 +97,8 @@ static uint64_t time_of(struct pass *pass, const struct frame *frame)
 static void take_frame(struct pass *pass, const struct frame *frame,
                        struct listener *const *listeners)
 {
-    struct placed_frame placed = {*frame, pass->input->number, time_of(pass, frame),
-                                  pass->input->current};
+    const struct input_file *file = AT(pass->input->files, struct input_file, pass->input->current);
+    struct placed_frame placed = {*frame, pass->input->number, time_of(pass, frame), file->series};
     struct datagram datagram;
 
     pass->is_interleaved |= placed.number < pass->highest_number;

@@ -14,7 +14,7 @@ struct placed_frame {
     struct frame frame;
     uint64_t number;
     uint64_t time; /* since the first frame */
-    guint file;
+    guint file;    /* the same for all the files of one rotation */
 };
 
 /* The first member of whatever finds one protocol's packets. */

@@ -52,14 +52,20 @@ static bool is_kept(const struct sightings *sightings, uint64_t number)
     return number > 0 && sightings->count - number < SIGHTINGS_KEPT;
 }
 
-const struct sighting *sightings_find(const struct sightings *sightings, uint64_t name)
+static bool may_be_alike(const struct sighting *a, const struct sighting *b)
 {
-    uint64_t number = sightings->newest[name % SIGHTINGS_KEPT];
+    return a->name == b->name && (!a->is_intact || !b->is_intact || a->crc == b->crc);
+}
+
+const struct sighting *sightings_find(const struct sightings *sightings,
+                                      const struct sighting *like)
+{
+    uint64_t number = sightings->newest[like->name % SIGHTINGS_KEPT];
 
     for (size_t step = 0; step < LONGEST_CHAIN && is_kept(sightings, number); step++) {
         const struct sighting *sighting = &sightings->ring[number % SIGHTINGS_KEPT].sighting;
 
-        if (sighting->name == name)
+        if (may_be_alike(sighting, like))
             return sighting;
         number = sightings->ring[number % SIGHTINGS_KEPT].older;
     }

@@ -41,7 +41,8 @@ void sightings_note_copy(struct sightings *sightings, const struct sighting *ori
 /* Warns if the packets that counted were not all timed at one place. */
 void sightings_warn(const struct sightings *sightings, struct input *input);
 
-/* The latest of that name, or NULL. */
-const struct sighting *sightings_find(const struct sightings *sightings, uint64_t name);
+/* The latest that has its name, and its CRC too if both are intact. NULL if there is none. */
+const struct sighting *sightings_find(const struct sightings *sightings,
+                                      const struct sighting *like);
 
 #endif

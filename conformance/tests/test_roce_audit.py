@@ -9,6 +9,7 @@ import pytest
 
 from lab import ROOT, srdlab
 from roce_endpoints import FRAMINGS, READ, REQUESTER, RESPONDER, Run, capture, introduction
+from roce_histories import HISTORIES
 
 ROUGH = {"loss": 0.04, "duplicate": 0.04, "reorder": 0.04, "not_ready": 0.1}
 SOFT_ROCE = sorted((ROOT / "captures/roce").glob("*.pcap.gz"))
@@ -172,6 +173,41 @@ def test_the_connection_manager_shows_a_qp_number_that_is_used_again_at_once(aud
 def test_a_qp_number_that_is_used_again_is_a_new_connection(audit):
     result = audit(by_time(Run(1, first_psn=5), Run(2, first_psn=5, start=2 * 10**6)), status=0)
     assert result["roce_totals"]["connections"] == 2
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_packets_are_put_in_their_own_connections(name, audit):
+    seen, counts = HISTORIES[name]
+    assert [(one["requests"], one["responses"], one["accepted_bytes"])
+            for one in audit(seen, status=0)["connections"]] == counts
+
+
+def test_the_connection_manager_gives_a_requesters_qp_another_responder(audit):
+    first, second = Run(1, first_psn=5, start=10), Run(2, first_psn=5, qp=18, start=10**4)
+    request, reply = introduction(second, 10**4 - 9)
+    old, new = ((qp << 8).to_bytes(4, "big") for qp in (2018, 2017))
+    request[2].payload = request[2].payload.replace(old, new)
+    again = [(time, end, dataclasses.replace(packet, qp=2017) if packet.qp == 2018 else packet)
+             for time, end, packet in by_time(second)]
+    result = audit([*introduction(first), *by_time(first), request, reply, *again], status=0)
+    assert all(one["responses"] > 0 for one in result["connections"])
+
+
+@pytest.mark.parametrize("snap", [128, 65535])
+def test_rotated_files_count_as_one(snap, audit, tmp_path):
+    seen = by_time(Run(3, loss=0.05, messages=100))
+    paths = [tmp_path / f"c.pcap{i}" for i in range(1, (len(seen) + 49) // 50)]
+    for i, path in enumerate(paths, 1):
+        path.write_bytes(capture(seen[50 * i:][:50], framing="ipv6", snap=snap))
+    whole, rotated = (audit(*given, framing="ipv6", snap=snap, status=(0, 2))
+                      for given in ([seen], [seen[:50], *paths]))
+    assert rotated["connections"] == whole["connections"] and rotated["copies"] == 0
+
+
+def test_a_cut_copy_of_a_packet_is_not_counted(audit, tmp_path):
+    seen = by_time(Run(3, **ROUGH))
+    (tmp_path / "cut.pcap").write_bytes(capture(seen, snap=128))
+    assert audit(seen, tmp_path / "cut.pcap")["connections"] == audit(seen)["connections"]
 
 
 @pytest.mark.parametrize("kind, trouble", [

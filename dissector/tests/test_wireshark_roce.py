@@ -18,6 +18,7 @@ sys.path.append(str(shark.ROOT / "conformance/tests"))
 from roce_endpoints import (ACK, ATOMIC_ACK, CNP, FETCH_ADD, FRAMINGS, POSITIVE, READ,  # noqa: E402
                             REQUESTER, RESPONDER, RNR_NAK, SEQUENCE_NAK, Packet, Run, capture,
                             frame_of, introduction)
+from roce_histories import HISTORIES  # noqa: E402
 
 ROUGH = {"loss": 0.04, "duplicate": 0.04, "reorder": 0.04, "not_ready": 0.1, "marks": 0.02}
 SEEDS = range(20)
@@ -270,6 +271,14 @@ def test_the_counts_are_those_of_audit(end, rough, tmp_path):
 def test_the_counts_of_soft_roce_are_those_of_audit(kernel, tmp_path):
     data = gzip.decompress((shark.ROOT / f"captures/roce/soft-roce-{kernel}.pcap.gz").read_bytes())
     compare_with_audit(data, analyse(data), tmp_path, False)
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_packets_are_put_in_their_own_connections(name):
+    seen, counts = HISTORIES[name]
+    rows = shark.columns(capture(seen), ["roce.connection"])
+    assert Counter(row["roce.connection"] for row in rows) == {
+        str(number): requests + responses for number, (requests, responses, _) in enumerate(counts)}
 
 
 def test_the_profile_and_the_info_column():

@@ -44,6 +44,8 @@ static void forget_before(struct roce_connection *connection, uint64_t base)
          psn++) {
         struct roce_record *record = roce_find_record(connection, psn);
 
+        if (psn > connection->acknowledged)
+            connection->forgotten_bytes += record->latest.bytes;
         if (record->transmissions > 0)
             end_transmission(connection, &record->latest);
         if (hooks->on_record && record->request.frame + record->response.frame + record->ack.frame)
@@ -207,6 +209,11 @@ static void record_request(struct roce_connection *connection, const struct roce
     enum roce_operation operation = packet->opcode->operation;
 
     metrics->counts.requests++;
+    /* The first packet in the capture may have overtaken this one. */
+    if (record && metrics->counts.responses == 0 && psn <= connection->acknowledged) {
+        connection->acknowledged = psn - 1;
+        connection->oldest = psn;
+    }
     if (record && record->transmissions == 0 && operation == ROCE_READ)
         treat_suffix_as_repeat(connection, record, psn);
     bool is_repeat = record && record->transmissions > 0;
@@ -241,11 +248,23 @@ static void record_request(struct roce_connection *connection, const struct roce
 
 /* Responses */
 
+/* Of the unanswered requests that have no record any more, only the sum of the sizes is known. */
+static uint64_t acknowledge_forgotten(struct roce_connection *connection, uint64_t psn)
+{
+    uint64_t forgotten = time_since(connection->acknowledged + 1, connection->base);
+    uint64_t covered = MIN(time_since(connection->acknowledged, psn), forgotten);
+    uint64_t bytes = covered == forgotten ? connection->forgotten_bytes
+                                          : connection->forgotten_bytes / forgotten * covered;
+
+    connection->forgotten_bytes -= bytes;
+    return bytes;
+}
+
 /* Returns the bytes of the requests that this newly covers (ROCE-REQ-6). */
 static uint64_t acknowledge(struct roce_connection *connection, uint64_t psn)
 {
     uint64_t end = MIN(psn + 1, connection->base + connection->capacity);
-    uint64_t bytes = 0;
+    uint64_t bytes = acknowledge_forgotten(connection, psn);
 
     for (uint64_t at = MAX(connection->acknowledged + 1, connection->base); at < end; at++)
         bytes += roce_find_record(connection, at)->latest.bytes;
@@ -319,7 +338,7 @@ static void record_positive(struct roce_connection *connection, const struct roc
     bool is_ack = packet->opcode->operation == ROCE_ACK;
 
     if (packet->opcode->operation == ROCE_READ_RESPONSE) {
-        if (record ? !record->has_response : psn > connection->acknowledged)
+        if (record ? !record->has_response : psn > connection->acknowledged_before)
             connection->metrics.counts.accepted_bytes += packet->size;
         connection->highest = MAX(connection->highest, psn);
     }

@@ -131,7 +131,7 @@ struct roce_connection {
     struct roce_metrics metrics;
     uint64_t first;        /* the first PSN that was seen */
     uint64_t highest;      /* of a request or a READ response */
-    uint64_t acknowledged; /* the highest that a response covers, or the one before `first` */
+    uint64_t acknowledged; /* the highest that a response covers, or the one before the lowest */
     uint64_t acknowledged_before; /* the same, before the latest response */
     uint64_t previous;            /* the latest request's */
     uint32_t mtu;                 /* the size of a First or Middle packet, or 0 */
@@ -150,6 +150,7 @@ struct roce_connection {
     uint64_t base;
     uint64_t capacity;
     bool has_forgotten;
+    uint64_t forgotten_bytes; /* of the requests that were unanswered when they were forgotten */
     struct roce_recoveries *recovery; /* the one that is under way, or NULL */
     uint64_t recovery_time;
     uint64_t recovery_psn;

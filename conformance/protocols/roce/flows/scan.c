@@ -15,14 +15,19 @@ static bool is_copy(struct roce_scan *scan, const struct roce_packet *packet,
                                 address_hash(&packet->to),
                                 packet->qp,
                                 packet->psn,
-                                packet->icrc,
+                                packet->size,
+                                packet->answer,
                                 packet->opcode->operation};
     const struct sighting seen = {.name = DIGEST(numbers, (struct srdlab_bytes){0}),
                                   .time = packet->time,
                                   .tap = (uint32_t)prng_mix(datagram->tap, 0),
-                                  .file = (uint16_t)file};
-    const struct sighting *earlier = sightings_find(&scan->sightings, seen.name);
-    bool is_elsewhere = earlier && (earlier->tap != seen.tap || earlier->file != seen.file);
+                                  .crc = packet->icrc,
+                                  .file = (uint16_t)file,
+                                  .is_intact = packet->condition == ROCE_WHOLE};
+    const struct sighting *earlier = sightings_find(&scan->sightings, &seen);
+    bool is_elsewhere =
+        earlier && (earlier->file != seen.file ||
+                    (earlier->tap != seen.tap && time_since(earlier->time, seen.time) < SECOND));
 
     if (is_elsewhere)
         sightings_note_copy(&scan->sightings, earlier, &seen);

@@ -8,6 +8,8 @@ enum {
 
 /* After so long, a QP may have been destroyed and its number used again. */
 #define REUSE_TIME SECOND
+/* Until so long, a repeat may still be a retransmission. A `timeout` of 22 is 17 s. */
+#define LONGEST_TIMEOUT (20 * SECOND)
 
 /* A QP, as the destination of one device's packets. */
 struct roce_qp {
@@ -115,6 +117,8 @@ static void connect_qps(struct roce_tracker *tracker, struct roce_qp *one, struc
         return;
     close_requests(tracker, one);
     close_requests(tracker, other);
+    unpair(one);
+    unpair(other);
     one->peer = other;
     other->peer = one;
 }
@@ -147,15 +151,36 @@ static bool is_near(const struct roce_connection *connection, uint32_t psn)
     return extended + NEAR >= connection->base && extended <= connection->highest + NEAR;
 }
 
+static uint64_t silence_of(const struct roce_connection *connection,
+                           const struct roce_packet *packet)
+{
+    return time_since(connection->metrics.last_time, packet->time);
+}
+
+/* A program that is run again may well send the same bytes at the same first PSN. */
+static bool follows_a_timeout(const struct roce_connection *connection,
+                              const struct roce_packet *packet, uint64_t psn)
+{
+    const struct roce_record *record = roce_find_record(connection, psn);
+
+    if (!record || record->transmissions == 0 || silence_of(connection, packet) > LONGEST_TIMEOUT ||
+        (psn <= connection->first && psn <= connection->acknowledged))
+        return false;
+    if (!record->request.frame || packet->condition != ROCE_WHOLE)
+        return record->latest.bytes == packet->size;
+    return record->request.digest == roce_observation_of(packet).digest;
+}
+
 static bool continues(const struct roce_connection *connection, const struct roce_packet *packet)
 {
     uint64_t psn = roce_extend(connection, packet->psn);
     uint64_t settled =
         connection->metrics.counts.responses > 0 ? connection->acknowledged : connection->highest;
 
-    if (time_since(connection->metrics.last_time, packet->time) < REUSE_TIME)
+    if (silence_of(connection, packet) < REUSE_TIME)
         return is_near(connection, packet->psn);
-    return psn > settled && psn <= connection->highest + 1;
+    return (psn > settled && psn <= connection->highest + 1) ||
+           follows_a_timeout(connection, packet, psn);
 }
 
 /* Programs often start all their QPs at one PSN. Their responses cannot then be told apart. */
@@ -208,7 +233,18 @@ static bool could_answer(const struct roce_connection *connection, const struct 
 {
     uint64_t psn = roce_extend(connection, packet->psn);
 
-    return psn + 1 >= connection->first && psn <= connection->highest + 1;
+    return psn >= MIN(connection->first - 1, connection->acknowledged) &&
+           psn <= connection->highest + 1;
+}
+
+/* Long READs take the requests far ahead of their responses. */
+static bool is_in_reach(const struct roce_connection *connection,
+                        const struct roce_packet *response)
+{
+    uint64_t psn = roce_extend(connection, response->psn);
+
+    return is_near(connection, response->psn) ||
+           (psn >= connection->acknowledged && psn <= connection->highest);
 }
 
 static struct roce_connection *find_requests(const struct roce_tracker *tracker,
@@ -220,7 +256,8 @@ static struct roce_connection *find_requests(const struct roce_tracker *tracker,
     for (guint i = 0; pair && i < pair->qps->len; i++) {
         const struct roce_qp *qp = pair->qps->pdata[i];
 
-        if (!qp->requests || qp->peer || !could_answer(qp->requests, packet))
+        if (!qp->requests || qp->peer || !could_answer(qp->requests, packet) ||
+            silence_of(qp->requests, packet) >= REUSE_TIME)
             continue;
         if (!qp->requests->answered_at)
             return qp->requests;
@@ -233,13 +270,16 @@ static struct roce_connection *identify_response(const struct roce_tracker *trac
                                                  struct roce_qp *qp,
                                                  const struct roce_packet *packet)
 {
-    if (qp->answered && !is_near(qp->answered, packet->psn))
+    /* The requester's QP number may have been used again, with another responder's. */
+    if (qp->answered &&
+        (!is_in_reach(qp->answered, packet) ||
+         (silence_of(qp->answered, packet) >= REUSE_TIME && find_requests(tracker, packet))))
         unpair(qp);
     if (qp->answered)
         return qp->answered;
     struct roce_connection *found = qp->peer ? qp->peer->requests : find_requests(tracker, packet);
 
-    if (!found || found->answered_at || !is_near(found, packet->psn))
+    if (!found || found->answered_at || !is_in_reach(found, packet))
         return NULL;
     found->answered_at = qp;
     qp->answered = found;

@@ -136,7 +136,7 @@ static bool repeats(const struct sighting *earlier, const struct sighting *seen,
 {
     bool is_elsewhere = earlier->file != seen->file;
 
-    if (seen->is_intact && (!earlier->is_intact || earlier->crc != seen->crc))
+    if (seen->is_intact && !earlier->is_intact)
         return false;
     /* Two hosts' clocks may differ by any time. But UD may well send the same bytes again. */
     if (is_elsewhere && observation->packet.type != WIRE_UD)
@@ -160,7 +160,7 @@ bool filter_is_copy(struct filter *filter, const struct observation *observation
         .file = (uint16_t)file,
         .is_intact = filter_is_intact(observation),
     };
-    const struct sighting *earlier = sightings_find(&filter->sightings, seen.name);
+    const struct sighting *earlier = sightings_find(&filter->sightings, &seen);
     bool is_copy = earlier && repeats(earlier, &seen, observation);
 
     if (is_copy)
