@@ -129,11 +129,15 @@ bool cluster_options_read(struct cluster_options *request, GError **error)
 int cluster_options_signals(bool with_children)
 {
     sigset_t signals;
+    struct sigaction hangup;
 
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGQUIT);
+    /* A blocked signal arrives even if nohup has had it ignored. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
     if (with_children)
         sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, NULL);

@@ -43,6 +43,7 @@ static void leave_the_terminal(void)
     dup2(nothing, STDOUT_FILENO);
     close(nothing);
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     prctl(PR_SET_NAME, "srd-device");
 }
 

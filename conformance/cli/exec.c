@@ -7,13 +7,16 @@
 #include "report/formats/report.h"
 
 #include <glib/gstdio.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 enum {
     NAME_WIDTH = 28,
     COLUMN_WIDTH = 12,
+    SIGNAL_STATUS = 128, /* A shell adds a fatal signal's number to this. */
 };
 
 struct execution {
@@ -36,23 +39,65 @@ static void prepare_child(void *context)
     sigprocmask(SIG_SETMASK, &execution->blocked, NULL);
 }
 
-/* Forwards signals until the command ends, and returns its exit code. A signal from the terminal
- * reaches the command directly, so it is not forwarded. */
+/* The terminal signals its foreground process group, but a hangup goes to the session's leader. */
+static bool has_reached(GPid command, const struct signalfd_siginfo *signal)
+{
+    return signal->ssi_code == SI_KERNEL && getpgid(command) == getpgrp() &&
+           (signal->ssi_signo != SIGHUP || getsid(0) != getpid());
+}
+
+/* Kills our children but one, and in turn theirs, which a subreaper inherits. */
+static void end_orphans(GPid spared)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/task/%d/children", getpid());
+
+    for (bool has_ended_one = true; has_ended_one;) {
+        g_autofree char *list = NULL;
+        char *rest = g_file_get_contents(path, &list, NULL, NULL) ? list : "";
+
+        has_ended_one = false;
+        for (GPid child; (child = (GPid)g_ascii_strtoll(rest, &rest, 10)) > 0;) {
+            if (child != spared && kill(child, SIGKILL) == 0)
+                has_ended_one |= process_wait(child) != -1;
+        }
+    }
+}
+
+/* Forwards signals until the command ends, and returns its exit code. If the devices die, nothing
+ * would complete its programs' WRs, so they could spin for ever. */
 static int await_command(GPid command, GPid devices, int signals)
 {
     struct signalfd_siginfo signal;
+    bool has_lost_devices = false;
 
     while (!process_has_ended(command)) {
-        /* Nothing would complete its WRs, so it could spin for ever. */
-        if (devices != 0 && process_has_ended(devices)) {
+        if (!has_lost_devices && process_has_ended(devices)) {
+            has_lost_devices = true;
+            prctl(PR_SET_CHILD_SUBREAPER, 1);
             kill(command, SIGTERM);
-            devices = 0;
         }
         if (read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
-            signal.ssi_code != SI_KERNEL)
+            !has_reached(command, &signal))
             kill(command, (int)signal.ssi_signo);
     }
-    return process_exit_code(process_wait(command));
+    int status = process_exit_code(process_wait(command));
+
+    if (has_lost_devices)
+        end_orphans(devices);
+    return status;
+}
+
+/* Returns one that asks us to end and has not been read, or 0. */
+static int pending_signal(int signals)
+{
+    struct signalfd_siginfo signal;
+
+    while (poll(&(struct pollfd){signals, POLLIN, 0}, 1, 0) == 1 &&
+           read(signals, &signal, sizeof signal) > 0) {
+        if (signal.ssi_signo != SIGCHLD)
+            return (int)signal.ssi_signo;
+    }
+    return 0;
 }
 
 /* Adds no row for a counter that is zero on every device, except for the packet counters. */
@@ -153,6 +198,12 @@ static int run_in_environment(struct execution *execution, const struct environm
     execution->cluster.options.folder = environment->own_folder;
     if (!cluster_process_start(&devices, &execution->cluster, error))
         return NO_VERDICT;
+    int early_signal = pending_signal(signals);
+
+    if (early_signal) {
+        json_decref(cluster_process_stop(&devices, NULL));
+        return SIGNAL_STATUS + early_signal;
+    }
     if (environment_misses(*execution->command))
         cli_warn("the command is linked statically, so it cannot see the devices. The dynamic "
                  "programs that it starts can.");
@@ -167,12 +218,16 @@ static int run_in_environment(struct execution *execution, const struct environm
 static int run(struct execution *execution, GError **error)
 {
     struct environment environment;
+    sigset_t broken_pipe;
     int status = NO_VERDICT;
 
     /* Remove an earlier run's counters, so that they cannot be mistaken for this run's. */
     if (execution->counters && g_file_test(execution->counters, G_FILE_TEST_IS_REGULAR))
         g_unlink(execution->counters);
-    sigprocmask(SIG_BLOCK, NULL, &execution->blocked);
+    /* The reader of our output may leave early, as head does. */
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &broken_pipe, &execution->blocked);
     (void)signal(SIGCHLD, SIG_DFL);
     int signals = cluster_options_signals(true);
 

@@ -1,9 +1,11 @@
 """'srdlab exec' itself: statuses, faults, what it reports and what it leaves behind."""
 import json
 import os
+import pty
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -143,6 +145,51 @@ def test_its_processes_end_with_it(stop_signal, tmp_path):
         run.send_signal(stop_signal)
     assert len(left) == 2 and wait_for(lambda: not any(map(is_running, left)))
     assert stop_signal == signal.SIGKILL or (run.returncode, list(tmp_path.iterdir())) == (143, [])
+
+
+@pytest.mark.parametrize("key, wrapper, status", [
+    (b"\x03", [], 130), (b"\x03", ["timeout", "600"], 130), (b"\x1c", [], 131), (None, [], 129)],
+    ids=["Ctrl-C", "Ctrl-C, to another process group", "quit", "hangup"])
+def test_the_terminal_ends_the_command(key, wrapper, status, tmp_path):
+    terminal, inner = pty.openpty()
+    words = ["setsid", "--ctty", "prlimit", "--core=0", "env", "--default-signal", SRDLAB, "exec"]
+    with subprocess.Popen([*words, *wrapper, "sleep", "30"], stdin=inner,
+                          env={**ENVIRONMENT, "TMPDIR": str(tmp_path)}) as run:
+        os.close(inner)
+        assert wait_for(lambda: descendants(run.pid, including="sleep"))
+        os.write(terminal, key) if key else os.close(terminal)
+    assert (run.returncode, list(tmp_path.iterdir())) == (status, [])
+
+
+def test_a_reader_that_leaves_early_costs_neither_status_nor_counters(tmp_path):
+    with subprocess.Popen([SRDLAB, "exec", "--counters", tmp_path / "c", "cat"], env=ENVIRONMENT,
+                          stdin=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stderr.close()
+    assert run.returncode == json.loads((tmp_path / "c").read_text())["status"] == 0
+
+
+def test_the_commands_programs_end_when_the_devices_die():
+    with subprocess.Popen([SRDLAB, "exec", "--", "sh", "-c", "(sleep 30; true); true"],
+                          env=ENVIRONMENT) as run:
+        everyone = wait_for(lambda: descendants(run.pid, including="sleep"))
+        names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in everyone}
+        os.kill(names["srd-device\n"], signal.SIGKILL)
+    assert run.returncode == 2 and not any(map(is_running, everyone))
+
+
+@pytest.mark.parametrize("words", [[SRDLAB, "devices", "rack"],
+                                   [BUILD / "bin/srd-device", "--socket", "rack/0", "--address",
+                                    f"127.0.0.73:{10000 + os.getpid() % 20000}"]])
+def test_devices_outlive_a_hangup_under_nohup(words, tmp_path):
+    (tmp_path / "rack").mkdir()
+    with subprocess.Popen(["nohup", *words], cwd=tmp_path, env=ENVIRONMENT) as run:
+        try:
+            assert wait_for((tmp_path / "rack/0").exists)
+            run.send_signal(signal.SIGHUP)
+            for _ in range(3):
+                srdlab("control", tmp_path / "rack/0", "counters", status=0)
+        finally:
+            run.terminate()
 
 
 @pytest.mark.slow

@@ -183,6 +183,12 @@ def test_udp_comes_in_order_under_loss_and_what_is_too_large_goes_plain(network,
     assert dropped(switch) > 5
 
 
+def test_fragments_whose_identification_is_0_stay_one_datagram(network):
+    _, a, b, _ = network
+    start_tunnel(a, "--udp")
+    assert a.run(*TRANSFER, "fragments", "srd2", a.ipv4, b.ipv4) == "32\n"
+
+
 def test_udp_is_plain_unless_both_ends_ask_for_it(network):
     _, a, b, _ = network
     start_tunnel(a, "--udp=unordered"), start_tunnel(b)
@@ -201,6 +207,20 @@ def test_it_follows_a_new_address_and_a_new_mtu(network):
     second = Connection(a, "192.0.2.102")
     second.use_until("over SRD")
     second.move(200_000), first.move(200_000)
+
+
+def test_new_connections_outlive_the_address_that_a_route_began_with(network):
+    _, a, b, _ = network
+    a.run("sysctl", "-w", "net.ipv4.conf.eth0.promote_secondaries=1")
+    a.ip("address add 192.0.2.101/24 dev eth0")
+    assert a.start(*TRANSFER, "serve").stdout.readline() == "ready\n"
+    start_tunnel(a), start_tunnel(b)
+    incoming = Connection(b, "192.0.2.101")
+    incoming.use_until("over SRD")
+    a.ip(f"address delete {a.ipv4}/24 dev eth0")
+    assert wait_for(lambda: incoming.move(100)
+                    or f"src {a.ipv4} " not in a.run("ip", "route", "show", "table", "all"))
+    Connection(a, b.ipv4).move(1000)
 
 
 def test_a_stopped_tunnel_swallows_nothing_and_carries_on_afterwards(network):

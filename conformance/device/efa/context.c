@@ -2,6 +2,8 @@
 #include "process.h"
 #include "ring.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -41,6 +43,10 @@ struct efa_context *efa_context_open(struct efa_card *card, pid_t pid)
 {
     int file = memory_create_file(UVERBS_FILE_NAME, RING_FILE_SIZE);
 
+    if (file < 0 && errno == EFBIG)
+        (void)fputs(
+            "srdlab: a card's rings are a sparse file of over 1 GiB, which 'ulimit -f' forbids\n",
+            stderr);
     if (file < 0)
         return NULL;
     struct uverbs_page *page =

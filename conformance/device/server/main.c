@@ -117,11 +117,14 @@ static int serve(struct standalone_options *options, const char *path)
     const char *what_failed;
     struct rlimit files;
     sigset_t stop_signals;
+    struct sigaction hangup;
 
     sigemptyset(&stop_signals);
     sigaddset(&stop_signals, SIGINT);
     sigaddset(&stop_signals, SIGTERM);
-    sigaddset(&stop_signals, SIGHUP);
+    /* A blocked signal arrives even if nohup has had it ignored. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&stop_signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &stop_signals, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
     options->signals = signalfd(-1, &stop_signals, SFD_CLOEXEC);

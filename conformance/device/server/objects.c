@@ -1,6 +1,7 @@
 #include "objects.h"
 
 #include "keys.h"
+#include "rings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -187,15 +188,31 @@ static void destroy_qp(struct client *client, uint32_t handle)
     client->qps[handle] = NULL;
 }
 
+/* A flush has to find every WR. Some may be held back, and more may wait behind those in the ring.
+ */
+static void prepare_flush(struct client *client, struct client_qp *qp)
+{
+    traps_release_qp(client->traps, &qp->trapped);
+    qp->trapped.is_exempt = true;
+    rings_post_all_wrs(client);
+    qp->trapped.is_exempt = false;
+}
+
+static bool flushes(const struct abi_request *request)
+{
+    return request->op == ABI_DESTROY_QP ||
+           (request->op == ABI_SET_STATE &&
+            (request->value == SRD_QP_RESET || request->value == SRD_QP_ERROR));
+}
+
 static int call_on_qp(struct client *client, const struct abi_request *request)
 {
-    const struct client_qp *qp = FIND(client->qps, request->handle);
+    struct client_qp *qp = FIND(client->qps, request->handle);
 
     if (!qp)
         return EINVAL;
-    if (request->op == ABI_SET_STATE &&
-        (request->value == SRD_QP_RESET || request->value == SRD_QP_ERROR))
-        traps_release_qp(client->traps, &qp->trapped);
+    if (flushes(request))
+        prepare_flush(client, qp);
     if (request->op == ABI_SET_STATE)
         return request->value <= SRD_QP_ERROR ? srd_qp_set_state(qp->qp, request->value) : EINVAL;
     if (request->op == ABI_SET_RNR_RETRY)

@@ -104,7 +104,7 @@ int traps_post(struct traps *traps, struct trapped_qp *qp, const struct srd_send
 
     if (wr->id > ID_MASK || !srd_send_wr_is_valid(wr))
         return EINVAL;
-    for (unsigned i = 0; i < end; i++) {
+    for (unsigned i = 0; i < end && !qp->is_exempt; i++) {
         if (matches(&traps->set[i], wr) && is_chosen(&traps->set[i], traps->counts[i] + 1))
             chosen_by |= UINT64_C(1) << i;
     }

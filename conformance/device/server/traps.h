@@ -13,6 +13,7 @@ struct trapped_qp {
     struct srd_qp *qp;
     /* The number of forced RNR periods that are in effect. They may overlap. */
     int busy_requests;
+    bool is_exempt;         /* No trap catches its WRs. */
     const char **violation; /* where to say that a WR which was held back could not be posted */
 };
 

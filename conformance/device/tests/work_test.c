@@ -1,6 +1,9 @@
 /* Posting and polling keep the contracts of <srd/srd.h>. */
 #include "app.h"
 
+#include <srd/trap.h>
+#include <unistd.h>
+
 static struct fixture near;
 static struct fixture far;
 static struct app *a;
@@ -232,5 +235,37 @@ Test(work, bad_posts_are_refused_and_leave_the_client_attached, .init = begin)
     EQUAL(app_next(a->cq).status, SRD_FLUSHED);
     EQUAL(app_receive(a, 0), EINVAL);
     OK(srd_client_status(a->device));
+    finish();
+}
+
+/* Nobody reads the notices, so the device can hold back only some of the WRs. */
+Test(work, a_flush_finds_the_wrs_that_wait_behind_a_trap, .init = begin)
+{
+    const struct srd_trap all = {.opcodes = 1 << SRD_OP_SEND,
+                                 .max_size = UINT32_MAX,
+                                 .first = 1,
+                                 .last = UINT64_MAX,
+                                 .every = 1};
+    struct srd_qp *first = a->qp;
+    struct srd_cq *cq;
+    int notices;
+
+    OK(srd_traps_open(a->device, &notices));
+    OK(srd_trap_set(a->device, 0, &all));
+    OK(srd_cq_create(a->device, SRD_MAX_SEND_DEPTH, &cq));
+    for (int destroys = 0; destroys < 2; destroys++) {
+        app_new_qp(
+            a, (struct srd_qp_config){cq, cq, .send_depth = SRD_MAX_SEND_DEPTH, .recv_depth = 1});
+        for (int i = 0; i < SRD_MAX_SEND_DEPTH; i++)
+            OK(app_post(a, SRD_OP_SEND, 0));
+        if (destroys)
+            srd_qp_destroy(a->qp);
+        else
+            OK(srd_qp_set_state(a->qp, SRD_QP_ERROR));
+        for (int i = 0; i < SRD_MAX_SEND_DEPTH; i++)
+            HOLDS(app_next(cq).status == SRD_FLUSHED);
+    }
+    a->qp = first;
+    close(notices);
     finish();
 }

@@ -3,10 +3,13 @@
 serve: echoes TCP and UDP on port 5000.
 tcp ADDRESS [INTERFACE]: for each number on its input, sends that many bytes and checks their echo.
 udp ADDRESS SIZE...: sends a numbered datagram of each size, and prints the numbers that come back.
+fragments DEVICE SOURCE ADDRESS: gives a TUN device a datagram in two IPv4 fragments whose id is 0,
+  and prints the size of its echo.
 """
 import contextlib
 import random
 import socket
+import struct
 import sys
 import threading
 
@@ -63,9 +66,25 @@ def udp(address: str, sizes: list[int]) -> None:
             print(sent.index(datagrams.recv(1 << 16)), flush=True)
 
 
+def fragments(device: str, source: str, address: str) -> None:
+    ether_type_ipv4, more_fragments = 0x0800, 0x2000
+    echoes = socket.socket(type=socket.SOCK_DGRAM)
+    echoes.bind((source, 0))
+    echoes.settimeout(3)
+    datagram = struct.pack("!4H32x", echoes.getsockname()[1], PORT, 40, 0)
+    link = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+    for place, part in (more_fragments, datagram[:16]), (16 // 8, datagram[16:]):
+        header = struct.pack("!BxHHHBBxx", 0x45, 20 + len(part), 0, place, 64, socket.IPPROTO_UDP)
+        link.sendto(header + socket.inet_aton(source) + socket.inet_aton(address) + part,
+                    (device, ether_type_ipv4))
+    print(len(echoes.recv(99)))
+
+
 if sys.argv[1] == "serve":
     serve()
 elif sys.argv[1] == "tcp":
     tcp(*sys.argv[2:])
+elif sys.argv[1] == "fragments":
+    fragments(*sys.argv[2:])
 else:
     udp(sys.argv[2], [int(size) for size in sys.argv[3:]])

@@ -223,18 +223,28 @@ void host_open(struct host *host, const struct options *options)
     steering_start(&host->steering, if_nametoindex(host->tun.name), mtu);
 }
 
+/* A route names its source address, which may be gone. */
+static bool have_same_addresses(const struct interface *a, const struct interface *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        if (!ip_equal(&a->addresses[i].address, &b->addresses[i].address))
+            return false;
+    }
+    return a->count == b->count;
+}
+
 void host_refresh(struct host *host)
 {
-    uint32_t old_mtu = host->interface.mtu;
+    const struct interface old = host->interface;
     uint32_t mtu = read_interface(host);
-    bool has_new_mtu = host->interface.mtu != old_mtu;
+    bool has_new_mtu = host->interface.mtu != old.mtu;
     bool has_lost_routes = steering_refresh(&host->steering, (uint32_t)srd_max(mtu, LEAST_MTU));
 
     check_ipv6(host);
     for (struct endpoint *one = host->endpoints; one < host->endpoints + MAX_ENDPOINTS; one++) {
         if (one->udp && (has_new_mtu || !can_serve(host, &one->address)))
             close_endpoint(one);
-        if (one->udp && has_lost_routes)
+        if (one->udp && (has_lost_routes || !have_same_addresses(&old, &host->interface)))
             set_routes_again(one);
     }
     open_missing_endpoints(host, false);

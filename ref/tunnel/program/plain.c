@@ -9,9 +9,12 @@
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
+    IPV4_ID_AT = 4,
+    IPV4_ID_END = 6,
     NO_PROTOCOL = 256,
     SEND_BUFFER_SIZE = 4 << 20,
 };
@@ -90,8 +93,19 @@ void plain_send(const struct plain *plain, const uint8_t *packet, size_t size)
     if (!ip_read_addresses(packet, size, &parsed) ||
         !address_is_global_unicast(&parsed.destination))
         return;
-    socklen_t length = srd_sockaddr_from(&parsed.destination, &name);
+    uint8_t start[IPV4_ID_END];
+    struct iovec parts[] = {{start, sizeof start},
+                            {(void *)(packet + sizeof start), size - sizeof start}};
+    const struct msghdr message = {.msg_name = &name,
+                                   .msg_namelen = srd_sockaddr_from(&parsed.destination, &name),
+                                   .msg_iov = parts,
+                                   .msg_iovlen = 2};
+    bool is_ipv4 = ip_is_version_4(packet);
 
-    (void)sendto(ip_is_version_4(packet) ? plain->raw_ipv4 : plain->raw_ipv6, packet, size, 0,
-                 &name.any, length);
+    memcpy(start, packet, sizeof start);
+    /* The kernel would replace an identification of 0, with another in each fragment of a datagram.
+     */
+    if (is_ipv4 && start[IPV4_ID_AT] == 0 && start[IPV4_ID_AT + 1] == 0)
+        start[IPV4_ID_AT] = 0x80;
+    (void)sendmsg(is_ipv4 ? plain->raw_ipv4 : plain->raw_ipv6, &message, 0);
 }
