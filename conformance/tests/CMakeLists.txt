@@ -32,3 +32,6 @@ target_sources(test-tunnel-simulation PRIVATE
     tunnel/endpoint.c tunnel/receiver_rules.c tunnel/sender_rules.c tunnel/taps.c)
 target_link_options(test-tunnel-simulation PRIVATE
     LINKER:--wrap=srd_ah_create,--wrap=srd_post_send,--wrap=srd_post_recv,--wrap=srd_cq_poll)
+
+add_library(late-output MODULE programs/late_output.c)
+target_link_libraries(late-output PRIVATE lab-common ${CMAKE_DL_LIBS})

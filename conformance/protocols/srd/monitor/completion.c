@@ -124,7 +124,7 @@ static void check_failure(struct host_state *host, const struct wr *wr, uint64_t
           wire_status_name(status).text);
     if (wr->type == WIRE_WRITE && status < STATUS_END && wr->rejections >> status & 1)
         CHECK(&host->checker, "SRD-RDMA-4",
-              !wr->unresolved.head && !wr->was_reset && !wr->was_given_up,
+              !wr->unresolved.head && !wr->was_reset && !wr->was_given_up && !wr->was_cut_short,
               "completed WRITE %" PRIu64 " as rejected, and a packet of it has no verdict",
               wr->key.number);
 }
@@ -146,8 +146,23 @@ static void count(struct host_state *host, const struct wr *wr, uint64_t status)
     }
 }
 
-void completion_check(struct host_state *host, const struct wr *wr,
-                      const struct srdlab_event *completed)
+/* A completion may overtake a packet that is on its way out. A RESET may have hit that packet, or a
+ * reply may have named it. */
+static bool may_be_proven_later(const struct host_state *host, const struct wr *wr, uint64_t status)
+{
+    if (host->slack == 0 || wr->type == WIRE_UD || status == STATUS_UNRESPONSIVE ||
+        status == STATUS_UNREACHABLE)
+        return false;
+    if (status == STATUS_RESET)
+        return !wr->was_reset;
+    bool lacks_verdicts = wr->type == WIRE_WRITE && wr->unresolved.head && wr->rejections;
+    bool is_proven = status == STATUS_SUCCESS ? wr_succeeded(wr)
+                                              : has_cause(host, wr, status) && !lacks_verdicts;
+
+    return !is_proven && host->checker.now <= host->early_reply_until;
+}
+
+void completion_check(struct host_state *host, struct wr *wr, const struct srdlab_event *completed)
 {
     uint64_t status = completed->status;
 
@@ -156,10 +171,28 @@ void completion_check(struct host_state *host, const struct wr *wr,
         return;
     if (wr->is_ambiguous)
         checker_cannot_check(&host->checker, status == STATUS_SUCCESS ? "SRD-WR-2" : "SRD-WR-3");
+    else if (may_be_proven_later(host, wr, status))
+        wr->is_unproven = true;
     else if (status == STATUS_SUCCESS)
         check_success(host, wr, completed);
     else if (status == STATUS_UNRESPONSIVE || status == STATUS_UNREACHABLE)
         check_timeout(host, wr, status);
     else
         check_failure(host, wr, status);
+}
+
+void completion_check_after_slack(struct host_state *host, const struct wr *wr)
+{
+    bool is_in_doubt = wr->is_unproven && !wr->is_ambiguous;
+
+    if (is_in_doubt && wr->status == STATUS_RESET)
+        check_failure(host, wr, STATUS_RESET);
+    else if (is_in_doubt)
+        CHECK(&host->checker, "SRD-SEQ-9", false,
+              "completed WR %" PRIu64
+              " as %s, after a reply that named a PSN which it had not sent",
+              wr->key.number, wire_status_name(wr->status).text);
+    if (wr->type == WIRE_UD && wr->status == STATUS_SUCCESS && !wr->is_ambiguous)
+        CHECK(&host->checker, "SRD-UD-1", wr->transmissions > 0,
+              "had not sent UD WR %" PRIu64 ", which it completed with success", wr->key.number);
 }

@@ -15,7 +15,7 @@ struct message {
     GList past_link;
     size_t references; /* from PSNs and deadlines; with none it is in `past` */
     uint64_t possible; /* copies that arrived and were not rejected */
-    uint64_t accepted;
+    uint64_t due;      /* copies that it accepted, and has had the time to deliver */
     uint64_t delivered;
     struct qp *qp;            /* that its latest copy was for, or NULL */
     const char *forbidden_by; /* the rule to cite if it is delivered while none is possible */
@@ -137,17 +137,20 @@ void deliveries_on_datagram(struct host_state *host, const struct host_packet *d
     host_should_ignore(host, "SRD-UD-2");
 }
 
-static void check_delivered(void *owner, void *subject, uint64_t accepted)
+static void check_delivered(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
     struct message *message = subject;
 
+    (void)unused;
     if (receive_queue_postpones(host, message->qp,
-                                (struct timed_event){.run = check_delivered, message, accepted}))
+                                (struct timed_event){.run = check_delivered, message}))
         return;
     bool was_paused = message->qp && message->qp->receives.resumed_at != NEVER;
 
-    CHECK(&host->checker, was_paused ? "SRD-WR-18" : "SRD-RCV-4", message->delivered >= accepted,
+    message->due++;
+    CHECK(&host->checker, was_paused ? "SRD-WR-18" : "SRD-RCV-4",
+          message->delivered >= message->due,
           "had not delivered the message in %s from %s, which it accepted",
           packet_name_of(host, message).text, address_show(&message->key.address).text);
     deliveries_release(host, message);
@@ -159,8 +162,7 @@ void deliveries_on_verdict(struct host_state *host, struct message *message, uin
     if (!message || !(host->checker.visibility & VISIBLE_CALLS))
         return;
     if (verdict == WIRE_ACCEPTED) {
-        host_set_deadline(host, arrived_at, check_delivered, hold(host->deliveries, message),
-                          ++message->accepted);
+        host_set_deadline(host, arrived_at, check_delivered, hold(host->deliveries, message), 0);
         return;
     }
     message->possible--;

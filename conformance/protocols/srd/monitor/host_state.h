@@ -32,6 +32,8 @@ struct host_state {
     /* The rule by which it should have ignored its latest input, or NULL. */
     const char *ignored_by;
     uint64_t ignored_at;
+    /* Until then, a PSN may yet leave that a reply has already named (SRD-SEQ-9). */
+    uint64_t early_reply_until;
 
     struct counter_bounds counters[COUNTERS];
     uint64_t malformed; /* packets that it has received */

@@ -86,22 +86,24 @@ void receive_queue_flush(struct host_state *host, struct qp *qp)
     host_set_deadline(host, host->checker.now, check_flushed, qp, 0);
 }
 
-static void check_used_up(void *owner, void *subject, uint64_t verdicts)
+static void check_used_up(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
     struct qp *qp = subject;
 
-    if (!receive_queue_postpones(host, qp,
-                                 (struct timed_event){.run = check_used_up, qp, verdicts}))
-        CHECK(&host->checker, "SRD-RCV-9", qp->receives.too_long_completions >= verdicts,
-              "rejected a SEND as too_short, and no receive WR of QP %" PRIu64
-              " completed with too_long",
-              qp->number);
+    (void)unused;
+    if (receive_queue_postpones(host, qp, (struct timed_event){.run = check_used_up, qp}))
+        return;
+    qp->receives.too_long_due++;
+    CHECK(
+        &host->checker, "SRD-RCV-9", qp->receives.too_long_completions >= qp->receives.too_long_due,
+        "rejected a SEND as too_short, and no receive WR of QP %" PRIu64 " completed with too_long",
+        qp->number);
 }
 
 void receive_queue_on_too_short(struct host_state *host, struct qp *qp, uint64_t arrived_at)
 {
-    host_set_deadline(host, arrived_at, check_used_up, qp, ++qp->receives.too_short_verdicts);
+    host_set_deadline(host, arrived_at, check_used_up, qp, 0);
 }
 
 /* Completions that are due together may come in any order. */

@@ -17,7 +17,7 @@ struct receive_queue {
     uint64_t last_posted_at;
     uint64_t longest_message; /* among those whose completions may still come */
     uint64_t last_message_at;
-    uint64_t too_short_verdicts;
+    uint64_t too_long_due; /* its verdicts of too_short whose completions are due */
     uint64_t too_long_completions;
     bool is_paused;
     uint64_t resumed_at; /* or NEVER */

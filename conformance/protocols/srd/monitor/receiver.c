@@ -191,14 +191,34 @@ static bool answers(const struct wire_packet *reply, const struct wire_packet *t
            reply->f[F_PATH] == trigger->f[F_PATH] && reply->f[F_ATTEMPT] == trigger->f[F_ATTEMPT];
 }
 
-bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset)
+bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset,
+                           uint64_t before)
 {
     for (const GList *link = host->receiver->obligations.head; link; link = link->next) {
         const struct reply_obligation *obligation = link->data;
 
         if (!obligation->was_answered && answers(&reset->packet, &obligation->trigger.packet) &&
-            address_equal(&obligation->trigger.peer, &reset->peer))
+            address_equal(&obligation->trigger.peer, &reset->peer) &&
+            (before == NEVER || (obligation->required && obligation->arrived_at < before)))
             return true;
+    }
+    return false;
+}
+
+bool receiver_yield_reset(const struct host_state *host, const struct host_packet *request,
+                          uint64_t after)
+{
+    const struct wire_packet reset = {.type = WIRE_RESET, .f[F_TOKEN] = request->packet.f[F_TOKEN]};
+
+    for (const GList *link = host->receiver->obligations.head; link; link = link->next) {
+        struct reply_obligation *obligation = link->data;
+
+        if (obligation->was_answered && obligation->arrived_at > after &&
+            answers(&reset, &obligation->trigger.packet) &&
+            address_equal(&obligation->trigger.peer, &request->peer)) {
+            obligation->was_answered = false;
+            return true;
+        }
     }
     return false;
 }
@@ -277,7 +297,7 @@ void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
 {
     if (run->length > 0 && attempt == run->attempt)
         return;
-    bool is_repeat = run->length > 0;
+    bool is_repeat = run->length > 0 && attempt == (uint8_t)(run->attempt + 1);
 
     run->length = is_repeat && run->port == reply->port ? run->length + 1 : 1;
     run->port = reply->port;

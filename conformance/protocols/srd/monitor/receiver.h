@@ -27,12 +27,14 @@ struct inbound_context {
     uint64_t sure_floor;     /* the highest in one that the host was not free to lose */
     uint64_t known_floor;    /* the floor that the host must know by now */
     uint64_t required_floor; /* the floor that even a delayed ACK must show */
-    uint64_t shown_floor;    /* in its latest ACK */
-    uint64_t marks;          /* the SENDs and WRITEs with CE that it may have taken */
-    uint64_t known_marks;    /* those that it must have taken by now */
-    GHashTable *psns;        /* verdicts.c's state of each PSN; NULL before the first */
-    GQueue duplicates;       /* those whose verdict is owed again, oldest first */
-    GQueue arrival_order;    /* the same, oldest first */
+    uint64_t shown_floor;    /* in an ACK that no later one can have overtaken */
+    uint64_t newer_floor;    /* in a later ACK, which becomes that after the slack */
+    uint64_t newer_floor_at;
+    uint64_t marks;       /* the SENDs and WRITEs with CE that it may have taken */
+    uint64_t known_marks; /* those that it must have taken by now */
+    GHashTable *psns;     /* verdicts.c's state of each PSN; NULL before the first */
+    GQueue duplicates;    /* those whose verdict is owed again, oldest first */
+    GQueue arrival_order; /* the same, oldest first */
 };
 
 struct receiver *receiver_new(void);
@@ -69,8 +71,15 @@ void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
 void receiver_check_port_for(struct host_state *host, const struct host_packet *reply,
                              const struct wire_packet *trigger);
 
-/* Whether a data packet of version 1 has arrived that this RESET may answer. */
-bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset);
+/* Whether a data packet of version 1 has arrived that this RESET may answer. Unless `before` is
+ * NEVER, the packet has to have come before then, and to need an answer. */
+bool receiver_awaits_reset(const struct host_state *host, const struct host_packet *reset,
+                           uint64_t before);
+
+/* Takes back a RESET that was put down to a data packet which came after that time, if it could
+ * answer that stateless request instead. Returns whether there was one. */
+bool receiver_yield_reset(const struct host_state *host, const struct host_packet *request,
+                          uint64_t after);
 
 void receiver_on_open(struct host_state *host, const struct host_packet *open);
 void receiver_sent_grant(struct host_state *host, const struct host_packet *grant);

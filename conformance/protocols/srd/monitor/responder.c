@@ -1,6 +1,7 @@
 #include "responder.h"
 
 #include "common/prng.h"
+#include "counters.h"
 #include "packet_name.h"
 #include "prediction.h"
 #include "receiver.h"
@@ -201,10 +202,35 @@ static void leave_unanswered(struct responder *responder, struct request *reques
     request->link.data = NULL;
 }
 
+static bool is_in_context_of(const struct request *request, const struct host_packet *reply)
+{
+    return request->trigger.packet.f[F_TOKEN] == reply->packet.f[F_TOKEN] &&
+           address_equal(&request->trigger.peer, &reply->peer);
+}
+
+/* A RESET names no request, so one that was put down to a later packet may be this one's. */
+static void take_later_reset(const struct host_state *host, struct request *request)
+{
+    for (GList *link = request->link.next; link && !request->was_reset; link = link->next) {
+        struct request *later = link->data;
+
+        if (later->was_reset && later->at > request->at &&
+            is_in_context_of(later, &request->trigger)) {
+            later->was_reset = false;
+            request->was_reset = true;
+        }
+    }
+    if (!request->was_reset)
+        request->was_reset = receiver_yield_reset(host, &request->trigger, request->at);
+}
+
 static void check_answered(void *owner, void *subject, uint64_t unused)
 {
     struct host_state *host = owner;
     struct request *request = subject;
+
+    if (request->link.data && request->needs_answer && request->validity != VALID)
+        take_later_reset(host, request);
     bool was_answered = !request->link.data || request->was_reset;
     const char *rule = request->validity == VALID ? "SRD-STL-6" : "SRD-STL-2";
 
@@ -251,12 +277,6 @@ void responder_on_request(struct host_state *host, const struct host_packet *arr
 
 /* Replies */
 
-static bool is_in_context_of(const struct request *request, const struct host_packet *reply)
-{
-    return request->trigger.packet.f[F_TOKEN] == reply->packet.f[F_TOKEN] &&
-           address_equal(&request->trigger.peer, &reply->peer);
-}
-
 /* The oldest of the least valid requests that a RESET of that token could answer, or NULL. */
 static struct request *find_resettable(const struct host_state *host,
                                        const struct host_packet *reply)
@@ -277,7 +297,8 @@ bool responder_sent_reset(struct host_state *host, const struct host_packet *res
 {
     struct request *request = find_resettable(host, reset);
 
-    if (!request || (request->validity != INVALID && receiver_awaits_reset(host, reset)))
+    if (!request ||
+        receiver_awaits_reset(host, reset, request->validity == INVALID ? request->at : NEVER))
         return false;
     CHECK(&host->checker, request->validity == INVALID ? "SRD-STL-5" : "SRD-STL-4",
           request->validity != VALID,
@@ -372,6 +393,7 @@ static void check_verdict(struct host_state *host, struct request *request,
         CHECK(&host->checker, "SRD-STL-6", size == asked->f[F_EXTENT],
               "answered PSN %s with %zu bytes, and it asked for %" PRIu64, psn.text, size,
               asked->f[F_EXTENT]);
+    counters_settle(host, RX_DROPS, f[F_VERDICT] == WIRE_ACCEPTED, false);
     if (f[F_VERDICT] == WIRE_EXPIRED)
         prediction_refuse(host, &request->prediction, WIRE_EXPIRED);
     else

@@ -83,6 +83,8 @@ static void cancel(struct host_state *host, const GQueue *wrs)
 
         wr->cancelled_at = MIN(wr->cancelled_at, host->checker.now);
         wr_leave_unsent(wr);
+        /* Within its slack, the missing verdicts may still come first. */
+        wr->was_cut_short |= wr->unresolved.head && host->slack == 0;
         wr_leave_retrying(wr);
         wr_give_up(host, wr);
         wr_expect_completion(host, wr, "SRD-WR-8");
@@ -161,10 +163,7 @@ static void forget(void *owner, void *subject, uint64_t unused)
     struct wr *wr = subject;
 
     (void)unused;
-    /* Only now, since the packet may follow the completion in one reply. */
-    if (wr->type == WIRE_UD && wr->status == STATUS_SUCCESS && !wr->is_ambiguous)
-        CHECK(&host->checker, "SRD-UD-1", wr->transmissions > 0,
-              "had not sent UD WR %" PRIu64 ", which it completed with success", wr->key.number);
+    completion_check_after_slack(host, wr);
     while (wr->unresolved.head)
         g_queue_pop_head_link(&wr->unresolved);
     for (guint i = 0; i < wr->sent_packets->len; i++)

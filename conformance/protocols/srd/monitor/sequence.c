@@ -125,7 +125,11 @@ static struct sent_packet *check_new(struct host_state *host, struct outbound_co
 
     wr_packets_on_new_psn(host, sent, data);
     review_early_replies(host, context);
-    if (!context->has_verdict && sent->wr)
+    const struct sent_packet *oldest = g_queue_peek_head(&context->unresolved);
+
+    /* This packet may be the first sign that the oldest PSNs were given up. */
+    if (!context->has_verdict && sent->wr &&
+        !(oldest && oldest->wr && wr_may_have_failed(host, oldest->wr)))
         CHECK(&host->checker, "SRD-CC-1",
               context->unresolved.length <= FIRST_PSNS_ALLOWED &&
                   context->unresolved_bytes <= FIRST_BYTES_ALLOWED,
@@ -274,6 +278,10 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
     } else {
         check_floor(host, context, f[F_FLOOR]);
     }
+    /* A capture does not show a flush, after which the silence starts again. */
+    if (is_new && !(host->checker.visibility & VISIBLE_CALLS) &&
+        (context_is_stateless(context) || f[F_FLOOR] == f[F_PSN]))
+        context->silence = (struct silence){0};
     spray_on_sent(host, &context->spray, data->port, f[F_LENGTH]);
     note_transmission(host, context);
     if (!context->has_deadline)
@@ -290,15 +298,17 @@ static struct early_reply span_of(const struct host_state *host, const struct wi
     return (struct early_reply){host->checker.now, MIN(psn, floor), MAX(psn, highest)};
 }
 
-static bool names_only_sent_psns(const struct host_state *host, struct outbound_context *context,
+static bool names_only_sent_psns(struct host_state *host, struct outbound_context *context,
                                  const struct wire_packet *answer)
 {
     struct early_reply span = span_of(host, answer);
 
     if (span.first < context->grant.f[F_PSN])
         return false;
-    if (span.last >= context->next_psn && host->slack > 0)
+    if (span.last >= context->next_psn && host->slack > 0) {
         g_queue_push_tail(&context->early_replies, g_memdup2(&span, sizeof span));
+        host->early_reply_until = host->checker.now + host->slack;
+    }
     return span.last < context->next_psn;
 }
 

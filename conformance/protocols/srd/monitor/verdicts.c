@@ -337,14 +337,20 @@ static struct arrival *find_trigger(const struct host_state *host, const struct 
     return found;
 }
 
+/* ACKs that leave within its slack of each other may be seen in either order. */
 static void check_floor(struct host_state *host, struct inbound_context *context, uint64_t floor)
 {
+    if (host->slack == 0 || host_must_know(host, context->newer_floor_at))
+        context->shown_floor = MAX(context->shown_floor, context->newer_floor);
     uint64_t least = MAX(context->required_floor, context->shown_floor);
 
     CHECK(&host->checker, "SRD-RCV-1", floor >= least && floor <= context->floor,
           "showed its floor as %s, and the packets that it got put it at %s", PSN(context, floor),
           PSN(context, context->floor));
-    context->shown_floor = floor;
+    if (context->newer_floor <= context->shown_floor) {
+        context->newer_floor = floor;
+        context->newer_floor_at = host->checker.now;
+    }
 }
 
 static void check_response(struct host_state *host, const struct inbound_context *context,
@@ -358,6 +364,8 @@ static void check_response(struct host_state *host, const struct inbound_context
     if (!state->was_served || response->f[F_VERDICT] != WIRE_ACCEPTED)
         counters_settle(host, RDMA_READ_RESP_BYTES, read->extent,
                         response->f[F_VERDICT] == WIRE_ACCEPTED);
+    if (!state->was_served && response->f[F_VERDICT] == WIRE_ACCEPTED)
+        counters_settle(host, RX_DROPS, 1, false);
     state->was_served |= response->f[F_VERDICT] == WIRE_ACCEPTED;
     if (response->f[F_VERDICT] == WIRE_ACCEPTED)
         CHECK(&host->checker, "SRD-RDMA-7", response->body.size == read->extent,

@@ -66,7 +66,9 @@ struct wr {
     uint64_t overdue_at; /* when a PSN of it was last resolved past its deadline; or NEVER */
     bool has_moved;      /* to a second context */
     bool was_reset;
-    bool was_given_up; /* the floor passed a PSN of it at the deadline */
+    bool is_unproven;   /* it has completed, and the packet that shows why may yet leave */
+    bool was_cut_short; /* it was flushed with a PSN unresolved */
+    bool was_given_up;  /* the floor passed a PSN of it at the deadline */
 };
 
 /* For host_state.wrs. */

@@ -9,18 +9,15 @@ enum {
 
 void wr_packets_on_status(struct host_state *host, const struct sent_packet *sent, uint64_t status)
 {
-    bool ready = status == STATUS_SUCCESS;
-
-    if (!sent->needs_receive_wr || (!ready && status != STATUS_RNR))
-        return;
     struct destination *destination =
         wr_index_destination(host, &sent->context->key.address, sent->dest_qp);
+    bool is_rnr = status == STATUS_RNR;
 
-    if (ready)
+    if (status == STATUS_SUCCESS && sent->needs_receive_wr)
         destination->accepted_at = host->checker.now;
-    else if (!destination->refusing)
+    if (is_rnr && !destination->refusing)
         destination->refusing_since = host->checker.now;
-    destination->refusing = !ready;
+    destination->refusing = is_rnr;
 }
 
 static void check_retry(struct host_state *host, struct wr *wr)
