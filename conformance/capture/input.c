@@ -245,9 +245,14 @@ static bool is_open(const struct input *input, guint file)
     return false;
 }
 
-/* tcpdump, dumpcap and editcap number the files that they rotate through, which do not overlap. */
+/* The files that tcpdump, dumpcap or editcap rotate through do not overlap, and have a number at
+ * the end of their names or a date in them. Two hosts' files may well be host1.pcap and host2.pcap.
+ */
 static guint series_of(const struct input *input, guint index)
 {
+    if (!input->is_sorted ||
+        !g_regex_match_simple("\\d$|\\d{4}[^/]*$", file_at(input, index)->path, G_REGEX_RAW, 0))
+        return index;
     for (guint i = index; i-- > 0 && index - i <= MAX_OPEN_FILES;) {
         if (differ_only_in_digits(file_at(input, i)->path, file_at(input, index)->path))
             return is_open(input, i) ? index : file_at(input, i)->series;

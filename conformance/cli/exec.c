@@ -46,19 +46,26 @@ static bool has_reached(GPid command, const struct signalfd_siginfo *signal)
            (signal->ssi_signo != SIGHUP || getsid(0) != getpid());
 }
 
-/* Kills our children but one, and in turn theirs, which a subreaper inherits. */
-static void end_orphans(GPid spared)
+static char **list_children(void)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/task/%d/children", getpid());
+    g_autofree char *list = NULL;
 
+    return text_words(g_file_get_contents(path, &list, NULL, NULL) ? list : "");
+}
+
+/* Kills our other children, and in turn theirs, which a subreaper inherits. */
+static void end_orphans(char **spared)
+{
     for (bool has_ended_one = true; has_ended_one;) {
-        g_autofree char *list = NULL;
-        char *rest = g_file_get_contents(path, &list, NULL, NULL) ? list : "";
+        g_auto(GStrv) children = list_children();
 
         has_ended_one = false;
-        for (GPid child; (child = (GPid)g_ascii_strtoll(rest, &rest, 10)) > 0;) {
-            if (child != spared && kill(child, SIGKILL) == 0)
-                has_ended_one |= process_wait(child) != -1;
+        for (char **child = children; *child; child++) {
+            GPid pid = (GPid)g_ascii_strtoll(*child, NULL, 10);
+
+            if (!g_strv_contains((const char *const *)spared, *child) && kill(pid, SIGKILL) == 0)
+                has_ended_one |= process_wait(pid) != -1;
         }
     }
 }
@@ -68,11 +75,11 @@ static void end_orphans(GPid spared)
 static int await_command(GPid command, GPid devices, int signals)
 {
     struct signalfd_siginfo signal;
-    bool has_lost_devices = false;
+    g_auto(GStrv) spared = NULL; /* A shell that became srdlab may have left it children. */
 
     while (!process_has_ended(command)) {
-        if (!has_lost_devices && process_has_ended(devices)) {
-            has_lost_devices = true;
+        if (!spared && process_has_ended(devices)) {
+            spared = list_children();
             prctl(PR_SET_CHILD_SUBREAPER, 1);
             kill(command, SIGTERM);
         }
@@ -82,8 +89,8 @@ static int await_command(GPid command, GPid devices, int signals)
     }
     int status = process_exit_code(process_wait(command));
 
-    if (has_lost_devices)
-        end_orphans(devices);
+    if (spared)
+        end_orphans(spared);
     return status;
 }
 

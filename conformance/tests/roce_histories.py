@@ -34,7 +34,7 @@ def reads(count, size):
 
 
 def with_another_responder(seen, start):
-    return [(time + start, end, dataclasses.replace(packet, qp=1018) if end == REQUESTER else packet)
+    return [(time + start, end, dataclasses.replace(packet, qp=packet.qp + (end == REQUESTER)))
             for time, end, packet in seen]
 
 

@@ -279,10 +279,11 @@ def test_a_whole_grant_too_far_behind_its_cut_copy_is_warned_of():
 @pytest.mark.parametrize("skew", [0, 300, -300, 5 * 10**7, 60 * 10**9, -60 * 10**9])
 def test_two_hosts_files_show_no_false_duplicates(skew, tmp_path):
     datagrams = [d._replace(time=EPOCH + d.time) for d in f.read(CAPTURES / "dead-path.pcap")]
-    (tmp_path / "a").write_bytes(f.clean(datagrams))
-    (tmp_path / "b").write_bytes(f.clean([d._replace(time=d.time + skew) for d in datagrams]))
-    both = audit(tmp_path / "a", tmp_path / "b")
-    assert both["totals"] == audit(tmp_path / "a")["totals"]
+    (tmp_path / "host1.pcap").write_bytes(f.clean(datagrams))
+    later = [d._replace(time=d.time + skew) for d in datagrams]
+    (tmp_path / "host2.pcap").write_bytes(f.clean(later))
+    both = audit(tmp_path / "host1.pcap", tmp_path / "host2.pcap")
+    assert both["totals"] == audit(tmp_path / "host1.pcap")["totals"]
     assert both["copies"] == both["srd_packets"] == len(datagrams)
     assert [(file["first_frame"], file["frames"]) for file in both["files"]] == [
         (1, len(datagrams)), (len(datagrams) + 1, len(datagrams))]

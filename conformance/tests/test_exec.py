@@ -169,12 +169,14 @@ def test_a_reader_that_leaves_early_costs_neither_status_nor_counters(tmp_path):
 
 
 def test_the_commands_programs_end_when_the_devices_die():
-    with subprocess.Popen([SRDLAB, "exec", "--", "sh", "-c", "(sleep 30; true); true"],
-                          env=ENVIRONMENT) as run:
+    line = 'exec "$0" exec -- sh -c "(sleep 30; true); true" 2> >(tac)'
+    with subprocess.Popen(["bash", "-c", line, SRDLAB], env=ENVIRONMENT, text=True,
+                          stdout=subprocess.PIPE) as run:
         everyone = wait_for(lambda: descendants(run.pid, including="sleep"))
         names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in everyone}
         os.kill(names["srd-device\n"], signal.SIGKILL)
-    assert run.returncode == 2 and not any(map(is_running, everyone))
+        assert "has died" in run.stdout.read()
+    assert run.returncode == 2 and not is_running(names["sleep\n"])
 
 
 @pytest.mark.parametrize("words", [[SRDLAB, "devices", "rack"],

@@ -151,7 +151,7 @@ def test_an_ambiguous_table_needs_an_option(text, cause, options, expected, tmp_
     "us-east-1 latency (ms)", "delay_ms_us_west", "s3_latency_ms", "ns1_owd_ms", "delay to US (ms)",
     "Server's delay (ms)", "Server\u2019s delay (ms)", "delay_ms_avg"])
 def test_only_a_unit_is_taken_for_one(name, tmp_path):
-    assert traced(tmp_path, f"seq,{name}\n1,20\n") == [20000]
+    assert traced(tmp_path, f"seq,{name},c2s_timeout_ms\n1,20,500\n") == [20000]
 
 
 @pytest.mark.parametrize("label", ["Grand Total,", "Total:,", ",Total", "a Average,", "Summe,"])

@@ -61,6 +61,13 @@ static bool has_any(char **words, const char *const *wanted)
     return *words != NULL;
 }
 
+static bool has_unit(char **words)
+{
+    while (*words && !columns_unit(*words))
+        words++;
+    return *words != NULL;
+}
+
 /* Returns 0 if there is none, or if there are different ones. */
 static uint64_t unit_among(char **words)
 {
@@ -92,7 +99,7 @@ static enum column meaning_of(const char *cell, const char *wanted)
         return COLUMN_END;
     for (column += wanted != NULL; column < COLUMN_END && !has_any(words, names[column]);)
         column++;
-    if (column != COLUMN_DELAY && (has_any(words, not_flags) || unit_among(words)))
+    if (column != COLUMN_DELAY && (has_any(words, not_flags) || has_unit(words)))
         return COLUMN_END;
     return has_any(words, others) ? COLUMN_END : column;
 }
