@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -193,6 +194,13 @@ static int64_t deadline_after(uint64_t timeout)
     return g_get_monotonic_time() + (int64_t)(timeout / MICROSECOND);
 }
 
+static bool is_request_read(const struct channel *channel)
+{
+    int unread;
+
+    return ioctl(channel->child.input, FIONREAD, &unread) == 0 && unread == 0;
+}
+
 static bool await_streams(const struct channel *channel, struct pollfd *watch, size_t count,
                           int64_t deadline, GError **error)
 {
@@ -207,7 +215,8 @@ static bool await_streams(const struct channel *channel, struct pollfd *watch, s
     enum supervisor_outcome outcome = supervisor_run(supervisor, watch, count, deadline, error);
 
     /* If time cannot help, it may be waiting for a process that is not supervised. */
-    if (outcome == SUPERVISOR_IDLE && poll(watch, count, 0) == 0 && !supervisor_hurry(supervisor))
+    if (outcome == SUPERVISOR_IDLE && poll(watch, count, 0) == 0 &&
+        !supervisor_hurry(supervisor, is_request_read(channel)))
         poll(watch, count, OUTSIDE_WAIT_MS);
     return outcome != SUPERVISOR_FAILED;
 }

@@ -44,7 +44,7 @@ static bool read_reply(struct json_transport *self, const GString *text, enum sr
         return fail_quoting(text->str, size, problem->message, error);
     json_decref(self->reply);
     g_ptr_array_set_size(self->keep, 0);
-    self->reply = json_loadb(text->str, size, 0, NULL);
+    self->reply = json_loadb(text->str, size, JSON_ALLOW_NUL, NULL);
     if (!self->reply)
         return fail_quoting(text->str, size, "that is not JSON (logs go to standard error)", error);
     if (!protocol_read_reply(self->reply, op, reply, self->keep, &problem))

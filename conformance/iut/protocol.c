@@ -312,9 +312,13 @@ json_t *protocol_write_event(const struct srdlab_event *event)
 
 static const char *read_number(const json_t *json, uint64_t *number)
 {
-    if (!json_is_integer(json) || json_integer_value(json) < 0)
+    double real = json_real_value(json); /* Some languages write 500000.0 or 5e5. */
+    bool is_whole =
+        json_is_real(json) && real >= 0 && real < 0x1p53 && (double)(uint64_t)real == real;
+
+    if (!is_whole && (!json_is_integer(json) || json_integer_value(json) < 0))
         return "a whole number of 0 or more";
-    *number = (uint64_t)json_integer_value(json);
+    *number = is_whole ? (uint64_t)real : (uint64_t)json_integer_value(json);
     return NULL;
 }
 

@@ -27,6 +27,18 @@ def test_every_shape_of_main_loop_gets_on(wait, tmp_path):
     assert "under the supervisor" in srdlab("run", "--iut", iut, *TEST, status=0)
 
 
+@pytest.mark.parametrize("code", [
+    "import threading; t = threading.Timer(0.001, int); t.start(); t.join(5); "
+    "assert not t.is_alive()",
+    "import os; assert sorted(os.listdir('/sys/class/net')) == sorted("
+    "name for _, name in __import__('socket').if_nameindex())",
+    "reply['number'] = 0.0; reply['unknown'] = chr(0)"],
+    ids=["a timed wait for a thread", "sysfs", "unusual JSON"])
+def test_an_adapter_may_do_this_within_a_request(code, tmp_path):
+    iut = naive(tmp_path, adapter=(AT_CONFIGURE, f"{AT_CONFIGURE}; {code}"))
+    assert "1 pass" in srdlab("run", "--iut", iut, *TEST, status=0)
+
+
 def test_the_command_may_be_a_pipeline(tmp_path):
     iut = f"{naive(tmp_path)} | tee -a {tmp_path}/log"
     assert "1 pass" in srdlab("run", "--iut", iut, *TEST, status=0)

@@ -87,6 +87,8 @@ static int run_command(void *context)
     if (!self || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 ||
         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) != 0)
         return report_problem("cannot mount /proc");
+    /* The outer one lists the machine's interfaces. A container may forbid another. */
+    mount("sysfs", "/sys", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_RDONLY, NULL);
     /* A JVM locks a file that is named by its id, and complains on its output if it cannot. */
     mount("tmpfs", start->jvm_folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755");
     report.command = (pid_t)g_ascii_strtoll(self, NULL, 0);

@@ -23,6 +23,8 @@ enum {
     MAX_HURRIES = 100000,
 };
 
+#define LONGEST_POLLING_SLEEP (20 * MILLISECOND)
+
 static unsigned open_supervisors;
 
 static int watch_child_signals(void)
@@ -159,25 +161,30 @@ void supervisor_expect_reply(struct supervisor *supervisor)
 }
 
 /* A program that looks for requests only between sleeps would otherwise gain a sleep on the test's
- * clock with each request, and a thousand requests may come at one time. */
-static bool wake_early(struct supervisor *supervisor, pid_t tid)
+ * clock with each request, and a thousand requests may come at one time. But a long
+ * wait of one that has read the request is probably for a thread that wakes sooner. */
+static bool wake_early(struct supervisor *supervisor, pid_t tid, bool is_request_read)
 {
     struct thread *thread = lifecycle_find(supervisor, tid);
 
     if (!thread || thread->state != THREAD_WAITING || thread->wait.deadline == NEVER ||
         thread->wait.is_spin)
         return false;
+    if (is_request_read && thread->wait.deadline > thread_now(thread) + LONGEST_POLLING_SLEEP &&
+        thread->wait.deadline > next_deadline(supervisor, 0))
+        return false;
     thread->wait.deadline = thread_now(thread);
     return true;
 }
 
-bool supervisor_hurry(struct supervisor *supervisor)
+bool supervisor_hurry(struct supervisor *supervisor, bool is_request_read)
 {
     uint64_t next = next_deadline(supervisor, 0);
     bool has_started = supervisor->page->monotonic >= supervisor->origin;
 
     if (supervisor->hurries++ < MAX_EARLY_WAKES && has_started &&
-        (wake_early(supervisor, supervisor->reader) || wake_early(supervisor, supervisor->writer)))
+        (wake_early(supervisor, supervisor->reader, is_request_read) ||
+         wake_early(supervisor, supervisor->writer, is_request_read)))
         return true;
     if (next == NEVER || supervisor->hurries > MAX_HURRIES)
         return false;

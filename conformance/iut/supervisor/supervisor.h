@@ -69,7 +69,7 @@ void supervisor_expect_reply(struct supervisor *supervisor);
 
 /* For an idle program that owes a reply. Cuts a wait short, or else lets the program's clock run
  * ahead of the test's. False if neither can help. */
-bool supervisor_hurry(struct supervisor *supervisor);
+bool supervisor_hurry(struct supervisor *supervisor, bool is_request_read);
 
 /* The status of the command, as waitpid(2) gives it. False if it does not end before all wait. */
 bool supervisor_status(struct supervisor *supervisor, int *status);
