@@ -17,7 +17,7 @@ static struct srd_config draw_config(uint32_t number, uint64_t *prng)
 
     config.deadline = 100 * SRD_MS << random_below(prng, 10);
     config.idle = config.deadline * (2 + random_below(prng, 4));
-    config.rto_max = config.deadline / (16 << random_below(prng, 3));
+    config.rto_max = config.deadline / (16U << random_below(prng, 3));
     config.mtu = random_below(prng, 2) ? 1500 : 9000;
     return config;
 }
