@@ -238,7 +238,7 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     srd_time earliest = open_sent_at(context, grant->attempt);
     srd_time sent_at = open_sent_at(context, latest_attempt(&context->opening, grant->attempt));
 
-    peer->has_answered = true;
+    srd_peer_on_grant(peer);
     context->idle = grant->idle_ms * SRD_MS;
     context->opening.rtt_error = sent_at - earliest;
     context->retire_at = earliest + context->idle / 2; /* SRD-CTX-8 */

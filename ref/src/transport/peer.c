@@ -30,12 +30,20 @@ void srd_peer_put(struct srd_peer *peer)
     srd_pool_free(&peer->device->pool, peer);
 }
 
-enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
+/* The twin gets a copy, since it may outlive this peer. */
+void srd_peer_on_grant(struct srd_peer *peer)
 {
-    const struct srd_peer *twin =
+    struct srd_peer *twin =
         srd_peer_find(peer->device, &peer->address, !srd_peer_is_stateless(peer));
 
-    return peer->has_answered || (twin && twin->has_answered) ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
+    peer->has_answered = true;
+    if (twin)
+        twin->has_answered = true;
+}
+
+enum srd_status srd_peer_timeout_status(const struct srd_peer *peer)
+{
+    return peer->has_answered ? SRD_UNRESPONSIVE : SRD_UNREACHABLE;
 }
 
 struct srd_flow *srd_flow_get(struct srd_peer *peer, uint32_t ah, uint16_t qp_number)

@@ -29,7 +29,7 @@ struct srd_dormant {
 struct srd_peer {
     struct srd_entry entry;     /* In device->peers. Its number is 1 if it is stateless. */
     struct srd_address address; /* Its AHs, flows and contexts have no copy of this. */
-    bool has_answered;          /* Whether a GRANT has ever come from it. */
+    bool has_answered;          /* Whether a GRANT has come from that address since it was made. */
     uint32_t references;        /* One for each AH and each outbound context. */
     struct srd_device *device;  /* The local device. */
     /* The opening or active context, or NULL. Only lifecycle.c sets this pointer or follows it. */
@@ -65,6 +65,9 @@ static inline struct srd_peer *srd_peer_find(const struct srd_device *device,
 struct srd_peer *srd_peer_get(struct srd_device *device, const struct srd_address *address,
                               bool is_stateless);
 void srd_peer_put(struct srd_peer *peer);
+
+/* Notes that its address has answered an OPEN. */
+void srd_peer_on_grant(struct srd_peer *peer);
 
 /* Returns the status for a WR whose deadline has passed (SRD-WR-6). */
 enum srd_status srd_peer_timeout_status(const struct srd_peer *peer);

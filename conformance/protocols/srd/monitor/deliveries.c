@@ -124,6 +124,16 @@ void deliveries_forbid(struct host_state *host, const struct host_packet *decode
     deliveries_release(host, message);
 }
 
+void deliveries_allow_other(struct host_state *host, const struct host_packet *decoded,
+                            const struct message *first)
+{
+    struct message *message = hold_for(host, decoded);
+
+    if (message && message != first)
+        message->possible++;
+    deliveries_release(host, message);
+}
+
 void deliveries_on_datagram(struct host_state *host, const struct host_packet *decoded)
 {
     struct qp *qp = resources_destination(host, &decoded->packet);

@@ -29,6 +29,10 @@ bool deliveries_was_delivered(const struct message *message);
 void deliveries_forbid(struct host_state *host, const struct host_packet *decoded,
                        const char *rule);
 
+/* Notes a copy of the PSN of `first`, which the host may deliver if its content differs. */
+void deliveries_allow_other(struct host_state *host, const struct host_packet *decoded,
+                            const struct message *first);
+
 /* A UD packet has arrived. */
 void deliveries_on_datagram(struct host_state *host, const struct host_packet *decoded);
 

@@ -177,7 +177,7 @@ static void note_arrival(struct host_state *host, struct inbound_context *contex
         deliveries_forbid(host, data, "SRD-ACK-2");
     } else if (state->verdict == NEVER && !deliveries_was_delivered(state->message)) {
         /* If this copy has other content, to deliver it is no duplicate, but skips the first. */
-        deliveries_forbid(host, data, "SRD-RCV-4");
+        deliveries_allow_other(host, data, state->message);
     } else {
         deliveries_forbid(host, data, "SRD-RCV-3");
     }
