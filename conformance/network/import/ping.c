@@ -230,7 +230,7 @@ bool ping_read(const char *name, const char *text, GArray *probes, GError **erro
         /* A ping that was killed leaves half a line, which would pass for a loss. */
         bool is_truncated =
             !*end && !strchr(line, '%') && !g_regex_match(time, line, 0, NULL) &&
-            (g_regex_match(half_reply, line, 0, NULL) ||
+            ((probes->len > 0 && g_regex_match(half_reply, line, 0, NULL)) ||
              (g_regex_match(sequence, line, 0, NULL) && g_regex_match(sized, line, 0, NULL)));
 
         if (!is_truncated && !take_line(&log, line, error)) {

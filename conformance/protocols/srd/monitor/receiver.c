@@ -297,9 +297,10 @@ void receiver_check_reply_port(struct host_state *host, struct reply_run *run,
 {
     if (run->length > 0 && attempt == run->attempt)
         return;
-    bool is_repeat = run->length > 0 && attempt == (uint8_t)(run->attempt + 1);
+    bool is_repeat = run->length > 0;
+    bool is_successive = is_repeat && attempt == (uint8_t)(run->attempt + 1);
 
-    run->length = is_repeat && run->port == reply->port ? run->length + 1 : 1;
+    run->length = is_successive && run->port == reply->port ? run->length + 1 : 1;
     run->port = reply->port;
     run->attempt = attempt;
     if (is_repeat)
