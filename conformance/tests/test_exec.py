@@ -169,7 +169,7 @@ def test_a_reader_that_leaves_early_costs_neither_status_nor_counters(tmp_path):
 
 
 def test_the_commands_programs_end_when_the_devices_die():
-    line = 'exec "$0" exec -- sh -c "(sleep 30; true); true" 2> >(tac)'
+    line = 'exec "$0" exec -- sh -c "exec >/dev/null 2>&1; (sleep 30; true); true" 2> >(head -1)'
     with subprocess.Popen(["bash", "-c", line, SRDLAB], env=ENVIRONMENT, text=True,
                           stdout=subprocess.PIPE) as run:
         everyone = wait_for(lambda: descendants(run.pid, including="sleep"))

@@ -211,7 +211,7 @@ def test_it_follows_a_new_address_and_a_new_mtu(network):
 
 def test_new_connections_outlive_the_address_that_a_route_began_with(network):
     _, a, b, _ = network
-    a.run("sysctl", "-w", "net.ipv4.conf.eth0.promote_secondaries=1")
+    a.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/conf/eth0/promote_secondaries")
     a.ip("address add 192.0.2.101/24 dev eth0")
     assert a.start(*TRANSFER, "serve").stdout.readline() == "ready\n"
     start_tunnel(a), start_tunnel(b)
