@@ -3,6 +3,14 @@
 #include "report/formats/merge.h"
 #include "report/formats/report.h"
 
+/* That is how a missing shard shows. */
+static void print_left_out(const struct test_selection *selection)
+{
+    if (selection && selection->left_out && *selection->left_out)
+        printf("Tests that none of these reports has: %u. The joined report lists them.\n",
+               g_strv_length(selection->left_out));
+}
+
 int command_merge(char ***words, GError **error)
 {
     g_autofree char *out = NULL;
@@ -19,6 +27,7 @@ int command_merge(char ***words, GError **error)
          fail(error, "give --out and the folders; see 'srdlab merge --help'")))
         report = merge_reports(*words + 1, out, error);
     if (report && report_save(report, out, error)) {
+        print_left_out(report->selection);
         report_print_summary(stdout, report);
         status = (int)report_conclusion(report);
     }

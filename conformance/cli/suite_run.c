@@ -113,6 +113,17 @@ static bool select_shard(GPtrArray *suite, const struct run_options *run_options
                                   run_options->shard, run_options->shards);
 }
 
+/* Refuses now a report that would be too large to write, or to read again. */
+static bool check_size(const GPtrArray *suite, const struct run_options *run_options,
+                       GError **error)
+{
+    return !run_options->out || suite->len * run_options->seeds <= SUITE_MAX_TESTS ||
+           fail(error,
+                "%u tests with %" PRIu64 " seeds each are more than the %d results that a report "
+                "holds; take fewer, or use --shard",
+                suite->len, run_options->seeds, SUITE_MAX_TESTS);
+}
+
 static void add_names(GPtrArray *names, const GPtrArray *suite)
 {
     for (guint i = 0; suite && i < suite->len; i++)
@@ -142,7 +153,7 @@ static int run_suite(const struct run_options *run_options, GPtrArray *suite,
     if (!run.test_run || !select_profile(suite, run.test_run, error))
         return test_run_close(run.test_run, error);
     run.test_run->report->selection = describe_selection(run.test_run, suite, left_out);
-    if (select_shard(suite, run_options, error)) {
+    if (select_shard(suite, run_options, error) && check_size(suite, run_options, error)) {
         run.first_seed = run.test_run->seed;
         run.count = suite->len * MAX(run_options->seeds, 1);
         test_run_work(run.test_run,

@@ -58,7 +58,7 @@ char *text_printable(const char *bytes, size_t size);
 /* Like text_printable, but with a space for each newline and tab. */
 char *text_one_line(const char *text);
 
-/* Returns the text as one word for a POSIX shell, quoted only if necessary. */
+/* Returns the text as one printable word for a POSIX shell, quoted only if necessary. */
 char *text_shell_word(const char *text);
 
 /* Like text_shell_word, for a path that must not be mistaken for an option. */

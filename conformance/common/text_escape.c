@@ -35,11 +35,28 @@ char *text_one_line(const char *text)
     return g_strdelimit(text_printable(text, strlen(text)), "\n\t", ' ');
 }
 
+/* A POSIX shell has no other way to write any byte in one printable line. */
+static char *word_from_printf(const char *text)
+{
+    GString *word = g_string_new("\"$(printf '");
+
+    for (; *text; text++) {
+        if (g_ascii_isalnum(*text) || strchr("./_ ", *text))
+            g_string_append_c(word, *text);
+        else
+            g_string_append_printf(word, "\\%03o", (unsigned char)*text);
+    }
+    return g_string_free(g_string_append(word, "')\""), false);
+}
+
 char *text_shell_word(const char *text)
 {
     size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:,@%");
+    g_autofree char *shown = text_one_line(text);
 
-    return plain > 0 && text[plain] == '\0' ? g_strdup(text) : g_shell_quote(text);
+    if (plain > 0 && text[plain] == '\0')
+        return g_strdup(text);
+    return strcmp(shown, text) == 0 ? g_shell_quote(text) : word_from_printf(text);
 }
 
 char *text_shell_path(const char *path)

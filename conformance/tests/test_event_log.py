@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lab import PLUGIN, REFERENCE, ROOT, files, srdlab
+from lab import PLUGIN, REFERENCE, ROOT, altered, files, report, srdlab
 
 TROUBLE = """hosts a b
 paths 4
@@ -99,3 +99,12 @@ def test_a_log_that_cannot_be_written_is_an_error(tmp_path):
     (tmp_path / "events").mkdir()
     (tmp_path / "events/s-192.0.2.1-7373.jsonl").symlink_to("/dev/full")
     assert "No space left" in run(tmp_path, TROUBLE, status=2)
+
+
+def test_half_a_line_in_a_log_costs_no_artifact(tmp_path):
+    log = tmp_path / "events/s-192.0.2.1-7373.jsonl"
+    crash = f"if op == 'send': open({str(log)!r}, 'a').write('{{\"time'); sys.exit(3)"
+    run(tmp_path, TROUBLE, "--iut", altered(crash), "--out", tmp_path / "out", status=1)
+    test, = report(tmp_path / "out")["tests"]
+    assert "unsaved" not in test and (tmp_path / "out" / test["perfetto"]).exists()
+    assert "lack some of an event log" in (tmp_path / "out" / test["transcript"]).read_text()

@@ -100,3 +100,73 @@ def test_merge_keeps_members_that_it_does_not_know(tmp_path):
     (tmp_path / "report.json").write_text(json.dumps(extended))
     srdlab("merge", tmp_path, "--out", tmp_path / "merged", status=0)
     assert report(tmp_path / "merged") == extended
+
+
+def stored(folder, change):
+    """A report of one test that passed, with that test changed."""
+    srdlab("run", "--filter", "ud/send", "--out", folder, status=0)
+    whole = report(folder)
+    whole["tests"][0].update(change)
+    (folder / "report.json").write_text(json.dumps(whole))
+    return folder
+
+
+@pytest.mark.parametrize("change, status, words", [
+    ({"verdict": "fail"}, 1, "1 fail"),
+    ({"verdict": "fine"}, 2, "no verdict that srdlab knows"),
+    ({"name": ""}, 2, "a test has no name")])
+def test_merge_believes_the_tests_over_the_summary(change, status, words, tmp_path):
+    assert words in srdlab("merge", stored(tmp_path, change), "--out", tmp_path / "m",
+                           status=status)
+
+
+def test_a_stored_report_cannot_put_control_characters_into_a_page(tmp_path):
+    srdlab("merge", stored(tmp_path, {"name": "a\x1bb"}), "--out", tmp_path / "m", status=0)
+    assert r"a\x1Bb" in (tmp_path / "m/junit.xml").read_text()
+
+
+def test_a_must_is_shown_before_an_earlier_should(tmp_path):
+    violations = [{"requirement": rule, "level": level, "message": f"the {level}"}
+                  for rule, level in [("SRD-PATH-1", "SHOULD"), ("SRD-RCV-3", "MUST")]]
+    part = stored(tmp_path, {"verdict": "fail", "violations": violations})
+    srdlab("merge", part, "--out", tmp_path / "m", status=1)
+    assert 'type="SRD-RCV-3" message="the MUST"' in (tmp_path / "m/junit.xml").read_text()
+
+
+def test_a_page_lists_a_broken_requirement_of_another_profile(tmp_path):
+    violations = [{"requirement": "ROCE-REQ-1", "level": "MUST"}]
+    part = stored(tmp_path, {"verdict": "fail", "violations": violations})
+    srdlab("merge", part, "--out", tmp_path / "m", status=1)
+    assert '<tr id="ROCE-REQ-1">' in (tmp_path / "m/index.html").read_text()
+
+
+def test_a_merge_that_fails_keeps_the_part_that_it_would_replace(tmp_path):
+    srdlab("run", "--filter", "ud/send", "--out", tmp_path / "a", status=0)
+    srdlab("run", "--filter", "rnr/storm", "--keep", "--out", tmp_path / "b", status=0)
+    before = report(tmp_path / "a")
+    (tmp_path / "a/rnr").write_text("in the way of the artifacts")
+    srdlab("merge", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "a", status=2)
+    assert report(tmp_path / "a") == before
+
+
+def test_merge_says_that_a_shard_is_missing(tmp_path):
+    srdlab("run", "--filter", "ud", "--shard", "1/2", "--out", tmp_path, status=0)
+    output = srdlab("merge", tmp_path, "--out", tmp_path / "m", status=0)
+    assert f"none of these reports has: {len(report(tmp_path)['selection']['left_out'])}." in output
+
+
+def test_more_results_than_a_report_holds_are_refused_at_once(tmp_path):
+    assert "more than the 100000 results" in srdlab("run", "--seeds", 1000, "--out", tmp_path,
+                                                    status=2)
+
+
+@pytest.mark.parametrize("name", ["two\nlines", "caf\udce9", "-100% it's\x1b"])
+def test_the_command_to_repeat_a_test_works_whatever_its_file_is_called(name, tmp_path):
+    folder = tmp_path / name
+    folder.mkdir()
+    (folder / f"{name}.srd").write_text("hosts a b\nstream count=1\nexpect drained\n")
+    srdlab("run", folder, "--out", tmp_path / "out", status=0)
+    again = report(tmp_path / "out")["tests"][0]["again"]
+    assert again.isprintable()
+    done = subprocess.run(again.replace("srdlab", str(SRDLAB), 1), shell=True, capture_output=True)
+    assert b" 1 pass" in done.stdout, done.stderr

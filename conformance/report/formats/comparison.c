@@ -70,19 +70,14 @@ static struct comparison_row *row_named(struct comparison *comparison, GHashTabl
 static bool add_cell(struct comparison *comparison, GHashTable *rows, size_t column,
                      const struct result *result, GError **error)
 {
-    const struct result_violation *first = result_first_violation(result);
-
-    if (!*result->name)
-        return fail(error, "a test has no name");
-    if (result->verdict == VERDICT_UNKNOWN)
-        return fail(error, "the test '%.200s' has no verdict that srdlab knows", result->name);
+    const struct result_violation *gravest = result_gravest_violation(result);
     struct comparison_cell *cell = &row_named(comparison, rows, result->name)->cells[column];
 
     if (cell->verdict != VERDICT_UNKNOWN)
         return fail(error, "the test '%.200s' is listed twice", result->name);
     cell->verdict = result->verdict;
     cell->broken = broken_requirements(result);
-    cell->message = text_one_line(first ? first->message : or_empty(result->reason));
+    cell->message = text_one_line(gravest ? gravest->message : or_empty(result->reason));
     return comparison->rows->len <= COMPARISON_MAX_TESTS ||
            fail(error, "the reports have more than %d different tests", COMPARISON_MAX_TESTS);
 }

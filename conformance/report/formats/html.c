@@ -11,7 +11,9 @@
 
 enum {
     LARGEST_EMBEDDED_CAPTURE = 256 << 10,
-    LARGEST_EMBEDDED_PLOTS = 64 << 20, /* for all tests together */
+    /* For all tests together. */
+    ROOM_FOR_CAPTURES = 32 << 20,
+    ROOM_FOR_PLOTS = 64 << 20,
     DROPS_SHOWN = 10,
     OTHER_TESTS_SHOWN = 5,
 };
@@ -19,6 +21,7 @@ enum {
 struct writer {
     GString *page;
     const char *folder;
+    size_t capture_bytes;
     size_t plot_bytes;
 };
 
@@ -38,7 +41,7 @@ static void add_link(GString *page, const char *label, const char *name)
         markup(page, " · <a href=\"%s\">%s</a>", link, label);
 }
 
-static void add_files(const struct writer *writer, const struct result *result)
+static void add_files(struct writer *writer, const struct result *result)
 {
     g_autoptr(GMappedFile) file = map_artifact(writer, result->capture);
 
@@ -46,11 +49,13 @@ static void add_files(const struct writer *writer, const struct result *result)
         return;
     g_autofree char *base = g_path_get_basename(result->capture);
     g_autofree char *link = g_uri_escape_string(result->capture, "/", false);
+    size_t size = g_mapped_file_get_length(file);
 
-    if (g_mapped_file_get_length(file) <= LARGEST_EMBEDDED_CAPTURE) {
-        g_autofree char *encoded = g_base64_encode((const guchar *)g_mapped_file_get_contents(file),
-                                                   g_mapped_file_get_length(file));
+    if (size <= LARGEST_EMBEDDED_CAPTURE && writer->capture_bytes + size <= ROOM_FOR_CAPTURES) {
+        g_autofree char *encoded =
+            g_base64_encode((const guchar *)g_mapped_file_get_contents(file), size);
 
+        writer->capture_bytes += size;
         g_free(link);
         link = g_strconcat("data:application/vnd.tcpdump.pcap;base64,", encoded, NULL);
     }
@@ -72,12 +77,12 @@ static void add_violation(GString *page, const struct result_violation *violatio
 
 static void add_plots(struct writer *writer, const struct result *result)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     g_autoptr(GMappedFile) file = map_artifact(writer, result->plots);
 
     if (!file)
         return;
-    if (writer->plot_bytes + g_mapped_file_get_length(file) > LARGEST_EMBEDDED_PLOTS) {
+    if (writer->plot_bytes + g_mapped_file_get_length(file) > ROOM_FOR_PLOTS) {
         markup(writer->page, "<p>This page has no room for more plots. Run the test alone.</p>\n");
         return;
     }
@@ -92,8 +97,8 @@ static void add_plots(struct writer *writer, const struct result *result)
     }
     struct plots plots = {.data = data, .marks = marks};
 
-    if (first && first->statistic)
-        plots = (struct plots){data, marks, first->statistic, first->host, first->frame};
+    if (gravest && gravest->statistic)
+        plots = (struct plots){data, marks, gravest->statistic, gravest->host, gravest->frame};
     writer->plot_bytes += strlen(data);
     page_add_plots(writer->page, &plots);
 }
@@ -101,7 +106,7 @@ static void add_plots(struct writer *writer, const struct result *result)
 /* The last events prove nothing about a count, so a plot takes their place. */
 static void add_problem(struct writer *writer, const struct result *result, size_t number)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     const char *verdict = verdict_names[result->verdict];
     GString *page = writer->page;
 
@@ -112,7 +117,7 @@ static void add_problem(struct writer *writer, const struct result *result, size
         add_violation(page, result->violations->pdata[i]);
     if (*or_empty(result->reason))
         markup(page, "<pre>%s</pre>\n", result->reason);
-    if (!first || !first->statistic)
+    if (!gravest || !gravest->statistic)
         ladder_add(page, result);
     add_plots(writer, result);
     markup(page, "<pre>%s</pre>\n", or_empty(result->again));
@@ -225,6 +230,15 @@ static bool applies_to(const struct requirement *rule, const char *profile)
     return strcmp(rule->profile, "tunnel") != 0 && strcmp(rule->page, "service.md") != 0;
 }
 
+static bool is_broken(const struct requirement *rule, const GPtrArray *tests)
+{
+    for (guint i = 0; i < tests->len; i++) {
+        if (breaks(tests->pdata[i], rule->id))
+            return true;
+    }
+    return false;
+}
+
 static void add_requirements(GString *page, const GPtrArray *tests, const char *profile)
 {
     const GPtrArray *all = requirements_all();
@@ -234,11 +248,11 @@ static void add_requirements(GString *page, const GPtrArray *tests, const char *
     for (guint i = 0; i < all->len; i++) {
         const struct requirement *rule = all->pdata[i];
 
-        if (!applies_to(rule, profile))
+        if (!applies_to(rule, profile) && !is_broken(rule, tests))
             continue;
         if (strcmp(rule->page, section) != 0)
             markup(page, "<tr><th colspan=\"4\"><h3>spec/%s%s</h3>\n",
-                   strcmp(profile, "roce") == 0 ? "roce/" : "", rule->page);
+                   strcmp(rule->profile, "roce") == 0 ? "roce/" : "", rule->page);
         section = rule->page;
         add_requirement(page, tests, i);
     }
@@ -320,7 +334,7 @@ char *report_html(const struct report *report, const char *folder)
     g_autoptr(GPtrArray) tests = g_ptr_array_new();
     g_autofree char *conclusion = report_sentence(report);
     g_autofree char *settings = report_settings(report);
-    struct writer writer = {page_new(run->name), folder, 0};
+    struct writer writer = {page_new(run->name), .folder = folder};
 
     g_ptr_array_extend(tests, report->tests, NULL, NULL);
     g_ptr_array_sort(tests, gravest_first);

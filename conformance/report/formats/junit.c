@@ -7,14 +7,14 @@
 
 static void add_outcome(GString *xml, const struct result *result)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     g_autofree char *details = report_details(result, NULL);
 
     if (result->deviation == DEVIATION_EXPECTED)
         markup(xml, "<skipped message=\"a known deviation\">%s</skipped>", details);
     else if (result->verdict == VERDICT_FAIL)
         markup(xml, "<failure type=\"%s\" message=\"%s\">%s</failure>",
-               first ? first->requirement : "", first ? first->message : "", details);
+               gravest ? gravest->requirement : "", gravest ? gravest->message : "", details);
     else if (result->verdict == VERDICT_ERROR)
         markup(xml, "<error message=\"%s\"/>", or_empty(result->reason));
     else if (result->verdict == VERDICT_UNSUPPORTED)

@@ -19,10 +19,10 @@ static const char *peer_of(const struct exchange_event *event)
 /* The host at fault comes first, and then its peers as they appear. */
 static GPtrArray *hosts_of(const struct result *result)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     GPtrArray *hosts = g_ptr_array_new();
 
-    g_ptr_array_add(hosts, first && *first->host ? first->host : "IUT");
+    g_ptr_array_add(hosts, gravest && *gravest->host ? gravest->host : "IUT");
     for (guint i = 0; i < result->exchange->len; i++) {
         const struct exchange_event *event = result->exchange->pdata[i];
 
@@ -77,7 +77,7 @@ static void add_lifelines(GString *page, GPtrArray *hosts)
 
 void ladder_add(GString *page, const struct result *result)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     const GPtrArray *events = result->exchange;
 
     if (!events || events->len == 0)
@@ -88,9 +88,9 @@ void ladder_add(GString *page, const struct result *result)
     add_lifelines(page, hosts);
     for (guint i = 0; i < events->len; i++)
         add_event(page, events->pdata[i], hosts);
-    if (first && !last->marked)
+    if (gravest && !last->marked)
         add_event(page,
-                  &(struct exchange_event){first->time_ns, DIRECTION_LOCAL, first->message,
+                  &(struct exchange_event){gravest->time_ns, DIRECTION_LOCAL, gravest->message,
                                            .marked = true},
                   hosts);
     markup(page, "</div>\n");

@@ -89,7 +89,7 @@ static bool add_result(struct merger *merger, json_t *json, const char *folder, 
 {
     struct result *result = schema_read(result_schema(), json);
 
-    g_ptr_array_add(merger->report->tests, result);
+    report_add(merger->report, result);
     json_array_append(merger->report->merged_tests, json);
     if (!g_hash_table_insert(merger->folders, result->name, g_strdup(folder)))
         return fail(error, "%s: the test '%.200s' is in an earlier report too", folder,
@@ -98,6 +98,26 @@ static bool add_result(struct merger *merger, json_t *json, const char *folder, 
            check_artifact(result->capture, folder, error) &&
            check_artifact(result->plots, folder, error) &&
            check_artifact(result->perfetto, folder, error);
+}
+
+/* A summary may count more results than its report lists, but never fewer. */
+static bool add_results(struct merger *merger, const json_t *part, const char *folder,
+                        GError **error)
+{
+    const json_t *tests = json_object_get(part, "tests");
+    long long *summary = merger->report->summary;
+    long long stated[VERDICTS];
+
+    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
+        stated[verdict] = summary[verdict] +
+                          json_integer_of(json_object_get(part, "summary"), verdict_names[verdict]);
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        if (!add_result(merger, json_array_get(tests, i), folder, error))
+            return false;
+    }
+    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
+        summary[verdict] = MAX(summary[verdict], stated[verdict]);
+    return true;
 }
 
 static void add_selection(struct merger *merger, const json_t *json)
@@ -149,7 +169,6 @@ static bool add_report(struct merger *merger, const char *given, GError **error)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(json_t) part = stored_report_load(path, error);
     json_t *run = json_object_get(part, "run");
-    json_t *tests = json_object_get(part, "tests");
 
     if (!part)
         return false;
@@ -164,14 +183,7 @@ static bool add_report(struct merger *merger, const char *given, GError **error)
         return fail(error, "%s: its IUT, seed or settings differ from the first report's", path);
     add_selection(merger, json_object_get(part, "selection"));
     add_cut(merger->report, json_object_get(part, "cut_short"));
-    for (enum verdict verdict = VERDICT_PASS; verdict < VERDICTS; verdict++)
-        merger->report->summary[verdict] +=
-            json_integer_of(json_object_get(part, "summary"), verdict_names[verdict]);
-    for (size_t i = 0; i < json_array_size(tests); i++) {
-        if (!add_result(merger, json_array_get(tests, i), folder, error))
-            return false;
-    }
-    return true;
+    return add_results(merger, part, folder, error);
 }
 
 struct report *merge_reports(char *const *paths, const char *out, GError **error)
@@ -187,8 +199,9 @@ struct report *merge_reports(char *const *paths, const char *out, GError **error
         is_ok = add_report(&merger, paths[i], error);
     if (merger.report)
         join_selections(&merger);
-    /* The old report in `out` is removed before any of its transcripts or captures is replaced. */
-    if (is_ok && merger.report && report_prepare(out, error) && copy_artifacts(&merger, out, error))
+    /* A report in `out` may be one of the parts, so it stays until the whole replaces it. */
+    if (is_ok && merger.report && report_check_folder(out, error) &&
+        copy_artifacts(&merger, out, error))
         return merger.report;
     g_clear_pointer(&merger.report, report_free);
     return NULL;

@@ -55,8 +55,11 @@ long long report_expected_failures(const struct report *report)
 {
     long long count = 0;
 
-    for (guint i = 0; i < report->tests->len; i++)
-        count += ((const struct result *)report->tests->pdata[i])->deviation == DEVIATION_EXPECTED;
+    for (guint i = 0; i < report->tests->len; i++) {
+        const struct result *result = report->tests->pdata[i];
+
+        count += result->verdict == VERDICT_FAIL && result->deviation == DEVIATION_EXPECTED;
+    }
     return count;
 }
 

@@ -1,6 +1,7 @@
 #include "stored.h"
 
 #include "common/text.h"
+#include "runner/results/result.h"
 
 #include <string.h>
 
@@ -12,6 +13,22 @@ char *stored_report_path(const char *given)
 {
     return g_file_test(given, G_FILE_TEST_IS_DIR) ? g_build_filename(given, "report.json", NULL)
                                                   : g_strdup(given);
+}
+
+static bool check_tests(const json_t *tests, const char *path, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        const json_t *test = json_array_get(tests, i);
+        const char *name = json_string_value(json_object_get(test, "name"));
+        const char *verdict = json_string_value(json_object_get(test, "verdict"));
+
+        if (!name || !*name)
+            return fail(error, "%s: a test has no name", path);
+        if (text_index(verdict, verdict_names) <= VERDICT_UNKNOWN)
+            return fail(error, "%s: the test '%.200s' has no verdict that srdlab knows", path,
+                        name);
+    }
+    return true;
 }
 
 json_t *stored_report_load(const char *path, GError **error)
@@ -34,7 +51,7 @@ json_t *stored_report_load(const char *path, GError **error)
              !json_is_object(json_object_get(report, "run")) ||
              !json_is_array(json_object_get(report, "tests")))
         fail(error, "%s: not a report of format 1", path);
-    else
+    else if (check_tests(json_object_get(report, "tests"), path, error))
         return g_steal_pointer(&report);
     return NULL;
 }

@@ -7,7 +7,8 @@
 /* The user may name a report by its report.json or by its folder. Returns the former. */
 char *stored_report_path(const char *given);
 
-/* The result has an object `run` and an array `tests`. Errors name the file. */
+/* The result has an object `run` and an array `tests`, each with a name and a verdict. Errors name
+ * the file. */
 json_t *stored_report_load(const char *path, GError **error);
 
 #endif

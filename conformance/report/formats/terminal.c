@@ -80,15 +80,15 @@ char *report_details(const struct result *result, const char *folder)
 
 void report_print_result(FILE *terminal, const struct result *result, const char *folder)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
     g_autofree char *verdict = g_ascii_strup(verdict_names[result->verdict], -1);
     g_autofree char *details = report_details(result, folder);
 
     (void)fprintf(terminal, "%s %s", verdict, result->name);
-    if (first && first->line > 0)
-        (void)fprintf(terminal, "  (%s:%" PRIu64 ")", result->file, first->line);
+    if (gravest && gravest->line > 0)
+        (void)fprintf(terminal, "  (%s:%" PRIu64 ")", result->file, gravest->line);
     if (result->deviation)
-        (void)fputs(first ? "  [a known deviation]" : "  [listed as a deviation, and now passes]",
+        (void)fputs(gravest ? "  [a known deviation]" : "  [listed as a deviation, and now passes]",
                     terminal);
     (void)fprintf(terminal, "\n%s", details);
 }

@@ -31,8 +31,14 @@ struct result *result_from_json(json_t *json)
     return schema_read(result_schema(), owned);
 }
 
-const struct result_violation *result_first_violation(const struct result *result)
+const struct result_violation *result_gravest_violation(const struct result *result)
 {
+    for (guint i = 0; i < result->violations->len; i++) {
+        const struct result_violation *violation = result->violations->pdata[i];
+
+        if (violation->level == LEVEL_MUST)
+            return violation;
+    }
     return result->violations->len > 0 ? result->violations->pdata[0] : NULL;
 }
 

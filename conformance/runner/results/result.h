@@ -122,8 +122,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(result_t, result_free)
 json_t *result_into_json(struct result *result);
 struct result *result_from_json(json_t *json);
 
-/* NULL if it has none. */
-const struct result_violation *result_first_violation(const struct result *result);
+/* The first violation of a MUST, or else the first of a SHOULD, or NULL. */
+const struct result_violation *result_gravest_violation(const struct result *result);
 
 /* Whether it neither passed nor was unsupported. */
 bool result_is_problem(const struct result *result);

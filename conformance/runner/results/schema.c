@@ -105,7 +105,8 @@ json_t *schema_write(const struct schema *schema, const void *object)
 
 static char *read_text(const json_t *json)
 {
-    return g_strdup(json_is_string(json) ? json_string_value(json) : "");
+    return text_printable(json_is_string(json) ? json_string_value(json) : "",
+                          json_string_length(json));
 }
 
 static union field read_field(const struct schema_member *member, const json_t *json)

@@ -25,7 +25,7 @@ static const char *advice_for(const struct test *test)
  * if the packets went round the network. A message that is delivered twice has got through. */
 static bool leaves_nothing_to_test(const struct test *test, const struct result *result)
 {
-    const struct result_violation *violation = result_first_violation(result);
+    const struct result_violation *violation = result_gravest_violation(result);
 
     if (text_is(test->name, FIRST_CHECK))
         return !violation || !text_is(violation->requirement, "SRD-RCV-3");
@@ -35,7 +35,7 @@ static bool leaves_nothing_to_test(const struct test *test, const struct result 
 static bool take_failure(const struct test *test, const struct result *result,
                          struct adapter_check *check, GError **error)
 {
-    const struct result_violation *violation = result_first_violation(result);
+    const struct result_violation *violation = result_gravest_violation(result);
     g_autoptr(GString) details = g_string_new(NULL);
 
     g_string_printf(details, "  wanted: %s\n  got: %s", test->scenario->title,

@@ -13,6 +13,7 @@ struct saving {
     const struct testbed *testbed;
     const struct host *host; /* whose view the capture has */
     GPtrArray *histories;
+    const GError *log_problem; /* why an event log could not be read, or NULL */
 };
 
 typedef bool writer_fn(const struct saving *saving, const char *path, GError **error);
@@ -21,12 +22,17 @@ static bool write_transcript(const struct saving *saving, const char *path, GErr
 {
     const GError *problem = saving->testbed->status.error;
     g_autofree char *events = journal_transcript(saving->testbed->recorder->journal);
-    g_autofree char *text =
-        g_strdup_printf("# %s: %s. The capture is host %s's view.\n%s%s%s", saving->result->name,
-                        verdict_names[saving->result->verdict], saving->host->name, events,
-                        problem ? problem->message : "", problem ? "\n" : "");
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    return text_write(path, text, error);
+    g_string_printf(text, "# %s: %s. The capture is host %s's view.\n", saving->result->name,
+                    verdict_names[saving->result->verdict], saving->host->name);
+    if (saving->log_problem)
+        g_string_append_printf(text, "# The plots lack some of an event log: %s\n",
+                               saving->log_problem->message);
+    g_string_append(text, events);
+    if (problem)
+        g_string_append_printf(text, "%s\n", problem->message);
+    return text_write(path, text->str, error);
 }
 
 static bool write_capture(const struct saving *saving, const char *path, GError **error)
@@ -48,26 +54,24 @@ static char *event_log_path(const char *test, const struct srdlab_address *host)
     return g_build_filename(folder, name, NULL);
 }
 
-/* An IUT need not write an event log, even if it is asked to. */
-static bool read_event_logs(const struct saving *saving, GError **error)
+/* An IUT need not write an event log, even if it is asked to, and one that crashes may leave half a
+ * line in it. Returns the first problem, or NULL. */
+static GError *read_event_logs(const struct testbed *testbed, const GPtrArray *histories)
 {
-    const struct testbed *testbed = saving->testbed;
+    GError *problem = NULL;
     bool matched = false;
 
     for (unsigned i = 0; i < testbed->scenario->hosts; i++) {
         g_autofree char *path = event_log_path(testbed->options.name, &testbed->hosts[i].address);
 
-        if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-            !history_read_event_log(saving->histories->pdata[0], path, &matched, error))
-            return false;
+        if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            history_read_event_log(histories->pdata[0], path, &matched, problem ? NULL : &problem);
     }
-    return true;
+    return problem;
 }
 
 static bool write_plots(const struct saving *saving, const char *path, GError **error)
 {
-    if (!read_event_logs(saving, error))
-        return false;
     g_autofree char *data = history_plot_data(saving->histories);
 
     return text_write(path, data, error);
@@ -103,19 +107,34 @@ static bool write_all(const struct saving *saving, const char *folder, GError **
     return true;
 }
 
+/* The one that becomes result_gravest_violation. */
+static struct finding gravest_finding(const struct testbed *testbed)
+{
+    const struct test_status *status = &testbed->status;
+
+    for (guint i = 0; i < status->findings->len; i++) {
+        const struct finding *finding = AT(status->findings, struct finding, i);
+
+        if (!finding->requirement || finding->requirement->is_must)
+            return *finding;
+    }
+    if (status->dead_host || status->findings->len == 0)
+        return (struct finding){.host = status->dead_host, .time = testbed->clock.now};
+    return *AT(status->findings, struct finding, 0);
+}
+
 bool artifacts_save(struct result *result, const struct testbed *testbed, const char *folder,
                     GError **error)
 {
-    const struct test_status *status = &testbed->status;
     const struct journal *journal = testbed->recorder->journal;
-    struct finding death = {.host = status->dead_host, .time = testbed->clock.now};
-    const struct finding *first =
-        status->findings->len > 0 ? AT(status->findings, struct finding, 0) : &death;
+    struct finding gravest = gravest_finding(testbed);
     g_autoptr(GPtrArray) histories = journal_histories(journal);
-    struct saving saving = {result, testbed, first->host ? first->host : &testbed->hosts[HOST_IUT],
-                            histories};
+    g_autoptr(GError) log_problem = read_event_logs(testbed, histories);
+    struct saving saving = {result, testbed,
+                            gravest.host ? gravest.host : &testbed->hosts[HOST_IUT], histories,
+                            log_problem};
 
-    if (first->host)
-        result->exchange = journal_exchange(journal, first);
+    if (gravest.host)
+        result->exchange = journal_exchange(journal, &gravest);
     return write_all(&saving, folder, error);
 }

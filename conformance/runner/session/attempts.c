@@ -35,14 +35,14 @@ static bool is_certain(const struct testbed *testbed)
 static void record_attempt(struct attempts *attempts, const struct result *result,
                            const char *disturbance)
 {
-    const struct result_violation *first = result_first_violation(result);
+    const struct result_violation *gravest = result_gravest_violation(result);
 
     if (!attempts->inconclusive)
         attempts->inconclusive = g_ptr_array_new_with_free_func(attempt_free);
     g_ptr_array_add(attempts->inconclusive,
                     SCHEMA_NEW(attempt, result->verdict,
-                               g_strdup(first ? first->requirement : NULL),
-                               g_strdup(first ? first->message : NULL), g_strdup(disturbance)));
+                               g_strdup(gravest ? gravest->requirement : NULL),
+                               g_strdup(gravest ? gravest->message : NULL), g_strdup(disturbance)));
 }
 
 static void give_up(const struct attempts *attempts, struct result *result)

@@ -47,18 +47,6 @@ static struct result *run_whole(struct search *search, bool is_scratch)
     return result;
 }
 
-/* The first violation of a MUST, or else the first of a SHOULD, or NULL. */
-static const struct result_violation *gravest_violation(const struct result *result)
-{
-    for (guint i = 0; i < result->violations->len; i++) {
-        const struct result_violation *violation = result->violations->pdata[i];
-
-        if (violation->level == LEVEL_MUST)
-            return violation;
-    }
-    return result_first_violation(result);
-}
-
 static uint64_t calls_of(const struct result *result)
 {
     guint index = 0;
@@ -79,7 +67,7 @@ static bool try_without(struct search *search, unsigned first, unsigned count,
     if (count == 0 || !may_go_on(search))
         return false;
     g_autoptr(result_t) result = run_without(search, first, count, true, NULL);
-    const struct result_violation *found = result ? gravest_violation(result) : NULL;
+    const struct result_violation *found = result ? result_gravest_violation(result) : NULL;
 
     search->tries++;
     search->calls += result ? calls_of(result) : 0;
@@ -123,8 +111,8 @@ static struct result *run_and_shrink(struct search *search)
     if (!options->out || !result_is_problem(result))
         return result;
     if (session_hangs(search->session) == hangs) {
-        if (gravest_violation(result))
-            shrink(search, gravest_violation(result));
+        if (result_gravest_violation(result))
+            shrink(search, result_gravest_violation(result));
         struct result *again = run_whole(search, false);
         /* If the IUT is not deterministic and now passes, the first failure stands. */
         bool is_repeated = again->verdict == result->verdict;

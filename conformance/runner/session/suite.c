@@ -9,7 +9,6 @@
 enum {
     MAX_FOLDER_DEPTH = 16,
     MAX_ENTRIES = 1000000, /* in a folder and those below it */
-    MAX_TESTS = 100000,
 };
 
 /* A folder of tests. Shipped ones are shown and selected by name, so that reports do not depend on
@@ -67,8 +66,8 @@ static bool add(GPtrArray *suite, const char *name, struct scenario *scenario, c
         return fail(error, "%s and %s would both be the test '%s'; name a folder that holds both",
                     other->scenario->file, scenario->file, test->name);
     g_hash_table_insert(by_name, test->name, test);
-    return suite->len <= MAX_TESTS ||
-           fail(error, "%s: a run has at most %d tests", scenario->file, MAX_TESTS);
+    return suite->len <= SUITE_MAX_TESTS ||
+           fail(error, "%s: a run has at most %d tests", scenario->file, SUITE_MAX_TESTS);
 }
 
 static char *without_extension(const char *path)
@@ -81,7 +80,8 @@ static char *without_extension(const char *path)
 
 static char *filter_words(const char *command, const char *name)
 {
-    g_autofree char *word = text_shell_word(name);
+    g_autofree char *shown = text_one_line(name);
+    g_autofree char *word = text_shell_word(shown);
 
     return g_strdup_printf("%s --filter %s", command, word);
 }

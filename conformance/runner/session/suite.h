@@ -9,6 +9,10 @@
 /* Stands for the file of a generated scenario that has not been saved. */
 #define GENERATED_FILE "generated"
 
+enum {
+    SUITE_MAX_TESTS = 100000,
+};
+
 struct test {
     char *name;
     struct scenario *scenario;
