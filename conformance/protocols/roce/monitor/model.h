@@ -16,6 +16,10 @@ struct cause {
     const char *what; /* follows "after" */
 };
 
+enum {
+    CHANGES_KEPT = 64,
+};
+
 struct region {
     struct key key; /* its handle */
     uint64_t rkey;
@@ -25,7 +29,12 @@ struct region {
     bool *is_unknown; /* for each byte */
     bool is_readable;
     bool is_writable;
-    uint64_t changes; /* counts the writes to it */
+    bool is_forgotten; /* all of it is unknown */
+    uint64_t changes;  /* counts the writes to it */
+    struct {
+        uint64_t offset;
+        uint64_t size;
+    } latest[CHANGES_KEPT]; /* a ring of them */
 };
 
 /* A request packet that the responder has to carry out. */
@@ -59,6 +68,8 @@ struct obligation {
     uint64_t time;
     const char *rule;
     const char *request; /* follows "did not answer" */
+    uint64_t first_psn;  /* of OWES_DATA: where its packets begin */
+    uint64_t packets;    /* that are still to come */
 };
 
 struct buffer {
@@ -143,7 +154,8 @@ struct requester {
     bool has_had_nak; /* of any kind, or an implied one */
     bool may_fail;    /* it has had a fatal NAK */
     uint64_t active_at;
-    uint64_t rnr_psn; /* 0 unless it has to wait */
+    uint64_t rnr_psn;  /* 0 unless it has to wait */
+    bool is_rnr_first; /* nothing before that NAK has made it go back */
     uint64_t rnr_from;
     uint64_t rnr_until;
     uint64_t rnr_wait;
@@ -237,6 +249,10 @@ struct region *regions_find(const struct device *device, uint64_t rkey, uint64_t
 /* Bytes of NULL are unknown ones. */
 void regions_write(struct region *region, uint64_t address, const uint8_t *bytes, uint64_t size);
 void regions_forget(struct device *device);
+
+/* Whether those bytes may have been written since the region had that many `changes`. */
+bool regions_has_changed(const struct region *region, uint64_t address, uint64_t size,
+                         uint64_t changes);
 
 /* The offset of the first byte that is known to differ, or NEVER. */
 uint64_t regions_differs_at(const struct region *region, uint64_t address,

@@ -75,7 +75,26 @@ void regions_write(struct region *region, uint64_t address, const uint8_t *bytes
     if (bytes)
         memcpy(region->bytes + offset, bytes, size);
     memset(region->is_unknown + offset, !bytes, size);
+    region->is_forgotten = !bytes && size == region->size;
+    region->latest[region->changes % CHANGES_KEPT].offset = offset;
+    region->latest[region->changes % CHANGES_KEPT].size = size;
     region->changes++;
+}
+
+bool regions_has_changed(const struct region *region, uint64_t address, uint64_t size,
+                         uint64_t changes)
+{
+    uint64_t offset = address - region->address;
+
+    if (region->changes - changes > CHANGES_KEPT)
+        return true;
+    for (uint64_t i = changes; i < region->changes; i++) {
+        uint64_t start = region->latest[i % CHANGES_KEPT].offset;
+
+        if (start < offset + size && offset < start + region->latest[i % CHANGES_KEPT].size)
+            return true;
+    }
+    return false;
 }
 
 void regions_forget(struct device *device)
@@ -87,7 +106,8 @@ void regions_forget(struct device *device)
     while (g_hash_table_iter_next(&iterator, &pointer, NULL)) {
         struct region *region = pointer;
 
-        regions_write(region, region->address, NULL, region->size);
+        if (!region->is_forgotten)
+            regions_write(region, region->address, NULL, region->size);
     }
 }
 

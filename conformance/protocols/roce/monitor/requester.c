@@ -151,6 +151,7 @@ static void take_nak(struct qp *qp, const struct wire_packet *nak, uint64_t psn)
     uint64_t verdict = nak->f[R_VERDICT];
     /* Otherwise it may be no more than an implied NAK to the device. */
     bool is_next = psn == requester->unanswered && psn == requester->in_order;
+    bool is_first = !requester->has_had_nak && requester->retries == 0;
 
     requester->has_had_nak = true;
     if (verdict == ROCE_SEQUENCE_ERROR) {
@@ -160,6 +161,7 @@ static void take_nak(struct qp *qp, const struct wire_packet *nak, uint64_t psn)
         if (!is_next || requester->rnr_psn != 0)
             return;
         requester->rnr_psn = psn;
+        requester->is_rnr_first = is_first;
         requester->rnr_wait = roce_rnr_wait((unsigned)nak->f[R_CODE]);
         requester->rnr_from = device->checker.now + device->latency;
         requester->rnr_until = device->earliest + requester->rnr_wait;

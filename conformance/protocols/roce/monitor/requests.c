@@ -59,7 +59,7 @@ struct accepted *responder_find(const struct responder *responder, uint64_t psn)
 static void oblige(struct qp *qp, enum obligation_kind kind, uint64_t psn, const char *rule,
                    const char *request)
 {
-    struct obligation obligation = {kind, psn, qp->device->checker.now, rule, request};
+    struct obligation obligation = {kind, psn, qp->device->checker.now, rule, request, psn, 1};
 
     g_queue_push_tail(&qp->responder.obligations, g_memdup2(&obligation, sizeof obligation));
 }
@@ -210,6 +210,21 @@ static struct region *region_of(const struct qp *qp, const struct wire_packet *r
                         request->type != ROCE_READ);
 }
 
+/* The packet is refused, but its bytes may have been placed by then. */
+static void forget_write(struct qp *qp, const struct wire_packet *write)
+{
+    const struct responder *responder = &qp->responder;
+    bool is_first = write->f[R_PART] & PART_FIRST;
+    struct region *region = is_first ? region_of(qp, write) : responder->write.region;
+    uint64_t address = is_first ? write->f[F_ADDRESS] : responder->write.address;
+
+    if (region && responder->open == (is_first ? ROCE_UNKNOWN : ROCE_WRITE))
+        regions_write(region, address, NULL,
+                      MIN(write->body.size, region->address + region->size - address));
+    else
+        regions_forget(qp->device);
+}
+
 /* Returns whether the request ends the connection. */
 static bool refuse_if_wrong(struct qp *qp, const struct wire_packet *request)
 {
@@ -226,9 +241,8 @@ static bool refuse_if_wrong(struct qp *qp, const struct wire_packet *request)
     qp_note(qp, &responder->cause, invalidity ? "ROCE-RSP-9" : "ROCE-RSP-10",
             invalidity ? invalidity : "a request with a wrong key, range or access right");
     oblige(qp, OWES_NAK, responder->expected, responder->cause.rule, responder->cause.what);
-    /* A device may place the bytes of a WRITE before it finds that their length is wrong. */
     if (request->type == ROCE_WRITE && !lacks_access)
-        regions_forget(qp->device);
+        forget_write(qp, request);
     return true;
 }
 
@@ -286,7 +300,11 @@ static void carry_out_fetch(struct qp *qp, const struct wire_packet *request,
     accepted->changes = accepted->region ? accepted->region->changes : 0;
     accepted->fetch_number = ++qp->responder.fetches;
     oblige(qp, OWES_DATA, accepted->end - 1, "ROCE-RSP-14",
-           is_read ? "the READ that ends at" : "the atomic with");
+           is_read ? "all of the READ that ends at" : "the atomic with");
+    struct obligation *owed = g_queue_peek_tail(&qp->responder.obligations);
+
+    owed->first_psn = accepted->psn;
+    owed->packets = accepted->end - accepted->psn;
 }
 
 static void carry_out(struct qp *qp, const struct wire_packet *request)
@@ -392,9 +410,8 @@ void responder_refuse_waiting(struct qp *qp)
 {
     g_autofree struct arrival *arrival = g_queue_pop_head(&qp->responder.waiting);
 
-    /* The last packet of a WRITE may have been placed by then. */
     if (arrival->packet.type == ROCE_WRITE)
-        regions_forget(qp->device);
+        forget_write(qp, &arrival->packet);
     qp->responder.is_after_rnr = true;
     take_waiting(qp);
 }

@@ -30,7 +30,7 @@ static bool meets(const struct obligation *obligation, const struct wire_packet 
     case OWES_ACK:
         return psn >= obligation->psn + is_nak;
     case OWES_DATA:
-        return psn == obligation->psn && response->type != ROCE_ACK;
+        return psn >= obligation->first_psn && psn <= obligation->psn && response->type != ROCE_ACK;
     case OWES_NAK:
         return psn == obligation->psn && is_nak;
     default:
@@ -46,7 +46,7 @@ static void discharge(struct qp *qp, const struct wire_packet *response, uint64_
         struct obligation *obligation = link->data;
 
         next = link->next;
-        if (meets(obligation, response, psn)) {
+        if (meets(obligation, response, psn) && --obligation->packets == 0) {
             checker_count(&qp->device->checker, obligation->rule, VISIBLE_ALL);
             g_free(obligation);
             g_queue_delete_link(obligations, link);
@@ -63,7 +63,7 @@ static void check_order(struct qp *qp, const struct wire_packet *response, uint6
     for (const GList *link = qp->responder.obligations.head; link && !passed; link = link->next) {
         const struct obligation *obligation = link->data;
 
-        if (obligation->kind == OWES_DATA && obligation->psn < psn)
+        if (obligation->kind == OWES_DATA && obligation->psn - obligation->packets + 1 < psn)
             passed = obligation;
     }
     CHECK(&qp->device->checker, "ROCE-RSP-12", !passed,
@@ -150,7 +150,8 @@ static bool check_read_response(struct qp *qp, const struct wire_packet *respons
                   roce_packet_name(response), response->body.size, offset, read->length))
         return false;
     /* A later WRITE may come before the READ, or after it. */
-    return !read->region || read->region->changes != read->changes ||
+    return !read->region ||
+           regions_has_changed(read->region, read->address + offset, size, read->changes) ||
            CHECK_QP(qp, NO_CAUSE, is_repeated ? "ROCE-RSP-4" : "ROCE-RSP-14",
                     regions_differs_at(read->region, read->address + offset, response->body) ==
                         NEVER,

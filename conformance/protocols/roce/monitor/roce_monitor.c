@@ -153,7 +153,7 @@ static struct qp *addressee(const struct device *device, const struct roce_packe
 static bool is_well_formed(const struct wire_packet *packet)
 {
     bool has_payload = packet->type == ROCE_SEND || packet->type == ROCE_WRITE ||
-                       packet->type == ROCE_READ_RESPONSE;
+                       packet->type == ROCE_READ_RESPONSE || packet->type == ROCE_CNP;
 
     return packet->f[R_VERSION] == 0 && packet->f[R_OPCODE] != ROCE_SEND_LAST_WITH_INVALIDATE &&
            packet->f[R_OPCODE] != ROCE_SEND_ONLY_WITH_INVALIDATE &&

@@ -170,6 +170,18 @@ static void check_going_back(struct qp *qp, const struct wr *wr, uint64_t psn)
           SENT_PSN(qp, psn), requester->silent_retries, limit);
 }
 
+/* Within its latency, a device may send a packet again for an older reason than the RNR NAK. */
+static bool may_precede_rnr_nak(const struct qp *qp)
+{
+    const struct requester *requester = &qp->requester;
+    const struct wr *first = requester->wrs->pdata[0];
+    bool may_have_timed_out =
+        qp->attributes.timeout > 0 && qp->device->checker.now - first->sent_at >= timeout_of(qp);
+
+    return qp->device->earliest < requester->rnr_from &&
+           (!requester->is_rnr_first || may_have_timed_out);
+}
+
 static void check_rnr_wait(struct qp *qp, uint64_t psn)
 {
     struct requester *requester = &qp->requester;
@@ -178,11 +190,24 @@ static void check_rnr_wait(struct qp *qp, uint64_t psn)
     if (psn != requester->rnr_psn)
         return;
     requester->rnr_psn = 0;
-    /* Before that, the packet may have left before the device had acted on the NAK. */
-    if (device->earliest >= requester->rnr_from)
+    if (!may_precede_rnr_nak(qp))
         CHECK_QP(qp, NO_CAUSE, "ROCE-REQ-10", device->checker.now >= requester->rnr_until,
                  "sent PSN %s again %s before the end of an RNR wait of %s", SENT_PSN(qp, psn),
                  TIME(requester->rnr_until - device->checker.now), TIME(requester->rnr_wait));
+}
+
+/* After an implied NAK, the SENDs and WRITEs that a response has covered need not go again. */
+static bool skips_only_covered(const struct requester *requester, uint64_t psn)
+{
+    if (psn < requester->next || psn > requester->covered)
+        return false;
+    for (uint64_t skipped = requester->next; skipped < psn; skipped++) {
+        const struct wr *wr = requester_find(requester, skipped);
+
+        if (wr->has_response && !wr->has_response[skipped - wr->psn])
+            return false;
+    }
+    return true;
 }
 
 static void check_place(struct qp *qp, const struct wr *wr, uint64_t psn)
@@ -190,7 +215,8 @@ static void check_place(struct qp *qp, const struct wr *wr, uint64_t psn)
     const struct requester *requester = &qp->requester;
 
     if (psn != requester->next &&
-        !CHECK_QP(qp, NO_CAUSE, "ROCE-REQ-5", psn <= requester->unanswered,
+        !CHECK_QP(qp, NO_CAUSE, "ROCE-REQ-5",
+                  psn <= requester->unanswered || skips_only_covered(requester, psn),
                   "sent PSN %s out of turn, though PSN %s was unanswered and PSN %s was next",
                   SENT_PSN(qp, psn), SENT_PSN(qp, requester->unanswered),
                   SENT_PSN(qp, requester->next)))

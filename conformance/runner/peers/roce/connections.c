@@ -172,9 +172,15 @@ static void count_message(struct connection *connection, const struct record *re
     GArray *ends = connection->message_ends;
     uint64_t psn = record_get(request, F_PSN);
 
-    if (record_get(request, R_PART) & PART_LAST &&
-        (ends->len == 0 || psn > *AT(ends, uint64_t, ends->len - 1)))
-        g_array_append_val(ends, psn);
+    if (!(record_get(request, R_PART) & PART_LAST) ||
+        (ends->len > 0 && (int64_t)(psn - connection->counted) < 0))
+        return;
+    g_array_append_val(ends, psn);
+    /* A request for the rest of a READ has one of these PSNs, and is no new message. */
+    connection->counted =
+        psn + (request->about == ROCE_READ ? roce_packets_for(record_get(request, R_LENGTH),
+                                                              connection->attributes.path_mtu)
+                                           : 1);
 }
 
 void connection_observe(struct script *script, struct record *packet)

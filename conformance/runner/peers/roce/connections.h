@@ -27,6 +27,7 @@ struct connection {
 
     /* The scripted responder. */
     GArray *message_ends; /* of uint64_t: the PSN of the last packet of each message of the IUT's */
+    uint64_t counted;     /* the PSN after those messages and their responses */
     uint64_t expected;    /* these two are only for `answer` */
     bool has_sent_nak;
 };
