@@ -25,6 +25,7 @@ struct channel {
     struct process_tree child;     /* for a socket or a supervisor, only its streams are set */
     struct supervisor *supervisor; /* or NULL */
     bool errors_ended;
+    bool command_ended;
     GString *incoming;
     GString *stderr_tail;
 };
@@ -47,6 +48,7 @@ static struct channel *channel_new(struct process_tree child)
     (void)signal(SIGPIPE, SIG_IGN);
     channel->child = child;
     channel->errors_ended = child.errors < 0;
+    channel->command_ended = !child.reaper;
     channel->incoming = g_string_new(NULL);
     channel->stderr_tail = g_string_new(NULL);
     fcntl(child.input, F_SETFL, O_NONBLOCK);
@@ -194,6 +196,17 @@ static int64_t deadline_after(uint64_t timeout)
     return g_get_monotonic_time() + (int64_t)(timeout / MICROSECOND);
 }
 
+/* Whatever a failed command has left running gets only a moment more to reply. */
+static int64_t deadline_after_end(struct channel *channel, int64_t deadline)
+{
+    int status;
+
+    channel->command_ended = true;
+    if (has_ended(channel, 0, &status) && status != 0)
+        return MIN(deadline, deadline_after(STATUS_WAIT_MS * MILLISECOND));
+    return deadline;
+}
+
 static bool is_request_read(const struct channel *channel)
 {
     int unread;
@@ -238,6 +251,7 @@ const GString *channel_exchange(struct channel *channel, const char *line, uint6
             {.fd = channel->child.output, .events = POLLIN},
             {.fd = written < size ? channel->child.input : -1, .events = POLLOUT},
             {.fd = channel->errors_ended ? -1 : channel->child.errors, .events = POLLIN},
+            {.fd = channel->command_ended ? -1 : channel->child.control, .events = POLLIN},
         };
 
         if (g_get_monotonic_time() >= deadline) {
@@ -250,6 +264,8 @@ const GString *channel_exchange(struct channel *channel, const char *line, uint6
             written += write_some(channel, request + written, size - written);
         if (watch[2].revents)
             read_errors(channel);
+        if (watch[3].revents)
+            deadline = deadline_after_end(channel, deadline);
         if (watch[0].revents && !read_output(channel, &whole, error))
             return NULL;
     }

@@ -236,6 +236,9 @@ static bool learn_identity(struct iut *iut, GError **error)
     iut->identity.capabilities = reply.capabilities;
     if (!take_kind(&iut->identity, &reply, error))
         return false;
+    /* The monitor of RoCE compares every byte, so it needs them all. */
+    if (iut->identity.profile == PROFILE_ROCE)
+        iut->identity.capabilities &= ~(uint64_t)SRDLAB_CAN_PATTERN;
     iut->identity.timers = iut->identity.profile == PROFILE_ROCE ? roce_timers : reply.timers;
     iut->identity.timers.latency = reply.timers.latency;
     return iut->identity.profile != PROFILE_ROCE || reply.capabilities & SRDLAB_CAN_RECEIVES ||
@@ -263,7 +266,7 @@ static struct transport *open_hosted(struct iut *iut, GError **error)
         return NULL;
     }
     iut->identity.why_preloaded = g_strdup(cause->message);
-    return transport_open_preloaded(&iut->target, error);
+    return transport_open_preloaded(&iut->target, 0, error);
 }
 
 static struct transport *open_transport(struct iut *iut, GError **error)
@@ -297,7 +300,7 @@ static bool start_anew(struct iut *iut, const struct srdlab_request *configure, 
 {
     struct transport *fresh = iut->identity.host == IUT_SUPERVISED
                                   ? transport_open_supervised(&iut->target, configure, error)
-                                  : transport_open_preloaded(&iut->target, error);
+                                  : transport_open_preloaded(&iut->target, configure->seed, error);
     struct srdlab_reply reply;
 
     if (!fresh) {
@@ -306,7 +309,12 @@ static bool start_anew(struct iut *iut, const struct srdlab_request *configure, 
     }
     iut->transport->close(iut->transport);
     iut->transport = fresh;
-    return say_hello(iut, &reply, error);
+    if (say_hello(iut, &reply, error))
+        return true;
+    /* As at the first start, that says nothing of its protocol. */
+    if ((*error)->code == ERROR_IUT_BROKE)
+        (*error)->code = ERROR_INPUT;
+    return false;
 }
 
 const GArray *iut_call(struct iut *iut, const struct srdlab_request *request,

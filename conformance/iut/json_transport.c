@@ -33,20 +33,32 @@ static bool fail_quoting(const char *at, size_t size, const char *problem, GErro
                    size > QUOTE_SIZE ? "..." : "", problem);
 }
 
+static bool fail_as_not_json(const char *line, size_t size, const json_error_t *cause,
+                             GError **error)
+{
+    g_autofree char *reason = text_one_line(cause->text);
+    g_autofree char *problem =
+        g_strdup_printf("that is not JSON (%s, at column %d)", reason, cause->column);
+
+    return fail_quoting(
+        line, size, *line == '{' ? problem : "that is not JSON (logs go to standard error)", error);
+}
+
 static bool read_reply(struct json_transport *self, const GString *text, enum srdlab_op op,
                        struct srdlab_reply *reply, GError **error)
 {
     size_t size = first_line_size(text);
     size_t rest = size + strspn(text->str + size, " \t\r\n");
     g_autoptr(GError) problem = NULL;
+    json_error_t syntax;
 
     if (!json_check_extent(text->str, size, PROTOCOL_MAX_VALUES, &problem))
         return fail_quoting(text->str, size, problem->message, error);
     json_decref(self->reply);
     g_ptr_array_set_size(self->keep, 0);
-    self->reply = json_loadb(text->str, size, JSON_ALLOW_NUL, NULL);
+    self->reply = json_loadb(text->str, size, JSON_ALLOW_NUL, &syntax);
     if (!self->reply)
-        return fail_quoting(text->str, size, "that is not JSON (logs go to standard error)", error);
+        return fail_as_not_json(text->str, size, &syntax, error);
     if (!protocol_read_reply(self->reply, op, reply, self->keep, &problem))
         return fail_quoting(text->str, size, problem->message, error);
     if (rest < text->len)

@@ -6,6 +6,7 @@
 #include "transport.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/personality.h>
 #include <sys/socket.h>
@@ -240,21 +241,22 @@ static void close_transport(struct transport *transport)
 }
 
 /* gcc's ASan would otherwise refuse to follow another library. */
-static char *with_preload(const char *command, const char *name)
+static char *with_preload(const char *command, const char *name, uint64_t seed)
 {
     g_autofree char *library = program_installed(INSTALLED_LIBRARIES, "libsrdlab-preload.so");
     g_autofree char *folder = g_path_get_dirname(library);
     g_autofree char *quoted = g_shell_quote(folder);
 
     /* By its folder, since LD_PRELOAD has no way to hold a space. */
-    return g_strdup_printf("export " PRELOAD_VARIABLE "=%s "
+    return g_strdup_printf("export " PRELOAD_VARIABLE "=%s " PRELOAD_SEED_VARIABLE "=%" PRIu64 " "
                            "LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\" "
                            "LD_PRELOAD=\"libsrdlab-preload.so $LD_PRELOAD\" "
                            "ASAN_OPTIONS=\"$ASAN_OPTIONS:verify_asan_link_order=0\"\n%s",
-                           name, quoted, command);
+                           name, seed, quoted, command);
 }
 
-struct transport *transport_open_preloaded(const struct iut_target *target, GError **error)
+struct transport *transport_open_preloaded(const struct iut_target *target, uint64_t seed,
+                                           GError **error)
 {
     struct preloaded *self = g_new0(struct preloaded, 1);
     struct sockaddr_un name = {.sun_family = AF_UNIX};
@@ -271,7 +273,7 @@ struct transport *transport_open_preloaded(const struct iut_target *target, GErr
         getsockname(self->listener, (struct sockaddr *)&name, &size) != 0) {
         fail(error, "cannot listen for the preload library: %s", g_strerror(errno));
     } else {
-        g_autofree char *command = with_preload(target->command, name.sun_path + 1);
+        g_autofree char *command = with_preload(target->command, name.sun_path + 1, seed);
 
         unsigned long persona = (unsigned long)personality(UINT32_MAX);
 

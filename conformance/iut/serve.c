@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "protocol.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ int serve(const struct srdlab_plugin *plugin)
 
 int serve_with_work(const struct srdlab_plugin *plugin, void (*work)(int replies))
 {
-    FILE *replies = fdopen(dup(STDOUT_FILENO), "w");
+    FILE *replies = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
     g_autoptr(GString) line = g_string_new(NULL);
 
     if (!replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {

@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -43,15 +44,34 @@ static int open_at(const struct sockaddr *name, socklen_t length, bool listening
     return -1;
 }
 
+/* A run that was killed leaves its socket's file behind. A datagram socket can tell that from one
+ * in use without making a connection: it is refused by the former, and of the wrong type for the
+ * latter. */
+static void remove_if_stale(const struct sockaddr_un *name)
+{
+    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct stat facts;
+
+    if (probe < 0)
+        return;
+    if (lstat(name->sun_path, &facts) == 0 && S_ISSOCK(facts.st_mode) &&
+        connect(probe, (const struct sockaddr *)name, sizeof *name) != 0 && errno == ECONNREFUSED)
+        unlink(name->sun_path);
+    close(probe);
+}
+
 /* This and the next give a socket, or -1 and the cause. */
 static int open_unix(const char *path, bool listening, const char **cause)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
-    int fd = -1;
 
-    errno = ENAMETOOLONG;
-    if (g_strlcpy(name.sun_path, path, sizeof name.sun_path) < sizeof name.sun_path)
-        fd = open_at((const struct sockaddr *)&name, sizeof name, listening);
+    *cause = g_strerror(ENAMETOOLONG);
+    if (g_strlcpy(name.sun_path, path, sizeof name.sun_path) >= sizeof name.sun_path)
+        return -1;
+    if (listening)
+        remove_if_stale(&name);
+    int fd = open_at((const struct sockaddr *)&name, sizeof name, listening);
+
     *cause = g_strerror(errno);
     return fd;
 }

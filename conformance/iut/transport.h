@@ -36,7 +36,9 @@ enum {
 struct transport *transport_open_supervised(const struct iut_target *target,
                                             const struct srdlab_request *configure, GError **error);
 
-struct transport *transport_open_preloaded(const struct iut_target *target, GError **error);
+/* The seed is for the randomness that it takes before `configure`. */
+struct transport *transport_open_preloaded(const struct iut_target *target, uint64_t seed,
+                                           GError **error);
 
 /* The plugin runs in this process. The target's `pulse`, unless NULL, counts the calls. */
 struct transport *transport_open_plugin(const struct iut_target *target, GError **error);

@@ -20,6 +20,7 @@ QUICK = "--iut-timeout", "3s"
     ("printf '{'; sleep 60", ["did not end the line"]),
     ("yes noise >&2", ["gave no reply", "| noise"]),
     ("yes", ["wrote 'y'", "not JSON"]),
+    ("""echo '{"next": NaN}'""", ["not JSON (invalid token near 'NaN', at column 12)"]),
     ("cat /dev/zero", ["flooded"]),
     (r"printf '\033[2J\377\n'", [r"wrote '\x1B[2J\xFF'"]),
     ("cat", ['"name" is missing']),
@@ -104,3 +105,8 @@ def test_no_process_is_left_behind(ending, tmp_path):
     if ending:
         wait_for(lambda: not any(map(is_running, started)))
     assert len(started) == 2 and not any(map(is_running, started))
+
+
+def test_a_failed_command_is_not_waited_for_while_its_child_holds_the_output():
+    output = srdlab("run", "--iut", "sleep 900 & exit 3", "--iut-timeout", "900s", status=2)
+    assert "exited with status 3" in output

@@ -22,16 +22,49 @@ def test_a_cap_on_virtual_time():
     assert "needs more than 5 ms" in output and "1 pass, 0 fail, 0 warn, 1 unsupported" in output
 
 
-def test_a_simulator_that_connects_once(tmp_path):
-    address = tmp_path / "socket"
+def listen(folder, adapter, *options):
+    """Runs srdlab against an adapter that connects to it once, and gives the exit status."""
+    address = folder / "socket"
     with subprocess.Popen([SRDLAB, "run", "--iut-listen", f"unix:{address}", "--iut-timeout", "3s",
-                           "--filter", "ud", "--filter", "traces", "--out", tmp_path],
+                           *options, "--out", folder],
                           env=ENVIRONMENT) as run, socket.socket(socket.AF_UNIX) as link:
         while run.poll() is None and link.connect_ex(str(address)) != 0:
             time.sleep(0.02)
-        subprocess.run(REFERENCE, stdin=link, stdout=link, check=True, timeout=120)
-    assert run.returncode == 0 and not address.exists()
+        subprocess.run(["sh", "-c", adapter], stdin=link, stdout=link, check=True, timeout=120)
+    assert not address.exists()
+    return run.returncode
+
+
+def test_a_simulator_that_connects_once(tmp_path):
+    assert listen(tmp_path, REFERENCE, "--filter", "ud", "--filter", "traces") == 0
     assert all((test["verdict"] == "pass") == test["name"].startswith("ud/")
+               for test in report(tmp_path)["tests"])
+
+
+def test_one_refusal_does_not_cost_a_simulator_its_connection(tmp_path):
+    once = "if op == 'send' and 'done' not in globals(): done = reply['error'] = 'no'"
+    assert listen(tmp_path, altered(once), "--filter", "ud") == 2
+    assert report(tmp_path)["summary"]["error"] == 1 < report(tmp_path)["summary"]["pass"]
+
+
+def test_a_stale_socket_is_replaced_and_one_in_use_is_not(tmp_path):
+    with socket.socket(socket.AF_UNIX) as other:
+        other.bind(str(tmp_path / "socket"))
+        other.listen()
+        assert "in use" in srdlab("run", "--iut-listen", f"unix:{tmp_path}/socket", status=2)
+    assert listen(tmp_path, REFERENCE, "--filter", "ud/send") == 0
+
+
+def test_a_simulator_that_serves_one_connection_at_a_time(tmp_path):
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(tmp_path / "socket"))
+        server.listen()
+        with subprocess.Popen([SRDLAB, "run", "--iut", f"unix:{tmp_path}/socket", "--iut-timeout",
+                               "3s", "--filter", "ud", "--filter", "traces", "--out", tmp_path],
+                              env=ENVIRONMENT) as run, server.accept()[0] as link:
+            subprocess.run(REFERENCE, stdin=link, stdout=link, check=True, timeout=120)
+    assert run.returncode == 0
+    assert all(test["verdict"] == ("pass" if test["name"].startswith("ud/") else "unsupported")
                for test in report(tmp_path)["tests"])
 
 

@@ -108,6 +108,33 @@ def test_the_preloaded_sockets_take_vectors_and_refuse_a_port_in_use(tmp_path):
     assert "1 pass" in srdlab("run", "--iut", iut, *TEST, status=0, env=PRELOAD)
 
 
+@pytest.mark.parametrize("read", ["os.read(0, 7)", "stream(7)"])
+def test_a_preloaded_adapter_may_read_a_request_in_pieces(read, tmp_path):
+    iut = naive(tmp_path, adapter=("if not (line := sys.stdin.readline()):", f"""import ctypes, os
+        libc, room, line = ctypes.CDLL(None), ctypes.create_string_buffer(8), b""
+        stdin = ctypes.c_void_p.in_dll(libc, "stdin")
+        stream = lambda size: room.value if libc.fgets(room, size + 1, stdin) else b""
+        while not line.endswith(b"\\n") and (piece := {read}):
+            line += piece
+        if not line:"""))
+    assert "1 pass" in srdlab("run", "--iut", iut, *TEST, status=0, env=PRELOAD)
+
+
+def test_what_a_preloaded_adapter_draws_at_its_start_follows_the_seed(tmp_path):
+    log = tmp_path / "log"
+    iut = naive(tmp_path, adapter=("MS = ", "import os; "
+                                   f"print(os.urandom(8).hex(), file=open('{log}', 'w')); MS = "))
+    drawn = [srdlab("run", "--iut", iut, *TEST, "--seed", seed, status=0, env=PRELOAD)
+             and log.read_text() for seed in (1, 2, 1)]
+    assert drawn[0] == drawn[2] != drawn[1]
+
+
+def test_an_adapter_that_cannot_start_again_is_not_accused(tmp_path):
+    once = f"mkdir {tmp_path}/1 || mkdir {tmp_path}/2 || exit 3; {naive(tmp_path)}"
+    output = srdlab("run", "--iut", once, *TEST, status=2)
+    assert "exited with status 3" in output and "SRD-IUT-1" not in output
+
+
 def test_another_choice_is_refused(tmp_path):
     assert "takes 'preload' or 'no-shim'" in srdlab("check", "--iut", naive(tmp_path), status=2,
                                                     env={"SRDLAB_VIRTUAL_TIME": "ptrace"})

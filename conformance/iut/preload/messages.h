@@ -11,6 +11,9 @@
 /* Holds the socket's abstract name. Without it the library stands aside. */
 #define PRELOAD_VARIABLE "SRDLAB_PRELOAD"
 
+/* Holds the seed of the randomness before `configure`, in decimal. */
+#define PRELOAD_SEED_VARIABLE "SRDLAB_PRELOAD_SEED"
+
 enum preload_kind {
     PRELOAD_GO, /* it is `time`; if there is an address, a datagram from there arrives at `port` */
     PRELOAD_SENT,  /* a datagram for the address, from `port` */

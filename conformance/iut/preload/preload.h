@@ -6,6 +6,8 @@
 #include "messages.h"
 #include "take_over.h"
 
+#include <sys/types.h>
+
 #define NANOSECONDS UINT64_C(1000000000)
 #define FOREVER UINT64_MAX
 
@@ -47,6 +49,9 @@ void waits_for_real_input(void);
 
 /* Until standard input has a request; for any other descriptor, not at all. */
 void waits_before_reading(int descriptor);
+
+/* Notes whether what was read from standard input ends a request. */
+void waits_after_reading(int descriptor, const void *bytes, ssize_t size);
 
 /* False if the time ran out first. */
 bool waits_until_readable(int descriptor, uint64_t timeout);

@@ -3,7 +3,10 @@
 #include "preload.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -15,15 +18,35 @@ enum {
 };
 
 static struct prng prng;
+static bool is_seeded;
 
 void chance_seed(uint64_t seed)
 {
     prng.state = seed;
+    is_seeded = true;
 }
 
+/* Another library's constructor may ask before ours has run. The seed is inverted so that the
+ * numbers before `configure` do not come again after it. */
 uint64_t chance_next(void)
 {
+    if (!is_seeded) {
+        const char *text = getenv(PRELOAD_SEED_VARIABLE);
+
+        chance_seed(text ? ~strtoull(text, NULL, 10) : 0);
+    }
     return prng_next(&prng);
+}
+
+/* A program that this one starts or becomes gets other numbers. */
+__attribute__((constructor)) static void pass_on_a_seed(void)
+{
+    char text[sizeof "18446744073709551615"];
+
+    if (!link_is_on())
+        return;
+    (void)snprintf(text, sizeof text, "%" PRIu64, chance_next());
+    setenv(PRELOAD_SEED_VARIABLE, text, true);
 }
 
 TAKE_OVER(ssize_t, getrandom, void *buffer, size_t size, unsigned flags)

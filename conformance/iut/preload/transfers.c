@@ -1,6 +1,7 @@
 /* The other ways to send and receive, in terms of sendmsg and recvmsg. */
 #include "preload.h"
 
+#include <sys/param.h>
 #include <sys/socket.h>
 
 TAKE_OVER(ssize_t, sendto, int descriptor, const void *bytes, size_t size, int flags,
@@ -55,7 +56,10 @@ TAKE_OVER(ssize_t, read, int descriptor, void *bytes, size_t room)
     if (sockets_has(descriptor))
         return own_recv(descriptor, bytes, room, 0);
     waits_before_reading(descriptor);
-    return REAL(read)(descriptor, bytes, room);
+    ssize_t size = REAL(read)(descriptor, bytes, room);
+
+    waits_after_reading(descriptor, bytes, size);
+    return size;
 }
 
 TAKE_OVER(int, recvmmsg, int descriptor, struct mmsghdr *messages, unsigned count, int flags,
@@ -106,5 +110,9 @@ TAKE_OVER(ssize_t, readv, int descriptor, struct iovec *parts, int count)
     if (sockets_has(descriptor))
         return recvmsg(descriptor, &message, 0);
     waits_before_reading(descriptor);
-    return REAL(readv)(descriptor, parts, count);
+    ssize_t size = REAL(readv)(descriptor, parts, count);
+
+    for (ssize_t left = size; left > 0; left -= (ssize_t)parts++->iov_len)
+        waits_after_reading(descriptor, parts->iov_base, MIN(left, (ssize_t)parts->iov_len));
+    return size;
 }

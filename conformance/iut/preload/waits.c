@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <unistd.h>
@@ -17,6 +18,9 @@ enum {
     SPIN_NANOSECONDS = 100000,
 };
 
+/* The program has read a part of a request, so the rest is on its way. */
+static bool is_within_request;
+
 /* Gives what the call would with no timeout. */
 typedef int look_fn(void *call);
 
@@ -27,6 +31,8 @@ static int wait_for(look_fn *look, void *call, uint64_t timeout, bool watches_in
     int ready;
 
     link_check_thread();
+    if (watches_input && is_within_request)
+        waits_for_real_input();
     while ((ready = look(call)) == 0) {
         if (watches_input)
             link_note_no_request();
@@ -207,10 +213,33 @@ void waits_before_reading(int descriptor)
         continue;
 }
 
+void waits_after_reading(int descriptor, const void *bytes, ssize_t size)
+{
+    if (descriptor == STDIN_FILENO && size > 0)
+        is_within_request = ((const char *)bytes)[size - 1] != '\n';
+}
+
+/* The rest of a request may be in the stream's buffer, where no wait would see it. */
+static void before_reading_stream(FILE *file)
+{
+    if (!is_within_request)
+        waits_before_reading(fileno(file));
+}
+
+static char *after_reading_stream(FILE *file, char *line)
+{
+    if (line)
+        waits_after_reading(fileno(file), line, (ssize_t)strlen(line));
+    return line;
+}
+
 TAKE_OVER(ssize_t, __getdelim, char **line, size_t *room, int delimiter, FILE *file)
 {
-    waits_before_reading(fileno(file));
-    return REAL(__getdelim)(line, room, delimiter, file);
+    before_reading_stream(file);
+    ssize_t size = REAL(__getdelim)(line, room, delimiter, file);
+
+    waits_after_reading(fileno(file), *line, size);
+    return size;
 }
 
 TAKE_OVER(ssize_t, getdelim, char **line, size_t *room, int delimiter, FILE *file)
@@ -225,12 +254,12 @@ TAKE_OVER(ssize_t, getline, char **line, size_t *room, FILE *file)
 
 TAKE_OVER(char *, fgets, char *line, int room, FILE *file)
 {
-    waits_before_reading(fileno(file));
-    return REAL(fgets)(line, room, file);
+    before_reading_stream(file);
+    return after_reading_stream(file, REAL(fgets)(line, room, file));
 }
 
 TAKE_OVER(char *, __fgets_chk, char *line, size_t size, int room, FILE *file)
 {
-    waits_before_reading(fileno(file));
-    return REAL(__fgets_chk)(line, size, room, file);
+    before_reading_stream(file);
+    return after_reading_stream(file, REAL(__fgets_chk)(line, size, room, file));
 }

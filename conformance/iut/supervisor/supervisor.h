@@ -56,7 +56,7 @@ enum supervisor_outcome {
 };
 
 enum {
-    SUPERVISOR_MAX_WATCH = 3,
+    SUPERVISOR_MAX_WATCH = 4,
 };
 
 /* Runs the program, with its clock standing still. The deadline is in the microseconds of

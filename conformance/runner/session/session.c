@@ -240,6 +240,37 @@ static struct script *play_once(struct session *session, const struct test *test
     return play(test->scenario, session->iuts, &testbed_options);
 }
 
+/* A server may take only so many connections, and then refuse or ignore the next. */
+static struct result *result_without_instance(struct session *session, const struct test *test,
+                                              GError *cause)
+{
+    const char *command = session->options.target.command;
+    bool is_served = !session->options.peer && command && socket_address_is_valid(command);
+
+    if (session->iuts[0] && (cause->code == ERROR_UNSUPPORTED || is_served)) {
+        session->max_instances = instances_open(session);
+        cause->code = ERROR_UNSUPPORTED;
+    } else {
+        session->hangs += cause->code == ERROR_IUT_HUNG || !session->iuts[0];
+        cause->code = ERROR_INPUT;
+    }
+    g_prefix_error(&cause, "cannot start another instance: ");
+    return result_of_error(test, cause);
+}
+
+/* An IUT that has connected to the listener may never do so again. So if it has only refused a
+ * request, it is reset instead of closed. */
+static void recover_from_refusal(const struct iut_target *target, struct testbed *testbed)
+{
+    struct test_status *status = &testbed->status;
+
+    if (target->listener && status->dead_host && status->error &&
+        status->error->code == ERROR_INPUT) {
+        status->dead_host = NULL;
+        testbed_finish(testbed);
+    }
+}
+
 static struct result *run_on(struct session *session, struct iut_target *target,
                              const struct test *test)
 {
@@ -249,15 +280,8 @@ static struct result *run_on(struct session *session, struct iut_target *target,
     struct result *result = NULL;
     g_autoptr(GError) error = NULL;
 
-    if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error)) {
-        session->hangs += error->code == ERROR_IUT_HUNG || !session->iuts[0];
-        if (error->code == ERROR_UNSUPPORTED && session->iuts[0])
-            session->max_instances = instances_open(session);
-        else
-            error->code = ERROR_INPUT;
-        g_prefix_error(&error, "cannot start another instance: ");
-        return result_of_error(test, error);
-    }
+    if (!open_iuts(session, target, scenario->has_network ? scenario->hosts : 1, &error))
+        return result_without_instance(session, test, error);
     do {
         g_clear_pointer(&script, play_free);
         result_free(result);
@@ -268,6 +292,7 @@ static struct result *run_on(struct session *session, struct iut_target *target,
         *target->pulse = ISOLATE_NO_TIMEOUT;
     if (!test->is_scratch)
         keep_artifacts(&session->options, result, script->testbed);
+    recover_from_refusal(target, script->testbed);
     if (script->testbed->status.error && script->testbed->status.error->code == ERROR_IUT_HUNG)
         session->hangs++;
     if (script->testbed->status.dead_host)

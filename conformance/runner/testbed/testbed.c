@@ -351,6 +351,6 @@ uint64_t testbed_max_message(const struct testbed *testbed, const struct host *h
     uint64_t declared = iut_identity(host->iut)->max_message;
 
     if (declared != SRDLAB_NONE)
-        return declared;
+        return MIN(declared, (uint64_t)MAX_LITERAL_SIZE);
     return testbed_max_send(testbed, host);
 }
