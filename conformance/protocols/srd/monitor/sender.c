@@ -346,6 +346,19 @@ static void on_later_grant(struct host_state *host, const struct host_packet *gr
         leases_on_clock(host, context, &grant->packet, false);
 }
 
+/* A host keeps a context for a PSN that it cannot have given up yet, and has no more use for one
+ * that was reset or is too old. In between, that is its own choice. */
+static bool is_known_whether_kept(const struct host_state *host,
+                                  const struct outbound_context *context)
+{
+    const struct sent_packet *newest =
+        context->unresolved.tail ? context->unresolved.tail->data : NULL;
+
+    if (newest)
+        return host->checker.now + host->slack < newest->first_sent + host->timers.deadline;
+    return !context_is_stateless(context) && !was_usable(host, context, host->checker.now);
+}
+
 void sender_on_grant(struct host_state *host, const struct host_packet *grant)
 {
     const uint64_t *f = grant->packet.f;
@@ -372,7 +385,10 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
     narrow(&peer->terms, opening->terms);
     struct outbound_context *same_token = sender_find(host, grant);
 
-    /* With nothing unresolved, the host may have dropped that context, which frees its token. */
+    /* The peer has broken SRD-CTX-11. The host takes the token only if it has dropped that context.
+     */
+    if (same_token && !is_known_whether_kept(host, same_token))
+        host->checker.visibility = VISIBLE_NOTHING;
     if (same_token && same_token->unresolved.head)
         return;
     if (same_token) {
