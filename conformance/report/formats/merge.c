@@ -5,6 +5,7 @@
 #include "stored.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct merger {
@@ -186,6 +187,23 @@ static bool add_report(struct merger *merger, const char *given, GError **error)
     return add_results(merger, part, folder, error);
 }
 
+/* An old report in `out` is removed before any of its artifacts is replaced. But if it is one of
+ * the parts, it stays until the whole takes its place. */
+static bool prepare_folder(char *const *paths, const char *out, GError **error)
+{
+    g_autofree char *target = stored_report_path(out);
+    g_autofree char *old = realpath(target, NULL);
+
+    for (; old && *paths; paths++) {
+        g_autofree char *path = stored_report_path(*paths);
+        g_autofree char *part = realpath(path, NULL);
+
+        if (text_is(part, old))
+            return report_check_folder(out, error);
+    }
+    return report_prepare(out, error);
+}
+
 struct report *merge_reports(char *const *paths, const char *out, GError **error)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
@@ -199,8 +217,7 @@ struct report *merge_reports(char *const *paths, const char *out, GError **error
         is_ok = add_report(&merger, paths[i], error);
     if (merger.report)
         join_selections(&merger);
-    /* A report in `out` may be one of the parts, so it stays until the whole replaces it. */
-    if (is_ok && merger.report && report_check_folder(out, error) &&
+    if (is_ok && merger.report && prepare_folder(paths, out, error) &&
         copy_artifacts(&merger, out, error))
         return merger.report;
     g_clear_pointer(&merger.report, report_free);
