@@ -59,10 +59,10 @@ static int explore_all(const struct run_options *run_options, uint64_t first, ui
                        GError **error)
 {
     struct search search = {test_run_open(run_options, error), first, .error = error};
-    struct worker_pool_work work = {count, run_seed, take_result, &search};
+    struct worker_pool_work work = {count, run_seed, take_result, lose_seed, &search};
 
     if (search.test_run)
-        test_run_work(search.test_run, &work, lose_seed, error);
+        test_run_work(search.test_run, &work, error);
     return test_run_close(search.test_run, error);
 }
 

@@ -155,8 +155,7 @@ void soft_roce_close(struct soft_roce *guest)
     g_free(guest);
 }
 
-bool soft_roce_collect(struct soft_roce *guest, const struct worker_pool_work *work,
-                       lost_job_fn *lost, GError **error)
+bool soft_roce_collect(struct soft_roce *guest, const struct worker_pool_work *work, GError **error)
 {
     for (uint64_t index = 0; index < work->count; index++) {
         g_autoptr(json_t) run = guest->pid ? json_null() : boot(guest, index, error);
@@ -164,7 +163,7 @@ bool soft_roce_collect(struct soft_roce *guest, const struct worker_pool_work *w
         json_t *result = run ? next_line(guest, &cause) : NULL;
 
         if (cause && cause->code == ERROR_IUT_BROKE)
-            result = lost(work->context, index, cause);
+            result = work->lose(work->context, index, cause);
         if (!result)
             return cause && fail(error, "%s", cause->message);
         if (!work->consume(work->context, result, index))

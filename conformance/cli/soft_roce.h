@@ -20,12 +20,9 @@ struct soft_roce *soft_roce_open(const struct run_options *options, struct repor
 /* Takes NULL. */
 void soft_roce_close(struct soft_roce *guest);
 
-/* Makes the result of a job during which the guest died. */
-typedef json_t *lost_job_fn(void *context, uint64_t index, const GError *cause);
-
 /* As worker_pool_run. */
 bool soft_roce_collect(struct soft_roce *guest, const struct worker_pool_work *work,
-                       lost_job_fn *lost, GError **error);
+                       GError **error);
 
 /* The rest is for the guest. */
 

@@ -157,7 +157,7 @@ static int run_suite(const struct run_options *run_options, GPtrArray *suite,
         run.first_seed = run.test_run->seed;
         run.count = suite->len * MAX(run_options->seeds, 1);
         test_run_work(run.test_run,
-                      &(struct worker_pool_work){run.count, run_test, take_result, &run}, lose_test,
+                      &(struct worker_pool_work){run.count, run_test, take_result, lose_test, &run},
                       error);
     }
     return test_run_close(run.test_run, error);

@@ -386,8 +386,7 @@ struct test_run *test_run_open(const struct run_options *run_options, GError **e
     return test_run;
 }
 
-void test_run_work(struct test_run *test_run, const struct worker_pool_work *work,
-                   lost_job_fn *lost, GError **error)
+void test_run_work(struct test_run *test_run, const struct worker_pool_work *work, GError **error)
 {
     if (test_run->run_options->is_in_guest) {
         soft_roce_serve(test_run->session, test_run->report->run, work);
@@ -397,7 +396,7 @@ void test_run_work(struct test_run *test_run, const struct worker_pool_work *wor
     watcher_send_plan(test_run->watcher, test_run->report, work->count);
     progress_show(test_run->report, work->count);
     if (test_run->guest)
-        soft_roce_collect(test_run->guest, work, lost, error);
+        soft_roce_collect(test_run->guest, work, error);
     else
         worker_pool_run(test_run->session, (unsigned)MIN(test_run->jobs, work->count), work, error);
 }

@@ -31,8 +31,7 @@ struct test_run {
 struct test_run *test_run_open(const struct run_options *run_options, GError **error);
 
 /* Does the jobs, once the report has its `selection`. */
-void test_run_work(struct test_run *test_run, const struct worker_pool_work *work,
-                   lost_job_fn *lost, GError **error);
+void test_run_work(struct test_run *test_run, const struct worker_pool_work *work, GError **error);
 
 /* Adds the result to the report, which then owns it. Prints it if it is a problem or a deviation,
  * or if `show` is set. Saves its scenario, if it has one. `selection` is as in struct test. */

@@ -186,3 +186,11 @@ def test_exec_runs_its_cards_on_the_kernels_netem(tmp_path):
     assert summary["devices"][0]["counters"]["retrans_pkts"] > 0
     assert "no --trace and no --topology" in srdlab("exec", "--fabric", "netem", "--topology",
                                                     "fat-tree k=2", "true", status=2)
+
+
+def test_four_jobs_with_crowds_fit_into_the_guest(tmp_path):
+    hosts = " ".join(f"h{number}" for number in range(16))
+    for name in "abcd":
+        (tmp_path / f"{name}.srd").write_text(f"hosts {hosts}\nstream\nexpect drained\n")
+    output = srdlab("run", tmp_path, "--fabric", "netem", status=(0, 2))
+    assert " 0 fail" in output and "killed" not in output

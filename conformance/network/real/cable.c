@@ -19,7 +19,11 @@
 
 enum {
     FRAMING = 32, /* an Ethernet header with tags, and to spare */
-    BUFFER = 16 << 20,
+    /* The kernel pins a capture's buffer. A test with more hosts than these is a crowd of slow
+     * ones. */
+    BUSY_HOSTS = 4,
+    BUSY_BUFFER = 16 << 20,
+    SLOW_BUFFER = 2 << 20,
     LONGEST_JUMBO = 9216,
     LOWER_UP = 1 << 16, /* linux/if.h has it, and clashes with net/if.h */
     HEXADECIMAL = 16,
@@ -276,7 +280,7 @@ static bool start_capture(struct cable *cable, const char *name, GError **error)
     pcap_set_snaplen(cable->pcap, (int)cable->mtu + FRAMING);
     pcap_set_promisc(cable->pcap, !cable->watches_arrivals); /* for neighbour solicitations */
     pcap_set_immediate_mode(cable->pcap, true);
-    pcap_set_buffer_size(cable->pcap, BUFFER);
+    pcap_set_buffer_size(cable->pcap, cable->host < BUSY_HOSTS ? BUSY_BUFFER : SLOW_BUFFER);
     pcap_set_tstamp_precision(cable->pcap, PCAP_TSTAMP_PRECISION_NANO);
     int status = pcap_activate(cable->pcap);
 

@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct worker {
     pid_t pid;
     FILE *results;
+    GError *death; /* NULL until it has ended too soon */
 };
 
 struct pool {
@@ -54,18 +56,34 @@ static bool start_worker(struct pool *pool, GError **error)
     return worker->pid > 0 || fail(error, "cannot start a job: %s", g_strerror(errno));
 }
 
-static bool gather(const struct worker *workers, unsigned size, const struct worker_pool_work *work,
-                   GError **error)
+/* A worker whose result cannot be read has ended, or ends at its next write to the closed pipe. */
+static const GError *cause_of_death(struct worker *worker)
+{
+    if (worker->death)
+        return worker->death;
+    (void)fclose(g_steal_pointer(&worker->results));
+    int status = process_wait(worker->pid);
+    g_autofree char *how = process_describe_status(status);
+    bool is_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+
+    worker->pid = 0;
+    fail(&worker->death, "the process of srdlab that was to run this %s%s", how,
+         is_killed ? "; if memory ran out, take fewer --jobs" : "");
+    return worker->death;
+}
+
+static void gather(struct worker *workers, unsigned size, const struct worker_pool_work *work)
 {
     for (uint64_t i = 0; i < work->count; i++) {
-        json_t *result = json_loadf(workers[i % size].results, JSON_DISABLE_EOF_CHECK, NULL);
+        struct worker *worker = &workers[i % size];
+        json_t *result =
+            worker->death ? NULL : json_loadf(worker->results, JSON_DISABLE_EOF_CHECK, NULL);
 
         if (!result)
-            return fail(error, "a job ended before its work was done");
+            result = work->lose(work->context, i, cause_of_death(worker));
         if (!work->consume(work->context, result, i))
             break;
     }
-    return true;
 }
 
 bool worker_pool_run(struct session *session, unsigned size, const struct worker_pool_work *work,
@@ -85,10 +103,16 @@ bool worker_pool_run(struct session *session, unsigned size, const struct worker
     session_stop_instances(session);
     for (; ok && pool.started < size; pool.started++)
         ok = start_worker(&pool, error);
-    ok = ok && gather(workers, size, work, error);
-    for (unsigned i = 0; i < size && workers[i].results; i++)
-        (void)fclose(workers[i].results);
-    for (unsigned i = 0; i < size && workers[i].pid > 0; i++)
-        process_wait(workers[i].pid);
+    if (ok)
+        gather(workers, size, work);
+    for (unsigned i = 0; i < size; i++) {
+        if (workers[i].results)
+            (void)fclose(workers[i].results);
+    }
+    for (unsigned i = 0; i < size; i++) {
+        if (workers[i].pid > 0)
+            process_wait(workers[i].pid);
+        g_clear_error(&workers[i].death);
+    }
     return ok;
 }

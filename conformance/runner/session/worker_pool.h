@@ -10,6 +10,8 @@ struct worker_pool_work {
     json_t *(*produce)(void *context, struct session *session, uint64_t index);
     /* Takes the result, in the caller's process. False stops the work. */
     bool (*consume)(void *context, json_t *result, uint64_t index);
+    /* Makes the result of a job whose process or guest has died. */
+    json_t *(*lose)(void *context, uint64_t index, const GError *cause);
     void *context;
 };
 
