@@ -164,7 +164,7 @@ def test_a_worker_that_is_killed_costs_only_its_own_tests(tmp_path):
     # The adapter's parent is its reaper, whose parent is the worker.
     kills = ("if request.get('data') == 'dead': os.kill(int(open(f'/proc/{os.getppid()}/stat')"
              ".read().rsplit(')')[-1].split()[1]), 9)")
-    scenarios(tmp_path, a='post send data=hex:dead\n', b=PASSES, c=PASSES, d=PASSES)
+    scenarios(tmp_path, a='post send data=0xdead\n', b=PASSES, c=PASSES, d=PASSES)
     srdlab("run", tmp_path / "tests", "--iut", altered(kills), "-j2", "--out", tmp_path, status=2)
     tests = report(tmp_path)["tests"]
     assert [test["verdict"] for test in tests] == ["error", "pass", "error", "pass"]

@@ -188,6 +188,7 @@ def test_exec_runs_its_cards_on_the_kernels_netem(tmp_path):
                                                     "fat-tree k=2", "true", status=2)
 
 
+@pytest.mark.long
 def test_four_jobs_with_crowds_fit_into_the_guest(tmp_path):
     hosts = " ".join(f"h{number}" for number in range(16))
     for name in "abcd":
