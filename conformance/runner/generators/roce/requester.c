@@ -137,14 +137,19 @@ static void write_prefixes(struct generator *g)
     }
 }
 
+/* An ACK completes a SEND or a WRITE but not a READ or an atomic, so each PSN gets both kinds. */
 static void write_stale_acks(struct generator *g)
 {
-    for (unsigned before = 0; before <= 4; before++) {
-        for (unsigned edge = ROCE_PSNS / 2; edge <= ROCE_PSNS; edge *= 2) {
-            begin_connection(g, "send_psn=%u", (edge - before) % ROCE_PSNS);
-            emit(g, "rule ROCE-REQ-13\nanswer data psn<+3\npost send size=3000 as w\nexpect "
-                    "completion wr=w\npost {send|write|read|atomic}\nawait data psn=+3");
-            emit(g, "repeat 5\ninject ack psn=+2-i\nexpect no completion\nend");
+    static const char *const operations[] = {"{send|write}", "{read|atomic}"};
+
+    FOR_EACH (const char *, operation, operations) {
+        for (unsigned before = 0; before <= 4; before++) {
+            for (unsigned edge = ROCE_PSNS / 2; edge <= ROCE_PSNS; edge *= 2) {
+                begin_connection(g, "send_psn=%u", (edge - before) % ROCE_PSNS);
+                emit(g, "rule ROCE-REQ-13\nanswer data psn<+3\npost send size=3000 as w");
+                emit(g, "expect completion wr=w\npost %s\nawait data psn=+3", *operation);
+                emit(g, "repeat 5\ninject ack psn=+2-i\nexpect no completion\nend");
+            }
         }
     }
 }
