@@ -127,7 +127,7 @@ class Inputs:
 
     def reports(self, size: int) -> Arguments:
         test = {key: value for key, value in self.report["tests"][0].items()
-                if key not in ("transcript", "capture", "traffic")}
+                if key not in ("transcript", "capture", "plots", "perfetto", "traffic")}
         tests = [{**test, "name": f"test-{index}"} for index in range(size)]
         report = self.file("report.json", json.dumps({**self.report, "tests": tests}))
         return ["merge", report.parent, "--out", self.new_folder()]
