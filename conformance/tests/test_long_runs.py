@@ -111,6 +111,19 @@ def test_an_exploration_that_gives_up_does_not_exit_with_0(tmp_path):
     assert report(tmp_path)["cut_short"] == {"cause": "problems", "not_run": 1000 - summary["pass"]}
 
 
+def test_tests_with_the_longest_names_keep_their_own_files(tmp_path):
+    names = [start + letter * ((length - len(start) - 1) // len(letter.encode())) + end
+             for length in (229, 230, 251) for letter in "aé€" for start in ("", "x")
+             for end in "12"]
+    tests = scenarios(tmp_path, **dict.fromkeys(names, FAILS))
+    srdlab("run", tests, "--out", tmp_path / "out", status=1)
+    transcripts = {test["name"]: test["transcript"] for test in report(tmp_path / "out")["tests"]}
+    assert len(set(transcripts.values())) == len(set(names))
+    for name, transcript in transcripts.items():
+        assert name in (tmp_path / "out" / transcript).read_text()
+        assert (transcript == f"{name}.txt") == (len(name.encode()) <= 229)
+
+
 def test_fail_fast_is_cut_short_only_if_tests_remain(tmp_path):
     run = "run", scenarios(tmp_path, a=FAILS, b=PASSES), "--fail-fast", "--out", tmp_path
     srdlab(*run, status=1)

@@ -4,8 +4,12 @@
 #include "common/text.h"
 #include "protocols/history/history.h"
 
+#include <string.h>
+
 enum {
     LONGEST_LOGGED_NAME = 160, /* of a test, in the name of an event log */
+    LONGEST_STEM = 229,        /* NAME_MAX, less ".perfetto.json" and a temporary file's ending */
+    HASH_DIGITS = 16,
 };
 
 struct saving {
@@ -82,9 +86,24 @@ static bool write_perfetto(const struct saving *saving, const char *path, GError
     return history_write_perfetto(saving->histories, path, error);
 }
 
+/* The test's name. If its last part is too long for a file, a hash replaces the end of it. */
+static char *file_stem(const char *test)
+{
+    const char *slash = strrchr(test, '/');
+    const char *last = slash ? slash + 1 : test;
+
+    if (strlen(last) <= LONGEST_STEM)
+        return g_strdup(test);
+    const char *cut = g_utf8_prev_char(last + LONGEST_STEM - HASH_DIGITS);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, test, -1);
+
+    return g_strdup_printf("%.*s-%.*s", (int)(cut - test), test, HASH_DIGITS, hash);
+}
+
 static bool write_all(const struct saving *saving, const char *folder, GError **error)
 {
     struct result *result = saving->result;
+    g_autofree char *stem = file_stem(result->name);
     const struct {
         const char *suffix;
         writer_fn *write;
@@ -97,7 +116,7 @@ static bool write_all(const struct saving *saving, const char *folder, GError **
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *name = g_strconcat(result->name, files[i].suffix, NULL);
+        g_autofree char *name = g_strconcat(stem, files[i].suffix, NULL);
         g_autofree char *path = g_build_filename(folder, name, NULL);
 
         if (!files[i].write(saving, path, error))
