@@ -56,7 +56,7 @@ class Entry:
     about: str
     edits: list[list[str]]
     breaks: str = ""
-    caught_by: str = ""  # a test to try first, if none that cites that requirement catches it
+    caught_by: str = ""  # the test to try first in virtual time, to save a run of the whole suite
     misses: Sequence[str] = ()  # the SHOULDs that a variant chooses not to meet
     profile: str = "wire"  # whose tests have to catch it
     shows: str = ""  # what has to happen for a blind fault to show
@@ -140,8 +140,7 @@ class Builder:
 
     def tests_about(self, fault: Entry) -> list[str]:
         return [test["name"] for test in self._listing["tests"]
-                if test["name"] == fault.caught_by
-                or fault.breaks in test["requirements"] and test["profile"] == fault.profile]
+                if fault.breaks in test["requirements"] and test["profile"] == fault.profile]
 
     def count(self, plugin: Path, options: Sequence[str]) -> tuple[Counter[str], set[str]]:
         """Only the verdicts and the cited requirements, which is quicker than a report."""

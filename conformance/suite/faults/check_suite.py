@@ -38,7 +38,8 @@ def check_capture(builder: Builder, plugin: Path, fault: Entry, capture: Path) -
 def check_fault(builder: Builder, _runs: Runs, fault: Entry) -> tuple[bool, str]:
     plugin = builder.build(fault.name, fault.sources(builder.files))
     # The tests written for that requirement usually do, and take a fraction of the time.
-    likely = [word for test in builder.tests_about(fault) for word in ("--filter", test)]
+    first = [fault.caught_by] if fault.caught_by else builder.tests_about(fault)
+    likely = [word for test in first for word in ("--filter", test)]
     tries: list[list[str]] = [likely, ["--quick"], []]
     for options in tries if likely else tries[1:]:
         report = builder.run(plugin, ["--profile", fault.profile, *options])
