@@ -52,7 +52,12 @@ static bool run(struct supervisor *supervisor, int *status, GError **error)
         copy(&watch[1], STDERR_FILENO);
         if (outcome == SUPERVISOR_BUSY || has_output || echo(supervisor))
             continue;
-        if (supervisor_status(supervisor, status))
+        /* Asking for the status lets the command run on, so there may be more output. */
+        bool has_ended = supervisor_status(supervisor, status);
+
+        if (poll(watch, 2, 0) > 0)
+            continue;
+        if (has_ended)
             return true;
         if (supervisor_next(supervisor, 0) != NEVER)
             supervisor_set_time(supervisor, supervisor_next(supervisor, 0));
