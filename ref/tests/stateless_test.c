@@ -1,3 +1,4 @@
+#include "codec/packet.h"
 #include "fixture.h"
 #include "support/number.h"
 #include "support/siphash.h"
@@ -89,19 +90,42 @@ static uint32_t stateless_key(struct node *node)
     return key;
 }
 
-static enum srd_status transfer(struct network *network, enum srd_opcode opcode, uint32_t rkey,
-                                uint32_t size)
+static void post(struct network *network, enum srd_opcode opcode, uint32_t rkey, uint32_t size)
 {
     struct node *node = network->nodes[0];
     struct srd_sge sge = {0, size, node->key};
     struct srd_send_wr wr = {.opcode = opcode, &sge, 1, .dest_qp = 1, FIXTURE_QKEY, .rkey = rkey};
-    struct srd_completion completion;
 
     cr_assert_eq(srd_ah_create_stateless(node->pd, &network->nodes[1]->config.address, &wr.ah), 0);
     cr_assert_eq(srd_post_send(node->qp, &wr), 0);
-    while (srd_cq_poll(node->cq, &completion, 1) == 0)
+}
+
+static enum srd_status await_completion(struct network *network)
+{
+    struct srd_completion completion;
+
+    while (srd_cq_poll(network->nodes[0]->cq, &completion, 1) == 0)
         step(network);
     return completion.status;
+}
+
+static enum srd_status transfer(struct network *network, enum srd_opcode opcode, uint32_t rkey,
+                                uint32_t size)
+{
+    post(network, opcode, rkey, size);
+    return await_completion(network);
+}
+
+/* Keeps the node's next datagram without delivering it. */
+static struct srd_packet next_packet(struct network *network, size_t from)
+{
+    struct srd_datagram *datagram = &network->history[network->kept].datagram;
+    struct srd_packet packet;
+
+    cr_assert(srd_device_output(network->nodes[from]->device, time_at(network, from), datagram));
+    cr_assert_eq(srd_packet_decode(datagram->bytes, datagram->size, &packet), 0);
+    network->history[network->kept++].to = !from;
+    return packet;
 }
 
 Test(stateless, siphash_gives_the_values_of_its_authors)
@@ -182,5 +206,27 @@ Test(stateless, a_peer_without_the_extension_gets_an_ordinary_context)
     cr_expect_eq(transfer(network, SRD_OP_WRITE, stateless_key(peer), 10), SRD_NO_AH_AT_PEER);
     cr_assert_eq(srd_ah_create(peer->pd, &network->nodes[0]->config.address, &ah), 0);
     cr_expect_eq(transfer(network, SRD_OP_WRITE, peer->key, LONGEST_WRITE), SRD_SUCCESS);
+    network_free(network);
+}
+
+/* SRD-CTX-4 */
+Test(stateless, a_grant_that_finds_no_memory_is_not_replaced_by_a_later_one)
+{
+    struct network *network = network_new(4, SRD_EXTENSION_STATELESS);
+
+    post(network, SRD_OP_WRITE, stateless_key(network->nodes[1]), LONGEST_WRITE);
+    struct srd_packet open = next_packet(network, 0);
+
+    deliver(network, 0);
+    cr_assert_eq(next_packet(network, 1).type, SRD_TYPE_GRANT);
+    network->nodes[0]->failing_percent = 100;
+    deliver(network, 1);
+    network->nodes[0]->failing_percent = 0;
+    deliver(network, 1);
+    struct srd_packet next = next_packet(network, 0);
+
+    cr_expect_eq(next.type, SRD_TYPE_OPEN);
+    cr_expect_neq(next.nonce, open.nonce);
+    cr_expect_eq(await_completion(network), SRD_SUCCESS);
     network_free(network);
 }

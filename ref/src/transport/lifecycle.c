@@ -235,6 +235,7 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     if (!context)
         return false;
     struct srd_peer *peer = context->peer;
+    bool is_stateless = srd_peer_is_stateless(peer) && grant->is_stateless;
     srd_time earliest = open_sent_at(context, grant->attempt);
     srd_time sent_at = open_sent_at(context, latest_attempt(&context->opening, grant->attempt));
 
@@ -242,14 +243,14 @@ bool srd_lifecycle_on_grant(struct srd_device *device, const struct srd_address 
     context->idle = grant->idle_ms * SRD_MS;
     context->opening.rtt_error = sent_at - earliest;
     context->retire_at = earliest + context->idle / 2; /* SRD-CTX-8 */
-    /* A GRANT that is already stale, or that repeats a token, is of no use. The opening starts
-     * again, but under the same deadline, or the WRs could wait for ever. */
-    if (device->now >= context->retire_at || srd_outbound_find(device, from, grant->token)) {
+    /* A GRANT is of no use if it is already stale, repeats a token, or finds no memory. No later
+     * one may take its place (SRD-CTX-4), so the opening starts again. It keeps its deadline, or
+     * the WRs could wait for ever. */
+    if (device->now >= context->retire_at || srd_outbound_find(device, from, grant->token) ||
+        (is_stateless && !srd_lease_start(context, grant))) {
         start_opening(context);
         return true;
     }
-    if (srd_peer_is_stateless(peer) && grant->is_stateless && !srd_lease_start(context, grant))
-        return false;
     srd_rtt_sample(&context->rtt, srd_max(device->now - sent_at, 1));
     /* The OPENs before this one may have been slower, and not lost. */
     context->rtt.variation =

@@ -38,6 +38,7 @@ struct host_state {
     struct counter_bounds counters[COUNTERS];
     uint64_t malformed; /* packets that it has received */
     bool has_paused;    /* whether its application has ever left completions unread */
+    bool has_starved;   /* whether its allocations have been made to fail */
     uint64_t new_psns;  /* that it has assigned, in all contexts */
 
     struct resources *resources;

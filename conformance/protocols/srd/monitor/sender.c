@@ -368,13 +368,14 @@ void sender_on_grant(struct host_state *host, const struct host_packet *grant)
         host_should_ignore(host, "SRD-CTX-1");
         return;
     }
+    struct peer *peer = opening->peer;
+
     opening->silence = (struct silence){0};
+    peer->largest_max_packet = MAX(peer->largest_max_packet, f[F_MAX_PACKET]);
     if (opening->granted) {
         on_later_grant(host, grant);
         return;
     }
-    struct peer *peer = opening->peer;
-
     opening->granted = true;
     progress_on_activity(host, peer);
     peer->was_granted = true;

@@ -31,7 +31,8 @@ struct peer {
     uint64_t granted_at;         /* the arrival of the latest GRANT that it went on to use; or 0 */
     uint64_t opening_failed_at;  /* when one was last counted for failing a WR; or 0 */
     bool was_granted;
-    struct terms terms; /* of all its GRANTs */
+    struct terms terms;          /* of all its openings' first GRANTs */
+    uint64_t largest_max_packet; /* of any GRANT at all for those openings */
     struct opening *latest_granted;
 };
 

@@ -251,6 +251,19 @@ void sequence_sent_probe(struct host_state *host, const struct host_packet *prob
     leases_on_request(host, context, NULL, &probe->packet);
 }
 
+/* A host that ran out of memory may have lost a GRANT or a context, and taken any other GRANT for
+ * the same token. */
+static void check_against_grant(struct host_state *host, const struct outbound_context *context,
+                                const struct host_packet *data)
+{
+    const struct peer *peer = context->peer;
+    struct wire_packet grant = context->grant;
+
+    if (host->has_starved)
+        grant.f[F_MAX_PACKET] = MAX(peer->largest_max_packet, peer->twin->largest_max_packet);
+    packet_check_against_grant(&host->checker, &grant, &data->packet, host->max_packet);
+}
+
 void sequence_sent(struct host_state *host, const struct host_packet *data)
 {
     const uint64_t *f = data->packet.f;
@@ -258,7 +271,7 @@ void sequence_sent(struct host_state *host, const struct host_packet *data)
 
     if (!context)
         return;
-    packet_check_against_grant(&host->checker, &context->grant, &data->packet, host->max_packet);
+    check_against_grant(host, context, data);
     bool is_new = f[F_PSN] >= context->next_psn || f[F_PSN] < context->grant.f[F_PSN];
     struct sent_packet *sent =
         is_new ? check_new(host, context, data) : check_resent(host, context, data);

@@ -302,6 +302,7 @@ static void on_call(struct host_state *host, const struct event *event)
     }
     if (event->request->op == SRDLAB_COUNTER)
         counters_check(host, event->request->name, event->reply->value);
+    host->has_starved |= event->request->op == SRDLAB_STARVE && event->request->count > 0;
     resources_on_call(host, event->request, event->reply);
     send_wrs_on_call(host, event->request);
 }

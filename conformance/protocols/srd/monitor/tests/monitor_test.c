@@ -142,3 +142,38 @@ Test(monitor, an_opening_cannot_have_expired_before_the_uncertainty)
 {
     cr_expect(fails_too_early(31));
 }
+
+/* The peer answers one OPEN twice, and allows 1300 bytes and then 1400. */
+static bool is_read_too_long(uint64_t failing_allocations, uint64_t extent)
+{
+    struct srdlab_request starve = {SRDLAB_STARVE, .count = failing_allocations};
+    struct wire_packet grant = {WIRE_GRANT, .f = {[F_NONCE] = 7,
+                                                  [F_TOKEN] = 5,
+                                                  [F_WINDOW] = 9,
+                                                  [F_IDLE_MS] = 1000,
+                                                  [F_MAX_PACKET] = 1300}};
+
+    start(0);
+    pass(1, true, (struct wire_packet){WIRE_OPEN, .f = {[F_NONCE] = 7}});
+    feed(2, (struct event){.request = &starve, .reply = &(struct srdlab_reply){0}});
+    pass(3, false, grant);
+    grant.f[F_MAX_PACKET] = 1400;
+    pass(4, false, grant);
+    pass(5, true, (struct wire_packet){WIRE_READ, .f = {[F_TOKEN] = 5, [F_EXTENT] = extent}});
+    return strstr(broken->str, "SRD-PKT-4") != NULL;
+}
+
+Test(monitor, the_first_grant_limits_a_packet)
+{
+    cr_expect(is_read_too_long(0, wire_room(WIRE_RESPONSE, 1300) + 1));
+}
+
+Test(monitor, a_host_without_memory_may_have_lost_the_first_grant)
+{
+    cr_expect_not(is_read_too_long(1, wire_room(WIRE_RESPONSE, 1400)));
+}
+
+Test(monitor, a_host_without_memory_still_keeps_to_some_grant)
+{
+    cr_expect(is_read_too_long(1, wire_room(WIRE_RESPONSE, 1400) + 1));
+}
