@@ -11,6 +11,10 @@ static const struct kind kinds[] = {
      "answer open\n<post>\nexpect data as p\ninject ack of=p as a"},
     {"qp", "create qp", "create qp <create qp> as q"},
     {"region", "create region", "create region as r"},
+    {"request", "inject stateless_write|inject stateless_read",
+     "create region stateless=1 as r\nopen\ninject stateless_write region=r as s"},
+    {"leased", "expect stateless_write|expect stateless_read|await stateless_write",
+     "answer open\npost write stateless=1\nexpect stateless_write as l"},
     {0},
 };
 
@@ -18,14 +22,15 @@ static const struct rule rules[] = {
     {"setup",
      "mtu <mtu>|ip 6|timers ack_delay=<ack_delay>|timers rnr_min=1ms rnr_max=<ack_delay>|"
      "timers deadline=200ms idle=400ms rto_max=10ms|timers rto_max=2ms|paths <paths>|# long|"
-     "extensions ecn|extensions ecn"},
+     "extensions ecn|extensions ecn|extensions stateless|extensions ecn stateless"},
     {"mtu", "1280|1500|4000|9000|65535"},
     {"ack_delay", "50us|1ms|2ms"},
     {"paths", "1|2|4|8"},
 
     /* Against a scripted peer */
-    {"peer", "<to a receiver>|<to a receiver>|<to a receiver>|<to a sender>|<to a sender>|"
-             "<to a sender>|<call>|<call>|wait <time>|wait <time>"},
+    {"peer",
+     "<to a receiver>|<to a receiver>|<to a receiver>|<to a sender>|<to a sender>|"
+     "<to a sender>|<to a responder>|<to a requester>|<call>|<call>|wait <time>|wait <time>"},
     {"to a receiver",
      "open as g|open <open> as g|inject open nonce=$grant.nonce <open>|<data> as d|<data> as d|"
      "<data> as d|post recv <post recv>\n<data> as d|inject <type> like=$injected <inject data>|"
@@ -47,7 +52,21 @@ static const struct rule rules[] = {
      "<reply> as a|<reply> as a|<reply> as a|expect data as p\ninject ack of=p <inject ack>|"
      "expect read as p\ninject response of=p <inject response>|inject ack copy=$reply <inject ack>|"
      "inject reset of=$sent|inject reset context=$granted <from>|"
-     "inject ack context=$granted psn=+<few> <inject ack>"},
+     "inject ack context=$granted psn=+<few> <inject ack>|"
+     "inject grant of=$opening token=<few> <terms>"},
+    {"to a responder",
+     "open extensions=2 as g|create region stateless=1 <create region> as r|"
+     "inject stateless_write context=$grant region=$region <inject stateless_write> as s|"
+     "inject stateless_read context=$grant region=$region <inject stateless_read> as s|"
+     "inject stateless_write like=$request <inject stateless_write>|"
+     "inject stateless_write copy=$request|inject probe context=$grant <inject probe>"},
+    {"to a requester",
+     "post write stateless=1 <post write>|post read stateless=1 <post read>|"
+     "stream stateless=1 count=<count> op=mix size=<size>|answer probe <answer probe>|clock "
+     "<clock>|"
+     "expect stateless_write as l|inject stateless_reply of=$leased <inject stateless_reply>|"
+     "inject clock of=$leased <inject clock>|inject reset of=$leased|connect stateless=1|"
+     "disconnect stateless=1"},
     {"reply", "inject ack of=$sent|inject ack of=$sent <inject ack>|"
               "inject ack of=$sent <inject ack> <inject ack>|"
               "inject response of=$sent <inject response>"},
@@ -67,7 +86,8 @@ static const struct rule rules[] = {
     {"load", "stream <pair> count=<count> op=<op> size=<size> buffers=<few> <stream more>|"
              "stream <pair> count=<many> size=<few> <stream more>|<post> <pair>|"
              "post send qp=$qp to=$host|post send <pair> dest_qp=$qp|post recv qp=$qp|"
-             "post recv on=$host <post recv>|post <rdma> <pair> region=$region size=<size>"},
+             "post recv on=$host <post recv>|post <rdma> <pair> region=$region size=<size>|"
+             "stream <pair> stateless=1 count=<count> op=mix size=<size>"},
     {"pair", "|on=$host to=$host"},
     {"rdma", "read|write|write immediate=1"},
     {"stream more", "|depth=<count>|every=<short>|repost=<short>|max_size=9000|buffers=1"},
@@ -89,13 +109,13 @@ static const struct rule rules[] = {
 
     /* One more argument */
     {"post send", "size=<size>|size=<size>|immediate=<immediate>|dest_qp=<few>|qkey=<qkey>|qp=$qp|"
-                  "qp=$qp|to=<other host>|second=1|buffer=short"},
+                  "qp=$qp|to=<other host>|second=1|buffer=short|stateless=1"},
     {"post write", "<post send>|size=<size>|offset=<offset>"},
     {"post read", "size=<size>|size=<size>|qp=$qp|dest_qp=<few>"},
     {"post recv", "|size=<size>|count=<count>|qp=$qp"},
     {"create qp", "|rnr_retry=<rnr_retry>|rnr_retry=<rnr_retry>|number=<few>|qkey=<qkey>|"
                   "unreliable=1|unsolicited=1|domain=1|state=init|cq_depth=2"},
-    {"create region", "|size=<size>|readable=0|writable=0|domain=1"},
+    {"create region", "|size=<size>|readable=0|writable=0|domain=1|stateless=1"},
     {"open", "<from>|service_port=<port>|extensions=<extensions>|<anomaly>"},
     {"terms", "||window=<window>|idle_ms=<idle_ms>|capabilities=<few>|max_packet=<max_packet>|"
               "capabilities=<extensions>*0x10000+3|ack_delay_us=<port>|psn=<large>|token=<few>"},
@@ -119,6 +139,15 @@ static const struct rule rules[] = {
     {"inject response", "|verdict=<verdict>|size=<size>|psn=<psn>|attempt=<few>|<from>|<anomaly>|"
                         "marked=1|ecn=<ecn>"},
     {"inject reset", "<from>|<anomaly>"},
+    {"inject stateless_write", "||lease=<time>|expires=<clock value>|offset=<offset>|size=<size>|"
+                               "dest_qp=$qp|qkey=<qkey>|<inject probe>"},
+    {"inject stateless_read", "|offset=<offset>|extent=<size>|dest_qp=$qp|<inject probe>"},
+    {"inject probe", "|cookie=<few>|<from>|<anomaly>"},
+    {"inject stateless_reply", "|verdict=<verdict>|verdict=expired|psn=<psn>|size=<size>|"
+                               "attempt=<few>|hold_ns=<large 32>|<inject clock>"},
+    {"inject clock", "|clock=<clock value>|cookie=<few>|<from>|<anomaly>"},
+    {"answer probe", "|skip=<few>|times=<few>|after=<time>"},
+    {"clock", "speed=<speed>|speed=<speed>|forward=<time>|value=<clock value>"},
     {"from", "from=<other host>|port=<port>"},
     {"anomaly", "extension=0x01020304|flags=<byte>|patch=<byte at> byte=<byte>|flip=<byte at>|"
                 "cut=<byte at>|pad=<few>|service_port=<port>|token=<few>"},
@@ -134,6 +163,9 @@ static const struct rule rules[] = {
     {"offset", "0|1|4080|4081|4095|4096|0xffffffffffffffff"},
     {"extensions", "0|1|2|0x101|0xffff"},
     {"ecn", "ce|ce|ce|ect0|ect1|not_ect"},
+    {"speed", "0|1|50|100|300|100000"},
+    {"clock value", "<large>|<time>|0xffffffffffffffff"},
+    {"lease", "<time>"},
     {"window", "1|2|3|8|64|32768"},
     {"idle_ms", "200|400|3000|3600000"},
     {"max_packet", "1232|1300|8988|65535"},
@@ -155,6 +187,7 @@ static const struct rule rules[] = {
              "deadline|idle/2|idle-1ms|idle|2*idle"},
     {"after", "<time>"},
     {"every", "<short>"},
+    {"token", "<few>"},
     {"skip", "<few>"},
     {"times", "<few>"},
     {"dest_qp", "<few>|$qp"},
