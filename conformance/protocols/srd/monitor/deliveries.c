@@ -112,7 +112,7 @@ struct message *deliveries_expect(struct host_state *host, const struct host_pac
 
 bool deliveries_was_delivered(const struct message *message)
 {
-    return message && message->delivered > 0;
+    return message && message->delivered >= message->possible;
 }
 
 void deliveries_forbid(struct host_state *host, const struct host_packet *decoded, const char *rule)

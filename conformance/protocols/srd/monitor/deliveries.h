@@ -22,7 +22,7 @@ void deliveries_release(struct host_state *host, struct message *message);
 void deliveries_on_verdict(struct host_state *host, struct message *message, uint64_t verdict,
                            uint64_t arrived_at);
 
-/* Whether the host has delivered the message. */
+/* Whether the host has delivered the message for every PSN that carried it. */
 bool deliveries_was_delivered(const struct message *message);
 
 /* Notes a packet that this rule forbids the host to deliver. */
