@@ -39,6 +39,12 @@ def count(text: str) -> int:
     return int(text)
 
 
+def seed(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is no number from 0 to 999999999")
+    return int(text)
+
+
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=COMMAND, description=__doc__)
     add = parser.add_argument
@@ -47,6 +53,7 @@ def read_options() -> argparse.Namespace:
     add("--jobs", type=count, default=os.cpu_count(), metavar="N", help="runs of AFL++ at once")
     add("--out", type=Path, default=DEFAULT_OUT if PREFIX else ROOT / DEFAULT_OUT, metavar="DIR",
         help=f"for the corpus and the findings (default: {DEFAULT_OUT})")
+    add("--seed", type=seed, metavar="N", help="for the same inputs each time (default: random)")
     add("--no-cmplog", action="store_true", help="which saves a build")
     add("--no-minimise", action="store_true", help="leave the corpus as it has grown")
     add("--plain", type=Path, metavar="DIR", help="take srdlab and the mutators from this build")
@@ -110,12 +117,13 @@ def report(store: Store, runs: list[Stats], iut: list[str]) -> None:
 def fuzz(setup: Setup, options: argparse.Namespace) -> int:
     stores = [Store(setup, target, options.out.resolve()) for target in options.targets]
     share = max(1, options.jobs // len(stores))
+    job_seeds = [None if options.seed is None else options.seed + job for job in range(share)]
     iut = ["--iut", options.iut] if options.iut else ["--plugin", "PLAIN.so"] * bool(options.plugin)
 
     def campaign(store: Store) -> list[Stats]:
         store.prepare()
         with ThreadPoolExecutor(share) as pool:
-            runs = list(pool.map(store.fuzz, [options.time] * share))
+            runs = list(pool.map(store.fuzz, [options.time] * share, job_seeds))
         if not options.no_minimise:
             store.minimise()
         return runs

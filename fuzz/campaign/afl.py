@@ -24,7 +24,7 @@ class Stats:
 
 
 def fuzz(setup: Setup, target: Target, work: Path, seconds: int, lock: IO[str] | None = None,
-         until_a_crash: Event | None = None) -> Stats:
+         until_a_crash: Event | None = None, seed: int | None = None) -> Stats:
     """Fuzzes from the inputs in work/in. afl-fuzz inherits the lock, and dies with this process.
     With an event, it stops at its first crash or when the event is set."""
     environment = {**setup.environment(), **dict.fromkeys(SETTINGS, "1"), "ASAN_OPTIONS": ASAN}
@@ -35,11 +35,13 @@ def fuzz(setup: Setup, target: Target, work: Path, seconds: int, lock: IO[str] |
     if until_a_crash:
         environment["AFL_BENCH_UNTIL_CRASH"] = "1"
     cmplog = ["-c", f"{setup.cmplog}/bin/fuzz-{target.name}"] if setup.cmplog else []
+    # The schedule "seek" takes no account of how long an input runs, which no seed could repeat.
+    seeded = ["-s", str(seed), "-p", "seek"] if seed is not None else []
     with (work / "log.txt").open("w") as log:
         process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "TERM", "afl-fuzz", "-i", work / "in", "-o", work, "-V",
              str(seconds), "-t", TIMEOUT_MS, "-G", "16384", "-x",
-             ROOT / f"fuzz/dictionaries/{target.dictionary}.dict", *cmplog, "--",
+             ROOT / f"fuzz/dictionaries/{target.dictionary}.dict", *cmplog, *seeded, "--",
              setup.program(target)],
             env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
             pass_fds=[lock.fileno()] if lock else [])

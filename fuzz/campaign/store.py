@@ -68,14 +68,14 @@ class Store:
             if not corpus.files(self.folder / "corpus"):
                 raise CampaignError(f"every input of '{self.target.name}' fails; see {self.folder}")
 
-    def fuzz(self, seconds: int) -> afl.Stats:
+    def fuzz(self, seconds: int, seed: int | None) -> afl.Stats:
         with self._locked():
             work = Path(tempfile.mkdtemp(dir=self.folder / "work"))
             lock = (work / "lock").open("w")
             fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.copytree(self.folder / "corpus", work / "in")
         with lock:
-            stats = afl.fuzz(self.setup, self.target, work, seconds, lock)
+            stats = afl.fuzz(self.setup, self.target, work, seconds, lock, seed=seed)
         with self._locked(), (self.folder / "runs.jsonl").open("a") as runs:
             print(json.dumps(asdict(stats)), file=runs, flush=True)
             self._collect_finished_runs(work)
