@@ -16,7 +16,7 @@ sys.path[:0] = [str(ROOT / "conformance/tests"), str(ROOT / "conformance/suite/f
 import builder  # noqa: E402
 from lab import BUILD, altered, descendants, is_running, srdlab, wait_for  # noqa: E402
 
-CAMPAIGN = [sys.executable, ROOT / "fuzz/campaign", "--plain", BUILD, "--no-cmplog"]
+CAMPAIGN = [sys.executable, ROOT / "fuzz/campaign", "--plain", BUILD, "--no-cmplog", "--seed", "1"]
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +69,26 @@ def test_a_killed_campaign_leaves_no_process_and_loses_no_input(tmp_path):
     assert not (corpus / "needless").exists()
 
 
+def first_discoveries(out, seed, count=3):
+    """AFL++ names an input after its parent, its mutation, and the run and time that found it."""
+    def found():
+        return sorted(re.sub(r"time:\d+", "", path.name)
+                      for path in out.glob("netem/work/*/default/queue/*src*"))
+
+    with subprocess.Popen([*CAMPAIGN, "--seed", seed, "--time", "1h", "--jobs", "1", "--out", out,
+                           "netem"]) as process:
+        has_enough = wait_for(lambda: len(found()) >= count)
+        process.kill()
+    assert has_enough
+    return found()[:count]
+
+
+def test_a_seed_repeats_a_campaign(tmp_path):
+    first = first_discoveries(tmp_path / "first", "7")
+    assert first_discoveries(tmp_path / "again", "7") == first
+    assert first_discoveries(tmp_path / "other", "8") != first
+
+
 def test_a_plugins_bug_is_shrunk_to_a_scenario_and_is_new_only_once(tmp_path):
     fault, = (entry for entry in builder.load(ROOT / "conformance/suite/faults/faults.toml")
               if entry.name == "lost-rejection")
@@ -104,6 +124,7 @@ def test_a_command_that_stalls_after_healing_is_a_finding(tmp_path):
 
 @pytest.mark.parametrize("words, message", [
     (["--time", "10"], "no time such as 10s"), (["--jobs", "0"], "no number above 0"),
+    (["--seed", "1000000000"], "no number from 0 to 999999999"),
     (["nonsense"], "is not one of: peer"), (["--iut", "x", "codec"], "of: peer, network"),
     (["--plugin", "none.so"], "none.so"), (["--iut", "false", "peer"], "exited with status 1")])
 def test_bad_input_is_named(words, message, tmp_path):
