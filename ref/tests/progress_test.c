@@ -5,6 +5,7 @@
 #include "support/number.h"
 
 #include <criterion/criterion.h>
+#include <limits.h>
 
 enum {
     SEEDS = 600,
@@ -85,4 +86,33 @@ Test(progress, the_reply_to_a_flushed_wr_shows_that_the_peer_is_not_silent)
     }
     cr_expect_eq(srd_device_counters(pair->sender->device)->impaired_remote_conn_events, 0);
     pair_free(pair);
+}
+
+/* SRD-WR-14, SRD-RNR-4. A first reply that comes very late, among many losses, brings the rate down
+ * furthest. */
+Test(progress, however_low_its_rate_a_quiet_sender_transmits_within_its_deadline)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        uint64_t prng = srd_mix(seed);
+        struct srd_config sender = draw_config(1, &prng);
+        struct srd_config receiver = draw_config(2, &prng);
+        struct pair *pair = pair_new(sender, receiver, seed);
+        const struct srd_counters *counters = srd_device_counters(pair->sender->device);
+
+        pair->delay = SRD_US;
+        pair_post(pair, SRD_OP_SEND, 1, false);
+        pair_run(pair, SRD_US + 1); /* The GRANT is on its way. */
+        pair->delay = 1 + random_below(&prng, sender.deadline / 4);
+        pair_run(pair, SRD_US + 1); /* The SEND is, too. */
+        pair->data_to_drop = UINT_MAX;
+        pair_post(pair, SRD_OP_WRITE, 1 + (uint32_t)random_below(&prng, 60000), false);
+        pair_drain(pair, PATIENCE * (sender.deadline + receiver.idle));
+        uint64_t sent = counters->tx_pkts;
+
+        pair_post(pair, SRD_OP_SEND, 1, false);
+        pair_run(pair, sender.deadline + 1);
+        /* The WR may also have failed along with an opening that was in progress. */
+        cr_expect(counters->tx_pkts > sent || pair->pending == 0, "seed %u", (unsigned)seed);
+        pair_free(pair);
+    }
 }

@@ -204,13 +204,22 @@ static srd_time longest_retransmission_gap(const struct srd_sent_packet *lost)
     return srd_min(srd_min(deadline, 2 * left) / attempts, device->config.rto_max);
 }
 
+/* A new packet has to leave before its context retires. That time follows from the peer's timers,
+ * so the sender's own deadline is a second bound (SRD-WR-14, SRD-RNR-4). */
+static srd_time longest_new_packet_gap(const struct srd_outbound *context)
+{
+    const struct srd_device *device = context->device;
+
+    return srd_min((context->retire_at - device->now) / 2, device->config.deadline);
+}
+
 /* If the controller allows the packet only later, this sets the pacer for that time. `lost` is NULL
- * for a new packet, which has to leave before its context retires. */
+ * for a new packet. */
 static bool congestion_allows(struct srd_outbound *context, const struct srd_sent_packet *lost)
 {
     struct srd_device *device = context->device;
     srd_time longest_gap =
-        lost ? longest_retransmission_gap(lost) : (context->retire_at - device->now) / 2;
+        lost ? longest_retransmission_gap(lost) : longest_new_packet_gap(context);
     srd_time when = srd_cc_next_send(&context->cc, longest_gap);
 
     if (when > device->now && when != SRD_NEVER)
