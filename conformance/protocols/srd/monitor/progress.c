@@ -4,7 +4,7 @@
 
 enum {
     WRS_SEARCHED = 64,
-    RETRIES_THAT_SHOW_ROOM = 16,
+    RETRIES_THAT_SHOW_ROOM = 16, /* for each QP, since QPs take turns (SRD-WR-11) */
 };
 
 /* The oldest WR to that peer that is ready and has sent nothing, or NULL. */
@@ -102,7 +102,7 @@ void progress_on_new_psn(struct host_state *host, struct peer *peer, bool is_ret
     if (peer->overtaking_retries++ == 0)
         peer->overtaken_since = host->checker.now;
     CHECK(&host->checker, "SRD-RNR-5",
-          peer->overtaking_retries < RETRIES_THAT_SHOW_ROOM ||
+          peer->overtaking_retries < RETRIES_THAT_SHOW_ROOM * resources_qp_count(host) ||
               !host_must_know(host, peer->overtaken_since + host->timers.deadline),
           "has sent nothing but %" PRIu64 " retries since %s, while WR %" PRIu64
           " was ready for another QP",

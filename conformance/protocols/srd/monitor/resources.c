@@ -78,6 +78,11 @@ struct qp *resources_qp(const struct host_state *host, uint64_t handle)
     return key_table_find(host->resources->qps, NULL, handle);
 }
 
+uint64_t resources_qp_count(const struct host_state *host)
+{
+    return g_hash_table_size(host->resources->qps);
+}
+
 uint64_t resources_changed_at(const struct host_state *host)
 {
     return host->resources->changed_at;

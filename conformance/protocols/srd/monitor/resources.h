@@ -56,6 +56,9 @@ uint64_t resources_changed_at(const struct host_state *host);
 struct qp *resources_qp(const struct host_state *host, uint64_t handle);
 struct ah *resources_ah(const struct host_state *host, uint64_t handle);
 
+/* How many QPs the host has had. */
+uint64_t resources_qp_count(const struct host_state *host);
+
 /* The QP that passes step 8 of the receive checks, or NULL. */
 struct qp *resources_destination(const struct host_state *host, const struct wire_packet *packet);
 

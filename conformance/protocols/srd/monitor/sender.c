@@ -347,7 +347,8 @@ static void on_later_grant(struct host_state *host, const struct host_packet *gr
 }
 
 /* A host keeps a context for a PSN that it cannot have given up yet, and has no more use for one
- * that was reset or is too old. In between, that is its own choice. */
+ * that was reset or is too old. In between, that is its own choice. A PSN whose WR is unknown may
+ * have been cancelled. */
 static bool is_known_whether_kept(const struct host_state *host,
                                   const struct outbound_context *context)
 {
@@ -355,7 +356,8 @@ static bool is_known_whether_kept(const struct host_state *host,
         context->unresolved.tail ? context->unresolved.tail->data : NULL;
 
     if (newest)
-        return host->checker.now + host->slack < newest->first_sent + host->timers.deadline;
+        return newest->wr && !newest->wr->is_ambiguous && !wr_may_have_failed(host, newest->wr) &&
+               host->checker.now + host->slack < newest->first_sent + host->timers.deadline;
     return !context_is_stateless(context) && !was_usable(host, context, host->checker.now);
 }
 
