@@ -2,6 +2,7 @@
  * round trip and with an outage. */
 #include "pair.h"
 
+#include "codec/packet.h"
 #include "support/number.h"
 
 #include <criterion/criterion.h>
@@ -113,6 +114,43 @@ Test(progress, however_low_its_rate_a_quiet_sender_transmits_within_its_deadline
         pair_run(pair, sender.deadline + 1);
         /* The WR may also have failed along with an opening that was in progress. */
         cr_expect(counters->tx_pkts > sent || pair->pending == 0, "seed %u", (unsigned)seed);
+        pair_free(pair);
+    }
+}
+
+static unsigned new_sends;
+
+static void count_new_sends(const struct srd_datagram *datagram)
+{
+    struct srd_packet packet;
+
+    (void)srd_packet_decode(datagram->bytes, datagram->size, &packet);
+    new_sends += packet.attempt == 0;
+}
+
+/* SRD-RNR-3 */
+Test(progress, retries_that_pile_up_in_an_outage_do_not_leave_all_at_once)
+{
+    for (uint64_t seed = 0; seed < SEEDS / 10; seed++) {
+        uint64_t prng = srd_mix(seed);
+        struct pair *pair = pair_new(fixture_config(1), fixture_config(2), seed);
+        const struct srd_config *config = &pair->sender->config;
+        const struct srd_sge sge = {0, 1, pair->sender->key};
+        const struct srd_send_wr wr = node_wr(pair->sender, pair->receiver, SRD_OP_SEND, &sge);
+        unsigned most = 0;
+
+        cr_assert_eq(srd_qp_set_rnr_retry(pair->sender->qp, SRD_RNR_FOREVER), 0);
+        for (uint64_t left = 65 + random_below(&prng, 400); left > 0; left--)
+            cr_assert_eq(srd_post_send(pair->sender->qp, &wr), 0);
+        pair_run(pair, 10 * config->rnr_max);
+        pair->down_until = pair->now + random_below(&prng, config->deadline * 3 / 4);
+        pair->on_data = count_new_sends;
+        while (pair->now < pair->down_until + config->deadline / 2) {
+            new_sends = 0;
+            pair_run(pair, config->rnr_max);
+            most = (unsigned)srd_max(most, new_sends);
+        }
+        cr_expect(most <= 64 && new_sends > 0, "seed %u: %u", (unsigned)seed, most);
         pair_free(pair);
     }
 }

@@ -8,6 +8,9 @@
 enum {
     MAX_RETRIES_AT_ONCE = 16, /* SRD-RNR-3 */
     RETRIES_PER_ACCEPTANCE = 2,
+    /* SRD-RNR-3 allows twice this in any rnr_max, which can span two of the timer's periods. */
+    MAX_SENT_IN_A_PERIOD = 32,
+    PERIODS_BEFORE_THE_LIMIT = 3,
 };
 
 struct rnr_queue {
@@ -17,6 +20,8 @@ struct rnr_queue {
     struct srd_list wrs;        /* In the order of their rejection. */
     srd_time interval;          /* The timer's period, which doubles from rnr_min to rnr_max. */
     size_t rejections;          /* How many WRs have joined since the timer last fired. */
+    size_t sent;                /* How many retries have left since then. */
+    srd_time refusing_since;    /* The first RNR after the latest acceptance, or SRD_NEVER. */
 };
 
 const struct srd_address *srd_rnr_queue_address(struct srd_entry *entry)
@@ -59,14 +64,23 @@ static void retry(struct srd_device *device, struct rnr_queue *queue, size_t cou
     }
 }
 
+static bool has_backlog(const struct srd_device *device, const struct rnr_queue *queue)
+{
+    const struct srd_peer *peer = srd_peer_find(device, &queue->address, false);
+
+    return peer && !srd_list_empty(&peer->flows);
+}
+
 static void on_timer(void *owner, struct srd_timer *timer)
 {
     struct srd_device *device = owner;
     struct rnr_queue *queue = SRD_CONTAINER(timer, struct rnr_queue, timer);
     const struct srd_config *config = &device->config;
 
-    /* An empty queue lingers, so that retries which are rejected again keep their backoff. */
-    if (srd_list_empty(&queue->wrs) && queue->interval == config->rnr_max) {
+    /* An empty queue lingers, so that retries which are rejected again keep their backoff, and
+     * those that have yet to leave keep their limit. */
+    if (srd_list_empty(&queue->wrs) && queue->interval == config->rnr_max &&
+        !has_backlog(device, queue)) {
         destroy(device, queue);
         return;
     }
@@ -78,6 +92,7 @@ static void on_timer(void *owner, struct srd_timer *timer)
      * does (SRD-RNR-4), and none too early (SRD-RNR-2). */
     retry(device, queue, srd_max(1, srd_min(queue->rejections, allowed)), config->rnr_min);
     queue->rejections = 0;
+    queue->sent = 0;
     set_interval(device, queue, srd_min(2 * queue->interval, config->rnr_max));
 }
 
@@ -90,6 +105,7 @@ static struct rnr_queue *create(struct srd_device *device, const struct srd_wr *
     srd_list_init(&queue->wrs);
     srd_timer_init(&queue->timer, on_timer);
     queue->address = wr->peer->address;
+    queue->refusing_since = SRD_NEVER;
     srd_table_add(&device->rnr_queues, &queue->entry, wr->dest_qp);
     set_interval(device, queue, device->config.rnr_min);
     return queue;
@@ -113,9 +129,32 @@ void srd_rnr_on_rejected(struct srd_wr *wr)
     }
     if (wr->rnr_retries_left != SRD_RNR_FOREVER)
         wr->rnr_retries_left--;
+    wr->needs_retry = true;
     wr->rnr_at = device->now;
+    queue->refusing_since = srd_min(queue->refusing_since, device->now);
     queue->rejections++;
     srd_list_append(&queue->wrs, &wr->link);
+}
+
+bool srd_rnr_hold_back(struct srd_wr *wr)
+{
+    const struct srd_device *device = wr->peer->device;
+    struct rnr_queue *queue = find(wr);
+
+    if (!queue || queue->sent < MAX_SENT_IN_A_PERIOD || queue->refusing_since == SRD_NEVER ||
+        device->now - queue->refusing_since < PERIODS_BEFORE_THE_LIMIT * device->config.rnr_max)
+        return false;
+    srd_list_append(queue->wrs.next, &wr->link); /* It goes first. */
+    return true;
+}
+
+void srd_rnr_on_retried(struct srd_wr *wr)
+{
+    struct rnr_queue *queue = find(wr);
+
+    wr->needs_retry = false;
+    if (queue)
+        queue->sent++;
 }
 
 void srd_rnr_on_accepted(const struct srd_wr *wr)
@@ -125,6 +164,7 @@ void srd_rnr_on_accepted(const struct srd_wr *wr)
 
     if (!queue)
         return;
+    queue->refusing_since = SRD_NEVER;
     retry(device, queue, RETRIES_PER_ACCEPTANCE, 0);
     if (srd_list_empty(&queue->wrs))
         destroy(device, queue);

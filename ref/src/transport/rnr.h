@@ -15,6 +15,13 @@ srd_address_fn srd_rnr_queue_address;
 /* Queues the WR for a retry, or fails it if it has no retries left. */
 void srd_rnr_on_rejected(struct srd_wr *wr);
 
+/* Retries can pile up in their flows behind a full window, and must not then leave all at once. If
+ * this WR is one too many, it goes back to its queue, and the result is true. */
+bool srd_rnr_hold_back(struct srd_wr *wr);
+
+/* Notes that a WR which needed a retry has sent a packet. */
+void srd_rnr_on_retried(struct srd_wr *wr);
+
 /* Notes that the WR's destination QP had a receive buffer for it. */
 void srd_rnr_on_accepted(const struct srd_wr *wr);
 

@@ -6,6 +6,7 @@
 #include "transport/lease.h"
 #include "transport/lifecycle.h"
 #include "transport/recovery.h"
+#include "transport/rnr.h"
 #include "transport/scheduler.h"
 #include "transport/tracing.h"
 
@@ -90,6 +91,8 @@ static struct srd_wr *next_wr(struct srd_outbound *context)
             srd_list_remove(&wr->link); /* Its last verdict resubmits it. */
             continue;
         }
+        if (wr->needs_retry && srd_rnr_hold_back(wr))
+            continue;
         if (wr->context_serial != context->serial && wr->lease_end > 0) {
             srd_abort_wr(wr, SRD_RESET); /* SRD-STL-15 */
             continue;
@@ -179,6 +182,8 @@ static bool send_new(struct srd_outbound *context, struct srd_wr *wr, struct srd
         srd_abort_wr(wr, status == SRD_SUCCESS ? SRD_INTERNAL : status);
         return false;
     }
+    if (wr->needs_retry)
+        srd_rnr_on_retried(wr);
     if (wr->fully_segmented)
         srd_list_remove(&wr->link);
     srd_scheduler_end_turn(wr->flow);

@@ -35,6 +35,7 @@ struct srd_wr {
     struct srd_list sent_packets; /* Its unresolved packets, linked by wr_link. */
     enum srd_status rejection;    /* The first rejection, reported once all packets are resolved. */
     uint8_t rnr_retries_left;     /* It does not count down from SRD_RNR_FOREVER. */
+    bool needs_retry;             /* From an RNR until its next packet leaves. */
     union {
         srd_time rnr_at;      /* When it was last rejected with RNR. */
         srd_time answered_at; /* A stateless WRITE: when its last verdict came. */
