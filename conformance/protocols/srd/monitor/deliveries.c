@@ -17,7 +17,7 @@ struct message {
     uint64_t possible; /* copies that arrived and were not rejected */
     uint64_t due;      /* copies that it accepted, and has had the time to deliver */
     uint64_t delivered;
-    struct qp *qp;            /* that its latest copy was for, or NULL */
+    struct qp *qp;            /* the latest that could take a copy, or NULL */
     const char *forbidden_by; /* the rule to cite if it is delivered while none is possible */
     enum wire_type type;      /* these three are of its latest copy, and name it in a violation */
     uint64_t token;
@@ -103,10 +103,13 @@ struct message *deliveries_expect(struct host_state *host, const struct host_pac
 {
     struct message *message = hold_for(host, decoded);
 
-    if (message) {
-        message->possible++;
-        message->qp = resources_destination(host, &decoded->packet);
-    }
+    if (!message)
+        return NULL;
+    struct qp *qp = resources_destination(host, &decoded->packet);
+
+    message->possible++;
+    if (qp)
+        message->qp = qp;
     return message;
 }
 
